@@ -1,0 +1,91 @@
+#include "core/dtype/dtype.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/dtype/half.h"
+#include "core/host/error.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+template <class Stored>
+Stored load(const std::byte* element) {
+  Stored stored{};
+  std::memcpy(&stored, element, sizeof stored);
+  return stored;
+}
+
+template <class Stored, class Decoded>
+Scalar convert(const std::byte* element) {
+  return static_cast<Decoded>(load<Stored>(element));
+}
+
+template <float (*widen)(std::uint16_t)>
+Scalar convert_half(const std::byte* element) {
+  return static_cast<double>(widen(load<std::uint16_t>(element)));
+}
+
+using NumberKind::Bool, NumberKind::Signed, NumberKind::Unsigned, NumberKind::Real;
+using std::int64_t;
+using std::uint64_t;
+
+// "float" is no alias: it is float32 in C and float64 in NumPy.
+constexpr auto kDtypes = std::to_array<Dtype>({
+    {"bool", {}, Bool, 1, Digits::None, convert<std::uint8_t, bool>},
+    {"int8", {"i8", "int8_t"}, Signed, 1, Digits::None, convert<std::int8_t, int64_t>},
+    {"int16", {"i16", "int16_t"}, Signed, 2, Digits::None, convert<std::int16_t, int64_t>},
+    {"int32", {"i32", "int32_t"}, Signed, 4, Digits::None, convert<std::int32_t, int64_t>},
+    {"int64", {"i64", "int64_t"}, Signed, 8, Digits::None, convert<int64_t, int64_t>},
+    {"uint8", {"u8", "uint8_t"}, Unsigned, 1, Digits::None, convert<std::uint8_t, uint64_t>},
+    {"uint16", {"u16", "uint16_t"}, Unsigned, 2, Digits::None, convert<std::uint16_t, uint64_t>},
+    {"uint32", {"u32", "uint32_t"}, Unsigned, 4, Digits::None, convert<std::uint32_t, uint64_t>},
+    {"uint64", {"u64", "uint64_t"}, Unsigned, 8, Digits::None, convert<uint64_t, uint64_t>},
+    {"float16", {"f16", "fp16", "half"}, Real, 2, Digits::Half, convert_half<float16_to_float>},
+    // Its own shortest digits would hide its rounding (0.1 for 0.10009765625), so it prints as a float32.
+    {"bfloat16", {"bf16"}, Real, 2, Digits::Single, convert_half<bfloat16_to_float>},
+    {"float32", {"f32", "fp32", "single"}, Real, 4, Digits::Single, convert<float, double>},
+    {"float64", {"f64", "fp64", "double"}, Real, 8, Digits::Double, convert<double, double>},
+    {"complex64",
+     {"c64"},
+     NumberKind::Complex,
+     8,
+     Digits::Single,
+     convert<std::complex<float>, std::complex<double>>},
+    {"complex128",
+     {"c128"},
+     NumberKind::Complex,
+     16,
+     Digits::Double,
+     convert<std::complex<double>, std::complex<double>>},
+});
+
+}  // namespace
+
+std::span<const Dtype> all_dtypes() { return kDtypes; }
+
+const Dtype* find_dtype(std::string_view name) {
+  if (name.empty()) return nullptr;
+  const std::string wanted = lowercase(name);
+  for (const Dtype& dtype : kDtypes) {
+    if (dtype.name == wanted || std::ranges::count(dtype.aliases, wanted) != 0) return &dtype;
+  }
+  return nullptr;
+}
+
+const Dtype& dtype_named(std::string_view name) {
+  if (const Dtype* dtype = find_dtype(name)) return *dtype;
+  std::vector<std::string> names;
+  names.reserve(kDtypes.size());
+  for (const Dtype& dtype : kDtypes) names.emplace_back(dtype.name);
+  throw Error(ErrorKind::Usage, "unknown dtype '" + std::string(name) + "'",
+              "use one of " + join(names, ", "));
+}
+
+void swap_byte_order(const Dtype& dtype, std::span<std::byte> elements) {
+  const std::size_t word = dtype.kind == NumberKind::Complex ? dtype.byte_size / 2 : dtype.byte_size;
+  for (std::size_t at = 0; at < elements.size(); at += word) std::ranges::reverse(elements.subspan(at, word));
+}
+
+}  // namespace tensorloupe

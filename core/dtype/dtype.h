@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "core/dtype/scalar.h"
+
+namespace tensorloupe {
+
+enum class NumberKind : std::uint8_t { Bool, Signed, Unsigned, Real, Complex };
+
+// The IEEE format whose shortest digits are printed for a real number or a complex part.
+enum class Digits : std::uint8_t { None, Half, Single, Double };
+
+// One row of the dtype table. Compare dtypes by address.
+struct Dtype {
+  std::string_view name;
+  std::array<std::string_view, 4> aliases;
+  NumberKind kind;
+  std::int64_t byte_size;
+  Digits digits;
+
+  // Takes one element in the host's byte order, at any alignment.
+  Scalar (*decode)(const std::byte* element);
+
+  bool is_integer() const { return kind != NumberKind::Real && kind != NumberKind::Complex; }
+};
+
+std::span<const Dtype> all_dtypes();
+
+// By name or alias, in any letter case. `dtype_named` throws where `find_dtype` gives null.
+const Dtype* find_dtype(std::string_view name);
+const Dtype& dtype_named(std::string_view name);
+
+// Turns whole elements from one byte order to the other.
+void swap_byte_order(const Dtype& dtype, std::span<std::byte> elements);
+
+}  // namespace tensorloupe

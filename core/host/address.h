@@ -1,0 +1,29 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace tensorloupe {
+
+// A place in some `Memory`, which is its address space. It never converts to a host pointer.
+struct Address {
+  std::uint64_t value = 0;
+
+  // Wraps around. `TensorView` rules that out for the bytes that it covers.
+  Address operator+(std::int64_t bytes) const { return {value + static_cast<std::uint64_t>(bytes)}; }
+  bool is_null() const { return value == 0; }
+  auto operator<=>(const Address&) const = default;
+};
+
+// The bytes from `begin` up to, and without, `begin + size`.
+struct Range {
+  Address begin;
+  std::int64_t size = 0;
+
+  Address end() const { return begin + size; }
+  bool contains(const Range& inner) const {
+    return inner.size == 0 || (begin <= inner.begin && inner.end() <= end());
+  }
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+namespace tensorloupe {
+
+// Port: the user's terminal while a command runs. Only the command's thread may call. A command's result
+// is returned to the front end, not written here.
+class Console {
+ public:
+  virtual ~Console() = default;
+
+  // Whether Ctrl-C has been pressed since the command began.
+  virtual bool interrupted() = 0;
+
+  // Writes transient text at once, without a newline. Does nothing where there is no terminal.
+  // It never throws.
+  virtual void show_progress(const std::string& text) = 0;
+
+  virtual bool supports_unicode() = 0;
+};
+
+}  // namespace tensorloupe

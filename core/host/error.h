@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace tensorloupe {
+
+enum class ErrorKind : std::uint8_t {
+  Usage,          // The command line is wrong.
+  Evaluation,     // The debugger rejected an expression.
+  NotATensor,     // The value is fine, but no adapter knows it.
+  NoProcess,      // Nothing is stopped to be read.
+  OptimizedOut,   // The compiler kept no copy of the bytes.
+  Null,           // A null pointer or an empty optional.
+  Unreadable,     // The memory is not mapped, or may not be read.
+  Undefined,      // The library's own "no tensor" state.
+  Freed,          // The header is alive and the storage is gone.
+  Uninitialized,  // The object contradicts itself, or its constructor has not run.
+  Unsupported,    // A real tensor, whose values we cannot be sure of.
+  Limit,          // Past one of the limits in docs/limits.md.
+  Interrupted,    // Ctrl-C.
+};
+
+// The one failure that the core throws on purpose. `what()` is "cause; way out".
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& cause, const std::string& way_out)
+      : std::runtime_error(way_out.empty() ? cause : cause + "; " + way_out), kind_(kind) {}
+
+  ErrorKind kind() const { return kind_; }
+
+  // What is known of the tensor despite the failure, such as "float32[2, 3] cuda:0". May be empty.
+  const std::string& known() const { return known_; }
+
+  Error knowing(std::string description) const {
+    Error copy = *this;
+    copy.known_ = std::move(description);
+    return copy;
+  }
+
+ private:
+  ErrorKind kind_;
+  std::string known_;
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,159 @@
+#include "core/host/local_process.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <fstream>
+#include <iterator>
+
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+class DirectMemory final : public Memory {
+ public:
+  DirectMemory(std::int64_t pid, Machine machine) : Memory(machine), pid_(static_cast<pid_t>(pid)) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    const Piece piece{address, destination};
+    return read_batch({&piece, 1});
+  }
+
+  std::optional<Fault> read_pieces(std::span<const Piece> pieces) override {
+    for (std::size_t done = 0; done < pieces.size(); done += kBatch) {
+      if (auto fault = read_batch(pieces.subspan(done, std::min(kBatch, pieces.size() - done)))) return fault;
+    }
+    return std::nullopt;
+  }
+
+  bool concurrent() const override { return true; }
+
+ private:
+  static constexpr std::size_t kBatch = 256;
+
+  std::optional<Fault> read_batch(std::span<const Piece> pieces) const {
+    std::array<iovec, kBatch> ours;
+    std::array<iovec, kBatch> theirs;
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      const auto [address, destination] = pieces[i];
+      ours[i] = {destination.data(), destination.size()};
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the system call takes the remote address as a pointer.
+      theirs[i] = {reinterpret_cast<void*>(address.value), destination.size()};
+    }
+    ssize_t copied = process_vm_readv(pid_, ours.data(), pieces.size(), theirs.data(), pieces.size(), 0);
+    copied = std::max<ssize_t>(copied, 0);
+    for (const Piece& piece : pieces) {
+      if (copied < std::ssize(piece.destination)) return Fault{piece.address + copied};
+      copied -= std::ssize(piece.destination);
+    }
+    return std::nullopt;
+  }
+
+  pid_t pid_;
+};
+
+std::ifstream proc_file(std::int64_t pid, std::string_view name) {
+  return std::ifstream(fmt::format("/proc/{}/{}", pid, name), std::ios::binary);
+}
+
+std::optional<std::int64_t> status_field(std::int64_t pid, std::string_view label) {
+  std::ifstream status = proc_file(pid, "status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(label)) return parse_integer(trim(std::string_view(line).substr(label.size())));
+  }
+  return std::nullopt;
+}
+
+// GDB traces the program itself. LLDB leaves that to an lldb-server, which is its child.
+bool is_traced_by_us(std::int64_t pid) {
+  const std::int64_t tracer = status_field(pid, "TracerPid:").value_or(0);
+  return tracer != 0 &&
+         (status_field(tracer, "Tgid:") == getpid() || status_field(tracer, "PPid:") == getpid());
+}
+
+std::optional<Address> random_bytes_address(std::int64_t pid, Machine machine) {
+  std::ifstream file = proc_file(pid, "auxv");
+  std::vector<std::byte> bytes(1024);
+  file.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  BufferMemory auxv(machine, std::move(bytes));
+  const std::int64_t word = machine.pointer_size;
+  for (std::int64_t offset = 0; offset + 2 * word <= file.gcount(); offset += 2 * word) {
+    const Address entry = BufferMemory::kStart + offset;
+    if (auxv.read_unsigned(entry, word) == AT_RANDOM) return auxv.read_pointer(entry + word);
+  }
+  return std::nullopt;
+}
+
+struct Mapping {
+  Address begin;
+  Address end;
+  bool readable = false;
+  bool executable = false;
+};
+
+// A line starts "55d0c000-55d0d000 r-xp".
+std::optional<Mapping> parse_mapping(const std::string& line) {
+  Mapping mapping;
+  const char* const last = line.data() + line.size();
+  const char* at = std::from_chars(line.data(), last, mapping.begin.value, 16).ptr;
+  if (at == last || *at != '-') return std::nullopt;
+  at = std::from_chars(at + 1, last, mapping.end.value, 16).ptr;
+  if (last - at < 4) return std::nullopt;
+  mapping.readable = at[1] == 'r' || at[2] == 'w';
+  mapping.executable = at[3] == 'x';
+  return mapping;
+}
+
+}  // namespace
+
+std::optional<LocalProcess> LocalProcess::prove(std::int64_t pid, Memory& debugger_memory) {
+  if (!is_traced_by_us(pid)) return std::nullopt;
+  const std::optional<Address> address = random_bytes_address(pid, debugger_memory.machine());
+  if (!address) return std::nullopt;
+
+  const LocalProcess process(pid, debugger_memory.machine());
+  std::array<std::byte, 16> expected{};
+  std::array<std::byte, 16> found{};
+  std::ifstream memory = proc_file(pid, "mem");
+  memory.seekg(static_cast<std::streamoff>(address->value));
+  memory.read(reinterpret_cast<char*>(found.data()), found.size());
+  if (!memory || debugger_memory.read(*address, expected) || expected != found) return std::nullopt;
+  return process;
+}
+
+std::optional<LocalProcess::Survey> LocalProcess::survey(Range range) const {
+  std::ifstream maps = proc_file(pid_, "maps");
+  std::optional<Survey> result;
+  Address covered = range.begin;
+  for (std::string line; std::getline(maps, line);) {
+    const std::optional<Mapping> mapping = parse_mapping(line);
+    if (!mapping) return std::nullopt;
+    if (!result) result.emplace();
+    if (mapping->end <= covered) continue;
+    if (mapping->begin > covered) break;
+    if (!mapping->readable) return Survey{Fault{covered, Fault::Reason::Protected}};
+    result->executable |= mapping->executable;
+    covered = mapping->end;
+    if (covered >= range.end()) return result;
+  }
+  if (result) result->fault = Fault{covered};
+  return result;
+}
+
+std::shared_ptr<Memory> LocalProcess::memory() const {
+  return std::make_shared<DirectMemory>(pid_, machine_);
+}
+
+std::int64_t usable_cpu_count() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+}  // namespace tensorloupe

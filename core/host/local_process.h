@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/host/memory.h"
+
+namespace tensorloupe {
+
+// A debugged process that is proven to run on this host. Every Linux-only call in the project is behind
+// this header.
+class LocalProcess {
+ public:
+  // A pid from a stub, a core file or a container may name some unrelated local process. The proof is that
+  // we or a child of ours trace `pid`, and that the 16 random bytes which the kernel gave it at start
+  // (AT_RANDOM) are the same in `debugger_memory`.
+  static std::optional<LocalProcess> prove(std::int64_t pid, Memory& debugger_memory);
+
+  struct Survey {
+    std::optional<Fault> fault;  // The first byte that the program itself could not read.
+    bool executable = false;
+  };
+
+  // Checks `range` against the process's mappings. Absent if they cannot be listed.
+  std::optional<Survey> survey(Range range) const;
+
+  // Reads without the debugger, from any thread.
+  std::shared_ptr<Memory> memory() const;
+
+ private:
+  LocalProcess(std::int64_t pid, Machine machine) : pid_(pid), machine_(machine) {}
+
+  std::int64_t pid_;
+  Machine machine_;
+};
+
+// How many CPUs this process may run on.
+std::int64_t usable_cpu_count();
+
+}  // namespace tensorloupe

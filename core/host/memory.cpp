@@ -1,0 +1,95 @@
+#include "core/host/memory.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/host/text.h"
+
+namespace tensorloupe {
+
+Error Fault::error() const {
+  const std::string unoptimized = "stop where it is still in use, or build this file with -O0";
+  switch (reason) {
+    case Reason::OptimizedOut:
+      return {ErrorKind::OptimizedOut, "the value is optimized out", unoptimized};
+    case Reason::PossiblyOptimizedOut:
+      return {ErrorKind::OptimizedOut,
+              "the value is not in memory, and this debugger gives the same zeros for a part that is "
+              "optimized out as for a real 0",
+              unoptimized};
+    case Reason::Protected:
+      return {ErrorKind::Unreadable,
+              "cannot read memory at " + hex(address) + ": the program may not read it",
+              "check the pointer and the shape (a guard page and GPU memory both look like this)"};
+    case Reason::Unmapped:
+      break;
+  }
+  return {ErrorKind::Unreadable, "cannot read memory at " + hex(address),
+          "check that the pointer is valid, the storage is not freed and the shape fits it"};
+}
+
+std::optional<Fault> Memory::read_pieces(std::span<const Piece> pieces) {
+  for (const Piece& piece : pieces) {
+    if (auto fault = read(piece.address, piece.destination)) return fault;
+  }
+  return std::nullopt;
+}
+
+std::shared_ptr<Memory> Memory::open(Range range) {
+  if (const auto fault = probe_ends(range)) throw fault->error();
+  return shared_from_this();
+}
+
+std::optional<Fault> Memory::probe_ends(Range range) {
+  std::array<std::byte, 1> scrap{};
+  const std::array<Piece, 2> ends{{{range.begin, scrap}, {range.end() + -1, scrap}}};
+  return read_pieces(ends);
+}
+
+void Memory::read_exactly(Address address, std::span<std::byte> destination) {
+  if (const auto fault = read(address, destination)) throw fault->error();
+}
+
+std::uint64_t Memory::read_unsigned(Address address, std::int64_t size) {
+  std::array<std::byte, 8> buffer{};
+  if (size < 1 || size > std::ssize(buffer)) {
+    throw Error(ErrorKind::Unsupported, "cannot read an integer of " + std::to_string(size) + " bytes",
+                "cast it to long");
+  }
+  const auto bytes = std::span(buffer).first(size);
+  read_exactly(address, bytes);
+  if (machine_.byte_order == std::endian::little) std::ranges::reverse(bytes);
+  std::uint64_t value = 0;
+  for (const std::byte byte : bytes) value = value << 8 | std::to_integer<std::uint64_t>(byte);
+  return value;
+}
+
+std::int64_t Memory::read_signed(Address address, std::int64_t size) {
+  const std::uint64_t bits = read_unsigned(address, size);
+  const std::int64_t unused = 64 - (8 * size);
+  return static_cast<std::int64_t>(bits << unused) >> unused;
+}
+
+void BufferMemory::withhold(std::int64_t offset, std::int64_t size, Fault::Reason reason) {
+  holes_.push_back({{kStart + offset, size}, reason});
+}
+
+std::optional<Fault> BufferMemory::read(Address address, std::span<std::byte> destination) {
+  if (destination.empty()) return std::nullopt;
+  const Range held{kStart, std::ssize(bytes_)};
+  if (address < held.begin || address >= held.end()) return Fault{address};
+
+  std::optional<Fault> fault;
+  Address stop = address + std::ssize(destination);
+  if (stop > held.end()) fault = Fault{stop = held.end()};
+  for (const Hole& hole : holes_) {
+    if (hole.range.begin < stop && address < hole.range.end()) {
+      stop = std::max(address, hole.range.begin);
+      fault = Fault{stop, hole.reason};
+    }
+  }
+  std::copy_n(&bytes_[address.value - kStart.value], stop.value - address.value, destination.begin());
+  return fault;
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,67 @@
+#include "core/host/program_memory.h"
+
+#include "core/host/local_process.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+class LiveMemory final : public Memory {
+ public:
+  LiveMemory(std::shared_ptr<Memory> debugger_memory, std::int64_t pid, bool direct_read)
+      : Memory(debugger_memory->machine()),
+        debugger_memory_(std::move(debugger_memory)),
+        pid_(pid),
+        direct_read_(direct_read) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    return debugger_memory_->read(address, destination);
+  }
+
+  // The mappings are checked even with direct reads off: a debugger reads through page protection, and
+  // would hand us zeros for a guard page or for GPU memory.
+  std::shared_ptr<Memory> open(Range range) override {
+    const auto process = LocalProcess::prove(pid_, *debugger_memory_);
+    if (!process) return debugger_memory_->open(range);
+    const auto survey = process->survey(range);
+    if (!survey) return debugger_memory_->open(range);
+    if (survey->fault) throw outside_mapping(range, *survey->fault);
+
+    // Code may hold breakpoint instructions, which only the debugger can hide.
+    if (direct_read_ && !survey->executable) {
+      auto direct = process->memory();
+      if (!direct->probe_ends(range)) return direct;
+    }
+    return debugger_memory_->open(range);
+  }
+
+ private:
+  static Error outside_mapping(Range range, Fault fault) {
+    if (fault.address == range.begin) return fault.error();
+    return {ErrorKind::Unreadable,
+            "cannot read memory at " + hex(fault.address) + ": the tensor spans " +
+                std::to_string(range.size) + " bytes, but its mapping ends after " +
+                std::to_string(fault.address.value - range.begin.value),
+            "check the shape, the strides and the dtype"};
+  }
+
+  std::shared_ptr<Memory> debugger_memory_;
+  std::int64_t pid_;
+  bool direct_read_;
+};
+
+}  // namespace
+
+std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read) {
+  if (program.state == Program::State::Absent) {
+    throw Error(ErrorKind::NoProcess, "there is no process",
+                "run the program to a breakpoint, or load a core file");
+  }
+  if (program.state == Program::State::Running) {
+    throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
+  }
+  if (!program.local_pid) return program.memory;
+  return std::make_shared<LiveMemory>(program.memory, *program.local_pid, direct_read);
+}
+
+}  // namespace tensorloupe

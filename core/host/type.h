@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tensorloupe {
+
+class Type;
+using TypePtr = std::shared_ptr<Type>;
+
+// An enum counts as the integer under it, a union as a record, and a SIMD vector as an array.
+enum class TypeKind : std::uint8_t {
+  Bool,
+  Signed,
+  Unsigned,
+  Float,
+  Complex,
+  Pointer,
+  Reference,
+  Array,
+  Record,
+  Other,
+};
+
+// Everything but `declared_name` describes the type with its typedefs and qualifiers stripped.
+struct TypeInfo {
+  TypeKind kind = TypeKind::Other;
+  std::string name;
+  std::string declared_name;
+  std::optional<std::int64_t> byte_size;  // Absent where the debug info only declares the type.
+  std::optional<std::int64_t> length;     // Of an array, where the type gives it.
+};
+
+// A base class or a data member. Static members, bit-fields and virtual bases are not listed.
+struct Member {
+  std::string name;  // Empty for a base, and for an anonymous struct or union.
+  std::int64_t byte_offset = 0;
+  TypePtr type;
+  bool is_base = false;
+};
+
+// Port: one type in the program's debug info. It lives no longer than the command or the summary that
+// obtained it, and only that thread may call it.
+class Type {
+ public:
+  virtual ~Type() = default;
+
+  virtual const TypeInfo& info() = 0;
+
+  // What a pointer or a reference refers to, or what an array holds. Null for the other kinds.
+  virtual TypePtr target() = 0;
+
+  // The record's own members and direct bases.
+  virtual const std::vector<Member>& members() = 0;
+
+  // Null where the debug info does not give it.
+  virtual TypePtr first_template_argument() = 0;
+
+  // The names that the program may have used for this type: more than one where the debugger merges types.
+  virtual std::vector<std::string> possible_names() { return {info().name}; }
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,98 @@
+#include "core/host/value.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tensorloupe {
+namespace {
+
+void collect_members(const Value& record, std::string_view name, std::vector<Value>& found) {
+  const std::vector<Member>& members = record.type()->members();
+  const auto own = std::ranges::find(members, name, &Member::name);
+  if (own != members.end()) {
+    found.push_back(record.part(*own));
+    return;
+  }
+  for (const Member& member : members) {
+    if (member.name.empty()) collect_members(record.part(member), name, found);
+  }
+}
+
+void withhold_zeros_at(const TypePtr& type, std::int64_t offset, BufferMemory& bytes) {
+  const TypeInfo& info = type->info();
+  const std::int64_t size = info.byte_size.value_or(0);
+  if (info.kind == TypeKind::Record) {
+    for (const Member& member : type->members()) {
+      withhold_zeros_at(member.type, offset + member.byte_offset, bytes);
+    }
+  } else if (info.kind == TypeKind::Array) {
+    const TypePtr element = type->target();
+    const std::int64_t length = info.length.value_or(0);
+    for (std::int64_t i = 0; i < length; ++i)
+      withhold_zeros_at(element, offset + (i * (size / length)), bytes);
+  } else if (size > 0) {
+    std::vector<std::byte> scalar(size);
+    const bool unread = bytes.read(BufferMemory::kStart + offset, scalar).has_value();
+    if (unread || std::ranges::count(scalar, std::byte{0}) == size) {
+      bytes.withhold(offset, size, Fault::Reason::PossiblyOptimizedOut);
+    }
+  }
+}
+
+}  // namespace
+
+Value Value::part(TypePtr type, std::int64_t byte_offset) const {
+  return {std::move(type), program_, home_, address_ + byte_offset};
+}
+
+std::optional<Value> Value::find_member(std::string_view name) const {
+  if (info().kind != TypeKind::Record) return std::nullopt;
+  std::vector<Value> found;
+  collect_members(*this, name, found);
+  if (found.size() != 1) return std::nullopt;
+  return found.front();
+}
+
+Value Value::member(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    if (auto found = find_member(name)) return *found;
+  }
+  throw unknown_layout(*this, fmt::format("member {}", *names.begin()));
+}
+
+std::int64_t Value::integer() const {
+  const std::int64_t size = info().byte_size.value_or(0);
+  if (info().kind == TypeKind::Signed) return home_->read_signed(address_, size);
+  if (info().kind == TypeKind::Unsigned || info().kind == TypeKind::Bool) {
+    return static_cast<std::int64_t>(home_->read_unsigned(address_, size));
+  }
+  throw unknown_layout(*this, "integer value");
+}
+
+Address Value::pointer() const {
+  if (info().kind != TypeKind::Pointer && info().kind != TypeKind::Reference) {
+    throw unknown_layout(*this, "plain pointer");
+  }
+  return home_->read_pointer(address_);
+}
+
+Value Value::pointee() const {
+  const Address target = pointer();
+  if (target.is_null()) throw Error(ErrorKind::Null, "the pointer is null", "stop after it has been set");
+  return {type_->target(), program_, target};
+}
+
+void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes) { withhold_zeros_at(type, 0, bytes); }
+
+Error unknown_layout(const Value& value, std::string_view missing) {
+  const std::string by_hand = "give the data pointer with --shape and --dtype";
+  if (value.info().kind == TypeKind::Record && !value.info().byte_size) {
+    return {ErrorKind::Unsupported, fmt::format("the debug info does not define {}", value.info().name),
+            "build with -fstandalone-debug (clang) or -femit-class-debug-always (g++), or " + by_hand};
+  }
+  return {ErrorKind::Unsupported, fmt::format("unknown layout: {} has no {}", value.info().name, missing),
+          by_hand};
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "core/host/memory.h"
+#include "core/host/type.h"
+
+namespace tensorloupe {
+
+// An object of the program: a type at an address. It holds no bytes, so its size costs nothing.
+class Value {
+ public:
+  Value(TypePtr type, const std::shared_ptr<Memory>& program, Address address)
+      : Value(std::move(type), program, program, address) {}
+
+  // An object that is not in the program's memory. Its pointers still point there.
+  Value(TypePtr type, std::shared_ptr<Memory> program, std::shared_ptr<BufferMemory> bytes)
+      : Value(std::move(type), std::move(program), std::move(bytes), BufferMemory::kStart) {}
+
+  const TypePtr& type() const { return type_; }
+  const TypeInfo& info() const { return type_->info(); }
+  Address address() const { return address_; }
+
+  // Where this object's own bytes are, and where its pointers point.
+  const std::shared_ptr<Memory>& home() const { return home_; }
+  const std::shared_ptr<Memory>& program() const { return program_; }
+
+  Value part(TypePtr type, std::int64_t byte_offset) const;
+  Value part(const Member& member) const { return part(member.type, member.byte_offset); }
+
+  // Looks through bases and anonymous members too. Absent unless exactly one member has the name.
+  std::optional<Value> find_member(std::string_view name) const;
+
+  // The first of `names` that exists; libraries rename members between versions. Throws if none does.
+  Value member(std::initializer_list<std::string_view> names) const;
+  Value member(std::string_view name) const { return member({name}); }
+
+  // These throw if the value is of another kind, or cannot be read.
+  std::int64_t integer() const;
+  Address pointer() const;
+  Value pointee() const;  // Throws on null.
+
+  Value without_reference() const { return info().kind == TypeKind::Reference ? pointee() : *this; }
+
+ private:
+  Value(TypePtr type, std::shared_ptr<Memory> program, std::shared_ptr<Memory> home, Address address)
+      : type_(std::move(type)), program_(std::move(program)), home_(std::move(home)), address_(address) {}
+
+  TypePtr type_;
+  std::shared_ptr<Memory> program_;
+  std::shared_ptr<Memory> home_;
+  Address address_;
+};
+
+// For a debugger that fills optimized-out parts with zeros: withholds every scalar in `bytes` that is zero.
+void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes);
+
+// The error for a library type whose members are missing, or are not those that we know.
+Error unknown_layout(const Value& value, std::string_view missing);
+
+}  // namespace tensorloupe

@@ -1,0 +1,69 @@
+#include "core/tensor/axes.h"
+
+#include <algorithm>
+
+#include "core/host/error.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+Error overflow() {
+  return {ErrorKind::Limit, "the tensor's size overflows 64 bits", "check the shape and the strides"};
+}
+
+}  // namespace
+
+std::int64_t checked_add(std::int64_t left, std::int64_t right) {
+  std::int64_t result = 0;
+  if (__builtin_add_overflow(left, right, &result)) throw overflow();
+  return result;
+}
+
+std::int64_t checked_multiply(std::int64_t left, std::int64_t right) {
+  std::int64_t result = 0;
+  if (__builtin_mul_overflow(left, right, &result)) throw overflow();
+  return result;
+}
+
+Axes packed_axes(const Shape& shape, std::int64_t element_size, Order order) {
+  Axes axes(shape.size());
+  std::int64_t stride = element_size;
+  for (std::size_t step = 0; step < shape.size(); ++step) {
+    const std::size_t axis = order == Order::F ? step : shape.size() - 1 - step;
+    axes[axis] = {shape[axis], stride};
+    stride = checked_multiply(stride, std::max<std::int64_t>(shape[axis], 1));
+  }
+  return axes;
+}
+
+Axes strided_axes(const Shape& shape, const Shape& element_strides, std::int64_t element_size) {
+  Axes axes;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    axes.push_back({shape[axis], checked_multiply(element_strides.at(axis), element_size)});
+  }
+  return axes;
+}
+
+Shape shape_of(const Axes& axes) {
+  Shape shape;
+  for (const Axis& axis : axes) shape.push_back(axis.length);
+  return shape;
+}
+
+Shape unravel(std::int64_t position, const Shape& shape) {
+  Shape index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    index[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return index;
+}
+
+std::string list_text(std::span<const std::int64_t> numbers) {
+  std::vector<std::string> parts;
+  for (const std::int64_t number : numbers) parts.push_back(std::to_string(number));
+  return "[" + join(parts, ", ") + "]";
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tensorloupe {
+
+struct Axis {
+  std::int64_t length = 0;
+  std::int64_t byte_stride = 0;
+  bool operator==(const Axis&) const = default;
+};
+
+using Axes = std::vector<Axis>;
+using Shape = std::vector<std::int64_t>;
+
+enum class Order : std::uint8_t { C, F };
+
+// These throw where 64 bits overflow.
+std::int64_t checked_add(std::int64_t left, std::int64_t right);
+std::int64_t checked_multiply(std::int64_t left, std::int64_t right);
+
+// Axes without gaps.
+Axes packed_axes(const Shape& shape, std::int64_t element_size, Order order);
+Axes strided_axes(const Shape& shape, const Shape& element_strides, std::int64_t element_size);
+
+Shape shape_of(const Axes& axes);
+
+// The index on each axis of the element at `position` in C order.
+Shape unravel(std::int64_t position, const Shape& shape);
+
+// "[2, 3]"
+std::string list_text(std::span<const std::int64_t> numbers);
+
+}  // namespace tensorloupe

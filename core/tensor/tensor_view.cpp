@@ -1,0 +1,84 @@
+#include "core/tensor/tensor_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tensorloupe {
+namespace {
+
+// `axes` go from the fastest to the slowest.
+bool has_no_gaps(const Axes& axes, std::int64_t element_size) {
+  std::int64_t expected = element_size;
+  for (const Axis& axis : axes) {
+    if (axis.length != 1 && axis.byte_stride != expected) return false;
+    expected *= axis.length;
+  }
+  return true;
+}
+
+Range extent_of(Address address, const Axes& axes, std::int64_t element_size) {
+  std::int64_t below = 0;
+  std::int64_t above = element_size;
+  for (const Axis& axis : axes) {
+    const std::int64_t reach = checked_multiply(axis.length - 1, axis.byte_stride);
+    if (reach < 0) {
+      below = checked_add(below, checked_multiply(reach, -1));
+    } else {
+      above = checked_add(above, reach);
+    }
+  }
+  const Range extent{address + -below, checked_add(below, above)};
+  if (extent.begin > address || extent.end() < address) {
+    throw Error(ErrorKind::Unreadable, "the tensor runs past the end of the address space",
+                "check the pointer, the shape and the strides");
+  }
+  return extent;
+}
+
+}  // namespace
+
+TensorView::TensorView(std::shared_ptr<Memory> memory, Address address, const Dtype& dtype, Axes axes)
+    : memory_(std::move(memory)),
+      address_(address),
+      dtype_(&dtype),
+      axes_(std::move(axes)),
+      extent_{address} {
+  if (rank() > kMaxRank) {
+    throw Error(ErrorKind::Limit, fmt::format("rank {} is over the limit of {}", rank(), kMaxRank),
+                "merge some axes");
+  }
+  // As in NumPy, the other lengths must fit even where one is 0.
+  std::int64_t bytes = dtype.byte_size;
+  for (const Axis& axis : axes_) {
+    if (axis.length < 0) {
+      throw Error(ErrorKind::Usage, "the shape " + list_text(shape()) + " has a negative length",
+                  "check the shape");
+    }
+    bytes = checked_multiply(bytes, std::max<std::int64_t>(axis.length, 1));
+    element_count_ *= axis.length;
+  }
+  if (element_count_ == 0) return;
+  if (address.is_null())
+    throw Error(ErrorKind::Null, "the data pointer is null", "stop after it has been set");
+  extent_ = extent_of(address, axes_, dtype.byte_size);
+}
+
+bool TensorView::is_contiguous(Order order) const {
+  Axes axes = axes_;
+  if (order == Order::C) std::ranges::reverse(axes);
+  return element_count_ == 0 || has_no_gaps(axes, dtype_->byte_size);
+}
+
+bool TensorView::is_dense() const {
+  Axes axes = axes_;
+  std::ranges::sort(axes, {}, &Axis::byte_stride);
+  return element_count_ == 0 || has_no_gaps(axes, dtype_->byte_size);
+}
+
+TensorView TensorView::opened() const {
+  if (element_count_ == 0) return *this;
+  return {memory_->open(extent_), address_, *dtype_, axes_};
+}
+
+}  // namespace tensorloupe

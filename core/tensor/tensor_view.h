@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/dtype/dtype.h"
+#include "core/host/memory.h"
+#include "core/tensor/axes.h"
+
+namespace tensorloupe {
+
+inline constexpr std::int64_t kMaxRank = 64;
+
+// Elements at strides in some memory. It can only be made valid: the rank is bounded, no length is
+// negative, and the element count, the byte count and every element's offset and address fit in 64 bits.
+// So code that takes a view needs no checked arithmetic. Whether the memory can be read is left to `opened`.
+class TensorView {
+ public:
+  // `address` is that of the element whose indices are all 0.
+  TensorView(std::shared_ptr<Memory> memory, Address address, const Dtype& dtype, Axes axes);
+
+  const std::shared_ptr<Memory>& memory() const { return memory_; }
+  Address address() const { return address_; }
+  const Dtype& dtype() const { return *dtype_; }
+  const Axes& axes() const { return axes_; }
+  Shape shape() const { return shape_of(axes_); }
+  std::int64_t rank() const { return std::ssize(axes_); }
+  std::int64_t element_count() const { return element_count_; }
+  std::int64_t byte_count() const { return element_count_ * dtype_->byte_size; }
+
+  // From the lowest byte of any element to the highest. Its size is 0 for an empty tensor.
+  Range extent() const { return extent_; }
+
+  bool is_contiguous(Order order) const;
+
+  // Whether the elements fill the extent exactly, with the axes in any order and every stride positive.
+  bool is_dense() const;
+
+  TensorView with(Address address, Axes axes) const { return {memory_, address, *dtype_, std::move(axes)}; }
+
+  // The same view, ready to be read. Throws if its extent is not readable.
+  TensorView opened() const;
+
+ private:
+  std::shared_ptr<Memory> memory_;
+  Address address_;
+  const Dtype* dtype_;
+  Axes axes_;
+  std::int64_t element_count_ = 1;
+  Range extent_;
+};
+
+}  // namespace tensorloupe
