@@ -1,0 +1,46 @@
+#include "core/format/heading.h"
+
+#include <fmt/core.h>
+
+#include "core/format/number.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+std::string layout_text(const TensorView& view) {
+  if (view.is_contiguous(Order::C)) return "contiguous";
+  if (view.is_contiguous(Order::F)) return "column-major";
+  Shape strides;
+  for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
+  return "byte strides " + list_text(strides);
+}
+
+// A template's arguments can run on for lines, and JSON has them all.
+std::string shortened(const std::string& type_name) {
+  constexpr std::size_t kLongest = 48;
+  const std::size_t open = type_name.find('<');
+  if (type_name.size() <= kLongest || open == std::string::npos) return type_name;
+  return type_name.substr(0, open + 1) + "..." +
+         type_name.substr(std::min(type_name.rfind('>'), type_name.size()));
+}
+
+}  // namespace
+
+std::string signature(std::string_view dtype_name, const Shape& shape) {
+  return std::string(dtype_name) + list_text(shape);
+}
+
+std::string signature(const TensorView& view) { return signature(view.dtype().name, view.shape()); }
+
+std::string heading_line(const Heading& heading) {
+  const TensorView& view = heading.view;
+  std::string line =
+      fmt::format("{}: {} {}, {}, {}, {}", heading.expression, signature(view), heading.device,
+                  shortened(heading.type_name), layout_text(view), byte_size_text(view.byte_count()));
+  if (view.element_count() != 0 && view.memory()->has_program_addresses())
+    line += " at " + hex(view.address());
+  return printable(line);
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "core/tensor/tensor_view.h"
+
+namespace tensorloupe {
+
+// What output says about a tensor, apart from its values.
+struct Heading {
+  std::string expression;
+  std::string type_name;
+  std::string device;
+  TensorView view;
+};
+
+// "float16[4, 96]"
+std::string signature(std::string_view dtype_name, const Shape& shape);
+std::string signature(const TensorView& view);
+
+// "t: float16[4, 96] cpu, at::Tensor, contiguous, 768 B at 0x5555558a0000"
+std::string heading_line(const Heading& heading);
+
+}  // namespace tensorloupe

@@ -1,0 +1,80 @@
+#include "core/format/number.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr int kFloat64Digits = 17;
+
+std::string brief_real(double value, int precision) {
+  if (std::isnan(value)) return "nan";
+  std::string text = fmt::format("{:.{}g}", value, std::clamp(precision, 1, kFloat64Digits));
+  if (text.find("e+") != std::string::npos && std::abs(value) < 1e7) return fmt::format("{:.0f}", value);
+  return text;
+}
+
+std::vector<std::string> brief_each(const std::vector<Scalar>& values, int precision) {
+  std::vector<std::string> words;
+  words.reserve(values.size() + 1);
+  for (const Scalar& value : values) words.push_back(brief(value, precision));
+  return words;
+}
+
+}  // namespace
+
+std::string brief(const Scalar& value, int precision) {
+  return std::visit(
+      [&]<class T>(const T& number) -> std::string {
+        if constexpr (std::is_same_v<T, bool>) {
+          return number ? "True" : "False";
+        } else if constexpr (std::is_same_v<T, double>) {
+          return brief_real(number, precision);
+        } else if constexpr (std::is_same_v<T, Complex>) {
+          const std::string imaginary = brief_real(number.imag(), precision);
+          return brief_real(number.real(), precision) + (imaginary.starts_with('-') ? "" : "+") + imaginary +
+                 "j";
+        } else {
+          return std::to_string(number);
+        }
+      },
+      value);
+}
+
+std::string brief_list(const std::vector<Scalar>& values, int precision) {
+  return "[" + join(brief_each(values, precision), ", ") + "]";
+}
+
+std::string brief_list(const EdgeItems& items, int precision) {
+  std::vector<std::string> words = brief_each(items.values, precision);
+  if (items.axes.front().has_gap) words.insert(words.begin() + (std::ssize(words) / 2), "...");
+  return "[" + join(words, ", ") + "]";
+}
+
+int precision_to_tell_apart(const Scalar& left, const Scalar& right, int precision) {
+  while (left != right && precision < kFloat64Digits && brief(left, precision) == brief(right, precision))
+    ++precision;
+  return precision;
+}
+
+std::string byte_size_text(std::int64_t bytes) {
+  constexpr auto kUnits = std::to_array({"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"});
+  auto size = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; size >= 1024; ++unit) size /= 1024;
+  return fmt::format("{:.4g} {}", size, kUnits.at(unit));
+}
+
+std::string share_text(std::int64_t part, std::int64_t whole) {
+  const double percent = 100 * static_cast<double>(part) / static_cast<double>(whole);
+  if (part > 0 && percent < 0.01) return "<0.01%";
+  if (part < whole && percent > 99.99) return ">99.99%";
+  return fmt::format("{:g}%", std::round(percent * 100) / 100);
+}
+
+}  // namespace tensorloupe

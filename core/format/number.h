@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "core/scan/edge_items.h"
+
+// Short forms, for summaries and statistics.
+namespace tensorloupe {
+
+// Integers are exact. Other numbers have `precision` significant digits, or their whole part where that is
+// no longer than an exponent would be: 65504, not 6.55e+04.
+std::string brief(const Scalar& value, int precision);
+
+// "[1, 2, 3]"
+std::string brief_list(const std::vector<Scalar>& values, int precision);
+
+// "[1, 2, 3, ..., 8, 9, 10]", for items with one axis.
+std::string brief_list(const EdgeItems& items, int precision);
+
+// `precision`, raised if need be until the two values look as different as they are.
+int precision_to_tell_apart(const Scalar& left, const Scalar& right, int precision);
+
+// "40.5 KiB"
+std::string byte_size_text(std::int64_t bytes);
+
+// "0.06%". Only all is "100%", and only none is "0%".
+std::string share_text(std::int64_t part, std::int64_t whole);
+
+}  // namespace tensorloupe

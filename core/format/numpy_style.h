@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "core/scan/edge_items.h"
+
+namespace tensorloupe {
+
+struct NumpyStyle {
+  int precision = 4;
+  std::int64_t line_width = 75;
+};
+
+// What numpy.array2string gives with separator=", ". Like it, the columns are sized to what is shown.
+std::string numpy_text(const EdgeItems& items, const NumpyStyle& style);
+
+}  // namespace tensorloupe

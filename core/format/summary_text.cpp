@@ -1,0 +1,58 @@
+#include "core/format/summary_text.h"
+
+#include <fmt/core.h>
+
+#include "core/format/heading.h"
+#include "core/format/number.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+std::string_view marker(const Error& error) {
+  switch (error.kind()) {
+    case ErrorKind::NoProcess:
+      return "no stopped process";
+    case ErrorKind::OptimizedOut:
+      return "optimized out";
+    case ErrorKind::Null:
+      return "null";
+    case ErrorKind::Unreadable:
+      return "unreadable: uninitialized or freed";
+    case ErrorKind::Undefined:
+      return "undefined";
+    case ErrorKind::Freed:
+      return "storage freed";
+    case ErrorKind::Uninitialized:
+      return "uninitialized";
+    default:
+      return error.what();
+  }
+}
+
+}  // namespace
+
+std::string summary_text(const TensorView& view, const EdgeItems& items, const std::optional<Tally>& tally,
+                         int precision) {
+  std::string text = signature(view);
+  if (tally) {
+    if (tally->nan != 0) text += fmt::format(" NaN={}", tally->nan);
+    if (tally->posinf != 0) text += fmt::format(" +Inf={}", tally->posinf);
+    if (tally->neginf != 0) text += fmt::format(" -Inf={}", tally->neginf);
+    const auto mean = tally->mean(view.dtype());
+    const auto deviation = tally->standard_deviation();
+    if (items.axes.front().has_gap && tally->min && tally->max && mean && deviation) {
+      const int fine = precision_to_tell_apart(tally->min->value, tally->max->value, precision);
+      text += fmt::format(" min={} max={} mean={} std={}", brief(tally->min->value, fine),
+                          brief(tally->max->value, fine), brief(*mean, fine), brief(*deviation, precision));
+      precision = fine;
+    }
+  }
+  return text + " " + brief_list(items, precision);
+}
+
+std::string summary_text(const Error& error) {
+  return printable(fmt::format("{}{}<{}>", error.known(), error.known().empty() ? "" : " ", marker(error)));
+}
+
+}  // namespace tensorloupe

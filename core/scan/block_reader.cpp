@@ -1,0 +1,88 @@
+#include "core/scan/block_reader.h"
+
+#include "core/scan/kernels.h"
+
+namespace tensorloupe {
+namespace {
+
+template <class T>
+Chunk as_stored(const Dtype& /*dtype*/, const std::byte* elements, std::size_t count,
+                std::byte* /*scratch*/) {
+  return std::span(reinterpret_cast<const T*>(elements), count);
+}
+
+template <class T, void (*widen)(const std::byte*, std::span<T>)>
+Chunk widened(const Dtype& /*dtype*/, const std::byte* elements, std::size_t count, std::byte* scratch) {
+  const std::span values(reinterpret_cast<T*>(scratch), count);
+  widen(elements, values);
+  return std::span<const T>(values);
+}
+
+// Serves any dtype that has no kernel of its own.
+template <class T>
+Chunk one_by_one(const Dtype& dtype, const std::byte* elements, std::size_t count, std::byte* scratch) {
+  const std::span values(reinterpret_cast<T*>(scratch), count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Scalar value = dtype.decode(elements + (i * dtype.byte_size));
+    if constexpr (std::is_same_v<T, Complex>) {
+      values[i] = std::get<Complex>(value);
+    } else {
+      values[i] = to_double(value);
+    }
+  }
+  return std::span<const T>(values);
+}
+
+auto decoder_for(const Dtype& dtype) {
+  using Entry = std::pair<std::string_view, decltype(&as_stored<float>)>;
+  constexpr auto kFast = std::to_array<Entry>({
+      {"bool", widened<float, kernels::widen_bool>},
+      {"int8", widened<float, kernels::widen_int8>},
+      {"uint8", widened<float, kernels::widen_uint8>},
+      {"int16", widened<float, kernels::widen_int16>},
+      {"uint16", widened<float, kernels::widen_uint16>},
+      {"int32", widened<double, kernels::widen_int32>},
+      {"uint32", widened<double, kernels::widen_uint32>},
+      {"int64", as_stored<std::int64_t>},
+      {"uint64", as_stored<std::uint64_t>},
+      {"float16", widened<float, kernels::widen_float16>},
+      {"bfloat16", widened<float, kernels::widen_bfloat16>},
+      {"float32", as_stored<float>},
+      {"float64", as_stored<double>},
+      {"complex128", as_stored<Complex>},
+  });
+  for (const auto& [name, decoder] : kFast) {
+    if (name == dtype.name) return decoder;
+  }
+  return dtype.kind == NumberKind::Complex ? &one_by_one<Complex> : &one_by_one<double>;
+}
+
+}  // namespace
+
+BlockReader::BlockReader(const TensorView& view, std::function<void(std::int64_t)> checkpoint)
+    : dtype_(&view.dtype()),
+      decoder_(decoder_for(view.dtype())),
+      gatherer_(view),
+      checkpoint_(std::move(checkpoint)) {}
+
+Chunk BlockReader::empty_chunk(const Dtype& dtype) { return decoder_for(dtype)(dtype, nullptr, 0, nullptr); }
+
+std::byte* BlockReader::reserve(std::vector<CacheLine>& buffer, std::size_t size) {
+  const std::size_t lines = (size / sizeof(CacheLine)) + 1;
+  if (buffer.size() < lines) buffer.resize(lines);
+  return reinterpret_cast<std::byte*>(buffer.data());
+}
+
+std::span<const std::byte> BlockReader::read(const Block& block) {
+  checkpoint_(block.element_count);
+  const std::size_t size = block.element_count * dtype_->byte_size;
+  const std::span elements(reserve(block_, size), size);
+  gatherer_.gather(block.address, block.axes, elements);
+  return elements;
+}
+
+Chunk BlockReader::decode(const std::byte* elements, std::int64_t count) {
+  return decoder_(*dtype_, elements, count, reserve(decoded_, count * sizeof(Complex)));
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/tensor/tensor_view.h"
+
+namespace tensorloupe {
+
+// Copies strided elements out of a tensor's memory with few reads. It keeps a scratch buffer, so each thread
+// needs its own.
+class Gatherer {
+ public:
+  explicit Gatherer(const TensorView& view) : memory_(view.memory()), dtype_(&view.dtype()) {}
+
+  // Packs the elements at `address` and `axes`, which lie within the view, into `destination`: in C order,
+  // and in the host's byte order. Throws on a fault.
+  void gather(Address address, const Axes& axes, std::span<std::byte> destination);
+
+ private:
+  std::shared_ptr<Memory> memory_;
+  const Dtype* dtype_;
+  std::vector<std::byte> scratch_;
+};
+
+// Neighbours up to this many bytes apart are fetched in one read, gap and all: another read costs more.
+inline constexpr std::int64_t kMaxGap = 512;
+
+}  // namespace tensorloupe

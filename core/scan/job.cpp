@@ -1,0 +1,113 @@
+#include "core/scan/job.h"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "core/host/local_process.h"
+
+namespace tensorloupe {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Memory bandwidth runs out before this many threads do.
+constexpr std::int64_t kDefaultThreadLimit = 16;
+
+Error interrupted() { return {ErrorKind::Interrupted, "interrupted", ""}; }
+
+// A new thread inherits the signal mask. Ours must not take the SIGINT or SIGCHLD that the debugger awaits.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+std::vector<std::thread> start_threads(std::int64_t count, const std::function<void()>& work) {
+  std::vector<std::thread> threads;
+  if (count <= 0) return threads;
+  threads.reserve(count);
+  const SignalsBlocked blocked;
+  try {
+    while (std::ssize(threads) < count) threads.emplace_back(work);
+  } catch (const std::system_error&) {
+    return threads;  // Those that did start share the work.
+  }
+  return threads;
+}
+
+}  // namespace
+
+Job::Job(Console* console, std::int64_t threads)
+    : console_(console),
+      threads_(threads > 0 ? threads : std::min(usable_cpu_count(), kDefaultThreadLimit)) {}
+
+Job::~Job() {
+  if (!progress_.empty()) console_->show_progress("\r" + std::string(progress_.size(), ' ') + "\r");
+}
+
+void Job::checkpoint(std::int64_t element_count) {
+  if (stopping_) throw interrupted();
+  const std::int64_t done = done_.fetch_add(element_count);
+  if (console_ == nullptr || std::this_thread::get_id() != owner_) return;
+
+  const Clock::time_point now = Clock::now();
+  if (now - last_poll_ < 20ms) return;
+  last_poll_ = now;
+  if (console_->interrupted()) throw interrupted();
+  if (now - start_ < 1s) return;
+  std::string text = fmt::format("scanning, pass {}: {:3.0f}% (Ctrl-C stops)", pass_,
+                                 100 * static_cast<double>(done) / static_cast<double>(total_));
+  if (text == progress_) return;
+  progress_ = std::move(text);
+  console_->show_progress("\r" + progress_);
+}
+
+void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task) {
+  ++pass_;
+  total_ = element_count;
+  done_ = 0;
+  stopping_ = false;
+
+  std::atomic<std::int64_t> next = 0;
+  std::exception_ptr failure;
+  const auto work = [&] {
+    try {
+      BlockReader reader(view, [this](std::int64_t elements) { checkpoint(elements); });
+      for (std::int64_t number = next++; number < count; number = next++) task(number, reader);
+    } catch (...) {
+      if (!stopping_.exchange(true)) failure = std::current_exception();
+    }
+  };
+
+  // Starting a thread costs about as much as scanning a block.
+  const std::int64_t worthwhile = element_count / (4 * kBlockBytes / view.dtype().byte_size);
+  const std::int64_t threads = view.memory()->concurrent() ? std::min({threads_, count, worthwhile}) : 1;
+  std::vector<std::thread> helpers = start_threads(threads - 1, work);
+  work();
+  for (std::thread& helper : helpers) helper.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Job::each_block(const TensorView& view, const Walk& walk,
+                     const std::function<bool(std::span<const std::byte>, BlockReader&)>& visit) {
+  run(view, 1, walk.element_count(), [&](std::int64_t, BlockReader& reader) {
+    for (std::int64_t number = 0; number < walk.block_count(); ++number) {
+      if (!visit(reader.read(walk.block(number)), reader)) return;
+    }
+  });
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+// The inner loops of a scan. Each call picks the best instruction set that the CPU has.
+// A span holds fewer than 2^31 values.
+namespace tensorloupe::kernels {
+
+// Over the finite values only. `min` is greater than `max` if there are none.
+struct Bounds {
+  double min = std::numeric_limits<double>::infinity();
+  double max = -std::numeric_limits<double>::infinity();
+  std::int64_t zeros = 0;
+  std::int64_t nan = 0;
+  std::int64_t posinf = 0;
+  std::int64_t neginf = 0;
+};
+
+// Of (value - origin) over the finite values, in float64.
+struct Sums {
+  double linear = 0;
+  double squares = 0;
+};
+
+struct Sweep {
+  Bounds bounds;
+  Sums sums;  // About an origin of 0.
+};
+
+Sweep sweep(std::span<const float> values);
+Sweep sweep(std::span<const double> values);
+Sums sums_about(std::span<const float> values, double origin);
+Sums sums_about(std::span<const double> values, double origin);
+
+// The offset of the first value equal to `wanted`, or the size. Here a NaN equals a NaN.
+std::size_t find(std::span<const float> values, float wanted);
+std::size_t find(std::span<const double> values, double wanted);
+
+// These decode `out.size()` packed elements exactly. `in` is aligned for its dtype.
+void widen_bool(const std::byte* in, std::span<float> out);
+void widen_int8(const std::byte* in, std::span<float> out);
+void widen_uint8(const std::byte* in, std::span<float> out);
+void widen_int16(const std::byte* in, std::span<float> out);
+void widen_uint16(const std::byte* in, std::span<float> out);
+void widen_float16(const std::byte* in, std::span<float> out);
+void widen_bfloat16(const std::byte* in, std::span<float> out);
+void widen_int32(const std::byte* in, std::span<double> out);
+void widen_uint32(const std::byte* in, std::span<double> out);
+
+}  // namespace tensorloupe::kernels

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/scan/job.h"
+#include "core/scan/tally.h"
+
+// Each function is a streaming pass over an opened view, in memory that does not grow with the tensor.
+namespace tensorloupe {
+
+Tally tally_of(const TensorView& view, Job& job);
+
+// One tally for each index of `axis`. Their indices count within the slice.
+std::vector<Tally> tallies_along(const TensorView& view, std::int64_t axis, Job& job);
+
+// The first or last values in C order that are not NaN, up to kEndValues of them.
+inline constexpr std::int64_t kEndValues = 10;
+std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job& job);
+std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job& job);
+
+// The one exception: a copy of every element, in memory of our own, with the same shape.
+TensorView local_copy(const TensorView& view, Job& job);
+
+// XXH3-64 of the elements' little-endian bytes in C order.
+std::uint64_t hash_of(const TensorView& view, Job& job);
+
+// As numpy.histogram: equal bins from the finite min to the max, the last of which includes its upper edge.
+struct Histogram {
+  std::vector<double> edges;
+  std::vector<std::int64_t> counts;
+};
+std::optional<Histogram> histogram_of(const TensorView& view, const Tally& tally, std::int64_t bins,
+                                      Job& job);
+
+// The most frequent finite value, and the smallest on a tie. It is exact; a tensor with more distinct values
+// than `table_bytes` holds takes several passes.
+struct Mode {
+  Scalar value;
+  std::int64_t count = 0;
+};
+std::optional<Mode> mode_of(const TensorView& view, const Tally& tally, Job& job,
+                            std::int64_t table_bytes = std::int64_t{128} << 20);
+
+}  // namespace tensorloupe
