@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.22)
+project(tensorloupe LANGUAGES CXX)
+
+option(TENSORLOUPE_TESTS "Build the core's unit tests" OFF)
+option(TENSORLOUPE_SANITIZE "Build the core alone, under ASan and UBSan" OFF)
+option(TENSORLOUPE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # g++ 12 reports both falsely, inside std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(TENSORLOUPE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TENSORLOUPE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(nlohmann_json 3.10 REQUIRED)
+
+# A library that a debugger loads exports its entry points and nothing else.
+function(add_front_end name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE tensorloupe_core)
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+endfunction()
+
+add_subdirectory(core)
+if(NOT TENSORLOUPE_SANITIZE)
+  add_subdirectory(gdb)
+  add_subdirectory(lldb_plugin)
+endif()
+if(TENSORLOUPE_TESTS)
+  add_subdirectory(tests/core)
+endif()

@@ -1,0 +1,10 @@
+find_package(fmt 8 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_library(tensorloupe_core STATIC ${sources})
+target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
+target_include_directories(tensorloupe_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads)

@@ -1,0 +1,126 @@
+#include "core/adapters/element.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/adapters/type_name.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+struct NamedType {
+  std::string_view name;
+  std::string_view dtype;
+};
+
+constexpr auto kHalfClasses = std::to_array<NamedType>({
+    {"Eigen::half", "float16"},
+    {"Eigen::bfloat16", "bfloat16"},
+    {"c10::Half", "float16"},
+    {"c10::BFloat16", "bfloat16"},
+});
+
+constexpr auto kHalfBuiltins = std::to_array<NamedType>({
+    {"_Float16", "float16"},
+    {"__fp16", "float16"},
+    {"__bf16", "bfloat16"},
+});
+
+constexpr auto kWideBuiltins = std::to_array<NamedType>({
+    {"float", "float32"},
+    {"_Float32", "float32"},
+    {"double", "float64"},
+    {"_Float64", "float64"},
+    {"_Float32x", "float64"},
+});
+
+const Dtype* look_up(std::span<const NamedType> table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &NamedType::name);
+  return found == table.end() ? nullptr : &dtype_named(found->dtype);
+}
+
+const Dtype* sized(NumberKind kind, std::int64_t byte_size) {
+  for (const Dtype& dtype : all_dtypes()) {
+    if (dtype.kind == kind && dtype.byte_size == byte_size) return &dtype;
+  }
+  return nullptr;
+}
+
+const Dtype* complex_of(std::string_view part_name) {
+  const Dtype* part = look_up(kWideBuiltins, part_name);
+  return part == nullptr ? nullptr : sized(NumberKind::Complex, 2 * part->byte_size);
+}
+
+const Dtype* dtype_of(const TypeInfo& info, const std::string& spelling) {
+  const std::string name = template_name(spelling);
+  const std::int64_t size = info.byte_size.value_or(0);
+  switch (info.kind) {
+    case TypeKind::Bool:
+      return sized(NumberKind::Bool, size);
+    case TypeKind::Signed:
+      return sized(NumberKind::Signed, size);
+    case TypeKind::Unsigned:
+      return sized(NumberKind::Unsigned, size);
+    case TypeKind::Float:
+      return look_up(size == 2 ? std::span<const NamedType>(kHalfBuiltins) : kWideBuiltins, name);
+    case TypeKind::Complex:
+      return sized(NumberKind::Complex, size);
+    case TypeKind::Record:
+      break;
+    default:
+      return nullptr;
+  }
+  if (name != "std::complex" && name != "c10::complex") return look_up(kHalfClasses, name);
+  const std::vector<std::string> arguments = template_arguments(spelling);
+  return arguments.size() == 1 ? complex_of(arguments.front()) : nullptr;
+}
+
+std::string alternatives(std::span<const NamedType> table) {
+  std::vector<std::string> names;
+  for (const NamedType& type : table) names.emplace_back(type.name);
+  return join(names, "|");
+}
+
+}  // namespace
+
+std::optional<ElementType> element_type_of(const TypePtr& type) {
+  const TypeInfo& info = type->info();
+  const Dtype* found = nullptr;
+  const std::vector<std::string> names = type->possible_names();
+  for (const std::string& name : names) {
+    const Dtype* dtype = dtype_of(info, name);
+    if (dtype == nullptr || info.byte_size.value_or(dtype->byte_size) != dtype->byte_size)
+      return std::nullopt;
+    if (found != nullptr && found != dtype) {
+      return stand_in(dtype->byte_size,
+                      {ErrorKind::Unsupported,
+                       "this debugger cannot tell " + join(names, " from ") + ", and the module has both",
+                       fmt::format("give --dtype {} or --dtype {}", found->name, dtype->name)});
+    }
+    found = dtype;
+  }
+  return ElementType{found, std::nullopt};
+}
+
+ElementType required_element_type(const TypePtr& type) {
+  if (auto element = element_type_of(type)) return *element;
+  return stand_in(type->info().byte_size.value_or(0),
+                  {ErrorKind::Unsupported, "no dtype is known for elements of type " + type->info().name,
+                   "give --dtype if one fits"});
+}
+
+ElementType stand_in(std::int64_t byte_size, const Error& doubt) {
+  const Dtype* dtype = sized(byte_size > 8 ? NumberKind::Complex : NumberKind::Unsigned, byte_size);
+  if (dtype == nullptr) throw Error(doubt);
+  return {dtype, doubt};
+}
+
+std::string half_class_pattern() { return "(" + alternatives(kHalfClasses) + ")"; }
+
+std::string half_type_pattern() {
+  return "(" + alternatives(kHalfClasses) + "|" + alternatives(kHalfBuiltins) + ")";
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,138 @@
+#include "core/adapters/registry.h"
+
+#include <fmt/core.h>
+
+#include "core/adapters/arrays.h"
+#include "core/adapters/type_name.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr auto kLibraries = std::to_array({
+    std_container_adapters,
+    std_wrapper_adapters,
+    eigen_dense_adapters,
+    eigen_tensor_adapters,
+    torch_adapters,
+});
+
+struct Match {
+  const Adapter* adapter;
+  TypePtr type;
+  std::int64_t byte_offset;
+};
+
+// The type itself, or else the nearest base with an adapter.
+std::optional<Match> match(const TypePtr& type) {
+  if (type->info().kind != TypeKind::Record) return std::nullopt;
+  std::vector<Match> queue{{nullptr, type, 0}};
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    const Match candidate = queue[next];
+    const std::string name = template_name(candidate.type->info().name);
+    for (const auto library : kLibraries) {
+      for (const Adapter& adapter : library()) {
+        if (adapter.name == name) return Match{&adapter, candidate.type, candidate.byte_offset};
+      }
+    }
+    for (const Member& member : candidate.type->members()) {
+      if (member.is_base) queue.push_back({nullptr, member.type, candidate.byte_offset + member.byte_offset});
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Reading> read_once(const Value& value) {
+  switch (value.info().kind) {
+    case TypeKind::Reference:
+      return value.pointee();
+    case TypeKind::Pointer:
+      return behind_pointer(value.pointee());
+    case TypeKind::Array:
+      return read_c_array(value);
+    default:
+      break;
+  }
+  const std::optional<Match> found = match(value.type());
+  if (!found) return std::nullopt;
+  return found->adapter->read(value.part(found->type, found->byte_offset));
+}
+
+}  // namespace
+
+std::optional<Reading> recognize(const Value& value) {
+  // A class that derives from a smart pointer to itself could lead on for ever.
+  constexpr int kMaxWrappers = 16;
+  std::optional<Reading> reading = value;
+  for (int depth = 0; depth <= kMaxWrappers; ++depth) {
+    if (!reading) return reading;
+    if (const auto* sequence = std::get_if<Sequence>(&*reading)) {
+      if (auto tensor = as_tensor(*sequence)) return *tensor;
+    }
+    if (!std::holds_alternative<Value>(*reading)) return reading;
+    reading = read_once(std::get<Value>(*reading));
+  }
+  throw Error(ErrorKind::Limit, fmt::format("more than {} pointers and wrappers are nested", kMaxWrappers),
+              "name the tensor inside");
+}
+
+bool has_adapter(const TypePtr& type) {
+  return type->info().kind == TypeKind::Array || match(type).has_value();
+}
+
+std::optional<Value> dereference(const Value& value) {
+  if (value.info().kind == TypeKind::Pointer) return value.pointee();
+  const std::optional<Match> found = match(value.type());
+  if (!found || found->adapter->role != Adapter::Role::Wrapper) return std::nullopt;
+  const Reading reading = found->adapter->read(value.part(found->type, found->byte_offset));
+  if (const auto* data = std::get_if<Pointer>(&reading)) return data->first;
+  return std::get<Value>(reading);
+}
+
+std::optional<Row> row_of(const Value& value) {
+  if (value.info().kind == TypeKind::Pointer) return Row{value.pointee(), std::nullopt};
+  const std::optional<Reading> reading = read_once(value);
+  if (!reading) return std::nullopt;
+  if (const auto* sequence = std::get_if<Sequence>(&*reading)) return Row{sequence->first, sequence->length};
+  if (const auto* data = std::get_if<Pointer>(&*reading)) return Row{data->first, std::nullopt};
+  return std::nullopt;
+}
+
+Reading behind_pointer(const Value& pointee) {
+  if (has_adapter(pointee.type())) return pointee;
+  return Pointer{pointee};
+}
+
+std::int64_t size_of(const TypePtr& type, const Machine& machine) {
+  const TypeInfo& info = type->info();
+  if (info.kind == TypeKind::Array && info.length)
+    return checked_multiply(*info.length, size_of(type->target(), machine));
+  if (info.byte_size) return *info.byte_size;
+  if (const auto element = element_type_of(type)) return element->dtype->byte_size;
+  const std::optional<Match> found = match(type);
+  if (found && found->adapter->words != 0) return found->adapter->words * machine.pointer_size;
+  throw Error(ErrorKind::Unsupported, "the debug info does not give the size of " + info.name,
+              "build with -fstandalone-debug (clang) or -femit-class-debug-always (g++)");
+}
+
+std::vector<std::string> summary_patterns() {
+  std::vector<std::string> libraries;
+  std::vector<std::string> containers;
+  for (const auto library : kLibraries) {
+    for (const Adapter& adapter : library()) {
+      if (adapter.role == Adapter::Role::Library) libraries.emplace_back(adapter.name);
+      if (adapter.role == Adapter::Role::Container)
+        containers.emplace_back(adapter.name.substr(adapter.name.find("::") + 2));
+    }
+  }
+  const std::string standard = "std::(__[A-Za-z0-9]+::)?";
+  return {
+      fmt::format("^({})(<.+>)?$", join(libraries, "|")),
+      fmt::format("^{0}({1})<((const )?{0}array<)*(const )?{2}([ ,[].*)?>$", standard, join(containers, "|"),
+                  half_type_pattern()),
+      fmt::format("^(const )?{} ?(\\[[0-9]+\\])+$", half_type_pattern()),
+      fmt::format("^{}$", half_class_pattern()),
+  };
+}
+
+}  // namespace tensorloupe

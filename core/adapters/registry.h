@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/adapters/adapter.h"
+
+namespace tensorloupe {
+
+// Reads `value` with the adapter for its most derived class, through references, pointers and wrappers.
+// It never returns a Value, and is absent if no adapter knows the type.
+std::optional<Reading> recognize(const Value& value);
+
+// Whether `recognize` would try to read an object of this type.
+bool has_adapter(const TypePtr& type);
+
+// The object behind a pointer, a smart pointer or an optional: `*value`. Absent for anything else.
+std::optional<Value> dereference(const Value& value);
+
+// What `value[i]` counts through in C++, where that is a pointer, an array or a container.
+struct Row {
+  Value first;
+  std::optional<std::int64_t> length;
+};
+std::optional<Row> row_of(const Value& value);
+
+// What a pointer to `pointee` stands for: the object if it has an adapter, and else bare data.
+Reading behind_pointer(const Value& pointee);
+
+// Throws if neither the debug info nor an adapter knows it.
+std::int64_t size_of(const TypePtr& type, const Machine& machine);
+
+// Regular expressions, valid for POSIX and Python alike, for the type names that get a summary.
+std::vector<std::string> summary_patterns();
+
+}  // namespace tensorloupe

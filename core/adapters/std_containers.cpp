@@ -1,0 +1,141 @@
+// std::array, vector, span and valarray. Checked on libstdc++ 12 and libc++ 19.
+//
+//                libstdc++                                       libc++
+//   vector       _M_impl.{_M_start,_M_finish,_M_end_of_storage}  __begin_, __end_, __end_cap_
+//   vector<bool> _M_impl.{_M_start,_M_finish}.{_M_p,_M_offset}   __begin_, __size_
+//   span         _M_ptr, _M_extent._M_extent_value               __data_, __size_
+//   valarray     _M_data, _M_size                                __begin_, __end_
+#include "core/adapters/arrays.h"
+#include "core/adapters/registry.h"
+#include "core/adapters/type_name.h"
+
+namespace tensorloupe {
+namespace {
+
+// Presents the bits of a vector<bool> as one byte each.
+class BitMemory final : public Memory {
+ public:
+  BitMemory(std::shared_ptr<Memory> words, Address first_word, std::int64_t word_size)
+      : Memory(words->machine()), words_(std::move(words)), first_word_(first_word), word_size_(word_size) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    const auto first_bit = static_cast<std::int64_t>(address.value - BufferMemory::kStart.value);
+    const std::int64_t first_byte = first_bit / 8 / word_size_ * word_size_;
+    const std::int64_t end_byte =
+        (((first_bit + std::ssize(destination)) + 8 * word_size_ - 1) / 8 / word_size_) * word_size_;
+    std::vector<std::byte> bytes(end_byte - first_byte);
+    words_->read_exactly(first_word_ + first_byte, bytes);
+    const std::int64_t flip = machine().byte_order == std::endian::big ? word_size_ - 1 : 0;
+    for (std::int64_t i = 0; i < std::ssize(destination); ++i) {
+      const std::int64_t bit = first_bit + i;
+      destination[i] = bytes[((bit / 8) - first_byte) ^ flip] >> (bit % 8) & std::byte{1};
+    }
+    return std::nullopt;
+  }
+
+  bool has_program_addresses() const override { return false; }
+
+ private:
+  std::shared_ptr<Memory> words_;
+  Address first_word_;
+  std::int64_t word_size_;
+};
+
+Reading from_pointer(const Value& container, const Value& data, std::int64_t length) {
+  const Address address = data.pointer();
+  if (address.is_null() && length != 0) throw invalid_object(container, "it has a length but no data");
+  return read_elements(container, Value(data.type()->target(), data.program(), address), length);
+}
+
+std::int64_t distance(const Value& container, const Value& begin, const Value& end) {
+  const Address from = begin.pointer();
+  const Address to = end.pointer();
+  const auto size = static_cast<std::uint64_t>(size_of(begin.type()->target(), begin.program()->machine()));
+  if (to < from || to.value - from.value > INT64_MAX / 8)
+    throw invalid_object(container, "its start and end do not belong together");
+  if (size == 0 || (to.value - from.value) % size != 0)
+    throw invalid_object(container, "it ends inside an element");
+  return static_cast<std::int64_t>((to.value - from.value) / size);
+}
+
+// libc++ keeps its capacity in a pair with the allocator, up to version 19.
+std::optional<Value> capacity_end(const Value& holder) {
+  if (auto end = holder.find_member("_M_end_of_storage")) return end;
+  if (auto end = holder.find_member("__cap_")) return end;
+  const std::optional<Value> pair = holder.find_member("__end_cap_");
+  if (!pair || pair->type()->members().empty()) return std::nullopt;
+  return pair->part(pair->type()->members().front()).find_member("__value_");
+}
+
+Reading read_bit_vector(const Value& vector, const Value& holder) {
+  const std::optional<Value> start = holder.find_member("_M_start");
+  const Value words = start ? start->member("_M_p") : holder.member("__begin_");
+  const std::int64_t word_size = size_of(words.type()->target(), vector.program()->machine());
+  std::int64_t length = 0;
+  if (start) {
+    const Value finish = holder.member("_M_finish");
+    const std::int64_t spare_bits = finish.member("_M_offset").integer();
+    if (spare_bits >= 8 * word_size) throw invalid_object(vector, "it ends outside its last word");
+    length = (distance(vector, words, finish.member("_M_p")) * word_size * 8) + spare_bits;
+  } else {
+    length = holder.member("__size_").integer();
+  }
+  const Address first = words.pointer();
+  if (first.is_null() && length != 0) throw invalid_object(vector, "it has a length but no data");
+  const auto source = length > 0 ? vector.program()->open({first, ((length - 1) / 8) + 1}) : vector.program();
+  return checked_tensor(vector, std::make_shared<BitMemory>(source, first, word_size), BufferMemory::kStart,
+                        {&dtype_named("bool"), std::nullopt}, {length}, {1});
+}
+
+Reading read_vector(const Value& vector) {
+  const Value holder = vector.find_member("_M_impl").value_or(vector);
+  const std::vector<std::string> arguments = template_arguments(vector.info().name);
+  if (!arguments.empty() && arguments.front() == "bool") return read_bit_vector(vector, holder);
+
+  const Value begin = holder.member({"_M_start", "__begin_"});
+  const std::int64_t length = distance(vector, begin, holder.member({"_M_finish", "__end_"}));
+  if (const auto capacity = capacity_end(holder);
+      capacity && !capacity->home()->probe_ends({capacity->address(), 1})) {
+    if (distance(vector, begin, *capacity) < length)
+      throw invalid_object(vector, "it is longer than its capacity");
+  }
+  return from_pointer(vector, begin, length);
+}
+
+Reading read_array(const Value& array) {
+  const std::optional<FixedArray> fixed = fixed_array(array.type());
+  if (!fixed) return array.member({"_M_elems", "__elems_"});
+  return read_elements(array, array.part(fixed->element, 0), fixed->length);
+}
+
+Reading read_span(const Value& span) {
+  // The dynamic extent is the largest size_t.
+  std::int64_t length = integer_argument(span.info().name, 1).value_or(-1);
+  if (length < 0 || (length == UINT32_MAX && span.program()->machine().pointer_size == 4)) {
+    length = span.find_member("_M_extent")
+                 .value_or(span)
+                 .member({"_M_extent_value", "__size_", "__size"})
+                 .integer();
+  }
+  return from_pointer(span, span.member({"_M_ptr", "__data_", "__data"}), length);
+}
+
+Reading read_valarray(const Value& array) {
+  if (const auto size = array.find_member("_M_size"))
+    return from_pointer(array, array.member("_M_data"), size->integer());
+  const Value begin = array.member("__begin_");
+  return from_pointer(array, begin, distance(array, begin, array.member("__end_")));
+}
+
+constexpr auto kAdapters = std::to_array<Adapter>({
+    {"std::array", read_array, Adapter::Role::Container},
+    {"std::vector", read_vector, Adapter::Role::Container},
+    {"std::span", read_span, Adapter::Role::Container},
+    {"std::valarray", read_valarray, Adapter::Role::Container},
+});
+
+}  // namespace
+
+std::span<const Adapter> std_container_adapters() { return kAdapters; }
+
+}  // namespace tensorloupe

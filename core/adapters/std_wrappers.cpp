@@ -1,0 +1,67 @@
+// Smart pointers and optionals. Checked on libstdc++ 12 and libc++ 19.
+//
+//                      libstdc++                                 libc++
+//   unique_ptr         _M_t._M_t, a tuple whose head 0 is it     __ptr_, up to version 19 the first of a pair
+//   shared_ptr         _M_ptr                                    __ptr_
+//   reference_wrapper  _M_data                                   __f_
+//   optional           _M_payload.{_M_engaged,_M_payload._M_value}  __engaged_, __val_
+#include "core/adapters/registry.h"
+#include "core/adapters/type_name.h"
+
+namespace tensorloupe {
+namespace {
+
+// The deleter has a member of the same name in another base.
+std::optional<Value> first_of_tuple(const Value& tuple) {
+  const std::string& name = tuple.info().name;
+  if (template_name(name) == "std::_Head_base" && integer_argument(name, 0) == 0)
+    return tuple.find_member("_M_head_impl");
+  for (const Member& member : tuple.type()->members()) {
+    if (!member.is_base) continue;
+    if (auto found = first_of_tuple(tuple.part(member))) return found;
+  }
+  return std::nullopt;
+}
+
+Value owned_pointer(const Value& owner) {
+  const Value holder = owner.member({"_M_t", "__ptr_"});
+  if (holder.info().kind == TypeKind::Pointer) return holder;
+  if (const auto tuple = holder.find_member("_M_t")) {
+    if (auto pointer = first_of_tuple(*tuple)) return *pointer;
+  }
+  if (holder.type()->members().empty()) throw unknown_layout(holder, "pointer");
+  return holder.part(holder.type()->members().front()).member("__value_");
+}
+
+// A pointer to T[] stands for many objects, not for its first.
+Reading through(const Value& owner, const Value& pointer) {
+  const Value pointee = pointer.pointee();
+  const std::vector<std::string> arguments = template_arguments(owner.info().name);
+  if (!arguments.empty() && arguments.front().ends_with(']')) return Pointer{pointee};
+  return behind_pointer(pointee);
+}
+
+Reading read_unique(const Value& owner) { return through(owner, owned_pointer(owner)); }
+Reading read_shared(const Value& owner) { return through(owner, owner.member({"_M_ptr", "__ptr_"})); }
+Reading read_reference(const Value& wrapper) { return wrapper.member({"_M_data", "__f_"}).pointee(); }
+
+Reading read_optional(const Value& optional) {
+  const Value payload = optional.find_member("_M_payload").value_or(optional);
+  const std::int64_t engaged = payload.member({"_M_engaged", "__engaged_"}).integer();
+  if (engaged == 0) throw Error(ErrorKind::Null, "the optional is empty", "stop after it has been set");
+  if (engaged != 1) throw invalid_object(optional, "it is neither empty nor set");
+  return payload.find_member("_M_payload").value_or(payload).member({"_M_value", "__val_"});
+}
+
+constexpr auto kAdapters = std::to_array<Adapter>({
+    {"std::unique_ptr", read_unique, Adapter::Role::Wrapper},
+    {"std::shared_ptr", read_shared, Adapter::Role::Wrapper},
+    {"std::reference_wrapper", read_reference, Adapter::Role::Wrapper},
+    {"std::optional", read_optional, Adapter::Role::Wrapper},
+});
+
+}  // namespace
+
+std::span<const Adapter> std_wrapper_adapters() { return kAdapters; }
+
+}  // namespace tensorloupe

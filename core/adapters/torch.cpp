@@ -1,0 +1,181 @@
+// at::Tensor, from libtorch as it is shipped: with no debug info. docs/types.md lists the versions checked.
+//
+// A tensor is one pointer to a c10::TensorImpl, whose layouts are in torch_header.cpp. This file decides
+// whether the fields describe plain values in memory that we can read.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/adapters/rtti.h"
+#include "core/adapters/torch_header.h"
+#include "core/format/heading.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+struct ScalarType {
+  std::uint64_t code;
+  std::string_view name;
+  std::int64_t byte_size;
+};
+
+// c10::ScalarType. Those with no row in the dtype table can still be read with --dtype.
+constexpr auto kScalarTypes = std::to_array<ScalarType>({
+    {0, "uint8", 1},
+    {1, "int8", 1},
+    {2, "int16", 2},
+    {3, "int32", 4},
+    {4, "int64", 8},
+    {5, "float16", 2},
+    {6, "float32", 4},
+    {7, "float64", 8},
+    {8, "complex32", 4},
+    {9, "complex64", 8},
+    {10, "complex128", 16},
+    {11, "bool", 1},
+    {15, "bfloat16", 2},
+    {23, "float8_e5m2", 1},
+    {24, "float8_e4m3fn", 1},
+    {25, "float8_e5m2fnuz", 1},
+    {26, "float8_e4m3fnuz", 1},
+    {27, "uint16", 2},
+    {28, "uint32", 4},
+    {29, "uint64", 8},
+});
+
+// c10::DeviceType, by its value.
+constexpr auto kDevices = std::to_array<std::string_view>(
+    {"cpu",   "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip",  "fpga", "maia", "xla",          "vulkan",
+     "metal", "xpu",  "mps",    "meta",   "hpu",    "ve",    "lazy", "ipu",  "mtia", "privateuseone"});
+
+Error not_plain(const std::string& what, std::string_view remedy) {
+  return {ErrorKind::Unsupported, "it is " + what,
+          fmt::format("look at the result of {} in the program", remedy)};
+}
+
+void check_class(const Value& tensor, Address impl) {
+  const std::string name = mangled_class_name(*tensor.program(), impl).value_or("");
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  if (has("UndefinedTensorImpl")) {
+    throw Error(ErrorKind::Undefined, "the tensor is undefined",
+                "it was default-constructed, reset or moved from");
+  }
+  if (name == "N3c1010TensorImplE") {
+    // A weak reference keeps the object's memory, but not its storage.
+    if (tensor.program()->read_unsigned(impl + 8, 8) != 0) return;
+    throw invalid_object(tensor, "its reference count is 0");
+  }
+  if (has("Sparse")) throw not_plain("a sparse tensor", "to_dense() or values()");
+  if (has("QTensorImpl")) throw not_plain("a quantized tensor", "dequantize()");
+  if (has("Nested")) throw not_plain("a nested tensor", "unbind()");
+  if (has("TensorImpl") || has("TensorWrapper"))
+    throw not_plain("a tensor of the special class " + name, "to_dense() or cpu()");
+  throw invalid_object(tensor, "it does not point to a live c10::TensorImpl");
+}
+
+// Dispatch keys are renumbered every few releases, but a plain CPU tensor always has the same few: the CPU
+// backend in bit 0, Dense a little above the backends, AutocastCPU highest, and below that, at fixed
+// distances, the two for autograd. Any other key may change what the stored numbers mean.
+void check_dispatch_keys(const torch::Header& header) {
+  const std::uint64_t keys = header.dispatch_keys;
+  const std::uint64_t top = std::bit_floor(keys);
+  const int dense = std::countr_zero(keys & ~std::uint64_t{1});
+  const std::uint64_t autograd = top >> 3 | top >> 5;
+  std::uint64_t others = keys & ~(1 | top | std::uint64_t{1} << (dense % 64));
+  if ((others & autograd) == autograd) others &= ~autograd;
+  if (header.may_have_names) others &= ~(top >> 9);
+
+  const bool recognised = (keys & 1) != 0 && dense >= 14 && dense <= 18 && std::countr_zero(top) >= 39;
+  if (recognised && others == 0) return;
+  if (recognised && (others & top >> 8) != 0)
+    throw not_plain("a conjugate view, whose memory holds other values", "resolve_conj()");
+  if (recognised && (others & top >> 7) != 0)
+    throw not_plain("a negative view, whose memory holds other values", "resolve_neg()");
+  throw not_plain(fmt::format("not a plain dense tensor (dispatch keys {:#x})", keys), "clone()");
+}
+
+std::string device_name(const torch::Header& header) {
+  const bool known = header.device_type >= 0 && header.device_type < std::ssize(kDevices);
+  std::string name =
+      known ? std::string(kDevices[header.device_type]) : fmt::format("device{}", header.device_type);
+  if (header.device_type != 0 && header.device_index >= 0) name += fmt::format(":{}", header.device_index);
+  return name;
+}
+
+Tensor tensor_of(const Value& object, const torch::Header& header, const ScalarType& type) {
+  if (header.has_custom_sizes) throw not_plain("a tensor with symbolic or custom sizes", "sizes()");
+  if (device_name(header) == "meta")
+    throw Error(ErrorKind::Unsupported, "a meta tensor has no data", "it is only a shape and a dtype");
+  if (header.device_type != 0) throw not_plain("in device memory, which this debugger cannot read", "cpu()");
+  check_dispatch_keys(header);
+
+  ElementType element{find_dtype(type.name), std::nullopt};
+  if (element.dtype == nullptr) {
+    element =
+        stand_in(type.byte_size, {ErrorKind::Unsupported,
+                                  fmt::format("cannot decode {} (scalar type {})", type.name, type.code),
+                                  "give --dtype to see its bits"});
+  }
+  const bool is_empty = std::ranges::count(header.sizes, 0) != 0;
+  if (!is_empty && header.data.is_null()) {
+    throw Error(ErrorKind::Freed, "the tensor's storage was freed, or never allocated",
+                "stop before it is released");
+  }
+  const Address first = header.data + checked_multiply(header.storage_offset, type.byte_size);
+  Tensor tensor = checked_tensor(object, object.program(), first, element, header.sizes, header.strides);
+  if (header.storage_bytes < 0 || !Range{header.data, header.storage_bytes}.contains(tensor.view.extent())) {
+    throw Error(
+        ErrorKind::Freed,
+        fmt::format("the tensor's storage was freed or shrunk: it has {} bytes left", header.storage_bytes),
+        "stop before it is resized");
+  }
+  return tensor;
+}
+
+Reading read_tensor(const Value& object) {
+  const Address impl = object.home()->read_pointer(object.address());
+  check_class(object, impl);
+
+  const std::optional<Value> pointer = object.find_member("impl_").value_or(object).find_member("target_");
+  const auto header =
+      torch::read_header(object.program(), impl, pointer ? pointer->type()->target() : nullptr);
+  if (!header) {
+    throw Error(
+        ErrorKind::Unsupported,
+        "its c10::TensorImpl fits no known layout: it is damaged, or from a libtorch that we do not know",
+        "give the data pointer with --shape and --dtype");
+  }
+  const auto known = std::ranges::find(kScalarTypes, header->scalar_type, &ScalarType::code);
+  const ScalarType type =
+      known != kScalarTypes.end() ? *known : ScalarType{header->scalar_type, "unknown", 0};
+  try {
+    if (type.byte_size == 0) {
+      throw Error(ErrorKind::Unsupported, fmt::format("scalar type {} is not known", type.code),
+                  "give the data pointer with --shape and --dtype");
+    }
+    return tensor_of(object, *header, type);
+  } catch (const Error& error) {
+    if (header->has_custom_sizes) throw;
+    throw error.knowing(signature(type.name, header->sizes) + " " + device_name(*header));
+  }
+}
+
+// Before 2.2, c10::optional was a class of its own.
+Reading read_optional(const Value& optional) {
+  if (optional.member("init_").integer() == 0)
+    throw Error(ErrorKind::Null, "the optional is empty", "stop after it has been set");
+  return optional.member("storage_").member("value_");
+}
+
+constexpr auto kAdapters = std::to_array<Adapter>({
+    {"at::Tensor", read_tensor, Adapter::Role::Library, 1},
+    {"at::TensorBase", read_tensor, Adapter::Role::Library, 1},
+    {"c10::optional", read_optional, Adapter::Role::Wrapper},
+});
+
+}  // namespace
+
+std::span<const Adapter> torch_adapters() { return kAdapters; }
+
+}  // namespace tensorloupe

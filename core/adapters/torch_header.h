@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/adapters/adapter.h"
+
+namespace tensorloupe::torch {
+
+// The fields of a c10::TensorImpl and its c10::StorageImpl, as they are stored.
+struct Header {
+  Shape sizes;
+  Shape strides;
+  std::int64_t storage_offset = 0;
+  std::uint64_t scalar_type = 0;
+  std::uint64_t dispatch_keys = 0;
+  bool may_have_names = false;
+  bool has_custom_sizes = false;  // Symbolic, or computed by Python: the stored ones mean nothing.
+  Address data;
+  std::int64_t storage_bytes = 0;
+  std::int64_t device_type = 0;
+  std::int64_t device_index = 0;
+};
+
+// `impl` is a c10::TensorImpl, of that very class, and `impl_type` is null or its debug info. The offsets
+// come from there if it is complete, and else from the one known layout under which the fields agree.
+// Absent if there is no such layout.
+std::optional<Header> read_header(const std::shared_ptr<Memory>& memory, Address impl,
+                                  const TypePtr& impl_type);
+
+}  // namespace tensorloupe::torch

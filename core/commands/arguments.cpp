@@ -1,0 +1,150 @@
+#include "core/commands/arguments.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/commands/syntax.h"
+#include "core/host/error.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::string_view kBlanks = " \t\r\n";
+
+bool is_blank(char c) { return kBlanks.find(c) != std::string_view::npos; }
+
+// A word runs on through brackets and quotes.
+std::string_view word_at(std::string_view line, std::size_t start) {
+  std::size_t end = start;
+  while (end < line.size() && !is_blank(line[end])) end = skip_group(line, end);
+  return line.substr(start, end - start);
+}
+
+std::size_t next_word(std::string_view line, std::size_t at) {
+  return std::min(line.find_first_not_of(kBlanks, at), line.size());
+}
+
+bool is_option(std::string_view word) {
+  return word.size() > 2 && word.starts_with("--") && word[2] != '_' && is_identifier(word.substr(2, 1));
+}
+
+std::string unquoted(std::string_view value) {
+  if (!value.starts_with('"') || skip_group(value, 0) != value.size()) return std::string(value);
+  std::string text;
+  for (std::size_t at = 1; at + 1 < value.size(); ++at) {
+    if (value[at] == '\\' && (value[at + 1] == '"' || value[at + 1] == '\\')) ++at;
+    text += value[at];
+  }
+  return text;
+}
+
+Error unknown_option(std::string_view name, std::span<const Option> known) {
+  std::vector<std::string> names;
+  for (const Option& option : known) names.push_back(fmt::format("--{}", option.name));
+  return {ErrorKind::Usage, fmt::format("unknown option --{}", name),
+          names.empty() ? "this command takes none" : "use one of " + join(names, " ")};
+}
+
+}  // namespace
+
+Arguments::Arguments(std::string_view line, std::span<const Option> known) {
+  std::size_t text_start = 0;
+  const auto end_text = [&](std::size_t end) {
+    const std::string_view text = trim(line.substr(text_start, end - text_start));
+    if (!text.empty()) texts_.emplace_back(text);
+  };
+  for (std::size_t at = 0; (at = next_word(line, at)) < line.size();) {
+    const std::string_view word = word_at(line, at);
+    if (word == "--") {
+      end_text(at);
+      text_start = at + 2;
+      break;
+    }
+    if (is_option(word)) {
+      end_text(at);
+      text_start = at = parse_option(line, at, known);
+    } else {
+      at += word.size();
+    }
+  }
+  end_text(line.size());
+}
+
+std::size_t Arguments::parse_option(std::string_view line, std::size_t at, std::span<const Option> known) {
+  const std::string_view word = word_at(line, at);
+  const std::size_t equals = word.find('=');
+  const std::string_view name = word.substr(0, equals).substr(2);
+  const auto option = std::ranges::find(known, name, &Option::name);
+  if (option == known.end()) throw unknown_option(name, known);
+  if (has(name)) throw Error(ErrorKind::Usage, fmt::format("--{} is given twice", name), "give it once");
+
+  at += word.size();
+  std::string_view value;
+  if (option->placeholder.empty()) {
+    if (equals != std::string_view::npos)
+      throw Error(ErrorKind::Usage, fmt::format("--{} takes no value", name), "give it alone");
+  } else {
+    if (equals == std::string_view::npos) {
+      at = next_word(line, at);
+      value = word_at(line, at);
+      at += value.size();
+    } else {
+      value = word.substr(equals + 1);
+    }
+    if (value.empty() || value == "--" || is_option(value)) {
+      throw Error(ErrorKind::Usage, fmt::format("--{} needs a value", name),
+                  fmt::format("write --{} {}", name, option->placeholder));
+    }
+    if (value.ends_with(',') && next_word(line, at) < line.size() &&
+        !is_option(line.substr(next_word(line, at)))) {
+      throw Error(ErrorKind::Usage,
+                  fmt::format("the value of --{} ends at the space after '{}'", name, value),
+                  "write it without spaces, or in double quotes");
+    }
+  }
+  options_.emplace(name, unquoted(value));
+  return at;
+}
+
+std::optional<std::string> Arguments::value(std::string_view option) const {
+  const auto found = options_.find(option);
+  return found == options_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::int64_t> Arguments::integer(std::string_view option, std::int64_t lowest,
+                                               std::int64_t highest) const {
+  const std::optional<std::string> text = value(option);
+  if (!text) return std::nullopt;
+  return integer_in_range(fmt::format("--{}", option), *text, lowest, highest);
+}
+
+std::string Arguments::take_word() {
+  if (texts_.empty()) return "";
+  std::string word(word_at(texts_.front(), 0));
+  texts_.front() = std::string(trim(std::string_view(texts_.front()).substr(word.size())));
+  if (texts_.front().empty()) texts_.erase(texts_.begin());
+  return word;
+}
+
+std::string Arguments::expression() const {
+  if (texts_.empty())
+    throw Error(ErrorKind::Usage, "no tensor is named", "give an expression, such as t or t[0, :]");
+  if (texts_.size() > 1) {
+    throw Error(ErrorKind::Usage, fmt::format("unexpected '{}' beside the tensor '{}'", texts_[1], texts_[0]),
+                "put options before or after the expression, with one word as the value");
+  }
+  return texts_.front();
+}
+
+std::int64_t integer_in_range(std::string_view what, std::string_view text, std::int64_t lowest,
+                              std::int64_t highest) {
+  const std::optional<std::int64_t> number = parse_integer(text);
+  if (number && *number >= lowest && *number <= highest) return *number;
+  throw Error(ErrorKind::Usage, fmt::format("{} cannot be '{}'", what, text),
+              highest == INT64_MAX ? fmt::format("give a whole number, {} or more", lowest)
+                                   : fmt::format("give a whole number from {} to {}", lowest, highest));
+}
+
+}  // namespace tensorloupe

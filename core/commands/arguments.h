@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tensorloupe {
+
+struct Option {
+  std::string_view name;         // Without the dashes.
+  std::string_view placeholder;  // For its value. Empty for a flag.
+  std::string_view help;
+};
+
+// A command line, cut into options and the text between them. CLI libraries do not serve here: they take
+// words, and an expression is not made of words.
+class Arguments {
+ public:
+  Arguments() = default;
+
+  // Throws on an option that is not in `known`, is repeated, or lacks its value.
+  Arguments(std::string_view line, std::span<const Option> known);
+
+  bool has(std::string_view option) const { return options_.contains(option); }
+  std::optional<std::string> value(std::string_view option) const;
+  std::optional<std::int64_t> integer(std::string_view option, std::int64_t lowest,
+                                      std::int64_t highest) const;
+
+  // Removes and returns the first word that is no option. Empty if there is none.
+  std::string take_word();
+
+  // What is left beside the options. Throws if that is nothing, or if an option stands in the middle of it.
+  std::string expression() const;
+  bool has_text() const { return !texts_.empty(); }
+
+ private:
+  std::size_t parse_option(std::string_view line, std::size_t at, std::span<const Option> known);
+
+  std::map<std::string, std::string, std::less<>> options_;
+  std::vector<std::string> texts_;
+};
+
+// `text` as a whole number in a range. `what` names it in the error.
+std::int64_t integer_in_range(std::string_view what, std::string_view text, std::int64_t lowest,
+                              std::int64_t highest);
+
+}  // namespace tensorloupe

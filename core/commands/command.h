@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/commands/evaluator.h"
+#include "core/host/console.h"
+
+namespace tensorloupe {
+
+struct Context {
+  Session& session;
+  Evaluator& evaluator;
+  Console& console;
+};
+
+// The help, the completions and the parser all come from this description.
+struct Command {
+  struct Example {
+    std::string_view arguments;
+    std::string_view meaning;
+  };
+
+  std::string_view name;
+  std::string_view brief;
+  std::string_view usage;
+  std::vector<Example> examples;
+  std::vector<Option> own_options;
+  bool takes_tensor = true;  // And with it the view options.
+  std::string notes;
+
+  // Returns the output, which ends in a newline, or throws.
+  std::string (*run)(Arguments& arguments, Context& context) = nullptr;
+
+  std::vector<Option> options() const;
+  std::string help() const;  // What follows `brief`.
+};
+
+// One function and one file for each command. command.cpp lists them.
+Command print_command();
+Command stats_command();
+Command view_command();
+Command config_command();
+
+const std::vector<Command>& all_commands();
+const Command& command_named(std::string_view name);
+
+}  // namespace tensorloupe

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/adapters/registry.h"
+#include "core/commands/session.h"
+#include "core/commands/syntax.h"
+#include "core/host/debugger.h"
+
+namespace tensorloupe {
+
+// Turns names, members and elements into values by reading memory. The debugger is asked only for the head of
+// a path, and for what we cannot do ourselves: its own `v[i]` or `p->w` might call into the program.
+class Evaluator {
+ public:
+  Evaluator(Debugger& debugger, const Settings& settings) : debugger_(debugger), settings_(settings) {}
+
+  // Throws if there is no stopped program.
+  const std::shared_ptr<Memory>& memory();
+
+  // Throws if the frame has plainly not reached the variable's declaration.
+  Value value_of(const Variable& variable);
+
+  // The head and the path, without the prefix or the trailing subscripts.
+  Value follow_path(const Expression& expression);
+
+  // `value[index]` as C++ means it.
+  Value element(const Value& value, const Postfix& subscript);
+  Value element(const Row& row, const Postfix& subscript);
+
+  Value ask_debugger(std::string_view text);
+
+  std::int64_t integer(std::string_view text);
+
+ private:
+  Value follow(const Value& value, const Postfix& step);
+  std::optional<std::int64_t> arithmetic(std::string_view text);
+
+  Debugger& debugger_;
+  const Settings& settings_;
+  std::shared_ptr<Memory> memory_;
+};
+
+// Whether the text between two brackets is one index, as opposed to a slice or several.
+bool is_single_index(std::string_view subscript);
+
+}  // namespace tensorloupe

@@ -1,0 +1,55 @@
+#include "core/commands/command.h"
+#include "core/commands/resolve.h"
+#include "core/format/json.h"
+#include "core/format/numpy_style.h"
+
+namespace tensorloupe {
+namespace {
+
+std::string run(Arguments& arguments, Context& context) {
+  const Settings settings = context.session.settings.overridden_by(arguments);
+  const Heading heading = resolve({arguments.expression(), arguments}, context.session, context.evaluator);
+
+  const bool summarize =
+      !arguments.has("full") && (arguments.has("edge") || heading.view.element_count() > settings.threshold);
+  const EdgeItems items =
+      read_edge_items(heading.view, summarize ? std::optional(settings.edge) : std::nullopt);
+
+  if (arguments.has("json")) return values_json(heading, items);
+  const NumpyStyle style{static_cast<int>(settings.precision), settings.linewidth};
+  return signature(heading.view) + " " + heading.device + "\n" + numpy_text(items, style) + "\n";
+}
+
+}  // namespace
+
+Command print_command() {
+  return {
+      .name = "tensor-print",
+      .brief = "Print a tensor's values, as NumPy would.",
+      .usage = "TENSOR [options]",
+      .examples =
+          {
+              {"t", "an at::Tensor, an Eigen matrix, a std::vector, an array..."},
+              {"t --edge 2", "two items from each end of every axis"},
+              {"t[0, :, 2:8:2]", "NumPy's slices, with any expression as a bound"},
+              {"layers[i].w[..., -1]", "through containers, pointers and members"},
+              {"p[:100]", "100 elements from a pointer"},
+              {"p[3, :] --shape M,K", "row 3 of the matrix at a pointer"},
+              {"bits --dtype bf16", "a uint16_t buffer as bfloat16"},
+              {"0x7ffff0 --shape 4 --dtype f32", "a bare address"},
+          },
+      .own_options =
+          {
+              {"edge", "N", "show N items at each end of an axis, whatever the size"},
+              {"precision", "N", "at most N digits after the point"},
+              {"threshold", "N", "show only the ends if there are more than N elements"},
+              {"linewidth", "N", "wrap rows at column N"},
+              {"full", "", "show every element"},
+              {"json", "", "print one JSON object"},
+          },
+      .notes = "Only the elements shown are read. tensor-config sets the defaults.",
+      .run = run,
+  };
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,70 @@
+#include "core/commands/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/host/error.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+using Number = Setting::Number;
+
+constexpr auto kSettings = std::to_array<Setting>({
+    {"edge", Number{&Settings::edge, 1, INT64_MAX}, "items printed at each end of a long axis"},
+    {"precision", Number{&Settings::precision, 0, 100},
+     "digits: after the point when printing, significant elsewhere"},
+    {"threshold", Number{&Settings::threshold, 0, INT64_MAX}, "the most elements that are printed in full"},
+    {"linewidth", Number{&Settings::linewidth, 1, INT64_MAX}, "the column at which printed rows wrap"},
+    {"summaries", &Settings::summaries, "show a one-line summary wherever the debugger shows a tensor"},
+    {"summary-bytes", Number{&Settings::summary_bytes, 0, std::int64_t{1} << 28},
+     "the most that a summary reads for its statistics"},
+    {"direct-read", &Settings::direct_read, "read a local process without going through the debugger"},
+    {"threads", Number{&Settings::threads, 0, 64},
+     "the most threads for a scan; 0 is one for each CPU, up to 16"},
+});
+
+}  // namespace
+
+Settings Settings::overridden_by(const Arguments& arguments) const {
+  Settings result = *this;
+  for (const Setting& setting : kSettings) {
+    if (const auto text = arguments.value(setting.key))
+      setting.set(result, fmt::format("--{}", setting.key), *text);
+  }
+  return result;
+}
+
+std::string Setting::get(const Settings& settings) const {
+  if (const auto* number = std::get_if<Number>(&field)) return std::to_string(settings.*number->member);
+  return settings.*std::get<Switch>(field) ? "on" : "off";
+}
+
+void Setting::set(Settings& settings, std::string_view what, std::string_view text) const {
+  if (const auto* number = std::get_if<Number>(&field)) {
+    settings.*number->member = integer_in_range(what, text, number->lowest, number->highest);
+    return;
+  }
+  const std::string word = lowercase(text);
+  const bool on = word == "on" || word == "true" || word == "1";
+  if (!on && word != "off" && word != "false" && word != "0") {
+    throw Error(ErrorKind::Usage, fmt::format("{} cannot be '{}'", what, text), "give on or off");
+  }
+  settings.*std::get<Switch>(field) = on;
+}
+
+std::span<const Setting> all_settings() { return kSettings; }
+
+const Setting& setting_named(std::string_view key) {
+  const auto* found = std::ranges::find(kSettings, key, &Setting::key);
+  if (found != kSettings.end()) return *found;
+  std::vector<std::string> keys;
+  keys.reserve(kSettings.size());
+  for (const Setting& setting : kSettings) keys.emplace_back(setting.key);
+  throw Error(ErrorKind::Usage, fmt::format("unknown setting '{}'", key), "use one of " + join(keys, ", "));
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,57 @@
+#include "core/commands/command.h"
+#include "core/commands/resolve.h"
+#include "core/format/json.h"
+#include "core/format/statistics_text.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kMaxBins = 4096;
+
+std::string run(Arguments& arguments, Context& context) {
+  const Settings settings = context.session.settings.overridden_by(arguments);
+  const StatisticsRequest request{arguments.has("mode"), arguments.has("hash"),
+                                  arguments.integer("bins", 1, kMaxBins),
+                                  arguments.integer("axis", -kMaxRank, kMaxRank)};
+  const Heading heading = resolve({arguments.expression(), arguments}, context.session, context.evaluator);
+
+  Job job(&context.console, settings.threads);
+  const Statistics statistics = statistics_of(heading.view, request, job);
+
+  if (arguments.has("json")) return statistics_json(heading, statistics);
+  return statistics_text(heading, statistics,
+                         {static_cast<int>(settings.precision), context.console.supports_unicode()});
+}
+
+}  // namespace
+
+Command stats_command() {
+  return {
+      .name = "tensor-stats",
+      .brief = "Count NaNs and infinities in a tensor, and measure its finite values.",
+      .usage = "TENSOR [options]",
+      .examples =
+          {
+              {"t", "where the first NaN is; min, max, mean, std, a histogram"},
+              {"t --axis 1", "also a row for t[:, 0], for t[:, 1], and so on"},
+              {"t[0, :, -1]", "of a slice"},
+              {"p --shape M,K --dtype f16", "of the matrix at a pointer"},
+              {"t --hash --json", "for a script, or to compare two runs"},
+          },
+      .own_options =
+          {
+              {"axis", "N", "add a row for each index of axis N"},
+              {"mode", "", "find the most frequent value, even in a large tensor"},
+              {"hash", "", "hash the elements (XXH3-64), even of a large tensor"},
+              {"bins", "N", "draw a histogram of N bins, even for a large tensor"},
+              {"precision", "N", "significant digits"},
+              {"json", "", "print one JSON object"},
+          },
+      .notes =
+          "Every element is read, and Ctrl-C stops the scan. 'help tensor-print' shows more ways to name a "
+          "tensor.",
+      .run = run,
+  };
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Just enough of C's syntax to find the parts of an expression. The results point into the argument.
+namespace tensorloupe {
+
+// If a bracket or a quote opens at `at`, the position after its partner; else `at` + 1.
+// Throws if there is no partner, or if a bracket closes at `at`.
+std::size_t skip_group(std::string_view text, std::size_t at);
+
+// Cuts at each `separator` outside brackets and quotes, and trims the parts.
+std::vector<std::string_view> split_outside_groups(std::string_view text, char separator);
+
+// Throws on assignment, ++ and --.
+void refuse_side_effects(std::string_view expression);
+
+bool is_identifier(std::string_view text);
+
+struct Postfix {
+  enum class Kind : std::uint8_t { Dot, Arrow, Subscript };
+  Kind kind;
+  std::string_view operand;  // The member's name, or what is between the brackets.
+  std::string_view so_far;   // The expression from its head up to and with this operator.
+};
+
+// `*model.layers[i].w[0, :]` has the prefix '*', the head `model`, a path of three operators, and one
+// trailing subscript. A head that is no name and not in parentheses takes all but the trailing subscripts.
+struct Expression {
+  char prefix = 0;  // '*', '&' or none.
+  std::string_view head;
+  std::vector<Postfix> path;
+  std::vector<Postfix> subscripts;
+  bool is_plain = false;  // The head is a name or is in parentheses.
+};
+
+Expression parse_expression(std::string_view text);
+
+}  // namespace tensorloupe

@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "core/commands/command.h"
+#include "core/commands/resolve.h"
+#include "core/host/text.h"
+
+namespace tensorloupe {
+namespace {
+
+std::string definition(const std::string& name, const Operand& operand) {
+  std::string text = fmt::format("@{} = {}", name, operand.expression);
+  for (const Option& option : view_options()) {
+    if (const auto value = operand.options.value(option.name))
+      text += fmt::format(" --{} {}", option.name, *value);
+  }
+  return printable(text);
+}
+
+std::string list(const Session& session) {
+  std::string text;
+  for (const auto& [name, operand] : session.views) text += definition(name, operand) + "\n";
+  return text.empty() ? "no views are defined\n" : text;
+}
+
+// A view may be defined before the program runs, or outside its frame. Only one that is wrong is refused.
+std::string trial(const std::string& name, const Session& session, Evaluator& evaluator) {
+  try {
+    return signature(resolve({"@" + name, {}}, session, evaluator).view);
+  } catch (const Error& error) {
+    for (const ErrorKind kind :
+         {ErrorKind::Usage, ErrorKind::NotATensor, ErrorKind::Limit, ErrorKind::Interrupted}) {
+      if (error.kind() == kind) throw;
+    }
+    return printable(fmt::format("not readable now ({})", error.what()));
+  }
+}
+
+std::string run(Arguments& arguments, Context& context) {
+  std::string name = arguments.take_word();
+  if (name.empty() && !arguments.has("delete")) return list(context.session);
+  if (name.starts_with('@')) name.erase(0, 1);
+  if (!is_identifier(name)) {
+    throw Error(ErrorKind::Usage, fmt::format("'{}' cannot name a view", name),
+                "write tensor-view NAME TENSOR, with a name of letters, digits and _");
+  }
+  if (arguments.has("delete")) {
+    if (arguments.has_text())
+      throw Error(ErrorKind::Usage, "--delete takes one name", "leave out the tensor");
+    if (context.session.views.erase(name) == 0)
+      throw Error(ErrorKind::Usage, fmt::format("there is no view @{}", name), "tensor-view lists them");
+    return fmt::format("@{} is deleted\n", name);
+  }
+
+  const Operand operand{arguments.expression(), arguments};
+  check_syntax(operand);
+  Session changed = context.session;
+  changed.views[name] = operand;
+  const std::string state = trial(name, changed, context.evaluator);
+  context.session.views[name] = operand;
+  return fmt::format("{}: {}\n", definition(name, operand), state);
+}
+
+}  // namespace
+
+Command view_command() {
+  return {
+      .name = "tensor-view",
+      .brief = "Remember an expression and its view options as @NAME.",
+      .usage = "[NAME TENSOR [options]]",
+      .examples =
+          {
+              {"a A --shape M,K --strides lda,1", "then: tensor-print @a[i, :]"},
+              {"head scores[0, h]", "follows h as it changes"},
+              {"a --delete", "forget it"},
+              {"", "list the views"},
+          },
+      .own_options = {{"delete", "", "forget the view"}},
+      .notes = "A view is evaluated afresh at each use, in the frame that is then selected.",
+      .run = run,
+  };
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,35 @@
+"""The tensor-* commands."""
+
+from __future__ import annotations
+
+import gdb
+
+from .core import Core
+from .host import Host
+
+
+def register_command(core: Core, name: str, help_text: str) -> None:
+    # GDB takes a command's help from the docstring of its class.
+    type("TensorCommand", (_Command,), {"__doc__": help_text})(core, name)
+
+
+class _Command(gdb.Command):  # type: ignore[misc]
+    def __init__(self, core: Core, name: str) -> None:
+        super().__init__(name, gdb.COMMAND_DATA)
+        self._core = core
+        self._name = name
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        try:
+            gdb.write(self._core.call({"op": "run", "name": self._name, "line": argument}, Host())["output"])
+        except KeyboardInterrupt:
+            raise gdb.GdbError(f"{self._name}: interrupted") from None
+
+    def complete(self, text: str, word: str | None) -> list[str] | int:
+        words = self._core.call({"op": "complete", "name": self._name, "line": text}, Host())["words"]
+        if words is None:
+            return int(gdb.COMPLETE_EXPRESSION)
+        # GDB's word may start later than the core's, such as after a dash.
+        skipped = len(text.replace("\t", " ").rpartition(" ")[2]) - len(word or "")
+        return [whole[skipped:] for whole in words]

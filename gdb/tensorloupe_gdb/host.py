@@ -1,0 +1,75 @@
+"""Answers the core's questions about the program. gdb/remote_ports.cpp asks them."""
+
+from __future__ import annotations
+
+import ctypes
+import locale
+import os
+import re
+from typing import Any
+
+import gdb
+
+from . import values
+from .types import TypeTable
+
+_FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
+
+
+class Host:
+    """Lives for one command or summary, as do the type handles that it gives out."""
+
+    def __init__(self, subject: gdb.Value | None = None) -> None:
+        self._subject = subject
+        self._types = TypeTable()
+
+    def answer(self, question: dict[str, Any]) -> Any:
+        operation = question.pop("op")
+        owner = self._types if operation.startswith("type_") else self
+        return getattr(owner, operation)(**question)
+
+    def read(self, address: int, destination: int, size: int) -> int:
+        """Returns how many bytes came before the first fault."""
+        try:
+            data = gdb.selected_inferior().read_memory(address, size)
+        except gdb.error as error:
+            # A read is all or nothing, and only the message says where it stopped.
+            found = _FAULT_ADDRESS.search(str(error))
+            readable = int(found.group(1), 16) - address if found else 0
+            return self.read(address, destination, readable) if 0 < readable < size else 0
+        ctypes.memmove(destination, ctypes.addressof(ctypes.c_char.from_buffer(data)), size)
+        return size
+
+    def program(self) -> dict[str, Any] | None:
+        thread = gdb.selected_thread()
+        if thread is None:
+            return None
+        inferior = gdb.selected_inferior()
+        connection = inferior.connection
+        return {
+            "running": thread.is_running(),
+            "little_endian": values.byte_order() == "little",
+            "pointer_size": gdb.Value(0).type.pointer().sizeof,
+            "local_pid": inferior.pid if connection and connection.type == "native" else None,
+        }
+
+    def evaluate(self, expression: str) -> dict[str, Any] | None:
+        return values.describe(gdb.parse_and_eval(expression), self._types)
+
+    def subject(self) -> dict[str, Any] | None:
+        return None if self._subject is None else values.describe(self._subject, self._types)
+
+    def interrupted(self) -> bool:
+        return False
+
+    def progress(self, text: str) -> None:
+        if _has_terminal():
+            # Not through GDB's streams, so that it stays out of logs and captured output.
+            os.write(2, text.encode())
+
+    def supports_unicode(self) -> bool:
+        return locale.nl_langinfo(locale.CODESET) == gdb.host_charset() == "UTF-8"
+
+
+def _has_terminal() -> bool:
+    return os.isatty(1) and os.isatty(2)

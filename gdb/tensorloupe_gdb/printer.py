@@ -1,0 +1,51 @@
+"""Summaries, as a GDB pretty-printer."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+import gdb
+
+from .core import Core
+from .host import Host
+from .types import RECORD_CODES, canonical_name
+
+_CANDIDATE_CODES = (*RECORD_CODES, gdb.TYPE_CODE_ARRAY)
+
+
+class _Printer:
+    def __init__(self, summary: str) -> None:
+        self._summary = summary
+
+    def to_string(self) -> str:
+        return self._summary
+
+
+class PrinterLookup:
+    """GDB calls this for every value that it prints, so it declines without entering the core."""
+
+    name = "tensorloupe"
+
+    def __init__(self, core: Core, patterns: list[str]) -> None:
+        self.enabled = True
+        self._core = core
+        self._matches = functools.lru_cache(maxsize=4096)(re.compile("|".join(patterns)).match)
+
+    def __call__(self, value: gdb.Value) -> _Printer | None:
+        type_ = value.type.strip_typedefs()
+        if type_.code not in _CANDIDATE_CODES or not self._matches(canonical_name(type_)):
+            return None
+        summary = self._core.call({"op": "summarize"}, Host(value))["summary"]
+        return None if summary is None else _Printer(summary)
+
+    def register(self) -> None:
+        gdb.pretty_printers.insert(0, self)
+        self._go_first()
+        gdb.events.new_objfile.connect(self._go_first)
+
+    def _go_first(self, _event: object = None) -> None:
+        """Printers of an objfile outrank global ones, and libstdc++'s would claim a vector of halves."""
+        for objfile in gdb.objfiles()[:1]:
+            if self not in objfile.pretty_printers:
+                objfile.pretty_printers.insert(0, self)

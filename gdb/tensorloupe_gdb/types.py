@@ -1,0 +1,97 @@
+"""Describes GDB's types in the terms of core/host/type.h."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gdb
+
+INTEGER_CODES = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM)
+RECORD_CODES = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
+REFERENCE_CODES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+
+_KINDS = {
+    gdb.TYPE_CODE_BOOL: "bool",
+    gdb.TYPE_CODE_FLT: "float",
+    gdb.TYPE_CODE_PTR: "pointer",
+    gdb.TYPE_CODE_ARRAY: "array",
+    **dict.fromkeys(REFERENCE_CODES, "reference"),
+    **dict.fromkeys(RECORD_CODES, "record"),
+}
+
+
+def bare(type_: gdb.Type) -> gdb.Type:
+    return type_.strip_typedefs().unqualified()
+
+
+def canonical_name(type_: gdb.Type) -> str:
+    """The name without typedefs, which GDB would keep in an array's elements."""
+    type_ = bare(type_)
+    lengths = ""
+    while type_.code == gdb.TYPE_CODE_ARRAY:
+        length = _length(type_)
+        lengths += f"[{'' if length is None else length}]"
+        type_ = bare(type_.target())
+    return str(type_.name or type_) + lengths
+
+
+def _length(array: gdb.Type) -> int | None:
+    """None for `float data[]`, and for the `data[0]` that stands for it."""
+    low, high = array.range()
+    is_unbounded = high == low == 0 and array.sizeof == 0 and array.target().sizeof != 0
+    return None if high < low or is_unbounded else int(high - low + 1)
+
+
+def _kind(type_: gdb.Type) -> str:
+    if type_.code in INTEGER_CODES:
+        return "signed" if type_.is_signed else "unsigned"
+    if type_.code == gdb.TYPE_CODE_COMPLEX and bare(type_.target()).code == gdb.TYPE_CODE_FLT:
+        return "complex"
+    return _KINDS.get(type_.code, "other")
+
+
+class TypeTable:
+    def __init__(self) -> None:
+        self._types: list[gdb.Type] = []
+
+    def handle(self, type_: gdb.Type) -> int:
+        self._types.append(type_)
+        return len(self._types) - 1
+
+    def type_info(self, handle: int) -> dict[str, Any]:
+        declared = self._types[handle]
+        type_ = bare(declared)
+        kind = _kind(type_)
+        is_only_declared = kind == "record" and type_.sizeof == 0
+        return {
+            "kind": kind,
+            "name": canonical_name(type_),
+            "declared_name": declared.name or str(declared),
+            "size": None if is_only_declared else type_.sizeof,
+            "length": _length(type_) if kind == "array" else None,
+        }
+
+    def type_target(self, handle: int) -> int | None:
+        type_ = bare(self._types[handle])
+        return self.handle(type_.target()) if _kind(type_) in ("pointer", "reference", "array") else None
+
+    def type_members(self, handle: int) -> list[dict[str, Any]]:
+        type_ = bare(self._types[handle])
+        return [
+            {
+                "name": "" if field.is_base_class else field.name or "",
+                "offset": field.bitpos // 8,
+                "type": self.handle(field.type),
+                "base": field.is_base_class,
+            }
+            for field in (type_.fields() if type_.code in RECORD_CODES else [])
+            # A static member has no position, and a virtual base's is None.
+            if getattr(field, "bitpos", None) is not None and field.bitsize == 0
+        ]
+
+    def type_argument(self, handle: int) -> int | None:
+        try:
+            argument = bare(self._types[handle]).template_argument(0)
+        except RuntimeError:
+            return None
+        return self.handle(argument) if isinstance(argument, gdb.Type) else None

@@ -1,0 +1,13 @@
+file(GLOB llvm_include_dirs /usr/lib/llvm-*/include)
+find_path(LLDB_INCLUDE_DIR lldb/API/LLDB.h HINTS ${llvm_include_dirs})
+if(NOT LLDB_INCLUDE_DIR)
+  message(WARNING "LLDB's headers were not found, so only the GDB extension is built. Set LLDB_INCLUDE_DIR to add the plugin.")
+  return()
+endif()
+
+# Not linked to liblldb: the plugin takes those symbols from whichever LLDB loads it.
+add_front_end(tensorloupe-lldb plugin.cpp sb_debugger.cpp sb_type.cpp)
+target_include_directories(tensorloupe-lldb SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
+target_link_libraries(tensorloupe-lldb PRIVATE ${CMAKE_DL_LIBS})
+
+configure_file(tensorloupe_lldb.py "${PROJECT_BINARY_DIR}/tensorloupe_lldb.py" COPYONLY)

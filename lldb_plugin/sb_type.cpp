@@ -1,0 +1,131 @@
+#include "lldb_plugin/sb_type.h"
+
+#include "core/host/text.h"
+
+namespace tensorloupe::lldb_plugin {
+namespace {
+
+using lldb::SBType;
+
+TypeKind kind_of(SBType type) {
+  if (type.IsReferenceType()) return TypeKind::Reference;
+  if (type.IsPointerType()) return TypeKind::Pointer;
+  if (type.IsArrayType() || type.IsVectorType()) return TypeKind::Array;
+  const lldb::TypeClass type_class = type.GetTypeClass();
+  if (type_class == lldb::eTypeClassEnumeration) {
+    const SBType underlying = type.GetEnumerationIntegerType().GetCanonicalType();
+    return underlying.IsValid() ? kind_of(underlying) : TypeKind::Other;
+  }
+  if ((type_class & (lldb::eTypeClassClass | lldb::eTypeClassStruct | lldb::eTypeClassUnion)) != 0)
+    return TypeKind::Record;
+
+  const std::uint32_t flags = type.GetTypeFlags();
+  if ((flags & lldb::eTypeIsComplex) != 0)
+    return (flags & lldb::eTypeIsFloat) != 0 ? TypeKind::Complex : TypeKind::Other;
+  if (type.GetBasicType() == lldb::eBasicTypeBool) return TypeKind::Bool;
+  if ((flags & lldb::eTypeIsInteger) != 0)
+    return (flags & lldb::eTypeIsSigned) != 0 ? TypeKind::Signed : TypeKind::Unsigned;
+  // LLDB sets no flag for the 16-bit floats. The core goes by the name in any case.
+  return type_class == lldb::eTypeClassBuiltin && type.GetByteSize() != 0 ? TypeKind::Float : TypeKind::Other;
+}
+
+// LLDB makes up an empty definition for a class that the debug info only declares.
+bool is_only_declared(SBType type) { return !type.IsTypeComplete() || type.GetByteSize() == 0; }
+
+// From the name, since the size is of no use where the elements are only declared.
+std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
+  if (type.IsVectorType()) {
+    const std::uint64_t element_size = type.GetVectorElementType().GetByteSize();
+    return element_size == 0 ? std::nullopt : std::optional<std::int64_t>(type.GetByteSize() / element_size);
+  }
+  const std::size_t open = name.find('[', name.rfind('>') + 1);
+  if (open == std::string::npos) return std::nullopt;
+  const auto length = parse_integer(std::string_view(name).substr(open + 1, name.find(']', open) - open - 1));
+  return length == 0 ? std::nullopt : length;
+}
+
+class LldbType final : public Type {
+ public:
+  LldbType(SBType type, const lldb::SBModule& module)
+      : declared_(type), type_(type.GetCanonicalType().GetUnqualifiedType()), module_(module) {}
+
+  const TypeInfo& info() override {
+    if (!info_) {
+      TypeInfo info{kind_of(type_), text_of(type_.GetName()), text_of(declared_.GetName()), {}, {}};
+      if (info.kind != TypeKind::Record || !is_only_declared(type_)) info.byte_size = type_.GetByteSize();
+      if (info.kind == TypeKind::Array) info.length = array_length(type_, info.name);
+      info_ = std::move(info);
+    }
+    return *info_;
+  }
+
+  TypePtr target() override {
+    switch (info().kind) {
+      case TypeKind::Pointer:
+        return wrap_type(type_.GetPointeeType(), module_);
+      case TypeKind::Reference:
+        return wrap_type(type_.GetDereferencedType(), module_);
+      case TypeKind::Array:
+        return wrap_type(type_.IsVectorType() ? type_.GetVectorElementType() : type_.GetArrayElementType(),
+                         module_);
+      default:
+        return nullptr;
+    }
+  }
+
+  const std::vector<Member>& members() override {
+    if (!members_) members_ = info().kind == TypeKind::Record ? list_members() : std::vector<Member>();
+    return *members_;
+  }
+
+  TypePtr first_template_argument() override { return wrap_type(type_.GetTemplateArgumentType(0), module_); }
+
+  // LLDB maps every 16-bit float to one type, but the module's debug info still has the names.
+  std::vector<std::string> possible_names() override {
+    if (info().kind != TypeKind::Float || info().byte_size != 2 || info().name == "__bf16")
+      return {info().name};
+    std::vector<std::string> used;
+    for (const char* name : {"_Float16", "__fp16", "__bf16"}) {
+      if (module_has(name)) used.emplace_back(name);
+    }
+    return used.empty() ? std::vector<std::string>{"_Float16", "__bf16"} : used;
+  }
+
+ private:
+  bool module_has(const char* name) { return module_.FindTypes(name).GetSize() != 0; }
+
+  bool is_virtual_base(SBType base) {
+    for (std::uint32_t i = 0; i < type_.GetNumberOfVirtualBaseClasses(); ++i) {
+      if (type_.GetVirtualBaseClassAtIndex(i).GetType() == base) return true;
+    }
+    return false;
+  }
+
+  std::vector<Member> list_members() {
+    std::vector<Member> members;
+    const auto add = [&](lldb::SBTypeMember member, bool is_base) {
+      TypePtr type = wrap_type(member.GetType(), module_);
+      if (!type || member.IsBitfield() || (is_base && is_virtual_base(member.GetType()))) return;
+      members.push_back({is_base ? "" : text_of(member.GetName()),
+                         static_cast<std::int64_t>(member.GetOffsetInBytes()), std::move(type), is_base});
+    };
+    for (std::uint32_t i = 0; i < type_.GetNumberOfDirectBaseClasses(); ++i)
+      add(type_.GetDirectBaseClassAtIndex(i), true);
+    for (std::uint32_t i = 0; i < type_.GetNumberOfFields(); ++i) add(type_.GetFieldAtIndex(i), false);
+    return members;
+  }
+
+  SBType declared_;
+  SBType type_;
+  lldb::SBModule module_;
+  std::optional<TypeInfo> info_;
+  std::optional<std::vector<Member>> members_;
+};
+
+}  // namespace
+
+TypePtr wrap_type(SBType type, const lldb::SBModule& module) {
+  return type.IsValid() ? std::make_shared<LldbType>(type, module) : nullptr;
+}
+
+}  // namespace tensorloupe::lldb_plugin

@@ -1,0 +1,84 @@
+"""Registers the commands through Python, which alone gets the raw line and completion from LLDB.
+
+libtensorloupe-lldb.so imports this file, and does all the work.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from typing import Any
+
+import lldb
+
+_Add = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p)
+_Finish = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_char_p)
+
+# CDLL lets go of the GIL, which LLDB's other threads may need meanwhile.
+_plugin = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libtensorloupe-lldb.so"))
+_plugin.tensorloupe_list_commands.argtypes = [_Add]
+_plugin.tensorloupe_list_commands.restype = None
+_plugin.tensorloupe_run.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, *[ctypes.c_char_p] * 2, _Finish]
+_plugin.tensorloupe_run.restype = None
+
+
+class _Command:
+    name = ""
+    brief = ""
+    details = ""
+
+    def __init__(self, debugger: lldb.SBDebugger, internal_dict: dict[str, Any]) -> None:
+        pass
+
+    def get_short_help(self) -> str:
+        return self.brief
+
+    def get_long_help(self) -> str:
+        return self.details
+
+    def get_repeat_command(self, line: str) -> str:
+        return ""
+
+    def __call__(
+        self,
+        debugger: lldb.SBDebugger,
+        line: str,
+        context: lldb.SBExecutionContext,
+        result: lldb.SBCommandReturnObject,
+    ) -> None:
+        # The callback runs no Python code, in which ctypes would print a KeyboardInterrupt and drop it.
+        outcomes: dict[bool, bytes] = {}
+        try:
+            _plugin.tensorloupe_run(
+                debugger.GetID(),
+                debugger.GetIndexOfTarget(context.GetTarget()),
+                context.GetThread().GetIndexID(),
+                context.GetFrame().GetFrameID(),
+                self.name.encode(),
+                line.encode("utf-8", "replace"),
+                _Finish(outcomes.__setitem__),
+            )
+            if True in outcomes:
+                result.PutCString(outcomes[True].decode())
+                result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
+            else:
+                result.SetError(outcomes[False].decode())
+        except KeyboardInterrupt:
+            result.SetError(f"{self.name}: interrupted")
+
+
+def _register(debugger: lldb.SBDebugger, name: str, brief: str, details: str) -> None:
+    # LLDB finds the class by its name.
+    class_name = name.replace("-", "_")
+    globals()[class_name] = type(class_name, (_Command,), {"name": name, "brief": brief, "details": details})
+    # LLDB 14 has no --completion-type.
+    for options in ("--overwrite --completion-type variable-path", ""):
+        result = lldb.SBCommandReturnObject()
+        command = f"command script add {options} --class {__name__}.{class_name} {name}"
+        debugger.GetCommandInterpreter().HandleCommand(command, result)
+        if result.Succeeded():
+            return
+
+
+def __lldb_init_module(debugger: lldb.SBDebugger, internal_dict: dict[str, Any]) -> None:
+    _plugin.tensorloupe_list_commands(_Add(lambda *texts: _register(debugger, *map(bytes.decode, texts))))
