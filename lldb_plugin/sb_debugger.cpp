@@ -102,8 +102,11 @@ Program LldbDebugger::program() {
 // find.
 SBValue LldbDebugger::find_variable(const std::string& name) {
   if (name.find(':') == std::string::npos) {
-    SBValue local = frame_.GetValueForVariablePath(name.c_str(), lldb::eNoDynamicValues);
-    if (local.IsValid() && !text_of(local.GetName()).empty()) return local;
+    // Not GetValueForVariablePath: it prefers a global in any namespace to a member of `this`.
+    SBValue local = frame_.FindVariable(name.c_str(), lldb::eNoDynamicValues);
+    if (local.IsValid()) return local;
+    SBValue self = frame_.FindVariable("this", lldb::eNoDynamicValues).GetNonSyntheticValue();
+    if (SBValue member = self.GetChildMemberWithName(name.c_str()); member.IsValid()) return member;
   }
   // The search also finds the name in any namespace, so it counts only if there is no choice.
   const std::string_view wanted = std::string_view(name).substr(name.starts_with("::") ? 2 : 0);

@@ -20,8 +20,7 @@ TypeKind kind_of(SBType type) {
     return TypeKind::Record;
 
   const std::uint32_t flags = type.GetTypeFlags();
-  if ((flags & lldb::eTypeIsComplex) != 0)
-    return (flags & lldb::eTypeIsFloat) != 0 ? TypeKind::Complex : TypeKind::Other;
+  if (type_class == lldb::eTypeClassComplexFloat) return TypeKind::Complex;
   if (type.GetBasicType() == lldb::eBasicTypeBool) return TypeKind::Bool;
   if ((flags & lldb::eTypeIsInteger) != 0)
     return (flags & lldb::eTypeIsSigned) != 0 ? TypeKind::Signed : TypeKind::Unsigned;

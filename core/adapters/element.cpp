@@ -94,10 +94,11 @@ std::optional<ElementType> element_type_of(const TypePtr& type) {
     if (dtype == nullptr || info.byte_size.value_or(dtype->byte_size) != dtype->byte_size)
       return std::nullopt;
     if (found != nullptr && found != dtype) {
-      return stand_in(dtype->byte_size,
-                      {ErrorKind::Unsupported,
-                       "this debugger cannot tell " + join(names, " from ") + ", and the module has both",
-                       fmt::format("give --dtype {} or --dtype {}", found->name, dtype->name)});
+      return stand_in(
+          dtype->byte_size,
+          {ErrorKind::Unsupported,
+           "this debugger cannot tell " + join(names, " from ") + ", and the module may have both",
+           fmt::format("give --dtype {} or --dtype {}", found->name, dtype->name)});
     }
     found = dtype;
   }

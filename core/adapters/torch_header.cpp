@@ -55,6 +55,16 @@ Shape read_words(Memory& memory, Address first, std::int64_t count) {
   return words;
 }
 
+// The tensor's own optional<Device> follows its dtype. This is what tells the two newest layouts apart,
+// under which the other fields can agree by chance. The c10::optional of old had its flag first.
+bool is_on_device(Memory& memory, Address impl, const Layout& layout, std::int64_t device_type) {
+  const auto byte = [&](std::int64_t offset) {
+    return memory.read_signed(impl + (layout.data_type + 2 + offset), 1);
+  };
+  const bool is_old = layout.storage == kLayouts.front().storage;
+  return (byte(2) == 1 && byte(0) == device_type) || (is_old && byte(0) == 1 && byte(1) == device_type);
+}
+
 // Throws or is absent if the object does not fit the layout.
 std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout) {
   const Address storage = memory.read_pointer(impl + layout.storage);
@@ -88,7 +98,8 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
     count = checked_multiply(count, header.sizes[axis]);
   }
   const bool agrees = count == memory.read_signed(impl + layout.numel, kWord) && header.storage_offset >= 0 &&
-                      header.scalar_type <= UINT8_MAX && header.dispatch_keys != 0;
+                      header.scalar_type <= UINT8_MAX &&
+                      is_on_device(memory, impl, layout, header.device_type);
   return agrees ? std::optional(header) : std::nullopt;
 }
 

@@ -134,6 +134,15 @@ std::optional<std::int64_t> Evaluator::arithmetic(std::string_view text) {
 }
 
 std::int64_t Evaluator::integer(std::string_view text) {
+  constexpr int kMaxDepth = 64;
+  if (depth_ == kMaxDepth) {
+    throw Error(ErrorKind::Limit, fmt::format("operators are nested more than {} deep", kMaxDepth),
+                "put the expression in parentheses");
+  }
+  ++depth_;
+  const auto leave = [](int* depth) { --*depth; };
+  const std::unique_ptr<int, decltype(leave)> level(&depth_, leave);
+
   text = trim(text);
   if (const auto literal = parse_integer(text)) return *literal;
   if (!text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos) {

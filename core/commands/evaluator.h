@@ -37,6 +37,7 @@ class Evaluator {
   Debugger& debugger_;
   const Settings& settings_;
   std::shared_ptr<Memory> memory_;
+  int depth_ = 0;  // Of calls to `integer`.
 };
 
 // Whether the text between two brackets is one index, as opposed to a slice or several.

@@ -106,8 +106,8 @@ class Resolution {
   Tensor from_address_of() {
     Value value = evaluator_.follow_path(expression_);
     if (has_adapter(value.type()) && !row_of(value)) return from_value(value);
-    if (!next_is_single_index() && is_integer(value)) {
-      // An integer reaches us as a copy, so only the debugger has its address.
+    if (!next_is_single_index() && !value.home()->has_program_addresses()) {
+      // It reached us as a copy, so only the debugger has its address.
       return from_value(evaluator_.ask_debugger(operand_.expression.substr(0, start_of_rest())));
     }
     while (next_is_single_index()) value = evaluator_.element(value, next_subscript());
@@ -224,7 +224,6 @@ class Resolution {
 std::span<const Option> view_options() { return kViewOptions; }
 
 void check_syntax(const Operand& operand) {
-  // Parsing recurses, so this also bounds the stack.
   for (const auto& text : {std::optional(operand.expression), operand.options.value("shape"),
                            operand.options.value("strides")}) {
     if (!text) continue;

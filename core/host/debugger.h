@@ -23,8 +23,8 @@ struct Declaration {
   std::int64_t previous_line = 0;  // Of the instruction before the program counter; 0 if not known.
 };
 
-// A value as the debugger found it, with a reference already followed. An integer comes as bytes, since it
-// may be a bit-field.
+// A value as the debugger found it, with a reference already followed. An integer or a pointer comes
+// as bytes: it may be a bit-field, or the result of arithmetic.
 struct Variable {
   TypePtr type;
   std::optional<Address> address;

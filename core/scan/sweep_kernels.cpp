@@ -27,6 +27,12 @@ auto total(D d, hn::Vec<D> v) {
   return hn::GetLane(hn::SumOfLanes(d, v));
 }
 
+// How many of `count` values the vector loops take, leaving the rest to a plain one. It is the same for
+// both loops, because the sums vouch for the values that the bounds then read without masks.
+inline std::size_t vector_part(std::size_t count) {
+  return count - (count % (4 * hn::Lanes(hn::ScalableTag<double>())));
+}
+
 // Without kMasked, every value must be finite.
 template <bool kMasked, class T>
 Bounds bounds_of(std::span<const T> values) {
@@ -60,7 +66,7 @@ Bounds bounds_of(std::span<const T> values) {
   auto max0 = lowest;
   auto max1 = lowest;
   std::size_t at = 0;
-  for (; at + 2 * lanes <= values.size(); at += 2 * lanes) {
+  for (const std::size_t end = vector_part(values.size()); at < end; at += 2 * lanes) {
     step(at, min0, max0);
     step(at + lanes, min1, max1);
   }
@@ -105,7 +111,7 @@ Sums sums_of(std::span<const T> values, double origin) {
   auto squares2 = linear0;
   auto squares3 = linear0;
   std::size_t at = 0;
-  for (; at + 4 * lanes <= values.size(); at += 4 * lanes) {
+  for (const std::size_t end = vector_part(values.size()); at < end; at += 4 * lanes) {
     step(at, linear0, squares0);
     step(at + lanes, linear1, squares1);
     step(at + (2 * lanes), linear2, squares2);

@@ -23,8 +23,9 @@ def describe(value: gdb.Value, types: TypeTable) -> dict[str, Any] | None:
             return None
         value = value.referenced_value()
     description = {"type": types.handle(value.type), "declaration": declaration}
-    if bare(value.type).code in INTEGER_CODES:
-        if value.is_optimized_out:
+    # Their addresses mislead: a bit-field has that of its word, and GDB gives `p + 1` that of `p`.
+    if bare(value.type).code in (*INTEGER_CODES, gdb.TYPE_CODE_PTR):
+        if value.is_optimized_out or _is_synthetic_pointer(value):
             return None
         size = value.type.sizeof
         return {**description, "bytes": list((int(value) % 256**size).to_bytes(size, byte_order()))}
@@ -34,16 +35,16 @@ def describe(value: gdb.Value, types: TypeTable) -> dict[str, Any] | None:
     return {**description, "bytes": data} if any(byte is not None for byte in data) else None
 
 
+def _is_synthetic_pointer(value: gdb.Value) -> bool:
+    """One that exists only in the debug info. It reads as 0."""
+    return int(value) == 0 and "synthetic" in value.format_string(raw=True)
+
+
 def _bytes(value: gdb.Value) -> list[int | None]:
     """Of a value in registers or in pieces. A byte that is optimized out is None."""
     size = value.type.sizeof
     if size == 0:
         return []
-    if bare(value.type).code == gdb.TYPE_CODE_PTR:
-        # A pointer that exists only in the debug info would read as 0.
-        if value.is_optimized_out or (int(value) == 0 and "synthetic" in value.format_string(raw=True)):
-            return []
-        return list(int(value).to_bytes(size, byte_order()))
     array = value.cast(gdb.lookup_type("unsigned char").array(size - 1))
     elements = (array[i] for i in range(size))
     return [None if element.is_optimized_out else int(element) for element in elements]

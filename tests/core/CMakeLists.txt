@@ -1,0 +1,7 @@
+find_package(Catch2 2.13 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(core_tests ${sources})
+target_link_libraries(core_tests PRIVATE tensorloupe_core Catch2::Catch2 hwy::hwy)
+set_target_properties(core_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

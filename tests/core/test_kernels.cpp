@@ -1,0 +1,108 @@
+#include <hwy/targets.h>
+
+#include <catch2/catch.hpp>
+#include <numeric>
+#include <utility>
+
+#include "core/scan/plain_kernels.h"
+#include "tests/core/fakes.h"
+
+namespace tensorloupe::test {
+namespace {
+
+template <class Check>
+void on_every_target(const Check& check) {
+  struct Restore {
+    ~Restore() { hwy::SetSupportedTargetsForTest(0); }
+  } const restore;
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  REQUIRE_FALSE(targets.empty());
+  for (const std::int64_t target : targets) {
+    hwy::SetSupportedTargetsForTest(target);
+    CAPTURE(hwy::TargetName(target));
+    check();
+  }
+}
+
+void check_close(const kernels::Sums& found, const kernels::Sums& expected) {
+  CHECK(found.linear == Approx(expected.linear).epsilon(1e-13).margin(1e-11));
+  CHECK(found.squares == Approx(expected.squares).epsilon(1e-13));
+}
+
+template <class T>
+void check_against_plain(std::span<const T> values) {
+  const auto fields = [](const kernels::Bounds& b) {
+    return std::tuple(b.min, b.max, b.zeros, b.nan, b.posinf, b.neginf);
+  };
+  const kernels::Sweep found = kernels::sweep(values);
+  REQUIRE(fields(found.bounds) == fields(kernels::plain::bounds(values)));
+  check_close(found.sums, kernels::plain::sums_about(values, 0));
+  check_close(kernels::sums_about(values, 0.75), kernels::plain::sums_about(values, 0.75));
+  for (const T wanted :
+       {T{0}, T{1000}, std::numeric_limits<T>::quiet_NaN(), values.empty() ? T{1} : values.back()}) {
+    REQUIRE(kernels::find(values, wanted) == kernels::plain::find(values, wanted));
+  }
+}
+
+template <class Wide>
+void check_widening(std::string_view name, void (*widen)(const std::byte*, std::span<Wide>)) {
+  // Every 16-bit pattern, at an odd length.
+  std::vector<std::uint16_t> patterns(65536 + 6);
+  std::iota(patterns.begin(), patterns.end(), 0);
+  const std::vector<std::byte> bytes = bytes_of(patterns);
+  const Dtype& dtype = dtype_named(name);
+  std::vector<Wide> values((bytes.size() / dtype.byte_size) - 1);
+  widen(&bytes[dtype.byte_size], values);
+  std::size_t first_wrong = 0;
+  for (; first_wrong < values.size(); ++first_wrong) {
+    const double expected = to_double(dtype.decode(&bytes[(first_wrong + 1) * dtype.byte_size]));
+    const double found = values[first_wrong];
+    if (std::isnan(expected) ? !std::isnan(found) : found != expected) break;
+  }
+  CAPTURE(name);
+  CHECK(first_wrong == values.size());
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("the sweep agrees with a plain loop on every target", "", float, double) {
+  constexpr TestType kInfinity = std::numeric_limits<TestType>::infinity();
+  constexpr TestType kNan = std::numeric_limits<TestType>::quiet_NaN();
+  on_every_target([&] {
+    Random random(1);
+    for (std::size_t length = 0; length <= 140; ++length) {
+      CAPTURE(length);
+      // One longer at the front, so that no load is aligned; and exact at the back, for ASan.
+      std::vector<TestType> storage(length + 1);
+      const std::span values = std::span(storage).subspan(1);
+      for (TestType& value : values) value = static_cast<TestType>(random.normal());
+      check_against_plain<TestType>(values);
+
+      // A lone special value must be noticed wherever it is.
+      for (TestType& value : values) {
+        const TestType before = std::exchange(value, random.one_of({kNan, kInfinity, -kInfinity}));
+        check_against_plain<TestType>(values);
+        value = before;
+      }
+      for (TestType& value : values)
+        value = random.one_of<TestType>({value, 0, -0.0, kNan, kInfinity, -kInfinity});
+      check_against_plain<TestType>(values);
+    }
+  });
+}
+
+TEST_CASE("widening agrees with the dtype table on every target") {
+  on_every_target([] {
+    check_widening("bool", kernels::widen_bool);
+    check_widening("int8", kernels::widen_int8);
+    check_widening("uint8", kernels::widen_uint8);
+    check_widening("int16", kernels::widen_int16);
+    check_widening("uint16", kernels::widen_uint16);
+    check_widening("int32", kernels::widen_int32);
+    check_widening("uint32", kernels::widen_uint32);
+    check_widening("float16", kernels::widen_float16);
+    check_widening("bfloat16", kernels::widen_bfloat16);
+  });
+}
+
+}  // namespace tensorloupe::test
