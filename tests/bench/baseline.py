@@ -1,0 +1,27 @@
+"""Runs inside GDB or LLDB: the statistics as a user would script them today."""
+
+import sys
+
+import numpy as np
+
+
+def read_memory(address, size):
+    if gdb := sys.modules.get("gdb"):
+        return gdb.selected_inferior().read_memory(address, size)
+    lldb = sys.modules["lldb"]
+    return lldb.debugger.GetSelectedTarget().GetProcess().ReadMemory(address, size, lldb.SBError())
+
+
+def baseline(address, size, dtype, expected_max):
+    """Fewer results than tensor-stats gives, in the array's own precision, and with no masking of NaNs."""
+    values = np.frombuffer(read_memory(address, size), dtype)
+    with np.errstate(over="ignore"):
+        results = (
+            np.isnan(values).sum(),
+            values.min(),
+            values.max(),
+            values.mean(),
+            values.std(),
+            np.linalg.norm(values),
+        )
+    assert results[2] == expected_max

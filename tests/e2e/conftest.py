@@ -1,0 +1,16 @@
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("both", "debuggers", "oracle")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also test older releases of the libraries")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("older") and not item.config.getoption("--all"):
+        pytest.skip("an older release: run scripts/test --all")
+    if item.get_closest_marker("conda") and not shutil.which("micromamba"):
+        pytest.skip("needs micromamba, to fetch the library from conda-forge")

@@ -1,0 +1,191 @@
+"""One set of verbs for real GDB and LLDB processes."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from programs import BUILD
+
+DRIVER = Path(__file__).with_name("driver.py")
+TIMEOUT = 180
+
+
+def environment(**extra):
+    """The same for every user: no symbol downloads, and a UTF-8 locale."""
+    kept = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
+    return {
+        **kept,
+        "LC_ALL": "C.UTF-8",
+        "TERM": "dumb",
+        "DEBUGINFOD_URLS": "",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        **extra,
+    }
+
+
+class Debugger:
+    def __init__(self, program, **variables):
+        self.program = program
+        self.folder = Path(tempfile.mkdtemp(prefix="tensorloupe-"))
+        self.oracle_path = self.folder / "oracle.jsonl"
+        ours, theirs = socket.socketpair()
+        ours.settimeout(TIMEOUT)
+        with ours, theirs, (self.folder / "log").open("w") as log:
+            self.process = subprocess.Popen(
+                self.batch_command(program, [self.load_command, self.serve_command]),
+                env=environment(
+                    ORACLE=str(self.oracle_path), DRIVER_SOCKET=str(theirs.fileno()), **variables
+                ),
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+            self.channel = ours.makefile("rw", encoding="utf-8")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.channel.close()
+        try:
+            status = self.process.wait(TIMEOUT)
+        finally:
+            self.process.kill()
+            log = self.log()
+            shutil.rmtree(self.folder)
+        assert status == 0, log
+        assert "Traceback" not in log, log
+
+    def log(self):
+        return (self.folder / "log").read_text(errors="replace")
+
+    def attempt(self, command):
+        self.channel.write(json.dumps(command) + "\n")
+        self.channel.flush()
+        reply = self.channel.readline()
+        assert reply, f"the debugger died on {command!r}:\n{self.log()}"
+        return json.loads(reply)
+
+    def run(self, command):
+        reply = self.attempt(command)
+        assert reply["ok"], f"{command}: {reply['text']}"
+        return reply["text"]
+
+    def json(self, command):
+        text = self.run(command + " --json")
+        assert text.count("\n") == 1
+        return json.loads(text)
+
+    def error(self, command):
+        """Every failure is one line of ASCII, with a cause and a way out."""
+        reply = self.attempt(command)
+        assert not reply["ok"], f"{command} succeeded: {reply['text']}"
+        assert re.fullmatch(r"tensor-[ -~]+; [ -~]+", reply["text"]), reply["text"]
+        assert "internal error" not in reply["text"]
+        return reply["text"]
+
+    def start(self, label):
+        self.run(self.break_command(self.program, label))
+        self.run("run")
+        return self
+
+    def continue_to(self, label):
+        self.run(self.break_command(self.program, label))
+        self.run("continue")
+
+
+class Gdb(Debugger):
+    name = "gdb"
+    python_command = "python"
+    show_command = "print"
+    load_command = f"source {BUILD}/tensorloupe-gdb.py"
+    serve_command = f"source {DRIVER}"
+    server_command = ("gdbserver", "--once", "127.0.0.1:0")
+    executable = (
+        os.environ.get("GDB", "gdb"),
+        "-nx",
+        "-q",
+        "-iex",
+        "set pagination off",
+        "-iex",
+        "set confirm off",
+    )
+
+    @classmethod
+    def batch_command(cls, program, commands):
+        return [
+            *cls.executable,
+            "-batch",
+            *(word for command in commands for word in ("-ex", command)),
+            program.path,
+        ]
+
+    @staticmethod
+    def break_command(program, label):
+        return f"tbreak {program.source.name}:{program.line_of(label)}"
+
+    def show(self, expression):
+        """What the debugger's own printing gives, without the name or the type."""
+        return re.sub(
+            r"^\$\d+ = (\(.*&\) @0x\w+: )?", "", self.run(f"{self.show_command} {expression}")
+        ).rstrip("\n")
+
+    def save_core(self, path):
+        self.run(f"gcore {path}")
+
+    def load_core(self, path):
+        self.run(f"core-file {path}")
+
+    def connect(self, server_output):
+        port = next(line for line in server_output if b"Listening on port" in line).split()[-1]
+        self.run("set sysroot /")
+        self.run(f"target remote 127.0.0.1:{port.decode()}")
+
+
+class Lldb(Debugger):
+    name = "lldb"
+    python_command = "script"
+    show_command = "frame variable --"
+    load_command = f"plugin load {BUILD}/libtensorloupe-lldb.so"
+    serve_command = f"command script import {DRIVER}"
+    server_command = ("lldb-server-19", "gdbserver", "--named-pipe", "/dev/stdout", "127.0.0.1:0", "--")
+    executable = (
+        os.environ.get("LLDB") or shutil.which("lldb-19") or "lldb",
+        *("--no-lldbinit", "--no-use-colors"),
+        # A container may forbid it, and LLDB would then refuse to launch.
+        *("-O", "settings set target.disable-aslr false"),
+        *("-O", "settings set target.preload-symbols false"),
+    )
+
+    @classmethod
+    def batch_command(cls, program, commands):
+        return [
+            *cls.executable,
+            "--batch",
+            *(word for command in commands for word in ("-o", command)),
+            program.path,
+        ]
+
+    @staticmethod
+    def break_command(program, label):
+        return f"breakpoint set --one-shot true --file {program.source.name} --line {program.line_of(label)}"
+
+    def show(self, expression):
+        text = self.run(f"{self.show_command} {expression}")
+        return re.sub(r"^\(.*\) \S+ = (0x[0-9a-f]{16} )?", "", text, count=1).rstrip("\n")
+
+    def load_core(self, path):
+        self.run(f"target create {self.program.path} --core {path}")
+
+    def connect(self, server_output):
+        port = b"".join(iter(lambda: server_output.read(1), b"\0"))
+        self.run(f"gdb-remote 127.0.0.1:{port.decode()}")
+
+
+DEBUGGERS = (Gdb, Lldb)

@@ -1,0 +1,56 @@
+"""Arrays, standard containers and wrappers, with each compiler and standard library."""
+
+import pytest
+from both import stopped
+from oracle import check_program
+from programs import CLANG, CLANG_LIBCXX, GCC, Program
+
+BUILDS = {"gcc": GCC, "clang": CLANG, "clang-libc++": CLANG_LIBCXX}
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def both(request):
+    with stopped(Program("containers", BUILDS[request.param])) as debuggers:
+        yield debuggers
+
+
+def test_every_tensor_matches_its_accessors(both):
+    check_program(both)
+
+
+def test_halves_get_a_summary(both):
+    assert both.show("halves") == "float16[4] [0.2798, -65504, 0, 1]"
+    assert both.show("half_vector") == "float16[4] [0.2798, -65504, 0, 1]"
+
+
+@pytest.mark.parametrize("name", ["cube", "vector", "u16", "nested", "span", "valarray", "layers"])
+def test_other_containers_keep_the_debuggers_look(both, name):
+    for debugger in both.each:
+        ours = debugger.show(name)
+        debugger.run("tensor-config summaries off")
+        theirs = debugger.show(name)
+        debugger.run("tensor-config summaries on")
+        assert ours == theirs
+
+
+def test_summaries_can_be_turned_off(both):
+    with both.configured("summaries", "off"):
+        assert all("float16[" not in debugger.show("half_vector") for debugger in both.each)
+    assert both.show("half_vector").startswith("float16[4]")
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("nothing", "the optional is empty"),
+        ("no_owner", "the pointer is null"),
+        ("layers[0].bias", "the pointer is null"),
+        ("ragged", r"sequence of 2 .* pick one element with \[i\]"),
+        ("ragged[2]", "index 2 is out of range for a sequence of length 2"),
+        ("layers[0]", "Layer is not a tensor"),
+        ("own_halves", "give --dtype"),
+        ("extended", "long double.* give --dtype"),
+    ],
+)
+def test_refusals(both, expression, cause):
+    both.refuses(f"tensor-print {expression}", cause)

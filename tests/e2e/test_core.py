@@ -1,0 +1,13 @@
+"""Runs the Catch2 tests in tests/core, so that one report covers everything."""
+
+import subprocess
+
+import pytest
+from programs import BUILD
+
+
+@pytest.mark.parametrize("binary", ["core_tests", "sanitized/core_tests"])
+def test_core(binary):
+    result = subprocess.run([BUILD / binary], capture_output=True, text=True, errors="replace", timeout=900)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "All tests passed" in result.stdout

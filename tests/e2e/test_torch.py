@@ -1,0 +1,71 @@
+"""at::Tensor from libtorch as shipped. Only the "debug-info" build describes c10::TensorImpl."""
+
+import pytest
+from both import stopped
+from oracle import check_program
+from programs import CLANG, DEBIAN_TORCH, GCC, TORCH_LIBRARIES, Program
+
+
+def from_conda(version, compiler=GCC, marks=()):
+    build = "cpu_mkl" if version in ("2.12.1", "2.14.1") else "cpu_generic"
+    program = Program("torch", compiler, TORCH_LIBRARIES, f"libtorch={version}={build}*")
+    return pytest.param(program, id=f"{version}-{compiler[0]}", marks=[pytest.mark.conda, *marks])
+
+
+OLDER = ("2.1.2", "2.3.1", "2.4.1", "2.5.1", "2.6.0", "2.7.1", "2.8.0", "2.9.1", "2.12.1", "2.13.0")
+BUILDS = [
+    pytest.param(Program("torch", GCC, DEBIAN_TORCH), id="debian-g++"),
+    pytest.param(Program("torch", CLANG, DEBIAN_TORCH), id="debian-clang++"),
+    pytest.param(Program("torch", CLANG, ("-fstandalone-debug", *DEBIAN_TORCH)), id="debian-debug-info"),
+    from_conda("2.10.0"),
+    from_conda("2.14.1"),
+    from_conda("2.14.1", CLANG),
+    *(from_conda(version, marks=[pytest.mark.older]) for version in OLDER),
+]
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def both(request):
+    with stopped(request.param) as debuggers:
+        yield debuggers
+
+
+def test_every_tensor_matches_its_accessors(both):
+    check_program(both)
+
+
+def test_strides_are_in_bytes(both):
+    assert both.json("tensor-print broadcast")["strides"] == [0, 0, 4]
+    assert both.json("tensor-print permuted")["strides"] == [4, 48, 16]
+
+
+def test_summaries(both):
+    assert both.show("blob") == "float32[3, 2] [1, 2, 3, 4, 5, 6]"
+    assert both.show("reference") == both.show("offset")
+    assert both.show("f16").startswith("float16[2, 3, 4] +Inf=2 min=-44992 ")
+    assert both.show("f64").startswith("float64[2, 3, 4] NaN=9 ")
+
+
+def test_a_vast_broadcast_costs_only_its_storage(both):
+    found = both.json("tensor-stats huge")
+    assert (found["count"], found["min"], found["sum"]) == (4 * 10**15, -9, (-9 + 0.25 + 9.5 - 6.5) * 10**15)
+
+
+def test_what_cannot_be_read_says_why(both):
+    for name, cause, summary in [
+        ("undefined", "the tensor is undefined", "<undefined>"),
+        ("freed", r"\(float32\[2, 3, 4\] cpu\): .*storage was freed", "float32[2, 3, 4] cpu <storage freed>"),
+        ("shrunk", "has 40 bytes left", "float32[2, 3, 4] cpu <storage freed>"),
+        ("*garbage", "not constructed yet", "<uninitialized>"),
+        ("*destroyed", "destroyed", "<uninitialized>"),
+        ("later", "not constructed yet", "<uninitialized>"),
+        ("on_gpu", r"cuda:1\): it is in device memory", "float32[2, 3] cuda:1 <it is in device memory"),
+        ("conjugate", "resolve_conj", "complex64[2, 3, 4] cpu <it is a conjugate view"),
+        ("negative", "resolve_neg", "float32[2, 3, 4] cpu <it is a negative view"),
+        ("sparse", "a sparse tensor", "<it is a sparse tensor"),
+        ("quantized", "a quantized tensor", "<it is a quantized tensor"),
+        ("meta", "a meta tensor has no data", "float32[2, 3] meta <"),
+        ("c32", "complex32 .* give --dtype", "?[2] <cannot decode complex32"),
+    ]:
+        both.refuses(f"tensor-stats {name}", cause)
+        assert both.show(name).startswith(summary), name

@@ -1,0 +1,15 @@
+// Maps the file named by DATA, so that a test can put any bytes in the program by writing to that file.
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "oracle.h"
+
+int main() {
+  const char* path = std::getenv("DATA");
+  const int file = path == nullptr ? -1 : open(path, O_RDONLY);
+  if (file < 0) return 1;
+  const auto* data = static_cast<const unsigned char*>(
+      mmap(nullptr, lseek(file, 0, SEEK_END), PROT_READ, MAP_SHARED, file, 0));
+  stop_here("main");
+}
