@@ -27,58 +27,6 @@ auto total(D d, hn::Vec<D> v) {
   return hn::GetLane(hn::SumOfLanes(d, v));
 }
 
-// How many of `count` values the vector loops take, leaving the rest to a plain one. It is the same for
-// both loops, because the sums vouch for the values that the bounds then read without masks.
-inline std::size_t vector_part(std::size_t count) {
-  return count - (count % (4 * hn::Lanes(hn::ScalableTag<double>())));
-}
-
-// Without kMasked, every value must be finite.
-template <bool kMasked, class T>
-Bounds bounds_of(std::span<const T> values) {
-  const hn::ScalableTag<T> d;
-  const hn::RebindToSigned<decltype(d)> di;
-  const std::size_t lanes = hn::Lanes(d);
-  const auto highest = hn::Set(d, std::numeric_limits<T>::infinity());
-  const auto lowest = hn::Neg(highest);
-  auto zeros = hn::Zero(di);
-  auto numbers = zeros;
-  auto posinf = zeros;
-  auto neginf = zeros;
-  const auto step = [&](std::size_t at, auto& min, auto& max) HWY_ATTR {
-    const auto v = hn::LoadU(d, &values[at]);
-    count_lanes(d, hn::Eq(v, hn::Zero(d)), zeros);
-    if constexpr (kMasked) {
-      count_lanes(d, hn::Eq(v, v), numbers);
-      count_lanes(d, hn::Eq(v, highest), posinf);
-      count_lanes(d, hn::Eq(v, lowest), neginf);
-      min = hn::Min(min, hn::IfThenElse(finite_lanes(d, v), v, highest));
-      max = hn::Max(max, hn::IfThenElse(finite_lanes(d, v), v, lowest));
-    } else {
-      min = hn::Min(min, v);
-      max = hn::Max(max, v);
-    }
-  };
-
-  // Two chains each, because a min or a max takes longer than the gap between two of them.
-  auto min0 = highest;
-  auto min1 = highest;
-  auto max0 = lowest;
-  auto max1 = lowest;
-  std::size_t at = 0;
-  for (const std::size_t end = vector_part(values.size()); at < end; at += 2 * lanes) {
-    step(at, min0, max0);
-    step(at + lanes, min1, max1);
-  }
-  const Bounds head{.min = hn::GetLane(hn::MinOfLanes(d, hn::Min(min0, min1))),
-                    .max = hn::GetLane(hn::MaxOfLanes(d, hn::Max(max0, max1))),
-                    .zeros = total(di, zeros),
-                    .nan = kMasked ? static_cast<std::int64_t>(at) - total(di, numbers) : 0,
-                    .posinf = total(di, posinf),
-                    .neginf = total(di, neginf)};
-  return plain::bounds(values.subspan(at), head);
-}
-
 template <class D>
 auto load_doubles(D d, const double* values) {
   return hn::LoadU(d, values);
@@ -89,9 +37,13 @@ auto load_doubles(D d, const float* values) {
   return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), values));
 }
 
-// Without kMasked, the origin is 0 and a value that is not finite may spoil the result.
-template <bool kMasked, class T>
-Sums sums_of(std::span<const T> values, double origin) {
+// The values that one turn of the vector loop takes.
+inline std::size_t turn_length() { return 4 * hn::Lanes(hn::ScalableTag<double>()); }
+
+// Without kMasked, the origin is 0 and a value that is not finite may spoil the result. `each_turn(at)` runs
+// inside the vector loop, where it can use the execution units that the sums leave idle.
+template <bool kMasked, class T, class EachTurn>
+HWY_INLINE Sums sums_of(std::span<const T> values, double origin, const EachTurn& each_turn) {
   const hn::ScalableTag<double> d;
   const std::size_t lanes = hn::Lanes(d);
   const auto step = [&](std::size_t at, auto& linear, auto& squares) HWY_ATTR {
@@ -111,24 +63,65 @@ Sums sums_of(std::span<const T> values, double origin) {
   auto squares2 = linear0;
   auto squares3 = linear0;
   std::size_t at = 0;
-  for (const std::size_t end = vector_part(values.size()); at < end; at += 4 * lanes) {
+  for (; at + turn_length() <= values.size(); at += turn_length()) {
     step(at, linear0, squares0);
     step(at + lanes, linear1, squares1);
     step(at + (2 * lanes), linear2, squares2);
     step(at + (3 * lanes), linear3, squares3);
+    each_turn(at);
   }
   const Sums head{total(d, hn::Add(hn::Add(linear0, linear1), hn::Add(linear2, linear3))),
                   total(d, hn::Add(hn::Add(squares0, squares1), hn::Add(squares2, squares3)))};
   return plain::sums_about(values.subspan(at), origin, head);
 }
 
+// Without kMasked, the result holds only if its sum of squares is finite.
+template <bool kMasked, class T>
+Sweep sweep_of(std::span<const T> values) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const auto highest = hn::Set(d, std::numeric_limits<T>::infinity());
+  const auto lowest = hn::Neg(highest);
+  auto min = highest;
+  auto max = lowest;
+  auto zeros = hn::Zero(di);
+  auto numbers = zeros;
+  auto posinf = zeros;
+  auto neginf = zeros;
+  const Sums sums = sums_of<kMasked>(values, 0, [&](std::size_t first) HWY_ATTR {
+    for (std::size_t offset = 0; offset < turn_length(); offset += hn::Lanes(d)) {
+      const auto v = hn::LoadU(d, &values[first + offset]);
+      count_lanes(d, hn::Eq(v, hn::Zero(d)), zeros);
+      if constexpr (kMasked) {
+        count_lanes(d, hn::Eq(v, v), numbers);
+        count_lanes(d, hn::Eq(v, highest), posinf);
+        count_lanes(d, hn::Eq(v, lowest), neginf);
+      }
+      min = hn::Min(min, kMasked ? hn::IfThenElse(finite_lanes(d, v), v, highest) : v);
+      max = hn::Max(max, kMasked ? hn::IfThenElse(finite_lanes(d, v), v, lowest) : v);
+    }
+  });
+  const std::size_t done = values.size() - (values.size() % turn_length());
+  const Bounds head{.min = hn::GetLane(hn::MinOfLanes(d, min)),
+                    .max = hn::GetLane(hn::MaxOfLanes(d, max)),
+                    .zeros = total(di, zeros),
+                    .nan = kMasked ? static_cast<std::int64_t>(done) - total(di, numbers) : 0,
+                    .posinf = total(di, posinf),
+                    .neginf = total(di, neginf)};
+  return {plain::bounds(values.subspan(done), head), sums};
+}
+
 // Most chunks are healthy, and the sum of squares proves it for free: a NaN or an infinity would end up
 // there. Only the others pay for masks.
 template <class T>
-Sweep sweep_of(std::span<const T> values) {
-  const Sums sums = sums_of<false>(values, 0);
-  if (std::isfinite(sums.squares)) return {bounds_of<false>(values), sums};
-  return {bounds_of<true>(values), sums_of<true>(values, 0)};
+Sweep checked_sweep(std::span<const T> values) {
+  const Sweep quick = sweep_of<false>(values);
+  return std::isfinite(quick.sums.squares) ? quick : sweep_of<true>(values);
+}
+
+template <class T>
+Sums finite_sums(std::span<const T> values, double origin) {
+  return sums_of<true>(values, origin, [](std::size_t) {});
 }
 
 template <class T>
@@ -145,10 +138,10 @@ std::size_t find_in(std::span<const T> values, T wanted) {
 }
 
 // Highway dispatches to functions, not to templates.
-Sweep sweep_floats(std::span<const float> values) { return sweep_of(values); }
-Sweep sweep_doubles(std::span<const double> values) { return sweep_of(values); }
-Sums sum_floats(std::span<const float> values, double origin) { return sums_of<true>(values, origin); }
-Sums sum_doubles(std::span<const double> values, double origin) { return sums_of<true>(values, origin); }
+Sweep sweep_floats(std::span<const float> values) { return checked_sweep(values); }
+Sweep sweep_doubles(std::span<const double> values) { return checked_sweep(values); }
+Sums sum_floats(std::span<const float> values, double origin) { return finite_sums(values, origin); }
+Sums sum_doubles(std::span<const double> values, double origin) { return finite_sums(values, origin); }
 std::size_t find_float(std::span<const float> values, float wanted) { return find_in(values, wanted); }
 std::size_t find_double(std::span<const double> values, double wanted) { return find_in(values, wanted); }
 

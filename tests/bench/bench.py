@@ -9,7 +9,7 @@ from pathlib import Path
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
 
-PROGRAM = Program("large", GCC, ("-O1", *DEBIAN_EIGEN))
+PROGRAM = Program("large", GCC, DEBIAN_EIGEN)
 BASELINE = Path(__file__).with_name("baseline.py")
 SIZE = 256 << 20
 ROUNDS = 5
