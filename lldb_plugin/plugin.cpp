@@ -7,7 +7,9 @@
 #include <mutex>
 
 #include "core/commands/entry.h"
+#include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
+#include "lldb_plugin/sb_variable.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {
@@ -69,8 +71,8 @@ class PlainCommand final : public lldb::SBCommandPluginInterface {
 bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
   const lldb::SBTarget target = value.GetTarget();
   LldbDebugger host(target, value.GetFrame());
-  const auto summary =
-      summarize(session_of(target.GetDebugger()), host, [&] { return host.variable_from(value); });
+  const auto summary = summarize(session_of(target.GetDebugger()), host,
+                                 [&] { return variable_from(value, value.GetFrame()); });
   if (summary) stream.Printf("%s", summary->c_str());
   return summary.has_value();
 } catch (const std::exception&) {
@@ -89,7 +91,7 @@ void add_summaries(lldb::SBDebugger& debugger) {
 // The shim lies beside this library, and registers the commands itself.
 bool load_shim(lldb::SBDebugger& debugger) {
   Dl_info library{};
-  if (debugger.GetScriptLanguage() == lldb::eScriptLanguageNone || dladdr(&kCategory, &library) == 0)
+  if (debugger.GetScriptLanguage() == lldb::eScriptLanguageNone || dladdr(kCategory, &library) == 0)
     return false;
   std::string quoted;
   for (const char c :

@@ -45,14 +45,18 @@ std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
 
 class LldbType final : public Type {
  public:
-  LldbType(SBType type, const lldb::SBModule& module)
-      : declared_(type), type_(type.GetCanonicalType().GetUnqualifiedType()), module_(module) {}
+  LldbType(SBType type, const lldb::SBModule& module, Lengths lengths)
+      : declared_(type),
+        type_(type.GetCanonicalType().GetUnqualifiedType()),
+        module_(module),
+        lengths_(lengths) {}
 
   const TypeInfo& info() override {
     if (!info_) {
       TypeInfo info{kind_of(type_), text_of(type_.GetName()), text_of(declared_.GetName()), {}, {}};
       if (info.kind != TypeKind::Record || !is_only_declared(type_)) info.byte_size = type_.GetByteSize();
-      if (info.kind == TypeKind::Array) info.length = array_length(type_, info.name);
+      if (info.kind == TypeKind::Array && lengths_ == Lengths::AsNamed)
+        info.length = array_length(type_, info.name);
       info_ = std::move(info);
     }
     return *info_;
@@ -66,7 +70,7 @@ class LldbType final : public Type {
         return wrap_type(type_.GetDereferencedType(), module_);
       case TypeKind::Array:
         return wrap_type(type_.IsVectorType() ? type_.GetVectorElementType() : type_.GetArrayElementType(),
-                         module_);
+                         module_, lengths_);
       default:
         return nullptr;
     }
@@ -117,14 +121,15 @@ class LldbType final : public Type {
   SBType declared_;
   SBType type_;
   lldb::SBModule module_;
+  Lengths lengths_;
   std::optional<TypeInfo> info_;
   std::optional<std::vector<Member>> members_;
 };
 
 }  // namespace
 
-TypePtr wrap_type(SBType type, const lldb::SBModule& module) {
-  return type.IsValid() ? std::make_shared<LldbType>(type, module) : nullptr;
+TypePtr wrap_type(const SBType& type, const lldb::SBModule& module, Lengths lengths) {
+  return type.IsValid() ? std::make_shared<LldbType>(type, module, lengths) : nullptr;
 }
 
 }  // namespace tensorloupe::lldb_plugin

@@ -15,6 +15,12 @@ std::optional<FixedArray> fixed_array(const TypePtr& type) {
   return FixedArray{std::move(element), *length};
 }
 
+TypePtr innermost_type(TypePtr type) {
+  if (type->info().kind == TypeKind::Array) return innermost_type(type->target());
+  const std::optional<FixedArray> nested = fixed_array(type);
+  return nested ? innermost_type(nested->element) : std::move(type);
+}
+
 Shape packed_strides(const Shape& shape, Order order) {
   try {
     Shape strides;

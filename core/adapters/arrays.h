@@ -21,6 +21,9 @@ struct FixedArray {
 // Absent unless the type is a std::array, or a C array of known length.
 std::optional<FixedArray> fixed_array(const TypePtr& type);
 
+// What is left of a type without its levels of C arrays and std::arrays.
+TypePtr innermost_type(TypePtr type);
+
 // A sequence of structs that we do not know, as bytes for --dtype to decode.
 Tensor as_raw_tensor(const Sequence& sequence, const Dtype& dtype);
 

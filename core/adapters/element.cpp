@@ -108,7 +108,7 @@ std::optional<ElementType> element_type_of(const TypePtr& type) {
 ElementType required_element_type(const TypePtr& type) {
   if (auto element = element_type_of(type)) return *element;
   return stand_in(type->info().byte_size.value_or(0),
-                  {ErrorKind::Unsupported, "no dtype is known for elements of type " + type->info().name,
+                  {ErrorKind::NotATensor, "no dtype is known for elements of type " + type->info().name,
                    "give --dtype if one fits"});
 }
 

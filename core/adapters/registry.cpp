@@ -107,6 +107,10 @@ std::int64_t size_of(const TypePtr& type, const Machine& machine) {
   const TypeInfo& info = type->info();
   if (info.kind == TypeKind::Array && info.length)
     return checked_multiply(*info.length, size_of(type->target(), machine));
+  if (info.kind == TypeKind::Array) {
+    throw Error(ErrorKind::Unsupported, "the length of its rows is not known",
+                "give --shape, and then the index");
+  }
   if (info.byte_size) return *info.byte_size;
   if (const auto element = element_type_of(type)) return element->dtype->byte_size;
   const std::optional<Match> found = match(type);

@@ -24,7 +24,7 @@ std::optional<Value> first_of_tuple(const Value& tuple) {
 }
 
 Value owned_pointer(const Value& owner) {
-  const Value holder = owner.member({"_M_t", "__ptr_"});
+  Value holder = owner.member({"_M_t", "__ptr_"});
   if (holder.info().kind == TypeKind::Pointer) return holder;
   if (const auto tuple = holder.find_member("_M_t")) {
     if (auto pointer = first_of_tuple(*tuple)) return *pointer;

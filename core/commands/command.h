@@ -26,7 +26,7 @@ struct Command {
   bool takes_tensor = true;  // And with it the view options.
   std::string notes;
 
-  // Returns the output, which ends in a newline, or throws.
+  // Returns the output, in whole lines, or throws.
   std::string (*run)(Arguments& arguments, Context& context) = nullptr;
 
   std::vector<Option> options() const;

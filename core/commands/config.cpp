@@ -17,8 +17,9 @@ std::string run(Arguments& arguments, Context& context) {
   const std::string key = arguments.take_word();
   if (key.empty()) return table(settings);
   const Setting& setting = setting_named(key);
-  if (arguments.has_text()) setting.set(settings, key, arguments.expression());
-  return fmt::format("{} {}\n", key, setting.get(settings));
+  if (!arguments.has_text()) return fmt::format("{} {}\n", key, setting.get(settings));
+  setting.set(settings, key, arguments.expression());
+  return "";  // Silent, as befits a line in an init file.
 }
 
 }  // namespace

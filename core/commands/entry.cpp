@@ -56,6 +56,7 @@ std::optional<std::string> summarize(const Session& session, Debugger& debugger,
     evaluator.memory();
     return summary_of(evaluator.value_of(variable()), session.settings);
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::NotATensor) return std::nullopt;
     return summary_text(error);
   } catch (const std::exception& exception) {
     return summary_text(unexpected(exception));

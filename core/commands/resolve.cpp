@@ -35,6 +35,14 @@ bool is_integer(const Value& value) {
   return value.info().kind == TypeKind::Signed || value.info().kind == TypeKind::Unsigned;
 }
 
+Error no_element_type(const TypePtr& pointee) {
+  const std::string as_memory = "give --dtype and --shape to read the memory there";
+  if (!pointee) return {ErrorKind::NotATensor, "an address has no element type", as_memory};
+  return {ErrorKind::NotATensor,
+          fmt::format("it points to {}, which is no number or tensor", pointee->info().declared_name),
+          pointee->info().kind == TypeKind::Pointer ? "pick one of those pointers with [i]" : as_memory};
+}
+
 // One operand on its way from text to a tensor. First the expression leads through objects, as C++ would;
 // from the first tensor or bare pointer on, the remaining subscripts are NumPy's.
 class Resolution {
@@ -75,9 +83,9 @@ class Resolution {
       type_name_ = "address";
       return from_data(evaluator_.memory(), *address, nullptr);
     }
-    if (expression_.prefix == '&') return from_address_of();
     text_so_far_ = expression_.path.empty() ? expression_.head : expression_.path.back().so_far;
     Value value = evaluator_.follow_path(expression_);
+    if (expression_.prefix == '&') return from_address_of(value);
     if (expression_.prefix == '*') value = dereferenced(value);
     return from_value(value);
   }
@@ -103,12 +111,11 @@ class Resolution {
   }
 
   // `&v[8]` is a pointer to that element, as in C++.
-  Tensor from_address_of() {
-    Value value = evaluator_.follow_path(expression_);
+  Tensor from_address_of(Value value) {
     if (has_adapter(value.type()) && !row_of(value)) return from_value(value);
     if (!next_is_single_index() && !value.home()->has_program_addresses()) {
       // It reached us as a copy, so only the debugger has its address.
-      return from_value(evaluator_.ask_debugger(operand_.expression.substr(0, start_of_rest())));
+      return from_value(evaluator_.ask_debugger(fmt::format("&{}", text_so_far_)));
     }
     while (next_is_single_index()) value = evaluator_.element(value, next_subscript());
     type_name_ = value.info().declared_name + " *";
@@ -116,18 +123,13 @@ class Resolution {
     return from_data(value.home(), value.address(), value.type());
   }
 
-  std::size_t start_of_rest() const {
-    return rest_.empty()
-               ? operand_.expression.size()
-               : operand_.expression.rfind('[', rest_.front().operand.data() - operand_.expression.data());
-  }
-
   // `*p[0, :]` means (*p)[0, :], and `*pointers[1]` means *(pointers[1]).
   Value dereferenced(Value value) {
     std::optional<Value> target = dereference(value);
     while (next_is_single_index() && !(target && has_adapter(target->type()))) {
       value = evaluator_.element(value, next_subscript());
-      if ((target = dereference(value))) break;
+      target = dereference(value);
+      if (target) break;
     }
     return target ? *target : evaluator_.ask_debugger(fmt::format("*{}", text_so_far_));
   }
@@ -165,8 +167,7 @@ class Resolution {
 
   Tensor from_sequence(const Sequence& sequence) {
     const TypePtr& element = sequence.first.type();
-    TypePtr innermost = element;
-    while (const auto nested = fixed_array(innermost)) innermost = nested->element;
+    const TypePtr innermost = innermost_type(element);
     const bool holds_tensors = has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer;
     if (options_.dtype != nullptr && !holds_tensors) return as_raw_tensor(sequence, *options_.dtype);
     if (next_is_single_index())
@@ -178,29 +179,22 @@ class Resolution {
   }
 
   // On bare data the view options come first, and are then used up.
-  Tensor from_data(const std::shared_ptr<Memory>& memory, Address address, TypePtr pointee) {
+  Tensor from_data(const std::shared_ptr<Memory>& memory, Address address, const TypePtr& pointee) {
     ViewOptions options = std::exchange(options_, {});
     std::optional<ElementType> element = ElementType{options.dtype, std::nullopt};
-    if (options.dtype == nullptr) {
-      while (const auto nested = pointee ? fixed_array(pointee) : std::nullopt) pointee = nested->element;
-      element = pointee ? element_type_of(pointee) : std::nullopt;
-    }
-    if (!element) {
-      throw Error(ErrorKind::NotATensor,
-                  pointee ? fmt::format("it points to {}, which is no number or tensor",
-                                        pointee->info().declared_name)
-                          : "an address has no element type",
-                  "give --dtype and --shape to read the memory there");
-    }
+    const bool has_rows = pointee && pointee->info().kind == TypeKind::Array;
+    if (options.dtype == nullptr) element = pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
+    if (!element) throw no_element_type(pointee);
     if (address.is_null()) throw Error(ErrorKind::Null, "the pointer is null", "stop after it has been set");
 
     std::vector<Index> indices;
     if (!rest_.empty()) indices = next_indices();
     if (!options.shape) {
-      const std::optional<std::int64_t> length = implied_length(indices);
-      if (!length)
-        throw Error(ErrorKind::Usage, "a pointer has no shape",
-                    "give --shape, or a slice with an end, such as [:100]");
+      const std::optional<std::int64_t> length = has_rows ? std::nullopt : implied_length(indices);
+      if (!length) {
+        throw Error(ErrorKind::Usage, "a pointer has no shape, nor has an array of unknown length",
+                    has_rows ? "give --shape" : "give --shape, or a slice with an end, such as [:100]");
+      }
       options.shape = {*length};
     }
     const TensorView whole(memory, address, *element->dtype,

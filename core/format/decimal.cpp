@@ -61,7 +61,7 @@ Decimal shortest(double value, Digits digits, std::chars_format format) {
 }  // namespace
 
 Decimal positional(double value, Digits digits, int precision) {
-  const Decimal fewest = shortest(value, digits, std::chars_format::fixed);
+  Decimal fewest = shortest(value, digits, std::chars_format::fixed);
   // A whole number keeps all its digits: the largest float16 is 65504, not 65500.
   const bool is_whole = fewest.fraction.empty();
   if (!is_whole && std::ssize(fewest.fraction) <= precision) return fewest;
@@ -69,13 +69,13 @@ Decimal positional(double value, Digits digits, int precision) {
 }
 
 Decimal scientific(double value, Digits digits, int precision) {
-  const Decimal fewest = shortest(value, digits, std::chars_format::scientific);
+  Decimal fewest = shortest(value, digits, std::chars_format::scientific);
   if (std::ssize(fewest.fraction) <= precision) return fewest;
   return trimmed(split(chars(value, std::chars_format::scientific, precision)));
 }
 
 Decimal scientific_padded(double value, Digits digits, int places) {
-  const Decimal fewest = shortest(value, digits, std::chars_format::scientific);
+  Decimal fewest = shortest(value, digits, std::chars_format::scientific);
   if (std::ssize(fewest.fraction) == places) return fewest;
   return split(chars(value, std::chars_format::scientific, places));
 }

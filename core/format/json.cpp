@@ -86,24 +86,23 @@ void add_tally(Json& object, const Tally& tally, const Dtype& dtype, const Locat
   object["l2"] = real(tally.l2());
 }
 
-Json slices(const TensorView& view, const Statistics::AlongAxis& along) {
+std::string text(const Json& object) { return object.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
+// As text, one slice at a time: a tree of them all would take several times the memory.
+std::string slices_text(const TensorView& view, const Statistics::AlongAxis& along) {
   Shape shape = view.shape();
   shape[along.axis] = 1;
-  Json list = Json::array();
-  for (const Tally& tally : along.slices) {
+  std::string list = "[";
+  for (std::int64_t number = 0; number < std::ssize(along.slices); ++number) {
     Json object;
-    add_tally(object, tally, view.dtype(), [&](std::int64_t index) {
+    add_tally(object, along.slices[number], view.dtype(), [&](std::int64_t index) {
       Shape place = unravel(index, shape);
-      place[along.axis] = std::ssize(list);
+      place[along.axis] = number;
       return place;
     });
-    list.push_back(std::move(object));
+    list += (number == 0 ? "" : ",") + text(object);
   }
-  return list;
-}
-
-std::string line(const Json& object) {
-  return object.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+  return list + "]";
 }
 
 }  // namespace
@@ -113,7 +112,7 @@ std::string values_json(const Heading& heading, const EdgeItems& items) {
   std::size_t next = 0;
   object["complete"] = std::ssize(items.values) == heading.view.element_count();
   object["values"] = nested(items, 0, next);
-  return line(object);
+  return text(object) + "\n";
 }
 
 std::string statistics_json(const Heading& heading, const Statistics& statistics) {
@@ -129,11 +128,11 @@ std::string statistics_json(const Heading& heading, const Statistics& statistics
   object["histogram"] = or_null(statistics.histogram, [](const Histogram& histogram) {
     return Json::object({{"edges", histogram.edges}, {"counts", histogram.counts}});
   });
-  if (statistics.along) {
-    object["axis"] = statistics.along->axis;
-    object["slices"] = slices(view, *statistics.along);
-  }
-  return line(object);
+  if (!statistics.along) return text(object) + "\n";
+  object["axis"] = statistics.along->axis;
+  std::string line = text(object);
+  line.insert(line.size() - 1, R"(,"slices":)" + slices_text(view, *statistics.along));
+  return line + "\n";
 }
 
 }  // namespace tensorloupe

@@ -9,7 +9,7 @@ namespace tensorloupe {
 enum class ErrorKind : std::uint8_t {
   Usage,          // The command line is wrong.
   Evaluation,     // The debugger rejected an expression.
-  NotATensor,     // The value is fine, but no adapter knows it.
+  NotATensor,     // The value may be fine, but its type is none that we can read.
   NoProcess,      // Nothing is stopped to be read.
   OptimizedOut,   // The compiler kept no copy of the bytes.
   Null,           // A null pointer or an empty optional.

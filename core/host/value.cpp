@@ -88,10 +88,10 @@ void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes) { withhold_
 Error unknown_layout(const Value& value, std::string_view missing) {
   const std::string by_hand = "give the data pointer with --shape and --dtype";
   if (value.info().kind == TypeKind::Record && !value.info().byte_size) {
-    return {ErrorKind::Unsupported, fmt::format("the debug info does not define {}", value.info().name),
+    return {ErrorKind::NotATensor, fmt::format("the debug info does not define {}", value.info().name),
             "build with -fstandalone-debug (clang) or -femit-class-debug-always (g++), or " + by_hand};
   }
-  return {ErrorKind::Unsupported, fmt::format("unknown layout: {} has no {}", value.info().name, missing),
+  return {ErrorKind::NotATensor, fmt::format("unknown layout: {} has no {}", value.info().name, missing),
           by_hand};
 }
 

@@ -20,13 +20,18 @@ std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job
   }
   const TensorView shortened = view.with(view.address(), axes);
   const Dtype& dtype = view.dtype();
-  const std::int64_t block_bytes = std::min((wanted + tally.nan) * dtype.byte_size, kBlockBytes);
-  job.each_block(shortened, Walk::in_c_order(shortened, block_bytes), [&](auto elements, BlockReader&) {
-    for (std::size_t at = 0; at < elements.size() && std::ssize(values) < wanted; at += dtype.byte_size) {
-      if (const Scalar value = dtype.decode(&elements[at]); !is_nan(value)) values.push_back(value);
-    }
-    return std::ssize(values) < wanted;
-  });
+  const auto search = [&](const Walk& walk, bool beyond_first_block) {
+    values.clear();
+    job.each_block(shortened, walk, [&](std::span<const std::byte> elements, BlockReader&) {
+      for (std::size_t at = 0; at < elements.size() && std::ssize(values) < wanted; at += dtype.byte_size) {
+        if (const Scalar value = dtype.decode(&elements[at]); !is_nan(value)) values.push_back(value);
+      }
+      return std::ssize(values) < wanted && beyond_first_block;
+    });
+  };
+  // Nearly always, a few elements are enough.
+  search(Walk::in_c_order(shortened, 4 * kEndValues * dtype.byte_size), false);
+  if (std::ssize(values) < wanted) search(Walk::in_c_order(shortened), true);
   return values;
 }
 

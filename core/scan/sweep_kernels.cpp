@@ -9,6 +9,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class D>
@@ -38,7 +39,7 @@ auto load_doubles(D d, const float* values) {
 }
 
 // The values that one turn of the vector loop takes.
-inline std::size_t turn_length() { return 4 * hn::Lanes(hn::ScalableTag<double>()); }
+std::size_t turn_length() { return 4 * hn::Lanes(hn::ScalableTag<double>()); }
 
 // Without kMasked, the origin is 0 and a value that is not finite may spoil the result. `each_turn(at)` runs
 // inside the vector loop, where it can use the execution units that the sums leave idle.
@@ -145,6 +146,7 @@ Sums sum_doubles(std::span<const double> values, double origin) { return finite_
 std::size_t find_float(std::span<const float> values, float wanted) { return find_in(values, wanted); }
 std::size_t find_double(std::span<const double> values, double wanted) { return find_in(values, wanted); }
 
+}  // namespace
 }  // namespace tensorloupe::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/scan/gather.h"
+
 namespace tensorloupe {
 
 std::vector<Walk::Step> Walk::steps_of(const TensorView& view) {
@@ -11,6 +13,14 @@ std::vector<Walk::Step> Walk::steps_of(const TensorView& view) {
     if (indices[i].length != 1) steps.push_back({view.axes()[i], indices[i].byte_stride, i});
   }
   return steps;
+}
+
+// Where C order runs across memory, a block takes a little from each of many distant runs. A larger block
+// takes more from each, for the same number of reads.
+Walk Walk::in_c_order(const TensorView& view) {
+  const std::vector<Step> steps = steps_of(view);
+  const bool is_across = view.element_count() > 1 && std::abs(steps.back().axis.byte_stride) > kMaxGap;
+  return {view, steps, is_across && view.memory()->concurrent() ? 32 * kBlockBytes : kBlockBytes};
 }
 
 Walk Walk::in_c_order(const TensorView& view, std::int64_t block_bytes) {

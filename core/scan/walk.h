@@ -21,7 +21,8 @@ struct Block {
 // that are merged block by block do not depend on the number of threads.
 class Walk {
  public:
-  static Walk in_c_order(const TensorView& view, std::int64_t block_bytes = kBlockBytes);
+  static Walk in_c_order(const TensorView& view);
+  static Walk in_c_order(const TensorView& view, std::int64_t block_bytes);
 
   // The order that is cheapest to read. It visits only index 0 of a broadcast axis.
   static Walk in_memory_order(const TensorView& view, std::int64_t block_bytes = kBlockBytes);

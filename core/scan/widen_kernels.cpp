@@ -10,7 +10,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
+namespace {
 
 // The compiler vectorises this loop by itself, for the instruction set at hand.
 template <class Stored, class Meaning, class Wide>
@@ -39,6 +39,7 @@ void from_float16(const std::byte* elements, std::span<float> values) {
   std::size_t at = 0;
   // Only where the CPU converts: Highway's emulation turns infinities and NaNs into numbers.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+  namespace hn = hwy::HWY_NAMESPACE;
   const hn::ScalableTag<float> d;
   const hn::Rebind<hwy::float16_t, decltype(d)> halves;
   const hn::Rebind<std::uint16_t, decltype(d)> words;
@@ -49,6 +50,7 @@ void from_float16(const std::byte* elements, std::span<float> values) {
   for (; at < values.size(); ++at) values[at] = float16_to_float(bits[at]);
 }
 
+}  // namespace
 }  // namespace tensorloupe::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

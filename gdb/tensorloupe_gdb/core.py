@@ -38,7 +38,7 @@ class Core:
         def ask(question: bytes, reply: int) -> None:
             try:
                 answer = {"answer": host.answer(json.loads(question))}
-            except (gdb.error, gdb.GdbError, UnicodeError) as error:
+            except (RuntimeError, ValueError, gdb.GdbError) as error:
                 answer = {"error": str(error)}
             self._library.tensorloupe_reply(reply, _encode(answer))
 

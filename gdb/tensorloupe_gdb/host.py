@@ -68,7 +68,7 @@ class Host:
             os.write(2, text.encode())
 
     def supports_unicode(self) -> bool:
-        return locale.nl_langinfo(locale.CODESET) == gdb.host_charset() == "UTF-8"
+        return {locale.nl_langinfo(locale.CODESET), gdb.host_charset()} == {"UTF-8"}
 
 
 def _has_terminal() -> bool:

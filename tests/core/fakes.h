@@ -74,7 +74,7 @@ class Random {
     while (true) {
       Axes axes(between(0, 4));
       for (Axis& axis : axes) {
-        const std::int64_t step = one_of<std::int64_t>({0, 1, 1, 2, between(1, 40), between(100, 3000)});
+        const auto step = one_of<std::int64_t>({0, 1, 1, 2, between(1, 40), between(100, 3000)});
         axis = {between(1, longest), step * one_of({1, 1, -1}) * storage.dtype().byte_size};
       }
       // Built far from address 0, where one that reaches too far back is still a valid view.

@@ -84,6 +84,12 @@ TEST_CASE("indices name the first element in C order, whatever the layout") {
     REQUIRE(found.zeros == std::ranges::count(finite, 0));
     REQUIRE(found.first_nan == first_where(elements, [](double x) { return std::isnan(x); }));
     REQUIRE(found.first_neginf == first_where(elements, [](double x) { return x == -HUGE_VAL; }));
+    std::vector<Scalar> numbers = elements;
+    std::erase_if(numbers, is_nan);
+    const std::int64_t ends_length = std::min(std::ssize(numbers), kEndValues);
+    Job job(nullptr, 1);
+    REQUIRE((first_values(view, found, job) == std::vector(numbers.begin(), numbers.begin() + ends_length)));
+    REQUIRE((last_values(view, found, job) == std::vector(numbers.end() - ends_length, numbers.end())));
     if (finite.empty()) continue;
     const auto ends = std::ranges::minmax(finite);
     REQUIRE(present(found.min).index == first_where(elements, [&](double x) { return x == ends.min; }));

@@ -54,3 +54,14 @@ def test_summaries_can_be_turned_off(both):
 )
 def test_refusals(both, expression, cause):
     both.refuses(f"tensor-print {expression}", cause)
+
+
+@pytest.mark.parametrize("compiler", [GCC, CLANG], ids=["gcc", "clang"])
+def test_a_variable_length_is_right_or_asked_for(compiler):
+    with stopped(Program("containers", compiler), "variable length") as both:
+        gdb, lldb = both.each
+        assert gdb.json("tensor-print square")["values"] == [[0, 1], [2, 3]]
+        for operand in ("row", "square", "square[1]"):
+            assert "give --shape" in lldb.error(f"tensor-print {operand}")
+        assert both.json("tensor-print row[:n]")["values"] == [2, 3]
+        assert both.json("tensor-print square --shape n,n")["values"] == [[0, 1], [2, 3]]

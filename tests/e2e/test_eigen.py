@@ -58,7 +58,14 @@ def test_a_large_tensor_is_not_sampled(both):
         assert both.show("dynamic").startswith("float32[5, 7] [-9, ")
 
 
+def test_a_type_that_we_cannot_read_keeps_the_debuggers_look(both):
+    for debugger in both.each:
+        assert "m_storage" in debugger.show("extended")
+        assert "m_xpr" in debugger.show("block_of_sum")
+
+
 def test_refusals(both):
+    both.refuses("tensor-print extended", "no dtype is known for elements of type long double")
     both.refuses("tensor-print sum", "Eigen::CwiseBinaryOp holds no dense data")
     both.refuses("tensor-print block_of_sum", "holds no dense data")
     both.refuses("tensor-print stale_block", "outside its matrix")

@@ -101,7 +101,7 @@ def test_a_lone_double_dash_ends_the_options(both):
         ("no_such_name", "cannot evaluate 'no_such_name'"),
         ("top->no_such_member", "cannot evaluate"),
         ("one", "int is not a tensor"),
-        ("p", "a pointer has no shape; give --shape"),
+        ("p", "a pointer has no shape.*; give --shape"),
         ("p[2:]", "a pointer has no shape"),
         ("p[-1]", "a pointer has no shape"),
         ("p --shape 2,-1", "only where the size is known"),

@@ -63,6 +63,7 @@ def test_tab_completes_options_and_their_values_in_gdb():
         child.sendline("tensor-print u16 --dt\tbfl\t--ed\t1")
         child.expect(r"bfloat16\[5\] cpu\s+\[ *nan, \.\.\., +nan\]")
         child.sendline("tensor-config direct-r\tof\t")
+        child.sendline("tensor-config direct-read")
         child.expect(r"\ndirect-read off")
 
 
@@ -97,7 +98,8 @@ def test_a_failure_stops_an_lldb_batch():
 
 
 def test_a_breakpoints_commands_see_its_frame():
-    add = f"breakpoint set --file containers.cpp --line {PROGRAM.line_of('callee')} --command 'tensor-print reference[:2]'"
+    place = f"--file containers.cpp --line {PROGRAM.line_of('callee')}"
+    add = f"breakpoint set {place} --command 'tensor-print reference[:2]'"
     assert "float32[2] cpu" in batch(Lldb, [add, "continue"]).stdout
 
 

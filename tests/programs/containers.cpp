@@ -16,6 +16,7 @@ int height = 2;
 float table[3] = {1.5F, 2.5F, 3.5F};
 }  // namespace config
 
+thread_local float per_thread[2] = {6, 7};
 double global_matrix[2][2] = {{1, 2}, {3, 4}};
 
 struct Padding {
@@ -36,7 +37,7 @@ struct Flags {
 struct OwnHalf {
   std::uint16_t bits;
 };
-enum class Token : std::int16_t { Pad = -1, Word = 7 };
+enum class Token : std::int16_t { Pad = -1, Word = 700 };
 using Activations = std::vector<float>;
 
 struct Table {
@@ -64,6 +65,13 @@ void take_rows(float rows[][4], const std::vector<float>& reference) {
   stop_here("callee");
 }
 
+void use_variable_length(int n) {
+  float row[n];
+  float square[n][n];
+  for (int i = 0; i < n * n; ++i) row[i % n] = square[i / n][i % n] = static_cast<float>(i);
+  stop_here("variable length");
+}
+
 // Its member hides the global of the same name.
 struct Model {
   float global_matrix[2] = {-1, -2};
@@ -79,6 +87,7 @@ int main() {
   expect("wide", "float32", {300, 100}, [&](const Index& i) { return wide[i[0]][i[1]]; });
   expect("global_matrix", "float64", {2, 2}, [&](const Index& i) { return global_matrix[i[0]][i[1]]; });
   EXPECT_EACH(config::table, "float32");
+  EXPECT_EACH(per_thread, "float32");
 
   const bool truths[3] = {true, false, true};
   const char text[4] = {'a', '\n', '\x1b', 0};
@@ -184,4 +193,5 @@ int main() {
   stop_here("main");
   take_rows(cube[1], vector);
   Model().forward();
+  use_variable_length(2);
 }

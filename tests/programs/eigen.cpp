@@ -130,6 +130,7 @@ int main() {
   const Eigen::half half_array[2] = {halves(0), halves(1)};
   const Eigen::half lone_half(0.2798F);
 
+  const Eigen::Matrix<long double, 1, 2> extended(1, 2);
   const auto sum = dynamic + dynamic;
   const auto block_of_sum = sum.block(0, 0, 2, 2);
   auto shrunk = dynamic;

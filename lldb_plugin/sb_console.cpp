@@ -1,0 +1,30 @@
+#include "lldb_plugin/sb_console.h"
+
+#include <langinfo.h>
+#include <lldb/API/SBCommandInterpreter.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <cstdio>
+
+namespace tensorloupe::lldb_plugin {
+
+bool LldbConsole::interrupted() { return debugger_.GetCommandInterpreter().WasInterrupted(); }
+
+void LldbConsole::show_progress(const std::string& text) {
+  FILE* const terminal = debugger_.GetErrorFileHandle();
+  if (terminal == nullptr || isatty(fileno(terminal)) == 0) return;
+  std::fputs(text.c_str(), terminal);
+  std::fflush(terminal);
+}
+
+// LLDB sets no locale of its own, so this reads the environment as the C library would.
+bool LldbConsole::supports_unicode() {
+  const locale_t user = newlocale(LC_CTYPE_MASK, "", nullptr);
+  if (user == nullptr) return false;
+  const bool is_utf8 = std::string_view(nl_langinfo_l(CODESET, user)) == "UTF-8";
+  freelocale(user);
+  return is_utf8;
+}
+
+}  // namespace tensorloupe::lldb_plugin

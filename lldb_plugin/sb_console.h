@@ -1,0 +1,21 @@
+#pragma once
+
+#include <lldb/API/SBDebugger.h>
+
+#include "core/host/console.h"
+
+namespace tensorloupe::lldb_plugin {
+
+class LldbConsole final : public Console {
+ public:
+  explicit LldbConsole(const lldb::SBDebugger& debugger) : debugger_(debugger) {}
+
+  bool interrupted() override;
+  void show_progress(const std::string& text) override;
+  bool supports_unicode() override;
+
+ private:
+  lldb::SBDebugger debugger_;
+};
+
+}  // namespace tensorloupe::lldb_plugin
