@@ -57,12 +57,20 @@ class RemoteType final : public Type {
     if (!members_) {
       std::vector<Member> members;
       for (const Json& member : ask("type_members")) {
-        members.push_back(
-            {member.at("name"), member.at("offset"), from(channel_, member.at("type")), member.at("base")});
+        members.push_back({member.at("name"), optional_integer(member, "offset"),
+                           from(channel_, member.at("type")), member.at("base")});
       }
       members_ = std::move(members);
     }
     return *members_;
+  }
+
+  Address locate_virtual_base(Type& base, Address object) override {
+    const std::int64_t base_handle = static_cast<RemoteType&>(base).handle_;
+    return {channel_.ask({{"op", "type_base_address"},
+                          {"handle", handle_},
+                          {"base", base_handle},
+                          {"address", object.value}})};
   }
 
   TypePtr first_template_argument() override { return from(channel_, ask("type_argument")); }

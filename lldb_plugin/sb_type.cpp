@@ -1,5 +1,6 @@
 #include "lldb_plugin/sb_type.h"
 
+#include "core/host/error.h"
 #include "core/host/text.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -45,10 +46,10 @@ std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
 
 class LldbType final : public Type {
  public:
-  LldbType(SBType type, const lldb::SBModule& module, Lengths lengths)
+  LldbType(SBType type, const Origin& origin, Lengths lengths)
       : declared_(type),
         type_(type.GetCanonicalType().GetUnqualifiedType()),
-        module_(module),
+        origin_(origin),
         lengths_(lengths) {}
 
   const TypeInfo& info() override {
@@ -65,12 +66,12 @@ class LldbType final : public Type {
   TypePtr target() override {
     switch (info().kind) {
       case TypeKind::Pointer:
-        return wrap_type(type_.GetPointeeType(), module_);
+        return wrap_type(type_.GetPointeeType(), origin_);
       case TypeKind::Reference:
-        return wrap_type(type_.GetDereferencedType(), module_);
+        return wrap_type(type_.GetDereferencedType(), origin_);
       case TypeKind::Array:
         return wrap_type(type_.IsVectorType() ? type_.GetVectorElementType() : type_.GetArrayElementType(),
-                         module_, lengths_);
+                         origin_, lengths_);
       default:
         return nullptr;
     }
@@ -81,7 +82,23 @@ class LldbType final : public Type {
     return *members_;
   }
 
-  TypePtr first_template_argument() override { return wrap_type(type_.GetTemplateArgumentType(0), module_); }
+  Address locate_virtual_base(Type& base, Address object) override {
+    lldb::SBValue whole =
+        origin_.target.CreateValueFromAddress("whole", lldb::SBAddress(object.value, origin_.target), type_)
+            .GetNonSyntheticValue();
+    for (std::uint32_t i = 0; i < type_.GetNumberOfDirectBaseClasses(); ++i) {
+      lldb::SBValue child = whole.GetChildAtIndex(i);
+      const bool is_it =
+          text_of(child.GetType().GetCanonicalType().GetUnqualifiedType().GetName()) == base.info().name;
+      if (is_it && child.GetLoadAddress() != LLDB_INVALID_ADDRESS) return {child.GetLoadAddress()};
+    }
+    // LLDB leaves out a base without data, and then any address serves.
+    if (base.info().byte_size == 1) return object;
+    throw Error(ErrorKind::Unsupported, "cannot find the virtual base " + base.info().name,
+                "cast the object to it");
+  }
+
+  TypePtr first_template_argument() override { return wrap_type(type_.GetTemplateArgumentType(0), origin_); }
 
   // LLDB maps every 16-bit float to one type, but the module's debug info still has the names.
   std::vector<std::string> possible_names() override {
@@ -95,7 +112,7 @@ class LldbType final : public Type {
   }
 
  private:
-  bool module_has(const char* name) { return module_.FindTypes(name).GetSize() != 0; }
+  bool module_has(const char* name) { return origin_.module.FindTypes(name).GetSize() != 0; }
 
   bool is_virtual_base(SBType base) {
     for (std::uint32_t i = 0; i < type_.GetNumberOfVirtualBaseClasses(); ++i) {
@@ -107,10 +124,11 @@ class LldbType final : public Type {
   std::vector<Member> list_members() {
     std::vector<Member> members;
     const auto add = [&](lldb::SBTypeMember member, bool is_base) {
-      TypePtr type = wrap_type(member.GetType(), module_);
-      if (!type || member.IsBitfield() || (is_base && is_virtual_base(member.GetType()))) return;
-      members.push_back({is_base ? "" : text_of(member.GetName()),
-                         static_cast<std::int64_t>(member.GetOffsetInBytes()), std::move(type), is_base});
+      TypePtr type = wrap_type(member.GetType(), origin_);
+      if (!type || member.IsBitfield()) return;
+      std::optional<std::int64_t> offset = member.GetOffsetInBytes();
+      if (is_base && is_virtual_base(member.GetType())) offset.reset();
+      members.push_back({is_base ? "" : text_of(member.GetName()), offset, std::move(type), is_base});
     };
     for (std::uint32_t i = 0; i < type_.GetNumberOfDirectBaseClasses(); ++i)
       add(type_.GetDirectBaseClassAtIndex(i), true);
@@ -120,7 +138,7 @@ class LldbType final : public Type {
 
   SBType declared_;
   SBType type_;
-  lldb::SBModule module_;
+  Origin origin_;
   Lengths lengths_;
   std::optional<TypeInfo> info_;
   std::optional<std::vector<Member>> members_;
@@ -128,8 +146,8 @@ class LldbType final : public Type {
 
 }  // namespace
 
-TypePtr wrap_type(const SBType& type, const lldb::SBModule& module, Lengths lengths) {
-  return type.IsValid() ? std::make_shared<LldbType>(type, module, lengths) : nullptr;
+TypePtr wrap_type(const SBType& type, const Origin& origin, Lengths lengths) {
+  return type.IsValid() ? std::make_shared<LldbType>(type, origin, lengths) : nullptr;
 }
 
 }  // namespace tensorloupe::lldb_plugin

@@ -107,7 +107,7 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   const bool is_reference = value.GetType().IsReferenceType();
   Variable variable{
       .type = wrap_type(is_reference ? value.GetType().GetDereferencedType() : value.GetType(),
-                        module_of(value, frame),
+                        {value.GetTarget(), module_of(value, frame)},
                         may_have_variable_length(value, frame) ? Lengths::Doubtful : Lengths::AsNamed),
       .declaration = declaration_of(value)};
   if (!variable.type) throw Error(ErrorKind::Evaluation, "it has no type", "");

@@ -18,25 +18,30 @@ constexpr auto kLibraries = std::to_array({
 });
 
 struct Match {
-  const Adapter* adapter;
-  TypePtr type;
-  std::int64_t byte_offset;
+  const Adapter* adapter = nullptr;
+  std::vector<Member> bases;  // From the object's own class to the adapter's.
+
+  Reading read(Value object) const {
+    for (const Member& base : bases) object = object.part(base);
+    return adapter->read(object);
+  }
 };
 
 // The type itself, or else the nearest base with an adapter.
 std::optional<Match> match(const TypePtr& type) {
   if (type->info().kind != TypeKind::Record) return std::nullopt;
-  std::vector<Match> queue{{nullptr, type, 0}};
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    const Match candidate = queue[next];
-    const std::string name = template_name(candidate.type->info().name);
+  std::vector<std::vector<Member>> paths(1);
+  for (std::size_t next = 0; next < paths.size(); ++next) {
+    const std::vector<Member> path = paths[next];
+    Type& candidate = path.empty() ? *type : *path.back().type;
+    const std::string name = template_name(candidate.info().name);
     for (const auto library : kLibraries) {
       for (const Adapter& adapter : library()) {
-        if (adapter.name == name) return Match{&adapter, candidate.type, candidate.byte_offset};
+        if (adapter.name == name) return Match{&adapter, path};
       }
     }
-    for (const Member& member : candidate.type->members()) {
-      if (member.is_base) queue.push_back({nullptr, member.type, candidate.byte_offset + member.byte_offset});
+    for (const Member& member : candidate.members()) {
+      if (member.is_base) paths.emplace_back(path).push_back(member);
     }
   }
   return std::nullopt;
@@ -55,7 +60,7 @@ std::optional<Reading> read_once(const Value& value) {
   }
   const std::optional<Match> found = match(value.type());
   if (!found) return std::nullopt;
-  return found->adapter->read(value.part(found->type, found->byte_offset));
+  return found->read(value);
 }
 
 }  // namespace
@@ -84,7 +89,7 @@ std::optional<Value> dereference(const Value& value) {
   if (value.info().kind == TypeKind::Pointer) return value.pointee();
   const std::optional<Match> found = match(value.type());
   if (!found || found->adapter->role != Adapter::Role::Wrapper) return std::nullopt;
-  const Reading reading = found->adapter->read(value.part(found->type, found->byte_offset));
+  const Reading reading = found->read(value);
   if (const auto* data = std::get_if<Pointer>(&reading)) return data->first;
   return std::get<Value>(reading);
 }

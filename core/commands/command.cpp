@@ -5,19 +5,9 @@
 #include <algorithm>
 
 #include "core/commands/resolve.h"
+#include "core/host/text.h"
 
 namespace tensorloupe {
-namespace {
-
-std::string two_columns(const std::vector<std::pair<std::string, std::string_view>>& rows) {
-  std::size_t width = 0;
-  for (const auto& row : rows) width = std::max(width, row.first.size());
-  std::string text;
-  for (const auto& [left, right] : rows) text += fmt::format("  {:<{}}  {}\n", left, width, right);
-  return text;
-}
-
-}  // namespace
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands{print_command(), stats_command(), view_command(),
@@ -38,17 +28,18 @@ std::vector<Option> Command::options() const {
   return all;
 }
 
+// LLDB rewraps help at 80 columns, so every line stays under that.
 std::string Command::help() const {
-  std::vector<std::pair<std::string, std::string_view>> rows;
-  rows.reserve(examples.size());
-  for (const Example& example : examples)
-    rows.emplace_back(fmt::format("{} {}", name, example.arguments), example.meaning);
-  std::string text = fmt::format("Usage: {} {}\n\nExamples:\n{}", name, usage, two_columns(rows));
-
-  rows.clear();
-  for (const Option& option : options())
-    rows.emplace_back(fmt::format("--{} {}", option.name, option.placeholder), option.help);
-  if (!rows.empty()) text += "\nOptions:\n" + two_columns(rows);
+  std::string text = fmt::format("Usage: {} {}\n\nExamples:\n", name, usage);
+  for (const Example& example : examples) {
+    text +=
+        fmt::format("  {}\n      {}\n", trim(fmt::format("{} {}", name, example.arguments)), example.meaning);
+  }
+  if (!options().empty()) text += "\nOptions:\n";
+  for (const Option& option : options()) {
+    text +=
+        fmt::format("  {:<16} {}\n", fmt::format("--{} {}", option.name, option.placeholder), option.help);
+  }
   return text + "\n" + notes;
 }
 

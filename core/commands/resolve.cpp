@@ -16,7 +16,7 @@ constexpr int kMaxViewNesting = 32;
 constexpr std::size_t kMaxExpressionLength = 4096;
 
 constexpr auto kViewOptions = std::to_array<Option>({
-    {"shape", "M,N", "the lengths, slowest axis first; expressions, and one -1 where the size is known"},
+    {"shape", "M,N", "lengths, slowest axis first; -1 infers one of a known size"},
     {"dtype", "NAME", "the element type, such as float16, bf16 or u8"},
     {"strides", "LDA,1", "the step of each axis, in elements"},
     {"order", "C|F", "row-major (the default) or column-major"},

@@ -16,15 +16,14 @@ using Number = Setting::Number;
 constexpr auto kSettings = std::to_array<Setting>({
     {"edge", Number{&Settings::edge, 1, INT64_MAX}, "items printed at each end of a long axis"},
     {"precision", Number{&Settings::precision, 0, 100},
-     "digits: after the point when printing, significant elsewhere"},
+     "decimals when printing; significant digits elsewhere"},
     {"threshold", Number{&Settings::threshold, 0, INT64_MAX}, "the most elements that are printed in full"},
     {"linewidth", Number{&Settings::linewidth, 1, INT64_MAX}, "the column at which printed rows wrap"},
-    {"summaries", &Settings::summaries, "show a one-line summary wherever the debugger shows a tensor"},
+    {"summaries", &Settings::summaries, "show one line wherever the debugger shows a tensor"},
     {"summary-bytes", Number{&Settings::summary_bytes, 0, std::int64_t{1} << 28},
      "the most that a summary reads for its statistics"},
-    {"direct-read", &Settings::direct_read, "read a local process without going through the debugger"},
-    {"threads", Number{&Settings::threads, 0, 64},
-     "the most threads for a scan; 0 is one for each CPU, up to 16"},
+    {"direct-read", &Settings::direct_read, "read a local process without the debugger's help"},
+    {"threads", Number{&Settings::threads, 0, 64}, "for a scan; 0 is one for each CPU, up to 16"},
 });
 
 }  // namespace

@@ -48,8 +48,8 @@ Command stats_command() {
               {"json", "", "print one JSON object"},
           },
       .notes =
-          "Every element is read, and Ctrl-C stops the scan. 'help tensor-print' shows more ways to name a "
-          "tensor.",
+          "Every element is read, and Ctrl-C stops the scan.\n"
+          "'help tensor-print' shows more ways to name a tensor.",
       .run = run,
   };
 }

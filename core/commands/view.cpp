@@ -75,7 +75,7 @@ Command view_command() {
               {"", "list the views"},
           },
       .own_options = {{"delete", "", "forget the view"}},
-      .notes = "A view is evaluated afresh at each use, in the frame that is then selected.",
+      .notes = "A view is evaluated afresh at each use, in the selected frame.",
       .run = run,
   };
 }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/host/address.h"
+
 namespace tensorloupe {
 
 class Type;
@@ -34,10 +36,10 @@ struct TypeInfo {
   std::optional<std::int64_t> length;     // Of an array, where the type gives it.
 };
 
-// A base class or a data member. Static members, bit-fields and virtual bases are not listed.
+// A base class or a data member. Static members and bit-fields are not listed.
 struct Member {
-  std::string name;  // Empty for a base, and for an anonymous struct or union.
-  std::int64_t byte_offset = 0;
+  std::string name;                         // Empty for a base, and for an anonymous struct or union.
+  std::optional<std::int64_t> byte_offset;  // Absent for a virtual base.
   TypePtr type;
   bool is_base = false;
 };
@@ -55,6 +57,10 @@ class Type {
 
   // The record's own members and direct bases.
   virtual const std::vector<Member>& members() = 0;
+
+  // Where the virtual base `base` is in the object of this type at `object`, in the program's memory.
+  // Throws if the debugger cannot tell.
+  virtual Address locate_virtual_base(Type& base, Address object) = 0;
 
   // Null where the debug info does not give it.
   virtual TypePtr first_template_argument() = 0;

@@ -24,7 +24,7 @@ void withhold_zeros_at(const TypePtr& type, std::int64_t offset, BufferMemory& b
   const std::int64_t size = info.byte_size.value_or(0);
   if (info.kind == TypeKind::Record) {
     for (const Member& member : type->members()) {
-      withhold_zeros_at(member.type, offset + member.byte_offset, bytes);
+      if (member.byte_offset) withhold_zeros_at(member.type, offset + *member.byte_offset, bytes);
     }
   } else if (info.kind == TypeKind::Array) {
     const TypePtr element = type->target();
@@ -44,6 +44,12 @@ void withhold_zeros_at(const TypePtr& type, std::int64_t offset, BufferMemory& b
 
 Value Value::part(TypePtr type, std::int64_t byte_offset) const {
   return {std::move(type), program_, home_, address_ + byte_offset};
+}
+
+Value Value::part(const Member& member) const {
+  if (member.byte_offset) return part(member.type, *member.byte_offset);
+  if (home_ != program_) throw Fault{address_, Fault::Reason::OptimizedOut}.error();
+  return {member.type, program_, type_->locate_virtual_base(*member.type, address_)};
 }
 
 std::optional<Value> Value::find_member(std::string_view name) const {

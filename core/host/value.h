@@ -27,7 +27,7 @@ class Value {
   const std::shared_ptr<Memory>& program() const { return program_; }
 
   Value part(TypePtr type, std::int64_t byte_offset) const;
-  Value part(const Member& member) const { return part(member.type, member.byte_offset); }
+  Value part(const Member& member) const;
 
   // Looks through bases and anonymous members too. Absent unless exactly one member has the name.
   std::optional<Value> find_member(std::string_view name) const;

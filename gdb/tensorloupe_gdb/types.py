@@ -36,10 +36,10 @@ def canonical_name(type_: gdb.Type) -> str:
 
 
 def _length(array: gdb.Type) -> int | None:
-    """None for `float data[]`, and for the `data[0]` that stands for it."""
+    """None for `float data[]`, for the `data[0]` that stands for it, and for another language's array."""
     low, high = array.range()
-    is_unbounded = high == low == 0 and array.sizeof == 0 and array.target().sizeof != 0
-    return None if high < low or is_unbounded else int(high - low + 1)
+    is_unbounded = high == 0 and array.sizeof == 0 and array.target().sizeof != 0
+    return None if low != 0 or high < 0 or is_unbounded else int(high + 1)
 
 
 def _kind(type_: gdb.Type) -> str:
@@ -80,14 +80,18 @@ class TypeTable:
         return [
             {
                 "name": "" if field.is_base_class else field.name or "",
-                "offset": field.bitpos // 8,
+                "offset": None if field.bitpos is None else field.bitpos // 8,
                 "type": self.handle(field.type),
                 "base": field.is_base_class,
             }
             for field in (type_.fields() if type_.code in RECORD_CODES else [])
             # A static member has no position, and a virtual base's is None.
-            if getattr(field, "bitpos", None) is not None and field.bitsize == 0
+            if hasattr(field, "bitpos") and field.bitsize == 0
         ]
+
+    def type_base_address(self, handle: int, base: int, address: int) -> int:
+        whole = gdb.Value(address).cast(self._types[handle].pointer()).dereference()
+        return int(whole.cast(self._types[base]).address)
 
     def type_argument(self, handle: int) -> int | None:
         try:

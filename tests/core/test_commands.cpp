@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <catch2/catch.hpp>
+#include <sstream>
 
 #include "core/adapters/type_name.h"
 #include "core/commands/entry.h"
@@ -17,6 +18,7 @@ class FakeType final : public Type {
   const TypeInfo& info() override { return info_; }
   TypePtr target() override { return target_; }
   const std::vector<Member>& members() override { return members_; }
+  Address locate_virtual_base(Type& /*base*/, Address object) override { return object; }
   TypePtr first_template_argument() override { return nullptr; }
 
  private:
@@ -161,6 +163,13 @@ TEST_CASE("the longest expression does not exhaust the stack") {
   CHECK_THAT(FakeHost().run("tensor-print", sum + "]").text, Catch::Contains("nested more than"));
   CHECK_THAT(FakeHost().run("tensor-print", nested + "0" + std::string(1001, ']')).text,
              Catch::Contains("nested more than"));
+}
+
+TEST_CASE("help fits in 80 columns") {
+  for (const CommandHelp& help : command_help()) {
+    std::istringstream lines(help.brief + "\n" + help.details);
+    for (std::string line; std::getline(lines, line);) CHECK(line.substr(0, 79) == line);
+  }
 }
 
 TEST_CASE("completion") {

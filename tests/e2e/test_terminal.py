@@ -45,7 +45,7 @@ def terminal(kind):
 @pytest.mark.parametrize("kind", DEBUGGERS)
 def test_help_teaches_by_example(kind):
     with kind(PROGRAM) as debugger:
-        assert re.search(r"tensor-print p\[3, :\] --shape M,K +row 3", debugger.run("help tensor-print"))
+        assert re.search(r"tensor-print p\[3, :\] --shape M,K\s+row 3", debugger.run("help tensor-print"))
         assert "--axis N" in debugger.run("help tensor-stats")
         assert "@NAME" in debugger.run("help tensor-view")
         assert "direct-read" in debugger.run("help tensor-config")

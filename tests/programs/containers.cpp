@@ -25,6 +25,11 @@ struct Padding {
 struct Named : Padding, std::vector<float> {
   using std::vector<float>::vector;
 };
+// Its vector is at another offset in Diamond than in Shared alone.
+struct Shared : virtual std::vector<float> {
+  int tag = 1;
+};
+struct Diamond : Shared, Padding {};
 struct Layer {
   int id = 0;
   std::vector<float> weights;
@@ -138,6 +143,9 @@ int main() {
   const std::span<float, 4> fixed_span(vector.data() + 1, 4);
   const std::valarray<double> valarray{1.25, -2, 1e-9};
   const Named derived{4, 5, 6};
+  Diamond diamond;
+  diamond.assign({7, 8, 9});
+  const Shared& virtual_base = diamond;
   std::vector<bool> mask(70);
   for (int i = 0; i < 70; ++i) mask[i] = i % 3 == 1;
   EXPECT_EACH(vector, "float32");
@@ -147,6 +155,8 @@ int main() {
   EXPECT_EACH(fixed_span, "float32");
   EXPECT_EACH(valarray, "float64");
   EXPECT_EACH(derived, "float32");
+  EXPECT_EACH(diamond, "float32");
+  EXPECT_EACH(virtual_base, "float32");
   expect("mask", "bool", {70}, [&](const Index& i) { return static_cast<bool>(mask[i[0]]); });
   expect("nested", "int32", {2, 3}, [&](const Index& i) { return nested[i[0]][i[1]]; });
   expect("pairs", "int16", {3, 2}, [&](const Index& i) { return pairs[i[0]][i[1]]; });
