@@ -16,6 +16,15 @@ namespace {
 
 constexpr const char* kCategory = "tensorloupe";
 
+// The one enabled last is searched first. The shim fills the second.
+void enable_summaries(lldb::SBDebugger& debugger, bool enabled) {
+  for (const char* name : {kCategory, "tensorloupe-declared"}) {
+    lldb::SBTypeCategory category = debugger.CreateCategory(name);
+    category.SetEnabled(false);
+    category.SetEnabled(enabled);
+  }
+}
+
 // One process may hold several debuggers.
 Session& session_of(lldb::SBDebugger debugger) {
   static std::mutex mutex;
@@ -33,9 +42,7 @@ Outcome run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb:
   Outcome outcome = run_command(session, host, console, name, line);
   if (session.settings != before) {
     // LLDB keeps a value's summary until the next stop, or until a category changes.
-    lldb::SBTypeCategory category = debugger.GetCategory(kCategory);
-    category.SetEnabled(false);
-    category.SetEnabled(session.settings.summaries);
+    enable_summaries(debugger, session.settings.summaries);
   }
   return outcome;
 }
@@ -85,17 +92,16 @@ void add_summaries(lldb::SBDebugger& debugger) {
       write_summary, lldb::eTypeOptionCascade | lldb::eTypeOptionHideChildren);
   for (const std::string& pattern : summarized_types())
     category.AddTypeSummary(lldb::SBTypeNameSpecifier(pattern.c_str(), true), summary);
-  category.SetEnabled(true);
+  enable_summaries(debugger, session_of(debugger).settings.summaries);
 }
 
-// The shim lies beside this library, and registers the commands itself.
-bool load_shim(lldb::SBDebugger& debugger) {
+// The shim's files lie beside this library.
+bool import_script(lldb::SBDebugger& debugger, const char* file_name) {
   Dl_info library{};
   if (debugger.GetScriptLanguage() == lldb::eScriptLanguageNone || dladdr(kCategory, &library) == 0)
     return false;
   std::string quoted;
-  for (const char c :
-       (std::filesystem::canonical(library.dli_fname).parent_path() / "tensorloupe_lldb.py").string()) {
+  for (const char c : (std::filesystem::canonical(library.dli_fname).parent_path() / file_name).string()) {
     if (std::strchr("\"\\`", c) != nullptr) quoted += '\\';
     quoted += c;
   }
@@ -124,7 +130,8 @@ namespace lldb {
 [[gnu::visibility("default")]] bool PluginInitialize(SBDebugger debugger) try {
   namespace plugin = tensorloupe::lldb_plugin;
   plugin::add_summaries(debugger);
-  if (!plugin::load_shim(debugger)) plugin::add_plain_commands(debugger);
+  if (!plugin::import_script(debugger, "tensorloupe_lldb.py")) plugin::add_plain_commands(debugger);
+  plugin::import_script(debugger, "tensorloupe_lldb_declared.py");
   return true;
 } catch (const std::exception&) {
   return false;

@@ -14,6 +14,11 @@ Error invalid_object(const Value& object, const std::string& contradiction) {
           "it is not constructed yet, or destroyed, or overwritten"};
 }
 
+void require_engaged(const Value& optional, std::int64_t flag) {
+  if (flag == 0) throw Error(ErrorKind::Null, "the optional is empty", "stop after it has been set");
+  if (flag != 1) throw invalid_object(optional, "it is neither empty nor set");
+}
+
 Tensor checked_tensor(const Value& object, const std::shared_ptr<Memory>& memory, Address data,
                       const ElementType& element, const Shape& shape, const Shape& element_strides) {
   const auto view = [&]() -> TensorView {

@@ -57,6 +57,9 @@ std::span<const Adapter> torch_adapters();
 // For an object whose members contradict each other: "not a valid std::vector: it ends before it starts".
 Error invalid_object(const Value& object, const std::string& contradiction);
 
+// Throws unless an optional's flag says that it holds a value.
+void require_engaged(const Value& optional, std::int64_t flag);
+
 // The tensor that `object` describes, whose element [0, ...] is at `data`. A shape that no real object can
 // have is reported as an invalid object.
 Tensor checked_tensor(const Value& object, const std::shared_ptr<Memory>& memory, Address data,

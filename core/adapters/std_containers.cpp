@@ -6,6 +6,7 @@
 //   span         _M_ptr, _M_extent._M_extent_value               __data_, __size_
 //   valarray     _M_data, _M_size                                __begin_, __end_
 #include "core/adapters/arrays.h"
+#include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
 #include "core/adapters/type_name.h"
 
@@ -87,25 +88,33 @@ Reading read_bit_vector(const Value& vector, const Value& holder) {
                         {&dtype_named("bool"), std::nullopt}, {length}, {1});
 }
 
-Reading read_vector(const Value& vector) {
-  const Value holder = vector.find_member("_M_impl").value_or(vector);
-  const std::vector<std::string> arguments = template_arguments(vector.info().name);
-  if (!arguments.empty() && arguments.front() == "bool") return read_bit_vector(vector, holder);
-
-  const Value begin = holder.member({"_M_start", "__begin_"});
-  const std::int64_t length = distance(vector, begin, holder.member({"_M_finish", "__end_"}));
-  if (const auto capacity = capacity_end(holder);
-      capacity && !capacity->home()->probe_ends({capacity->address(), 1})) {
-    if (distance(vector, begin, *capacity) < length)
-      throw invalid_object(vector, "it is longer than its capacity");
+Reading from_bounds(const Value& vector, const Value& begin, const Value& end,
+                    const std::optional<Value>& capacity) {
+  const std::int64_t length = distance(vector, begin, end);
+  // The optimiser may have dropped the capacity alone.
+  if (capacity && !capacity->home()->probe_ends({capacity->address(), 1}) &&
+      distance(vector, begin, *capacity) < length) {
+    throw invalid_object(vector, "it is longer than its capacity");
   }
   return from_pointer(vector, begin, length);
 }
 
+Reading read_vector(const Value& vector) {
+  const Value holder = vector.find_member("_M_impl").value_or(vector);
+  const std::vector<std::string> arguments = template_arguments(vector.info().name);
+  if (!arguments.empty() && arguments.front() == "bool") return read_bit_vector(vector, holder);
+  // Both libraries start with these three pointers, unless an allocator has state.
+  if (is_only_declared(vector) && (arguments.size() < 2 || template_name(arguments[1]) == "std::allocator")) {
+    return from_bounds(vector, pointer_in(vector, 0), pointer_in(vector, 1), pointer_in(vector, 2));
+  }
+  return from_bounds(vector, holder.member({"_M_start", "__begin_"}), holder.member({"_M_finish", "__end_"}),
+                     capacity_end(holder));
+}
+
 Reading read_array(const Value& array) {
-  const std::optional<FixedArray> fixed = fixed_array(array.type());
-  if (!fixed) return array.member({"_M_elems", "__elems_"});
-  return read_elements(array, array.part(fixed->element, 0), fixed->length);
+  const std::optional<std::int64_t> length = integer_argument(array.info().name, 1);
+  if (!length) return array.member({"_M_elems", "__elems_"});
+  return read_elements(array, first_argument_at(array, 0), *length);
 }
 
 Reading read_span(const Value& span) {

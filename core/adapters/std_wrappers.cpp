@@ -5,6 +5,7 @@
 //   shared_ptr         _M_ptr                                    __ptr_
 //   reference_wrapper  _M_data                                   __f_
 //   optional           _M_payload.{_M_engaged,_M_payload._M_value}  __engaged_, __val_
+#include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
 #include "core/adapters/type_name.h"
 
@@ -42,14 +43,21 @@ Reading through(const Value& owner, const Value& pointer) {
 }
 
 Reading read_unique(const Value& owner) { return through(owner, owned_pointer(owner)); }
-Reading read_shared(const Value& owner) { return through(owner, owner.member({"_M_ptr", "__ptr_"})); }
+Reading read_shared(const Value& owner) {
+  return through(owner, is_only_declared(owner) ? pointer_in(owner, 0) : owner.member({"_M_ptr", "__ptr_"}));
+}
 Reading read_reference(const Value& wrapper) { return wrapper.member({"_M_data", "__f_"}).pointee(); }
 
 Reading read_optional(const Value& optional) {
+  if (is_only_declared(optional)) {
+    // Both libraries put the flag right after the value.
+    const Value value = first_argument_at(optional, 0);
+    const Address flag = value.address() + size_of(value.type(), value.program()->machine());
+    require_engaged(optional, optional.home()->read_signed(flag, 1));
+    return value;
+  }
   const Value payload = optional.find_member("_M_payload").value_or(optional);
-  const std::int64_t engaged = payload.member({"_M_engaged", "__engaged_"}).integer();
-  if (engaged == 0) throw Error(ErrorKind::Null, "the optional is empty", "stop after it has been set");
-  if (engaged != 1) throw invalid_object(optional, "it is neither empty nor set");
+  require_engaged(optional, payload.member({"_M_engaged", "__engaged_"}).integer());
   return payload.find_member("_M_payload").value_or(payload).member({"_M_value", "__val_"});
 }
 

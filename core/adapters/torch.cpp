@@ -163,8 +163,7 @@ Reading read_tensor(const Value& object) {
 
 // Before 2.2, c10::optional was a class of its own.
 Reading read_optional(const Value& optional) {
-  if (optional.member("init_").integer() == 0)
-    throw Error(ErrorKind::Null, "the optional is empty", "stop after it has been set");
+  require_engaged(optional, optional.member("init_").integer());
   return optional.member("storage_").member("value_");
 }
 

@@ -9,7 +9,7 @@ import gdb
 
 from .core import Core
 from .host import Host
-from .types import RECORD_CODES, canonical_name
+from .types import RECORD_CODES, REFERENCE_CODES, canonical_name
 
 _CANDIDATE_CODES = (*RECORD_CODES, gdb.TYPE_CODE_ARRAY)
 
@@ -34,6 +34,9 @@ class PrinterLookup:
 
     def __call__(self, value: gdb.Value) -> _Printer | None:
         type_ = value.type.strip_typedefs()
+        # GDB would ask again about what a reference refers to, but not if that type is only declared.
+        if type_.code in REFERENCE_CODES:
+            type_ = type_.target().strip_typedefs()
         if type_.code not in _CANDIDATE_CODES or not self._matches(canonical_name(type_)):
             return None
         summary = self._core.call({"op": "summarize"}, Host(value))["summary"]

@@ -132,9 +132,7 @@ class Gdb(Debugger):
 
     def show(self, expression):
         """What the debugger's own printing gives, without the name or the type."""
-        return re.sub(
-            r"^\$\d+ = (\(.*&\) @0x\w+: )?", "", self.run(f"{self.show_command} {expression}")
-        ).rstrip("\n")
+        return re.sub(r"^\$\d+ = ", "", self.run(f"{self.show_command} {expression}")).rstrip("\n")
 
     def save_core(self, path):
         self.run(f"gcore {path}")

@@ -67,7 +67,9 @@ class Program:
         if self.conda_package:
             prefix = conda_prefix(self.conda_package)
             include = ("-isystem", f"{prefix}/include", "-isystem", f"{prefix}/include/eigen3")
-            flags = (*include, f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", *flags)
+            # A library path also swaps in conda's libstdc++, for which GDB has no printers.
+            links = any(flag.startswith("-l") for flag in flags)
+            flags = (*include, *((f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib") if links else ()), *flags)
         command = [*self.compiler, "-std=c++20", "-g", "-w", str(self.source), *flags]
         inputs = repr(command) + self.source.read_text() + (SOURCES / "oracle.h").read_text()
         path = BUILD / "programs" / f"{self.stem}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"

@@ -123,14 +123,18 @@ def test_lldb_without_scripting():
     commands = [
         "tensor-print cube[1, ::2, -1] --edge 1",
         "frame variable halves",
-        "command script list",
+        r"tensor-print table[\"a b\"]",
         "tensor-print p",
     ]
-    result = batch(Lldb, commands, options=["--script-language", "none"])
+    options = ["--script-language", "none"]
+    result = batch(Lldb, commands, options)
     assert "float32[2] cpu\n" in result.stdout
     assert "halves = float16[4] [0.2798, -65504, 0, 1]" in result.stdout
-    assert "Expects 'raw' input" not in result.stdout
+    assert "[7., 8.]" in result.stdout
     assert "a pointer has no shape" in result.stderr
+    # Only the command from Python is raw.
+    assert "'raw' input" in batch(Lldb, ["help tensor-print"]).stdout.replace("\n", " ")
+    assert "'raw' input" not in batch(Lldb, ["help tensor-print"], options).stdout.replace("\n", " ")
 
 
 @pytest.mark.parametrize("library", ["libtensorloupe-gdb.so", "libtensorloupe-lldb.so"])

@@ -1,14 +1,17 @@
 """at::Tensor from libtorch as shipped. Only the "debug-info" build describes c10::TensorImpl."""
 
+import re
+
+import numpy as np
 import pytest
 from both import stopped
-from oracle import check_program
+from oracle import check_program, check_tensor
 from programs import CLANG, DEBIAN_TORCH, GCC, TORCH_LIBRARIES, Program
 
 
-def from_conda(version, compiler=GCC, marks=()):
+def from_conda(version, compiler=GCC, marks=(), stem="torch"):
     build = "cpu_mkl" if version in ("2.12.1", "2.14.1") else "cpu_generic"
-    program = Program("torch", compiler, TORCH_LIBRARIES, f"libtorch={version}={build}*")
+    program = Program(stem, compiler, TORCH_LIBRARIES, f"libtorch={version}={build}*")
     return pytest.param(program, id=f"{version}-{compiler[0]}", marks=[pytest.mark.conda, *marks])
 
 
@@ -69,3 +72,33 @@ def test_what_cannot_be_read_says_why(both):
     ]:
         both.refuses(f"tensor-stats {name}", cause)
         assert both.show(name).startswith(summary), name
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param(Program("torch_declared", CLANG, DEBIAN_TORCH), id="debian"),
+        from_conda("2.14.1", CLANG, stem="torch_declared"),
+    ],
+)
+def test_a_tensor_whose_type_is_only_declared(program):
+    values = np.arange(12).reshape(2, 2, 3)
+    with stopped(program) as both:
+        gdb, lldb = both.each
+        assert all("incomplete type" in gdb.run(f"ptype/r {name}") for name in ("t", "v"))
+        assert both.show("t").startswith("int64[2, 2, 3] min=0 max=11 ")
+        for operand, expected in (("t", values), ("v[i][0, :]", values[1, 0]), ("pair[-1]", np.arange(3))):
+            check_tensor(both, operand, expected, "int64")
+        # Having met the array, LLDB calls no summary for this type any more.
+        assert "[tensor]" not in lldb.show("pair")
+        assert re.search(r"\[tensor\] = 0x\w+ int64\[2, 2, 3\] min=0 max=11 ", lldb.show("t"))
+
+        # LLDB 19's own formatters crash on the callee's arguments, with or without tensorloupe.
+        lldb.run("type category disable cplusplus")
+        for debugger in both.each:
+            debugger.continue_to("callee")
+        for name in ("argument", "maybe", "shared"):
+            check_tensor(both, name, values, "int64")
+        check_tensor(both, "shorts", np.int16([4, -5, 6]), "int16")
+        check_tensor(both, "pointer", np.arange(3), "int64")
+        assert all("int64[2, 2, 3] min=0 max=11 " in debugger.show("argument") for debugger in both.each)

@@ -96,6 +96,7 @@ int main() {
   const auto transposed_block = block.transpose();
   const auto block_of_transposed = transposed.block(1, 1, 4, 2);
   const auto as_array = dynamic.array();
+  const auto as_matrix = array.matrix();
   const Eigen::MatrixBase<Eigen::MatrixXf>& base = dynamic;
   EXPECT_MATRIX(block, "float32");
   EXPECT_MATRIX(fixed_block, "float64");
@@ -108,6 +109,7 @@ int main() {
   EXPECT_MATRIX(transposed_block, "float32");
   EXPECT_MATRIX(block_of_transposed, "float32");
   EXPECT_MATRIX(as_array, "float32");
+  EXPECT_MATRIX(as_matrix, "float64");
   EXPECT_MATRIX(base, "float32");
 
   const auto tensor = filled(Eigen::Tensor<float, 3>(2, 3, 4));

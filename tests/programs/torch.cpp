@@ -82,6 +82,7 @@ int main() {
   const at::Tensor* pointer = &offset;
   const c10::Half* half_data = f16.data_ptr<c10::Half>();
   const c10::BFloat16* brain_data = bf16.data_ptr<c10::BFloat16>();
+  const c10::complex<float>* complex_data = c64.data_ptr<c10::complex<float>>();
   const int i = 1;
   EXPECT(v[i], float, "float32");
   EXPECT(pair[1], float, "float32");
@@ -90,6 +91,7 @@ int main() {
   for (const char* name : {"maybe", "reference", "base", "pointer"})
     expect_as<float>(name, "float32", offset);
   expect_as<c10::Half>("half_data --shape 2,3,4", "float16", f16);
+  expect_as<c10::complex<float>>("complex_data[:24]", "complex64", c64.flatten());
   expect_as<c10::BFloat16>("brain_data[:24]", "bfloat16", bf16.flatten());
 
   const at::Tensor undefined;
