@@ -85,7 +85,9 @@ def test_a_tensor_whose_type_is_only_declared(program):
     values = np.arange(12).reshape(2, 2, 3)
     with stopped(program) as both:
         gdb, lldb = both.each
-        assert all("incomplete type" in gdb.run(f"ptype/r {name}") for name in ("t", "v"))
+        # The newer headers construct a vector of tensors themselves, and so get it described.
+        declared = ("t",) if program.conda_package else ("t", "v")
+        assert all("incomplete type" in gdb.run(f"ptype/r {name}") for name in declared)
         assert both.show("t").startswith("int64[2, 2, 3] min=0 max=11 ")
         for operand, expected in (("t", values), ("v[i][0, :]", values[1, 0]), ("pair[-1]", np.arange(3))):
             check_tensor(both, operand, expected, "int64")
