@@ -46,10 +46,10 @@ std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
 
 class LldbType final : public Type {
  public:
-  LldbType(SBType type, const Origin& origin, Lengths lengths)
+  LldbType(SBType type, Origin origin, Lengths lengths)
       : declared_(type),
         type_(type.GetCanonicalType().GetUnqualifiedType()),
-        origin_(origin),
+        origin_(std::move(origin)),
         lengths_(lengths) {}
 
   const TypeInfo& info() override {

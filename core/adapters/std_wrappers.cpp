@@ -51,7 +51,7 @@ Reading read_reference(const Value& wrapper) { return wrapper.member({"_M_data",
 Reading read_optional(const Value& optional) {
   if (is_only_declared(optional)) {
     // Both libraries put the flag right after the value.
-    const Value value = first_argument_at(optional, 0);
+    Value value = first_argument_at(optional, 0);
     const Address flag = value.address() + size_of(value.type(), value.program()->machine());
     require_engaged(optional, optional.home()->read_signed(flag, 1));
     return value;

@@ -62,8 +62,8 @@ void check_class(const Value& tensor, Address impl) {
                 "it was default-constructed, reset or moved from");
   }
   if (name == "N3c1010TensorImplE") {
-    // A weak reference keeps the object's memory, but not its storage.
-    if (tensor.program()->read_unsigned(impl + 8, 8) != 0) return;
+    // A weak reference keeps the object, but not its storage. Newer releases count those in the upper half.
+    if ((tensor.program()->read_unsigned(impl + 8, 8) & UINT32_MAX) != 0) return;
     throw invalid_object(tensor, "its reference count is 0");
   }
   if (has("Sparse")) throw not_plain("a sparse tensor", "to_dense() or values()");
@@ -161,7 +161,7 @@ Reading read_tensor(const Value& object) {
   }
 }
 
-// Before 2.2, c10::optional was a class of its own.
+// Up to 2.1, c10::optional was a class of its own.
 Reading read_optional(const Value& optional) {
   require_engaged(optional, optional.member("init_").integer());
   return optional.member("storage_").member("value_");

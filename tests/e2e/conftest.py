@@ -11,6 +11,6 @@ def pytest_addoption(parser):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("older") and not item.config.getoption("--all"):
-        pytest.skip("an older release: run scripts/test --all")
+        pytest.skip(f"{item.nodeid} is for an older release: run scripts/test --all")
     if item.get_closest_marker("conda") and not shutil.which("micromamba"):
-        pytest.skip("needs micromamba, to fetch the library from conda-forge")
+        pytest.skip(f"{item.nodeid} needs micromamba, to fetch the library from conda-forge")

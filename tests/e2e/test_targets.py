@@ -58,6 +58,17 @@ def test_a_core_file_of_a_process_that_lives_on(kind, tmp_path):
             check_tensor(debugger, name, *expected[name])
 
 
+def test_libtorch_in_a_core_file(tmp_path):
+    """The class names that vouch for a tensor are in the library's file, and not in the core."""
+    with Gdb(TORCH) as live:
+        live.start("main").save_core(tmp_path / "core")
+        expected = read_expectations(live.oracle_path)
+    for kind in DEBUGGERS:
+        with kind(TORCH) as debugger:
+            debugger.load_core(tmp_path / "core")
+            check_tensor(debugger, "v[i][0, :]", *expected["v[i][0, :]"])
+
+
 @pytest.mark.parametrize("kind", DEBUGGERS)
 def test_a_remote_target(kind):
     with kind(CONTAINERS) as debugger:
