@@ -19,8 +19,8 @@ class LldbMemory final : public Memory {
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
     while (!destination.empty()) {
       lldb::SBError error;
-      const std::size_t copied =
-          process_.ReadMemory(address.value, destination.data(), destination.size(), error);
+      std::size_t copied = process_.ReadMemory(address.value, destination.data(), destination.size(), error);
+      if (copied == 0) copied = read_from_file(address, destination);
       if (copied == 0 || copied > destination.size()) return Fault{address};
       address = address + static_cast<std::int64_t>(copied);
       destination = destination.subspan(copied);
@@ -29,6 +29,22 @@ class LldbMemory final : public Memory {
   }
 
  private:
+  // A core file leaves out what the program's own files hold. Those serve only for sections that cannot have
+  // changed: left to itself, LLDB would also give a variable's initial value.
+  std::size_t read_from_file(Address address, std::span<std::byte> destination) {
+    lldb::SBTarget target = process_.GetTarget();
+    lldb::SBAddress place = target.ResolveLoadAddress(address.value);
+    lldb::SBSection section = place.GetSection();
+    if (!section.IsValid() || (section.GetPermissions() & lldb::ePermissionsWritable) != 0 ||
+        place.GetOffset() >= section.GetFileByteSize()) {
+      return 0;
+    }
+    const std::size_t size =
+        std::min<std::size_t>(destination.size(), section.GetFileByteSize() - place.GetOffset());
+    lldb::SBError error;
+    return target.ReadMemory(place, destination.data(), size, error);
+  }
+
   lldb::SBProcess process_;
 };
 
