@@ -6,8 +6,6 @@
 namespace tensorloupe::gdb {
 namespace {
 
-Error interruption() { return {ErrorKind::Interrupted, "interrupted", ""}; }
-
 std::optional<std::int64_t> optional_integer(const Json& object, const char* key) {
   const Json& value = object.at(key);
   return value.is_null() ? std::nullopt : std::optional(value.get<std::int64_t>());

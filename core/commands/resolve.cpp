@@ -185,7 +185,7 @@ class Resolution {
     const bool has_rows = pointee && pointee->info().kind == TypeKind::Array;
     if (options.dtype == nullptr) element = pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
     if (!element) throw no_element_type(pointee);
-    if (address.is_null()) throw Error(ErrorKind::Null, "the pointer is null", "stop after it has been set");
+    if (address.is_null()) throw null_pointer();
 
     std::vector<Index> indices;
     if (!rest_.empty()) indices = next_indices();

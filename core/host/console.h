@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "core/host/error.h"
+
 namespace tensorloupe {
 
 // Port: the user's terminal while a command runs. Only the command's thread may call. A command's result
@@ -19,5 +21,8 @@ class Console {
 
   virtual bool supports_unicode() = 0;
 };
+
+// What unwinds a command after Ctrl-C.
+inline Error interruption() { return {ErrorKind::Interrupted, "interrupted", ""}; }
 
 }  // namespace tensorloupe

@@ -85,11 +85,13 @@ Address Value::pointer() const {
 
 Value Value::pointee() const {
   const Address target = pointer();
-  if (target.is_null()) throw Error(ErrorKind::Null, "the pointer is null", "stop after it has been set");
+  if (target.is_null()) throw null_pointer();
   return {type_->target(), program_, target};
 }
 
 void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes) { withhold_zeros_at(type, 0, bytes); }
+
+Error null_pointer() { return {ErrorKind::Null, "the pointer is null", "stop after it has been set"}; }
 
 Error unknown_layout(const Value& value, std::string_view missing) {
   const std::string by_hand = "give the data pointer with --shape and --dtype";

@@ -56,6 +56,8 @@ class Value {
 // For a debugger that fills optimized-out parts with zeros: withholds every scalar in `bytes` that is zero.
 void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes);
 
+Error null_pointer();
+
 // The error for a library type whose members are missing, or are not those that we know.
 Error unknown_layout(const Value& value, std::string_view missing);
 

@@ -17,8 +17,6 @@ using namespace std::chrono_literals;
 // Memory bandwidth runs out before this many threads do.
 constexpr std::int64_t kDefaultThreadLimit = 16;
 
-Error interrupted() { return {ErrorKind::Interrupted, "interrupted", ""}; }
-
 // A new thread inherits the signal mask. Ours must not take the SIGINT or SIGCHLD that the debugger awaits.
 class SignalsBlocked {
  public:
@@ -59,14 +57,14 @@ Job::~Job() {
 }
 
 void Job::checkpoint(std::int64_t element_count) {
-  if (stopping_) throw interrupted();
+  if (stopping_) throw interruption();
   const std::int64_t done = done_.fetch_add(element_count);
   if (console_ == nullptr || std::this_thread::get_id() != owner_) return;
 
   const Clock::time_point now = Clock::now();
   if (now - last_poll_ < 20ms) return;
   last_poll_ = now;
-  if (console_->interrupted()) throw interrupted();
+  if (console_->interrupted()) throw interruption();
   if (now - start_ < 1s) return;
   std::string text = fmt::format("scanning, pass {}: {:3.0f}% (Ctrl-C stops)", pass_,
                                  100 * static_cast<double>(done) / static_cast<double>(total_));
