@@ -11,6 +11,10 @@ std::optional<std::int64_t> optional_integer(const Json& object, const char* key
   return value.is_null() ? std::nullopt : std::optional(value.get<std::int64_t>());
 }
 
+std::optional<std::string> optional_text(const Json& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
+}
+
 TypeKind kind_named(const std::string& name) {
   using Entry = std::pair<std::string_view, TypeKind>;
   constexpr auto kKinds = std::to_array<Entry>({
@@ -73,6 +77,10 @@ class RemoteType final : public Type {
 
   TypePtr first_template_argument() override { return from(channel_, ask("type_argument")); }
 
+  std::optional<std::string> enumerator_name(std::int64_t value) override {
+    return optional_text(channel_.ask({{"op", "type_enumerator"}, {"handle", handle_}, {"value", value}}));
+  }
+
  private:
   Json ask(const char* operation) const { return channel_.ask({{"op", operation}, {"handle", handle_}}); }
 
@@ -131,11 +139,24 @@ Program RemoteDebugger::program() {
   if (reply.at("running")) return {.state = Program::State::Running};
   machine_ = {reply.at("little_endian") ? std::endian::little : std::endian::big, reply.at("pointer_size")};
   return {Program::State::Stopped, std::make_shared<RemoteMemory>(machine_, channel_),
-          optional_integer(reply, "local_pid")};
+          optional_integer(reply, "local_pid"), reply.at("thread_id")};
 }
 
 Variable RemoteDebugger::evaluate(const std::string& expression) {
   return variable_from(channel_.ask({{"op", "evaluate"}, {"expression", expression}}));
+}
+
+TypePtr RemoteDebugger::find_type(const std::string& name) {
+  return RemoteType::from(channel_, channel_.ask({{"op", "type_named"}, {"name", name}}));
+}
+
+std::optional<Address> RemoteDebugger::find_symbol(const std::string& name) {
+  const Json reply = channel_.ask({{"op", "find_symbol"}, {"name", name}});
+  return reply.is_null() ? std::nullopt : std::optional(Address{reply});
+}
+
+std::optional<std::string> RemoteDebugger::symbol_at(Address address) {
+  return optional_text(channel_.ask({{"op", "symbol_at"}, {"address", address.value}}));
 }
 
 Variable RemoteDebugger::subject() const { return variable_from(channel_.ask({{"op", "subject"}})); }

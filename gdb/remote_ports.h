@@ -27,6 +27,9 @@ class RemoteDebugger final : public Debugger {
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
+  TypePtr find_type(const std::string& name) override;
+  std::optional<Address> find_symbol(const std::string& name) override;
+  std::optional<std::string> symbol_at(Address address) override;
 
   // The value that GDB wants a summary of.
   Variable subject() const;

@@ -62,7 +62,7 @@ class PlainCommand final : public lldb::SBCommandPluginInterface {
       result.SetError(outcome.text.c_str());
       return false;
     }
-    result.PutCString(outcome.text.c_str(), static_cast<int>(outcome.text.size()));
+    result.Printf("%s", outcome.text.c_str());  // PutCString would drop an empty last line.
     result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
     return true;
   } catch (const std::exception& exception) {

@@ -66,6 +66,7 @@ Program LldbDebugger::program() {
                   std::nullopt};
   // LLDB says the same of a remote stub. It does rule out a core file of a process that is still alive.
   if (text_of(process.GetPluginName()) == "gdb-remote") program.local_pid = process.GetProcessID();
+  program.thread_id = frame_.GetThread().GetThreadID();
   return program;
 }
 
@@ -102,6 +103,37 @@ Variable LldbDebugger::evaluate(const std::string& expression) {
   return variable_from(frame_.IsValid() ? frame_.EvaluateExpression(expression.c_str(), options)
                                         : target_.EvaluateExpression(expression.c_str(), options),
                        frame_);
+}
+
+TypePtr LldbDebugger::find_type(const std::string& name) {
+  // Without the "::", the search would also find the name in other namespaces.
+  const std::string exact = name.find("::") != std::string::npos ? "::" + name : name;
+  const auto first_defined = [&](lldb::SBTypeList types) -> TypePtr {
+    for (std::uint32_t i = 0; i < types.GetSize(); ++i) {
+      lldb::SBType found = types.GetTypeAtIndex(i);
+      TypePtr type = wrap_type(found, {target_, found.GetModule()});
+      if (type && type->info().byte_size) return type;
+    }
+    return nullptr;
+  };
+  // The frame's own module comes first, which may spare loading the others' debug info.
+  TypePtr near = first_defined(frame_.GetModule().FindTypes(exact.c_str()));
+  return near ? near : first_defined(target_.FindTypes(exact.c_str()));
+}
+
+std::optional<Address> LldbDebugger::find_symbol(const std::string& name) {
+  lldb::SBSymbolContextList symbols = target_.FindSymbols(name.c_str(), lldb::eSymbolTypeData);
+  if (symbols.GetSize() == 0) return std::nullopt;
+  const lldb::addr_t address =
+      symbols.GetContextAtIndex(0).GetSymbol().GetStartAddress().GetLoadAddress(target_);
+  return address == LLDB_INVALID_ADDRESS ? std::nullopt : std::optional(Address{address});
+}
+
+std::optional<std::string> LldbDebugger::symbol_at(Address address) {
+  lldb::SBSymbol symbol = target_.ResolveLoadAddress(address.value).GetSymbol();
+  if (!symbol.IsValid() || symbol.GetStartAddress().GetLoadAddress(target_) != address.value)
+    return std::nullopt;
+  return text_of(symbol.GetName());
 }
 
 }  // namespace tensorloupe::lldb_plugin

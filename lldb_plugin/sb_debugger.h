@@ -13,6 +13,9 @@ class LldbDebugger final : public Debugger {
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
+  TypePtr find_type(const std::string& name) override;
+  std::optional<Address> find_symbol(const std::string& name) override;
+  std::optional<std::string> symbol_at(Address address) override;
 
  private:
   lldb::SBValue find_variable(const std::string& name);

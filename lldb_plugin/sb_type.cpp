@@ -1,5 +1,7 @@
 #include "lldb_plugin/sb_type.h"
 
+#include <utility>
+
 #include "core/host/error.h"
 #include "core/host/text.h"
 
@@ -99,6 +101,18 @@ class LldbType final : public Type {
   }
 
   TypePtr first_template_argument() override { return wrap_type(type_.GetTemplateArgumentType(0), origin_); }
+
+  std::optional<std::string> enumerator_name(std::int64_t value) override {
+    lldb::SBTypeEnumMemberList enumerators = type_.GetEnumMembers();
+    for (std::uint32_t i = 0; i < enumerators.GetSize(); ++i) {
+      lldb::SBTypeEnumMember enumerator = enumerators.GetTypeEnumMemberAtIndex(i);
+      const bool is_it = info().kind == TypeKind::Signed
+                             ? enumerator.GetValueAsSigned() == value
+                             : std::cmp_equal(enumerator.GetValueAsUnsigned(), value);
+      if (is_it) return text_of(enumerator.GetName());
+    }
+    return std::nullopt;
+  }
 
   // LLDB maps every 16-bit float to one type, but the module's debug info still has the names.
   std::vector<std::string> possible_names() override {

@@ -103,6 +103,8 @@ Machine machine_of(lldb::SBTarget target) {
 
 Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   if (value.IsSynthetic()) value = value.GetNonSyntheticValue();
+  // The type of a dynamic value has the name of one class and the members of another.
+  if (value.IsDynamic()) value = value.GetStaticValue().GetNonSyntheticValue();
   throw_if_failed(value);
   const bool is_reference = value.GetType().IsReferenceType();
   Variable variable{

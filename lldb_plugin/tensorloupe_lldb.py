@@ -59,7 +59,7 @@ class _Command:
                 _Finish(outcomes.__setitem__),
             )
             if True in outcomes:
-                result.PutCString(outcomes[True].decode())
+                result.Print(outcomes[True].decode())  # PutCString would drop an empty last line.
                 result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
             else:
                 result.SetError(outcomes[False].decode())

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "core/adapters/arrays.h"
 #include "core/adapters/type_name.h"
+#include "core/format/heading.h"
+#include "core/tensor/packed.h"
 
 namespace tensorloupe {
 
@@ -15,8 +18,72 @@ Error invalid_object(const Value& object, const std::string& contradiction) {
 }
 
 void require_engaged(const Value& optional, std::int64_t flag) {
-  if (flag == 0) throw Error(ErrorKind::Null, "the optional is empty", "stop after it has been set");
+  if (flag == 0)
+    throw Error(ErrorKind::Empty, "the optional is empty", "stop after it has been set").knowing("None");
   if (flag != 1) throw invalid_object(optional, "it is neither empty nor set");
+}
+
+Reading read_flagged_optional(const Value& optional) {
+  require_engaged(optional, optional.member("init_").integer());
+  return optional.member("storage_").member("value_");
+}
+
+Error no_gradient() {
+  return {ErrorKind::Usage, "it has no gradient that we can find", "--grad is for a Marian Expr"};
+}
+
+Error in_device_memory(const std::string& way_out) {
+  return {ErrorKind::Unsupported, "it is in device memory, which this debugger cannot read", way_out};
+}
+
+Error unknown_dtype(const std::string& code) {
+  return {ErrorKind::Unsupported, "cannot decode " + code, "give --dtype if you know one that fits"};
+}
+
+const Dtype* dtype_for(std::span<const DtypeCode> table, std::int64_t code) {
+  const auto found = std::ranges::find(table, code, &DtypeCode::code);
+  return found == table.end() ? nullptr : &dtype_named(found->dtype);
+}
+
+Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, const std::string& device,
+              const std::function<Tensor(const Dtype&)>& build) {
+  const auto described = [=](const Dtype& chosen) {
+    try {
+      Tensor tensor = build(chosen);
+      tensor.device = device;
+      return tensor;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Uninitialized) throw;
+      throw error.knowing(signature(chosen.name, shape) + " " + device);
+    }
+  };
+  if (dtype != nullptr) return described(*dtype);
+  return Untyped{unknown.knowing(signature("?", shape) + " " + device), described};
+}
+
+bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) != 0; }
+
+std::int64_t element_count(const Value& object, const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t length : shape) {
+    if (length < 0 || __builtin_mul_overflow(count, std::max<std::int64_t>(length, 1), &count))
+      throw invalid_object(object, "its shape would be " + list_text(shape));
+  }
+  return is_empty(shape) ? 0 : count;
+}
+
+void require_within(Range storage, const TensorView& view) {
+  if (storage.size >= 0 && storage.contains(stored_extent(view))) return;
+  throw Error(ErrorKind::Freed,
+              fmt::format("the tensor's storage is too small for it, with {} bytes", storage.size),
+              "it was freed or shrunk, or the dtype is too wide");
+}
+
+Tensor dense_tensor(const Value& object, Range storage, const Dtype& dtype, const Shape& shape) {
+  Tensor tensor = checked_tensor(object, object.program(), storage.begin, {&dtype, std::nullopt}, shape,
+                                 packed_strides(shape, Order::C));
+  require_within(storage, tensor.view);
+  return tensor;
 }
 
 Tensor checked_tensor(const Value& object, const std::shared_ptr<Memory>& memory, Address data,

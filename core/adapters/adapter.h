@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <variant>
 
 #include "core/adapters/element.h"
 #include "core/host/value.h"
-#include "core/tensor/tensor_view.h"
+#include "core/tensor/native.h"
 
 namespace tensorloupe {
 
@@ -12,6 +13,22 @@ struct Tensor {
   TensorView view;
   std::optional<Error> dtype_doubt;  // See ElementType.
   std::string device = "cpu";
+  Native native;
+  std::string note;  // Why the values, though read rightly, may not be those that the user expects.
+};
+
+// A tensor whose dtype code we do not know. It can be read only once --dtype says what that stands for.
+struct Untyped {
+  Error reason;
+  std::function<Tensor(const Dtype&)> as;
+};
+
+// Objects that are found one by one, such as those of a Python list.
+struct List {
+  std::string description;  // "a list of 3 tensors"
+  std::int64_t length = 0;
+  std::function<Value(std::int64_t index)> item;
+  bool gets_summary = false;
 };
 
 // Evenly spaced objects, such as the elements of a vector. `recognize` turns one of numbers into a Tensor.
@@ -27,7 +44,9 @@ struct Pointer {
 };
 
 // What an adapter finds in an object. A Value is a member or pointee that it hands to the other adapters.
-using Reading = std::variant<Tensor, Sequence, Pointer, Value>;
+using Reading = std::variant<Tensor, Untyped, List, Sequence, Pointer, Value>;
+
+enum class Part : std::uint8_t { Values, Gradient };
 
 // An adapter has three answers. "Not mine" is given by `name`, a view is what `read` returns, and "mine, but
 // unreadable" is the Error that it throws.
@@ -36,15 +55,19 @@ struct Adapter {
   Reading (*read)(const Value& object);
 
   enum class Role : std::uint8_t {
-    Library,    // Always gets a summary.
-    Container,  // Gets one only if the debugger cannot show its elements.
-    Wrapper,    // Seen through, also by `->` and `*`.
-    Quiet,      // Gets no summary.
+    Library,       // Always gets a summary.
+    Container,     // Gets one only if the debugger cannot show its elements.
+    Wrapper,       // Seen through, also by `->` and `*`.
+    SmartPointer,  // A wrapper that gets the summary of a library's object.
+    Quiet,         // Gets no summary.
   };
   Role role = Role::Library;
 
   // The object's size in pointers, for when the debug info only declares the type.
   std::int64_t words = 0;
+
+  // For --grad. Null if the type has no gradient.
+  Reading (*gradient)(const Value& object) = nullptr;
 };
 
 // One function for each library. registry.cpp lists them.
@@ -53,12 +76,54 @@ std::span<const Adapter> std_wrapper_adapters();
 std::span<const Adapter> eigen_dense_adapters();
 std::span<const Adapter> eigen_tensor_adapters();
 std::span<const Adapter> torch_adapters();
+std::span<const Adapter> marian_adapters();
+std::span<const Adapter> executorch_tensor_adapters();
+std::span<const Adapter> executorch_evalue_adapters();
+std::span<const Adapter> pypto_adapters();
+std::span<const Adapter> tensor_proto_adapters();
+std::span<const Adapter> tensorflow_adapters();
+std::span<const Adapter> iree_adapters();
+std::span<const Adapter> shortfin_adapters();
+std::span<const Adapter> python_adapters();
 
 // For an object whose members contradict each other: "not a valid std::vector: it ends before it starts".
 Error invalid_object(const Value& object, const std::string& contradiction);
 
+// For an optional with the flag init_ and the union storage_, as in old libtorch and ExecuTorch.
+Reading read_flagged_optional(const Value& optional);
+
 // Throws unless an optional's flag says that it holds a value.
 void require_engaged(const Value& optional, std::int64_t flag);
+
+Error no_gradient();
+Error in_device_memory(const std::string& way_out);
+
+// `code` is as in "scalar type 41".
+Error unknown_dtype(const std::string& code);
+
+struct DtypeCode {
+  std::int64_t code;
+  std::string_view dtype;
+};
+
+// Null if the table lacks the code.
+const Dtype* dtype_for(std::span<const DtypeCode> table, std::int64_t code);
+
+// What `build` makes of `dtype`; or if that is null, an Untyped with the reason `unknown`. The tensor gets
+// `device`, and an error gets the dtype, the shape and the device.
+Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, const std::string& device,
+              const std::function<Tensor(const Dtype&)>& build);
+
+bool is_empty(const Shape& shape);
+
+// Throws for a shape that no real `object` can have.
+std::int64_t element_count(const Value& object, const Shape& shape);
+
+// Throws if the view reaches out of `storage`.
+void require_within(Range storage, const TensorView& view);
+
+// The tensor in C order at the start of `storage`, in the program's memory.
+Tensor dense_tensor(const Value& object, Range storage, const Dtype& dtype, const Shape& shape);
 
 // The tensor that `object` describes, whose element [0, ...] is at `data`. A shape that no real object can
 // have is reported as an invalid object.

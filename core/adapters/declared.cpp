@@ -52,6 +52,10 @@ constexpr auto kBuiltins = std::to_array<Builtin>({
 
 }  // namespace
 
+TypePtr declared_type(const std::string& name) {
+  return std::make_shared<SpelledType>(TypeKind::Record, name, std::nullopt);
+}
+
 Value first_argument_at(const Value& object, std::int64_t byte_offset) {
   if (TypePtr described = object.type()->first_template_argument())
     return object.part(std::move(described), byte_offset);
@@ -59,8 +63,7 @@ Value first_argument_at(const Value& object, std::int64_t byte_offset) {
   if (arguments.empty()) throw unknown_layout(object, "template argument");
   const std::string& name = arguments.front();
   const auto* builtin = std::ranges::find(kBuiltins, template_name(name), &Builtin::name);
-  if (builtin == kBuiltins.end())
-    return object.part(std::make_shared<SpelledType>(TypeKind::Record, name, std::nullopt), byte_offset);
+  if (builtin == kBuiltins.end()) return object.part(declared_type(name), byte_offset);
   const std::int64_t size =
       builtin->byte_size == kPointerSized ? object.program()->machine().pointer_size : builtin->byte_size;
   return object.part(std::make_shared<SpelledType>(builtin->kind, name, size), byte_offset);

@@ -8,6 +8,9 @@ namespace tensorloupe {
 
 inline bool is_only_declared(const Value& object) { return !object.info().byte_size; }
 
+// A class of which only the name is known.
+TypePtr declared_type(const std::string& name);
+
 // The `T` at `byte_offset` in an object of type Template<T, ...>. If the debug info lacks T, it is made from
 // its spelling: a class is then only declared in its turn, which is enough for an adapter that goes by the
 // name.

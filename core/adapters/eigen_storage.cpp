@@ -6,7 +6,7 @@ namespace tensorloupe::eigen {
 
 Value first_element(const Value& owner) {
   const Value data = owner.member("m_data");
-  if (data.info().kind == TypeKind::Pointer) return {data.type()->target(), data.program(), data.pointer()};
+  if (data.info().kind == TypeKind::Pointer) return {data.type()->target(), data.scope(), data.pointer()};
   const Value array = data.info().kind == TypeKind::Array ? data : data.member("array");
   if (array.info().kind != TypeKind::Array) throw unknown_layout(data, "array");
   return array.part(array.type()->target(), 0);

@@ -15,11 +15,20 @@ struct NamedType {
   std::string_view dtype;
 };
 
-constexpr auto kHalfClasses = std::to_array<NamedType>({
+constexpr auto kNarrowClasses = std::to_array<NamedType>({
     {"Eigen::half", "float16"},
     {"Eigen::bfloat16", "bfloat16"},
     {"c10::Half", "float16"},
     {"c10::BFloat16", "bfloat16"},
+    {"c10::Float8_e4m3fn", "float8_e4m3fn"},
+    {"c10::Float8_e4m3fnuz", "float8_e4m3fnuz"},
+    {"c10::Float8_e5m2", "float8_e5m2"},
+    {"c10::Float8_e5m2fnuz", "float8_e5m2fnuz"},
+    {"c10::Float8_e8m0fnu", "float8_e8m0fnu"},
+    {"executorch::runtime::etensor::Half", "float16"},
+    {"executorch::runtime::etensor::BFloat16", "bfloat16"},
+    {"torch::executor::Half", "float16"},
+    {"torch::executor::BFloat16", "bfloat16"},
 });
 
 constexpr auto kHalfBuiltins = std::to_array<NamedType>({
@@ -49,6 +58,7 @@ const Dtype* sized(NumberKind kind, std::int64_t byte_size) {
 }
 
 const Dtype* complex_of(std::string_view part_name) {
+  if (look_up(kNarrowClasses, part_name) == &dtype_named("float16")) return &dtype_named("complex32");
   const Dtype* part = look_up(kWideBuiltins, part_name);
   return part == nullptr ? nullptr : sized(NumberKind::Complex, 2 * part->byte_size);
 }
@@ -66,13 +76,14 @@ const Dtype* dtype_of(const TypeInfo& info, const std::string& spelling) {
     case TypeKind::Float:
       return look_up(size == 2 ? std::span<const NamedType>(kHalfBuiltins) : kWideBuiltins, name);
     case TypeKind::Complex:
-      return sized(NumberKind::Complex, size);
+      // Parts of 16 bits could be of either kind.
+      return size > 4 ? sized(NumberKind::Complex, size) : nullptr;
     case TypeKind::Record:
       break;
     default:
       return nullptr;
   }
-  if (name != "std::complex" && name != "c10::complex") return look_up(kHalfClasses, name);
+  if (name != "std::complex" && name != "c10::complex") return look_up(kNarrowClasses, name);
   const std::vector<std::string> arguments = template_arguments(spelling);
   return arguments.size() == 1 ? complex_of(arguments.front()) : nullptr;
 }
@@ -118,10 +129,10 @@ ElementType stand_in(std::int64_t byte_size, const Error& doubt) {
   return {dtype, doubt};
 }
 
-std::string half_class_pattern() { return "(" + alternatives(kHalfClasses) + ")"; }
+std::string half_class_pattern() { return "(" + alternatives(kNarrowClasses) + ")"; }
 
 std::string half_type_pattern() {
-  return "(" + alternatives(kHalfClasses) + "|" + alternatives(kHalfBuiltins) + ")";
+  return "(" + alternatives(kNarrowClasses) + "|" + alternatives(kHalfBuiltins) + ")";
 }
 
 }  // namespace tensorloupe

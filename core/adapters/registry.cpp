@@ -15,15 +15,26 @@ constexpr auto kLibraries = std::to_array({
     eigen_dense_adapters,
     eigen_tensor_adapters,
     torch_adapters,
+    marian_adapters,
+    executorch_tensor_adapters,
+    executorch_evalue_adapters,
+    pypto_adapters,
+    tensor_proto_adapters,
+    tensorflow_adapters,
+    iree_adapters,
+    shortfin_adapters,
+    python_adapters,
 });
 
 struct Match {
   const Adapter* adapter = nullptr;
   std::vector<Member> bases;  // From the object's own class to the adapter's.
 
-  Reading read(Value object) const {
+  bool has_gradient() const { return adapter->gradient != nullptr; }
+
+  Reading read(Value object, Part part = Part::Values) const {
     for (const Member& base : bases) object = object.part(base);
-    return adapter->read(object);
+    return part == Part::Gradient && has_gradient() ? adapter->gradient(object) : adapter->read(object);
   }
 };
 
@@ -47,7 +58,7 @@ std::optional<Match> match(const TypePtr& type) {
   return std::nullopt;
 }
 
-std::optional<Reading> read_once(const Value& value) {
+std::optional<Reading> read_once(const Value& value, Part part = Part::Values) {
   switch (value.info().kind) {
     case TypeKind::Reference:
       return value.pointee();
@@ -60,22 +71,27 @@ std::optional<Reading> read_once(const Value& value) {
   }
   const std::optional<Match> found = match(value.type());
   if (!found) return std::nullopt;
-  return found->read(value);
+  Reading reading = found->read(value, part);
+  const bool is_tensor = std::holds_alternative<Tensor>(reading) || std::holds_alternative<Untyped>(reading);
+  if (part == Part::Gradient && is_tensor && !found->has_gradient()) throw no_gradient();
+  return reading;
 }
 
 }  // namespace
 
-std::optional<Reading> recognize(const Value& value) {
+std::optional<Reading> recognize(const Value& value, Part part) {
   // A class that derives from a smart pointer to itself could lead on for ever.
   constexpr int kMaxWrappers = 16;
   std::optional<Reading> reading = value;
   for (int depth = 0; depth <= kMaxWrappers; ++depth) {
     if (!reading) return reading;
     if (const auto* sequence = std::get_if<Sequence>(&*reading)) {
-      if (auto tensor = as_tensor(*sequence)) return *tensor;
+      const std::optional<Tensor> tensor = as_tensor(*sequence);
+      if (tensor && part == Part::Gradient) throw no_gradient();
+      if (tensor) return *tensor;
     }
     if (!std::holds_alternative<Value>(*reading)) return reading;
-    reading = read_once(std::get<Value>(*reading));
+    reading = read_once(std::get<Value>(*reading), part);
   }
   throw Error(ErrorKind::Limit, fmt::format("more than {} pointers and wrappers are nested", kMaxWrappers),
               "name the tensor inside");
@@ -88,7 +104,9 @@ bool has_adapter(const TypePtr& type) {
 std::optional<Value> dereference(const Value& value) {
   if (value.info().kind == TypeKind::Pointer) return value.pointee();
   const std::optional<Match> found = match(value.type());
-  if (!found || found->adapter->role != Adapter::Role::Wrapper) return std::nullopt;
+  if (!found ||
+      (found->adapter->role != Adapter::Role::Wrapper && found->adapter->role != Adapter::Role::SmartPointer))
+    return std::nullopt;
   const Reading reading = found->read(value);
   if (const auto* data = std::get_if<Pointer>(&reading)) return data->first;
   return std::get<Value>(reading);
@@ -127,16 +145,21 @@ std::int64_t size_of(const TypePtr& type, const Machine& machine) {
 std::vector<std::string> summary_patterns() {
   std::vector<std::string> libraries;
   std::vector<std::string> containers;
+  std::vector<std::string> pointers;
   for (const auto library : kLibraries) {
     for (const Adapter& adapter : library()) {
       if (adapter.role == Adapter::Role::Library) libraries.emplace_back(adapter.name);
+      if (adapter.role == Adapter::Role::SmartPointer)
+        pointers.emplace_back(adapter.name.substr(adapter.name.starts_with("std::") ? 5 : 0));
       if (adapter.role == Adapter::Role::Container)
         containers.emplace_back(adapter.name.substr(adapter.name.find("::") + 2));
     }
   }
   const std::string standard = "std::(__[A-Za-z0-9]+::)?";
   return {
-      fmt::format("^({})(<.+>)?$", join(libraries, "|")),
+      fmt::format("^({})(<.+>)?( \\*)?$", join(libraries, "|")),
+      fmt::format("^({})?({})<(const )?({})([<, ].*)?>$", standard, join(pointers, "|"),
+                  join(libraries, "|")),
       fmt::format("^{0}({1})<((const )?{0}array<)*(const )?{2}([ ,[].*)?>$", standard, join(containers, "|"),
                   half_type_pattern()),
       fmt::format("^(const )?{} ?(\\[[0-9]+\\])+$", half_type_pattern()),

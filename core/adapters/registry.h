@@ -5,8 +5,9 @@
 namespace tensorloupe {
 
 // Reads `value` with the adapter for its most derived class, through references, pointers and wrappers.
-// It never returns a Value, and is absent if no adapter knows the type.
-std::optional<Reading> recognize(const Value& value);
+// It never returns a Value, and is absent if no adapter knows the type. A container is left whole, whatever
+// the part.
+std::optional<Reading> recognize(const Value& value, Part part = Part::Values);
 
 // Whether `recognize` would try to read an object of this type.
 bool has_adapter(const TypePtr& type);

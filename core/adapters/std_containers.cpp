@@ -14,18 +14,23 @@ namespace tensorloupe {
 namespace {
 
 // Presents the bits of a vector<bool> as one byte each.
-class BitMemory final : public Memory {
+class BitMemory final : public DecodedMemory {
  public:
   BitMemory(std::shared_ptr<Memory> words, Address first_word, std::int64_t word_size)
-      : Memory(words->machine()), words_(std::move(words)), first_word_(first_word), word_size_(word_size) {}
+      : DecodedMemory(words->machine()),
+        words_(std::move(words)),
+        first_word_(first_word),
+        word_size_(word_size) {}
 
-  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    const auto first_bit = static_cast<std::int64_t>(address.value - BufferMemory::kStart.value);
+  std::string_view encoding() const override { return "packed"; }
+
+ private:
+  std::optional<Fault> decode(std::int64_t first_bit, std::span<std::byte> destination) override {
     const std::int64_t first_byte = first_bit / 8 / word_size_ * word_size_;
     const std::int64_t end_byte =
         (((first_bit + std::ssize(destination)) + 8 * word_size_ - 1) / 8 / word_size_) * word_size_;
     std::vector<std::byte> bytes(end_byte - first_byte);
-    words_->read_exactly(first_word_ + first_byte, bytes);
+    if (auto fault = words_->read(first_word_ + first_byte, bytes)) return fault;
     const std::int64_t flip = machine().byte_order == std::endian::big ? word_size_ - 1 : 0;
     for (std::int64_t i = 0; i < std::ssize(destination); ++i) {
       const std::int64_t bit = first_bit + i;
@@ -34,9 +39,6 @@ class BitMemory final : public Memory {
     return std::nullopt;
   }
 
-  bool has_program_addresses() const override { return false; }
-
- private:
   std::shared_ptr<Memory> words_;
   Address first_word_;
   std::int64_t word_size_;
@@ -45,7 +47,7 @@ class BitMemory final : public Memory {
 Reading from_pointer(const Value& container, const Value& data, std::int64_t length) {
   const Address address = data.pointer();
   if (address.is_null() && length != 0) throw invalid_object(container, "it has a length but no data");
-  return read_elements(container, Value(data.type()->target(), data.program(), address), length);
+  return read_elements(container, Value(data.type()->target(), data.scope(), address), length);
 }
 
 std::int64_t distance(const Value& container, const Value& begin, const Value& end) {
@@ -84,7 +86,7 @@ Reading read_bit_vector(const Value& vector, const Value& holder) {
   const Address first = words.pointer();
   if (first.is_null() && length != 0) throw invalid_object(vector, "it has a length but no data");
   const auto source = length > 0 ? vector.program()->open({first, ((length - 1) / 8) + 1}) : vector.program();
-  return checked_tensor(vector, std::make_shared<BitMemory>(source, first, word_size), BufferMemory::kStart,
+  return checked_tensor(vector, std::make_shared<BitMemory>(source, first, word_size), DecodedMemory::kStart,
                         {&dtype_named("bool"), std::nullopt}, {length}, {1});
 }
 

@@ -62,8 +62,8 @@ Reading read_optional(const Value& optional) {
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({
-    {"std::unique_ptr", read_unique, Adapter::Role::Wrapper},
-    {"std::shared_ptr", read_shared, Adapter::Role::Wrapper},
+    {"std::unique_ptr", read_unique, Adapter::Role::SmartPointer},
+    {"std::shared_ptr", read_shared, Adapter::Role::SmartPointer},
     {"std::reference_wrapper", read_reference, Adapter::Role::Wrapper},
     {"std::optional", read_optional, Adapter::Role::Wrapper},
 });

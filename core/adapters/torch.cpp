@@ -4,45 +4,13 @@
 // whether the fields describe plain values in memory that we can read.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/adapters/rtti.h"
+#include "core/adapters/scalar_type.h"
 #include "core/adapters/torch_header.h"
-#include "core/format/heading.h"
-#include "core/host/text.h"
+#include "core/tensor/packed.h"
 
 namespace tensorloupe {
 namespace {
-
-struct ScalarType {
-  std::uint64_t code;
-  std::string_view name;
-  std::int64_t byte_size;
-};
-
-// c10::ScalarType. Those with no row in the dtype table can still be read with --dtype.
-constexpr auto kScalarTypes = std::to_array<ScalarType>({
-    {0, "uint8", 1},
-    {1, "int8", 1},
-    {2, "int16", 2},
-    {3, "int32", 4},
-    {4, "int64", 8},
-    {5, "float16", 2},
-    {6, "float32", 4},
-    {7, "float64", 8},
-    {8, "complex32", 4},
-    {9, "complex64", 8},
-    {10, "complex128", 16},
-    {11, "bool", 1},
-    {15, "bfloat16", 2},
-    {23, "float8_e5m2", 1},
-    {24, "float8_e4m3fn", 1},
-    {25, "float8_e5m2fnuz", 1},
-    {26, "float8_e4m3fnuz", 1},
-    {27, "uint16", 2},
-    {28, "uint32", 4},
-    {29, "uint64", 8},
-});
 
 // c10::DeviceType, by its value.
 constexpr auto kDevices = std::to_array<std::string_view>(
@@ -103,33 +71,27 @@ std::string device_name(const torch::Header& header) {
   return name;
 }
 
-Tensor tensor_of(const Value& object, const torch::Header& header, const ScalarType& type) {
-  if (header.has_custom_sizes) throw not_plain("a tensor with symbolic or custom sizes", "sizes()");
+Tensor tensor_of(const Value& object, const torch::Header& header, const Dtype& dtype) {
   if (device_name(header) == "meta")
     throw Error(ErrorKind::Unsupported, "a meta tensor has no data", "it is only a shape and a dtype");
-  if (header.device_type != 0) throw not_plain("in device memory, which this debugger cannot read", "cpu()");
+  if (header.device_type != 0) throw in_device_memory("look at the result of cpu() in the program");
   check_dispatch_keys(header);
 
-  ElementType element{find_dtype(type.name), std::nullopt};
-  if (element.dtype == nullptr) {
-    element =
-        stand_in(type.byte_size, {ErrorKind::Unsupported,
-                                  fmt::format("cannot decode {} (scalar type {})", type.name, type.code),
-                                  "give --dtype to see its bits"});
-  }
-  const bool is_empty = std::ranges::count(header.sizes, 0) != 0;
-  if (!is_empty && header.data.is_null()) {
+  if (!is_empty(header.sizes) && header.data.is_null()) {
     throw Error(ErrorKind::Freed, "the tensor's storage was freed, or never allocated",
                 "stop before it is released");
   }
-  const Address first = header.data + checked_multiply(header.storage_offset, type.byte_size);
-  Tensor tensor = checked_tensor(object, object.program(), first, element, header.sizes, header.strides);
+  const Address first = header.data + checked_multiply(header.storage_offset, dtype.byte_size);
+  Tensor tensor =
+      checked_tensor(object, object.program(), first, {&dtype, std::nullopt}, header.sizes, header.strides);
   if (header.storage_bytes < 0 || !Range{header.data, header.storage_bytes}.contains(tensor.view.extent())) {
     throw Error(
         ErrorKind::Freed,
         fmt::format("the tensor's storage was freed or shrunk: it has {} bytes left", header.storage_bytes),
         "stop before it is resized");
   }
+  // The shape of a 4-bit tensor counts bytes, each with two values, the low half first.
+  if (dtype.bits != 0) tensor.view = unpacked(tensor.view, dtype);
   return tensor;
 }
 
@@ -138,39 +100,24 @@ Reading read_tensor(const Value& object) {
   check_class(object, impl);
 
   const std::optional<Value> pointer = object.find_member("impl_").value_or(object).find_member("target_");
-  const auto header =
-      torch::read_header(object.program(), impl, pointer ? pointer->type()->target() : nullptr);
+  const auto header = torch::read_header(object.scope(), impl, pointer ? pointer->type()->target() : nullptr);
   if (!header) {
     throw Error(
         ErrorKind::Unsupported,
         "its c10::TensorImpl fits no known layout: it is damaged, or from a libtorch that we do not know",
         "give the data pointer with --shape and --dtype");
   }
-  const auto known = std::ranges::find(kScalarTypes, header->scalar_type, &ScalarType::code);
-  const ScalarType type =
-      known != kScalarTypes.end() ? *known : ScalarType{header->scalar_type, "unknown", 0};
-  try {
-    if (type.byte_size == 0) {
-      throw Error(ErrorKind::Unsupported, fmt::format("scalar type {} is not known", type.code),
-                  "give the data pointer with --shape and --dtype");
-    }
-    return tensor_of(object, *header, type);
-  } catch (const Error& error) {
-    if (header->has_custom_sizes) throw;
-    throw error.knowing(signature(type.name, header->sizes) + " " + device_name(*header));
-  }
-}
-
-// Up to 2.1, c10::optional was a class of its own.
-Reading read_optional(const Value& optional) {
-  require_engaged(optional, optional.member("init_").integer());
-  return optional.member("storage_").member("value_");
+  if (header->has_custom_sizes) throw not_plain("a tensor with symbolic or custom sizes", "sizes()");
+  const auto code = static_cast<std::int64_t>(header->scalar_type);
+  return typed(dtype_of_scalar_type(code), unknown_dtype(fmt::format("scalar type {}", code)), header->sizes,
+               device_name(*header),
+               [object, header = *header](const Dtype& dtype) { return tensor_of(object, header, dtype); });
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({
     {"at::Tensor", read_tensor, Adapter::Role::Library, 1},
     {"at::TensorBase", read_tensor, Adapter::Role::Library, 1},
-    {"c10::optional", read_optional, Adapter::Role::Wrapper},
+    {"c10::optional", read_flagged_optional, Adapter::Role::Wrapper},  // A class of its own up to 2.1.
 });
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/adapters/fields.h"
 #include "core/adapters/rtti.h"
 
 namespace tensorloupe::torch {
@@ -49,12 +50,6 @@ std::optional<Layout> layout_in_debug_info(const Value& impl) {
   }
 }
 
-Shape read_words(Memory& memory, Address first, std::int64_t count) {
-  Shape words;
-  for (std::int64_t i = 0; i < count; ++i) words.push_back(memory.read_signed(first + (i * kWord), kWord));
-  return words;
-}
-
 // The tensor's own optional<Device> follows its dtype. This is what tells the two newest layouts apart,
 // under which the other fields can agree by chance. The c10::optional of old had its flag first.
 bool is_on_device(Memory& memory, Address impl, const Layout& layout, std::int64_t device_type) {
@@ -78,8 +73,8 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
   const Address sizes = rank <= kInlineRank ? after_rank : memory.read_pointer(after_rank);
 
   Header header;
-  header.sizes = read_words(memory, sizes, rank);
-  header.strides = read_words(memory, sizes + (std::max(rank, kInlineRank) * kWord), rank);
+  header.sizes = read_shape(memory, sizes, rank, kWord);
+  header.strides = read_shape(memory, sizes + (std::max(rank, kInlineRank) * kWord), rank, kWord);
   header.storage_offset = memory.read_signed(impl + layout.storage_offset, kWord);
   header.scalar_type = memory.read_unsigned(impl + layout.data_type, 2);
   header.dispatch_keys = memory.read_unsigned(impl + layout.key_set, kWord);
@@ -105,12 +100,12 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
 
 }  // namespace
 
-std::optional<Header> read_header(const std::shared_ptr<Memory>& memory, Address impl,
-                                  const TypePtr& impl_type) {
+std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type) {
+  const std::shared_ptr<Memory>& memory = scope.memory;
   if (memory->machine().pointer_size != kWord) return std::nullopt;
   std::vector<Layout> layouts(kLayouts.begin(), kLayouts.end());
   if (impl_type && impl_type->info().byte_size) {
-    if (const auto described = layout_in_debug_info(Value(impl_type, memory, impl))) layouts = {*described};
+    if (const auto described = layout_in_debug_info(Value(impl_type, scope, impl))) layouts = {*described};
   }
   std::vector<Header> headers;
   for (const Layout& layout : layouts) {

@@ -22,7 +22,6 @@ struct Header {
 // `impl` is a c10::TensorImpl, of that very class, and `impl_type` is null or its debug info. The offsets
 // come from there if it is complete, and else from the one known layout under which the fields agree.
 // Absent if there is no such layout.
-std::optional<Header> read_header(const std::shared_ptr<Memory>& memory, Address impl,
-                                  const TypePtr& impl_type);
+std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type);
 
 }  // namespace tensorloupe::torch

@@ -11,6 +11,16 @@ struct Context {
   Console& console;
 };
 
+// One look of --style. A function that is null does not serve that command.
+struct Style {
+  using Run = std::string (*)(const Arguments& arguments, Context& context);
+
+  std::string_view name;
+  Run print = nullptr;
+  Run stats = nullptr;
+  std::array<std::string_view, 5> options;  // Those that it heeds, beside the view options.
+};
+
 // The help, the completions and the parser all come from this description.
 struct Command {
   struct Example {
@@ -25,6 +35,7 @@ struct Command {
   std::vector<Option> own_options;
   bool takes_tensor = true;  // And with it the view options.
   std::string notes;
+  Style::Run Style::* style_use = nullptr;  // Set if it takes --style.
 
   // Returns the output, in whole lines, or throws.
   std::string (*run)(Arguments& arguments, Context& context) = nullptr;

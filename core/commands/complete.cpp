@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "core/commands/command.h"
 #include "core/commands/entry.h"
+#include "core/commands/styles.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -11,6 +11,7 @@ using Words = std::vector<std::string>;
 
 std::optional<Words> values_for(const Command& command, std::string_view option_word) {
   if (option_word == "--order") return Words{"C", "F"};
+  if (option_word == "--style" && command.style_use != nullptr) return style_names(command.style_use);
   Words words;
   if (option_word == "--dtype") {
     for (const Dtype& dtype : all_dtypes()) words.emplace_back(dtype.name);

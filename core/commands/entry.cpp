@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/commands/command.h"
+#include "core/commands/styles.h"
 #include "core/commands/summary.h"
 #include "core/format/summary_text.h"
 #include "core/host/text.h"
@@ -18,7 +18,8 @@ Error unexpected(const std::exception& exception) {
 }
 
 Outcome failure(std::string_view subject, const Error& error) {
-  const std::string known = error.known().empty() ? "" : " (" + error.known() + ")";
+  const std::string known =
+      error.known().empty() || error.kind() == ErrorKind::Empty ? "" : " (" + error.known() + ")";
   return {false, printable(fmt::format("{}{}: {}", subject, known, error.what()))};
 }
 
@@ -40,7 +41,8 @@ Outcome run_command(Session& session, Debugger& debugger, Console& console, std:
     Arguments arguments(line, command.options());
     Evaluator evaluator(debugger, session.settings);
     Context context{session, evaluator, console};
-    return {true, command.run(arguments, context)};
+    const std::optional<std::string> styled = styled_output(command, arguments, context);
+    return {true, styled ? *styled : command.run(arguments, context)};
   } catch (const Error& error) {
     return failure(name, error);
   } catch (const std::exception& exception) {

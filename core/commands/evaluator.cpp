@@ -59,8 +59,8 @@ Value Evaluator::value_of(const Variable& variable) {
                             variable.declaration->line),
                 "step past that line, or put the name in parentheses to read it anyway");
   }
-  if (variable.address) return {variable.type, memory(), *variable.address};
-  return {variable.type, memory(), variable.bytes};
+  if (variable.address) return {variable.type, scope(), *variable.address};
+  return {variable.type, scope(), variable.bytes};
 }
 
 Value Evaluator::ask_debugger(std::string_view text) {

@@ -15,6 +15,8 @@ class Evaluator {
 
   // Throws if there is no stopped program.
   const std::shared_ptr<Memory>& memory();
+  Scope scope() { return {memory(), &debugger_}; }
+  std::int64_t thread_id() { return debugger_.program().thread_id; }
 
   // Throws if the frame has plainly not reached the variable's declaration.
   Value value_of(const Variable& variable);

@@ -7,17 +7,22 @@ namespace tensorloupe {
 namespace {
 
 std::string run(Arguments& arguments, Context& context) {
+  if (arguments.has("hash"))
+    throw Error(ErrorKind::Usage, "--hash goes with --style marian here",
+                "add that, or use tensor-stats --hash");
   const Settings settings = context.session.settings.overridden_by(arguments);
   const Heading heading = resolve({arguments.expression(), arguments}, context.session, context.evaluator);
 
-  const bool summarize =
-      !arguments.has("full") && (arguments.has("edge") || heading.view.element_count() > settings.threshold);
+  const bool summarize = arguments.has("edge") || heading.view.element_count() > settings.threshold;
   const EdgeItems items =
-      read_edge_items(heading.view, summarize ? std::optional(settings.edge) : std::nullopt);
+      arguments.has("full")
+          ? read_all_items(heading.view)
+          : read_edge_items(heading.view, summarize ? std::optional(settings.edge) : std::nullopt);
 
   if (arguments.has("json")) return values_json(heading, items);
   const NumpyStyle style{static_cast<int>(settings.precision), settings.linewidth};
-  return signature(heading.view) + " " + heading.device + "\n" + numpy_text(items, style) + "\n";
+  return signature(heading.view) + " " + heading.device + "\n" + numpy_text(items, style) + "\n" +
+         note_line(heading);
 }
 
 }  // namespace
@@ -37,6 +42,8 @@ Command print_command() {
               {"p[3, :] --shape M,K", "row 3 of the matrix at a pointer"},
               {"bits --dtype bf16", "a uint16_t buffer as bfloat16"},
               {"0x7ffff0 --shape 4 --dtype f32", "a bare address"},
+              {"py:batch[0]", "a variable of the innermost Python frame"},
+              {"node --grad --style marian", "a gradient, as Marian's debug() prints it"},
           },
       .own_options =
           {
@@ -45,9 +52,12 @@ Command print_command() {
               {"threshold", "N", "show only the ends if there are more than N elements"},
               {"linewidth", "N", "wrap rows at column N"},
               {"full", "", "show every element"},
+              {"style", "NAME", "marian, executorch, pypto, runs or shortfin: as in its logs"},
+              {"hash", "", "with --style marian, add the value of TensorBase::hash()"},
               {"json", "", "print one JSON object"},
           },
       .notes = "Only the elements shown are read. tensor-config sets the defaults.",
+      .style_use = &Style::print,
       .run = run,
   };
 }

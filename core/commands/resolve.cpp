@@ -2,34 +2,31 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <utility>
 
 #include "core/adapters/arrays.h"
 #include "core/commands/operand_parts.h"
+#include "core/commands/python_operand.h"
 #include "core/host/text.h"
+#include "core/tensor/packed.h"
 
 namespace tensorloupe {
 namespace {
 
 constexpr int kMaxViewNesting = 32;
 constexpr std::size_t kMaxExpressionLength = 4096;
+constexpr std::int64_t kMaxListLength = 1 << 16;
 
 constexpr auto kViewOptions = std::to_array<Option>({
     {"shape", "M,N", "lengths, slowest axis first; -1 infers one of a known size"},
     {"dtype", "NAME", "the element type, such as float16, bf16 or u8"},
     {"strides", "LDA,1", "the step of each axis, in elements"},
     {"order", "C|F", "row-major (the default) or column-major"},
+    {"grad", "", "the gradient of a graph node, instead of its value"},
 });
 
-std::optional<Address> parse_address(std::string_view text) {
-  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
-  text.remove_prefix(is_hex ? 2 : 0);
-  Address address;
-  const auto [stop, failure] =
-      std::from_chars(text.data(), text.data() + text.size(), address.value, is_hex ? 16 : 10);
-  return failure == std::errc() && stop == text.data() + text.size() ? std::optional(address) : std::nullopt;
-}
+// Where an operand leads.
+using Found = std::variant<Tensor, List>;
 
 bool is_integer(const Value& value) {
   return value.info().kind == TypeKind::Signed || value.info().kind == TypeKind::Unsigned;
@@ -47,27 +44,56 @@ Error no_element_type(const TypePtr& pointee) {
 // from the first tensor or bare pointer on, the remaining subscripts are NumPy's.
 class Resolution {
  public:
-  Resolution(const Operand& operand, const Session& session, Evaluator& evaluator, int nesting)
+  Resolution(const Operand& operand, const Session& session, Evaluator& evaluator, int nesting, Part part)
       : operand_(operand),
         session_(session),
         evaluator_(evaluator),
         nesting_(nesting),
+        part_(operand.options.has("grad") ? Part::Gradient : part),
         expression_(parse_expression(operand.expression)),
         rest_(expression_.subscripts) {}
 
-  Tensor run() {
+  Found run() {
     evaluator_.memory();
     options_ = evaluate_view_options(operand_.options, evaluator_);
-    Tensor tensor = find_tensor();
-    while (!rest_.empty()) tensor.view = apply_indices(tensor.view, next_indices());
-    tensor.view = reinterpret(tensor.view, options_);
-    if (options_.dtype != nullptr) tensor.dtype_doubt.reset();
-    return tensor;
+    return with_rest_applied(find());
   }
 
-  const std::string& type_name() const { return type_name_; }
+  // Of a list that `run` gave.
+  Found item(const List& list, std::int64_t index) const {
+    Resolution fresh = *this;  // A pointer among the items uses up the options.
+    return fresh.with_rest_applied(fresh.from_value(list.item(index)));
+  }
+
+  Heading opened(const Found& found) const {
+    if (const auto* list = std::get_if<List>(&found)) {
+      throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", list->description),
+                  "pick one element with [i]");
+    }
+    const auto& tensor = std::get<Tensor>(found);
+    if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
+    try {
+      const bool is_python = type_name_ == kPythonTypeName && !tensor.native.python_class.empty();
+      return {operand_.expression, is_python ? tensor.native.python_class : type_name_,
+              tensor.device,       tensor.view.opened(),
+              tensor.native,       tensor.note};
+    } catch (const Error& error) {
+      throw error.knowing(signature(tensor.view));
+    }
+  }
 
  private:
+  Found with_rest_applied(Found found) {
+    auto* tensor = std::get_if<Tensor>(&found);
+    if (tensor == nullptr) return found;
+    if (!rest_.empty() || options_.changes_anything())
+      tensor->native = {.python_class = tensor->native.python_class};
+    while (!rest_.empty()) tensor->view = apply_indices(tensor->view, next_indices());
+    tensor->view = reinterpret(tensor->view, options_);
+    if (options_.dtype != nullptr) tensor->dtype_doubt.reset();
+    return found;
+  }
+
   Postfix next_subscript() {
     const Postfix subscript = rest_.front();
     rest_ = rest_.subspan(1);
@@ -77,8 +103,9 @@ class Resolution {
   std::vector<Index> next_indices() { return evaluate_indices(next_subscript().operand, evaluator_); }
   bool next_is_single_index() const { return !rest_.empty() && is_single_index(rest_.front().operand); }
 
-  Tensor find_tensor() {
+  Found find() {
     if (expression_.head.starts_with('@')) return from_named_view();
+    if (python_part(expression_.head)) return from_python();
     if (const auto address = parse_address(expression_.head)) {
       type_name_ = "address";
       return from_data(evaluator_.memory(), *address, nullptr);
@@ -90,7 +117,7 @@ class Resolution {
     return from_value(value);
   }
 
-  Tensor from_named_view() {
+  Found from_named_view() {
     const std::string_view name = expression_.head.substr(1);
     const auto found = session_.views.find(name);
     if (found == session_.views.end() || expression_.prefix != 0 || !expression_.path.empty()) {
@@ -104,14 +131,30 @@ class Resolution {
                   fmt::format("@{} refers to itself, or through more than {} views", name, kMaxViewNesting),
                   "give the new view another name");
     }
-    Resolution inner(found->second, session_, evaluator_, nesting_ + 1);
-    Tensor tensor = inner.run();
+    Resolution inner(found->second, session_, evaluator_, nesting_ + 1, part_);
+    const Found result = inner.run();
     type_name_ = inner.type_name_;
-    return tensor;
+    const auto* list = std::get_if<List>(&result);
+    return list != nullptr && !rest_.empty() ? inner.item(*list, next_list_index(*list)) : result;
+  }
+
+  Found from_python() {
+    Value object = follow_python_path(expression_, evaluator_);
+    while (!rest_.empty() && is_python_key(rest_.front()))
+      object = python_step(object, next_subscript(), evaluator_);
+    return from_value(object);
+  }
+
+  std::int64_t next_list_index(const List& list) {
+    if (!next_is_single_index()) {
+      throw Error(ErrorKind::NotATensor, fmt::format("it is {}, which cannot be sliced", list.description),
+                  "pick one element with [i]");
+    }
+    return checked_index(evaluator_.integer(next_subscript().operand), list.length, list.description);
   }
 
   // `&v[8]` is a pointer to that element, as in C++.
-  Tensor from_address_of(Value value) {
+  Found from_address_of(Value value) {
     if (has_adapter(value.type()) && !row_of(value)) return from_value(value);
     if (!next_is_single_index() && !value.home()->has_program_addresses()) {
       // It reached us as a copy, so only the debugger has its address.
@@ -139,7 +182,7 @@ class Resolution {
     return options_.shape && pointee->info().kind == TypeKind::Array;
   }
 
-  Tensor from_value(const Value& value) {
+  Found from_value(const Value& value) {
     type_name_ = value.info().declared_name;
     if (is_integer(value) && (options_.dtype != nullptr || options_.shape)) {
       return from_data(value.program(),
@@ -149,13 +192,19 @@ class Resolution {
     if (value.info().kind == TypeKind::Pointer && is_array_to_reshape(value.type()->target())) {
       return from_data(value.program(), value.pointee().address(), value.type()->target());
     }
-    const std::optional<Reading> reading = recognize(value);
+    const std::optional<Reading> reading = recognize(value, part_);
     if (!reading) {
       if (next_is_single_index()) return from_value(evaluator_.element(value, next_subscript()));
       throw Error(ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", type_name_),
                   "name a tensor inside it, or give a pointer with --shape");
     }
     if (const auto* tensor = std::get_if<Tensor>(&*reading)) return *tensor;
+    if (const auto* untyped = std::get_if<Untyped>(&*reading)) {
+      if (options_.dtype == nullptr) throw Error(untyped->reason);
+      return untyped->as(*options_.dtype);
+    }
+    if (const auto* list = std::get_if<List>(&*reading))
+      return rest_.empty() ? *list : from_value(list->item(next_list_index(*list)));
     if (const auto* sequence = std::get_if<Sequence>(&*reading)) return from_sequence(*sequence);
 
     const Value& first = std::get<Pointer>(*reading).first;
@@ -165,21 +214,28 @@ class Resolution {
     return from_data(first.home(), first.address(), first.type());
   }
 
-  Tensor from_sequence(const Sequence& sequence) {
+  Found from_sequence(const Sequence& sequence) {
     const TypePtr& element = sequence.first.type();
     const TypePtr innermost = innermost_type(element);
     const bool holds_tensors = has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer;
-    if (options_.dtype != nullptr && !holds_tensors) return as_raw_tensor(sequence, *options_.dtype);
+    if (options_.dtype != nullptr && !holds_tensors && part_ == Part::Values)
+      return as_raw_tensor(sequence, options_.dtype->bits != 0 ? dtype_named("uint8") : *options_.dtype);
     if (next_is_single_index())
       return from_value(evaluator_.element(Row{sequence.first, sequence.length}, next_subscript()));
-    throw Error(ErrorKind::NotATensor,
-                fmt::format("it is a sequence of {} x {}, not a tensor", sequence.length,
-                            element->info().declared_name),
+    const std::string description =
+        fmt::format("a sequence of {} x {}", sequence.length, element->info().declared_name);
+    if (holds_tensors && rest_.empty()) {
+      return List{description, sequence.length, [sequence](std::int64_t index) {
+                    return sequence.first.part(sequence.first.type(), index * sequence.byte_stride);
+                  }};
+    }
+    throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", description),
                 holds_tensors ? "pick one element with [i]" : "give --dtype to read its bytes as numbers");
   }
 
   // On bare data the view options come first, and are then used up.
   Tensor from_data(const std::shared_ptr<Memory>& memory, Address address, const TypePtr& pointee) {
+    if (part_ == Part::Gradient) throw no_gradient();
     ViewOptions options = std::exchange(options_, {});
     std::optional<ElementType> element = ElementType{options.dtype, std::nullopt};
     const bool has_rows = pointee && pointee->info().kind == TypeKind::Array;
@@ -197,8 +253,10 @@ class Resolution {
       }
       options.shape = {*length};
     }
-    const TensorView whole(memory, address, *element->dtype,
-                           axes_for(*options.shape, options, *element->dtype));
+    const Dtype& dtype = *element->dtype;
+    const Axes axes = axes_for(*options.shape, options, dtype);
+    const TensorView whole = dtype.bits != 0 ? packed_view(memory, address, dtype, axes)
+                                             : TensorView(memory, address, dtype, axes);
     return {apply_indices(whole, indices), element->doubt};
   }
 
@@ -206,6 +264,7 @@ class Resolution {
   const Session& session_;
   Evaluator& evaluator_;
   int nesting_;
+  Part part_;
   Expression expression_;
   std::span<const Postfix> rest_;  // The subscripts that are still to be applied.
   std::string_view text_so_far_;
@@ -234,14 +293,40 @@ void check_syntax(const Operand& operand) {
 
 Heading resolve(const Operand& operand, const Session& session, Evaluator& evaluator) {
   check_syntax(operand);
-  Resolution resolution(operand, session, evaluator, 0);
-  const Tensor tensor = resolution.run();
-  if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
-  try {
-    return {operand.expression, resolution.type_name(), tensor.device, tensor.view.opened()};
-  } catch (const Error& error) {
-    throw error.knowing(signature(tensor.view));
+  Resolution resolution(operand, session, evaluator, 0, Part::Values);
+  return resolution.opened(resolution.run());
+}
+
+bool resolve_each(const Operand& operand, const Session& session, Evaluator& evaluator,
+                  const std::function<void(const Heading&)>& on_tensor,
+                  const std::function<void(const Error&)>& on_empty) {
+  check_syntax(operand);
+  Resolution resolution(operand, session, evaluator, 0, Part::Values);
+  const auto unless_empty = [&](const auto& find) -> std::optional<Found> {
+    try {
+      return find();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Empty) throw;
+      on_empty(error);
+      return std::nullopt;
+    }
+  };
+  const std::optional<Found> whole = unless_empty([&] { return resolution.run(); });
+  const List* list = whole ? std::get_if<List>(&*whole) : nullptr;
+  if (list == nullptr) {
+    if (whole) on_tensor(resolution.opened(*whole));
+    return false;
   }
+  if (list->length > kMaxListLength) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("it is {}, over the limit of {}", list->description, kMaxListLength),
+                "pick one element with [i]");
+  }
+  for (std::int64_t i = 0; i < list->length; ++i) {
+    if (const auto item = unless_empty([&] { return resolution.item(*list, i); }))
+      on_tensor(resolution.opened(*item));
+  }
+  return true;
 }
 
 }  // namespace tensorloupe

@@ -45,11 +45,13 @@ Command stats_command() {
               {"hash", "", "hash the elements (XXH3-64), even of a large tensor"},
               {"bins", "N", "draw a histogram of N bins, even for a large tensor"},
               {"precision", "N", "significant digits"},
+              {"style", "NAME", "marian or shortfin: as in its logs"},
               {"json", "", "print one JSON object"},
           },
       .notes =
           "Every element is read, and Ctrl-C stops the scan.\n"
           "'help tensor-print' shows more ways to name a tensor.",
+      .style_use = &Style::stats,
       .run = run,
   };
 }

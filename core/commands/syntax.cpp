@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "core/host/error.h"
 #include "core/host/text.h"
@@ -42,8 +43,14 @@ std::size_t skip_word(std::string_view text, std::size_t at) {
   return at;
 }
 
-// A group in parentheses, or a name such as `x`, `ns::x`, `$x` or `@x`. 0 if there is neither.
+// A group in parentheses, or a name such as `x`, `ns::x`, `$x`, `@x` or `py:x`. 0 if there is neither.
 std::size_t skip_head(std::string_view text) {
+  if (const auto object = python_part(text)) {
+    const std::size_t length = object->starts_with('(')
+                                   ? skip_group(*object, 0)
+                                   : skip_word(*object, object->starts_with('$') ? 1 : 0);
+    return text.size() - object->size() + length;
+  }
   if (text.starts_with('(')) return skip_group(text, 0);
   std::size_t at = skip_word(text, text.starts_with('$') || text.starts_with('@') ? 1 : 0);
   if (at > 0 && text.front() >= '0' && text.front() <= '9') return 0;
@@ -132,6 +139,19 @@ void refuse_side_effects(std::string_view expression) {
 
 bool is_identifier(std::string_view text) {
   return !text.empty() && skip_word(text, 0) == text.size() && (text.front() < '0' || text.front() > '9');
+}
+
+std::optional<std::string_view> python_part(std::string_view text) {
+  return text.starts_with("py:") && !text.starts_with("py::") ? std::optional(text.substr(3)) : std::nullopt;
+}
+
+std::optional<Address> parse_address(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  text.remove_prefix(is_hex ? 2 : 0);
+  Address address;
+  const auto [stop, failure] =
+      std::from_chars(text.data(), text.data() + text.size(), address.value, is_hex ? 16 : 10);
+  return failure == std::errc() && stop == text.data() + text.size() ? std::optional(address) : std::nullopt;
 }
 
 Expression parse_expression(std::string_view text) {

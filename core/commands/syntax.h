@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/host/address.h"
 
 // Just enough of C's syntax to find the parts of an expression. The results point into the argument.
 namespace tensorloupe {
@@ -18,6 +21,12 @@ std::vector<std::string_view> split_outside_groups(std::string_view text, char s
 void refuse_side_effects(std::string_view expression);
 
 bool is_identifier(std::string_view text);
+
+// What follows "py:", if the text starts with that.
+std::optional<std::string_view> python_part(std::string_view text);
+
+// The whole of `text` as a decimal or hexadecimal number.
+std::optional<Address> parse_address(std::string_view text);
 
 struct Postfix {
   enum class Kind : std::uint8_t { Dot, Arrow, Subscript };

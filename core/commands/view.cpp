@@ -11,7 +11,7 @@ std::string definition(const std::string& name, const Operand& operand) {
   std::string text = fmt::format("@{} = {}", name, operand.expression);
   for (const Option& option : view_options()) {
     if (const auto value = operand.options.value(option.name))
-      text += fmt::format(" --{} {}", option.name, *value);
+      text += fmt::format(" --{}{}{}", option.name, value->empty() ? "" : " ", *value);
   }
   return printable(text);
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/dtype/half.h"
+#include "core/dtype/minifloat.h"
 #include "core/host/error.h"
 #include "core/host/text.h"
 
@@ -27,6 +28,27 @@ Scalar convert_half(const std::byte* element) {
   return static_cast<double>(widen(load<std::uint16_t>(element)));
 }
 
+Scalar convert_complex32(const std::byte* element) {
+  return Complex(float16_to_float(load<std::uint16_t>(element)),
+                 float16_to_float(load<std::uint16_t>(element + 2)));
+}
+
+template <Minifloat format>
+Scalar convert_minifloat(const std::byte* element) {
+  return format.value_of(load<std::uint8_t>(element));
+}
+
+Scalar convert_uint4(const std::byte* element) { return std::to_integer<std::uint64_t>(*element) & 0xf; }
+Scalar convert_int4(const std::byte* element) {
+  return ((std::to_integer<std::int64_t>(*element) & 0xf) ^ 8) - 8;
+}
+
+// Like bfloat16, these print as the float32 that they equal.
+template <Minifloat format>
+constexpr Dtype minifloat(std::string_view name, std::array<std::string_view, 4> aliases, int bits = 0) {
+  return {name, aliases, NumberKind::Real, 1, Digits::Single, convert_minifloat<format>, bits};
+}
+
 using NumberKind::Bool, NumberKind::Signed, NumberKind::Unsigned, NumberKind::Real;
 using std::int64_t;
 using std::uint64_t;
@@ -42,11 +64,21 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"uint16", {"u16", "uint16_t"}, Unsigned, 2, Digits::None, convert<std::uint16_t, uint64_t>},
     {"uint32", {"u32", "uint32_t"}, Unsigned, 4, Digits::None, convert<std::uint32_t, uint64_t>},
     {"uint64", {"u64", "uint64_t"}, Unsigned, 8, Digits::None, convert<uint64_t, uint64_t>},
+    {"int4", {"i4"}, Signed, 1, Digits::None, convert_int4, 4},
+    {"uint4", {"u4"}, Unsigned, 1, Digits::None, convert_uint4, 4},
+    minifloat<kE2M1>("float4_e2m1fn", {"float4_e2m1", "e2m1", "fp4"}, 4),
+    minifloat<kE4M3Fn>("float8_e4m3fn", {"e4m3fn"}),
+    minifloat<kE4M3Fnuz>("float8_e4m3fnuz", {"e4m3fnuz"}),
+    minifloat<kE4M3B11Fnuz>("float8_e4m3b11fnuz", {"e4m3b11fnuz"}),
+    minifloat<kE5M2>("float8_e5m2", {"e5m2"}),
+    minifloat<kE5M2Fnuz>("float8_e5m2fnuz", {"e5m2fnuz"}),
+    minifloat<kE8M0>("float8_e8m0fnu", {"float8_e8m0", "e8m0", "e8m0fnu"}),
     {"float16", {"f16", "fp16", "half"}, Real, 2, Digits::Half, convert_half<float16_to_float>},
     // Its own shortest digits would hide its rounding (0.1 for 0.10009765625), so it prints as a float32.
     {"bfloat16", {"bf16"}, Real, 2, Digits::Single, convert_half<bfloat16_to_float>},
     {"float32", {"f32", "fp32", "single"}, Real, 4, Digits::Single, convert<float, double>},
     {"float64", {"f64", "fp64", "double"}, Real, 8, Digits::Double, convert<double, double>},
+    {"complex32", {"c32", "chalf"}, NumberKind::Complex, 4, Digits::Half, convert_complex32},
     {"complex64",
      {"c64"},
      NumberKind::Complex,
@@ -61,9 +93,13 @@ constexpr auto kDtypes = std::to_array<Dtype>({
      convert<std::complex<double>, std::complex<double>>},
 });
 
+constexpr Dtype kString{"string", {}, NumberKind::String, 8, Digits::None, convert<int64_t, int64_t>};
+
 }  // namespace
 
 std::span<const Dtype> all_dtypes() { return kDtypes; }
+
+const Dtype& string_dtype() { return kString; }
 
 const Dtype* find_dtype(std::string_view name) {
   if (name.empty()) return nullptr;

@@ -9,7 +9,7 @@
 
 namespace tensorloupe {
 
-enum class NumberKind : std::uint8_t { Bool, Signed, Unsigned, Real, Complex };
+enum class NumberKind : std::uint8_t { Bool, Signed, Unsigned, Real, Complex, String };
 
 // The IEEE format whose shortest digits are printed for a real number or a complex part.
 enum class Digits : std::uint8_t { None, Half, Single, Double };
@@ -25,10 +25,20 @@ struct Dtype {
   // Takes one element in the host's byte order, at any alignment.
   Scalar (*decode)(const std::byte* element);
 
-  bool is_integer() const { return kind != NumberKind::Real && kind != NumberKind::Complex; }
+  // Set where an element is narrower than the byte that a view gives it. It then has the low bits.
+  int bits = 0;
+
+  bool is_integer() const {
+    return kind == NumberKind::Bool || kind == NumberKind::Signed || kind == NumberKind::Unsigned;
+  }
+  bool is_string() const { return kind == NumberKind::String; }
 };
 
+// The dtypes of numbers, which are those that --dtype can name.
 std::span<const Dtype> all_dtypes();
+
+// Byte strings of any length. An element decodes to its number in a StringMemory.
+const Dtype& string_dtype();
 
 // By name or alias, in any letter case. `dtype_named` throws where `find_dtype` gives null.
 const Dtype* find_dtype(std::string_view name);

@@ -35,12 +35,18 @@ std::string signature(const TensorView& view) { return signature(view.dtype().na
 
 std::string heading_line(const Heading& heading) {
   const TensorView& view = heading.view;
-  std::string line =
-      fmt::format("{}: {} {}, {}, {}, {}", heading.expression, signature(view), heading.device,
-                  shortened(heading.type_name), layout_text(view), byte_size_text(view.byte_count()));
+  std::string line = fmt::format("{}: {} {}, {}, ", heading.expression, signature(view), heading.device,
+                                 shortened(heading.type_name));
+  const std::string_view encoding = view.memory()->encoding();
+  line +=
+      encoding.empty() ? layout_text(view) + ", " + byte_size_text(view.byte_count()) : std::string(encoding);
   if (view.element_count() != 0 && view.memory()->has_program_addresses())
     line += " at " + hex(view.address());
   return printable(line);
+}
+
+std::string note_line(const Heading& heading) {
+  return heading.note.empty() ? "" : "note: " + heading.note + "\n";
 }
 
 }  // namespace tensorloupe

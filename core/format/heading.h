@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/tensor/tensor_view.h"
+#include "core/tensor/native.h"
 
 namespace tensorloupe {
 
@@ -12,6 +12,8 @@ struct Heading {
   std::string type_name;
   std::string device;
   TensorView view;
+  Native native;
+  std::string note;
 };
 
 // "float16[4, 96]"
@@ -20,5 +22,8 @@ std::string signature(const TensorView& view);
 
 // "t: float16[4, 96] cpu, at::Tensor, contiguous, 768 B at 0x5555558a0000"
 std::string heading_line(const Heading& heading);
+
+// "note: ...\n", or nothing.
+std::string note_line(const Heading& heading);
 
 }  // namespace tensorloupe

@@ -46,14 +46,28 @@ Json describe(const Heading& heading) {
   object["shape"] = view.shape();
   Json& strides = object["strides"] = Json::array();
   for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
+  if (!view.memory()->encoding().empty()) strides = nullptr;
   object["device"] = heading.device;
   object["address"] = view.memory()->has_program_addresses() ? Json(view.address().value) : Json();
   object["type"] = heading.type_name;
+  if (!heading.note.empty()) object["note"] = heading.note;
   return object;
 }
 
+// JSON cannot hold bytes that are not UTF-8, so such a string comes as {"hex": "00ff"}.
+Json string_value(const Text& text) {
+  Json value = text.bytes;
+  const auto written = [&](Json::error_handler_t handler) { return value.dump(-1, ' ', true, handler); };
+  const bool is_utf8 = written(Json::error_handler_t::ignore) == written(Json::error_handler_t::replace);
+  if (is_utf8) return value;
+  std::string digits;
+  for (const unsigned char byte : text.bytes) digits += fmt::format("{:02x}", byte);
+  return Json::object({{"hex", digits}});
+}
+
 Json nested(const EdgeItems& items, std::size_t depth, std::size_t& next) {
-  if (depth == items.axes.size()) return number(items.values[next++]);
+  if (depth == items.axes.size())
+    return items.dtype->is_string() ? string_value(items.texts[next++]) : number(items.values[next++]);
   const auto [length, has_gap] = items.axes[depth];
   Json list = Json::array();
   for (std::int64_t i = 0; i < length; ++i) {
@@ -110,7 +124,8 @@ std::string slices_text(const TensorView& view, const Statistics::AlongAxis& alo
 std::string values_json(const Heading& heading, const EdgeItems& items) {
   Json object = describe(heading);
   std::size_t next = 0;
-  object["complete"] = std::ssize(items.values) == heading.view.element_count();
+  object["complete"] = std::ssize(items.values) == heading.view.element_count() &&
+                       std::ranges::none_of(items.texts, &Text::is_cut);
   object["values"] = nested(items, 0, next);
   return text(object) + "\n";
 }

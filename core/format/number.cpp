@@ -19,13 +19,6 @@ std::string brief_real(double value, int precision) {
   return text;
 }
 
-std::vector<std::string> brief_each(const std::vector<Scalar>& values, int precision) {
-  std::vector<std::string> words;
-  words.reserve(values.size() + 1);
-  for (const Scalar& value : values) words.push_back(brief(value, precision));
-  return words;
-}
-
 }  // namespace
 
 std::string brief(const Scalar& value, int precision) {
@@ -46,12 +39,41 @@ std::string brief(const Scalar& value, int precision) {
       value);
 }
 
+std::string bytes_literal(const Text& text) {
+  constexpr std::string_view kNamed = "\t\n\r";
+  const std::string& bytes = text.bytes;
+  const char quote =
+      bytes.find('\'') != std::string::npos && bytes.find('"') == std::string::npos ? '"' : '\'';
+  std::string literal{'b', quote};
+  for (const char c : bytes) {
+    const std::size_t named = kNamed.find(c);
+    if (c == quote || c == '\\' || named != std::string_view::npos) literal += '\\';
+    literal += named != std::string_view::npos ? "tnr"[named] : c;
+  }
+  return printable(literal) + quote + (text.is_cut ? "..." : "");
+}
+
+std::vector<std::string> words_of(const EdgeItems& items,
+                                  const std::function<std::string(const Scalar&)>& number_word,
+                                  std::string (*string_word)(const Text&)) {
+  std::vector<std::string> words(items.values.size());
+  if (items.dtype->is_string()) {
+    std::ranges::transform(items.texts, words.begin(), string_word);
+  } else {
+    std::ranges::transform(items.values, words.begin(), number_word);
+  }
+  return words;
+}
+
 std::string brief_list(const std::vector<Scalar>& values, int precision) {
-  return "[" + join(brief_each(values, precision), ", ") + "]";
+  std::vector<std::string> words(values.size());
+  std::ranges::transform(values, words.begin(), [&](const Scalar& value) { return brief(value, precision); });
+  return "[" + join(words, ", ") + "]";
 }
 
 std::string brief_list(const EdgeItems& items, int precision) {
-  std::vector<std::string> words = brief_each(items.values, precision);
+  std::vector<std::string> words =
+      words_of(items, [&](const Scalar& value) { return brief(value, precision); });
   if (items.axes.front().has_gap) words.insert(words.begin() + (std::ssize(words) / 2), "...");
   return "[" + join(words, ", ") + "]";
 }

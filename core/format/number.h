@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "core/scan/edge_items.h"
@@ -10,6 +11,14 @@ namespace tensorloupe {
 // Integers are exact. Other numbers have `precision` significant digits, or their whole part where that is
 // no longer than an exponent would be: 65504, not 6.55e+04.
 std::string brief(const Scalar& value, int precision);
+
+// As Python writes bytes: b'a\n'. One that is cut has "..." after it.
+std::string bytes_literal(const Text& text);
+
+// A word for each of the items, be they numbers or strings.
+std::vector<std::string> words_of(const EdgeItems& items,
+                                  const std::function<std::string(const Scalar&)>& number_word,
+                                  std::string (*string_word)(const Text&) = bytes_literal);
 
 // "[1, 2, 3]"
 std::string brief_list(const std::vector<Scalar>& values, int precision);

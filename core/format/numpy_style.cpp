@@ -10,7 +10,10 @@ namespace {
 class Nest {
  public:
   Nest(const EdgeItems& items, const NumpyStyle& style)
-      : axes_(items.axes), words_(numpy_words(items, style.precision)), line_width_(style.line_width) {}
+      : axes_(items.axes),
+        words_(numpy_words(items, style.precision)),
+        line_width_(style.line_width),
+        has_commas_(style.has_commas) {}
 
   std::string text() && {
     if (axes_.empty()) return words_.front();
@@ -25,7 +28,7 @@ class Nest {
     text_ += '[';
     for (std::int64_t slot = 0; slot < length + (has_gap ? 1 : 0); ++slot) {
       const bool is_gap = has_gap && slot == length / 2;
-      if (slot > 0) text_ += ',';
+      if (slot > 0 && has_commas_) text_ += ',';
       if (axes_inside == 0) {
         write_word(is_gap ? "..." : words_[next_word_++], slot == 0, depth);
         continue;
@@ -44,6 +47,7 @@ class Nest {
     if (!is_first) {
       const auto needed = static_cast<std::int64_t>(text_.size() - line_start_ + 1 + word.size() + depth + 1);
       if (needed > line_width_) {
+        if (!has_commas_) text_.erase(text_.find_last_not_of(' ') + 1);
         start_line(1, depth);
       } else {
         text_ += ' ';
@@ -61,6 +65,7 @@ class Nest {
   const std::vector<EdgeItems::ShownAxis>& axes_;
   std::vector<std::string> words_;
   std::int64_t line_width_;
+  bool has_commas_;
   std::size_t next_word_ = 0;
   std::string text_;
   std::size_t line_start_ = 0;

@@ -9,9 +9,10 @@ namespace tensorloupe {
 struct NumpyStyle {
   int precision = 4;
   std::int64_t line_width = 75;
+  bool has_commas = true;
 };
 
-// What numpy.array2string gives with separator=", ". Like it, the columns are sized to what is shown.
+// What numpy.array2string gives with separator=", " or " ". Like it, the columns are sized to what is shown.
 std::string numpy_text(const EdgeItems& items, const NumpyStyle& style);
 
 }  // namespace tensorloupe

@@ -116,6 +116,7 @@ std::vector<std::string> integer_words(const EdgeItems& items) {
 }  // namespace
 
 std::vector<std::string> numpy_words(const EdgeItems& items, int precision) {
+  if (items.dtype->is_string()) return words_of(items, nullptr);
   if (items.dtype->is_integer()) return integer_words(items);
   if (items.dtype->kind == NumberKind::Complex) return complex_words(items, precision);
   return column_words(items, precision, false, to_double);

@@ -132,7 +132,7 @@ std::string statistics_text(const Heading& heading, const Statistics& statistics
   std::string text = heading_line(heading) + "\n" + Report(heading.view, statistics, style).text();
   if (statistics.along && statistics.tally.count != 0)
     text += axis_table(heading.view, *statistics.along, style.precision);
-  return text;
+  return text + note_line(heading);
 }
 
 }  // namespace tensorloupe

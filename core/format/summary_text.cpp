@@ -52,6 +52,7 @@ std::string summary_text(const TensorView& view, const EdgeItems& items, const s
 }
 
 std::string summary_text(const Error& error) {
+  if (error.kind() == ErrorKind::Empty) return error.known();
   return printable(fmt::format("{}{}<{}>", error.known(), error.known().empty() ? "" : " ", marker(error)));
 }
 

@@ -14,6 +14,9 @@ struct Program {
 
   // Set if the debugger takes this for a live process on this host. It is only a claim: see LocalProcess.
   std::optional<std::int64_t> local_pid;
+
+  // The selected thread, as the target's kernel numbers it.
+  std::int64_t thread_id = 0;
 };
 
 // Where the frame stands in relation to an automatic variable. All lines are in one file.
@@ -33,10 +36,8 @@ struct Variable {
 };
 
 // Port: the debugger's selected frame. It lives for one command or summary, and only that thread may call.
-class Debugger {
+class Debugger : public Symbols {
  public:
-  virtual ~Debugger() = default;
-
   virtual Program program() = 0;
 
   // Evaluates an expression in the program's language. Throws ErrorKind::Evaluation with the debugger's

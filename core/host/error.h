@@ -12,7 +12,8 @@ enum class ErrorKind : std::uint8_t {
   NotATensor,     // The value may be fine, but its type is none that we can read.
   NoProcess,      // Nothing is stopped to be read.
   OptimizedOut,   // The compiler kept no copy of the bytes.
-  Null,           // A null pointer or an empty optional.
+  Null,           // A null pointer.
+  Empty,          // An optional or the like with no value. `known` is its library's word for that.
   Unreadable,     // The memory is not mapped, or may not be read.
   Undefined,      // The library's own "no tensor" state.
   Freed,          // The header is alive and the storage is gone.

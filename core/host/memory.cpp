@@ -70,6 +70,15 @@ std::int64_t Memory::read_signed(Address address, std::int64_t size) {
   return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
+std::string Memory::read_text(Address address, std::int64_t limit) {
+  std::string text(limit, '\0');
+  const std::optional<Fault> fault = read(address, std::as_writable_bytes(std::span(text)));
+  const std::size_t length = std::min(text.find('\0'), text.size());
+  if (fault && fault->address <= address + static_cast<std::int64_t>(length)) throw fault->error();
+  text.resize(length);
+  return text;
+}
+
 void BufferMemory::withhold(std::int64_t offset, std::int64_t size, Fault::Reason reason) {
   holes_.push_back({{kStart + offset, size}, reason});
 }

@@ -54,6 +54,10 @@ class Memory : public std::enable_shared_from_this<Memory> {
   // False where addresses are our own invention, and would mean nothing to the user.
   virtual bool has_program_addresses() const { return true; }
 
+  // How the program stores elements that this memory decodes, such as "packed". A view's strides and byte
+  // count then say nothing about the program. Empty where the bytes are the program's own.
+  virtual std::string_view encoding() const { return {}; }
+
   const Machine& machine() const { return machine_; }
 
   // These throw on a fault. `size` is 1 to 8 bytes.
@@ -61,6 +65,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
   std::uint64_t read_unsigned(Address address, std::int64_t size);
   std::int64_t read_signed(Address address, std::int64_t size);
   Address read_pointer(Address address) { return {read_unsigned(address, machine_.pointer_size)}; }
+
+  // A C string, cut at `limit` bytes. Throws if a fault comes before its end.
+  std::string read_text(Address address, std::int64_t limit);
 
   // Tries the first and the last byte of a range that is not empty.
   std::optional<Fault> probe_ends(Range range);
@@ -90,6 +97,23 @@ class BufferMemory final : public Memory {
   };
   std::vector<std::byte> bytes_;
   std::vector<Hole> holes_;
+};
+
+// Presents elements that strides cannot describe as if they lay side by side from `kStart` on.
+class DecodedMemory : public Memory {
+ public:
+  static constexpr Address kStart = BufferMemory::kStart;
+
+  using Memory::Memory;
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) final {
+    return decode(static_cast<std::int64_t>(address.value - kStart.value), destination);
+  }
+  bool has_program_addresses() const final { return false; }
+
+ private:
+  // `offset` counts from `kStart`. A fault has the address in the program.
+  virtual std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) = 0;
 };
 
 }  // namespace tensorloupe

@@ -12,6 +12,7 @@ namespace tensorloupe {
 
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string hex(Address address);
 bool is_word_character(char c);

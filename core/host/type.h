@@ -65,6 +65,9 @@ class Type {
   // Null where the debug info does not give it.
   virtual TypePtr first_template_argument() = 0;
 
+  // Absent unless this is an enum with that value.
+  virtual std::optional<std::string> enumerator_name(std::int64_t /*value*/) { return std::nullopt; }
+
   // The names that the program may have used for this type: more than one where the debugger merges types.
   virtual std::vector<std::string> possible_names() { return {info().name}; }
 };

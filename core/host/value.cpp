@@ -43,13 +43,13 @@ void withhold_zeros_at(const TypePtr& type, std::int64_t offset, BufferMemory& b
 }  // namespace
 
 Value Value::part(TypePtr type, std::int64_t byte_offset) const {
-  return {std::move(type), program_, home_, address_ + byte_offset};
+  return {std::move(type), scope_, home_, address_ + byte_offset};
 }
 
 Value Value::part(const Member& member) const {
   if (member.byte_offset) return part(member.type, *member.byte_offset);
-  if (home_ != program_) throw Fault{address_, Fault::Reason::OptimizedOut}.error();
-  return {member.type, program_, type_->locate_virtual_base(*member.type, address_)};
+  if (home_ != program()) throw Fault{address_, Fault::Reason::OptimizedOut}.error();
+  return {member.type, scope_, type_->locate_virtual_base(*member.type, address_)};
 }
 
 std::optional<Value> Value::find_member(std::string_view name) const {
@@ -86,7 +86,13 @@ Address Value::pointer() const {
 Value Value::pointee() const {
   const Address target = pointer();
   if (target.is_null()) throw null_pointer();
-  return {type_->target(), program_, target};
+  return {type_->target(), scope_, target};
+}
+
+Value Value::defined() const {
+  if (info().kind != TypeKind::Record || info().byte_size) return *this;
+  TypePtr definition = scope_.symbols->find_type(info().name);
+  return definition ? part(std::move(definition), 0) : *this;
 }
 
 void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes) { withhold_zeros_at(type, 0, bytes); }

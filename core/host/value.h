@@ -4,19 +4,25 @@
 #include <string_view>
 
 #include "core/host/memory.h"
-#include "core/host/type.h"
+#include "core/host/symbols.h"
 
 namespace tensorloupe {
+
+// Where pointers point, and what names mean. It lives for one command or summary.
+struct Scope {
+  std::shared_ptr<Memory> memory;
+  Symbols* symbols = nullptr;
+};
 
 // An object of the program: a type at an address. It holds no bytes, so its size costs nothing.
 class Value {
  public:
-  Value(TypePtr type, const std::shared_ptr<Memory>& program, Address address)
-      : Value(std::move(type), program, program, address) {}
+  Value(TypePtr type, const Scope& scope, Address address)
+      : Value(std::move(type), scope, scope.memory, address) {}
 
   // An object that is not in the program's memory. Its pointers still point there.
-  Value(TypePtr type, std::shared_ptr<Memory> program, std::shared_ptr<BufferMemory> bytes)
-      : Value(std::move(type), std::move(program), std::move(bytes), BufferMemory::kStart) {}
+  Value(TypePtr type, Scope scope, std::shared_ptr<BufferMemory> bytes)
+      : Value(std::move(type), std::move(scope), std::move(bytes), BufferMemory::kStart) {}
 
   const TypePtr& type() const { return type_; }
   const TypeInfo& info() const { return type_->info(); }
@@ -24,7 +30,8 @@ class Value {
 
   // Where this object's own bytes are, and where its pointers point.
   const std::shared_ptr<Memory>& home() const { return home_; }
-  const std::shared_ptr<Memory>& program() const { return program_; }
+  const std::shared_ptr<Memory>& program() const { return scope_.memory; }
+  const Scope& scope() const { return scope_; }
 
   Value part(TypePtr type, std::int64_t byte_offset) const;
   Value part(const Member& member) const;
@@ -41,14 +48,17 @@ class Value {
   Address pointer() const;
   Value pointee() const;  // Throws on null.
 
+  // The same object with its type's definition from another module, if its own only declares the type.
+  Value defined() const;
+
   Value without_reference() const { return info().kind == TypeKind::Reference ? pointee() : *this; }
 
  private:
-  Value(TypePtr type, std::shared_ptr<Memory> program, std::shared_ptr<Memory> home, Address address)
-      : type_(std::move(type)), program_(std::move(program)), home_(std::move(home)), address_(address) {}
+  Value(TypePtr type, Scope scope, std::shared_ptr<Memory> home, Address address)
+      : type_(std::move(type)), scope_(std::move(scope)), home_(std::move(home)), address_(address) {}
 
   TypePtr type_;
-  std::shared_ptr<Memory> program_;
+  Scope scope_;
   std::shared_ptr<Memory> home_;
   Address address_;
 };

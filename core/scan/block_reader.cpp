@@ -33,6 +33,21 @@ Chunk one_by_one(const Dtype& dtype, const std::byte* elements, std::size_t coun
   return std::span<const T>(values);
 }
 
+// For a dtype of one byte. Each thread keeps the table of the last one that it met.
+Chunk by_table(const Dtype& dtype, const std::byte* elements, std::size_t count, std::byte* scratch) {
+  thread_local const Dtype* tabulated = nullptr;
+  thread_local std::array<float, 256> table;
+  for (std::size_t bits = 0; bits < table.size() && tabulated != &dtype; ++bits) {
+    const auto stored = static_cast<std::byte>(bits);
+    table[bits] = static_cast<float>(to_double(dtype.decode(&stored)));
+  }
+  tabulated = &dtype;
+  const std::span values(reinterpret_cast<float*>(scratch), count);
+  const float* const entries = table.data();
+  for (std::size_t i = 0; i < count; ++i) values[i] = entries[std::to_integer<std::size_t>(elements[i])];
+  return std::span<const float>(values);
+}
+
 auto decoder_for(const Dtype& dtype) {
   using Entry = std::pair<std::string_view, decltype(&as_stored<float>)>;
   constexpr auto kFast = std::to_array<Entry>({
@@ -54,6 +69,7 @@ auto decoder_for(const Dtype& dtype) {
   for (const auto& [name, decoder] : kFast) {
     if (name == dtype.name) return decoder;
   }
+  if (dtype.byte_size == 1) return &by_table;
   return dtype.kind == NumberKind::Complex ? &one_by_one<Complex> : &one_by_one<double>;
 }
 

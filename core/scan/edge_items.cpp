@@ -17,9 +17,49 @@ void append_values(const TensorView& view, const Axes& axes, std::vector<Scalar>
   }
 }
 
+void check_count(std::int64_t shown) {
+  if (shown <= kMaxShownElements) return;
+  throw Error(ErrorKind::Limit,
+              fmt::format("that would show {} items, over the limit of {}", shown, kMaxShownElements),
+              "slice the tensor, or give a smaller --edge");
+}
+
+void read_texts(const TensorView& view, std::int64_t text_bytes, EdgeItems& items) {
+  if (!view.dtype().is_string()) return;
+  // Each string takes reads of its own, which nothing can interrupt.
+  constexpr std::int64_t kMaxStrings = 1 << 16;
+  const auto too_much = [&] {
+    return Error(
+        ErrorKind::Limit,
+        fmt::format("that would show over {} strings or {} MiB of them", kMaxStrings, kMaxTextBytes >> 20),
+        "slice the tensor");
+  };
+  if (std::ssize(items.values) > kMaxStrings) throw too_much();
+  std::int64_t total = 0;
+  for (const Scalar& value : items.values) {
+    total += std::ssize(items.texts.emplace_back(read_string(view, value, text_bytes)).bytes);
+    if (total > kMaxTextBytes) throw too_much();
+  }
+}
+
+// The positions from `first` on, in C order: a part of one row at a time.
+void append_flat_values(const TensorView& view, std::int64_t first, std::int64_t count,
+                        std::vector<Scalar>& values) {
+  const Axis row = view.axes().back();
+  for (const std::int64_t end = first + count; first < end;) {
+    const Shape index = unravel(first, view.shape());
+    Address address = view.address();
+    for (std::size_t axis = 0; axis < index.size(); ++axis)
+      address = address + (index[axis] * view.axes()[axis].byte_stride);
+    const Axes part{{std::min(end - first, row.length - index.back()), row.byte_stride}};
+    append_values(view.with(address, part), part, values);
+    first += part.front().length;
+  }
+}
+
 }  // namespace
 
-EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> edge) {
+EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> edge, std::int64_t text_bytes) {
   EdgeItems items{&view.dtype(), {}, {}};
   Axes read;
   std::int64_t count = 1;
@@ -37,36 +77,27 @@ EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> ed
       read.push_back(axis);
     }
   }
-  if (widest_level > kMaxShownElements) {
-    throw Error(
-        ErrorKind::Limit,
-        fmt::format("that would show {} items, over the limit of {}", widest_level, kMaxShownElements),
-        "slice the tensor, or give a smaller --edge");
-  }
+  check_count(widest_level);
   items.values.reserve(count);
   if (count != 0) append_values(view, read, items.values);
+  read_texts(view, text_bytes, items);
   return items;
 }
 
-EdgeItems read_flat_edge_items(const TensorView& view, std::int64_t edge) {
+EdgeItems read_flat_edge_items(const TensorView& view, std::int64_t edge, std::int64_t text_bytes) {
   const std::int64_t count = view.element_count();
   if (count == 0) return {&view.dtype(), {{0, false}}, {}};
-  if (count <= 2 * edge) {
-    EdgeItems items = read_edge_items(view, std::nullopt);
+  if (count - edge <= edge) {
+    EdgeItems items = read_edge_items(view, std::nullopt, text_bytes);
     items.axes = {{count, false}};
     return items;
   }
-  if (view.is_contiguous(Order::C)) {
-    return read_edge_items(view.with(view.address(), {{count, view.dtype().byte_size}}), edge);
-  }
+  if (view.is_contiguous(Order::C)) return read_edge_items(flattened(view), edge, text_bytes);
+  check_count(2 * edge);
   EdgeItems items{&view.dtype(), {{2 * edge, true}}, {}};
-  for (std::int64_t i = 0; i < 2 * edge; ++i) {
-    const Shape index = unravel(i < edge ? i : count - (2 * edge) + i, view.shape());
-    Address address = view.address();
-    for (std::size_t axis = 0; axis < index.size(); ++axis)
-      address = address + (index[axis] * view.axes()[axis].byte_stride);
-    append_values(view.with(address, {}), {}, items.values);
-  }
+  append_flat_values(view, 0, edge, items.values);
+  append_flat_values(view, count - edge, edge, items.values);
+  read_texts(view, text_bytes, items);
   return items;
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/tensor/tensor_view.h"
+#include "core/tensor/strings.h"
 
 namespace tensorloupe {
 
@@ -15,14 +15,24 @@ struct EdgeItems {
   const Dtype* dtype = nullptr;
   std::vector<ShownAxis> axes;
   std::vector<Scalar> values;  // In C order.
+  std::vector<Text> texts;     // For a tensor of strings, what each value stands for.
 };
 
 inline constexpr std::int64_t kMaxShownElements = std::int64_t{1} << 22;
 
-// Reads only what is shown. With no `edge`, that is everything. Throws beyond kMaxShownElements.
-EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> edge);
+// Of one string, where a printout is shortened; and of all the strings in any printout.
+inline constexpr std::int64_t kShortTextBytes = 256;
+inline constexpr std::int64_t kMaxTextBytes = std::int64_t{32} << 20;
 
-// The same for the tensor flattened in C order. It reads element by element, so `edge` is small.
-EdgeItems read_flat_edge_items(const TensorView& view, std::int64_t edge);
+// Reads only what is shown. With no `edge`, that is every element. Throws beyond the limits above.
+EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> edge,
+                          std::int64_t text_bytes = kShortTextBytes);
+inline EdgeItems read_all_items(const TensorView& view) {
+  return read_edge_items(view, std::nullopt, kMaxTextBytes);
+}
+
+// The same for the tensor flattened in C order.
+EdgeItems read_flat_edge_items(const TensorView& view, std::int64_t edge,
+                               std::int64_t text_bytes = kShortTextBytes);
 
 }  // namespace tensorloupe

@@ -7,6 +7,29 @@
 #include "core/scan/passes.h"
 
 namespace tensorloupe {
+namespace {
+
+// Hands on the elements' bytes in C order. A 4-bit element has a byte, whose upper half is 0.
+template <class Visit>
+void each_byte_block(const TensorView& view, std::endian byte_order, Job& job, const Visit& visit) {
+  std::vector<std::byte> copy;
+  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader&) {
+    if (byte_order != std::endian::native || view.dtype().bits != 0) {
+      copy.assign(elements.begin(), elements.end());
+      swap_byte_order(view.dtype(), copy);
+      for (std::byte& byte : copy)
+        byte &= std::byte{0xff} >> (view.dtype().bits != 0 ? 8 - view.dtype().bits : 0);
+      elements = copy;
+    }
+    visit(elements);
+    return true;
+  });
+}
+
+double position_of(Complex value) { return std::abs(value); }
+double position_of(auto value) { return static_cast<double>(value); }
+
+}  // namespace
 
 std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job& job) {
   const std::int64_t wanted = std::min(kEndValues, tally.count - tally.nan);
@@ -52,17 +75,60 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
 std::uint64_t hash_of(const TensorView& view, Job& job) {
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
-  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader&) {
-    std::vector<std::byte> swapped;
-    if constexpr (std::endian::native != std::endian::little) {
-      swapped.assign(elements.begin(), elements.end());
-      swap_byte_order(view.dtype(), swapped);
-      elements = swapped;
-    }
-    XXH3_64bits_update(&state, elements.data(), elements.size());
-    return true;
+  each_byte_block(view, std::endian::little, job, [&](std::span<const std::byte> bytes) {
+    XXH3_64bits_update(&state, bytes.data(), bytes.size());
   });
   return XXH3_64bits_digest(&state);
+}
+
+std::uint64_t combined_hash(const TensorView& view, const Machine& machine, bool char_is_signed, Job& job) {
+  const std::uint64_t size_max = UINT64_MAX >> (64 - 8 * machine.pointer_size);
+  std::uint64_t seed = 0;
+  each_byte_block(view, machine.byte_order, job, [&](std::span<const std::byte> bytes) {
+    for (const std::byte byte : bytes) {
+      const std::int64_t character =
+          char_is_signed ? std::to_integer<std::int8_t>(byte) : std::to_integer<int>(byte);
+      seed = (seed ^ (character + 0x9e3779b9 + (seed << 6) + (seed >> 2))) & size_max;
+    }
+  });
+  return seed;
+}
+
+RunningMeasures running_measures(const TensorView& view, Job& job) {
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+  double squares = 0;
+  std::optional<double> first_nan;  // Its sign shows in the result.
+  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader& reader) {
+    reader.each_chunk(elements, [&](auto values, std::int64_t) {
+      for (const auto stored : values) {
+        const double value = position_of(stored);
+        if (std::isnan(value) && !first_nan) first_nan = value;
+        min = std::min(min, value);
+        max = std::max(max, value);
+        squares += value * value;
+      }
+    });
+    return true;
+  });
+  if (min > max) return {std::nan(""), std::nan(""), first_nan.value_or(0)};
+  const bool overflowed = std::isinf(squares) && std::isfinite(min) && std::isfinite(max);
+  return {min, max, first_nan.value_or(overflowed ? tally_of(view, job).l2() : std::sqrt(squares))};
+}
+
+void each_run(const TensorView& view, Job& job,
+              const std::function<void(const Scalar& value, std::int64_t count)>& visit) {
+  const std::size_t size = view.dtype().byte_size;
+  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader&) {
+    while (!elements.empty()) {
+      // A run lasts as long as each byte equals the one an element before.
+      const auto differing = std::ranges::mismatch(elements, elements.subspan(size)).in2;
+      const std::size_t count = (differing - elements.begin()) / size;
+      visit(view.dtype().decode(elements.data()), static_cast<std::int64_t>(count));
+      elements = elements.subspan(count * size);
+    }
+    return true;
+  });
 }
 
 }  // namespace tensorloupe

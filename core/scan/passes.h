@@ -22,6 +22,22 @@ TensorView local_copy(const TensorView& view, Job& job);
 // XXH3-64 of the elements' little-endian bytes in C order.
 std::uint64_t hash_of(const TensorView& view, Job& job);
 
+// Boost's hash_combine over each of the elements' bytes in C order, as a program on `machine` would take it.
+std::uint64_t combined_hash(const TensorView& view, const Machine& machine, bool char_is_signed, Job& job);
+
+// What a plain float64 loop in C order finds, to its last bit. `min` and `max` pass over NaN, but not over
+// infinities; they are NaN if nothing else is there. Complex values count by their magnitude.
+struct RunningMeasures {
+  double min = 0;
+  double max = 0;
+  double l2 = 0;
+};
+RunningMeasures running_measures(const TensorView& view, Job& job);
+
+// Visits the elements in C order. Neighbours with the same bytes may come as one value and a count.
+void each_run(const TensorView& view, Job& job,
+              const std::function<void(const Scalar& value, std::int64_t count)>& visit);
+
 // As numpy.histogram: equal bins from the finite min to the max, the last of which includes its upper edge.
 struct Histogram {
   std::vector<double> edges;

@@ -28,6 +28,7 @@ std::int64_t checked_axis(const TensorView& view, std::int64_t axis) {
 }  // namespace
 
 Statistics statistics_of(const TensorView& view, const StatisticsRequest& request, Job& job) {
+  require_numbers(view);
   Statistics result;
   if (request.axis) result.along = {checked_axis(view, *request.axis), {}};
 

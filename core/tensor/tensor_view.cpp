@@ -81,4 +81,14 @@ TensorView TensorView::opened() const {
   return {memory_->open(extent_), address_, *dtype_, axes_};
 }
 
+TensorView flattened(const TensorView& dense) {
+  return dense.with(dense.address(), {{dense.element_count(), dense.dtype().byte_size}});
+}
+
+void require_numbers(const TensorView& view) {
+  if (view.dtype().is_string())
+    throw Error(ErrorKind::Usage, "it holds strings, not numbers",
+                "tensor-print shows them, without --dtype");
+}
+
 }  // namespace tensorloupe

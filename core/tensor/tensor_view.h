@@ -47,4 +47,10 @@ class TensorView {
   Range extent_;
 };
 
+// The elements of a dense view on one axis, as they lie in memory.
+TensorView flattened(const TensorView& dense);
+
+// Throws for a tensor of strings.
+void require_numbers(const TensorView& view);
+
 }  // namespace tensorloupe

@@ -4,8 +4,12 @@
 
 #include <algorithm>
 
+#include "core/tensor/packed.h"
+
 namespace tensorloupe {
 namespace {
+
+std::string_view unit_of(const Dtype& dtype) { return dtype.bits != 0 ? "elements" : "bytes"; }
 
 // As numpy.ndarray.view: another width rescales the last axis.
 TensorView with_dtype(const TensorView& view, const Dtype& dtype) {
@@ -32,14 +36,22 @@ TensorView with_dtype(const TensorView& view, const Dtype& dtype) {
   return {view.memory(), view.address(), dtype, std::move(axes)};
 }
 
+// The view in the unit that `dtype` counts in: nibbles if it has 4 bits, and else bytes.
+TensorView in_units_of(const Dtype& dtype, const TensorView& view, bool gets_new_shape) {
+  const bool must_unpack = dtype.bits != 0 && view.dtype().bits == 0;
+  if (!must_unpack && (dtype.bits != 0 || !is_packed(view))) return view;
+  const TensorView source = gets_new_shape && view.is_dense() ? flattened(view) : view;
+  return must_unpack ? unpacked(with_dtype(source, dtype_named("uint8")), dtype) : packed_bytes(source);
+}
+
 Shape infer_length(Shape shape, std::int64_t byte_count, const Dtype& dtype) {
   if (std::ranges::count(shape, -1) != 1) return shape;
   std::int64_t others = dtype.byte_size;
   for (const std::int64_t length : shape) others = checked_multiply(others, length == -1 ? 1 : length);
   if (others <= 0 || byte_count % others != 0) {
     throw Error(ErrorKind::Usage,
-                fmt::format("no length in place of -1 makes {}{} fill {} bytes", dtype.name, list_text(shape),
-                            byte_count),
+                fmt::format("no length in place of -1 makes {}{} fill {} {}", dtype.name, list_text(shape),
+                            byte_count, unit_of(dtype)),
                 "give every length");
   }
   std::ranges::replace(shape, std::int64_t{-1}, byte_count / others);
@@ -65,8 +77,10 @@ Axes axes_for(const Shape& shape, const ViewOptions& options, const Dtype& dtype
   return strided_axes(shape, *options.element_strides, dtype.byte_size);
 }
 
-TensorView reinterpret(const TensorView& view, const ViewOptions& options) {
-  const Dtype& dtype = options.dtype != nullptr ? *options.dtype : view.dtype();
+TensorView reinterpret(const TensorView& original, const ViewOptions& options) {
+  if (options.dtype != nullptr) require_numbers(original);
+  const Dtype& dtype = options.dtype != nullptr ? *options.dtype : original.dtype();
+  const TensorView view = in_units_of(dtype, original, options.shape.has_value());
   if (!options.changes_layout()) return with_dtype(view, dtype);
 
   if (!view.is_dense() && !options.element_strides) {
@@ -79,9 +93,10 @@ TensorView reinterpret(const TensorView& view, const ViewOptions& options) {
   if (!view.extent().contains(result.extent())) {
     const bool starts_before = result.extent().begin < view.extent().begin;
     throw Error(ErrorKind::Usage,
-                starts_before ? "these strides reach before the start of the tensor"
-                              : fmt::format("{}{} needs {} bytes, but the tensor has {}", dtype.name,
-                                            list_text(shape), result.extent().size, view.extent().size),
+                starts_before
+                    ? "these strides reach before the start of the tensor"
+                    : fmt::format("{}{} needs {} {}, but the tensor has {}", dtype.name, list_text(shape),
+                                  result.extent().size, unit_of(dtype), view.extent().size),
                 "to read beyond a tensor, give a pointer to its data");
   }
   return result;

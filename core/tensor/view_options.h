@@ -14,12 +14,13 @@ struct ViewOptions {
   std::optional<Order> order;
 
   bool changes_layout() const { return shape || element_strides || order; }
+  bool changes_anything() const { return changes_layout() || dtype != nullptr; }
 };
 
 // The axes that `options` give to `shape`, for data whose size is not known.
 Axes axes_for(const Shape& shape, const ViewOptions& options, const Dtype& dtype);
 
-// Another reading of the bytes that `view` covers, or of fewer. Throws if it would need more.
-TensorView reinterpret(const TensorView& view, const ViewOptions& options);
+// Another reading of the bytes that `original` covers, or of fewer. Throws if it would need more.
+TensorView reinterpret(const TensorView& original, const ViewOptions& options);
 
 }  // namespace tensorloupe

@@ -14,6 +14,7 @@ from . import values
 from .types import TypeTable
 
 _FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
+_SYMBOL_START = re.compile(r"(\S+) in section ")
 
 
 class Host:
@@ -51,10 +52,21 @@ class Host:
             "little_endian": values.byte_order() == "little",
             "pointer_size": gdb.Value(0).type.pointer().sizeof,
             "local_pid": inferior.pid if connection and connection.type == "native" else None,
+            "thread_id": thread.ptid[1],
         }
 
     def evaluate(self, expression: str) -> dict[str, Any] | None:
         return values.describe(gdb.parse_and_eval(expression), self._types)
+
+    def find_symbol(self, name: str) -> int | None:
+        try:
+            return int(gdb.parse_and_eval(f"&'{name}'"))
+        except gdb.error:
+            return None
+
+    def symbol_at(self, address: int) -> str | None:
+        found = _SYMBOL_START.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
+        return found.group(1) if found else None
 
     def subject(self) -> dict[str, Any] | None:
         return None if self._subject is None else values.describe(self._subject, self._types)

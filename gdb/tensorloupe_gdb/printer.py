@@ -37,10 +37,26 @@ class PrinterLookup:
         # GDB would ask again about what a reference refers to, but not if that type is only declared.
         if type_.code in REFERENCE_CODES:
             type_ = type_.target().strip_typedefs()
+        if type_.code == gdb.TYPE_CODE_PTR:
+            return self._for_pointer(value, type_.target().strip_typedefs())
         if type_.code not in _CANDIDATE_CODES or not self._matches(canonical_name(type_)):
             return None
+        return self._printer(value, "")
+
+    def _for_pointer(self, value: gdb.Value, target: gdb.Type) -> _Printer | None:
+        if target.code not in RECORD_CODES or not self._matches(canonical_name(target) + " *"):
+            return None
+        try:
+            address = int(
+                value.referenced_value() if value.type.strip_typedefs().code in REFERENCE_CODES else value
+            )
+        except gdb.error:  # Optimized out, or unreadable.
+            return None
+        return self._printer(value, f"{address:#x} ") if address else None
+
+    def _printer(self, value: gdb.Value, prefix: str) -> _Printer | None:
         summary = self._core.call({"op": "summarize"}, Host(value))["summary"]
-        return None if summary is None else _Printer(summary)
+        return None if summary is None else _Printer(prefix + summary)
 
     def register(self) -> None:
         gdb.pretty_printers.insert(0, self)

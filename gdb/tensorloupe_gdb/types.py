@@ -58,6 +58,21 @@ class TypeTable:
         self._types.append(type_)
         return len(self._types) - 1
 
+    def type_named(self, name: str) -> int | None:
+        """From the selected frame's point of view, which decides the sign of char."""
+        try:
+            scope = {"block": gdb.selected_frame().block()}
+        except RuntimeError:  # No debug info here.
+            scope = {}
+        for spelling in (name, f"struct {name}"):
+            try:
+                type_ = gdb.lookup_type(spelling, **scope)
+            except gdb.error:
+                continue
+            if bare(type_).sizeof != 0:
+                return self.handle(type_)
+        return None
+
     def type_info(self, handle: int) -> dict[str, Any]:
         declared = self._types[handle]
         type_ = bare(declared)
@@ -99,3 +114,8 @@ class TypeTable:
         except RuntimeError:
             return None
         return self.handle(argument) if isinstance(argument, gdb.Type) else None
+
+    def type_enumerator(self, handle: int, value: int) -> str | None:
+        type_ = bare(self._types[handle])
+        fields = type_.fields() if type_.code == gdb.TYPE_CODE_ENUM else []
+        return next((field.name.rpartition("::")[2] for field in fields if field.enumval == value), None)

@@ -44,6 +44,10 @@ class FakeHost final : public Debugger, public Console {
     throw Error(ErrorKind::Evaluation, "no such name\nand a second line", "");
   }
 
+  TypePtr find_type(const std::string& /*name*/) override { return nullptr; }
+  std::optional<Address> find_symbol(const std::string& /*name*/) override { return std::nullopt; }
+  std::optional<std::string> symbol_at(Address /*address*/) override { return std::nullopt; }
+
   bool interrupted() override { return false; }
   void show_progress(const std::string& /*text*/) override {}
   bool supports_unicode() override { return false; }
@@ -178,7 +182,8 @@ TEST_CASE("completion") {
   const auto words = [&](std::string_view name, std::string_view line) {
     return complete(host.session, name, line);
   };
-  CHECK(words("tensor-print", "t --s") == Words{"--shape", "--strides"});
+  CHECK(words("tensor-print", "t --s") == Words{"--style", "--shape", "--strides"});
+  CHECK(words("tensor-stats", "t --style ") == Words{"default", "marian", "shortfin"});
   CHECK(words("tensor-stats", "t --dtype bf") == Words{"bfloat16"});
   CHECK(words("tensor-stats", "t --order=") == Words{"--order=C", "--order=F"});
   CHECK(words("tensor-print", "@r") == Words{"@rows"});

@@ -100,7 +100,7 @@ int main() {
   const at::Tensor sparse = t.to_sparse();
   const at::Tensor quantized = at::quantize_per_tensor(t, 0.25, 0, at::kQInt8);
   const at::Tensor meta = at::empty({2, 3}, at::TensorOptions().device(at::kMeta));
-  const at::Tensor c32 = at::empty({2}, at::kComplexHalf);
+  const at::Tensor c32 = at::view_as_complex(at::tensor({1.0, -2.0, 0.5, 0.0}).to(at::kHalf).reshape({2, 2}));
   const at::Tensor huge = t.select(0, 0).select(0, 0).expand({1000000, 1000000, 1000, 4});
 
   // What storage.resize_(0) does, as in sharded training.

@@ -1,0 +1,168 @@
+// ExecuTorch's EValue: a `tag`, and a `payload` with as_tensor or, in its copyable_union, as_int and so on.
+// From 1.1, strings and lists are behind pointers, whose names end in _ptr.
+//
+// A number, a string and a list of numbers read as tensors of rank 0 and 1.
+#include <fmt/core.h>
+
+#include "core/adapters/declared.h"
+#include "core/adapters/registry.h"
+#include "core/tensor/strings.h"
+
+namespace tensorloupe {
+namespace {
+
+enum class Tag : std::uint8_t {
+  None,
+  Tensor,
+  String,
+  Double,
+  Int,
+  Bool,
+  ListBool,
+  ListDouble,
+  ListInt,
+  ListTensor,
+  ListScalar,
+  ListOptionalTensor,
+};
+
+bool has_tag(const Value& evalue, Tag tag) { return evalue.member("tag").integer() == static_cast<int>(tag); }
+
+Error none() {
+  return Error(ErrorKind::Empty, "the EValue is None", "look at one that holds a value").knowing("None");
+}
+
+Value copyable(const Value& evalue) { return evalue.member("payload").member("copyable_union"); }
+
+struct Items {
+  Address first;
+  std::int64_t length = 0;
+};
+
+// An ArrayRef, or a BoxedEvalueList, which starts with one. The other half of that is only scratch space.
+Items items_in(const Value& evalue, const std::string& name) {
+  const std::optional<Value> pointer = copyable(evalue).find_member(name + "_ptr");
+  const Value list = pointer ? pointer->pointee() : copyable(evalue).member(name);
+  const Value array = list.find_member("wrapped_vals_").value_or(list);
+  Memory& memory = *array.home();
+  const std::int64_t word = memory.machine().pointer_size;
+  const Items items =
+      is_only_declared(array)
+          ? Items{memory.read_pointer(array.address()), memory.read_signed(array.address() + word, word)}
+          : Items{array.member("Data").pointer(), array.member("Length").integer()};
+  if (items.length < 0 || items.length > INT32_MAX)
+    throw invalid_object(evalue, fmt::format("its length would be {}", items.length));
+  return items;
+}
+
+std::optional<Value> boxed_item(const Value& evalue, const Items& items, std::int64_t index) {
+  Memory& memory = *evalue.program();
+  const Address item = memory.read_pointer(items.first + (index * memory.machine().pointer_size));
+  return item.is_null() ? std::nullopt : std::optional(Value(evalue.type(), evalue.scope(), item));
+}
+
+Tensor bare(TensorView view) { return {.view = std::move(view), .native = {.logged = Native::Logged::Bare}}; }
+
+Tensor number(const Value& evalue, std::string_view name, std::string_view dtype) {
+  const Value member = copyable(evalue).member(name);
+  return bare({member.home(), member.address(), dtype_named(dtype), {}});
+}
+
+Tensor numbers(const Value& evalue, const std::string& name, std::string_view dtype) {
+  const Items items = items_in(evalue, name);
+  return bare(checked_tensor(evalue, evalue.program(), items.first, {&dtype_named(dtype), std::nullopt},
+                             {items.length}, {1})
+                  .view);
+}
+
+Tensor boxed_integers(const Value& evalue) {
+  // Such a list holds sizes or axes, and each item takes three reads.
+  constexpr std::int64_t kMaxLength = 1 << 14;
+  const Items items = items_in(evalue, "as_int_list");
+  if (items.length > kMaxLength) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("a list of {} integers is over the limit of {}", items.length, kMaxLength),
+                "check that the EValue is constructed");
+  }
+  std::vector<std::byte> bytes;
+  for (std::int64_t i = 0; i < items.length; ++i) {
+    const std::optional<Value> item = boxed_item(evalue, items, i);
+    if (!item || !has_tag(*item, Tag::Int))
+      throw invalid_object(evalue, fmt::format("item {} is no integer", i));
+    const auto stored = std::bit_cast<std::array<std::byte, 8>>(copyable(*item).member("as_int").integer());
+    bytes.insert(bytes.end(), stored.begin(), stored.end());
+  }
+  return bare({std::make_shared<BufferMemory>(Machine{}, std::move(bytes)),
+               BufferMemory::kStart,
+               dtype_named("int64"),
+               {{items.length, 8}}});
+}
+
+List boxed_tensors(const Value& evalue, const std::string& name) {
+  const Items items = items_in(evalue, name);
+  const auto item = [=](std::int64_t index) {
+    const std::optional<Value> found = boxed_item(evalue, items, index);
+    if (!found || has_tag(*found, Tag::None)) throw none();
+    if (!has_tag(*found, Tag::Tensor))
+      throw invalid_object(evalue, fmt::format("item {} is no tensor", index));
+    return *found;
+  };
+  return {fmt::format("a list of {} tensors", items.length), items.length, item, true};
+}
+
+// It may be an at::Tensor, which knows nothing of how ExecuTorch logs it.
+Reading held_tensor(const Value& evalue) {
+  const Value held = evalue.member("payload").member("as_tensor");
+  std::optional<Reading> reading = recognize(held);
+  if (!reading) throw unknown_layout(held, "tensor");
+  if (auto* tensor = std::get_if<Tensor>(&*reading)) tensor->native.logged = Native::Logged::InMemoryOrder;
+  return *reading;
+}
+
+Reading read_evalue(const Value& object) {
+  const Value evalue = object.defined();
+  const std::int64_t tag = evalue.member("tag").integer();
+  switch (tag >= 0 && tag <= UINT8_MAX ? static_cast<Tag>(tag) : Tag::ListScalar) {
+    case Tag::None:
+      throw none();
+    case Tag::Tensor:
+      return held_tensor(evalue);
+    case Tag::String:
+      return bare(string_view_of(evalue.program(), {}, [text = items_in(evalue, "as_string")](std::int64_t) {
+        return Range{text.first, text.length};
+      }));
+    case Tag::Double:
+      return number(evalue, "as_double", "float64");
+    case Tag::Int:
+      return number(evalue, "as_int", "int64");
+    case Tag::Bool:
+      return number(evalue, "as_bool", "bool");
+    case Tag::ListBool:
+      return numbers(evalue, "as_bool_list", "bool");
+    case Tag::ListDouble:
+      return numbers(evalue, "as_double_list", "float64");
+    case Tag::ListInt:
+      return boxed_integers(evalue);
+    case Tag::ListTensor:
+      return boxed_tensors(evalue, "as_tensor_list");
+    case Tag::ListOptionalTensor:
+      return boxed_tensors(evalue, "as_list_optional_tensor");
+    case Tag::ListScalar:
+      break;
+  }
+  throw Error(ErrorKind::Empty, fmt::format("the EValue has tag {}, which holds no value", tag),
+              "check that it is constructed")
+      .knowing(fmt::format("<Unknown EValue tag {}>", static_cast<std::int32_t>(tag)));
+}
+
+constexpr auto kAdapters = std::to_array<Adapter>({
+    {"executorch::runtime::EValue", read_evalue},
+    {"executorch::runtime::aten::EValue", read_evalue},
+    {"torch::executor::EValue", read_evalue},
+});
+
+}  // namespace
+
+std::span<const Adapter> executorch_evalue_adapters() { return kAdapters; }
+
+}  // namespace tensorloupe

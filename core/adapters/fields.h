@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/adapters/adapter.h"
+
+// The kinds of member that the headers of many libraries are made of.
+namespace tensorloupe {
+
+// Throws unless `rank` is one that a real `owner` can have.
+std::int64_t checked_rank(const Value& owner, std::int64_t rank);
+
+// `rank` integers from `first` on, or from where the pointer `first` points.
+Shape read_shape(const Value& owner, const Value& first, std::int64_t rank);
+Shape read_shape(Memory& memory, Address first, std::int64_t rank, std::int64_t item_size);
+
+// The integers in a std::vector or the like.
+Shape read_shape(const Value& owner, const Value& container);
+
+// The bytes of a std::vector<char> or the like.
+Range bytes_in(const Value& container);
+
+// The object behind a member that is a pointer or a smart pointer, with its type's definition.
+Value behind(const Value& pointer);
+
+// The characters of the std::string at `address`, whose type the debug info need not know.
+Range std_string_at(Memory& memory, Address address);
+
+}  // namespace tensorloupe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "core/tensor/tensor_view.h"
+
+namespace tensorloupe {
+
+// What a library's own dump routine says of a tensor, beyond its view. The style that imitates that routine
+// shows it, and has a default for every other tensor. A slice keeps only the Python class.
+struct Native {
+  // Marian: the number of the CPU, and the size of the allocation, padding included.
+  std::int64_t device_number = 0;
+  std::optional<std::int64_t> allocated_bytes;
+
+  // ExecuTorch: a tensor is logged as it lies in memory, and a number, a string or a list is logged bare.
+  enum class Logged : std::uint8_t { InIndexOrder, InMemoryOrder, Bare };
+  Logged logged = Logged::InIndexOrder;
+
+  // PyPTO: the view is the valid part of a tile. The two shapes are as the library stores them.
+  struct Tile {
+    Shape shape;
+    Shape valid_shape;
+    std::string dtype_name;
+    std::optional<TensorView> whole;  // Absent if the tile reaches out of its storage.
+  };
+  std::optional<Tile> tile;
+
+  // shortfin: its own name for the dtype, and the class of a Python object.
+  std::string dtype_name;
+  std::string python_class;
+};
+
+}  // namespace tensorloupe

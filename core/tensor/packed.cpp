@@ -1,0 +1,99 @@
+#include "core/tensor/packed.h"
+
+namespace tensorloupe {
+namespace {
+
+// The first nibble is far into the address space, which leaves room for negative strides.
+constexpr std::int64_t kOrigin = std::int64_t{1} << 62;
+
+std::int64_t nibble_at(Address address) {
+  return static_cast<std::int64_t>(address.value - DecodedMemory::kStart.value - kOrigin);
+}
+
+class NibbleMemory final : public DecodedMemory {
+ public:
+  NibbleMemory(std::shared_ptr<Memory> bytes, Address first_byte, Nibbles order)
+      : DecodedMemory(bytes->machine()), bytes_(std::move(bytes)), first_byte_(first_byte), order_(order) {}
+
+  const std::shared_ptr<Memory>& bytes() const { return bytes_; }
+
+  Range bytes_under(Range nibbles) const {
+    const std::int64_t first = nibble_at(nibbles.begin);
+    const std::int64_t halves = (first & 1) + (nibbles.size % 2);
+    return {first_byte_ + (first >> 1), nibbles.size == 0 ? 0 : (nibbles.size / 2) + ((halves + 1) / 2)};
+  }
+
+  std::shared_ptr<Memory> open(Range range) override {
+    return std::make_shared<NibbleMemory>(bytes_->open(bytes_under(range)), first_byte_, order_);
+  }
+  bool concurrent() const override { return bytes_->concurrent(); }
+  std::string_view encoding() const override { return "packed"; }
+
+ private:
+  std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
+    const Range source = bytes_under({kStart + offset, std::ssize(destination)});
+    std::vector<std::byte> pairs(source.size);
+    if (auto fault = bytes_->read(source.begin, pairs)) return fault;
+    const std::size_t skipped = offset & 1;
+    const std::size_t flip = order_ == Nibbles::HighFirst ? 1 : 0;
+    for (std::size_t i = 0; i < destination.size(); ++i) {
+      const std::size_t nibble = i + skipped;
+      destination[i] = pairs[nibble / 2] >> (4 * ((nibble % 2) ^ flip)) & std::byte{0xf};
+    }
+    return std::nullopt;
+  }
+
+  std::shared_ptr<Memory> bytes_;
+  Address first_byte_;
+  Nibbles order_;
+};
+
+const NibbleMemory* nibbles_of(const TensorView& view) {
+  return dynamic_cast<const NibbleMemory*>(view.memory().get());
+}
+
+}  // namespace
+
+TensorView packed_view(const std::shared_ptr<Memory>& memory, Address address, const Dtype& dtype, Axes axes,
+                       Nibbles order, std::int64_t first) {
+  return {std::make_shared<NibbleMemory>(memory, address, order), DecodedMemory::kStart + kOrigin + first,
+          dtype, std::move(axes)};
+}
+
+TensorView unpacked(const TensorView& bytes, const Dtype& dtype) {
+  Axes axes = bytes.axes();
+  if (axes.empty()) axes.push_back({1, 1});
+  if (axes.back().length > 1 && axes.back().byte_stride != 1) {
+    throw Error(ErrorKind::Usage, std::string(dtype.name) + " is packed, and the last axis is not contiguous",
+                "add an axis with [..., None]");
+  }
+  for (Axis& axis : axes) axis.byte_stride = checked_multiply(axis.byte_stride, 2);
+  axes.back() = {checked_multiply(axes.back().length, 2), 1};
+  return packed_view(bytes.memory(), bytes.address(), dtype, std::move(axes));
+}
+
+bool is_packed(const TensorView& view) { return nibbles_of(view) != nullptr; }
+
+TensorView packed_bytes(const TensorView& view) {
+  Axes axes = view.axes();
+  bool is_whole = !axes.empty() && axes.back().byte_stride == 1 && axes.back().length % 2 == 0 &&
+                  nibble_at(view.address()) % 2 == 0;
+  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
+    is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % 2 == 0);
+    axes[i].byte_stride /= 2;
+  }
+  if (!is_whole) {
+    throw Error(ErrorKind::Usage, "these packed elements do not fill whole bytes",
+                "slice the last axis at even bounds");
+  }
+  axes.back().length /= 2;
+  const NibbleMemory& nibbles = *nibbles_of(view);
+  return {nibbles.bytes(), nibbles.bytes_under({view.address(), 0}).begin, dtype_named("uint8"),
+          std::move(axes)};
+}
+
+Range stored_extent(const TensorView& view) {
+  return is_packed(view) ? nibbles_of(view)->bytes_under(view.extent()) : view.extent();
+}
+
+}  // namespace tensorloupe
