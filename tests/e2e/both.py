@@ -10,8 +10,10 @@ def _comparable(result):
     """Without addresses and the spelling of types, which may differ."""
     if isinstance(result, dict):
         return {key: value for key, value in result.items() if key not in ("address", "type")}
-    result = re.sub(r" cpu, .*, (contiguous|column-major|byte strides)", r" cpu, TYPE, \1", result)
-    return re.sub(r"0x[0-9a-f]+", "ADDRESS", result)
+    result = re.sub(
+        r" cpu, .*, (contiguous|column-major|byte strides|packed|a short list)", r" cpu, TYPE, \1", result
+    )
+    return re.sub(r"0x[0-9a-f]+|ptr=\d+|type :[^<\n].*", "ADDRESS", result)
 
 
 class Both:
@@ -36,6 +38,15 @@ class Both:
     def refuses(self, command, pattern):
         for debugger in self.each:
             assert re.search(pattern, message := debugger.error(command)), message
+
+    def cannot_read(self, cases):
+        """Each case is an expression, a pattern for the error, and the start of the summary."""
+        for expression, cause, summary in cases:
+            self.refuses(f"tensor-stats {expression}", cause)
+            assert self.show(expression).startswith(summary), expression
+
+    def values(self, operand):
+        return self.json(f"tensor-print {operand} --full")["values"]
 
     @contextlib.contextmanager
     def configured(self, key, value):

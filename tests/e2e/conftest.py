@@ -5,6 +5,14 @@ import pytest
 pytest.register_assert_rewrite("both", "debuggers", "oracle")
 
 
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    from stage import opened
+
+    with opened(tmp_path_factory.mktemp("stage")) as stage:
+        yield stage
+
+
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also test older releases of the libraries")
 

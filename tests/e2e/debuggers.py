@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -92,7 +93,7 @@ class Debugger:
 
     def start(self, label):
         self.run(self.break_command(self.program, label))
-        self.run("run")
+        self.run(shlex.join(["run", *self.program.arguments]))
         return self
 
     def continue_to(self, label):
@@ -115,6 +116,8 @@ class Gdb(Debugger):
         "set pagination off",
         "-iex",
         "set confirm off",
+        "-iex",
+        "set breakpoint pending on",
     )
 
     @classmethod
@@ -132,7 +135,9 @@ class Gdb(Debugger):
 
     def show(self, expression):
         """What the debugger's own printing gives, without the name or the type."""
-        return re.sub(r"^\$\d+ = ", "", self.run(f"{self.show_command} {expression}")).rstrip("\n")
+        return re.sub(r"^\$\d+ = (0x[0-9a-f]+ )?", "", self.run(f"{self.show_command} {expression}")).rstrip(
+            "\n"
+        )
 
     def save_core(self, path):
         self.run(f"gcore {path}")

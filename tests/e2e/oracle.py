@@ -1,29 +1,52 @@
 """What NumPy says that each command should give."""
 
 import ctypes
+import functools
 import json
 import math
+import subprocess
 import sys
 
 import numpy as np
 import pytest
+from programs import PYTHON_WITH_ML_DTYPES, conda_prefix
 
 _xxhash = ctypes.CDLL("libxxhash.so.0")
 _xxhash.XXH3_64bits.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 _xxhash.XXH3_64bits.restype = ctypes.c_uint64
 
 
+NARROW = (
+    *("float8_e4m3fn", "float8_e4m3fnuz", "float8_e4m3b11fnuz", "float8_e5m2", "float8_e5m2fnuz"),
+    *("float8_e8m0fnu", "float4_e2m1fn", "int4", "uint4"),
+)
+NIBBLES = NARROW[-3:]
+
+
+@functools.cache
+def narrow_values(dtype):
+    """What ml_dtypes makes of each bit pattern. It comes from conda-forge, with a Python of its own."""
+    count = 16 if dtype in NIBBLES else 256
+    wide = "int8" if "int" in dtype else "float32"
+    values = f"numpy.arange({count}, dtype='u1').view(ml_dtypes.{dtype}).astype('{wide}')"
+    script = f"import ml_dtypes, numpy; print({values}.tobytes().hex())"
+    python = conda_prefix(PYTHON_WITH_ML_DTYPES) / "bin" / "python"
+    return np.frombuffer(bytes.fromhex(subprocess.check_output([python, "-c", script], text=True)), wide)
+
+
 def storage_dtype(dtype):
-    return np.dtype("uint16" if dtype == "bfloat16" else dtype)
+    return np.dtype("uint16" if dtype == "bfloat16" else "uint8" if dtype in NARROW else dtype)
 
 
 def decoded(stored, dtype):
-    """NumPy has no bfloat16, which is the upper half of a float32."""
-    return (
-        np.asarray(stored.astype(np.uint32) << np.uint32(16)).view(np.float32)
-        if dtype == "bfloat16"
-        else stored
-    )
+    """NumPy has no bfloat16, which is the upper half of a float32, nor anything narrower."""
+    if dtype == "bfloat16":
+        return np.asarray(stored.astype(np.uint32) << np.uint32(16)).view(np.float32)
+    return np.asarray(narrow_values(dtype)[_low_bits(stored, dtype)]) if dtype in NARROW else stored
+
+
+def _low_bits(stored, dtype):
+    return stored & np.uint8(15) if dtype in NIBBLES else stored
 
 
 def read_expectations(path):
@@ -114,7 +137,7 @@ def statistics(stored, dtype):
     modes = distinct[counts == counts.max(initial=0)]
     if np.iscomplexobj(modes):
         modes = modes[np.argsort(np.abs(modes.astype(np.clongdouble)), kind="stable")]
-    data = stored.tobytes()
+    data = _low_bits(stored, dtype).tobytes()
     return {
         **tally(values),
         "dtype": dtype,

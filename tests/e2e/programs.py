@@ -19,6 +19,7 @@ CLANG_LIBCXX = ("clang++-19", "-stdlib=libc++")
 DEBIAN_EIGEN = ("-isystem", "/usr/include/eigen3")
 TORCH_LIBRARIES = ("-ltorch_cpu", "-lc10", "-Wl,--allow-shlib-undefined")
 DEBIAN_TORCH = ("-std=c++17", *TORCH_LIBRARIES)
+PYTHON_WITH_ML_DTYPES = "python=3.12 numpy ml_dtypes nanobind"
 
 
 def made_once(path, is_fresh, make):
@@ -32,6 +33,7 @@ def made_once(path, is_fresh, make):
 
 
 def conda_prefix(package):
+    """`package` may be several, with spaces between them."""
     prefix = BUILD / "conda" / "".join(c for c in package if c.isalnum() or c == ".")
     done = prefix / "complete"
 
@@ -39,11 +41,24 @@ def conda_prefix(package):
         shutil.rmtree(prefix, ignore_errors=True)
         channel = ("--override-channels", "--channel", "conda-forge")
         subprocess.run(
-            ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *channel, package], check=True
+            ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *channel, *package.split()],
+            check=True,
         )
         done.touch()
 
     return made_once(prefix, done.exists, create)
+
+
+def compiled(name, command, inputs):
+    """Runs the compiler unless its output for the same command and input files is there."""
+    key = repr(command) + "".join(path.read_text() for path in (*inputs, *sorted(SOURCES.glob("*.h"))))
+    path = BUILD / "programs" / hashlib.sha256(key.encode()).hexdigest()[:12] / name
+
+    def compile_():
+        subprocess.run([*command, "-o", f"{path}.new"], check=True)
+        os.replace(f"{path}.new", path)
+
+    return made_once(path, path.exists, compile_)
 
 
 @dataclass(frozen=True)
@@ -53,29 +68,36 @@ class Program:
     flags: tuple = ()
     conda_package: str = ""
 
+    arguments = ()
+
     @property
     def source(self):
         return SOURCES / f"{self.stem}.cpp"
+
+    @property
+    def prefix(self):
+        return conda_prefix(self.conda_package) if self.conda_package else Path("/usr")
 
     def line_of(self, label):
         lines = self.source.read_text().splitlines()
         return next(number for number, line in enumerate(lines, 1) if f'stop_here("{label}")' in line)
 
+    def all_flags(self):
+        if not self.conda_package:
+            return self.flags
+        include = ("-isystem", f"{self.prefix}/include", "-isystem", f"{self.prefix}/include/eigen3")
+        # A library path also swaps in conda's libstdc++, for which GDB has no printers.
+        links = any(flag.startswith("-l") for flag in self.flags)
+        return (
+            *include,
+            *((f"-L{self.prefix}/lib", f"-Wl,-rpath,{self.prefix}/lib") if links else ()),
+            *self.flags,
+        )
+
+    def build(self, name, *more):
+        command = [*self.compiler, "-std=c++20", "-g", "-w", str(self.source), *more, *self.all_flags()]
+        return compiled(name, command, [self.source])
+
     @functools.cached_property
     def path(self):
-        flags = self.flags
-        if self.conda_package:
-            prefix = conda_prefix(self.conda_package)
-            include = ("-isystem", f"{prefix}/include", "-isystem", f"{prefix}/include/eigen3")
-            # A library path also swaps in conda's libstdc++, for which GDB has no printers.
-            links = any(flag.startswith("-l") for flag in flags)
-            flags = (*include, *((f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib") if links else ()), *flags)
-        command = [*self.compiler, "-std=c++20", "-g", "-w", str(self.source), *flags]
-        inputs = repr(command) + self.source.read_text() + (SOURCES / "oracle.h").read_text()
-        path = BUILD / "programs" / f"{self.stem}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
-
-        def compile_():
-            subprocess.run([*command, "-o", f"{path}.new"], check=True)
-            os.replace(f"{path}.new", path)
-
-        return made_once(path, path.exists, compile_)
+        return self.build(self.stem)

@@ -55,23 +55,30 @@ def test_a_vast_broadcast_costs_only_its_storage(both):
 
 
 def test_what_cannot_be_read_says_why(both):
-    for name, cause, summary in [
-        ("undefined", "the tensor is undefined", "<undefined>"),
-        ("freed", r"\(float32\[2, 3, 4\] cpu\): .*storage was freed", "float32[2, 3, 4] cpu <storage freed>"),
-        ("shrunk", "has 40 bytes left", "float32[2, 3, 4] cpu <storage freed>"),
-        ("*garbage", "not constructed yet", "<uninitialized>"),
-        ("*destroyed", "destroyed", "<uninitialized>"),
-        ("later", "not constructed yet", "<uninitialized>"),
-        ("on_gpu", r"cuda:1\): it is in device memory", "float32[2, 3] cuda:1 <it is in device memory"),
-        ("conjugate", "resolve_conj", "complex64[2, 3, 4] cpu <it is a conjugate view"),
-        ("negative", "resolve_neg", "float32[2, 3, 4] cpu <it is a negative view"),
-        ("sparse", "a sparse tensor", "<it is a sparse tensor"),
-        ("quantized", "a quantized tensor", "<it is a quantized tensor"),
-        ("meta", "a meta tensor has no data", "float32[2, 3] meta <"),
-        ("c32", "complex32 .* give --dtype", "?[2] <cannot decode complex32"),
-    ]:
-        both.refuses(f"tensor-stats {name}", cause)
-        assert both.show(name).startswith(summary), name
+    both.cannot_read(
+        [
+            ("undefined", "the tensor is undefined", "<undefined>"),
+            (
+                "freed",
+                r"\(float32\[2, 3, 4\] cpu\): .*storage was freed",
+                "float32[2, 3, 4] cpu <storage freed>",
+            ),
+            ("shrunk", "has 40 bytes left", "float32[2, 3, 4] cpu <storage freed>"),
+            ("*garbage", "not constructed yet", "<uninitialized>"),
+            ("*destroyed", "destroyed", "<uninitialized>"),
+            ("later", "not constructed yet", "<uninitialized>"),
+            ("on_gpu", r"cuda:1\): it is in device memory", "float32[2, 3] cuda:1 <it is in device memory"),
+            ("conjugate", "resolve_conj", "complex64[2, 3, 4] cpu <it is a conjugate view"),
+            ("negative", "resolve_neg", "float32[2, 3, 4] cpu <it is a negative view"),
+            ("sparse", "a sparse tensor", "<it is a sparse tensor"),
+            ("quantized", "a quantized tensor", "<it is a quantized tensor"),
+            ("meta", "a meta tensor has no data", "float32[2, 3] meta <"),
+        ]
+    )
+
+
+def test_complex32(both):
+    assert both.show("c32") == "complex32[2] [1-2j, 0.5+0j]"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,122 @@
+"""The programs that need more than a compiler and flags: generated code, or a Python to load them.
+
+Run as a script, this prints the flags under which clang-tidy can parse the named one.
+"""
+
+import functools
+import hashlib
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from programs import BUILD, PYTHON_WITH_ML_DTYPES, SOURCES, Program, compiled, made_once
+
+
+@dataclass(frozen=True)
+class ProtoProgram(Program):
+    """Its messages are in a library of their own, which has debug info only if `described`."""
+
+    stem: str = "tensor_proto"
+    package: str = "tensorflow"
+    described: bool = True
+
+    @functools.cached_property
+    def generated(self):
+        home = "tensorflow/core/framework"
+        folder = "tensorboard/compat/proto" if self.package == "tensorboard" else home
+        schemas = {
+            f"{folder}/{path.name}": path.read_text()
+            .replace(home, folder)
+            .replace("tensorflow", self.package)
+            for path in sorted((SOURCES / "proto" / home).iterdir())
+        }
+        root = BUILD / "programs" / hashlib.sha256(repr((schemas, self.prefix)).encode()).hexdigest()[:12]
+        outputs = [root / name.replace(".proto", ".pb.cc") for name in schemas]
+
+        def generate():
+            (root / folder).mkdir(parents=True, exist_ok=True)
+            for name, text in schemas.items():
+                (root / name).write_text(text)
+            subprocess.run([self.prefix / "bin" / "protoc", "--cpp_out=.", *schemas], cwd=root, check=True)
+
+        made_once(root, lambda: all(path.exists() for path in outputs), generate)
+        return root, outputs
+
+    def all_flags(self):
+        # Only the libraries of the messages need abseil's, which load with protobuf's.
+        libraries = ("-lprotobuf", "-Wl,--unresolved-symbols=ignore-all,--no-as-needed")
+        with_libraries = Program(self.stem, flags=(*libraries, *self.flags), conda_package=self.conda_package)
+        return (
+            "-DNDEBUG",
+            f"-D{self.package.upper()}",
+            "-isystem",
+            str(self.generated[0]),
+            *with_libraries.all_flags(),
+        )
+
+    @functools.cached_property
+    def path(self):
+        sources = self.generated[1]
+        command = [*self.compiler, "-std=c++20", "-w", "-shared", "-fPIC", "-g" if self.described else "-s"]
+        library = compiled("libmessages.so", [*command, *map(str, sources), *self.all_flags()], sources)
+        return self.build(self.stem, str(library))
+
+
+@dataclass(frozen=True)
+class Extension(Program):
+    """A stock Python that runs extension_caller.py. `binder` is "pybind11", "nanobind" or empty."""
+
+    stem: str = "extension"
+    binder: str = ""
+
+    @property
+    def path(self):
+        return (self.prefix / "bin" / "python3").resolve()
+
+    def _ask(self, expression, module):
+        script = f"import {module}; print({expression})"
+        return subprocess.check_output([self.path, "-c", script], text=True).strip()
+
+    def all_flags(self):
+        flags = ["-isystem", self._ask("sysconfig.get_path('include')", "sysconfig")]
+        if self.binder == "nanobind":
+            headers = self._ask("nanobind.include_dir()", "nanobind")
+            flags += ["-isystem", headers, "-isystem", f"{headers}/../ext/robin_map/include"]
+        return (*flags, *([f"-D{self.binder.upper()}"] if self.binder else []))
+
+    @functools.cached_property
+    def arguments(self):
+        runtime = (
+            [self._ask("nanobind.source_dir()", "nanobind") + "/nb_combined.cpp"]
+            if self.binder == "nanobind"
+            else []
+        )
+        module = self.build("extension.so", "-shared", "-fPIC", *runtime)
+        return (str(SOURCES / "extension_caller.py"), str(module.parent))
+
+
+@dataclass(frozen=True)
+class TensorFlowProgram(Program):
+    stem: str = "tensorflow"
+    # Its headers also call into abseil, which loads with it.
+    flags: tuple = (
+        "-std=c++17",
+        "-DNDEBUG",
+        "-ltensorflow_framework",
+        "-lprotobuf",
+        "-Wl,--unresolved-symbols=ignore-all",
+    )
+    conda_package: str = "libtensorflow_cc=2.19.1=cpu*"
+
+    def all_flags(self):
+        bundled = self.prefix / "include" / "tensorflow" / "third_party"
+        folders = (bundled, bundled / "xla", bundled / "xla" / "third_party" / "tsl")
+        return (*(f"-isystem{folder}" for folder in folders), *super().all_flags())
+
+
+WITH_NANOBIND = Extension(conda_package=PYTHON_WITH_ML_DTYPES, binder="nanobind")
+
+if __name__ == "__main__":
+    programs = {program.stem: program for program in (ProtoProgram(), TensorFlowProgram(), WITH_NANOBIND)}
+    flags = programs[sys.argv[1]].all_flags()
+    print(*(flag for flag in flags if not flag.startswith(("-l", "-L", "-Wl,"))), sep="\n")

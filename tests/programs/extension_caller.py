@@ -1,0 +1,158 @@
+"""Calls extension.cpp with tensors of each kind in scope. NumPy says what each holds."""
+
+# ruff: noqa: F841 - the variables are there for a debugger to read.
+import array
+import ctypes
+import importlib.util
+import json
+import os
+import sys
+import threading
+
+import numpy as np
+
+sys.path.insert(0, sys.argv[1])
+import extension
+
+
+def expect(expression, values, dtype=None):
+    values = np.asarray(values)
+    values = values.astype(values.dtype.newbyteorder("=")) if not values.dtype.isnative else values
+    entry = {"expression": expression, "dtype": dtype or values.dtype.name, "shape": values.shape}
+    with open(os.environ["ORACLE"], "a") as file:
+        print(json.dumps({**entry, "hex": values.tobytes().hex()}), file=file)
+
+
+class Subclass(np.ndarray):
+    pass
+
+
+class Model:
+    def __init__(self, weights):
+        self.name = "model"
+        self.weights = weights
+
+    @property
+    def computed(self):
+        return self.weights
+
+
+def torch_tensors():
+    import torch
+
+    base = torch.arange(24.0).reshape(2, 3, 4)
+    found = [
+        base.permute(2, 0, 1)[1:],
+        torch.nn.Parameter(base),
+        base.to(torch.int16),
+        (base.requires_grad_() * 2),
+    ]
+    for i, tensor in enumerate(found):
+        expect(f"py:tensors[{i}]", tensor.detach().numpy())
+    return found
+
+
+def narrow_arrays():
+    import ml_dtypes
+
+    found = [
+        np.array([1, -2, 3], getattr(ml_dtypes, name))
+        for name in ("bfloat16", "float8_e4m3fn", "int4", "float4_e2m1fn")
+    ]
+    for i, values in enumerate(found):
+        expect(f"py:narrow[{i}]", values)
+    return found
+
+
+shadowed = np.zeros(1)
+a_global = np.arange(5, dtype=np.uint16)
+expect("py:a_global", a_global)
+
+
+def outer():
+    enclosing = np.float32([4, 5])
+    expect("py:enclosing", enclosing)
+
+    def inner(argument):
+        shadowed = np.int8([1, 2, 3])
+        captured = enclosing * 2
+        closure = lambda: captured  # noqa: E731
+        for name in ("py:argument", "first", "args[0]", "py:(first)"):
+            expect(name, argument)
+        expect("py:shadowed", shadowed)
+        expect("py:captured", captured)
+        expect("py:argument[1, ::-2]", argument[1, ::-2])
+
+        cube = np.arange(24).reshape(2, 3, 4) * 7 % 11
+        arrays = [cube.astype(code) for code in "?bBhHiIlLqQefdFD"] + [
+            cube.T,
+            cube[::-1, 1:, ::2],
+            np.broadcast_to(cube[0, 0], (5, 4)),
+            cube.astype(">f4"),
+            cube.astype(">c8"),
+            np.array(2.5),
+            np.empty((0, 3)),
+            cube.view(Subclass),
+        ]
+        buffers = [array.array(code, [3, 1, 2]) for code in "bBhHiIlLqQfd"] + [
+            array.array("f"),
+            memoryview(b"abc"),
+            memoryview(array.array("d", [1, 2, 3, 4]))[::-2],
+            memoryview(cube.T),
+            memoryview(cube.astype("e")),
+            memoryview(cube.astype("F")),
+            memoryview(cube.astype(">i2")),
+            memoryview(bytes(range(8))).cast("h", (2, 2)),
+            memoryview((ctypes.c_long * 2)(5, -6)),
+        ]
+        for name, objects in (("arrays", arrays), ("buffers", buffers)):
+            for i, values in enumerate(objects):
+                expect(f"py:{name}[{i}]", values)
+
+        model, opened = Model(cube), Model(cube[0])
+        vars(opened)["extra"] = cube[1]
+        batch = {"input ids": cube[1], 7: None, "nested": ({"model": model},)}
+        module = sys.modules[__name__]
+        expect("py:model.weights", cube)
+        expect("py:opened.weights[1]", cube[0, 1])
+        expect("py:opened.extra", cube[1])
+        expect("py:batch['input ids'][0]", cube[1, 0])
+        expect("py:batch['nested'][0]['model'].weights", cube)
+        expect("py:module.a_global", a_global)
+
+        tensors = torch_tensors() if importlib.util.find_spec("torch") else None
+        narrow = narrow_arrays() if importlib.util.find_spec("ml_dtypes") else None
+        if hasattr(extension, "shortfin"):
+            copied, referenced = extension.shortfin.copied(), extension.shortfin.referenced()
+            unconstructed = type(copied).__new__(type(copied))
+            for name in ("py:copied", "py:referenced"):
+                expect(name, np.float32([[1, 2, 3], [4, 5, 6]]))
+
+        dates = np.array([1, 2], "datetime64[s]")
+        expect("py:dates --dtype i64", dates.view(np.int64))
+        records = np.array([(1, 2), (3, 4)], "f4, f4")
+        expect("py:records --dtype f32", np.float32([[1, 2], [3, 4]]))
+        masked = np.ma.masked_less(cube, 3)
+        released = memoryview(b"abc")
+        released.release()
+        extension.inspect(argument)
+        later = cube
+
+    inner(np.float32([[1, np.nan, 3], [4, 5, 6]]))
+
+
+def wait(started, finish):
+    argument = np.zeros(9)
+    started.set()
+    finish.wait()
+
+
+# Another thread has a variable of the same name.
+started, finish = threading.Event(), threading.Event()
+other = threading.Thread(target=wait, args=(started, finish))
+other.start()
+started.wait()
+outer()
+finish.set()
+other.join()
+extension.in_worker()
