@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 // C arrays, and what every container of consecutive elements has in common.
 namespace tensorloupe {

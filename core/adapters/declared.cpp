@@ -11,12 +11,14 @@ namespace {
 class SpelledType final : public Type {
  public:
   SpelledType(TypeKind kind, const std::string& name, std::optional<std::int64_t> size,
-              TypePtr target = nullptr)
-      : info_{kind, name, name, size, std::nullopt}, target_(std::move(target)) {}
+              TypePtr target = nullptr, std::vector<Member> members = {})
+      : info_{kind, name, name, size, std::nullopt},
+        target_(std::move(target)),
+        members_(std::move(members)) {}
 
   const TypeInfo& info() override { return info_; }
   TypePtr target() override { return target_; }
-  const std::vector<Member>& members() override { return no_members_; }
+  const std::vector<Member>& members() override { return members_; }
   Address locate_virtual_base(Type& /*base*/, Address /*object*/) override {
     throw std::logic_error("it has no bases");
   }
@@ -25,7 +27,7 @@ class SpelledType final : public Type {
  private:
   TypeInfo info_;
   TypePtr target_;
-  std::vector<Member> no_members_;
+  std::vector<Member> members_;
 };
 
 constexpr std::int64_t kPointerSized = 0;
@@ -56,6 +58,19 @@ TypePtr declared_type(const std::string& name) {
   return std::make_shared<SpelledType>(TypeKind::Record, name, std::nullopt);
 }
 
+TypePtr integer_type(std::int64_t byte_size) {
+  return std::make_shared<SpelledType>(TypeKind::Signed, "integer", byte_size);
+}
+
+TypePtr pointer_type(TypePtr target, const Machine& machine) {
+  const std::string name = target->info().name + " *";
+  return std::make_shared<SpelledType>(TypeKind::Pointer, name, machine.pointer_size, std::move(target));
+}
+
+TypePtr record_type(const std::string& name, std::int64_t byte_size, std::vector<Member> members) {
+  return std::make_shared<SpelledType>(TypeKind::Record, name, byte_size, nullptr, std::move(members));
+}
+
 Value first_argument_at(const Value& object, std::int64_t byte_offset) {
   if (TypePtr described = object.type()->first_template_argument())
     return object.part(std::move(described), byte_offset);
@@ -70,11 +85,8 @@ Value first_argument_at(const Value& object, std::int64_t byte_offset) {
 }
 
 Value pointer_in(const Value& object, std::int64_t word) {
-  const TypePtr pointee = first_argument_at(object, 0).type();
-  const std::int64_t size = object.program()->machine().pointer_size;
-  return object.part(
-      std::make_shared<SpelledType>(TypeKind::Pointer, pointee->info().name + " *", size, pointee),
-      word * size);
+  const Machine& machine = object.program()->machine();
+  return object.part(pointer_type(first_argument_at(object, 0).type(), machine), word * machine.pointer_size);
 }
 
 }  // namespace tensorloupe

@@ -11,6 +11,11 @@ inline bool is_only_declared(const Value& object) { return !object.info().byte_s
 // A class of which only the name is known.
 TypePtr declared_type(const std::string& name);
 
+// For a layout that we know, where the debug info does not give it.
+TypePtr integer_type(std::int64_t byte_size);
+TypePtr pointer_type(TypePtr target, const Machine& machine);
+TypePtr record_type(const std::string& name, std::int64_t byte_size, std::vector<Member> members);
+
 // The `T` at `byte_offset` in an object of type Template<T, ...>. If the debug info lacks T, it is made from
 // its spelling: a class is then only declared in its turn, which is enough for an adapter that goes by the
 // name.

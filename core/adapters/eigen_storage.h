@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 // What Eigen's matrices and tensors have in common.
 namespace tensorloupe::eigen {

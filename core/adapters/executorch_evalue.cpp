@@ -1,10 +1,11 @@
-// ExecuTorch's EValue: a `tag`, and a `payload` with as_tensor or, in its copyable_union, as_int and so on.
-// From 1.1, strings and lists are behind pointers, whose names end in _ptr.
+// ExecuTorch's EValue: a `payload`, which is a union, and a `tag`. Only the payload's as_tensor is found by
+// name, since clang leaves out the inner union that has the rest. A string or a list starts with an ArrayRef:
+// a pointer and a length. Up to 1.0 that is in the payload; from 1.1 the payload has 8 bytes, and points to
+// it.
 //
 // A number, a string and a list of numbers read as tensors of rank 0 and 1.
 #include <fmt/core.h>
 
-#include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
 #include "core/tensor/strings.h"
 
@@ -32,24 +33,18 @@ Error none() {
   return Error(ErrorKind::Empty, "the EValue is None", "look at one that holds a value").knowing("None");
 }
 
-Value copyable(const Value& evalue) { return evalue.member("payload").member("copyable_union"); }
-
 struct Items {
   Address first;
   std::int64_t length = 0;
 };
 
-// An ArrayRef, or a BoxedEvalueList, which starts with one. The other half of that is only scratch space.
-Items items_in(const Value& evalue, const std::string& name) {
-  const std::optional<Value> pointer = copyable(evalue).find_member(name + "_ptr");
-  const Value list = pointer ? pointer->pointee() : copyable(evalue).member(name);
-  const Value array = list.find_member("wrapped_vals_").value_or(list);
-  Memory& memory = *array.home();
+// A list of integers or tensors holds pointers to EValues. What follows those is only scratch space.
+Items items_in(const Value& evalue) {
+  const bool is_inside = evalue.member("tag").address() > evalue.address() + 8;
+  Memory& memory = is_inside ? *evalue.home() : *evalue.program();
+  const Address array = is_inside ? evalue.address() : evalue.home()->read_pointer(evalue.address());
   const std::int64_t word = memory.machine().pointer_size;
-  const Items items =
-      is_only_declared(array)
-          ? Items{memory.read_pointer(array.address()), memory.read_signed(array.address() + word, word)}
-          : Items{array.member("Data").pointer(), array.member("Length").integer()};
+  const Items items{memory.read_pointer(array), memory.read_signed(array + word, word)};
   if (items.length < 0 || items.length > INT32_MAX)
     throw invalid_object(evalue, fmt::format("its length would be {}", items.length));
   return items;
@@ -63,13 +58,12 @@ std::optional<Value> boxed_item(const Value& evalue, const Items& items, std::in
 
 Tensor bare(TensorView view) { return {.view = std::move(view), .native = {.logged = Native::Logged::Bare}}; }
 
-Tensor number(const Value& evalue, std::string_view name, std::string_view dtype) {
-  const Value member = copyable(evalue).member(name);
-  return bare({member.home(), member.address(), dtype_named(dtype), {}});
+Tensor number(const Value& evalue, std::string_view dtype) {
+  return bare({evalue.home(), evalue.address(), dtype_named(dtype), {}});
 }
 
-Tensor numbers(const Value& evalue, const std::string& name, std::string_view dtype) {
-  const Items items = items_in(evalue, name);
+Tensor numbers(const Value& evalue, std::string_view dtype) {
+  const Items items = items_in(evalue);
   return bare(checked_tensor(evalue, evalue.program(), items.first, {&dtype_named(dtype), std::nullopt},
                              {items.length}, {1})
                   .view);
@@ -78,7 +72,7 @@ Tensor numbers(const Value& evalue, const std::string& name, std::string_view dt
 Tensor boxed_integers(const Value& evalue) {
   // Such a list holds sizes or axes, and each item takes three reads.
   constexpr std::int64_t kMaxLength = 1 << 14;
-  const Items items = items_in(evalue, "as_int_list");
+  const Items items = items_in(evalue);
   if (items.length > kMaxLength) {
     throw Error(ErrorKind::Limit,
                 fmt::format("a list of {} integers is over the limit of {}", items.length, kMaxLength),
@@ -89,7 +83,8 @@ Tensor boxed_integers(const Value& evalue) {
     const std::optional<Value> item = boxed_item(evalue, items, i);
     if (!item || !has_tag(*item, Tag::Int))
       throw invalid_object(evalue, fmt::format("item {} is no integer", i));
-    const auto stored = std::bit_cast<std::array<std::byte, 8>>(copyable(*item).member("as_int").integer());
+    const auto stored =
+        std::bit_cast<std::array<std::byte, 8>>(item->home()->read_signed(item->address(), 8));
     bytes.insert(bytes.end(), stored.begin(), stored.end());
   }
   return bare({std::make_shared<BufferMemory>(Machine{}, std::move(bytes)),
@@ -98,8 +93,8 @@ Tensor boxed_integers(const Value& evalue) {
                {{items.length, 8}}});
 }
 
-List boxed_tensors(const Value& evalue, const std::string& name) {
-  const Items items = items_in(evalue, name);
+List boxed_tensors(const Value& evalue) {
+  const Items items = items_in(evalue);
   const auto item = [=](std::int64_t index) {
     const std::optional<Value> found = boxed_item(evalue, items, index);
     if (!found || has_tag(*found, Tag::None)) throw none();
@@ -128,25 +123,24 @@ Reading read_evalue(const Value& object) {
     case Tag::Tensor:
       return held_tensor(evalue);
     case Tag::String:
-      return bare(string_view_of(evalue.program(), {}, [text = items_in(evalue, "as_string")](std::int64_t) {
+      return bare(string_view_of(evalue.program(), {}, [text = items_in(evalue)](std::int64_t) {
         return Range{text.first, text.length};
       }));
     case Tag::Double:
-      return number(evalue, "as_double", "float64");
+      return number(evalue, "float64");
     case Tag::Int:
-      return number(evalue, "as_int", "int64");
+      return number(evalue, "int64");
     case Tag::Bool:
-      return number(evalue, "as_bool", "bool");
+      return number(evalue, "bool");
     case Tag::ListBool:
-      return numbers(evalue, "as_bool_list", "bool");
+      return numbers(evalue, "bool");
     case Tag::ListDouble:
-      return numbers(evalue, "as_double_list", "float64");
+      return numbers(evalue, "float64");
     case Tag::ListInt:
       return boxed_integers(evalue);
     case Tag::ListTensor:
-      return boxed_tensors(evalue, "as_tensor_list");
     case Tag::ListOptionalTensor:
-      return boxed_tensors(evalue, "as_list_optional_tensor");
+      return boxed_tensors(evalue);
     case Tag::ListScalar:
       break;
   }

@@ -10,11 +10,36 @@
 #include <numeric>
 
 #include "core/adapters/arrays.h"
+#include "core/adapters/declared.h"
 #include "core/adapters/fields.h"
 #include "core/adapters/scalar_type.h"
+#include "core/adapters/type_name.h"
 
 namespace tensorloupe {
 namespace {
+
+// clang describes a TensorImpl only in the library, which is shipped without debug info. Its layout has been
+// the same since 0.2, but for the device, which took the place of padding.
+Value described(const Value& object) {
+  if (Value impl = object.defined(); !is_only_declared(impl)) return impl;
+  const Machine& machine = object.program()->machine();
+  const std::int64_t word = machine.pointer_size;
+  const TypePtr byte = integer_type(1);
+  const TypePtr to_bytes = pointer_type(byte, machine);
+  const TypePtr to_lengths = pointer_type(integer_type(4), machine);
+  const std::vector<Member> members{
+      {"sizes_", 0, to_lengths},
+      {"dim_order_", word, to_bytes},
+      {"strides_", 2 * word, to_lengths},
+      {"data_", 3 * word, to_bytes},
+      {"dim_", 4 * word, integer_type(word)},
+      {"numel_", 5 * word, integer_type(word)},
+      {"type_", 7 * word, byte},
+      {"shape_dynamism_", (7 * word) + 1, byte},
+      {"device or padding", (7 * word) + 2, byte},
+  };
+  return object.part(record_type(object.info().name, 8 * word, members), 0);
+}
 
 // `dim_order_` lists the axes from the outermost in memory to the innermost.
 Shape strides_in_order(const Value& impl, const Shape& shape) {
@@ -45,6 +70,8 @@ void check_strides_are_fresh(const Value& impl, const TensorView& view) {
 }
 
 std::string device_of(const Value& impl) {
+  if (const auto doubtful = impl.find_member("device or padding"))
+    return doubtful->integer() == 1 ? "unknown" : "cpu";
   const std::optional<Value> device = impl.find_member("device_");
   const std::int64_t type = device ? device->member("type_").integer() : 0;
   if (!device || type == 0) return "cpu";
@@ -53,7 +80,7 @@ std::string device_of(const Value& impl) {
 }
 
 Reading read_impl(const Value& object) {
-  const Value impl = object.defined();
+  const Value impl = described(object);
   const Shape shape = read_shape(impl, impl.member("sizes_"), impl.member("dim_").integer());
   if (element_count(impl, shape) != impl.member("numel_").integer())
     throw invalid_object(impl, "its sizes and its element count disagree");
@@ -68,7 +95,7 @@ Reading read_impl(const Value& object) {
   const bool is_type = name != "Undefined" && name != "NumOptions" && code < 30;
   const std::string device = device_of(impl);
   const auto build = [=](const Dtype& dtype) {
-    if (device != "cpu") throw in_device_memory("copy it to the host in the program");
+    if (device != "cpu" && device != "unknown") throw in_device_memory("copy it to the host in the program");
     const Address data = impl.member("data_").pointer();
     if (data.is_null() && !is_empty(shape))
       throw Error(ErrorKind::Null, "the tensor has no data", "stop after its data pointer has been set");
@@ -86,7 +113,11 @@ Reading read_impl(const Value& object) {
 }
 
 Reading read_tensor(const Value& object) {
-  const Value impl = object.defined().member("impl_");
+  const Value impl = is_only_declared(object)
+                         ? object.part(pointer_type(declared_type(template_name(object.info().name) + "Impl"),
+                                                    object.program()->machine()),
+                                       0)
+                         : object.member("impl_");
   if (impl.pointer().is_null())
     throw Error(ErrorKind::Undefined, "the tensor has no TensorImpl", "stop after it has been set");
   return impl.pointee();
@@ -104,9 +135,11 @@ Reading read_result(const Value& result) {
 }
 
 Reading read_array_ref(const Value& array) {
-  const Value data = array.member({"Data", "data_"});
-  return read_elements(array, Value(data.type()->target(), array.scope(), data.pointer()),
-                       array.member({"Length", "length_"}).integer());
+  const std::int64_t word = array.program()->machine().pointer_size;
+  const Value data = is_only_declared(array) ? pointer_in(array, 0) : array.member({"Data", "data_"});
+  const Value length =
+      is_only_declared(array) ? array.part(integer_type(word), word) : array.member({"Length", "length_"});
+  return read_elements(array, Value(data.type()->target(), array.scope(), data.pointer()), length.integer());
 }
 
 using Role = Adapter::Role;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 // The kinds of member that the headers of many libraries are made of.
 namespace tensorloupe {

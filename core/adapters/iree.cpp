@@ -46,6 +46,8 @@ constexpr auto kElementTypes = std::to_array<DtypeCode>({
     {0x28000008, "float8_e8m0fnu"},
 });
 
+constexpr const char* kByHand = "map it in the program, and give that pointer with --shape and --dtype";
+
 Error not_visible() {
   return {ErrorKind::Unsupported, "it is in device memory, which the host cannot see",
           "copy it to a host array first (for_transfer, copy_from), and await the device"};
@@ -85,8 +87,10 @@ Address host_address(const Value& buffer, int depth) {
     const Address inner = buffer.program()->read_pointer(member.address());
     if (inner.is_null()) return std::nullopt;
     const Value other(buffer.type(), buffer.scope(), inner);
-    return host_address(other.member("allocated_buffer").pointee(), depth + 1) +
-           other.member("byte_offset").integer();
+    // No driver does this, and IREE's own mapping would lose the offset.
+    if (other.member("byte_offset").integer() != 0)
+      throw Error(ErrorKind::Unsupported, "it wraps a part of another buffer", kByHand);
+    return host_address(other.member("allocated_buffer").pointee(), depth + 1);
   };
 
   if (kind == "iree_hal_heap_buffer") {
@@ -112,15 +116,15 @@ Address host_address(const Value& buffer, int depth) {
   constexpr std::int64_t kHostVisible = 2;
   if ((buffer.member("memory_type").integer() & kHostVisible) == 0) throw not_visible();
   throw Error(ErrorKind::Unsupported,
-              fmt::format("{}_vtable is a kind of IREE buffer that we do not know", kind),
-              "map it in the program, and give that pointer with --shape and --dtype");
+              fmt::format("{}_vtable is a kind of IREE buffer that we do not know", kind), kByHand);
 }
 
 Range host_bytes(const Value& buffer) {
   const Value allocation = buffer.member("allocated_buffer").pointee();
   const std::int64_t offset = buffer.member("byte_offset").integer();
   const std::int64_t length = buffer.member("byte_length").integer();
-  if (offset < 0 || length < 0 || offset > allocation.member("allocation_size").integer() - length)
+  if (offset < 0 || length < 0 ||
+      checked_add(offset, length) > allocation.member("allocation_size").integer())
     throw invalid_object(buffer, "it reaches out of its allocation");
   return {host_address(allocation, 0) + offset, length};
 }
@@ -130,13 +134,18 @@ Range host_bytes(const Value& buffer) {
 Reading read_buffer(const Value& object, const Value& buffer, std::int64_t element_type, const Shape& shape,
                     const std::string& device) {
   const Error unknown = unknown_dtype(fmt::format("element type {:#x} ({})", element_type, element_type));
-  return typed(dtype_for(kElementTypes, element_type), unknown, shape, device, [=](const Dtype& dtype) {
+  const auto build = [=](const Dtype& dtype) {
     const Range bytes = host_bytes(buffer);
     if (dtype.bits == 0) return dense_tensor(object, bytes, dtype, shape);
     Tensor tensor{packed_view(object.program(), bytes.begin, dtype, packed_axes(shape, 1, Order::C))};
     require_within(bytes, tensor.view);
     return tensor;
-  });
+  };
+  Reading reading = typed(dtype_for(kElementTypes, element_type), unknown, shape,
+                          device.empty() ? "unknown" : device, build);
+  if (auto* tensor = std::get_if<Tensor>(&reading); tensor != nullptr && device.empty())
+    tensor->device = "cpu";
+  return reading;
 }
 
 Reading read_bytes(const Value& object, const Value& buffer, const std::string& device) {
@@ -147,8 +156,7 @@ Reading read_bytes(const Value& object, const Value& buffer, const std::string& 
 
 namespace {
 
-// Neither names its device, and only host memory is ever read.
-Reading read_plain_buffer(const Value& object) { return iree::read_bytes(object, object.defined(), "cpu"); }
+Reading read_plain_buffer(const Value& object) { return iree::read_bytes(object, object.defined(), ""); }
 
 Reading read_buffer_view(const Value& object) {
   constexpr std::int64_t kDenseRowMajor = 1;
@@ -160,7 +168,7 @@ Reading read_buffer_view(const Value& object) {
     throw Error(ErrorKind::Unsupported, fmt::format("its encoding, {}, is not dense", encoding),
                 "look at its buffer");
   return iree::read_buffer(view, behind(view.member("buffer")), view.member("element_type").integer(), shape,
-                           "cpu");
+                           "");
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({

@@ -1,5 +1,5 @@
 // RepeatedField, always 16 bytes:
-//   counted   current_size_, total_size_, arena_or_elements_
+//   counted   current_size_, total_size_, arena_or_elements_; in 5.28 the first two are size_ and capacity_
 //   small     soo_rep_: a word with bit 2 set, that points to the items, then size and capacity;
 //             or a word with the arena and, in its low 2 bits, the size, then the items themselves
 //   resolved  soo_rep_: resolver_ (the distance to the message's metadata; bit 0 set if the items are on the
@@ -24,7 +24,7 @@ Address untagged(std::uint64_t pointer, std::uint64_t tag_bits) { return {pointe
 
 Items described_numbers(const Value& field) {
   if (const auto items = field.find_member("arena_or_elements_"))
-    return {items->pointer(), field.member("current_size_").integer()};
+    return {items->pointer(), field.member({"current_size_", "size_"}).integer()};
   const Value rep = field.member("soo_rep_");
   if (const auto resolver = rep.find_member("resolver_")) {
     const bool is_inline = (field.program()->read_unsigned(resolver->address(), 4) & 1) == 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 // The fields of a generated protobuf message. Where the debug info describes one, its members tell which
 // release's layout it has. Elsewhere that is the one layout under which the field is valid.

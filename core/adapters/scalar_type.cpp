@@ -1,6 +1,6 @@
 #include "core/adapters/scalar_type.h"
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 namespace tensorloupe {
 

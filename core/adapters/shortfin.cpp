@@ -5,6 +5,8 @@
 //   storage       buffer_.ptr, an IREE buffer; device_.affinity_.device_->address_
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/adapters/fields.h"
 #include "core/adapters/iree.h"
 #include "core/adapters/registry.h"
@@ -14,28 +16,31 @@
 namespace tensorloupe {
 namespace {
 
-// Empty where the member is missing, or its type is only declared. These are labels, and no reason to fail.
-std::string label_in(const Value& owner, std::string_view name) {
+// A label is no reason to fail: it is empty where the debug info does not lead to it.
+template <class Read>
+std::string label(const Read& read) {
+  try {
+    return printable(read());
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Interrupted) throw;
+    return "";
+  }
+}
+
+std::string text_of(const Value& string_view) {
   constexpr std::int64_t kLongest = 32;
-  const std::optional<Value> view = owner.find_member(name);
-  if (!view || !view->info().byte_size) return "";
-  const std::optional<Value> length = view->find_member("_M_len");
-  const std::int64_t size = (length ? *length : view->member({"__size_", "__size"})).integer();
-  if (size <= 0 || size > kLongest) return "";
-  return printable(owner.program()->read_text(view->member({"_M_str", "__data_", "__data"}).pointer(), size));
+  const std::int64_t size = string_view.member({"_M_len", "__size_", "__size"}).integer();
+  return string_view.program()->read_text(string_view.member({"_M_str", "__data_", "__data"}).pointer(),
+                                          std::clamp<std::int64_t>(size, 0, kLongest));
 }
 
 std::string device_of(const Value& storage) {
-  const std::optional<Value> scoped = storage.find_member("device_");
-  const std::optional<Value> device =
-      scoped ? std::optional(scoped->defined().member("affinity_").defined().member("device_"))
-             : std::nullopt;
-  if (!device || device->pointer().is_null()) return "unknown";
-  const std::optional<Value> address = behind(*device).find_member("address_");
-  const std::string kind = address ? label_in(address->defined(), "logical_device_class") : "";
-  if (!address || kind.empty()) return "unknown";
-  return kind == "cpu" ? kind
-                       : fmt::format("{}:{}", kind, address->defined().member("instance_ordinal").integer());
+  return label([&] {
+    const Value affinity = storage.member("device_").defined().member("affinity_").defined();
+    const Value address = behind(affinity.member("device_")).member("address_").defined();
+    const std::string kind = text_of(address.member("logical_device_class"));
+    return kind == "cpu" ? kind : fmt::format("{}:{}", kind, address.member("instance_ordinal").integer());
+  });
 }
 
 Value buffer_of(const Value& storage) {
@@ -58,7 +63,7 @@ Shape dims_of(const Value& array) {
 Reading noted(Reading reading, const std::string& dtype_name) {
   if (auto* tensor = std::get_if<Tensor>(&reading)) {
     tensor->native.dtype_name = dtype_name;
-    if (tensor->device != "cpu" && tensor->device != "unknown")
+    if (tensor->device != "cpu")
       tensor->note = "this is host memory, which is out of date until the program has awaited the device";
   }
   return reading;
@@ -71,7 +76,7 @@ Reading read_array(const Value& object) {
   const Value dtype = array.member("dtype_").defined();
   const Value buffer = buffer_of(storage);
   return noted(iree::read_buffer(array, buffer, dtype.member("et_").integer(), shape, device_of(storage)),
-               label_in(dtype, "name_"));
+               label([&] { return text_of(dtype.member("name_")); }));
 }
 
 Reading read_base(const Value& base) {

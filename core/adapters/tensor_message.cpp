@@ -55,7 +55,7 @@ bool TensorMessage::load_offsets() {
   const Shape shape = offset_table(message_.scope(), package_, "tensor_5fshape");
   // protoc puts the lists in the order of their numbers, and the shape's pointer before the two integers.
   const auto fields = find_entries(tensor, kFields.size() - 1, [](auto at) {
-    return at[0] == at[1] + 8 && at[2] == at[0] + 4 && at[6] == at[5] + 16 && at[7] == at[6] + 16;
+    return at[0] == at[1] + 8 && at[2] == at[0] + 4 && at[6] >= at[5] + 16 && at[7] - at[6] == at[6] - at[5];
   });
   const auto dim = find_entries(shape, 2, [](auto at) { return at[0] == at[1] + 8; });
   if (fields.size() < kFields.size() || dim.empty()) return false;

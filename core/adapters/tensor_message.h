@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 namespace tensorloupe {
 

@@ -19,7 +19,7 @@ Error malformed(const std::string& what) {
 // The content is a varint length for each string, and then all their bytes. Returns where each starts, and
 // the last ends.
 std::vector<Address> string_bounds(Memory& memory, Range content, std::int64_t count) {
-  constexpr std::int64_t kMaxCount = 1 << 22;
+  constexpr std::int64_t kMaxCount = 1 << 20;
   constexpr std::int64_t kLongestVarint = 5;
   if (count > kMaxCount) {
     throw Error(ErrorKind::Limit, fmt::format("its tensor_content has over {} strings", kMaxCount),

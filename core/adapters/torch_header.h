@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 namespace tensorloupe::torch {
 

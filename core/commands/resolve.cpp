@@ -86,8 +86,7 @@ class Resolution {
   Found with_rest_applied(Found found) {
     auto* tensor = std::get_if<Tensor>(&found);
     if (tensor == nullptr) return found;
-    if (!rest_.empty() || options_.changes_anything())
-      tensor->native = {.python_class = tensor->native.python_class};
+    if (!rest_.empty() || options_.changes_anything()) tensor->native = tensor->native.of_a_part();
     while (!rest_.empty()) tensor->view = apply_indices(tensor->view, next_indices());
     tensor->view = reinterpret(tensor->view, options_);
     if (options_.dtype != nullptr) tensor->dtype_doubt.reset();

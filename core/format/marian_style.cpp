@@ -58,11 +58,15 @@ std::string marian_header(const Heading& heading, const std::optional<RunningMea
   const TensorView& view = heading.view;
   std::vector<std::string> lengths;
   for (const Axis& axis : view.axes()) lengths.push_back(std::to_string(axis.length));
-  std::string text = fmt::format("shape={} size={} type={} device={}{} ptr={} bytes={}\n",
-                                 lengths.empty() ? "1" : join(lengths, "x"), view.element_count(),
-                                 view.dtype().name, heading.device, heading.native.device_number,
-                                 view.memory()->has_program_addresses() ? view.address().value : 0,
-                                 heading.native.allocated_bytes.value_or(view.byte_count()));
+  std::string device =
+      heading.device == "cpu" ? fmt::format("cpu{}", heading.native.device_number) : heading.device;
+  std::erase(device, ':');
+  const Memory& memory = *view.memory();
+  std::string text =
+      fmt::format("shape={} size={} type={} device={} ptr={} bytes={}\n",
+                  lengths.empty() ? "1" : join(lengths, "x"), view.element_count(), view.dtype().name, device,
+                  memory.has_program_addresses() ? view.address().value : 0,
+                  heading.native.allocated_bytes.value_or(memory.encoding().empty() ? view.byte_count() : 0));
   if (!measures) return text;
   const StreamFormat format = format_for(view.dtype(), precision);
   return text + fmt::format("min: {} max: {} l2-norm: {}\n", stream_word(measures->min, format),

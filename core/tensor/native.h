@@ -7,7 +7,7 @@
 namespace tensorloupe {
 
 // What a library's own dump routine says of a tensor, beyond its view. The style that imitates that routine
-// shows it, and has a default for every other tensor. A slice keeps only the Python class.
+// shows it, and has a default for every other tensor.
 struct Native {
   // Marian: the number of the CPU, and the size of the allocation, padding included.
   std::int64_t device_number = 0;
@@ -29,6 +29,9 @@ struct Native {
   // shortfin: its own name for the dtype, and the class of a Python object.
   std::string dtype_name;
   std::string python_class;
+
+  // What still holds after a slice or a view option.
+  Native of_a_part() const { return {.device_number = device_number, .python_class = python_class}; }
 };
 
 }  // namespace tensorloupe

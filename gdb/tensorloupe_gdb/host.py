@@ -14,6 +14,7 @@ from . import values
 from .types import TypeTable
 
 _FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
+_SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
 _SYMBOL_START = re.compile(r"(\S+) in section ")
 
 
@@ -59,10 +60,12 @@ class Host:
         return values.describe(gdb.parse_and_eval(expression), self._types)
 
     def find_symbol(self, name: str) -> int | None:
+        """Not by an expression, whose syntax would depend on the frame's language."""
         try:
-            return int(gdb.parse_and_eval(f"&'{name}'"))
+            found = _SYMBOL_ADDRESS.search(gdb.execute(f"info address {name}", to_string=True))
         except gdb.error:
             return None
+        return int(found.group(1), 16) if found else None
 
     def symbol_at(self, address: int) -> str | None:
         found = _SYMBOL_START.match(gdb.execute(f"info symbol {address:#x}", to_string=True))

@@ -125,3 +125,12 @@ def test_what_cannot_be_read_says_why(both):
     both.refuses("tensor-print failure", "the Result holds error 0x12")
     both.refuses("tensor-print list[2]", "index 2 is out of range for a list of 2 tensors")
     both.refuses("tensor-print list[:1]", "cannot be sliced")
+
+
+def test_a_tensor_impl_that_the_debug_info_only_declares():
+    with stopped(Program("executorch", CLANG, ("-DUNDESCRIBED",))) as both:
+        assert "incomplete type" in both.each[0].run("ptype impl")
+        oracle.check_program(both)
+        both.refuses("tensor-print miscounted", "element count disagree")
+        # In an older release that byte is padding.
+        assert both.json("tensor-print on_gpu")["device"] == "unknown"

@@ -48,6 +48,10 @@ def test_a_view_has_its_own_size(both):
         assert re.search(f" bytes={size}\n", both.run(f"tensor-print {operand} --style marian")), operand
 
 
+def test_a_slice_stays_on_its_device(both):
+    assert " device=cpu3 " in both.run("tensor-print t[1] --style marian")
+
+
 def test_a_named_view_of_a_gradient(both):
     assert both.run("tensor-view g sliced --grad") == "@g = sliced --grad: float32[3, 4]\n"
     both.run("tensor-view v sliced")

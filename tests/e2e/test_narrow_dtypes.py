@@ -65,7 +65,5 @@ def test_complex32_has_every_float16_in_both_parts(stage):
     stage.put(pairs, "complex32", (65536,))
     assert stage.both.values("@t") == oracle.as_json(pairs)
     with np.errstate(invalid="ignore"):
-        values = pairs.astype(np.float32).view(np.complex64).ravel()
-    oracle.assert_has(
-        stage.both.json("tensor-stats @t[31000:34500]"), oracle.tally(values[31000:34500]), "complex32"
-    )
+        expected = oracle.tally(pairs.astype(np.float32).view(np.complex64).ravel()[31000:34500])
+    oracle.assert_has(stage.both.json("tensor-stats @t[31000:34500]"), expected, "complex32")

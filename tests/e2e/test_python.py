@@ -5,6 +5,7 @@ import oracle
 import pytest
 import routines
 from both import stopped
+from debuggers import DEBUGGERS, Gdb
 from library_programs import WITH_NANOBIND, Extension
 
 DEBIAN = Extension(binder="pybind11")
@@ -100,3 +101,14 @@ def test_an_old_python_has_objects_but_no_names():
     with stopped(Extension(conda_package="python=3.10 numpy")) as both:
         oracle.check_tensor(both, "args[0]", ARGUMENT, "float32")
         both.refuses("tensor-print py:argument", r"3.11 to 3.15, and this is older; give the object's id\(\)")
+
+
+def test_names_are_found_in_a_core_file_and_from_any_language(tmp_path):
+    with Gdb(DEBIAN) as gdb:
+        gdb.start("main").save_core(tmp_path / "core")
+        gdb.run("set language rust")
+        oracle.check_tensor(gdb, "py:argument", ARGUMENT, "float32")
+    for kind in DEBUGGERS:
+        with kind(DEBIAN) as debugger:
+            debugger.load_core(tmp_path / "core")
+            oracle.check_tensor(debugger, "py:argument", ARGUMENT, "float32")

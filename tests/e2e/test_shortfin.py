@@ -5,7 +5,11 @@ import pytest
 from both import stopped
 from programs import CLANG_LIBCXX, Program
 
-BUILDS = {"g++": Program("shortfin"), "clang++": Program("shortfin", CLANG_LIBCXX)}
+BUILDS = {
+    "g++": Program("shortfin"),
+    "clang++": Program("shortfin", CLANG_LIBCXX),
+    "undescribed": Program("shortfin", flags=("-DUNDESCRIBED",)),
+}
 
 
 @pytest.fixture(scope="module", params=BUILDS)
@@ -68,4 +72,5 @@ def test_what_cannot_be_read_says_why(both):
     both.refuses(
         "tensor-print metal", "iree_hal_metal_buffer_vtable is a kind of IREE buffer that we do not know"
     )
+    both.refuses("tensor-print wraps_a_part", "wraps a part of another buffer")
     both.refuses("tensor-print stripped", "no symbol at .* not stripped")

@@ -77,8 +77,16 @@ def test_what_cannot_be_read_says_why(both):
     )
 
 
-def test_complex32(both):
+def test_narrow_dtypes(both):
     assert both.show("c32") == "complex32[2] [1-2j, 0.5+0j]"
+    if (both.each[0].program.prefix / "include/c10/util/Float4_e2m1fn_x2.h").exists():
+        assert both.values("f8") == both.values("f8_data[:2]") == [1.5, -448]
+        assert both.show("f4") == "float4_e2m1fn[4] [0.5, 1, 6, -6]"
+
+
+def test_an_evalue_is_logged_in_memory_order(both):
+    text = both.run("tensor-print evalue --style executorch")
+    assert text == both.run("tensor-print t --style executorch").replace("[2, 3, 4]", "[4, 2, 3]")
 
 
 @pytest.mark.parametrize(

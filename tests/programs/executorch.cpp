@@ -1,5 +1,6 @@
 // Classes with the names and the members of ExecuTorch's, which no distribution packages.
 // With OLD they are as in 0.2: in torch::executor, with lists inside the EValue and fewer scalar types.
+// With UNDESCRIBED the debug info only declares TensorImpl, as clang does for a library that is shipped.
 #include <cstdint>
 #include <memory>
 
@@ -32,13 +33,21 @@ struct Device {
   std::int8_t index_ = 0;
 };
 
+#ifdef UNDESCRIBED
+struct TensorImpl;
+struct Fields {
+#else
+struct TensorImpl;
+using Fields = TensorImpl;
 struct TensorImpl {
+#endif
   std::int32_t* sizes_;
   std::uint8_t* dim_order_;
   std::int32_t* strides_;
   const void* data_;
   long dim_;
   long numel_;
+  std::size_t numel_bound_;
   ScalarType type_;
   std::uint8_t shape_dynamism_ = 0;
 #ifndef OLD
@@ -47,6 +56,7 @@ struct TensorImpl {
 };
 
 struct Tensor {
+  Fields& fields() const { return *reinterpret_cast<Fields*>(impl_); }
   TensorImpl* impl_;
 };
 
@@ -125,6 +135,12 @@ struct Result {
 
 }  // namespace RUNTIME
 
+namespace executorch::extension {
+struct TensorPtr {
+  PORTABLE::Tensor tensor_;
+};
+}  // namespace executorch::extension
+
 using namespace PORTABLE;
 using namespace RUNTIME;
 
@@ -146,8 +162,9 @@ Tensor make(const std::vector<std::int32_t>& sizes, const void* data, int type =
             const std::vector<std::uint8_t>& order = {}, const std::vector<std::int32_t>& strides = {}) {
   long count = 1;
   for (const int size : sizes) count *= size;
-  return {new TensorImpl{kept(sizes), kept(order), kept(strides), data, std::ssize(sizes), count,
-                         ScalarType(type)}};
+  return {reinterpret_cast<TensorImpl*>(new Fields{kept(sizes), kept(order), kept(strides), data,
+                                                   std::ssize(sizes), count, static_cast<std::size_t>(count),
+                                                   ScalarType(type)})};
 }
 
 EValue of(Tensor tensor) { return {{.as_tensor = tensor}, Tag::Tensor}; }
@@ -162,13 +179,14 @@ int main() {
   const Tensor plain = make({2, 3}, data);
   const TensorImpl* const impl = plain.impl_;
   const std::shared_ptr<Tensor> pointer = std::make_shared<Tensor>(plain);
+  const executorch::extension::TensorPtr owner{plain};
   const optional<Tensor> maybe{{{plain}, true}};
   const optional<Tensor> nothing{};
   EValue tensor = of(plain);
   const Result<EValue> result{{tensor}, true};
   const Result<EValue> failure{{.error_ = 0x12}, false};
   const ArrayRef<Tensor> tensors{&plain, 1};
-  for (const char* name : {"plain", "impl", "pointer", "maybe", "tensor", "result", "tensors[0]"})
+  for (const char* name : {"plain", "impl", "pointer", "owner", "maybe", "tensor", "result", "tensors[0]"})
     expect_items(name, "float32", {2, 3}, data);
 
   const Tensor channels_last = make({1, 3, 2, 4}, data, 6, {0, 2, 3, 1});
@@ -217,14 +235,14 @@ int main() {
   const Tensor null{nullptr};
   const Tensor unplanned = make({2, 3}, nullptr);
   const Tensor miscounted = make({2, 3}, data);
-  miscounted.impl_->numel_ = 7;
+  miscounted.fields().numel_ = 7;
   const Tensor disordered = make({2, 3}, data, 6, {1, 1});
   const Tensor resized = make({2, 2}, data, 6, {}, {3, 1});
-  resized.impl_->shape_dynamism_ = 1;
+  resized.fields().shape_dynamism_ = 1;
   const EValue mixed = of(Tag::ListInt, {.LIST(as_int_list) = boxed({&integer, &none})});
 #ifndef OLD
   const Tensor on_gpu = make({2, 3}, data);
-  on_gpu.impl_->device_ = {1, 2};
+  on_gpu.fields().device_ = {1, 2};
 #endif
   stop_here("main");
 }

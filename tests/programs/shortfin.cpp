@@ -6,6 +6,7 @@ struct iree_hal_hip_buffer_t {
   iree_hal_buffer_t base;
   const void* host_ptr;
   const void* device_ptr;
+  iree_hal_buffer_t* wrapped_buffer;
 };
 
 struct iree_hal_local_transient_buffer_t {
@@ -62,9 +63,12 @@ int main() {
   const device_array deep(bytes, {2, 1, 2, 1, 2, 1, 3}, kFloat32);
   expect_items("deep", "float32", {2, 1, 2, 1, 2, 1, 3}, values.data());
   const device_array part({{subspan(buffer, 32, 48)}, {{&kCpu}}}, {2, 5}, kFloat32);
-  const device_array result({{transient_buffer(subspan(buffer, 32, 48))}, {{&kCpu}}}, {2, 5}, kFloat32);
+  const device_array result({{transient_buffer(heap_buffer(&values[8], 48))}, {{&kCpu}}}, {2, 5}, kFloat32);
   const iree_hal_buffer_view_t view{part.storage_.buffer_.ptr, kFloat32.et_, 1, 2, {2, 5}};
   for (const char* name : {"part", "result", "view"}) expect_items(name, "float32", {2, 5}, &values[8]);
+  iree_hal_buffer_t* const wrapper = hip_buffer(nullptr, nullptr);
+  reinterpret_cast<iree_hal_hip_buffer_t*>(wrapper)->wrapped_buffer = buffer;
+  expect_items("wrapper --dtype f32", "float32", {24}, values.data());
   const device_array signless(bytes, {3}, {0x10000020, "int32"});
   expect_items("signless", "int32", {3}, reinterpret_cast<const std::int32_t*>(values.data()));
   const device_array opaque(bytes, {3}, {0x20, "opaque32"});
@@ -81,6 +85,7 @@ int main() {
   const device_array moved({{nullptr}, {{&kCpu}}}, {3}, kFloat32);
   const device_array too_large(bytes, {5, 6}, kFloat32);
   const device_array overrun({{subspan(buffer, 64, 48)}, {{&kCpu}}}, {3}, kFloat32);
+  iree_hal_buffer_t* const wraps_a_part = transient_buffer(subspan(buffer, 32, 48));
   iree_hal_buffer_t* const metal = heap_buffer(values.data(), 96);
   metal->resource.vtable = &iree_hal_metal_buffer_vtable;
   metal->memory_type = 0x46;

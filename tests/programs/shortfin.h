@@ -22,6 +22,10 @@ struct iree_hal_buffer_t {
   std::uint32_t memory_type;
 };
 
+#ifdef UNDESCRIBED  // As in a runtime that has symbols but no debug info.
+#define iree_hal_heap_buffer_t Anonymous
+#endif
+
 struct iree_hal_heap_buffer_t {
   iree_hal_buffer_t base;
   std::array<void*, 2> host_allocator;

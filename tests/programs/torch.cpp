@@ -22,6 +22,16 @@ at::Tensor made_for_inference(const at::Tensor& values) {
   return values + 1;
 }
 
+// What ExecuTorch's EValue is in a build with USE_ATEN_LIB.
+namespace executorch::runtime {
+struct EValue {
+  struct {
+    at::Tensor as_tensor;
+  } payload;
+  unsigned tag = 1;
+};
+}  // namespace executorch::runtime
+
 int main() {
   const at::Tensor t = (at::arange(24) * 37 % 101).to(at::kFloat).div(4).sub(9).reshape({2, 3, 4});
   const at::Tensor permuted = t.permute({2, 0, 1});
@@ -93,6 +103,14 @@ int main() {
   expect_as<c10::Half>("half_data --shape 2,3,4", "float16", f16);
   expect_as<c10::complex<float>>("complex_data[:24]", "complex64", c64.flatten());
   expect_as<c10::BFloat16>("brain_data[:24]", "bfloat16", bf16.flatten());
+
+  const executorch::runtime::EValue evalue{{permuted}};
+  expect_as<float>("evalue", "float32", permuted);
+#if __has_include(<c10/util/Float4_e2m1fn_x2.h>)
+  const at::Tensor f8 = at::tensor({1.5, -448.0}).to(at::kFloat8_e4m3fn);
+  const at::Tensor f4 = at::tensor({0x21, 0xf7}).to(at::kByte).view(at::kFloat4_e2m1fn_x2);
+  const auto* const f8_data = static_cast<const c10::Float8_e4m3fn*>(f8.data_ptr());
+#endif
 
   const at::Tensor undefined;
   const at::Tensor conjugate = c64.conj();

@@ -1,4 +1,4 @@
-#include "core/adapters/adapter.h"
+#include "core/adapters/answers.h"
 
 #include <fmt/core.h>
 
