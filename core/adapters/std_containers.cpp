@@ -5,6 +5,8 @@
 //   vector<bool> _M_impl.{_M_start,_M_finish}.{_M_p,_M_offset}   __begin_, __size_
 //   span         _M_ptr, _M_extent._M_extent_value               __data_, __size_
 //   valarray     _M_data, _M_size                                __begin_, __end_
+#include <utility>
+
 #include "core/adapters/arrays.h"
 #include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
@@ -122,7 +124,7 @@ Reading read_array(const Value& array) {
 Reading read_span(const Value& span) {
   // The dynamic extent is the largest size_t.
   std::int64_t length = integer_argument(span.info().name, 1).value_or(-1);
-  if (length < 0 || (length == UINT32_MAX && span.program()->machine().pointer_size == 4)) {
+  if (length < 0 || (std::cmp_equal(length, UINT32_MAX) && span.program()->machine().pointer_size == 4)) {
     length = span.find_member("_M_extent")
                  .value_or(span)
                  .member({"_M_extent_value", "__size_", "__size"})

@@ -212,7 +212,7 @@ void Tally::repeat(std::int64_t times) {
 
 Scalar Tally::sum(const Dtype& dtype) const {
   if (!dtype.is_integer()) return real_or_complex(dtype, real.sum, imaginary.sum);
-  if (integer_sum < INT64_MIN || integer_sum > UINT64_MAX) return static_cast<double>(integer_sum);
+  if (integer_sum < INT64_MIN || integer_sum > Int128{UINT64_MAX}) return static_cast<double>(integer_sum);
   if (integer_sum < 0) return static_cast<std::int64_t>(integer_sum);
   return static_cast<std::uint64_t>(integer_sum);
 }
