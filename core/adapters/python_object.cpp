@@ -11,7 +11,7 @@ Value value_at(const Scope& scope, Address object) {
   return {declared_type(std::string(kPythonTypeName)), scope, object};
 }
 
-Object::Object(const Scope& scope, Address address) : scope_(scope), address_(address) {
+Object::Object(Scope scope, Address address) : scope_(std::move(scope)), address_(address) {
   if (memory().machine().pointer_size != 8)
     throw Error(ErrorKind::NotATensor, "Python objects are read only in a 64-bit program",
                 "give the data pointer with --shape and --dtype");

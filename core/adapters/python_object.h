@@ -15,7 +15,7 @@ Value value_at(const Scope& scope, Address object);
 class Object {
  public:
   // Throws ErrorKind::NotATensor unless the object's type leads on to `type` itself.
-  Object(const Scope& scope, Address address);
+  Object(Scope scope, Address address);
 
   // Another object in the same interpreter, which is trusted to be one.
   Object other(Address address) const { return {scope_, address, header_size_}; }

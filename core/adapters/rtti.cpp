@@ -107,7 +107,7 @@ std::optional<Value> Hierarchy::whole() const {
 std::optional<Value> Hierarchy::cast(std::string_view class_name) const {
   const std::optional<Address> address = find(class_name);
   if (!address) return std::nullopt;
-  const Value object = Value(declared_type(std::string(class_name)), scope_, *address).defined();
+  Value object = Value(declared_type(std::string(class_name)), scope_, *address).defined();
   if (is_only_declared(object)) throw unknown_layout(object, "members");
   return object;
 }

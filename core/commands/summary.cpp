@@ -46,6 +46,7 @@ std::string item_signature(const List& list, std::int64_t index) {
 // "list of 2 [float32[2, 3], None]"
 std::string list_summary(const List& list) {
   std::vector<std::string> words;
+  words.reserve(kSummaryEdge + 1);
   for (std::int64_t i = 0; i < std::min(list.length, kSummaryEdge); ++i)
     words.push_back(item_signature(list, i));
   if (list.length > kSummaryEdge) words.emplace_back("...");

@@ -63,6 +63,13 @@ def test_an_object_by_its_address(both):
         assert debugger.json(f"tensor-print py:{address}")["type"] == "numpy.ndarray"
 
 
+def test_a_freed_array():
+    with stopped(DEBIAN) as both:
+        for debugger in both.each:
+            address = debugger.json("tensor-print py:freed")["values"][0]
+            assert "the numpy.ndarray was freed" in debugger.error(f"tensor-print py:{address}")
+
+
 def test_the_shortfin_style_names_the_class(both):
     expected = routines.shortfin(ARGUMENT, "py:argument", "<class 'numpy.ndarray'>")
     assert both.run("tensor-stats py:argument --style shortfin") == expected

@@ -4,7 +4,7 @@ import oracle
 import pytest
 from both import stopped
 from library_programs import ProtoProgram
-from programs import CLANG, GCC
+from programs import CLANG, CLANG_LIBCXX, GCC, Program
 
 
 def build(version, described, compiler=GCC, package="tensorflow", marks=()):
@@ -88,3 +88,10 @@ def test_what_cannot_be_read_says_why(both):
             ("variant", "DT_VARIANT", "<dtype 21"),
         ]
     )
+
+
+def test_strings_of_libcxx_short_and_long():
+    with stopped(Program("libcxx_strings", CLANG_LIBCXX)) as both:
+        assert [both.values(f"protos[{length}]") for length in range(40)] == [
+            "b" * length for length in range(40)
+        ]

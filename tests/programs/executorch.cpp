@@ -16,7 +16,7 @@
 #define LIST(name) name##_ptr
 #endif
 
-namespace PORTABLE {
+namespace PORTABLE {  // NOLINT(modernize-concat-nested-namespaces): they are, in the macro.
 
 enum class ScalarType : std::int8_t {
   Half = 5,

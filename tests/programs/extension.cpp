@@ -46,8 +46,8 @@ NB_MODULE(extension, module) {
   using shortfin::array::device_array;
   PyModule_AddFunctions(module.ptr(), methods);
   nanobind::module_ arrays = module.def_submodule("shortfin");
-  nanobind::class_<shortfin::array::base_array>(arrays, "base_array");
-  nanobind::class_<device_array, shortfin::array::base_array>(arrays, "device_array");
+  const nanobind::class_<shortfin::array::base_array> base(arrays, "base_array");
+  const nanobind::class_<device_array, shortfin::array::base_array> derived(arrays, "device_array");
   static const std::vector<float> values{1, 2, 3, 4, 5, 6};
   static device_array kept({{heap_buffer(values.data(), 24)}, {{&kCpu}}}, {2, 3}, kFloat32);
   arrays.def("copied", [] { return kept; });

@@ -47,7 +47,11 @@ def torch_tensors():
         base.to(torch.int16),
         (base.requires_grad_() * 2),
     ]
-    for i, tensor in enumerate(found):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(2, 3)
+    found.append(layer)
+    expect(f"py:tensors[{len(found) - 1}]._parameters['weight']", layer.weight.detach().numpy())
+    for i, tensor in enumerate(found[:-1]):
         expect(f"py:tensors[{i}]", tensor.detach().numpy())
     return found
 
@@ -135,6 +139,8 @@ def outer():
         masked = np.ma.masked_less(cube, 3)
         released = memoryview(b"abc")
         released.release()
+        freed = array.array("Q", [0])
+        freed[0] = id(np.ones(3))
         extension.inspect(argument)
         later = cube
 
