@@ -24,21 +24,37 @@ Json describe() {
   Json commands = Json::array();
   for (const CommandHelp& help : command_help())
     commands.push_back({{"name", help.name}, {"help", help.brief + "\n\n" + help.details}});
-  return {{"commands", commands}, {"patterns", summarized_types()}};
+  constexpr auto kUses = std::to_array({"tensor", "standard", "guarded"});
+  Json patterns = Json::array();
+  for (const TypePattern& pattern : type_patterns())
+    patterns.push_back(Json::array({pattern.regex, kUses.at(static_cast<std::size_t>(pattern.use))}));
+  return {{"commands", commands}, {"patterns", patterns}, {"deferral", kDeferral}};
+}
+
+Json lines_of(const std::optional<std::vector<Child>>& children) {
+  if (!children) return nullptr;
+  constexpr auto kKinds = std::to_array({"value", "folder", "raw"});
+  Json lines = Json::array();
+  for (const Child& child : *children)
+    lines.push_back(
+        {child.name, child.text, child.child_count, kKinds.at(static_cast<std::size_t>(child.kind))});
+  return lines;
 }
 
 Json serve(const Json& request, const Channel& channel) {
   const std::string operation = request.at("op");
   if (operation == "describe") return describe();
   RemoteDebugger debugger(channel);
-  if (operation == "summarize") {
-    return {{"summary", or_null(summarize(session(), debugger, [&] { return debugger.subject(); }))}};
+  RemoteConsole console(channel);
+  if (operation == "inspect") {
+    const Question question{request.at("path"), request.at("texts"), request.at("stop")};
+    return {{"children",
+             lines_of(inspect(session(), debugger, console, [&] { return debugger.subject(); }, question))}};
   }
   const std::string name = request.at("name");
   const std::string line = request.at("line");
   if (operation == "complete") return {{"words", or_null(complete(session(), name, line))}};
 
-  RemoteConsole console(channel);
   const Outcome outcome = run_command(session(), debugger, console, name, line);
   return {{outcome.succeeded ? "output" : "error", outcome.text}};
 }
@@ -61,6 +77,12 @@ char* tensorloupe_call(const char* request, tensorloupe_ask ask, tensorloupe_rea
   } catch (const std::exception&) {
     return nullptr;
   }
+}
+
+bool tensorloupe_defers(std::uint64_t stop_id) try {
+  return tensorloupe::defers(tensorloupe::gdb::session(), stop_id);
+} catch (const std::exception&) {
+  return false;
 }
 
 void tensorloupe_reply(void* reply, const char* text) { *static_cast<char**>(reply) = strdup(text); }

@@ -20,4 +20,7 @@ using tensorloupe_read = void (*)(std::uint64_t address, void* destination, std:
                                                       tensorloupe_read read);
 [[gnu::visibility("default")]] void tensorloupe_reply(void* reply, const char* text);
 [[gnu::visibility("default")]] void tensorloupe_free(char* text);
+
+// Apart from the rest, because GDB may ask it for each of a million elements.
+[[gnu::visibility("default")]] bool tensorloupe_defers(std::uint64_t stop_id);
 }

@@ -139,7 +139,7 @@ Program RemoteDebugger::program() {
   if (reply.at("running")) return {.state = Program::State::Running};
   machine_ = {reply.at("little_endian") ? std::endian::little : std::endian::big, reply.at("pointer_size")};
   return {Program::State::Stopped, std::make_shared<RemoteMemory>(machine_, channel_),
-          optional_integer(reply, "local_pid"), reply.at("thread_id")};
+          optional_integer(reply, "local_pid"), reply.at("thread_id"), reply.at("live")};
 }
 
 Variable RemoteDebugger::evaluate(const std::string& expression) {

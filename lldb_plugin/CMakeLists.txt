@@ -10,6 +10,6 @@ add_front_end(tensorloupe-lldb plugin.cpp sb_console.cpp sb_debugger.cpp sb_type
 target_include_directories(tensorloupe-lldb SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
 target_link_libraries(tensorloupe-lldb PRIVATE ${CMAKE_DL_LIBS})
 
-foreach(script tensorloupe_lldb.py tensorloupe_lldb_declared.py)
+foreach(script tensorloupe_lldb.py tensorloupe_lldb_pane.py)
   configure_file(${script} "${PROJECT_BINARY_DIR}/${script}" COPYONLY)
 endforeach()

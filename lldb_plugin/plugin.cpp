@@ -9,6 +9,7 @@
 #include "core/commands/entry.h"
 #include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
+#include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_variable.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -74,14 +75,34 @@ class PlainCommand final : public lldb::SBCommandPluginInterface {
   std::string name_;
 };
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
-bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
+std::uint64_t stop_id_of(lldb::SBValue& value) {
+  lldb::SBProcess process = value.GetTarget().GetProcess();
+  return std::uint64_t{process.GetUniqueID()} << 32 | process.GetStopID(true);
+}
+
+// A variable or the result of an expression never is: there are few of them, and the user may have just
+// asked.
+bool is_deferred(lldb::SBValue& value) {
+  if (value.GetDeclaration().IsValid() || text_of(value.GetName()).starts_with('$')) return false;
+  return defers(session_of(value.GetTarget().GetDebugger()), stop_id_of(value));
+}
+
+std::optional<std::vector<Child>> children_of(lldb::SBValue& value, std::span<const std::int64_t> path,
+                                              bool with_texts) {
   const lldb::SBTarget target = value.GetTarget();
   LldbDebugger host(target, value.GetFrame());
-  const auto summary = summarize(session_of(target.GetDebugger()), host,
-                                 [&] { return variable_from(value, value.GetFrame()); });
-  if (summary) stream.Printf("%s", summary->c_str());
-  return summary.has_value();
+  LldbConsole console(target.GetDebugger());
+  return inspect(session_of(target.GetDebugger()), host, console,
+                 [&] { return variable_from(value, value.GetFrame()); },
+                 {{path.begin(), path.end()}, with_texts, stop_id_of(value)});
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
+bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
+  const auto children =
+      is_deferred(value) ? std::vector<Child>{{.text = kDeferral}} : children_of(value, {}, true);
+  if (children) stream.Printf("%s", children->front().text.c_str());
+  return children.has_value();
 } catch (const std::exception&) {
   return false;
 }
@@ -90,8 +111,11 @@ void add_summaries(lldb::SBDebugger& debugger) {
   lldb::SBTypeCategory category = debugger.CreateCategory(kCategory);
   const auto summary = lldb::SBTypeSummary::CreateWithCallback(
       write_summary, lldb::eTypeOptionCascade | lldb::eTypeOptionHideChildren);
-  for (const std::string& pattern : summarized_types())
-    category.AddTypeSummary(lldb::SBTypeNameSpecifier(pattern.c_str(), true), summary);
+  for (const TypePattern& pattern : type_patterns()) {
+    // A summary of ours on a container would replace LLDB's. Its elements find their variable by themselves.
+    if (pattern.use != TypePattern::Use::Guarded)
+      category.AddTypeSummary(lldb::SBTypeNameSpecifier(pattern.regex.c_str(), true), summary);
+  }
   enable_summaries(debugger, session_of(debugger).settings.summaries);
 }
 
@@ -131,7 +155,7 @@ namespace lldb {
   namespace plugin = tensorloupe::lldb_plugin;
   plugin::add_summaries(debugger);
   if (!plugin::import_script(debugger, "tensorloupe_lldb.py")) plugin::add_plain_commands(debugger);
-  plugin::import_script(debugger, "tensorloupe_lldb_declared.py");
+  plugin::import_script(debugger, "tensorloupe_lldb_pane.py");
   return true;
 } catch (const std::exception&) {
   return false;
@@ -148,6 +172,35 @@ extern "C" {
     add(help.name.c_str(), help.brief.c_str(), help.details.c_str());
 } catch (const std::exception&) {
   return;
+}
+
+[[gnu::visibility("default")]] void tensorloupe_list_tensor_types(void (*add)(const char* pattern)) try {
+  for (const auto& pattern : tensorloupe::type_patterns()) {
+    if (pattern.use == tensorloupe::TypePattern::Use::Tensor) add(pattern.regex.c_str());
+  }
+} catch (const std::exception&) {
+  return;
+}
+
+// `value` is the C++ object inside a Python SBValue.
+[[gnu::visibility("default")]] bool tensorloupe_defers(lldb::SBValue* value) try {
+  return tensorloupe::lldb_plugin::is_deferred(*value);
+} catch (const std::exception&) {
+  return false;
+}
+
+// False if the value is no tensor.
+[[gnu::visibility("default")]] bool tensorloupe_inspect(
+    lldb::SBValue* value, const std::int64_t* path, std::size_t depth, bool with_texts,
+    void (*add)(const char* name, const char* text, std::int64_t child_count, bool is_raw)) try {
+  const auto children = tensorloupe::lldb_plugin::children_of(*value, {path, depth}, with_texts);
+  if (!children) return false;
+  for (const tensorloupe::Child& child : *children)
+    add(child.name.c_str(), child.text.c_str(), child.child_count,
+        child.kind == tensorloupe::Child::Kind::Raw);
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 // The numbers name the command's own context, which inside a breakpoint's commands need not be the selected

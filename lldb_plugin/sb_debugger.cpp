@@ -66,6 +66,7 @@ Program LldbDebugger::program() {
                   std::nullopt};
   // LLDB says the same of a remote stub. It does rule out a core file of a process that is still alive.
   if (text_of(process.GetPluginName()) == "gdb-remote") program.local_pid = process.GetProcessID();
+  program.is_live = program.local_pid.has_value();
   program.thread_id = frame_.GetThread().GetThreadID();
   return program;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/host/text.h"
 #include "lldb_plugin/sb_type.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -33,10 +34,20 @@ void throw_if_failed(SBValue value) {
   throw Error(ErrorKind::Evaluation, reason, "");
 }
 
+// A member or an element has no declaration of its own. Only its path tells which variable it is a part of.
+lldb::SBDeclaration declaration_of_whole(SBValue value) {
+  lldb::SBStream stream;
+  if (value.GetDeclaration().IsValid() || !value.GetExpressionPath(stream)) return value.GetDeclaration();
+  const std::string path = text_of(stream.GetData());
+  const auto start = std::ranges::find_if(path, is_word_character);
+  const std::string name(start, std::find_if_not(start, path.end(), is_word_character));
+  return value.GetFrame().FindVariable(name.c_str(), lldb::eNoDynamicValues).GetDeclaration();
+}
+
 std::optional<Declaration> declaration_of(SBValue value) {
   if (value.GetValueType() != lldb::eValueTypeVariableLocal) return std::nullopt;
   const lldb::SBFrame frame = value.GetFrame();
-  const lldb::SBDeclaration declaration = value.GetDeclaration();
+  const lldb::SBDeclaration declaration = declaration_of_whole(value);
   const lldb::SBLineEntry current = frame.GetLineEntry();
   if (!declaration.IsValid() || !current.IsValid() || current.GetLine() == 0 ||
       declaration.GetFileSpec() != current.GetFileSpec()) {

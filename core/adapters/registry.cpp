@@ -142,28 +142,33 @@ std::int64_t size_of(const TypePtr& type, const Machine& machine) {
               "build with -fstandalone-debug (clang) or -femit-class-debug-always (g++)");
 }
 
-std::vector<std::string> summary_patterns() {
-  std::vector<std::string> libraries;
-  std::vector<std::string> containers;
-  std::vector<std::string> pointers;
-  for (const auto library : kLibraries) {
-    for (const Adapter& adapter : library()) {
-      if (adapter.role == Adapter::Role::Library) libraries.emplace_back(adapter.name);
-      if (adapter.role == Adapter::Role::SmartPointer)
-        pointers.emplace_back(adapter.name.substr(adapter.name.starts_with("std::") ? 5 : 0));
-      if (adapter.role == Adapter::Role::Container)
-        containers.emplace_back(adapter.name.substr(adapter.name.find("::") + 2));
+std::vector<TypePattern> type_patterns() {
+  // Those in namespace std, without it; or else the others.
+  const auto names = [](Adapter::Role role, bool in_std) {
+    std::vector<std::string> found;
+    for (const auto library : kLibraries) {
+      for (const Adapter& adapter : library()) {
+        if (adapter.role == role && adapter.name.starts_with("std::") == in_std)
+          found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
+      }
     }
-  }
+    return "(" + join(found, "|") + ")";
+  };
+  using Use = TypePattern::Use;
   const std::string standard = "std::(__[A-Za-z0-9]+::)?";
+  const std::string libraries = names(Adapter::Role::Library, false);
+  const std::string containers = standard + names(Adapter::Role::Container, true);
+  const std::string of_a_tensor = "<(const )?" + libraries + "([<, ].*)?>$";
   return {
-      fmt::format("^({})(<.+>)?( \\*)?$", join(libraries, "|")),
-      fmt::format("^({})?({})<(const )?({})([<, ].*)?>$", standard, join(pointers, "|"),
-                  join(libraries, "|")),
-      fmt::format("^{0}({1})<((const )?{0}array<)*(const )?{2}([ ,[].*)?>$", standard, join(containers, "|"),
-                  half_type_pattern()),
-      fmt::format("^(const )?{} ?(\\[[0-9]+\\])+$", half_type_pattern()),
-      fmt::format("^{}$", half_class_pattern()),
+      {"^" + libraries + "(<.+>)?( \\*)?$", Use::Tensor},
+      {"^" + names(Adapter::Role::SmartPointer, false) + of_a_tensor, Use::Tensor},
+      {"^" + standard + names(Adapter::Role::SmartPointer, true) + of_a_tensor, Use::Standard},
+      {fmt::format("^{}<((const )?{}array<)*(const )?{}([ ,[].*)?>$", containers, standard,
+                   half_type_pattern()),
+       Use::Standard},
+      {fmt::format("^(const )?{} ?(\\[[0-9]+\\])+$", half_type_pattern()), Use::Standard},
+      {fmt::format("^{}$", half_class_pattern()), Use::Standard},
+      {"^" + containers + of_a_tensor, Use::Guarded},
   };
 }
 

@@ -28,7 +28,17 @@ Reading behind_pointer(const Value& pointee);
 // Throws if neither the debug info nor an adapter knows it.
 std::int64_t size_of(const TypePtr& type, const Machine& machine);
 
-// Regular expressions, valid for POSIX and Python alike, for the type names that get a summary.
-std::vector<std::string> summary_patterns();
+// A regular expression, valid for POSIX and Python alike, for names of types that a front end should ask
+// about.
+struct TypePattern {
+  enum class Use : std::uint8_t {
+    Tensor,    // A library's type.
+    Standard,  // Also gets a summary, but LLDB needs its own children for `v[1]` and `p->x`.
+    Guarded,   // A container of tensors. It gets only a mark, before it is constructed.
+  };
+  std::string regex;
+  Use use;
+};
+std::vector<TypePattern> type_patterns();
 
 }  // namespace tensorloupe

@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "core/commands/pane.h"
 #include "core/commands/styles.h"
-#include "core/commands/summary.h"
 #include "core/format/summary_text.h"
+#include "core/host/frugal_memory.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {
+
+// For one summary, over a remote link.
+constexpr std::int64_t kRemoteReads = 24;
+constexpr std::int64_t kRemoteScanBytes = 2048;
 
 Error unexpected(const std::exception& exception) {
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr)
@@ -32,11 +37,10 @@ std::vector<CommandHelp> command_help() {
   return help;
 }
 
-std::vector<std::string> summarized_types() { return summary_patterns(); }
-
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line) {
   try {
+    session.stop->renew_budget();
     const Command& command = command_named(name);
     Arguments arguments(line, command.options());
     Evaluator evaluator(debugger, session.settings);
@@ -50,19 +54,40 @@ Outcome run_command(Session& session, Debugger& debugger, Console& console, std:
   }
 }
 
-std::optional<std::string> summarize(const Session& session, Debugger& debugger,
-                                     const std::function<Variable()>& variable) {
-  if (!session.settings.summaries) return std::nullopt;
+std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debugger, Console& console,
+                                          const std::function<Variable()>& variable,
+                                          const Question& question) {
+  const Settings& settings = session.settings;
+  if (!settings.summaries) return std::nullopt;
+  Stop& stop = *session.stop;
+  const auto start = Stop::Clock::now();
+  stop.enter(question.stop_id, start);
+
+  bool is_remote = false;
+  const auto find = [&] {
+    const Program program = debugger.program();
+    std::shared_ptr<Memory> memory = program_memory(program, settings.direct_read, stop.locality());
+    is_remote = program.is_live && stop.locality()->process(program) == nullptr;
+    if (is_remote)
+      memory = frugal_memory(memory, question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
+    return Evaluator(debugger, settings, memory).value_of(variable());
+  };
+  const auto may_scan = [&](Address address, std::int64_t bytes) {
+    return (!is_remote || bytes <= kRemoteScanBytes) && stop.may_scan(address, bytes, settings);
+  };
+  std::optional<std::vector<Child>> children;
   try {
-    Evaluator evaluator(debugger, session.settings);
-    evaluator.memory();
-    return summary_of(evaluator.value_of(variable()), session.settings);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::NotATensor) return std::nullopt;
-    return summary_text(error);
+    children = Pane(settings, console, may_scan).children(find, question);
   } catch (const std::exception& exception) {
-    return summary_text(unexpected(exception));
+    children = {{"[tensor]", summary_text(unexpected(exception))}};
   }
+  stop.charge(start);
+  return children;
+}
+
+bool defers(const Session& session, std::uint64_t stop_id) {
+  session.stop->enter(stop_id);
+  return session.settings.summaries && session.stop->is_out_of_time(session.settings);
 }
 
 }  // namespace tensorloupe

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "core/adapters/registry.h"
+#include "core/commands/child.h"
 #include "core/commands/session.h"
 #include "core/host/console.h"
 #include "core/host/debugger.h"
@@ -16,9 +18,6 @@ struct CommandHelp {
 };
 std::vector<CommandHelp> command_help();
 
-// The types whose values `summarize` wants to see: see `summary_patterns`.
-std::vector<std::string> summarized_types();
-
 struct Outcome {
   bool succeeded = false;
   std::string text;  // The output; or the error, on one line without a newline.
@@ -26,9 +25,16 @@ struct Outcome {
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line);
 
+// The summary of a value whose type is among `type_patterns`, or some of the lines under it.
 // Absent if the debugger should show the value in its own way. `variable` may throw as `evaluate` does.
-std::optional<std::string> summarize(const Session& session, Debugger& debugger,
-                                     const std::function<Variable()>& variable);
+std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debugger, Console& console,
+                                          const std::function<Variable()>& variable,
+                                          const Question& question);
+
+// Whether the summaries of this stop have used up their time. It costs next to nothing. A front end then
+// shows kDeferral for an element or a member, and gives it the one child of the empty path.
+bool defers(const Session& session, std::uint64_t stop_id);
+inline constexpr const char* kDeferral = "<not read: too many tensors at once; expand it, or ask again>";
 
 // The whole words that could replace the last word of `line`, in which the cursor stands. Absent if that word
 // is part of an expression, which is the debugger's to complete.

@@ -11,7 +11,9 @@ namespace tensorloupe {
 // a path, and for what we cannot do ourselves: its own `v[i]` or `p->w` might call into the program.
 class Evaluator {
  public:
-  Evaluator(Debugger& debugger, const Settings& settings) : debugger_(debugger), settings_(settings) {}
+  // With no `memory`, it takes the program's at the first need.
+  Evaluator(Debugger& debugger, const Settings& settings, std::shared_ptr<Memory> memory = nullptr)
+      : debugger_(debugger), settings_(settings), memory_(std::move(memory)) {}
 
   // Throws if there is no stopped program.
   const std::shared_ptr<Memory>& memory();

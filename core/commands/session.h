@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/commands/settings.h"
+#include "core/commands/stop.h"
 
 namespace tensorloupe {
 
@@ -12,10 +12,11 @@ struct Operand {
   Arguments options;  // Only the view options count.
 };
 
-// What one debugger remembers between commands. Nothing in it comes from the program, so nothing goes stale.
+// What one debugger remembers between commands. No value in it comes from the program, so none goes stale.
 struct Session {
   Settings settings;
   std::map<std::string, Operand, std::less<>> views;
+  std::shared_ptr<Stop> stop = std::make_shared<Stop>();
 };
 
 }  // namespace tensorloupe

@@ -22,6 +22,8 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"summaries", &Settings::summaries, "show one line wherever the debugger shows a tensor"},
     {"summary-bytes", Number{&Settings::summary_bytes, 0, std::int64_t{1} << 28},
      "the most that a summary reads for its statistics"},
+    {"summary-time", Number{&Settings::summary_time, 0, 3600000},
+     "milliseconds for all the summaries in one burst"},
     {"direct-read", &Settings::direct_read, "read a local process without the debugger's help"},
     {"threads", Number{&Settings::threads, 0, 64}, "for a scan; 0 is one for each CPU, up to 16"},
 });

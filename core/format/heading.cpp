@@ -8,12 +8,16 @@
 namespace tensorloupe {
 namespace {
 
+Shape byte_strides(const TensorView& view) {
+  Shape strides;
+  for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
+  return strides;
+}
+
 std::string layout_text(const TensorView& view) {
   if (view.is_contiguous(Order::C)) return "contiguous";
   if (view.is_contiguous(Order::F)) return "column-major";
-  Shape strides;
-  for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
-  return "byte strides " + list_text(strides);
+  return "byte strides " + list_text(byte_strides(view));
 }
 
 // A template's arguments can run on for lines, and JSON has them all.
@@ -47,6 +51,11 @@ std::string heading_line(const Heading& heading) {
 
 std::string note_line(const Heading& heading) {
   return heading.note.empty() ? "" : "note: " + heading.note + "\n";
+}
+
+std::string strides_text(const TensorView& view) {
+  const std::string_view encoding = view.memory()->encoding();
+  return encoding.empty() ? list_text(byte_strides(view)) + " bytes" : std::string(encoding);
 }
 
 }  // namespace tensorloupe

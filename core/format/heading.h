@@ -26,4 +26,7 @@ std::string heading_line(const Heading& heading);
 // "note: ...\n", or nothing.
 std::string note_line(const Heading& heading);
 
+// "[192, 2] bytes", or "packed".
+std::string strides_text(const TensorView& view);
+
 }  // namespace tensorloupe

@@ -24,6 +24,20 @@ std::string sparkline(const std::vector<std::int64_t>& counts, bool unicode) {
   return line;
 }
 
+std::string place(const TensorView& view, std::int64_t index) {
+  return list_text(unravel(index, view.shape()));
+}
+
+// "96 of 768 (12.5%), first at [6, 0]"
+std::string count_text(const TensorView& view, std::int64_t count, std::optional<std::int64_t> first) {
+  return fmt::format("{} of {} ({}){}", count, view.element_count(), share_text(count, view.element_count()),
+                     first ? ", first at " + place(view, *first) : "");
+}
+
+std::string element_text(const TensorView& view, const Element& element, int precision) {
+  return brief(element.value, precision) + " at " + place(view, element.index);
+}
+
 class Report {
  public:
   Report(const TensorView& view, const Statistics& statistics, const StatisticsStyle& style)
@@ -55,18 +69,12 @@ class Report {
     text_ += fmt::format("  {:<6} {}\n", label, content);
   }
 
-  std::string place(std::int64_t index) const { return list_text(unravel(index, view_.shape())); }
-
-  std::string share(std::int64_t count) const {
-    return fmt::format("{} of {} ({})", count, tally_.count, share_text(count, tally_.count));
-  }
-
   // Each kind of trouble gets a row of its own, and the rest share one.
   void write_counts() {
     std::string others;
     const auto write = [&](std::string_view label, std::int64_t count, std::optional<std::int64_t> first) {
       if (first) {
-        row(label, fmt::format("{}, first at {}", share(count), place(*first)));
+        row(label, count_text(view_, count, first));
       } else if (!view_.dtype().is_integer()) {
         others += fmt::format("    {} 0", label);
       }
@@ -74,7 +82,7 @@ class Report {
     write("NaN", tally_.nan, tally_.first_nan);
     write("+Inf", tally_.posinf, tally_.first_posinf);
     write("-Inf", tally_.neginf, tally_.first_neginf);
-    row("zeros", share(tally_.zeros) + others);
+    row("zeros", count_text(view_, tally_.zeros, std::nullopt) + others);
   }
 
   void write_measures() {
@@ -90,9 +98,8 @@ class Report {
           fmt::format("  over the {} finite value{}:\n", tally_.finite(), tally_.finite() == 1 ? "" : "s");
     }
     const std::string by_magnitude = dtype.kind == NumberKind::Complex ? "    (by magnitude)" : "";
-    row("min",
-        fmt::format("{} at {}    max {} at {}{}", brief(tally_.min->value, fine_), place(tally_.min->index),
-                    brief(tally_.max->value, fine_), place(tally_.max->index), by_magnitude));
+    row("min", fmt::format("{}    max {}{}", element_text(view_, *tally_.min, fine_),
+                           element_text(view_, *tally_.max, fine_), by_magnitude));
     std::string moments = fmt::format("{}    std {}    sum {}    l2 {}", brief(*mean, fine_),
                                       brief(*deviation, style_.precision), brief(tally_.sum(dtype), fine_),
                                       brief(tally_.l2(), style_.precision));
@@ -133,6 +140,26 @@ std::string statistics_text(const Heading& heading, const Statistics& statistics
   if (statistics.along && statistics.tally.count != 0)
     text += axis_table(heading.view, *statistics.along, style.precision);
   return text + note_line(heading);
+}
+
+std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision) {
+  const auto counted = [&](std::int64_t count, std::optional<std::int64_t> first) {
+    return count == 0 ? "0" : count_text(view, count, first);
+  };
+  std::vector<std::string> texts{
+      counted(tally.nan, tally.first_nan), counted(tally.posinf, tally.first_posinf),
+      counted(tally.neginf, tally.first_neginf), counted(tally.zeros, std::nullopt)};
+  const auto mean = tally.mean(view.dtype());
+  const auto deviation = tally.standard_deviation();
+  if (tally.min && tally.max && mean && deviation) {
+    const int fine = precision_to_tell_apart(tally.min->value, tally.max->value, precision);
+    for (const std::string& text :
+         {element_text(view, *tally.min, fine), element_text(view, *tally.max, fine), brief(*mean, fine),
+          brief(*deviation, precision), brief(tally.sum(view.dtype()), fine), brief(tally.l2(), precision)})
+      texts.push_back(text + (tally.finite() == tally.count ? "" : " (of the finite values)"));
+  }
+  texts.resize(kMeasureLabels.size(), "no value is finite");
+  return texts;
 }
 
 }  // namespace tensorloupe

@@ -14,4 +14,9 @@ struct StatisticsStyle {
 std::string statistics_text(const Heading& heading, const Statistics& statistics,
                             const StatisticsStyle& style);
 
+// For a variable pane: a text for each of the labels.
+inline constexpr auto kMeasureLabels = std::to_array<std::string_view>(
+    {"NaN", "+Inf", "-Inf", "zeros", "min", "max", "mean", "std", "sum", "l2"});
+std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision);
+
 }  // namespace tensorloupe

@@ -17,6 +17,9 @@ struct Program {
 
   // The selected thread, as the target's kernel numbers it.
   std::int64_t thread_id = 0;
+
+  // False for a core file. A live process that is not proven to be local is taken for a remote one.
+  bool is_live = false;
 };
 
 // Where the frame stands in relation to an automatic variable. All lines are in one file.

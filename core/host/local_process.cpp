@@ -91,26 +91,6 @@ std::optional<Address> random_bytes_address(std::int64_t pid, Machine machine) {
   return std::nullopt;
 }
 
-struct Mapping {
-  Address begin;
-  Address end;
-  bool readable = false;
-  bool executable = false;
-};
-
-// A line starts "55d0c000-55d0d000 r-xp".
-std::optional<Mapping> parse_mapping(const std::string& line) {
-  Mapping mapping;
-  const char* const last = line.data() + line.size();
-  const char* at = std::from_chars(line.data(), last, mapping.begin.value, 16).ptr;
-  if (at == last || *at != '-') return std::nullopt;
-  at = std::from_chars(at + 1, last, mapping.end.value, 16).ptr;
-  if (last - at < 4) return std::nullopt;
-  mapping.readable = at[1] == 'r' || at[2] == 'w';
-  mapping.executable = at[3] == 'x';
-  return mapping;
-}
-
 }  // namespace
 
 std::optional<LocalProcess> LocalProcess::prove(std::int64_t pid, Memory& debugger_memory) {
@@ -118,7 +98,7 @@ std::optional<LocalProcess> LocalProcess::prove(std::int64_t pid, Memory& debugg
   const std::optional<Address> address = random_bytes_address(pid, debugger_memory.machine());
   if (!address) return std::nullopt;
 
-  const LocalProcess process(pid, debugger_memory.machine());
+  LocalProcess process(pid, debugger_memory.machine());
   std::array<std::byte, 16> expected{};
   std::array<std::byte, 16> found{};
   std::ifstream memory = proc_file(pid, "mem");
@@ -128,23 +108,41 @@ std::optional<LocalProcess> LocalProcess::prove(std::int64_t pid, Memory& debugg
   return process;
 }
 
-std::optional<LocalProcess::Survey> LocalProcess::survey(Range range) const {
+// A line starts "55d0c000-55d0d000 r-xp".
+void LocalProcess::list_mappings() {
+  mappings_.clear();
   std::ifstream maps = proc_file(pid_, "maps");
-  std::optional<Survey> result;
-  Address covered = range.begin;
   for (std::string line; std::getline(maps, line);) {
-    const std::optional<Mapping> mapping = parse_mapping(line);
-    if (!mapping) return std::nullopt;
-    if (!result) result.emplace();
-    if (mapping->end <= covered) continue;
-    if (mapping->begin > covered) break;
-    if (!mapping->readable) return Survey{Fault{covered, Fault::Reason::Protected}};
-    result->executable |= mapping->executable;
-    covered = mapping->end;
+    Mapping& mapping = mappings_.emplace_back();
+    const char* const last = line.data() + line.size();
+    const char* at = std::from_chars(line.data(), last, mapping.begin.value, 16).ptr;
+    if (at == last || *at != '-') return mappings_.clear();
+    at = std::from_chars(at + 1, last, mapping.end.value, 16).ptr;
+    if (last - at < 4) return mappings_.clear();
+    mapping.readable = at[1] == 'r' || at[2] == 'w';
+    mapping.executable = at[3] == 'x';
+  }
+}
+
+std::optional<LocalProcess::Survey> LocalProcess::survey_listed(Range range) const {
+  if (mappings_.empty()) return std::nullopt;
+  Survey result;
+  Address covered = range.begin;
+  for (auto next = std::ranges::upper_bound(mappings_, covered, {}, &Mapping::end);
+       next != mappings_.end() && next->begin <= covered; ++next) {
+    if (!next->readable) return Survey{Fault{covered, Fault::Reason::Protected}};
+    result.executable |= next->executable;
+    covered = next->end;
     if (covered >= range.end()) return result;
   }
-  if (result) result->fault = Fault{covered};
+  result.fault = Fault{covered};
   return result;
+}
+
+std::optional<LocalProcess::Survey> LocalProcess::survey(Range range) {
+  if (const auto known = survey_listed(range); known && !known->fault) return known;
+  list_mappings();
+  return survey_listed(range);
 }
 
 std::shared_ptr<Memory> LocalProcess::memory() const {

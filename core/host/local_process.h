@@ -19,14 +19,26 @@ class LocalProcess {
   };
 
   // Checks `range` against the process's mappings. Absent if they cannot be listed.
-  std::optional<Survey> survey(Range range) const;
+  // They are listed once, and again before a fault is reported.
+  std::optional<Survey> survey(Range range);
 
   // Reads without the debugger, from any thread.
   std::shared_ptr<Memory> memory() const;
 
  private:
+  struct Mapping {
+    Address begin;
+    Address end;
+    bool readable = false;
+    bool executable = false;
+  };
+
   LocalProcess(std::int64_t pid, Machine machine) : pid_(pid), machine_(machine) {}
 
+  void list_mappings();
+  std::optional<Survey> survey_listed(Range range) const;
+
+  std::vector<Mapping> mappings_;
   std::int64_t pid_;
   Machine machine_;
 };

@@ -1,6 +1,5 @@
 #include "core/host/program_memory.h"
 
-#include "core/host/local_process.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -8,23 +7,23 @@ namespace {
 
 class LiveMemory final : public Memory {
  public:
-  LiveMemory(std::shared_ptr<Memory> debugger_memory, std::int64_t pid, bool direct_read)
-      : Memory(debugger_memory->machine()),
-        debugger_memory_(std::move(debugger_memory)),
-        pid_(pid),
+  LiveMemory(const Program& program, std::shared_ptr<Locality> locality, bool direct_read)
+      : Memory(program.memory->machine()),
+        program_(program),
+        locality_(std::move(locality)),
         direct_read_(direct_read) {}
 
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    return debugger_memory_->read(address, destination);
+    return program_.memory->read(address, destination);
   }
 
   // The mappings are checked even with direct reads off: a debugger reads through page protection, and
   // would hand us zeros for a guard page or for GPU memory.
   std::shared_ptr<Memory> open(Range range) override {
-    const auto process = LocalProcess::prove(pid_, *debugger_memory_);
-    if (!process) return debugger_memory_->open(range);
+    LocalProcess* const process = locality_->process(program_);
+    if (process == nullptr) return program_.memory->open(range);
     const auto survey = process->survey(range);
-    if (!survey) return debugger_memory_->open(range);
+    if (!survey) return program_.memory->open(range);
     if (survey->fault) throw outside_mapping(range, *survey->fault);
 
     // Code may hold breakpoint instructions, which only the debugger can hide.
@@ -32,7 +31,7 @@ class LiveMemory final : public Memory {
       auto direct = process->memory();
       if (!direct->probe_ends(range)) return direct;
     }
-    return debugger_memory_->open(range);
+    return program_.memory->open(range);
   }
 
  private:
@@ -45,14 +44,21 @@ class LiveMemory final : public Memory {
             "check the shape, the strides and the dtype"};
   }
 
-  std::shared_ptr<Memory> debugger_memory_;
-  std::int64_t pid_;
+  Program program_;
+  std::shared_ptr<Locality> locality_;
   bool direct_read_;
 };
 
 }  // namespace
 
-std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read) {
+LocalProcess* Locality::process(const Program& program) {
+  if (!is_settled_ && program.local_pid) process_ = LocalProcess::prove(*program.local_pid, *program.memory);
+  is_settled_ = true;
+  return process_ ? &*process_ : nullptr;
+}
+
+std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read,
+                                       std::shared_ptr<Locality> locality) {
   if (program.state == Program::State::Absent) {
     throw Error(ErrorKind::NoProcess, "there is no process",
                 "run the program to a breakpoint, or load a core file");
@@ -61,7 +67,7 @@ std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read)
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
   }
   if (!program.local_pid) return program.memory;
-  return std::make_shared<LiveMemory>(program.memory, *program.local_pid, direct_read);
+  return std::make_shared<LiveMemory>(program, std::move(locality), direct_read);
 }
 
 }  // namespace tensorloupe

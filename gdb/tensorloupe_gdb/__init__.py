@@ -8,6 +8,7 @@ from .commands import register_command
 from .core import Core
 from .host import Host
 from .printer import PrinterLookup
+from .stops import STOPS
 
 
 @functools.lru_cache(maxsize=None)
@@ -17,4 +18,5 @@ def install(library_path: str) -> None:
     description = core.call({"op": "describe"}, Host())
     for command in description["commands"]:
         register_command(core, command["name"], command["help"])
-    PrinterLookup(core, description["patterns"]).register()
+    STOPS.connect()
+    PrinterLookup(core, description["patterns"], description["deferral"]).register()

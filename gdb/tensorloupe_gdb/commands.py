@@ -6,6 +6,7 @@ import gdb
 
 from .core import Core
 from .host import Host
+from .stops import STOPS
 
 
 def register_command(core: Core, name: str, help_text: str) -> None:
@@ -21,6 +22,7 @@ class _Command(gdb.Command):  # type: ignore[misc]
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
+        STOPS.on_change()
         try:
             gdb.write(self._core.call({"op": "run", "name": self._name, "line": argument}, Host())["output"])
         except KeyboardInterrupt:

@@ -31,6 +31,9 @@ class Core:
         self._library.tensorloupe_reply.restype = None
         self._library.tensorloupe_free.argtypes = [ctypes.c_void_p]
         self._library.tensorloupe_free.restype = None
+        self.defers = self._library.tensorloupe_defers
+        self.defers.argtypes = [ctypes.c_uint64]
+        self.defers.restype = ctypes.c_bool
 
     def call(self, request: dict[str, Any], host: Host) -> Any:
         """Returns the core's reply. Raises gdb.GdbError if that is an error."""

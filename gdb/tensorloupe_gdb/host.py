@@ -53,6 +53,7 @@ class Host:
             "little_endian": values.byte_order() == "little",
             "pointer_size": gdb.Value(0).type.pointer().sizeof,
             "local_pid": inferior.pid if connection and connection.type == "native" else None,
+            "live": connection is not None and connection.type != "core",
             "thread_id": thread.ptid[1],
         }
 

@@ -1,4 +1,4 @@
-"""Summaries, as a GDB pretty-printer."""
+"""Decides which values get one of our pretty-printers."""
 
 from __future__ import annotations
 
@@ -8,18 +8,12 @@ import re
 import gdb
 
 from .core import Core
-from .host import Host
+from .declarations import is_local
+from .pane import HANDLES, Listing, Printer, declined, deferred
+from .stops import STOPS
 from .types import RECORD_CODES, REFERENCE_CODES, canonical_name
 
 _CANDIDATE_CODES = (*RECORD_CODES, gdb.TYPE_CODE_ARRAY)
-
-
-class _Printer:
-    def __init__(self, summary: str) -> None:
-        self._summary = summary
-
-    def to_string(self) -> str:
-        return self._summary
 
 
 class PrinterLookup:
@@ -27,36 +21,51 @@ class PrinterLookup:
 
     name = "tensorloupe"
 
-    def __init__(self, core: Core, patterns: list[str]) -> None:
+    def __init__(self, core: Core, patterns: list[list[str]], deferral: str) -> None:
         self.enabled = True
         self._core = core
-        self._matches = functools.lru_cache(maxsize=4096)(re.compile("|".join(patterns)).match)
+        self._patterns = patterns
+        self._deferral = deferral
+        self._use_of = functools.lru_cache(maxsize=4096)(self._match)
 
-    def __call__(self, value: gdb.Value) -> _Printer | None:
+    def _match(self, type_name: str) -> str | None:
+        return next((use for pattern, use in self._patterns if re.match(pattern, type_name)), None)
+
+    def __call__(self, value: gdb.Value) -> Printer | None:
         type_ = value.type.strip_typedefs()
+        if type_.code == gdb.TYPE_CODE_INT:
+            return HANDLES.printer(value)
         # GDB would ask again about what a reference refers to, but not if that type is only declared.
         if type_.code in REFERENCE_CODES:
             type_ = type_.target().strip_typedefs()
         if type_.code == gdb.TYPE_CODE_PTR:
             return self._for_pointer(value, type_.target().strip_typedefs())
-        if type_.code not in _CANDIDATE_CODES or not self._matches(canonical_name(type_)):
-            return None
-        return self._printer(value, "")
+        return self._printer(value, canonical_name(type_), "") if type_.code in _CANDIDATE_CODES else None
 
-    def _for_pointer(self, value: gdb.Value, target: gdb.Type) -> _Printer | None:
-        if target.code not in RECORD_CODES or not self._matches(canonical_name(target) + " *"):
+    def _for_pointer(self, value: gdb.Value, target: gdb.Type) -> Printer | None:
+        name = canonical_name(target) + " *" if target.code in RECORD_CODES else None
+        if name is None or self._use_of(name) is None:
             return None
         try:
-            address = int(
-                value.referenced_value() if value.type.strip_typedefs().code in REFERENCE_CODES else value
-            )
+            is_reference = value.type.strip_typedefs().code in REFERENCE_CODES
+            address = int(value.referenced_value() if is_reference else value)
         except gdb.error:  # Optimized out, or unreadable.
             return None
-        return self._printer(value, f"{address:#x} ") if address else None
+        return self._printer(value, name, f"{address:#x} ") if address else declined(value)
 
-    def _printer(self, value: gdb.Value, prefix: str) -> _Printer | None:
-        summary = self._core.call({"op": "summarize"}, Host(value))["summary"]
-        return None if summary is None else _Printer(prefix + summary)
+    def _printer(self, value: gdb.Value, type_name: str, prefix: str) -> Printer | None:
+        use = self._use_of(type_name)
+        if use is None:
+            return None
+        if self._core.defers(STOPS.current()) and not is_local(value):
+            return None if use == "guarded" else deferred(self._core, value, prefix + self._deferral)
+        listing = Listing(self._core, value)
+        lines = listing.lines(with_texts=True)
+        if not lines:
+            return declined(value)
+        # A container gets only the mark. Its children are for another printer, once it is constructed.
+        mark = lines[0].text
+        return Printer(lambda: mark) if use == "guarded" else listing.printer(0, prefix)
 
     def register(self) -> None:
         gdb.pretty_printers.insert(0, self)

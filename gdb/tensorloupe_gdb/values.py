@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import gdb
 
+from .declarations import declaration
 from .types import INTEGER_CODES, REFERENCE_CODES, TypeTable, bare
 
 
@@ -17,12 +17,12 @@ def byte_order() -> Literal["little", "big"]:
 
 def describe(value: gdb.Value, types: TypeTable) -> dict[str, Any] | None:
     """None if the value is optimized out."""
-    declaration = _declaration(value)
+    declared = declaration(value)
     if bare(value.type).code in REFERENCE_CODES:
         if value.is_optimized_out:
             return None
         value = value.referenced_value()
-    description = {"type": types.handle(value.type), "declaration": declaration}
+    description = {"type": types.handle(value.type), "declaration": declared}
     # Their addresses mislead: a bit-field has that of its word, and GDB gives `p + 1` that of `p`.
     if bare(value.type).code in (*INTEGER_CODES, gdb.TYPE_CODE_PTR):
         if value.is_optimized_out or _is_synthetic_pointer(value):
@@ -48,42 +48,3 @@ def _bytes(value: gdb.Value) -> list[int | None]:
     array = value.cast(gdb.lookup_type("unsigned char").array(size - 1))
     elements = (array[i] for i in range(size))
     return [None if element.is_optimized_out else int(element) for element in elements]
-
-
-def _locals(frame: gdb.Frame) -> Iterator[gdb.Symbol]:
-    block = frame.block()
-    while block is not None:
-        yield from (symbol for symbol in block if symbol.is_variable and symbol.needs_frame)
-        block = None if block.function else block.superblock
-
-
-def _declaration(value: gdb.Value) -> dict[str, int] | None:
-    """A gdb.Value does not know its variable, so this looks among those declared from the current line on."""
-    try:
-        frame = gdb.selected_frame()
-        place = frame.find_sal()
-        if place.symtab is None:
-            return None
-        lines = [
-            symbol.line
-            for symbol in _locals(frame)
-            if symbol.line >= place.line
-            and symbol.type == value.type
-            and symbol.symtab.fullname() == place.symtab.fullname()
-            and _is_same_object(symbol.value(frame), value)
-        ]
-    except RuntimeError:  # No frame, or no debug info for it.
-        return None
-    if not lines:
-        return None
-    previous = gdb.find_pc_line(frame.pc() - 1)
-    in_same_file = previous.symtab is not None and previous.symtab.fullname() == place.symtab.fullname()
-    return {
-        "line": min(lines),
-        "current_line": place.line,
-        "previous_line": previous.line if in_same_file else 0,
-    }
-
-
-def _is_same_object(left: gdb.Value, right: gdb.Value) -> bool:
-    return left.address is not None and right.address is not None and int(left.address) == int(right.address)

@@ -6,6 +6,7 @@ import re
 import statistics
 from pathlib import Path
 
+import panes
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
 
@@ -97,6 +98,18 @@ def main():
             debugger.run(f"{debugger.python_command} exec(open('{BASELINE}').read())")
             for name in memory:
                 scan(debugger, name, max(memory.values()))
+
+    print()
+    row("client", "case", "without", "with", "extra", "target")
+    row(*["---"] * 6)
+    for name, case, without, with_us, most in panes.rows():
+        extra = with_us - without
+        row(
+            name,
+            case,
+            *(f"{ms:.0f} ms" for ms in (without, with_us, extra)),
+            verdict(f"{most} ms", extra < most) if most else "",
+        )
 
 
 if __name__ == "__main__":

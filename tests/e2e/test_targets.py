@@ -1,5 +1,6 @@
 """How memory is reached: directly, through the debugger, from a core file, or through a stub."""
 
+import contextlib
 import re
 import subprocess
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from debuggers import DEBUGGERS, Gdb, Lldb, environment
 from oracle import check_tensor, read_expectations
-from programs import DEBIAN_TORCH, GCC, Program
+from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, Program
 
 CONTAINERS = Program("containers")
 TORCH = Program("torch", GCC, DEBIAN_TORCH)
@@ -69,11 +70,11 @@ def test_libtorch_in_a_core_file(tmp_path):
             check_tensor(debugger, "v[i][0, :]", *expected["v[i][0, :]"])
 
 
-@pytest.mark.parametrize("kind", DEBUGGERS)
-def test_a_remote_target(kind):
-    with kind(CONTAINERS) as debugger:
+@contextlib.contextmanager
+def remote(kind, program):
+    with kind(program) as debugger:
         server = subprocess.Popen(
-            [*debugger.server_command, CONTAINERS.path],
+            [*debugger.server_command, program.path],
             env=environment(ORACLE=str(debugger.oracle_path)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -83,11 +84,65 @@ def test_a_remote_target(kind):
             try:
                 debugger.connect(server.stdout)
                 debugger.continue_to("main")
-                check_tensor(debugger, "wide", *read_expectations(debugger.oracle_path)["wide"])
-                assert "cannot read memory at" in debugger.error("tensor-stats wild[:4]")
+                yield debugger
                 debugger.run("kill")
             finally:
                 server.kill()
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_a_remote_target(kind):
+    with remote(kind, CONTAINERS) as debugger:
+        check_tensor(debugger, "wide", *read_expectations(debugger.oracle_path)["wide"])
+        assert "cannot read memory at" in debugger.error("tensor-stats wild[:4]")
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_a_remote_summary_takes_few_round_trips(kind, tmp_path):
+    with remote(kind, Program("pane", GCC, DEBIAN_EIGEN)) as debugger:
+        debugger.show("mine")
+        for name, summary in [
+            ("halves", "float16[2, 3] NaN=1 [0.2798, 1, nan, -4, 0, 8]"),
+            ("wide", "float32[300, 300] [1, 1, 1, ..., 1, 1, 1]"),
+        ]:
+            log = tmp_path / name
+            if kind is Gdb:
+                commands = (
+                    f"set logging file {log}",
+                    "set logging debugredirect on",
+                    "set logging enabled on",
+                    "set debug remote on",
+                )
+                ending = ("set debug remote off", "set logging enabled off")
+            else:
+                commands, ending = (
+                    (f"log enable gdb-remote packets -f {log}",),
+                    ("log disable gdb-remote packets",),
+                )
+            for command in commands:
+                debugger.run(command)
+            shown = debugger.run(f"{debugger.show_command} {name}")
+            for command in ending:
+                debugger.run(command)
+            assert f"{summary}\n" in shown
+            assert (
+                1
+                <= len(
+                    re.findall(
+                        r"(?m)^(?!.*history).*packet: \$[mx][0-9a-f]+,",
+                        shown + log.read_text(errors="replace"),
+                    )
+                )
+                <= 12
+            )
+
+
+@pytest.mark.parametrize(
+    ("program", "name"), [(TORCH, "t"), (Program("marian"), "node")], ids=["torch", "marian"]
+)
+def test_real_headers_fit_in_the_remote_budget(program, name):
+    with remote(Gdb, program) as gdb:
+        assert " min=-9 max=15.25 " in gdb.show(name)
 
 
 def test_naming_a_tensor_runs_nothing_in_the_program(tmp_path):

@@ -108,7 +108,7 @@ def test_a_tensor_whose_type_is_only_declared(program):
             check_tensor(both, operand, expected, "int64")
         # Having met the array, LLDB calls no summary for this type any more.
         assert "[tensor]" not in lldb.show("pair")
-        assert re.search(r"\[tensor\] = 0x\w+ int64\[2, 2, 3\] min=0 max=11 ", lldb.show("t"))
+        assert re.search(r"\[tensor\] = int64\[2, 2, 3\] min=0 max=11 ", lldb.show("t"))
 
         # LLDB 19's own formatters crash on the callee's arguments, with or without tensorloupe.
         lldb.run("type category disable cplusplus")

@@ -1,0 +1,237 @@
+"""The tree under a tensor, as pretty-printers.
+
+A child must be a gdb.Value, and a row of a tensor is none. So each line is a handle: a number of a type that
+no program's value has, which our own printer look-up resolves.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple
+
+import gdb
+
+from .core import Core
+from .host import Host
+from .outlines import OUTLINES
+from .stops import STOPS
+from .types import RECORD_CODES, REFERENCE_CODES, bare
+
+# From GDB 14, this base tells the DAP server that it may ask for `num_children`.
+_Base: Any = getattr(gdb, "ValuePrinter", object)
+
+# A place is known by the names of the lines that lead to it, as GDB knows it.
+_ROOT = ("[tensor]",)
+
+
+class Line(NamedTuple):
+    name: str
+    text: str
+    child_count: int
+    kind: str
+
+
+class Child(NamedTuple):
+    name: str
+    has_children: bool
+    value: Callable[[], gdb.Value]
+
+
+def place_of(value: gdb.Value) -> Hashable:
+    return str(value.type), None if value.address is None else int(value.address)
+
+
+class Listing:
+    """The core's lines at one path. Their texts are read together, and only once one of them is shown."""
+
+    def __init__(
+        self, core: Core, value: gdb.Value, path: tuple[int, ...] = (), names: tuple[str, ...] = ()
+    ) -> None:
+        self._names = names
+        self._core = core
+        self._value = value
+        self._path = path
+        self._lines: list[Line] | None = None
+        self._state = (-1, False)
+
+    def lines(self, with_texts: bool) -> list[Line] | None:
+        """None if the value is no tensor."""
+        if self._state not in ((STOPS.revision, True), (STOPS.revision, with_texts)):
+            request = {"op": "inspect", "path": self._path, "texts": with_texts, "stop": STOPS.current()}
+            reply = self._core.call(request, Host(self._value))["children"]
+            self._lines = None if reply is None else [Line(*line) for line in reply]
+            self._state = (STOPS.revision, with_texts)
+        return self._lines
+
+    def printer(self, position: int, prefix: str = "") -> Printer:
+        def text() -> str:
+            lines = self.lines(with_texts=True) or []
+            return prefix + lines[position].text if position < len(lines) else ""
+
+        lines = self.lines(with_texts=False) or []
+        names = (*self._names, lines[position].name if position < len(lines) else "")
+        if position >= len(lines) or lines[position].kind == "raw":
+            return Parent(
+                self._value, names, lambda: "", None, lambda: list(_members(self._value)), has_summary=False
+            )
+        line = lines[position]
+        if line.child_count == 0:
+            return Printer(text)
+        below = Listing(self._core, self._value, (*self._path, position), names)
+        return Parent(
+            self._value, names, text, line.child_count, below.children, has_summary=line.kind == "value"
+        )
+
+    def children(self) -> list[Child]:
+        return [
+            Child(
+                line.name,
+                line.child_count != 0 or line.kind == "raw",
+                functools.partial(HANDLES.add, self.printer, position),
+            )
+            for position, line in enumerate(self.lines(with_texts=False) or [])
+        ]
+
+
+class Printer(_Base):  # type: ignore[misc]
+    def __init__(self, text: Callable[[], str]) -> None:
+        self._text = text
+
+    def to_string(self) -> str:
+        return self._text()
+
+
+class Parent(Printer):
+    """GDB has one protocol for `print` and for variable objects, so the order of its calls must tell."""
+
+    def __init__(
+        self,
+        value: gdb.Value,
+        names: tuple[str, ...],
+        text: Callable[[], str],
+        count: int | None,
+        children: Callable[[], list[Child]],
+        has_summary: bool,
+    ) -> None:
+        super().__init__(text)
+        self._value = value
+        self._names = names
+        self._count = count
+        self._children = children
+        self._has_summary = has_summary
+        self._first_calls: list[str] = []
+        self._hints = 0
+        self._is_dap = False
+        self._has_walked = False
+
+    def _note(self, call: str) -> None:
+        if len(self._first_calls) < 2:
+            self._first_calls.append(call)
+
+    def display_hint(self) -> None:
+        self._note("hint")
+        self._hints += 1
+
+    def to_string(self) -> str:
+        self._note("text")
+        return self._text()
+
+    def num_children(self) -> int | None:
+        self._is_dap = True
+        return self._count
+
+    def children(self) -> Iterator[tuple[str, gdb.Value]]:
+        self._note("children")
+        # Only printing starts so. It would walk the whole tree.
+        if self._first_calls == ["hint", "text"]:
+            return
+        is_first_walk, self._has_walked = not self._has_walked, True
+        hints = self._hints
+
+        # An older GDB shows "{...}" for a variable object with children, and never asks for the text.
+        shown: list[Child] = []
+        if self._has_summary and "text" not in self._first_calls:
+            shown.append(Child("[summary]", False, lambda: HANDLES.add(Printer, self._text)))
+            yield shown[0].name, shown[0].value()
+
+        children = shown + self._children()
+        parting = (
+            None
+            if self._is_dap
+            else OUTLINES.parting((place_of(self._value), self._names), [child[:2] for child in children])
+        )
+        for position in range(len(shown), len(children)):
+            # For a new variable object, GDB takes one child and then asks for the hint. An update does not.
+            if position == parting and is_first_walk and self._hints == hints:
+                return
+            yield children[position].name, children[position].value()
+
+
+def deferred(core: Core, value: gdb.Value, text: str) -> Printer:
+    """For a value that there is no time for. Nothing is read until its one child is shown."""
+    child = Child("[tensor]", True, lambda: HANDLES.add(Listing(core, value, names=_ROOT).printer, 0))
+    return Parent(value, _ROOT, lambda: text, 1, lambda: [child], has_summary=False)
+
+
+def declined(value: gdb.Value) -> Printer | None:
+    """None, unless a variable object has shown the value as a tensor: GDB would abort on its old children."""
+    if (place_of(value), _ROOT) not in OUTLINES:
+        return None
+    return Parent(
+        value,
+        _ROOT,
+        lambda: str(value.format_string(raw=True)),
+        None,
+        lambda: list(_members(value)),
+        has_summary=False,
+    )
+
+
+def _members(value: gdb.Value) -> Iterator[Child]:
+    """With those of the bases, any of which could be a tensor again."""
+    while bare(value.type).code in (gdb.TYPE_CODE_PTR, *REFERENCE_CODES):
+        value = value.referenced_value()
+    type_ = bare(value.type)
+    for field in type_.fields() if type_.code in RECORD_CODES else []:
+        if field.is_base_class:
+            yield from _members(value.cast(field.type))
+        elif hasattr(field, "bitpos") and not field.artificial:
+            yield Child(field.name or "<anonymous>", False, functools.partial(value.__getitem__, field))
+
+
+class Handles:
+    """A handle lasts until the program runs. By then GDB has its printer, and lists the children anew."""
+
+    _FIRST = 0xFE4501_0000000000
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count(self._FIRST)
+        self._makers: dict[int, Callable[[], Printer]] = {}
+        self._stop_id = -1
+
+    def add(self, make: Callable[[Any], Printer], argument: Any) -> gdb.Value:
+        if self._stop_id != STOPS.stop_id:
+            self._stop_id = STOPS.stop_id
+            self._makers.clear()
+        number = next(self._numbers)
+        self._makers[number] = lambda: make(argument)
+        handle = gdb.Value(number)
+        return handle.cast(handle.type.const().volatile())
+
+    def printer(self, value: gdb.Value) -> Printer | None:
+        """For a value of an integer type. It reads nothing from the program."""
+        type_ = value.type
+        if (
+            not self._makers
+            or type_ != type_.const().volatile()
+            or value.address is not None
+            or value.is_optimized_out
+        ):
+            return None
+        make = self._makers.get(int(value))
+        return make() if make else None
+
+
+HANDLES = Handles()

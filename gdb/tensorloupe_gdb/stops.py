@@ -1,0 +1,38 @@
+"""Counts the events after which nothing that was read from the program can be trusted."""
+
+from __future__ import annotations
+
+import gdb
+
+
+class Stops:
+    def __init__(self) -> None:
+        self.stop_id = 0  # Changes when the program has run, or another one is selected.
+        self.revision = 0  # Changes then too, and after a write or a change of settings.
+
+    def connect(self) -> None:
+        events = gdb.events
+        for event in (
+            events.cont,
+            events.stop,
+            events.exited,
+            events.inferior_call,
+            events.new_objfile,
+            events.new_thread,
+        ):
+            event.connect(self._on_run)
+        for event in (events.memory_changed, events.register_changed):
+            event.connect(self.on_change)
+
+    def current(self) -> int:
+        return self.stop_id << 16 | int(gdb.selected_inferior().num) % (1 << 16)
+
+    def on_change(self, _event: object = None) -> None:
+        self.revision += 1
+
+    def _on_run(self, _event: object) -> None:
+        self.stop_id += 1
+        self.revision += 1
+
+
+STOPS = Stops()
