@@ -52,7 +52,7 @@ def start_up(kind):
             capture_output=True,
         )
 
-    pairs = [(once([]), once([kind.load_command])) for _ in range(ROUNDS)]
+    pairs = [(once([]), once([kind.load_command])) for _ in range(3 * ROUNDS)]
     return map(statistics.median, zip(*pairs, strict=True))
 
 

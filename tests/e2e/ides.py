@@ -132,7 +132,9 @@ class Dap(Ide):
 
     def launch(self, label):
         self.numbers, self.pending = itertools.count(1), []
-        self.request("initialize", adapterID="test", linesStartAt1=True, supportsVariablePaging=True)
+        self.request(
+            "initialize", adapterID="test", pathFormat="path", linesStartAt1=True, supportsVariablePaging=True
+        )
         launch = self.send("launch", program=str(self.program.path), **dict(self.launch_options))
         self.take(lambda message: message.get("event") == "initialized")
         self.set_breakpoint(label)
