@@ -131,6 +131,7 @@ class Tree {
     const auto lines = [this, view] {
       const auto texts = std::make_shared<std::vector<std::string>>();
       std::vector<Node> nodes;
+      nodes.reserve(kMeasureLabels.size());
       for (const std::string_view label : kMeasureLabels) {
         nodes.push_back({std::string(label), [this, view, texts, position = nodes.size()] {
                            if (texts->empty()) *texts = measured(view);

@@ -13,7 +13,7 @@
 
 template <class Dense>
 Dense filled(Dense dense) {
-  for (long i = 0; i < dense.size(); ++i) dense.data()[i] = static_cast<typename Dense::Scalar>(sample(i));
+  for (long i = 0; i < dense.size(); ++i) dense.data()[i] = static_cast<Dense::Scalar>(sample(i));
   return dense;
 }
 

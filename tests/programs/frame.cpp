@@ -20,7 +20,7 @@ int main() {
   TEN(2);
   TEN(3);
   TEN(4);
-  while (count != 0) {
+  while (count != 0) {  // NOLINT(bugprone-infinite-loop): the benchmark stops here as often as it likes.
     stop_here("main");
   }
 }
