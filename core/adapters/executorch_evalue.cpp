@@ -6,7 +6,7 @@
 // A number, a string and a list of numbers read as tensors of rank 0 and 1.
 #include <fmt/core.h>
 
-#include "core/adapters/registry.h"
+#include "core/adapters/fields.h"
 #include "core/tensor/strings.h"
 
 namespace tensorloupe {
@@ -107,11 +107,9 @@ List boxed_tensors(const Value& evalue) {
 
 // It may be an at::Tensor, which knows nothing of how ExecuTorch logs it.
 Reading held_tensor(const Value& evalue) {
-  const Value held = evalue.member("payload").member("as_tensor");
-  std::optional<Reading> reading = recognize(held);
-  if (!reading) throw unknown_layout(held, "tensor");
-  if (auto* tensor = std::get_if<Tensor>(&*reading)) tensor->native.logged = Native::Logged::InMemoryOrder;
-  return *reading;
+  Reading reading = read_held(evalue.member("payload").member("as_tensor"));
+  if (auto* tensor = std::get_if<Tensor>(&reading)) tensor->native.logged = Native::Logged::InMemoryOrder;
+  return reading;
 }
 
 Reading read_evalue(const Value& object) {

@@ -1,5 +1,6 @@
 #include "core/adapters/fields.h"
 
+#include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
 #include "core/host/text.h"
 
@@ -50,7 +51,7 @@ Shape read_shape(const Value& owner, const Value& container) {
 
 Range bytes_in(const Value& container) {
   // The name of a vector<char> does not tell the sign of its elements, so one that is only declared has none.
-  if (!container.info().byte_size) {
+  if (is_only_declared(container)) {
     const Address begin = container.home()->read_pointer(container.address());
     const Address end =
         container.home()->read_pointer(container.address() + container.home()->machine().pointer_size);
@@ -64,6 +65,12 @@ Value behind(const Value& pointer) {
   const std::optional<Value> target = dereference(pointer);
   if (!target) throw unknown_layout(pointer, "pointer");
   return target->defined();
+}
+
+Reading read_held(const Value& held) {
+  std::optional<Reading> reading = recognize(held);
+  if (!reading) throw unknown_layout(held, "tensor");
+  return *reading;
 }
 
 // libstdc++ keeps a pointer, a length, and then either the capacity or the characters themselves.

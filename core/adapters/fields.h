@@ -21,6 +21,9 @@ Range bytes_in(const Value& container);
 // The object behind a member that is a pointer or a smart pointer, with its type's definition.
 Value behind(const Value& pointer);
 
+// A tensor that another object holds, read by its own adapter. Throws if it has none.
+Reading read_held(const Value& held);
+
 // The characters of the std::string at `address`, whose type the debug info need not know.
 Range std_string_at(Memory& memory, Address address);
 

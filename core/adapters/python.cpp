@@ -3,20 +3,14 @@
 #include <fmt/core.h>
 
 #include "core/adapters/declared.h"
+#include "core/adapters/fields.h"
 #include "core/adapters/python_buffers.h"
-#include "core/adapters/registry.h"
 #include "core/adapters/rtti.h"
 
 namespace tensorloupe {
 namespace {
 
 using python::Object;
-
-Reading read_held(const Value& held) {
-  std::optional<Reading> reading = recognize(held);
-  if (!reading) throw unknown_layout(held, "tensor");
-  return *reading;
-}
 
 // The at::Tensor follows the header, in older releases after a flag that says whether it is borrowed.
 Reading read_torch(const Object& object) {
