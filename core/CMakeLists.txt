@@ -1,10 +1,19 @@
 find_package(fmt 8 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.5)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(tensorloupe_core STATIC ${sources})
 target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(tensorloupe_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
-target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::zip Threads::Threads)
+
+# Not in the main build, whose commands clang-tidy reads.
+if(TENSORLOUPE_SANITIZE)
+  target_compile_options(tensorloupe_core PRIVATE -fpch-instantiate-templates)
+  target_precompile_headers(tensorloupe_core PRIVATE <algorithm> <chrono> <complex> <filesystem> <functional> <map>
+                            <memory> <mutex> <set> <span> <thread> <variant> <fmt/core.h>)
+endif()

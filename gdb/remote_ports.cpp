@@ -103,6 +103,15 @@ class RemoteMemory final : public Memory {
     return copied == std::ssize(destination) ? std::nullopt : std::optional(Fault{address + copied});
   }
 
+  // The question carries the bytes' place in this process.
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    const std::int64_t copied = channel_.ask({{"op", "write"},
+                                              {"address", address.value},
+                                              {"source", reinterpret_cast<std::uintptr_t>(source.data())},
+                                              {"size", source.size()}});
+    return copied == std::ssize(source) ? std::nullopt : std::optional(Fault{address + copied});
+  }
+
  private:
   Channel channel_;
 };

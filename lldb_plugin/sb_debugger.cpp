@@ -28,6 +28,13 @@ class LldbMemory final : public Memory {
     return std::nullopt;
   }
 
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    lldb::SBError error;
+    const std::size_t copied = process_.WriteMemory(address.value, source.data(), source.size(), error);
+    return copied == source.size() ? std::nullopt
+                                   : std::optional(Fault{address + static_cast<std::int64_t>(copied)});
+  }
+
  private:
   // A core file leaves out what the program's own files hold. Those serve only for sections that cannot have
   // changed: left to itself, LLDB would also give a variable's initial value.

@@ -36,15 +36,6 @@ Error in_device_memory(const std::string& way_out) {
   return {ErrorKind::Unsupported, "it is in device memory, which this debugger cannot read", way_out};
 }
 
-Error unknown_dtype(const std::string& code) {
-  return {ErrorKind::Unsupported, "cannot decode " + code, "give --dtype if you know one that fits"};
-}
-
-const Dtype* dtype_for(std::span<const DtypeCode> table, std::int64_t code) {
-  const auto found = std::ranges::find(table, code, &DtypeCode::code);
-  return found == table.end() ? nullptr : &dtype_named(found->dtype);
-}
-
 Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, const std::string& device,
               const std::function<Tensor(const Dtype&)>& build) {
   const auto described = [=](const Dtype& chosen) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/adapters/adapter.h"
+#include "core/dtype/codes.h"
 
 // How an adapter makes a checked tensor, or says why there is none.
 namespace tensorloupe {
@@ -16,17 +17,6 @@ void require_engaged(const Value& optional, std::int64_t flag);
 
 Error no_gradient();
 Error in_device_memory(const std::string& way_out);
-
-// `code` is as in "scalar type 41".
-Error unknown_dtype(const std::string& code);
-
-struct DtypeCode {
-  std::int64_t code;
-  std::string_view dtype;
-};
-
-// Null if the table lacks the code.
-const Dtype* dtype_for(std::span<const DtypeCode> table, std::int64_t code);
 
 // What `build` makes of `dtype`; or if that is null, an Untyped with the reason `unknown`. The tensor gets
 // `device`, and an error gets the dtype, the shape and the device.

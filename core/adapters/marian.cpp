@@ -15,21 +15,6 @@
 namespace tensorloupe {
 namespace {
 
-// Whole values, since the class bits of the packed types have changed between releases.
-constexpr auto kTypes = std::to_array<DtypeCode>({
-    {0x101, "int8"},
-    {0x102, "int16"},
-    {0x104, "int32"},
-    {0x108, "int64"},
-    {0x201, "uint8"},
-    {0x202, "uint16"},
-    {0x204, "uint32"},
-    {0x208, "uint64"},
-    {0x402, "float16"},
-    {0x404, "float32"},
-    {0x408, "float64"},
-});
-
 // These nodes own no memory. They rebuild val_ and adj_ when the program asks, so both may be stale.
 struct ViewNode {
   std::string_view class_name;
@@ -76,7 +61,7 @@ Reading read_allocation(const Value& object, const Shape& shape, const Allocatio
                   fmt::format("type {} ({:#x}) is packed for one CPU's matrix kernels", *name, code),
                   "give --dtype to see it as it lies in memory")
           : unknown_dtype(fmt::format("type {:#x} ({})", code, code));
-  return typed(dtype_for(kTypes, code), unknown, shape, device, [=](const Dtype& dtype) {
+  return typed(dtype_for(marian_codes(), code), unknown, shape, device, [=](const Dtype& dtype) {
     if (allocation.is_on_gpu) throw in_device_memory("copy it to the host in the program, with get()");
     if (allocation.bytes.begin.is_null() && !is_empty(shape))
       throw Error(ErrorKind::Freed, "the tensor's memory was freed", "stop before the graph frees it");
@@ -159,7 +144,7 @@ Reading read_node(const Value& object) {
     return read_allocation(node, shape, node_allocation(node, part, 0));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Undefined) throw;
-    const Dtype* dtype = dtype_for(kTypes, node.member({"valueType_", "value_type_"}).integer());
+    const Dtype* dtype = dtype_for(marian_codes(), node.member({"valueType_", "value_type_"}).integer());
     throw error.knowing(signature(dtype != nullptr ? dtype->name : "?", shape));
   }
 }

@@ -1,6 +1,6 @@
 #include "core/adapters/scalar_type.h"
 
-#include "core/adapters/answers.h"
+#include "core/dtype/codes.h"
 
 namespace tensorloupe {
 

@@ -9,7 +9,7 @@
 #include "core/adapters/arrays.h"
 #include "core/adapters/fields.h"
 #include "core/adapters/rtti.h"
-#include "core/adapters/tensorflow_dtype.h"
+#include "core/dtype/tensorflow_dtype.h"
 #include "core/tensor/strings.h"
 
 namespace tensorloupe {

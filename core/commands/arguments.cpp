@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/commands/syntax.h"
 #include "core/host/error.h"
@@ -28,16 +29,6 @@ std::size_t next_word(std::string_view line, std::size_t at) {
 
 bool is_option(std::string_view word) {
   return word.size() > 2 && word.starts_with("--") && word[2] != '_' && is_identifier(word.substr(2, 1));
-}
-
-std::string unquoted(std::string_view value) {
-  if (!value.starts_with('"') || skip_group(value, 0) != value.size()) return std::string(value);
-  std::string text;
-  for (std::size_t at = 1; at + 1 < value.size(); ++at) {
-    if (value[at] == '\\' && (value[at + 1] == '"' || value[at + 1] == '\\')) ++at;
-    text += value[at];
-  }
-  return text;
 }
 
 Error unknown_option(std::string_view name, std::span<const Option> known) {
@@ -120,6 +111,27 @@ std::optional<std::int64_t> Arguments::integer(std::string_view option, std::int
   return integer_in_range(fmt::format("--{}", option), *text, lowest, highest);
 }
 
+std::optional<double> Arguments::amount(std::string_view option) const {
+  const std::optional<std::string> text = value(option);
+  if (!text) return std::nullopt;
+  const std::optional<double> number = parse_real(*text);
+  if (number && *number >= 0 && std::isfinite(*number)) return number;
+  throw Error(ErrorKind::Usage, fmt::format("--{} cannot be '{}'", option, *text),
+              "give a number, 0 or more, such as 1e-3");
+}
+
+std::string Arguments::required(std::string_view option, std::string_view placeholder) const {
+  if (const auto text = value(option); text && !text->empty()) return *text;
+  throw Error(ErrorKind::Usage, fmt::format("--{} is missing", option),
+              fmt::format("add --{} {}", option, placeholder));
+}
+
+Arguments Arguments::without(std::string_view option) const {
+  Arguments rest = *this;
+  rest.options_.erase(std::string(option));
+  return rest;
+}
+
 std::string Arguments::take_word() {
   if (texts_.empty()) return "";
   std::string word(word_at(texts_.front(), 0));
@@ -135,7 +147,7 @@ std::string Arguments::expression() const {
     throw Error(ErrorKind::Usage, fmt::format("unexpected '{}' beside the tensor '{}'", texts_[1], texts_[0]),
                 "put options before or after the expression, with one word as the value");
   }
-  return texts_.front();
+  return texts_.front().starts_with("\"file:") ? unquoted(texts_.front()) : texts_.front();
 }
 
 std::int64_t integer_in_range(std::string_view what, std::string_view text, std::int64_t lowest,

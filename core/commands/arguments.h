@@ -29,6 +29,14 @@ class Arguments {
   std::optional<std::int64_t> integer(std::string_view option, std::int64_t lowest,
                                       std::int64_t highest) const;
 
+  // A finite real number, 0 or more.
+  std::optional<double> amount(std::string_view option) const;
+
+  // Throws if the option is not given.
+  std::string required(std::string_view option, std::string_view placeholder) const;
+
+  Arguments without(std::string_view option) const;
+
   // Removes and returns the first word that is no option. Empty if there is none.
   std::string take_word();
 

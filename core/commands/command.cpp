@@ -11,6 +11,7 @@ namespace tensorloupe {
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands{print_command(), stats_command(), view_command(),
+                                             save_command(),  load_command(),  diff_command(),
                                              config_command()};
   return commands;
 }

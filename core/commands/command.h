@@ -1,15 +1,8 @@
 #pragma once
 
-#include "core/commands/evaluator.h"
-#include "core/host/console.h"
+#include "core/commands/context.h"
 
 namespace tensorloupe {
-
-struct Context {
-  Session& session;
-  Evaluator& evaluator;
-  Console& console;
-};
 
 // One look of --style. A function that is null does not serve that command.
 struct Style {
@@ -48,6 +41,9 @@ struct Command {
 Command print_command();
 Command stats_command();
 Command view_command();
+Command save_command();
+Command load_command();
+Command diff_command();
 Command config_command();
 
 const std::vector<Command>& all_commands();

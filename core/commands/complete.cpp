@@ -3,6 +3,7 @@
 #include "core/commands/entry.h"
 #include "core/commands/styles.h"
 #include "core/host/text.h"
+#include "core/io/formats.h"
 
 namespace tensorloupe {
 namespace {
@@ -12,14 +13,17 @@ using Words = std::vector<std::string>;
 std::optional<Words> values_for(const Command& command, std::string_view option_word) {
   if (option_word == "--order") return Words{"C", "F"};
   if (option_word == "--style" && command.style_use != nullptr) return style_names(command.style_use);
-  Words words;
-  if (option_word == "--dtype") {
-    for (const Dtype& dtype : all_dtypes()) words.emplace_back(dtype.name);
+  if (option_word == "--dtype") return dtype_names();
+  if (option_word == "--format") {
+    Words words;
+    for (const Format* format : all_formats()) words.emplace_back(format->name);
     return words;
   }
-  // Of the other values, only those of the view options are expressions.
+  // Of the other values, only tensors and those of the view options are expressions.
   for (const Option& option : command.own_options) {
-    if (!option.placeholder.empty() && option_word == fmt::format("--{}", option.name)) return words;
+    const bool is_tensor = option.placeholder == "TENSOR" || option.placeholder == "SOURCE";
+    if (!option.placeholder.empty() && !is_tensor && option_word == fmt::format("--{}", option.name))
+      return Words{};
   }
   return std::nullopt;
 }
@@ -46,6 +50,7 @@ std::optional<Words> candidates(const Session& session, const Command& command, 
     for (const Option& option : command.options()) words.push_back(fmt::format("--{}", option.name));
   } else if (word.starts_with('@')) {
     for (const auto& view : session.views) words.push_back("@" + view.first);
+    for (const auto& snapshot : session.snapshots) words.push_back("@" + snapshot.first);
   } else {
     return values_for(command, previous);
   }

@@ -18,6 +18,7 @@ class Evaluator {
   // Throws if there is no stopped program.
   const std::shared_ptr<Memory>& memory();
   Scope scope() { return {memory(), &debugger_}; }
+  bool is_live() { return debugger_.program().is_live; }
   std::int64_t thread_id() { return debugger_.program().thread_id; }
 
   // Throws if the frame has plainly not reached the variable's declaration.

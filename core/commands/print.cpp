@@ -11,7 +11,7 @@ std::string run(Arguments& arguments, Context& context) {
     throw Error(ErrorKind::Usage, "--hash goes with --style marian here",
                 "add that, or use tensor-stats --hash");
   const Settings settings = context.session.settings.overridden_by(arguments);
-  const Heading heading = resolve({arguments.expression(), arguments}, context.session, context.evaluator);
+  const Heading heading = resolve({arguments.expression(), arguments}, context);
 
   const bool summarize = arguments.has("edge") || heading.view.element_count() > settings.threshold;
   const EdgeItems items =
@@ -42,6 +42,7 @@ Command print_command() {
               {"p[3, :] --shape M,K", "row 3 of the matrix at a pointer"},
               {"bits --dtype bf16", "a uint16_t buffer as bfloat16"},
               {"0x7ffff0 --shape 4 --dtype f32", "a bare address"},
+              {"file:refs.npz#q[0]", "a slice of an entry in a file"},
               {"py:batch[0]", "a variable of the innermost Python frame"},
               {"node --grad --style marian", "a gradient, as Marian's debug() prints it"},
           },

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/adapters/arrays.h"
+#include "core/commands/file_operand.h"
 #include "core/commands/operand_parts.h"
 #include "core/commands/python_operand.h"
 #include "core/host/text.h"
@@ -23,6 +24,7 @@ constexpr auto kViewOptions = std::to_array<Option>({
     {"strides", "LDA,1", "the step of each axis, in elements"},
     {"order", "C|F", "row-major (the default) or column-major"},
     {"grad", "", "the gradient of a graph node, instead of its value"},
+    {"format", "NAME", "of a file, where its name and its contents do not tell"},
 });
 
 // Where an operand leads.
@@ -44,17 +46,19 @@ Error no_element_type(const TypePtr& pointee) {
 // from the first tensor or bare pointer on, the remaining subscripts are NumPy's.
 class Resolution {
  public:
-  Resolution(const Operand& operand, const Session& session, Evaluator& evaluator, int nesting, Part part)
+  Resolution(const Operand& operand, const Context& context, Pairing pairing = {}, int nesting = 0,
+             Part part = Part::Values)
       : operand_(operand),
-        session_(session),
-        evaluator_(evaluator),
+        context_(context),
+        evaluator_(context.evaluator),
+        pairing_(pairing),
         nesting_(nesting),
         part_(operand.options.has("grad") ? Part::Gradient : part),
         expression_(parse_expression(operand.expression)),
         rest_(expression_.subscripts) {}
 
   Found run() {
-    evaluator_.memory();
+    if (!file_part(expression_.head) && !expression_.head.starts_with('@')) evaluator_.memory();
     options_ = evaluate_view_options(operand_.options, evaluator_);
     return with_rest_applied(find());
   }
@@ -76,11 +80,15 @@ class Resolution {
       const bool is_python = type_name_ == kPythonTypeName && !tensor.native.python_class.empty();
       return {operand_.expression, is_python ? tensor.native.python_class : type_name_,
               tensor.device,       tensor.view.opened(),
-              tensor.native,       tensor.note};
+              tensor.native,       tensor.note,
+              is_in_program_};
     } catch (const Error& error) {
       throw error.knowing(signature(tensor.view));
     }
   }
+
+  bool is_bare() const { return is_bare_; }
+  bool has_spared_options() const { return has_spared_options_; }
 
  private:
   Found with_rest_applied(Found found) {
@@ -88,6 +96,14 @@ class Resolution {
     if (tensor == nullptr) return found;
     if (!rest_.empty() || options_.changes_anything()) tensor->native = tensor->native.of_a_part();
     while (!rest_.empty()) tensor->view = apply_indices(tensor->view, next_indices());
+    if (pairing_.first != nullptr) options_ = {.dtype = tensor->dtype_doubt ? options_.dtype : nullptr};
+    if (pairing_.may_spare_options && options_.shape == tensor->view.shape() && !options_.element_strides &&
+        !options_.order) {
+      const bool has_same_width =
+          options_.dtype != nullptr && options_.dtype->byte_size == tensor->view.dtype().byte_size;
+      options_ = {.dtype = has_same_width ? options_.dtype : nullptr};
+      has_spared_options_ = true;
+    }
     tensor->view = reinterpret(tensor->view, options_);
     if (options_.dtype != nullptr) tensor->dtype_doubt.reset();
     return found;
@@ -104,6 +120,7 @@ class Resolution {
 
   Found find() {
     if (expression_.head.starts_with('@')) return from_named_view();
+    if (file_part(expression_.head)) return from_file();
     if (python_part(expression_.head)) return from_python();
     if (const auto address = parse_address(expression_.head)) {
       type_name_ = "address";
@@ -118,23 +135,47 @@ class Resolution {
 
   Found from_named_view() {
     const std::string_view name = expression_.head.substr(1);
-    const auto found = session_.views.find(name);
-    if (found == session_.views.end() || expression_.prefix != 0 || !expression_.path.empty()) {
+    const Session& session = context_.session;
+    const auto found = session.views.find(name);
+    const auto snapshot = session.snapshots.find(name);
+    const bool is_known = found != session.views.end() || snapshot != session.snapshots.end();
+    if (!is_known || expression_.prefix != 0 || !expression_.path.empty()) {
       throw Error(ErrorKind::Usage,
-                  found == session_.views.end() ? fmt::format("there is no view @{}", name)
-                                                : "only subscripts apply to a view",
+                  is_known ? "only subscripts apply to a view"
+                           : fmt::format("there is no view @{}, nor a snapshot", name),
                   "tensor-view lists and defines views");
+    }
+    if (snapshot != session.snapshots.end()) {
+      const Heading& saved = snapshot->second;
+      return outside_program({.view = saved.view, .device = saved.device, .note = saved.note}, "snapshot");
     }
     if (nesting_ == kMaxViewNesting) {
       throw Error(ErrorKind::Limit,
                   fmt::format("@{} refers to itself, or through more than {} views", name, kMaxViewNesting),
                   "give the new view another name");
     }
-    Resolution inner(found->second, session_, evaluator_, nesting_ + 1, part_);
+    Resolution inner(found->second, context_, {}, nesting_ + 1, part_);
     const Found result = inner.run();
     type_name_ = inner.type_name_;
+    is_in_program_ = inner.is_in_program_;
     const auto* list = std::get_if<List>(&result);
     return list != nullptr && !rest_.empty() ? inner.item(*list, next_list_index(*list)) : result;
+  }
+
+  Tensor outside_program(Tensor tensor, std::string type_name) {
+    if (part_ == Part::Gradient) throw no_gradient();
+    type_name_ = std::move(type_name);
+    is_in_program_ = false;
+    return tensor;
+  }
+
+  Found from_file() {
+    Job job = context_.job();
+    const FileTensor file = open_file_operand(expression_.head, format_option(operand_.options), options_,
+                                              rest_.empty() ? pairing_.first : nullptr, job);
+    is_bare_ = file.is_raw;
+    if (is_bare_) options_ = {};
+    return outside_program(file.tensor, file.type_name);
   }
 
   Found from_python() {
@@ -199,7 +240,7 @@ class Resolution {
     }
     if (const auto* tensor = std::get_if<Tensor>(&*reading)) return *tensor;
     if (const auto* untyped = std::get_if<Untyped>(&*reading)) {
-      if (options_.dtype == nullptr) throw Error(untyped->reason);
+      if (options_.dtype == nullptr || options_.dtype->block != nullptr) throw Error(untyped->reason);
       return untyped->as(*options_.dtype);
     }
     if (const auto* list = std::get_if<List>(&*reading))
@@ -218,7 +259,9 @@ class Resolution {
     const TypePtr innermost = innermost_type(element);
     const bool holds_tensors = has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer;
     if (options_.dtype != nullptr && !holds_tensors && part_ == Part::Values)
-      return as_raw_tensor(sequence, options_.dtype->bits != 0 ? dtype_named("uint8") : *options_.dtype);
+      return as_raw_tensor(sequence, options_.dtype->bits != 0 || options_.dtype->block != nullptr
+                                         ? dtype_named("uint8")
+                                         : *options_.dtype);
     if (next_is_single_index())
       return from_value(evaluator_.element(Row{sequence.first, sequence.length}, next_subscript()));
     const std::string description =
@@ -235,6 +278,7 @@ class Resolution {
   // On bare data the view options come first, and are then used up.
   Tensor from_data(const std::shared_ptr<Memory>& memory, Address address, const TypePtr& pointee) {
     if (part_ == Part::Gradient) throw no_gradient();
+    is_bare_ = true;
     ViewOptions options = std::exchange(options_, {});
     std::optional<ElementType> element = ElementType{options.dtype, std::nullopt};
     const bool has_rows = pointee && pointee->info().kind == TypeKind::Array;
@@ -253,15 +297,14 @@ class Resolution {
       options.shape = {*length};
     }
     const Dtype& dtype = *element->dtype;
-    const Axes axes = axes_for(*options.shape, options, dtype);
-    const TensorView whole = dtype.bits != 0 ? packed_view(memory, address, dtype, axes)
-                                             : TensorView(memory, address, dtype, axes);
+    const TensorView whole = stored_view(memory, address, dtype, axes_for(*options.shape, options, dtype));
     return {apply_indices(whole, indices), element->doubt};
   }
 
   const Operand& operand_;
-  const Session& session_;
+  const Context& context_;
   Evaluator& evaluator_;
+  Pairing pairing_;
   int nesting_;
   Part part_;
   Expression expression_;
@@ -269,6 +312,9 @@ class Resolution {
   std::string_view text_so_far_;
   ViewOptions options_;
   std::string type_name_;
+  bool is_in_program_ = true;
+  bool is_bare_ = false;
+  bool has_spared_options_ = false;
 };
 
 }  // namespace
@@ -276,8 +322,10 @@ class Resolution {
 std::span<const Option> view_options() { return kViewOptions; }
 
 void check_syntax(const Operand& operand) {
-  for (const auto& text : {std::optional(operand.expression), operand.options.value("shape"),
-                           operand.options.value("strides")}) {
+  const Expression expression = parse_expression(operand.expression);
+  const std::size_t path_length = file_part(expression.head) ? expression.head.size() : 0;
+  for (const auto& text : {std::optional(operand.expression.substr(path_length)),
+                           operand.options.value("shape"), operand.options.value("strides")}) {
     if (!text) continue;
     if (text->size() > kMaxExpressionLength) {
       throw Error(ErrorKind::Limit,
@@ -286,21 +334,26 @@ void check_syntax(const Operand& operand) {
     }
     refuse_side_effects(*text);
   }
-  parse_expression(operand.expression);
   literal_view_options(operand.options);
+  format_option(operand.options);
 }
 
-Heading resolve(const Operand& operand, const Session& session, Evaluator& evaluator) {
+Paired resolve_paired(const Operand& operand, const Context& context, Pairing pairing) {
   check_syntax(operand);
-  Resolution resolution(operand, session, evaluator, 0, Part::Values);
-  return resolution.opened(resolution.run());
+  Resolution resolution(operand, context, pairing);
+  const Heading heading = resolution.opened(resolution.run());
+  return {heading, resolution.is_bare(), resolution.has_spared_options()};
 }
 
-bool resolve_each(const Operand& operand, const Session& session, Evaluator& evaluator,
+Heading resolve(const Operand& operand, const Context& context) {
+  return resolve_paired(operand, context, {}).heading;
+}
+
+bool resolve_each(const Operand& operand, const Context& context,
                   const std::function<void(const Heading&)>& on_tensor,
                   const std::function<void(const Error&)>& on_empty) {
   check_syntax(operand);
-  Resolution resolution(operand, session, evaluator, 0, Part::Values);
+  Resolution resolution(operand, context);
   const auto unless_empty = [&](const auto& find) -> std::optional<Found> {
     try {
       return find();

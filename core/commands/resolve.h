@@ -1,22 +1,38 @@
 #pragma once
 
-#include "core/commands/evaluator.h"
+#include "core/commands/context.h"
 #include "core/format/heading.h"
 
 namespace tensorloupe {
 
-// --shape, --dtype, --strides, --order and --grad.
+// --shape, --dtype, --strides, --order, --grad and --format.
 std::span<const Option> view_options();
 
 // Checks all that can be checked without the program.
 void check_syntax(const Operand& operand);
 
 // Finds the tensor that `operand` names, with its slices and view options applied. The view is opened.
-Heading resolve(const Operand& operand, const Session& session, Evaluator& evaluator);
+Heading resolve(const Operand& operand, const Context& context);
 
-// The same, where `operand` may also be a list of tensors, or be or hold an empty optional or the like.
+// An operand's place in a command that takes two.
+struct Pairing {
+  // Set for the second, which takes the view options only if it has no shape.
+  const TensorView* first = nullptr;
+
+  // For the first: options that only repeat its own shape are meant for the second.
+  bool may_spare_options = false;
+};
+
+struct Paired {
+  Heading heading;
+  bool is_bare;  // The data had no shape of its own.
+  bool has_spared_options;
+};
+Paired resolve_paired(const Operand& operand, const Context& context, Pairing pairing);
+
+// As `resolve`, where `operand` may also be a list of tensors, or be or hold an empty optional or the like.
 // Each item goes to one of the two functions, in order. Returns whether it is a list.
-bool resolve_each(const Operand& operand, const Session& session, Evaluator& evaluator,
+bool resolve_each(const Operand& operand, const Context& context,
                   const std::function<void(const Heading&)>& on_tensor,
                   const std::function<void(const Error&)>& on_empty);
 

@@ -26,6 +26,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      "milliseconds for all the summaries in one burst"},
     {"direct-read", &Settings::direct_read, "read a local process without the debugger's help"},
     {"threads", Number{&Settings::threads, 0, 64}, "for a scan; 0 is one for each CPU, up to 16"},
+    {"snapshot-bytes", Number{&Settings::snapshot_bytes, 0, INT64_MAX}, "the most memory for all snapshots"},
 });
 
 }  // namespace

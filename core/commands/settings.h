@@ -19,6 +19,7 @@ struct Settings {
   std::int64_t summary_time = 500;
   bool direct_read = true;
   std::int64_t threads = 0;
+  std::int64_t snapshot_bytes = std::int64_t{4} << 30;
 
   bool operator==(const Settings&) const = default;
 

@@ -13,9 +13,9 @@ std::string run(Arguments& arguments, Context& context) {
   const StatisticsRequest request{arguments.has("mode"), arguments.has("hash"),
                                   arguments.integer("bins", 1, kMaxBins),
                                   arguments.integer("axis", -kMaxRank, kMaxRank)};
-  const Heading heading = resolve({arguments.expression(), arguments}, context.session, context.evaluator);
+  const Heading heading = resolve({arguments.expression(), arguments}, context);
 
-  Job job(&context.console, settings.threads);
+  Job job = context.job();
   const Statistics statistics = statistics_of(heading.view, request, job);
 
   if (arguments.has("json")) return statistics_json(heading, statistics);

@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view kOwnLook = "default";
 
 Heading resolved(const Arguments& arguments, Context& context) {
-  return resolve({arguments.expression(), arguments}, context.session, context.evaluator);
+  return resolve({arguments.expression(), arguments}, context);
 }
 
 // A style starts from its routine's defaults, not from tensor-config: its output is for diffing against logs.
@@ -55,7 +55,7 @@ std::string marian_print(const Arguments& arguments, Context& context) {
   const Heading heading = resolved(arguments, context);
   const EdgeItems items =
       arguments.has("full") ? read_all_items(heading.view) : read_edge_items(heading.view, settings.edge);
-  Job job(&context.console, context.session.settings.threads);
+  Job job = context.job();
   const std::string header = marian_measures(heading, settings, job);
   return header + marian_rows(items, static_cast<int>(settings.precision)) + "\n" +
          marian_hash_line(heading, arguments, context, job);
@@ -65,7 +65,7 @@ std::string marian_stats(const Arguments& arguments, Context& context) {
   const Settings settings = marian_settings(arguments);
   const Heading heading = resolved(arguments, context);
   require_numbers(heading.view);
-  Job job(&context.console, context.session.settings.threads);
+  Job job = context.job();
   const std::string header = marian_measures(heading, settings, job);
   return header + marian_hash_line(heading, arguments, context, job);
 }
@@ -82,8 +82,7 @@ std::string executorch_print(const Arguments& arguments, Context& context) {
     if (context.console.interrupted()) throw interruption();
   };
   const auto add_empty = [&](const Error& error) { texts.push_back(error.known()); };
-  const bool is_list = resolve_each({arguments.expression(), arguments}, context.session, context.evaluator,
-                                    add_tensor, add_empty);
+  const bool is_list = resolve_each({arguments.expression(), arguments}, context, add_tensor, add_empty);
   return (is_list ? executorch_list(texts) : texts.front()) + "\n";
 }
 
@@ -124,7 +123,7 @@ std::string runs_print(const Arguments& arguments, Context& context) {
 
 std::string shortfin_stats(const Arguments& arguments, Context& context) {
   const Heading heading = resolved(arguments, context);
-  Job job(&context.console, context.session.settings.threads);
+  Job job = context.job();
   return shortfin_text(heading, statistics_of(heading.view, {.mode = true}, job));
 }
 

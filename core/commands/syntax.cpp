@@ -89,6 +89,17 @@ std::size_t start_of_trailing_subscripts(std::string_view text) {
   return start;
 }
 
+// The same for a path, in which quotes and brackets need not pair.
+std::size_t end_of_path(std::string_view text) {
+  std::size_t end = text.size();
+  int depth = 0;
+  for (std::size_t at = end; at-- > 0 && (depth > 0 || text[at] == ']');) {
+    depth += text[at] == ']' ? 1 : text[at] == '[' ? -1 : 0;
+    if (depth == 0) end = at;
+  }
+  return end;
+}
+
 }  // namespace
 
 std::size_t skip_group(std::string_view text, std::size_t at) {
@@ -137,8 +148,23 @@ void refuse_side_effects(std::string_view expression) {
   }
 }
 
+std::string unquoted(std::string_view value) {
+  if (!value.starts_with('"') || skip_group(value, 0) != value.size()) return std::string(value);
+  std::string text;
+  for (std::size_t at = 1; at + 1 < value.size(); ++at) {
+    if (value[at] == '\\' && (value[at + 1] == '"' || value[at + 1] == '\\')) ++at;
+    text += value[at];
+  }
+  return text;
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && skip_word(text, 0) == text.size() && (text.front() < '0' || text.front() > '9');
+}
+
+std::optional<std::string_view> file_part(std::string_view text) {
+  return text.starts_with("file:") && !text.starts_with("file::") ? std::optional(text.substr(5))
+                                                                  : std::nullopt;
 }
 
 std::optional<std::string_view> python_part(std::string_view text) {
@@ -156,6 +182,11 @@ std::optional<Address> parse_address(std::string_view text) {
 
 Expression parse_expression(std::string_view text) {
   text = trim(text);
+  if (file_part(text)) {
+    Expression file{.head = trim(text.substr(0, end_of_path(text)))};
+    parse_postfixes(text, file.head.size(), file.subscripts);
+    return file;
+  }
   Expression plain{.prefix = text.starts_with('*') || text.starts_with('&') ? text.front() : '\0',
                    .is_plain = true};
   const std::string_view body = trim(text.substr(plain.prefix != 0 ? 1 : 0));

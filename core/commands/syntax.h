@@ -22,6 +22,12 @@ void refuse_side_effects(std::string_view expression);
 
 bool is_identifier(std::string_view text);
 
+// The text between double quotes, if those enclose all of it; else the text as it is.
+std::string unquoted(std::string_view value);
+
+// What follows "file:", if the text starts with that.
+std::optional<std::string_view> file_part(std::string_view text);
+
 // What follows "py:", if the text starts with that.
 std::optional<std::string_view> python_part(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include "core/commands/command.h"
 #include "core/commands/resolve.h"
+#include "core/format/number.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -19,13 +20,17 @@ std::string definition(const std::string& name, const Operand& operand) {
 std::string list(const Session& session) {
   std::string text;
   for (const auto& [name, operand] : session.views) text += definition(name, operand) + "\n";
+  for (const auto& [name, snapshot] : session.snapshots) {
+    text += fmt::format("@{} = a snapshot of {} ({})\n", name, short_heading(snapshot),
+                        byte_size_text(snapshot.view.extent().size));
+  }
   return text.empty() ? "no views are defined\n" : text;
 }
 
 // A view may be defined before the program runs, or outside its frame. Only one that is wrong is refused.
-std::string trial(const std::string& name, const Session& session, Evaluator& evaluator) {
+std::string trial(const std::string& name, const Context& context) {
   try {
-    return signature(resolve({"@" + name, {}}, session, evaluator).view);
+    return signature(resolve({"@" + name, {}}, context).view);
   } catch (const Error& error) {
     for (const ErrorKind kind :
          {ErrorKind::Usage, ErrorKind::NotATensor, ErrorKind::Limit, ErrorKind::Interrupted}) {
@@ -46,16 +51,20 @@ std::string run(Arguments& arguments, Context& context) {
   if (arguments.has("delete")) {
     if (arguments.has_text())
       throw Error(ErrorKind::Usage, "--delete takes one name", "leave out the tensor");
-    if (context.session.views.erase(name) == 0)
+    if (context.session.views.erase(name) + context.session.snapshots.erase(name) == 0)
       throw Error(ErrorKind::Usage, fmt::format("there is no view @{}", name), "tensor-view lists them");
     return fmt::format("@{} is deleted\n", name);
   }
 
+  if (context.session.snapshots.contains(name)) {
+    throw Error(ErrorKind::Usage, fmt::format("@{} is a snapshot", name),
+                fmt::format("choose another name, or drop it with tensor-view {} --delete", name));
+  }
   const Operand operand{arguments.expression(), arguments};
   check_syntax(operand);
   Session changed = context.session;
   changed.views[name] = operand;
-  const std::string state = trial(name, changed, context.evaluator);
+  const std::string state = trial(name, {changed, context.evaluator, context.console});
   context.session.views[name] = operand;
   return fmt::format("{}: {}\n", definition(name, operand), state);
 }
@@ -72,9 +81,9 @@ Command view_command() {
               {"a A --shape M,K --strides lda,1", "then: tensor-print @a[i, :]"},
               {"head scores[0, h]", "follows h as it changes"},
               {"a --delete", "forget it"},
-              {"", "list the views"},
+              {"", "list the views and the snapshots"},
           },
-      .own_options = {{"delete", "", "forget the view"}},
+      .own_options = {{"delete", "", "forget the view or the snapshot"}},
       .notes = "A view is evaluated afresh at each use, in the selected frame.",
       .run = run,
   };

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "core/dtype/half.h"
-#include "core/dtype/minifloat.h"
 #include "core/host/error.h"
 #include "core/host/text.h"
 
@@ -33,7 +32,7 @@ Scalar convert_complex32(const std::byte* element) {
                  float16_to_float(load<std::uint16_t>(element + 2)));
 }
 
-template <Minifloat format>
+template <const FloatFormat& format>
 Scalar convert_minifloat(const std::byte* element) {
   return format.value_of(load<std::uint8_t>(element));
 }
@@ -44,9 +43,13 @@ Scalar convert_int4(const std::byte* element) {
 }
 
 // Like bfloat16, these print as the float32 that they equal.
-template <Minifloat format>
+template <const FloatFormat& format>
 constexpr Dtype minifloat(std::string_view name, std::array<std::string_view, 4> aliases, int bits = 0) {
-  return {name, aliases, NumberKind::Real, 1, Digits::Single, convert_minifloat<format>, bits};
+  return {name, aliases, NumberKind::Real, 1, Digits::Single, convert_minifloat<format>, &format, bits};
+}
+
+constexpr Dtype quantized(std::string_view name, const BlockFormat& block) {
+  return {name, {}, NumberKind::Real, 4, Digits::Single, convert<float, double>, &kFloat32, 0, &block};
 }
 
 using NumberKind::Bool, NumberKind::Signed, NumberKind::Unsigned, NumberKind::Real;
@@ -64,8 +67,8 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     {"uint16", {"u16", "uint16_t"}, Unsigned, 2, Digits::None, convert<std::uint16_t, uint64_t>},
     {"uint32", {"u32", "uint32_t"}, Unsigned, 4, Digits::None, convert<std::uint32_t, uint64_t>},
     {"uint64", {"u64", "uint64_t"}, Unsigned, 8, Digits::None, convert<uint64_t, uint64_t>},
-    {"int4", {"i4"}, Signed, 1, Digits::None, convert_int4, 4},
-    {"uint4", {"u4"}, Unsigned, 1, Digits::None, convert_uint4, 4},
+    {"int4", {"i4"}, Signed, 1, Digits::None, convert_int4, nullptr, 4},
+    {"uint4", {"u4"}, Unsigned, 1, Digits::None, convert_uint4, nullptr, 4},
     minifloat<kE2M1>("float4_e2m1fn", {"float4_e2m1", "e2m1", "fp4"}, 4),
     minifloat<kE4M3Fn>("float8_e4m3fn", {"e4m3fn"}),
     minifloat<kE4M3Fnuz>("float8_e4m3fnuz", {"e4m3fnuz"}),
@@ -73,24 +76,41 @@ constexpr auto kDtypes = std::to_array<Dtype>({
     minifloat<kE5M2>("float8_e5m2", {"e5m2"}),
     minifloat<kE5M2Fnuz>("float8_e5m2fnuz", {"e5m2fnuz"}),
     minifloat<kE8M0>("float8_e8m0fnu", {"float8_e8m0", "e8m0", "e8m0fnu"}),
-    {"float16", {"f16", "fp16", "half"}, Real, 2, Digits::Half, convert_half<float16_to_float>},
+    {"float16", {"f16", "fp16", "half"}, Real, 2, Digits::Half, convert_half<float16_to_float>, &kFloat16},
     // Its own shortest digits would hide its rounding (0.1 for 0.10009765625), so it prints as a float32.
-    {"bfloat16", {"bf16"}, Real, 2, Digits::Single, convert_half<bfloat16_to_float>},
-    {"float32", {"f32", "fp32", "single"}, Real, 4, Digits::Single, convert<float, double>},
-    {"float64", {"f64", "fp64", "double"}, Real, 8, Digits::Double, convert<double, double>},
-    {"complex32", {"c32", "chalf"}, NumberKind::Complex, 4, Digits::Half, convert_complex32},
+    {"bfloat16", {"bf16"}, Real, 2, Digits::Single, convert_half<bfloat16_to_float>, &kBfloat16},
+    {"float32", {"f32", "fp32", "single"}, Real, 4, Digits::Single, convert<float, double>, &kFloat32},
+    {"float64", {"f64", "fp64", "double"}, Real, 8, Digits::Double, convert<double, double>, &kFloat64},
+    {"complex32", {"c32", "chalf"}, NumberKind::Complex, 4, Digits::Half, convert_complex32, &kFloat16},
     {"complex64",
      {"c64"},
      NumberKind::Complex,
      8,
      Digits::Single,
-     convert<std::complex<float>, std::complex<double>>},
+     convert<std::complex<float>, std::complex<double>>,
+     &kFloat32},
     {"complex128",
      {"c128"},
      NumberKind::Complex,
      16,
      Digits::Double,
-     convert<std::complex<double>, std::complex<double>>},
+     convert<std::complex<double>, std::complex<double>>,
+     &kFloat64},
+});
+
+constexpr auto kQuantized = std::to_array<Dtype>({
+    quantized("q4_0", blocks::kQ40),
+    quantized("q4_1", blocks::kQ41),
+    quantized("q5_0", blocks::kQ50),
+    quantized("q5_1", blocks::kQ51),
+    quantized("q8_0", blocks::kQ80),
+    quantized("q2_K", blocks::kQ2K),
+    quantized("q3_K", blocks::kQ3K),
+    quantized("q4_K", blocks::kQ4K),
+    quantized("q5_K", blocks::kQ5K),
+    quantized("q6_K", blocks::kQ6K),
+    quantized("iq4_nl", blocks::kIq4Nl),
+    quantized("mxfp4", blocks::kMxfp4),
 });
 
 constexpr Dtype kString{"string", {}, NumberKind::String, 8, Digits::None, convert<int64_t, int64_t>};
@@ -107,16 +127,24 @@ const Dtype* find_dtype(std::string_view name) {
   for (const Dtype& dtype : kDtypes) {
     if (dtype.name == wanted || std::ranges::count(dtype.aliases, wanted) != 0) return &dtype;
   }
+  for (const Dtype& dtype : kQuantized) {
+    if (lowercase(dtype.name) == wanted) return &dtype;
+  }
   return nullptr;
+}
+
+std::vector<std::string> dtype_names() {
+  std::vector<std::string> names;
+  for (const auto table : {all_dtypes(), std::span<const Dtype>(kQuantized)}) {
+    for (const Dtype& dtype : table) names.emplace_back(dtype.name);
+  }
+  return names;
 }
 
 const Dtype& dtype_named(std::string_view name) {
   if (const Dtype* dtype = find_dtype(name)) return *dtype;
-  std::vector<std::string> names;
-  names.reserve(kDtypes.size());
-  for (const Dtype& dtype : kDtypes) names.emplace_back(dtype.name);
   throw Error(ErrorKind::Usage, "unknown dtype '" + std::string(name) + "'",
-              "use one of " + join(names, ", "));
+              "use one of " + join(dtype_names(), ", "));
 }
 
 void swap_byte_order(const Dtype& dtype, std::span<std::byte> elements) {

@@ -3,8 +3,12 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
+#include "core/dtype/blocks.h"
+#include "core/dtype/float_format.h"
 #include "core/dtype/scalar.h"
 
 namespace tensorloupe {
@@ -25,8 +29,14 @@ struct Dtype {
   // Takes one element in the host's byte order, at any alignment.
   Scalar (*decode)(const std::byte* element);
 
+  // Of a real number, or of each part of a complex one.
+  const FloatFormat* format = nullptr;
+
   // Set where an element is narrower than the byte that a view gives it. It then has the low bits.
   int bits = 0;
+
+  // Set for a quantized format. A view gives each element as a float32.
+  const BlockFormat* block = nullptr;
 
   bool is_integer() const {
     return kind == NumberKind::Bool || kind == NumberKind::Signed || kind == NumberKind::Unsigned;
@@ -34,8 +44,11 @@ struct Dtype {
   bool is_string() const { return kind == NumberKind::String; }
 };
 
-// The dtypes of numbers, which are those that --dtype can name.
+// The dtypes of single numbers.
 std::span<const Dtype> all_dtypes();
+
+// Theirs, and those of the quantized formats: what --dtype can name.
+std::vector<std::string> dtype_names();
 
 // Byte strings of any length. An element decodes to its number in a StringMemory.
 const Dtype& string_dtype();

@@ -23,6 +23,10 @@ bool is_less(const Scalar& left, const Scalar& right) {
       left);
 }
 
+std::complex<long double> widest(const Scalar& value) {
+  return std::visit([](const auto& number) { return std::complex<long double>(number); }, value);
+}
+
 double to_double(const Scalar& value) {
   return std::visit(
       []<class T>(const T& number) {

@@ -23,6 +23,9 @@ inline long double squared_magnitude(Complex value) {
   return (real * real) + (imaginary * imaginary);
 }
 
+// Exact for every alternative.
+std::complex<long double> widest(const Scalar& value);
+
 // The position on a histogram's axis: the value, or the magnitude of a complex one.
 double to_double(const Scalar& value);
 

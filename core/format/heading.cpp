@@ -8,12 +8,6 @@
 namespace tensorloupe {
 namespace {
 
-Shape byte_strides(const TensorView& view) {
-  Shape strides;
-  for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
-  return strides;
-}
-
 std::string layout_text(const TensorView& view) {
   if (view.is_contiguous(Order::C)) return "contiguous";
   if (view.is_contiguous(Order::F)) return "column-major";
@@ -36,6 +30,16 @@ std::string signature(std::string_view dtype_name, const Shape& shape) {
 }
 
 std::string signature(const TensorView& view) { return signature(view.dtype().name, view.shape()); }
+
+Shape byte_strides(const TensorView& view) {
+  Shape strides;
+  for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
+  return strides;
+}
+
+std::string short_heading(const Heading& heading) {
+  return printable(heading.expression) + " " + signature(heading.view);
+}
 
 std::string heading_line(const Heading& heading) {
   const TensorView& view = heading.view;

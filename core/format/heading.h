@@ -14,17 +14,23 @@ struct Heading {
   TensorView view;
   Native native;
   std::string note;
+  bool is_in_program = true;  // False for a file or a snapshot.
 };
 
 // "float16[4, 96]"
 std::string signature(std::string_view dtype_name, const Shape& shape);
 std::string signature(const TensorView& view);
 
+// "t float16[4, 96]"
+std::string short_heading(const Heading& heading);
+
 // "t: float16[4, 96] cpu, at::Tensor, contiguous, 768 B at 0x5555558a0000"
 std::string heading_line(const Heading& heading);
 
 // "note: ...\n", or nothing.
 std::string note_line(const Heading& heading);
+
+Shape byte_strides(const TensorView& view);
 
 // "[192, 2] bytes", or "packed".
 std::string strides_text(const TensorView& view);

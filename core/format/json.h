@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/format/heading.h"
+#include "core/scan/diagnosis.h"
 #include "core/scan/edge_items.h"
 #include "core/scan/statistics.h"
 
@@ -9,5 +10,6 @@ namespace tensorloupe {
 
 std::string values_json(const Heading& heading, const EdgeItems& items);
 std::string statistics_json(const Heading& heading, const Statistics& statistics);
+std::string diff_json(const Heading& actual, const Heading& expected, const Diagnosis& diagnosis);
 
 }  // namespace tensorloupe

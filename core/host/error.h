@@ -19,6 +19,7 @@ enum class ErrorKind : std::uint8_t {
   Freed,          // The header is alive and the storage is gone.
   Uninitialized,  // The object contradicts itself, or its constructor has not run.
   Unsupported,    // A real tensor, whose values we cannot be sure of.
+  BadFile,        // A file is missing, damaged or of another format, or cannot be written.
   Limit,          // Past one of the limits in docs/limits.md.
   Interrupted,    // Ctrl-C.
 };
@@ -33,6 +34,11 @@ class Error : public std::runtime_error {
 
   // What is known of the tensor despite the failure, such as "float32[2, 3] cuda:0". May be empty.
   const std::string& known() const { return known_; }
+
+  // With `context` and a colon in front.
+  Error within(const std::string& context) const {
+    return Error(kind_, context + ": " + what(), "").knowing(known_);
+  }
 
   Error knowing(std::string description) const {
     Error copy = *this;

@@ -19,7 +19,10 @@ namespace {
 
 class DirectMemory final : public Memory {
  public:
-  DirectMemory(std::int64_t pid, Machine machine) : Memory(machine), pid_(static_cast<pid_t>(pid)) {}
+  DirectMemory(std::int64_t pid, std::shared_ptr<Memory> debugger_memory)
+      : Memory(debugger_memory->machine()),
+        pid_(static_cast<pid_t>(pid)),
+        debugger_memory_(std::move(debugger_memory)) {}
 
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
     const Piece piece{address, destination};
@@ -31,6 +34,11 @@ class DirectMemory final : public Memory {
       if (auto fault = read_batch(pieces.subspan(done, std::min(kBatch, pieces.size() - done)))) return fault;
     }
     return std::nullopt;
+  }
+
+  // Behind the debugger's back, a write would leave its caches stale.
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    return debugger_memory_->write(address, source);
   }
 
   bool concurrent() const override { return true; }
@@ -57,6 +65,7 @@ class DirectMemory final : public Memory {
   }
 
   pid_t pid_;
+  std::shared_ptr<Memory> debugger_memory_;
 };
 
 std::ifstream proc_file(std::int64_t pid, std::string_view name) {
@@ -98,7 +107,7 @@ std::optional<LocalProcess> LocalProcess::prove(std::int64_t pid, Memory& debugg
   const std::optional<Address> address = random_bytes_address(pid, debugger_memory.machine());
   if (!address) return std::nullopt;
 
-  LocalProcess process(pid, debugger_memory.machine());
+  LocalProcess process(pid);
   std::array<std::byte, 16> expected{};
   std::array<std::byte, 16> found{};
   std::ifstream memory = proc_file(pid, "mem");
@@ -145,8 +154,8 @@ std::optional<LocalProcess::Survey> LocalProcess::survey(Range range) {
   return survey_listed(range);
 }
 
-std::shared_ptr<Memory> LocalProcess::memory() const {
-  return std::make_shared<DirectMemory>(pid_, machine_);
+std::shared_ptr<Memory> LocalProcess::memory(std::shared_ptr<Memory> debugger_memory) const {
+  return std::make_shared<DirectMemory>(pid_, std::move(debugger_memory));
 }
 
 std::int64_t usable_cpu_count() {

@@ -22,8 +22,8 @@ class LocalProcess {
   // They are listed once, and again before a fault is reported.
   std::optional<Survey> survey(Range range);
 
-  // Reads without the debugger, from any thread.
-  std::shared_ptr<Memory> memory() const;
+  // Reads without the debugger, from any thread. Writes go through it.
+  std::shared_ptr<Memory> memory(std::shared_ptr<Memory> debugger_memory) const;
 
  private:
   struct Mapping {
@@ -33,14 +33,13 @@ class LocalProcess {
     bool executable = false;
   };
 
-  LocalProcess(std::int64_t pid, Machine machine) : pid_(pid), machine_(machine) {}
+  explicit LocalProcess(std::int64_t pid) : pid_(pid) {}
 
   void list_mappings();
   std::optional<Survey> survey_listed(Range range) const;
 
   std::vector<Mapping> mappings_;
   std::int64_t pid_;
-  Machine machine_;
 };
 
 // How many CPUs this process may run on.

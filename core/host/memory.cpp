@@ -40,6 +40,14 @@ std::shared_ptr<Memory> Memory::open(Range range) {
   return shared_from_this();
 }
 
+std::optional<Fault> Memory::write(Address /*address*/, std::span<const std::byte> /*source*/) {
+  throw Error(ErrorKind::Unsupported,
+              encoding().empty()
+                  ? "its elements are not in the program's memory"
+                  : "its elements cannot be written one by one (" + std::string(encoding()) + ")",
+              "name a tensor whose elements have addresses");
+}
+
 std::optional<Fault> Memory::probe_ends(Range range) {
   std::array<std::byte, 1> scrap{};
   const std::array<Piece, 2> ends{{{range.begin, scrap}, {range.end() + -1, scrap}}};

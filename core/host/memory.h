@@ -49,6 +49,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
   // source of those bytes.
   virtual std::shared_ptr<Memory> open(Range range);
 
+  // Only tensor-load calls this. It throws where nothing can ever be written.
+  virtual std::optional<Fault> write(Address address, std::span<const std::byte> source);
+
   virtual bool concurrent() const { return false; }
 
   // False where addresses are our own invention, and would mean nothing to the user.
@@ -57,6 +60,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
   // How the program stores elements that this memory decodes, such as "packed". A view's strides and byte
   // count then say nothing about the program. Empty where the bytes are the program's own.
   virtual std::string_view encoding() const { return {}; }
+
+  // The program's bytes from which `range` is decoded. Absent if they do not lie together.
+  virtual std::optional<Range> stored_range(Range range) const { return range; }
 
   const Machine& machine() const { return machine_; }
 
@@ -110,6 +116,7 @@ class DecodedMemory : public Memory {
     return decode(static_cast<std::int64_t>(address.value - kStart.value), destination);
   }
   bool has_program_addresses() const final { return false; }
+  std::optional<Range> stored_range(Range /*range*/) const override { return std::nullopt; }
 
  private:
   // `offset` counts from `kStart`. A fault has the address in the program.

@@ -17,6 +17,10 @@ class LiveMemory final : public Memory {
     return program_.memory->read(address, destination);
   }
 
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    return program_.memory->write(address, source);
+  }
+
   // The mappings are checked even with direct reads off: a debugger reads through page protection, and
   // would hand us zeros for a guard page or for GPU memory.
   std::shared_ptr<Memory> open(Range range) override {
@@ -28,7 +32,7 @@ class LiveMemory final : public Memory {
 
     // Code may hold breakpoint instructions, which only the debugger can hide.
     if (direct_read_ && !survey->executable) {
-      auto direct = process->memory();
+      auto direct = process->memory(program_.memory);
       if (!direct->probe_ends(range)) return direct;
     }
     return program_.memory->open(range);

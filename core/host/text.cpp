@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 
 namespace tensorloupe {
 
@@ -50,6 +51,14 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (failure != std::errc() || stop != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool is_whole = failure == std::errc() && stop == text.data() + text.size();
+  return is_whole && !std::isnan(number) ? std::optional(number) : std::nullopt;
 }
 
 std::string printable(std::string_view text) {

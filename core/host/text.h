@@ -20,6 +20,9 @@ bool is_word_character(char c);
 // The whole of `text` as a decimal integer with an optional sign.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// The same for a real number, as C writes one. It may be infinite, but not NaN.
+std::optional<double> parse_real(std::string_view text);
+
 // One line of ASCII: every other byte becomes \xNN. All text from the program or the user passes through
 // this on its way out.
 std::string printable(std::string_view text);

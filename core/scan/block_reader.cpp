@@ -66,6 +66,7 @@ auto decoder_for(const Dtype& dtype) {
       {"float64", as_stored<double>},
       {"complex128", as_stored<Complex>},
   });
+  if (dtype.block != nullptr) return &as_stored<float>;
   for (const auto& [name, decoder] : kFast) {
     if (name == dtype.name) return decoder;
   }

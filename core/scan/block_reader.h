@@ -27,6 +27,9 @@ class BlockReader {
   // The block's elements, packed, and valid until the next read.
   std::span<const std::byte> read(const Block& block);
 
+  // Up to kChunkElements of what `read` gave. The chunk is valid until the next.
+  Chunk decode(const std::byte* elements, std::int64_t count);
+
   // Calls visit(values, offset) for each chunk of `elements`, a part of what `read` gave. `values` is one of
   // Chunk's alternatives, and `offset` counts the elements before it.
   template <class Visit>
@@ -47,7 +50,6 @@ class BlockReader {
   using Decoder = Chunk (*)(const Dtype&, const std::byte* elements, std::size_t count, std::byte* scratch);
 
   static std::byte* reserve(std::vector<CacheLine>& buffer, std::size_t size);
-  Chunk decode(const std::byte* elements, std::int64_t count);
 
   const Dtype* dtype_;
   Decoder decoder_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/scan/gather.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
@@ -47,11 +48,8 @@ void append_flat_values(const TensorView& view, std::int64_t first, std::int64_t
                         std::vector<Scalar>& values) {
   const Axis row = view.axes().back();
   for (const std::int64_t end = first + count; first < end;) {
-    const Shape index = unravel(first, view.shape());
-    Address address = view.address();
-    for (std::size_t axis = 0; axis < index.size(); ++axis)
-      address = address + (index[axis] * view.axes()[axis].byte_stride);
-    const Axes part{{std::min(end - first, row.length - index.back()), row.byte_stride}};
+    const Address address = address_of(view, first);
+    const Axes part{{std::min(end - first, row.length - (first % row.length)), row.byte_stride}};
     append_values(view.with(address, part), part, values);
     first += part.front().length;
   }
@@ -82,6 +80,12 @@ EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> ed
   if (count != 0) append_values(view, read, items.values);
   read_texts(view, text_bytes, items);
   return items;
+}
+
+Scalar read_element(const TensorView& view, std::int64_t index) {
+  std::vector<Scalar> values;
+  append_values(view.with(address_of(view, index), {}), {}, values);
+  return values.front();
 }
 
 EdgeItems read_flat_edge_items(const TensorView& view, std::int64_t edge, std::int64_t text_bytes) {

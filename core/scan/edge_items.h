@@ -31,7 +31,10 @@ inline EdgeItems read_all_items(const TensorView& view) {
   return read_edge_items(view, std::nullopt, kMaxTextBytes);
 }
 
-// The same for the tensor flattened in C order.
+// The element at `index` in C order.
+Scalar read_element(const TensorView& view, std::int64_t index);
+
+// The same as read_edge_items, for the tensor flattened in C order.
 EdgeItems read_flat_edge_items(const TensorView& view, std::int64_t edge,
                                std::int64_t text_bytes = kShortTextBytes);
 

@@ -56,9 +56,9 @@ Job::~Job() {
   if (!progress_.empty()) console_->show_progress("\r" + std::string(progress_.size(), ' ') + "\r");
 }
 
-void Job::checkpoint(std::int64_t element_count) {
+void Job::checkpoint(std::int64_t amount) {
   if (stopping_) throw interruption();
-  const std::int64_t done = done_.fetch_add(element_count);
+  const std::int64_t done = done_.fetch_add(amount);
   if (console_ == nullptr || std::this_thread::get_id() != owner_) return;
 
   const Clock::time_point now = Clock::now();
@@ -66,37 +66,63 @@ void Job::checkpoint(std::int64_t element_count) {
   last_poll_ = now;
   if (console_->interrupted()) throw interruption();
   if (now - start_ < 1s) return;
-  std::string text = fmt::format("scanning, pass {}: {:3.0f}% (Ctrl-C stops)", pass_,
-                                 100 * static_cast<double>(done) / static_cast<double>(total_));
+  std::string text = fmt::format(
+      "scanning, pass {}: {:3.0f}% (Ctrl-C stops)", pass_,
+      100 * static_cast<double>(done) / static_cast<double>(std::max({total_, done, std::int64_t{1}})));
   if (text == progress_) return;
   progress_ = std::move(text);
   console_->show_progress("\r" + progress_);
 }
 
-void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task) {
+void Job::begin_pass(std::int64_t total) {
   ++pass_;
-  total_ = element_count;
+  total_ = total;
   done_ = 0;
   stopping_ = false;
+}
 
+BlockReader Job::reader_for(const TensorView& view) {
+  return {view, [this](std::int64_t elements) { checkpoint(elements); }};
+}
+
+void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, const Work& work) {
   std::atomic<std::int64_t> next = 0;
   std::exception_ptr failure;
-  const auto work = [&] {
+  const auto guarded = [&] {
     try {
-      BlockReader reader(view, [this](std::int64_t elements) { checkpoint(elements); });
-      for (std::int64_t number = next++; number < count; number = next++) task(number, reader);
+      work(next);
     } catch (...) {
       if (!stopping_.exchange(true)) failure = std::current_exception();
     }
   };
 
   // Starting a thread costs about as much as scanning a block.
-  const std::int64_t worthwhile = element_count / (4 * kBlockBytes / view.dtype().byte_size);
-  const std::int64_t threads = view.memory()->concurrent() ? std::min({threads_, count, worthwhile}) : 1;
-  std::vector<std::thread> helpers = start_threads(threads - 1, work);
-  work();
+  const std::int64_t threads = is_concurrent ? std::min({threads_, count, bytes / (4 * kBlockBytes)}) : 1;
+  std::vector<std::thread> helpers = start_threads(threads - 1, guarded);
+  guarded();
   for (std::thread& helper : helpers) helper.join();
+  stopping_ = false;
   if (failure) std::rethrow_exception(failure);
+}
+
+void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task) {
+  begin_pass(element_count);
+  share(view.memory()->concurrent(), count, element_count * view.dtype().byte_size, [&](auto& next) {
+    BlockReader reader = reader_for(view);
+    for (std::int64_t number = next++; number < count; number = next++) task(number, reader);
+  });
+}
+
+void Job::run(const TensorView& left, const TensorView& right, std::int64_t count, std::int64_t element_count,
+              const PairTask& task) {
+  begin_pass(element_count);
+  const bool is_concurrent = left.memory()->concurrent() && right.memory()->concurrent();
+  share(is_concurrent, count, element_count * left.dtype().byte_size, [&](auto& next) {
+    BlockReader left_reader = reader_for(left);
+    BlockReader right_reader(right, [](std::int64_t) {});
+    for (std::int64_t number = next++; number < count; number = next++)
+      task(number, left_reader, right_reader);
+  });
 }
 
 void Job::each_block(const TensorView& view, const Walk& walk,

@@ -25,15 +25,28 @@ class Job {
   // `element_count` elements. The first error stops the rest, and is thrown from here.
   void run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task);
 
+  // The same over two views at once, with a reader for each.
+  using PairTask = std::function<void(std::int64_t number, BlockReader& left, BlockReader& right)>;
+  void run(const TensorView& left, const TensorView& right, std::int64_t count, std::int64_t element_count,
+           const PairTask& task);
+
   // Hands a walk's blocks to `visit` in order, on this thread, until it returns false.
   void each_block(const TensorView& view, const Walk& walk,
                   const std::function<bool(std::span<const std::byte> elements, BlockReader& reader)>& visit);
 
+  // For work of another kind: announces how much there is, and then each part before it is done.
+  // `checkpoint` may be called from any thread, and throws if the job must stop.
+  void begin_pass(std::int64_t total);
+  void checkpoint(std::int64_t amount);
+
+  BlockReader reader_for(const TensorView& view);
+
  private:
   using Clock = std::chrono::steady_clock;
 
-  // Called before each block is read, from any thread. Throws if the job must stop.
-  void checkpoint(std::int64_t element_count);
+  // Runs `work` on as many threads as are worthwhile. Each takes the numbers of its tasks from `next`.
+  using Work = std::function<void(std::atomic<std::int64_t>& next)>;
+  void share(bool is_concurrent, std::int64_t count, std::int64_t bytes, const Work& work);
 
   Console* console_;
   std::int64_t threads_;

@@ -39,6 +39,35 @@ Sums sums_about(std::span<const double> values, double origin);
 std::size_t find(std::span<const float> values, float wanted);
 std::size_t find(std::span<const double> values, double wanted);
 
+struct Tolerance {
+  double rtol = 0;
+  double atol = 0;
+};
+
+// In float64, where an error is |actual - expected|. A value that is not finite spoils the squares.
+struct Differences {
+  double errors = 0;
+  double error_squares = 0;
+  double actual_squares = 0;
+  double expected_squares = 0;
+  double products = 0;
+  double max_abs = 0;
+  double max_rel = 0;  // Where the expected value is not 0.
+  double worst = 0;    // The greatest error that is beyond the tolerance.
+};
+
+// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance.
+Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
+                        Tolerance tolerance);
+Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
+                        Tolerance tolerance);
+
+// The greatest plain::steps_apart of any pair. All values are finite.
+std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,
+                               float smallest_normal);
+std::uint64_t most_steps_apart(std::span<const double> actual, std::span<const double> expected,
+                               double smallest_normal);
+
 // These decode `out.size()` packed elements exactly. `in` is aligned for its dtype.
 void widen_bool(const std::byte* in, std::span<float> out);
 void widen_int8(const std::byte* in, std::span<float> out);

@@ -4,27 +4,12 @@
 
 #include <algorithm>
 
+#include "core/scan/byte_stream.h"
 #include "core/scan/passes.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
-
-// Hands on the elements' bytes in C order. A 4-bit element has a byte, whose upper half is 0.
-template <class Visit>
-void each_byte_block(const TensorView& view, std::endian byte_order, Job& job, const Visit& visit) {
-  std::vector<std::byte> copy;
-  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader&) {
-    if (byte_order != std::endian::native || view.dtype().bits != 0) {
-      copy.assign(elements.begin(), elements.end());
-      swap_byte_order(view.dtype(), copy);
-      for (std::byte& byte : copy)
-        byte &= std::byte{0xff} >> (view.dtype().bits != 0 ? 8 - view.dtype().bits : 0);
-      elements = copy;
-    }
-    visit(elements);
-    return true;
-  });
-}
 
 double position_of(Complex value) { return std::abs(value); }
 double position_of(auto value) { return static_cast<double>(value); }
@@ -59,15 +44,9 @@ std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job
 }
 
 std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job& job) {
-  if (view.element_count() == 0) return {};
-  Address address = view.address();
-  Axes axes = view.axes();
-  for (Axis& axis : axes) {
-    if (axis.length == 1) continue;
-    address = address + ((axis.length - 1) * axis.byte_stride);
-    axis.byte_stride = -axis.byte_stride;
-  }
-  std::vector<Scalar> values = first_values(view.with(address, axes), tally, job);
+  TensorView backwards = view;
+  for (std::int64_t axis = 0; axis < view.rank(); ++axis) backwards = flipped(backwards, axis);
+  std::vector<Scalar> values = first_values(backwards, tally, job);
   std::ranges::reverse(values);
   return values;
 }
@@ -75,7 +54,7 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
 std::uint64_t hash_of(const TensorView& view, Job& job) {
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
-  each_byte_block(view, std::endian::little, job, [&](std::span<const std::byte> bytes) {
+  ByteStream(view, {&view.dtype(), std::endian::little}, job).drain([&](std::span<const std::byte> bytes) {
     XXH3_64bits_update(&state, bytes.data(), bytes.size());
   });
   return XXH3_64bits_digest(&state);
@@ -84,7 +63,7 @@ std::uint64_t hash_of(const TensorView& view, Job& job) {
 std::uint64_t combined_hash(const TensorView& view, const Machine& machine, bool char_is_signed, Job& job) {
   const std::uint64_t size_max = UINT64_MAX >> (64 - 8 * machine.pointer_size);
   std::uint64_t seed = 0;
-  each_byte_block(view, machine.byte_order, job, [&](std::span<const std::byte> bytes) {
+  ByteStream(view, {&view.dtype(), machine.byte_order}, job).drain([&](std::span<const std::byte> bytes) {
     for (const std::byte byte : bytes) {
       const std::int64_t character =
           char_is_signed ? std::to_integer<std::int8_t>(byte) : std::to_integer<int>(byte);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/scan/kernels.h"
@@ -39,6 +40,23 @@ template <class T>
 std::size_t find(std::span<const T> values, T wanted) {
   const auto matches = [&](T value) { return std::isnan(wanted) ? std::isnan(value) : value == wanted; };
   return std::ranges::find_if(values, matches) - values.begin();
+}
+
+// How many steps of T lie between two finite values, if steps stop shrinking at `smallest_normal`, as they do
+// in a format with that range.
+template <class T>
+std::uint64_t steps_apart(T left, T right, T smallest_normal) {
+  const auto bits = [](T value) -> std::uint64_t {
+    return std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(value);
+  };
+  const auto place = [&](T size) {
+    return (size < smallest_normal ? bits(size + smallest_normal)
+                                   : bits(size) + bits(std::numeric_limits<T>::min())) -
+           bits(smallest_normal);
+  };
+  const std::uint64_t high = place(std::max(std::abs(left), std::abs(right)));
+  const std::uint64_t low = place(std::min(std::abs(left), std::abs(right)));
+  return std::signbit(left) == std::signbit(right) ? high - low : high + low;
 }
 
 }  // namespace tensorloupe::kernels::plain

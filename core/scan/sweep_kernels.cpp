@@ -103,12 +103,14 @@ Sweep sweep_of(std::span<const T> values) {
     }
   });
   const std::size_t done = values.size() - (values.size() % turn_length());
-  const Bounds head{.min = hn::GetLane(hn::MinOfLanes(d, min)),
-                    .max = hn::GetLane(hn::MaxOfLanes(d, max)),
-                    .zeros = total(di, zeros),
-                    .nan = kMasked ? static_cast<std::int64_t>(done) - total(di, numbers) : 0,
-                    .posinf = total(di, posinf),
-                    .neginf = total(di, neginf)};
+  Bounds head{.min = hn::GetLane(hn::MinOfLanes(d, min)),
+              .max = hn::GetLane(hn::MaxOfLanes(d, max)),
+              .zeros = total(di, zeros),
+              .nan = kMasked ? static_cast<std::int64_t>(done) - total(di, numbers) : 0,
+              .posinf = total(di, posinf),
+              .neginf = total(di, neginf)};
+  // Highway's emulated reduction stops at the largest finite value.
+  if (head.min > head.max) head.max = -(head.min = HUGE_VAL);
   return {plain::bounds(values.subspan(done), head), sums};
 }
 

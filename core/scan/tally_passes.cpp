@@ -5,10 +5,6 @@
 namespace tensorloupe {
 namespace {
 
-std::int64_t divide_up(std::int64_t total, std::int64_t part) {
-  return total == 0 ? 0 : ((total - 1) / part) + 1;
-}
-
 // How many slices to read together. Where the axis is fast in memory, a slice on its own would use a few
 // bytes of every read; where slices are tiny, there would be a read for each.
 std::int64_t slices_per_tile(const TensorView& slice, Axis axis) {
@@ -35,17 +31,11 @@ TensorView local_copy(const TensorView& view, Job& job) {
 }
 
 Tally tally_of(const TensorView& view, Job& job) {
-  // Threads take whole segments, which are then merged in order. So the rounding is the same however
-  // many threads there are.
-  constexpr std::int64_t kMaxSegments = 1024;
   const Walk walk = Walk::in_memory_order(view);
-  const std::int64_t blocks_per_segment =
-      std::max<std::int64_t>(divide_up(walk.block_count(), kMaxSegments), 4);
-  std::vector<Tally> segments(divide_up(walk.block_count(), blocks_per_segment));
+  std::vector<Tally> segments(walk.segment_count());
   job.run(view, std::ssize(segments), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
-    const std::int64_t first = segment * blocks_per_segment;
     Tally tally;
-    for (std::int64_t number = first; number < std::min(first + blocks_per_segment, walk.block_count());
+    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
          ++number) {
       const Block block = walk.block(number);
       tally.add(view.dtype(), reader.read(block), reader, walk, block.first_position);

@@ -17,11 +17,13 @@ std::vector<Walk::Step> Walk::steps_of(const TensorView& view) {
 
 // Where C order runs across memory, a block takes a little from each of many distant runs. A larger block
 // takes more from each, for the same number of reads.
-Walk Walk::in_c_order(const TensorView& view) {
+std::int64_t Walk::c_order_block_bytes(const TensorView& view) {
   const std::vector<Step> steps = steps_of(view);
   const bool is_across = view.element_count() > 1 && std::abs(steps.back().axis.byte_stride) > kMaxGap;
-  return {view, steps, is_across && view.memory()->concurrent() ? 32 * kBlockBytes : kBlockBytes};
+  return is_across && view.memory()->concurrent() ? 32 * kBlockBytes : kBlockBytes;
 }
+
+Walk Walk::in_c_order(const TensorView& view) { return in_c_order(view, c_order_block_bytes(view)); }
 
 Walk Walk::in_c_order(const TensorView& view, std::int64_t block_bytes) {
   return {view, steps_of(view), block_bytes};

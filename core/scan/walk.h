@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/tensor/tensor_view.h"
 
 namespace tensorloupe {
@@ -24,6 +26,9 @@ class Walk {
   static Walk in_c_order(const TensorView& view);
   static Walk in_c_order(const TensorView& view, std::int64_t block_bytes);
 
+  // The size of a block that suits C order.
+  static std::int64_t c_order_block_bytes(const TensorView& view);
+
   // The order that is cheapest to read. It visits only index 0 of a broadcast axis.
   static Walk in_memory_order(const TensorView& view, std::int64_t block_bytes = kBlockBytes);
 
@@ -34,6 +39,13 @@ class Walk {
 
   std::int64_t block_count() const { return block_count_; }
   Block block(std::int64_t number) const;
+
+  // Threads take whole segments of blocks, which are then merged in order. So the rounding is the same
+  // however many threads there are.
+  std::int64_t segment_count() const { return divide_up(block_count_, blocks_per_segment()); }
+  std::int64_t first_block_of(std::int64_t segment) const {
+    return std::min(segment * blocks_per_segment(), block_count_);
+  }
 
   // A block's first position has the lowest index in that block.
   std::int64_t index_at(std::int64_t position) const;
@@ -52,6 +64,8 @@ class Walk {
     std::int64_t index_stride = 0;
     std::size_t number = 0;  // Of the view's axis.
   };
+
+  std::int64_t blocks_per_segment() const { return std::max<std::int64_t>(divide_up(block_count_, 1024), 4); }
 
   static std::vector<Step> steps_of(const TensorView& view);
   Walk(const TensorView& view, std::vector<Step> steps, std::int64_t block_bytes);

@@ -22,6 +22,10 @@ enum class Order : std::uint8_t { C, F };
 std::int64_t checked_add(std::int64_t left, std::int64_t right);
 std::int64_t checked_multiply(std::int64_t left, std::int64_t right);
 
+inline std::int64_t divide_up(std::int64_t total, std::int64_t part) {
+  return total == 0 ? 0 : ((total - 1) / part) + 1;
+}
+
 // Axes without gaps.
 Axes packed_axes(const Shape& shape, std::int64_t element_size, Order order);
 Axes strided_axes(const Shape& shape, const Shape& element_strides, std::int64_t element_size);

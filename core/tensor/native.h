@@ -30,8 +30,13 @@ struct Native {
   std::string dtype_name;
   std::string python_class;
 
+  // TensorProto: each element is the low bytes of a wider integer, so it cannot be written by itself.
+  bool has_wider_items = false;
+
   // What still holds after a slice or a view option.
-  Native of_a_part() const { return {.device_number = device_number, .python_class = python_class}; }
+  Native of_a_part() const {
+    return {.device_number = device_number, .python_class = python_class, .has_wider_items = has_wider_items};
+  }
 };
 
 }  // namespace tensorloupe

@@ -1,5 +1,7 @@
 #include "core/tensor/packed.h"
 
+#include "core/tensor/quantized.h"
+
 namespace tensorloupe {
 namespace {
 
@@ -26,19 +28,39 @@ class NibbleMemory final : public DecodedMemory {
   std::shared_ptr<Memory> open(Range range) override {
     return std::make_shared<NibbleMemory>(bytes_->open(bytes_under(range)), first_byte_, order_);
   }
+  std::optional<Range> stored_range(Range range) const override { return bytes_under(range); }
+
+  // The other half of the first and of the last byte is kept.
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    const Range target = bytes_under({address, std::ssize(source)});
+    std::vector<std::byte> pairs(target.size);
+    bytes_->read_exactly(target.begin, pairs);
+    for (std::size_t i = 0; i < source.size(); ++i) {
+      const std::size_t nibble = i + (nibble_at(address) & 1);
+      std::byte& pair = pairs[nibble / 2];
+      pair = (pair & ~(kLow << shift_of(nibble))) | (source[i] & kLow) << shift_of(nibble);
+    }
+    return bytes_->write(target.begin, pairs);
+  }
+
   bool concurrent() const override { return bytes_->concurrent(); }
   std::string_view encoding() const override { return "packed"; }
 
  private:
+  static constexpr std::byte kLow{0xf};
+
+  std::size_t shift_of(std::size_t nibble) const {
+    return 4 * ((nibble % 2) ^ (order_ == Nibbles::HighFirst ? 1 : 0));
+  }
+
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
     const Range source = bytes_under({kStart + offset, std::ssize(destination)});
     std::vector<std::byte> pairs(source.size);
     if (auto fault = bytes_->read(source.begin, pairs)) return fault;
     const std::size_t skipped = offset & 1;
-    const std::size_t flip = order_ == Nibbles::HighFirst ? 1 : 0;
     for (std::size_t i = 0; i < destination.size(); ++i) {
       const std::size_t nibble = i + skipped;
-      destination[i] = pairs[nibble / 2] >> (4 * ((nibble % 2) ^ flip)) & std::byte{0xf};
+      destination[i] = pairs[nibble / 2] >> shift_of(nibble) & kLow;
     }
     return std::nullopt;
   }
@@ -72,6 +94,13 @@ TensorView unpacked(const TensorView& bytes, const Dtype& dtype) {
   return packed_view(bytes.memory(), bytes.address(), dtype, std::move(axes));
 }
 
+TensorView stored_view(const std::shared_ptr<Memory>& memory, Address address, const Dtype& dtype,
+                       Axes axes) {
+  if (dtype.block != nullptr) return quantized_view(memory, address, dtype, std::move(axes));
+  if (dtype.bits != 0) return packed_view(memory, address, dtype, std::move(axes));
+  return {memory, address, dtype, std::move(axes)};
+}
+
 bool is_packed(const TensorView& view) { return nibbles_of(view) != nullptr; }
 
 TensorView packed_bytes(const TensorView& view) {
@@ -93,7 +122,7 @@ TensorView packed_bytes(const TensorView& view) {
 }
 
 Range stored_extent(const TensorView& view) {
-  return is_packed(view) ? nibbles_of(view)->bytes_under(view.extent()) : view.extent();
+  return view.memory()->stored_range(view.extent()).value_or(view.extent());
 }
 
 }  // namespace tensorloupe

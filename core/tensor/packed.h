@@ -15,6 +15,9 @@ TensorView packed_view(const std::shared_ptr<Memory>& memory, Address address, c
 // `bytes` is a view of single bytes. Its last axis doubles, and must be contiguous.
 TensorView unpacked(const TensorView& bytes, const Dtype& dtype);
 
+// A view of elements as they are usually stored, whatever their dtype: packed, quantized or plain.
+TensorView stored_view(const std::shared_ptr<Memory>& memory, Address address, const Dtype& dtype, Axes axes);
+
 bool is_packed(const TensorView& view);
 
 // The uint8 view of the bytes under a packed view. Throws unless it covers them whole.

@@ -12,6 +12,12 @@ using StringLocator = std::function<Range(std::int64_t number)>;
 
 TensorView string_view_of(std::shared_ptr<Memory> memory, const Shape& shape, StringLocator locate);
 
+// The most strings whose places are worked out and kept.
+inline constexpr std::int64_t kMaxListedStrings = 1 << 20;
+
+// As in a TensorProto's tensor_content: a varint length for each string, and then all their bytes.
+TensorView strings_after_lengths(const std::shared_ptr<Memory>& memory, Range content, const Shape& shape);
+
 struct Text {
   std::string bytes;
   bool is_cut = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/tensor/packed.h"
+#include "core/tensor/quantized.h"
 
 namespace tensorloupe {
 namespace {
@@ -36,8 +37,20 @@ TensorView with_dtype(const TensorView& view, const Dtype& dtype) {
   return {view.memory(), view.address(), dtype, std::move(axes)};
 }
 
-// The view in the unit that `dtype` counts in: nibbles if it has 4 bits, and else bytes.
+// The view in the unit that `dtype` counts in: nibbles if it has 4 bits, decoded values if it is quantized,
+// and else bytes.
 TensorView in_units_of(const Dtype& dtype, const TensorView& view, bool gets_new_shape) {
+  if (&dtype == &view.dtype()) return view;
+  if (view.dtype().block != nullptr || view.memory()->encoding() == "quantized") {
+    throw Error(ErrorKind::Usage,
+                "its values are dequantized, so they have no bytes to read as another dtype",
+                "give a pointer to its data");
+  }
+  if (dtype.block != nullptr) {
+    const Dtype& byte = dtype_named("uint8");
+    const TensorView source = gets_new_shape && view.is_dense() ? flattened(view) : view;
+    return dequantized(with_dtype(in_units_of(byte, source, false), byte), dtype);
+  }
   const bool must_unpack = dtype.bits != 0 && view.dtype().bits == 0;
   if (!must_unpack && (dtype.bits != 0 || !is_packed(view))) return view;
   const TensorView source = gets_new_shape && view.is_dense() ? flattened(view) : view;

@@ -35,11 +35,17 @@ class Host:
         try:
             data = gdb.selected_inferior().read_memory(address, size)
         except gdb.error as error:
-            # A read is all or nothing, and only the message says where it stopped.
-            found = _FAULT_ADDRESS.search(str(error))
-            readable = int(found.group(1), 16) - address if found else 0
-            return self.read(address, destination, readable) if 0 < readable < size else 0
+            readable = _bytes_before_fault(error, address, size)
+            return self.read(address, destination, readable) if readable else 0
         ctypes.memmove(destination, ctypes.addressof(ctypes.c_char.from_buffer(data)), size)
+        return size
+
+    def write(self, address: int, source: int, size: int) -> int:
+        """Returns how many bytes came before the first fault."""
+        try:
+            gdb.selected_inferior().write_memory(address, ctypes.string_at(source, size))
+        except gdb.error as error:
+            return _bytes_before_fault(error, address, size)
         return size
 
     def program(self) -> dict[str, Any] | None:
@@ -85,6 +91,13 @@ class Host:
 
     def supports_unicode(self) -> bool:
         return {locale.nl_langinfo(locale.CODESET), gdb.host_charset()} == {"UTF-8"}
+
+
+def _bytes_before_fault(error: Exception, address: int, size: int) -> int:
+    """Only the message says where a transfer stopped."""
+    found = _FAULT_ADDRESS.search(str(error))
+    count = int(found.group(1), 16) - address if found else 0
+    return count if 0 < count < size else 0
 
 
 def _has_terminal() -> bool:

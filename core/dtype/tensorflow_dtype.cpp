@@ -1,4 +1,4 @@
-#include "core/adapters/tensorflow_dtype.h"
+#include "core/dtype/tensorflow_dtype.h"
 
 #include <fmt/core.h>
 
@@ -13,6 +13,7 @@ struct Row {
   std::string_view list;
 };
 
+// A dtype's own row comes before that of its quantized twin.
 constexpr auto kRows = std::to_array<Row>({
     {1, "float32", "float_val"},
     {2, "float64", "double_val"},
@@ -20,6 +21,7 @@ constexpr auto kRows = std::to_array<Row>({
     {4, "uint8", "int_val"},
     {5, "int16", "int_val"},
     {6, "int8", "int_val"},
+    {17, "uint16", "int_val"},
     {7, "", "string_val"},
     {8, "complex64", "scomplex_val"},
     {9, "int64", "int64_val"},
@@ -30,7 +32,6 @@ constexpr auto kRows = std::to_array<Row>({
     {14, "bfloat16", "half_val"},
     {15, "int16", "int_val"},   // QINT16
     {16, "uint16", "int_val"},  // QUINT16
-    {17, "uint16", "int_val"},
     {18, "complex128", "dcomplex_val"},
     {19, "float16", "half_val"},
     {22, "uint32", "uint32_val"},
@@ -58,7 +59,8 @@ DataType data_type(std::int64_t code) {
                             plain == kResource ? "DT_RESOURCE" : "DT_VARIANT"),
                 "look at the tensor that they refer to");
   }
-  DataType type{.unknown = unknown_dtype(fmt::format("dtype {}{}", code, code == 0 ? " (DT_INVALID)" : ""))};
+  DataType type{.code = code,
+                .unknown = unknown_dtype(fmt::format("dtype {}{}", code, code == 0 ? " (DT_INVALID)" : ""))};
   const auto* row = std::ranges::find(kRows, plain, &Row::code);
   if (row == kRows.end()) return type;
   type.dtype = row->dtype.empty() ? &string_dtype() : &dtype_named(row->dtype);

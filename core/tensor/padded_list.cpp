@@ -1,4 +1,4 @@
-#include "core/adapters/padded_list.h"
+#include "core/tensor/padded_list.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tensorloupe {
+
+// One of ggml's quantised formats: `elements` values in `bytes` bytes, with the scales that they share.
+struct BlockFormat {
+  std::int64_t elements;
+  std::int64_t bytes;
+
+  // Takes a little-endian block at any alignment.
+  void (*decode)(const std::uint8_t* block, float* values);
+};
+
+namespace blocks {
+extern const BlockFormat kQ40, kQ41, kQ50, kQ51, kQ80, kQ2K, kQ3K, kQ4K, kQ5K, kQ6K, kIq4Nl, kMxfp4;
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/format/heading.h"
+#include "core/scan/diagnosis.h"
+
+namespace tensorloupe {
+
+// The lines of tensor-diff, each ending in a newline.
+std::string diff_text(const Heading& actual, const Heading& expected, const Diagnosis& diagnosis,
+                      int precision);
+
+// One sentence. `shape` is the tensor's.
+std::string pattern_text(const Pattern& pattern, const Shape& shape);
+
+// "rows 3, 8:12", for a tensor of that rank.
+std::string confinement_text(const Confinement& confinement, std::int64_t rank);
+
+}  // namespace tensorloupe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/format/heading.h"
+#include "core/scan/tally.h"
+
+// What the JSON of every command is made of.
+namespace tensorloupe::json {
+
+using Json = nlohmann::ordered_json;
+
+Json real(double value);
+Json number(const Scalar& value);
+Json numbers(const std::vector<Scalar>& values);
+
+template <class T, class Convert>
+Json or_null(const std::optional<T>& value, Convert convert) {
+  return value ? Json(convert(*value)) : Json();
+}
+
+// The keys of all that describe a tensor.
+Json describe(const Heading& heading);
+
+// The keys from `count` to `l2`. `locate` turns one of the tally's indices into a list.
+void add_tally(Json& object, const Tally& tally, const Dtype& dtype,
+               const std::function<Shape(std::int64_t)>& locate);
+
+// On one line, in ASCII, without a newline.
+std::string text(const Json& object);
+
+}  // namespace tensorloupe::json

@@ -1,0 +1,104 @@
+#include "core/io/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace tensorloupe {
+namespace {
+
+class FileMemory final : public Memory {
+ public:
+  static constexpr Address kStart = BufferMemory::kStart;
+
+  FileMemory(Descriptor file, Path path)
+      : Memory({.byte_order = std::endian::little}), file_(std::move(file)), path_(std::move(path)) {}
+
+  // A fault would name an address that means nothing to the user, so this throws.
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    auto offset = static_cast<off_t>(address.value - kStart.value);
+    while (!destination.empty()) {
+      const ssize_t copied = pread(file_.number(), destination.data(), destination.size(), offset);
+      if (copied < 0 && errno == EINTR) continue;
+      if (copied < 0) throw file_error("read", path_, errno);
+      if (copied == 0) {
+        throw Error(ErrorKind::BadFile, fmt::format("{} became shorter while it was read", path_.string()),
+                    "wait until it is written whole");
+      }
+      offset += copied;
+      destination = destination.subspan(copied);
+    }
+    return std::nullopt;
+  }
+
+  bool concurrent() const override { return true; }
+  bool has_program_addresses() const override { return false; }
+
+ private:
+  Descriptor file_;
+  Path path_;
+};
+
+std::optional<std::string> home_of(const std::string& user) {
+  if (const char* home = std::getenv("HOME"); user.empty() && home != nullptr && *home != '\0') return home;
+  passwd record{};
+  passwd* found = nullptr;
+  std::vector<char> strings(16 << 10);
+  if (user.empty()) {
+    getpwuid_r(getuid(), &record, strings.data(), strings.size(), &found);
+  } else {
+    getpwnam_r(user.c_str(), &record, strings.data(), strings.size(), &found);
+  }
+  return found != nullptr ? std::optional<std::string>(found->pw_dir) : std::nullopt;
+}
+
+}  // namespace
+
+Path expanded_path(std::string_view typed) {
+  if (typed.empty()) throw Error(ErrorKind::Usage, "the path is empty", "name a file");
+  if (!typed.starts_with('~')) return typed;
+  const std::size_t slash = std::min(typed.find('/'), typed.size());
+  const std::optional<std::string> home = home_of(std::string(typed.substr(1, slash - 1)));
+  return home ? *home + std::string(typed.substr(slash)) : std::string(typed);
+}
+
+Error file_error(std::string_view verb, const Path& path, int number) {
+  const bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
+  const bool is_denied = number == EACCES || number == EPERM || number == EROFS;
+  std::error_code ignored;
+  std::string way_out = is_full     ? "free some space, or choose another place"
+                        : is_denied ? "check the permissions, or choose another place"
+                                    : "check the path";
+  if (number == ENOENT && path.is_relative())
+    way_out += ", which starts from " + std::filesystem::current_path(ignored).string();
+  return {ErrorKind::BadFile,
+          fmt::format("cannot {} {}: {}", verb, path.string(), std::generic_category().message(number)),
+          way_out};
+}
+
+bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0 || errno == EINTR; }
+
+Bytes open_file(const Path& path) {
+  // Without O_NONBLOCK, a FIFO would hang here.
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  struct stat status{};
+  if (!file.is_open() || fstat(file.number(), &status) != 0) throw file_error("open", path, errno);
+  if (!S_ISREG(status.st_mode)) {
+    throw Error(
+        ErrorKind::BadFile,
+        fmt::format("{} is {}", path.string(), S_ISDIR(status.st_mode) ? "a folder" : "no regular file"),
+        "name a file");
+  }
+  return file_bytes(std::move(file), status.st_size, path);
+}
+
+Bytes file_bytes(Descriptor file, std::int64_t size, const Path& path) {
+  return {std::make_shared<FileMemory>(std::move(file), path), {FileMemory::kStart, size}};
+}
+
+}  // namespace tensorloupe

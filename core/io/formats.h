@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/io/format.h"
+
+// Files as a whole: which format, which entry, and saving.
+namespace tensorloupe {
+
+std::span<const Format* const> all_formats();
+
+// By its name or an alias, in any letter case.
+const Format& format_named(std::string_view name);
+
+struct TensorFile {
+  Path path;
+  const Format* format;
+  std::vector<Entry> entries;
+
+  // Without a name, the only entry. Throws, and lists them, if that leaves a choice.
+  const Entry& entry(const std::optional<std::string>& name) const;
+
+  TensorView open(const Entry& entry, const Dtype* given) const;
+};
+
+// With a null `format`, the extension decides, or else the contents. A file that nothing claims is raw.
+TensorFile read_tensor_file(const Path& path, const Format* format, Job& job);
+
+// PATH or PATH#entry, as typed. A '#' that is part of an existing file's name starts no entry.
+struct Location {
+  Path path;
+  std::optional<std::string> entry;
+};
+Location location_to_read(std::string_view typed);
+
+// The same for a file that may not exist yet. With a null `format`, the extension decides.
+struct Destination : Location {
+  const Format* format;
+};
+Destination location_to_write(std::string_view typed, const Format* format);
+
+// `dtype` if the format has it, and else the nearest that it has and that loses nothing. Throws if none does.
+const Dtype& dtype_to_save(const Format& format, const Dtype& dtype, const Shape& shape);
+
+}  // namespace tensorloupe

@@ -1,0 +1,111 @@
+// "GGUF", u32 version, u64 counts of tensors and of keys; the keys with their values; for each tensor its
+// name, u32 rank, u64 lengths (fastest first), u32 type and u64 offset; then, aligned, the data. A string is
+// a u64 length and its bytes. A big-endian file shows by its version.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/dtype/codes.h"
+#include "core/io/format.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::string_view kMagic = "GGUF";
+constexpr std::uint64_t kUint32 = 4;
+constexpr std::uint64_t kString = 8;
+constexpr std::uint64_t kArray = 9;
+
+void skip_values(Cursor& cursor, std::uint64_t type, std::uint64_t count, std::uint64_t depth) {
+  constexpr auto kSizes = std::to_array<std::int64_t>({1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8});
+  constexpr std::uint64_t kMaxDepth = 16;
+  constexpr std::uint64_t kMaxItems = 1 << 24;
+  if (type >= kSizes.size()) throw damaged(fmt::format("a key has the unknown type {}", type));
+  at_most(kMaxDepth, depth, "levels of nesting");
+  if (kSizes.at(type) != 0) {
+    cursor.take(at_most(INT64_MAX / 8, count, "items in an array") * kSizes.at(type));
+    return;
+  }
+  for (std::int64_t left = at_most(kMaxItems, count, "items in an array"); left > 0; --left) {
+    if (type == kString) {
+      cursor.take(cursor.word(8));
+    } else if (type == kArray) {
+      const std::uint64_t item_type = cursor.word(4);
+      skip_values(cursor, item_type, cursor.word(8), depth + 1);
+    }
+  }
+}
+
+// Steps over the keys.
+std::int64_t alignment_in(Cursor& cursor, std::int64_t key_count) {
+  std::uint64_t alignment = 32;
+  for (; key_count > 0; --key_count) {
+    const std::string key = cursor.name(cursor.word(8));
+    const std::uint64_t type = cursor.word(4);
+    if (key != "general.alignment") {
+      skip_values(cursor, type, 1, 0);
+    } else if (alignment = cursor.word(4); type != kUint32 || !std::has_single_bit(alignment)) {
+      throw damaged("its general.alignment is no uint32 power of two");
+    }
+  }
+  return static_cast<std::int64_t>(alignment);
+}
+
+struct Info {
+  std::string name;
+  Shape shape;
+  std::int64_t type = 0;
+  std::uint64_t offset = 0;
+};
+
+Entry entry_of(const Info& info, const Bytes& data) {
+  const Dtype* const dtype = dtype_for(ggml_codes(), info.type);
+  if (dtype != nullptr && dtype->block != nullptr) {
+    if (info.shape.empty() || info.shape.back() % dtype->block->elements != 0)
+      throw damaged(fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, dtype->name));
+    if (data.memory()->machine().byte_order != std::endian::little) {
+      return refused_entry(info.name, {ErrorKind::Unsupported, "it is quantized and big-endian",
+                                       "convert the file to little-endian"});
+    }
+  }
+  return entry_in(info.name, data.from(info.offset), dtype, fmt::format("ggml type {}", info.type),
+                  info.shape, false);
+}
+
+std::vector<Entry> list(const Bytes& bytes, Job& job) {
+  if (!bytes.starts_with(kMagic)) throw damaged("it does not start with GGUF");
+  const bool is_big = bytes.from(kMagic.size()).starts_with({"\0", 1});
+  const Bytes file = bytes.in_order(is_big ? std::endian::big : std::endian::little);
+  Cursor cursor(file, job);
+  cursor.take(kMagic.size());
+  if (const std::uint64_t version = cursor.word(4); version != 2 && version != 3)
+    throw damaged(fmt::format("its version is {}, not 2 or 3", version));
+  const std::int64_t tensor_count = at_most(kMaxEntries, cursor.word(8), "tensors");
+  const std::int64_t alignment = alignment_in(cursor, at_most(kMaxEntries, cursor.word(8), "keys"));
+
+  std::vector<Info> infos;
+  while (std::ssize(infos) < tensor_count) {
+    Info& info = infos.emplace_back(Info{cursor.name(cursor.word(8))});
+    for (std::int64_t left = at_most(4, cursor.word(4), "axes"); left > 0; --left)
+      info.shape.insert(info.shape.begin(), cursor.signed_word(8));
+    info.type = cursor.signed_word(4);
+    info.offset = cursor.word(8);
+  }
+  std::vector<Entry> entries;
+  entries.reserve(infos.size());
+  for (const Info& info : infos)
+    entries.push_back(entry_of(info, file.from(divide_up(cursor.position(), alignment) * alignment)));
+  return entries;
+}
+
+}  // namespace
+
+const Format kGgufFormat{
+    .name = "gguf",
+    .extensions = {".gguf"},
+    .recognizes = [](const Bytes& file, Job&) { return file.starts_with(kMagic); },
+    .list = list,
+    .is_archive = true,
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/io/format.h"
+
+// NumPy's .npy, which is also what an .npz holds.
+namespace tensorloupe::npy {
+
+// No header is longer, with its prefix.
+inline constexpr std::int64_t kMaxHeaderBytes = 1 << 16;
+
+class Header {
+ public:
+  // `start` need hold no more of the file than the header.
+  Header(const Bytes& start, Job& job);
+
+  // How long the file is, by this header.
+  std::int64_t file_size() const;
+
+  TensorView view_in(const Bytes& file, const Dtype* given) const;
+
+ private:
+  void take_descr(const std::string& descr);
+
+  std::int64_t data_offset_ = 0;
+  std::string descr_;
+  const Dtype* dtype_ = nullptr;  // Null for ml_dtypes' types, which are saved as anonymous bytes.
+  std::int64_t item_size_ = 0;
+  std::endian byte_order_ = std::endian::little;
+  Order order_ = Order::C;
+  Shape shape_;
+};
+
+bool has(const Dtype& dtype, const Shape& shape);
+
+// A file to be written. A column-major tensor stays column-major, as under numpy.save.
+struct Contents {
+  std::string header;
+  ByteStream elements;
+};
+Contents contents_of(const Saving& saving);
+
+}  // namespace tensorloupe::npy

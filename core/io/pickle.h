@@ -1,0 +1,32 @@
+#pragma once
+
+#include <deque>
+
+#include "core/io/cursor.h"
+
+// Python's pickle, protocols 2 to 5, as data. Nothing in it is imported or called: a call is only a node.
+namespace tensorloupe::pickle {
+
+struct Node {
+  enum class Kind : std::uint8_t { Other, Integer, Text, Sequence, Global, Call, Persistent };
+  Kind kind = Kind::Other;
+  std::int64_t number = 0;  // A bool is an integer.
+  std::string text;         // Of a global, "module.name".
+
+  // A list's or a tuple's items; a call's function and arguments; a persistent id.
+  std::vector<const Node*> items;
+
+  // The keys and values, in turn, of a dict or of any other object that was given some.
+  std::vector<const Node*> pairs;
+};
+
+// The nodes may refer to each other in cycles.
+struct Graph {
+  std::deque<Node> nodes;
+  const Node* root = nullptr;
+};
+
+// Leaves the cursor after the pickle's end.
+Graph parse(Cursor& cursor);
+
+}  // namespace tensorloupe::pickle

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/io/file.h"
+
+namespace tensorloupe {
+
+// Where bytes are written, through a buffer. Every failure throws.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+
+  // The low `size` bytes, little-endian.
+  void write_word(std::uint64_t value, std::int64_t size);
+
+  void seek(std::int64_t position);
+  std::int64_t position() const { return written_to_ + std::ssize(buffer_); }
+  std::int64_t size() const { return std::max(size_, position()); }
+
+ protected:
+  explicit Sink(std::int64_t buffer_bytes) : buffer_bytes_(buffer_bytes) {}
+
+  void flush();
+
+  // Called before the first bytes leave the buffer, unless `file_` is open by then.
+  virtual void open() {}
+
+  Descriptor file_;
+  Path path_;  // For errors.
+  std::vector<std::byte> buffer_;
+
+ private:
+  void write_through(std::span<const std::byte> bytes);
+
+  std::int64_t buffer_bytes_;
+  std::int64_t written_to_ = 0;
+  std::int64_t size_ = 0;
+};
+
+// A file that appears whole or not at all: it has a temporary name until `commit`.
+class OutputFile final : public Sink {
+ public:
+  OutputFile(const Path& path, bool may_overwrite);
+  ~OutputFile() override;
+
+  void commit();
+
+ private:
+  Path target_;  // With symbolic links followed, so that they stay links.
+  Path temporary_;
+  bool may_overwrite_;
+};
+
+// Bytes to be read back: in memory while they are few, and beyond that in a temporary file without a name.
+class Spool final : public Sink {
+ public:
+  Spool();
+  Bytes finish() &&;
+
+ private:
+  void open() override;
+};
+
+// Appends whole lines to a new file, each at once, so that a crash loses none.
+class Journal final : public Sink {
+ public:
+  explicit Journal(const Path& path);
+};
+
+}  // namespace tensorloupe

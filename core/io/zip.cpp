@@ -1,0 +1,245 @@
+#include "core/io/zip.h"
+
+#include <fmt/core.h>
+#include <zip.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace tensorloupe {
+namespace {
+
+// What libzip calls back. No exception may cross it, so the first is kept for `failure`.
+class Source {
+ public:
+  Source() { zip_error_init(&error_); }
+  virtual ~Source() { zip_error_fini(&error_); }
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  zip_source_t* create() {
+    zip_source_t* const source = zip_source_function_create(call, this, &error_);
+    if (source == nullptr) throw std::bad_alloc();
+    return source;
+  }
+
+  void rethrow() {
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+ protected:
+  using Data = std::span<std::byte>;
+
+  // Returns what libzip expects for the command, or throws.
+  virtual zip_int64_t serve(zip_source_cmd_t command, Data data) = 0;
+
+  static zip_int64_t describe(Data data, std::int64_t size) {
+    auto* const status = reinterpret_cast<zip_stat_t*>(data.data());
+    zip_stat_init(status);
+    status->size = size;
+    status->valid |= ZIP_STAT_SIZE;
+    return sizeof *status;
+  }
+
+  zip_error_t error_{};
+
+ private:
+  static zip_int64_t call(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+    Source& source = *static_cast<Source*>(self);
+    if (command == ZIP_SOURCE_ERROR) return zip_error_to_data(&source.error_, data, size);
+    try {
+      return source.serve(command, {static_cast<std::byte*>(data), size});
+    } catch (...) {
+      if (!source.failure_) source.failure_ = std::current_exception();
+      zip_error_set(&source.error_, ZIP_ER_INTERNAL, 0);
+      return -1;
+    }
+  }
+
+  std::exception_ptr failure_;
+};
+
+// An archive's own bytes: those to read, or an empty one and where to write.
+class ArchiveSource final : public Source {
+ public:
+  ArchiveSource(Bytes file, Job* job, Sink* sink) : file_(std::move(file)), job_(job), sink_(sink) {}
+
+  const Bytes& file() const { return file_; }
+  std::int64_t position() const { return position_; }
+
+ private:
+  zip_int64_t serve(zip_source_cmd_t command, Data data) override {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return sink_ != nullptr ? ZIP_SOURCE_SUPPORTS_WRITABLE : ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_STAT:
+        return describe(data, file_.size());
+      case ZIP_SOURCE_READ:
+        data = data.first(std::min(std::ssize(data), file_.size() - position_));
+        if (job_ != nullptr) job_->checkpoint(0);
+        file_.read(position_, data);
+        position_ += std::ssize(data);
+        return std::ssize(data);
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t target = sought(data, position_, file_.size());
+        if (target >= 0) position_ = target;
+        return target < 0 ? -1 : 0;
+      }
+      case ZIP_SOURCE_TELL:
+        return position_;
+      case ZIP_SOURCE_WRITE:
+        sink_->write(data);
+        return std::ssize(data);
+      case ZIP_SOURCE_SEEK_WRITE: {
+        const zip_int64_t target = sought(data, sink_->position(), sink_->size());
+        if (target >= 0) sink_->seek(target);
+        return target < 0 ? -1 : 0;
+      }
+      case ZIP_SOURCE_TELL_WRITE:
+        return sink_->position();
+      default:
+        return 0;
+    }
+  }
+
+  zip_int64_t sought(Data data, std::int64_t position, std::int64_t size) {
+    return zip_source_seek_compute_offset(position, size, data.data(), data.size(), &error_);
+  }
+
+  Bytes file_;
+  Job* job_;
+  Sink* sink_;
+  std::int64_t position_ = 0;
+};
+
+class MemberSource final : public Source {
+ public:
+  MemberSource(std::int64_t size, const std::function<std::span<const std::byte>()>& next)
+      : size_(size), next_(next) {}
+
+ private:
+  zip_int64_t serve(zip_source_cmd_t command, Data data) override {
+    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
+    if (command == ZIP_SOURCE_STAT) return describe(data, size_);
+    if (command != ZIP_SOURCE_READ) return 0;
+    if (part_.empty()) part_ = next_();
+    const std::size_t size = std::min(part_.size(), data.size());
+    std::ranges::copy(part_.first(size), data.begin());
+    part_ = part_.subspan(size);
+    return static_cast<zip_int64_t>(size);
+  }
+
+  std::int64_t size_;
+  const std::function<std::span<const std::byte>()>& next_;
+  std::span<const std::byte> part_;
+};
+
+using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+
+Error zip_failure(Source& source, zip_error_t* error) {
+  source.rethrow();
+  return damaged(fmt::format("its zip archive is cut short or damaged ({})", zip_error_strerror(error)));
+}
+
+Archive open_archive(ArchiveSource& source, int flags) {
+  zip_error_t error;
+  zip_error_init(&error);
+  const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> owner(&error, zip_error_fini);
+  zip_source_t* const handle = source.create();
+  Archive archive(zip_open_from_source(handle, flags, &error), zip_discard);
+  if (archive) return archive;
+  zip_source_free(handle);
+  throw zip_failure(source, &error);
+}
+
+}  // namespace
+
+struct ZipArchive::State {
+  State(const Bytes& file, Job& running)
+      : job(running), source(file, &running, nullptr), archive(open_archive(source, ZIP_RDONLY)) {}
+
+  zip_stat_t status_of(std::size_t member) {
+    zip_stat_t status;
+    if (zip_stat_index(archive.get(), member, ZIP_FL_ENC_GUESS, &status) != 0)
+      throw zip_failure(source, zip_get_error(archive.get()));
+    return status;
+  }
+
+  Job& job;
+  ArchiveSource source;
+  Archive archive;
+};
+
+ZipArchive::ZipArchive(const Bytes& file, Job& job) : state_(std::make_unique<State>(file, job)) {
+  const std::int64_t count = at_most(kMaxEntries, zip_get_num_entries(state_->archive.get(), 0), "members");
+  for (std::int64_t member = 0; member < count; ++member) names_.emplace_back(state_->status_of(member).name);
+}
+
+ZipArchive::~ZipArchive() = default;
+
+std::optional<std::size_t> ZipArchive::find(const std::string& name) const {
+  const zip_int64_t member = zip_name_locate(state_->archive.get(), name.c_str(), 0);
+  return member < 0 ? std::nullopt : std::optional<std::size_t>(member);
+}
+
+std::uint64_t ZipArchive::size_of(std::size_t member) const { return state_->status_of(member).size; }
+
+// Reads `limit` bytes. Where that is more than the member has, the checksum is verified at its end.
+void ZipArchive::stream(std::size_t member, std::uint64_t limit, Sink* sink) {
+  zip_t* const archive = state_->archive.get();
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, member, 0),
+                                                                zip_fclose);
+  if (!file) throw zip_failure(state_->source, zip_get_error(archive));
+  const std::uint64_t size = size_of(member);
+  std::vector<std::byte> block(std::min<std::uint64_t>(limit, kBlockBytes));
+  std::uint64_t done = 0;
+  for (zip_int64_t copied = 1; copied != 0 && done < limit; done += copied) {
+    copied = zip_fread(file.get(), block.data(), std::min<std::uint64_t>(block.size(), limit - done));
+    if (copied < 0) throw zip_failure(state_->source, zip_file_get_error(file.get()));
+    state_->job.checkpoint(copied);
+    if (sink != nullptr) sink->write(std::span(block).first(copied));
+  }
+  if (done != std::min(limit, size))
+    throw damaged(fmt::format("{} does not have the {} bytes that the archive claims", names_[member], size));
+}
+
+Bytes ZipArchive::head(std::size_t member, std::int64_t size) {
+  Spool spool;
+  stream(member, size, &spool);
+  return std::move(spool).finish();
+}
+
+Bytes ZipArchive::contents(std::size_t member, bool verify_stored) {
+  const zip_stat_t status = state_->status_of(member);
+  const std::int64_t size = at_most(INT64_MAX - 1, status.size, "bytes in a member");
+  const bool is_in_place = status.comp_method == ZIP_CM_STORE && size != 0;
+  if (!is_in_place || verify_stored) state_->job.begin_pass(size);
+  if (!is_in_place) return head(member, size + 1);
+  if (status.comp_size != status.size) throw damaged(names_[member] + " is stored, yet has two sizes");
+  if (verify_stored) stream(member, size + 1, nullptr);
+
+  // libzip does not tell where a member starts, but reads a stored one with no buffer between.
+  stream(member, 1, nullptr);
+  return state_->source.file().part(state_->source.position() - 1, size);
+}
+
+void write_zip(Sink& sink, const std::string& name, std::int64_t size, bool compress,
+               const std::function<std::span<const std::byte>()>& next) {
+  ArchiveSource target(Bytes(std::vector<std::byte>()), nullptr, &sink);
+  MemberSource member(size, next);
+  Archive archive = open_archive(target, ZIP_CREATE | ZIP_TRUNCATE);
+  zip_source_t* const handle = member.create();
+  const bool is_added = zip_file_add(archive.get(), name.c_str(), handle, ZIP_FL_ENC_GUESS) == 0;
+  if (!is_added) zip_source_free(handle);
+  // The fastest level: tensors gain little from the others.
+  if (is_added &&
+      zip_set_file_compression(archive.get(), 0, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 1) == 0 &&
+      zip_close(archive.get()) == 0) {
+    std::ignore = archive.release();
+    return;
+  }
+  member.rethrow();
+  throw zip_failure(target, zip_get_error(archive.get()));
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/io/cursor.h"
+#include "core/io/sink.h"
+
+// Zip archives, by libzip. It lives no longer than its Job.
+namespace tensorloupe {
+
+class ZipArchive {
+ public:
+  ZipArchive(const Bytes& file, Job& job);
+  ~ZipArchive();
+  ZipArchive(const ZipArchive&) = delete;
+  ZipArchive& operator=(const ZipArchive&) = delete;
+
+  static bool recognizes(const Bytes& file) { return file.starts_with("PK\3\4"); }
+
+  // The functions below take a position in this list.
+  const std::vector<std::string>& names() const { return names_; }
+  std::optional<std::size_t> find(const std::string& name) const;
+
+  // As the archive's directory has it.
+  std::uint64_t size_of(std::size_t member) const;
+
+  // Up to `size` bytes from the start.
+  Bytes head(std::size_t member, std::int64_t size);
+
+  // A member that is compressed is unpacked whole, and its checksum is verified. One that is stored is read
+  // in place, and verified only on request.
+  Bytes contents(std::size_t member, bool verify_stored);
+
+ private:
+  struct State;
+
+  void stream(std::size_t member, std::uint64_t limit, Sink* sink);
+
+  std::unique_ptr<State> state_;
+  std::vector<std::string> names_;
+};
+
+// Writes an archive of one member, of `size` bytes. `next` gives them in parts, and then an empty one.
+void write_zip(Sink& sink, const std::string& name, std::int64_t size, bool compress,
+               const std::function<std::span<const std::byte>()>& next);
+
+}  // namespace tensorloupe

@@ -1,0 +1,91 @@
+#include "core/tensor/quantized.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kValueBytes = sizeof(float);
+constexpr std::int64_t kLargestBlock = 256;
+
+class QuantizedMemory final : public DecodedMemory {
+ public:
+  QuantizedMemory(std::shared_ptr<Memory> blocks, Address first, const BlockFormat& format)
+      : DecodedMemory(Machine{}), blocks_(std::move(blocks)), first_(first), format_(format) {}
+
+  std::optional<Range> stored_range(Range range) const override {
+    const auto offset = static_cast<std::int64_t>(range.begin.value - kStart.value);
+    const std::int64_t first = offset / decoded_bytes();
+    const std::int64_t end = range.size == 0 ? first : ((offset + range.size - 1) / decoded_bytes()) + 1;
+    return Range{first_ + (first * format_.bytes), (end - first) * format_.bytes};
+  }
+
+  std::shared_ptr<Memory> open(Range range) override {
+    return std::make_shared<QuantizedMemory>(blocks_->open(stored_range(range).value_or(range)), first_,
+                                             format_);
+  }
+  bool concurrent() const override { return blocks_->concurrent(); }
+  std::string_view encoding() const override { return "quantized"; }
+
+ private:
+  std::int64_t decoded_bytes() const { return format_.elements * kValueBytes; }
+
+  std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
+    const Range source = stored_range({kStart + offset, std::ssize(destination)}).value_or(Range{});
+    std::vector<std::uint8_t> blocks(source.size);
+    if (auto fault = blocks_->read(source.begin, std::as_writable_bytes(std::span(blocks)))) return fault;
+
+    std::array<float, kLargestBlock> values{};
+    std::int64_t skipped = offset % decoded_bytes();
+    for (const std::uint8_t* block = blocks.data(); !destination.empty();
+         block += format_.bytes, skipped = 0) {
+      format_.decode(block, values.data());
+      const std::size_t size = std::min<std::size_t>(decoded_bytes() - skipped, destination.size());
+      std::memcpy(destination.data(), std::as_bytes(std::span(values)).data() + skipped, size);
+      destination = destination.subspan(size);
+    }
+    return std::nullopt;
+  }
+
+  std::shared_ptr<Memory> blocks_;
+  Address first_;
+  const BlockFormat& format_;
+};
+
+}  // namespace
+
+TensorView quantized_view(const std::shared_ptr<Memory>& memory, Address address, const Dtype& dtype,
+                          Axes axes) {
+  if (memory->machine().byte_order != std::endian::little) {
+    throw Error(ErrorKind::Unsupported, fmt::format("the big-endian layout of {} is not known", dtype.name),
+                "read it as uint8");
+  }
+  if (std::ranges::any_of(axes, [](const Axis& axis) { return axis.byte_stride < 0; })) {
+    throw Error(ErrorKind::Usage, fmt::format("{} cannot have negative strides", dtype.name),
+                "reverse an axis with [::-1]");
+  }
+  return {std::make_shared<QuantizedMemory>(memory, address, *dtype.block), DecodedMemory::kStart, dtype,
+          std::move(axes)};
+}
+
+TensorView dequantized(const TensorView& bytes, const Dtype& dtype) {
+  const BlockFormat& format = *dtype.block;
+  Axes axes = bytes.axes();
+  bool is_whole = !axes.empty() && axes.back().byte_stride == 1 && axes.back().length % format.bytes == 0;
+  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
+    is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % format.bytes == 0);
+    axes[i].byte_stride = checked_multiply(axes[i].byte_stride / format.bytes, format.elements * kValueBytes);
+  }
+  if (!is_whole) {
+    throw Error(ErrorKind::Usage,
+                fmt::format("these bytes do not form whole {} blocks of {}", dtype.name, format.bytes),
+                "slice the last axis at the bounds of blocks");
+  }
+  axes.back() = {checked_multiply(axes.back().length / format.bytes, format.elements), kValueBytes};
+  return quantized_view(bytes.memory(), bytes.address(), dtype, std::move(axes));
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/tensor/tensor_view.h"
+
+// Elements of a block format. A view of them goes through a memory that gives each as a float32.
+namespace tensorloupe {
+
+// A view of `dtype` in the blocks from `address` on. The strides of `axes` are those of the float32 values.
+TensorView quantized_view(const std::shared_ptr<Memory>& memory, Address address, const Dtype& dtype,
+                          Axes axes);
+
+// `bytes` is a view of single bytes. Its last axis must be contiguous, and hold whole blocks.
+TensorView dequantized(const TensorView& bytes, const Dtype& dtype);
+
+}  // namespace tensorloupe
