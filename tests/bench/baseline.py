@@ -25,3 +25,8 @@ def baseline(address, size, dtype, expected_max):
             np.linalg.norm(values),
         )
     assert results[2] == expected_max
+
+
+def allclose(address, size, path):
+    reference = np.load(path)
+    np.allclose(np.frombuffer(read_memory(address, size), reference.dtype), reference.ravel())

@@ -4,44 +4,18 @@ import math
 import os
 import re
 import statistics
+import sys
 from pathlib import Path
 
+import comparing
 import panes
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
+from report import ROUNDS, extra_memory_mib, heading, in_turn, load_baseline, row, seconds, verdict
 
 PROGRAM = Program("large", GCC, DEBIAN_EIGEN)
-BASELINE = Path(__file__).with_name("baseline.py")
 SIZE = 256 << 20
-ROUNDS = 5
 SPEEDUP_TARGETS = {"gdb": 10, "lldb": 30}
-
-
-def seconds(debugger, command):
-    reply = debugger.attempt(command)
-    if not reply["ok"]:
-        raise SystemExit(f"{command}: {reply['text']}")
-    return reply["seconds"]
-
-
-def memory_mib(debugger, field):
-    status = Path(f"/proc/{debugger.process.pid}/status").read_text()
-    return int(re.search(rf"{field}:\s+(\d+)", status).group(1)) / 1024
-
-
-def extra_memory_mib(debugger, command):
-    Path(f"/proc/{debugger.process.pid}/clear_refs").write_text("5")  # Resets the peak.
-    before = memory_mib(debugger, "VmRSS")
-    debugger.run(command)
-    return memory_mib(debugger, "VmHWM") - before
-
-
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def verdict(target, is_met):
-    return target if is_met else f"{target}: **missed**"
 
 
 def glance(debugger, label, command):
@@ -69,8 +43,7 @@ def scan(debugger, name, memory):
     script = (
         f"{debugger.python_command} baseline({ours['address']}, {SIZE}, '{ours['dtype']}', {ours['max']})"
     )
-    pairs = [(seconds(debugger, f"tensor-stats {name}"), seconds(debugger, script)) for _ in range(ROUNDS)]
-    fast, slow = map(statistics.median, zip(*pairs, strict=True))
+    fast, slow = in_turn(lambda: seconds(debugger, f"tensor-stats {name}"), lambda: seconds(debugger, script))
     target = SPEEDUP_TARGETS[debugger.name]
     row(
         debugger.name,
@@ -83,11 +56,8 @@ def scan(debugger, name, memory):
     )
 
 
-def main():
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{cpu.group(1) if cpu else 'unknown CPU'}, {len(os.sched_getaffinity(0))} cores\n")
-    row("debugger", "case", "tensorloupe", "read + NumPy", "speed-up", "extra memory", "target")
-    row(*["---"] * 7)
+def scans():
+    heading("debugger", "case", "tensorloupe", "read + NumPy", "speed-up", "extra memory", "target")
     for kind in DEBUGGERS:
         with kind(PROGRAM) as debugger:
             debugger.start("main")
@@ -95,13 +65,13 @@ def main():
             glance(debugger, "`tensor-print`", "tensor-print four_gib")
             # Before NumPy has left freed memory about for us to reuse.
             memory = {name: extra_memory_mib(debugger, f"tensor-stats {name}") for name in ("f32", "f16")}
-            debugger.run(f"{debugger.python_command} exec(open('{BASELINE}').read())")
+            load_baseline(debugger)
             for name in memory:
                 scan(debugger, name, max(memory.values()))
 
-    print()
-    row("client", "case", "without", "with", "extra", "target")
-    row(*["---"] * 6)
+
+def ides():
+    heading("client", "case", "without", "with", "extra", "target")
     for name, case, without, with_us, most in panes.rows():
         extra = with_us - without
         row(
@@ -110,6 +80,16 @@ def main():
             *(f"{ms:.0f} ms" for ms in (without, with_us, extra)),
             verdict(f"{most} ms", extra < most) if most else "",
         )
+
+
+def main():
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{cpu.group(1) if cpu else 'unknown CPU'}, {len(os.sched_getaffinity(0))} cores")
+    tables = {"scans": scans, "files": comparing.table, "ides": ides}
+    if not set(sys.argv[1:]) <= set(tables):
+        raise SystemExit(f"usage: scripts/bench [{'|'.join(tables)}]...")
+    for name in sys.argv[1:] or tables:
+        tables[name]()
 
 
 if __name__ == "__main__":

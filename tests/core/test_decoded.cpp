@@ -1,9 +1,9 @@
 // The memories that decode what strides cannot describe.
 #include <catch2/catch.hpp>
 
-#include "core/adapters/padded_list.h"
 #include "core/scan/edge_items.h"
 #include "core/tensor/packed.h"
+#include "core/tensor/padded_list.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

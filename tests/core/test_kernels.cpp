@@ -65,6 +65,42 @@ void check_widening(std::string_view name, void (*widen)(const std::byte*, std::
 
 }  // namespace
 
+TEMPLATE_TEST_CASE("differences agree with a plain loop on every target", "", float, double) {
+  on_every_target([&] {
+    Random random(2);
+    // One longer at the front, so that no load is aligned.
+    std::vector<TestType> actual(193);
+    std::vector<TestType> expected(193);
+    std::array<std::uint64_t, 3> marks{};
+    kernels::Differences sums;
+    std::uint64_t steps = 0;
+    for (std::size_t i = 1; i < actual.size(); ++i) {
+      expected[i] = random.one_of({0.0, 1e-6, 1.0, 1e6}) * random.normal();
+      actual[i] = expected[i] + (random.one_of({0.0, 1e-6, 1.0}) * random.normal());
+      const double size = std::abs(expected[i]);
+      const double error = std::abs(double{actual[i]} - expected[i]);
+      const bool is_far = error > 1e-7 + (1e-3 * size);
+      marks[(i - 1) / 64] |= std::uint64_t{is_far} << ((i - 1) % 64);
+      sums.errors += error;
+      sums.products += double{actual[i]} * expected[i];
+      sums.max_abs = std::max(sums.max_abs, error);
+      sums.max_rel = std::max(sums.max_rel, size == 0 ? 0 : error / size);
+      sums.worst = std::max(sums.worst, is_far ? error : 0);
+      steps = std::max(steps, kernels::plain::steps_apart<TestType>(actual[i], expected[i], 0x1p-14));
+      REQUIRE(kernels::most_steps_apart(std::span(std::as_const(actual)).subspan(1, i),
+                                        std::span(std::as_const(expected)).subspan(1, i),
+                                        TestType{0x1p-14}) == steps);
+    }
+    std::array<std::uint64_t, 3> found_marks{};
+    const kernels::Differences found =
+        kernels::differences(&actual[1], &expected[1], found_marks, {1e-3, 1e-7});
+    CHECK(found_marks == marks);
+    CHECK(std::tuple(found.max_abs, found.max_rel, found.worst) ==
+          std::tuple(sums.max_abs, sums.max_rel, sums.worst));
+    check_close({found.errors, found.products}, {sums.errors, sums.products});
+  });
+}
+
 TEMPLATE_TEST_CASE("the sweep agrees with a plain loop on every target", "", float, double) {
   constexpr TestType kInfinity = std::numeric_limits<TestType>::infinity();
   constexpr TestType kNan = std::numeric_limits<TestType>::quiet_NaN();

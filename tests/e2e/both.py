@@ -9,7 +9,13 @@ from debuggers import DEBUGGERS
 def _comparable(result):
     """Without addresses and the spelling of types, which may differ."""
     if isinstance(result, dict):
-        return {key: value for key, value in result.items() if key not in ("address", "type")}
+        return {
+            key: _comparable(value) if key in ("reference", "tensors") else value
+            for key, value in result.items()
+            if key not in ("address", "type")
+        }
+    if isinstance(result, list):
+        return [_comparable(item) for item in result]
     result = re.sub(
         r" cpu, .*, (contiguous|column-major|byte strides|packed|a short list)", r" cpu, TYPE, \1", result
     )

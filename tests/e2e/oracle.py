@@ -35,6 +35,8 @@ def narrow_values(dtype):
 
 
 def storage_dtype(dtype):
+    if dtype.startswith(("q", "iq", "mx")):
+        return np.dtype("float32")  # A quantized tensor is reported by its values.
     return np.dtype("uint16" if dtype == "bfloat16" else "uint8" if dtype in NARROW else dtype)
 
 
@@ -51,7 +53,10 @@ def _low_bits(stored, dtype):
 
 def read_expectations(path):
     """What a program wrote through oracle.h, as {expression: (stored elements, dtype)}."""
-    entries = [json.loads(line) for line in path.read_text().splitlines()]
+    return parse_expectations([json.loads(line) for line in path.read_text().splitlines()])
+
+
+def parse_expectations(entries):
     assert entries
     return {
         entry["expression"]: (

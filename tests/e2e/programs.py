@@ -20,6 +20,8 @@ DEBIAN_EIGEN = ("-isystem", "/usr/include/eigen3")
 TORCH_LIBRARIES = ("-ltorch_cpu", "-lc10", "-Wl,--allow-shlib-undefined")
 DEBIAN_TORCH = ("-std=c++17", *TORCH_LIBRARIES)
 PYTHON_WITH_ML_DTYPES = "python=3.12 numpy ml_dtypes nanobind"
+PYTHON_WITH_FORMATS = "python=3.12 numpy ml_dtypes safetensors gguf onnx tensorboard"
+PYTHON_WITH_TORCH = "python=3.13 pytorch=2.14.1=cpu* numpy"
 
 
 def made_once(path, is_fresh, make):

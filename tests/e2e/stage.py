@@ -9,6 +9,10 @@ from both import stopped
 from programs import Program
 
 CAPACITY = 256 << 20
+DTYPES = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "float32", "float64", "complex64", "complex128"),
+)
 
 
 class Stage:
@@ -19,16 +23,17 @@ class Stage:
         self.memory = memory
         self.used = 0
 
-    def put(self, stored, dtype=None, shape=None):
-        """Copies the array into the program, and defines @t as it."""
+    def put(self, stored, dtype=None, shape=None, name="t"):
+        """Copies the array into the program, and defines @t as it. Returns its bytes there."""
         start = self.used
         self.memory[start : start + stored.nbytes] = stored.tobytes()
         self.used += (stored.nbytes // 4096 + 1) * 4096
         shape = ",".join(map(str, stored.shape if shape is None else shape))
         for debugger in self.both.each:
             debugger.run(
-                f"tensor-view t &data[{start}] --shape [{shape}] --dtype {dtype or stored.dtype.name}"
+                f"tensor-view {name} &data[{start}] --shape [{shape}] --dtype {dtype or stored.dtype.name}"
             )
+        return slice(start, start + stored.nbytes)
 
 
 @contextlib.contextmanager

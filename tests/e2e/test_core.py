@@ -6,7 +6,7 @@ import pytest
 from programs import BUILD
 
 
-@pytest.mark.parametrize("binary", ["core_tests", "sanitized/core_tests"])
+@pytest.mark.parametrize("binary", ["core_tests", "asan/core_tests"])
 def test_core(binary):
     result = subprocess.run([BUILD / binary], capture_output=True, text=True, errors="replace", timeout=900)
     assert result.returncode == 0, result.stdout + result.stderr

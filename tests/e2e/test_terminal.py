@@ -81,6 +81,17 @@ def test_a_long_scan_shows_progress_and_stops_on_ctrl_c(kind, direct):
         child.expect_exact("float64[3] cpu")
 
 
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_ctrl_c_in_a_save_leaves_the_old_file(kind, tmp_path):
+    (tmp_path / "a.npz").write_text("old")
+    with terminal(kind) as child:
+        child.sendline(f"{ENDLESS.replace('stats', 'save')} --to {tmp_path}/a.npz --force --compress")
+        child.expect_exact("(Ctrl-C stops)")
+        child.sendintr()
+        child.expect_exact("tensor-save: interrupted")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
 def test_a_failure_stops_a_gdb_script(tmp_path):
     script = tmp_path / "script.gdb"
     script.write_text("tensor-print valarray\ntensor-print wild[:2]\ntensor-print truths\n")

@@ -1,0 +1,13 @@
+# Without the sanitizers the fuzzers are only compiled, for the linters' sake.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  if(TENSORLOUPE_SANITIZE)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE tensorloupe_core)
+endforeach()
