@@ -1,5 +1,6 @@
 find_package(fmt 8 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
+find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.5)
@@ -9,7 +10,8 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(tensorloupe_core STATIC ${sources})
 target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(tensorloupe_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
-target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::zip Threads::Threads)
+target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::zip
+                      PNG::PNG Threads::Threads)
 
 # Not in the main build, whose commands clang-tidy reads.
 if(TENSORLOUPE_SANITIZE)

@@ -20,15 +20,31 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+Json help_of(const std::vector<CommandHelp>& all) {
+  Json list = Json::array();
+  for (const CommandHelp& help : all)
+    list.push_back({{"name", help.name}, {"help", help.brief + "\n\n" + help.details}});
+  return list;
+}
+
+// JSON has no NaN and no infinity, so a double goes as its bits.
+Json reply_for(const FunctionOutcome& outcome) {
+  if (!outcome.value) return {{"error", outcome.error}};
+  if (const auto* real = std::get_if<double>(&*outcome.value))
+    return {{"bits", std::bit_cast<std::uint64_t>(*real)}};
+  if (const auto* integer = std::get_if<std::int64_t>(&*outcome.value)) return {{"integer", *integer}};
+  return {{"integer", std::get<std::uint64_t>(*outcome.value)}};
+}
+
 Json describe() {
-  Json commands = Json::array();
-  for (const CommandHelp& help : command_help())
-    commands.push_back({{"name", help.name}, {"help", help.brief + "\n\n" + help.details}});
   constexpr auto kUses = std::to_array({"tensor", "standard", "guarded"});
   Json patterns = Json::array();
   for (const TypePattern& pattern : type_patterns())
     patterns.push_back(Json::array({pattern.regex, kUses.at(static_cast<std::size_t>(pattern.use))}));
-  return {{"commands", commands}, {"patterns", patterns}, {"deferral", kDeferral}};
+  return {{"commands", help_of(command_help())},
+          {"functions", help_of(function_help())},
+          {"patterns", patterns},
+          {"deferral", kDeferral}};
 }
 
 Json lines_of(const std::optional<std::vector<Child>>& children) {
@@ -44,8 +60,13 @@ Json lines_of(const std::optional<std::vector<Child>>& children) {
 Json serve(const Json& request, const Channel& channel) {
   const std::string operation = request.at("op");
   if (operation == "describe") return describe();
-  RemoteDebugger debugger(channel);
+  RemoteDebugger debugger(channel, request);
   RemoteConsole console(channel);
+  if (operation == "hit" || operation == "return") {
+    const Verdict verdict = on_hit(session(), debugger, console, request.at("probe"), operation == "return");
+    if (!verdict.stop && verdict.text.empty()) return Json::object();
+    return {{"stop", verdict.stop}, {"text", verdict.text}};
+  }
   if (operation == "inspect") {
     const Question question{request.at("path"), request.at("texts"), request.at("stop")};
     return {{"children",
@@ -54,6 +75,9 @@ Json serve(const Json& request, const Channel& channel) {
   const std::string name = request.at("name");
   const std::string line = request.at("line");
   if (operation == "complete") return {{"words", or_null(complete(session(), name, line))}};
+  if (operation == "function")
+    return reply_for(
+        run_function(session(), debugger, console, name, line, request.at("indices").get<Shape>()));
 
   const Outcome outcome = run_command(session(), debugger, console, name, line);
   return {{outcome.succeeded ? "output" : "error", outcome.text}};

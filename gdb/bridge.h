@@ -15,7 +15,7 @@ using tensorloupe_read = void (*)(std::uint64_t address, void* destination, std:
                                   std::int64_t* copied);
 
 // Returns the reply, which the caller passes to tensorloupe_free; or null if there is no memory for one.
-// It may be called again from inside a callback.
+// It may be called again from inside a callback. Every call passes the same two callbacks.
 [[gnu::visibility("default")]] char* tensorloupe_call(const char* request, tensorloupe_ask ask,
                                                       tensorloupe_read read);
 [[gnu::visibility("default")]] void tensorloupe_reply(void* reply, const char* text);

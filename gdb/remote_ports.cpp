@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 namespace tensorloupe::gdb {
 namespace {
@@ -35,8 +36,15 @@ TypeKind kind_named(const std::string& name) {
 // Asks for each part when it is first needed: most of a class hierarchy never is.
 class RemoteType final : public Type {
  public:
+  // GDB keeps a type with a negative handle for good, so what we learn of it at one hit serves the next.
   static TypePtr from(Channel channel, const Json& handle) {
-    return handle.is_null() ? nullptr : std::make_shared<RemoteType>(channel, handle.get<std::int64_t>());
+    static std::map<std::int64_t, TypePtr> lasting;
+    if (handle.is_null()) return nullptr;
+    const std::int64_t number = handle;
+    if (number >= 0) return std::make_shared<RemoteType>(channel, number);
+    TypePtr& type = lasting[number];
+    if (!type) type = std::make_shared<RemoteType>(channel, number);
+    return type;
   }
 
   RemoteType(Channel channel, std::int64_t handle) : channel_(channel), handle_(handle) {}
@@ -75,7 +83,10 @@ class RemoteType final : public Type {
                           {"address", object.value}})};
   }
 
-  TypePtr first_template_argument() override { return from(channel_, ask("type_argument")); }
+  TypePtr first_template_argument() override {
+    if (!argument_) argument_ = from(channel_, ask("type_argument"));
+    return *argument_;
+  }
 
   std::optional<std::string> enumerator_name(std::int64_t value) override {
     return optional_text(channel_.ask({{"op", "type_enumerator"}, {"handle", handle_}, {"value", value}}));
@@ -88,6 +99,7 @@ class RemoteType final : public Type {
   std::int64_t handle_;
   std::optional<TypeInfo> info_;
   TypePtr target_;
+  std::optional<TypePtr> argument_;
   std::optional<std::vector<Member>> members_;
 };
 
@@ -143,16 +155,59 @@ Json Channel::ask(const Json& question) const {
 }
 
 Program RemoteDebugger::program() {
-  const Json reply = channel_.ask({{"op", "program"}});
+  static Json last;
+  const bool is_known =
+      request_.contains("thread_id") && last.contains("run_id") && last["run_id"] == request_["run_id"];
+  if (is_known) {
+    last["thread_id"] = request_["thread_id"];
+  } else {
+    last = channel_.ask({{"op", "program"}});
+  }
+  const Json& reply = last;
   if (reply.is_null()) return {};
-  if (reply.at("running")) return {.state = Program::State::Running};
+  if (!is_known && reply.at("running")) return {.state = Program::State::Running};
   machine_ = {reply.at("little_endian") ? std::endian::little : std::endian::big, reply.at("pointer_size")};
-  return {Program::State::Stopped, std::make_shared<RemoteMemory>(machine_, channel_),
-          optional_integer(reply, "local_pid"), reply.at("thread_id"), reply.at("live")};
+  return {Program::State::Stopped,
+          std::make_shared<RemoteMemory>(machine_, channel_),
+          optional_integer(reply, "local_pid"),
+          reply.at("thread_id"),
+          reply.at("live"),
+          reply.at("run_id")};
 }
 
 Variable RemoteDebugger::evaluate(const std::string& expression) {
+  if (const auto known = request_.find("variables"); known != request_.end() && known->contains(expression))
+    return variable_from(known->at(expression));
   return variable_from(channel_.ask({{"op", "evaluate"}, {"expression", expression}}));
+}
+
+std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
+  const Json reply = channel_.ask({{"op", "frame"}, {"level", level ? Json(*level) : Json()}});
+  if (reply.is_null()) return std::nullopt;
+  Frame frame{reply.at("level"), reply.at("function"), reply.at("inlined")};
+  for (const Json& local : reply.at("locals")) {
+    const Local::Role role = local.at("argument")    ? Local::Role::Argument
+                             : local.at("automatic") ? Local::Role::Automatic
+                                                     : Local::Role::Static;
+    frame.locals.push_back({local.at("name"), role, RemoteType::from(channel_, local.at("type")),
+                            [this, number = local.at("number").get<std::int64_t>()] {
+                              return variable_from(channel_.ask({{"op", "local"}, {"number", number}}));
+                            }});
+  }
+  return frame;
+}
+
+Call RemoteDebugger::current_call() {
+  const Json reply = channel_.ask({{"op", "current_call"}});
+  return {{reply.at("return_address")},
+          {reply.at("stack_pointer")},
+          {reply.at("caller_stack_pointer")},
+          RemoteType::from(channel_, reply.at("return_type"))};
+}
+
+std::optional<std::uint64_t> RemoteDebugger::read_register(const std::string& name) {
+  const Json reply = channel_.ask({{"op", "register"}, {"name", name}});
+  return reply.is_null() ? std::nullopt : std::optional(reply.get<std::uint64_t>());
 }
 
 TypePtr RemoteDebugger::find_type(const std::string& name) {
@@ -178,10 +233,32 @@ Variable RemoteDebugger::variable_from(const Json& reply) const {
   } else {
     variable.bytes = buffer_from(reply.at("bytes"), machine_);
   }
+  if (reply.contains("stored_at")) variable.stored_at = Address{reply.at("stored_at")};
   if (const Json lines = reply.value("declaration", Json()); !lines.is_null()) {
     variable.declaration = {lines.at("line"), lines.at("current_line"), lines.at("previous_line")};
   }
   return variable;
+}
+
+Breakpoints::Placed RemoteBreakpoints::add(const std::string& location, ProbeId probe) {
+  const Json reply = channel_.ask({{"op", "probe_add"}, {"location", location}, {"probe", probe}});
+  return {reply.at("number"), reply.at("pending")};
+}
+
+void RemoteBreakpoints::add_return(Address address, ProbeId probe) {
+  channel_.ask({{"op", "probe_add_return"}, {"address", address.value}, {"probe", probe}});
+}
+
+Breakpoints::Placed RemoteBreakpoints::watch(Range range, const std::string& c_type, ProbeId probe) {
+  return {channel_.ask(
+              {{"op", "probe_watch"}, {"address", range.begin.value}, {"c_type", c_type}, {"probe", probe}}),
+          false};
+}
+
+void RemoteBreakpoints::remove(ProbeId probe) { channel_.ask({{"op", "probe_remove"}, {"probe", probe}}); }
+
+bool RemoteBreakpoints::exists(ProbeId probe) {
+  return channel_.ask({{"op", "probe_exists"}, {"probe", probe}});
 }
 
 // Python raises a pending KeyboardInterrupt in the first callback that it runs, so any question would do.
@@ -196,5 +273,10 @@ void RemoteConsole::show_progress(const std::string& text) {
 }
 
 bool RemoteConsole::supports_unicode() { return channel_.ask({{"op", "supports_unicode"}}); }
+
+Console::Terminal RemoteConsole::terminal() {
+  const Json reply = channel_.ask({{"op", "terminal"}});
+  return {optional_integer(reply, "columns"), reply.at("color")};
+}
 
 }  // namespace tensorloupe::gdb

@@ -21,12 +21,32 @@ struct Channel {
   Json ask(const Json& question) const;
 };
 
+class RemoteBreakpoints final : public Breakpoints {
+ public:
+  explicit RemoteBreakpoints(Channel channel) : channel_(channel) {}
+
+  Placed add(const std::string& location, ProbeId probe) override;
+  void add_return(Address address, ProbeId probe) override;
+  Placed watch(Range range, const std::string& c_type, ProbeId probe) override;
+  void remove(ProbeId probe) override;
+  bool exists(ProbeId probe) override;
+
+ private:
+  Channel channel_;
+};
+
 class RemoteDebugger final : public Debugger {
  public:
-  explicit RemoteDebugger(Channel channel) : channel_(channel) {}
+  // A hit spares the questions by bringing "run_id", "thread_id", and "variables" by their names.
+  RemoteDebugger(Channel channel, const Json& request)
+      : channel_(channel), request_(request), breakpoints_(channel) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
+  std::optional<Frame> frame(std::optional<std::int64_t> level) override;
+  Call current_call() override;
+  std::optional<std::uint64_t> read_register(const std::string& name) override;
+  Breakpoints& breakpoints() override { return breakpoints_; }
   TypePtr find_type(const std::string& name) override;
   std::optional<Address> find_symbol(const std::string& name) override;
   std::optional<std::string> symbol_at(Address address) override;
@@ -38,6 +58,8 @@ class RemoteDebugger final : public Debugger {
   Variable variable_from(const Json& reply) const;
 
   Channel channel_;
+  const Json& request_;
+  RemoteBreakpoints breakpoints_;
   Machine machine_;
 };
 
@@ -48,6 +70,7 @@ class RemoteConsole final : public Console {
   bool interrupted() override;
   void show_progress(const std::string& text) override;
   bool supports_unicode() override;
+  Terminal terminal() override;
 
  private:
   Channel channel_;

@@ -6,7 +6,8 @@ def _load_tensorloupe() -> None:
     import os
     import sys
 
-    folder = os.path.dirname(os.path.realpath(os.path.expanduser(__file__)))
+    # When another Python script sources this one, __file__ names that script.
+    folder = os.path.dirname(os.path.realpath(os.path.expanduser(sys._getframe().f_code.co_filename)))
     sys.path.insert(0, folder)
     try:
         import tensorloupe_gdb

@@ -29,7 +29,8 @@ void enable_summaries(lldb::SBDebugger& debugger, bool enabled) {
 // One process may hold several debuggers.
 Session& session_of(lldb::SBDebugger debugger) {
   static std::mutex mutex;
-  static std::map<lldb::user_id_t, Session> sessions;
+  // Never destroyed: a probe holds objects of LLDB, which is gone by then.
+  static auto& sessions = *new std::map<lldb::user_id_t, Session>();
   const std::scoped_lock lock(mutex);
   return sessions[debugger.GetID()];
 }
@@ -146,6 +147,22 @@ void add_plain_commands(lldb::SBDebugger& debugger) {
 }
 
 }  // namespace
+
+bool should_stop(lldb::SBFrame frame, ProbeId probe, bool is_return) {
+  const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
+  lldb::SBDebugger debugger = target.GetDebugger();
+  LldbDebugger host(target, frame);
+  LldbConsole console(debugger);
+  const Verdict verdict = on_hit(session_of(debugger), host, console, probe, is_return);
+  if (!verdict.text.empty()) {
+    lldb::SBFile output = debugger.GetOutputFile();
+    std::size_t written = 0;
+    output.Write(reinterpret_cast<const std::uint8_t*>(verdict.text.data()), verdict.text.size(), &written);
+    output.Flush();
+  }
+  return verdict.stop;
+}
+
 }  // namespace tensorloupe::lldb_plugin
 
 namespace lldb {

@@ -27,4 +27,10 @@ bool LldbConsole::supports_unicode() {
   return is_utf8;
 }
 
+Console::Terminal LldbConsole::terminal() {
+  FILE* const output = debugger_.GetOutputFileHandle();
+  if (output == nullptr || isatty(fileno(output)) == 0) return {};
+  return {debugger_.GetTerminalWidth(), debugger_.GetUseColor()};
+}
+
 }  // namespace tensorloupe::lldb_plugin

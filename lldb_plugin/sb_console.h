@@ -13,6 +13,7 @@ class LldbConsole final : public Console {
   bool interrupted() override;
   void show_progress(const std::string& text) override;
   bool supports_unicode() override;
+  Terminal terminal() override;
 
  private:
   lldb::SBDebugger debugger_;

@@ -60,6 +60,16 @@ bool is_plain_name(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return is_word_character(c) || c == ':'; });
 }
 
+// As GDB names a function.
+std::string without_parameters(const std::string& name) {
+  int depth = 0;
+  for (std::size_t at = name.rfind(')') + 1; at-- > 0;) {
+    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
+    if (depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
 }  // namespace
 
 Program LldbDebugger::program() {
@@ -74,6 +84,7 @@ Program LldbDebugger::program() {
   // LLDB says the same of a remote stub. It does rule out a core file of a process that is still alive.
   if (text_of(process.GetPluginName()) == "gdb-remote") program.local_pid = process.GetProcessID();
   program.is_live = program.local_pid.has_value();
+  program.run_id = process.GetUniqueID();
   program.thread_id = frame_.GetThread().GetThreadID();
   return program;
 }
@@ -98,19 +109,71 @@ SBValue LldbDebugger::find_variable(const std::string& name) {
   return is_the_one && !global.GetError().Fail() ? global : SBValue();
 }
 
-Variable LldbDebugger::evaluate(const std::string& expression) {
-  if (is_plain_name(expression)) {
-    if (SBValue variable = find_variable(expression); variable.IsValid())
-      return variable_from(variable, frame_);
-  }
+SBValue LldbDebugger::evaluated(const std::string& expression) {
   lldb::SBExpressionOptions options;
   options.SetAutoApplyFixIts(false);
   options.SetIgnoreBreakpoints(true);
   options.SetUnwindOnError(true);
   options.SetFetchDynamicValue(lldb::eNoDynamicValues);
-  return variable_from(frame_.IsValid() ? frame_.EvaluateExpression(expression.c_str(), options)
-                                        : target_.EvaluateExpression(expression.c_str(), options),
-                       frame_);
+  return frame_.IsValid() ? frame_.EvaluateExpression(expression.c_str(), options)
+                          : target_.EvaluateExpression(expression.c_str(), options);
+}
+
+Variable LldbDebugger::evaluate(const std::string& expression) {
+  const bool is_name = is_plain_name(expression);
+  SBValue value = is_name ? find_variable(expression) : SBValue();
+  if (!value.IsValid()) value = evaluated(expression);
+  Variable variable = variable_from(value, frame_);
+  if (is_name && value.GetType().IsPointerType() && value.GetLoadAddress() != LLDB_INVALID_ADDRESS)
+    variable.stored_at = Address{value.GetLoadAddress()};
+  return variable;
+}
+
+std::optional<Frame> LldbDebugger::frame(std::optional<std::int64_t> level) {
+  lldb::SBFrame found = level ? frame_.GetThread().GetFrameAtIndex(*level) : frame_;
+  if (!found.IsValid()) return std::nullopt;
+  const std::string name = text_of(found.GetFunctionName());
+  Frame frame{found.GetFrameID(), name.empty() ? "??" : without_parameters(name), found.IsInlined()};
+  for (lldb::SBBlock block = found.GetBlock(); block.IsValid(); block = block.GetParent()) {
+    const lldb::SBValueList values = block.GetVariables(found, true, true, true, lldb::eNoDynamicValues);
+    for (std::uint32_t i = 0; i < values.GetSize(); ++i) {
+      SBValue value = values.GetValueAtIndex(i);
+      const lldb::ValueType kind = value.GetValueType();
+      const Local::Role role = kind == lldb::eValueTypeVariableArgument ? Local::Role::Argument
+                               : kind == lldb::eValueTypeVariableLocal  ? Local::Role::Automatic
+                                                                        : Local::Role::Static;
+      frame.locals.push_back({text_of(value.GetName()), role,
+                              wrap_type(value.GetType(), {target_, found.GetModule()}),
+                              [value, found] { return variable_from(value, found); }});
+    }
+    if (block.IsInlined()) break;
+  }
+  return frame;
+}
+
+Call LldbDebugger::current_call() {
+  lldb::SBThread thread = frame_.GetThread();
+  std::uint32_t level = 0;
+  while (thread.GetFrameAtIndex(level).IsInlined()) ++level;
+  const lldb::SBFrame frame = thread.GetFrameAtIndex(level++);
+  while (thread.GetFrameAtIndex(level).IsArtificial()) ++level;
+  const lldb::SBFrame caller = thread.GetFrameAtIndex(level);
+  if (!caller.IsValid())
+    throw Error(ErrorKind::Evaluation, "the function has no caller to return to", "leave out --on-return");
+  lldb::SBType result = frame.GetFunction().GetType().GetFunctionReturnType();
+  return {{caller.GetPC()},
+          {frame.GetSP()},
+          {caller.GetSP()},
+          result.GetBasicType() == lldb::eBasicTypeVoid ? nullptr
+                                                        : wrap_type(result, {target_, frame.GetModule()})};
+}
+
+std::optional<std::uint64_t> LldbDebugger::read_register(const std::string& name) {
+  lldb::SBFrame frame = frame_.GetThread().GetFrameAtIndex(0);
+  if (name == "pc" || name == "sp") return name == "pc" ? frame.GetPC() : frame.GetSP();
+  lldb::SBError error;
+  const std::uint64_t value = frame.FindRegister(name.c_str()).GetValueAsUnsigned(error);
+  return error.Fail() ? std::nullopt : std::optional(value);
 }
 
 TypePtr LldbDebugger::find_type(const std::string& name) {

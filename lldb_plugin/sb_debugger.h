@@ -3,25 +3,33 @@
 #include <lldb/API/LLDB.h>
 
 #include "core/host/debugger.h"
+#include "lldb_plugin/sb_breakpoints.h"
 
 namespace tensorloupe::lldb_plugin {
 
 class LldbDebugger final : public Debugger {
  public:
   // Either may be invalid.
-  LldbDebugger(const lldb::SBTarget& target, const lldb::SBFrame& frame) : target_(target), frame_(frame) {}
+  LldbDebugger(const lldb::SBTarget& target, const lldb::SBFrame& frame)
+      : target_(target), frame_(frame), breakpoints_(target, frame) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
+  std::optional<Frame> frame(std::optional<std::int64_t> level) override;
+  Call current_call() override;
+  std::optional<std::uint64_t> read_register(const std::string& name) override;
+  Breakpoints& breakpoints() override { return breakpoints_; }
   TypePtr find_type(const std::string& name) override;
   std::optional<Address> find_symbol(const std::string& name) override;
   std::optional<std::string> symbol_at(Address address) override;
 
  private:
   lldb::SBValue find_variable(const std::string& name);
+  lldb::SBValue evaluated(const std::string& expression);
 
   lldb::SBTarget target_;
   lldb::SBFrame frame_;
+  LldbBreakpoints breakpoints_;
 };
 
 }  // namespace tensorloupe::lldb_plugin

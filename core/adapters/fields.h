@@ -5,6 +5,9 @@
 // The kinds of member that the headers of many libraries are made of.
 namespace tensorloupe {
 
+// Of a tensor's own name. A longer one is cut.
+inline constexpr std::int64_t kMaxOwnName = 256;
+
 // Throws unless `rank` is one that a real `owner` can have.
 std::int64_t checked_rank(const Value& owner, std::int64_t rank);
 

@@ -77,8 +77,22 @@ Reading read_tensor(const Value& object) {
   return read_allocation(tensor, shape, allocation_of(tensor));
 }
 
-Reading read_item(const Value& object) {
-  const Value item = object.defined();
+// A name that cannot be read is no reason to hide the values.
+Reading named(Reading reading, const Value& owner, std::string_view member) {
+  auto* const tensor = std::get_if<Tensor>(&reading);
+  const std::optional<Value> name = owner.find_member(member);
+  if (tensor == nullptr || !name || name->home() != name->program()) return reading;
+  try {
+    const Range text = std_string_at(*name->home(), name->address());
+    tensor->native.name =
+        text.size == 0 ? "" : name->home()->read_text(text.begin, std::min(text.size, kMaxOwnName));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Interrupted) throw;
+  }
+  return reading;
+}
+
+Reading read_item_values(const Value& item) {
   const Shape shape = shape_in(item);
   const Value type = item.member("type");
   if (item.member("mapped").integer() == 0)
@@ -87,6 +101,11 @@ Reading read_item(const Value& object) {
   std::int64_t size = type.integer() & 0xff;
   for (const std::int64_t length : shape) size = checked_multiply(size, length);
   return read_allocation(item, shape, {{item.member("ptr").pointer(), size}, type});
+}
+
+Reading read_item(const Value& object) {
+  const Value item = object.defined();
+  return named(read_item_values(item), item, "name");
 }
 
 Value node_in(const Hierarchy& hierarchy, const Value& object) {
@@ -141,7 +160,7 @@ Reading read_node(const Value& object) {
   const Value node = node_in(Hierarchy(object.scope(), object.address()), object);
   const Shape shape = shape_in(node);
   try {
-    return read_allocation(node, shape, node_allocation(node, part, 0));
+    return named(read_allocation(node, shape, node_allocation(node, part, 0)), node, "name_");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Undefined) throw;
     const Dtype* dtype = dtype_for(marian_codes(), node.member({"valueType_", "value_type_"}).integer());

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unordered_map>
+
 #include "core/adapters/arrays.h"
 #include "core/adapters/type_name.h"
 #include "core/host/text.h"
@@ -30,6 +32,9 @@ struct Match {
   const Adapter* adapter = nullptr;
   std::vector<Member> bases;  // From the object's own class to the adapter's.
 
+  bool is_wrapper() const {
+    return adapter->role == Adapter::Role::Wrapper || adapter->role == Adapter::Role::SmartPointer;
+  }
   bool has_gradient() const { return adapter->gradient != nullptr; }
 
   Reading read(Value object, Part part = Part::Values) const {
@@ -37,6 +42,18 @@ struct Match {
     return part == Part::Gradient && has_gradient() ? adapter->gradient(object) : adapter->read(object);
   }
 };
+
+const Adapter* adapter_named(std::string_view name) {
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Adapter*> all;
+    for (const auto library : kLibraries) {
+      for (const Adapter& adapter : library()) all.emplace(adapter.name, &adapter);
+    }
+    return all;
+  }();
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
+}
 
 // The type itself, or else the nearest base with an adapter.
 std::optional<Match> match(const TypePtr& type) {
@@ -46,11 +63,7 @@ std::optional<Match> match(const TypePtr& type) {
     const std::vector<Member> path = paths[next];
     Type& candidate = path.empty() ? *type : *path.back().type;
     const std::string name = template_name(candidate.info().name);
-    for (const auto library : kLibraries) {
-      for (const Adapter& adapter : library()) {
-        if (adapter.name == name) return Match{&adapter, path};
-      }
-    }
+    if (const Adapter* adapter = adapter_named(name)) return Match{adapter, path};
     for (const Member& member : candidate.members()) {
       if (member.is_base) paths.emplace_back(path).push_back(member);
     }
@@ -101,12 +114,25 @@ bool has_adapter(const TypePtr& type) {
   return type->info().kind == TypeKind::Array || match(type).has_value();
 }
 
+bool is_wrapper(const TypePtr& type) {
+  const std::optional<Match> found = match(type);
+  return found && found->is_wrapper();
+}
+
+bool mentions_tensor_type(std::string_view type_name) {
+  const auto has = [&](std::string_view word) { return type_name.find(word) != std::string_view::npos; };
+  for (const auto library : kLibraries) {
+    for (const Adapter& adapter : library()) {
+      if (adapter.role == Adapter::Role::Library && has(adapter.name)) return true;
+    }
+  }
+  return has("vector<float") || has("vector<double");
+}
+
 std::optional<Value> dereference(const Value& value) {
   if (value.info().kind == TypeKind::Pointer) return value.pointee();
   const std::optional<Match> found = match(value.type());
-  if (!found ||
-      (found->adapter->role != Adapter::Role::Wrapper && found->adapter->role != Adapter::Role::SmartPointer))
-    return std::nullopt;
+  if (!found || !found->is_wrapper()) return std::nullopt;
   const Reading reading = found->read(value);
   if (const auto* data = std::get_if<Pointer>(&reading)) return data->first;
   return std::get<Value>(reading);

@@ -12,6 +12,12 @@ std::optional<Reading> recognize(const Value& value, Part part = Part::Values);
 // Whether `recognize` would try to read an object of this type.
 bool has_adapter(const TypePtr& type);
 
+// Whether it is a smart pointer, an optional or the like.
+bool is_wrapper(const TypePtr& type);
+
+// Whether a library's tensor or a container of floats is among the words of a type's name.
+bool mentions_tensor_type(std::string_view type_name);
+
 // The object behind a pointer, a smart pointer or an optional: `*value`. Absent for anything else.
 std::optional<Value> dereference(const Value& value);
 

@@ -42,6 +42,7 @@ class Arguments {
 
   // What is left beside the options. Throws if that is nothing, or if an option stands in the middle of it.
   std::string expression() const;
+  bool is_empty() const { return texts_.empty() && options_.empty(); }
   bool has_text() const { return !texts_.empty(); }
 
  private:

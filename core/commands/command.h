@@ -41,9 +41,14 @@ struct Command {
 Command print_command();
 Command stats_command();
 Command view_command();
+Command list_command();
+Command show_command();
 Command save_command();
 Command load_command();
 Command diff_command();
+Command break_command();
+Command watch_command();
+Command trace_command();
 Command config_command();
 
 const std::vector<Command>& all_commands();

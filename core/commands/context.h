@@ -10,6 +10,7 @@ struct Context {
   Session& session;
   Evaluator& evaluator;
   Console& console;
+  Debugger& debugger;
 
   Job job() const { return {&console, session.settings.threads}; }
 };

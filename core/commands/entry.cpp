@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/commands/functions.h"
 #include "core/commands/pane.h"
 #include "core/commands/styles.h"
 #include "core/format/summary_text.h"
@@ -22,10 +23,12 @@ Error unexpected(const std::exception& exception) {
           "please report it"};
 }
 
-Outcome failure(std::string_view subject, const Error& error) {
+std::string failure(std::string_view subject, const std::exception& exception) {
+  const auto* own = dynamic_cast<const Error*>(&exception);
+  const Error error = own != nullptr ? *own : unexpected(exception);
   const std::string known =
       error.known().empty() || error.kind() == ErrorKind::Empty ? "" : " (" + error.known() + ")";
-  return {false, printable(fmt::format("{}{}: {}", subject, known, error.what()))};
+  return printable(fmt::format("{}{}: {}", subject, known, error.what()));
 }
 
 }  // namespace
@@ -39,18 +42,64 @@ std::vector<CommandHelp> command_help() {
 
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line) {
+  const std::scoped_lock lock(session.probes->mutex);
   try {
     session.stop->renew_budget();
     const Command& command = command_named(name);
     Arguments arguments(line, command.options());
     Evaluator evaluator(debugger, session.settings);
-    Context context{session, evaluator, console};
+    Context context{session, evaluator, console, debugger};
+    session.probes->forget_deleted(debugger.breakpoints());
     const std::optional<std::string> styled = styled_output(command, arguments, context);
-    return {true, styled ? *styled : command.run(arguments, context)};
-  } catch (const Error& error) {
-    return failure(name, error);
+    Outcome outcome{true, styled ? *styled : command.run(arguments, context)};
+    session.probes->refresh(debugger);
+    return outcome;
   } catch (const std::exception& exception) {
-    return failure(name, unexpected(exception));
+    return {false, failure(name, exception)};
+  }
+}
+
+Verdict on_hit(Session& session, Debugger& debugger, Console& console, ProbeId id, bool is_return) {
+  const std::scoped_lock lock(session.probes->mutex);
+  Probe* const probe = session.probes->find(id);
+  if (probe == nullptr) return {};
+  Verdict verdict;
+  try {
+    const Program program = debugger.program();
+    Evaluator evaluator(debugger, session.settings,
+                        session.probes->memory(program, session.settings.direct_read));
+    Context context{session, evaluator, console, debugger};
+    verdict = probe->on_hit(program, is_return, context);
+  } catch (const std::exception& exception) {
+    verdict = {true, failure(probe->title(), exception) + "\n"};
+  }
+  if (!verdict.text.empty()) probe->last_report = verdict.text;
+  return verdict;
+}
+
+std::vector<CommandHelp> function_help() {
+  std::vector<CommandHelp> help;
+  for (const TensorFunction& function : all_functions()) {
+    help.push_back(
+        {std::string(function.name), std::string(function.help),
+         fmt::format("Usage: ${0}(t), ${0}(t, i, j), or ${0}(\"p[i, :] --shape M,K\")\n"
+                     "An array or a pointer needs the string, which takes slices and view options.",
+                     function.name)});
+  }
+  return help;
+}
+
+FunctionOutcome run_function(Session& session, Debugger& debugger, Console& console, std::string_view name,
+                             std::string_view line, std::span<const std::int64_t> indices) {
+  const std::scoped_lock lock(session.probes->mutex);
+  try {
+    const Program program = debugger.program();
+    const bool is_stopped = program.state == Program::State::Stopped;
+    Evaluator evaluator(debugger, session.settings,
+                        is_stopped ? session.probes->memory(program, session.settings.direct_read) : nullptr);
+    return {call_function(name, line, indices, {session, evaluator, console, debugger})};
+  } catch (const std::exception& exception) {
+    return {std::nullopt, failure(fmt::format("${}", name), exception)};
   }
 }
 

@@ -25,6 +25,19 @@ struct Outcome {
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line);
 
+// Whether the program should stop at a hit of the probe's breakpoint or watchpoint, or with `is_return` at
+// one that was added for it. Any failure stops it.
+Verdict on_hit(Session& session, Debugger& debugger, Console& console, ProbeId id, bool is_return);
+
+// The functions for a debugger's own expressions. `line` is an operand with its view options.
+std::vector<CommandHelp> function_help();
+struct FunctionOutcome {
+  std::optional<Scalar> value;  // An integer or a double.
+  std::string error;
+};
+FunctionOutcome run_function(Session& session, Debugger& debugger, Console& console, std::string_view name,
+                             std::string_view line, std::span<const std::int64_t> indices);
+
 // The summary of a value whose type is among `type_patterns`, or some of the lines under it.
 // Absent if the debugger should show the value in its own way. `variable` may throw as `evaluate` does.
 std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debugger, Console& console,

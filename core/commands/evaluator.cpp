@@ -76,8 +76,9 @@ Value Evaluator::ask_debugger(std::string_view text) {
     std::string_view reason = trim(error.what());
     reason = reason.substr(0, reason.find('\n'));
     if (reason.ends_with('.')) reason.remove_suffix(1);
+    const bool has_way_out = reason.find("; ") != std::string_view::npos;
     throw Error(ErrorKind::Evaluation, fmt::format("cannot evaluate '{}': {}", text, reason),
-                "check the spelling and the selected frame");
+                has_way_out ? "" : "check the spelling and the selected frame");
   }
 }
 

@@ -1,10 +1,36 @@
+#include <fmt/core.h>
+
 #include "core/commands/command.h"
+#include "core/commands/element_test.h"
 #include "core/commands/resolve.h"
 #include "core/format/json.h"
+#include "core/format/matches_text.h"
 #include "core/format/numpy_style.h"
 
 namespace tensorloupe {
 namespace {
+
+std::string matching(const Heading& heading, const std::string& where, const Arguments& arguments,
+                     Context& context) {
+  constexpr std::int64_t kUsuallyListed = 20;
+  constexpr std::int64_t kMostListed = 1 << 20;
+  const ElementTest test = parse_element_test(where);
+  const Settings settings = context.session.settings.overridden_by(arguments);
+  Job job = context.job();
+  Matches matches{where, count_matches(heading.view, test, job)};
+  const std::int64_t listed =
+      arguments.has("full")
+          ? matches.count
+          : std::min(matches.count, arguments.has("threshold") ? settings.threshold : kUsuallyListed);
+  if (listed > kMostListed) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("that would list {} elements, over the limit of {}", listed, kMostListed),
+                "slice the tensor");
+  }
+  if (listed != 0) matches.first = first_matches(heading.view, test, listed, job);
+  return arguments.has("json") ? matches_json(heading, matches)
+                               : matches_text(heading, matches, static_cast<int>(settings.precision));
+}
 
 std::string run(Arguments& arguments, Context& context) {
   if (arguments.has("hash"))
@@ -12,6 +38,7 @@ std::string run(Arguments& arguments, Context& context) {
                 "add that, or use tensor-stats --hash");
   const Settings settings = context.session.settings.overridden_by(arguments);
   const Heading heading = resolve({arguments.expression(), arguments}, context);
+  if (const auto where = arguments.value("where")) return matching(heading, *where, arguments, context);
 
   const bool summarize = arguments.has("edge") || heading.view.element_count() > settings.threshold;
   const EdgeItems items =
@@ -37,6 +64,7 @@ Command print_command() {
               {"t", "an at::Tensor, an Eigen matrix, a std::vector, an array..."},
               {"t --edge 2", "two items from each end of every axis"},
               {"t[0, :, 2:8:2]", "NumPy's slices, with any expression as a bound"},
+              {"t --where nonfinite", "the offending elements, with their indices"},
               {"layers[i].w[..., -1]", "through containers, pointers and members"},
               {"p[:100]", "100 elements from a pointer"},
               {"p[3, :] --shape M,K", "row 3 of the matrix at a pointer"},
@@ -53,6 +81,7 @@ Command print_command() {
               {"threshold", "N", "show only the ends if there are more than N elements"},
               {"linewidth", "N", "wrap rows at column N"},
               {"full", "", "show every element"},
+              {"where", "TEST", "list the elements that are nan, inf, nonfinite, x<0, abs>1e4"},
               {"style", "NAME", "marian, executorch, pypto, runs or shortfin: as in its logs"},
               {"hash", "", "with --style marian, add the value of TensorBase::hash()"},
               {"json", "", "print one JSON object"},

@@ -75,16 +75,11 @@ class Resolution {
                   "pick one element with [i]");
     }
     const auto& tensor = std::get<Tensor>(found);
-    if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
-    try {
-      const bool is_python = type_name_ == kPythonTypeName && !tensor.native.python_class.empty();
-      return {operand_.expression, is_python ? tensor.native.python_class : type_name_,
-              tensor.device,       tensor.view.opened(),
-              tensor.native,       tensor.note,
-              is_in_program_};
-    } catch (const Error& error) {
-      throw error.knowing(signature(tensor.view));
-    }
+    const bool is_python = type_name_ == kPythonTypeName && !tensor.native.python_class.empty();
+    Heading heading =
+        heading_of(operand_.expression, is_python ? tensor.native.python_class : type_name_, tensor);
+    heading.is_in_program = is_in_program_;
+    return heading;
   }
 
   bool is_bare() const { return is_bare_; }
@@ -321,6 +316,15 @@ class Resolution {
 
 std::span<const Option> view_options() { return kViewOptions; }
 
+Heading heading_of(const std::string& expression, const std::string& type_name, const Tensor& tensor) {
+  if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
+  try {
+    return {expression, type_name, tensor.device, tensor.view.opened(), tensor.native, tensor.note};
+  } catch (const Error& error) {
+    throw error.knowing(signature(tensor.view));
+  }
+}
+
 void check_syntax(const Operand& operand) {
   const Expression expression = parse_expression(operand.expression);
   const std::size_t path_length = file_part(expression.head) ? expression.head.size() : 0;
@@ -375,8 +379,11 @@ bool resolve_each(const Operand& operand, const Context& context,
                 "pick one element with [i]");
   }
   for (std::int64_t i = 0; i < list->length; ++i) {
-    if (const auto item = unless_empty([&] { return resolution.item(*list, i); }))
-      on_tensor(resolution.opened(*item));
+    const auto item = unless_empty([&] { return resolution.item(*list, i); });
+    if (!item) continue;
+    Heading heading = resolution.opened(*item);
+    heading.expression += fmt::format("[{}]", i);
+    on_tensor(heading);
   }
   return true;
 }

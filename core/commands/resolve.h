@@ -8,6 +8,9 @@ namespace tensorloupe {
 // --shape, --dtype, --strides, --order, --grad and --format.
 std::span<const Option> view_options();
 
+// With its view opened. Throws if it cannot be read, or its dtype is in doubt.
+Heading heading_of(const std::string& expression, const std::string& type_name, const Tensor& tensor);
+
 // Checks all that can be checked without the program.
 void check_syntax(const Operand& operand);
 

@@ -158,6 +158,12 @@ std::string unquoted(std::string_view value) {
   return text;
 }
 
+std::string_view without_single_quotes(std::string_view value) {
+  return value.size() >= 2 && value.starts_with('\'') && value.ends_with('\'')
+             ? value.substr(1, value.size() - 2)
+             : value;
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && skip_word(text, 0) == text.size() && (text.front() < '0' || text.front() > '9');
 }

@@ -25,6 +25,9 @@ bool is_identifier(std::string_view text);
 // The text between double quotes, if those enclose all of it; else the text as it is.
 std::string unquoted(std::string_view value);
 
+// For a value that is no expression, which people quote as they would for a shell.
+std::string_view without_single_quotes(std::string_view value);
+
 // What follows "file:", if the text starts with that.
 std::optional<std::string_view> file_part(std::string_view text);
 

@@ -64,7 +64,7 @@ std::string run(Arguments& arguments, Context& context) {
   check_syntax(operand);
   Session changed = context.session;
   changed.views[name] = operand;
-  const std::string state = trial(name, {changed, context.evaluator, context.console});
+  const std::string state = trial(name, {changed, context.evaluator, context.console, context.debugger});
   context.session.views[name] = operand;
   return fmt::format("{}: {}\n", definition(name, operand), state);
 }

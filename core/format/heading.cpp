@@ -50,7 +50,12 @@ std::string heading_line(const Heading& heading) {
       encoding.empty() ? layout_text(view) + ", " + byte_size_text(view.byte_count()) : std::string(encoding);
   if (view.element_count() != 0 && view.memory()->has_program_addresses())
     line += " at " + hex(view.address());
+  if (const std::string identity = identity_text(heading.native); !identity.empty()) line += ", " + identity;
   return printable(line);
+}
+
+std::string identity_text(const Native& native) {
+  return native.name.value_or("").empty() ? "" : "'" + native.name.value_or("") + "'";
 }
 
 std::string note_line(const Heading& heading) {

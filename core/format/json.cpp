@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/format/json_parts.h"
+#include "core/format/symptoms_text.h"
 
 namespace tensorloupe {
 namespace {
@@ -65,8 +66,8 @@ std::string values_json(const Heading& heading, const EdgeItems& items) {
 std::string statistics_json(const Heading& heading, const Statistics& statistics) {
   const TensorView& view = heading.view;
   Json object = describe(heading);
-  add_tally(object, statistics.tally, view.dtype(),
-            [&](std::int64_t index) { return unravel(index, view.shape()); });
+  add_tally(object, statistics.tally, view);
+  object["warnings"] = warnings_of(view, statistics.symptoms, kWarningPrecision);
   object["mode"] = or_null(statistics.mode, [](const Mode& mode) { return number(mode.value); });
   object["mode_count"] = or_null(statistics.mode, [](const Mode& mode) { return mode.count; });
   object["first"] = numbers(statistics.first);

@@ -35,6 +35,7 @@ Json describe(const Heading& heading) {
   object["device"] = heading.device;
   object["address"] = view.memory()->has_program_addresses() ? Json(view.address().value) : Json();
   object["type"] = heading.type_name;
+  if (heading.native.name) object["own_name"] = *heading.native.name;
   if (!heading.note.empty()) object["note"] = heading.note;
   return object;
 }

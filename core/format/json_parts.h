@@ -10,6 +10,9 @@ namespace tensorloupe::json {
 
 using Json = nlohmann::ordered_json;
 
+// Of the numbers inside a warning, which is text.
+inline constexpr int kWarningPrecision = 4;
+
 Json real(double value);
 Json number(const Scalar& value);
 Json numbers(const std::vector<Scalar>& values);
@@ -25,6 +28,10 @@ Json describe(const Heading& heading);
 // The keys from `count` to `l2`. `locate` turns one of the tally's indices into a list.
 void add_tally(Json& object, const Tally& tally, const Dtype& dtype,
                const std::function<Shape(std::int64_t)>& locate);
+
+inline void add_tally(Json& object, const Tally& tally, const TensorView& view) {
+  add_tally(object, tally, view.dtype(), [&](std::int64_t index) { return unravel(index, view.shape()); });
+}
 
 // On one line, in ASCII, without a newline.
 std::string text(const Json& object);

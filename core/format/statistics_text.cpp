@@ -6,6 +6,7 @@
 
 #include "core/format/axis_table.h"
 #include "core/format/number.h"
+#include "core/format/symptoms_text.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -53,6 +54,8 @@ class Report {
   std::string text() && {
     if (tally_.count == 0) return "  no elements\n";
     write_counts();
+    for (const std::string& warning : warnings_of(view_, statistics_.symptoms, style_.precision))
+      row("warn", warning);
     write_measures();
     if (!statistics_.first.empty()) {
       const std::string note = tally_.nan != 0 ? " (NaN skipped)" : "";

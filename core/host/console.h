@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/host/error.h"
@@ -20,6 +21,13 @@ class Console {
   virtual void show_progress(const std::string& text) = 0;
 
   virtual bool supports_unicode() = 0;
+
+  // Where a command's result goes.
+  struct Terminal {
+    std::optional<std::int64_t> columns;  // Absent if it is no terminal.
+    bool has_color = false;               // As far as the debugger's own settings go.
+  };
+  virtual Terminal terminal() = 0;
 };
 
 // What unwinds a command after Ctrl-C.

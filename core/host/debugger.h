@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "core/host/breakpoints.h"
 #include "core/host/value.h"
 
 namespace tensorloupe {
@@ -20,6 +22,9 @@ struct Program {
 
   // False for a core file. A live process that is not proven to be local is taken for a remote one.
   bool is_live = false;
+
+  // Differs between processes, and between runs of one program.
+  std::uint64_t run_id = 0;
 };
 
 // Where the frame stands in relation to an automatic variable. All lines are in one file.
@@ -36,9 +41,34 @@ struct Variable {
   std::optional<Address> address;
   std::shared_ptr<BufferMemory> bytes;  // Set if there is no address.
   std::optional<Declaration> declaration;
+  std::optional<Address> stored_at;  // Of a pointer that was asked for by its name, if it is in memory.
 };
 
-// Port: the debugger's selected frame. It lives for one command or summary, and only that thread may call.
+struct Local {
+  enum class Role : std::uint8_t { Argument, Automatic, Static };
+  std::string name;
+  Role role;
+  TypePtr type;                    // Null if the debugger cannot tell.
+  std::function<Variable()> find;  // It throws as `evaluate` does, and serves as long as the Debugger does.
+};
+
+struct Frame {
+  std::int64_t level = 0;
+  std::string function;
+  bool is_inlined = false;
+  std::vector<Local> locals;  // Those in scope: the innermost block's first, and each block's in their order.
+};
+
+// The call of the innermost function that is not inlined.
+struct Call {
+  Address return_address;
+  Address stack_pointer;
+  Address caller_stack_pointer;  // As it is after the return.
+  TypePtr return_type;           // Null for void, and without debug info.
+};
+
+// Port: the debugger's selected frame. It lives for one command, summary or hit, and only that thread may
+// call. The types that it gives during a hit serve at later hits too.
 class Debugger : public Symbols {
  public:
   virtual Program program() = 0;
@@ -46,6 +76,17 @@ class Debugger : public Symbols {
   // Evaluates an expression in the program's language. Throws ErrorKind::Evaluation with the debugger's
   // own reason. A plain name must not run code in the program, nor fetch the value's bytes.
   virtual Variable evaluate(const std::string& expression) = 0;
+
+  // A frame of the selected thread, where 0 is the innermost; or the selected frame. Absent if there is none.
+  virtual std::optional<Frame> frame(std::optional<std::int64_t> level) = 0;
+
+  // Throws if the caller cannot be found.
+  virtual Call current_call() = 0;
+
+  // In the innermost frame. "pc" and "sp" serve on every architecture. Absent if there is no such register.
+  virtual std::optional<std::uint64_t> read_register(const std::string& name) = 0;
+
+  virtual Breakpoints& breakpoints() = 0;
 };
 
 }  // namespace tensorloupe

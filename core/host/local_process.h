@@ -22,6 +22,9 @@ class LocalProcess {
   // They are listed once, and again before a fault is reported.
   std::optional<Survey> survey(Range range);
 
+  // For when the program has run.
+  void forget_mappings() { mappings_.clear(); }
+
   // Reads without the debugger, from any thread. Writes go through it.
   std::shared_ptr<Memory> memory(std::shared_ptr<Memory> debugger_memory) const;
 

@@ -53,6 +53,24 @@ class LiveMemory final : public Memory {
   bool direct_read_;
 };
 
+// A direct read honours page protection by itself, so what it can read needs no other check.
+class HitMemory final : public Memory {
+ public:
+  HitMemory(std::shared_ptr<Memory> direct, std::shared_ptr<Memory> checked)
+      : Memory(checked->machine()), direct_(std::move(direct)), checked_(std::move(checked)) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    return direct_->read(address, destination) ? checked_->read(address, destination) : std::nullopt;
+  }
+  std::shared_ptr<Memory> open(Range range) override {
+    return direct_->probe_ends(range) ? checked_->open(range) : direct_;
+  }
+
+ private:
+  std::shared_ptr<Memory> direct_;
+  std::shared_ptr<Memory> checked_;
+};
+
 }  // namespace
 
 LocalProcess* Locality::process(const Program& program) {
@@ -72,6 +90,15 @@ std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read,
   }
   if (!program.local_pid) return program.memory;
   return std::make_shared<LiveMemory>(program, std::move(locality), direct_read);
+}
+
+std::shared_ptr<Memory> hit_memory(const Program& program, bool direct_read,
+                                   const std::shared_ptr<Locality>& locality) {
+  std::shared_ptr<Memory> checked = program_memory(program, direct_read, locality);
+  LocalProcess* const process = locality->process(program);
+  if (process != nullptr) process->forget_mappings();
+  if (process == nullptr || !direct_read) return checked;
+  return std::make_shared<HitMemory>(process->memory(program.memory), std::move(checked));
 }
 
 }  // namespace tensorloupe

@@ -22,4 +22,9 @@ class Locality {
 std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read,
                                        std::shared_ptr<Locality> locality = std::make_shared<Locality>());
 
+// The same at a hit of a breakpoint, where `locality` serves a whole run. Small reads are direct too, and the
+// mappings are listed only if a direct read fails.
+std::shared_ptr<Memory> hit_memory(const Program& program, bool direct_read,
+                                   const std::shared_ptr<Locality>& locality);
+
 }  // namespace tensorloupe

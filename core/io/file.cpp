@@ -67,6 +67,13 @@ Path expanded_path(std::string_view typed) {
   return home ? *home + std::string(typed.substr(slash)) : std::string(typed);
 }
 
+std::string shown_path(const Path& path) {
+  std::error_code ignored;
+  const Path folder = std::filesystem::current_path(ignored);
+  const std::string relative = path.lexically_proximate(folder).string();
+  return relative.starts_with("..") || folder == folder.root_path() ? path.string() : relative;
+}
+
 Error file_error(std::string_view verb, const Path& path, int number) {
   const bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
   const bool is_denied = number == EACCES || number == EPERM || number == EROFS;

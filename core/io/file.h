@@ -12,6 +12,9 @@ using Path = std::filesystem::path;
 // A path as a user typed it: "~" and "~user" are expanded.
 Path expanded_path(std::string_view typed);
 
+// An absolute path for a message: from the working folder on, if it is under that.
+std::string shown_path(const Path& path);
+
 // "cannot open a.npy: No such file or directory", with a way out that suits `number`, a value of errno.
 Error file_error(std::string_view verb, const Path& path, int number);
 

@@ -84,22 +84,24 @@ BlockReader::BlockReader(const TensorView& view, std::function<void(std::int64_t
 
 Chunk BlockReader::empty_chunk(const Dtype& dtype) { return decoder_for(dtype)(dtype, nullptr, 0, nullptr); }
 
-std::byte* BlockReader::reserve(std::vector<CacheLine>& buffer, std::size_t size) {
-  const std::size_t lines = (size / sizeof(CacheLine)) + 1;
-  if (buffer.size() < lines) buffer.resize(lines);
-  return reinterpret_cast<std::byte*>(buffer.data());
+std::byte* BlockReader::Buffer::reserve(std::size_t size) {
+  if (const std::size_t count = (size / sizeof(CacheLine)) + 1; count > count_) {
+    lines_ = std::make_unique_for_overwrite<CacheLine[]>(count);
+    count_ = count;
+  }
+  return reinterpret_cast<std::byte*>(lines_.get());
 }
 
 std::span<const std::byte> BlockReader::read(const Block& block) {
   checkpoint_(block.element_count);
   const std::size_t size = block.element_count * dtype_->byte_size;
-  const std::span elements(reserve(block_, size), size);
+  const std::span elements(block_.reserve(size), size);
   gatherer_.gather(block.address, block.axes, elements);
   return elements;
 }
 
 Chunk BlockReader::decode(const std::byte* elements, std::int64_t count) {
-  return decoder_(*dtype_, elements, count, reserve(decoded_, count * sizeof(Complex)));
+  return decoder_(*dtype_, elements, count, decoded_.reserve(count * sizeof(Complex)));
 }
 
 }  // namespace tensorloupe

@@ -43,20 +43,26 @@ class BlockReader {
   }
 
  private:
-  // Aligned so that no vector load straddles two cache lines.
-  struct alignas(64) CacheLine {
-    std::array<std::byte, 64> bytes;
+  // Aligned so that no vector load straddles two cache lines, and not cleared, which a small scan would feel.
+  class Buffer {
+   public:
+    std::byte* reserve(std::size_t size);
+
+   private:
+    struct alignas(64) CacheLine {
+      std::array<std::byte, 64> bytes;
+    };
+    std::unique_ptr<CacheLine[]> lines_;
+    std::size_t count_ = 0;
   };
   using Decoder = Chunk (*)(const Dtype&, const std::byte* elements, std::size_t count, std::byte* scratch);
-
-  static std::byte* reserve(std::vector<CacheLine>& buffer, std::size_t size);
 
   const Dtype* dtype_;
   Decoder decoder_;
   Gatherer gatherer_;
   std::function<void(std::int64_t)> checkpoint_;
-  std::vector<CacheLine> block_;
-  std::vector<CacheLine> decoded_;
+  Buffer block_;
+  Buffer decoded_;
 };
 
 // A value from a chunk, as `dtype.decode` would have given it.

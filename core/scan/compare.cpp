@@ -22,18 +22,16 @@ const Dtype* ulp_dtype_of(const Dtype& left, const Dtype& right) {
   return right.format->fraction_bits < left.format->fraction_bits ? &right : &left;
 }
 
-// Both views go in C order, in blocks of the same elements. `on_mismatch` gets the marks of each chunk that
+// `on_mismatch` gets the marks of each chunk that
 // has one, from any thread, and ends the pass by returning false.
 Discrepancy scan(
     const TensorView& actual, const TensorView& expected, const ChunkComparer& prototype, Job& job,
     const std::function<bool(std::span<const std::uint64_t> marks, std::int64_t first_index)>& on_mismatch) {
   const std::int64_t left_size = actual.dtype().byte_size;
   const std::int64_t right_size = expected.dtype().byte_size;
-  const std::int64_t block_bytes =
-      std::max(Walk::c_order_block_bytes(actual), Walk::c_order_block_bytes(expected));
-  const std::int64_t block_elements = block_bytes / (left_size + right_size);
-  const Walk left_walk = Walk::in_c_order(actual, block_elements * left_size);
-  const Walk right_walk = Walk::in_c_order(expected, block_elements * right_size);
+  const std::pair<Walk, Walk> walks = paired_walks(actual, expected);
+  const Walk& left_walk = walks.first;
+  const Walk& right_walk = walks.second;
 
   std::vector<Discrepancy> segments(left_walk.segment_count());
   std::atomic<bool> is_ended = false;

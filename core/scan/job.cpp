@@ -48,9 +48,7 @@ std::vector<std::thread> start_threads(std::int64_t count, const std::function<v
 
 }  // namespace
 
-Job::Job(Console* console, std::int64_t threads)
-    : console_(console),
-      threads_(threads > 0 ? threads : std::min(usable_cpu_count(), kDefaultThreadLimit)) {}
+Job::Job(Console* console, std::int64_t threads) : console_(console), threads_(threads) {}
 
 Job::~Job() {
   if (!progress_.empty()) console_->show_progress("\r" + std::string(progress_.size(), ' ') + "\r");
@@ -97,7 +95,9 @@ void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, cons
   };
 
   // Starting a thread costs about as much as scanning a block.
-  const std::int64_t threads = is_concurrent ? std::min({threads_, count, bytes / (4 * kBlockBytes)}) : 1;
+  std::int64_t threads = is_concurrent ? std::min(count, bytes / (4 * kBlockBytes)) : 1;
+  if (threads > 1)
+    threads = std::min(threads, threads_ > 0 ? threads_ : std::min(usable_cpu_count(), kDefaultThreadLimit));
   std::vector<std::thread> helpers = start_threads(threads - 1, guarded);
   guarded();
   for (std::thread& helper : helpers) helper.join();

@@ -39,6 +39,16 @@ Sums sums_about(std::span<const double> values, double origin);
 std::size_t find(std::span<const float> values, float wanted);
 std::size_t find(std::span<const double> values, double wanted);
 
+// Both ends are included. A NaN is in none.
+template <class T>
+struct Interval {
+  T low;
+  T high;
+  bool of_magnitude;
+};
+std::int64_t count_within(std::span<const float> values, Interval<float> interval);
+std::int64_t count_within(std::span<const double> values, Interval<double> interval);
+
 struct Tolerance {
   double rtol = 0;
   double atol = 0;

@@ -19,6 +19,12 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
 // The one exception: a copy of every element, in memory of our own, with the same shape.
 TensorView local_copy(const TensorView& view, Job& job);
 
+// That copy of a small tensor, which then serves several passes; a larger one as it is.
+inline constexpr std::int64_t kMaxSmallElements = std::int64_t{1} << 20;
+inline TensorView fetched_if_small(const TensorView& view, Job& job) {
+  return view.element_count() <= kMaxSmallElements ? local_copy(view, job) : view;
+}
+
 // XXH3-64 of the elements' little-endian bytes in C order.
 std::uint64_t hash_of(const TensorView& view, Job& job);
 

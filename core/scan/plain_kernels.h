@@ -42,6 +42,12 @@ std::size_t find(std::span<const T> values, T wanted) {
   return std::ranges::find_if(values, matches) - values.begin();
 }
 
+template <class T>
+bool is_within(T value, const Interval<T>& interval) {
+  if (interval.of_magnitude) value = std::abs(value);
+  return value >= interval.low && value <= interval.high;
+}
+
 // How many steps of T lie between two finite values, if steps stop shrinking at `smallest_normal`, as they do
 // in a format with that range.
 template <class T>

@@ -32,11 +32,11 @@ Statistics statistics_of(const TensorView& view, const StatisticsRequest& reques
   Statistics result;
   if (request.axis) result.along = {checked_axis(view, *request.axis), {}};
 
-  // A small tensor gets several passes, and is fetched once for all of them.
-  const bool is_small = view.element_count() <= kMaxElementsForExtras;
-  const TensorView source = is_small ? local_copy(view, job) : view;
+  const bool is_small = view.element_count() <= kMaxSmallElements;
+  const TensorView source = fetched_if_small(view, job);
 
   result.tally = tally_of(source, job);
+  result.symptoms = symptoms_of(source, result.tally, job);
   result.first = first_values(source, result.tally, job);
   result.last = last_values(source, result.tally, job);
   if (is_small || request.mode) result.mode = mode_of(source, result.tally, job);

@@ -1,15 +1,14 @@
 #pragma once
 
 #include "core/scan/passes.h"
+#include "core/scan/symptoms.h"
 
 namespace tensorloupe {
 
-// Up to this many elements, the mode, the hash and the histogram come unasked. Beyond it, each would cost
-// several times the scan itself.
-inline constexpr std::int64_t kMaxElementsForExtras = std::int64_t{1} << 20;
-
 inline constexpr std::int64_t kMaxAxisLength = std::int64_t{1} << 18;
 
+// For a small tensor, the mode, the hash and the histogram come unasked. For a larger one, each would cost
+// several times the scan itself.
 struct StatisticsRequest {
   bool mode = false;
   bool hash = false;
@@ -24,6 +23,7 @@ struct Statistics {
   };
 
   Tally tally;
+  Symptoms symptoms;
   std::vector<Scalar> first;
   std::vector<Scalar> last;
   std::optional<Mode> mode;

@@ -140,11 +140,34 @@ std::size_t find_in(std::span<const T> values, T wanted) {
   return at + plain::find(values.subspan(at), wanted);
 }
 
+template <class T>
+std::int64_t count_in(std::span<const T> values, Interval<T> interval) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const auto sign = hn::Set(d, interval.of_magnitude ? T{-0.0} : T{0});
+  auto counts = hn::Zero(di);
+  std::size_t at = 0;
+  for (; at + hn::Lanes(d) <= values.size(); at += hn::Lanes(d)) {
+    const auto v = hn::AndNot(sign, hn::LoadU(d, &values[at]));
+    count_lanes(d, hn::And(hn::Ge(v, hn::Set(d, interval.low)), hn::Le(v, hn::Set(d, interval.high))),
+                counts);
+  }
+  std::int64_t count = total(di, counts);
+  for (; at < values.size(); ++at) count += plain::is_within(values[at], interval) ? 1 : 0;
+  return count;
+}
+
 // Highway dispatches to functions, not to templates.
 Sweep sweep_floats(std::span<const float> values) { return checked_sweep(values); }
 Sweep sweep_doubles(std::span<const double> values) { return checked_sweep(values); }
 Sums sum_floats(std::span<const float> values, double origin) { return finite_sums(values, origin); }
 Sums sum_doubles(std::span<const double> values, double origin) { return finite_sums(values, origin); }
+std::int64_t count_floats(std::span<const float> values, Interval<float> interval) {
+  return count_in(values, interval);
+}
+std::int64_t count_doubles(std::span<const double> values, Interval<double> interval) {
+  return count_in(values, interval);
+}
 std::size_t find_float(std::span<const float> values, float wanted) { return find_in(values, wanted); }
 std::size_t find_double(std::span<const double> values, double wanted) { return find_in(values, wanted); }
 
@@ -159,6 +182,8 @@ HWY_EXPORT(sweep_floats);
 HWY_EXPORT(sweep_doubles);
 HWY_EXPORT(sum_floats);
 HWY_EXPORT(sum_doubles);
+HWY_EXPORT(count_floats);
+HWY_EXPORT(count_doubles);
 HWY_EXPORT(find_float);
 HWY_EXPORT(find_double);
 
@@ -170,6 +195,13 @@ Sums sums_about(std::span<const float> values, double origin) {
 }
 Sums sums_about(std::span<const double> values, double origin) {
   return HWY_DYNAMIC_DISPATCH(sum_doubles)(values, origin);
+}
+
+std::int64_t count_within(std::span<const float> values, Interval<float> interval) {
+  return HWY_DYNAMIC_DISPATCH(count_floats)(values, interval);
+}
+std::int64_t count_within(std::span<const double> values, Interval<double> interval) {
+  return HWY_DYNAMIC_DISPATCH(count_doubles)(values, interval);
 }
 
 std::size_t find(std::span<const float> values, float wanted) {

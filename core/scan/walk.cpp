@@ -100,4 +100,12 @@ std::int64_t Walk::index_at(std::int64_t position) const {
   return index;
 }
 
+std::pair<Walk, Walk> paired_walks(const TensorView& left, const TensorView& right) {
+  const std::int64_t left_size = left.dtype().byte_size;
+  const std::int64_t right_size = right.dtype().byte_size;
+  const std::int64_t elements =
+      std::max(Walk::c_order_block_bytes(left), Walk::c_order_block_bytes(right)) / (left_size + right_size);
+  return {Walk::in_c_order(left, elements * left_size), Walk::in_c_order(right, elements * right_size)};
+}
+
 }  // namespace tensorloupe

@@ -84,4 +84,7 @@ class Walk {
   std::int64_t block_count_ = 0;
 };
 
+// For two views of one shape: both in C order, in blocks of the same elements.
+std::pair<Walk, Walk> paired_walks(const TensorView& left, const TensorView& right);
+
 }  // namespace tensorloupe

@@ -9,6 +9,9 @@ namespace tensorloupe {
 // What a library's own dump routine says of a tensor, beyond its view. The style that imitates that routine
 // shows it, and has a default for every other tensor.
 struct Native {
+  // The tensor's own name, in a library whose tensors have one.
+  std::optional<std::string> name;
+
   // Marian: the number of the CPU, and the size of the allocation, padding included.
   std::int64_t device_number = 0;
   std::optional<std::int64_t> allocated_bytes;
@@ -35,7 +38,10 @@ struct Native {
 
   // What still holds after a slice or a view option.
   Native of_a_part() const {
-    return {.device_number = device_number, .python_class = python_class, .has_wider_items = has_wider_items};
+    return {.name = name,
+            .device_number = device_number,
+            .python_class = python_class,
+            .has_wider_items = has_wider_items};
   }
 };
 

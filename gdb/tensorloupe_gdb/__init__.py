@@ -6,17 +6,22 @@ import functools
 
 from .commands import register_command
 from .core import Core
+from .hits import on_hit, register_function
 from .host import Host
 from .printer import PrinterLookup
+from .probes import PROBES
 from .stops import STOPS
 
 
 @functools.lru_cache(maxsize=None)
 def install(library_path: str) -> None:
-    """Adds the commands and the summaries. A second call does nothing."""
+    """Adds the commands, the functions and the summaries. A second call does nothing."""
     core = Core(library_path)
     description = core.call({"op": "describe"}, Host())
     for command in description["commands"]:
         register_command(core, command["name"], command["help"])
+    for function in description["functions"]:
+        register_function(core, function["name"], function["help"])
     STOPS.connect()
+    PROBES.connect(functools.partial(on_hit, core))
     PrinterLookup(core, description["patterns"], description["deferral"]).register()

@@ -5,11 +5,9 @@ from __future__ import annotations
 import ctypes
 import json
 import sys
-from typing import Any
+from typing import Any, Protocol
 
 import gdb
-
-from .host import Host
 
 _Ask = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p)
 _Read = ctypes.CFUNCTYPE(
@@ -17,8 +15,16 @@ _Read = ctypes.CFUNCTYPE(
 )
 
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+
+
 def _encode(message: Any) -> bytes:
-    return json.dumps(message, ensure_ascii=False).encode("utf-8", "replace")
+    return _ENCODER.encode(message).encode("utf-8", "replace")
+
+
+class Answerer(Protocol):
+    def answer(self, question: dict[str, Any]) -> Any: ...
+    def read(self, address: int, destination: int, size: int) -> int: ...
 
 
 class Core:
@@ -34,35 +40,41 @@ class Core:
         self.defers = self._library.tensorloupe_defers
         self.defers.argtypes = [ctypes.c_uint64]
         self.defers.restype = ctypes.c_bool
+        self._hosts: list[Answerer] = []  # Calls may nest.
+        self._callbacks = (_Ask(self._ask), _Read(self._read))
 
-    def call(self, request: dict[str, Any], host: Host) -> Any:
-        """Returns the core's reply. Raises gdb.GdbError if that is an error."""
+    def _ask(self, question: bytes, reply: int) -> None:
+        try:
+            answer = {"answer": self._hosts[-1].answer(json.loads(question.decode()))}
+        except (RuntimeError, ValueError, gdb.GdbError) as error:
+            answer = {"error": str(error)}
+        self._library.tensorloupe_reply(reply, _encode(answer))
 
-        def ask(question: bytes, reply: int) -> None:
-            try:
-                answer = {"answer": host.answer(json.loads(question))}
-            except (RuntimeError, ValueError, gdb.GdbError) as error:
-                answer = {"error": str(error)}
-            self._library.tensorloupe_reply(reply, _encode(answer))
+    def _read(self, address: int, destination: int, size: int, copied: Any) -> None:
+        copied[0] = self._hosts[-1].read(address, destination, size)
 
-        def read(address: int, destination: int, size: int, copied: Any) -> None:
-            copied[0] = host.read(address, destination, size)
-
+    def call(self, request: dict[str, Any] | str, host: Answerer) -> Any:
+        """Returns the core's reply to a request, which may be JSON already. Raises gdb.GdbError if that is an error."""
         # Ctrl-C can raise on entry to a callback, before any `try` of ours. ctypes hands what escapes to
         # this hook, the core sees no answer and unwinds, and the exception is raised again out here.
         escaped: list[BaseException | None] = []
         previous_hook = sys.unraisablehook
+        depth = len(self._hosts)
         try:
+            self._hosts.append(host)
             sys.unraisablehook = lambda unraisable: escaped.append(unraisable.exc_value)
-            text = self._library.tensorloupe_call(_encode(request), _Ask(ask), _Read(read))
+            encoded = request.encode() if isinstance(request, str) else _encode(request)
+            text = self._library.tensorloupe_call(encoded, *self._callbacks)
         finally:
+            del self._hosts[depth:]
             sys.unraisablehook = previous_hook
         try:
             if escaped:
                 raise escaped[0] or KeyboardInterrupt
-            reply = json.loads(ctypes.string_at(text)) if text else {"error": "out of memory"}
+            data = ctypes.string_at(text) if text else b'{"error": "out of memory"}'
         finally:
             self._library.tensorloupe_free(text)
+        reply = {} if data == b"{}" else json.loads(data.decode())
         if "error" in reply:
             raise gdb.GdbError(reply["error"])
         return reply

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import gdb
 
 from .stops import STOPS
-from .types import REFERENCE_CODES, bare
+from .types import REFERENCE_CODES, address_of, bare
 
 _MAX_FRAMES = 64
 _MAX_STACK_BYTES = 1 << 23
@@ -32,9 +32,9 @@ class _Frame(NamedTuple):
 def declaration(value: gdb.Value) -> dict[str, int] | None:
     """As in core/host/debugger.h. An IDE may ask about a frame that is not the selected one."""
     try:
-        if value.address is None:
+        address = address_of(value)
+        if address is None:
             return None
-        address = int(value.address)
         is_reference = bare(value.type).code in REFERENCE_CODES
         for frame in _frames_near(address):
             # Two variables may share a place, and the one that is declared first is alive.
@@ -57,9 +57,9 @@ def declaration(value: gdb.Value) -> dict[str, int] | None:
 def is_local(value: gdb.Value) -> bool:
     """Whether it is the whole of a variable in the selected frame."""
     try:
-        if value.address is None:
+        address = address_of(value)
+        if address is None:
             return False
-        address = int(value.address)
         extent = (address, address + max(value.type.sizeof, 1))
         return any(local[:2] == extent for local in next(_frames_near(address)).locals)
     except RuntimeError:  # No frame.
@@ -107,7 +107,7 @@ def _locals(frame: gdb.Frame, file_name: str) -> Iterator[_Local]:
             if (symbol.is_variable or symbol.is_argument) and symbol.needs_frame:
                 try:
                     value = symbol.value(frame)
-                    start = None if value.address is None else int(value.address)
+                    start = address_of(value)
                 except gdb.error:
                     continue
                 if start is not None:

@@ -10,8 +10,14 @@ from typing import Any
 
 import gdb
 
-from . import values
-from .types import TypeTable
+from . import frames, values
+from .declarations import declaration
+from .probes import PROBES
+from .stops import STOPS
+from .types import TypeTable, bare
+
+# The name under which the core asks for the argument of a function.
+SUBJECT = "$tensor"
 
 _FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
 _SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
@@ -21,13 +27,14 @@ _SYMBOL_START = re.compile(r"(\S+) in section ")
 class Host:
     """Lives for one command or summary, as do the type handles that it gives out."""
 
-    def __init__(self, subject: gdb.Value | None = None) -> None:
+    def __init__(self, subject: gdb.Value | None = None, types: TypeTable | None = None) -> None:
         self._subject = subject
-        self._types = TypeTable()
+        self._types = types or TypeTable()
+        self._frames = frames.FrameTable()
 
     def answer(self, question: dict[str, Any]) -> Any:
         operation = question.pop("op")
-        owner = self._types if operation.startswith("type_") else self
+        owner = {"type": self._types, "probe": PROBES}.get(operation.partition("_")[0], self)
         return getattr(owner, operation)(**question)
 
     def read(self, address: int, destination: int, size: int) -> int:
@@ -55,16 +62,47 @@ class Host:
         inferior = gdb.selected_inferior()
         connection = inferior.connection
         return {
-            "running": thread.is_running(),
+            "running": self.is_running(thread),
             "little_endian": values.byte_order() == "little",
             "pointer_size": gdb.Value(0).type.pointer().sizeof,
             "local_pid": inferior.pid if connection and connection.type == "native" else None,
             "live": connection is not None and connection.type != "core",
             "thread_id": thread.ptid[1],
+            "run_id": STOPS.run_id(inferior.pid),
         }
 
+    def is_running(self, thread: gdb.InferiorThread) -> bool:
+        return bool(thread.is_running())
+
+    def declared_at(self, _expression: str, value: gdb.Value) -> dict[str, int] | None:
+        return declaration(value)
+
     def evaluate(self, expression: str) -> dict[str, Any] | None:
-        return values.describe(gdb.parse_and_eval(expression), self._types)
+        if expression == SUBJECT and self._subject is not None:
+            return values.describe(self._subject, self._types, lambda _value: None)
+        value = gdb.parse_and_eval(expression)
+        found = values.describe(value, self._types, lambda value: self.declared_at(expression, value))
+        if (
+            found
+            and bare(value.type).code == gdb.TYPE_CODE_PTR
+            and expression.isidentifier()
+            and value.address
+        ):
+            found["stored_at"] = int(value.address)
+        return found
+
+    def frame(self, level: int | None) -> dict[str, Any] | None:
+        return self._frames.describe(level, self._types)
+
+    def local(self, number: int) -> dict[str, Any] | None:
+        value, is_argument = self._frames.local(number)
+        return values.describe(value, self._types, (lambda _value: None) if is_argument else declaration)
+
+    def current_call(self) -> dict[str, Any]:
+        return frames.current_call(self._types)
+
+    def register(self, name: str) -> int | None:
+        return frames.register(name)
 
     def find_symbol(self, name: str) -> int | None:
         """Not by an expression, whose syntax would depend on the frame's language."""
@@ -91,6 +129,10 @@ class Host:
 
     def supports_unicode(self) -> bool:
         return {locale.nl_langinfo(locale.CODESET), gdb.host_charset()} == {"UTF-8"}
+
+    def terminal(self) -> dict[str, Any]:
+        columns = os.get_terminal_size(1).columns if _has_terminal() else 0
+        return {"columns": columns or None, "color": _has_terminal() and bool(gdb.parameter("style enabled"))}
 
 
 def _bytes_before_fault(error: Exception, address: int, size: int) -> int:

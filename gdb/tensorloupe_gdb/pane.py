@@ -17,7 +17,7 @@ from .core import Core
 from .host import Host
 from .outlines import OUTLINES
 from .stops import STOPS
-from .types import RECORD_CODES, REFERENCE_CODES, bare
+from .types import RECORD_CODES, REFERENCE_CODES, address_of, bare
 
 # From GDB 14, this base tells the DAP server that it may ask for `num_children`.
 _Base: Any = getattr(gdb, "ValuePrinter", object)
@@ -40,7 +40,7 @@ class Child(NamedTuple):
 
 
 def place_of(value: gdb.Value) -> Hashable:
-    return str(value.type), None if value.address is None else int(value.address)
+    return str(value.type), address_of(value)
 
 
 class Listing:

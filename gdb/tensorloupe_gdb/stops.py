@@ -9,6 +9,7 @@ class Stops:
     def __init__(self) -> None:
         self.stop_id = 0  # Changes when the program has run, or another one is selected.
         self.revision = 0  # Changes then too, and after a write or a change of settings.
+        self._exits: dict[int, int] = {}  # How many processes of each pid have ended.
 
     def connect(self) -> None:
         events = gdb.events
@@ -23,12 +24,20 @@ class Stops:
             event.connect(self._on_run)
         for event in (events.memory_changed, events.register_changed):
             event.connect(self.on_change)
+        events.exited.connect(self._on_exit)
 
     def current(self) -> int:
         return self.stop_id << 16 | int(gdb.selected_inferior().num) % (1 << 16)
 
+    def run_id(self, pid: int) -> int:
+        """A stub may give each run the same pid."""
+        return self._exits.get(pid, 0) << 32 | pid
+
     def on_change(self, _event: object = None) -> None:
         self.revision += 1
+
+    def _on_exit(self, event: gdb.ExitedEvent) -> None:
+        self._exits[event.inferior.pid] = self._exits.get(event.inferior.pid, 0) + 1
 
     def _on_run(self, _event: object) -> None:
         self.stop_id += 1

@@ -24,6 +24,13 @@ def bare(type_: gdb.Type) -> gdb.Type:
     return type_.strip_typedefs().unqualified()
 
 
+def address_of(value: gdb.Value) -> int | None:
+    """Asked for the address of an array that has none, GDB would call malloc in the program to give it one."""
+    while not value.is_lazy and bare(value.type).code == gdb.TYPE_CODE_ARRAY and value.type.sizeof != 0:
+        value = value[bare(value.type).range()[0]]
+    return None if value.address is None else int(value.address)
+
+
 def canonical_name(type_: gdb.Type) -> str:
     """The name without typedefs, which GDB would keep in an array's elements."""
     type_ = bare(type_)
@@ -51,12 +58,24 @@ def _kind(type_: gdb.Type) -> str:
 
 
 class TypeTable:
-    def __init__(self) -> None:
-        self._types: list[gdb.Type] = []
+    """The handles of a lasting table are negative, and a type that is met again keeps its handle."""
+
+    def __init__(self, is_lasting: bool = False) -> None:
+        self._is_lasting = is_lasting
+        self._types: dict[int, gdb.Type] = {}
+        self._named: dict[str, list[int]] = {}
 
     def handle(self, type_: gdb.Type) -> int:
-        self._types.append(type_)
-        return len(self._types) - 1
+        if not self._is_lasting:
+            self._types[len(self._types)] = type_
+            return len(self._types) - 1
+        alike = self._named.setdefault(type_.name or str(type_), [])
+        for handle in alike:
+            if self._types[handle] == type_:
+                return handle
+        alike.append(-1 - len(self._types))
+        self._types[alike[-1]] = type_
+        return alike[-1]
 
     def type_named(self, name: str) -> int | None:
         """From the selected frame's point of view, which decides the sign of char."""
@@ -119,3 +138,7 @@ class TypeTable:
         type_ = bare(self._types[handle])
         fields = type_.fields() if type_.code == gdb.TYPE_CODE_ENUM else []
         return next((field.name.rpartition("::")[2] for field in fields if field.enumval == value), None)
+
+
+# For breakpoints, which meet the same types at every hit.
+LASTING_TYPES = TypeTable(is_lasting=True)

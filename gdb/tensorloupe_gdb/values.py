@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Callable, Literal
 
 import gdb
 
 from .declarations import declaration
-from .types import INTEGER_CODES, REFERENCE_CODES, TypeTable, bare
+from .types import INTEGER_CODES, REFERENCE_CODES, TypeTable, address_of, bare
 
 
 def byte_order() -> Literal["little", "big"]:
@@ -15,9 +15,13 @@ def byte_order() -> Literal["little", "big"]:
     return "little" if int(gdb.Value((1).to_bytes(integer.sizeof, "little"), integer)) == 1 else "big"
 
 
-def describe(value: gdb.Value, types: TypeTable) -> dict[str, Any] | None:
+def describe(
+    value: gdb.Value,
+    types: TypeTable,
+    declared_at: Callable[[gdb.Value], dict[str, int] | None] = declaration,
+) -> dict[str, Any] | None:
     """None if the value is optimized out."""
-    declared = declaration(value)
+    declared = declared_at(value)
     if bare(value.type).code in REFERENCE_CODES:
         if value.is_optimized_out:
             return None
@@ -29,8 +33,9 @@ def describe(value: gdb.Value, types: TypeTable) -> dict[str, Any] | None:
             return None
         size = value.type.sizeof
         return {**description, "bytes": list((int(value) % 256**size).to_bytes(size, byte_order()))}
-    if value.address is not None:
-        return {**description, "address": int(value.address)}
+    address = address_of(value)
+    if address is not None:
+        return {**description, "address": address}
     data = _bytes(value)
     return {**description, "bytes": data} if any(byte is not None for byte in data) else None
 
@@ -45,6 +50,10 @@ def _bytes(value: gdb.Value) -> list[int | None]:
     size = value.type.sizeof
     if size == 0:
         return []
+    type_ = bare(value.type)
+    if type_.code == gdb.TYPE_CODE_ARRAY:  # A cast would copy it into the program, and give the pointer.
+        low, high = type_.range()
+        return [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
     array = value.cast(gdb.lookup_type("unsigned char").array(size - 1))
     elements = (array[i] for i in range(size))
     return [None if element.is_optimized_out else int(element) for element in elements]

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import comparing
+import hits
 import panes
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
@@ -85,7 +86,7 @@ def ides():
 def main():
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{cpu.group(1) if cpu else 'unknown CPU'}, {len(os.sched_getaffinity(0))} cores")
-    tables = {"scans": scans, "files": comparing.table, "ides": ides}
+    tables = {"scans": scans, "files": comparing.table, "hits": hits.table, "ides": ides}
     if not set(sys.argv[1:]) <= set(tables):
         raise SystemExit(f"usage: scripts/bench [{'|'.join(tables)}]...")
     for name in sys.argv[1:] or tables:

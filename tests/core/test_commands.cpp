@@ -28,7 +28,7 @@ class FakeType final : public Type {
 };
 
 // A program with `int t[2][3]` = 0 to 5, `int* p` pointing there, and `int n` = 2.
-class FakeHost final : public Debugger, public Console {
+class FakeHost final : public Debugger, public Console, public Breakpoints {
  public:
   Program program() override { return {Program::State::Stopped, memory_, std::nullopt}; }
 
@@ -48,6 +48,20 @@ class FakeHost final : public Debugger, public Console {
   std::optional<Address> find_symbol(const std::string& /*name*/) override { return std::nullopt; }
   std::optional<std::string> symbol_at(Address /*address*/) override { return std::nullopt; }
 
+  std::optional<Frame> frame(std::optional<std::int64_t> /*level*/) override { return std::nullopt; }
+  Call current_call() override { return {}; }
+  std::optional<std::uint64_t> read_register(const std::string& /*name*/) override { return std::nullopt; }
+  Breakpoints& breakpoints() override { return *this; }
+
+  Placed add(const std::string& /*location*/, ProbeId probe) override { return {probe, false}; }
+  void add_return(Address /*address*/, ProbeId /*probe*/) override {}
+  Placed watch(Range /*range*/, const std::string& /*c_type*/, ProbeId probe) override {
+    return {probe, false};
+  }
+  void remove(ProbeId /*probe*/) override {}
+  bool exists(ProbeId /*probe*/) override { return false; }
+
+  Terminal terminal() override { return {}; }
   bool interrupted() override { return false; }
   void show_progress(const std::string& /*text*/) override {}
   bool supports_unicode() override { return false; }

@@ -81,6 +81,7 @@ TEST_CASE("a long scan shows progress, stops on Ctrl-C, and clears its line") {
     bool interrupted() override { return !shown.empty(); }
     void show_progress(const std::string& text) override { shown.push_back(text); }
     bool supports_unicode() override { return false; }
+    Terminal terminal() override { return {}; }
     std::vector<std::string> shown;
   } console;
   {

@@ -96,6 +96,14 @@ class Debugger:
         self.run(shlex.join(["run", *self.program.arguments]))
         return self
 
+    def resume(self, command="continue"):
+        """All that it prints. LLDB sends what is said at a hit to its own output."""
+        before = len(self.log())
+        return self.run(command) + self.log()[before:]
+
+    def line(self):
+        return int(re.search(r"\.(?:cpp|c|h):(\d+)", self.run("bt 1")).group(1))
+
     def continue_to(self, label):
         self.run(self.break_command(self.program, label))
         self.run("continue")

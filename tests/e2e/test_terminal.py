@@ -30,15 +30,15 @@ def batch(kind, commands, options=(), **variables):
 
 
 @contextlib.contextmanager
-def terminal(kind):
-    executable, *options = kind.executable
+def terminal(kind, **variables):
+    executable, *options = (word for word in kind.executable if not variables or word != "--no-use-colors")
     child = pexpect.spawn(
-        executable, [*options, str(PROGRAM.path)], env=environment(), encoding="utf-8", timeout=60
+        executable, [*options, str(PROGRAM.path)], env=environment(**variables), encoding="utf-8", timeout=60
     )
     with child:
         for command in (kind.load_command, kind.break_command(PROGRAM, "main"), "run"):
             child.sendline(command)
-        child.expect_exact('stop_here("main")')
+        child.expect("stop_here.*main")
         yield child
 
 
@@ -92,6 +92,22 @@ def test_ctrl_c_in_a_save_leaves_the_old_file(kind, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("kind", DEBUGGERS)
+@pytest.mark.parametrize(
+    ("variables", "picture"),
+    [
+        ({"COLORTERM": "truecolor"}, r"\x1b\[38;2;20;65;145m.*▀"),
+        ({}, r"\x1b\[38;5;\d+m.*▀"),
+        ({"NO_COLOR": "1"}, r"\n\.[^▀\x1b]+ \.,:-=\+\*#%@ "),
+        ({"LC_ALL": "C"}, r"\n\.[^▀\x1b]+ \.,:-=\+\*#%@ "),
+    ],
+)
+def test_a_heat_map_has_the_colors_that_the_terminal_has(kind, variables, picture):
+    with terminal(kind, TERM="xterm", **variables) as child:
+        child.sendline("tensor-show vector --range -9,16")
+        child.expect(picture)
+
+
 def test_a_failure_stops_a_gdb_script(tmp_path):
     script = tmp_path / "script.gdb"
     script.write_text("tensor-print valarray\ntensor-print wild[:2]\ntensor-print truths\n")
@@ -128,6 +144,12 @@ def test_loading_twice_is_harmless(kind):
         debugger.attempt(kind.load_command)
         assert debugger.start("main").run("tensor-config edge") == "edge 1\n"
         assert debugger.show("halves").startswith("float16[4]")
+
+
+def test_another_python_script_can_load_it_into_gdb(tmp_path):
+    (tmp_path / "init.py").write_text(f"gdb.execute({Gdb.load_command!r})")
+    command = Gdb.batch_command(PROGRAM, [f"source {tmp_path}/init.py", "tensor-config edge"])
+    assert subprocess.check_output(command, env=environment(), text=True) == "edge 3\n"
 
 
 def test_lldb_without_scripting():

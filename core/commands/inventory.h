@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+
+#include "core/commands/context.h"
+#include "core/format/inventory_text.h"
+
+namespace tensorloupe {
+
+// Whether a name matches a pattern of *, ? and [...], which may be in quotes.
+bool matches_glob(std::string_view pattern, const std::string& name);
+
+// Finds tensors and measures them. Whatever cannot be read gets a row that says why.
+class Surveyor {
+ public:
+  // `glob` keeps only the tensors whose own name matches, or whose expression does if they have none.
+  Surveyor(const Context& context, std::optional<std::string> glob)
+      : context_(context), glob_(std::move(glob)), job_(context.job()) {}
+
+  // Its variables, with their members and elements.
+  void add_frame(const Frame& frame);
+
+  // The named views that lead to a tensor in the selected frame.
+  void add_views();
+
+  // Whatever is in a file, or under a value. Throws if the operand leads nowhere.
+  void add_operand(const Operand& operand);
+
+  Inventory finish() && { return std::move(inventory_); }
+
+ private:
+  void visit(const Value& value, const std::string& name, int depth);
+  void visit_reading(const Reading& reading, const Value& value, const std::string& name, int depth);
+  void visit_members(const Value& record, const std::string& prefix, int depth);
+  bool may_hold_tensors(const TypePtr& type, int depth);
+
+  // Runs `work`, and gives a failure of it a row.
+  void attempt(const std::string& name, const std::function<void()>& work);
+  void add(Heading heading);
+  bool is_full();
+
+  const Context& context_;
+  std::optional<std::string> glob_;
+  Job job_;
+  Inventory inventory_;
+  std::int64_t frame_ = 0;
+  std::string function_;
+  std::int64_t visits_ = 0;
+  bool is_cut_ = false;
+  std::map<std::string, bool> holders_;
+  std::set<std::pair<Address, std::string>> visited_;
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,165 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "core/commands/command.h"
+#include "core/commands/pair.h"
+#include "core/commands/resolve.h"
+#include "core/format/heat_map.h"
+#include "core/host/text.h"
+#include "core/io/png.h"
+#include "core/tensor/layout.h"
+#include "core/tensor/slice.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kMaxSide = 2048;
+
+Colors colors_of(Console& console) {
+  const auto variable = [](const char* name) {
+    const char* const value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  if (!variable("NO_COLOR").empty() || variable("TERM") == "dumb" || !console.terminal().has_color ||
+      !console.supports_unicode())
+    return Colors::None;
+  return variable("COLORTERM") == "truecolor" || variable("COLORTERM") == "24bit" ? Colors::True
+                                                                                  : Colors::Indexed;
+}
+
+Canvas canvas_for(const Arguments& arguments, Console& console, Colors colors) {
+  // A character is twice as tall as it is wide, so without half blocks a picture has half the rows.
+  Canvas canvas = arguments.has("png")
+                      ? Canvas{1024, 1024, 32, 4}
+                      : Canvas{std::clamp<std::int64_t>(console.terminal().columns.value_or(101) - 1, 8, 200),
+                               colors == Colors::None ? 32 : 64, colors == Colors::None ? 1 : 4, 1};
+  canvas.width = arguments.integer("width", 1, kMaxSide).value_or(canvas.width);
+  canvas.height = arguments.integer("height", 1, kMaxSide).value_or(canvas.height);
+  canvas.keeps_aspect = arguments.has("image");
+  if (canvas.keeps_aspect && arguments.has("png")) canvas.max_zoom = 1;
+  return canvas;
+}
+
+std::optional<HeatRange> range_option(const Arguments& arguments) {
+  const std::optional<std::string> text = arguments.value("range");
+  if (!text) return std::nullopt;
+  const std::size_t cut = std::min(text->find_first_of(",:"), text->size() - 1);
+  const std::optional<double> low = parse_real(trim(text->substr(0, cut)));
+  const std::optional<double> high = parse_real(trim(text->substr(cut + 1)));
+  if (low && high && *low < *high && std::isfinite(*low) && std::isfinite(*high))
+    return HeatRange{*low, *high};
+  throw Error(ErrorKind::Usage, fmt::format("--range cannot be '{}'", *text), "give LOW,HIGH, such as -1,1");
+}
+
+// Red, green and blue; or grey alone. A fourth channel is left out.
+std::vector<TensorView> channels_of(const TensorView& view, const Arguments& arguments) {
+  if (view.rank() == 2) return {view};
+  const auto is_channels = [&](std::int64_t axis) {
+    return view.rank() > 2 &&
+           std::ranges::count(std::array{1, 3, 4}, view.axes()[view.rank() + axis].length) != 0;
+  };
+  const bool is_planar = arguments.has("chw") || !is_channels(-1);
+  if (is_planar && !is_channels(-3)) {
+    throw Error(ErrorKind::Usage, fmt::format("{} is no image in HWC or CHW", signature(view)),
+                "slice it to 1, 3 or 4 channels, or leave out --image");
+  }
+  const bool is_grey = view.axes()[view.rank() - (is_planar ? 3 : 1)].length == 1;
+  std::vector<TensorView> channels;
+  for (std::int64_t i = 0; i < (is_grey ? 1 : 3); ++i) {
+    std::vector<Index> indices{Ellipsis{}, arguments.has("bgr") && !is_grey ? 2 - i : i};
+    if (is_planar) indices.insert(indices.end(), {Slice{}, Slice{}});
+    channels.push_back(apply_indices(view, indices));
+  }
+  return channels;
+}
+
+void check_options(const Arguments& arguments) {
+  if (arguments.has("image") && arguments.has("against"))
+    throw Error(ErrorKind::Usage, "an error is drawn as a heat map, not as an image", "leave out --image");
+  if (!arguments.has("image") && (arguments.has("bgr") || arguments.has("chw")))
+    throw Error(ErrorKind::Usage, "--bgr and --chw describe an image", "add --image");
+}
+
+std::string run(Arguments& arguments, Context& context) {
+  check_options(arguments);
+  std::optional<HeatRange> range = range_option(arguments);
+  const std::optional<std::string> against = arguments.value("against");
+  const auto both = against ? std::optional(resolve_pair(arguments, *against, context)) : std::nullopt;
+  const Heading heading = both ? both->first : resolve({arguments.expression(), arguments}, context);
+  std::string title = short_heading(heading);
+  std::optional<TensorView> reference;
+  require_numbers(heading.view);
+  if (both) {
+    require_numbers(both->second.view);
+    title += " minus " + short_heading(both->second);
+    reference = with_unit_axes(both->second.view, heading.view.shape());
+    if (!reference)
+      throw Error(ErrorKind::Usage, "the shapes differ in " + title, "see what tensor-diff says");
+  }
+  if (heading.view.element_count() == 0)
+    throw Error(ErrorKind::Usage, title + " has no elements", "name another tensor");
+  if (heading.view.dtype().kind == NumberKind::Complex) title += ", by magnitude";
+
+  const bool is_image = arguments.has("image");
+  if (is_image && !range && heading.view.dtype().name == "uint8") range = {0, UINT8_MAX};
+  const std::vector<TensorView> planes =
+      is_image ? channels_of(heading.view, arguments) : std::vector{heading.view};
+  const Colors colors = colors_of(context.console);
+  const Canvas canvas = canvas_for(arguments, context.console, colors);
+  const HeatPlan plan = plan_heat(planes.front().shape(), canvas);
+  Job job = context.job();
+  std::vector<HeatGrid> grids;
+  grids.reserve(planes.size());
+  for (const TensorView& plane : planes)
+    grids.push_back(pool(plane, reference ? &*reference : nullptr, plan, job));
+
+  const HeatMap map(plan, std::move(grids), is_image, range);
+  const Picture picture = map.picture(canvas.gap);
+  const std::optional<std::string> png = arguments.value("png");
+  const std::string legend =
+      map.legend(colors, png.has_value(), static_cast<int>(context.session.settings.precision)) +
+      note_line(heading);
+  if (!png) return title + "\n" + picture_text(picture, colors) + legend;
+
+  OutputFile file(expanded_path(*png), arguments.has("force"));
+  write_png(picture, file);
+  file.commit();
+  return fmt::format("{}: drawn in {}, {} x {} pixels\n{}", title, printable(*png), picture.width,
+                     picture.height(), legend);
+}
+
+}  // namespace
+
+Command show_command() {
+  return {
+      .name = "tensor-show",
+      .brief = "Draw a tensor as a heat map, or as an image.",
+      .usage = "TENSOR [options]",
+      .examples =
+          {
+              {"scores", "a tile for each matrix in the last two axes"},
+              {"t --against file:ref.npy", "where the error is"},
+              {"frame --image --bgr", "an OpenCV picture"},
+              {"t --range -1,1 --png t.png", "on a fixed scale, into a file"},
+          },
+      .own_options =
+          {
+              {"against", "TENSOR", "draw the tensor minus this one"},
+              {"range", "LOW,HIGH", "fix the scale; by default, outliers are clipped"},
+              {"image", "", "take HWC or CHW for RGB"},
+              {"bgr", "", "the image's channels are blue, green, red"},
+              {"chw", "", "its channels come first, even if the last axis could be them"},
+              {"png", "PATH", "write a picture, instead of drawing it here"},
+              {"force", "", "overwrite that file"},
+              {"width", "N", "the most pixels across"},
+              {"height", "N", "the most pixels down"},
+          },
+      .notes =
+          "Shrinking never hides a NaN or an infinity: each has a colour of its own.\nUnder NO_COLOR, or "
+          "without a terminal, characters stand for the colours.",
+      .run = run,
+  };
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/format/heading.h"
+#include "core/scan/symptoms.h"
+
+namespace tensorloupe {
+
+// One line of tensor-list.
+struct Listed {
+  struct Measured {
+    Heading heading;
+    Tally tally;  // Empty for strings.
+    Symptoms symptoms;
+  };
+
+  std::string name;  // An operand, in its frame.
+  std::int64_t frame = 0;
+  std::string function;
+  std::variant<Measured, Error> state;
+
+  // It has a NaN, an infinity or poison.
+  bool is_bad() const;
+};
+
+struct Inventory {
+  std::vector<Listed> tensors;
+  std::vector<std::string> remarks;  // On what was left out.
+};
+
+// With `by_frame`, each frame's rows get a title.
+std::string inventory_text(const Inventory& inventory, bool by_frame, int precision);
+std::string inventory_json(const Inventory& inventory);
+
+}  // namespace tensorloupe

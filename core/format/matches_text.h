@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/format/heading.h"
+#include "core/scan/tally.h"
+
+namespace tensorloupe {
+
+// What tensor-print --where finds.
+struct Matches {
+  std::string test;  // As it was typed.
+  std::int64_t count = 0;
+  std::vector<Element> first;
+};
+
+// "3 of 768 elements (0.39%) match nonfinite"
+std::string matches_phrase(const TensorView& view, const Matches& matches);
+
+std::string matches_text(const Heading& heading, const Matches& matches, int precision);
+std::string matches_json(const Heading& heading, const Matches& matches);
+
+}  // namespace tensorloupe

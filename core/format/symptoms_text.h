@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/scan/symptoms.h"
+
+namespace tensorloupe {
+
+// A phrase for each symptom, the gravest first.
+std::vector<std::string> warnings_of(const TensorView& view, const Symptoms& symptoms, int precision);
+
+}  // namespace tensorloupe

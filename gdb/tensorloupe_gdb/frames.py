@@ -1,0 +1,101 @@
+"""Describes frames and calls in the terms of core/host/debugger.h."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import gdb
+
+from .types import TypeTable, bare
+
+_UNREAL = (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME)
+
+
+class FrameTable:
+    def __init__(self) -> None:
+        self._locals: list[tuple[gdb.Frame, gdb.Symbol]] = []
+        self._last: gdb.Frame | None = None
+
+    def describe(self, level: int | None, types: TypeTable) -> dict[str, Any] | None:
+        frame = gdb.selected_frame() if level is None else self._at(level)
+        if frame is None:
+            return None
+        symbols = list(_symbols(frame))
+        first = len(self._locals)
+        self._locals += [(frame, symbol) for symbol in symbols]
+        return {
+            "level": frame.level(),
+            "function": frame.name() or "??",
+            "inlined": frame.type() == gdb.INLINE_FRAME,
+            "locals": [
+                {
+                    "name": symbol.name,
+                    "argument": symbol.is_argument,
+                    "automatic": symbol.needs_frame or symbol.addr_class == gdb.SYMBOL_LOC_OPTIMIZED_OUT,
+                    "type": types.handle(symbol.type),
+                    "number": number,
+                }
+                for number, symbol in enumerate(symbols, first)
+            ],
+        }
+
+    def local(self, number: int) -> tuple[gdb.Value, bool]:
+        """Its value, and whether it is an argument."""
+        frame, symbol = self._locals[number]
+        return symbol.value(frame), symbol.is_argument
+
+    def _at(self, level: int) -> gdb.Frame | None:
+        """The core asks for one level after the other."""
+        frame = self._last if self._last is not None and self._last.level() <= level else gdb.newest_frame()
+        while frame is not None and frame.level() < level:
+            frame = frame.older()
+        self._last = frame
+        return frame
+
+
+def _symbols(frame: gdb.Frame) -> Iterator[gdb.Symbol]:
+    try:
+        block = frame.block()
+    except RuntimeError:  # No debug info here.
+        return
+    while block is not None and not block.is_static and not block.is_global:
+        symbols = [symbol for symbol in block if symbol.is_variable or symbol.is_argument]
+        # Only a function's own block keeps its symbols in order.
+        yield from (
+            symbols if block.function else sorted(symbols, key=lambda symbol: (symbol.line, symbol.name))
+        )
+        block = None if block.function else block.superblock
+
+
+def register(name: str, frame: gdb.Frame | None = None) -> int | None:
+    try:
+        value = (frame or gdb.newest_frame()).read_register(name)
+    except ValueError:
+        return None
+    return int(value) % (1 << 8 * int(value.type.sizeof))
+
+
+def current_call(types: TypeTable) -> dict[str, Any]:
+    frame = _real(gdb.newest_frame())
+    caller = frame.older() if frame is not None else None
+    while caller is not None and caller.type() == gdb.TAILCALL_FRAME:
+        caller = caller.older()
+    if frame is None or caller is None:
+        raise gdb.GdbError("the function has no caller to return to; leave out --on-return")
+    function = frame.function()
+    result = function.type.target() if function is not None else None
+    return {
+        "return_address": caller.pc(),
+        "stack_pointer": register("sp", frame),
+        "caller_stack_pointer": register("sp", caller),
+        "return_type": None
+        if result is None or bare(result).code == gdb.TYPE_CODE_VOID
+        else types.handle(result),
+    }
+
+
+def _real(frame: gdb.Frame | None) -> gdb.Frame | None:
+    while frame is not None and frame.type() in _UNREAL:
+        frame = frame.older()
+    return frame

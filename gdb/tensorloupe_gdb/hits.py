@@ -1,0 +1,139 @@
+"""Calls into the core while GDB decides whether to stop: from a probe, or from a function in a condition."""
+
+from __future__ import annotations
+
+import functools
+import json
+import struct
+from typing import Any, ClassVar
+
+import gdb
+
+from . import values
+from .core import Core
+from .declarations import declaration
+from .host import SUBJECT, Host
+from .stops import STOPS
+from .types import INTEGER_CODES, LASTING_TYPES, address_of, bare
+
+
+class _Site:
+    """One probe at one address, in one run. A hit must cost little more than GDB's own, and most of that would go
+    on questions whose answers are known, or on looking names up again.
+    """
+
+    def __init__(self) -> None:
+        self._byte_order = values.byte_order()
+        # For each variable: its size if it comes as bytes, and its JSON up to the part that changes.
+        self._symbols: dict[str, tuple[gdb.Symbol, int | None, str]] = {}
+
+    def learn(self, name: str, description: dict[str, Any]) -> None:
+        symbol, is_member = gdb.lookup_symbol(name)
+        if symbol is None or is_member or not symbol.needs_frame or symbol.type.dynamic:
+            return
+        size = len(description["bytes"]) if "bytes" in description else None
+        if size is None or bare(symbol.type).code in (*INTEGER_CODES, gdb.TYPE_CODE_PTR):
+            fixed = {key: description[key] for key in ("type", "declaration") if description[key]}
+            start = f'{json.dumps(name)}:{json.dumps(fixed)[:-1]},"{"bytes" if size else "address"}":'
+            self._symbols[name] = (symbol, size, start)
+
+    def variables(self, frame: gdb.Frame) -> str:
+        found = []
+        for symbol, size, start in self._symbols.values():
+            try:
+                value = symbol.value(frame)
+                # The address of a reference is that of what it refers to.
+                place = (
+                    list((int(value) % 256**size).to_bytes(size, self._byte_order))
+                    if size
+                    else int(value.address)
+                )
+            except (gdb.error, TypeError):  # The core will ask, and learn why.
+                continue
+            found.append(f"{start}{place}}}")
+        return ",".join(found)
+
+
+class HitHost(Host):
+    _declarations: ClassVar[dict[tuple[int, int, str], dict[str, int] | None]] = {}
+
+    def __init__(self, subject: gdb.Value | None = None, site: _Site | None = None) -> None:
+        super().__init__(subject, LASTING_TYPES)
+        self._site = site
+
+    def evaluate(self, expression: str) -> dict[str, Any] | None:
+        found = super().evaluate(expression)
+        if found and self._site and expression.isidentifier():
+            self._site.learn(expression, found)
+        return found
+
+    def is_running(self, thread: gdb.InferiorThread) -> bool:
+        """GDB says so until it has decided to stop. A thread that does run has no frame."""
+        try:
+            gdb.newest_frame()
+        except gdb.error:
+            return True
+        return False
+
+    def declared_at(self, expression: str, value: gdb.Value) -> dict[str, int] | None:
+        key = (STOPS.run_id(gdb.selected_inferior().pid), gdb.selected_frame().pc(), expression)
+        if key not in self._declarations:
+            STOPS.on_change()
+            self._declarations[key] = declaration(value)
+        return self._declarations[key]
+
+    def frame(self, level: int | None) -> dict[str, Any] | None:
+        STOPS.on_change()
+        return super().frame(level)
+
+
+@functools.lru_cache(maxsize=1024)
+def _site(*_key: int) -> _Site:
+    return _Site()
+
+
+def on_hit(core: Core, probe: int, is_return: bool) -> bool:
+    try:
+        frame = gdb.selected_frame()
+        pid, thread_id, _ = gdb.selected_thread().ptid
+        run_id = STOPS.run_id(pid)
+        site = _site(probe, frame.pc(), run_id)
+        # By hand, which takes a tenth of the encoder's time.
+        request = (
+            f'{{"op":"{"return" if is_return else "hit"}","probe":{probe},"run_id":{run_id},'
+            f'"thread_id":{thread_id},"variables":{{{site.variables(frame)}}}}}'
+        )
+        verdict = core.call(request, HitHost(site=site))
+    except KeyboardInterrupt:
+        verdict = {"stop": True, "text": "tensorloupe: interrupted before this hit was checked\n"}
+    if verdict:
+        gdb.write(verdict["text"])
+    return bool(verdict and verdict["stop"])
+
+
+def register_function(core: Core, name: str, help_text: str) -> None:
+    # GDB takes a function's help from the docstring of its class.
+    type("TensorFunction", (_Function,), {"__doc__": help_text})(core, name)
+
+
+class _Function(gdb.Function):  # type: ignore[misc]
+    def __init__(self, core: Core, name: str) -> None:
+        super().__init__(name)
+        self._core = core
+        self._name = name
+
+    def invoke(self, *arguments: gdb.Value) -> int | float:
+        if not arguments or any(bare(index.type).code not in INTEGER_CODES for index in arguments[1:]):
+            raise gdb.GdbError(f"${self._name}: wrong arguments; give a tensor, and then any integer indices")
+        tensor, *indices = arguments
+        # A literal is an array of GDB's own. One in the program is never taken for text.
+        type_ = bare(tensor.type)
+        is_text = (
+            type_.code == gdb.TYPE_CODE_ARRAY and type_.target().name == "char" and address_of(tensor) is None
+        )
+        request = {"op": "function", "name": self._name, "indices": [int(index) for index in indices]}
+        reply = self._core.call({**request, "line": tensor.string() if is_text else SUBJECT}, HitHost(tensor))
+        result: int | float = (
+            reply["integer"] if "integer" in reply else struct.unpack("d", struct.pack("Q", reply["bits"]))[0]
+        )
+        return result
