@@ -54,7 +54,7 @@ class Core:
         copied[0] = self._hosts[-1].read(address, destination, size)
 
     def call(self, request: dict[str, Any] | str, host: Answerer) -> Any:
-        """Returns the core's reply to a request, which may be JSON already. Raises gdb.GdbError if that is an error."""
+        """The request may be JSON already. Raises gdb.GdbError if the reply is an error."""
         # Ctrl-C can raise on entry to a callback, before any `try` of ours. ctypes hands what escapes to
         # this hook, the core sees no answer and unwinds, and the exception is raised again out here.
         escaped: list[BaseException | None] = []

@@ -18,8 +18,9 @@ from .types import INTEGER_CODES, LASTING_TYPES, address_of, bare
 
 
 class _Site:
-    """One probe at one address, in one run. A hit must cost little more than GDB's own, and most of that would go
-    on questions whose answers are known, or on looking names up again.
+    """One probe at one address, in one run.
+
+    A hit must cost little more than GDB's own, so it brings the variables that the last hit asked for.
     """
 
     def __init__(self) -> None:

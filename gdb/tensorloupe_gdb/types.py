@@ -25,7 +25,7 @@ def bare(type_: gdb.Type) -> gdb.Type:
 
 
 def address_of(value: gdb.Value) -> int | None:
-    """Asked for the address of an array that has none, GDB would call malloc in the program to give it one."""
+    """Asked for the address of an array that has none, GDB would call malloc in the program."""
     while not value.is_lazy and bare(value.type).code == gdb.TYPE_CODE_ARRAY and value.type.sizeof != 0:
         value = value[bare(value.type).range()[0]]
     return None if value.address is None else int(value.address)
