@@ -4,12 +4,13 @@ find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.5)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(tensorloupe_core STATIC ${sources})
 target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(tensorloupe_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+target_include_directories(tensorloupe_core SYSTEM PRIVATE "${TOML_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::zip
                       PNG::PNG Threads::Threads)
 

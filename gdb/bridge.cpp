@@ -36,15 +36,21 @@ Json reply_for(const FunctionOutcome& outcome) {
   return {{"integer", std::get<std::uint64_t>(*outcome.value)}};
 }
 
-Json describe() {
+Json patterns() {
   constexpr auto kUses = std::to_array({"tensor", "standard", "guarded"});
-  Json patterns = Json::array();
+  Json list = Json::array();
   for (const TypePattern& pattern : type_patterns())
-    patterns.push_back(Json::array({pattern.regex, kUses.at(static_cast<std::size_t>(pattern.use))}));
+    list.push_back(Json::array({pattern.regex, kUses.at(static_cast<std::size_t>(pattern.use))}));
+  return list;
+}
+
+Json start() {
+  const std::string complaints = load_user_types();
   return {{"commands", help_of(command_help())},
           {"functions", help_of(function_help())},
-          {"patterns", patterns},
-          {"deferral", kDeferral}};
+          {"patterns", patterns()},
+          {"deferral", kDeferral},
+          {"complaints", complaints}};
 }
 
 Json lines_of(const std::optional<std::vector<Child>>& children) {
@@ -59,7 +65,7 @@ Json lines_of(const std::optional<std::vector<Child>>& children) {
 
 Json serve(const Json& request, const Channel& channel) {
   const std::string operation = request.at("op");
-  if (operation == "describe") return describe();
+  if (operation == "start") return start();
   RemoteDebugger debugger(channel, request);
   RemoteConsole console(channel);
   if (operation == "hit" || operation == "return") {
@@ -80,7 +86,9 @@ Json serve(const Json& request, const Channel& channel) {
         run_function(session(), debugger, console, name, line, request.at("indices").get<Shape>()));
 
   const Outcome outcome = run_command(session(), debugger, console, name, line);
-  return {{outcome.succeeded ? "output" : "error", outcome.text}};
+  Json reply{{outcome.succeeded ? "output" : "error", outcome.text}};
+  if (outcome.changed_types) reply["patterns"] = patterns();
+  return reply;
 }
 
 Json serve_or_explain(const char* request, const Channel& channel) {

@@ -16,6 +16,7 @@ namespace tensorloupe::lldb_plugin {
 namespace {
 
 constexpr const char* kCategory = "tensorloupe";
+constexpr const char* kPaneScript = "tensorloupe_lldb_pane.py";
 
 // The one enabled last is searched first. The shim fills the second.
 void enable_summaries(lldb::SBDebugger& debugger, bool enabled) {
@@ -26,6 +27,13 @@ void enable_summaries(lldb::SBDebugger& debugger, bool enabled) {
   }
 }
 
+void write_to(lldb::SBFile file, const std::string& text) {
+  if (text.empty()) return;
+  std::size_t written = 0;
+  file.Write(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), &written);
+  file.Flush();
+}
+
 // One process may hold several debuggers.
 Session& session_of(lldb::SBDebugger debugger) {
   static std::mutex mutex;
@@ -34,47 +42,6 @@ Session& session_of(lldb::SBDebugger debugger) {
   const std::scoped_lock lock(mutex);
   return sessions[debugger.GetID()];
 }
-
-Outcome run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb::SBFrame& frame,
-            std::string_view name, std::string_view line) {
-  Session& session = session_of(debugger);
-  const Settings before = session.settings;
-  LldbDebugger host(target, frame);
-  LldbConsole console(debugger);
-  Outcome outcome = run_command(session, host, console, name, line);
-  if (session.settings != before) {
-    // LLDB keeps a value's summary until the next stop, or until a category changes.
-    enable_summaries(debugger, session.settings.summaries);
-  }
-  return outcome;
-}
-
-// Serves where LLDB has no Python. It gets words with their quotes removed, and cannot complete.
-class PlainCommand final : public lldb::SBCommandPluginInterface {
- public:
-  explicit PlainCommand(std::string name) : name_(std::move(name)) {}
-
-  bool DoExecute(lldb::SBDebugger debugger, char** words, lldb::SBCommandReturnObject& result) override try {
-    std::string line;
-    for (; words != nullptr && *words != nullptr; ++words) line += std::string(*words) + " ";
-    lldb::SBTarget target = debugger.GetSelectedTarget();
-    const Outcome outcome =
-        run(debugger, target, target.GetProcess().GetSelectedThread().GetSelectedFrame(), name_, line);
-    if (!outcome.succeeded) {
-      result.SetError(outcome.text.c_str());
-      return false;
-    }
-    result.Printf("%s", outcome.text.c_str());  // PutCString would drop an empty last line.
-    result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
-    return true;
-  } catch (const std::exception& exception) {
-    result.SetError(exception.what());
-    return false;
-  }
-
- private:
-  std::string name_;
-};
 
 std::uint64_t stop_id_of(lldb::SBValue& value) {
   lldb::SBProcess process = value.GetTarget().GetProcess();
@@ -136,6 +103,51 @@ bool import_script(lldb::SBDebugger& debugger, const char* file_name) {
   return result.Succeeded();
 }
 
+Outcome run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb::SBFrame& frame,
+            std::string_view name, std::string_view line) {
+  Session& session = session_of(debugger);
+  const Settings before = session.settings;
+  LldbDebugger host(target, frame);
+  LldbConsole console(debugger);
+  Outcome outcome = run_command(session, host, console, name, line);
+  if (outcome.changed_types) {
+    add_summaries(debugger);
+    import_script(debugger, kPaneScript);
+  }
+  if (session.settings != before) {
+    // LLDB keeps a value's summary until the next stop, or until a category changes.
+    enable_summaries(debugger, session.settings.summaries);
+  }
+  return outcome;
+}
+
+// Serves where LLDB has no Python. It gets words with their quotes removed, and cannot complete.
+class PlainCommand final : public lldb::SBCommandPluginInterface {
+ public:
+  explicit PlainCommand(std::string name) : name_(std::move(name)) {}
+
+  bool DoExecute(lldb::SBDebugger debugger, char** words, lldb::SBCommandReturnObject& result) override try {
+    std::string line;
+    for (; words != nullptr && *words != nullptr; ++words) line += std::string(*words) + " ";
+    lldb::SBTarget target = debugger.GetSelectedTarget();
+    const Outcome outcome =
+        run(debugger, target, target.GetProcess().GetSelectedThread().GetSelectedFrame(), name_, line);
+    if (!outcome.succeeded) {
+      result.SetError(outcome.text.c_str());
+      return false;
+    }
+    result.Printf("%s", outcome.text.c_str());  // PutCString would drop an empty last line.
+    result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
+    return true;
+  } catch (const std::exception& exception) {
+    result.SetError(exception.what());
+    return false;
+  }
+
+ private:
+  std::string name_;
+};
+
 void add_plain_commands(lldb::SBDebugger& debugger) {
   lldb::SBCommandInterpreter interpreter = debugger.GetCommandInterpreter();
   for (const CommandHelp& help : command_help()) {
@@ -148,18 +160,13 @@ void add_plain_commands(lldb::SBDebugger& debugger) {
 
 }  // namespace
 
-bool should_stop(lldb::SBFrame frame, ProbeId probe, bool is_return) {
+bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return) {
   const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
   lldb::SBDebugger debugger = target.GetDebugger();
   LldbDebugger host(target, frame);
   LldbConsole console(debugger);
   const Verdict verdict = on_hit(session_of(debugger), host, console, probe, is_return);
-  if (!verdict.text.empty()) {
-    lldb::SBFile output = debugger.GetOutputFile();
-    std::size_t written = 0;
-    output.Write(reinterpret_cast<const std::uint8_t*>(verdict.text.data()), verdict.text.size(), &written);
-    output.Flush();
-  }
+  write_to(debugger.GetOutputFile(), verdict.text);
   return verdict.stop;
 }
 
@@ -170,9 +177,10 @@ namespace lldb {
 // NOLINTNEXTLINE(misc-use-internal-linkage): LLDB looks this up by name.
 [[gnu::visibility("default")]] bool PluginInitialize(SBDebugger debugger) try {
   namespace plugin = tensorloupe::lldb_plugin;
+  plugin::write_to(debugger.GetErrorFile(), tensorloupe::load_user_types());
   plugin::add_summaries(debugger);
   if (!plugin::import_script(debugger, "tensorloupe_lldb.py")) plugin::add_plain_commands(debugger);
-  plugin::import_script(debugger, "tensorloupe_lldb_pane.py");
+  plugin::import_script(debugger, plugin::kPaneScript);
   return true;
 } catch (const std::exception&) {
   return false;

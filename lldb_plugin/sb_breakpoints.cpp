@@ -35,11 +35,10 @@ struct Placement {
 
 // An entry is used only under its session's lock, but the map is shared by all the debuggers of the process.
 // It is never destroyed, as LLDB is gone by then.
-std::mutex placements_mutex;
-auto& placements = *new std::map<ProbeId, Placement>();
-
 Placement& placement_of(ProbeId probe) {
-  const std::scoped_lock lock(placements_mutex);
+  static std::mutex mutex;
+  static auto& placements = *new std::map<ProbeId, Placement>();
+  const std::scoped_lock lock(mutex);
   return placements[probe];
 }
 
@@ -94,7 +93,7 @@ lldb::SBBreakpoint LldbBreakpoints::create(const std::string& location, std::str
   const lldb::SBFileSpec file = colon == std::string::npos
                                     ? frame_.GetLineEntry().GetFileSpec()
                                     : lldb::SBFileSpec(unquoted(location.substr(0, colon)).c_str(), false);
-  if (!file.IsValid() || *line < 1 || *line > UINT32_MAX)
+  if (!file.IsValid() || *line < 1 || std::cmp_greater(*line, UINT32_MAX))
     throw refusal("there is no such line, or no current file");
   return target_.BreakpointCreateByLocation(file, *line);
 }

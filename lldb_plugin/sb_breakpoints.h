@@ -7,7 +7,7 @@
 namespace tensorloupe::lldb_plugin {
 
 // Decides a hit, in the frame that its location names. plugin.cpp defines it.
-bool should_stop(lldb::SBFrame frame, ProbeId probe, bool is_return);
+bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return);
 
 class LldbBreakpoints final : public Breakpoints {
  public:

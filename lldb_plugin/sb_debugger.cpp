@@ -122,6 +122,9 @@ SBValue LldbDebugger::evaluated(const std::string& expression) {
 Variable LldbDebugger::evaluate(const std::string& expression) {
   const bool is_name = is_plain_name(expression);
   SBValue value = is_name ? find_variable(expression) : SBValue();
+  // The evaluator would give a copy of a register, whose zeros we could not trust.
+  if (expression.starts_with('$') && is_plain_name(std::string_view(expression).substr(1)))
+    value = frame_.FindRegister(expression.c_str() + 1);
   if (!value.IsValid()) value = evaluated(expression);
   Variable variable = variable_from(value, frame_);
   if (is_name && value.GetType().IsPointerType() && value.GetLoadAddress() != LLDB_INVALID_ADDRESS)

@@ -46,6 +46,14 @@ std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
   return length == 0 ? std::nullopt : length;
 }
 
+// A struct with no name of its own goes by the typedef that names it, as is usual in C.
+std::string name_of(SBType declared) {
+  const std::string name = text_of(declared.GetCanonicalType().GetUnqualifiedType().GetName());
+  if (!name.ends_with("(unnamed struct)") && !name.ends_with("(anonymous struct)")) return name;
+  while (declared.GetTypedefedType().IsTypedefType()) declared = declared.GetTypedefedType();
+  return text_of(declared.GetUnqualifiedType().GetName());
+}
+
 class LldbType final : public Type {
  public:
   LldbType(SBType type, Origin origin, Lengths lengths)
@@ -56,7 +64,7 @@ class LldbType final : public Type {
 
   const TypeInfo& info() override {
     if (!info_) {
-      TypeInfo info{kind_of(type_), text_of(type_.GetName()), text_of(declared_.GetName()), {}, {}};
+      TypeInfo info{kind_of(type_), name_of(declared_), text_of(declared_.GetName()), {}, {}};
       if (info.kind != TypeKind::Record || !is_only_declared(type_)) info.byte_size = type_.GetByteSize();
       if (info.kind == TypeKind::Array && lengths_ == Lengths::AsNamed)
         info.length = array_length(type_, info.name);

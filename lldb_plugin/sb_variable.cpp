@@ -77,6 +77,23 @@ bool may_have_variable_length(SBValue value, const lldb::SBFrame& frame) {
   return false;
 }
 
+// g++ -O2 moves the cold part of a function elsewhere, and LLDB 19 then unwinds the rest by that part's
+// rules. It may get the frame's base wrong, and with it every local. The return address that it finds there
+// gives that away.
+void throw_if_frame_is_lost(lldb::SBFrame frame) {
+  lldb::SBFunction function = frame.GetFunction();
+  lldb::SBSymbol symbol = frame.GetSymbol();
+  if (!function.IsValid() || !symbol.IsValid() || function.GetStartAddress() == symbol.GetStartAddress())
+    return;
+  lldb::SBThread thread = frame.GetThread();
+  std::uint32_t level = frame.GetFrameID();
+  while (thread.GetFrameAtIndex(level).IsInlined()) ++level;
+  lldb::SBSection caller = thread.GetFrameAtIndex(level + 1).GetPCAddress().GetSection();
+  if (caller.IsValid() && (caller.GetPermissions() & lldb::ePermissionsExecutable) != 0) return;
+  throw Error(ErrorKind::Evaluation, "LLDB has misplaced the frame of this function, which g++ split in two",
+              "use GDB, or build this file with -fno-reorder-blocks-and-partition");
+}
+
 lldb::SBModule module_of(SBValue value, const lldb::SBFrame& frame) {
   lldb::SBModule module = value.GetType().GetModule();
   if (!module.IsValid() && !is_frame_variable(value)) module = value.GetAddress().GetModule();
@@ -116,6 +133,7 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   if (value.IsSynthetic()) value = value.GetNonSyntheticValue();
   // The type of a dynamic value has the name of one class and the members of another.
   if (value.IsDynamic()) value = value.GetStaticValue().GetNonSyntheticValue();
+  if (is_frame_variable(value)) throw_if_frame_is_lost(frame);
   throw_if_failed(value);
   const bool is_reference = value.GetType().IsReferenceType();
   Variable variable{

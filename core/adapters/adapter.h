@@ -29,6 +29,8 @@ struct List {
   std::int64_t length = 0;
   std::function<Value(std::int64_t index)> item;
   bool gets_summary = false;
+  std::function<std::string(std::int64_t index)>
+      note;  // What only the list knows about an item. It may be null.
 };
 
 // Evenly spaced objects, such as the elements of a vector. `recognize` turns one of numbers into a Tensor.
@@ -76,6 +78,15 @@ std::span<const Adapter> std_wrapper_adapters();
 std::span<const Adapter> eigen_dense_adapters();
 std::span<const Adapter> eigen_tensor_adapters();
 std::span<const Adapter> torch_adapters();
+std::span<const Adapter> torch_holder_adapters();
+std::span<const Adapter> ggml_adapters();
+std::span<const Adapter> onnx_adapters();
+std::span<const Adapter> onnxruntime_adapters();
+std::span<const Adapter> dlpack_adapters();
+std::span<const Adapter> opencv_adapters();
+std::span<const Adapter> xtensor_adapters();
+std::span<const Adapter> armadillo_adapters();
+std::span<const Adapter> mdspan_adapters();
 std::span<const Adapter> marian_adapters();
 std::span<const Adapter> executorch_tensor_adapters();
 std::span<const Adapter> executorch_evalue_adapters();

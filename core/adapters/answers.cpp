@@ -29,7 +29,12 @@ Reading read_flagged_optional(const Value& optional) {
 }
 
 Error no_gradient() {
-  return {ErrorKind::Usage, "it has no gradient that we can find", "--grad is for a Marian Expr"};
+  return {ErrorKind::Usage, "it has no gradient that we can find",
+          "--grad is for an at::Tensor or a Marian Expr"};
+}
+
+Error holds_no_data(const std::string& type_name, const std::string& way_out) {
+  return {ErrorKind::NotATensor, template_name(type_name) + " holds no dense data of its own", way_out};
 }
 
 Error in_device_memory(const std::string& way_out) {

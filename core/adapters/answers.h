@@ -15,6 +15,9 @@ Reading read_flagged_optional(const Value& optional);
 // Throws unless an optional's flag says that it holds a value.
 void require_engaged(const Value& optional, std::int64_t flag);
 
+// For an expression template, or anything else that is not dense data in memory.
+Error holds_no_data(const std::string& type_name, const std::string& way_out);
+
 Error no_gradient();
 Error in_device_memory(const std::string& way_out);
 

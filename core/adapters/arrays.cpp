@@ -1,5 +1,6 @@
 #include "core/adapters/arrays.h"
 
+#include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
 #include "core/adapters/type_name.h"
 
@@ -57,6 +58,31 @@ Reading read_c_array(const Value& array) {
   const std::optional<std::int64_t> length = array.info().length;
   if (!length) return Pointer{first};
   return read_elements(array, first, *length);
+}
+
+Reading read_from_pointer(const Value& container, const Value& data, std::int64_t length) {
+  const Address address = data.pointer();
+  if (address.is_null() && length != 0) throw invalid_object(container, "it has a length but no data");
+  return read_elements(container, Value(data.type()->target(), data.scope(), address), length);
+}
+
+std::int64_t count_between(const Value& container, const Value& begin, const Value& end) {
+  const Address from = begin.pointer();
+  const Address to = end.pointer();
+  const auto size = static_cast<std::uint64_t>(size_of(begin.type()->target(), begin.program()->machine()));
+  if (to < from || to.value - from.value > INT64_MAX / 8)
+    throw invalid_object(container, "its start and end do not belong together");
+  if (size == 0 || (to.value - from.value) % size != 0)
+    throw invalid_object(container, "it ends inside an element");
+  return static_cast<std::int64_t>((to.value - from.value) / size);
+}
+
+Reading read_array_ref(const Value& array) {
+  const std::int64_t word = array.program()->machine().pointer_size;
+  const Value data = is_only_declared(array) ? pointer_in(array, 0) : array.member({"Data", "data_"});
+  const Value length =
+      is_only_declared(array) ? array.part(integer_type(word), word) : array.member({"Length", "length_"});
+  return read_elements(array, Value(data.type()->target(), array.scope(), data.pointer()), length.integer());
 }
 
 Tensor as_raw_tensor(const Sequence& sequence, const Dtype& dtype) {

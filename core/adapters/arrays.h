@@ -13,6 +13,13 @@ std::optional<Tensor> as_tensor(const Sequence& sequence);
 
 Reading read_c_array(const Value& array);
 
+// `length` objects from where `data` points; and how many lie between two pointers.
+Reading read_from_pointer(const Value& container, const Value& data, std::int64_t length);
+std::int64_t count_between(const Value& container, const Value& begin, const Value& end);
+
+// For a pointer and a length, as in LLVM's ArrayRef and its copies.
+Reading read_array_ref(const Value& array);
+
 struct FixedArray {
   TypePtr element;
   std::int64_t length = 0;

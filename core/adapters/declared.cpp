@@ -71,17 +71,19 @@ TypePtr record_type(const std::string& name, std::int64_t byte_size, std::vector
   return std::make_shared<SpelledType>(TypeKind::Record, name, byte_size, nullptr, std::move(members));
 }
 
+TypePtr type_spelled(const std::string& name, const Machine& machine) {
+  const auto* builtin = std::ranges::find(kBuiltins, template_name(name), &Builtin::name);
+  if (builtin == kBuiltins.end()) return declared_type(name);
+  return std::make_shared<SpelledType>(
+      builtin->kind, name, builtin->byte_size == kPointerSized ? machine.pointer_size : builtin->byte_size);
+}
+
 Value first_argument_at(const Value& object, std::int64_t byte_offset) {
   if (TypePtr described = object.type()->first_template_argument())
     return object.part(std::move(described), byte_offset);
   const std::vector<std::string> arguments = template_arguments(object.info().name);
   if (arguments.empty()) throw unknown_layout(object, "template argument");
-  const std::string& name = arguments.front();
-  const auto* builtin = std::ranges::find(kBuiltins, template_name(name), &Builtin::name);
-  if (builtin == kBuiltins.end()) return object.part(declared_type(name), byte_offset);
-  const std::int64_t size =
-      builtin->byte_size == kPointerSized ? object.program()->machine().pointer_size : builtin->byte_size;
-  return object.part(std::make_shared<SpelledType>(builtin->kind, name, size), byte_offset);
+  return object.part(type_spelled(arguments.front(), object.program()->machine()), byte_offset);
 }
 
 Value pointer_in(const Value& object, std::int64_t word) {

@@ -11,6 +11,9 @@ inline bool is_only_declared(const Value& object) { return !object.info().byte_s
 // A class of which only the name is known.
 TypePtr declared_type(const std::string& name);
 
+// A built-in number, or else a class of which only the name is known.
+TypePtr type_spelled(const std::string& name, const Machine& machine);
+
 // For a layout that we know, where the debug info does not give it.
 TypePtr integer_type(std::int64_t byte_size);
 TypePtr pointer_type(TypePtr target, const Machine& machine);

@@ -26,8 +26,8 @@ Reading refuse_expression(const Value& object) {
   std::string name = template_name(object.info().name);
   const std::vector<std::string> arguments = template_arguments(object.info().name);
   if (name.ends_with("Base") && !arguments.empty()) name = template_name(arguments.front());
-  throw Error(ErrorKind::NotATensor, name + " holds no dense data of its own",
-              "name what it refers to, or assign it to a dense matrix or tensor in the program");
+  throw holds_no_data(name,
+                      "name what it refers to, or assign it to a dense matrix or tensor in the program");
 }
 
 }  // namespace tensorloupe::eigen

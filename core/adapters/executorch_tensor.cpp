@@ -134,14 +134,6 @@ Reading read_result(const Value& result) {
               "stop where the call has succeeded");
 }
 
-Reading read_array_ref(const Value& array) {
-  const std::int64_t word = array.program()->machine().pointer_size;
-  const Value data = is_only_declared(array) ? pointer_in(array, 0) : array.member({"Data", "data_"});
-  const Value length =
-      is_only_declared(array) ? array.part(integer_type(word), word) : array.member({"Length", "length_"});
-  return read_elements(array, Value(data.type()->target(), array.scope(), data.pointer()), length.integer());
-}
-
 using Role = Adapter::Role;
 constexpr auto kAdapters = std::to_array<Adapter>({
     {"executorch::runtime::etensor::Tensor", read_tensor, Role::Library, 1},

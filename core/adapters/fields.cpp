@@ -2,6 +2,7 @@
 
 #include "core/adapters/declared.h"
 #include "core/adapters/registry.h"
+#include "core/adapters/type_name.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -18,7 +19,34 @@ bool is_terminated(Memory& memory, Range text) {
   return text.size >= 0 && !memory.read(text.end(), last) && last.front() == std::byte{0};
 }
 
+// Each element is in a base of its own, whose first template argument is its index.
+std::optional<Value> find_in_tuple(const Value& part, std::int64_t index) {
+  const std::string name = template_name(part.info().name);
+  if ((name == "std::_Head_base" || name == "std::__tuple_leaf") &&
+      integer_argument(part.info().name, 0) == index)
+    return part.member({"_M_head_impl", "__value_"});
+  for (const Member& member : part.type()->members()) {
+    if (!member.is_base && member.name != "__base_") continue;
+    if (auto found = find_in_tuple(part.part(member), index)) return found;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::string own_name_in(Memory& memory, Range text) {
+  return text.size == 0 ? "" : memory.read_text(text.begin, std::min(text.size, kMaxOwnName));
+}
+
+std::int64_t required_integer_argument(const Value& object, std::size_t position) {
+  if (const auto number = integer_argument(object.info().name, position)) return *number;
+  throw unknown_layout(object, "number as template argument " + std::to_string(position));
+}
+
+Value tuple_element(const Value& tuple, std::int64_t index) {
+  if (auto found = find_in_tuple(tuple, index)) return *found;
+  throw unknown_layout(tuple, "element " + std::to_string(index));
+}
 
 std::int64_t checked_rank(const Value& owner, std::int64_t rank) {
   if (rank < 0 || rank > kMaxRank) throw invalid_object(owner, "its rank would be " + std::to_string(rank));

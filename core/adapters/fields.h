@@ -7,6 +7,13 @@ namespace tensorloupe {
 
 // Of a tensor's own name. A longer one is cut.
 inline constexpr std::int64_t kMaxOwnName = 256;
+std::string own_name_in(Memory& memory, Range text);
+
+// Template argument `position` of the object's type. Throws unless it is an integer.
+std::int64_t required_integer_argument(const Value& object, std::size_t position);
+
+// Element `index` of a std::tuple. Throws if it takes no room, or the layout is not known.
+Value tuple_element(const Value& tuple, std::int64_t index);
 
 // Throws unless `rank` is one that a real `owner` can have.
 std::int64_t checked_rank(const Value& owner, std::int64_t rank);

@@ -83,9 +83,7 @@ Reading named(Reading reading, const Value& owner, std::string_view member) {
   const std::optional<Value> name = owner.find_member(member);
   if (tensor == nullptr || !name || name->home() != name->program()) return reading;
   try {
-    const Range text = std_string_at(*name->home(), name->address());
-    tensor->native.name =
-        text.size == 0 ? "" : name->home()->read_text(text.begin, std::min(text.size, kMaxOwnName));
+    tensor->native.name = own_name_in(*name->home(), std_string_at(*name->home(), name->address()));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Interrupted) throw;
   }

@@ -10,6 +10,10 @@
 //   tagged_rep_or_elem_, which is the only item or, with bit 0 set, such a rep
 #include "core/adapters/protobuf.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "core/adapters/declared.h"
 #include "core/adapters/fields.h"
 
@@ -110,6 +114,26 @@ Items repeated_pointers(const Value& field) {
   }
   if (count != 1) throw unknown_release(field);
   return {tagged, 1};
+}
+
+Shape offset_table(const Scope& scope, std::string_view file, std::int64_t count) {
+  const std::string owner = fmt::format("TableStruct_{}_2eproto", file);
+  const std::optional<Address> table =
+      scope.symbols->find_symbol(fmt::format("_ZN{}{}7offsetsE", owner.size(), owner));
+  if (!table) return {};
+  std::vector<std::byte> bytes(4 * count);
+  if (const auto fault = scope.memory->read(*table, bytes))
+    count = static_cast<std::int64_t>(fault->address.value - table->value) / 4;
+  BufferMemory copy(scope.memory->machine(), std::move(bytes));
+  return read_shape(copy, BufferMemory::kStart, count, 4);
+}
+
+Offsets find_offsets(Offsets table, std::size_t count, const std::function<bool(Offsets)>& fits) {
+  const auto is_offset = [](std::int64_t entry) { return entry >= 16 && entry < 1024; };
+  for (; table.size() >= count; table = table.subspan(1)) {
+    if (std::ranges::all_of(table.first(count), is_offset) && fits(table)) return table;
+  }
+  return {};
 }
 
 // Its one member is the pointer, under any name, with up to three bits of tags.

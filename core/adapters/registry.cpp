@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/adapters/arrays.h"
+#include "core/adapters/description.h"
 #include "core/adapters/type_name.h"
 #include "core/host/text.h"
 
@@ -17,6 +18,15 @@ constexpr auto kLibraries = std::to_array({
     eigen_dense_adapters,
     eigen_tensor_adapters,
     torch_adapters,
+    torch_holder_adapters,
+    ggml_adapters,
+    onnx_adapters,
+    onnxruntime_adapters,
+    dlpack_adapters,
+    opencv_adapters,
+    xtensor_adapters,
+    armadillo_adapters,
+    mdspan_adapters,
     marian_adapters,
     executorch_tensor_adapters,
     executorch_evalue_adapters,
@@ -43,6 +53,13 @@ struct Match {
   }
 };
 
+Reading read_own_type(const Value& object) {
+  const std::optional<Description> description = description_of(object.info());
+  if (!description) throw unknown_layout(object, "description");
+  return read_described(object, *description);
+}
+constexpr Adapter kOwnType{"", read_own_type};
+
 const Adapter* adapter_named(std::string_view name) {
   static const auto by_name = [] {
     std::unordered_map<std::string_view, const Adapter*> all;
@@ -62,6 +79,7 @@ std::optional<Match> match(const TypePtr& type) {
   for (std::size_t next = 0; next < paths.size(); ++next) {
     const std::vector<Member> path = paths[next];
     Type& candidate = path.empty() ? *type : *path.back().type;
+    if (description_of(candidate.info())) return Match{&kOwnType, path};
     const std::string name = template_name(candidate.info().name);
     if (const Adapter* adapter = adapter_named(name)) return Match{adapter, path};
     for (const Member& member : candidate.members()) {
@@ -119,6 +137,11 @@ bool is_wrapper(const TypePtr& type) {
   return found && found->is_wrapper();
 }
 
+bool is_container(const TypePtr& type) {
+  const std::optional<Match> found = match(type);
+  return found && found->adapter->role == Adapter::Role::Container;
+}
+
 bool mentions_tensor_type(std::string_view type_name) {
   const auto has = [&](std::string_view word) { return type_name.find(word) != std::string_view::npos; };
   for (const auto library : kLibraries) {
@@ -169,13 +192,21 @@ std::int64_t size_of(const TypePtr& type, const Machine& machine) {
 }
 
 std::vector<TypePattern> type_patterns() {
+  const auto own_types = all_descriptions();
   // Those in namespace std, without it; or else the others.
-  const auto names = [](Adapter::Role role, bool in_std) {
+  const auto names = [&](Adapter::Role role, bool in_std) {
     std::vector<std::string> found;
     for (const auto library : kLibraries) {
       for (const Adapter& adapter : library()) {
         if (adapter.role == role && adapter.name.starts_with("std::") == in_std)
           found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
+      }
+    }
+    if (role == Adapter::Role::Library && !in_std) {
+      // A description's name has no other character that a regular expression would take for its own.
+      for (const Description& description : *own_types) {
+        std::string& regex = found.emplace_back();
+        for (const char c : description.name) regex += c == '*' ? ".*" : std::string(1, c);
       }
     }
     return "(" + join(found, "|") + ")";
@@ -187,6 +218,7 @@ std::vector<TypePattern> type_patterns() {
   const std::string of_a_tensor = "<(const )?" + libraries + "([<, ].*)?>$";
   return {
       {"^" + libraries + "(<.+>)?( \\*)?$", Use::Tensor},
+      {"^" + standard + names(Adapter::Role::Library, true) + "<.+>$", Use::Tensor},
       {"^" + names(Adapter::Role::SmartPointer, false) + of_a_tensor, Use::Tensor},
       {"^" + standard + names(Adapter::Role::SmartPointer, true) + of_a_tensor, Use::Standard},
       {fmt::format("^{}<((const )?{}array<)*(const )?{}([ ,[].*)?>$", containers, standard,

@@ -15,6 +15,9 @@ bool has_adapter(const TypePtr& type);
 // Whether it is a smart pointer, an optional or the like.
 bool is_wrapper(const TypePtr& type);
 
+// Whether it is a std::vector or the like.
+bool is_container(const TypePtr& type);
+
 // Whether a library's tensor or a container of floats is among the words of a type's name.
 bool mentions_tensor_type(std::string_view type_name);
 

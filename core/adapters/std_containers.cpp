@@ -46,23 +46,6 @@ class BitMemory final : public DecodedMemory {
   std::int64_t word_size_;
 };
 
-Reading from_pointer(const Value& container, const Value& data, std::int64_t length) {
-  const Address address = data.pointer();
-  if (address.is_null() && length != 0) throw invalid_object(container, "it has a length but no data");
-  return read_elements(container, Value(data.type()->target(), data.scope(), address), length);
-}
-
-std::int64_t distance(const Value& container, const Value& begin, const Value& end) {
-  const Address from = begin.pointer();
-  const Address to = end.pointer();
-  const auto size = static_cast<std::uint64_t>(size_of(begin.type()->target(), begin.program()->machine()));
-  if (to < from || to.value - from.value > INT64_MAX / 8)
-    throw invalid_object(container, "its start and end do not belong together");
-  if (size == 0 || (to.value - from.value) % size != 0)
-    throw invalid_object(container, "it ends inside an element");
-  return static_cast<std::int64_t>((to.value - from.value) / size);
-}
-
 // libc++ keeps its capacity in a pair with the allocator, up to version 19.
 std::optional<Value> capacity_end(const Value& holder) {
   if (auto end = holder.find_member("_M_end_of_storage")) return end;
@@ -81,7 +64,7 @@ Reading read_bit_vector(const Value& vector, const Value& holder) {
     const Value finish = holder.member("_M_finish");
     const std::int64_t spare_bits = finish.member("_M_offset").integer();
     if (spare_bits >= 8 * word_size) throw invalid_object(vector, "it ends outside its last word");
-    length = (distance(vector, words, finish.member("_M_p")) * word_size * 8) + spare_bits;
+    length = (count_between(vector, words, finish.member("_M_p")) * word_size * 8) + spare_bits;
   } else {
     length = holder.member("__size_").integer();
   }
@@ -94,13 +77,13 @@ Reading read_bit_vector(const Value& vector, const Value& holder) {
 
 Reading from_bounds(const Value& vector, const Value& begin, const Value& end,
                     const std::optional<Value>& capacity) {
-  const std::int64_t length = distance(vector, begin, end);
+  const std::int64_t length = count_between(vector, begin, end);
   // The optimiser may have dropped the capacity alone.
   if (capacity && !capacity->home()->probe_ends({capacity->address(), 1}) &&
-      distance(vector, begin, *capacity) < length) {
+      count_between(vector, begin, *capacity) < length) {
     throw invalid_object(vector, "it is longer than its capacity");
   }
-  return from_pointer(vector, begin, length);
+  return read_from_pointer(vector, begin, length);
 }
 
 Reading read_vector(const Value& vector) {
@@ -130,14 +113,14 @@ Reading read_span(const Value& span) {
                  .member({"_M_extent_value", "__size_", "__size"})
                  .integer();
   }
-  return from_pointer(span, span.member({"_M_ptr", "__data_", "__data"}), length);
+  return read_from_pointer(span, span.member({"_M_ptr", "__data_", "__data"}), length);
 }
 
 Reading read_valarray(const Value& array) {
   if (const auto size = array.find_member("_M_size"))
-    return from_pointer(array, array.member("_M_data"), size->integer());
+    return read_from_pointer(array, array.member("_M_data"), size->integer());
   const Value begin = array.member("__begin_");
-  return from_pointer(array, begin, distance(array, begin, array.member("__end_")));
+  return read_from_pointer(array, begin, count_between(array, begin, array.member("__end_")));
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({

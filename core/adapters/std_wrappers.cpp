@@ -6,30 +6,17 @@
 //   reference_wrapper  _M_data                                   __f_
 //   optional           _M_payload.{_M_engaged,_M_payload._M_value}  __engaged_, __val_
 #include "core/adapters/declared.h"
+#include "core/adapters/fields.h"
 #include "core/adapters/registry.h"
 #include "core/adapters/type_name.h"
 
 namespace tensorloupe {
 namespace {
 
-// The deleter has a member of the same name in another base.
-std::optional<Value> first_of_tuple(const Value& tuple) {
-  const std::string& name = tuple.info().name;
-  if (template_name(name) == "std::_Head_base" && integer_argument(name, 0) == 0)
-    return tuple.find_member("_M_head_impl");
-  for (const Member& member : tuple.type()->members()) {
-    if (!member.is_base) continue;
-    if (auto found = first_of_tuple(tuple.part(member))) return found;
-  }
-  return std::nullopt;
-}
-
 Value owned_pointer(const Value& owner) {
   Value holder = owner.member({"_M_t", "__ptr_"});
   if (holder.info().kind == TypeKind::Pointer) return holder;
-  if (const auto tuple = holder.find_member("_M_t")) {
-    if (auto pointer = first_of_tuple(*tuple)) return *pointer;
-  }
+  if (const auto tuple = holder.find_member("_M_t")) return tuple_element(*tuple, 0);
   if (holder.type()->members().empty()) throw unknown_layout(holder, "pointer");
   return holder.part(holder.type()->members().front()).member("__value_");
 }

@@ -19,25 +19,10 @@ constexpr auto kFields = std::to_array<std::string_view>(
      "int_val", "string_val", "scomplex_val", "int64_val", "bool_val", "dcomplex_val", "resource_handle_val",
      "variant_val", "uint32_val", "uint64_val", "float8_val"});
 
-// The start of a .proto file's table. Before each message's offsets are some words that vary by release.
 Shape offset_table(const Scope& scope, std::string_view package, std::string_view file) {
-  const std::string owner = fmt::format(
-      "TableStruct_{}_2f{}_2eproto",
-      package == "tensorboard" ? "tensorboard_2fcompat_2fproto" : "tensorflow_2fcore_2fframework", file);
-  const std::optional<Address> table =
-      scope.symbols->find_symbol(fmt::format("_ZN{}{}7offsetsE", owner.size(), owner));
-  return table ? read_shape(*scope.memory, *table, 32, 4) : Shape{};
-}
-
-// The table from the first place where `count` entries are offsets and pass `fits`. Empty if there is none.
-template <class Fits>
-std::span<const std::int64_t> find_entries(std::span<const std::int64_t> table, std::size_t count,
-                                           const Fits& fits) {
-  const auto is_offset = [](std::int64_t entry) { return entry >= 16 && entry < 1024; };
-  for (; table.size() >= count; table = table.subspan(1)) {
-    if (std::ranges::all_of(table.first(count), is_offset) && fits(table)) return table;
-  }
-  return {};
+  const std::string_view folder =
+      package == "tensorboard" ? "tensorboard_2fcompat_2fproto" : "tensorflow_2fcore_2fframework";
+  return protobuf::offset_table(scope, fmt::format("{}_2f{}", folder, file), 32);
 }
 
 }  // namespace
@@ -54,13 +39,14 @@ bool TensorMessage::load_offsets() {
   const Shape tensor = offset_table(message_.scope(), package_, "tensor");
   const Shape shape = offset_table(message_.scope(), package_, "tensor_5fshape");
   // protoc puts the lists in the order of their numbers, and the shape's pointer before the two integers.
-  const auto fields = find_entries(tensor, kFields.size() - 1, [](auto at) {
+  const auto fields = protobuf::find_offsets(tensor, kFields.size() - 1, [](auto at) {
     return at[0] == at[1] + 8 && at[2] == at[0] + 4 && at[6] >= at[5] + 16 && at[7] - at[6] == at[6] - at[5];
   });
-  const auto dim = find_entries(shape, 2, [](auto at) { return at[0] == at[1] + 8; });
+  const auto dim = protobuf::find_offsets(shape, 2, [](auto at) { return at[0] == at[1] + 8; });
   if (fields.size() < kFields.size() || dim.empty()) return false;
   const std::int64_t list_size = fields[9] - fields[8];
-  const auto dims = find_entries(dim.subspan(2), 2, [&](auto at) { return at[1] == at[0] + list_size; });
+  const auto dims =
+      protobuf::find_offsets(dim.subspan(2), 2, [&](auto at) { return at[1] == at[0] + list_size; });
   if (dims.empty()) return false;
 
   for (std::size_t i = 0; i < kFields.size(); ++i) offsets_[kFields[i]] = fields[i];

@@ -6,7 +6,7 @@
 
 #include "core/adapters/rtti.h"
 #include "core/adapters/scalar_type.h"
-#include "core/adapters/torch_header.h"
+#include "core/adapters/torch_values.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {
@@ -22,20 +22,20 @@ Error not_plain(const std::string& what, std::string_view remedy) {
           fmt::format("look at the result of {} in the program", remedy)};
 }
 
-void check_class(const Value& tensor, Address impl) {
+// Returns whether the tensor is quantized.
+bool check_class(const Value& tensor, Address impl) {
   const std::string name = mangled_class_name(*tensor.program(), impl).value_or("");
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
   if (has("UndefinedTensorImpl")) {
     throw Error(ErrorKind::Undefined, "the tensor is undefined",
                 "it was default-constructed, reset or moved from");
   }
-  if (name == "N3c1010TensorImplE") {
+  if (name == "N3c1010TensorImplE" || name == "N2at11QTensorImplE") {
     // A weak reference keeps the object, but not its storage. Newer releases count those in the upper half.
-    if ((tensor.program()->read_unsigned(impl + 8, 8) & UINT32_MAX) != 0) return;
+    if ((tensor.program()->read_unsigned(impl + 8, 8) & UINT32_MAX) != 0) return has("QTensorImpl");
     throw invalid_object(tensor, "its reference count is 0");
   }
   if (has("Sparse")) throw not_plain("a sparse tensor", "to_dense() or values()");
-  if (has("QTensorImpl")) throw not_plain("a quantized tensor", "dequantize()");
   if (has("Nested")) throw not_plain("a nested tensor", "unbind()");
   if (has("TensorImpl") || has("TensorWrapper"))
     throw not_plain("a tensor of the special class " + name, "to_dense() or cpu()");
@@ -45,7 +45,7 @@ void check_class(const Value& tensor, Address impl) {
 // Dispatch keys are renumbered every few releases, but a plain CPU tensor always has the same few: the CPU
 // backend in bit 0, Dense a little above the backends, AutocastCPU highest, and below that, at fixed
 // distances, the two for autograd. Any other key may change what the stored numbers mean.
-void check_dispatch_keys(const torch::Header& header) {
+TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& header) {
   const std::uint64_t keys = header.dispatch_keys;
   const std::uint64_t top = std::bit_floor(keys);
   const int dense = std::countr_zero(keys & ~std::uint64_t{1});
@@ -55,11 +55,10 @@ void check_dispatch_keys(const torch::Header& header) {
   if (header.may_have_names) others &= ~(top >> 9);
 
   const bool recognised = (keys & 1) != 0 && dense >= 14 && dense <= 18 && std::countr_zero(top) >= 39;
-  if (recognised && others == 0) return;
-  if (recognised && (others & top >> 8) != 0)
-    throw not_plain("a conjugate view, whose memory holds other values", "resolve_conj()");
-  if (recognised && (others & top >> 7) != 0)
-    throw not_plain("a negative view, whose memory holds other values", "resolve_neg()");
+  const std::uint64_t conjugate = top >> 8;
+  const std::uint64_t negative = top >> 7;
+  if (recognised && (others & ~(conjugate | negative)) == 0)
+    return torch::with_signs(stored, (others & conjugate) != 0, (others & negative) != 0);
   throw not_plain(fmt::format("not a plain dense tensor (dispatch keys {:#x})", keys), "clone()");
 }
 
@@ -71,11 +70,10 @@ std::string device_name(const torch::Header& header) {
   return name;
 }
 
-Tensor tensor_of(const Value& object, const torch::Header& header, const Dtype& dtype) {
+Tensor stored_tensor(const Value& object, const torch::Header& header, const Dtype& dtype) {
   if (device_name(header) == "meta")
     throw Error(ErrorKind::Unsupported, "a meta tensor has no data", "it is only a shape and a dtype");
   if (header.device_type != 0) throw in_device_memory("look at the result of cpu() in the program");
-  check_dispatch_keys(header);
 
   if (!is_empty(header.sizes) && header.data.is_null()) {
     throw Error(ErrorKind::Freed, "the tensor's storage was freed, or never allocated",
@@ -95,12 +93,29 @@ Tensor tensor_of(const Value& object, const torch::Header& header, const Dtype& 
   return tensor;
 }
 
-Reading read_tensor(const Value& object) {
-  const Address impl = object.home()->read_pointer(object.address());
-  check_class(object, impl);
+// An AutogradMeta has a vtable pointer, an empty std::string, the gradient, and a pointer to the function
+// that made the tensor. Absent if there is none, or its string is not libstdc++'s.
+std::optional<Address> gradient_field(Memory& memory, const torch::Header& header) {
+  const Address meta = header.autograd_meta;
+  if (meta.is_null() || !mangled_class_name(memory, meta).value_or("").starts_with("N5torch8autograd"))
+    return std::nullopt;
+  return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
+}
 
-  const std::optional<Value> pointer = object.find_member("impl_").value_or(object).find_member("target_");
-  const auto header = torch::read_header(object.scope(), impl, pointer ? pointer->type()->target() : nullptr);
+// The flag of a leaf has had three places. What each release has at the other two is never 1.
+bool requires_grad(Memory& memory, const torch::Header& header) {
+  const std::optional<Address> gradient = gradient_field(memory, header);
+  const auto is_set = [&](std::int64_t offset) {
+    return memory.read_unsigned(header.autograd_meta + offset, 1) == 1;
+  };
+  return gradient &&
+         (!memory.read_pointer(*gradient + 8).is_null() || is_set(128) || is_set(136) || is_set(144));
+}
+
+// `impl_type` is null, or what the debug info has for c10::TensorImpl.
+Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, Part part) {
+  const bool is_quantized = check_class(object, impl);
+  const auto header = torch::read_header(object.scope(), impl, impl_type);
   if (!header) {
     throw Error(
         ErrorKind::Unsupported,
@@ -108,16 +123,46 @@ Reading read_tensor(const Value& object) {
         "give the data pointer with --shape and --dtype");
   }
   if (header->has_custom_sizes) throw not_plain("a tensor with symbolic or custom sizes", "sizes()");
+  if (part == Part::Gradient) {
+    const std::optional<Address> field = gradient_field(*object.program(), *header);
+    const Address gradient = field ? object.program()->read_pointer(*field) : Address{};
+    if (!field ||
+        mangled_class_name(*object.program(), gradient).value_or("").find("Undefined") != std::string::npos)
+      throw Error(ErrorKind::Undefined, "the tensor has no gradient",
+                  "stop after backward(), and name a leaf or retain_grad()");
+    return read_impl(object, gradient, impl_type, Part::Values);
+  }
   const auto code = static_cast<std::int64_t>(header->scalar_type);
+  constexpr std::int64_t kLastWholeQuantized = 14;
+  if (is_quantized && code > kLastWholeQuantized)
+    throw not_plain("a quantized tensor of packed values", "dequantize()");
   return typed(dtype_of_scalar_type(code), unknown_dtype(fmt::format("scalar type {}", code)), header->sizes,
-               device_name(*header),
-               [object, header = *header](const Dtype& dtype) { return tensor_of(object, header, dtype); });
+               device_name(*header), [=, header = *header](const Dtype& dtype) {
+                 Tensor tensor = stored_tensor(object, header, dtype);
+                 if (is_quantized) return torch::dequantized(object, impl, header, tensor.view);
+                 tensor.view = as_its_keys_mean(tensor.view, header);
+                 tensor.native.requires_grad = requires_grad(*object.program(), header);
+                 return tensor;
+               });
+}
+
+template <Part part>
+Reading read_tensor(const Value& object) {
+  const std::optional<Value> pointer = object.find_member("impl_").value_or(object).find_member("target_");
+  return read_impl(object, object.home()->read_pointer(object.address()),
+                   pointer ? pointer->type()->target() : nullptr, part);
+}
+
+template <Part part>
+Reading read_bare_impl(const Value& object) {
+  return read_impl(object, object.address(), object.type(), part);
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({
-    {"at::Tensor", read_tensor, Adapter::Role::Library, 1},
-    {"at::TensorBase", read_tensor, Adapter::Role::Library, 1},
-    {"c10::optional", read_flagged_optional, Adapter::Role::Wrapper},  // A class of its own up to 2.1.
+    {"at::Tensor", read_tensor<Part::Values>, Adapter::Role::Library, 1, read_tensor<Part::Gradient>},
+    {"at::TensorBase", read_tensor<Part::Values>, Adapter::Role::Library, 1, read_tensor<Part::Gradient>},
+    {"c10::TensorImpl", read_bare_impl<Part::Values>, Adapter::Role::Library, 0,
+     read_bare_impl<Part::Gradient>},
 });
 
 }  // namespace

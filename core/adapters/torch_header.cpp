@@ -86,6 +86,9 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
   header.storage_bytes = memory.read_signed(storage + layout.storage_bytes, kWord);
   header.device_type = memory.read_signed(storage + layout.storage_data + (3 * kWord), 1);
   header.device_index = memory.read_signed(storage + layout.storage_data + (3 * kWord + 1), 1);
+  header.autograd_meta = memory.read_pointer(impl + layout.storage + kWord);
+  header.impl_size = layout.key_set + kWord;
+  header.counts_end = layout.storage;
 
   std::int64_t count = 1;
   for (std::int64_t axis = 0; axis < rank; ++axis) {

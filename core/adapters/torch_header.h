@@ -17,9 +17,13 @@ struct Header {
   std::int64_t storage_bytes = 0;
   std::int64_t device_type = 0;
   std::int64_t device_index = 0;
+
+  Address autograd_meta;
+  std::int64_t impl_size = 0;   // Where the members of a subclass start.
+  std::int64_t counts_end = 0;  // The same for any class with a reference count.
 };
 
-// `impl` is a c10::TensorImpl, of that very class, and `impl_type` is null or its debug info. The offsets
+// `impl` is a c10::TensorImpl or an at::QTensorImpl, and `impl_type` is null or its debug info. The offsets
 // come from there if it is complete, and else from the one known layout under which the fields agree.
 // Absent if there is no such layout.
 std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type);

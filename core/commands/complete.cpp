@@ -29,7 +29,7 @@ std::optional<Words> values_for(const Command& command, std::string_view option_
 }
 
 Words config_words(std::string_view key) {
-  Words words;
+  Words words(key.empty() ? 1 : 0, "types");
   for (const Setting& setting : all_settings()) {
     if (key.empty()) words.emplace_back(setting.key);
     if (key == setting.key && std::holds_alternative<Setting::Switch>(setting.field)) return {"off", "on"};

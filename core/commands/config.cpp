@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "core/adapters/description_file.h"
 #include "core/commands/command.h"
+#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -12,10 +14,28 @@ std::string table(const Settings& settings) {
   return text;
 }
 
+std::string types(const Arguments& arguments) {
+  if (arguments.has_text()) {
+    const Path path = expanded_path(unquoted(arguments.expression()));
+    const std::vector<Description> found = read_descriptions(path);
+    if (found.empty())
+      throw Error(ErrorKind::BadFile, path.string() + " describes no type",
+                  "start each description with [[type]]");
+    add_descriptions(found);
+    return "";
+  }
+  std::string text;
+  const auto all = all_descriptions();
+  for (const Description& description : *all)
+    text += printable(fmt::format("{} ({})", description.name, description.source)) + "\n";
+  return text.empty() ? "no type descriptions are loaded\n" : text;
+}
+
 std::string run(Arguments& arguments, Context& context) {
   Settings& settings = context.session.settings;
   const std::string key = arguments.take_word();
   if (key.empty()) return table(settings);
+  if (key == "types") return types(arguments);
   const Setting& setting = setting_named(key);
   if (!arguments.has_text()) return fmt::format("{} {}\n", key, setting.get(settings));
   setting.set(settings, key, arguments.expression());
@@ -34,6 +54,7 @@ Command config_command() {
               {"", "list every setting"},
               {"precision 8", "more digits from now on"},
               {"direct-read off", "read only through the debugger"},
+              {"types my_types.toml", "load descriptions of your own tensor types"},
           },
       .takes_tensor = false,
       .notes = "Settings and their defaults:\n" + table(Settings{}) + "\nThey last until the debugger exits.",

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/description_file.h"
 #include "core/commands/functions.h"
 #include "core/commands/pane.h"
 #include "core/commands/styles.h"
@@ -40,6 +41,20 @@ std::vector<CommandHelp> command_help() {
   return help;
 }
 
+std::string load_user_types() try {
+  std::string complaints;
+  for (const Path& path : user_description_files()) {
+    try {
+      add_descriptions(read_descriptions(path));
+    } catch (const Error& error) {
+      complaints += failure("tensorloupe", error) + "\n";
+    }
+  }
+  return complaints;
+} catch (const std::exception& exception) {
+  return failure("tensorloupe", exception) + "\n";
+}
+
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line) {
   const std::scoped_lock lock(session.probes->mutex);
@@ -50,8 +65,10 @@ Outcome run_command(Session& session, Debugger& debugger, Console& console, std:
     Evaluator evaluator(debugger, session.settings);
     Context context{session, evaluator, console, debugger};
     session.probes->forget_deleted(debugger.breakpoints());
+    const auto types_before = all_descriptions();
     const std::optional<std::string> styled = styled_output(command, arguments, context);
     Outcome outcome{true, styled ? *styled : command.run(arguments, context)};
+    outcome.changed_types = all_descriptions() != types_before;
     session.probes->refresh(debugger);
     return outcome;
   } catch (const std::exception& exception) {

@@ -18,9 +18,13 @@ struct CommandHelp {
 };
 std::vector<CommandHelp> command_help();
 
+// Loads the type descriptions in the user's folder of settings. Returns a line for each file that is wrong.
+std::string load_user_types();
+
 struct Outcome {
   bool succeeded = false;
-  std::string text;  // The output; or the error, on one line without a newline.
+  std::string text;            // The output; or the error, on one line without a newline.
+  bool changed_types = false;  // Then `type_patterns` has more to say.
 };
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line);

@@ -6,8 +6,11 @@
 #include <algorithm>
 
 #include "core/adapters/arrays.h"
+#include "core/adapters/guess.h"
+#include "core/adapters/nested.h"
 #include "core/adapters/type_name.h"
 #include "core/commands/file_operand.h"
+#include "core/commands/operand_parts.h"
 #include "core/commands/resolve.h"
 #include "core/scan/passes.h"
 
@@ -28,7 +31,17 @@ bool is_opaque(const TypePtr& type) {
 // A member that is a bare pointer may lead anywhere, so it is followed only to a tensor.
 bool is_followed(const Member& member) {
   const TypeKind kind = member.type->info().kind;
-  return kind != TypeKind::Pointer || has_adapter(member.type->target());
+  return kind != TypeKind::Pointer || has_adapter(member.type->target()) ||
+         looks_like_tensor(member.type->target());
+}
+
+std::optional<Tensor> unless_ragged(const Sequence& rows) {
+  try {
+    return as_nested_tensor(rows);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotATensor) throw;
+    return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -49,6 +62,7 @@ bool Surveyor::may_hold_tensors(const TypePtr& type, int depth) {
     return may_hold_tensors(type->target(), depth + 1);
   if (info.kind == TypeKind::Array) return holds_items(type->target());
   if (info.kind != TypeKind::Record) return false;
+  if (looks_like_tensor(type)) return true;
   if (is_opaque(type)) return mentions_tensor_type(info.name);
   if (has_adapter(type)) {
     const TypePtr argument = info.name.starts_with("std::") ? type->first_template_argument() : nullptr;
@@ -113,10 +127,18 @@ void Surveyor::visit_members(const Value& record, const std::string& prefix, int
 }
 
 void Surveyor::visit_reading(const Reading& reading, const Value& value, const std::string& name, int depth) {
-  const auto each_item = [&](std::int64_t length, const std::function<Value(std::int64_t)>& item) {
+  const auto each_item = [&](std::int64_t length, const std::function<Value(std::int64_t)>& item,
+                             const decltype(List::note)& note = nullptr) {
     for (std::int64_t i = 0; i < length && !is_full(); ++i) {
       const std::string path = fmt::format("{}[{}]", name, i);
-      attempt(path, [&] { visit(item(i), path, depth + 1); });
+      attempt(path, [&] {
+        const std::size_t row = inventory_.tensors.size();
+        visit(item(i), path, depth + 1);
+        auto* const added = note && inventory_.tensors.size() > row
+                                ? std::get_if<Listed::Measured>(&inventory_.tensors[row].state)
+                                : nullptr;
+        if (added != nullptr) added->heading.note = note(i);
+      });
     }
   };
   if (const auto* tensor = std::get_if<Tensor>(&reading)) {
@@ -124,13 +146,16 @@ void Surveyor::visit_reading(const Reading& reading, const Value& value, const s
   } else if (const auto* untyped = std::get_if<Untyped>(&reading)) {
     throw Error(untyped->reason);
   } else if (const auto* list = std::get_if<List>(&reading)) {
-    each_item(list->length, list->item);
+    each_item(list->length, list->item, list->note);
   } else if (const auto* sequence = std::get_if<Sequence>(&reading)) {
+    if (const std::optional<Tensor> whole = unless_ragged(*sequence))
+      return add(heading_of(name, value.info().declared_name, *whole));
     each_item(sequence->length, [&](std::int64_t i) {
       return sequence->first.part(sequence->first.type(), i * sequence->byte_stride);
     });
   } else if (const auto* pointer = std::get_if<Pointer>(&reading);
              pointer != nullptr && !is_opaque(pointer->first.type())) {
+    if (looks_like_tensor(pointer->first.type())) return visit(pointer->first, name, depth);
     visit_members(pointer->first, name + "->", depth);
   }
 }
@@ -144,6 +169,7 @@ void Surveyor::visit(const Value& object, const std::string& name, int depth) {
                 "");
   if (const std::optional<Reading> reading = recognize(value))
     return visit_reading(*reading, value, name, depth);
+  if (looks_like_tensor(value.type())) return visit_reading(read_by_guess(value), value, name, depth);
   const std::optional<Value> held = dereference(value);
   visit_members(held.value_or(value), name + (held ? "->" : "."), depth);
 }
@@ -198,6 +224,7 @@ void Surveyor::add_operand(const Operand& operand) {
         expression.head.starts_with('@'))
       throw;
     Value value = context_.evaluator.follow_path(expression);
+    if (const auto type = operand.options.value("as")) value = object_as(value, *type, false);
     for (const Postfix& subscript : expression.subscripts)
       value = context_.evaluator.element(value, subscript);
     visit(value, operand.expression.substr(expression.prefix != 0 ? 1 : 0), 0);

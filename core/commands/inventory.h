@@ -29,7 +29,7 @@ class Surveyor {
   Inventory finish() && { return std::move(inventory_); }
 
  private:
-  void visit(const Value& value, const std::string& name, int depth);
+  void visit(const Value& object, const std::string& name, int depth);
   void visit_reading(const Reading& reading, const Value& value, const std::string& name, int depth);
   void visit_members(const Value& record, const std::string& prefix, int depth);
   bool may_hold_tensors(const TypePtr& type, int depth);

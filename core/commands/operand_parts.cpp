@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/declared.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -78,6 +79,29 @@ ViewOptions evaluate_view_options(const Arguments& arguments, Evaluator& evaluat
   if (const auto text = arguments.value("strides"))
     options.element_strides = evaluate_list("strides", *text, evaluator);
   return options;
+}
+
+Address address_in(const Value& value) {
+  return {value.home()->read_unsigned(value.address(), value.info().byte_size.value_or(0))};
+}
+
+Value object_at(const Scope& scope, Address address, std::string_view type_name) {
+  const std::string name(trim(type_name.substr(0, type_name.find_last_not_of("*& ") + 1)));
+  if (address.is_null()) throw null_pointer();
+  Value object =
+      Value(declared_type(name == "torch::Tensor" ? "at::Tensor" : name), scope, address).defined();
+  if (has_adapter(object.type()) || !is_only_declared(object)) return object;
+  throw Error(ErrorKind::Usage, fmt::format("neither the program nor tensorloupe knows the type '{}'", name),
+              "give its whole name, such as at::Tensor");
+}
+
+Value object_as(const Value& value, std::string_view type_name, bool in_place) {
+  const TypeKind kind = value.info().kind;
+  if (!in_place && (kind == TypeKind::Pointer || kind == TypeKind::Signed || kind == TypeKind::Unsigned))
+    return object_at(value.scope(), address_in(value), type_name);
+  if (value.home() != value.program())
+    throw Error(ErrorKind::Usage, "--as needs an address, and this value has none", "give the address");
+  return object_at(value.scope(), value.address(), type_name);
 }
 
 }  // namespace tensorloupe

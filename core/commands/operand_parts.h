@@ -4,7 +4,7 @@
 #include "core/tensor/slice.h"
 #include "core/tensor/view_options.h"
 
-// The parts of an operand that hold integer expressions.
+// The parts of an operand beside its expression.
 namespace tensorloupe {
 
 // `text` is what stands between two brackets.
@@ -13,5 +13,14 @@ std::vector<Index> evaluate_indices(std::string_view text, Evaluator& evaluator)
 // --dtype and --order alone, which need no program.
 ViewOptions literal_view_options(const Arguments& arguments);
 ViewOptions evaluate_view_options(const Arguments& arguments, Evaluator& evaluator);
+
+// What a pointer or an integer holds, as an address.
+Address address_in(const Value& value);
+
+// For --as. A name that only an adapter knows is enough, where that needs no debug info. `object_as` takes
+// the object that a pointer or an integer leads to; or with `in_place`, or for any other value, the one in
+// its place.
+Value object_at(const Scope& scope, Address address, std::string_view type_name);
+Value object_as(const Value& value, std::string_view type_name, bool in_place);
 
 }  // namespace tensorloupe

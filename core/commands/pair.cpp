@@ -30,7 +30,8 @@ std::pair<Heading, Heading> resolve_pair(const Arguments& arguments, const std::
                                          const Context& context) {
   const Operand operand{arguments.expression(), arguments};
   const Paired first = resolve_paired(operand, context, {.may_spare_options = true});
-  const Paired second = resolve_second(other, arguments.without("grad"), first.heading.view, context);
+  const Paired second =
+      resolve_second(other, arguments.without("grad").without("as"), first.heading.view, context);
   return {first.has_spared_options && !second.is_bare ? resolve(operand, context) : first.heading,
           second.heading};
 }

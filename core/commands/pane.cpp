@@ -168,7 +168,11 @@ class Tree {
       return nodes;
     };
     constexpr std::int64_t kHeaderLines = 5;
-    return {"", [=, this] { return tensor_summary(view, may_scan, precision_); },
+    return {"",
+            [=, this] {
+              const std::string identity = identity_text(tensor.native);
+              return tensor_summary(view, may_scan, precision_) + (identity.empty() ? "" : " " + identity);
+            },
             kHeaderLines + (view.rank() == 0 ? 1 : rows.child_count), lines};
   }
 

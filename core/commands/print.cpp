@@ -48,8 +48,9 @@ std::string run(Arguments& arguments, Context& context) {
 
   if (arguments.has("json")) return values_json(heading, items);
   const NumpyStyle style{static_cast<int>(settings.precision), settings.linewidth};
-  return signature(heading.view) + " " + heading.device + "\n" + numpy_text(items, style) + "\n" +
-         note_line(heading);
+  const std::string identity = identity_text(heading.native);
+  return signature(heading.view) + " " + heading.device + (identity.empty() ? "" : ", " + identity) + "\n" +
+         numpy_text(items, style) + "\n" + note_line(heading);
 }
 
 }  // namespace

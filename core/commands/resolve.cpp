@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/adapters/arrays.h"
+#include "core/adapters/guess.h"
+#include "core/adapters/nested.h"
 #include "core/commands/file_operand.h"
 #include "core/commands/operand_parts.h"
 #include "core/commands/python_operand.h"
@@ -23,7 +25,8 @@ constexpr auto kViewOptions = std::to_array<Option>({
     {"dtype", "NAME", "the element type, such as float16, bf16 or u8"},
     {"strides", "LDA,1", "the step of each axis, in elements"},
     {"order", "C|F", "row-major (the default) or column-major"},
-    {"grad", "", "the gradient of a graph node, instead of its value"},
+    {"grad", "", "the gradient of a tensor or a graph node, instead of its value"},
+    {"as", "TYPE", "the type of the object at an address, such as at::Tensor"},
     {"format", "NAME", "of a file, where its name and its contents do not tell"},
 });
 
@@ -32,6 +35,13 @@ using Found = std::variant<Tensor, List>;
 
 bool is_integer(const Value& value) {
   return value.info().kind == TypeKind::Signed || value.info().kind == TypeKind::Unsigned;
+}
+
+// GDB gives a SIMD register as a union of every way to read it.
+bool is_vector_register(const Value& value) {
+  const std::vector<Member>& members = value.type()->members();
+  return value.home() != value.program() && members.size() > 1 &&
+         std::ranges::all_of(members, [](const Member& member) { return member.byte_offset == 0; });
 }
 
 Error no_element_type(const TypePtr& pointee) {
@@ -66,7 +76,7 @@ class Resolution {
   // Of a list that `run` gave.
   Found item(const List& list, std::int64_t index) const {
     Resolution fresh = *this;  // A pointer among the items uses up the options.
-    return fresh.with_rest_applied(fresh.from_value(list.item(index)));
+    return fresh.with_rest_applied(fresh.from_item(list, index));
   }
 
   Heading opened(const Found& found) const {
@@ -118,14 +128,25 @@ class Resolution {
     if (file_part(expression_.head)) return from_file();
     if (python_part(expression_.head)) return from_python();
     if (const auto address = parse_address(expression_.head)) {
+      if (const auto type = operand_.options.value("as"))
+        return from_value(object_at(evaluator_.scope(), *address, *type));
       type_name_ = "address";
       return from_data(evaluator_.memory(), *address, nullptr);
     }
     text_so_far_ = expression_.path.empty() ? expression_.head : expression_.path.back().so_far;
     Value value = evaluator_.follow_path(expression_);
-    if (expression_.prefix == '&') return from_address_of(value);
+    if (expression_.prefix == '&' && !operand_.options.has("as")) return from_address_of(value);
     if (expression_.prefix == '*') value = dereferenced(value);
+    if (const auto type = operand_.options.value("as"))
+      value = object_as(value, *type, expression_.prefix == '&');
     return from_value(value);
+  }
+
+  Found from_item(const List& list, std::int64_t index) {
+    Found found = from_value(list.item(index));
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && list.note && tensor->note.empty())
+      tensor->note = list.note(index);
+    return found;
   }
 
   Found from_named_view() {
@@ -220,18 +241,24 @@ class Resolution {
   Found from_value(const Value& value) {
     type_name_ = value.info().declared_name;
     if (is_integer(value) && (options_.dtype != nullptr || options_.shape)) {
-      return from_data(value.program(),
-                       {value.home()->read_unsigned(value.address(), value.info().byte_size.value_or(0))},
-                       nullptr);
+      return from_data(value.program(), address_in(value), nullptr);
     }
     if (value.info().kind == TypeKind::Pointer && is_array_to_reshape(value.type()->target())) {
       return from_data(value.program(), value.pointee().address(), value.type()->target());
     }
-    const std::optional<Reading> reading = recognize(value, part_);
+    std::optional<Reading> reading = recognize(value, part_);
+    if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
+        pointer != nullptr && looks_like_tensor(pointer->first.type()))
+      return from_value(pointer->first);
+    if (!reading && part_ == Part::Values && looks_like_tensor(value.type())) reading = read_by_guess(value);
     if (!reading) {
+      if (expression_.head.starts_with('$') && is_vector_register(value))
+        return Tensor{
+            {value.home(), value.address(), dtype_named("uint8"), {{value.info().byte_size.value_or(0), 1}}}};
       if (next_is_single_index()) return from_value(evaluator_.element(value, next_subscript()));
-      throw Error(ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", type_name_),
-                  "name a tensor inside it, or give a pointer with --shape");
+      throw Error(
+          ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", type_name_),
+          "name a tensor inside it, give a pointer with --shape, or describe it for tensor-config types");
     }
     if (const auto* tensor = std::get_if<Tensor>(&*reading)) return *tensor;
     if (const auto* untyped = std::get_if<Untyped>(&*reading)) {
@@ -239,26 +266,54 @@ class Resolution {
       return untyped->as(*options_.dtype);
     }
     if (const auto* list = std::get_if<List>(&*reading))
-      return rest_.empty() ? *list : from_value(list->item(next_list_index(*list)));
+      return rest_.empty() ? *list : from_item(*list, next_list_index(*list));
     if (const auto* sequence = std::get_if<Sequence>(&*reading)) return from_sequence(*sequence);
 
     const Value& first = std::get<Pointer>(*reading).first;
     const bool points_to_pointers = first.info().kind == TypeKind::Pointer;
     if (points_to_pointers && next_is_single_index())
       return from_value(evaluator_.element(Row{first, {}}, next_subscript()));
+    if (holds_row_pointers(first)) return from_row_pointers(first, std::nullopt);
     return from_data(first.home(), first.address(), first.type());
+  }
+
+  bool holds_row_pointers(const Value& first) const {
+    TypePtr end;
+    const std::int64_t depth = pointer_depth(first.type(), &end);
+    return depth != 0 && options_.shape && std::ssize(*options_.shape) > depth && !has_adapter(end);
+  }
+
+  Tensor from_row_pointers(const Value& first, std::optional<std::int64_t> row_count) {
+    is_bare_ = true;
+    const ViewOptions options = std::exchange(options_, {});
+    TypePtr end;
+    pointer_depth(first.type(), &end);
+    const std::optional<ElementType> element =
+        options.dtype != nullptr ? ElementType{options.dtype, std::nullopt} : element_type_of(end);
+    if (!element) throw no_element_type(end);
+    if (options.element_strides || options.order || element->dtype->bits != 0 ||
+        element->dtype->block != nullptr)
+      throw Error(ErrorKind::Usage, "rows behind pointers take only --shape and a plain --dtype",
+                  "pick one row with [i]");
+    const Shape shape = shape_of(axes_for(options.shape.value_or(Shape{}), options, *element->dtype));
+    if (row_count && shape.front() > *row_count)
+      throw Error(ErrorKind::Usage, fmt::format("it has only {} rows", *row_count), "check the shape");
+    return {behind_row_pointers(first, *element->dtype, shape), element->doubt};
   }
 
   Found from_sequence(const Sequence& sequence) {
     const TypePtr& element = sequence.first.type();
     const TypePtr innermost = innermost_type(element);
-    const bool holds_tensors = has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer;
+    const bool holds_tensors =
+        has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer || looks_like_tensor(innermost);
     if (options_.dtype != nullptr && !holds_tensors && part_ == Part::Values)
       return as_raw_tensor(sequence, options_.dtype->bits != 0 || options_.dtype->block != nullptr
                                          ? dtype_named("uint8")
                                          : *options_.dtype);
     if (next_is_single_index())
       return from_value(evaluator_.element(Row{sequence.first, sequence.length}, next_subscript()));
+    if (holds_row_pointers(sequence.first)) return from_row_pointers(sequence.first, sequence.length);
+    if (const auto nested = part_ == Part::Values ? as_nested_tensor(sequence) : std::nullopt) return *nested;
     const std::string description =
         fmt::format("a sequence of {} x {}", sequence.length, element->info().declared_name);
     if (holds_tensors && rest_.empty()) {

@@ -93,7 +93,8 @@ std::size_t start_of_trailing_subscripts(std::string_view text) {
 std::size_t end_of_path(std::string_view text) {
   std::size_t end = text.size();
   int depth = 0;
-  for (std::size_t at = end; at-- > 0 && (depth > 0 || text[at] == ']');) {
+  for (std::size_t at = end; at-- > 0;) {
+    if (depth == 0 && text[at] != ']') break;
     depth += text[at] == ']' ? 1 : text[at] == '[' ? -1 : 0;
     if (depth == 0) end = at;
   }

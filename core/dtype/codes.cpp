@@ -75,6 +75,13 @@ std::span<const DtypeCode> onnx_codes() {
   return kCodes;
 }
 
+OnnxList onnx_list_for(const Dtype& dtype) {
+  if (dtype.format == &kFloat32) return {"float_data", 4, 4};
+  if (dtype.format == &kFloat64) return {"double_data", 10, 8};
+  if (dtype.kind == NumberKind::Unsigned && dtype.byte_size >= 4) return {"uint64_data", 11, 8};
+  return dtype.byte_size == 8 ? OnnxList{"int64_data", 7, 8} : OnnxList{"int32_data", 5, 4};
+}
+
 std::span<const DtypeCode> pypto_codes() {
   static constexpr auto kCodes = std::to_array<DtypeCode>({
       {1, "int8"},

@@ -24,6 +24,16 @@ std::span<const DtypeCode> ggml_codes();
 std::span<const DtypeCode> marian_codes();
 std::span<const DtypeCode> onnx_codes();
 
+inline constexpr std::int64_t kOnnxString = 8;
+
+// The field of an onnx.TensorProto that lists the values of a dtype. A complex value takes two items.
+struct OnnxList {
+  std::string_view name;
+  std::uint64_t number;
+  std::int64_t item_size;
+};
+OnnxList onnx_list_for(const Dtype& dtype);
+
 // Those that have not moved between releases, and whose encoding is certain.
 std::span<const DtypeCode> pypto_codes();
 

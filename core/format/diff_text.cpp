@@ -137,6 +137,7 @@ class Report {
 
 std::string confinement_text(const Confinement& confinement, std::int64_t rank) {
   std::vector<std::string> parts;
+  parts.reserve(confinement.stretches.size());
   for (const auto& [start, stop, step] : confinement.stretches) {
     parts.push_back(stop - start == 1
                         ? std::to_string(start)

@@ -55,11 +55,16 @@ std::string heading_line(const Heading& heading) {
 }
 
 std::string identity_text(const Native& native) {
-  return native.name.value_or("").empty() ? "" : "'" + native.name.value_or("") + "'";
+  std::vector<std::string> parts;
+  if (native.name && !native.name->empty()) parts.push_back("'" + *native.name + "'");
+  if (native.origin)
+    parts.push_back(fmt::format("= {}({})", native.origin->op, join(native.origin->sources, ", ")));
+  if (native.requires_grad) parts.emplace_back("requires_grad");
+  return printable(join(parts, " "));
 }
 
 std::string note_line(const Heading& heading) {
-  return heading.note.empty() ? "" : "note: " + heading.note + "\n";
+  return heading.note.empty() ? "" : "note: " + printable(heading.note) + "\n";
 }
 
 std::string strides_text(const TensorView& view) {

@@ -27,7 +27,7 @@ std::string short_heading(const Heading& heading);
 // "t: float16[4, 96] cpu, at::Tensor, contiguous, 768 B at 0x5555558a0000"
 std::string heading_line(const Heading& heading);
 
-// What its library calls it, such as "'attn_q'". Empty if nothing.
+// What its library calls it, such as "'q' = MUL_MAT(wq, x)". Empty if nothing.
 std::string identity_text(const Native& native);
 
 // "note: ...\n", or nothing.

@@ -36,6 +36,9 @@ Json describe(const Heading& heading) {
   object["address"] = view.memory()->has_program_addresses() ? Json(view.address().value) : Json();
   object["type"] = heading.type_name;
   if (heading.native.name) object["own_name"] = *heading.native.name;
+  if (const auto& origin = heading.native.origin)
+    object.update({{"op", origin->op}, {"sources", origin->sources}});
+  if (heading.native.requires_grad) object["requires_grad"] = true;
   if (!heading.note.empty()) object["note"] = heading.note;
   return object;
 }

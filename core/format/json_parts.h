@@ -18,7 +18,7 @@ Json number(const Scalar& value);
 Json numbers(const std::vector<Scalar>& values);
 
 template <class T, class Convert>
-Json or_null(const std::optional<T>& value, Convert convert) {
+Json or_null(const std::optional<T>& value, const Convert& convert) {
   return value ? Json(convert(*value)) : Json();
 }
 

@@ -54,7 +54,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kCsvFormat{
+constinit const Format kCsvFormat{
     .name = "csv",
     .extensions = {".csv"},
     .has = [](const Dtype&, const Shape&) { return true; },

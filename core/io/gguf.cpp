@@ -100,7 +100,7 @@ std::vector<Entry> list(const Bytes& bytes, Job& job) {
 
 }  // namespace
 
-const Format kGgufFormat{
+constinit const Format kGgufFormat{
     .name = "gguf",
     .extensions = {".gguf"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with(kMagic); },

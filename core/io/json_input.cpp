@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tensorloupe {
 
 nlohmann::json parse_bounded_json(const std::string& text) {
@@ -31,7 +33,7 @@ Shape lengths_in(const nlohmann::json& list, std::string_view what) {
   const auto is_length = [](const nlohmann::json& item) {
     return item.is_number_unsigned() && item.get<std::uint64_t>() <= INT64_MAX;
   };
-  if (!list.is_array() || list.size() > kMaxRank || !std::all_of(list.begin(), list.end(), is_length))
+  if (!list.is_array() || list.size() > kMaxRank || !std::ranges::all_of(list, is_length))
     throw damaged(fmt::format("{} is no list of up to {} whole numbers", what, kMaxRank));
   return list.get<Shape>();
 }

@@ -75,7 +75,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kMarianFormat{
+constinit const Format kMarianFormat{
     .name = "marian",
     .extensions = {".bin"},
     .recognizes = parses<list>,

@@ -193,7 +193,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kNpyFormat{
+constinit const Format kNpyFormat{
     .name = "npy",
     .extensions = {".npy"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with(npy::kMagic); },

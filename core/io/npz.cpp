@@ -43,7 +43,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kNpzFormat{
+constinit const Format kNpzFormat{
     .name = "npz",
     .extensions = {".npz"},
     .recognizes = [](const Bytes& file, Job&) { return ZipArchive::recognizes(file); },

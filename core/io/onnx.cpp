@@ -17,14 +17,13 @@ constexpr std::uint64_t kStringData = 6;
 constexpr std::uint64_t kName = 8;
 constexpr std::uint64_t kRawData = 9;
 constexpr std::uint64_t kDataLocation = 14;
-constexpr std::int64_t kStringType = 8;
 
 Bytes listed_values(const Bytes& message, const Dtype& dtype, Job& job) {
-  if (dtype.format == &kFloat32) return wire::numbers(message, 4, Type::Fixed32, 4, job);
-  if (dtype.format == &kFloat64) return wire::numbers(message, 10, Type::Fixed64, 8, job);
-  const bool is_large_unsigned = dtype.kind == NumberKind::Unsigned && dtype.byte_size >= 4;
-  const std::uint64_t number = is_large_unsigned ? 11 : dtype.byte_size == 8 ? 7 : 5;
-  return wire::numbers(message, number, Type::Varint, dtype.byte_size, job);
+  const OnnxList list = onnx_list_for(dtype);
+  if (dtype.format != &kFloat32 && dtype.format != &kFloat64)
+    return wire::numbers(message, list.number, Type::Varint, dtype.byte_size, job);
+  return wire::numbers(message, list.number, list.item_size == 4 ? Type::Fixed32 : Type::Fixed64,
+                       list.item_size, job);
 }
 
 std::int64_t data_type_in(const Bytes& message, Job& job) {
@@ -48,7 +47,7 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
     throw Error(ErrorKind::Unsupported, "its values are in another file, or it is only a segment",
                 "load it with onnx, and save it whole");
   }
-  if (code == kStringType)
+  if (code == kOnnxString)
     return {{.open = [view = wire::strings(file, kStringData, shape, false, job)](const Dtype*) {
       return view;
     }}};
@@ -70,7 +69,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kOnnxFormat{
+constinit const Format kOnnxFormat{
     .name = "onnx",
     .extensions = {".onnx", ".pb"},
     // TensorFlow's has its shape in that field, and never a number.

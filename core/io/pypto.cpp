@@ -53,7 +53,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kPyptoFormat{
+constinit const Format kPyptoFormat{
     .name = "pypto",
     .extensions = {".bin"},
     .recognizes = parses<list_and_open>,

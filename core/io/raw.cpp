@@ -24,7 +24,7 @@ std::vector<Entry> list(const Bytes& file, Job& /*job*/) {
 
 }  // namespace
 
-const Format kRawFormat{
+constinit const Format kRawFormat{
     .name = "raw",
     .aliases = {"bin"},
     .extensions = {".bin", ".raw"},

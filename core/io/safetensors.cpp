@@ -95,7 +95,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kSafetensorsFormat{
+constinit const Format kSafetensorsFormat{
     .name = "safetensors",
     .extensions = {".safetensors"},
     .recognizes =

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 bool is_over_size_limit(std::int64_t size) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-         static_cast<rlim_t>(size) > limit.rlim_cur;
+         std::cmp_greater(size, limit.rlim_cur);
 }
 
 // Sets `path` to the name that it chose. On a failure the result is not open, and errno is set.

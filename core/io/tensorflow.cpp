@@ -88,9 +88,9 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
   if (type.dtype == nullptr)
     return {entry_in("", bytes_field(file, kContent, job), nullptr, fmt::format("dtype {}", type.code), shape,
                      true)};
-  const TensorView view =
+  TensorView view =
       values_in(file, *type.dtype, *std::ranges::find(kLists, type.list, &List::name), shape, job);
-  return {{.open = [view](const Dtype*) { return view; }}};
+  return {{.open = [view = std::move(view)](const Dtype*) { return view; }}};
 }
 
 void write(const Saving& saving, Sink& sink) {
@@ -104,7 +104,7 @@ void write(const Saving& saving, Sink& sink) {
 
 }  // namespace
 
-const Format kTensorFlowFormat{
+constinit const Format kTensorFlowFormat{
     .name = "tensorproto",
     .aliases = {"tensorflow", "tf", "pb"},
     .extensions = {".pb", ".tensorproto"},

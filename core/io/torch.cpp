@@ -245,7 +245,7 @@ void require_pickle(const Bytes& file, Job& job) {
 
 }  // namespace
 
-const Format kTorchFormat{
+constinit const Format kTorchFormat{
     .name = "torch",
     .aliases = {"pt", "pytorch"},
     .extensions = {".pt", ".pth", ".ckpt"},

@@ -12,6 +12,14 @@ struct Native {
   // The tensor's own name, in a library whose tensors have one.
   std::optional<std::string> name;
 
+  // The operation that makes it, and the names of that one's inputs.
+  struct Origin {
+    std::string op;
+    std::vector<std::string> sources;
+  };
+  std::optional<Origin> origin;
+  bool requires_grad = false;
+
   // Marian: the number of the CPU, and the size of the allocation, padding included.
   std::int64_t device_number = 0;
   std::optional<std::int64_t> allocated_bytes;
@@ -39,6 +47,8 @@ struct Native {
   // What still holds after a slice or a view option.
   Native of_a_part() const {
     return {.name = name,
+            .origin = origin,
+            .requires_grad = requires_grad,
             .device_number = device_number,
             .python_class = python_class,
             .has_wider_items = has_wider_items};

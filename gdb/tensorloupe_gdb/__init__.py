@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 
+import gdb
+
 from .commands import register_command
 from .core import Core
 from .hits import on_hit, register_function
@@ -17,11 +19,13 @@ from .stops import STOPS
 def install(library_path: str) -> None:
     """Adds the commands, the functions and the summaries. A second call does nothing."""
     core = Core(library_path)
-    description = core.call({"op": "describe"}, Host())
+    description = core.call({"op": "start"}, Host())
+    gdb.write(description["complaints"], gdb.STDERR)
+    lookup = PrinterLookup(core, description["patterns"], description["deferral"])
     for command in description["commands"]:
-        register_command(core, command["name"], command["help"])
+        register_command(core, lookup, command["name"], command["help"])
     for function in description["functions"]:
         register_function(core, function["name"], function["help"])
     STOPS.connect()
     PROBES.connect(functools.partial(on_hit, core))
-    PrinterLookup(core, description["patterns"], description["deferral"]).register()
+    lookup.register()

@@ -6,25 +6,30 @@ import gdb
 
 from .core import Core
 from .host import Host
+from .printer import PrinterLookup
 from .stops import STOPS
 
 
-def register_command(core: Core, name: str, help_text: str) -> None:
+def register_command(core: Core, lookup: PrinterLookup, name: str, help_text: str) -> None:
     # GDB takes a command's help from the docstring of its class.
-    type("TensorCommand", (_Command,), {"__doc__": help_text})(core, name)
+    type("TensorCommand", (_Command,), {"__doc__": help_text})(core, lookup, name)
 
 
 class _Command(gdb.Command):  # type: ignore[misc]
-    def __init__(self, core: Core, name: str) -> None:
+    def __init__(self, core: Core, lookup: PrinterLookup, name: str) -> None:
         super().__init__(name, gdb.COMMAND_DATA)
         self._core = core
+        self._lookup = lookup
         self._name = name
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
         STOPS.on_change()
         try:
-            gdb.write(self._core.call({"op": "run", "name": self._name, "line": argument}, Host())["output"])
+            reply = self._core.call({"op": "run", "name": self._name, "line": argument}, Host())
+            if "patterns" in reply:
+                self._lookup.set_patterns(reply["patterns"])
+            gdb.write(reply["output"])
         except KeyboardInterrupt:
             raise gdb.GdbError(f"{self._name}: interrupted") from None
 

@@ -28,22 +28,28 @@ class PrinterLookup:
         self._deferral = deferral
         self._use_of = functools.lru_cache(maxsize=4096)(self._match)
 
+    def set_patterns(self, patterns: list[list[str]]) -> None:
+        self._patterns = patterns
+        self._use_of.cache_clear()
+
     def _match(self, type_name: str) -> str | None:
         return next((use for pattern, use in self._patterns if re.match(pattern, type_name)), None)
 
     def __call__(self, value: gdb.Value) -> Printer | None:
-        type_ = value.type.strip_typedefs()
+        declared = value.type
+        type_ = declared.strip_typedefs()
         if type_.code == gdb.TYPE_CODE_INT:
             return HANDLES.printer(value)
         # GDB would ask again about what a reference refers to, but not if that type is only declared.
         if type_.code in REFERENCE_CODES:
-            type_ = type_.target().strip_typedefs()
+            declared = type_.target()
+            type_ = declared.strip_typedefs()
         if type_.code == gdb.TYPE_CODE_PTR:
-            return self._for_pointer(value, type_.target().strip_typedefs())
-        return self._printer(value, canonical_name(type_), "") if type_.code in _CANDIDATE_CODES else None
+            return self._for_pointer(value, type_.target())
+        return self._printer(value, canonical_name(declared), "") if type_.code in _CANDIDATE_CODES else None
 
     def _for_pointer(self, value: gdb.Value, target: gdb.Type) -> Printer | None:
-        name = canonical_name(target) + " *" if target.code in RECORD_CODES else None
+        name = canonical_name(target) + " *" if target.strip_typedefs().code in RECORD_CODES else None
         if name is None or self._use_of(name) is None:
             return None
         try:

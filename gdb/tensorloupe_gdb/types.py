@@ -32,7 +32,14 @@ def address_of(value: gdb.Value) -> int | None:
 
 
 def canonical_name(type_: gdb.Type) -> str:
-    """The name without typedefs, which GDB would keep in an array's elements."""
+    """The name without typedefs, which GDB would keep in an array's elements.
+
+    A struct with no name of its own goes by the typedef that names it, as is usual in C.
+    """
+    while type_.code == gdb.TYPE_CODE_TYPEDEF:
+        if type_.target().code in RECORD_CODES and type_.target().name is None:
+            return str(type_.name)
+        type_ = type_.target()
     type_ = bare(type_)
     lengths = ""
     while type_.code == gdb.TYPE_CODE_ARRAY:
@@ -99,7 +106,7 @@ class TypeTable:
         is_only_declared = kind == "record" and type_.sizeof == 0
         return {
             "kind": kind,
-            "name": canonical_name(type_),
+            "name": canonical_name(declared),
             "declared_name": declared.name or str(declared),
             "size": None if is_only_declared else type_.sizeof,
             "length": _length(type_) if kind == "array" else None,

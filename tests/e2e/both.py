@@ -17,7 +17,9 @@ def _comparable(result):
     if isinstance(result, list):
         return [_comparable(item) for item in result]
     result = re.sub(
-        r" cpu, .*, (contiguous|column-major|byte strides|packed|a short list)", r" cpu, TYPE, \1", result
+        r" cpu, .*, (contiguous|column-major|byte strides|packed|quantized|rows that|a \w+ (?:list|view))",
+        r" cpu, TYPE, \1",
+        result,
     )
     return re.sub(r"0x[0-9a-f]+|ptr=\d+|type :[^<\n].*", "ADDRESS", result)
 

@@ -7,9 +7,10 @@ import functools
 import hashlib
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from programs import BUILD, PYTHON_WITH_ML_DTYPES, SOURCES, Program, compiled, made_once
+import pytest
+from programs import BUILD, CLANG, GCC, PYTHON_WITH_ML_DTYPES, SOURCES, UNSPLIT, Program, compiled, made_once
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,50 @@ class TensorFlowProgram(Program):
 
 WITH_NANOBIND = Extension(conda_package=PYTHON_WITH_ML_DTYPES, binder="nanobind")
 
+DLPACK = "dlpack=1.3"
+NUMERIC = Program("numeric")
+NEWEST_NUMERIC = replace(NUMERIC, conda_package="xtensor=0.27.1 armadillo=15.6.0")
+OPENCV = Program(
+    "opencv", flags=("-isystem/usr/include/opencv4", "-lopencv_core", "-Wl,--allow-shlib-undefined")
+)
+# Only DLPack is conda's, and a flag of -l would take every library from there.
+INTERCHANGE = Program(
+    "interchange", GCC, ("-DONNX_ML", "-DONNX_NAMESPACE=onnx", "-Wl,-lonnx_proto,-lprotobuf"), DLPACK
+)
+ONNX_RUNTIME = Program("onnxruntime", GCC, ("-lonnxruntime",), "onnxruntime-cpp=1.24.2=*cpu")
+GGML = Program("ggml", GCC, ("-lggml-base", "-lggml-cpu"), "llama.cpp=9222=cpu*")
+
+
+def builds_of(program):
+    """By both compilers, with and without optimisation."""
+    return [
+        pytest.param(
+            replace(
+                program,
+                compiler=compiler,
+                flags=(level, *([UNSPLIT] if compiler == GCC else []), *program.flags),
+            ),
+            id=f"{compiler[0]}{level}",
+            marks=[pytest.mark.conda] if program.conda_package else [],
+        )
+        for compiler in (GCC, CLANG)
+        for level in ("-O0", "-O2")
+    ]
+
+
 if __name__ == "__main__":
-    programs = {program.stem: program for program in (ProtoProgram(), TensorFlowProgram(), WITH_NANOBIND)}
+    programs = {
+        program.stem: program
+        for program in (
+            ProtoProgram(),
+            TensorFlowProgram(),
+            WITH_NANOBIND,
+            NEWEST_NUMERIC,
+            OPENCV,
+            INTERCHANGE,
+            ONNX_RUNTIME,
+            GGML,
+        )
+    }
     flags = programs[sys.argv[1]].all_flags()
     print(*(flag for flag in flags if not flag.startswith(("-l", "-L", "-Wl,"))), sep="\n")

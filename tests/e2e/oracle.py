@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import math
+import re
 import subprocess
 import sys
 
@@ -164,7 +165,10 @@ def check_tensor(debugger, expression, stored, dtype):
     expected = {"dtype": dtype, "shape": list(values.shape), "device": "cpu", "values": as_json(values)}
     assert_has(debugger.json(f"tensor-print {expression} --full"), expected, expression)
     text = f"{dtype}{list(values.shape)} cpu\n{printed(values)}\n"
-    assert debugger.run(f"tensor-print {expression}") == text, expression
+    # What else is said of a tensor has tests of its own.
+    assert re.sub(r"(?<= cpu), .*|note: .*\n", "", debugger.run(f"tensor-print {expression}")) == text, (
+        expression
+    )
     assert_has(debugger.json(f"tensor-stats {expression}"), statistics(stored, dtype), expression)
 
 

@@ -16,6 +16,8 @@ SOURCES = ROOT / "tests" / "programs"
 GCC = ("g++",)
 CLANG = ("clang++-19",)
 CLANG_LIBCXX = ("clang++-19", "-stdlib=libc++")
+# At -O2, LLDB 19 may lose the frame of a function whose cold part g++ has moved away.
+UNSPLIT = "-fno-reorder-blocks-and-partition"
 DEBIAN_EIGEN = ("-isystem", "/usr/include/eigen3")
 TORCH_LIBRARIES = ("-ltorch_cpu", "-lc10", "-Wl,--allow-shlib-undefined")
 DEBIAN_TORCH = ("-std=c++17", *TORCH_LIBRARIES)
@@ -69,12 +71,13 @@ class Program:
     compiler: tuple = GCC
     flags: tuple = ()
     conda_package: str = ""
+    suffix: str = ".cpp"
 
     arguments = ()
 
     @property
     def source(self):
-        return SOURCES / f"{self.stem}.cpp"
+        return SOURCES / f"{self.stem}{self.suffix}"
 
     @property
     def prefix(self):
@@ -87,7 +90,8 @@ class Program:
     def all_flags(self):
         if not self.conda_package:
             return self.flags
-        include = ("-isystem", f"{self.prefix}/include", "-isystem", f"{self.prefix}/include/eigen3")
+        folders = ("", "/eigen3", "/opencv5", "/onnxruntime", "/onnxruntime/core/session")
+        include = (f"-isystem{self.prefix}/include{folder}" for folder in folders)
         # A library path also swaps in conda's libstdc++, for which GDB has no printers.
         links = any(flag.startswith("-l") for flag in self.flags)
         return (
@@ -97,7 +101,8 @@ class Program:
         )
 
     def build(self, name, *more):
-        command = [*self.compiler, "-std=c++20", "-g", "-w", str(self.source), *more, *self.all_flags()]
+        standard = "-std=c++20" if self.suffix == ".cpp" else "-std=c11"
+        command = [*self.compiler, standard, "-g", "-w", str(self.source), *more, *self.all_flags()]
         return compiled(name, command, [self.source])
 
     @functools.cached_property

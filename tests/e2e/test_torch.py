@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 from both import stopped
-from oracle import check_program, check_tensor
-from programs import CLANG, DEBIAN_TORCH, GCC, TORCH_LIBRARIES, Program
+from oracle import check_program, check_tensor, read_expectations
+from programs import CLANG, DEBIAN_TORCH, GCC, TORCH_LIBRARIES, UNSPLIT, Program
 
 
 def from_conda(version, compiler=GCC, marks=(), stem="torch"):
@@ -68,13 +68,51 @@ def test_what_cannot_be_read_says_why(both):
             ("*destroyed", "destroyed", "<uninitialized>"),
             ("later", "not constructed yet", "<uninitialized>"),
             ("on_gpu", r"cuda:1\): it is in device memory", "float32[2, 3] cuda:1 <it is in device memory"),
-            ("conjugate", "resolve_conj", "complex64[2, 3, 4] cpu <it is a conjugate view"),
-            ("negative", "resolve_neg", "float32[2, 3, 4] cpu <it is a negative view"),
             ("sparse", "a sparse tensor", "<it is a sparse tensor"),
-            ("quantized", "a quantized tensor", "<it is a quantized tensor"),
+            ("nested", "a nested tensor", "<it is a nested tensor"),
             ("meta", "a meta tensor has no data", "float32[2, 3] meta <"),
         ]
     )
+
+
+def test_gradients_scales_and_boxes(both):
+    assert [
+        both.json(f"tensor-print {name}").get("requires_grad")
+        for name in ("parameter", "squares", "t", "parameter --grad")
+    ] == [True, True, None, None]
+    assert both.show("parameter").endswith("] requires_grad")
+    both.refuses("tensor-print squares --grad", "has no gradient")
+    both.refuses("tensor-print t --grad", "has no gradient")
+    assert both.run("tensor-print quantized").endswith(
+        "note: dequantized from int8, with scale 0.25 and zero point 3\n"
+    )
+    assert (both.show("number"), both.show("nothing"), both.show("boxed")) == (
+        "float64[] [2.5]",
+        "None",
+        both.show("offset"),
+    )
+
+
+@pytest.mark.parametrize("compiler", [GCC, CLANG], ids=["g++", "clang++"])
+def test_optimized_code(compiler):
+    with stopped(
+        Program("torch", compiler, ("-O2", *([UNSPLIT] if compiler == GCC else []), *DEBIAN_TORCH))
+    ) as both:
+        expected = read_expectations(both.oracle_path)
+        for name in (
+            "t",
+            "permuted",
+            "f16",
+            "conjugate",
+            "per_channel",
+            "parameter --grad",
+            "impl",
+            "boxed",
+            "list[1]",
+            "accessor",
+            "maybe",
+        ):
+            check_tensor(both, name, *expected[name])
 
 
 def test_narrow_dtypes(both):

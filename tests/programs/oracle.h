@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -55,8 +56,8 @@ void expect(const char* expression, const char* dtype, const Index& shape, const
   expect_bytes(expression, dtype, shape, bytes.data(), bytes.size());
 }
 
-// Tests stop on the line that calls this with their label.
-inline void stop_here(const char* label) { asm volatile("" : : "r"(label) : "memory"); }
+// Tests stop on the line that calls this with their label. Inlined, that line would have no code to stop at.
+[[gnu::noinline]] inline void stop_here(const char* label) { asm volatile("" : : "r"(label) : "memory"); }
 
 // Different for every position, so that a wrong order gives a wrong answer.
 inline float sample(long position) { return (static_cast<float>((position * 37) % 101) / 4) - 9; }
@@ -65,4 +66,10 @@ inline std::vector<float> samples(long count, long first = 0) {
   std::vector<float> values(count);
   for (long i = 0; i < count; ++i) values[i] = sample(first + i);
   return values;
+}
+
+// Called before and after a stop, it keeps these whole and in memory even in optimised code.
+template <class... Objects>
+void keep(const Objects&... objects) {
+  ([](const void* address) { asm volatile("" : : "r"(address) : "memory"); }(std::addressof(objects)), ...);
 }

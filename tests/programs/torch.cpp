@@ -1,5 +1,6 @@
 // at::Tensor, linked against libtorch as it is shipped.
 #include <ATen/ATen.h>
+#include <ATen/core/ivalue.h>
 
 #include <cstring>
 #include <optional>
@@ -116,7 +117,30 @@ int main() {
   const at::Tensor conjugate = c64.conj();
   const at::Tensor negative = at::imag(conjugate);
   const at::Tensor sparse = t.to_sparse();
-  const at::Tensor quantized = at::quantize_per_tensor(t, 0.25, 0, at::kQInt8);
+  const at::Tensor nested = at::_nested_tensor_from_tensor_list({t[0], t[1].slice(0, 1)});
+  const at::Tensor quantized = at::quantize_per_tensor(t, 0.25, 3, at::kQInt8);
+  const at::Tensor per_channel =
+      at::quantize_per_channel(t, at::tensor({0.25, 0.5, 2.0}), at::tensor({40L, 20L, 5L}), 1, at::kQUInt8);
+  const at::Tensor quantized_part = quantized.select(2, 1);
+  expect_as<c10::complex<float>>("conjugate", "complex64", conjugate.resolve_conj());
+  expect_as<float>("negative", "float32", negative.resolve_neg());
+  expect_as<float>("quantized", "float32", quantized.dequantize());
+  expect_as<float>("quantized_part", "float32", quantized.dequantize().select(2, 1));
+  expect_as<float>("per_channel", "float32", per_channel.dequantize());
+
+  const at::Tensor squares = parameter * parameter;
+  squares.sum().backward();
+  expect_as<float>("parameter --grad", "float32", parameter.grad());
+
+  const c10::TensorImpl* impl = offset.unsafeGetTensorImpl();
+  const c10::IValue boxed = offset;
+  const c10::IValue number = 2.5;
+  const c10::IValue nothing;
+  const at::TensorList list = v;
+  const auto accessor = offset.accessor<float, 2>();
+  for (const char* name : {"impl", "boxed", "list[1]", "accessor", "pointer --as at::Tensor"})
+    expect_as<float>(name, "float32", offset);
+
   const at::Tensor meta = at::empty({2, 3}, at::TensorOptions().device(at::kMeta));
   const at::Tensor c32 = at::view_as_complex(at::tensor({1.0, -2.0, 0.5, 0.0}).to(at::kHalf).reshape({2, 2}));
   const at::Tensor huge = t.select(0, 0).select(0, 0).expand({1000000, 1000000, 1000, 4});
@@ -137,6 +161,12 @@ int main() {
   const auto* garbage = reinterpret_cast<at::Tensor*>(slots[0]);
   auto* destroyed = new (slots[1]) at::Tensor(t.clone());
   destroyed->~Tensor();
+  const auto all = [&] {
+    keep(reference, pointer, half_data, brain_data, complex_data, i, impl, boxed, number, nothing, list,
+         accessor, maybe, v, garbage, destroyed);
+  };
+  all();
   stop_here("main");
+  all();
   const at::Tensor later = t;
 }

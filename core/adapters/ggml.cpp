@@ -1,0 +1,248 @@
+// ggml. docs/types.md lists the versions checked.
+//
+//   ggml_tensor  type; buffer; ne[4] and nb[4], fastest first and in bytes; op; src[]; view_src; data; name;
+//   extra ggml_cgraph  three ints (size, n_nodes, n_leafs), then a pointer to the nodes. No public header
+//   defines it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/adapters/declared.h"
+#include "core/adapters/fields.h"
+#include "core/host/text.h"
+#include "core/tensor/quantized.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kMaxDims = 4;
+constexpr std::int64_t kNameBytes = 64;
+constexpr std::int64_t kMaxNodes = 1 << 20;
+
+// For a 64-bit target without debug info, as it has been since late 2024.
+TypePtr known_layout(const Machine& machine) {
+  const TypePtr pointer = pointer_type(declared_type("ggml_tensor"), machine);
+  const TypePtr bytes = declared_type("array");
+  return record_type("ggml_tensor", 336,
+                     {{"type", 0, integer_type(4)},
+                      {"buffer", 8, pointer},
+                      {"ne", 16, bytes},
+                      {"nb", 48, bytes},
+                      {"op", 80, integer_type(4)},
+                      {"src", 152, bytes},
+                      {"view_src", 232, pointer},
+                      {"view_offs", 240, integer_type(8)},
+                      {"data", 248, pointer},
+                      {"name", 256, bytes},
+                      {"extra", 320, pointer}});
+}
+
+class Node {
+ public:
+  explicit Node(const Value& object) : value_(object.defined()) {
+    if (!is_only_declared(value_)) return;
+    if (word() == 8) value_ = object.part(known_layout(object.program()->machine()), 0);
+    const Address source = value_.member("view_src").pointer();
+    const std::int64_t offset = value_.member("view_offs").integer();
+    const bool agrees =
+        source.is_null() ? offset == 0 : data().is_null() || at(source).data() + offset == data();
+    if (!agrees || printable(name()) != name()) {
+      throw Error(ErrorKind::Unsupported,
+                  "it fits no known layout: it is damaged, or from a ggml that we do not know",
+                  "build one file that uses ggml.h with -g");
+    }
+  }
+
+  const Value& value() const { return value_; }
+  Address data() const { return value_.member("data").pointer(); }
+  std::string name() const { return value_.home()->read_text(value_.member("name").address(), kNameBytes); }
+  std::int64_t type() const { return value_.member("type").integer(); }
+  Shape lengths() const { return read_shape(*value_.home(), value_.member("ne").address(), kMaxDims, 8); }
+  Shape steps() const { return read_shape(*value_.home(), value_.member("nb").address(), kMaxDims, word()); }
+
+  // The tensor that owns the memory. A view's source is never a view itself.
+  Node owner() const {
+    const Address source = value_.member("view_src").pointer();
+    return source.is_null() ? *this : at(source);
+  }
+
+  // The numbers change with nearly every release, so only the program can name them.
+  std::string op() const {
+    const Value op = value_.member("op");
+    const std::int64_t code = op.integer();
+    if (code == 0) return "NONE";
+    if (const auto name = op.type()->enumerator_name(code))
+      return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
+    const std::optional<Address> table =
+        code > 0 && code < 80 ? value_.scope().symbols->find_symbol("GGML_OP_NAME") : std::nullopt;
+    Memory& memory = *value_.program();
+    return table ? memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes)
+                 : fmt::format("op {}", code);
+  }
+
+  std::vector<std::string> sources() const {
+    const Value list = value_.member("src");
+    std::vector<std::string> names;
+    for (std::int64_t i = 0; i < list.info().length.value_or(10); ++i) {
+      const Address source = value_.home()->read_pointer(list.address() + (i * word()));
+      if (!source.is_null()) names.push_back(at(source).name());
+    }
+    return names;
+  }
+
+  // From the name of its buffer's get_base function: "cpu", "cuda", "vk". Empty if that has no symbol.
+  std::string backend() const {
+    const std::optional<Value> member = owner().value_.find_member("buffer");
+    const Address buffer = member ? member->pointer() : Address{};
+    if (buffer.is_null()) return "cpu";
+    constexpr std::string_view kPrefix = "ggml_backend_";
+    const std::string function =
+        value_.scope().symbols->symbol_at(value_.program()->read_pointer(buffer + word())).value_or("");
+    const std::size_t start = function.find(kPrefix);
+    if (start == std::string::npos) return "";
+    return function.substr(start + kPrefix.size(),
+                           function.find('_', start + kPrefix.size()) - start - kPrefix.size());
+  }
+
+ private:
+  struct Trusted {};
+  Node(Value value, Trusted /*layout*/) : value_(std::move(value)) {}
+
+  std::int64_t word() const { return value_.program()->machine().pointer_size; }
+  Node at(Address address) const { return {Value(value_.type(), value_.scope(), address), Trusted{}}; }
+
+  Value value_;
+};
+
+// A block's values follow each other along one axis, which a permutation may have moved.
+Axes block_axes(const Node& node, const BlockFormat& format, Axes axes) {
+  const auto holds_blocks = [&](const Axis& axis) {
+    return axis.byte_stride == format.bytes && axis.length % format.elements == 0;
+  };
+  const auto candidates = std::ranges::count_if(axes, holds_blocks);
+  const bool is_turned = node.op() == "PERMUTE" || node.op() == "TRANSPOSE";
+  if (candidates == 0 || (candidates > 1 && is_turned))
+    throw Error(ErrorKind::Unsupported, "it is not clear along which axis its blocks lie",
+                "look at its view_src");
+  const Axis* const blocked = &*std::find_if(axes.rbegin(), axes.rend(), holds_blocks);
+  for (Axis& axis : axes) {
+    if (axis.byte_stride % format.bytes != 0)
+      throw invalid_object(node.value(), "a stride is no whole number of blocks");
+    axis.byte_stride =
+        &axis == blocked ? 4 : checked_multiply(axis.byte_stride / format.bytes, 4 * format.elements);
+  }
+  return axes;
+}
+
+Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes) {
+  if (node.data().is_null() && !is_empty(shape_of(axes)))
+    throw Error(ErrorKind::Undefined, "the tensor has no data yet",
+                "stop after its graph or its context is allocated");
+  if (!node.owner().value().member("extra").pointer().is_null()) {
+    throw Error(ErrorKind::Unsupported,
+                "its backend has repacked it, so its bytes are not in the order of its type",
+                "read it from the model file, or run without repacking");
+  }
+  const std::shared_ptr<Memory>& memory = node.value().program();
+  Tensor tensor{dtype.block != nullptr
+                    ? quantized_view(memory, node.data(), dtype, block_axes(node, *dtype.block, axes))
+                    : TensorView(memory, node.data(), dtype, axes)};
+  tensor.native.name = node.name();
+  if (const std::string op = node.op(); op != "NONE") tensor.native.origin = {op, node.sources()};
+  return tensor;
+}
+
+Reading read_tensor(const Value& object) {
+  const Node node(object);
+  const Shape lengths = node.lengths();
+  const Shape steps = node.steps();
+  element_count(object, lengths);
+  if (node.type() < 0 || node.type() > UINT8_MAX || std::ranges::min(steps) < 0 ||
+      std::ranges::max(steps) == 0)
+    throw invalid_object(object, "its type or its strides make no sense");
+  Axes axes;
+  for (std::int64_t axis = kMaxDims; axis-- > 0;) {
+    if (!axes.empty() || lengths[axis] != 1 || axis == 0) axes.push_back({lengths[axis], steps[axis]});
+  }
+  const std::string backend = node.backend();
+  const bool is_on_host =
+      backend.empty() || backend == "cpu" || backend == "amx" || backend == "metal" || backend == "multi";
+  return typed(dtype_for(ggml_codes(), node.type()), unknown_dtype(fmt::format("ggml type {}", node.type())),
+               shape_of(axes), is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
+                 if (!is_on_host) throw in_device_memory("copy it out with ggml_backend_tensor_get()");
+                 return tensor_of(node, dtype, axes);
+               });
+}
+
+// ggml's allocator gives a node's memory to later ones, once nothing needs it.
+class Reuse {
+ public:
+  Reuse(std::function<Value(std::int64_t)> node, std::int64_t count)
+      : node_(std::move(node)), count_(count) {}
+
+  std::string note(std::int64_t index) {
+    while (std::ssize(spans_) < count_) spans_.push_back(span_of(Node(node_(std::ssize(spans_)))));
+    const Range own = spans_[index].bytes;
+    for (std::int64_t later = index + 1; later < count_ && own.size != 0; ++later) {
+      const auto& [bytes, writes] = spans_[later];
+      if (writes && bytes.begin < own.end() && own.begin < bytes.end())
+        return printable(fmt::format("memory reused by node {} '{}', whose values these are once it has run",
+                                     later, Node(node_(later)).name()));
+    }
+    return "";
+  }
+
+ private:
+  struct Span {
+    Range bytes;
+    bool writes;
+  };
+
+  static Span span_of(const Node& node) {
+    const Shape lengths = node.lengths();
+    const Shape steps = node.steps();
+    const Dtype* const dtype = dtype_for(ggml_codes(), node.type());
+    const BlockFormat* const block = dtype != nullptr ? dtype->block : nullptr;
+    std::int64_t size = block != nullptr   ? checked_multiply(lengths[0] / block->elements, steps[0])
+                        : dtype != nullptr ? dtype->byte_size
+                                           : 1;
+    for (std::int64_t axis = block != nullptr ? 1 : 0; axis < kMaxDims; ++axis)
+      size = checked_add(size, checked_multiply(lengths[axis] - 1, steps[axis]));
+    constexpr auto kOnlyViews =
+        std::to_array<std::string_view>({"NONE", "RESHAPE", "VIEW", "PERMUTE", "TRANSPOSE"});
+    const bool has_bytes = !node.data().is_null() && !is_empty(lengths);
+    return {{node.data(), has_bytes ? size : 0}, has_bytes && std::ranges::count(kOnlyViews, node.op()) == 0};
+  }
+
+  std::function<Value(std::int64_t)> node_;
+  std::int64_t count_;
+  std::vector<Span> spans_;
+};
+
+Reading read_graph(const Value& graph) {
+  Memory& header = *graph.home();
+  const std::int64_t word = header.machine().pointer_size;
+  const Shape counts = read_shape(header, graph.address(), 3, 4);
+  // A view of a part of a graph has a size of 0.
+  if (counts[1] < 0 || counts[1] > kMaxNodes || counts[2] < 0 || (counts[0] != 0 && counts[0] < counts[1]))
+    throw invalid_object(graph, "it has more nodes than room for them");
+  const Address nodes = header.read_pointer(graph.address() + (divide_up(12, word) * word));
+  const TypePtr type = graph.part(declared_type("ggml_tensor"), 0).defined().type();
+  const auto node = [=, scope = graph.scope()](std::int64_t index) {
+    return Value(type, scope, scope.memory->read_pointer(nodes + (index * word)));
+  };
+  return List{
+      fmt::format("a graph of {} nodes", counts[1]), counts[1], node, true,
+      [reuse = std::make_shared<Reuse>(node, counts[1])](std::int64_t index) { return reuse->note(index); }};
+}
+
+constexpr auto kAdapters = std::to_array<Adapter>({
+    {"ggml_tensor", read_tensor},
+    {"ggml_cgraph", read_graph},
+});
+
+}  // namespace
+
+std::span<const Adapter> ggml_adapters() { return kAdapters; }
+
+}  // namespace tensorloupe
