@@ -48,7 +48,7 @@ std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
 
 // A struct with no name of its own goes by the typedef that names it, as is usual in C.
 std::string name_of(SBType declared) {
-  const std::string name = text_of(declared.GetCanonicalType().GetUnqualifiedType().GetName());
+  std::string name = text_of(declared.GetCanonicalType().GetUnqualifiedType().GetName());
   if (!name.ends_with("(unnamed struct)") && !name.ends_with("(anonymous struct)")) return name;
   while (declared.GetTypedefedType().IsTypedefType()) declared = declared.GetTypedefedType();
   return text_of(declared.GetUnqualifiedType().GetName());

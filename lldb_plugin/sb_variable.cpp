@@ -80,7 +80,7 @@ bool may_have_variable_length(SBValue value, const lldb::SBFrame& frame) {
 // g++ -O2 moves the cold part of a function elsewhere, and LLDB 19 then unwinds the rest by that part's
 // rules. It may get the frame's base wrong, and with it every local. The return address that it finds there
 // gives that away.
-void throw_if_frame_is_lost(lldb::SBFrame frame) {
+void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
   lldb::SBFunction function = frame.GetFunction();
   lldb::SBSymbol symbol = frame.GetSymbol();
   if (!function.IsValid() || !symbol.IsValid() || function.GetStartAddress() == symbol.GetStartAddress())

@@ -61,7 +61,8 @@ std::vector<Step> steps_of(std::string_view path) {
 
 class Reader {
  public:
-  Reader(const Value& object, const Description& description) : object_(object), description_(description) {}
+  Reader(Value object, Description description)
+      : object_(std::move(object)), description_(std::move(description)) {}
 
   Reading read() const {
     const Shape shape =

@@ -89,7 +89,7 @@ class Parser {
     if (const toml::node* order = table.get("order")) {
       const std::string letter = uppercase(order->value_or(""));
       if (letter != "C" && letter != "F")
-        throw wrong(*order, "order is neither \"C\" nor \"F\"", "give C for row-major");
+        throw wrong(*order, R"(order is neither "C" nor "F")", "give C for row-major");
       found.order = letter == "C" ? Order::C : Order::F;
     }
     add_dtypes(table, found);

@@ -1,8 +1,9 @@
 // DLPack, whose layout is its ABI, so it needs no debug info. docs/types.md lists the versions checked.
 //
-//   DLTensor   data; i32 device type and id; i32 ndim; u8 code, u8 bits, u16 lanes; shape; strides; u64
-//   byte_offset DLManagedTensor            starts with one DLManagedTensorVersioned   u32 major and minor;
-//   two pointers; u64 flags; then one
+//   DLTensor                  data; i32 device type and id; i32 ndim; u8 code, u8 bits, u16 lanes; shape;
+//                             strides; u64 byte_offset
+//   DLManagedTensor           starts with one
+//   DLManagedTensorVersioned  u32 major and minor; two pointers; u64 flags; then one
 #include <fmt/core.h>
 
 #include "core/adapters/arrays.h"

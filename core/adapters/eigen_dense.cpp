@@ -1,8 +1,7 @@
 // Eigen's matrices, arrays and views of them. Checked on 3.3.9, 3.4.0 and 5.0.1.
 //
 //   Matrix, Array   <Scalar, Rows, Cols, Options, MaxRows, MaxCols>; m_storage.{m_data, m_rows, m_cols},
-//   where
-//                   a length is stored only if its argument is -1
+//                   where a length is stored only if its argument is -1
 //   Map, Ref        <Plain, Options, Stride>; m_data, m_rows, m_cols, m_stride.{m_inner, m_outer}
 //   Block           <Parent, Rows, Cols, InnerPanel>; m_data, m_rows, m_cols, and the parent in m_xpr
 //   Transpose       the parent in m_matrix

@@ -1,8 +1,8 @@
 // ggml. docs/types.md lists the versions checked.
 //
 //   ggml_tensor  type; buffer; ne[4] and nb[4], fastest first and in bytes; op; src[]; view_src; data; name;
-//   extra ggml_cgraph  three ints (size, n_nodes, n_leafs), then a pointer to the nodes. No public header
-//   defines it.
+//                extra
+//   ggml_cgraph  three ints (size, n_nodes, n_leafs), then a pointer to the nodes. No public header has it.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -124,7 +124,7 @@ Axes block_axes(const Node& node, const BlockFormat& format, Axes axes) {
   if (candidates == 0 || (candidates > 1 && is_turned))
     throw Error(ErrorKind::Unsupported, "it is not clear along which axis its blocks lie",
                 "look at its view_src");
-  const Axis* const blocked = &*std::find_if(axes.rbegin(), axes.rend(), holds_blocks);
+  const Axis* const blocked = &*std::ranges::find_if(axes.rbegin(), axes.rend(), holds_blocks);
   for (Axis& axis : axes) {
     if (axis.byte_stride % format.bytes != 0)
       throw invalid_object(node.value(), "a stride is no whole number of blocks");

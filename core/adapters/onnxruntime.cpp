@@ -1,12 +1,10 @@
-// ONNX Runtime, whose types are opaque, on a 64-bit target. docs/types.md lists the versions checked. In
-// words:
+// ONNX Runtime, whose types are opaque. docs/types.md lists the versions checked. In 64-bit words:
 //
-//   Ort::Value   0 a pointer to an OrtValue
-//   OrtValue     0 a shared_ptr to what it holds; 2 its type
-//   Tensor       0 the data; 3 the rank; 4 the lengths; 11 the element type; 12 its allocator's name; and the
-//   byte
-//                offset at 15, or at 19 where that name is a std::string
-//   element type 2 the size of an element; 3 its ONNX code
+//   Ort::Value    0 a pointer to an OrtValue
+//   OrtValue      0 a shared_ptr to what it holds; 2 its type
+//   Tensor        0 the data; 3 the rank; 4 the lengths; 11 the element type; 12 its allocator's name;
+//                 the byte offset at 15, or at 19 where that name is a std::string
+//   element type  2 the size of an element; 3 its ONNX code
 #include <fmt/core.h>
 
 #include "core/adapters/declared.h"

@@ -1,10 +1,10 @@
-// OpenCV. clang does not describe cv::Mat, so it is read by its layout. docs/types.md lists the versions
-// checked.
+// OpenCV's Mat, which clang does not describe. docs/types.md lists the versions checked.
 //
-// Both start with four ints: flags, dims, rows, cols.
-//   4   data, five more pointers, a pointer to the sizes, a pointer to the steps. The depth has 3 bits of the
-//   flags. 5   the int 153; data, five more pointers; ints dims, layout, C and ten sizes; ten steps. The
-//   depth has 5 bits.
+// In both major versions it starts with four ints: flags, dims, rows, cols. Then:
+//   4  data, five more pointers, a pointer to the sizes, a pointer to the steps.
+//      The depth has 3 bits of the flags.
+//   5  the int 153; data, five more pointers; ints dims, layout, C and ten sizes; ten steps.
+//      The depth has 5 bits.
 #include <fmt/core.h>
 
 #include "core/adapters/arrays.h"

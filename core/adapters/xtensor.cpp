@@ -13,7 +13,7 @@
 namespace tensorloupe {
 namespace {
 
-Reading refuse(const Value& object) {
+[[noreturn]] Reading refuse(const Value& object) {
   throw holds_no_data(object.info().name, "look at the result of xt::eval() in the program");
 }
 

@@ -25,7 +25,7 @@ constexpr auto kViewOptions = std::to_array<Option>({
     {"dtype", "NAME", "the element type, such as float16, bf16 or u8"},
     {"strides", "LDA,1", "the step of each axis, in elements"},
     {"order", "C|F", "row-major (the default) or column-major"},
-    {"grad", "", "the gradient of a tensor or a graph node, instead of its value"},
+    {"grad", "", "the gradient, instead of the value"},
     {"as", "TYPE", "the type of the object at an address, such as at::Tensor"},
     {"format", "NAME", "of a file, where its name and its contents do not tell"},
 });

@@ -45,7 +45,7 @@ def test_summaries_can_be_turned_off(both):
         ("nothing", "the optional is empty"),
         ("no_owner", "the pointer is null"),
         ("layers[0].bias", "the pointer is null"),
-        ("ragged", r"sequence of 2 .* pick one element with \[i\]"),
+        ("ragged", r"row \[1\] has 2 elements, and the first has 1; pick one row with \[i\]"),
         ("ragged[2]", "index 2 is out of range for a sequence of length 2"),
         ("layers[0]", "Layer is not a tensor"),
         ("own_halves", "give --dtype"),

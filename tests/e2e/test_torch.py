@@ -70,6 +70,7 @@ def test_what_cannot_be_read_says_why(both):
             ("on_gpu", r"cuda:1\): it is in device memory", "float32[2, 3] cuda:1 <it is in device memory"),
             ("sparse", "a sparse tensor", "<it is a sparse tensor"),
             ("nested", "a nested tensor", "<it is a nested tensor"),
+            ("custom", "symbolic or custom sizes", "<it is a tensor with symbolic"),
             ("meta", "a meta tensor has no data", "float32[2, 3] meta <"),
         ]
     )

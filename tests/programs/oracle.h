@@ -71,5 +71,5 @@ inline std::vector<float> samples(long count, long first = 0) {
 // Called before and after a stop, it keeps these whole and in memory even in optimised code.
 template <class... Objects>
 void keep(const Objects&... objects) {
-  ([](const void* address) { asm volatile("" : : "r"(address) : "memory"); }(std::addressof(objects)), ...);
+  ([](const auto* address) { asm volatile("" : : "r"(address) : "memory"); }(std::addressof(objects)), ...);
 }

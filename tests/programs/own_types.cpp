@@ -68,7 +68,7 @@ using Float4 = float __attribute__((vector_size(16)));
 int main() {
   std::vector<float> data = samples(24);
   Plain plain{data, {2, 3, 4}};
-  Plain* pointer = &plain;
+  static Plain* pointer = &plain;
   std::vector<Plain> several{{data, {24}}, plain};
   Plain short_of_data{data, {5, 5}};
   Grid grid{2, 3, std::make_unique<float[]>(6)};
@@ -91,7 +91,7 @@ int main() {
   std::vector<std::vector<std::vector<float>>> planes{rows, rows};
   std::vector<std::vector<float>> ragged{samples(4), samples(4), samples(3)};
   float* starts[] = {rows[0].data(), rows[1].data(), rows[2].data(), nullptr};
-  float** table = starts;
+  static float** table = starts;
   for (const char* name : {"rows", "planes[1]", "planes[1, :]", "table --shape 3,4", "starts --shape 3,4"})
     expect_items(name, "float32", {3, 4}, data.data());
   expect("table[:, 1] --shape 3,4", "float32", {3}, [&](const Index& at) { return rows[at[0]][1]; });

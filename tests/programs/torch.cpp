@@ -141,6 +141,10 @@ int main() {
   for (const char* name : {"impl", "boxed", "list[1]", "accessor", "pointer --as at::Tensor"})
     expect_as<float>(name, "float32", offset);
 
+  // The policy that symbolic sizes also set.
+  const at::Tensor custom = t.clone();
+  custom.unsafeGetTensorImpl()->set_python_custom_sizes_strides(
+      c10::TensorImpl::SizesStridesPolicy::CustomSizes);
   const at::Tensor meta = at::empty({2, 3}, at::TensorOptions().device(at::kMeta));
   const at::Tensor c32 = at::view_as_complex(at::tensor({1.0, -2.0, 0.5, 0.0}).to(at::kHalf).reshape({2, 2}));
   const at::Tensor huge = t.select(0, 0).select(0, 0).expand({1000000, 1000000, 1000, 4});
