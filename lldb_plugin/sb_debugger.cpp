@@ -155,12 +155,7 @@ std::optional<Frame> LldbDebugger::frame(std::optional<std::int64_t> level) {
 }
 
 Call LldbDebugger::current_call() {
-  lldb::SBThread thread = frame_.GetThread();
-  std::uint32_t level = 0;
-  while (thread.GetFrameAtIndex(level).IsInlined()) ++level;
-  const lldb::SBFrame frame = thread.GetFrameAtIndex(level++);
-  while (thread.GetFrameAtIndex(level).IsArtificial()) ++level;
-  const lldb::SBFrame caller = thread.GetFrameAtIndex(level);
+  const auto [frame, caller] = real_frames(frame_.GetThread().GetFrameAtIndex(0));
   if (!caller.IsValid())
     throw Error(ErrorKind::Evaluation, "the function has no caller to return to", "leave out --on-return");
   lldb::SBType result = frame.GetFunction().GetType().GetFunctionReturnType();

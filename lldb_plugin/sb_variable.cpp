@@ -85,10 +85,7 @@ void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
   lldb::SBSymbol symbol = frame.GetSymbol();
   if (!function.IsValid() || !symbol.IsValid() || function.GetStartAddress() == symbol.GetStartAddress())
     return;
-  lldb::SBThread thread = frame.GetThread();
-  std::uint32_t level = frame.GetFrameID();
-  while (thread.GetFrameAtIndex(level).IsInlined()) ++level;
-  lldb::SBSection caller = thread.GetFrameAtIndex(level + 1).GetPCAddress().GetSection();
+  lldb::SBSection caller = real_frames(frame).caller.GetPCAddress().GetSection();
   if (caller.IsValid() && (caller.GetPermissions() & lldb::ePermissionsExecutable) != 0) return;
   throw Error(ErrorKind::Evaluation, "LLDB has misplaced the frame of this function, which g++ split in two",
               "use GDB, or build this file with -fno-reorder-blocks-and-partition");
@@ -127,6 +124,15 @@ std::shared_ptr<BufferMemory> bytes_of(SBValue value, const TypePtr& type) {
 Machine machine_of(lldb::SBTarget target) {
   return {target.GetByteOrder() == lldb::eByteOrderBig ? std::endian::big : std::endian::little,
           target.GetAddressByteSize()};
+}
+
+RealFrames real_frames(const lldb::SBFrame& frame) {
+  lldb::SBThread thread = frame.GetThread();
+  std::uint32_t level = frame.GetFrameID();
+  while (thread.GetFrameAtIndex(level).IsInlined()) ++level;
+  const lldb::SBFrame callee = thread.GetFrameAtIndex(level++);
+  while (thread.GetFrameAtIndex(level).IsArtificial()) ++level;
+  return {callee, thread.GetFrameAtIndex(level)};
 }
 
 Variable variable_from(SBValue value, const lldb::SBFrame& frame) {

@@ -8,6 +8,13 @@ namespace tensorloupe::lldb_plugin {
 
 Machine machine_of(lldb::SBTarget target);
 
+// The function that `frame` is inlined into, or else that frame; and the one that it returns to.
+struct RealFrames {
+  lldb::SBFrame callee;
+  lldb::SBFrame caller;
+};
+RealFrames real_frames(const lldb::SBFrame& frame);
+
 // `frame` is where the value was found, and may be invalid. Throws if LLDB could not get the value.
 Variable variable_from(lldb::SBValue value, const lldb::SBFrame& frame);
 

@@ -38,6 +38,8 @@ struct Sequence {
   Value first;
   std::int64_t length = 0;
   std::int64_t byte_stride = 0;
+
+  Value item(std::int64_t index) const { return first.part(first.type(), index * byte_stride); }
 };
 
 // Data with a start but no shape.

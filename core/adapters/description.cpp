@@ -239,15 +239,15 @@ std::shared_ptr<const std::vector<Description>> all_descriptions() {
   return descriptions;
 }
 
-std::optional<Description> description_of(const TypeInfo& type) {
+std::shared_ptr<const Description> description_of(const TypeInfo& type) {
   const auto all = all_descriptions();
   for (const Description& description : *all) {
     const bool has_arguments = description.name.find('<') != std::string::npos;
     if (fnmatch(description.name.c_str(), (has_arguments ? type.name : template_name(type.name)).c_str(),
                 0) == 0)
-      return description;
+      return {all, &description};
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace tensorloupe

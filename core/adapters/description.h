@@ -37,6 +37,6 @@ Reading read_described(const Value& object, const Description& description);
 // The descriptions in force, for the whole process. A later one wins, and replaces one of the same name.
 void add_descriptions(const std::vector<Description>& more);
 std::shared_ptr<const std::vector<Description>> all_descriptions();
-std::optional<Description> description_of(const TypeInfo& type);
+std::shared_ptr<const Description> description_of(const TypeInfo& type);
 
 }  // namespace tensorloupe

@@ -35,7 +35,7 @@ std::optional<Tensor> as_nested_tensor(const Sequence& rows) {
     std::vector<Sequence> next;
     for (const Sequence& outer : level) {
       for (std::int64_t i = 0; i < outer.length; ++i) {
-        const Value container = outer.first.part(outer.first.type(), i * outer.byte_stride);
+        const Value container = outer.item(i);
         const Row row = row_of(container).value_or(Row{container});
         next.push_back(read_elements(container, row.first, row.length.value_or(0)));
         if (next.back().length == next.front().length) continue;

@@ -54,7 +54,7 @@ struct Match {
 };
 
 Reading read_own_type(const Value& object) {
-  const std::optional<Description> description = description_of(object.info());
+  const auto description = description_of(object.info());
   if (!description) throw unknown_layout(object, "description");
   return read_described(object, *description);
 }

@@ -102,14 +102,16 @@ std::optional<Address> gradient_field(Memory& memory, const torch::Header& heade
   return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
 }
 
-// The flag of a leaf has had three places. What each release has at the other two is never 1.
+// The flag of a leaf is at 136 in 1.13, where 144 is set only with it; and at 144 from 2.1, where 136 is a
+// pointer. With names gone in 2.13, it moved to 128, and what follows there includes padding.
 bool requires_grad(Memory& memory, const torch::Header& header) {
   const std::optional<Address> gradient = gradient_field(memory, header);
   const auto is_set = [&](std::int64_t offset) {
     return memory.read_unsigned(header.autograd_meta + offset, 1) == 1;
   };
-  return gradient &&
-         (!memory.read_pointer(*gradient + 8).is_null() || is_set(128) || is_set(136) || is_set(144));
+  if (!gradient) return false;
+  if (!memory.read_pointer(*gradient + 8).is_null()) return true;
+  return header.may_have_names ? is_set(136) || is_set(144) : is_set(128);
 }
 
 // `impl_type` is null, or what the debug info has for c10::TensorImpl.

@@ -150,9 +150,7 @@ void Surveyor::visit_reading(const Reading& reading, const Value& value, const s
   } else if (const auto* sequence = std::get_if<Sequence>(&reading)) {
     if (const std::optional<Tensor> whole = unless_ragged(*sequence))
       return add(heading_of(name, value.info().declared_name, *whole));
-    each_item(sequence->length, [&](std::int64_t i) {
-      return sequence->first.part(sequence->first.type(), i * sequence->byte_stride);
-    });
+    each_item(sequence->length, [&](std::int64_t i) { return sequence->item(i); });
   } else if (const auto* pointer = std::get_if<Pointer>(&reading);
              pointer != nullptr && !is_opaque(pointer->first.type())) {
     if (looks_like_tensor(pointer->first.type())) return visit(pointer->first, name, depth);

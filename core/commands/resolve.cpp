@@ -317,9 +317,8 @@ class Resolution {
     const std::string description =
         fmt::format("a sequence of {} x {}", sequence.length, element->info().declared_name);
     if (holds_tensors && rest_.empty()) {
-      return List{description, sequence.length, [sequence](std::int64_t index) {
-                    return sequence.first.part(sequence.first.type(), index * sequence.byte_stride);
-                  }};
+      return List{description, sequence.length,
+                  [sequence](std::int64_t index) { return sequence.item(index); }};
     }
     throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", description),
                 holds_tensors ? "pick one element with [i]" : "give --dtype to read its bytes as numbers");

@@ -131,7 +131,7 @@ ONNX_RUNTIME = Program("onnxruntime", GCC, ("-lonnxruntime",), "onnxruntime-cpp=
 GGML = Program("ggml", GCC, ("-lggml-base", "-lggml-cpu"), "llama.cpp=9222=cpu*")
 
 
-def builds_of(program):
+def builds_of(program, levels=("-O0", "-O2")):
     """By both compilers, with and without optimisation."""
     return [
         pytest.param(
@@ -144,7 +144,7 @@ def builds_of(program):
             marks=[pytest.mark.conda] if program.conda_package else [],
         )
         for compiler in (GCC, CLANG)
-        for level in ("-O0", "-O2")
+        for level in levels
     ]
 
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 from both import stopped
+from library_programs import builds_of
 from oracle import check_program, check_tensor, read_expectations
-from programs import CLANG, DEBIAN_TORCH, GCC, TORCH_LIBRARIES, UNSPLIT, Program
+from programs import CLANG, DEBIAN_TORCH, GCC, TORCH_LIBRARIES, Program
 
 
 def from_conda(version, compiler=GCC, marks=(), stem="torch"):
@@ -26,10 +27,13 @@ BUILDS = [
     *(from_conda(version, marks=[pytest.mark.older]) for version in OLDER),
 ]
 
+# What malloc returns is then full of bytes that read as true.
+PADDING_OF_ONES = {"GLIBC_TUNABLES": "glibc.malloc.perturb=254:glibc.malloc.tcache_count=0"}
+
 
 @pytest.fixture(scope="module", params=BUILDS)
 def both(request):
-    with stopped(request.param) as debuggers:
+    with stopped(request.param, **PADDING_OF_ONES) as debuggers:
         yield debuggers
 
 
@@ -79,8 +83,8 @@ def test_what_cannot_be_read_says_why(both):
 def test_gradients_scales_and_boxes(both):
     assert [
         both.json(f"tensor-print {name}").get("requires_grad")
-        for name in ("parameter", "squares", "t", "parameter --grad")
-    ] == [True, True, None, None]
+        for name in ("parameter", "squares", "t", "permuted", "parameter --grad")
+    ] == [True, True, None, None, None]
     assert both.show("parameter").endswith("] requires_grad")
     both.refuses("tensor-print squares --grad", "has no gradient")
     both.refuses("tensor-print t --grad", "has no gradient")
@@ -94,11 +98,9 @@ def test_gradients_scales_and_boxes(both):
     )
 
 
-@pytest.mark.parametrize("compiler", [GCC, CLANG], ids=["g++", "clang++"])
-def test_optimized_code(compiler):
-    with stopped(
-        Program("torch", compiler, ("-O2", *([UNSPLIT] if compiler == GCC else []), *DEBIAN_TORCH))
-    ) as both:
+@pytest.mark.parametrize("program", builds_of(Program("torch", GCC, DEBIAN_TORCH), levels=["-O2"]))
+def test_optimized_code(program):
+    with stopped(program) as both:
         expected = read_expectations(both.oracle_path)
         for name in (
             "t",
