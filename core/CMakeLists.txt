@@ -14,9 +14,8 @@ target_include_directories(tensorloupe_core SYSTEM PRIVATE "${TOML_INCLUDE_DIR}"
 target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::zip
                       PNG::PNG Threads::Threads)
 
-# Not in the main build, whose commands clang-tidy reads.
-if(TENSORLOUPE_SANITIZE)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   target_compile_options(tensorloupe_core PRIVATE -fpch-instantiate-templates)
-  target_precompile_headers(tensorloupe_core PRIVATE <algorithm> <chrono> <complex> <filesystem> <functional> <map>
-                            <memory> <mutex> <set> <span> <thread> <variant> <fmt/core.h>)
 endif()
+target_precompile_headers(tensorloupe_core PRIVATE <algorithm> <chrono> <complex> <filesystem> <functional> <map>
+                          <memory> <mutex> <set> <span> <thread> <variant> <fmt/core.h>)

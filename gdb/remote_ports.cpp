@@ -128,6 +128,29 @@ class RemoteMemory final : public Memory {
   Channel channel_;
 };
 
+// The question carries the bytes' place in this process.
+class GpuMemory final : public Memory {
+ public:
+  GpuMemory(Machine machine, Channel channel) : Memory(machine), channel_(channel) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    const bool is_read = destination.empty() ||
+                         channel_.ask({{"op", "read_gpu"},
+                                       {"address", address.value},
+                                       {"destination", reinterpret_cast<std::uintptr_t>(destination.data())},
+                                       {"size", destination.size()}});
+    return is_read ? std::nullopt : std::optional(Fault{address});
+  }
+
+  std::optional<Fault> write(Address /*address*/, std::span<const std::byte> /*source*/) override {
+    throw Error(ErrorKind::Unsupported, "GPU memory cannot be written",
+                "load a tensor on the host, and have the program copy it");
+  }
+
+ private:
+  Channel channel_;
+};
+
 // A null stands for a byte that is optimized out.
 std::shared_ptr<BufferMemory> buffer_from(const Json& list, Machine machine) {
   std::vector<std::byte> bytes;
@@ -167,12 +190,23 @@ Program RemoteDebugger::program() {
   if (reply.is_null()) return {};
   if (!is_known && reply.at("running")) return {.state = Program::State::Running};
   machine_ = {reply.at("little_endian") ? std::endian::little : std::endian::big, reply.at("pointer_size")};
-  return {Program::State::Stopped,
-          std::make_shared<RemoteMemory>(machine_, channel_),
-          optional_integer(reply, "local_pid"),
-          reply.at("thread_id"),
-          reply.at("live"),
-          reply.at("run_id")};
+  const auto region_at = [channel = channel_](Address address) -> std::optional<Region> {
+    const Json found = channel.ask({{"op", "region_at"}, {"address", address.value}});
+    if (found.is_null()) return std::nullopt;
+    return Region{{found.at(0)}, {found.at(1)}, found.at(2)};
+  };
+  return {.state = Program::State::Stopped,
+          .memory = std::make_shared<RemoteMemory>(machine_, channel_),
+          .local_pid = optional_integer(reply, "local_pid"),
+          .thread_id = reply.at("thread_id"),
+          .is_live = reply.at("live"),
+          .run_id = reply.at("run_id"),
+          .region_at = region_at,
+          .gpu_memory = reply.at("gpu") ? std::make_shared<GpuMemory>(machine_, channel_) : nullptr,
+          .core_path = reply.at("core_path"),
+          .is_in_module = [channel = channel_](Address address) -> bool {
+            return channel.ask({{"op", "is_in_module"}, {"address", address.value}});
+          }};
 }
 
 Variable RemoteDebugger::evaluate(const std::string& expression) {

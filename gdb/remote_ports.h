@@ -35,7 +35,7 @@ class RemoteBreakpoints final : public Breakpoints {
   Channel channel_;
 };
 
-class RemoteDebugger final : public Debugger {
+class RemoteDebugger : public Debugger {
  public:
   // A hit spares the questions by bringing "run_id", "thread_id", and "variables" by their names.
   RemoteDebugger(Channel channel, const Json& request)

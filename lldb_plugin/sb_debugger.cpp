@@ -1,7 +1,11 @@
 #include "lldb_plugin/sb_debugger.h"
 
-#include <algorithm>
+#include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
+
+#include "core/host/interrupt.h"
 #include "core/host/text.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_variable.h"
@@ -18,8 +22,10 @@ class LldbMemory final : public Memory {
   // A short read may come with no error, and the next one then tells.
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
     while (!destination.empty()) {
+      poll_interrupt();
       lldb::SBError error;
-      std::size_t copied = process_.ReadMemory(address.value, destination.data(), destination.size(), error);
+      std::size_t copied = process_.ReadMemory(address.value, destination.data(),
+                                               std::min(destination.size(), kMostAtOnce), error);
       if (copied == 0) copied = read_from_file(address, destination);
       if (copied == 0 || copied > destination.size()) return Fault{address};
       address = address + static_cast<std::int64_t>(copied);
@@ -36,6 +42,9 @@ class LldbMemory final : public Memory {
   }
 
  private:
+  // LLDB does not notice Ctrl-C within a read, which takes long over a slow link.
+  static constexpr std::size_t kMostAtOnce = 64 << 10;
+
   // A core file leaves out what the program's own files hold. Those serve only for sections that cannot have
   // changed: left to itself, LLDB would also give a variable's initial value.
   std::size_t read_from_file(Address address, std::span<std::byte> destination) {
@@ -54,6 +63,23 @@ class LldbMemory final : public Memory {
 
   lldb::SBProcess process_;
 };
+
+std::optional<Region> region_at(lldb::SBProcess process, Address address) {
+  lldb::SBMemoryRegionInfo region;
+  if (process.GetMemoryRegionInfo(address.value, region).Fail()) return std::nullopt;
+  return Region{
+      {region.GetRegionBase()}, {region.GetRegionEnd()}, region.IsReadable() || region.IsWritable()};
+}
+
+// SBProcess::GetCoreFile is new in LLDB 19, and one build must load into all.
+std::string core_path_of(lldb::SBProcess& process) {
+  using Getter = lldb::SBFileSpec (*)(lldb::SBProcess*);
+  static const auto getter =
+      reinterpret_cast<Getter>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
+  std::array<char, 4096> path{};
+  if (getter != nullptr) getter(&process).GetPath(path.data(), path.size());
+  return path.data();
+}
 
 bool is_plain_name(std::string_view text) {
   return !text.empty() && text.front() > '9' &&
@@ -86,6 +112,11 @@ Program LldbDebugger::program() {
   program.is_live = program.local_pid.has_value();
   program.run_id = process.GetUniqueID();
   program.thread_id = frame_.GetThread().GetThreadID();
+  program.region_at = [process](Address address) { return region_at(process, address); };
+  if (!program.is_live) program.core_path = core_path_of(process);
+  program.is_in_module = [target = target_](Address address) mutable {
+    return target.ResolveLoadAddress(address.value).GetSection().IsValid();
+  };
   return program;
 }
 
@@ -114,6 +145,7 @@ SBValue LldbDebugger::evaluated(const std::string& expression) {
   options.SetAutoApplyFixIts(false);
   options.SetIgnoreBreakpoints(true);
   options.SetUnwindOnError(true);
+  options.SetSuppressPersistentResult(true);
   options.SetFetchDynamicValue(lldb::eNoDynamicValues);
   return frame_.IsValid() ? frame_.EvaluateExpression(expression.c_str(), options)
                           : target_.EvaluateExpression(expression.c_str(), options);

@@ -30,7 +30,7 @@ install_packages() {
     apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# build_in FOLDER [CMAKE OPTION...]
+# build_in FOLDER [CMAKE OPTION...]. An option -S names another source than the root.
 build_in() {
   local folder=$root/$1
   shift

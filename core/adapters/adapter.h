@@ -15,6 +15,7 @@ struct Tensor {
   std::string device = "cpu";
   Native native;
   std::string note;  // Why the values, though read rightly, may not be those that the user expects.
+  bool is_on_gpu = false;
 };
 
 // A tensor whose dtype code we do not know. It can be read only once --dtype says what that stands for.
@@ -89,6 +90,7 @@ std::span<const Adapter> opencv_adapters();
 std::span<const Adapter> xtensor_adapters();
 std::span<const Adapter> armadillo_adapters();
 std::span<const Adapter> mdspan_adapters();
+std::span<const Adapter> thrust_adapters();
 std::span<const Adapter> marian_adapters();
 std::span<const Adapter> executorch_tensor_adapters();
 std::span<const Adapter> executorch_evalue_adapters();

@@ -11,6 +11,14 @@
 
 namespace tensorloupe {
 
+namespace {
+
+bool is_cuda(std::string_view device) {
+  return (device.starts_with("cuda") || device.starts_with("gpu")) && !device.ends_with("_host");
+}
+
+}  // namespace
+
 Error invalid_object(const Value& object, const std::string& contradiction) {
   return {ErrorKind::Uninitialized,
           fmt::format("not a valid {}: {}", template_name(object.info().name), contradiction),
@@ -41,12 +49,26 @@ Error in_device_memory(const std::string& way_out) {
   return {ErrorKind::Unsupported, "it is in device memory, which this debugger cannot read", way_out};
 }
 
+void require_gpu_access(const Value& object, const std::string& device, const std::string& way_out) {
+  if (!is_cuda(device)) throw in_device_memory(way_out);
+  if (!object.program()->reaches_gpu()) throw in_device_memory("use cuda-gdb, or " + way_out);
+}
+
+Tensor opened(Tensor tensor, Opening& opening) {
+  opening.is_on_gpu = tensor.is_on_gpu;
+  tensor.view = tensor.view.opened(opening);
+  if (opening.is_on_gpu && tensor.device == "cpu") tensor.device = "cuda";
+  if (!opening.note.empty()) tensor.note += (tensor.note.empty() ? "" : "; ") + opening.note;
+  return tensor;
+}
+
 Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, const std::string& device,
               const std::function<Tensor(const Dtype&)>& build) {
   const auto described = [=](const Dtype& chosen) {
     try {
       Tensor tensor = build(chosen);
       tensor.device = device;
+      tensor.is_on_gpu = is_cuda(device);
       return tensor;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Uninitialized) throw;

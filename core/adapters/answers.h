@@ -21,10 +21,17 @@ Error holds_no_data(const std::string& type_name, const std::string& way_out);
 Error no_gradient();
 Error in_device_memory(const std::string& way_out);
 
+// For data that is not in host memory. Throws unless `device` is one of CUDA's, and the debugger can read
+// that.
+void require_gpu_access(const Value& object, const std::string& device, const std::string& way_out);
+
 // What `build` makes of `dtype`; or if that is null, an Untyped with the reason `unknown`. The tensor gets
 // `device`, and an error gets the dtype, the shape and the device.
 Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, const std::string& device,
               const std::function<Tensor(const Dtype&)>& build);
+
+// With its view opened, and with what that shows of its device and its source.
+Tensor opened(Tensor tensor, Opening& opening);
 
 bool is_empty(const Shape& shape);
 

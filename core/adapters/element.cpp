@@ -25,6 +25,11 @@ constexpr auto kNarrowClasses = std::to_array<NamedType>({
     {"c10::Float8_e5m2", "float8_e5m2"},
     {"c10::Float8_e5m2fnuz", "float8_e5m2fnuz"},
     {"c10::Float8_e8m0fnu", "float8_e8m0fnu"},
+    {"__half", "float16"},
+    {"__nv_bfloat16", "bfloat16"},
+    {"__nv_fp8_e4m3", "float8_e4m3fn"},
+    {"__nv_fp8_e5m2", "float8_e5m2"},
+    {"__nv_fp8_e8m0", "float8_e8m0fnu"},
     {"executorch::runtime::etensor::Half", "float16"},
     {"executorch::runtime::etensor::BFloat16", "bfloat16"},
     {"torch::executor::Half", "float16"},
@@ -74,6 +79,8 @@ const Dtype* dtype_of(const TypeInfo& info, const std::string& spelling) {
     case TypeKind::Unsigned:
       return sized(NumberKind::Unsigned, size);
     case TypeKind::Float:
+      // cuda-gdb turns CUDA's classes into floats.
+      if (const Dtype* narrow = look_up(kNarrowClasses, name)) return narrow;
       return look_up(size == 2 ? std::span<const NamedType>(kHalfBuiltins) : kWideBuiltins, name);
     case TypeKind::Complex:
       // Parts of 16 bits could be of either kind.

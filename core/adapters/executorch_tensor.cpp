@@ -95,7 +95,8 @@ Reading read_impl(const Value& object) {
   const bool is_type = name != "Undefined" && name != "NumOptions" && code < 30;
   const std::string device = device_of(impl);
   const auto build = [=](const Dtype& dtype) {
-    if (device != "cpu" && device != "unknown") throw in_device_memory("copy it to the host in the program");
+    if (device != "cpu" && device != "unknown")
+      require_gpu_access(impl, device, "copy it to the host in the program");
     const Address data = impl.member("data_").pointer();
     if (data.is_null() && !is_empty(shape))
       throw Error(ErrorKind::Null, "the tensor has no data", "stop after its data pointer has been set");

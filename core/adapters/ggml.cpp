@@ -169,7 +169,8 @@ Reading read_tensor(const Value& object) {
       backend.empty() || backend == "cpu" || backend == "amx" || backend == "metal" || backend == "multi";
   return typed(dtype_for(ggml_codes(), node.type()), unknown_dtype(fmt::format("ggml type {}", node.type())),
                shape_of(axes), is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
-                 if (!is_on_host) throw in_device_memory("copy it out with ggml_backend_tensor_get()");
+                 if (!is_on_host)
+                   require_gpu_access(object, backend, "copy it out with ggml_backend_tensor_get()");
                  return tensor_of(node, dtype, axes);
                });
 }

@@ -143,8 +143,10 @@ Reading read_buffer(const Value& object, const Value& buffer, std::int64_t eleme
   };
   Reading reading = typed(dtype_for(kElementTypes, element_type), unknown, shape,
                           device.empty() ? "unknown" : device, build);
-  if (auto* tensor = std::get_if<Tensor>(&reading); tensor != nullptr && device.empty())
-    tensor->device = "cpu";
+  if (auto* tensor = std::get_if<Tensor>(&reading)) {
+    tensor->is_on_gpu = false;  // This is the host's mapping of it.
+    if (device.empty()) tensor->device = "cpu";
+  }
   return reading;
 }
 

@@ -62,7 +62,8 @@ Reading read_allocation(const Value& object, const Shape& shape, const Allocatio
                   "give --dtype to see it as it lies in memory")
           : unknown_dtype(fmt::format("type {:#x} ({})", code, code));
   return typed(dtype_for(marian_codes(), code), unknown, shape, device, [=](const Dtype& dtype) {
-    if (allocation.is_on_gpu) throw in_device_memory("copy it to the host in the program, with get()");
+    if (allocation.is_on_gpu)
+      require_gpu_access(object, device, "copy it to the host in the program, with get()");
     if (allocation.bytes.begin.is_null() && !is_empty(shape))
       throw Error(ErrorKind::Freed, "the tensor's memory was freed", "stop before the graph frees it");
     Tensor tensor = dense_tensor(object, allocation.bytes, dtype, shape);

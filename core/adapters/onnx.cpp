@@ -71,7 +71,7 @@ TensorView values_of(const Value& object, const Value& fields, const Dtype& dtyp
   const std::int64_t parts = dtype.kind == NumberKind::Complex ? 2 : 1;
   const protobuf::Items items = protobuf::repeated_numbers(fields.member(fmt::format("{}_", list.name)),
                                                            list.item_size, object.address());
-  require(items.count, count * parts, fmt::format("items in {}", list.name));
+  require(items.count, checked_multiply(count, parts), fmt::format("items in {}", list.name));
   return padded_view(memory, {items.first, count, list.item_size * parts}, dtype, shape);
 }
 

@@ -59,7 +59,7 @@ Reading read_value(const Value& object) {
   const Dtype* const known = code == kOnnxString ? &string_dtype() : dtype_for(onnx_codes(), code);
   return typed(known, unknown_dtype(fmt::format("element type {}", code)), shape,
                is_on_host ? "cpu" : printable(device), [=, data = pointer(0)](const Dtype& dtype) -> Tensor {
-                 if (!is_on_host) throw in_device_memory("copy it to the host in the program");
+                 if (!is_on_host) require_gpu_access(object, device, "copy it to the host in the program");
                  element_count(object, shape);
                  if (dtype.is_string())
                    return {string_view_of(memory, shape, [=](std::int64_t number) {

@@ -23,8 +23,8 @@ class ReorderedMemory final : public Memory {
   std::optional<Fault> read_pieces(std::span<const Piece> pieces) override {
     return bytes_->read_pieces(pieces);
   }
-  std::shared_ptr<Memory> open(Range range) override {
-    return std::make_shared<ReorderedMemory>(bytes_->open(range), machine().byte_order);
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    return std::make_shared<ReorderedMemory>(bytes_->open(range, opening), machine().byte_order);
   }
   bool concurrent() const override { return bytes_->concurrent(); }
 

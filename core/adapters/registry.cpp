@@ -27,6 +27,7 @@ constexpr auto kLibraries = std::to_array({
     xtensor_adapters,
     armadillo_adapters,
     mdspan_adapters,
+    thrust_adapters,
     marian_adapters,
     executorch_tensor_adapters,
     executorch_evalue_adapters,
@@ -198,8 +199,9 @@ std::vector<TypePattern> type_patterns() {
     std::vector<std::string> found;
     for (const auto library : kLibraries) {
       for (const Adapter& adapter : library()) {
-        if (adapter.role == role && adapter.name.starts_with("std::") == in_std)
-          found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
+        if (adapter.role != role || adapter.name.starts_with("std::") != in_std) continue;
+        std::string& regex = found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
+        if (regex.starts_with("thrust::")) regex.insert(8, "(THRUST_[A-Za-z0-9_]+::)?");
       }
     }
     if (role == Adapter::Role::Library && !in_std) {

@@ -24,15 +24,25 @@ class BitMemory final : public DecodedMemory {
         first_word_(first_word),
         word_size_(word_size) {}
 
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    const auto first_bit = static_cast<std::int64_t>(range.begin.value - kStart.value);
+    return std::make_shared<BitMemory>(words_->open(words_under(first_bit, range.size), opening), first_word_,
+                                       word_size_);
+  }
   std::string_view encoding() const override { return "packed"; }
 
  private:
+  Range words_under(std::int64_t first_bit, std::int64_t count) const {
+    const std::int64_t first = first_bit / 8 / word_size_;
+    return {first_word_ + (first * word_size_),
+            (divide_up(first_bit + count, 8 * word_size_) - first) * word_size_};
+  }
+
   std::optional<Fault> decode(std::int64_t first_bit, std::span<std::byte> destination) override {
-    const std::int64_t first_byte = first_bit / 8 / word_size_ * word_size_;
-    const std::int64_t end_byte =
-        (((first_bit + std::ssize(destination)) + 8 * word_size_ - 1) / 8 / word_size_) * word_size_;
-    std::vector<std::byte> bytes(end_byte - first_byte);
-    if (auto fault = words_->read(first_word_ + first_byte, bytes)) return fault;
+    const Range words = words_under(first_bit, std::ssize(destination));
+    const auto first_byte = static_cast<std::int64_t>(words.begin.value - first_word_.value);
+    std::vector<std::byte> bytes(words.size);
+    if (auto fault = words_->read(words.begin, bytes)) return fault;
     const std::int64_t flip = machine().byte_order == std::endian::big ? word_size_ - 1 : 0;
     for (std::int64_t i = 0; i < std::ssize(destination); ++i) {
       const std::int64_t bit = first_bit + i;
@@ -70,9 +80,8 @@ Reading read_bit_vector(const Value& vector, const Value& holder) {
   }
   const Address first = words.pointer();
   if (first.is_null() && length != 0) throw invalid_object(vector, "it has a length but no data");
-  const auto source = length > 0 ? vector.program()->open({first, ((length - 1) / 8) + 1}) : vector.program();
-  return checked_tensor(vector, std::make_shared<BitMemory>(source, first, word_size), DecodedMemory::kStart,
-                        {&dtype_named("bool"), std::nullopt}, {length}, {1});
+  return checked_tensor(vector, std::make_shared<BitMemory>(vector.program(), first, word_size),
+                        DecodedMemory::kStart, {&dtype_named("bool"), std::nullopt}, {length}, {1});
 }
 
 Reading from_bounds(const Value& vector, const Value& begin, const Value& end,

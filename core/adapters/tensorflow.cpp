@@ -108,7 +108,8 @@ Reading read_tensor(const Value& object) {
   const std::string device = buffer.is_null() ? "cpu" : device_of(*memory, buffer);
 
   return typed(type.dtype, type.unknown, shape, device, [=](const Dtype& dtype) -> Tensor {
-    if (device != "cpu" && device != "unknown") throw in_device_memory("copy it to the host in the program");
+    if (device != "cpu" && device != "unknown")
+      require_gpu_access(object, device, "copy it to the host in the program");
     if (data.is_null() && !is_empty(shape))
       throw Error(ErrorKind::Undefined, "the tensor has no buffer",
                   "it is not allocated yet, or was moved from");

@@ -45,8 +45,20 @@ bool check_class(const Value& tensor, Address impl) {
 // Dispatch keys are renumbered every few releases, but a plain CPU tensor always has the same few: the CPU
 // backend in bit 0, Dense a little above the backends, AutocastCPU highest, and below that, at fixed
 // distances, the two for autograd. Any other key may change what the stored numbers mean.
-TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& header) {
+// A CUDA tensor has bit 1, and its own autocast key at a distance that varies. It is put in a CPU's terms.
+std::uint64_t keys_as_on_cpu(const torch::Header& header) {
   const std::uint64_t keys = header.dispatch_keys;
+  if (header.device_type != 1) return keys;
+  if ((keys & 3) != 2) return 0;
+  const std::uint64_t autocast = std::bit_floor(keys);
+  const std::uint64_t rest = keys ^ autocast ^ 3;
+  const std::uint64_t autograd = std::bit_floor(rest);
+  if (std::popcount(rest) == 2) return rest | autocast;  // Made in inference mode.
+  return (rest & autograd >> 2) != 0 && autograd << 3 < autocast ? rest | autograd << 3 : 0;
+}
+
+TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& header) {
+  const std::uint64_t keys = keys_as_on_cpu(header);
   const std::uint64_t top = std::bit_floor(keys);
   const int dense = std::countr_zero(keys & ~std::uint64_t{1});
   const std::uint64_t autograd = top >> 3 | top >> 5;
@@ -59,7 +71,8 @@ TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& heade
   const std::uint64_t negative = top >> 7;
   if (recognised && (others & ~(conjugate | negative)) == 0)
     return torch::with_signs(stored, (others & conjugate) != 0, (others & negative) != 0);
-  throw not_plain(fmt::format("not a plain dense tensor (dispatch keys {:#x})", keys), "clone()");
+  throw not_plain(fmt::format("not a plain dense tensor (dispatch keys {:#x})", header.dispatch_keys),
+                  "clone()");
 }
 
 std::string device_name(const torch::Header& header) {
@@ -73,7 +86,8 @@ std::string device_name(const torch::Header& header) {
 Tensor stored_tensor(const Value& object, const torch::Header& header, const Dtype& dtype) {
   if (device_name(header) == "meta")
     throw Error(ErrorKind::Unsupported, "a meta tensor has no data", "it is only a shape and a dtype");
-  if (header.device_type != 0) throw in_device_memory("look at the result of cpu() in the program");
+  if (header.device_type != 0)
+    require_gpu_access(object, device_name(header), "look at the result of cpu() in the program");
 
   if (!is_empty(header.sizes) && header.data.is_null()) {
     throw Error(ErrorKind::Freed, "the tensor's storage was freed, or never allocated",

@@ -53,6 +53,10 @@ std::string template_name(std::string_view type_name) {
        {"__1::", "__2::", "__8::", "__ndk1::", "__Cr::", "__cxx11::", "__cxx1998::"}) {
     if (name.starts_with("std::") && name.compare(5, inner.size(), inner) == 0) name.erase(5, inner.size());
   }
+  if (name.starts_with("thrust::THRUST_")) {
+    if (const std::size_t end = name.find("_NS::"); end != std::string::npos)
+      name.replace(0, end + 5, "thrust::");
+  }
   return name;
 }
 

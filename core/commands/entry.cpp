@@ -7,7 +7,7 @@
 #include "core/commands/pane.h"
 #include "core/commands/styles.h"
 #include "core/format/summary_text.h"
-#include "core/host/frugal_memory.h"
+#include "core/host/interrupt.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -58,6 +58,7 @@ std::string load_user_types() try {
 Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
                     std::string_view line) {
   const std::scoped_lock lock(session.probes->mutex);
+  const Interruptible interruptible(console);
   try {
     session.stop->renew_budget();
     const Command& command = command_named(name);
@@ -78,6 +79,7 @@ Outcome run_command(Session& session, Debugger& debugger, Console& console, std:
 
 Verdict on_hit(Session& session, Debugger& debugger, Console& console, ProbeId id, bool is_return) {
   const std::scoped_lock lock(session.probes->mutex);
+  const Interruptible interruptible(console);
   Probe* const probe = session.probes->find(id);
   if (probe == nullptr) return {};
   Verdict verdict;
@@ -109,6 +111,7 @@ std::vector<CommandHelp> function_help() {
 FunctionOutcome run_function(Session& session, Debugger& debugger, Console& console, std::string_view name,
                              std::string_view line, std::span<const std::int64_t> indices) {
   const std::scoped_lock lock(session.probes->mutex);
+  const Interruptible interruptible(console);
   try {
     const Program program = debugger.program();
     const bool is_stopped = program.state == Program::State::Stopped;
@@ -132,10 +135,10 @@ std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debu
   bool is_remote = false;
   const auto find = [&] {
     const Program program = debugger.program();
-    std::shared_ptr<Memory> memory = program_memory(program, settings.direct_read, stop.locality());
+    const std::shared_ptr<Memory> memory =
+        program_memory(program, settings.direct_read, stop.locality(),
+                       question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
     is_remote = program.is_live && stop.locality()->process(program) == nullptr;
-    if (is_remote)
-      memory = frugal_memory(memory, question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
     return Evaluator(debugger, settings, memory).value_of(variable());
   };
   const auto may_scan = [&](Address address, std::int64_t bytes) {

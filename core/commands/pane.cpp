@@ -153,8 +153,10 @@ class Tree {
     }
   }
 
-  Node tensor_node(const Tensor& tensor, const ScanPermit& may_scan) const {
-    const TensorView view = tensor.view.opened();
+  Node tensor_node(const Tensor& found, const ScanPermit& may_scan) const {
+    Opening opening;
+    const Tensor tensor = opened(found, opening);
+    const TensorView view = tensor.view;
     const Node rows = row_node(view);
     const auto lines = [=, this] {
       std::vector<Node> nodes{

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/commands/command.h"
 #include "core/commands/element_test.h"
 #include "core/commands/resolve.h"
@@ -32,19 +34,34 @@ std::string matching(const Heading& heading, const std::string& where, const Arg
                                : matches_text(heading, matches, static_cast<int>(settings.precision));
 }
 
+void note_gap(const EdgeItems& items, Heading& heading) {
+  if (!heading.gap) heading.gap = items.fault;
+  if (!heading.gap) return;
+  const std::int64_t missing = std::ranges::count(items.is_missing, true);
+  if (missing == std::ssize(items.values)) throw heading.gap->knowing(signature(heading.view));
+  heading.note += fmt::format("{}it is incomplete{}: {}", heading.note.empty() ? "" : "; ",
+                              missing == 0 ? ""
+                                           : fmt::format(", and {} of the items shown {} unreadable", missing,
+                                                         missing == 1 ? "is" : "are"),
+                              heading.gap->what());
+}
+
 std::string run(Arguments& arguments, Context& context) {
   if (arguments.has("hash"))
     throw Error(ErrorKind::Usage, "--hash goes with --style marian here",
                 "add that, or use tensor-stats --hash");
   const Settings settings = context.session.settings.overridden_by(arguments);
-  const Heading heading = resolve({arguments.expression(), arguments}, context);
-  if (const auto where = arguments.value("where")) return matching(heading, *where, arguments, context);
+  const Operand operand{arguments.expression(), arguments};
+  if (const auto where = arguments.value("where"))
+    return matching(resolve(operand, context), *where, arguments, context);
+  Heading heading = resolve_partly(operand, context);
 
   const bool summarize = arguments.has("edge") || heading.view.element_count() > settings.threshold;
+  const bool is_full = arguments.has("full");
   const EdgeItems items =
-      arguments.has("full")
-          ? read_all_items(heading.view)
-          : read_edge_items(heading.view, summarize ? std::optional(settings.edge) : std::nullopt);
+      read_readable_items(heading.view, summarize && !is_full ? std::optional(settings.edge) : std::nullopt,
+                          is_full ? kMaxTextBytes : kShortTextBytes);
+  note_gap(items, heading);
 
   if (arguments.has("json")) return values_json(heading, items);
   const NumpyStyle style{static_cast<int>(settings.precision), settings.linewidth};

@@ -79,15 +79,15 @@ class Resolution {
     return fresh.with_rest_applied(fresh.from_item(list, index));
   }
 
-  Heading opened(const Found& found) const {
+  Heading opened(const Found& found, bool may_be_partial = false) const {
     if (const auto* list = std::get_if<List>(&found)) {
       throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", list->description),
                   "pick one element with [i]");
     }
     const auto& tensor = std::get<Tensor>(found);
     const bool is_python = type_name_ == kPythonTypeName && !tensor.native.python_class.empty();
-    Heading heading =
-        heading_of(operand_.expression, is_python ? tensor.native.python_class : type_name_, tensor);
+    Heading heading = heading_of(operand_.expression, is_python ? tensor.native.python_class : type_name_,
+                                 tensor, may_be_partial);
     heading.is_in_program = is_in_program_;
     return heading;
   }
@@ -370,10 +370,13 @@ class Resolution {
 
 std::span<const Option> view_options() { return kViewOptions; }
 
-Heading heading_of(const std::string& expression, const std::string& type_name, const Tensor& tensor) {
+Heading heading_of(const std::string& expression, const std::string& type_name, const Tensor& tensor,
+                   bool may_be_partial) {
   if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
   try {
-    return {expression, type_name, tensor.device, tensor.view.opened(), tensor.native, tensor.note};
+    Opening opening{.may_be_partial = may_be_partial};
+    const Tensor ready = opened(tensor, opening);
+    return {expression, type_name, ready.device, ready.view, ready.native, ready.note, true, opening.gap};
   } catch (const Error& error) {
     throw error.knowing(signature(tensor.view));
   }
@@ -405,6 +408,12 @@ Paired resolve_paired(const Operand& operand, const Context& context, Pairing pa
 
 Heading resolve(const Operand& operand, const Context& context) {
   return resolve_paired(operand, context, {}).heading;
+}
+
+Heading resolve_partly(const Operand& operand, const Context& context) {
+  check_syntax(operand);
+  Resolution resolution(operand, context);
+  return resolution.opened(resolution.run(), true);
 }
 
 bool resolve_each(const Operand& operand, const Context& context,

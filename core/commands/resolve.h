@@ -9,13 +9,17 @@ namespace tensorloupe {
 std::span<const Option> view_options();
 
 // With its view opened. Throws if it cannot be read, or its dtype is in doubt.
-Heading heading_of(const std::string& expression, const std::string& type_name, const Tensor& tensor);
+Heading heading_of(const std::string& expression, const std::string& type_name, const Tensor& tensor,
+                   bool may_be_partial = false);
 
 // Checks all that can be checked without the program.
 void check_syntax(const Operand& operand);
 
 // Finds the tensor that `operand` names, with its slices and view options applied. The view is opened.
 Heading resolve(const Operand& operand, const Context& context);
+
+// The same, but a tensor that cannot all be read is no error.
+Heading resolve_partly(const Operand& operand, const Context& context);
 
 // An operand's place in a command that takes two.
 struct Pairing {

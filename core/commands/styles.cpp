@@ -12,6 +12,7 @@
 #include "core/format/runs_style.h"
 #include "core/format/shortfin_style.h"
 #include "core/format/stream_words.h"
+#include "core/host/interrupt.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -79,7 +80,7 @@ std::string executorch_print(const Arguments& arguments, Context& context) {
     const EdgeItems items =
         read_flat_edge_items(view, arguments.has("full") ? INT64_MAX : settings.edge, kMaxTextBytes);
     texts.push_back(executorch_text(heading, items, static_cast<int>(settings.precision)));
-    if (context.console.interrupted()) throw interruption();
+    poll_interrupt();
   };
   const auto add_empty = [&](const Error& error) { texts.push_back(error.known()); };
   const bool is_list = resolve_each({arguments.expression(), arguments}, context, add_tensor, add_empty);
@@ -114,6 +115,7 @@ std::string runs_print(const Arguments& arguments, Context& context) {
   RunsWriter writer(view.shape());
   Job job(&context.console, 1);
   each_run(view, job, [&](const Scalar& value, std::int64_t count) {
+    poll_interrupt();
     writer.add(view.dtype().is_string() ? bytes_literal(read_string(view, value, kMaxTextBytes))
                                         : stream_word(value, format),
                count);

@@ -22,6 +22,28 @@ std::string c_type_of(const Dtype& dtype) {
                      kIntegers.at(std::countr_zero(static_cast<std::uint64_t>(dtype.byte_size))));
 }
 
+// The element is read at later stops, so it must end up in a memory that remembers nothing.
+class WatchedMemory final : public Memory {
+ public:
+  WatchedMemory(std::shared_ptr<Memory> checked, std::shared_ptr<Memory> plain)
+      : Memory(checked->machine()), checked_(std::move(checked)), plain_(std::move(plain)) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    return checked_->read(address, destination);
+  }
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    checked_->open(range, opening);
+    if (opening.is_on_gpu)
+      throw Error(ErrorKind::Unsupported, "GPU memory cannot be watched", "use tensor-break --when changed");
+    return plain_;
+  }
+  bool reaches_gpu() const override { return checked_->reaches_gpu(); }
+
+ private:
+  std::shared_ptr<Memory> checked_;
+  std::shared_ptr<Memory> plain_;
+};
+
 class WatchProbe final : public Probe {
  public:
   WatchProbe(Heading element, const Program& program)
@@ -91,19 +113,22 @@ std::string run(Arguments& arguments, Context& context) {
                   "tensor-watch lists them");
     return probe->last_report = probe->on_hit(context.debugger.program(), false, context).text;
   }
-  const Heading heading = resolve({arguments.expression(), arguments}, context);
+  const Program program = context.debugger.program();
+  Evaluator evaluator(
+      context.debugger, context.session.settings,
+      program.memory ? std::make_shared<WatchedMemory>(context.evaluator.memory(), program.memory) : nullptr);
+  const Heading heading = resolve({arguments.expression(), arguments},
+                                  {context.session, evaluator, context.console, context.debugger});
   const Range range = place_of(heading, context);
-  return probes.add(
-      kName, std::make_unique<WatchProbe>(heading, context.debugger.program()), [&](ProbeId id) {
-        try {
-          return context.debugger.breakpoints().watch(range, c_type_of(heading.view.dtype()), id);
-        } catch (const Error& error) {
-          if (error.kind() != ErrorKind::Evaluation) throw;
-          throw Error(ErrorKind::Unsupported,
-                      fmt::format("cannot watch {}: {}", hex(range.begin), error.what()),
-                      "delete another watchpoint, or use tensor-break --when changed");
-        }
-      });
+  return probes.add(kName, std::make_unique<WatchProbe>(heading, program), [&](ProbeId id) {
+    try {
+      return context.debugger.breakpoints().watch(range, c_type_of(heading.view.dtype()), id);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Evaluation) throw;
+      throw Error(ErrorKind::Unsupported, fmt::format("cannot watch {}: {}", hex(range.begin), error.what()),
+                  "delete another watchpoint, or use tensor-break --when changed");
+    }
+  });
 }
 
 }  // namespace

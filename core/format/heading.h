@@ -15,6 +15,7 @@ struct Heading {
   Native native;
   std::string note;
   bool is_in_program = true;  // False for a file or a snapshot.
+  std::optional<Error> gap;   // Why some of it cannot be read, where that was allowed.
 };
 
 // "float16[4, 96]"

@@ -6,6 +6,7 @@
 
 #include "core/format/json_parts.h"
 #include "core/format/symptoms_text.h"
+#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 namespace {
@@ -23,16 +24,25 @@ Json string_value(const Text& text) {
   return Json::object({{"hex", digits}});
 }
 
-Json nested(const EdgeItems& items, std::size_t depth, std::size_t& next) {
-  if (depth == items.axes.size())
-    return items.dtype->is_string() ? string_value(items.texts[next++]) : number(items.values[next++]);
-  const auto [length, has_gap] = items.axes[depth];
-  Json list = Json::array();
-  for (std::int64_t i = 0; i < length; ++i) {
-    if (has_gap && i == length / 2) list.push_back("...");
-    list.push_back(nested(items, depth + 1, next));
+// As text: a tree of millions of values would be written in one step that nothing can interrupt.
+void append_nested(const EdgeItems& items, std::size_t depth, std::size_t& next, std::string& line) {
+  poll_interrupt();
+  if (depth == items.axes.size()) {
+    const std::size_t at = next++;
+    const bool is_missing = !items.is_missing.empty() && items.is_missing[at];
+    line += text(is_missing                 ? Json()
+                 : items.dtype->is_string() ? string_value(items.texts[at])
+                                            : number(items.values[at]));
+    return;
   }
-  return list;
+  const auto [length, has_gap] = items.axes[depth];
+  line += '[';
+  for (std::int64_t i = 0; i < length; ++i) {
+    if (i != 0) line += ',';
+    if (has_gap && i == length / 2) line += R"("...",)";
+    append_nested(items, depth + 1, next, line);
+  }
+  line += ']';
 }
 
 // As text, one slice at a time: a tree of them all would take several times the memory.
@@ -41,6 +51,7 @@ std::string slices_text(const TensorView& view, const Statistics::AlongAxis& alo
   shape[along.axis] = 1;
   std::string list = "[";
   for (std::int64_t number = 0; number < std::ssize(along.slices); ++number) {
+    poll_interrupt();
     Json object;
     add_tally(object, along.slices[number], view.dtype(), [&](std::int64_t index) {
       Shape place = unravel(index, shape);
@@ -58,9 +69,12 @@ std::string values_json(const Heading& heading, const EdgeItems& items) {
   Json object = describe(heading);
   std::size_t next = 0;
   object["complete"] = std::ssize(items.values) == heading.view.element_count() &&
-                       std::ranges::none_of(items.texts, &Text::is_cut);
-  object["values"] = nested(items, 0, next);
-  return text(object) + "\n";
+                       std::ranges::none_of(items.texts, &Text::is_cut) && !heading.gap;
+  std::string line = text(object);
+  line.back() = ',';
+  line += R"("values":)";
+  append_nested(items, 0, next, line);
+  return line + "}\n";
 }
 
 std::string statistics_json(const Heading& heading, const Statistics& statistics) {

@@ -5,6 +5,7 @@
 #include "core/format/json_parts.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
+#include "core/host/interrupt.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -20,8 +21,10 @@ std::string matches_text(const Heading& heading, const Matches& matches, int pre
   const Shape shape = heading.view.shape();
   std::vector<TableRow> rows;
   rows.reserve(matches.first.size());
-  for (const Element& element : matches.first)
+  for (const Element& element : matches.first) {
+    poll_interrupt();
     rows.push_back({list_text(unravel(element.index, shape)), brief(element.value, precision)});
+  }
   std::string text = fmt::format("{} {}: {}\n{}", signature(heading.view), heading.device,
                                  matches_phrase(heading.view, matches), rows.empty() ? "" : aligned(rows, 1));
   if (matches.count > std::ssize(rows))
@@ -38,6 +41,7 @@ std::string matches_json(const Heading& heading, const Matches& matches) {
   Json indices = Json::array();
   Json values = Json::array();
   for (const Element& element : matches.first) {
+    poll_interrupt();
     indices.push_back(unravel(element.index, shape));
     values.push_back(number(element.value));
   }

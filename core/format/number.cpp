@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/host/interrupt.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -57,10 +58,9 @@ std::vector<std::string> words_of(const EdgeItems& items,
                                   const std::function<std::string(const Scalar&)>& number_word,
                                   std::string (*string_word)(const Text&)) {
   std::vector<std::string> words(items.values.size());
-  if (items.dtype->is_string()) {
-    std::ranges::transform(items.texts, words.begin(), string_word);
-  } else {
-    std::ranges::transform(items.values, words.begin(), number_word);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    poll_interrupt();
+    words[i] = items.dtype->is_string() ? string_word(items.texts[i]) : number_word(items.values[i]);
   }
   return words;
 }

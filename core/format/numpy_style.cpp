@@ -1,6 +1,7 @@
 #include "core/format/numpy_style.h"
 
 #include "core/format/numpy_words.h"
+#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 namespace {
@@ -44,6 +45,7 @@ class Nest {
   }
 
   void write_word(const std::string& word, bool is_first, std::size_t depth) {
+    poll_interrupt();
     if (!is_first) {
       const auto needed = static_cast<std::int64_t>(text_.size() - line_start_ + 1 + word.size() + depth + 1);
       if (needed > line_width_) {

@@ -7,6 +7,7 @@
 
 #include "core/format/decimal.h"
 #include "core/format/number.h"
+#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 namespace {
@@ -40,6 +41,7 @@ class Column {
         exponents_(needs_exponents(values, digits)) {
     std::int64_t special_width = 0;
     for (const double value : values) {
+      poll_interrupt();
       if (!std::isfinite(value)) {
         special_width = std::max(special_width, std::ssize(special(value)));
         continue;
@@ -54,6 +56,7 @@ class Column {
   }
 
   std::string word(double value) const {
+    poll_interrupt();
     if (!std::isfinite(value)) return fmt::format("{:>{}}", special(value), whole_width_ + tail_width());
     if (!exponents_) {
       const Decimal decimal = positional(value, digits_, precision_);
@@ -106,16 +109,31 @@ std::vector<std::string> complex_words(const EdgeItems& items, int precision) {
 std::vector<std::string> integer_words(const EdgeItems& items) {
   // A bool takes the width of "False" even where all are true.
   std::size_t width = items.dtype->kind == NumberKind::Bool && !items.axes.empty() ? 5 : 0;
-  std::vector<std::string> words;
-  for (const Scalar& value : items.values)
-    width = std::max(width, words.emplace_back(brief(value, 0)).size());
+  std::vector<std::string> words = words_of(items, [](const Scalar& value) { return brief(value, 0); });
+  for (const std::string& word : words) width = std::max(width, word.size());
   for (std::string& word : words) word.insert(0, width - word.size(), ' ');
+  return words;
+}
+
+// The others are laid out as if those were not there.
+std::vector<std::string> words_with_gaps(const EdgeItems& items, int precision) {
+  EdgeItems present{items.dtype, items.axes};
+  for (std::size_t i = 0; i < items.values.size(); ++i) {
+    if (!items.is_missing[i]) present.values.push_back(items.values[i]);
+  }
+  std::vector<std::string> known = numpy_words(present, precision);
+  std::vector<std::string> words(items.values.size(),
+                                 fmt::format("{:>{}}", "?", known.empty() ? 1 : known.front().size()));
+  for (std::size_t i = 0, next = 0; i < words.size(); ++i) {
+    if (!items.is_missing[i]) words[i] = std::move(known[next++]);
+  }
   return words;
 }
 
 }  // namespace
 
 std::vector<std::string> numpy_words(const EdgeItems& items, int precision) {
+  if (!items.is_missing.empty()) return words_with_gaps(items, precision);
   if (items.dtype->is_string()) return words_of(items, nullptr);
   if (items.dtype->is_integer()) return integer_words(items);
   if (items.dtype->kind == NumberKind::Complex) return complex_words(items, precision);

@@ -19,6 +19,8 @@ std::string_view marker(const Error& error) {
       return "null";
     case ErrorKind::Unreadable:
       return "unreadable: uninitialized or freed";
+    case ErrorKind::NotInCore:
+      return "not in the core file";
     case ErrorKind::Undefined:
       return "undefined";
     case ErrorKind::Freed:

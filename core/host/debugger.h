@@ -8,6 +8,13 @@
 
 namespace tensorloupe {
 
+// Addresses that the program may all read, or none of which it may.
+struct Region {
+  Address begin;
+  Address end;
+  bool is_readable = false;
+};
+
 // The process, core file or remote target that is selected.
 struct Program {
   enum class State : std::uint8_t { Absent, Running, Stopped };
@@ -25,6 +32,17 @@ struct Program {
 
   // Differs between processes, and between runs of one program.
   std::uint64_t run_id = 0;
+
+  // Of a live process: the region around an address. Absent where the target cannot tell. It may be null.
+  std::function<std::optional<Region>(Address)> region_at;
+
+  // The global memory of CUDA devices. Null in a debugger that cannot read it.
+  std::shared_ptr<Memory> gpu_memory;
+
+  // Of a core file, if the debugger names it: its path, and whether an address is in a section of a
+  // program or library that the debugger has found.
+  std::string core_path;
+  std::function<bool(Address)> is_in_module;
 };
 
 // Where the frame stands in relation to an automatic variable. All lines are in one file.

@@ -15,6 +15,7 @@ enum class ErrorKind : std::uint8_t {
   Null,           // A null pointer.
   Empty,          // An optional or the like with no value. `known` is its library's word for that.
   Unreadable,     // The memory is not mapped, or may not be read.
+  NotInCore,      // The program had those bytes, and its core file does not.
   Undefined,      // The library's own "no tensor" state.
   Freed,          // The header is alive and the storage is gone.
   Uninitialized,  // The object contradicts itself, or its constructor has not run.
@@ -31,6 +32,7 @@ class Error : public std::runtime_error {
       : std::runtime_error(way_out.empty() ? cause : cause + "; " + way_out), kind_(kind) {}
 
   ErrorKind kind() const { return kind_; }
+  bool is_fault() const { return kind_ == ErrorKind::Unreadable || kind_ == ErrorKind::NotInCore; }
 
   // What is known of the tensor despite the failure, such as "float32[2, 3] cuda:0". May be empty.
   const std::string& known() const { return known_; }

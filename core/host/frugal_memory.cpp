@@ -9,6 +9,9 @@ namespace {
 // That of LLDB's own cache. A line never crosses a page.
 constexpr std::uint64_t kLineBytes = 512;
 
+// gdbserver sends this much in one reply.
+constexpr std::uint64_t kPacketBytes = 8192;
+
 class FrugalMemory final : public Memory {
  public:
   FrugalMemory(std::shared_ptr<Memory> remote, std::optional<std::int64_t> max_reads)
@@ -28,15 +31,51 @@ class FrugalMemory final : public Memory {
     return std::nullopt;
   }
 
+  std::optional<Fault> read_pieces(std::span<const Piece> pieces) override {
+    for (std::size_t first = 0, end = 0; first < pieces.size(); first = end) {
+      const std::uint64_t start = pieces[first].address.value / kLineBytes * kLineBytes;
+      std::uint64_t size = 0;
+      for (end = first; end < pieces.size() && pieces[end].destination.size() <= kLineBytes; ++end) {
+        const std::uint64_t offset = pieces[end].address.value - start;
+        if (offset >= kPacketBytes - kLineBytes) break;
+        size = std::max(size, offset + pieces[end].destination.size());
+      }
+      fetch_lines({start}, size);
+      end = std::max(end, first + 1);
+      if (auto fault = Memory::read_pieces(pieces.subspan(first, end - first))) return fault;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    lines_.clear();
+    return remote_->write(address, source);
+  }
+
  private:
+  // Those of them that are missing, in one read. It keeps the lines that came before a fault.
+  void fetch_lines(Address start, std::uint64_t size) {
+    constexpr std::size_t kMaxLines = 1024;
+    if (lines_.size() >= kMaxLines) lines_.clear();
+    std::uint64_t first = 0;
+    std::uint64_t end = (size + kLineBytes - 1) / kLineBytes * kLineBytes;
+    while (first < end && lines_.contains({start.value + first})) first += kLineBytes;
+    while (first < end && lines_.contains({start.value + end - kLineBytes})) end -= kLineBytes;
+    if (first == end) return;
+    std::vector<std::byte> bytes(end - first);
+    const std::optional<Fault> fault = fetch({start.value + first}, bytes);
+    for (std::uint64_t at = first; at < end; at += kLineBytes) {
+      std::vector<std::byte>& line = lines_[{start.value + at}];
+      if (fault && fault->address.value < start.value + at + kLineBytes) return;
+      const auto part = std::span(bytes).subspan(at - first, kLineBytes);
+      line.assign(part.begin(), part.end());
+    }
+  }
+
   // Empty if some of it cannot be read.
   const std::vector<std::byte>& line_at(Address start) {
-    if (const auto found = lines_.find(start); found != lines_.end()) return found->second;
-    std::vector<std::byte> line(kLineBytes);
-    if (fetch(start, line)) line.clear();
-    constexpr std::size_t kMaxLines = 1024;
-    if (lines_.size() == kMaxLines) lines_.clear();
-    return lines_[start] = std::move(line);
+    fetch_lines(start, kLineBytes);
+    return lines_[start];
   }
 
   std::optional<Fault> fetch(Address address, std::span<std::byte> destination) {

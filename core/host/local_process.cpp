@@ -1,6 +1,5 @@
 #include "core/host/local_process.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/uio.h>
@@ -8,10 +7,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <fstream>
 #include <iterator>
 
+#include "core/host/auxv.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -56,6 +57,7 @@ class DirectMemory final : public Memory {
       theirs[i] = {reinterpret_cast<void*>(address.value), destination.size()};
     }
     ssize_t copied = process_vm_readv(pid_, ours.data(), pieces.size(), theirs.data(), pieces.size(), 0);
+    if (copied < 0 && errno == ESRCH) return Fault{pieces.front().address, Fault::Reason::ProgramEnded};
     copied = std::max<ssize_t>(copied, 0);
     for (const Piece& piece : pieces) {
       if (copied < std::ssize(piece.destination)) return Fault{piece.address + copied};
@@ -87,34 +89,41 @@ bool is_traced_by_us(std::int64_t pid) {
          (status_field(tracer, "Tgid:") == getpid() || status_field(tracer, "PPid:") == getpid());
 }
 
-std::optional<Address> random_bytes_address(std::int64_t pid, Machine machine) {
+std::vector<std::byte> auxv_of(std::int64_t pid) {
   std::ifstream file = proc_file(pid, "auxv");
   std::vector<std::byte> bytes(1024);
   file.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-  BufferMemory auxv(machine, std::move(bytes));
-  const std::int64_t word = machine.pointer_size;
-  for (std::int64_t offset = 0; offset + 2 * word <= file.gcount(); offset += 2 * word) {
-    const Address entry = BufferMemory::kStart + offset;
-    if (auxv.read_unsigned(entry, word) == AT_RANDOM) return auxv.read_pointer(entry + word);
-  }
-  return std::nullopt;
+  bytes.resize(file.gcount());
+  return bytes;
 }
 
 }  // namespace
 
 std::optional<LocalProcess> LocalProcess::prove(std::int64_t pid, Memory& debugger_memory) {
   if (!is_traced_by_us(pid)) return std::nullopt;
-  const std::optional<Address> address = random_bytes_address(pid, debugger_memory.machine());
+  const std::optional<Address> address = random_bytes_address(auxv_of(pid), debugger_memory.machine());
   if (!address) return std::nullopt;
 
   LocalProcess process(pid);
-  std::array<std::byte, 16> expected{};
-  std::array<std::byte, 16> found{};
+  std::array<std::byte, kRandomBytes> expected{};
+  std::array<std::byte, kRandomBytes> found{};
   std::ifstream memory = proc_file(pid, "mem");
   memory.seekg(static_cast<std::streamoff>(address->value));
   memory.read(reinterpret_cast<char*>(found.data()), found.size());
   if (!memory || debugger_memory.read(*address, expected) || expected != found) return std::nullopt;
+
+  // /proc may number processes as another pid namespace does, so the system call must agree too.
+  found = {};
+  process.may_read_directly_ =
+      !DirectMemory(pid, debugger_memory.shared_from_this()).read(*address, found) && expected == found;
   return process;
+}
+
+bool LocalProcess::has_ended() const {
+  std::byte scrap{};
+  const iovec byte{&scrap, 1};
+  return may_read_directly_ && process_vm_readv(static_cast<pid_t>(pid_), &byte, 1, &byte, 1, 0) < 0 &&
+         errno == ESRCH;
 }
 
 // A line starts "55d0c000-55d0d000 r-xp".
@@ -155,7 +164,7 @@ std::optional<LocalProcess::Survey> LocalProcess::survey(Range range) {
 }
 
 std::shared_ptr<Memory> LocalProcess::memory(std::shared_ptr<Memory> debugger_memory) const {
-  return std::make_shared<DirectMemory>(pid_, std::move(debugger_memory));
+  return may_read_directly_ ? std::make_shared<DirectMemory>(pid_, std::move(debugger_memory)) : nullptr;
 }
 
 std::int64_t usable_cpu_count() {

@@ -22,10 +22,12 @@ class LocalProcess {
   // They are listed once, and again before a fault is reported.
   std::optional<Survey> survey(Range range);
 
+  bool has_ended() const;
+
   // For when the program has run.
   void forget_mappings() { mappings_.clear(); }
 
-  // Reads without the debugger, from any thread. Writes go through it.
+  // Reads without the debugger, from any thread. Writes go through it. Null if the system forbids that.
   std::shared_ptr<Memory> memory(std::shared_ptr<Memory> debugger_memory) const;
 
  private:
@@ -43,6 +45,7 @@ class LocalProcess {
 
   std::vector<Mapping> mappings_;
   std::int64_t pid_;
+  bool may_read_directly_ = false;
 };
 
 // How many CPUs this process may run on.

@@ -20,7 +20,19 @@ Error Fault::error() const {
     case Reason::Protected:
       return {ErrorKind::Unreadable,
               "cannot read memory at " + hex(address) + ": the program may not read it",
-              "check the pointer and the shape (a guard page and GPU memory both look like this)"};
+              "check the pointer and the shape, or if this is GPU memory, use cuda-gdb"};
+    case Reason::ProgramEnded:
+      return {ErrorKind::NoProcess, "the program ended while it was read", "run it again"};
+    case Reason::CutFromCore:
+      return {ErrorKind::NotInCore, "the core file is truncated, and lacks the memory at " + hex(address),
+              "raise ulimit -c or free some space, and dump it again"};
+    case Reason::LeftOutOfCore:
+      return {ErrorKind::NotInCore,
+              "the core file leaves out the memory at " + hex(address) +
+                  (file.empty() ? "" : ", and " + file + " is missing, or newer than the core"),
+              file.empty() ? "check the pointer, or dump again with 0x3f in /proc/PID/coredump_filter and "
+                             "without MADV_DONTDUMP"
+                           : "put back the file that the program had mapped, with its old time"};
     case Reason::Unmapped:
       break;
   }
@@ -35,8 +47,19 @@ std::optional<Fault> Memory::read_pieces(std::span<const Piece> pieces) {
   return std::nullopt;
 }
 
-std::shared_ptr<Memory> Memory::open(Range range) {
-  if (const auto fault = probe_ends(range)) throw fault->error();
+std::shared_ptr<Memory> Memory::open(Range range, Opening& opening) {
+  std::optional<Fault> fault = probe_ends(range);
+  // The last byte is rarely the first that fails.
+  std::int64_t good = 0;
+  std::int64_t bad = fault && fault->address == range.end() + -1 ? range.size - 1 : 0;
+  while (bad - good > 1) {
+    const std::int64_t middle = good + ((bad - good) / 2);
+    std::array<std::byte, 1> scrap{};
+    const std::optional<Fault> earlier = read(range.begin + middle, scrap);
+    (earlier ? bad : good) = middle;
+    if (earlier) fault = earlier;
+  }
+  if (fault) opening.found_gap(fault->error());
   return shared_from_this();
 }
 

@@ -21,11 +21,33 @@ struct Machine {
 
 // Where a read stopped, and why. The bytes before `address` were read.
 struct Fault {
-  enum class Reason : std::uint8_t { Unmapped, Protected, OptimizedOut, PossiblyOptimizedOut };
+  enum class Reason : std::uint8_t {
+    Unmapped,
+    Protected,
+    ProgramEnded,
+    LeftOutOfCore,
+    CutFromCore,
+    OptimizedOut,
+    PossiblyOptimizedOut,
+  };
   Address address;
   Reason reason = Reason::Unmapped;
+  std::string file;  // The one that was mapped there, if a core file left the bytes to it.
 
   Error error() const;
+};
+
+// What is asked of `Memory::open`, and what it finds.
+struct Opening {
+  bool is_on_gpu = false;       // Set by the caller who knows it, or else by `open`.
+  bool may_be_partial = false;  // Then a range that cannot all be read is no error, and sets `gap`.
+  std::optional<Error> gap;
+  std::string note;  // Where the bytes come from, if that is a reason for doubt.
+
+  void found_gap(const Error& error) {
+    if (!may_be_partial) throw Error(error);
+    if (!gap) gap = error;
+  }
 };
 
 struct Piece {
@@ -45,14 +67,17 @@ class Memory : public std::enable_shared_from_this<Memory> {
   // Reads the pieces in order, and stops at the first fault.
   virtual std::optional<Fault> read_pieces(std::span<const Piece> pieces);
 
-  // Prepares to read all over `range`: throws if it is plainly not readable, and returns the fastest
-  // source of those bytes.
-  virtual std::shared_ptr<Memory> open(Range range);
+  // Prepares to read all over `range`, which is not empty: reports a gap if it is plainly not all readable,
+  // and returns the fastest source of those bytes.
+  virtual std::shared_ptr<Memory> open(Range range, Opening& opening);
 
   // Only tensor-load calls this. It throws where nothing can ever be written.
   virtual std::optional<Fault> write(Address address, std::span<const std::byte> source);
 
   virtual bool concurrent() const { return false; }
+
+  // Whether `open` can read the memory of a CUDA device.
+  virtual bool reaches_gpu() const { return false; }
 
   // False where addresses are our own invention, and would mean nothing to the user.
   virtual bool has_program_addresses() const { return true; }

@@ -1,56 +1,119 @@
 #include "core/host/program_memory.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "core/host/core_memory.h"
+#include "core/host/frugal_memory.h"
+#include "core/host/interrupt.h"
 #include "core/host/text.h"
+#include "core/host/zeros.h"
 
 namespace tensorloupe {
 namespace {
 
-class LiveMemory final : public Memory {
+Error outside_mapping(Range range, const Fault& fault) {
+  if (fault.address == range.begin) return fault.error();
+  return {ErrorKind::Unreadable,
+          "cannot read memory at " + hex(fault.address) + ": the tensor spans " + std::to_string(range.size) +
+              " bytes, but its mapping ends after " + std::to_string(fault.address.value - range.begin.value),
+          "check the shape, the strides and the dtype"};
+}
+
+// The debugger's reads, with zeros believed only where the program may read. That costs nothing for other
+// bytes, where asking a remote target costs round trips.
+class GuardedMemory final : public Memory {
  public:
-  LiveMemory(const Program& program, std::shared_ptr<Locality> locality, bool direct_read)
+  // With `is_strict`, a local process's protected bytes are refused even if they are no zeros.
+  GuardedMemory(const Program& program, std::shared_ptr<Locality> locality, bool is_strict)
       : Memory(program.memory->machine()),
         program_(program),
         locality_(std::move(locality)),
-        direct_read_(direct_read) {}
+        is_strict_(is_strict) {}
 
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    return program_.memory->read(address, destination);
+    poll_interrupt();
+    std::optional<Fault> fault = program_.memory->read(address, destination);
+    const Range done{address, fault ? static_cast<std::int64_t>(fault->address.value - address.value)
+                                    : std::ssize(destination)};
+    const auto is_protected = [&](Address page) { return locality_->is_protected(program_, page); };
+    if (auto earlier = first_zero_page(address, destination.first(done.size), is_protected)) return earlier;
+
+    LocalProcess* const process = fault || is_strict_ ? locality_->process(program_) : nullptr;
+    if (process != nullptr && fault && process->has_ended()) fault->reason = Fault::Reason::ProgramEnded;
+    const auto survey =
+        process != nullptr && is_strict_ && done.size != 0 ? process->survey(done) : std::nullopt;
+    return survey && survey->fault ? survey->fault : fault;
   }
 
   std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
     return program_.memory->write(address, source);
   }
 
-  // The mappings are checked even with direct reads off: a debugger reads through page protection, and
-  // would hand us zeros for a guard page or for GPU memory.
-  std::shared_ptr<Memory> open(Range range) override {
-    LocalProcess* const process = locality_->process(program_);
-    if (process == nullptr) return program_.memory->open(range);
-    const auto survey = process->survey(range);
-    if (!survey) return program_.memory->open(range);
-    if (survey->fault) throw outside_mapping(range, *survey->fault);
+ private:
+  Program program_;
+  std::shared_ptr<Locality> locality_;
+  bool is_strict_;
+};
 
-    // Code may hold breakpoint instructions, which only the debugger can hide.
-    if (direct_read_ && !survey->executable) {
-      auto direct = process->memory(program_.memory);
-      if (!direct->probe_ends(range)) return direct;
-    }
-    return program_.memory->open(range);
+// Chooses among the host's memory, a direct read of it, and a GPU's memory.
+class LiveMemory final : public Memory {
+ public:
+  LiveMemory(const Program& program, std::shared_ptr<Locality> locality, bool direct_read,
+             std::optional<std::int64_t> max_remote_reads)
+      : Memory(program.memory->machine()),
+        program_(program),
+        locality_(std::move(locality)),
+        direct_read_(direct_read),
+        process_(locality_->process(program)),
+        host_(std::make_shared<GuardedMemory>(program, locality_, false)) {
+    if (process_ == nullptr) host_ = frugal_memory(host_, max_remote_reads);
+    if (program.gpu_memory) gpu_ = frugal_memory(program.gpu_memory, std::nullopt);
   }
 
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    const std::optional<Fault> fault = host_->read(address, destination);
+    return fault && is_on_gpu(*fault, address) ? gpu_->read(address, destination) : fault;
+  }
+
+  std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
+    return host_->write(address, source);
+  }
+
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    const auto survey = process_ != nullptr ? process_->survey(range) : std::nullopt;
+    if (gpu_ && !opening.is_on_gpu) {
+      const std::optional<Fault> fault = survey ? survey->fault : host_->probe_ends({range.begin, 1});
+      // A guard page looks the same, until the device refuses it.
+      opening.is_on_gpu = fault && is_on_gpu(*fault, range.begin) && !gpu_->probe_ends({range.begin, 1});
+    }
+    if (opening.is_on_gpu) {
+      if (!gpu_) throw Fault{range.begin, Fault::Reason::Protected}.error();
+      return gpu_->open(range, opening);
+    }
+    if (!survey) return host_->open(range, opening);
+    if (survey->fault) {
+      opening.found_gap(outside_mapping(range, *survey->fault));
+      return std::make_shared<GuardedMemory>(program_, locality_, true);
+    }
+    // Code may hold breakpoint instructions, which only the debugger can hide.
+    const auto direct = direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
+    return direct && !direct->probe_ends(range) ? direct : host_->open(range, opening);
+  }
+
+  bool reaches_gpu() const override { return gpu_ != nullptr; }
+
  private:
-  static Error outside_mapping(Range range, Fault fault) {
-    if (fault.address == range.begin) return fault.error();
-    return {ErrorKind::Unreadable,
-            "cannot read memory at " + hex(fault.address) + ": the tensor spans " +
-                std::to_string(range.size) + " bytes, but its mapping ends after " +
-                std::to_string(fault.address.value - range.begin.value),
-            "check the shape, the strides and the dtype"};
+  bool is_on_gpu(const Fault& fault, Address start) const {
+    return gpu_ && fault.reason == Fault::Reason::Protected && fault.address == start;
   }
 
   Program program_;
   std::shared_ptr<Locality> locality_;
   bool direct_read_;
+  LocalProcess* process_;
+  std::shared_ptr<Memory> host_;
+  std::shared_ptr<Memory> gpu_;
 };
 
 // A direct read honours page protection by itself, so what it can read needs no other check.
@@ -62,9 +125,10 @@ class HitMemory final : public Memory {
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
     return direct_->read(address, destination) ? checked_->read(address, destination) : std::nullopt;
   }
-  std::shared_ptr<Memory> open(Range range) override {
-    return direct_->probe_ends(range) ? checked_->open(range) : direct_;
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    return opening.is_on_gpu || direct_->probe_ends(range) ? checked_->open(range, opening) : direct_;
   }
+  bool reaches_gpu() const override { return checked_->reaches_gpu(); }
 
  private:
   std::shared_ptr<Memory> direct_;
@@ -74,13 +138,38 @@ class HitMemory final : public Memory {
 }  // namespace
 
 LocalProcess* Locality::process(const Program& program) {
-  if (!is_settled_ && program.local_pid) process_ = LocalProcess::prove(*program.local_pid, *program.memory);
-  is_settled_ = true;
+  if (std::exchange(tried_pid_, program.local_pid) != program.local_pid)
+    process_ = program.local_pid ? LocalProcess::prove(*program.local_pid, *program.memory) : std::nullopt;
   return process_ ? &*process_ : nullptr;
 }
 
+std::shared_ptr<CoreFile> Locality::core(const Program& program) {
+  if (!core_) core_ = CoreFile::of(program);
+  return *core_;
+}
+
+bool Locality::is_protected(const Program& program, Address address) {
+  if (LocalProcess* const local = process(program)) {
+    const auto survey = local->survey({address, 1});
+    if (survey) return survey->fault && survey->fault->reason == Fault::Reason::Protected;
+  }
+  const auto holds = [&](const Region& region) { return region.begin <= address && address < region.end; };
+  if (const auto known = std::ranges::find_if(regions_, holds); known != regions_.end())
+    return !known->is_readable;
+  const std::optional<Region> region =
+      has_regions_ && program.region_at ? program.region_at(address) : std::nullopt;
+  has_regions_ = region && holds(*region);
+  return has_regions_ && !regions_.emplace_back(*region).is_readable;
+}
+
+void Locality::forget_mappings() {
+  if (process_) process_->forget_mappings();
+  regions_.clear();
+}
+
 std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read,
-                                       std::shared_ptr<Locality> locality) {
+                                       std::shared_ptr<Locality> locality,
+                                       std::optional<std::int64_t> max_remote_reads) {
   if (program.state == Program::State::Absent) {
     throw Error(ErrorKind::NoProcess, "there is no process",
                 "run the program to a breakpoint, or load a core file");
@@ -88,17 +177,20 @@ std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read,
   if (program.state == Program::State::Running) {
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
   }
-  if (!program.local_pid) return program.memory;
-  return std::make_shared<LiveMemory>(program, std::move(locality), direct_read);
+  if (program.is_live)
+    return std::make_shared<LiveMemory>(program, std::move(locality), direct_read, max_remote_reads);
+  std::shared_ptr<CoreFile> core = locality->core(program);
+  return core ? core_memory(program, std::move(core), direct_read) : program.memory;
 }
 
 std::shared_ptr<Memory> hit_memory(const Program& program, bool direct_read,
                                    const std::shared_ptr<Locality>& locality) {
+  locality->forget_mappings();
   std::shared_ptr<Memory> checked = program_memory(program, direct_read, locality);
-  LocalProcess* const process = locality->process(program);
-  if (process != nullptr) process->forget_mappings();
-  if (process == nullptr || !direct_read) return checked;
-  return std::make_shared<HitMemory>(process->memory(program.memory), std::move(checked));
+  const LocalProcess* const process = locality->process(program);
+  std::shared_ptr<Memory> direct =
+      process != nullptr && direct_read ? process->memory(program.memory) : nullptr;
+  return direct ? std::make_shared<HitMemory>(std::move(direct), std::move(checked)) : checked;
 }
 
 }  // namespace tensorloupe

@@ -1,6 +1,5 @@
 #include "core/io/file.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -21,17 +20,12 @@ class FileMemory final : public Memory {
 
   // A fault would name an address that means nothing to the user, so this throws.
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    auto offset = static_cast<off_t>(address.value - kStart.value);
-    while (!destination.empty()) {
-      const ssize_t copied = pread(file_.number(), destination.data(), destination.size(), offset);
-      if (copied < 0 && errno == EINTR) continue;
-      if (copied < 0) throw file_error("read", path_, errno);
-      if (copied == 0) {
-        throw Error(ErrorKind::BadFile, fmt::format("{} became shorter while it was read", path_.string()),
-                    "wait until it is written whole");
-      }
-      offset += copied;
-      destination = destination.subspan(copied);
+    const std::int64_t copied =
+        file_.read_at(static_cast<std::int64_t>(address.value - kStart.value), destination);
+    if (copied < 0) throw file_error("read", path_, errno);
+    if (copied < std::ssize(destination)) {
+      throw Error(ErrorKind::BadFile, fmt::format("{} became shorter while it was read", path_.string()),
+                  "wait until it is written whole");
     }
     return std::nullopt;
   }
@@ -88,11 +82,8 @@ Error file_error(std::string_view verb, const Path& path, int number) {
           way_out};
 }
 
-bool Descriptor::close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0 || errno == EINTR; }
-
 Bytes open_file(const Path& path) {
-  // Without O_NONBLOCK, a FIFO would hang here.
-  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  Descriptor file = Descriptor::for_reading(path);
   struct stat status{};
   if (!file.is_open() || fstat(file.number(), &status) != 0) throw file_error("open", path, errno);
   if (!S_ISREG(status.st_mode)) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <utility>
 
+#include "core/host/descriptor.h"
 #include "core/io/bytes.h"
 
 namespace tensorloupe {
@@ -17,27 +17,6 @@ std::string shown_path(const Path& path);
 
 // "cannot open a.npy: No such file or directory", with a way out that suits `number`, a value of errno.
 Error file_error(std::string_view verb, const Path& path, int number);
-
-// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() { close(); }
-
-  int number() const { return number_; }
-  bool is_open() const { return number_ >= 0; }
-
-  // False, with errno set, if what was written may be lost.
-  bool close();
-
- private:
-  int number_;
-};
 
 // The bytes of a regular file, read as they are needed. They are not mapped: another program that cut the
 // file short would then kill the debugger.

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
+#include "core/host/interrupt.h"
+#include "core/host/zeros.h"
 #include "core/scan/gather.h"
 #include "core/tensor/layout.h"
 
@@ -14,8 +18,41 @@ void append_values(const TensorView& view, const Axes& axes, std::vector<Scalar>
   std::vector<std::byte> bytes(size);
   Gatherer(view).gather(view.address(), axes, bytes);
   for (std::size_t at = 0; at < bytes.size(); at += view.dtype().byte_size) {
+    poll_interrupt();
     values.push_back(view.dtype().decode(&bytes[at]));
   }
+}
+
+bool is_readable(const TensorView& view, Address address) {
+  return !view.memory()->probe_ends({address, view.dtype().byte_size});
+}
+
+// Halves the box until each part can be read, or lies within pages that cannot.
+void append_readable_values(const TensorView& view, Address address, Axes axes, EdgeItems& items) {
+  poll_interrupt();
+  std::erase_if(axes, [](const Axis& axis) { return axis.length == 1; });
+  const TensorView box = view.with(address, axes);
+  try {
+    append_values(box, axes, items.values);
+    if (items.fault) items.is_missing.resize(items.values.size(), false);
+    return;
+  } catch (const Error& error) {
+    if (!error.is_fault()) throw;
+    if (!items.fault) items.fault = error;
+  }
+  const Range extent = box.extent();
+  if (axes.empty() || (std::cmp_less_equal(extent.size, kPageBytes) && !is_readable(view, extent.begin) &&
+                       !is_readable(view, extent.end() + -view.dtype().byte_size))) {
+    items.is_missing.resize(items.values.size(), false);
+    items.values.resize(items.values.size() + box.element_count());
+    items.is_missing.resize(items.values.size(), true);
+    return;
+  }
+  const auto [length, stride] = axes.front();
+  axes.front().length = length / 2;
+  append_readable_values(view, address, axes, items);
+  axes.front().length = length - (length / 2);
+  append_readable_values(view, address + (length / 2 * stride), axes, items);
 }
 
 void check_count(std::int64_t shown) {
@@ -27,7 +64,7 @@ void check_count(std::int64_t shown) {
 
 void read_texts(const TensorView& view, std::int64_t text_bytes, EdgeItems& items) {
   if (!view.dtype().is_string()) return;
-  // Each string takes reads of its own, which nothing can interrupt.
+  // Each string takes reads of its own.
   constexpr std::int64_t kMaxStrings = 1 << 16;
   const auto too_much = [&] {
     return Error(
@@ -55,9 +92,8 @@ void append_flat_values(const TensorView& view, std::int64_t first, std::int64_t
   }
 }
 
-}  // namespace
-
-EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> edge, std::int64_t text_bytes) {
+EdgeItems read_items(const TensorView& view, std::optional<std::int64_t> edge, std::int64_t text_bytes,
+                     bool may_be_partial) {
   EdgeItems items{&view.dtype(), {}, {}};
   Axes read;
   std::int64_t count = 1;
@@ -77,9 +113,21 @@ EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> ed
   }
   check_count(widest_level);
   items.values.reserve(count);
-  if (count != 0) append_values(view, read, items.values);
+  if (count != 0 && may_be_partial) append_readable_values(view, view.address(), read, items);
+  if (count != 0 && !may_be_partial) append_values(view, read, items.values);
   read_texts(view, text_bytes, items);
   return items;
+}
+
+}  // namespace
+
+EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> edge, std::int64_t text_bytes) {
+  return read_items(view, edge, text_bytes, false);
+}
+
+EdgeItems read_readable_items(const TensorView& view, std::optional<std::int64_t> edge,
+                              std::int64_t text_bytes) {
+  return read_items(view, edge, text_bytes, !view.dtype().is_string());
 }
 
 Scalar read_element(const TensorView& view, std::int64_t index) {

@@ -16,6 +16,10 @@ struct EdgeItems {
   std::vector<ShownAxis> axes;
   std::vector<Scalar> values;  // In C order.
   std::vector<Text> texts;     // For a tensor of strings, what each value stands for.
+
+  // Only from `read_readable_items`: which values mean nothing, if any; and why the first does not.
+  std::vector<bool> is_missing;
+  std::optional<Error> fault;
 };
 
 inline constexpr std::int64_t kMaxShownElements = std::int64_t{1} << 22;
@@ -30,6 +34,10 @@ EdgeItems read_edge_items(const TensorView& view, std::optional<std::int64_t> ed
 inline EdgeItems read_all_items(const TensorView& view) {
   return read_edge_items(view, std::nullopt, kMaxTextBytes);
 }
+
+// As read_edge_items, but it marks the numbers that cannot be read.
+EdgeItems read_readable_items(const TensorView& view, std::optional<std::int64_t> edge,
+                              std::int64_t text_bytes);
 
 // The element at `index` in C order.
 Scalar read_element(const TensorView& view, std::int64_t index);

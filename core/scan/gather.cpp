@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/host/interrupt.h"
+
 namespace tensorloupe {
 namespace {
 
@@ -133,6 +135,7 @@ class Transfer {
   }
 
   void flush() {
+    poll_interrupt();
     if (!in_place_ && scratch_.size() < pieces_.size() * span_) scratch_.resize(pieces_.size() * span_);
     for (std::size_t i = 0; i < pieces_.size(); ++i) {
       pieces_[i].destination = std::span(in_place_ ? destinations_[i] : &scratch_[i * span_], span_);

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <future>
 #include <system_error>
 
+#include "core/host/interrupt.h"
 #include "core/host/local_process.h"
 
 namespace tensorloupe {
@@ -16,6 +18,9 @@ using namespace std::chrono_literals;
 
 // Memory bandwidth runs out before this many threads do.
 constexpr std::int64_t kDefaultThreadLimit = 16;
+
+// Hours of work. Only a view that repeats its elements has more.
+constexpr std::int64_t kMaxPassLength = std::int64_t{1} << 46;
 
 // A new thread inherits the signal mask. Ours must not take the SIGINT or SIGCHLD that the debugger awaits.
 class SignalsBlocked {
@@ -33,13 +38,13 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
-std::vector<std::thread> start_threads(std::int64_t count, const std::function<void()>& work) {
-  std::vector<std::thread> threads;
+std::vector<std::future<void>> start_threads(std::int64_t count, const std::function<void()>& work) {
+  std::vector<std::future<void>> threads;
   if (count <= 0) return threads;
   threads.reserve(count);
   const SignalsBlocked blocked;
   try {
-    while (std::ssize(threads) < count) threads.emplace_back(work);
+    while (std::ssize(threads) < count) threads.push_back(std::async(std::launch::async, work));
   } catch (const std::system_error&) {
     return threads;  // Those that did start share the work.
   }
@@ -60,7 +65,7 @@ void Job::checkpoint(std::int64_t amount) {
   if (console_ == nullptr || std::this_thread::get_id() != owner_) return;
 
   const Clock::time_point now = Clock::now();
-  if (now - last_poll_ < 20ms) return;
+  if (now - last_poll_ < kPollInterval) return;
   last_poll_ = now;
   if (console_->interrupted()) throw interruption();
   if (now - start_ < 1s) return;
@@ -73,6 +78,11 @@ void Job::checkpoint(std::int64_t amount) {
 }
 
 void Job::begin_pass(std::int64_t total) {
+  if (total > kMaxPassLength) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("that would go through {} elements one by one, over the limit of 2^46", total),
+                "slice the tensor");
+  }
   ++pass_;
   total_ = total;
   done_ = 0;
@@ -86,9 +96,9 @@ BlockReader Job::reader_for(const TensorView& view) {
 void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, const Work& work) {
   std::atomic<std::int64_t> next = 0;
   std::exception_ptr failure;
-  const auto guarded = [&] {
+  const auto guarded = [&](const auto& part) {
     try {
-      work(next);
+      part();
     } catch (...) {
       if (!stopping_.exchange(true)) failure = std::current_exception();
     }
@@ -98,9 +108,15 @@ void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, cons
   std::int64_t threads = is_concurrent ? std::min(count, bytes / (4 * kBlockBytes)) : 1;
   if (threads > 1)
     threads = std::min(threads, threads_ > 0 ? threads_ : std::min(usable_cpu_count(), kDefaultThreadLimit));
-  std::vector<std::thread> helpers = start_threads(threads - 1, guarded);
-  guarded();
-  for (std::thread& helper : helpers) helper.join();
+  const auto helpers = start_threads(threads - 1, [&] { guarded([&] { work(next); }); });
+  guarded([&] {
+    work(next);
+    // A helper may have the last task, and only this thread can notice Ctrl-C.
+    for (const auto& helper : helpers) {
+      while (helper.wait_for(kPollInterval) == std::future_status::timeout) checkpoint(0);
+    }
+  });
+  for (const auto& helper : helpers) helper.wait();
   stopping_ = false;
   if (failure) std::rethrow_exception(failure);
 }

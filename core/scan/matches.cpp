@@ -1,7 +1,10 @@
 #include "core/scan/matches.h"
 
+#include <utility>
+
 #include "core/dtype/encode.h"
 #include "core/scan/plain_kernels.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
@@ -109,16 +112,24 @@ std::vector<Element> first_matches(const TensorView& view, const ElementTest& te
   const Tester tester(view, test);
   std::vector<Element> found;
   std::int64_t index = 0;
-  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader& reader) {
-    reader.each_chunk(elements, [&](auto values, std::int64_t) {
-      const bool has_any = std::ssize(found) < limit && tester.count(values) != 0;
-      for (std::int64_t i = 0; has_any && i < std::ssize(values) && std::ssize(found) < limit; ++i) {
-        if (tester.passes(values[i])) found.push_back({to_scalar(view.dtype(), values[i]), index + i});
-      }
-      index += std::ssize(values);
-    });
-    return std::ssize(found) < limit;
-  });
+  const TensorView shortened = with_short_broadcasts(view, limit);
+  job.each_block(
+      shortened, Walk::in_c_order(shortened), [&](std::span<const std::byte> elements, BlockReader& reader) {
+        reader.each_chunk(elements, [&](auto values, std::int64_t) {
+          const bool has_any = std::ssize(found) < limit && tester.count(values) != 0;
+          for (std::int64_t i = 0; has_any && i < std::ssize(values) && std::ssize(found) < limit; ++i) {
+            if (tester.passes(values[i])) found.push_back({to_scalar(view.dtype(), values[i]), index + i});
+          }
+          index += std::ssize(values);
+        });
+        return std::ssize(found) < limit;
+      });
+  const Axes whole = packed_axes(view.shape(), 1, Order::C);
+  for (Element& element : found) {
+    const Shape place = unravel(std::exchange(element.index, 0), shortened.shape());
+    for (std::size_t axis = 0; axis < place.size(); ++axis)
+      element.index += place[axis] * whole[axis].byte_stride;
+  }
   return found;
 }
 

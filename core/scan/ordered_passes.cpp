@@ -21,12 +21,7 @@ std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job
   std::vector<Scalar> values;
   if (wanted == 0) return values;
 
-  // Later copies along a broadcast axis cannot reach the first ten.
-  Axes axes = view.axes();
-  for (Axis& axis : axes) {
-    if (axis.byte_stride == 0) axis.length = std::min(axis.length, kEndValues);
-  }
-  const TensorView shortened = view.with(view.address(), axes);
+  const TensorView shortened = with_short_broadcasts(view, kEndValues);
   const Dtype& dtype = view.dtype();
   const auto search = [&](const Walk& walk, bool beyond_first_block) {
     values.clear();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/host/interrupt.h"
+
 namespace tensorloupe {
 namespace {
 
@@ -15,8 +17,8 @@ class TransformedMemory final : public DecodedMemory {
         encoding_(encoding),
         transform_(std::move(transform)) {}
 
-  std::shared_ptr<Memory> open(Range /*range*/) override {
-    return std::make_shared<TransformedMemory>(stored_.opened(), value_size_, encoding_, transform_);
+  std::shared_ptr<Memory> open(Range /*range*/, Opening& opening) override {
+    return std::make_shared<TransformedMemory>(stored_.opened(opening), value_size_, encoding_, transform_);
   }
   bool concurrent() const override { return stored_.memory()->concurrent(); }
   std::string_view encoding() const override { return encoding_; }
@@ -51,13 +53,14 @@ class RowsMemory final : public DecodedMemory {
         row_bytes_(row_bytes) {}
 
   // The fastest source serves only if it is that of every row.
-  std::shared_ptr<Memory> open(Range range) override {
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
     std::shared_ptr<Memory> source;
     const auto first = static_cast<std::int64_t>(range.begin.value - kStart.value);
     for (std::int64_t row = first / row_bytes_; row < divide_up(first + range.size, row_bytes_); ++row) {
+      poll_interrupt();
       try {
-        std::shared_ptr<Memory> opened = memory_->open({rows_.at(row), row_bytes_});
-        if (!source || !opened->concurrent()) source = std::move(opened);
+        std::shared_ptr<Memory> opened = memory_->open({rows_.at(row), row_bytes_}, opening);
+        if (!source || (source->concurrent() && !opened->concurrent())) source = std::move(opened);
       } catch (const Error& error) {
         throw error.within("row " + std::to_string(row));
       }

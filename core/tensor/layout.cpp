@@ -79,4 +79,12 @@ Address address_of(const TensorView& view, std::int64_t index) {
   return address;
 }
 
+TensorView with_short_broadcasts(const TensorView& view, std::int64_t length) {
+  Axes axes = view.axes();
+  for (Axis& axis : axes) {
+    if (axis.byte_stride == 0) axis.length = std::min(axis.length, length);
+  }
+  return view.with(view.address(), axes);
+}
+
 }  // namespace tensorloupe

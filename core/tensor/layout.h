@@ -26,4 +26,7 @@ bool may_overlap(const TensorView& view);
 // Of the element at `index` in C order.
 Address address_of(const TensorView& view, std::int64_t index);
 
+// With no broadcast axis longer than `length`. In C order, the first `length` elements of any kind stay.
+TensorView with_short_broadcasts(const TensorView& view, std::int64_t length);
+
 }  // namespace tensorloupe

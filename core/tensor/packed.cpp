@@ -25,8 +25,8 @@ class NibbleMemory final : public DecodedMemory {
     return {first_byte_ + (first >> 1), nibbles.size == 0 ? 0 : (nibbles.size / 2) + ((halves + 1) / 2)};
   }
 
-  std::shared_ptr<Memory> open(Range range) override {
-    return std::make_shared<NibbleMemory>(bytes_->open(bytes_under(range)), first_byte_, order_);
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    return std::make_shared<NibbleMemory>(bytes_->open(bytes_under(range), opening), first_byte_, order_);
   }
   std::optional<Range> stored_range(Range range) const override { return bytes_under(range); }
 

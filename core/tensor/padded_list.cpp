@@ -10,8 +10,8 @@ class PaddedMemory final : public DecodedMemory {
  public:
   explicit PaddedMemory(const TensorView& items) : DecodedMemory(items.memory()->machine()), items_(items) {}
 
-  std::shared_ptr<Memory> open(Range /*range*/) override {
-    return std::make_shared<PaddedMemory>(items_.opened());
+  std::shared_ptr<Memory> open(Range /*range*/, Opening& opening) override {
+    return std::make_shared<PaddedMemory>(items_.opened(opening));
   }
   bool concurrent() const override { return items_.memory()->concurrent(); }
   std::string_view encoding() const override { return "a short list that repeats its last value"; }

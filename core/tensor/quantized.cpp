@@ -23,9 +23,9 @@ class QuantizedMemory final : public DecodedMemory {
     return Range{first_ + (first * format_.bytes), (end - first) * format_.bytes};
   }
 
-  std::shared_ptr<Memory> open(Range range) override {
-    return std::make_shared<QuantizedMemory>(blocks_->open(stored_range(range).value_or(range)), first_,
-                                             format_);
+  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+    return std::make_shared<QuantizedMemory>(blocks_->open(stored_range(range).value_or(range), opening),
+                                             first_, format_);
   }
   bool concurrent() const override { return blocks_->concurrent(); }
   std::string_view encoding() const override { return "quantized"; }

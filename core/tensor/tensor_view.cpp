@@ -77,8 +77,13 @@ bool TensorView::is_dense() const {
 }
 
 TensorView TensorView::opened() const {
+  Opening plain;
+  return opened(plain);
+}
+
+TensorView TensorView::opened(Opening& opening) const {
   if (element_count_ == 0) return *this;
-  return {memory_->open(extent_), address_, *dtype_, axes_};
+  return {memory_->open(extent_, opening), address_, *dtype_, axes_};
 }
 
 TensorView flattened(const TensorView& dense) {

@@ -37,6 +37,7 @@ class TensorView {
 
   // The same view, ready to be read. Throws if its extent is not readable.
   TensorView opened() const;
+  TensorView opened(Opening& opening) const;
 
  private:
   std::shared_ptr<Memory> memory_;

@@ -15,9 +15,10 @@ from .probes import PROBES
 from .stops import STOPS
 
 
-@functools.lru_cache(maxsize=None)
 def install(library_path: str) -> None:
-    """Adds the commands, the functions and the summaries. A second call does nothing."""
+    """Adds the commands, the functions and the summaries. A second call, from any copy, does nothing."""
+    if any(isinstance(printer, PrinterLookup) for printer in gdb.pretty_printers):
+        return
     core = Core(library_path)
     description = core.call({"op": "start"}, Host())
     gdb.write(description["complaints"], gdb.STDERR)

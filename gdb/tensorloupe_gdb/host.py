@@ -10,7 +10,7 @@ from typing import Any
 
 import gdb
 
-from . import frames, values
+from . import cuda, frames, targets, values
 from .declarations import declaration
 from .probes import PROBES
 from .stops import STOPS
@@ -47,6 +47,18 @@ class Host:
         ctypes.memmove(destination, ctypes.addressof(ctypes.c_char.from_buffer(data)), size)
         return size
 
+    def read_gpu(self, address: int, destination: int, size: int) -> bool:
+        data = cuda.read_global(address, size)
+        if data is not None:
+            ctypes.memmove(destination, data, size)
+        return data is not None
+
+    def region_at(self, address: int) -> tuple[int, int, bool] | None:
+        return targets.region_at(address)
+
+    def is_in_module(self, address: int) -> bool:
+        return targets.is_in_module(address)
+
     def write(self, address: int, source: int, size: int) -> int:
         """Returns how many bytes came before the first fault."""
         try:
@@ -60,13 +72,16 @@ class Host:
         if thread is None:
             return None
         inferior = gdb.selected_inferior()
-        connection = inferior.connection
+        # cuda-gdb adds " + cuda".
+        kind = inferior.connection.type.partition(" ")[0] if inferior.connection else ""
         return {
             "running": self.is_running(thread),
             "little_endian": values.byte_order() == "little",
             "pointer_size": gdb.Value(0).type.pointer().sizeof,
-            "local_pid": inferior.pid if connection and connection.type == "native" else None,
-            "live": connection is not None and connection.type != "core",
+            "local_pid": thread.ptid[0] if kind == "native" else None,
+            "live": kind not in ("", "core"),
+            "gpu": hasattr(getattr(gdb, "cuda", None), "read_global_memory"),
+            "core_path": targets.core_path() if kind == "core" else "",
             "thread_id": thread.ptid[1],
             "run_id": STOPS.run_id(inferior.pid),
         }

@@ -6,6 +6,8 @@ from typing import Any
 
 import gdb
 
+from . import cuda
+
 INTEGER_CODES = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM)
 RECORD_CODES = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
 REFERENCE_CODES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
@@ -28,7 +30,9 @@ def address_of(value: gdb.Value) -> int | None:
     """Asked for the address of an array that has none, GDB would call malloc in the program."""
     while not value.is_lazy and bare(value.type).code == gdb.TYPE_CODE_ARRAY and value.type.sizeof != 0:
         value = value[bare(value.type).range()[0]]
-    return None if value.address is None else int(value.address)
+    if value.address is None or (cuda.is_cuda_gdb() and cuda.is_private_to_kernel(str(value.type))):
+        return None
+    return int(value.address)
 
 
 def canonical_name(type_: gdb.Type) -> str:
@@ -46,7 +50,7 @@ def canonical_name(type_: gdb.Type) -> str:
         length = _length(type_)
         lengths += f"[{'' if length is None else length}]"
         type_ = bare(type_.target())
-    return str(type_.name or type_) + lengths
+    return cuda.ADDRESS_SPACE.sub("", str(type_.name or type_)) + lengths
 
 
 def _length(array: gdb.Type) -> int | None:

@@ -54,6 +54,7 @@ def _bytes(value: gdb.Value) -> list[int | None]:
     if type_.code == gdb.TYPE_CODE_ARRAY:  # A cast would copy it into the program, and give the pointer.
         low, high = type_.range()
         return [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
+    value.fetch_lazy()  # After the cast, it would be fetched from the wrong address space.
     array = value.cast(gdb.lookup_type("unsigned char").array(size - 1))
     elements = (array[i] for i in range(size))
     return [None if element.is_optimized_out else int(element) for element in elements]

@@ -12,6 +12,10 @@ namespace {
 
 template <class Check>
 void on_every_target(const Check& check) {
+#ifdef HWY_COMPILE_ONLY_STATIC
+  REQUIRE(HWY_STATIC_TARGET == HWY_NEON);
+  check();
+#else
   struct Restore {
     ~Restore() { hwy::SetSupportedTargetsForTest(0); }
   } const restore;
@@ -22,6 +26,7 @@ void on_every_target(const Check& check) {
     CAPTURE(hwy::TargetName(target));
     check();
   }
+#endif
 }
 
 void check_close(const kernels::Sums& found, const kernels::Sums& expected) {

@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from programs import BUILD
+from programs import BUILD, conda_prefix
 
 DRIVER = Path(__file__).with_name("driver.py")
 TIMEOUT = 180
@@ -101,6 +101,16 @@ class Debugger:
         before = len(self.log())
         return self.run(command) + self.log()[before:]
 
+    def python(self, code):
+        """What the code prints."""
+        with tempfile.NamedTemporaryFile("r") as output:
+            redirected = (
+                f"import contextlib\nwith open({output.name!r}, 'w') as out, contextlib.redirect_stdout(out):"
+                f" exec({code!r}, globals())"
+            )
+            self.run(f"{self.python_command} exec({redirected!r})")
+            return output.read()
+
     def line(self):
         return int(re.search(r"\.(?:cpp|c|h):(\d+)", self.run("bt 1")).group(1))
 
@@ -153,10 +163,13 @@ class Gdb(Debugger):
     def load_core(self, path):
         self.run(f"core-file {path}")
 
-    def connect(self, server_output):
-        port = next(line for line in server_output if b"Listening on port" in line).split()[-1]
+    @staticmethod
+    def port_of(server_output):
+        return int(next(line for line in server_output if b"Listening on port" in line).split()[-1])
+
+    def connect(self, port):
         self.run("set sysroot /")
-        self.run(f"target remote 127.0.0.1:{port.decode()}")
+        self.run(f"target remote 127.0.0.1:{port}")
 
 
 class Lldb(Debugger):
@@ -194,9 +207,20 @@ class Lldb(Debugger):
     def load_core(self, path):
         self.run(f"target create {self.program.path} --core {path}")
 
-    def connect(self, server_output):
-        port = b"".join(iter(lambda: server_output.read(1), b"\0"))
-        self.run(f"gdb-remote 127.0.0.1:{port.decode()}")
+    @staticmethod
+    def port_of(server_output):
+        return int(b"".join(iter(lambda: server_output.read(1), b"\0")))
+
+    def connect(self, port):
+        self.run(f"gdb-remote 127.0.0.1:{port}")
 
 
 DEBUGGERS = (Gdb, Lldb)
+
+
+def started_as(kind, executable):
+    return type(kind.__name__, (kind,), {"executable": (str(executable), *kind.executable[1:])})
+
+
+def gdb_from_conda(package, name="gdb"):
+    return started_as(Gdb, conda_prefix(package) / "bin" / name)

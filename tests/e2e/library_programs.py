@@ -115,6 +115,27 @@ class TensorFlowProgram(Program):
         return (*(f"-isystem{folder}" for folder in folders), *super().all_flags())
 
 
+@dataclass(frozen=True)
+class CudaProgram(Program):
+    """CUDA's headers under g++, with Thrust's backend for the CPU."""
+
+    stem: str = "cuda"
+    conda_package: str = (
+        "cuda-cudart-dev_linux-64=13.1 cuda-crt-dev_linux-64=13.1 cuda-cccl_linux-64=13.1 dlpack=1.3"
+    )
+
+    def all_flags(self):
+        headers = self.prefix / "targets" / "x86_64-linux" / "include"
+        return (
+            f"-isystem{headers}",
+            f"-isystem{headers}/cccl",
+            "-DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP",
+            *("-ffunction-sections", "-Wl,--gc-sections"),  # Unused code calls into CUDA's runtime.
+            *super().all_flags(),
+        )
+
+
+CUDA = CudaProgram()
 WITH_NANOBIND = Extension(conda_package=PYTHON_WITH_ML_DTYPES, binder="nanobind")
 
 DLPACK = "dlpack=1.3"
@@ -160,6 +181,7 @@ if __name__ == "__main__":
             INTERCHANGE,
             ONNX_RUNTIME,
             GGML,
+            CUDA,
         )
     }
     flags = programs[sys.argv[1]].all_flags()

@@ -172,7 +172,7 @@ def check_tensor(debugger, expression, stored, dtype):
     assert_has(debugger.json(f"tensor-stats {expression}"), statistics(stored, dtype), expression)
 
 
-def check_program(debugger):
+def check_program(debugger, oracle_path=None, is_big_endian=False):
     """Every tensor that the program described."""
-    for expression, (stored, dtype) in read_expectations(debugger.oracle_path).items():
-        check_tensor(debugger, expression, stored, dtype)
+    for expression, (stored, dtype) in read_expectations(oracle_path or debugger.oracle_path).items():
+        check_tensor(debugger, expression, stored.byteswap() if is_big_endian else stored, dtype)

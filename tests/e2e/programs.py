@@ -18,6 +18,12 @@ CLANG = ("clang++-19",)
 CLANG_LIBCXX = ("clang++-19", "-stdlib=libc++")
 # At -O2, LLDB 19 may lose the frame of a function whose cold part g++ has moved away.
 UNSPLIT = "-fno-reorder-blocks-and-partition"
+
+
+def cross(triple):
+    return (*CLANG, f"--target={triple}", "-fuse-ld=lld", "-static")
+
+
 DEBIAN_EIGEN = ("-isystem", "/usr/include/eigen3")
 TORCH_LIBRARIES = ("-ltorch_cpu", "-lc10", "-Wl,--allow-shlib-undefined")
 DEBIAN_TORCH = ("-std=c++17", *TORCH_LIBRARIES)

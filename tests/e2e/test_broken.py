@@ -28,7 +28,7 @@ def both():
     ],
 )
 def test_damaged_matrices(both, name, cause, summary):
-    both.refuses(f"tensor-print {name}", cause)
+    both.refuses(f"tensor-stats {name}", cause)
     assert both.show(name) == summary
 
 
@@ -48,10 +48,28 @@ def test_damaged_vectors(both, name, cause):
 def test_memory_that_the_program_cannot_read(both, direct):
     with both.configured("direct-read", direct):
         assert both.json("tensor-stats pages[:1024]")["sum"] == 1024
-        both.refuses("tensor-print pages[:1025]", "its mapping ends after 4096")
-        # Both ends are readable, and only the ends would be printed.
-        both.refuses("tensor-print pages[:3072]", "its mapping ends after 4096")
-        both.refuses("tensor-stats guarded[:4]", "the program may not read it")
+        both.refuses("tensor-stats pages[:3072]", "its mapping ends after 4096")
+        for command in ("tensor-print", "tensor-stats"):
+            both.refuses(f"{command} guarded[:4]", "the program may not read it")
+
+
+@pytest.mark.parametrize("direct", ["on", "off"])
+def test_a_tensor_that_is_partly_readable(both, direct):
+    """Of five pages, the second is unmapped and the fourth is protected."""
+    with both.configured("direct-read", direct):
+        for debugger in both.each:
+            first_bad = debugger.json("tensor-print pages[:1]")["address"] + 4096
+            assert debugger.run("tensor-print pages[1022:1026]").startswith(
+                "float32[4] cpu\n[1., 1.,  ?,  ?]\n"
+                "note: it is incomplete, and 2 of the items shown are unreadable: "
+                f"cannot read memory at {first_bad:#x}"
+            )
+            assert f"at {first_bad:#x}" in debugger.error("tensor-stats pages[:5120]")
+            found = debugger.json("tensor-print pages --shape 5,1024 --full")
+            assert found["values"] == [[value] * 1024 for value in (1, None, 1, None, 1)]
+            assert not found["complete"]
+            # Both ends are readable, and only the ends are printed.
+            assert "note: it is incomplete: " in debugger.run("tensor-print pages[:3072]")
 
 
 def test_a_local_is_not_trusted_before_its_declaration():

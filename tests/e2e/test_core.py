@@ -6,8 +6,11 @@ import pytest
 from programs import BUILD
 
 
-@pytest.mark.parametrize("binary", ["core_tests", "asan/core_tests"])
+@pytest.mark.parametrize("binary", ["core_tests", "asan/core_tests", "aarch64/core_tests"])
 def test_core(binary):
-    result = subprocess.run([BUILD / binary], capture_output=True, text=True, errors="replace", timeout=900)
+    emulator = ["qemu-aarch64"] if binary.startswith("aarch64") else []
+    result = subprocess.run(
+        [*emulator, BUILD / binary], capture_output=True, text=True, errors="replace", timeout=900
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "All tests passed" in result.stdout

@@ -1,14 +1,13 @@
 """How memory is reached: directly, through the debugger, from a core file, or through a stub."""
 
-import contextlib
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
-from debuggers import DEBUGGERS, Gdb, Lldb, environment
+from debuggers import DEBUGGERS, Gdb, Lldb
 from oracle import check_tensor, read_expectations
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, Program
+from stubs import remote
 
 CONTAINERS = Program("containers")
 TORCH = Program("torch", GCC, DEBIAN_TORCH)
@@ -68,26 +67,6 @@ def test_libtorch_in_a_core_file(tmp_path):
         with kind(TORCH) as debugger:
             debugger.load_core(tmp_path / "core")
             check_tensor(debugger, "v[i][0, :]", *expected["v[i][0, :]"])
-
-
-@contextlib.contextmanager
-def remote(kind, program):
-    with kind(program) as debugger:
-        server = subprocess.Popen(
-            [*debugger.server_command, program.path],
-            env=environment(ORACLE=str(debugger.oracle_path)),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        with server:
-            try:
-                debugger.connect(server.stdout)
-                debugger.continue_to("main")
-                yield debugger
-                debugger.run("kill")
-            finally:
-                server.kill()
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)

@@ -159,6 +159,10 @@ int main() {
   const at::Tensor on_gpu = at::detail::make_tensor<c10::TensorImpl>(
       std::move(gpu_storage), c10::DispatchKeySet(c10::DispatchKey::CUDA), t.dtype());
   on_gpu.unsafeGetTensorImpl()->set_sizes_contiguous({2, 3});
+  const at::Tensor negated_on_gpu = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage(on_gpu.storage()), c10::DispatchKeySet(c10::DispatchKey::CUDA), t.dtype());
+  negated_on_gpu.unsafeGetTensorImpl()->set_sizes_contiguous({2, 3});
+  negated_on_gpu._set_neg(true);
 
   alignas(at::Tensor) unsigned char slots[2][sizeof(at::Tensor)];
   std::memset(slots, 0xab, sizeof slots);

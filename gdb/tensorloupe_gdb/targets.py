@@ -1,0 +1,49 @@
+"""What GDB knows of the target's memory, and tells only as text."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+import gdb
+
+from .stops import STOPS
+
+_CORE = re.compile(r"^Local core dump file:\s+`(.*?)',\s+file type", re.MULTILINE | re.DOTALL)
+_SECTION = re.compile(r"^\s+(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.(?!t?bss)", re.MULTILINE)
+_MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+\s+([r-][w-])[x-][ps]\b", re.MULTILINE)
+
+
+def _output(command: str) -> str:
+    try:
+        return str(gdb.execute(command, to_string=True))
+    except (gdb.error, UnicodeError):
+        return ""
+
+
+@functools.lru_cache(maxsize=1)
+def _files(_stop: int) -> str:
+    return _output("info files")
+
+
+def core_path() -> str:
+    found = _CORE.search(_files(STOPS.current()))
+    return found.group(1) if found else ""
+
+
+@functools.lru_cache(maxsize=1)
+def _sections(listing: str) -> list[tuple[int, int]]:
+    modules = listing.partition("\nLocal exec file:")[2]
+    return [(int(start, 16), int(end, 16)) for start, end in _SECTION.findall(modules)]
+
+
+def is_in_module(address: int) -> bool:
+    return any(start <= address < end for start, end in _sections(_files(STOPS.current())))
+
+
+def region_at(address: int) -> tuple[int, int, bool] | None:
+    """GDB lists permissions from version 12."""
+    for start, end, rights in _MAPPING.findall(_output("info proc mappings")):
+        if int(start, 16) <= address < int(end, 16):
+            return int(start, 16), int(end, 16), rights != "--"
+    return None

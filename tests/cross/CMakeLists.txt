@@ -1,0 +1,28 @@
+# The core's tests of numbers and scans, for aarch64 under qemu-user. Debian has no cross packages of our
+# dependencies, so this takes the layers that need only their headers.
+cmake_minimum_required(VERSION 3.22)
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-fuse-ld=lld -static")
+project(tensorloupe_cross LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+set(root "${PROJECT_SOURCE_DIR}/../..")
+file(GLOB kernels CONFIGURE_DEPENDS "${root}/core/scan/*_kernels.cpp")
+file(GLOB sources CONFIGURE_DEPENDS "${root}/core/dtype/*.cpp" "${root}/core/tensor/*.cpp" "${root}/core/scan/*.cpp")
+foreach(name interrupt local_process memory text)
+  list(APPEND sources "${root}/core/host/${name}.cpp")
+endforeach()
+foreach(name main test_decoded test_dtype test_kernels test_reading test_statistics)
+  list(APPEND tests "${root}/tests/core/${name}.cpp")
+endforeach()
+
+add_executable(core_tests ${sources} ${tests})
+target_include_directories(core_tests PRIVATE "${root}")
+target_compile_options(core_tests PRIVATE -O1)
+target_compile_definitions(core_tests PRIVATE FMT_HEADER_ONLY HWY_COMPILE_ONLY_STATIC)
+set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties("${root}/tests/core/main.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)

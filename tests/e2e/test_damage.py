@@ -1,0 +1,113 @@
+"""Random damage to each adapter's real objects, and random command lines, under ASan and UBSan."""
+
+import re
+import subprocess
+
+import pytest
+from debuggers import Gdb
+from library_programs import (
+    CUDA,
+    GGML,
+    INTERCHANGE,
+    NUMERIC,
+    ONNX_RUNTIME,
+    OPENCV,
+    Extension,
+    ProtoProgram,
+    TensorFlowProgram,
+    builds_of,
+)
+from programs import BUILD, DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program
+from test_own_types import WITH_MDSPAN
+
+TRIALS = 10000
+
+
+def plain(program):
+    """The build that other tests have made."""
+    return builds_of(program)[0].values[0]
+
+
+# For each program: its adapters, and objects that they read.
+OBJECTS = {
+    Program("containers"): {
+        "std_containers": "vector mask valarray",
+        "std_wrappers": "unique shared optional",
+    },
+    Program("eigen", GCC, DEBIAN_EIGEN): {
+        "eigen_dense": "dynamic strided_map block bounded",
+        "eigen_tensor": "tensor tensor_map",
+    },
+    Program("torch", GCC, DEBIAN_TORCH): {
+        "torch": "permuted rank7 per_channel parameter",
+        "torch_holders": "boxed list[1] accessor",
+    },
+    plain(GGML): {"ggml": "permuted view graph[-1]"},
+    plain(INTERCHANGE): {"dlpack": "managed lanes", "onnx": "raw floats words"},
+    plain(ONNX_RUNTIME): {"onnxruntime": "halves outputs[0]"},
+    plain(OPENCV): {"opencv": "region blob image"},
+    plain(NUMERIC): {"xtensor": "adapted array turned sliced", "armadillo": "matrix cube"},
+    WITH_MDSPAN[0].values[0]: {"mdspan": "right apart"},
+    Program("own_types"): {"guess": "grid strided"},
+    CUDA: {"thrust": "halves on_cpu_backend"},
+    Program("marian"): {"marian": "t node"},
+    Program("executorch"): {"executorch_tensor": "gaps plain", "executorch_evalue": "doubles list[-1]"},
+    Program("pypto"): {"pypto": "shared tile"},
+    ProtoProgram(): {"tensor_proto": "content scalar"},
+    TensorFlowProgram(): {"tensorflow": "slice wide deep"},
+    Program("shortfin"): {"shortfin": "deep", "iree": "result view"},
+    Extension(binder="pybind11"): {"python": "first py:argument py:tensors[0]"},
+}
+
+
+def test_no_adapter_is_left_out():
+    files = (ROOT / "core" / "adapters").glob("*.cpp")
+    adapters = {path.stem for path in files if re.search(r"_adapters\(\) \{", path.read_text())}
+    assert adapters | {"guess"} == {name for objects in OBJECTS.values() for name in objects}
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param(
+            program,
+            id=program.stem + "-" + next(iter(objects)),
+            marks=[pytest.mark.conda] if program.conda_package else [],
+        )
+        for program, objects in OBJECTS.items()
+    ],
+)
+def test_damaged_headers(program):
+    with Gdb(program) as gdb:
+        gdb.start("main").python((ROOT / "tests" / "damage" / "serve.py").read_text())
+        for adapter, objects in OBJECTS[program].items():
+            command = [str(BUILD / "asan" / "damage"), str(TRIALS), *objects.split()]
+            report = gdb.python(f"serve_damage({command!r})")
+            refused = re.fullmatch(r"(\d+) refused\n", report)
+            assert refused, f"{adapter}: {report}"
+            assert 0 < int(refused.group(1)) < TRIALS, adapter
+
+
+SEEDS = (
+    "tensor-print t[0, ::-1][None, ...] --edge 1 --json",
+    "tensor-print p[n - 1, 1:n*2] --shape 2,3 --strides 0,1 --dtype bf16 --style marian",
+    "tensor-print --where abs>1e0 -- (t)[:] --order F --shape -1,2 --full",
+    "tensor-stats @v --axis -1 --bins 3 --mode --hash",
+    'tensor-diff t --against "@v[::-1]" --rtol 1e-3',
+    "tensor-show &t[0][1] --shape 999999,999999 --strides 0,0 --range 0,1",
+    "tensor-break main --tensor *p --when x<0 --on-return",
+    "tensor-view w 0x1000 --shape 32 --dtype q4_0",
+    "tensor-list t --name 'a*'",
+    "tensor-config precision 8",
+)
+
+
+def test_a_short_run_of_the_line_fuzzer(tmp_path):
+    for number, seed in enumerate(SEEDS):
+        (tmp_path / str(number)).write_text(seed)
+    limits = ("-seed=1", "-runs=20000", "-max_len=160", "-timeout=20", "-malloc_limit_mb=256")
+    result = subprocess.run(
+        [BUILD / "asan" / "fuzz_lines", *limits, tmp_path], cwd=tmp_path, capture_output=True
+    )
+    assert result.returncode == 0, result.stderr.decode(errors="replace")[-6000:]
+    assert b"Done 20000 runs" in result.stderr
