@@ -18,8 +18,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # g++ 12 reports both falsely, inside std::string and std::optional.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # g++ 12 reports these falsely, inside std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
 else()
   # libstdc++ 12's stable_sort calls a function that it deprecates.
   add_compile_options(-Wno-deprecated-declarations)

@@ -125,19 +125,45 @@ void q6_k(const Byte* __restrict block, float* __restrict values) {
   }
 }
 
+// The compiler vectorises these loops by itself. A product that is added to is exact, so fusing changes no
+// bit.
+template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>
+struct Run {
+  static void portable(const Byte* blocks, std::int64_t count, float* values) {
+    for (std::int64_t i = 0; i < count; ++i) kDecode(blocks + (i * kBytes), values + (i * kElements));
+  }
+#ifdef __x86_64__
+  [[gnu::target("avx2,fma"), gnu::flatten]] static void wide(const Byte* blocks, std::int64_t count,
+                                                             float* values) {
+    portable(blocks, count, values);
+  }
+  static void best(const Byte* blocks, std::int64_t count, float* values) {
+    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? wide : portable)(blocks, count,
+                                                                                        values);
+  }
+#else
+  static constexpr auto best = portable;
+#endif
+};
+
+template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>
+constexpr BlockFormat format_of() noexcept {
+  return {kElements, kBytes, Run<kElements, kBytes, kDecode>::best};
+}
+
 }  // namespace
 
-const BlockFormat kQ40{32, 18, q4_0};
-const BlockFormat kQ41{32, 20, q4_1};
-const BlockFormat kQ50{32, 22, q5_0};
-const BlockFormat kQ51{32, 24, q5_1};
-const BlockFormat kQ80{32, 34, q8_0};
-const BlockFormat kQ2K{256, 84, q2_k};
-const BlockFormat kQ3K{256, 110, q3_k};
-const BlockFormat kQ4K{256, 144, q4_or_5_k<false>};
-const BlockFormat kQ5K{256, 176, q4_or_5_k<true>};
-const BlockFormat kQ6K{256, 210, q6_k};
-const BlockFormat kIq4Nl{32, 18, iq4_nl};
-const BlockFormat kMxfp4{32, 17, mxfp4};
+const BlockFormat kQ40 = format_of<32, 18, q4_0>();
+const BlockFormat kQ41 = format_of<32, 20, q4_1>();
+const BlockFormat kQ50 = format_of<32, 22, q5_0>();
+const BlockFormat kQ51 = format_of<32, 24, q5_1>();
+const BlockFormat kQ80 = format_of<32, 34, q8_0>();
+const BlockFormat kQ2K = format_of<256, 84, q2_k>();
+const BlockFormat kQ3K = format_of<256, 110, q3_k>();
+const BlockFormat kQ4K = format_of<256, 144, q4_or_5_k<false>>();
+const BlockFormat kQ5K = format_of<256, 176, q4_or_5_k<true>>();
+const BlockFormat kQ6K = format_of<256, 210, q6_k>();
+const BlockFormat kIq4Nl = format_of<32, 18, iq4_nl>();
+const BlockFormat kMxfp4 = format_of<32, 17, mxfp4>();
 
 }  // namespace tensorloupe::blocks

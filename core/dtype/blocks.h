@@ -10,8 +10,8 @@ struct BlockFormat {
   std::int64_t elements;
   std::int64_t bytes;
 
-  // Takes a little-endian block at any alignment.
-  void (*decode)(const std::uint8_t* block, float* values);
+  // Takes `count` little-endian blocks at any alignment.
+  void (*decode)(const std::uint8_t* blocks, std::int64_t count, float* values);
 };
 
 namespace blocks {

@@ -13,6 +13,7 @@
 #include <iterator>
 
 #include "core/host/auxv.h"
+#include "core/host/cpu_quota.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
@@ -169,7 +170,10 @@ std::shared_ptr<Memory> LocalProcess::memory(std::shared_ptr<Memory> debugger_me
 
 std::int64_t usable_cpu_count() {
   cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
+  const std::int64_t allowed =
+      sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : sysconf(_SC_NPROCESSORS_ONLN);
+  std::ifstream membership("/proc/self/cgroup");
+  return std::min(allowed, cpu_quota(membership, "/sys/fs/cgroup").value_or(allowed));
 }
 
 }  // namespace tensorloupe

@@ -48,7 +48,7 @@ class LocalProcess {
   bool may_read_directly_ = false;
 };
 
-// How many CPUs this process may run on.
+// How many CPUs this process may use, by its affinity mask and its cgroups.
 std::int64_t usable_cpu_count();
 
 }  // namespace tensorloupe

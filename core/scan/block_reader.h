@@ -27,7 +27,7 @@ class BlockReader {
   // The block's elements, packed, and valid until the next read.
   std::span<const std::byte> read(const Block& block);
 
-  // Up to kChunkElements of what `read` gave. The chunk is valid until the next.
+  // Some of what `read` gave. The chunk is valid until the next.
   Chunk decode(const std::byte* elements, std::int64_t count);
 
   // Calls visit(values, offset) for each chunk of `elements`, a part of what `read` gave. `values` is one of

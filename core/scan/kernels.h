@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 
 // The inner loops of a scan. Each call picks the best instruction set that the CPU has.
@@ -34,6 +35,38 @@ Sweep sweep(std::span<const float> values);
 Sweep sweep(std::span<const double> values);
 Sums sums_about(std::span<const float> values, double origin);
 Sums sums_about(std::span<const double> values, double origin);
+
+// The dtypes that can be swept as they are stored, which spares a pass over the cache.
+enum class Stored : std::uint8_t { Float64, Float32, Float16, Bfloat16, E5M2, E4M3Fn, Int8, Uint8, Int64 };
+
+// `elements` is aligned for its dtype, and has a multiple of kSweepStep of them in at most kSweepBytes. The
+// sums of integers are exact, but for the squares of an int64. Absent where this CPU or these values need the
+// general way. `has_specials` is a guess that some value is not finite, and changes only the speed.
+inline constexpr std::int64_t kSweepStep = 64;
+inline constexpr std::int64_t kSweepBytes = 64 << 10;
+std::optional<Sweep> sweep_stored(Stored stored, std::span<const std::byte> elements, bool has_specials);
+
+// The same for complex64, and absent unless all are finite. `bounds` are of squared magnitudes, rounded.
+struct ComplexSweep {
+  Bounds bounds;
+  Sums real;
+  Sums imaginary;
+};
+std::optional<ComplexSweep> sweep_complex64(std::span<const std::byte> elements);
+
+// An entry for each column of a matrix. The kernel adds to the sums and the zeros, over the finite values.
+struct Columns {
+  std::span<const double> min;
+  std::span<const double> max;
+  std::span<double> linear;
+  std::span<double> squares;
+  std::span<double> zeros;
+};
+
+// Takes whole rows. Lists in `unusual` at least the columns that have a NaN or a value beyond their bounds,
+// and returns how many those are.
+std::size_t add_rows(std::span<const float> rows, const Columns& columns, std::span<std::uint32_t> unusual);
+std::size_t add_rows(std::span<const double> rows, const Columns& columns, std::span<std::uint32_t> unusual);
 
 // The offset of the first value equal to `wanted`, or the size. Here a NaN equals a NaN.
 std::size_t find(std::span<const float> values, float wanted);

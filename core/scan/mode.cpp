@@ -2,7 +2,7 @@
 #include <bit>
 #include <cstring>
 
-#include "core/scan/passes.h"
+#include "core/scan/radix_mode.h"
 
 namespace tensorloupe {
 namespace {
@@ -126,6 +126,10 @@ class ModeSearch {
 
 std::optional<Mode> mode_of(const TensorView& view, const Tally& tally, Job& job, std::int64_t table_bytes) {
   if (tally.finite() == 0) return std::nullopt;
+  constexpr std::int64_t kFewElements = 1 << 15;
+  if (view.dtype().byte_size == 4 && view.dtype().kind != NumberKind::Complex &&
+      view.element_count() > kFewElements)
+    return radix_mode(view, job, table_bytes);
   return std::visit([&]<class T>(std::span<const T>) { return ModeSearch<T>(view, job, table_bytes).run(); },
                     BlockReader::empty_chunk(view.dtype()));
 }

@@ -29,23 +29,24 @@ Moments in_long_double(std::span<const T> values, std::int64_t count) {
   return about(count, sum, origin, linear, squares);
 }
 
+std::int64_t finite_among(std::int64_t count, const kernels::Bounds& bounds) {
+  return count - bounds.nan - bounds.posinf - bounds.neginf;
+}
+
+bool has_float64_squares(const kernels::Bounds& bounds) {
+  const double largest = std::max(-bounds.min, bounds.max);
+  return largest <= 1e120 && largest >= 1e-120;
+}
+
+// Where the mean is far from 0, it sums again about the mean: the chunk is still in the cache.
 template <class T>
 Moments of_floats(std::span<const T> values, const kernels::Sweep& sweep) {
-  const auto& [bounds, sums] = sweep;
-  const std::int64_t count = std::ssize(values) - bounds.nan - bounds.posinf - bounds.neginf;
-  if (count == 0) return {};
-  if (bounds.min == bounds.max) return {count, static_cast<long double>(bounds.min) * count, bounds.min};
-  const double largest = std::max(-bounds.min, bounds.max);
-  if (largest > 1e120 || largest < 1e-120) return in_long_double(values, count);
-
-  // The spread is the difference of two sums, and loses the digits that they share. That is at most six
-  // bits while the mean is within eight standard deviations of 0. Beyond that, sum again about the mean:
-  // the chunk is still in the cache.
-  const Moments quick = about(count, sums.linear, 0, sums.linear, sums.squares);
-  if (quick.spread * 64 >= sums.squares) return quick;
-  const auto mean = static_cast<double>(quick.offset);
+  if (const auto quick = quick_moments(std::ssize(values), sweep)) return *quick;
+  const std::int64_t count = finite_among(std::ssize(values), sweep.bounds);
+  if (!has_float64_squares(sweep.bounds)) return in_long_double(values, count);
+  const double mean = sweep.sums.linear / static_cast<double>(count);
   const kernels::Sums centred = kernels::sums_about(values, mean);
-  return about(count, sums.linear, mean, centred.linear, centred.squares);
+  return about(count, sweep.sums.linear, mean, centred.linear, centred.squares);
 }
 
 // Subtracts in integers first, since a float64 cannot tell neighbours apart beyond 2^53.
@@ -86,6 +87,22 @@ void Moments::repeat(std::int64_t times) {
 }
 
 long double Moments::sum_of_squares() const { return count == 0 ? 0 : spread + (sum / count * sum); }
+
+// The spread is the difference of two sums, and loses the digits that they share. That is at most six bits
+// while the mean is within eight standard deviations of 0.
+std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sums& sums) {
+  const Moments quick = about(count, sums.linear, 0, sums.linear, sums.squares);
+  return quick.spread * 64 >= sums.squares ? std::optional(quick) : std::nullopt;
+}
+
+std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sweep& sweep) {
+  const kernels::Bounds& bounds = sweep.bounds;
+  count = finite_among(count, bounds);
+  if (count == 0) return Moments{};
+  if (bounds.min == bounds.max)
+    return Moments{count, static_cast<long double>(bounds.min) * count, bounds.min};
+  return has_float64_squares(bounds) ? quick_moments(count, sweep.sums) : std::nullopt;
+}
 
 Moments moments_of(std::span<const float> values, const kernels::Sweep& sweep) {
   return of_floats(values, sweep);

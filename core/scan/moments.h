@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "core/scan/kernels.h"
@@ -29,6 +30,12 @@ struct Moments {
 
   long double sum_of_squares() const;
 };
+
+// From a kernel's result for `count` values alone. Absent where that would lose accuracy.
+std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sweep& sweep);
+
+// The same for finite float32 values, whose bounds are not known.
+std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sums& sums);
 
 // Of the finite values. `sweep` is the kernel's result for `values`.
 Moments moments_of(std::span<const float> values, const kernels::Sweep& sweep);

@@ -11,6 +11,9 @@ Tally tally_of(const TensorView& view, Job& job);
 // One tally for each index of `axis`. Their indices count within the slice.
 std::vector<Tally> tallies_along(const TensorView& view, std::int64_t axis, Job& job);
 
+// The whole tensor's, from those.
+Tally tally_of_slices(const TensorView& view, std::int64_t axis, std::span<const Tally> slices);
+
 // The first or last values in C order that are not NaN, up to kEndValues of them.
 inline constexpr std::int64_t kEndValues = 10;
 std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job& job);
@@ -52,8 +55,8 @@ struct Histogram {
 std::optional<Histogram> histogram_of(const TensorView& view, const Tally& tally, std::int64_t bins,
                                       Job& job);
 
-// The most frequent finite value, and the smallest on a tie. It is exact; a tensor with more distinct values
-// than `table_bytes` holds takes several passes.
+// The most frequent finite value, and the smallest on a tie. It is exact; a tensor for which
+// `table_bytes` is too little takes more passes.
 struct Mode {
   Scalar value;
   std::int64_t count = 0;

@@ -35,7 +35,9 @@ Statistics statistics_of(const TensorView& view, const StatisticsRequest& reques
   const bool is_small = view.element_count() <= kMaxSmallElements;
   const TensorView source = fetched_if_small(view, job);
 
-  result.tally = tally_of(source, job);
+  if (result.along) result.along->slices = tallies_along(source, result.along->axis, job);
+  result.tally = result.along ? tally_of_slices(source, result.along->axis, result.along->slices)
+                              : tally_of(source, job);
   result.symptoms = symptoms_of(source, result.tally, job);
   result.first = first_values(source, result.tally, job);
   result.last = last_values(source, result.tally, job);
@@ -44,7 +46,6 @@ Statistics statistics_of(const TensorView& view, const StatisticsRequest& reques
   if (is_small || request.bins) {
     result.histogram = histogram_of(source, result.tally, request.bins.value_or(kDefaultBins), job);
   }
-  if (result.along) result.along->slices = tallies_along(source, result.along->axis, job);
   return result;
 }
 

@@ -5,38 +5,11 @@
 #define HWY_TARGET_INCLUDE "core/scan/sweep_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "core/scan/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace {
-namespace hn = hwy::HWY_NAMESPACE;
-
-template <class D>
-auto finite_lanes(D d, hn::Vec<D> v) {
-  return hn::Lt(hn::Abs(v), hn::Set(d, std::numeric_limits<hn::TFromD<D>>::infinity()));
-}
-
-// A true lane is all ones, which is -1. Counting in a vector spares a move to a scalar register each time.
-template <class D, class Counts>
-void count_lanes(D d, hn::Mask<D> mask, Counts& counts) {
-  counts = hn::Sub(counts, hn::BitCast(hn::RebindToSigned<D>(), hn::VecFromMask(d, mask)));
-}
-
-template <class D>
-auto total(D d, hn::Vec<D> v) {
-  return hn::GetLane(hn::SumOfLanes(d, v));
-}
-
-template <class D>
-auto load_doubles(D d, const double* values) {
-  return hn::LoadU(d, values);
-}
-
-template <class D>
-auto load_doubles(D d, const float* values) {
-  return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), values));
-}
 
 // The values that one turn of the vector loop takes.
 std::size_t turn_length() { return 4 * hn::Lanes(hn::ScalableTag<double>()); }

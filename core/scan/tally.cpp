@@ -36,19 +36,30 @@ class ChunkAdder {
   template <std::floating_point T>
   void add(std::span<const T> values) {
     const kernels::Sweep sweep = kernels::sweep(values);
-    const kernels::Bounds& bounds = sweep.bounds;
-    constexpr T kInfinity = std::numeric_limits<T>::infinity();
-    add_special(values, std::numeric_limits<T>::quiet_NaN(), bounds.nan, tally_.nan, tally_.first_nan);
-    add_special(values, kInfinity, bounds.posinf, tally_.posinf, tally_.first_posinf);
-    add_special(values, -kInfinity, bounds.neginf, tally_.neginf, tally_.first_neginf);
-    if (bounds.min > bounds.max) return;
+    tally_.add_counts(dtype_, sweep, moments_of(values, sweep));
+    place(values, sweep.bounds);
+  }
 
-    tally_.zeros += bounds.zeros;
+  // Whether `place` could change anything, by the bounds of this chunk or of a stretch around it.
+  template <class T>
+  bool may_place(const kernels::Bounds& bounds) const {
+    return may_be_first(bounds.nan, tally_.first_nan) || may_be_first(bounds.posinf, tally_.first_posinf) ||
+           may_be_first(bounds.neginf, tally_.first_neginf) ||
+           (bounds.min <= bounds.max && (may_be_best(End::Low, tally_.min, static_cast<T>(bounds.min)) ||
+                                         may_be_best(End::High, tally_.max, static_cast<T>(bounds.max))));
+  }
+
+  template <class T>
+  void place(std::span<const T> values, const kernels::Bounds& bounds) {
+    if constexpr (std::floating_point<T>) {
+      constexpr T kInfinity = std::numeric_limits<T>::infinity();
+      place_special(values, std::numeric_limits<T>::quiet_NaN(), bounds.nan, tally_.first_nan);
+      place_special(values, kInfinity, bounds.posinf, tally_.first_posinf);
+      place_special(values, -kInfinity, bounds.neginf, tally_.first_neginf);
+    }
+    if (bounds.min > bounds.max) return;
     offer(End::Low, tally_.min, values, static_cast<T>(bounds.min));
     offer(End::High, tally_.max, values, static_cast<T>(bounds.max));
-    tally_.real.merge(moments_of(values, sweep));
-    // Exact: a chunk of 32-bit integers sums to less than 2^53.
-    if (dtype_.is_integer()) tally_.integer_sum += static_cast<std::int64_t>(sweep.sums.linear);
   }
 
   template <std::integral T>
@@ -108,9 +119,9 @@ class ChunkAdder {
     return lowest_index_ < index && index_at(offset) < index;
   }
 
-  // Of the values equal to `wanted`, of which there is at least one: the one that comes first in C order.
+  // Of the values equal to `wanted`, the one that comes first in C order.
   template <class T>
-  Element first_match(std::span<const T> values, T wanted) const {
+  std::optional<Element> first_match(std::span<const T> values, T wanted) const {
     std::size_t best_offset = 0;
     std::int64_t best_index = INT64_MAX;
     for (std::size_t offset = 0; offset < values.size();) {
@@ -126,25 +137,32 @@ class ChunkAdder {
       }
       offset = walk_.end_of_run(position_ + static_cast<std::int64_t>(offset)) - position_;
     }
-    return {to_scalar(dtype_, values[best_offset]), best_index};
+    if (best_index == INT64_MAX) return std::nullopt;
+    return Element{to_scalar(dtype_, values[best_offset]), best_index};
+  }
+
+  bool may_be_first(std::int64_t found, std::optional<std::int64_t> first) const {
+    return found > 0 && (!first || lowest_index_ < *first);
   }
 
   template <class T>
-  void add_special(std::span<const T> values, T special, std::int64_t found, std::int64_t& count,
-                   std::optional<std::int64_t>& first) const {
-    count += found;
-    if (found > 0 && (!first || lowest_index_ < *first))
-      keep_first(first, first_match(values, special).index);
+  bool may_be_best(End end, const std::optional<Element>& best, T extreme) const {
+    if (!best) return true;
+    const Scalar value = to_scalar(dtype_, extreme);
+    return is_beyond(end, value, best->value) ||
+           (!is_beyond(end, best->value, value) && lowest_index_ < best->index);
+  }
+
+  template <class T>
+  void place_special(std::span<const T> values, T special, std::int64_t found,
+                     std::optional<std::int64_t>& first) const {
+    if (!may_be_first(found, first)) return;
+    if (const std::optional<Element> match = first_match(values, special)) keep_first(first, match->index);
   }
 
   template <class T>
   void offer(End end, std::optional<Element>& best, std::span<const T> values, T extreme) const {
-    if (best) {
-      const Scalar value = to_scalar(dtype_, extreme);
-      if (is_beyond(end, best->value, value)) return;
-      if (!is_beyond(end, value, best->value) && best->index <= lowest_index_) return;
-    }
-    keep_extreme(end, best, first_match(values, extreme));
+    if (may_be_best(end, best, extreme)) keep_extreme(end, best, first_match(values, extreme));
   }
 
   void add_nonfinite(Complex value, std::size_t offset) {
@@ -168,6 +186,115 @@ class ChunkAdder {
   std::int64_t lowest_index_;  // No element of the chunk has a lower one.
 };
 
+std::optional<kernels::Stored> stored_kind(const Dtype& dtype) {
+  using enum kernels::Stored;
+  if (dtype.kind == NumberKind::Complex || dtype.bits != 0) return std::nullopt;
+  if (dtype.kind == NumberKind::Unsigned && dtype.byte_size == 1) return Uint8;
+  if (dtype.kind == NumberKind::Signed && dtype.byte_size == 1) return Int8;
+  if (dtype.kind == NumberKind::Signed && dtype.byte_size == 8) return Int64;
+  using Entry = std::pair<const FloatFormat*, kernels::Stored>;
+  constexpr auto kFloats = std::to_array<Entry>({{&kFloat32, Float32},
+                                                 {&kFloat16, Float16},
+                                                 {&kBfloat16, Bfloat16},
+                                                 {&kFloat64, Float64},
+                                                 {&kE5M2, E5M2},
+                                                 {&kE4M3Fn, E4M3Fn}});
+  const auto* found = std::ranges::find(kFloats, dtype.format, &Entry::first);
+  return found == kFloats.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Adds stretches of one block to a tally. Most need no decoding: one kernel takes them as they are stored.
+class BlockAdder {
+ public:
+  BlockAdder(const Dtype& dtype, BlockReader& reader, const Walk& walk, std::int64_t first_position)
+      : dtype_(dtype),
+        reader_(reader),
+        walk_(walk),
+        lowest_in_block_(walk.index_at(first_position)),
+        stored_(stored_kind(dtype)) {}
+
+  void add_decoded(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+    reader_.each_chunk(elements, [&](auto values, std::int64_t offset) {
+      adder(tally, position + offset, std::ssize(values)).add(values);
+    });
+  }
+
+  // False, with nothing added, if they must be decoded.
+  bool add_stored(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+    if (dtype_.kind == NumberKind::Complex && dtype_.format == &kFloat32)
+      return add_complex(tally, elements, position);
+    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
+    const auto sweep =
+        stored_ ? kernels::sweep_stored(*stored_, elements, tally.nan + tally.posinf + tally.neginf != 0)
+                : std::nullopt;
+    const std::optional<Moments> moments = sweep ? quick_moments(count, *sweep) : std::nullopt;
+    if (!sweep || !moments) return false;
+    tally.add_counts(dtype_, *sweep, *moments);
+    if (dtype_.is_integer() && dtype_.byte_size == 8) {
+      place<std::int64_t>(tally, elements, position, sweep->bounds);
+    } else if (dtype_.byte_size == 8) {
+      place<double>(tally, elements, position, sweep->bounds);
+    } else {
+      place<float>(tally, elements, position, sweep->bounds);
+    }
+    return true;
+  }
+
+ private:
+  std::int64_t lowest_index(std::int64_t position, std::int64_t count) const {
+    return walk_.end_of_run(position) >= position + count ? walk_.index_at(position) : lowest_in_block_;
+  }
+
+  ChunkAdder adder(Tally& tally, std::int64_t position, std::int64_t count) const {
+    return {tally, dtype_, walk_, position, lowest_index(position, count)};
+  }
+
+  template <class T>
+  void place(Tally& tally, std::span<const std::byte> elements, std::int64_t position,
+             const kernels::Bounds& bounds) const {
+    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
+    for (std::int64_t offset = 0; offset < count; offset += BlockReader::kChunkElements) {
+      if (!adder(tally, position + offset, count - offset).may_place<T>(bounds)) return;
+      const std::int64_t length = std::min(BlockReader::kChunkElements, count - offset);
+      ChunkAdder chunk = adder(tally, position + offset, length);
+      if (chunk.may_place<T>(bounds))
+        chunk.place(
+            std::get<std::span<const T>>(reader_.decode(&elements[offset * dtype_.byte_size], length)),
+            bounds);
+    }
+  }
+
+  bool add_complex(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
+    const auto sweep = kernels::sweep_complex64(elements);
+    const auto real = sweep ? quick_moments(count, sweep->real) : std::nullopt;
+    const auto imaginary = sweep ? quick_moments(count, sweep->imaginary) : std::nullopt;
+    if (!sweep || !real || !imaginary) return false;
+    tally.zeros += sweep->bounds.zeros;
+    tally.real.merge(*real);
+    tally.imaginary.merge(*imaginary);
+
+    // Rounding keeps the order of magnitudes, but may make two equal. A 0 is exact.
+    const auto size_of = [](const Element& element) { return std::norm(std::get<Complex>(element.value)); };
+    const bool is_settled =
+        tally.min && tally.max && sweep->bounds.max < size_of(*tally.max) * (1 - 0x1p-50) &&
+        (size_of(*tally.min) == 0
+             ? sweep->bounds.zeros == 0 || tally.min->index <= lowest_index(position, count)
+             : sweep->bounds.min > size_of(*tally.min) * (1 + 0x1p-50));
+    if (is_settled) return true;
+    Tally places = tally.places();
+    add_decoded(places, elements, position);
+    tally.merge(places.places());
+    return true;
+  }
+
+  const Dtype& dtype_;
+  BlockReader& reader_;
+  const Walk& walk_;
+  std::int64_t lowest_in_block_;
+  std::optional<kernels::Stored> stored_;
+};
+
 Scalar real_or_complex(const Dtype& dtype, long double real, long double imaginary) {
   if (dtype.kind != NumberKind::Complex) return static_cast<double>(real);
   return Complex(static_cast<double>(real), static_cast<double>(imaginary));
@@ -177,14 +304,36 @@ Scalar real_or_complex(const Dtype& dtype, long double real, long double imagina
 
 void Tally::add(const Dtype& dtype, std::span<const std::byte> elements, BlockReader& reader,
                 const Walk& walk, std::int64_t first_position) {
-  const std::int64_t lowest_in_block = walk.index_at(first_position);
-  reader.each_chunk(elements, [&](auto values, std::int64_t offset) {
-    const std::int64_t position = first_position + offset;
-    const bool ascending = walk.end_of_run(position) >= position + std::ssize(values);
-    count += std::ssize(values);
-    ChunkAdder(*this, dtype, walk, position, ascending ? walk.index_at(position) : lowest_in_block)
-        .add(values);
-  });
+  const BlockAdder adder(dtype, reader, walk, first_position);
+  const std::int64_t size = dtype.byte_size;
+  const std::int64_t total = std::ssize(elements) / size;
+  count += total;
+  for (std::int64_t done = 0; done < total;) {
+    const std::int64_t whole =
+        std::min(total - done, kernels::kSweepBytes / size) / kernels::kSweepStep * kernels::kSweepStep;
+    const std::int64_t length = whole != 0 ? whole : total - done;
+    const auto stretch = elements.subspan(done * size, length * size);
+    if (whole == 0 || !adder.add_stored(*this, stretch, first_position + done))
+      adder.add_decoded(*this, stretch, first_position + done);
+    done += length;
+  }
+}
+
+void Tally::add_counts(const Dtype& dtype, const kernels::Sweep& sweep, const Moments& moments) {
+  nan += sweep.bounds.nan;
+  posinf += sweep.bounds.posinf;
+  neginf += sweep.bounds.neginf;
+  zeros += sweep.bounds.zeros;
+  real.merge(moments);
+  if (dtype.is_integer()) integer_sum += static_cast<std::int64_t>(sweep.sums.linear);
+}
+
+Tally Tally::places() const {
+  return {.first_nan = first_nan,
+          .first_posinf = first_posinf,
+          .first_neginf = first_neginf,
+          .min = min,
+          .max = max};
 }
 
 void Tally::merge(const Tally& other) {

@@ -34,6 +34,13 @@ struct Tally {
   // Adds `elements`, which the walk visits from `first_position` on and which belong to one block.
   void add(const Dtype& dtype, std::span<const std::byte> elements, BlockReader& reader, const Walk& walk,
            std::int64_t first_position);
+
+  // Adds all but `count` and the places. An integer's sum in `sweep` is exact: it is under 2^53.
+  void add_counts(const Dtype& dtype, const kernels::Sweep& sweep, const Moments& moments);
+
+  // Only the first NaN and infinities and the extremes. Merging those twice changes nothing.
+  Tally places() const;
+
   void merge(const Tally& other);
   void repeat(std::int64_t times);
 

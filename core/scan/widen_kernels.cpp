@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "core/scan/widen_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "core/scan/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
@@ -37,16 +37,12 @@ void from_bfloat16(const std::byte* elements, std::span<float> values) {
 void from_float16(const std::byte* elements, std::span<float> values) {
   const auto* bits = reinterpret_cast<const std::uint16_t*>(elements);
   std::size_t at = 0;
-  // Only where the CPU converts: Highway's emulation turns infinities and NaNs into numbers.
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
-  namespace hn = hwy::HWY_NAMESPACE;
   const hn::ScalableTag<float> d;
   const hn::Rebind<hwy::float16_t, decltype(d)> halves;
   const hn::Rebind<std::uint16_t, decltype(d)> words;
-  for (; at + hn::Lanes(d) <= values.size(); at += hn::Lanes(d)) {
+  for (; kHasFloat16 && at + hn::Lanes(d) <= values.size(); at += hn::Lanes(d)) {
     hn::StoreU(hn::PromoteTo(d, hn::BitCast(halves, hn::LoadU(words, bits + at))), d, &values[at]);
   }
-#endif
   for (; at < values.size(); ++at) values[at] = float16_to_float(bits[at]);
 }
 

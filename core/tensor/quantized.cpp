@@ -35,16 +35,27 @@ class QuantizedMemory final : public DecodedMemory {
 
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
     const Range source = stored_range({kStart + offset, std::ssize(destination)}).value_or(Range{});
-    std::vector<std::uint8_t> blocks(source.size);
-    if (auto fault = blocks_->read(source.begin, std::as_writable_bytes(std::span(blocks)))) return fault;
+    const auto blocks = std::make_unique_for_overwrite<std::uint8_t[]>(source.size);
+    if (auto fault =
+            blocks_->read(source.begin, std::as_writable_bytes(std::span(blocks.get(), source.size))))
+      return fault;
 
-    std::array<float, kLargestBlock> values{};
     std::int64_t skipped = offset % decoded_bytes();
-    for (const std::uint8_t* block = blocks.data(); !destination.empty();
-         block += format_.bytes, skipped = 0) {
-      format_.decode(block, values.data());
-      const std::size_t size = std::min<std::size_t>(decoded_bytes() - skipped, destination.size());
-      std::memcpy(destination.data(), std::as_bytes(std::span(values)).data() + skipped, size);
+    for (const std::uint8_t* block = blocks.get(); !destination.empty(); skipped = 0) {
+      // Whole blocks go straight to their place.
+      const bool is_aligned =
+          skipped == 0 && std::bit_cast<std::uintptr_t>(destination.data()) % alignof(float) == 0;
+      const std::int64_t whole = is_aligned ? std::ssize(destination) / decoded_bytes() : 0;
+      const std::int64_t size =
+          whole != 0 ? whole * decoded_bytes() : std::min(decoded_bytes() - skipped, std::ssize(destination));
+      if (whole != 0) {
+        format_.decode(block, whole, reinterpret_cast<float*>(destination.data()));
+      } else {
+        std::array<float, kLargestBlock> values{};
+        format_.decode(block, 1, values.data());
+        std::memcpy(destination.data(), std::as_bytes(std::span(values)).data() + skipped, size);
+      }
+      block += std::max<std::int64_t>(whole, 1) * format_.bytes;
       destination = destination.subspan(size);
     }
     return std::nullopt;

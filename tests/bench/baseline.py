@@ -1,5 +1,6 @@
 """Runs inside GDB or LLDB: the statistics as a user would script them today."""
 
+import ctypes
 import sys
 
 import numpy as np
@@ -25,6 +26,22 @@ def baseline(address, size, dtype, expected_max):
             np.linalg.norm(values),
         )
     assert results[2] == expected_max
+
+
+def load_copier(path):
+    global bare_copy
+    bare_copy = ctypes.CDLL(str(path)).bare_copy
+    bare_copy.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.c_long, ctypes.c_long, ctypes.c_int]
+    bare_copy.restype = ctypes.c_long
+
+
+def copy_memory(pid, address, size, threads):
+    assert bare_copy(pid, -1, address, size, threads) == size
+
+
+def copy_file(path, size, threads):
+    with open(path, "rb") as file:
+        assert bare_copy(0, file.fileno(), 0, size, threads) == size
 
 
 def allclose(address, size, path):

@@ -4,6 +4,8 @@ import re
 import statistics
 from pathlib import Path
 
+from programs import Program
+
 ROUNDS = 5
 
 
@@ -16,6 +18,8 @@ def seconds(debugger, command):
 
 def load_baseline(debugger):
     debugger.run(f"{debugger.python_command} exec(open('{Path(__file__).with_name('baseline.py')}').read())")
+    copier = Program("copy").build("copy.so", "-O2", "-shared", "-fPIC", "-pthread")
+    debugger.run(f"{debugger.python_command} load_copier('{copier}')")
 
 
 def in_turn(*timers, rounds=ROUNDS):

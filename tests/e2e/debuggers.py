@@ -111,6 +111,9 @@ class Debugger:
             self.run(f"{self.python_command} exec({redirected!r})")
             return output.read()
 
+    def pid(self):
+        return int(re.search(r"[Pp]rocess (\d+)", self.run(self.process_command)).group(1))
+
     def line(self):
         return int(re.search(r"\.(?:cpp|c|h):(\d+)", self.run("bt 1")).group(1))
 
@@ -123,6 +126,7 @@ class Gdb(Debugger):
     name = "gdb"
     python_command = "python"
     show_command = "print"
+    process_command = "info proc"
     load_command = f"source {BUILD}/tensorloupe-gdb.py"
     serve_command = f"source {DRIVER}"
     server_command = ("gdbserver", "--once", "127.0.0.1:0")
@@ -176,6 +180,7 @@ class Lldb(Debugger):
     name = "lldb"
     python_command = "script"
     show_command = "frame variable --"
+    process_command = "process status"
     load_command = f"plugin load {BUILD}/libtensorloupe-lldb.so"
     serve_command = f"command script import {DRIVER}"
     server_command = ("lldb-server-19", "gdbserver", "--named-pipe", "/dev/stdout", "127.0.0.1:0", "--")

@@ -22,20 +22,12 @@ def threads_of(debugger):
     return set(Path(f"/proc/{debugger.process.pid}/task").iterdir())
 
 
-def pid_of_program(debugger):
-    return int(
-        re.search(
-            r"[Pp]rocess (\d+)", debugger.run("info proc" if debugger.name == "gdb" else "process status")
-        ).group(1)
-    )
-
-
 @each_debugger
 def test_workers_take_no_signals_and_survive_the_death_of_the_program(kind):
     with kind(PROGRAM) as debugger:
         debugger.start("main").run("tensor-config threads 3")
         debugger.run("tensor-stats values")
-        pid, before, masks = pid_of_program(debugger), threads_of(debugger), []
+        pid, before, masks = debugger.pid(), threads_of(debugger), []
 
         def kill_in_mid_scan():
             deadline = time.monotonic() + TIMEOUT
