@@ -101,15 +101,21 @@ void q4_or_5_k(const Byte* __restrict block, float* __restrict values) {
   const Byte* const nibbles = block + (kFiveBits ? 48 : 16);
   const float scale_unit = half_at(block);
   const float least_unit = half_at(block + 2);
-  for (int group = 0; group < 8; ++group) {
-    const Byte shared = pairs[group + 4];
-    const float scale =
-        scale_unit * (group < 4 ? pairs[group] & 63 : (shared & 15) | pairs[group - 4] >> 6 << 4);
-    const float least = least_unit * (group < 4 ? shared & 63 : shared >> 4 | pairs[group] >> 6 << 4);
+  std::array<float, 8> scales{};
+  std::array<float, 8> leasts{};
+  for (int group = 0; group < 4; ++group) {
+    scales[group] = scale_unit * (pairs[group] & 63);
+    leasts[group] = least_unit * (pairs[group + 4] & 63);
+    scales[group + 4] = scale_unit * ((pairs[group + 8] & 15) | pairs[group] >> 6 << 4);
+    leasts[group + 4] = least_unit * (pairs[group + 8] >> 4 | pairs[group + 4] >> 6 << 4);
+  }
+  for (int group = 0; group < 8; group += 2) {
     for (int i = 0; i < 32; ++i) {
-      int q = nibbles[(group / 2 * 32) + i] >> (group % 2 * 4) & 15;
-      if constexpr (kFiveBits) q |= (fifths[i] >> group & 1) << 4;
-      values[(32 * group) + i] = (scale * q) - least;
+      const int both = nibbles[(16 * group) + i];
+      const int high = kFiveBits ? fifths[i] >> group << 4 : 0;
+      values[(32 * group) + i] = (scales[group] * ((both & 15) | (high & 16))) - leasts[group];
+      values[(32 * group) + 32 + i] =
+          (scales[group + 1] * (both >> 4 | (high >> 1 & 16))) - leasts[group + 1];
     }
   }
 }

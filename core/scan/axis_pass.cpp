@@ -9,7 +9,7 @@ namespace {
 
 // Where the axis is fast in memory, a slice on its own would use a few bytes of every read.
 constexpr std::int64_t kRunBytes = 1024;
-constexpr std::int64_t kColumnsPerTile = 2048;
+constexpr std::int64_t kColumnsPerTile = 4096;
 
 // How many slices to read together. Where they are tiny, there would be a read for each.
 std::int64_t slices_per_tile(const TensorView& slice, Axis axis) {

@@ -1,7 +1,5 @@
 // Highway compiles this file once for each instruction set.
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 
 #include "core/scan/kernels.h"
@@ -86,18 +84,21 @@ struct Int64 {
   }
 };
 
-// One chain of float64 sums.
+// One chain of float64 sums. Two of these hide the latency of a multiply-add, and a third would not fit in
+// AVX2's registers.
 struct Chain {
-  Chain() : linear(hn::Zero(Tag<double>())), squares(linear) {}
+  Chain() : linear(hn::Zero(Tag<double>())), low_squares(linear), high_squares(linear) {}
+
+  HWY_INLINE void add(hn::Vec<Tag<double> > low, hn::Vec<Tag<double> > high) {
+    linear = hn::Add(linear, hn::Add(low, high));
+    low_squares = hn::MulAdd(low, low, low_squares);
+    high_squares = hn::MulAdd(high, high, high_squares);
+  }
+  HWY_INLINE auto squares() const { return hn::Add(low_squares, high_squares); }
 
   hn::Vec<Tag<double> > linear;
-  hn::Vec<Tag<double> > squares;
-
-  // Zen adds in the units that convert, and multiplies in others.
-  HWY_INLINE void add(hn::Vec<Tag<double> > v, hn::Vec<Tag<double> > one) {
-    linear = hn::MulAdd(v, one, linear);
-    squares = hn::MulAdd(v, v, squares);
-  }
+  hn::Vec<Tag<double> > low_squares;
+  hn::Vec<Tag<double> > high_squares;
 };
 
 // Without kMasked, the result holds only if its sum of squares is finite.
@@ -112,14 +113,13 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
   const std::size_t lanes = hn::Lanes(d);
   const auto highest = hn::Set(d, std::numeric_limits<T>::infinity());
   const auto lowest = hn::Neg(highest);
-  const auto one = hn::Set(dd, 1);
   auto min = highest;
   auto max = lowest;
   auto zeros = hn::Zero(di);
   auto finite = zeros;
   auto infinities = hn::Zero(d);
 
-  const auto step = [&](std::size_t at, Chain& low, Chain& high) HWY_ATTR {
+  const auto take = [&](std::size_t at) HWY_ATTR {
     auto v = Source::load(elements + at);
     count_lanes(d, hn::Eq(v, hn::Zero(d)), zeros);
     if constexpr (kMasked) {
@@ -133,32 +133,25 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
       min = hn::Min(min, v);
       max = hn::Max(max, v);
     }
+    return v;
+  };
+  const auto step = [&](std::size_t at, Chain& chain) HWY_ATTR {
+    const auto v = take(at);
     if constexpr (std::is_same_v<T, double>) {
-      low.add(v, one);
+      chain.add(v, take(at + lanes));
     } else if constexpr (std::is_same_v<Source, AsStored<float> > && !kMasked) {
       // From memory, a conversion needs no shuffle.
-      low.add(load_doubles(dd, elements + at), one);
-      high.add(load_doubles(dd, elements + at + (lanes / 2)), one);
+      chain.add(load_doubles(dd, elements + at), load_doubles(dd, elements + at + (lanes / 2)));
     } else {
-      low.add(hn::PromoteTo(dd, hn::LowerHalf(v)), one);
-      high.add(hn::PromoteTo(dd, hn::UpperHalf(hn::Half<decltype(d)>(), v)), one);
+      chain.add(hn::PromoteTo(dd, hn::LowerHalf(v)),
+                hn::PromoteTo(dd, hn::UpperHalf(hn::Half<decltype(d)>(), v)));
     }
   };
-  // Four chains hide the latency of a fused multiply-add, and shorten the runs that collect rounding.
   Chain a;
   Chain b;
-  Chain c;
-  Chain e;
-  for (std::size_t at = 0; at < count; at += 4 * lanes) {
-    step(at, a, b);
-    step(at + lanes, c, e);
-    if constexpr (std::is_same_v<T, double>) {
-      step(at + (2 * lanes), b, a);
-      step(at + (3 * lanes), e, c);
-    } else {
-      step(at + (2 * lanes), a, b);
-      step(at + (3 * lanes), c, e);
-    }
+  for (std::size_t at = 0; at < count; at += 4 * hn::Lanes(dd)) {
+    step(at, a);
+    step(at + (2 * hn::Lanes(dd)), b);
   }
 
   Bounds bounds{hn::GetLane(hn::MinOfLanes(d, min)), hn::GetLane(hn::MaxOfLanes(d, max)), total(di, zeros)};
@@ -174,9 +167,7 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
   }
   if (kMasked)
     bounds.nan = static_cast<std::int64_t>(count) - total(di, finite) - bounds.posinf - bounds.neginf;
-  return {bounds,
-          {total(dd, hn::Add(hn::Add(a.linear, b.linear), hn::Add(c.linear, e.linear))),
-           total(dd, hn::Add(hn::Add(a.squares, b.squares), hn::Add(c.squares, e.squares)))}};
+  return {bounds, {total(dd, hn::Add(a.linear, b.linear)), total(dd, hn::Add(a.squares(), b.squares()))}};
 }
 
 // Most values are healthy, and the sum of squares proves it for free. Both ways add in the same order.
@@ -206,6 +197,9 @@ Sweep sweep_bytes(std::span<const std::byte> elements) {
   const Tag<std::int32_t> d32;
   const Tag<std::uint64_t> d64;
   const std::size_t lanes = hn::Lanes(d);
+  const auto even_bytes = [&](auto v)
+                              HWY_ATTR { return hn::And(hn::BitCast(words, v), hn::Set(words, 255)); };
+  const auto odd_bytes = [&](auto v) HWY_ATTR { return hn::ShiftRight<8>(hn::BitCast(words, v)); };
   auto min = hn::Set(d, 255);
   auto max = hn::Zero(d);
   auto linear = hn::Zero(d64);
@@ -221,27 +215,25 @@ Sweep sweep_bytes(std::span<const std::byte> elements) {
       min = hn::Min(min, v);
       max = hn::Max(max, v);
       linear = hn::Add(linear, hn::SumsOf8(v));
-      const auto even = hn::BitCast(Tag<std::int16_t>(), hn::And(hn::BitCast(words, v), hn::Set(words, 255)));
-      const auto odd = hn::BitCast(Tag<std::int16_t>(), hn::ShiftRight<8>(hn::BitCast(words, v)));
+      const auto even = hn::BitCast(Tag<std::int16_t>(), even_bytes(v));
+      const auto odd = hn::BitCast(Tag<std::int16_t>(), odd_bytes(v));
       squares = hn::ReorderWidenMulAccumulate(d32, even, even, squares, more_squares);
       more_squares = hn::ReorderWidenMulAccumulate(d32, odd, odd, more_squares, squares);
     }
     zeros = hn::Add(zeros, hn::SumsOf8(few_zeros));
   }
-  std::array<std::uint8_t, 64> lows{};
-  std::array<std::uint8_t, 64> highs{};
-  hn::StoreU(min, d, lows.data());
-  hn::StoreU(max, d, highs.data());
+  // Highway reduces no single bytes.
+  const auto lowest = hn::GetLane(hn::MinOfLanes(words, hn::Min(even_bytes(min), odd_bytes(min))));
+  const auto highest = hn::GetLane(hn::MaxOfLanes(words, hn::Max(even_bytes(max), odd_bytes(max))));
   const std::int64_t count = std::ssize(elements);
   const auto sum = static_cast<std::int64_t>(total(d64, linear));
   // kSweepBytes times 255 squared fits in 32 bits, without a sign.
   const Tag<std::uint32_t> du;
   const std::int64_t sum_of_squares = total(du, hn::BitCast(du, hn::Add(squares, more_squares)));
-  return {
-      {static_cast<double>(std::ranges::min(std::span(lows).first(lanes)) - kOffset),
-       static_cast<double>(std::ranges::max(highs) - kOffset), static_cast<std::int64_t>(total(d64, zeros))},
-      {static_cast<double>(sum - (kOffset * count)),
-       static_cast<double>(sum_of_squares - (2 * kOffset * sum) + (kOffset * kOffset * count))}};
+  return {{static_cast<double>(lowest - kOffset), static_cast<double>(highest - kOffset),
+           static_cast<std::int64_t>(total(d64, zeros))},
+          {static_cast<double>(sum - (kOffset * count)),
+           static_cast<double>(sum_of_squares - (2 * kOffset * sum) + (kOffset * kOffset * count))}};
 }
 
 std::optional<Sweep> sweep_elements(Stored stored, std::span<const std::byte> elements, bool has_specials) {
@@ -267,27 +259,22 @@ std::optional<ComplexSweep> sweep_pairs(std::span<const std::byte> elements) {
   const Tag<double> d;
   const hn::RebindToSigned<decltype(d)> di;
   const std::size_t lanes = hn::Lanes(d);
-  const auto one = hn::Set(d, 1);
   auto min = hn::Set(d, HUGE_VAL);
   auto max = hn::Zero(d);
   auto zeros = hn::Zero(di);
-  const auto step = [&](std::size_t at, Chain& chain) HWY_ATTR {
+  const auto take = [&](std::size_t at) HWY_ATTR {
     const auto v = load_doubles(d, &parts[at]);
     const auto squares = hn::Mul(v, v);
     const auto size = hn::Add(squares, hn::Reverse2(d, squares));
-    chain.add(v, one);
     min = hn::Min(min, size);
     max = hn::Max(max, size);
     count_lanes(d, hn::Eq(size, hn::Zero(d)), zeros);
+    return v;
   };
-  Chain a;
-  Chain b;
-  for (std::size_t at = 0; at < parts.size(); at += 2 * lanes) {
-    step(at, a);
-    step(at + lanes, b);
-  }
-  const auto linear = hn::Add(a.linear, b.linear);
-  const auto squares = hn::Add(a.squares, b.squares);
+  Chain chain;
+  for (std::size_t at = 0; at < parts.size(); at += 2 * lanes) chain.add(take(at), take(at + lanes));
+  const auto linear = chain.linear;
+  const auto squares = chain.squares();
   if (!std::isfinite(total(d, squares))) return std::nullopt;
   const auto none = hn::Zero(d);
   return ComplexSweep{

@@ -23,14 +23,18 @@ double by_definition(int bits, int fraction_bits) {
 TEST_CASE("all 65536 float16 and bfloat16 patterns decode") {
   const auto [name, fraction_bits] = GENERATE(std::pair("float16", 10), std::pair("bfloat16", 7));
   const Dtype& dtype = dtype_named(name);
+  std::vector<int> wrong;
   for (int bits = 0; bits < 65536; ++bits) {
     const auto stored = static_cast<std::uint16_t>(bits);
     const double found = std::get<double>(dtype.decode(reinterpret_cast<const std::byte*>(&stored)));
     const double expected = by_definition(bits, fraction_bits);
-    CAPTURE(name, bits, found, expected);
-    REQUIRE((std::isnan(expected) ? std::isnan(found)
-                                  : found == expected && std::signbit(found) == std::signbit(expected)));
+    const bool is_right = std::isnan(expected)
+                              ? std::isnan(found)
+                              : found == expected && std::signbit(found) == std::signbit(expected);
+    if (!is_right) wrong.push_back(bits);
   }
+  CAPTURE(name);
+  REQUIRE(wrong == std::vector<int>());
 }
 
 TEST_CASE("names and aliases are unique, and work in any letter case") {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/dtype/encode.h"
 #include "core/scan/plain_kernels.h"
 #include "tests/core/fakes.h"
 
@@ -34,11 +35,10 @@ void check_close(const kernels::Sums& found, const kernels::Sums& expected) {
   CHECK(found.squares == Approx(expected.squares).epsilon(1e-13));
 }
 
+auto fields(const kernels::Bounds& b) { return std::tuple(b.min, b.max, b.zeros, b.nan, b.posinf, b.neginf); }
+
 template <class T>
 void check_against_plain(std::span<const T> values) {
-  const auto fields = [](const kernels::Bounds& b) {
-    return std::tuple(b.min, b.max, b.zeros, b.nan, b.posinf, b.neginf);
-  };
   const kernels::Sweep found = kernels::sweep(values);
   REQUIRE(fields(found.bounds) == fields(kernels::plain::bounds(values)));
   check_close(found.sums, kernels::plain::sums_about(values, 0));
@@ -130,6 +130,42 @@ TEMPLATE_TEST_CASE("the sweep agrees with a plain loop on every target", "", flo
       check_against_plain<TestType>(values);
     }
   });
+}
+
+TEST_CASE("a sweep of stored elements agrees with a plain loop on every target") {
+  using enum kernels::Stored;
+  using Case = std::pair<const char*, kernels::Stored>;
+  const Case chosen = GENERATE(Case("f64", Float64), Case("f32", Float32), Case("f16", Float16),
+                               Case("bf16", Bfloat16), Case("e5m2", E5M2), Case("e4m3fn", E4M3Fn),
+                               Case("i8", Int8), Case("u8", Uint8), Case("i64", Int64));
+  const Dtype& dtype = dtype_named(chosen.first);
+  int served = 0;
+  on_every_target([&] {
+    Random random(2);
+    for (int round = 0; round < 40; ++round) {
+      // The first is as long as can be, and for bytes has the greatest sum.
+      std::vector<std::byte> bytes(round == 0 ? kernels::kSweepBytes
+                                              : dtype.byte_size * kernels::kSweepStep * random.between(1, 3));
+      std::vector<double> values;
+      for (std::size_t at = 0; at < bytes.size(); at += dtype.byte_size) {
+        const double usual =
+            round == 0 ? (dtype.kind == NumberKind::Unsigned ? 255 : 127)
+                       : static_cast<double>(random.between(-120, 120)) / (dtype.is_integer() ? 1 : 512);
+        const bool is_special = round % 2 == 1 && random.between(0, 60) == 0;
+        encode(dtype,
+               is_special ? random.one_of({std::nan(""), HUGE_VAL, -HUGE_VAL, -0.0, 0x1p62, -0x1p52}) : usual,
+               &bytes[at]);
+        values.push_back(to_double(dtype.decode(&bytes[at])));
+      }
+      const auto found = kernels::sweep_stored(chosen.second, bytes, round % 4 < 2);
+      if (!found) continue;
+      ++served;
+      CAPTURE(dtype.name, round);
+      REQUIRE(fields(found->bounds) == fields(kernels::plain::bounds<double>(values)));
+      check_close(found->sums, kernels::plain::sums_about<double>(values, 0));
+    }
+  });
+  CHECK(served >= 20);
 }
 
 TEST_CASE("widening agrees with the dtype table on every target") {

@@ -100,7 +100,7 @@ TEST_CASE("indices name the first element in C order, whatever the layout") {
 TEST_CASE("the result does not depend on the number of threads") {
   Random random(5);
   std::vector<float> values(3000000);
-  for (float& value : values) value = static_cast<float>(random.normal());
+  for (float& value : values) value = static_cast<float>(random.between(-99999, 99999)) / 1000;
   const TensorView view = view_of(values, "float32", {1000, 3000}, Order::F);
   const auto fields = [](const Tally& t) {
     return std::tuple(t.real.sum, t.real.spread, present(t.min).index);
@@ -119,6 +119,30 @@ TEST_CASE("the mode is exact even when its table is far too small") {
   Job job(nullptr, 1);
   const Mode found = present(mode_of(view, tally(view), job, GENERATE(4096, 1 << 20)));
   CHECK(found.value == Scalar(expected->first));
+  CHECK(found.count == expected->second);
+}
+
+TEST_CASE("the mode of many 4-byte values is exact, in one pass or in many") {
+  Random random(7);
+  const std::string dtype = GENERATE("float32", "int32", "uint32");
+  // A few fill whole buckets. Among them are both zeros, and a NaN that is more frequent than any.
+  std::vector<std::uint32_t> bits(40000);
+  for (std::uint32_t& value : bits) {
+    value = random.one_of<std::uint32_t>({0x3f800000, 0xbf800000, 0x7fc00000,
+                                          static_cast<std::uint32_t>(random.between(0, 60) << 26)}) +
+            random.between(0, 300);
+  }
+  std::fill_n(bits.begin(), 400, 0x7fc00000);
+  if (GENERATE(false, true)) std::fill_n(std::fill_n(bits.begin() + 400, 60, 0), 60, 0x80000000);
+  const TensorView view = view_of(bits, dtype);
+  std::map<double, std::int64_t> counts;
+  for (const Scalar& value : elements_of(view)) {
+    if (std::isfinite(to_double(value))) ++counts[to_double(value)];
+  }
+  const auto expected = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  Job job(nullptr, 1);
+  const Mode found = present(mode_of(view, tally(view), job, GENERATE(8192, 1 << 20)));
+  CHECK(to_double(found.value) == expected->first);
   CHECK(found.count == expected->second);
 }
 

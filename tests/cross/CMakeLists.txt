@@ -15,7 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS "${root}/core/dtype/*.cpp" "${root}/core/ten
 foreach(name cpu_quota interrupt local_process memory text)
   list(APPEND sources "${root}/core/host/${name}.cpp")
 endforeach()
-foreach(name main test_decoded test_dtype test_kernels test_reading test_statistics)
+foreach(name main test_decoded test_dtype test_kernels test_reading test_statistics test_tallies)
   list(APPEND tests "${root}/tests/core/${name}.cpp")
 endforeach()
 

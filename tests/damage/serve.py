@@ -14,7 +14,7 @@ def serve_damage(command):
     host = Host()
     variables = {
         **os.environ,
-        "ASAN_OPTIONS": "max_allocation_size_mb=64:malloc_context_size=0:quarantine_size_mb=16",
+        "ASAN_OPTIONS": "max_allocation_size_mb=64:malloc_context_size=0:detect_stack_use_after_return=0",
     }
     with tempfile.TemporaryFile("w+") as errors:
         with subprocess.Popen(
