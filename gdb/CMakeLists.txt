@@ -2,6 +2,5 @@ add_front_end(tensorloupe-gdb bridge.cpp remote_ports.cpp)
 target_link_libraries(tensorloupe-gdb PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.py)
-foreach(script IN LISTS scripts)
-  configure_file(${script} "${PROJECT_BINARY_DIR}/${script}" COPYONLY)
-endforeach()
+add_scripts(. ${scripts})
+add_setup_link(tensorloupe-gdb.py)

@@ -1,7 +1,7 @@
 file(GLOB llvm_include_dirs /usr/lib/llvm-*/include)
 find_path(LLDB_INCLUDE_DIR lldb/API/LLDB.h HINTS ${llvm_include_dirs})
 if(NOT LLDB_INCLUDE_DIR)
-  message(WARNING "LLDB's headers were not found, so only the GDB extension is built. Set LLDB_INCLUDE_DIR to add the plugin.")
+  message(WARNING "LLDB's headers were not found, so its plugin is left out. Set LLDB_INCLUDE_DIR to add it.")
   return()
 endif()
 
@@ -11,6 +11,5 @@ add_front_end(tensorloupe-lldb plugin.cpp sb_breakpoints.cpp sb_console.cpp sb_d
 target_include_directories(tensorloupe-lldb SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
 target_link_libraries(tensorloupe-lldb PRIVATE ${CMAKE_DL_LIBS})
 
-foreach(script tensorloupe_lldb.py tensorloupe_lldb_pane.py)
-  configure_file(${script} "${PROJECT_BINARY_DIR}/${script}" COPYONLY)
-endforeach()
+add_scripts(. tensorloupe_lldb.py tensorloupe_lldb_pane.py)
+add_setup_link(libtensorloupe-lldb.so)

@@ -87,11 +87,18 @@ void add_summaries(lldb::SBDebugger& debugger) {
   enable_summaries(debugger, session_of(debugger).settings.summaries);
 }
 
+// Debian's LLDB 14 cannot find its own Python modules, and then reports success for an import that fails.
+bool has_python(lldb::SBDebugger& debugger) {
+  if (debugger.GetScriptLanguage() == lldb::eScriptLanguageNone) return false;
+  lldb::SBCommandReturnObject result;
+  debugger.GetCommandInterpreter().HandleCommand("script --language python -- pass", result);
+  return result.Succeeded();
+}
+
 // The shim's files lie beside this library.
 bool import_script(lldb::SBDebugger& debugger, const char* file_name) {
   Dl_info library{};
-  if (debugger.GetScriptLanguage() == lldb::eScriptLanguageNone || dladdr(kCategory, &library) == 0)
-    return false;
+  if (dladdr(kCategory, &library) == 0) return false;
   std::string quoted;
   for (const char c : (std::filesystem::canonical(library.dli_fname).parent_path() / file_name).string()) {
     if (std::strchr("\"\\`", c) != nullptr) quoted += '\\';
@@ -112,7 +119,7 @@ Outcome run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb:
   Outcome outcome = run_command(session, host, console, name, line);
   if (outcome.changed_types) {
     add_summaries(debugger);
-    import_script(debugger, kPaneScript);
+    if (has_python(debugger)) import_script(debugger, kPaneScript);
   }
   if (session.settings != before) {
     // LLDB keeps a value's summary until the next stop, or until a category changes.
@@ -179,8 +186,14 @@ namespace lldb {
   namespace plugin = tensorloupe::lldb_plugin;
   plugin::write_to(debugger.GetErrorFile(), tensorloupe::load_user_types());
   plugin::add_summaries(debugger);
-  if (!plugin::import_script(debugger, "tensorloupe_lldb.py")) plugin::add_plain_commands(debugger);
-  plugin::import_script(debugger, plugin::kPaneScript);
+  if (plugin::has_python(debugger) && plugin::import_script(debugger, "tensorloupe_lldb.py")) {
+    plugin::import_script(debugger, plugin::kPaneScript);
+  } else {
+    plugin::add_plain_commands(debugger);
+    plugin::write_to(debugger.GetErrorFile(),
+                     "tensorloupe: without Python, LLDB gets the commands and summaries, but no children, "
+                     "completion or scripting\n");
+  }
   return true;
 } catch (const std::exception&) {
   return false;

@@ -21,6 +21,8 @@ _plugin.tensorloupe_list_commands.restype = None
 _plugin.tensorloupe_run.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, *[ctypes.c_char_p] * 2, _Finish]
 _plugin.tensorloupe_run.restype = None
 
+_debugger_ids: list[int] = []
+
 
 class _Command:
     name = ""
@@ -46,25 +48,44 @@ class _Command:
         context: lldb.SBExecutionContext,
         result: lldb.SBCommandReturnObject,
     ) -> None:
-        # The callback runs no Python code, in which ctypes would print a KeyboardInterrupt and drop it.
-        outcomes: dict[bool, bytes] = {}
         try:
-            _plugin.tensorloupe_run(
-                debugger.GetID(),
-                debugger.GetIndexOfTarget(context.GetTarget()),
-                context.GetThread().GetIndexID(),
-                context.GetFrame().GetFrameID(),
-                self.name.encode(),
-                line.encode("utf-8", "replace"),
-                _Finish(outcomes.__setitem__),
-            )
-            if True in outcomes:
-                result.Print(outcomes[True].decode())  # PutCString would drop an empty last line.
-                result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
-            else:
-                result.SetError(outcomes[False].decode())
+            succeeded, text = _run(debugger, context, self.name, line)
         except KeyboardInterrupt:
-            result.SetError(f"{self.name}: interrupted")
+            succeeded, text = False, f"{self.name}: interrupted"
+        if succeeded:
+            result.Print(text)  # PutCString would drop an empty last line.
+            result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
+        else:
+            result.SetError(text)
+
+
+def _run(
+    debugger: lldb.SBDebugger, context: lldb.SBExecutionContext, name: str, line: str
+) -> tuple[bool, str]:
+    # The callback runs no Python code, in which ctypes would print a KeyboardInterrupt and drop it.
+    outcomes: dict[bool, bytes] = {}
+    _plugin.tensorloupe_run(
+        debugger.GetID(),
+        debugger.GetIndexOfTarget(context.GetTarget()),
+        context.GetThread().GetIndexID(),
+        context.GetFrame().GetFrameID(),
+        name.encode(),
+        line.encode("utf-8", "replace"),
+        _Finish(outcomes.__setitem__),
+    )
+    succeeded, text = outcomes.popitem()
+    return succeeded, text.decode()
+
+
+def run_for_script(name: str, line: str, frame: lldb.SBFrame | None) -> tuple[bool, str]:
+    """For the `tensorloupe` module. LLDB sets `lldb.debugger` only for some kinds of script."""
+    if frame is not None:
+        debugger = frame.GetThread().GetProcess().GetTarget().GetDebugger()
+        return _run(debugger, lldb.SBExecutionContext(frame), name, line)
+    debugger = lldb.debugger or lldb.SBDebugger.FindDebuggerWithID(_debugger_ids[0])
+    target = debugger.GetSelectedTarget()
+    selected = target.GetProcess().GetSelectedThread().GetSelectedFrame()
+    return _run(debugger, lldb.SBExecutionContext(selected or target), name, line)
 
 
 def _register(debugger: lldb.SBDebugger, name: str, brief: str, details: str) -> None:
@@ -81,4 +102,5 @@ def _register(debugger: lldb.SBDebugger, name: str, brief: str, details: str) ->
 
 
 def __lldb_init_module(debugger: lldb.SBDebugger, internal_dict: dict[str, Any]) -> None:
+    _debugger_ids.append(debugger.GetID())
     _plugin.tensorloupe_list_commands(_Add(lambda *texts: _register(debugger, *map(bytes.decode, texts))))

@@ -8,13 +8,14 @@ python=/usr/bin/python3
 
 llvm=19
 product_packages=(g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libpng-dev libxxhash-dev libzip-dev
-  libtomlplusplus-dev nlohmann-json3-dev "liblldb-$llvm-dev")
-lldb_packages=("lldb-$llvm" "python3-lldb-$llvm")
+  libtomlplusplus-dev nlohmann-json3-dev)
+lldb_packages=("lldb-$llvm" "python3-lldb-$llvm" "liblldb-$llvm-dev")
 
-# Installs those of the named Debian packages that are missing.
+# Installs those of the named Debian packages that are missing. It never removes one to make room.
 install_packages() {
-  if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian. Going on, in the hope that these are installed: $*" >&2
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt-get here. Install your distribution's equivalents of these Debian packages:" >&2
+    printf '  %s\n' "$@" >&2
     return
   fi
   local package missing=() as_root=()
@@ -23,17 +24,24 @@ install_packages() {
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || { echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2 && exit 1; }
+    as_root=(sudo)
+  fi
+  echo "Installing${as_root[0]:+ with sudo}: ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2 || echo "Going on with the package lists at hand." >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get install -qq --yes --no-remove --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# build_in FOLDER [CMAKE OPTION...]. An option -S names another source than the root.
-build_in() {
-  local folder=$root/$1
-  shift
-  cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING "$@" >&2
-  cmake --build "$folder" --parallel "$(nproc)" >&2
+# build_preset NAME [CMAKE OPTION...]
+build_preset() (
+  cd "$root" || exit
+  cmake --log-level=WARNING --preset "$@" >/dev/null
+  cmake --build --preset "$1" --parallel "$(nproc)" >&2
+)
+
+# The path of the user's LLDB: the plain one, or else the newest.
+find_lldb() {
+  command -v lldb || command -v "$(compgen -c lldb- | grep -x 'lldb-[0-9]*' | sort -V | tail -n 1)"
 }

@@ -7,30 +7,10 @@
 #include <fmt/core.h>
 
 #include "core/adapters/fields.h"
+#include "core/host/reordered_memory.h"
 
 namespace tensorloupe::python {
 namespace {
-
-// The program's memory, for data whose byte order is not the program's.
-class ReorderedMemory final : public Memory {
- public:
-  ReorderedMemory(std::shared_ptr<Memory> bytes, std::endian order)
-      : Memory({order, bytes->machine().pointer_size}), bytes_(std::move(bytes)) {}
-
-  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    return bytes_->read(address, destination);
-  }
-  std::optional<Fault> read_pieces(std::span<const Piece> pieces) override {
-    return bytes_->read_pieces(pieces);
-  }
-  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
-    return std::make_shared<ReorderedMemory>(bytes_->open(range, opening), machine().byte_order);
-  }
-  bool concurrent() const override { return bytes_->concurrent(); }
-
- private:
-  std::shared_ptr<Memory> bytes_;
-};
 
 struct Buffer {
   Address data;
@@ -47,8 +27,7 @@ Reading read_buffer(const Object& object, const Buffer& buffer, const Dtype* kno
                   "give a --dtype that fits");
     std::shared_ptr<Memory> memory = object.scope().memory;
     if (buffer.byte_order == '<' || buffer.byte_order == '>' || buffer.byte_order == '!')
-      memory = std::make_shared<ReorderedMemory>(
-          memory, buffer.byte_order == '<' ? std::endian::little : std::endian::big);
+      memory = in_byte_order(memory, buffer.byte_order == '<' ? std::endian::little : std::endian::big);
     Axes axes = strided_axes(buffer.shape, buffer.byte_strides, 1);
     // An element that is several of `dtype`, such as a record, gets an axis of its own.
     if (&dtype != known && item_size / dtype.byte_size > 1)

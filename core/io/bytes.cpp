@@ -5,25 +5,11 @@
 #include <algorithm>
 
 #include "core/format/heading.h"
+#include "core/host/reordered_memory.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {
 namespace {
-
-class ReorderedMemory final : public Memory {
- public:
-  ReorderedMemory(std::shared_ptr<Memory> inner, std::endian byte_order)
-      : Memory({.byte_order = byte_order}), inner_(std::move(inner)) {}
-
-  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    return inner_->read(address, destination);
-  }
-  bool concurrent() const override { return inner_->concurrent(); }
-  bool has_program_addresses() const override { return false; }
-
- private:
-  std::shared_ptr<Memory> inner_;
-};
 
 Error wrong_size(const TensorView& view, std::int64_t needed, std::int64_t found) {
   return damaged(fmt::format("{} needs {} bytes, and there are {}", signature(view), needed, found));
@@ -68,7 +54,7 @@ bool Bytes::starts_with(std::string_view magic) const {
 
 Bytes Bytes::in_order(std::endian byte_order) const {
   if (byte_order == memory_->machine().byte_order) return *this;
-  return {std::make_shared<ReorderedMemory>(memory_, byte_order), range_};
+  return {in_byte_order(memory_, byte_order), range_};
 }
 
 TensorView Bytes::checked(TensorView view) const {

@@ -12,14 +12,16 @@ from .hits import on_hit, register_function
 from .host import Host
 from .printer import PrinterLookup
 from .probes import PROBES
+from .scripting import CORES
 from .stops import STOPS
 
 
 def install(library_path: str) -> None:
     """Adds the commands, the functions and the summaries. A second call, from any copy, does nothing."""
-    if any(isinstance(printer, PrinterLookup) for printer in gdb.pretty_printers):
+    if CORES:
         return
     core = Core(library_path)
+    CORES.append(core)
     description = core.call({"op": "start"}, Host())
     gdb.write(description["complaints"], gdb.STDERR)
     lookup = PrinterLookup(core, description["patterns"], description["deferral"])

@@ -223,8 +223,8 @@ class Lldb(Debugger):
 DEBUGGERS = (Gdb, Lldb)
 
 
-def started_as(kind, executable):
-    return type(kind.__name__, (kind,), {"executable": (str(executable), *kind.executable[1:])})
+def started_as(kind, *words):
+    return type(kind.__name__, (kind,), {"executable": (*map(str, words), *kind.executable[1:])})
 
 
 def gdb_from_conda(package, name="gdb"):

@@ -59,6 +59,23 @@ def conda_prefix(package):
     return made_once(prefix, done.exists, create)
 
 
+def debian_tree(packages):
+    """For packages that cannot be installed beside those that the other tests use."""
+    tree = BUILD / "debian" / packages.split()[0]
+    done = tree / "complete"
+
+    def unpack():
+        shutil.rmtree(tree, ignore_errors=True)
+        tree.mkdir()
+        subprocess.run(["apt-get", "download", "-qq", *packages.split()], cwd=tree, check=True)
+        for package in tree.glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, tree], check=True)
+            package.unlink()
+        done.touch()
+
+    return made_once(tree, done.exists, unpack)
+
+
 def compiled(name, command, inputs):
     """Runs the compiler unless its output for the same command and input files is there."""
     key = repr(command) + "".join(path.read_text() for path in (*inputs, *sorted(SOURCES.glob("*.h"))))

@@ -165,6 +165,7 @@ def test_lldb_without_scripting():
     assert "halves = float16[4] [0.2798, -65504, 0, 1]" in result.stdout
     assert "[7., 8.]" in result.stdout
     assert "a pointer has no shape" in result.stderr
+    assert "without Python, LLDB gets the commands and summaries" in result.stderr
     # Only the command from Python is raw.
     assert "'raw' input" in batch(Lldb, ["help tensor-print"]).stdout.replace("\n", " ")
     assert "'raw' input" not in batch(Lldb, ["help tensor-print"], options).stdout.replace("\n", " ")

@@ -1,4 +1,4 @@
-#include "core/host/cpu_quota.h"
+#include "core/host/linux/cpu_quota.h"
 
 #include <algorithm>
 #include <fstream>

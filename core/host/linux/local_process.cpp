@@ -13,7 +13,7 @@
 #include <iterator>
 
 #include "core/host/auxv.h"
-#include "core/host/cpu_quota.h"
+#include "core/host/linux/cpu_quota.h"
 #include "core/host/text.h"
 
 namespace tensorloupe {
