@@ -2,7 +2,7 @@
 
 # A GDB without Python takes this file for its own commands. It prints the first of these lines, and stops at
 # the second.
-echo = "tensorloupe needs a GDB with Python; install Debian's gdb package, or conda-forge's\n"
+echo = "tensorloupe needs a GDB with Python; install Debian's gdb package, or conda-forge's"  # \n
 python = None
 
 

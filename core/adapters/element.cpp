@@ -29,7 +29,6 @@ constexpr auto kNarrowClasses = std::to_array<NamedType>({
     {"__nv_bfloat16", "bfloat16"},
     {"__nv_fp8_e4m3", "float8_e4m3fn"},
     {"__nv_fp8_e5m2", "float8_e5m2"},
-    {"__nv_fp8_e8m0", "float8_e8m0fnu"},
     {"executorch::runtime::etensor::Half", "float16"},
     {"executorch::runtime::etensor::BFloat16", "bfloat16"},
     {"torch::executor::Half", "float16"},

@@ -16,12 +16,11 @@ def from_conda(version, compiler=GCC, marks=(), stem="torch"):
     return pytest.param(program, id=f"{version}-{compiler[0]}", marks=[pytest.mark.conda, *marks])
 
 
-OLDER = ("2.1.2", "2.3.1", "2.4.1", "2.5.1", "2.6.0", "2.7.1", "2.8.0", "2.9.1", "2.12.1", "2.13.0")
+OLDER = ("2.1.2", "2.3.1", "2.4.1", "2.5.1", "2.6.0", "2.7.1", "2.8.0", "2.9.1", "2.10.0", "2.12.1", "2.13.0")
 BUILDS = [
     pytest.param(Program("torch", GCC, DEBIAN_TORCH), id="debian-g++"),
     pytest.param(Program("torch", CLANG, DEBIAN_TORCH), id="debian-clang++"),
     pytest.param(Program("torch", CLANG, ("-fstandalone-debug", *DEBIAN_TORCH)), id="debian-debug-info"),
-    from_conda("2.10.0"),
     from_conda("2.14.1"),
     from_conda("2.14.1", CLANG),
     *(from_conda(version, marks=[pytest.mark.older]) for version in OLDER),

@@ -1,0 +1,120 @@
+"""The manual's examples, as they stand. test_terminal.py runs the README's, and test_hunts.py the hunts."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from debuggers import DEBUGGERS, Gdb, environment
+from library_programs import Extension
+from PIL import Image
+from programs import DEBIAN_EIGEN, GCC, ROOT, Program
+
+PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+CONTAINERS = Program("containers")
+DEMO = Program("transformer", GCC, DEBIAN_EIGEN)
+
+# The program for each of a page's transcripts.
+PROGRAMS = {
+    "commands.md": [CONTAINERS, Program("broken", GCC, DEBIAN_EIGEN), DEMO, CONTAINERS],
+    "files.md": [CONTAINERS],
+    "own-types.md": [Program("own_types")],
+    "python.md": [Extension(binder="pybind11")],
+    "styles.md": [Program(name) for name in ("marian", "executorch", "pypto", "shortfin")],
+}
+SNAPSHOTS = {
+    "t": np.float16([[1, 2, np.nan], [4, 5.5, 6]]),
+    "ref": np.float32([[1, 2.01, 3], [4, 5, np.inf]]),
+}
+
+
+def blocks(page, language):
+    found = re.findall(r"(?ms)^( *)```(\w*)\n(.*?)^\1```", PAGES[page])
+    return [re.sub(rf"(?m)^{indent}", "", text) for indent, tag, text in found if tag == language]
+
+
+def transcripts(page):
+    return [text for text in blocks(page, "") if text.startswith("(gdb) ")]
+
+
+def comparable(text):
+    return re.sub(r"^\$\d+ = (0x\w+ )?|0x[0-9a-f]{6,}|ptr=\d+| +$", "", text.rstrip("\n"), flags=re.MULTILINE)
+
+
+def test_no_transcript_is_left_out():
+    counts = {page: len(transcripts(page)) for page in PAGES if transcripts(page)}
+    assert counts == {"README.md": 1, "hunting.md": 2} | {page: len(each) for page, each in PROGRAMS.items()}
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+@pytest.mark.parametrize(
+    ("page", "number"), [(page, n) for page, each in PROGRAMS.items() for n in range(len(each))]
+)
+def test_a_transcript(page, number, kind, tmp_path):
+    """A line of three dots stands for any lines."""
+    program = PROGRAMS[page][number]
+    with kind(program) as debugger:
+        debugger.start("block" if program == DEMO else "main")
+        for name, values in SNAPSHOTS.items():
+            np.save(tmp_path / name, values)
+            debugger.run(f"tensor-save file:{tmp_path}/{name}.npy --to @{name}")
+        for step in transcripts(page)[number].split("(gdb) ")[1:]:
+            command, _, shown = step.partition("\n")
+            verb, _, operand = command.partition(" ")
+            output = debugger.show(operand) if verb == "print" else debugger.attempt(command)["text"]
+            pattern = "\n".join(
+                ".*" if line == "..." else re.escape(line) for line in comparable(shown).split("\n")
+            )
+            assert re.fullmatch(pattern, comparable(output), re.DOTALL), output
+
+
+def test_the_readmes_picture(tmp_path):
+    with Gdb(DEMO) as gdb:
+        gdb.start("block").run(f"tensor-show t --png {tmp_path}/map.png")
+    assert np.array_equal(
+        *(np.asarray(Image.open(path)) for path in (tmp_path / "map.png", ROOT / "docs" / "heat-map.png"))
+    )
+
+
+def test_the_type_description(tmp_path):
+    (tmp_path / "own.toml").write_text(*blocks("own-types.md", "toml"))
+    with Gdb(Program("own_types")) as gdb:
+        gdb.start("main").run(f"tensor-config types {tmp_path}/own.toml")
+        assert (gdb.show("coded")[:13], gdb.show("tile")[:13]) == ("float32[2, 3]",) * 2
+
+
+def test_the_reference_is_the_help():
+    written = subprocess.check_output([ROOT / "scripts" / "reference"], env=environment(), text=True)
+    assert written == PAGES["reference.md"], "run: scripts/reference > docs/reference.md"
+
+
+def test_the_worked_adapter_is_the_real_one():
+    source = (ROOT / "core" / "adapters" / "thrust.cpp").read_text()
+    assert [excerpt in source for excerpt in blocks("architecture.md", "cpp")] == [True] * 3
+
+
+def test_links_lead_somewhere():
+    def anchors(page):
+        return {
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", PAGES[page])
+        }
+
+    for page, text in PAGES.items():
+        folder = ROOT if page == "README.md" else ROOT / "docs"
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+            assert (folder / path).exists(), (page, path)
+            assert not anchor or anchor in anchors(path.rpartition("/")[2] or page), (page, path, anchor)
+
+
+def test_includes_point_down_the_architectures_list():
+    layers = re.findall(r"(?m)^\| `(core/\w+)` \|", PAGES["architecture.md"])
+    assert sorted(layers) == sorted(
+        f"core/{path.name}" for path in (ROOT / "core").iterdir() if path.is_dir()
+    )
+    for position, layer in enumerate(layers):
+        for path in (path for path in (ROOT / layer).rglob("*") if path.suffix in (".h", ".cpp")):
+            included = re.findall(r'#include "(\w+/\w+)', path.read_text()) + re.findall(
+                "#include <lldb", path.read_text()
+            )
+            assert set(included) <= set(layers[position:]), path
