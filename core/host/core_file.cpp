@@ -122,12 +122,13 @@ bool CoreFile::is_the_one(const Program& program) {
   if (!threads_.empty() && program.thread_id != 0 && std::ranges::count(threads_, program.thread_id) == 0)
     return false;
   if (!random_bytes_) return true;
-  const auto found = source_at(*random_bytes_, [](Address) { return false; });
+  const Address address = *random_bytes_;
+  const auto found = source_at(address, [](Address) { return false; });
   const auto* source = std::get_if<Source>(&found);
   std::array<std::byte, kRandomBytes> ours{};
   std::array<std::byte, kRandomBytes> theirs{};
   if (source == nullptr || source->file->read_at(source->offset, ours) != std::ssize(ours)) return true;
-  return !program.memory->read(*random_bytes_, theirs) && ours == theirs;
+  return !program.memory->read(address, theirs) && ours == theirs;
 }
 
 std::shared_ptr<CoreFile> CoreFile::of(const Program& program) {

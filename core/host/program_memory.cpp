@@ -165,6 +165,7 @@ bool Locality::is_protected(const Program& program, Address address) {
 void Locality::forget_mappings() {
   if (process_) process_->forget_mappings();
   regions_.clear();
+  has_regions_ = true;
 }
 
 std::shared_ptr<Memory> program_memory(const Program& program, bool direct_read,

@@ -33,8 +33,8 @@ TEST_CASE("all 65536 float16 and bfloat16 patterns decode") {
                               : found == expected && std::signbit(found) == std::signbit(expected);
     if (!is_right) wrong.push_back(bits);
   }
-  CAPTURE(name);
-  REQUIRE(wrong == std::vector<int>());
+  CAPTURE(name, wrong);
+  REQUIRE(wrong.empty());
 }
 
 TEST_CASE("names and aliases are unique, and work in any letter case") {
