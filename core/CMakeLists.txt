@@ -22,7 +22,13 @@ target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   target_compile_options(tensorloupe_core PRIVATE -fpch-instantiate-templates)
 endif()
-target_precompile_headers(tensorloupe_core PRIVATE <algorithm> <chrono> <complex> <filesystem> <functional> <map>
-                          <memory> <mutex> <set> <span> <thread> <variant> <fmt/core.h>)
+target_precompile_headers(tensorloupe_core PRIVATE precompiled.h)
+
+# The sanitized tests spend most of their time in these few files. For the rest, optimising costs more than it saves.
+if(TENSORLOUPE_SANITIZE)
+  set_source_files_properties(adapters/registry.cpp adapters/type_name.cpp commands/arguments.cpp commands/syntax.cpp
+                              dtype/dtype.cpp host/memory.cpp host/text.cpp host/value.cpp scan/gather.cpp tensor/axes.cpp
+                              PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 add_scripts(python tensorloupe/__init__.py tensorloupe/py.typed)

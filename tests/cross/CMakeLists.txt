@@ -21,7 +21,7 @@ endforeach()
 
 add_executable(core_tests ${sources} ${tests})
 target_include_directories(core_tests PRIVATE "${root}")
-target_compile_options(core_tests PRIVATE -O1)
+target_compile_options(core_tests PRIVATE -O1 -Wno-deprecated-declarations)
 target_compile_definitions(core_tests PRIVATE FMT_HEADER_ONLY HWY_COMPILE_ONLY_STATIC)
 set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O3 SKIP_UNITY_BUILD_INCLUSION ON)

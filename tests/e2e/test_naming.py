@@ -116,7 +116,7 @@ def test_a_lone_double_dash_ends_the_options(both):
         ("p --shape 2,3 --strides 1", "one stride for each axis"),
         ("p --shape 2 --strides 1 --order F", "give one of them"),
         ("p --shape " + ",".join("1" * 65), "rank 65 is over the limit"),
-        ("p --shape 1000000000000", "cannot read memory at"),
+        ("p --shape 1000000000000 --where nan", "cannot read memory at"),
         ("p --shape 3000,3000 --strides 0,0 --full", "over the limit"),
         ("opaque --shape 2", "give --dtype"),
         ("0x1000 --shape 2", "give --dtype"),
