@@ -15,7 +15,9 @@ SOURCES = ROOT / "tests" / "programs"
 
 GCC = ("g++",)
 CLANG = ("clang++-19",)
-CLANG_LIBCXX = ("clang++-19", "-stdlib=libc++")
+CLANG_LIBCXX = (*CLANG, "-stdlib=libc++")
+# Debian lets one version of libc++ be installed, and the user's may be another.
+LIBCXX_PACKAGES = "libc++-19-dev libc++1-19 libc++abi-19-dev libc++abi1-19 libunwind-19-dev libunwind-19"
 # At -O2, LLDB 19 may lose the frame of a function whose cold part g++ has moved away.
 UNSPLIT = "-fno-reorder-blocks-and-partition"
 
@@ -76,8 +78,17 @@ def debian_tree(packages):
     return made_once(tree, done.exists, unpack)
 
 
+def libcxx_flags():
+    home = debian_tree(LIBCXX_PACKAGES) / "usr/lib/llvm-19"
+    # An RPATH, unlike a RUNPATH, also finds the libraries that libc++ needs.
+    linked = (f"-L{home}/lib", f"-Wl,--disable-new-dtags,-rpath,{home}/lib")
+    return (f"-stdlib++-isystem{home}/include/c++/v1", *linked)
+
+
 def compiled(name, command, inputs):
     """Runs the compiler unless its output for the same command and input files is there."""
+    if "-stdlib=libc++" in command:
+        command = [*command, *libcxx_flags()]
     key = repr(command) + "".join(path.read_text() for path in (*inputs, *sorted(SOURCES.glob("*.h"))))
     path = BUILD / "programs" / hashlib.sha256(key.encode()).hexdigest()[:12] / name
 
