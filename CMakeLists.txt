@@ -70,7 +70,9 @@ endfunction()
 
 add_subdirectory(core)
 if(TENSORLOUPE_GDB)
-  add_subdirectory(gdb)
+  # LLDB puts the build folder on Python's path, where a folder named gdb would pass for GDB's module.
+  file(REMOVE_RECURSE "${PROJECT_BINARY_DIR}/gdb")
+  add_subdirectory(gdb gdb-objects)
 endif()
 if(TENSORLOUPE_LLDB)
   add_subdirectory(lldb_plugin)

@@ -88,6 +88,11 @@ class RemoteType final : public Type {
     return *argument_;
   }
 
+  bool is_plain() override {
+    if (!is_plain_) is_plain_ = ask("type_is_plain");
+    return *is_plain_;
+  }
+
   std::optional<std::string> enumerator_name(std::int64_t value) override {
     return optional_text(channel_.ask({{"op", "type_enumerator"}, {"handle", handle_}, {"value", value}}));
   }
@@ -99,6 +104,7 @@ class RemoteType final : public Type {
   std::int64_t handle_;
   std::optional<TypeInfo> info_;
   TypePtr target_;
+  std::optional<bool> is_plain_;
   std::optional<TypePtr> argument_;
   std::optional<std::vector<Member>> members_;
 };
@@ -201,6 +207,7 @@ Program RemoteDebugger::program() {
           .thread_id = reply.at("thread_id"),
           .is_live = reply.at("live"),
           .run_id = reply.at("run_id"),
+          .launch_id = reply.at("launch_id"),
           .region_at = region_at,
           .gpu_memory = reply.at("gpu") ? std::make_shared<GpuMemory>(machine_, channel_) : nullptr,
           .core_path = reply.at("core_path"),
@@ -279,8 +286,12 @@ Breakpoints::Placed RemoteBreakpoints::add(const std::string& location, ProbeId 
   return {reply.at("number"), reply.at("pending")};
 }
 
-void RemoteBreakpoints::add_return(Address address, ProbeId probe) {
-  channel_.ask({{"op", "probe_add_return"}, {"address", address.value}, {"probe", probe}});
+void RemoteBreakpoints::add_hidden(Address address, ProbeId probe) {
+  channel_.ask({{"op", "hidden_add"}, {"address", address.value}, {"probe", probe}});
+}
+
+void RemoteBreakpoints::remove_hidden(Address address, ProbeId probe) {
+  channel_.ask({{"op", "hidden_remove"}, {"address", address.value}, {"probe", probe}});
 }
 
 Breakpoints::Placed RemoteBreakpoints::watch(Range range, const std::string& c_type, ProbeId probe) {

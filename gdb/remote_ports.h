@@ -26,7 +26,8 @@ class RemoteBreakpoints final : public Breakpoints {
   explicit RemoteBreakpoints(Channel channel) : channel_(channel) {}
 
   Placed add(const std::string& location, ProbeId probe) override;
-  void add_return(Address address, ProbeId probe) override;
+  void add_hidden(Address address, ProbeId probe) override;
+  void remove_hidden(Address address, ProbeId probe) override;
   Placed watch(Range range, const std::string& c_type, ProbeId probe) override;
   void remove(ProbeId probe) override;
   bool exists(ProbeId probe) override;
@@ -49,6 +50,7 @@ class RemoteDebugger : public Debugger {
   Breakpoints& breakpoints() override { return breakpoints_; }
   TypePtr find_type(const std::string& name) override;
   std::optional<Address> find_symbol(const std::string& name) override;
+  std::optional<Address> find_function(const std::string& name) override { return find_symbol(name); }
   std::optional<std::string> symbol_at(Address address) override;
 
   // The value that GDB wants a summary of.

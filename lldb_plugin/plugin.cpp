@@ -171,7 +171,7 @@ bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return) {
   const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
   lldb::SBDebugger debugger = target.GetDebugger();
   LldbDebugger host(target, frame);
-  LldbConsole console(debugger);
+  LldbConsole console(debugger, true);
   const Verdict verdict = on_hit(session_of(debugger), host, console, probe, is_return);
   write_to(debugger.GetOutputFile(), verdict.text);
   return verdict.stop;

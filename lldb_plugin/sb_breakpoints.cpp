@@ -2,34 +2,31 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "core/commands/syntax.h"
 #include "core/host/error.h"
 #include "core/host/text.h"
+#include "lldb_plugin/sb_hidden.h"
+#include "lldb_plugin/sb_interrupt.h"
 #include "lldb_plugin/sb_type.h"
+#include "lldb_plugin/sb_variable.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {
-
-// Breakpoints of this name are left out of `breakpoint list`.
-constexpr const char* kHiddenName = "tensorloupe_return";
 
 struct Placement {
   lldb::SBTarget target;
   lldb::SBBreakpoint breakpoint;
   lldb::watch_id_t watchpoint = 0;
   std::string function;  // If that is what the location names.
-  std::uint32_t process = 0;
-  std::map<Address, lldb::SBBreakpoint> returns;
+  HiddenBreakpoints hidden;
+  HiddenBreakpoints bodies;
+  std::set<lldb::tid_t> in_prologue;
 
   bool exists() {
     return watchpoint != 0 ? target.FindWatchpointByID(watchpoint).IsValid() : breakpoint.IsValid();
-  }
-
-  void drop_returns() {
-    for (auto& [address, helper] : returns) target.BreakpointDelete(helper.GetID());
-    returns.clear();
   }
 };
 
@@ -58,7 +55,26 @@ lldb::SBFrame frame_of(lldb::SBThread& thread, const std::string& function) {
   return thread.GetFrameAtIndex(0);
 }
 
-template <bool kIsReturn>
+// NOLINTNEXTLINE(performance-no-int-to-ptr): LLDB hands it back as it is.
+void* baton_for(ProbeId probe) { return reinterpret_cast<void*>(static_cast<std::intptr_t>(probe)); }
+
+// LLDB stops before the prologue of a function that g++ built from one line. The arguments' places then still
+// hold what an earlier call left there. This gives the function's next row in the line table.
+std::optional<Address> body_if_in_prologue(lldb::SBFrame frame) {
+  if (!is_at_entry(frame)) return std::nullopt;
+  const lldb::SBValueList arguments = frame.GetVariables(true, false, false, false, lldb::eNoDynamicValues);
+  for (std::uint32_t i = 0; i < arguments.GetSize(); ++i) {
+    if (!is_above_stack(arguments.GetValueAtIndex(i), frame)) continue;
+    const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
+    const lldb::addr_t body = frame.GetLineEntry().GetEndAddress().GetLoadAddress(target);
+    if (body < frame.GetFunction().GetEndAddress().GetLoadAddress(target)) return Address{body};
+  }
+  return std::nullopt;
+}
+
+enum class Place : std::uint8_t { Own, Body, Hidden };
+
+template <Place kPlace>
 bool callback(void* baton, lldb::SBProcess& /*process*/, lldb::SBThread& thread,
               lldb::SBBreakpointLocation& location) try {
   const auto probe = static_cast<ProbeId>(reinterpret_cast<std::intptr_t>(baton));
@@ -67,13 +83,26 @@ bool callback(void* baton, lldb::SBProcess& /*process*/, lldb::SBThread& thread,
     location.GetBreakpoint().SetEnabled(false);
     return false;
   }
-  return should_stop(frame_of(thread, kIsReturn ? "" : placement.function), probe, kIsReturn);
+  const auto decide = [&] {
+    const lldb::SBFrame frame = frame_of(thread, kPlace == Place::Hidden ? "" : placement.function);
+    if (const auto body = kPlace == Place::Own ? body_if_in_prologue(frame) : std::nullopt) {
+      placement.bodies.add(placement.target, *body, callback<Place::Body>, baton);
+      placement.in_prologue.insert(thread.GetThreadID());
+      return false;
+    }
+    if (kPlace == Place::Body && placement.in_prologue.erase(thread.GetThreadID()) == 0) return false;
+    return should_stop(frame, probe, kPlace == Place::Hidden);
+  };
+  begin_hit();
+  bool stops = decide();
+  // In a prologue, the press is left for the hit that follows.
+  if (placement.in_prologue.empty() && take_interrupt()) stops = true;
+  end_hit(stops);
+  return stops;
 } catch (const std::exception&) {
+  end_hit(true);
   return true;
 }
-
-// NOLINTNEXTLINE(performance-no-int-to-ptr): LLDB hands it back as it is.
-void* baton_for(ProbeId probe) { return reinterpret_cast<void*>(static_cast<std::intptr_t>(probe)); }
 
 Error refusal(const std::string& reason) { return {ErrorKind::Evaluation, reason, ""}; }
 
@@ -103,24 +132,18 @@ Breakpoints::Placed LldbBreakpoints::add(const std::string& location, ProbeId pr
   Placement placement{target_};
   placement.breakpoint = create(location, placement.function);
   if (!placement.breakpoint.IsValid()) throw refusal("LLDB does not take that location");
-  placement.breakpoint.SetCallback(callback<false>, baton_for(probe));
+  placement.breakpoint.SetCallback(callback<Place::Own>, baton_for(probe));
   placement_of(probe) = placement;
+  listen_for_interrupts();
   return {placement.breakpoint.GetID(), placement.breakpoint.GetNumLocations() == 0};
 }
 
-void LldbBreakpoints::add_return(Address address, ProbeId probe) {
-  Placement& placement = placement_of(probe);
-  const std::uint32_t process = target_.GetProcess().GetUniqueID();
-  if (std::exchange(placement.process, process) != process) placement.drop_returns();
-  lldb::SBBreakpoint& helper = placement.returns[address];
-  if (helper.IsValid() && helper.IsEnabled()) return;
-  if (helper.IsValid()) return helper.SetEnabled(true);
-  helper = target_.BreakpointCreateByAddress(address.value);
-  if (!helper.IsValid())
-    throw refusal("cannot set a breakpoint where the function returns; leave out --on-return");
-  helper.SetCallback(callback<true>, baton_for(probe));
-  lldb::SBBreakpointName(target_, kHiddenName).SetAllowList(false);
-  helper.AddName(kHiddenName);
+void LldbBreakpoints::add_hidden(Address address, ProbeId probe) {
+  placement_of(probe).hidden.add(target_, address, callback<Place::Hidden>, baton_for(probe));
+}
+
+void LldbBreakpoints::remove_hidden(Address address, ProbeId probe) {
+  placement_of(probe).hidden.remove(address, frame_.GetThread());
 }
 
 // The SB API has no callback for a watchpoint, so a command of ours reports the hit.
@@ -146,7 +169,8 @@ void LldbBreakpoints::remove(ProbeId probe) {
 bool LldbBreakpoints::exists(ProbeId probe) {
   Placement& placement = placement_of(probe);
   if (placement.exists()) return true;
-  placement.drop_returns();
+  placement.hidden.clear();
+  placement.bodies.clear();
   placement = {};
   return false;
 }

@@ -15,7 +15,8 @@ class LldbBreakpoints final : public Breakpoints {
       : target_(target), frame_(frame) {}
 
   Placed add(const std::string& location, ProbeId probe) override;
-  void add_return(Address address, ProbeId probe) override;
+  void add_hidden(Address address, ProbeId probe) override;
+  void remove_hidden(Address address, ProbeId probe) override;
   Placed watch(Range range, const std::string& c_type, ProbeId probe) override;
   void remove(ProbeId probe) override;
   bool exists(ProbeId probe) override;

@@ -7,9 +7,13 @@
 #include <clocale>
 #include <cstdio>
 
+#include "lldb_plugin/sb_interrupt.h"
+
 namespace tensorloupe::lldb_plugin {
 
-bool LldbConsole::interrupted() { return debugger_.GetCommandInterpreter().WasInterrupted(); }
+bool LldbConsole::interrupted() {
+  return is_at_hit_ ? take_interrupt() : debugger_.GetCommandInterpreter().WasInterrupted();
+}
 
 void LldbConsole::show_progress(const std::string& text) {
   FILE* const terminal = debugger_.GetErrorFileHandle();

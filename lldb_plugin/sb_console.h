@@ -8,7 +8,8 @@ namespace tensorloupe::lldb_plugin {
 
 class LldbConsole final : public Console {
  public:
-  explicit LldbConsole(const lldb::SBDebugger& debugger) : debugger_(debugger) {}
+  explicit LldbConsole(const lldb::SBDebugger& debugger, bool is_at_hit = false)
+      : debugger_(debugger), is_at_hit_(is_at_hit) {}
 
   bool interrupted() override;
   void show_progress(const std::string& text) override;
@@ -17,6 +18,7 @@ class LldbConsole final : public Console {
 
  private:
   lldb::SBDebugger debugger_;
+  bool is_at_hit_;
 };
 
 }  // namespace tensorloupe::lldb_plugin

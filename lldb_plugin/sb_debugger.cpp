@@ -96,6 +96,14 @@ std::string without_parameters(const std::string& name) {
   return name;
 }
 
+std::optional<Address> address_of(lldb::SBTarget& target, const std::string& name, lldb::SymbolType type) {
+  lldb::SBSymbolContextList symbols = target.FindSymbols(name.c_str(), type);
+  if (symbols.GetSize() == 0) return std::nullopt;
+  const lldb::addr_t address =
+      symbols.GetContextAtIndex(0).GetSymbol().GetStartAddress().GetLoadAddress(target);
+  return address == LLDB_INVALID_ADDRESS ? std::nullopt : std::optional(Address{address});
+}
+
 }  // namespace
 
 Program LldbDebugger::program() {
@@ -110,7 +118,8 @@ Program LldbDebugger::program() {
   // LLDB says the same of a remote stub. It does rule out a core file of a process that is still alive.
   if (text_of(process.GetPluginName()) == "gdb-remote") program.local_pid = process.GetProcessID();
   program.is_live = program.local_pid.has_value();
-  program.run_id = process.GetUniqueID();
+  program.launch_id = process.GetUniqueID();
+  program.run_id = program.launch_id << 32 | process.GetProcessID();
   program.thread_id = frame_.GetThread().GetThreadID();
   program.region_at = [process](Address address) { return region_at(process, address); };
   if (!program.is_live) program.core_path = core_path_of(process);
@@ -202,7 +211,10 @@ std::optional<std::uint64_t> LldbDebugger::read_register(const std::string& name
   lldb::SBFrame frame = frame_.GetThread().GetFrameAtIndex(0);
   if (name == "pc" || name == "sp") return name == "pc" ? frame.GetPC() : frame.GetSP();
   lldb::SBError error;
-  const std::uint64_t value = frame.FindRegister(name.c_str()).GetValueAsUnsigned(error);
+  SBValue found = frame.FindRegister(name.c_str());
+  const std::uint64_t value = found.GetByteSize() > sizeof(std::uint64_t)
+                                  ? found.GetData().GetUnsignedInt64(error, 0)
+                                  : found.GetValueAsUnsigned(error);
   return error.Fail() ? std::nullopt : std::optional(value);
 }
 
@@ -223,11 +235,11 @@ TypePtr LldbDebugger::find_type(const std::string& name) {
 }
 
 std::optional<Address> LldbDebugger::find_symbol(const std::string& name) {
-  lldb::SBSymbolContextList symbols = target_.FindSymbols(name.c_str(), lldb::eSymbolTypeData);
-  if (symbols.GetSize() == 0) return std::nullopt;
-  const lldb::addr_t address =
-      symbols.GetContextAtIndex(0).GetSymbol().GetStartAddress().GetLoadAddress(target_);
-  return address == LLDB_INVALID_ADDRESS ? std::nullopt : std::optional(Address{address});
+  return address_of(target_, name, lldb::eSymbolTypeData);
+}
+
+std::optional<Address> LldbDebugger::find_function(const std::string& name) {
+  return address_of(target_, name, lldb::eSymbolTypeCode);
 }
 
 std::optional<std::string> LldbDebugger::symbol_at(Address address) {

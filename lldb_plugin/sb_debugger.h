@@ -21,6 +21,7 @@ class LldbDebugger final : public Debugger {
   Breakpoints& breakpoints() override { return breakpoints_; }
   TypePtr find_type(const std::string& name) override;
   std::optional<Address> find_symbol(const std::string& name) override;
+  std::optional<Address> find_function(const std::string& name) override;
   std::optional<std::string> symbol_at(Address address) override;
 
  private:

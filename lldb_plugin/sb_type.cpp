@@ -122,6 +122,18 @@ class LldbType final : public Type {
     return std::nullopt;
   }
 
+  bool is_plain() override {
+    for (std::uint32_t i = 0; i < type_.GetNumberOfMemberFunctions(); ++i) {
+      lldb::SBTypeMemberFunction function = type_.GetMemberFunctionAtIndex(i);
+      SBType first = function.GetArgumentTypeAtIndex(0);
+      const bool copies = function.GetKind() == lldb::eMemberFunctionKindConstructor &&
+                          first.IsReferenceType() &&
+                          first.GetDereferencedType().GetCanonicalType().GetUnqualifiedType() == type_;
+      if (copies || function.GetKind() == lldb::eMemberFunctionKindDestructor) return false;
+    }
+    return !type_.IsVectorType() && !type_.IsPolymorphicClass();
+  }
+
   // LLDB maps every 16-bit float to one type, but the module's debug info still has the names.
   std::vector<std::string> possible_names() override {
     if (info().kind != TypeKind::Float || info().byte_size != 2 || info().name == "__bf16")

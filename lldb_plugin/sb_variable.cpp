@@ -11,6 +11,8 @@ namespace {
 
 using lldb::SBValue;
 
+constexpr lldb::addr_t kLargestFrame = 1 << 23;
+
 bool is_frame_variable(SBValue value) {
   const lldb::ValueType kind = value.GetValueType();
   return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument;
@@ -135,12 +137,23 @@ RealFrames real_frames(const lldb::SBFrame& frame) {
   return {callee, thread.GetFrameAtIndex(level)};
 }
 
+bool is_at_entry(const lldb::SBFrame& frame) {
+  return frame.GetPCAddress() == frame.GetFunction().GetStartAddress();
+}
+
+bool is_above_stack(SBValue value, const lldb::SBFrame& frame) {
+  return frame.GetSP() - value.GetLoadAddress() - 1 < kLargestFrame;
+}
+
 Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   if (value.IsSynthetic()) value = value.GetNonSyntheticValue();
   // The type of a dynamic value has the name of one class and the members of another.
   if (value.IsDynamic()) value = value.GetStaticValue().GetNonSyntheticValue();
   if (is_frame_variable(value)) throw_if_frame_is_lost(frame);
   throw_if_failed(value);
+  if (value.GetValueType() == lldb::eValueTypeVariableArgument && is_at_entry(frame) &&
+      is_above_stack(value, frame))
+    throw not_stored_yet();
   const bool is_reference = value.GetType().IsReferenceType();
   Variable variable{
       .type = wrap_type(is_reference ? value.GetType().GetDereferencedType() : value.GetType(),

@@ -18,4 +18,8 @@ RealFrames real_frames(const lldb::SBFrame& frame);
 // `frame` is where the value was found, and may be invalid. Throws if LLDB could not get the value.
 Variable variable_from(lldb::SBValue value, const lldb::SBFrame& frame);
 
+// At a function's first instruction, an argument whose place is above the top of the stack is not stored yet.
+bool is_at_entry(const lldb::SBFrame& frame);
+bool is_above_stack(lldb::SBValue value, const lldb::SBFrame& frame);
+
 }  // namespace tensorloupe::lldb_plugin

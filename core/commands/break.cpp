@@ -24,6 +24,9 @@ class BreakProbe final : public LocationProbe {
   std::string status() const override { return fmt::format("{}; stops when {}", subject(), when_); }
 
  private:
+  static constexpr std::size_t kMostSeen = 1 << 16;
+  static constexpr std::int64_t kMostCopiedBytes = 64 << 20;
+
   struct Seen {
     std::string signature;
     std::uint64_t hash = 0;
@@ -58,12 +61,19 @@ class BreakProbe final : public LocationProbe {
 
   std::string change_in(const Sample& sample, Job& job, const Context& context) {
     const TensorView view = fetched_if_small(sample.heading.view, job);
-    const bool is_copy = view.memory() != sample.heading.view.memory();
-    const Seen now{signature(view), hash_of(view, job), sample.hit,
-                   is_copy ? std::optional(view) : std::nullopt};
+    const std::uint64_t hash = hash_of(view, job);
     // With --name, each name has a past of its own.
-    const auto [entry, is_first] =
-        seen_.try_emplace({is_by_name_ ? sample.heading.native.name.value_or("") : "", sample.item}, now);
+    const std::pair key{is_by_name_ ? sample.heading.native.name.value_or("") : "", sample.item};
+    if (seen_.size() == kMostSeen && !seen_.contains(key)) {
+      throw Error(ErrorKind::Limit, fmt::format("--when changed remembers {} tensors at most", kMostSeen),
+                  "give a narrower --name, or a part of the list");
+    }
+    const auto [entry, is_first] = seen_.try_emplace(key);
+    copied_bytes_ -= entry->second.copy ? entry->second.copy->extent().size : 0;
+    const bool keeps_copy = view.memory() != sample.heading.view.memory() &&
+                            copied_bytes_ + view.extent().size <= kMostCopiedBytes;
+    copied_bytes_ += keeps_copy ? view.extent().size : 0;
+    const Seen now{signature(view), hash, sample.hit, keeps_copy ? std::optional(view) : std::nullopt};
     const Seen before = std::exchange(entry->second, now);
     if (is_first || (before.signature == now.signature && before.hash == now.hash)) return "";
 
@@ -79,13 +89,17 @@ class BreakProbe final : public LocationProbe {
     return text;
   }
 
-  void restart() override { seen_.clear(); }
+  void restart() override {
+    seen_.clear();
+    copied_bytes_ = 0;
+  }
   bool shows_frame() const override { return true; }
 
   std::string when_;
   bool is_by_name_;
   std::optional<ElementTest> test_;
   std::map<std::pair<std::string, std::int64_t>, Seen> seen_;
+  std::int64_t copied_bytes_ = 0;
 };
 
 constexpr std::string_view kName = "tensor-break";

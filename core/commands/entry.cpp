@@ -32,6 +32,27 @@ std::string failure(std::string_view subject, const std::exception& exception) {
   return printable(fmt::format("{}{}: {}", subject, known, error.what()));
 }
 
+// A hit cannot be checked later, so the first Ctrl-C lets its check end. The second does not.
+class HitConsole final : public Console {
+ public:
+  explicit HitConsole(Console& console) : console_(console) {}
+
+  bool interrupted() override {
+    if (console_.interrupted() && ++presses_ == 1)
+      console_.show_progress("\ntensorloupe: stopping after this hit; Ctrl-C again leaves it unchecked\n");
+    return presses_ > 1;
+  }
+  void show_progress(const std::string& text) override { console_.show_progress(text); }
+  bool supports_unicode() override { return console_.supports_unicode(); }
+  Terminal terminal() override { return console_.terminal(); }
+
+  bool was_pressed() const { return presses_ != 0; }
+
+ private:
+  Console& console_;
+  int presses_ = 0;
+};
+
 }  // namespace
 
 std::vector<CommandHelp> command_help() {
@@ -77,8 +98,9 @@ Outcome run_command(Session& session, Debugger& debugger, Console& console, std:
   }
 }
 
-Verdict on_hit(Session& session, Debugger& debugger, Console& console, ProbeId id, bool is_return) {
+Verdict on_hit(Session& session, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {
   const std::scoped_lock lock(session.probes->mutex);
+  HitConsole console(terminal);
   const Interruptible interruptible(console);
   Probe* const probe = session.probes->find(id);
   if (probe == nullptr) return {};
@@ -93,6 +115,7 @@ Verdict on_hit(Session& session, Debugger& debugger, Console& console, ProbeId i
     verdict = {true, failure(probe->title(), exception) + "\n"};
   }
   if (!verdict.text.empty()) probe->last_report = verdict.text;
+  verdict.stop = verdict.stop || console.was_pressed();
   return verdict;
 }
 

@@ -31,7 +31,7 @@ Outcome run_command(Session& session, Debugger& debugger, Console& console, std:
 
 // Whether the program should stop at a hit of the probe's breakpoint or watchpoint, or with `is_return` at
 // one that was added for it. Any failure stops it.
-Verdict on_hit(Session& session, Debugger& debugger, Console& console, ProbeId id, bool is_return);
+Verdict on_hit(Session& session, Debugger& debugger, Console& terminal, ProbeId id, bool is_return);
 
 // The functions for a debugger's own expressions. `line` is an operand with its view options.
 std::vector<CommandHelp> function_help();

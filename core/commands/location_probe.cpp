@@ -83,6 +83,8 @@ std::string LocationProbe::subject() const {
 }
 
 Verdict LocationProbe::failure(std::int64_t hit, const Error& error) {
+  if (error.kind() == ErrorKind::Interrupted)
+    return {true, fmt::format("{}, hit {}: interrupted, and not checked{}\n", title(), hit, abandon())};
   missed(hit, error);
   return {true, printable(fmt::format("{}, hit {}: cannot check {}: {}", title(), hit, operand_.expression,
                                       error.what())) +
@@ -93,13 +95,16 @@ Verdict LocationProbe::check(std::int64_t hit, const Program& program, const Pen
                              Context& context) {
   Verdict verdict;
   std::int64_t item = 0;
+  const bool has_other_threads =
+      std::exchange(last_thread_, program.thread_id).value_or(program.thread_id) != program.thread_id ||
+      waiting_.has_other_thread(program);
   try {
     const auto on_tensor = [&](const Heading& heading) {
       if (call != nullptr) call->require_alive(heading.view);
       if (glob_ && !heading.native.name)
         throw Error(ErrorKind::Usage, heading.type_name + " has no name of its own", "leave out --name");
       if (glob_ && !matches_glob(*glob_, heading.native.name.value_or(""))) return;
-      const Verdict found = inspect({heading, hit, item++, program.thread_id}, context);
+      const Verdict found = inspect({heading, hit, item++, program.thread_id, has_other_threads}, context);
       verdict.stop = verdict.stop || found.stop;
       if (!found.text.empty()) verdict.text += fmt::format("{}, hit {}: {}", title(), hit, found.text);
     };
@@ -115,35 +120,15 @@ Verdict LocationProbe::enter(const Program& program, Context& context) {
   const std::int64_t hit = ++hits_;
   if (!on_return_) return check(hit, program, nullptr, context);
   try {
-    auto call = std::make_unique<PendingCall>(operand_, context);
-    context.debugger.breakpoints().add_return(call->call().return_address, id);
-    // Those at this depth or deeper have ended by an exception, a long jump or a tail call.
-    std::vector<Waiting>& calls = waiting_[program.thread_id];
-    while (!calls.empty() &&
-           calls.back().call->call().caller_stack_pointer <= call->call().caller_stack_pointer)
-      calls.pop_back();
-    calls.push_back({hit, std::move(call)});
+    waiting_.add({hit, std::make_unique<PendingCall>(operand_, context)}, program, id, context);
     return {};
   } catch (const Error& error) {
     return failure(hit, error);
   }
 }
 
-// The return address may be reached by other calls, and by other threads.
 Verdict LocationProbe::leave(const Program& program, Context& context) {
-  const auto found = waiting_.find(program.thread_id);
-  if (found == waiting_.end()) return {};
-  std::vector<Waiting>& calls = found->second;
-  const Address stack_pointer{context.debugger.read_register("sp").value_or(0)};
-  const Address place{context.debugger.read_register("pc").value_or(0)};
-  std::optional<Waiting> ended;
-  for (; !calls.empty() && calls.back().call->call().caller_stack_pointer <= stack_pointer;
-       calls.pop_back()) {
-    const Call& call = calls.back().call->call();
-    if (call.caller_stack_pointer == stack_pointer && call.return_address == place)
-      ended = std::move(calls.back());
-  }
-  if (calls.empty()) waiting_.erase(found);
+  const std::optional<WaitingCalls::Waiting> ended = waiting_.arrive(program, id, context);
   if (!ended) return {};
 
   PendingCall& call = *ended->call;
@@ -154,9 +139,10 @@ Verdict LocationProbe::leave(const Program& program, Context& context) {
 }
 
 Verdict LocationProbe::on_hit(const Program& program, bool is_return, Context& context) {
-  if (const auto before = std::exchange(run_id_, program.run_id); before && before != run_id_) {
+  if (const auto before = std::exchange(launch_id_, program.launch_id); before && before != launch_id_) {
     hits_ = 0;
-    waiting_.clear();
+    last_thread_.reset();
+    waiting_ = {};
     restart();
   }
   return is_return ? leave(program, context) : enter(program, context);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/commands/pending_call.h"
+#include "core/commands/waiting_calls.h"
 
 namespace tensorloupe {
 
@@ -26,6 +26,7 @@ class LocationProbe : public Probe {
     std::int64_t hit;
     std::int64_t item;
     std::int64_t thread;
+    bool has_other_threads;  // Another one is in the function, or was at the hit before.
   };
 
   // The text is what follows "hit N: ".
@@ -33,6 +34,9 @@ class LocationProbe : public Probe {
 
   // The tensor could not be read. The program stops.
   virtual void missed(std::int64_t /*hit*/, const Error& /*error*/) {}
+
+  // Ctrl-C has cut the check of a hit short. Returns what follows from that, if anything does.
+  virtual std::string abandon() { return ""; }
 
   // The program was started again.
   virtual void restart() {}
@@ -44,11 +48,6 @@ class LocationProbe : public Probe {
   std::string subject() const;
 
  private:
-  struct Waiting {
-    std::int64_t hit;
-    std::unique_ptr<PendingCall> call;
-  };
-
   Verdict enter(const Program& program, Context& context);
   Verdict leave(const Program& program, Context& context);
   Verdict check(std::int64_t hit, const Program& program, const PendingCall* call, Context& context);
@@ -58,9 +57,10 @@ class LocationProbe : public Probe {
   Operand operand_;
   bool on_return_;
   std::optional<std::string> glob_;
-  std::optional<std::uint64_t> run_id_;
+  std::optional<std::uint64_t> launch_id_;
   std::int64_t hits_ = 0;
-  std::map<std::int64_t, std::vector<Waiting>> waiting_;  // For each thread, the outermost call first.
+  std::optional<std::int64_t> last_thread_;
+  WaitingCalls waiting_;
 };
 
 }  // namespace tensorloupe

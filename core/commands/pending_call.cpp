@@ -40,10 +40,11 @@ PendingCall::PendingCall(const Operand& operand, const Context& context)
   }
 
   if (has_word(operand.expression, kReturnName) || operand.expression.starts_with('@')) {
-    const auto first = std::ranges::find(frame_.locals, Local::Role::Argument, &Local::role);
-    const auto* argument =
-        first == frame_.locals.end() ? nullptr : std::get_if<Variable>(&names_.at(first->name));
-    result_address_ = hidden_result_address(*debugger_, argument);
+    std::vector<Variable> arguments;
+    for (const auto& [name, known] : names_) {
+      if (const auto* argument = std::get_if<Variable>(&known)) arguments.push_back(*argument);
+    }
+    result_address_ = hidden_result_address(*debugger_, arguments);
   }
 
   // A trial run asks for the other names. The tensor itself need not be readable yet.

@@ -37,6 +37,9 @@ class PendingCall final : public Debugger {
   std::optional<Address> find_symbol(const std::string& name) override {
     return debugger_->find_symbol(name);
   }
+  std::optional<Address> find_function(const std::string& name) override {
+    return debugger_->find_function(name);
+  }
   std::optional<std::string> symbol_at(Address address) override { return debugger_->symbol_at(address); }
 
  private:

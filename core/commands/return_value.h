@@ -6,9 +6,9 @@
 // that costs ten hits, and LLDB only after a step.
 namespace tensorloupe {
 
-// At entry: the first register for arguments, unless that holds `first_argument`, which may be null. A caller
-// passes there the address for a result that is returned in memory.
-std::optional<Address> hidden_result_address(Debugger& debugger, const Variable* first_argument);
+// At entry: the first register for arguments, unless that holds one of `arguments`. A caller passes there the
+// address for a result that is returned in memory.
+std::optional<Address> hidden_result_address(Debugger& debugger, const std::vector<Variable>& arguments);
 
 // Right after the return. Throws unless the place is certain.
 Variable return_value(Debugger& debugger, const TypePtr& type, std::optional<Address> hidden_address,

@@ -14,6 +14,10 @@ Path folder_named(const std::string& typed) {
   return std::filesystem::absolute(expanded_path(typed), ignored).lexically_normal();
 }
 
+constexpr const char* kThreadsNote =
+    "  note: several threads come here, each is a hit, and one may have done only its share; run both with "
+    "one\n";
+
 class TraceProbe final : public LocationProbe {
  public:
   TraceProbe(const Arguments& arguments, Context& context)
@@ -46,12 +50,14 @@ class TraceProbe final : public LocationProbe {
     if (reference_)
       text += fmt::format("; {} of {} compared with {}", std::min(position_, reference_->size()),
                           reference_->size(), shown_path(reference_->folder()));
+    if (has_ended_) text += "; ended by Ctrl-C";
     if (unproven_ != 0) text += fmt::format(", {} by statistics alone", unproven_);
     return text;
   }
 
  private:
   Verdict inspect(const Sample& sample, Context& context) override {
+    if (has_ended_) return {};
     const Heading& heading = sample.heading;
     require_numbers(heading.view);
     Job job = context.job();
@@ -71,19 +77,29 @@ class TraceProbe final : public LocationProbe {
       const TraceFinding finding = check_against(heading, record, reference_->at(position), tolerance_,
                                                  static_cast<int>(context.session.settings.precision), job);
       if (finding.kind == TraceFinding::Kind::CloseByStatistics && unproven_++ != 0) return {};
-      return {finding.kind == TraceFinding::Kind::Different, finding.text};
+      if (finding.kind != TraceFinding::Kind::Different) return {false, finding.text};
+      return {true, finding.text + (sample.has_other_threads ? kThreadsNote : "")};
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Interrupted) throw;
       return {true, printable(fmt::format("cannot compare {}: {}", heading.expression, error.what())) + "\n"};
     }
   }
 
   void missed(std::int64_t hit, const Error& error) override {
+    if (has_ended_) return;
     ++position_;
     Job job(nullptr, 1);
     if (writer_) writer_->write({error, run_, hit}, nullptr, job);
   }
 
+  // Records pair by their position, so none may follow a gap.
+  std::string abandon() override {
+    has_ended_ = true;
+    return "; the trace ends here, until the program is run again";
+  }
+
   void restart() override {
+    has_ended_ = false;
     ++run_;
     position_ = unproven_ = 0;
   }
@@ -92,6 +108,7 @@ class TraceProbe final : public LocationProbe {
   bool with_values_;
   std::optional<TraceWriter> writer_;
   std::optional<TraceReference> reference_;
+  bool has_ended_ = false;
   std::int64_t run_ = 1;
   std::int64_t position_ = 0;
   std::int64_t unproven_ = 0;

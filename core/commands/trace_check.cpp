@@ -71,11 +71,9 @@ TraceFinding by_fingerprint(const Heading& heading, const Fingerprint& actual,
               hint};
 }
 
-}  // namespace
-
-TraceFinding check_against(const Heading& heading, const std::function<const TraceRecord&()>& record,
-                           const TraceReference::Expected& expected, const ToleranceOptions& options,
-                           int precision, Job& job) {
+TraceFinding by_values(const Heading& heading, const std::function<const TraceRecord&()>& record,
+                       const TraceReference::Expected& expected, const ToleranceOptions& options,
+                       int precision, Job& job) {
   const std::optional<Fingerprint>& wanted = expected.fingerprint;
   const Dtype& dtype = heading.view.dtype();
   // The values may have been widened, so the record has the dtype that counts.
@@ -97,6 +95,23 @@ TraceFinding check_against(const Heading& heading, const std::function<const Tra
   const Diagnosis diagnosis = diagnose(heading.view, reference.view, tolerance, job);
   if (diagnosis.is_close()) return {Kind::Close};
   return {Kind::Different, diff_text(heading, reference, diagnosis, precision)};
+}
+
+}  // namespace
+
+TraceFinding check_against(const Heading& heading, const std::function<const TraceRecord&()>& record,
+                           const TraceReference::Expected& expected, const ToleranceOptions& options,
+                           int precision, Job& job) {
+  TraceFinding finding = by_values(heading, record, expected, options, precision, job);
+  const std::optional<std::string>& name = heading.native.name;
+  if (finding.kind == Kind::Different && name && expected.own_name && name != expected.own_name) {
+    finding.text +=
+        printable(fmt::format("  note: this is '{}' and the record is of '{}', so the two runs may "
+                              "be out of step rather than differ",
+                              *name, *expected.own_name)) +
+        "\n";
+  }
+  return finding;
 }
 
 }  // namespace tensorloupe

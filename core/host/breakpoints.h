@@ -24,9 +24,10 @@ class Breakpoints {
   // `location` is a function, FILE:LINE, a line, or *ADDRESS.
   virtual Placed add(const std::string& location, ProbeId probe) = 0;
 
-  // One that the user does not see, and that goes with the probe's own. It may be called during a hit, and
-  // lasts for this run of the program. A second call for the same address does nothing.
-  virtual void add_return(Address address, ProbeId probe) = 0;
+  // One that the user does not see, in the selected process. It goes with the probe's own, and with the code
+  // that it is in, if that is unloaded. Both may be called during a hit, and a second call does nothing.
+  virtual void add_hidden(Address address, ProbeId probe) = 0;
+  virtual void remove_hidden(Address address, ProbeId probe) = 0;
 
   // A hardware watchpoint for writes. `c_type` is what the debugger should take the bytes for.
   virtual Placed watch(Range range, const std::string& c_type, ProbeId probe) = 0;

@@ -13,7 +13,7 @@ class Console {
  public:
   virtual ~Console() = default;
 
-  // Whether Ctrl-C has been pressed since the command began.
+  // Whether Ctrl-C has been pressed since the command began. During a hit, each press counts once.
   virtual bool interrupted() = 0;
 
   // Writes transient text at once, without a newline. Does nothing where there is no terminal.

@@ -30,8 +30,11 @@ struct Program {
   // False for a core file. A live process that is not proven to be local is taken for a remote one.
   bool is_live = false;
 
-  // Differs between processes, and between runs of one program.
+  // Differs between processes, between runs of one program and, where the debugger tells, after an exec.
   std::uint64_t run_id = 0;
+
+  // Changes when the user starts the program again. A process shares it with those that it forks.
+  std::uint64_t launch_id = 0;
 
   // Of a live process: the region around an address. Absent where the target cannot tell. It may be null.
   std::function<std::optional<Region>(Address)> region_at;
@@ -61,6 +64,12 @@ struct Variable {
   std::optional<Declaration> declaration;
   std::optional<Address> stored_at;  // Of a pointer that was asked for by its name, if it is in memory.
 };
+
+// For an argument that is asked for before the function's prologue has put it in its place.
+inline Error not_stored_yet() {
+  return {ErrorKind::Unsupported, "the function has not stored its arguments yet",
+          "step into its body, or break on a line of it"};
+}
 
 struct Local {
   enum class Role : std::uint8_t { Argument, Automatic, Static };
@@ -102,7 +111,11 @@ class Debugger : public Symbols {
   virtual Call current_call() = 0;
 
   // In the innermost frame. "pc" and "sp" serve on every architecture. Absent if there is no such register.
+  // Of a wider one, the low 64 bits.
   virtual std::optional<std::uint64_t> read_register(const std::string& name) = 0;
+
+  // The first instruction of a loaded function, by its name for the linker.
+  virtual std::optional<Address> find_function(const std::string& name) = 0;
 
   virtual Breakpoints& breakpoints() = 0;
 };

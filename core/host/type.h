@@ -65,6 +65,10 @@ class Type {
   // Null where the debug info does not give it.
   virtual TypePtr first_template_argument() = 0;
 
+  // Of a record: it declares no destructor, and no constructor that copies or moves. Of an array: it is no
+  // SIMD vector. False where the debugger cannot tell.
+  virtual bool is_plain() { return false; }
+
   // Absent unless this is an enum with that value.
   virtual std::optional<std::string> enumerator_name(std::int64_t /*value*/) { return std::nullopt; }
 

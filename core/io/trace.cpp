@@ -229,6 +229,7 @@ TraceReference::Expected TraceReference::at(std::int64_t position) const {
     throw Error(ErrorKind::BadFile, expected.name + " holds no tensor: " + text_in(record, "error"),
                 "record it again");
   expected.fingerprint = fingerprint_in(record);
+  if (record.contains("own_name")) expected.own_name = text_in(record, "own_name");
   // The name comes from a file, and must not lead out of the folder.
   if (record.contains("values")) {
     expected.values = folder_ / Path(text_in(record, "values")).filename();

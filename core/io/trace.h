@@ -60,6 +60,7 @@ class TraceReference {
     std::string name;                        // "good/000003.npy", or "record 3 of good".
     std::optional<Fingerprint> fingerprint;  // Absent for a bare file.
     std::optional<Path> values;
+    std::optional<std::string> own_name;
   };
 
   std::int64_t size() const { return std::ssize(lines_) + std::ssize(files_); }

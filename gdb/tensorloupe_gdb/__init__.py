@@ -8,7 +8,7 @@ import gdb
 
 from .commands import register_command
 from .core import Core
-from .hits import on_hit, register_function
+from .hits import forget_sites, on_hit, register_function
 from .host import Host
 from .printer import PrinterLookup
 from .probes import PROBES
@@ -31,4 +31,5 @@ def install(library_path: str) -> None:
         register_function(core, function["name"], function["help"])
     STOPS.connect()
     PROBES.connect(functools.partial(on_hit, core))
+    gdb.events.new_objfile.connect(forget_sites)
     lookup.register()

@@ -73,6 +73,8 @@ def register(name: str, frame: gdb.Frame | None = None) -> int | None:
         value = (frame or gdb.newest_frame()).read_register(name)
     except ValueError:
         return None
+    if value.type.code == gdb.TYPE_CODE_UNION:
+        value = value["v2_int64"][0]
     return int(value) % (1 << 8 * int(value.type.sizeof))
 
 

@@ -12,9 +12,12 @@ import gdb
 from . import values
 from .core import Core
 from .declarations import declaration
+from .deciding import take_interrupt
 from .host import SUBJECT, Host
 from .stops import STOPS
 from .types import INTEGER_CODES, LASTING_TYPES, address_of, bare
+
+_MOST_DECLARATIONS = 4096
 
 
 class _Site:
@@ -56,7 +59,7 @@ class _Site:
 
 
 class HitHost(Host):
-    _declarations: ClassVar[dict[tuple[int, int, str], dict[str, int] | None]] = {}
+    declarations: ClassVar[dict[tuple[int, int, str], dict[str, int] | None]] = {}
 
     def __init__(self, subject: gdb.Value | None = None, site: _Site | None = None) -> None:
         super().__init__(subject, LASTING_TYPES)
@@ -68,20 +71,17 @@ class HitHost(Host):
             self._site.learn(expression, found)
         return found
 
-    def is_running(self, thread: gdb.InferiorThread) -> bool:
-        """GDB says so until it has decided to stop. A thread that does run has no frame."""
-        try:
-            gdb.newest_frame()
-        except gdb.error:
-            return True
-        return False
+    def interrupted(self) -> bool:
+        return take_interrupt()
 
     def declared_at(self, expression: str, value: gdb.Value) -> dict[str, int] | None:
         key = (STOPS.run_id(gdb.selected_inferior().pid), gdb.selected_frame().pc(), expression)
-        if key not in self._declarations:
+        if key not in self.declarations:
+            if len(self.declarations) == _MOST_DECLARATIONS:
+                self.declarations.clear()
             STOPS.on_change()
-            self._declarations[key] = declaration(value)
-        return self._declarations[key]
+            self.declarations[key] = declaration(value)
+        return self.declarations[key]
 
     def frame(self, level: int | None) -> dict[str, Any] | None:
         STOPS.on_change()
@@ -93,20 +93,23 @@ def _site(*_key: int) -> _Site:
     return _Site()
 
 
+def forget_sites(_event: object) -> None:
+    """A library may take the place of another."""
+    _site.cache_clear()
+    HitHost.declarations.clear()
+
+
 def on_hit(core: Core, probe: int, is_return: bool) -> bool:
-    try:
-        frame = gdb.selected_frame()
-        pid, thread_id, _ = gdb.selected_thread().ptid
-        run_id = STOPS.run_id(pid)
-        site = _site(probe, frame.pc(), run_id)
-        # By hand, which takes a tenth of the encoder's time.
-        request = (
-            f'{{"op":"{"return" if is_return else "hit"}","probe":{probe},"run_id":{run_id},'
-            f'"thread_id":{thread_id},"variables":{{{site.variables(frame)}}}}}'
-        )
-        verdict = core.call(request, HitHost(site=site))
-    except KeyboardInterrupt:
-        verdict = {"stop": True, "text": "tensorloupe: interrupted before this hit was checked\n"}
+    frame = gdb.selected_frame()
+    pid, thread_id, _ = gdb.selected_thread().ptid
+    run_id = STOPS.run_id(pid)
+    site = _site(probe, frame.pc(), run_id)
+    # By hand, which takes a tenth of the encoder's time.
+    request = (
+        f'{{"op":"{"return" if is_return else "hit"}","probe":{probe},"run_id":{run_id},'
+        f'"thread_id":{thread_id},"variables":{{{site.variables(frame)}}}}}'
+    )
+    verdict = core.call(request, HitHost(site=site))
     if verdict:
         gdb.write(verdict["text"])
     return bool(verdict and verdict["stop"])

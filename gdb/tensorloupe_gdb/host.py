@@ -12,6 +12,7 @@ import gdb
 
 from . import cuda, frames, targets, values
 from .declarations import declaration
+from .listings import output_of
 from .probes import PROBES
 from .stops import STOPS
 from .types import TypeTable, bare
@@ -34,7 +35,9 @@ class Host:
 
     def answer(self, question: dict[str, Any]) -> Any:
         operation = question.pop("op")
-        owner = {"type": self._types, "probe": PROBES}.get(operation.partition("_")[0], self)
+        owner = {"type": self._types, "probe": PROBES, "hidden": PROBES.hidden}.get(
+            operation.partition("_")[0], self
+        )
         return getattr(owner, operation)(**question)
 
     def read(self, address: int, destination: int, size: int) -> int:
@@ -75,7 +78,7 @@ class Host:
         # cuda-gdb adds " + cuda".
         kind = inferior.connection.type.partition(" ")[0] if inferior.connection else ""
         return {
-            "running": self.is_running(thread),
+            "running": _is_running(thread),
             "little_endian": values.byte_order() == "little",
             "pointer_size": gdb.Value(0).type.pointer().sizeof,
             "local_pid": thread.ptid[0] if kind == "native" else None,
@@ -84,10 +87,8 @@ class Host:
             "core_path": targets.core_path() if kind == "core" else "",
             "thread_id": thread.ptid[1],
             "run_id": STOPS.run_id(inferior.pid),
+            "launch_id": STOPS.launch_id,
         }
-
-    def is_running(self, thread: gdb.InferiorThread) -> bool:
-        return bool(thread.is_running())
 
     def declared_at(self, _expression: str, value: gdb.Value) -> dict[str, int] | None:
         return declaration(value)
@@ -121,14 +122,11 @@ class Host:
 
     def find_symbol(self, name: str) -> int | None:
         """Not by an expression, whose syntax would depend on the frame's language."""
-        try:
-            found = _SYMBOL_ADDRESS.search(gdb.execute(f"info address {name}", to_string=True))
-        except gdb.error:
-            return None
+        found = _SYMBOL_ADDRESS.search(output_of(f"info address {name}"))
         return int(found.group(1), 16) if found else None
 
     def symbol_at(self, address: int) -> str | None:
-        found = _SYMBOL_START.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
+        found = _SYMBOL_START.match(output_of(f"info symbol {address:#x}"))
         return found.group(1) if found else None
 
     def subject(self) -> dict[str, Any] | None:
@@ -148,6 +146,17 @@ class Host:
     def terminal(self) -> dict[str, Any]:
         columns = os.get_terminal_size(1).columns if _has_terminal() else 0
         return {"columns": columns or None, "color": _has_terminal() and bool(gdb.parameter("style enabled"))}
+
+
+def _is_running(thread: gdb.InferiorThread) -> bool:
+    """In a breakpoint's `stop`, GDB says so until it has decided. A thread that does run has no frame."""
+    if not thread.is_running():
+        return False
+    try:
+        gdb.newest_frame()
+    except gdb.error:
+        return True
+    return False
 
 
 def _bytes_before_fault(error: Exception, address: int, size: int) -> int:

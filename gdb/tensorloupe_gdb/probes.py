@@ -6,44 +6,29 @@ from typing import Any, Callable
 
 import gdb
 
-
-class _Probe(gdb.Breakpoint):  # type: ignore[misc]
-    def __init__(self, spec: str, decide: Callable[[], bool], **options: Any) -> None:
-        super().__init__(spec, **options)
-        self._decide = decide
-
-    def stop(self) -> bool:
-        return self._decide()
+from .deciding import DecidingBreakpoint
+from .hidden import HiddenBreakpoints
 
 
 class Probes:
     def __init__(self) -> None:
         self._on_hit: Callable[[int, bool], bool] = lambda _probe, _is_return: True
-        self._owners: dict[int, _Probe] = {}
-        self._returns: dict[tuple[int, int], _Probe] = {}
+        self._owners: dict[int, DecidingBreakpoint] = {}
+        self.hidden = HiddenBreakpoints(lambda probe: self.probe_exists(probe) and self._on_hit(probe, True))
 
     def connect(self, on_hit: Callable[[int, bool], bool]) -> None:
         self._on_hit = on_hit
         gdb.events.breakpoint_deleted.connect(self._on_deleted)
-        # At the next run these addresses may hold anything.
-        gdb.events.exited.connect(lambda _event: self._drop_returns())
+        self.hidden.connect()
 
     def probe_add(self, location: str, probe: int) -> dict[str, Any]:
-        added = self._owners[probe] = _Probe(location, lambda: self._on_hit(probe, False))
+        added = self._owners[probe] = DecidingBreakpoint(location, lambda: self._on_hit(probe, False))
         return {"number": added.number, "pending": added.pending}
-
-    def probe_add_return(self, address: int, probe: int) -> None:
-        if (probe, address) not in self._returns:
-            self._returns[probe, address] = _Probe(
-                f"*{address:#x}",
-                lambda: self.probe_exists(probe) and self._on_hit(probe, True),
-                internal=True,
-            )
 
     def probe_watch(self, address: int, c_type: str, probe: int) -> int:
         scalar, bracket, length = c_type.partition("[")
         expression = f"*({scalar} (*){bracket}{length}) {address:#x}"
-        added = _Probe(
+        added = DecidingBreakpoint(
             expression, lambda: self._on_hit(probe, False), type=gdb.BP_WATCHPOINT, wp_class=gdb.WP_WRITE
         )
         if added.type != gdb.BP_HARDWARE_WATCHPOINT:
@@ -63,15 +48,7 @@ class Probes:
         # GDB may be going through its breakpoints now, so no other is deleted here.
         for probe in [probe for probe, owner in self._owners.items() if owner is breakpoint_]:
             del self._owners[probe]
-            for (owner, _), helper in self._returns.items():
-                if owner == probe:
-                    helper.enabled = False
-
-    def _drop_returns(self) -> None:
-        for helper in self._returns.values():
-            if helper.is_valid():
-                helper.delete()
-        self._returns.clear()
+            self.hidden.retire(probe)
 
 
 PROBES = Probes()

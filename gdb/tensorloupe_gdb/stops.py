@@ -9,7 +9,8 @@ class Stops:
     def __init__(self) -> None:
         self.stop_id = 0  # Changes when the program has run, or another one is selected.
         self.revision = 0  # Changes then too, and after a write or a change of settings.
-        self._exits: dict[int, int] = {}  # How many processes of each pid have ended.
+        self.launch_id = 0  # Changes when the last process has ended.
+        self._images: dict[int, int] = {}  # For each pid, how often its program was replaced in this launch.
 
     def connect(self) -> None:
         events = gdb.events
@@ -25,19 +26,28 @@ class Stops:
         for event in (events.memory_changed, events.register_changed):
             event.connect(self.on_change)
         events.exited.connect(self._on_exit)
+        events.clear_objfiles.connect(self._on_new_program)
 
     def current(self) -> int:
         return self.stop_id << 16 | int(gdb.selected_inferior().num) % (1 << 16)
 
     def run_id(self, pid: int) -> int:
         """A stub may give each run the same pid."""
-        return self._exits.get(pid, 0) << 32 | pid
+        return (self.launch_id % (1 << 16) << 16 | self._images.get(pid, 0) % (1 << 16)) << 32 | pid
 
     def on_change(self, _event: object = None) -> None:
         self.revision += 1
 
     def _on_exit(self, event: gdb.ExitedEvent) -> None:
-        self._exits[event.inferior.pid] = self._exits.get(event.inferior.pid, 0) + 1
+        if not any(inferior.pid for inferior in gdb.inferiors() if inferior != event.inferior):
+            self.launch_id += 1
+            self._images.clear()
+
+    def _on_new_program(self, event: gdb.ClearObjFilesEvent) -> None:
+        """All that GDB tells of an exec."""
+        for inferior in gdb.inferiors():
+            if inferior.pid and inferior.progspace == event.progspace:
+                self._images[inferior.pid] = self._images.get(inferior.pid, 0) + 1
 
     def _on_run(self, _event: object) -> None:
         self.stop_id += 1

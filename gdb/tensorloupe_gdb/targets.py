@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
-import gdb
-
+from .listings import output_of
 from .stops import STOPS
 
 _CORE = re.compile(r"^Local core dump file:\s+`(.*?)',\s+file type", re.MULTILINE | re.DOTALL)
@@ -14,16 +13,9 @@ _SECTION = re.compile(r"^\s+(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.(?!t?bss)", re.MU
 _MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+\s+([r-][w-])[x-][ps]\b", re.MULTILINE)
 
 
-def _output(command: str) -> str:
-    try:
-        return str(gdb.execute(command, to_string=True))
-    except (gdb.error, UnicodeError):
-        return ""
-
-
 @functools.lru_cache(maxsize=1)
 def _files(_stop: int) -> str:
-    return _output("info files")
+    return output_of("info files")
 
 
 def core_path() -> str:
@@ -43,7 +35,7 @@ def is_in_module(address: int) -> bool:
 
 def region_at(address: int) -> tuple[int, int, bool] | None:
     """GDB lists permissions from version 12."""
-    for start, end, rights in _MAPPING.findall(_output("info proc mappings")):
+    for start, end, rights in _MAPPING.findall(output_of("info proc mappings")):
         if int(start, 16) <= address < int(end, 16):
             return int(start, 16), int(end, 16), rights != "--"
     return None

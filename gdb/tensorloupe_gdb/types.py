@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import gdb
 
 from . import cuda
+from .listings import output_of
 
 INTEGER_CODES = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM)
 RECORD_CODES = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
 REFERENCE_CODES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+
+# A destructor, a virtual function, or a constructor whose first parameter is a reference to its class.
+_OWN_COPY = re.compile(r"^\s*(?:~|virtual |(\w+)\((?:const )?[^(]*\b\1\b[^(]*&)", re.MULTILINE)
 
 _KINDS = {
     gdb.TYPE_CODE_BOOL: "bool",
@@ -144,6 +149,16 @@ class TypeTable:
         except RuntimeError:
             return None
         return self.handle(argument) if isinstance(argument, gdb.Type) else None
+
+    def type_is_plain(self, handle: int) -> bool:
+        """Only `ptype` lists a class's methods."""
+        type_ = bare(self._types[handle])
+        if type_.code == gdb.TYPE_CODE_ARRAY:
+            return "vector_size" not in str(type_)
+        if type_.name is None:
+            return True
+        listing = output_of(f"ptype/rT {type_}")
+        return bool(listing) and not _OWN_COPY.search(listing)
 
     def type_enumerator(self, handle: int, value: int) -> str | None:
         type_ = bare(self._types[handle])

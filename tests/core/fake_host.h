@@ -44,10 +44,12 @@ class FakeHost final : public Debugger, public Console, public Breakpoints {
   std::optional<Frame> frame(std::optional<std::int64_t> /*level*/) override { return std::nullopt; }
   Call current_call() override { return {}; }
   std::optional<std::uint64_t> read_register(const std::string& /*name*/) override { return std::nullopt; }
+  std::optional<Address> find_function(const std::string& /*name*/) override { return std::nullopt; }
   Breakpoints& breakpoints() override { return *this; }
 
   Placed add(const std::string& /*location*/, ProbeId probe) override { return {probe, false}; }
-  void add_return(Address /*address*/, ProbeId /*probe*/) override {}
+  void add_hidden(Address /*address*/, ProbeId /*probe*/) override {}
+  void remove_hidden(Address /*address*/, ProbeId /*probe*/) override {}
   Placed watch(Range /*range*/, const std::string& /*c_type*/, ProbeId probe) override {
     return {probe, false};
   }

@@ -95,7 +95,6 @@ def test_what_cannot_be_checked_stops_with_the_reason(kind):
         "kernel --on-return --tensor $return": ("steps", "returns nothing"),
         "by_value --on-return --tensor copy": ("returns", "in the function's own frame"),
         "folded --on-return --tensor out": ("returns", "is inlined here"),
-        "make_pair --on-return --tensor $return": ("returns", "may be returned in registers"),
     }
     for line, (name, reason) in cases.items():
         with scene(kind, name) as debugger:

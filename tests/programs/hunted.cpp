@@ -36,7 +36,6 @@
   data.assign(100 + (step * 100), 3.5F - step);
   return data;
 }
-[[gnu::noinline]] std::array<float, 2> make_pair(int step) { return {3.5F - step, 0}; }
 
 struct Layer {
   std::vector<float> weights = samples(4);
@@ -85,7 +84,6 @@ void returns() {
     make_span(data.data(), step);
     make_pointer(data.data(), step);
     make_reference(data, step);
-    make_pair(step);
     fill(data, step);
     by_value({});
     folded(data);

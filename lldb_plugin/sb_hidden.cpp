@@ -1,0 +1,94 @@
+#include "lldb_plugin/sb_hidden.h"
+
+#include "core/host/error.h"
+
+namespace tensorloupe::lldb_plugin {
+namespace {
+
+// Breakpoints of this name are left out of `breakpoint list`.
+constexpr const char* kHiddenName = "tensorloupe_return";
+
+// One that is out of use is only disabled, which is faster to undo. Past this many, those are deleted.
+constexpr std::size_t kMostKept = 256;
+
+void hide(lldb::SBTarget& target, lldb::SBBreakpoint& breakpoint) {
+  lldb::SBBreakpointName(target, kHiddenName).SetAllowList(false);
+  breakpoint.AddName(kHiddenName);
+}
+
+// It ends with the byte that the breakpoint replaces.
+template <class Code>
+Code code_at(lldb::SBProcess process, Address address) {
+  Code code{};
+  lldb::SBError error;
+  process.ReadMemory(address.value + 1 - code.size(), code.data(), code.size(), error);
+  return code;
+}
+
+}  // namespace
+
+void HiddenBreakpoints::add(lldb::SBTarget target, Address address, lldb::SBBreakpointHitCallback callback,
+                            void* baton) {
+  target_ = target;
+  if (all_.size() >= kMostKept) {
+    std::erase_if(all_, [&](auto& entry) {
+      lldb::SBBreakpoint breakpoint = entry.second.breakpoint;
+      if (breakpoint.IsEnabled()) return false;
+      target.BreakpointDelete(breakpoint.GetID());
+      return true;
+    });
+  }
+  Hidden& hidden = all_[address];
+  // Its module may have moved or gone since.
+  if (hidden.breakpoint.IsValid() &&
+      hidden.breakpoint.GetLocationAtIndex(0).GetLoadAddress() == address.value) {
+    hidden.breakpoint.SetEnabled(true);
+  } else {
+    if (hidden.breakpoint.IsValid()) target.BreakpointDelete(hidden.breakpoint.GetID());
+    hidden = {target.BreakpointCreateByAddress(address.value)};
+    if (!hidden.breakpoint.IsValid()) {
+      throw Error(ErrorKind::Evaluation, "cannot set a breakpoint where the function returns",
+                  "leave out --on-return");
+    }
+    hidden.breakpoint.SetCallback(callback, baton);
+    hide(target, hidden.breakpoint);
+  }
+  if (target.ResolveLoadAddress(address.value).GetSection().IsValid()) return;
+  hidden.generated = code_at<Code>(target.GetProcess(), address);
+  if (guard_.IsValid()) return;
+  guard_ = target.BreakpointCreateByName("_dl_debug_state");
+  guard_.SetCallback(on_load, this);
+  hide(target, guard_);
+}
+
+// LLDB would report the hit of a thread whose breakpoint is gone before its turn. That turn removes it.
+void HiddenBreakpoints::remove(Address address, const lldb::SBThread& thread) {
+  const auto found = all_.find(address);
+  if (found == all_.end()) return;
+  lldb::SBProcess process = lldb::SBThread(thread).GetProcess();
+  for (std::uint32_t i = process.GetNumThreads(); i-- > 0;) {
+    lldb::SBThread other = process.GetThreadAtIndex(i);
+    if (other.GetThreadID() == thread.GetThreadID()) break;
+    if (other.GetStopReason() == lldb::eStopReasonBreakpoint &&
+        other.GetFrameAtIndex(0).GetPC() == address.value)
+      return;
+  }
+  found->second.breakpoint.SetEnabled(false);
+}
+
+void HiddenBreakpoints::clear() {
+  for (const auto& [address, hidden] : all_) target_.BreakpointDelete(hidden.breakpoint.GetID());
+  all_.clear();
+  if (guard_.IsValid()) target_.BreakpointDelete(guard_.GetID());
+}
+
+bool HiddenBreakpoints::on_load(void* baton, lldb::SBProcess& process, lldb::SBThread& /*thread*/,
+                                lldb::SBBreakpointLocation& /*location*/) {
+  for (auto& [address, hidden] : static_cast<HiddenBreakpoints*>(baton)->all_) {
+    if (hidden.generated && hidden.generated != code_at<Code>(process, address))
+      hidden.breakpoint.SetEnabled(false);
+  }
+  return false;
+}
+
+}  // namespace tensorloupe::lldb_plugin

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <lldb/API/LLDB.h>
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "core/host/address.h"
+
+namespace tensorloupe::lldb_plugin {
+
+// The breakpoints at addresses that a probe sets for itself. None may outlive its code.
+//
+// LLDB ties one in a module to that module. One in generated code it would set again wherever that address is
+// mapped, after an exec or in the next run. So those are checked whenever the loader reports.
+class HiddenBreakpoints {
+ public:
+  void add(lldb::SBTarget target, Address address, lldb::SBBreakpointHitCallback callback, void* baton);
+
+  // `thread` is the one whose hit is being decided.
+  void remove(Address address, const lldb::SBThread& thread);
+
+  void clear();
+
+ private:
+  using Code = std::array<std::byte, 16>;
+
+  struct Hidden {
+    lldb::SBBreakpoint breakpoint;
+    std::optional<Code> generated;
+  };
+
+  static bool on_load(void* baton, lldb::SBProcess& process, lldb::SBThread& thread,
+                      lldb::SBBreakpointLocation& location);
+
+  lldb::SBTarget target_;
+  std::map<Address, Hidden> all_;
+  lldb::SBBreakpoint guard_;
+};
+
+}  // namespace tensorloupe::lldb_plugin
