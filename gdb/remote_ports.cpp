@@ -52,8 +52,9 @@ class RemoteType final : public Type {
   const TypeInfo& info() override {
     if (!info_) {
       const Json reply = ask("type_info");
-      info_ = {kind_named(reply.at("kind")), reply.at("name"), reply.at("declared_name"),
-               optional_integer(reply, "size"), optional_integer(reply, "length")};
+      info_ = {kind_named(reply.at("kind")),      reply.at("name"),
+               reply.at("declared_name"),         optional_integer(reply, "size"),
+               optional_integer(reply, "length"), reply.at("reversed")};
     }
     return *info_;
   }
@@ -201,19 +202,21 @@ Program RemoteDebugger::program() {
     if (found.is_null()) return std::nullopt;
     return Region{{found.at(0)}, {found.at(1)}, found.at(2)};
   };
-  return {.state = Program::State::Stopped,
-          .memory = std::make_shared<RemoteMemory>(machine_, channel_),
-          .local_pid = optional_integer(reply, "local_pid"),
-          .thread_id = reply.at("thread_id"),
-          .is_live = reply.at("live"),
-          .run_id = reply.at("run_id"),
-          .launch_id = reply.at("launch_id"),
-          .region_at = region_at,
-          .gpu_memory = reply.at("gpu") ? std::make_shared<GpuMemory>(machine_, channel_) : nullptr,
-          .core_path = reply.at("core_path"),
-          .is_in_module = [channel = channel_](Address address) -> bool {
-            return channel.ask({{"op", "is_in_module"}, {"address", address.value}});
-          }};
+  return {
+      .state = Program::State::Stopped,
+      .memory = std::make_shared<RemoteMemory>(machine_, channel_),
+      .local_pid = optional_integer(reply, "local_pid"),
+      .thread_id = reply.at("thread_id"),
+      .is_live = reply.at("live"),
+      .run_id = reply.at("run_id"),
+      .launch_id = reply.at("launch_id"),
+      .region_at = region_at,
+      .gpu_memory = reply.at("gpu") ? std::make_shared<GpuMemory>(machine_, channel_) : nullptr,
+      .core_path = reply.at("core_path"),
+      .section_at = [channel = channel_](Address address) {
+        const Json is_constant = channel.ask({{"op", "is_constant"}, {"address", address.value}});
+        return is_constant.is_null() ? Section::None : is_constant ? Section::Constant : Section::Writable;
+      }};
 }
 
 Variable RemoteDebugger::evaluate(const std::string& expression) {

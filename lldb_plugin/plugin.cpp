@@ -10,6 +10,7 @@
 #include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
 #include "lldb_plugin/sb_type.h"
+#include "lldb_plugin/sb_unions.h"
 #include "lldb_plugin/sb_variable.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -185,6 +186,7 @@ namespace lldb {
 [[gnu::visibility("default")]] bool PluginInitialize(SBDebugger debugger) try {
   namespace plugin = tensorloupe::lldb_plugin;
   plugin::write_to(debugger.GetErrorFile(), tensorloupe::load_user_types());
+  plugin::listen_for_lost_lengths(debugger);
   plugin::add_summaries(debugger);
   if (plugin::has_python(debugger) && plugin::import_script(debugger, "tensorloupe_lldb.py")) {
     plugin::import_script(debugger, plugin::kPaneScript);

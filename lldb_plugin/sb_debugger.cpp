@@ -123,8 +123,11 @@ Program LldbDebugger::program() {
   program.thread_id = frame_.GetThread().GetThreadID();
   program.region_at = [process](Address address) { return region_at(process, address); };
   if (!program.is_live) program.core_path = core_path_of(process);
-  program.is_in_module = [target = target_](Address address) mutable {
-    return target.ResolveLoadAddress(address.value).GetSection().IsValid();
+  program.section_at = [target = target_](Address address) mutable {
+    lldb::SBSection section = target.ResolveLoadAddress(address.value).GetSection();
+    if (!section.IsValid()) return Section::None;
+    return (section.GetPermissions() & lldb::ePermissionsWritable) != 0 ? Section::Writable
+                                                                        : Section::Constant;
   };
   return program;
 }

@@ -4,6 +4,7 @@
 
 #include "core/host/error.h"
 #include "core/host/text.h"
+#include "lldb_plugin/sb_unions.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {
@@ -158,9 +159,12 @@ class LldbType final : public Type {
   std::vector<Member> list_members() {
     std::vector<Member> members;
     const auto add = [&](lldb::SBTypeMember member, bool is_base) {
-      TypePtr type = wrap_type(member.GetType(), origin_);
+      const bool is_in_union = type_.GetTypeClass() == lldb::eTypeClassUnion;
+      TypePtr type = wrap_type(
+          is_in_union ? true_type_in_union(type_, member, origin_.module) : member.GetType(), origin_);
       if (!type || member.IsBitfield()) return;
-      std::optional<std::int64_t> offset = member.GetOffsetInBytes();
+      // g++ gives a union's members no offset, and LLDB 19 makes one up.
+      std::optional<std::int64_t> offset = is_in_union ? 0 : member.GetOffsetInBytes();
       if (is_base && is_virtual_base(member.GetType())) offset.reset();
       members.push_back({is_base ? "" : text_of(member.GetName()), offset, std::move(type), is_base});
     };

@@ -121,6 +121,23 @@ std::shared_ptr<BufferMemory> bytes_of(SBValue value, const TypePtr& type) {
   return buffer;
 }
 
+// Null unless it is a record of bytes that have changed since, as a watchpoint's old value is.
+std::shared_ptr<BufferMemory> outdated_bytes(SBValue value, lldb::addr_t address) {
+  constexpr std::size_t kLargestRecord = 1 << 20;
+  if (value.GetValueType() != lldb::eValueTypeConstResult || value.GetByteSize() > kLargestRecord)
+    return nullptr;
+  lldb::SBData data = value.GetData();
+  std::vector<std::byte> recorded(data.GetByteSize());
+  std::vector<std::byte> now(recorded.size());
+  lldb::SBError error;
+  if (recorded.size() != value.GetByteSize() ||
+      data.ReadRawData(error, 0, recorded.data(), recorded.size()) == 0)
+    return nullptr;
+  value.GetProcess().ReadMemory(address, now.data(), now.size(), error);
+  return now == recorded ? nullptr
+                         : std::make_shared<BufferMemory>(machine_of(value.GetTarget()), std::move(recorded));
+}
+
 }  // namespace
 
 Machine machine_of(lldb::SBTarget target) {
@@ -166,6 +183,9 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   const bool is_word = kind == TypeKind::Signed || kind == TypeKind::Unsigned || kind == TypeKind::Pointer;
   const lldb::addr_t address =
       is_reference ? value.GetValueAsUnsigned(LLDB_INVALID_ADDRESS) : value.GetLoadAddress();
+  if (!is_reference && !is_word && address != LLDB_INVALID_ADDRESS)
+    variable.bytes = outdated_bytes(value, address);
+  if (variable.bytes) return variable;
   if (address != LLDB_INVALID_ADDRESS && (is_reference || !is_word)) {
     variable.address = Address{address};
   } else if (is_reference) {

@@ -16,6 +16,8 @@ struct Tensor {
   Native native;
   std::string note;  // Why the values, though read rightly, may not be those that the user expects.
   bool is_on_gpu = false;
+
+  void add_note(const std::string& more) { note += (note.empty() || more.empty() ? "" : "; ") + more; }
 };
 
 // A tensor whose dtype code we do not know. It can be read only once --dtype says what that stands for.
@@ -31,7 +33,8 @@ struct List {
   std::function<Value(std::int64_t index)> item;
   bool gets_summary = false;
   std::function<std::string(std::int64_t index)>
-      note;  // What only the list knows about an item. It may be null.
+      note;            // What only the list knows about an item. It may be null.
+  std::string remark;  // Why a search of it may mislead.
 };
 
 // Evenly spaced objects, such as the elements of a vector. `recognize` turns one of numbers into a Tensor.

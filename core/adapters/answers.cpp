@@ -14,7 +14,8 @@ namespace tensorloupe {
 namespace {
 
 bool is_cuda(std::string_view device) {
-  return (device.starts_with("cuda") || device.starts_with("gpu")) && !device.ends_with("_host");
+  return (device.starts_with("cuda") || device.starts_with("gpu")) && !device.ends_with("_host") &&
+         !device.starts_with("cuda_managed");
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ Tensor opened(Tensor tensor, Opening& opening) {
   opening.is_on_gpu = tensor.is_on_gpu;
   tensor.view = tensor.view.opened(opening);
   if (opening.is_on_gpu && tensor.device == "cpu") tensor.device = "cuda";
-  if (!opening.note.empty()) tensor.note += (tensor.note.empty() ? "" : "; ") + opening.note;
+  tensor.add_note(opening.note);
   return tensor;
 }
 

@@ -38,6 +38,22 @@ Tensor window(const Value& object) {
   return tensor;
 }
 
+Tensor diagonal(const Value& object) {
+  Tensor tensor = dense(object.member("m").without_reference().defined());
+  const std::int64_t length = object.member("n_elem").integer();
+  constexpr auto kStarts = std::to_array({"row_offset", "col_offset"});
+  for (std::int64_t axis = 0; axis < 2; ++axis) {
+    const std::int64_t start = object.member(kStarts.at(axis)).integer();
+    if (start < 0 || length < 0 || start > tensor.view.axes()[axis].length - length)
+      throw invalid_object(object, "it reaches out of its matrix");
+    tensor.view = narrowed(tensor.view, axis, start, length);
+  }
+  const Axes& axes = tensor.view.axes();
+  tensor.view =
+      tensor.view.with(tensor.view.address(), {{length, axes[0].byte_stride + axes[1].byte_stride}});
+  return tensor;
+}
+
 template <Tensor (*read)(const Value&)>
 Reading as_it_is(const Value& object) {
   return read(object.defined());
@@ -64,6 +80,7 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"arma::subview_cube", as_it_is<window>},
     {"arma::subview_col", as_vector<window>},
     {"arma::subview_row", as_vector<window>},
+    {"arma::diagview", as_it_is<diagonal>},
     {"arma::Base", refuse, Adapter::Role::Quiet},
     {"arma::BaseCube", refuse, Adapter::Role::Quiet},
     {"arma::SpBase", refuse, Adapter::Role::Quiet},

@@ -50,7 +50,8 @@ std::optional<Tensor> as_tensor(const Sequence& sequence) {
   const std::optional<ElementType> element = element_type_of(innermost);
   if (!element) return std::nullopt;
   const Axes axes = packed_axes(shape, element->dtype->byte_size, Order::C);
-  return Tensor{{sequence.first.home(), sequence.first.address(), *element->dtype, axes}, element->doubt};
+  return Tensor{{sequence.first.part(innermost, 0).home(), sequence.first.address(), *element->dtype, axes},
+                element->doubt};
 }
 
 Reading read_c_array(const Value& array) {

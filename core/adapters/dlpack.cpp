@@ -81,7 +81,8 @@ Reading read_at(const Value& object, Address at, bool is_padded) {
       dtype_for(kTypes, (code * 256) + bits),
       unknown_dtype(fmt::format("type code {} of {} bits", code, bits)), shape, device,
       [=](const Dtype& dtype) {
-        if (!is_on_host) require_gpu_access(object, device, "copy it to the host in the program");
+        if (!is_on_host && !device.starts_with("cuda_managed"))
+          require_gpu_access(object, device, "copy it to the host in the program");
         Tensor tensor = checked_tensor(object, object.program(), data.is_null() ? data : data + offset,
                                        {&dtype, std::nullopt}, shape, strides);
         if (dtype.bits != 0 && !is_padded)

@@ -5,6 +5,9 @@
 //   Map, Ref        <Plain, Options, Stride>; m_data, m_rows, m_cols, m_stride.{m_inner, m_outer}
 //   Block           <Parent, Rows, Cols, InnerPanel>; m_data, m_rows, m_cols, and the parent in m_xpr
 //   Transpose       the parent in m_matrix
+//   Diagonal        the same, and m_index
+//   Reshaped        <Parent, Rows, Cols, Order>; m_rows, m_cols, and the parent in m_xpr
+//   real(), imag()  a CwiseUnaryView with m_matrix, or of a constant a CwiseUnaryOp with m_xpr
 //
 // The lengths and strides of a view are variable_if_dynamic<Index, N>, which stores m_value only if N is -1.
 // A type that is a vector at compile time has one axis.
@@ -118,6 +121,57 @@ Grid block_grid(const Value& block) {
   return grid;
 }
 
+Grid diagonal_grid(const Value& diagonal) {
+  constexpr std::int64_t kDynamicIndex = 0xffffff;
+  const Grid parent = grid_of(diagonal.member("m_matrix"));
+  std::int64_t index = eigen::constant(diagonal, diagonal.info().name, 1);
+  if (index == kDynamicIndex) index = diagonal.member("m_index").member("m_value").integer();
+  if (index < -parent.rows.length || index > parent.columns.length)
+    throw invalid_object(diagonal, "it lies outside its matrix");
+  const std::int64_t row = std::max<std::int64_t>(-index, 0);
+  const std::int64_t column = std::max<std::int64_t>(index, 0);
+  const std::int64_t offset =
+      checked_add(checked_multiply(row, parent.rows.stride), checked_multiply(column, parent.columns.stride));
+  const std::int64_t size = required_element_type(parent.first.type()).dtype->byte_size;
+  return {parent.first.part(parent.first.type(), checked_multiply(offset, size)),
+          {std::min(parent.rows.length - row, parent.columns.length - column),
+           checked_add(parent.rows.stride, parent.columns.stride)},
+          {1, 0, true}};
+}
+
+// Only where the parent's elements are evenly spaced in the order that is asked for.
+Grid reshaped_grid(const Value& view) {
+  Grid parent = grid_of(view.member("m_xpr"));
+  Grid grid{parent.first, side_of_view(view.member("m_rows")), side_of_view(view.member("m_cols"))};
+  const bool is_by_rows = eigen::storage_order(view, view.info().name, 3) == Order::C;
+  if (is_by_rows) std::swap(parent.rows, parent.columns);
+  const std::int64_t step = parent.rows.length == 1 ? parent.columns.stride : parent.rows.stride;
+  if (parent.columns.length > 1 && parent.columns.stride != checked_multiply(parent.rows.length, step)) {
+    throw Error(ErrorKind::Unsupported, "it reshapes elements that are not evenly spaced in that order",
+                "name its m_xpr, or assign it to a dense matrix in the program");
+  }
+  if (checked_multiply(grid.rows.length, grid.columns.length) !=
+      checked_multiply(parent.rows.length, parent.columns.length))
+    throw invalid_object(view, "its size is not that of its matrix");
+  Grid::Side& inner = is_by_rows ? grid.columns : grid.rows;
+  inner.stride = step;
+  (is_by_rows ? grid.rows : grid.columns).stride = checked_multiply(inner.length, step);
+  return grid;
+}
+
+Grid component_grid(const Value& view) {
+  const std::string operation = template_name(template_arguments(view.info().name).at(0));
+  const bool is_real = operation.ends_with("::scalar_real_ref_op") || operation.ends_with("::scalar_real_op");
+  if (!is_real && !operation.ends_with("::scalar_imag_ref_op") && !operation.ends_with("::scalar_imag_op"))
+    eigen::refuse_expression(view);
+  Grid grid = grid_of(view.member({"m_matrix", "m_xpr"}));
+  const TypePtr part = grid.first.type()->first_template_argument();
+  if (!part || template_name(grid.first.info().name) != "std::complex") eigen::refuse_expression(view);
+  grid.first = grid.first.part(part, is_real ? 0 : part->info().byte_size.value_or(0));
+  for (Grid::Side* side : {&grid.rows, &grid.columns}) side->stride = checked_multiply(side->stride, 2);
+  return grid;
+}
+
 // A view holds a matrix by reference, and another view by value.
 Grid grid_of(const Value& object) {
   const Value value = object.without_reference();
@@ -127,6 +181,9 @@ Grid grid_of(const Value& object) {
   if (name == "Eigen::Block" || name == "Eigen::VectorBlock") return block_grid(value);
   if (name == "Eigen::ArrayWrapper" || name == "Eigen::MatrixWrapper")
     return grid_of(value.member("m_expression"));
+  if (name == "Eigen::Diagonal") return diagonal_grid(value);
+  if (name == "Eigen::Reshaped") return reshaped_grid(value);
+  if (name == "Eigen::CwiseUnaryView" || name == "Eigen::CwiseUnaryOp") return component_grid(value);
   if (name != "Eigen::Transpose") eigen::refuse_expression(value);
   Grid grid = grid_of(value.member("m_matrix"));
   std::swap(grid.rows, grid.columns);
@@ -135,10 +192,25 @@ Grid grid_of(const Value& object) {
 
 Reading read_dense(const Value& object) { return tensor_of(object, grid_of(object), true); }
 
+Tensor in_member(const Value& object, std::string_view member, const std::string& note) {
+  Tensor tensor = tensor_of(object, grid_of(object.member(member)), true);
+  tensor.note = note;
+  return tensor;
+}
+
+Reading read_quaternion(const Value& object) {
+  return in_member(object, "m_coeffs", "in the order x, y, z, w");
+}
+Reading read_transform(const Value& object) { return in_member(object, "m_matrix", ""); }
+Reading read_diagonal(const Value& object) {
+  return in_member(object, "m_diagonal", "its diagonal; the rest is 0");
+}
+
 // Map and Ref also take sparse matrices, permutations and quaternions.
 Reading read_view(const Value& view) {
   const std::vector<std::string> arguments = template_arguments(view.info().name);
   const std::string plain = arguments.empty() ? "" : template_name(arguments.front());
+  if (plain == "Eigen::Quaternion") return read_quaternion(view);
   if (plain != "Eigen::Matrix" && plain != "Eigen::Array") eigen::refuse_expression(view);
   return read_dense(view);
 }
@@ -160,6 +232,13 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"Eigen::Transpose", read_dense},
     {"Eigen::ArrayWrapper", read_dense},
     {"Eigen::MatrixWrapper", read_dense},
+    {"Eigen::Diagonal", read_dense},
+    {"Eigen::Reshaped", read_dense},
+    {"Eigen::CwiseUnaryView", read_dense},
+    {"Eigen::Quaternion", read_quaternion},
+    {"Eigen::Transform", read_transform},
+    {"Eigen::DiagonalMatrix", read_diagonal},
+    {"Eigen::DiagonalWrapper", read_diagonal},
     {"Eigen::EigenBase", read_base, Adapter::Role::Quiet},
 });
 

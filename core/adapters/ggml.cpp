@@ -9,6 +9,7 @@
 
 #include "core/adapters/declared.h"
 #include "core/adapters/fields.h"
+#include "core/host/debugger.h"
 #include "core/host/text.h"
 #include "core/tensor/quantized.h"
 
@@ -29,6 +30,7 @@ TypePtr known_layout(const Machine& machine) {
                       {"ne", 16, bytes},
                       {"nb", 48, bytes},
                       {"op", 80, integer_type(4)},
+                      {"op_params", 84, bytes},
                       {"src", 152, bytes},
                       {"view_src", 232, pointer},
                       {"view_offs", 240, integer_type(8)},
@@ -90,6 +92,25 @@ class Node {
     return names;
   }
 
+  // The axis, counted from the fastest, that a permutation has moved the first one to. Absent if the program
+  // does not name its operations.
+  std::optional<std::int64_t> axis_of_blocks() const {
+    constexpr int kMaxSteps = 64;
+    std::array<std::int64_t, kMaxDims> moved{0, 1, 2, 3};
+    Node node = *this;
+    for (int step = 0; step < kMaxSteps && !node.op().starts_with("op "); ++step) {
+      if (node.op() != "PERMUTE" && node.op() != "TRANSPOSE") return moved[0];
+      const Shape axes =
+          node.op() == "PERMUTE"
+              ? read_shape(*node.value_.home(), node.value_.member("op_params").address(), kMaxDims, 4)
+              : Shape{1, 0, 2, 3};
+      if (!std::ranges::is_permutation(axes, Shape{0, 1, 2, 3})) break;
+      moved = {moved.at(axes[0]), moved.at(axes[1]), moved.at(axes[2]), moved.at(axes[3])};
+      node = at(node.value_.home()->read_pointer(node.value_.member("src").address()));
+    }
+    return std::nullopt;
+  }
+
   // From the name of its buffer's get_base function: "cpu", "cuda", "vk". Empty if that has no symbol.
   std::string backend() const {
     const std::optional<Value> member = owner().value_.find_member("buffer");
@@ -120,11 +141,15 @@ Axes block_axes(const Node& node, const BlockFormat& format, Axes axes) {
     return axis.byte_stride == format.bytes && axis.length % format.elements == 0;
   };
   const auto candidates = std::ranges::count_if(axes, holds_blocks);
-  const bool is_turned = node.op() == "PERMUTE" || node.op() == "TRANSPOSE";
-  if (candidates == 0 || (candidates > 1 && is_turned))
+  const Axis* blocked =
+      candidates == 0 ? nullptr : &*std::ranges::find_if(axes.rbegin(), axes.rend(), holds_blocks);
+  if (candidates > 1 && node.owner().value().address() != node.value().address()) {
+    const std::int64_t place = std::ssize(axes) - 1 - node.axis_of_blocks().value_or(kMaxDims);
+    blocked = place >= 0 && holds_blocks(axes[place]) ? &axes[place] : nullptr;
+  }
+  if (blocked == nullptr)
     throw Error(ErrorKind::Unsupported, "it is not clear along which axis its blocks lie",
                 "look at its view_src");
-  const Axis* const blocked = &*std::ranges::find_if(axes.rbegin(), axes.rend(), holds_blocks);
   for (Axis& axis : axes) {
     if (axis.byte_stride % format.bytes != 0)
       throw invalid_object(node.value(), "a stride is no whole number of blocks");
@@ -152,6 +177,25 @@ Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes) {
   return tensor;
 }
 
+// The first stride is the size of an element, or of a block. Of blocks, only the bytes can be shown.
+Axes undecoded_axes(const Node& node, const Dtype& dtype, Axes axes) {
+  const OpaqueBlocks* const blocks = ggml_opaque_blocks(node.type());
+  const Node owner = node.owner();
+  const std::int64_t unit = owner.steps()[0];
+  const std::int64_t row_bytes = owner.steps()[1];
+  const bool is_plain = blocks == nullptr && unit == dtype.byte_size && dtype.bits == 0 &&
+                        row_bytes == checked_multiply(unit, owner.lengths()[0]);
+  if (is_plain) return axes;
+  const bool has_whole_rows = axes.back().byte_stride == unit && axes.back().length == owner.lengths()[0];
+  if (dtype.name == "uint8" && has_whole_rows) {
+    axes.back() = {row_bytes, 1};
+    return axes;
+  }
+  if (blocks != nullptr && dtype.name != "uint8") throw blocks->refusal();
+  throw Error(ErrorKind::Usage, fmt::format("its strides do not fit {}", dtype.name),
+              has_whole_rows ? "--dtype u8 shows its bytes" : "look at its view_src with --dtype u8");
+}
+
 Reading read_tensor(const Value& object) {
   const Node node(object);
   const Shape lengths = node.lengths();
@@ -167,24 +211,28 @@ Reading read_tensor(const Value& object) {
   const std::string backend = node.backend();
   const bool is_on_host =
       backend.empty() || backend == "cpu" || backend == "amx" || backend == "metal" || backend == "multi";
-  return typed(dtype_for(ggml_codes(), node.type()), unknown_dtype(fmt::format("ggml type {}", node.type())),
-               shape_of(axes), is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
-                 if (!is_on_host)
-                   require_gpu_access(object, backend, "copy it out with ggml_backend_tensor_get()");
-                 return tensor_of(node, dtype, axes);
-               });
+  const OpaqueBlocks* const blocks = ggml_opaque_blocks(node.type());
+  const Dtype* const known = dtype_for(ggml_codes(), node.type());
+  return typed(
+      known, blocks != nullptr ? blocks->refusal() : unknown_dtype(fmt::format("ggml type {}", node.type())),
+      shape_of(axes), is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
+        if (!is_on_host) require_gpu_access(object, backend, "copy it out with ggml_backend_tensor_get()");
+        return tensor_of(node, dtype, known != nullptr ? axes : undecoded_axes(node, dtype, axes));
+      });
 }
 
 // ggml's allocator gives a node's memory to later ones, once nothing needs it.
 class Reuse {
  public:
+  // Only the first `count` nodes can have run.
   Reuse(std::function<Value(std::int64_t)> node, std::int64_t count)
       : node_(std::move(node)), count_(count) {}
 
   std::string note(std::int64_t index) {
     while (std::ssize(spans_) < count_) spans_.push_back(span_of(Node(node_(std::ssize(spans_)))));
+    if (index >= count_) return "";
     const Range own = spans_[index].bytes;
-    for (std::int64_t later = index + 1; later < count_ && own.size != 0; ++later) {
+    for (std::int64_t later = count_ - 1; later > index && own.size != 0; --later) {
       const auto& [bytes, writes] = spans_[later];
       if (writes && bytes.begin < own.end() && own.begin < bytes.end())
         return printable(fmt::format("memory reused by node {} '{}', whose values these are once it has run",
@@ -220,6 +268,39 @@ class Reuse {
   std::vector<Span> spans_;
 };
 
+// Only the stack tells: at the start of a function that computes this graph, or inside the kernel of a node.
+std::optional<std::int64_t> nodes_begun(const Value& graph, std::int64_t count,
+                                        const std::function<Value(std::int64_t)>& node) {
+  constexpr std::int64_t kMaxLevels = 8;
+  constexpr std::uint64_t kLongestPrologue = 48;
+  Debugger* const debugger = graph.scope().debugger;
+  for (std::int64_t level = 0; debugger != nullptr && level < kMaxLevels; ++level) {
+    const std::optional<Frame> frame = debugger->frame(level);
+    if (!frame) break;
+    const std::string& name = frame->function;
+    if (level == 0 && name.starts_with("ggml_") && name.find("graph_compute") != std::string::npos) {
+      const std::uint64_t start = debugger->find_function(name).value_or(Address{}).value;
+      const bool is_at_start = debugger->read_register("pc").value_or(0) - start <= kLongestPrologue;
+      for (const char* argument : {"rdi", "rsi", "x0", "x1"}) {
+        if (is_at_start && debugger->read_register(argument) == graph.address().value) return 0;
+      }
+    }
+    if (!name.starts_with("ggml_compute_forward")) continue;
+    for (const Local& local : frame->locals) {
+      if (local.role != Local::Role::Argument || (local.name != "dst" && local.name != "tensor")) continue;
+      try {
+        const std::shared_ptr<BufferMemory> pointer = local.find().bytes;
+        for (std::int64_t i = 0; pointer && i < count; ++i) {
+          if (node(i).address() == pointer->read_pointer(BufferMemory::kStart)) return i + 1;
+        }
+      } catch (const Error& error) {
+        if (error.kind() == ErrorKind::Interrupted) throw;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 Reading read_graph(const Value& graph) {
   Memory& header = *graph.home();
   const std::int64_t word = header.machine().pointer_size;
@@ -232,9 +313,25 @@ Reading read_graph(const Value& graph) {
   const auto node = [=, scope = graph.scope()](std::int64_t index) {
     return Value(type, scope, scope.memory->read_pointer(nodes + (index * word)));
   };
+  const std::optional<std::int64_t> begun = nodes_begun(graph, counts[1], node);
   return List{
-      fmt::format("a graph of {} nodes", counts[1]), counts[1], node, true,
-      [reuse = std::make_shared<Reuse>(node, counts[1])](std::int64_t index) { return reuse->note(index); }};
+      .description = fmt::format("a graph of {} nodes", counts[1]),
+      .length = counts[1],
+      .item =
+          [=](std::int64_t index) {
+            if (begun && index >= *begun) {
+              throw Error(ErrorKind::Undefined, "not computed yet",
+                          "stop after this node has run, or name the node itself to see its old bytes");
+            }
+            return node(index);
+          },
+      .gets_summary = true,
+      .note =
+          [=, reuse = std::make_shared<Reuse>(node, begun.value_or(counts[1]))](std::int64_t index) {
+            return begun == index + 1 ? "being computed now" : reuse->note(index);
+          },
+      .remark =
+          begun ? "" : "a graph does not record which nodes have run; one that has not holds old bytes"};
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({

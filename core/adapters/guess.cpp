@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/adapters/arrays.h"
 #include "core/adapters/description.h"
@@ -27,6 +28,26 @@ std::string plain(std::string_view name) {
 
 bool is_integer(const TypePtr& type) {
   return type->info().kind == TypeKind::Signed || type->info().kind == TypeKind::Unsigned;
+}
+
+bool has_any(const std::string& word, Words parts) {
+  return std::ranges::any_of(parts,
+                             [&](std::string_view part) { return word.find(part) != std::string::npos; });
+}
+
+// "ld", "ldb", "leadingdim".
+bool is_pitch(const std::string& word) {
+  return (word.starts_with("ld") && word.size() <= 3) ||
+         has_any(word, {"lead", "pitch", "stride", "step", "rowbytes"});
+}
+
+// A name that says nothing about where the values are, or what they mean.
+bool is_bookkeeping(const std::string& word) {
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"id", "uid", "tag", "magic", "layer", "cap", "refs", "fd"});
+  return std::ranges::count(kWords, word) != 0 ||
+         has_any(word, {"owns", "owned", "owner", "refcount", "capacity", "allocated", "device", "version",
+                        "grad", "trainable", "dirty", "valid", "initiali", "readonly", "pinned", "layerid"});
 }
 
 // What a pointer or a container holds. Null for anything else.
@@ -55,6 +76,7 @@ struct Candidates {
   void sort(const std::string& name, const TypePtr& type) {
     const std::string word = plain(name);
     const auto is = [&](Words words) { return std::ranges::count(words, word) != 0; };
+    const auto has = [&](Words parts) { return has_any(word, parts); };
     const TypePtr item = item_of(type);
     const bool holds_integers = item && is_integer(item);
     if (holds_integers && is({"shape", "dims", "dim", "sizes", "size", "dimensions", "extents"})) {
@@ -72,16 +94,19 @@ struct Candidates {
     } else if (is_integer(type) &&
                is({"dtype", "type", "datatype", "elemtype", "elementtype", "scalartype"})) {
       dtypes.push_back(name);
-    } else if (std::ranges::any_of(
-                   Words{"offset", "stride", "pitch", "step", "major", "transpos", "layout", "channels",
-                         "order"},
-                   [&](std::string_view part) { return word.find(part) != std::string::npos; }) ||
-               is({"ld", "lda", "depth", "batch"})) {
+    } else if (has({"offset", "stride", "pitch", "step", "major", "transpos", "layout", "channels",
+                    "order"}) ||
+               is({"depth", "batch", "roi", "origin"}) || (!item && is_pitch(word))) {
       doubts.push_back(name);
     } else if (item && word.find("name") == std::string::npos &&
                (element_type_of(innermost_type(item)) || item->info().name == "void")) {
       data.push_back(name);
       is_typed = item->info().name != "void" && innermost_type(item)->info().byte_size != 1;
+    } else if (!item && (has({"scale", "zeropoint"}) || is({"zp", "bias", "zero"}) ||
+                         type->info().kind == TypeKind::Float)) {
+      factors.push_back(name);
+    } else if ((is_integer(type) || type->info().kind == TypeKind::Bool) && !is_bookkeeping(word)) {
+      unknowns.push_back(name);
     }
   }
 
@@ -98,7 +123,7 @@ struct Candidates {
     return !dtypes.empty() && !is_typed ? "we cannot tell which dtype " + dtypes.front() + " stands for" : "";
   }
 
-  Names data, shapes, strides, ranks, rows, columns, dtypes, doubts;
+  Names data, shapes, strides, ranks, rows, columns, dtypes, doubts, factors, unknowns;
   bool needs_rank = false;
   bool may_have_spare_axes = false;
   bool is_typed = false;
@@ -115,9 +140,16 @@ std::string as_toml(const Description& description, const Candidates& found) {
   if (!found.ranks.empty() || found.needs_rank)
     parts.push_back("rank = " + quoted(found.ranks.empty() ? "?" : found.ranks.front()));
   if (!found.strides.empty()) parts.push_back("strides = " + quoted(found.strides.front()));
+  bool has_strides = !found.strides.empty();
   for (const std::string& name : found.doubts) {
-    if (plain(name).ends_with("offset"))
-      parts.push_back((plain(name).starts_with("byte") ? "byte_offset = " : "offset = ") + quoted(name));
+    const std::string word = plain(name);
+    const std::string unit = word.find("byte") != std::string::npos ? "byte_" : "";
+    if (word.ends_with("offset")) {
+      parts.push_back(unit + "offset = " + quoted(name));
+    } else if (is_pitch(word) && found.shapes.empty() && !std::exchange(has_strides, true)) {
+      parts.push_back(
+          fmt::format("{}strides = [{}, {}]", unit, quoted(name), unit.empty() ? "1" : quoted("?")));
+    }
   }
   if (!found.dtypes.empty() && !found.is_typed)
     parts.push_back("dtype = " + quoted(found.dtypes.front()) + ", dtypes = { 0 = \"?\" }");
@@ -154,9 +186,12 @@ Reading read_by_guess(const Value& object) {
     if (!found.ranks.empty()) shape.push_back(description.rank = found.ranks.front());
   }
   if (!found.strides.empty()) description.strides = found.strides.front();
-  const std::string note = fmt::format(
+  std::string note = fmt::format(
       "took {} for the data, {} for the shape, and {}", description.data, join(shape, " and "),
       found.strides.empty() ? "row-major order" : found.strides.front() + " for strides in elements");
+  if (!found.factors.empty())
+    note += fmt::format("; these are the stored values, and {} {} not applied", join(found.factors, " and "),
+                        found.factors.size() == 1 ? "is" : "are");
 
   const auto checked = [=](Tensor tensor) {
     const TensorView& view = tensor.view;
@@ -169,6 +204,18 @@ Reading read_by_guess(const Value& object) {
     if (found.may_have_spare_axes && found.ranks.empty() && view.element_count() == 0 &&
         view.axes().front().length != 0)
       throw undecided("the zeros in " + found.shapes.front() + " may be unused axes", description, found);
+    // Any other number may be a pitch, an offset or an order, unless its value rules that out.
+    for (const std::string& name : found.unknowns) {
+      const Value member = object.member(name);
+      const std::int64_t value = member.integer();
+      const bool is_size = (value == view.element_count() || value == view.byte_count() || value == size) &&
+                           has_any(plain(name), {"size", "count", "len", "num", "bytes", "elem", "total"});
+      const bool may_be_order =
+          has_any(plain(name), {"row", "col", "fortran"}) || member.type()->enumerator_name(0);
+      if (!is_size && !(plain(name) == "n" && value == view.element_count()) && (value != 0 || may_be_order))
+        throw undecided(fmt::format("we cannot tell whether {} is a pitch, an offset or an order", name),
+                        description, found);
+    }
     tensor.note = note;
     return tensor;
   };

@@ -5,6 +5,7 @@
 #include "core/adapters/declared.h"
 #include "core/adapters/fields.h"
 #include "core/adapters/python_buffers.h"
+#include "core/adapters/registry.h"
 #include "core/adapters/rtti.h"
 
 namespace tensorloupe {
@@ -13,9 +14,10 @@ namespace {
 using python::Object;
 
 // The at::Tensor follows the header, in older releases after a flag that says whether it is borrowed.
-Reading read_torch(const Object& object) {
+Reading read_torch(const Object& object, Part part) {
   const bool is_first = mangled_class_name(object.memory(), object.pointer(0)).has_value();
-  return read_held({declared_type("at::Tensor"), object.scope(), object.field(is_first ? 0 : 8)});
+  return recognize({declared_type("at::Tensor"), object.scope(), object.field(is_first ? 0 : 8)}, part)
+      .value();
 }
 
 // A nanobind 2 instance has an offset, and then flags: a state, and whether the object or a pointer is there.
@@ -29,12 +31,12 @@ Reading read_bound(const Object& object, const std::string& class_name) {
       {declared.type(), object.scope(), (flags & 4) != 0 ? place : object.memory().read_pointer(place)});
 }
 
-std::optional<std::function<Reading()>> reader_for(const Object& object, std::string_view name) {
+std::optional<std::function<Reading()>> reader_for(const Object& object, std::string_view name, Part part) {
   if (name == "numpy.ndarray") return [=] { return python::read_ndarray(object); };
   if (name == "array.array") return [=] { return python::read_array(object); };
   if (name == "memoryview") return [=] { return python::read_memoryview(object); };
   if (name == "torch._C.TensorBase" || name == "torch._C._TensorBase")
-    return [=] { return read_torch(object); };
+    return [=] { return read_torch(object, part); };
   const std::string last(name.substr(name.rfind('.') + 1));
   if (name.find("shortfin") != std::string_view::npos && (last == "device_array" || last == "storage"))
     return [=] { return read_bound(object, "shortfin::array::" + last); };
@@ -49,12 +51,14 @@ List list_of(const Object& object, const Object::Items& items, const std::string
           }};
 }
 
+template <Part part>
 Reading read_object(const Value& value) {
   const Object object(value.scope(), value.address());
   const std::vector<std::string> names = object.class_names();
   for (const std::string& name : names) {
-    const auto read = reader_for(object, name);
+    const auto read = reader_for(object, name, part);
     if (!read) continue;
+    if (part == Part::Gradient && !name.starts_with("torch.")) throw no_gradient();
     if (object.looks_freed())
       throw Error(ErrorKind::Freed, fmt::format("the {} was freed", name),
                   "stop while a reference to it is held");
@@ -78,12 +82,16 @@ Reading read_handle(const Value& handle) {
 }
 
 using Role = Adapter::Role;
+constexpr Adapter for_object(std::string_view name) {
+  return {name, read_object<Part::Values>, Role::Library, 0, read_object<Part::Gradient>};
+}
+
 constexpr auto kAdapters = std::to_array<Adapter>({
-    {kPythonTypeName, read_object},
-    {"_object", read_object},
-    {"tagPyArrayObject", read_object},
-    {"tagPyArrayObject_fields", read_object},
-    {"THPVariable", read_object},
+    for_object(kPythonTypeName),
+    for_object("_object"),
+    for_object("tagPyArrayObject"),
+    for_object("tagPyArrayObject_fields"),
+    for_object("THPVariable"),
     {"pybind11::handle", read_handle, Role::Library, 1},
     {"pybind11::object", read_handle, Role::Library, 1},
     {"pybind11::buffer", read_handle, Role::Library, 1},

@@ -1,16 +1,30 @@
 #pragma once
 
 #include "core/adapters/python_object.h"
+#include "core/adapters/std_maps.h"
 
 // Finds Python objects by name, in CPython 3.11 to 3.15. Each function throws if there is no such name.
 namespace tensorloupe::python {
 
-// In the thread's innermost Python frame: a local, a variable of an enclosing function, or a global.
-Address variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+struct Binding {
+  Address object;
+  std::string note;  // Which scope has it, unless that is the innermost.
+};
 
-// One that the object stores itself, or a module's. A property would need code to run.
+// In the thread's innermost Python frame: a local, a variable of an enclosing function, or a global.
+Binding variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+
+// Whether that frame knows the name, with or without a value. False where frames cannot be read.
+bool has_variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+
+// One that the object or its class stores, a slot, or a part of a torch.nn.Module. A property would need code
+// to run.
 Address attribute(const Scope& scope, Address object, std::string_view name);
 
-Address dict_item(const Scope& scope, Address dict, std::string_view key);
+// Of a dict, or of a torch.nn.Module that holds others.
+Address item(const Scope& scope, Address owner, const MapKey& key);
+
+// Absent unless the object is an int of 60 bits at most, or one of NumPy's of 64.
+std::optional<std::int64_t> integer(const Scope& scope, Address object);
 
 }  // namespace tensorloupe::python

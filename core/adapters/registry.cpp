@@ -95,6 +95,8 @@ std::optional<Reading> read_once(const Value& value, Part part = Part::Values) {
     case TypeKind::Reference:
       return value.pointee();
     case TypeKind::Pointer:
+      // A parameter `float a[3][4]` is a pointer to its first row.
+      if (value.type()->target()->info().kind == TypeKind::Array) return Pointer{value.pointee()};
       return behind_pointer(value.pointee());
     case TypeKind::Array:
       return read_c_array(value);

@@ -37,6 +37,9 @@ bool check_class(const Value& tensor, Address impl) {
   }
   if (has("Sparse")) throw not_plain("a sparse tensor", "to_dense() or values()");
   if (has("Nested")) throw not_plain("a nested tensor", "unbind()");
+  if (has("Batched")) throw not_plain("a batch inside vmap", "vmap()");
+  if (has("Functional"))
+    throw not_plain("a wrapper of functionalize(), whose updates may be pending", "clone()");
   if (has("TensorImpl") || has("TensorWrapper"))
     throw not_plain("a tensor of the special class " + name, "to_dense() or cpu()");
   throw invalid_object(tensor, "it does not point to a live c10::TensorImpl");
@@ -57,7 +60,13 @@ std::uint64_t keys_as_on_cpu(const torch::Header& header) {
   return (rest & autograd >> 2) != 0 && autograd << 3 < autocast ? rest | autograd << 3 : 0;
 }
 
-TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& header) {
+struct OtherKeys {
+  bool is_plain;
+  bool is_conjugate;
+  bool is_negative;
+};
+
+OtherKeys other_keys(const torch::Header& header) {
   const std::uint64_t keys = keys_as_on_cpu(header);
   const std::uint64_t top = std::bit_floor(keys);
   const int dense = std::countr_zero(keys & ~std::uint64_t{1});
@@ -69,8 +78,13 @@ TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& heade
   const bool recognised = (keys & 1) != 0 && dense >= 14 && dense <= 18 && std::countr_zero(top) >= 39;
   const std::uint64_t conjugate = top >> 8;
   const std::uint64_t negative = top >> 7;
-  if (recognised && (others & ~(conjugate | negative)) == 0)
-    return torch::with_signs(stored, (others & conjugate) != 0, (others & negative) != 0);
+  return {recognised && (others & ~(conjugate | negative)) == 0, (others & conjugate) != 0,
+          (others & negative) != 0};
+}
+
+TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& header) {
+  if (const OtherKeys keys = other_keys(header); keys.is_plain)
+    return torch::with_signs(stored, keys.is_conjugate, keys.is_negative);
   throw not_plain(fmt::format("not a plain dense tensor (dispatch keys {:#x})", header.dispatch_keys),
                   "clone()");
 }
@@ -90,6 +104,10 @@ Tensor stored_tensor(const Value& object, const torch::Header& header, const Dty
     require_gpu_access(object, device_name(header), "look at the result of cpu() in the program");
 
   if (!is_empty(header.sizes) && header.data.is_null()) {
+    if (!other_keys(header).is_plain) {
+      throw Error(ErrorKind::Unsupported, "it is a wrapper with no data of its own, as a DTensor is",
+                  "name the attribute that holds its values, such as py:t._local_tensor");
+    }
     throw Error(ErrorKind::Freed, "the tensor's storage was freed, or never allocated",
                 "stop before it is released");
   }
@@ -128,8 +146,34 @@ bool requires_grad(Memory& memory, const torch::Header& header) {
   return header.may_have_names ? is_set(136) || is_set(144) : is_set(128);
 }
 
+// The wrappers of torch.func have the tensor first after their TensorImpl, which points to no other. That of
+// vmap goes on with its level, and the axis of the batch.
+std::optional<Address> wrapped_field(Memory& memory, Address impl) {
+  const std::string name = mangled_class_name(memory, impl).value_or("");
+  if (name != "N2at9functorch17BatchedTensorImplE" && name != "N2at9functorch13TensorWrapperE")
+    return std::nullopt;
+  for (Address field = impl + 144; field < impl + 256; field = field + 8) {
+    const std::string inner = mangled_class_name(memory, memory.read_pointer(field)).value_or("");
+    if (inner.ends_with("TensorImplE") || inner.ends_with("TensorWrapperE")) return field;
+  }
+  return std::nullopt;
+}
+
 // `impl_type` is null, or what the debug info has for c10::TensorImpl.
-Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, Part part) {
+Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, Part part, int depth = 0) {
+  constexpr int kMaxWrappers = 16;
+  Memory& memory = *object.program();
+  if (const auto field =
+          depth < kMaxWrappers && part == Part::Values ? wrapped_field(memory, impl) : std::nullopt) {
+    Reading reading = read_impl(object, memory.read_pointer(*field), impl_type, part, depth + 1);
+    auto* const tensor = std::get_if<Tensor>(&reading);
+    if (tensor != nullptr && mangled_class_name(memory, impl).value_or("").ends_with("BatchedTensorImplE")) {
+      tensor->note +=
+          fmt::format("{}inside vmap: axis {} {}is the batch", tensor->note.empty() ? "" : "; ",
+                      memory.read_signed(*field + 16, 8), tensor->note.empty() ? "" : "of the rest ");
+    }
+    return reading;
+  }
   const bool is_quantized = check_class(object, impl);
   const auto header = torch::read_header(object.scope(), impl, impl_type);
   if (!header) {

@@ -2,7 +2,7 @@
 //
 //   containers, adaptors   m_shape, m_strides (in elements), m_storage
 //   xstrided_view          the same and m_offset, where m_storage is that of the container
-//   xfixed_container       m_storage; its shape and its layout are template arguments
+//   xfixed_*               m_storage; its shape and its layout are template arguments
 //   xview                  m_e and the tuple m_slices. Its own strides are worked out only on demand.
 #include "core/adapters/arrays.h"
 #include "core/adapters/fields.h"
@@ -17,8 +17,26 @@ namespace {
   throw holds_no_data(object.info().name, "look at the result of xt::eval() in the program");
 }
 
+// That of reshape_view is a pointer to what it reshapes, which it goes through in one order.
+std::optional<Row> storage_of(const Value& object) {
+  const Value storage = object.member("m_storage").without_reference();
+  if (template_name(storage.info().name) != "xt::detail::flat_expression_adaptor") return row_of(storage);
+  const Value whole = storage.member("m_e").pointee();
+  const Reading reading = read_held(whole);
+  const auto* const tensor = std::get_if<Tensor>(&reading);
+  const std::string layout = template_arguments(storage.info().name).back();
+  const Order order = layout.ends_with("row_major") || layout.ends_with('1') ? Order::C : Order::F;
+  const std::optional<Value> held = whole.find_member("m_storage");
+  const std::optional<Row> row = tensor != nullptr && held && tensor->view.is_contiguous(order)
+                                     ? row_of(held->without_reference())
+                                     : std::nullopt;
+  if (!row) return std::nullopt;
+  const auto offset = static_cast<std::int64_t>(tensor->view.address().value - row->first.address().value);
+  return Row{row->first.part(row->first.type(), offset), tensor->view.element_count()};
+}
+
 Tensor in_storage(const Value& object, const Shape& shape, const Shape& strides, std::int64_t offset) {
-  const std::optional<Row> storage = row_of(object.member("m_storage").without_reference());
+  const std::optional<Row> storage = storage_of(object);
   if (!storage || !storage->length) refuse(object);
   const Value& first = storage->first;
   const ElementType element = required_element_type(first.type());
@@ -96,6 +114,7 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"xt::xtensor_adaptor", read_strided},
     {"xt::xstrided_view", read_strided},
     {"xt::xfixed_container", read_fixed},
+    {"xt::xfixed_adaptor", read_fixed},
     {"xt::xview", read_view},
     {"xt::uvector", read_bounds, Adapter::Role::Quiet},
     {"xt::svector", read_bounds, Adapter::Role::Quiet},

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <utility>
+
 #include "core/adapters/registry.h"
+#include "core/commands/integer_expression.h"
 #include "core/commands/session.h"
 #include "core/commands/syntax.h"
 #include "core/host/debugger.h"
@@ -17,7 +20,7 @@ class Evaluator {
 
   // Throws if there is no stopped program.
   const std::shared_ptr<Memory>& memory();
-  Scope scope() { return {memory(), &debugger_}; }
+  Scope scope() { return {memory(), &debugger_, &debugger_}; }
   bool is_live() { return debugger_.program().is_live; }
   std::int64_t thread_id() { return debugger_.program().thread_id; }
 
@@ -35,13 +38,31 @@ class Evaluator {
 
   std::int64_t integer(std::string_view text);
 
+  // While it lives, `integer` takes a name for Python's where Python has it.
+  class InPython {
+   public:
+    InPython(Evaluator& evaluator, bool is_python)
+        : evaluator_(evaluator),
+          outer_(std::exchange(evaluator.dialect_, is_python ? Dialect::Python : Dialect::C)) {}
+    ~InPython() { evaluator_.dialect_ = outer_; }
+    InPython(const InPython&) = delete;
+    InPython& operator=(const InPython&) = delete;
+
+   private:
+    Evaluator& evaluator_;
+    Dialect outer_;
+  };
+
  private:
   Value follow(const Value& value, const Postfix& step);
-  std::optional<std::int64_t> arithmetic(std::string_view text);
+  Value map_value(const Value& map, const Postfix& subscript);
+  std::optional<Integer> operand(std::string_view text);
+  std::string with_plain_indices(std::string_view text);
 
   Debugger& debugger_;
   const Settings& settings_;
   std::shared_ptr<Memory> memory_;
+  Dialect dialect_ = Dialect::C;
   int depth_ = 0;  // Of calls to `integer`.
 };
 

@@ -8,32 +8,20 @@
 #include "core/adapters/arrays.h"
 #include "core/adapters/guess.h"
 #include "core/adapters/nested.h"
+#include "core/adapters/std_maps.h"
 #include "core/adapters/type_name.h"
 #include "core/commands/file_operand.h"
 #include "core/commands/operand_parts.h"
 #include "core/commands/resolve.h"
+#include "core/host/text.h"
 #include "core/scan/passes.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr int kMaxDepth = 8;
 constexpr std::int64_t kMaxRows = 1 << 14;
+constexpr std::int64_t kMostNamed = 6;
 constexpr std::int64_t kMaxVisits = 1 << 18;
-
-// The insides of the standard library are no business of the user's.
-bool is_opaque(const TypePtr& type) {
-  const std::string& name = type->info().name;
-  return (name.starts_with("std::") || name.starts_with("__")) && template_name(name) != "std::pair" &&
-         !has_adapter(type);
-}
-
-// A member that is a bare pointer may lead anywhere, so it is followed only to a tensor.
-bool is_followed(const Member& member) {
-  const TypeKind kind = member.type->info().kind;
-  return kind != TypeKind::Pointer || has_adapter(member.type->target()) ||
-         looks_like_tensor(member.type->target());
-}
 
 std::optional<Tensor> unless_ragged(const Sequence& rows) {
   try {
@@ -50,33 +38,37 @@ bool matches_glob(std::string_view pattern, const std::string& name) {
   return fnmatch(std::string(without_single_quotes(pattern)).c_str(), name.c_str(), 0) == 0;
 }
 
-bool Surveyor::may_hold_tensors(const TypePtr& type, int depth) {
-  const TypeInfo& info = type->info();
-  const auto holds_items = [&](const TypePtr& item) {
-    const TypePtr innermost = innermost_type(item);
-    return (element_type_of(innermost) && innermost->info().name != "char") ||
-           may_hold_tensors(innermost, depth + 1);
-  };
-  if (depth > kMaxDepth) return false;
-  if (info.kind == TypeKind::Pointer || info.kind == TypeKind::Reference)
-    return may_hold_tensors(type->target(), depth + 1);
-  if (info.kind == TypeKind::Array) return holds_items(type->target());
-  if (info.kind != TypeKind::Record) return false;
-  if (looks_like_tensor(type)) return true;
-  if (is_opaque(type)) return mentions_tensor_type(info.name);
-  if (has_adapter(type)) {
-    const TypePtr argument = info.name.starts_with("std::") ? type->first_template_argument() : nullptr;
-    if (!argument) return true;
-    return is_wrapper(type) ? may_hold_tensors(argument, depth + 1) : holds_items(argument);
+Inventory Surveyor::finish() && {
+  if (const std::int64_t count = inventory_.unsearched_count; count != 0) {
+    const std::int64_t others = count - std::ssize(inventory_.unsearched);
+    inventory_.remarks.push_back(fmt::format(
+        "not searched: {}{}; name one, or give a pointer its shape with tensor-view",
+        join(inventory_.unsearched, ", "), others == 0 ? "" : fmt::format(" and {} more", others)));
   }
-  if (const auto known = holders_.find(info.name); known != holders_.end()) return known->second;
-  const bool holds = std::ranges::any_of(type->members(), [&](const Member& member) {
-    return is_followed(member) && may_hold_tensors(member.type, depth + 1);
-  });
-  // A "no" from deep down may only mean that the depth ran out. Anonymous types share a name.
-  if ((holds || depth <= kMaxDepth / 2) && info.name.find_first_of("({") == std::string::npos)
-    holders_[info.name] = holds;
-  return holds;
+  return std::move(inventory_);
+}
+
+void Surveyor::note_unsearched(const std::string& name) {
+  if (++inventory_.unsearched_count <= kMostNamed) inventory_.unsearched.push_back(name);
+}
+
+void Surveyor::note_unsearched(const TypePtr& type, const std::function<Value()>& find,
+                               const std::string& name, int depth) {
+  if (!holders_.may_hide_numbers(type)) return;
+  try {
+    const Value value = find().without_reference();
+    const bool is_pointer = value.info().kind == TypeKind::Pointer;
+    if (is_pointer && value.pointer().is_null()) return;
+    // The members of `this` are in scope.
+    const Value object = is_pointer && name == "this" ? value.pointee() : value;
+    if (object.info().kind == TypeKind::Record && object.info().byte_size && !is_opaque(object.type()) &&
+        !has_adapter(object.type()) && depth < kMaxSearchDepth)
+      return visit_members(object, name + (is_pointer ? "->" : "."), depth);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Interrupted) throw;
+    if (error.kind() == ErrorKind::Uninitialized) return;
+  }
+  note_unsearched(name);
 }
 
 bool Surveyor::is_full() {
@@ -115,15 +107,30 @@ void Surveyor::add(Heading heading) {
 }
 
 void Surveyor::visit_members(const Value& record, const std::string& prefix, int depth) {
-  if (!visited_.insert({record.address(), record.info().name}).second && record.home() == record.program())
+  // Anonymous types share a name, and one may start another.
+  const bool is_named = record.info().name.find_first_of("({") == std::string::npos;
+  if (is_named && record.home() == record.program() &&
+      !visited_.insert({record.address(), record.info().name}).second)
     return;
   for (const Member& member : record.type()->members()) {
-    if (!is_followed(member) || !may_hold_tensors(member.type, 0)) continue;
-    attempt(prefix + member.name, [&] {
-      if (!member.name.empty()) return visit(record.part(member), prefix + member.name, depth + 1);
-      if (member.is_base && !is_opaque(member.type)) visit_members(record.part(member), prefix, depth);
-    });
+    const std::string name = prefix + member.name;
+    if (member.name.empty()) {
+      // A base, or an anonymous struct or union.
+      if (!is_opaque(member.type)) attempt(name, [&] { visit_members(record.part(member), prefix, depth); });
+    } else if (is_followed(member) && holders_.may_hold_tensors(member.type)) {
+      attempt(name, [&] { visit(record.part(member), name, depth + 1); });
+    } else if (!member.name.starts_with("_vptr")) {
+      note_unsearched(member.type, [&] { return record.part(member); }, name, depth + 1);
+    }
   }
+}
+
+void Surveyor::visit_entries(const Value& map, const std::string& name, int depth) {
+  for_each_entry(map, [&](const MapKey& key, const Value& value) {
+    const std::string path = fmt::format("{}[{}]", name, key_text(key));
+    attempt(path, [&] { visit(value, path, depth + 1); });
+    return !is_full();
+  });
 }
 
 void Surveyor::visit_reading(const Reading& reading, const Value& value, const std::string& name, int depth) {
@@ -147,21 +154,26 @@ void Surveyor::visit_reading(const Reading& reading, const Value& value, const s
     throw Error(untyped->reason);
   } else if (const auto* list = std::get_if<List>(&reading)) {
     each_item(list->length, list->item, list->note);
+    if (!list->remark.empty() && std::ranges::count(inventory_.remarks, list->remark) == 0)
+      inventory_.remarks.push_back(list->remark);
   } else if (const auto* sequence = std::get_if<Sequence>(&reading)) {
     if (const std::optional<Tensor> whole = unless_ragged(*sequence))
       return add(heading_of(name, value.info().declared_name, *whole));
     each_item(sequence->length, [&](std::int64_t i) { return sequence->item(i); });
-  } else if (const auto* pointer = std::get_if<Pointer>(&reading);
-             pointer != nullptr && !is_opaque(pointer->first.type())) {
-    if (looks_like_tensor(pointer->first.type())) return visit(pointer->first, name, depth);
-    visit_members(pointer->first, name + "->", depth);
+  } else if (const auto* pointer = std::get_if<Pointer>(&reading)) {
+    const Value& first = pointer->first;
+    if (looks_like_tensor(first.type()) || map_entry_type(first.type())) return visit(first, name, depth);
+    if (first.info().kind != TypeKind::Record || is_opaque(first.type()) || element_type_of(first.type()))
+      return note_unsearched(name);
+    visit_members(first, name + "->", depth);
   }
 }
 
 void Surveyor::visit(const Value& object, const std::string& name, int depth) {
   if (is_full()) return;
-  if (depth > kMaxDepth) throw Error(ErrorKind::Limit, "not searched: nested too deep", "");
+  if (depth > kMaxSearchDepth) throw Error(ErrorKind::Limit, "not searched: nested too deep", "");
   const Value value = object.without_reference();
+  if (map_entry_type(value.type())) return visit_entries(value, name, depth);
   if (is_opaque(value.type()))
     throw Error(ErrorKind::Unsupported, fmt::format("not searched: a {}", template_name(value.info().name)),
                 "");
@@ -179,20 +191,26 @@ void Surveyor::add_frame(const Frame& frame) {
   std::set<std::string> seen;
   for (const Local& local : frame.locals) {
     // The compiler's own have names such as __for_range. An inner variable hides an outer one.
-    if (local.name.starts_with("__") || !seen.insert(local.name).second || !local.type ||
-        !may_hold_tensors(local.type, 0))
-      continue;
-    attempt(local.name, [&] { visit(context_.evaluator.value_of(local.find()), local.name, 0); });
+    if (local.name.starts_with("__") || !seen.insert(local.name).second || !local.type) continue;
+    const auto find = [&] { return context_.evaluator.value_of(local.find()); };
+    if (holders_.may_hold_tensors(local.type)) {
+      attempt(local.name, [&] { visit(find(), local.name, 0); });
+    } else {
+      note_unsearched(local.type, find, local.name, 0);
+    }
   }
 }
 
 void Surveyor::add_views() {
   for (const auto& view : context_.session.views) {
     try {
-      if (const Heading heading = resolve({"@" + view.first, {}}, context_); heading.is_in_program)
-        add(heading);
+      const auto on_tensor = [&](const Heading& heading) {
+        if (heading.is_in_program) add(heading);
+      };
+      resolve_each({"@" + view.first, {}}, context_, on_tensor, [](const Error&) {});
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Interrupted) throw;
+      note_unsearched("@" + view.first);
     }
   }
 }
@@ -203,7 +221,7 @@ void Surveyor::add_operand(const Operand& operand) {
     const TensorFile file =
         read_tensor_file(location_of(expression.head).path, format_option(operand.options), job_);
     for (const Entry& entry : file.entries) {
-      if (is_full()) break;
+      job_.checkpoint(0);
       if (glob_ && !matches_glob(*glob_, entry.name)) continue;
       const std::string name = entry.name.empty() ? operand.expression : "#" + entry.name;
       const std::optional<std::string> glob = std::exchange(glob_, std::nullopt);
@@ -218,9 +236,11 @@ void Surveyor::add_operand(const Operand& operand) {
   try {
     add(resolve(operand, context_));
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotATensor || python_part(expression.head) ||
-        expression.head.starts_with('@'))
-      throw;
+    if (error.kind() != ErrorKind::NotATensor) throw;
+    if (python_part(expression.head) || expression.head.starts_with('@')) {
+      resolve_each(operand, context_, [&](const Heading& heading) { add(heading); }, [](const Error&) {});
+      return;
+    }
     Value value = context_.evaluator.follow_path(expression);
     if (const auto type = operand.options.value("as")) value = object_as(value, *type, false);
     for (const Postfix& subscript : expression.subscripts)

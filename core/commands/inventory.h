@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/commands/context.h"
+#include "core/commands/holders.h"
 #include "core/format/inventory_text.h"
 
 namespace tensorloupe {
@@ -26,13 +27,18 @@ class Surveyor {
   // Whatever is in a file, or under a value. Throws if the operand leads nowhere.
   void add_operand(const Operand& operand);
 
-  Inventory finish() && { return std::move(inventory_); }
+  Inventory finish() &&;
 
  private:
   void visit(const Value& object, const std::string& name, int depth);
   void visit_reading(const Reading& reading, const Value& value, const std::string& name, int depth);
   void visit_members(const Value& record, const std::string& prefix, int depth);
-  bool may_hold_tensors(const TypePtr& type, int depth);
+  void visit_entries(const Value& map, const std::string& name, int depth);
+
+  // `find` gives an object that holds no tensor that we can find, and may lead to numbers all the same.
+  void note_unsearched(const TypePtr& type, const std::function<Value()>& find, const std::string& name,
+                       int depth);
+  void note_unsearched(const std::string& name);
 
   // Runs `work`, and gives a failure of it a row.
   void attempt(const std::string& name, const std::function<void()>& work);
@@ -47,7 +53,7 @@ class Surveyor {
   std::string function_;
   std::int64_t visits_ = 0;
   bool is_cut_ = false;
-  std::map<std::string, bool> holders_;
+  Holders holders_;
   std::set<std::pair<Address, std::string>> visited_;
 };
 

@@ -25,6 +25,10 @@ Inventory survey(const Arguments& arguments, Context& context) {
       surveyor.add_frame(*frame);
       if (frame->function == "main") break;
     }
+    if (const std::optional<Frame> selected = context.debugger.frame(std::nullopt)) {
+      surveyor.add_frame({selected->level, selected->function});
+      surveyor.add_views();
+    }
   } else if (const std::optional<Frame> frame = context.debugger.frame(std::nullopt)) {
     surveyor.add_frame(*frame);
     surveyor.add_views();
@@ -43,9 +47,19 @@ std::string run(Arguments& arguments, Context& context) {
     const auto unread = std::ranges::count_if(
         inventory.tensors, [](const Listed& listed) { return std::holds_alternative<Error>(listed.state); });
     std::erase_if(inventory.tensors, [](const Listed& listed) { return !listed.is_bad(); });
+    if (inventory.tensors.empty() && !arguments.has_text()) {
+      inventory.remarks.emplace_back(
+          arguments.has("all-frames")
+              ? "globals, other threads and frames without debug info are not searched"
+              : "globals and other frames are not searched");
+    }
+    const std::int64_t unsearched = inventory.unsearched_count;
     inventory.remarks.push_back(
-        fmt::format("{} of {} tensors are bad{}", inventory.tensors.size(), total,
-                    unread == 0 ? "" : fmt::format(", and {} could not be read", unread)));
+        fmt::format("{} of {} tensors are bad{}{}", inventory.tensors.size(), total,
+                    unread == 0 ? "" : fmt::format(", and {} could not be read", unread),
+                    unsearched == 0 ? ""
+                                    : fmt::format("; {} more {} not searched", unsearched,
+                                                  unsearched == 1 ? "place was" : "places were")));
   } else if (total == 0) {
     inventory.remarks.emplace_back(arguments.has("name")
                                        ? "no tensor has such a name"

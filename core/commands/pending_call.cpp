@@ -127,7 +127,8 @@ Variable PendingCall::evaluate(const std::string& expression) {
   return std::get<Variable>(known);
 }
 
-std::optional<Frame> PendingCall::frame(std::optional<std::int64_t> /*level*/) {
+std::optional<Frame> PendingCall::frame(std::optional<std::int64_t> level) {
+  if (level) return debugger_->frame(level);
   Frame arguments{.function = frame_.function};
   for (const Local& local : frame_.locals) {
     if (local.role == Local::Role::Argument)

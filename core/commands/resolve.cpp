@@ -44,12 +44,40 @@ bool is_vector_register(const Value& value) {
          std::ranges::all_of(members, [](const Member& member) { return member.byte_offset == 0; });
 }
 
+// "$", "$$" or "$3".
+bool is_history(std::string_view head) {
+  return head.starts_with('$') && head.find_first_not_of("$0123456789") == std::string_view::npos;
+}
+
+void note_if_not_recorded(const Value& object, Tensor& tensor) {
+  const Range own{object.address(), object.info().byte_size.value_or(0)};
+  if (object.info().kind == TypeKind::Record && !own.contains(stored_extent(tensor.view)))
+    tensor.add_note("the debugger recorded only the object, so these are the values that it points to now");
+}
+
 Error no_element_type(const TypePtr& pointee) {
   const std::string as_memory = "give --dtype and --shape to read the memory there";
   if (!pointee) return {ErrorKind::NotATensor, "an address has no element type", as_memory};
   return {ErrorKind::NotATensor,
           fmt::format("it points to {}, which is no number or tensor", pointee->info().declared_name),
           pointee->info().kind == TypeKind::Pointer ? "pick one of those pointers with [i]" : as_memory};
+}
+
+// For `float rows[][4]`: as many rows as the first index reaches.
+Shape shape_of_rows(const TypePtr& row, const std::vector<Index>& indices, const Dtype& dtype) {
+  const std::optional<std::int64_t> count =
+      indices.empty() ? std::nullopt : implied_length({indices.front()});
+  Shape shape{count.value_or(0)};
+  TypePtr element = row;
+  while (const std::optional<FixedArray> level = fixed_array(element)) {
+    shape.push_back(level->length);
+    element = level->element;
+  }
+  const bool fits = element->info().kind != TypeKind::Array && element->info().byte_size == dtype.byte_size &&
+                    dtype.bits == 0 && dtype.block == nullptr;
+  if (count && fits) return shape;
+  throw Error(ErrorKind::Usage, "a pointer to rows has no shape, nor has an array of unknown length",
+              fits ? "give --shape, or a slice of rows with an end, such as [:3]" : "give --shape");
 }
 
 // One operand on its way from text to a tensor. First the expression leads through objects, as C++ would;
@@ -69,6 +97,7 @@ class Resolution {
 
   Found run() {
     if (!file_part(expression_.head) && !expression_.head.starts_with('@')) evaluator_.memory();
+    const Evaluator::InPython names(evaluator_, python_part(expression_.head).has_value());
     options_ = evaluate_view_options(operand_.options, evaluator_);
     return with_rest_applied(find());
   }
@@ -76,7 +105,7 @@ class Resolution {
   // Of a list that `run` gave.
   Found item(const List& list, std::int64_t index) const {
     Resolution fresh = *this;  // A pointer among the items uses up the options.
-    return fresh.with_rest_applied(fresh.from_item(list, index));
+    return fresh.with_rest_applied(view_ ? view_->item(list, index) : fresh.from_item(list, index));
   }
 
   Heading opened(const Found& found, bool may_be_partial = false) const {
@@ -139,7 +168,10 @@ class Resolution {
     if (expression_.prefix == '*') value = dereferenced(value);
     if (const auto type = operand_.options.value("as"))
       value = object_as(value, *type, expression_.prefix == '&');
-    return from_value(value);
+    Found found = from_value(value);
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && is_history(expression_.head))
+      note_if_not_recorded(value, *tensor);
+    return found;
   }
 
   Found from_item(const List& list, std::int64_t index) {
@@ -163,19 +195,23 @@ class Resolution {
     }
     if (snapshot != session.snapshots.end()) {
       const Heading& saved = snapshot->second;
-      return outside_program({.view = saved.view, .device = saved.device, .note = saved.note}, "snapshot");
+      return outside_program(
+          {.view = saved.view, .device = saved.device, .native = saved.native, .note = saved.note},
+          "snapshot");
     }
     if (nesting_ == kMaxViewNesting) {
       throw Error(ErrorKind::Limit,
                   fmt::format("@{} refers to itself, or through more than {} views", name, kMaxViewNesting),
                   "give the new view another name");
     }
-    Resolution inner(found->second, context_, {}, nesting_ + 1, part_);
-    const Found result = inner.run();
-    type_name_ = inner.type_name_;
-    is_in_program_ = inner.is_in_program_;
+    const auto inner = std::make_shared<Resolution>(found->second, context_, Pairing{}, nesting_ + 1, part_);
+    Found result = inner->run();
+    type_name_ = inner->type_name_;
+    is_in_program_ = inner->is_in_program_;
     const auto* list = std::get_if<List>(&result);
-    return list != nullptr && !rest_.empty() ? inner.item(*list, next_list_index(*list)) : result;
+    if (list != nullptr && !rest_.empty()) return inner->item(*list, next_list_index(*list));
+    if (list != nullptr) view_ = inner;
+    return result;
   }
 
   Tensor outside_program(Tensor tensor, std::string type_name) {
@@ -195,10 +231,14 @@ class Resolution {
   }
 
   Found from_python() {
-    Value object = follow_python_path(expression_, evaluator_);
-    while (!rest_.empty() && is_python_key(rest_.front()))
+    const PythonPlace place = follow_python_path(expression_, evaluator_);
+    Value object = place.object;
+    if (place.is_gradient) part_ = Part::Gradient;
+    while (!rest_.empty() && takes_python_subscript(object, rest_.front()))
       object = python_step(object, next_subscript(), evaluator_);
-    return from_value(object);
+    Found found = from_value(object);
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr) tensor->add_note(place.note);
+    return found;
   }
 
   std::int64_t next_list_index(const List& list) {
@@ -245,6 +285,13 @@ class Resolution {
     }
     if (value.info().kind == TypeKind::Pointer && is_array_to_reshape(value.type()->target())) {
       return from_data(value.program(), value.pointee().address(), value.type()->target());
+    }
+    // As in C, an index of a pointer to rows picks a row.
+    if (value.info().kind == TypeKind::Pointer && !options_.changes_layout() && !rest_.empty() &&
+        fixed_array(value.type()->target())) {
+      return next_is_single_index()
+                 ? from_value(evaluator_.element(value, next_subscript()))
+                 : from_data(value.program(), value.pointee().address(), value.type()->target());
     }
     std::optional<Reading> reading = recognize(value, part_);
     if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
@@ -330,18 +377,19 @@ class Resolution {
     is_bare_ = true;
     ViewOptions options = std::exchange(options_, {});
     std::optional<ElementType> element = ElementType{options.dtype, std::nullopt};
-    const bool has_rows = pointee && pointee->info().kind == TypeKind::Array;
+    const bool has_rows = pointee && (pointee->info().kind == TypeKind::Array || fixed_array(pointee));
     if (options.dtype == nullptr) element = pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
     if (!element) throw no_element_type(pointee);
     if (address.is_null()) throw null_pointer();
 
     std::vector<Index> indices;
     if (!rest_.empty()) indices = next_indices();
+    if (!options.shape && has_rows) options.shape = shape_of_rows(pointee, indices, *element->dtype);
     if (!options.shape) {
-      const std::optional<std::int64_t> length = has_rows ? std::nullopt : implied_length(indices);
+      const std::optional<std::int64_t> length = implied_length(indices);
       if (!length) {
         throw Error(ErrorKind::Usage, "a pointer has no shape, nor has an array of unknown length",
-                    has_rows ? "give --shape" : "give --shape, or a slice with an end, such as [:100]");
+                    "give --shape, or a slice with an end, such as [:100]");
       }
       options.shape = {*length};
     }
@@ -360,6 +408,7 @@ class Resolution {
   std::span<const Postfix> rest_;  // The subscripts that are still to be applied.
   std::string_view text_so_far_;
   ViewOptions options_;
+  std::shared_ptr<const Resolution> view_;  // Of the view that gave a list. Its options apply to each item.
   std::string type_name_;
   bool is_in_program_ = true;
   bool is_bare_ = false;

@@ -6,14 +6,39 @@
 #include "core/format/number.h"
 #include "core/host/text.h"
 #include "core/scan/passes.h"
+#include "core/tensor/packed.h"
+#include "core/tensor/quantized.h"
 
 namespace tensorloupe {
 namespace {
 
+// --format is the source's if that is a file, and the destination has no need of it.
+bool format_is_of_source(const Arguments& arguments, std::string_view target) {
+  if (!file_part(arguments.expression()) || !arguments.has("format")) return false;
+  if (arguments.has("to-format") || target.starts_with('@')) return true;
+  try {
+    // A .bin may be raw, Marian's or PyPTO's.
+    const Format* const by_name = location_to_write(file_part(target).value_or(target), nullptr).format;
+    return by_name != &kRawFormat && by_name != format_option(arguments);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Heading source_of(const Arguments& arguments, Context& context) {
-  Heading heading = resolve({arguments.expression(), arguments.without("format")}, context);
+  const bool has_format = format_is_of_source(arguments, arguments.required("to", "PATH"));
+  Heading heading =
+      resolve({arguments.expression(), has_format ? arguments : arguments.without("format")}, context);
   require_numbers(heading.view);
   return heading;
+}
+
+// It keeps the encoding, so that --dtype finds the same bytes in it.
+TensorView snapshot_of(const TensorView& view, Job& job) {
+  if (const auto blocks = block_bytes(view); blocks && view.element_count() != 0)
+    return dequantized(local_copy(*blocks, job), view.dtype());
+  const TensorView copy = local_copy(view, job);
+  return is_packed(view) ? packed_like(view, copy) : copy;
 }
 
 std::string take_snapshot(const std::string& name, const Arguments& arguments, Context& context) {
@@ -22,7 +47,8 @@ std::string take_snapshot(const std::string& name, const Arguments& arguments, C
     throw Error(ErrorKind::Usage, fmt::format("'@{}' cannot name a snapshot", name),
                 "use letters, digits and _");
   }
-  if (arguments.has("format") || arguments.has("compress"))
+  if ((arguments.has("format") && !format_is_of_source(arguments, "@")) || arguments.has("to-format") ||
+      arguments.has("compress"))
     throw Error(ErrorKind::Usage, "a snapshot has no format", "leave out --format and --compress");
   if ((session.views.contains(name) || session.snapshots.contains(name)) && !arguments.has("force"))
     throw Error(ErrorKind::Usage, fmt::format("@{} exists", name), "give --force to overwrite it");
@@ -40,8 +66,8 @@ std::string take_snapshot(const std::string& name, const Arguments& arguments, C
                 "save to a file, drop one with tensor-view NAME --delete, or raise snapshot-bytes");
   }
   Job job = context.job();
-  heading.view = local_copy(heading.view, job);
-  heading.native = {};
+  heading.view = snapshot_of(heading.view, job);
+  heading.native = {.name = heading.native.name};
   session.views.erase(name);
   session.snapshots.insert_or_assign(name, heading);
   return fmt::format("saved {} as @{} ({})\n{}", short_heading(heading), name, byte_size_text(size),
@@ -73,8 +99,11 @@ std::string run(Arguments& arguments, Context& context) {
   const std::string target = arguments.required("to", "PATH");
   if (target.starts_with('@')) return take_snapshot(target.substr(1), arguments, context);
 
-  const Destination destination =
-      location_to_write(file_part(target).value_or(target), format_option(arguments));
+  const std::optional<std::string> format_name = arguments.value("to-format");
+  const Format* const given = format_name                              ? &format_named(*format_name)
+                              : format_is_of_source(arguments, target) ? nullptr
+                                                                       : format_option(arguments);
+  const Destination destination = location_to_write(file_part(target).value_or(target), given);
   const Format& format = *destination.format;
   if (arguments.has("compress") && &format != &kNpzFormat)
     throw Error(ErrorKind::Usage, fmt::format("{} has no compression", format.name), "save it as .npz");
@@ -109,18 +138,20 @@ Command save_command() {
           {
               {"t --to t.npy", "also .npz, .safetensors, .bin (raw), .pb, .onnx and .csv"},
               {"q --to \"my refs.npz#q\"", "as a named entry"},
-              {"w --to w.bin --format marian", "where the extension does not tell"},
+              {"w --to w.bin --to-format marian", "where the extension does not tell"},
               {"t --to @before", "a snapshot; later: tensor-diff t --against @before"},
           },
       .own_options =
           {
               {"to", "PATH", "a file, or @NAME for a snapshot"},
+              {"to-format", "NAME", "of the new file, where its extension does not tell"},
               {"force", "", "overwrite what is there"},
               {"compress", "", "deflate an .npz"},
           },
       .notes =
-          "Here --format is that of the new file: npy, npz, safetensors, raw, marian,\n"
-          "pypto, tensorproto, onnx or csv. The file appears whole or not at all.",
+          "Formats: npy, npz, safetensors, raw, marian, pypto, tensorproto, onnx or csv.\n"
+          "--format stands for --to-format, unless a file: source needs it and the new\n"
+          "file's extension tells. The file appears whole or not at all.",
       .run = run,
   };
 }

@@ -28,6 +28,30 @@ std::span<const DtypeCode> ggml_codes() {
   return kCodes;
 }
 
+Error OpaqueBlocks::refusal() const {
+  return {ErrorKind::Unsupported, "its blocks are " + std::string(name) + ", which we do not decode",
+          "--dtype u8 shows their bytes"};
+}
+
+const OpaqueBlocks* ggml_opaque_blocks(std::int64_t code) {
+  static constexpr auto kBlocks = std::to_array<OpaqueBlocks>({
+      {15, "q8_K", 256, 292},
+      {16, "iq2_xxs", 256, 66},
+      {17, "iq2_xs", 256, 74},
+      {18, "iq3_xxs", 256, 98},
+      {19, "iq1_s", 256, 50},
+      {21, "iq3_s", 256, 110},
+      {22, "iq2_s", 256, 82},
+      {23, "iq4_xs", 256, 136},
+      {29, "iq1_m", 256, 56},
+      {34, "tq1_0", 256, 54},
+      {35, "tq2_0", 256, 66},
+      {9, "q8_1", 32, 36},
+  });
+  const auto* const found = std::ranges::find(kBlocks, code, &OpaqueBlocks::code);
+  return found == kBlocks.end() ? nullptr : found;
+}
+
 // Whole values, since the class bits of the packed types have changed between releases.
 std::span<const DtypeCode> marian_codes() {
   static constexpr auto kCodes = std::to_array<DtypeCode>({

@@ -21,6 +21,18 @@ std::optional<std::int64_t> code_for(std::span<const DtypeCode> table, const Dty
 Error unknown_dtype(const std::string& code);
 
 std::span<const DtypeCode> ggml_codes();
+
+// A ggml type whose blocks we can measure, and not decode.
+struct OpaqueBlocks {
+  std::int64_t code;
+  std::string_view name;
+  std::int64_t elements;
+  std::int64_t bytes;
+
+  Error refusal() const;
+};
+const OpaqueBlocks* ggml_opaque_blocks(std::int64_t code);
+
 std::span<const DtypeCode> marian_codes();
 std::span<const DtypeCode> onnx_codes();
 

@@ -72,7 +72,10 @@ std::string inventory_json(const Inventory& inventory) {
     }
     tensors.push_back(std::move(object));
   }
-  return text({{"tensors", tensors}, {"remarks", inventory.remarks}}) + "\n";
+  return text({{"tensors", tensors},
+               {"remarks", inventory.remarks},
+               {"not_searched", inventory.unsearched_count}}) +
+         "\n";
 }
 
 }  // namespace tensorloupe

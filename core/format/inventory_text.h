@@ -25,6 +25,10 @@ struct Listed {
 struct Inventory {
   std::vector<Listed> tensors;
   std::vector<std::string> remarks;  // On what was left out.
+
+  // What may hold numbers, and was not searched: how many, and the names of the first.
+  std::int64_t unsearched_count = 0;
+  std::vector<std::string> unsearched;
 };
 
 // With `by_frame`, each frame's rows get a title.

@@ -123,7 +123,7 @@ bool CoreFile::is_the_one(const Program& program) {
     return false;
   if (!random_bytes_) return true;
   const Address address = *random_bytes_;
-  const auto found = source_at(address, [](Address) { return false; });
+  const auto found = source_at(address, [](Address) { return Section::None; });
   const auto* source = std::get_if<Source>(&found);
   std::array<std::byte, kRandomBytes> ours{};
   std::array<std::byte, kRandomBytes> theirs{};
@@ -147,7 +147,7 @@ std::shared_ptr<CoreFile> CoreFile::of(const Program& program) {
 }
 
 std::variant<CoreFile::Source, Fault> CoreFile::source_at(Address address,
-                                                          const std::function<bool(Address)>& is_in_module) {
+                                                          const std::function<Section(Address)>& section_at) {
   const auto* segment = around(segments_, address);
   const auto* mapping = around(mappings_, address);
   const auto after = [&](std::uint64_t bytes) {
@@ -170,7 +170,10 @@ std::variant<CoreFile::Source, Fault> CoreFile::source_at(Address address,
   const Address end =
       std::min(mapping != nullptr ? mapping->second.end : after(kPageBytes - (address.value % kPageBytes)),
                next != segments_.end() ? next->first : Address{UINT64_MAX});
-  if (is_in_module(address)) return Source{end};
+  const Section section = section_at(address);
+  if (section == Section::Constant) return Source{end};
+  // The program's file has only the values that its variables began with.
+  if (section == Section::Writable) return Fault{address, Fault::Reason::LeftOutOfCore};
   if (mapping == nullptr)
     return Fault{address, segment != nullptr ? Fault::Reason::LeftOutOfCore : Fault::Reason::Unmapped};
 

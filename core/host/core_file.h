@@ -28,7 +28,7 @@ class CoreFile {
   };
 
   // A mapped file stands in for what is left out, unless it was written after the core.
-  std::variant<Source, Fault> source_at(Address address, const std::function<bool(Address)>& is_in_module);
+  std::variant<Source, Fault> source_at(Address address, const std::function<Section(Address)>& section_at);
 
  private:
   struct Segment {

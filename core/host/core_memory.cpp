@@ -59,8 +59,8 @@ class CoreMemory final : public Memory {
  private:
   std::variant<CoreFile::Source, Fault> source_at(Address address) {
     const std::scoped_lock lock(mutex_);
-    return core_->source_at(address,
-                            [this](Address at) { return needs_debugger_ && program_.is_in_module(at); });
+    return core_->source_at(
+        address, [this](Address at) { return needs_debugger_ ? program_.section_at(at) : Section::None; });
   }
 
   std::optional<Fault> read_from(const CoreFile::Source& source, Address address,

@@ -15,6 +15,8 @@ struct Region {
   bool is_readable = false;
 };
 
+enum class Section : std::uint8_t { None, Constant, Writable };
+
 // The process, core file or remote target that is selected.
 struct Program {
   enum class State : std::uint8_t { Absent, Running, Stopped };
@@ -42,10 +44,10 @@ struct Program {
   // The global memory of CUDA devices. Null in a debugger that cannot read it.
   std::shared_ptr<Memory> gpu_memory;
 
-  // Of a core file, if the debugger names it: its path, and whether an address is in a section of a
-  // program or library that the debugger has found.
+  // Of a core file, if the debugger names it: its path, and the kind of section that an address is in,
+  // among those of the programs and libraries that the debugger has found.
   std::string core_path;
-  std::function<bool(Address)> is_in_module;
+  std::function<Section(Address)> section_at;
 };
 
 // Where the frame stands in relation to an automatic variable. All lines are in one file.

@@ -34,6 +34,7 @@ struct TypeInfo {
   std::string declared_name;
   std::optional<std::int64_t> byte_size;  // Absent where the debug info only declares the type.
   std::optional<std::int64_t> length;     // Of an array, where the type gives it.
+  bool is_reversed = false;               // Of a number: its byte order is not the machine's.
 };
 
 // A base class or a data member. Static members and bit-fields are not listed.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/host/reordered_memory.h"
+
 namespace tensorloupe {
 namespace {
 
@@ -43,7 +45,10 @@ void withhold_zeros_at(const TypePtr& type, std::int64_t offset, BufferMemory& b
 }  // namespace
 
 Value Value::part(TypePtr type, std::int64_t byte_offset) const {
-  return {std::move(type), scope_, home_, address_ + byte_offset};
+  const std::endian usual = program()->machine().byte_order;
+  const bool turns = type->info().is_reversed && home_->machine().byte_order == usual;
+  const std::endian other = usual == std::endian::big ? std::endian::little : std::endian::big;
+  return {std::move(type), scope_, turns ? in_byte_order(home_, other) : home_, address_ + byte_offset};
 }
 
 Value Value::part(const Member& member) const {

@@ -8,10 +8,13 @@
 
 namespace tensorloupe {
 
+class Debugger;
+
 // Where pointers point, and what names mean. It lives for one command or summary.
 struct Scope {
   std::shared_ptr<Memory> memory;
   Symbols* symbols = nullptr;
+  Debugger* debugger = nullptr;  // For what only the stack tells. It may be null.
 };
 
 // An object of the program: a type at an address. It holds no bytes, so its size costs nothing.

@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/dtype/codes.h"
 #include "core/io/format.h"
+#include "core/tensor/packed.h"
 
 namespace tensorloupe {
 namespace {
@@ -58,9 +60,39 @@ struct Info {
   std::uint64_t offset = 0;
 };
 
+// `room` is how far it is to the next entry, or to the end.
+Entry undecoded_entry(const Info& info, const Bytes& data, std::int64_t room, std::int64_t alignment) {
+  if (const OpaqueBlocks* const blocks = ggml_opaque_blocks(info.type)) {
+    if (info.shape.empty() || info.shape.back() % blocks->elements != 0)
+      throw damaged(
+          fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, blocks->name));
+    Shape shape = info.shape;
+    shape.back() = checked_multiply(shape.back() / blocks->elements, blocks->bytes);
+    return {info.name, [=, bytes = data.tensor(dtype_named("uint8"), shape)](const Dtype* given) {
+              if (given != &bytes.dtype()) throw blocks->refusal().knowing(list_text(info.shape));
+              return bytes;
+            }};
+  }
+  const std::string code = fmt::format("ggml type {}", info.type);
+  return {info.name, [=](const Dtype* given) {
+            if (given == nullptr) throw unknown_dtype(code).knowing(list_text(info.shape));
+            const Dtype& byte = dtype_named("uint8");
+            const std::int64_t size =
+                stored_extent(stored_view(data.memory(), {}, *given,
+                                          packed_axes(info.shape, given->byte_size, Order::C)))
+                    .size;
+            if (size <= room && room - size < alignment) return data.tensor(*given, info.shape);
+            if (given == &byte) return data.tensor(byte, {room});
+            throw Error(ErrorKind::Usage,
+                        fmt::format("as {} it would have {} bytes, and the file gives it {}", given->name,
+                                    size, room),
+                        "--dtype u8 shows those, with any padding");
+          }};
+}
+
 Entry entry_of(const Info& info, const Bytes& data) {
   const Dtype* const dtype = dtype_for(ggml_codes(), info.type);
-  if (dtype != nullptr && dtype->block != nullptr) {
+  if (dtype->block != nullptr) {
     if (info.shape.empty() || info.shape.back() % dtype->block->elements != 0)
       throw damaged(fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, dtype->name));
     if (data.memory()->machine().byte_order != std::endian::little) {
@@ -91,10 +123,27 @@ std::vector<Entry> list(const Bytes& bytes, Job& job) {
     info.type = cursor.signed_word(4);
     info.offset = cursor.word(8);
   }
+  if (infos.empty()) {
+    throw Error(ErrorKind::BadFile,
+                "it holds only metadata, as a vocabulary or the first part of a split model may",
+                "open the part that has the tensor");
+  }
   std::vector<Entry> entries;
   entries.reserve(infos.size());
-  for (const Info& info : infos)
-    entries.push_back(entry_of(info, file.from(divide_up(cursor.position(), alignment) * alignment)));
+  std::set<std::uint64_t> starts;
+  for (const Info& info : infos) starts.insert(info.offset);
+  for (const Info& info : infos) {
+    const Bytes data = file.from(divide_up(cursor.position(), alignment) * alignment);
+    if (dtype_for(ggml_codes(), info.type) != nullptr) {
+      entries.push_back(entry_of(info, data));
+      continue;
+    }
+    const Bytes own = data.from(info.offset);
+    const auto next = starts.upper_bound(info.offset);
+    const std::int64_t room =
+        next == starts.end() ? own.size() : std::min<std::uint64_t>(*next - info.offset, own.size());
+    entries.push_back(undecoded_entry(info, own, room, alignment));
+  }
   return entries;
 }
 

@@ -134,6 +134,11 @@ void Header::take_descr(const std::string& descr) {
   }
   const bool is_anonymous = code == "V1" || code == "V2" || code == "f1";
   if (code.starts_with('O')) throw no_numbers("pickled Python objects");
+  if (code == "f12" || code == "f16" || code == "c24" || code == "c32") {
+    throw Error(ErrorKind::Unsupported,
+                "it holds long doubles, whose format depends on the machine that wrote them",
+                code.starts_with('f') ? "save a.astype('float64')" : "save a.astype('complex128')");
+  }
   if (dtype_ == nullptr && !is_anonymous) throw no_numbers(fmt::format("items of type '{}'", descr_));
   item_size_ = dtype_ != nullptr ? dtype_->byte_size : code.back() - '0';
 }

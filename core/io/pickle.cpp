@@ -4,13 +4,16 @@
 
 #include <map>
 
+#include "core/host/text.h"
+
 namespace tensorloupe::pickle {
 namespace {
 
 using Kind = Node::Kind;
 
-constexpr std::uint64_t kMaxNodes = 1 << 18;
-constexpr std::uint64_t kMaxSteps = 1 << 20;
+// Enough for as many parameters as a file may have tensors.
+constexpr std::uint64_t kMaxNodes = 16 * kMaxEntries;
+constexpr std::uint64_t kMaxSteps = 64 * kMaxEntries;
 
 class Machine {
  public:
@@ -22,8 +25,7 @@ class Machine {
       const std::uint8_t opcode = cursor_.byte();
       if (opcode == '.') break;
       if (!push_value(opcode) && !build(opcode) && !rearrange(opcode))
-        throw damaged(
-            fmt::format("its pickle has the opcode {:#04x}, which torch.save does not write", opcode));
+        throw damaged(fmt::format("its pickle has the opcode {:#04x}, which we do not read", opcode));
     }
     graph_.root = pop();
     return std::move(graph_);
@@ -40,12 +42,18 @@ class Machine {
         return push({});
       case 0x88:  // NEWTRUE
       case 0x89:  // NEWFALSE
-        return push({Kind::Integer, opcode == 0x88 ? 1 : 0});
+        return push_integer(opcode == 0x88 ? 1 : 0);
       case 'K':  // BININT1
       case 'M':  // BININT2
-        return push({Kind::Integer, static_cast<std::int64_t>(cursor_.word(opcode == 'K' ? 1 : 2))});
+        return push_integer(static_cast<std::int64_t>(cursor_.word(opcode == 'K' ? 1 : 2)));
       case 'J':  // BININT
-        return push({Kind::Integer, cursor_.signed_word(4)});
+        return push_integer(cursor_.signed_word(4));
+      case 'I':    // INT
+      case 'L': {  // LONG
+        const std::string digits = line();
+        const auto number = parse_integer(std::string_view(digits).substr(0, digits.find('L')));
+        return number ? push_integer(*number) : push({});
+      }
       case 0x8a:  // LONG1
       case 0x8b:  // LONG4
         return push_long(cursor_.word(opcode == 0x8a ? 1 : 4));
@@ -64,6 +72,11 @@ class Machine {
       case 0x8e:  // BINBYTES8
       case 0x96:  // BYTEARRAY8
         return skip(cursor_.word(8));
+      case 'V':  // UNICODE
+      case 'S':  // STRING
+        throw Error(ErrorKind::BadFile,
+                    "it was saved with pickle_protocol=0, which torch.load cannot read either",
+                    "save it with the default protocol");
       case 'c': {  // GLOBAL
         const std::string module = line();
         return push_global(module, line());
@@ -98,10 +111,20 @@ class Machine {
         const Nodes names = pop(2);
         return push_global(names[0]->text, names[1]->text);
       }
-      case 'R':   // REDUCE
-      case 0x81:  // NEWOBJ
-      case 0x92:  // NEWOBJ_EX
-        return push({.kind = Kind::Call, .items = pop(opcode == 0x92 ? 3 : 2)});
+      case 'R':     // REDUCE
+      case 0x81:    // NEWOBJ
+      case 0x92: {  // NEWOBJ_EX
+        const Nodes parts = pop(opcode == 0x92 ? 3 : 2);
+        return push({.kind = Kind::Call,
+                     .function = parts[0],
+                     .arguments = parts[1],
+                     .state = opcode == 0x92 ? parts[2] : nullptr});
+      }
+      case 'b': {  // BUILD
+        const Node* const state = pop();
+        top().state = state;
+        return true;
+      }
       case 'Q':  // BINPERSID
         return push({.kind = Kind::Persistent, .items = pop(1)});
       default:
@@ -119,7 +142,6 @@ class Machine {
         marks_.push_back(stack_.size());
         break;
       case '0':  // POP
-      case 'b':  // BUILD: an object's state is of no use without its class.
         pop();
         break;
       case '1':  // POP_MARK
@@ -154,6 +176,18 @@ class Machine {
     return true;
   }
 
+  // Most of a checkpoint's objects are the same few lengths.
+  bool push_integer(std::int64_t number) {
+    Node*& known = integers_[number];
+    if (known != nullptr) {
+      stack_.push_back(known);
+    } else {
+      push({Kind::Integer, number});
+      known = stack_.back();
+    }
+    return true;
+  }
+
   bool skip(std::uint64_t size) {
     cursor_.take(size);
     return push({});
@@ -161,7 +195,7 @@ class Machine {
 
   bool push_long(std::uint64_t size) {
     if (size > 8) return skip(size);
-    return push({Kind::Integer, size == 0 ? 0 : cursor_.signed_word(static_cast<std::int64_t>(size))});
+    return push_integer(size == 0 ? 0 : cursor_.signed_word(static_cast<std::int64_t>(size)));
   }
 
   bool push_text(std::uint64_t size) {
@@ -219,6 +253,7 @@ class Machine {
   std::vector<Node*> stack_;
   std::vector<std::size_t> marks_;
   std::map<std::uint64_t, Node*> memo_;
+  std::map<std::int64_t, Node*> integers_;
   std::uint64_t text_bytes_ = 0;
 };
 

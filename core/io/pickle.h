@@ -4,7 +4,7 @@
 
 #include "core/io/cursor.h"
 
-// Python's pickle, protocols 2 to 5, as data. Nothing in it is imported or called: a call is only a node.
+// Python's pickle, protocols 1 to 5, as data. Nothing in it is imported or called: a call is only a node.
 namespace tensorloupe::pickle {
 
 struct Node {
@@ -13,7 +13,12 @@ struct Node {
   std::int64_t number = 0;  // A bool is an integer.
   std::string text;         // Of a global, "module.name".
 
-  // A list's or a tuple's items; a call's function and arguments; a persistent id.
+  // Of a call: the function, and the tuple of its arguments. Either may be null for another kind.
+  const Node* function = nullptr;
+  const Node* arguments = nullptr;
+  const Node* state = nullptr;  // What the object was then given for its attributes.
+
+  // The items of a list, a tuple, a set or any other object that was given some; a persistent id.
   std::vector<const Node*> items;
 
   // The keys and values, in turn, of a dict or of any other object that was given some.

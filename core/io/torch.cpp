@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "core/dtype/codes.h"
 #include "core/io/format.h"
@@ -107,52 +108,116 @@ TensorView rebuilt(const Node& arguments, bool has_dtype, const Storages& storag
   return has_pairs && dtype->byte_size == 1 ? unpacked(view, dtype_named("float4_e2m1fn")) : view;
 }
 
-// Finds the tensors in dicts, lists and tuples, and names each by the keys that lead to it.
+constexpr std::string_view kRebuild = "torch._utils._rebuild_";
+
+bool is_numpy_array(const Node& node) {
+  return node.kind == Kind::Call && node.function->text.starts_with("numpy.") &&
+         (node.function->text.ends_with("._reconstruct") || node.function->text.ends_with("._frombuffer"));
+}
+
+// The tensors, and whatever leads to one. A checkpoint may hold any amount of other things.
+std::unordered_set<const Node*> leading_to_tensors(const pickle::Graph& graph) {
+  std::vector<std::pair<const Node*, const Node*>> holders;
+  std::vector<const Node*> found;
+  for (const Node& node : graph.nodes) {
+    if (is_numpy_array(node) ||
+        (node.kind == Kind::Call && (node.function->text.starts_with(kRebuild) ||
+                                     node.function->text.starts_with("torch._tensor._rebuild"))))
+      found.push_back(&node);
+    for (const auto& parts : {node.items, node.pairs, std::vector{node.arguments, node.state}}) {
+      for (const Node* part : parts) {
+        if (part != nullptr && part->kind != Kind::Integer && part->kind != Kind::Text)
+          holders.emplace_back(part, &node);
+      }
+    }
+  }
+  std::ranges::sort(holders);
+  std::unordered_set<const Node*> all(found.begin(), found.end());
+  while (!found.empty()) {
+    const Node* const part = found.back();
+    found.pop_back();
+    for (const auto& [held, holder] :
+         std::ranges::equal_range(holders, part, {}, [](const auto& pair) { return pair.first; })) {
+      if (all.insert(holder).second) found.push_back(holder);
+    }
+  }
+  return all;
+}
+
+// Finds the tensors in containers and objects, and names each by the keys, attributes and positions that lead
+// to it.
 class Search {
  public:
   Search(std::shared_ptr<const pickle::Graph> graph, Storages storages)
-      : graph_(std::move(graph)), storages_(std::move(storages)) {}
+      : graph_(std::move(graph)), storages_(std::move(storages)), wanted_(leading_to_tensors(*graph_)) {}
 
   std::vector<Entry> run() && {
-    visit(*graph_->root, "");
+    visit(graph_->root, "");
     return std::move(entries_);
   }
 
  private:
-  static constexpr std::uint64_t kMaxDepth = 32;
-  static constexpr std::uint64_t kMaxVisits = 1 << 20;
+  static constexpr std::uint64_t kMaxDepth = 128;
+  static constexpr std::uint64_t kMaxVisits = 32 * kMaxEntries;
 
-  void visit(const Node& node, const std::string& name) {
+  static std::string joined(const std::string& name, const std::string& part) {
+    return name.empty() ? part : name + "." + part;
+  }
+
+  // With `is_state`, the keys are attributes. Those of a torch.nn.Module are named as in its state_dict.
+  void visit(const Node* node, const std::string& name, bool is_state = false) {
     at_most(kMaxVisits, ++visits_, "objects in its pickle");
+    if (!wanted_.contains(node) || std::ranges::count(path_, node) != 0) return;
     at_most(kMaxNameLength, name.size(), "bytes in a name");
-    if (std::ranges::count(path_, &node) != 0) return;
-    path_.push_back(&node);
+    path_.push_back(node);
     at_most(kMaxDepth, path_.size(), "levels of nesting");
 
-    const std::string prefix = name.empty() ? "" : name + ".";
-    if (node.kind == Kind::Call) visit_call(node.items[0]->text, *node.items[1], name);
-    for (std::size_t i = 0; i < node.items.size() && node.kind == Kind::Sequence; ++i)
-      visit(*node.items[i], prefix + std::to_string(i));
-    for (std::size_t i = 0; i < node.pairs.size(); i += 2) {
-      const Node& key = *node.pairs[i];
-      if (key.kind == Kind::Text || key.kind == Kind::Integer)
-        visit(*node.pairs[i + 1], prefix + (key.kind == Kind::Text ? key.text : std::to_string(key.number)));
+    if (node->kind == Kind::Call) visit_call(*node, name);
+    for (std::size_t i = 0; i < node->items.size(); ++i)
+      visit(node->items[i], is_state && node->items.size() == 2 && !node->items[i]->pairs.empty()
+                                ? name
+                                : joined(name, std::to_string(i)));
+    for (std::size_t i = 0; i < node->pairs.size(); i += 2) {
+      const Node& key = *node->pairs[i];
+      const bool is_table =
+          is_state && (key.text == "_parameters" || key.text == "_buffers" || key.text == "_modules");
+      const std::string part = key.kind == Kind::Text      ? key.text
+                               : key.kind == Kind::Integer ? std::to_string(key.number)
+                                                           : fmt::format("item{}", i / 2);
+      visit(&key, joined(name, fmt::format("key{}", i / 2)));
+      visit(node->pairs[i + 1], is_table ? name : joined(name, part));
     }
+    // Objects may refer to each other in any way, so each is entered once.
+    if (wanted_.contains(node->state) && entered_.insert(node).second) visit(node->state, name, true);
     path_.pop_back();
   }
 
-  void visit_call(const std::string& function, const Node& arguments, const std::string& name) {
-    constexpr std::string_view kRebuild = "torch._utils._rebuild_";
-    if (function == "torch._tensor._rebuild_from_type_v2")
+  void visit_call(const Node& call, const std::string& name) {
+    const std::string& function = call.function->text;
+    const Node& arguments = *call.arguments;
+    if (function.starts_with("torch._tensor._rebuild_from_type"))
       return add(item(arguments, 0, Kind::Global).text, item(arguments, 2, Kind::Sequence), name);
     if (function.starts_with(std::string(kRebuild) + "parameter"))
-      return visit(item(arguments, 0, Kind::Call), name);
-    if (function.starts_with(kRebuild)) add(function, arguments, name);
+      return visit(&item(arguments, 0, Kind::Call), name);
+    if (function.starts_with(kRebuild) || is_numpy_array(call)) return add(function, arguments, name);
+    // A named tuple's arguments are its items. A torch.return_types, a deque or a set takes them as one.
+    const auto is_wanted = [&](const Node* part) { return wanted_.contains(part); };
+    const auto first = std::ranges::find_if(arguments.items, is_wanted);
+    const bool is_one =
+        std::ranges::count_if(arguments.items, is_wanted) == 1 &&
+        (function.starts_with("torch.return_types.") || function.starts_with("collections.") ||
+         function.ends_with("._reconstructor") || function.ends_with("set"));
+    visit(is_one ? *first : &arguments, name);
   }
 
   void add(const std::string& function, const Node& arguments, const std::string& name) {
     at_most(kMaxEntries, entries_.size() + 1, "tensors");
     at_most(kMaxHeaderBytes, name_bytes_ += name.size() + function.size(), "bytes of names");
+    if (function.starts_with("numpy.")) {
+      entries_.push_back(refused_entry(name, {ErrorKind::Unsupported, "it is a NumPy array inside the pickle",
+                                              "save torch.from_numpy() of it"}));
+      return;
+    }
     if (!function.starts_with("torch._utils._rebuild_tensor")) {
       entries_.push_back(
           refused_entry(name, {ErrorKind::Unsupported, "it is no plain tensor, but made by " + function,
@@ -166,6 +231,8 @@ class Search {
 
   std::shared_ptr<const pickle::Graph> graph_;
   Storages storages_;
+  std::unordered_set<const Node*> wanted_;
+  std::unordered_set<const Node*> entered_;
   std::vector<Entry> entries_;
   std::vector<const Node*> path_;
   std::uint64_t visits_ = 0;
@@ -229,6 +296,7 @@ std::vector<Entry> list_legacy(const Bytes& file, Job& job) {
 
 // The magic number follows the protocol, and from protocol 4 a frame.
 bool is_legacy(const Bytes& file) {
+  if (file.starts_with("L119547037146038801333356L\n")) return true;  // In protocol 1.
   return file.starts_with("\x80") &&
          file.part(0, std::min<std::int64_t>(file.size(), 32)).text().find(kLegacyMagic) != std::string::npos;
 }

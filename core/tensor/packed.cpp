@@ -18,6 +18,7 @@ class NibbleMemory final : public DecodedMemory {
       : DecodedMemory(bytes->machine()), bytes_(std::move(bytes)), first_byte_(first_byte), order_(order) {}
 
   const std::shared_ptr<Memory>& bytes() const { return bytes_; }
+  Nibbles order() const { return order_; }
 
   Range bytes_under(Range nibbles) const {
     const std::int64_t first = nibble_at(nibbles.begin);
@@ -119,6 +120,17 @@ TensorView packed_bytes(const TensorView& view) {
   const NibbleMemory& nibbles = *nibbles_of(view);
   return {nibbles.bytes(), nibbles.bytes_under({view.address(), 0}).begin, dtype_named("uint8"),
           std::move(axes)};
+}
+
+TensorView packed_like(const TensorView& original, const TensorView& copy) {
+  std::vector<std::byte> values(copy.extent().size);
+  copy.memory()->read_exactly(copy.extent().begin, values);
+  const auto bytes =
+      std::make_shared<BufferMemory>(Machine{}, std::vector<std::byte>((values.size() + 1) / 2));
+  const Nibbles order = nibbles_of(original)->order();
+  const TensorView packed = packed_view(bytes, BufferMemory::kStart, copy.dtype(), copy.axes(), order);
+  packed.memory()->write(packed.address(), values);
+  return packed;
 }
 
 Range stored_extent(const TensorView& view) {

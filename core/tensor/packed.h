@@ -23,6 +23,9 @@ bool is_packed(const TensorView& view);
 // The uint8 view of the bytes under a packed view. Throws unless it covers them whole.
 TensorView packed_bytes(const TensorView& view);
 
+// `copy` has a byte for each element of the packed `original`, and no gaps. This packs them as that does.
+TensorView packed_like(const TensorView& original, const TensorView& copy);
+
 // The program's bytes that hold the view's elements. Any view will do but one of strings or of a padded list.
 Range stored_extent(const TensorView& view);
 

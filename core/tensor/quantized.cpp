@@ -27,6 +27,7 @@ class QuantizedMemory final : public DecodedMemory {
     return std::make_shared<QuantizedMemory>(blocks_->open(stored_range(range).value_or(range), opening),
                                              first_, format_);
   }
+  const std::shared_ptr<Memory>& blocks() const { return blocks_; }
   bool concurrent() const override { return blocks_->concurrent(); }
   std::string_view encoding() const override { return "quantized"; }
 
@@ -80,6 +81,24 @@ TensorView quantized_view(const std::shared_ptr<Memory>& memory, Address address
   }
   return {std::make_shared<QuantizedMemory>(memory, address, *dtype.block), DecodedMemory::kStart, dtype,
           std::move(axes)};
+}
+
+std::optional<TensorView> block_bytes(const TensorView& view) {
+  const auto* const memory = dynamic_cast<const QuantizedMemory*>(view.memory().get());
+  if (memory == nullptr || view.rank() == 0) return std::nullopt;
+  const BlockFormat& format = *view.dtype().block;
+  const std::int64_t decoded = format.elements * kValueBytes;
+  Axes axes = view.axes();
+  bool is_whole = axes.back().byte_stride == kValueBytes && axes.back().length % format.elements == 0 &&
+                  (view.address().value - DecodedMemory::kStart.value) % decoded == 0;
+  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
+    is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % decoded == 0);
+    axes[i].byte_stride = axes[i].byte_stride / decoded * format.bytes;
+  }
+  if (!is_whole) return std::nullopt;
+  axes.back() = {axes.back().length / format.elements * format.bytes, 1};
+  return TensorView(memory->blocks(), memory->stored_range({view.address(), 0}).value_or(Range{}).begin,
+                    dtype_named("uint8"), std::move(axes));
 }
 
 TensorView dequantized(const TensorView& bytes, const Dtype& dtype) {

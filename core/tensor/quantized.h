@@ -12,4 +12,8 @@ TensorView quantized_view(const std::shared_ptr<Memory>& memory, Address address
 // `bytes` is a view of single bytes. Its last axis must be contiguous, and hold whole blocks.
 TensorView dequantized(const TensorView& bytes, const Dtype& dtype);
 
+// The reverse: the uint8 view of the blocks. Absent unless the last axis of a quantized view covers whole
+// ones.
+std::optional<TensorView> block_bytes(const TensorView& view);
+
 }  // namespace tensorloupe

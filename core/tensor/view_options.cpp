@@ -41,10 +41,16 @@ TensorView with_dtype(const TensorView& view, const Dtype& dtype) {
 // and else bytes.
 TensorView in_units_of(const Dtype& dtype, const TensorView& view, bool gets_new_shape) {
   if (&dtype == &view.dtype()) return view;
+  if (view.dtype().block != nullptr && dtype.name == "uint8") {
+    if (const std::optional<TensorView> bytes = block_bytes(view)) return *bytes;
+    throw Error(ErrorKind::Usage, "its last axis does not cover whole blocks",
+                "slice it at the bounds of blocks");
+  }
   if (view.dtype().block != nullptr || view.memory()->encoding() == "quantized") {
     throw Error(ErrorKind::Usage,
                 "its values are dequantized, so they have no bytes to read as another dtype",
-                "give a pointer to its data");
+                view.dtype().block != nullptr ? "--dtype u8 shows the bytes of its blocks"
+                                              : "give a pointer to its data");
   }
   if (dtype.block != nullptr) {
     const Dtype& byte = dtype_named("uint8");

@@ -33,3 +33,6 @@ def install(library_path: str) -> None:
     PROBES.connect(functools.partial(on_hit, core))
     gdb.events.new_objfile.connect(forget_sites)
     lookup.register()
+    # GDB refuses a larger value before it looks for a printer, and Eigen's fixed sizes go up to 128 KiB.
+    if gdb.parameter("max-value-size") == 1 << 16:
+        gdb.execute(f"set max-value-size {1 << 18}")

@@ -9,13 +9,12 @@ from typing import Any, ClassVar
 
 import gdb
 
-from . import values
 from .core import Core
 from .declarations import declaration
 from .deciding import take_interrupt
 from .host import SUBJECT, Host
 from .stops import STOPS
-from .types import INTEGER_CODES, LASTING_TYPES, address_of, bare
+from .types import INTEGER_CODES, LASTING_TYPES, address_of, bare, byte_order
 
 _MOST_DECLARATIONS = 4096
 
@@ -27,7 +26,7 @@ class _Site:
     """
 
     def __init__(self) -> None:
-        self._byte_order = values.byte_order()
+        self._byte_order = byte_order()
         # For each variable: its size if it comes as bytes, and its JSON up to the part that changes.
         self._symbols: dict[str, tuple[gdb.Symbol, int | None, str]] = {}
 

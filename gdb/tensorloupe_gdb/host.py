@@ -15,7 +15,7 @@ from .declarations import declaration
 from .listings import output_of
 from .probes import PROBES
 from .stops import STOPS
-from .types import TypeTable, bare
+from .types import TypeTable, bare, byte_order
 
 # The name under which the core asks for the argument of a function.
 SUBJECT = "$tensor"
@@ -59,8 +59,8 @@ class Host:
     def region_at(self, address: int) -> tuple[int, int, bool] | None:
         return targets.region_at(address)
 
-    def is_in_module(self, address: int) -> bool:
-        return targets.is_in_module(address)
+    def is_constant(self, address: int) -> bool | None:
+        return targets.is_constant(address)
 
     def write(self, address: int, source: int, size: int) -> int:
         """Returns how many bytes came before the first fault."""
@@ -79,7 +79,7 @@ class Host:
         kind = inferior.connection.type.partition(" ")[0] if inferior.connection else ""
         return {
             "running": _is_running(thread),
-            "little_endian": values.byte_order() == "little",
+            "little_endian": byte_order() == "little",
             "pointer_size": gdb.Value(0).type.pointer().sizeof,
             "local_pid": thread.ptid[0] if kind == "native" else None,
             "live": kind not in ("", "core"),

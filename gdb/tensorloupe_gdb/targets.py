@@ -9,7 +9,7 @@ from .listings import output_of
 from .stops import STOPS
 
 _CORE = re.compile(r"^Local core dump file:\s+`(.*?)',\s+file type", re.MULTILINE | re.DOTALL)
-_SECTION = re.compile(r"^\s+(0x[0-9a-f]+) - (0x[0-9a-f]+) is \.(?!t?bss)", re.MULTILINE)
+_SECTION = re.compile(r"ALLOC LOAD( READONLY)?.*\n\s+Start: (0x[0-9a-f]+), End: (0x[0-9a-f]+)")
 _MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+0x\w+\s+([r-][w-])[x-][ps]\b", re.MULTILINE)
 
 
@@ -24,13 +24,14 @@ def core_path() -> str:
 
 
 @functools.lru_cache(maxsize=1)
-def _sections(listing: str) -> list[tuple[int, int]]:
-    modules = listing.partition("\nLocal exec file:")[2]
-    return [(int(start, 16), int(end, 16)) for start, end in _SECTION.findall(modules)]
+def _sections(_stop: int) -> list[tuple[int, int, bool]]:
+    listing = output_of("maint info target-sections")
+    return [(int(start, 16), int(end, 16), bool(flag)) for flag, start, end in _SECTION.findall(listing)]
 
 
-def is_in_module(address: int) -> bool:
-    return any(start <= address < end for start, end in _sections(_files(STOPS.current())))
+def is_constant(address: int) -> bool | None:
+    """None unless the address is in a section of the program or a library."""
+    return next((flag for start, end, flag in _sections(STOPS.current()) if start <= address < end), None)
 
 
 def region_at(address: int) -> tuple[int, int, bool] | None:

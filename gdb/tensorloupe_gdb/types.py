@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 import gdb
 
@@ -65,6 +65,21 @@ def _length(array: gdb.Type) -> int | None:
     return None if low != 0 or high < 0 or is_unbounded else int(high + 1)
 
 
+def byte_order() -> Literal["little", "big"]:
+    return "big" if _is_big_endian(gdb.Value(0).type) else "little"
+
+
+def _is_big_endian(number: gdb.Type) -> bool:
+    """Only a value tells. If big-endian, these bytes are 2 as a float, and a large integer."""
+    value = gdb.Value(b"\x40".ljust(number.sizeof, b"\0"), number)
+    return float(value) == 2 if number.code == gdb.TYPE_CODE_FLT else int(value) != 0x40
+
+
+def _is_reversed(number: gdb.Type) -> bool:
+    """GCC's scalar_storage_order."""
+    return number.sizeof in (2, 4, 8) and _is_big_endian(number) != _is_big_endian(gdb.Value(0).type)
+
+
 def _kind(type_: gdb.Type) -> str:
     if type_.code in INTEGER_CODES:
         return "signed" if type_.is_signed else "unsigned"
@@ -119,6 +134,7 @@ class TypeTable:
             "declared_name": declared.name or str(declared),
             "size": None if is_only_declared else type_.sizeof,
             "length": _length(type_) if kind == "array" else None,
+            "reversed": kind in ("signed", "unsigned", "float") and _is_reversed(type_),
         }
 
     def type_target(self, handle: int) -> int | None:

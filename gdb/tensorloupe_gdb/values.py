@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Literal
+from typing import Any, Callable
 
 import gdb
 
 from .declarations import declaration
-from .types import INTEGER_CODES, REFERENCE_CODES, TypeTable, address_of, bare
-
-
-def byte_order() -> Literal["little", "big"]:
-    integer = gdb.Value(0).type
-    return "little" if int(gdb.Value((1).to_bytes(integer.sizeof, "little"), integer)) == 1 else "big"
+from .types import INTEGER_CODES, RECORD_CODES, REFERENCE_CODES, TypeTable, address_of, bare, byte_order
 
 
 def describe(
@@ -34,10 +29,25 @@ def describe(
         size = value.type.sizeof
         return {**description, "bytes": list((int(value) % 256**size).to_bytes(size, byte_order()))}
     address = address_of(value)
-    if address is not None:
+    if address is not None and not _is_outdated(value, address):
         return {**description, "address": address}
     data = _bytes(value)
     return {**description, "bytes": data} if any(byte is not None for byte in data) else None
+
+
+def _is_outdated(value: gdb.Value, address: int) -> bool:
+    """Whether it is a record of bytes that have changed since, as `$1` or a watchpoint's old value may be."""
+    if value.is_lazy or value.type.sizeof == 0 or value.is_optimized_out:
+        return False
+    try:
+        now = gdb.Value(gdb.selected_inferior().read_memory(address, value.type.sizeof), value.type)
+    except gdb.error:
+        return True
+    if bare(value.type).code in RECORD_CODES:
+        return bool(now != value)
+    # Arrays would be compared as pointers.
+    texts = {one.format_string(raw=True, format="x", max_elements=0, max_depth=-1) for one in (now, value)}
+    return len(texts) == 2
 
 
 def _is_synthetic_pointer(value: gdb.Value) -> bool:
@@ -55,6 +65,9 @@ def _bytes(value: gdb.Value) -> list[int | None]:
         low, high = type_.range()
         return [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
     value.fetch_lazy()  # After the cast, it would be fetched from the wrong address space.
+    # GDB takes what an implicit value leaves out for a synthetic pointer, and reads it as zeros.
+    has_gaps = value.address is None and "<synthetic pointer>" in value.format_string(raw=True, max_elements=0)
     array = value.cast(gdb.lookup_type("unsigned char").array(size - 1))
     elements = (array[i] for i in range(size))
-    return [None if element.is_optimized_out else int(element) for element in elements]
+    known = [None if element.is_optimized_out else int(element) for element in elements]
+    return [byte or None for byte in known] if has_gaps else known

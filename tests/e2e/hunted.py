@@ -1,6 +1,7 @@
 """Runs a scene of tests/programs/hunted.cpp."""
 
 import contextlib
+import subprocess
 
 from programs import CLANG, DEBIAN_EIGEN, GCC, Program
 
@@ -12,11 +13,14 @@ STEPPED = f"hunted.cpp:{HUNTED.line_of('stepped')}"
 
 @contextlib.contextmanager
 def scene(kind, name, program=HUNTED, **variables):
-    """Stopped before the scene. It will stop again after it."""
+    """Stopped before the scene. It will stop again after it, and must then have computed what a plain run does."""
     with kind(program, SCENE=name, **variables) as debugger:
         debugger.start("main")
         debugger.run(debugger.break_command(program, "end"))
         yield debugger
+        if checksum := debugger.oracle_path.read_text():
+            plain = {"SCENE": name, "ORACLE": "/dev/stdout", **variables}
+            assert checksum == subprocess.check_output([program.path], env=plain, text=True)
 
 
 def is_at_end(debugger):

@@ -100,6 +100,12 @@ def test_a_truncated_core(kind, dump):
         assert f"truncated, and lacks the memory at {address + 4 * 1002:#x}" in message
 
 
+@each_debugger
+def test_a_variable_that_is_left_out_does_not_get_its_initial_value(kind, dump):
+    with kind(DUMPED) as debugger:
+        assert "out of the core" in loaded(debugger, dump.core).error("tensor-print hidden")
+
+
 def test_a_variable_that_is_cut_off_does_not_get_its_initial_value(dump):
     os.truncate(dump.core, dump.core.read_bytes().index(np.float32([1, 7, 1, 1]).tobytes()) - 8)
     with Gdb(DUMPED) as debugger:

@@ -60,6 +60,7 @@ def test_opencv(program):
 def test_dlpack_and_onnx(program):
     with stopped(program) as both:
         check_program(both)
+        assert both.values("unified[1, 2:]") == both.values("compact[1, :1]")
         assert both.show("raw").endswith(" 'conv.weight'")
         assert both.values("strings[:3]") == ["", "a", "aa"]
         both.cannot_read(
@@ -101,6 +102,17 @@ def test_onnx_runtime(program):
 GGML_BUILDS = [*builds_of(GGML), release(GGML, "llama.cpp=6191=cpu*", pytest.mark.older)]
 
 
+@pytest.mark.conda
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_a_graph_that_is_about_to_run(kind):
+    with kind(GGML) as debugger:
+        debugger.run("b ggml_graph_compute")
+        debugger.run("run")
+        debugger.run("frame function main" if kind is Gdb else "frame select 2")
+        assert "not computed yet" in debugger.error("tensor-stats graph[0]")
+        assert "0 of 4 tensors are bad, and 4 could not be read" in debugger.run("tensor-list graph --bad")
+
+
 @pytest.mark.parametrize("program", GGML_BUILDS)
 def test_ggml(program):
     with stopped(program) as both:
@@ -115,9 +127,12 @@ def test_ggml(program):
         assert [(node["name"], node["own_name"], node["op"], node["sources"]) for node in nodes] == [
             ("graph[0]", "sum", "ADD", ["cube", "cube"]),
             ("graph[1]", "scaled", "SCALE", ["sum"]),
-            ("graph[2]", "flat", "RESHAPE", ["scaled"]),
+            ("graph[2]", "again", "SCALE", ["scaled"]),
+            ("graph[3]", "flat", "RESHAPE", ["again"]),
         ]
-        assert [node.get("note", "")[:32] for node in nodes] == ["memory reused by node 1 'scaled'", "", ""]
+        assert [node.get("note", "")[:31] for node in nodes] == ["memory reused by node 2 'again'"] * 2 + [""] * 2
+        assert "does not record which nodes have run" in both.run("tensor-list graph --bad")
+        both.refuses("tensor-print undecoded --dtype f16", "iq4_xs, which we do not decode")
         assert "note: memory reused" in both.run("tensor-stats graph[0]")
         assert [node["name"] for node in both.json("tensor-list graph --name s*")["tensors"]] == [
             "graph[0]",

@@ -45,6 +45,12 @@ def test_every_object(both):
     )
     assert ("py:narrow[0]" in expected) == ("py:copied" in expected) == (both.program == WITH_NANOBIND)
     oracle.check_program(both)
+    assert "note: unused is a variable of the enclosing outer()" in both.run("tensor-print py:unused")
+    assert "note: a_global is a global" in both.run("tensor-print py:a_global")
+    if "py:tensors[0]" in expected:
+        both.refuses("tensor-print py:tensors[5]", "a wrapper with no data of its own")
+    if "py:tensors[6]" in expected:
+        assert "inside vmap: axis 1 is the batch" in both.run("tensor-print py:tensors[6]")
 
 
 def test_handles_and_summaries(both):
@@ -77,10 +83,13 @@ def test_the_shortfin_style_names_the_class(both):
 
 def test_what_cannot_be_read_says_why(both):
     for operand, cause in [
-        ("py:absent", "the innermost Python frame, inner, has no variable 'absent'"),
-        ("py:later", r"'later' has no value yet in inner\(\)"),
+        ("py:absent", "the innermost Python frame, outer.<locals>.inner, has no variable 'absent'"),
+        ("py:later", r"'later' has no value yet in outer.<locals>.inner\(\)"),
         ("py:model", "it is a Python Model, not a tensor"),
-        ("py:model.computed", "stores no attribute 'computed'"),
+        ("py:model.absent", "stores no attribute 'absent'"),
+        ("py:opened.computed", "'computed' is a property of the Model"),
+        ("py:cube[cube]", "is a Python numpy.ndarray; an index"),
+        ("py:cube --grad", "no gradient"),
         ("py:batch['absent']", "the dict has no key 'absent'"),
         ("py:cube['key']", "is no dict"),
         ("py:arrays", "a Python list of length 24, not a tensor; pick one"),

@@ -60,8 +60,13 @@ def test_safetensors_gguf_and_both_tensor_protos(stage, tmp_path):
     check_values(both, made_by("library_files.py", tmp_path, PYTHON_WITH_FORMATS))
     for name in ("onnx", "tf"):
         assert both.values(f"file:{tmp_path}/{name}_strings.pb") == ["a", "bc"]
-    both.refuses(f"tensor-print file:{tmp_path}/little.gguf#unknown", "cannot decode ggml type 16")
-    both.refuses(f"tensor-print file:{tmp_path}/little.gguf#Q4_K --dtype u8", "dequantized")
+    for options in ("", "--dtype iq4_nl", "--dtype f16"):
+        both.refuses(f"tensor-print file:{tmp_path}/little.gguf#IQ4_XS {options}", "iq4_xs, which we do not decode")
+    both.refuses(f"tensor-print file:{tmp_path}/little.gguf#Q4_K --dtype i8", "dequantized")
+    both.refuses(f"tensor-print file:{tmp_path}/metadata.gguf", "first part of a split model")
+    both.refuses(f"tensor-print file:{tmp_path}/onnx_none.pb", "an empty sequence or optional")
+    np.save(tmp_path / "long.npy", np.longdouble([1]))
+    both.refuses(f"tensor-print file:{tmp_path}/long.npy", "it holds long doubles")
     both.refuses(f"tensor-print file:{tmp_path}/bfloat16.npy", "give --dtype bfloat16")
 
 
@@ -75,6 +80,9 @@ def test_torch_save(stage, tmp_path, package):
         stage.both.refuses(
             f"tensor-print file:{tmp_path}/odd.pt#{name}", "no plain tensor|conjugate or negative"
         )
+    listed = stage.both.each[0].run(f"tensor-list file:{tmp_path}/many.pt --bad")
+    assert "! #t19999" in listed
+    assert listed.endswith("  1 of 20000 tensors are bad\n")
     stage.both.refuses(f"tensor-print file:{tmp_path}/none.pt", "holds no tensor")
 
 

@@ -22,6 +22,8 @@ OLDER = ("3.9.2", "3.20.3", "4.24.4", "4.25.3", "5.28.3", "6.31.1", "7.34.1")
 BUILDS = [
     build("", described=True),
     build("", described=True, compiler=CLANG, package="tensorboard"),
+    build("5.29.3", described=True, package="tensorboard"),
+    build("", described=True, package="tensorboard"),
     build("", described=False, package="tensorboard"),
     build("5.29.3", described=True),
     build("7.35.1", described=True),

@@ -20,6 +20,7 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 PLAIN = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64"]
 FLOAT8 = ["float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"]
 BLOCKS = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL"]
+UNDECODED = ["Q8_K", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "IQ1_S", "IQ1_M", "IQ4_XS", "TQ1_0", "TQ2_0"]
 RANDOM = np.random.default_rng(3)
 
 
@@ -50,14 +51,19 @@ def write_gguf(path, order):
         array = sample(name, (2, 3, 5))
         tell(f"file:{path}#{name}", array)
         writer.add_tensor(name, array)
-    for name in BLOCKS if order == gguf.GGUFEndian.LITTLE else ():
+    for name in BLOCKS + UNDECODED if order == gguf.GGUFEndian.LITTLE else ():
         kind = gguf.GGMLQuantizationType[name]
         blocks = RANDOM.integers(0, 256, (3, 2 * gguf.GGML_QUANT_SIZES[kind][1]), "uint8")
         blocks[:, 1::2] &= 0xBF  # Keeps every float16 scale finite.
-        values = gguf.dequantize(blocks, kind)
-        report(f"file:{path}#{name}", name.lower().replace("_k", "_K"), values.shape, values.tobytes())
+        tell(f"file:{path}#{name} --dtype u8", blocks)
         writer.add_tensor(name, blocks, raw_dtype=kind)
-    writer.add_tensor("unknown", np.zeros((1, 66), "uint8"), raw_dtype=gguf.GGMLQuantizationType.IQ2_XXS)
+        if name in BLOCKS:
+            values = gguf.dequantize(blocks, kind)
+            report(f"file:{path}#{name}", name.lower().replace("_k", "_K"), values.shape, values.tobytes())
+    finish(writer)
+
+
+def finish(writer):
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -73,6 +79,22 @@ def write_onnx():
             onnx.save_tensor(message, path)
             tell(f"file:{path}", onnx.numpy_helper.to_array(onnx.load_tensor(path)))
     onnx.save_tensor(onnx.numpy_helper.from_array(np.array([b"a", b"bc"], object)), "onnx_strings.pb")
+    for name in ("int2", "uint2"):
+        array = (np.arange(15).reshape(3, 5) % 4 - (2 if name == "int2" else 0)).astype(getattr(ml_dtypes, name))
+        onnx.save_tensor(onnx.numpy_helper.from_array(array), f"onnx_{name}.pb")
+        tell(f"file:onnx_{name}.pb", array.astype(name.replace("2", "8")))
+    first, second = sample("float32"), sample("int8")
+    containers = {
+        "sequence": onnx.numpy_helper.from_list([first, first[0]], "s"),
+        "nested": onnx.numpy_helper.from_optional([second, second[1]], "o"),
+        "optional": onnx.numpy_helper.from_optional(second, "o"),
+        "none": onnx.numpy_helper.from_optional(None, "o", onnx.OptionalProto.TENSOR),
+    }
+    for name, message in containers.items():
+        Path(f"onnx_{name}.pb").write_bytes(message.SerializeToString())
+    tell("file:onnx_sequence.pb#1", first[0])
+    tell("file:onnx_nested.pb#0.1", second[1])
+    tell("file:onnx_optional.pb", second)
 
 
 def write_tensorflow():
@@ -117,6 +139,7 @@ else:
     write_safetensors()
     write_gguf("little.gguf", gguf.GGUFEndian.LITTLE)
     write_gguf("big.gguf", gguf.GGUFEndian.BIG)
+    finish(gguf.GGUFWriter("metadata.gguf", "test"))
     write_onnx()
     write_tensorflow()
     for dtype in (ml_dtypes.bfloat16, ml_dtypes.float8_e5m2, ml_dtypes.int4):

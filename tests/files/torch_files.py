@@ -1,6 +1,7 @@
 """Writes files with torch.save into the current folder, and reports what torch.load finds in them."""
 
 import collections
+import dataclasses
 import os
 
 import torch
@@ -14,6 +15,14 @@ class Payload:
         return os.mkdir, (os.path.abspath("ran"),)
 
 
+Pair = collections.namedtuple("Pair", "a b")
+
+
+@dataclasses.dataclass
+class Output:
+    logits: torch.Tensor
+
+
 def tell(expression, tensor):
     data = tensor.detach().contiguous().clone().reshape(-1).view(torch.uint8)
     report(expression, str(tensor.dtype).removeprefix("torch."), tensor.shape, bytes(data.tolist()))
@@ -22,7 +31,9 @@ def tell(expression, tensor):
 def tell_all(path, value, name=""):
     if isinstance(value, torch.Tensor):
         tell(f"file:{path}" + (f"#{name}" if name else ""), value)
-    elif isinstance(value, (dict, list, tuple)):
+    elif isinstance(value, (Output, torch.nn.Module)):
+        tell_all(path, vars(value) if isinstance(value, Output) else value.state_dict(), name)
+    elif isinstance(value, (dict, list, tuple, collections.deque)):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             tell_all(path, item, f"{name}.{key}" if name else str(key))
 
@@ -52,6 +63,17 @@ save("pytorch_model.bin", typed)
 save("checkpoint.pt", {**checkpoint, **newer})
 save("protocol5.pt", checkpoint, pickle_protocol=5)
 save("legacy.pth", {**checkpoint, **typed}, _use_new_zipfile_serialization=False)
+objects = {
+    "pair": Pair(base, base[0]),
+    "top": torch.topk(base, 2),
+    "output": Output(base[1]),
+    "queue": collections.deque([base[2], base[3]]),
+    "module": torch.nn.Sequential(torch.nn.Linear(3, 2)),
+}
+save("objects.pt", objects)
+save("protocol1.pt", {**checkpoint, **objects}, pickle_protocol=1)
+save("legacy1.pt", objects, pickle_protocol=1, _use_new_zipfile_serialization=False)
+torch.save({f"t{i}": base[0, :1] / (i % 19999) for i in range(1, 20001)}, "many.pt")
 save("payload.pt", {"x": base, "payload": Payload()})
 odd = {"sparse": base.to_sparse(), "quantized": torch.quantize_per_tensor(base, 0.5, 3, torch.qint8)}
 if not torch.__version__.startswith("1."):

@@ -8,6 +8,7 @@ enum { kCount = 1 << 18, kBytes = kCount * sizeof(float) };
 
 const float constants[4096] = {1, 2, 3, [4095] = 4};
 float changed[4] = {1, 1, 1, 1};
+_Alignas(4096) float hidden[1024] = {1};
 float* weights;
 float* activations;
 float* secret;
@@ -21,6 +22,8 @@ static float* counting(void) {
 
 int main(void) {
   changed[1] = 7;
+  hidden[0] = 7;
+  madvise(hidden, sizeof hidden, MADV_DONTDUMP);
   weights = mmap(NULL, kBytes, PROT_READ, MAP_SHARED, open(getenv("DATA"), O_RDONLY), 0);
   guarded = mmap(NULL, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   secret = counting();

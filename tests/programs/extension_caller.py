@@ -37,6 +37,10 @@ class Model:
         return self.weights
 
 
+class Slotted:
+    __slots__ = ("weights",)
+
+
 def torch_tensors():
     import torch
 
@@ -53,6 +57,21 @@ def torch_tensors():
     expect(f"py:tensors[{len(found) - 1}]._parameters['weight']", layer.weight.detach().numpy())
     for i, tensor in enumerate(found[:-1]):
         expect(f"py:tensors[{i}]", tensor.detach().numpy())
+    layer(torch.ones(2)).sum().backward()
+    for spelling in ("weight.grad", "weight --grad"):
+        expect(f"py:tensors[4].{spelling}", layer.weight.grad.numpy())
+
+    class Wrapper(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, *_, **__):
+            raise NotImplementedError
+
+    found.append(torch.Tensor._make_wrapper_subclass(Wrapper, (2,)))
+    found[5].inner = base[0, 0, :2].detach()
+    expect("py:tensors[5].inner", found[5].inner.numpy())
+    if hasattr(torch, "func"):
+        found.append(torch._C._functorch._add_batch_dim(base.detach(), 1, 1))
+        expect("py:tensors[6]", base.detach().numpy())
     return found
 
 
@@ -69,6 +88,7 @@ def narrow_arrays():
 
 
 shadowed = np.zeros(1)
+unused = np.zeros(2)
 a_global = np.arange(5, dtype=np.uint16)
 expect("py:a_global", a_global)
 
@@ -76,6 +96,9 @@ expect("py:a_global", a_global)
 def outer():
     enclosing = np.float32([4, 5])
     expect("py:enclosing", enclosing)
+
+    unused = np.float32([8, 9])
+    expect("py:unused", unused)
 
     def inner(argument):
         shadowed = np.int8([1, 2, 3])
@@ -115,13 +138,25 @@ def outer():
 
         model, opened = Model(cube), Model(cube[0])
         vars(opened)["extra"] = cube[1]
-        batch = {"input ids": cube[1], 7: None, "nested": ({"model": model},)}
+        batch = {"input ids": cube[1], 7: cube[0], "é": cube[0, 0], "字": cube[0, 1], "nested": ({"model": model},)}
         module = sys.modules[__name__]
         expect("py:model.weights", cube)
         expect("py:opened.weights[1]", cube[0, 1])
         expect("py:opened.extra", cube[1])
         expect("py:batch['input ids'][0]", cube[1, 0])
         expect("py:batch['nested'][0]['model'].weights", cube)
+        expect("py:batch[7]", cube[0])
+        expect("py:batch['é']", cube[0, 0])
+        expect("py:batch['字']", cube[0, 1])
+        batches = [None, batch]
+        expect("py:batches[1]['input ids']", cube[1])
+        vars(opened)["computed"] = cube[1]
+        slotted = Slotted()
+        slotted.weights = cube
+        expect("py:slotted.weights", cube)
+        # The C frame has a `count` too.
+        count, back = 1, -5
+        expect("py:cube[count, back % 3, back // 2]", cube[count, back % 3, back // 2])
         expect("py:module.a_global", a_global)
 
         tensors = torch_tensors() if importlib.util.find_spec("torch") else None

@@ -53,17 +53,26 @@ int main() {
   expect("turned", "q4_K", {512, 3}, [&](const Index& at) { return values[(at[1] * 512) + at[0]]; });
   expect_items("bytes[1, 7:] --shape 3,512 --dtype q4_K", "q4_K", {505}, &values[519]);
 
+  // With one block to a row, two axes have the stride of a block.
+  ggml_tensor* narrow = ggml_reshape_3d(context, quantized(context, GGML_TYPE_Q8_0, values), 32, 1, 48);
+  ggml_tensor* square = ggml_transpose(context, ggml_view_2d(context, narrow, 32, 32, narrow->nb[1], 0));
+  expect("square", "q8_0", {32, 32}, [&](const Index& at) { return values[(at[1] * 32) + at[0]]; });
+  ggml_tensor* undecoded = quantized(context, GGML_TYPE_IQ4_XS, values);
+  expect_items("undecoded --dtype u8", "uint8", {3, static_cast<long>(undecoded->nb[1])},
+               static_cast<const std::uint8_t*>(undecoded->data));
+
   ggml_context* const weights = ggml_init({1 << 20, nullptr, true});
   ggml_tensor* repacked = ggml_new_tensor_2d(weights, GGML_TYPE_Q4_0, 64, 16);
   ggml_backend_alloc_ctx_tensors_from_buft(weights, ggml_backend_cpu_repack_buffer_type());
   // This is how that buffer marks what it repacks. The package is built without AVX2, and so marks nothing.
   if (repacked->extra == nullptr) repacked->extra = weights;
 
-  // The allocator lets `scaled` overwrite `sum`.
+  // The allocator lets `scaled` overwrite `sum`, and `again` overwrite that.
   ggml_context* const lazy = ggml_init({1 << 20, nullptr, true});
   ggml_tensor* sum = ggml_set_name(ggml_add(lazy, cube, cube), "sum");
   ggml_tensor* scaled = ggml_set_name(ggml_scale(lazy, sum, 0.5), "scaled");
-  ggml_tensor* flat = ggml_set_name(ggml_reshape_1d(lazy, scaled, 24), "flat");
+  ggml_tensor* again = ggml_set_name(ggml_scale(lazy, scaled, 3), "again");
+  ggml_tensor* flat = ggml_set_name(ggml_reshape_1d(lazy, again, 24), "flat");
   ggml_tensor* unallocated = ggml_sqr(lazy, cube);
   ggml_cgraph* graph = ggml_new_graph(lazy);
   ggml_build_forward_expand(graph, flat);
@@ -71,7 +80,7 @@ int main() {
   ggml_graph_compute_with_ctx(context, graph, 1);
   expect_floats("graph[-1]", flat);
 
-  keep(cube, permuted, view, blocks, turned, bytes, repacked, scaled, unallocated, graph);
+  keep(square, undecoded, cube, permuted, view, blocks, turned, bytes, repacked, scaled, unallocated, graph);
   stop_here("main");
-  keep(cube, permuted, view, blocks, turned, bytes, repacked, scaled, unallocated, graph);
+  keep(square, undecoded, cube, permuted, view, blocks, turned, bytes, repacked, scaled, unallocated, graph);
 }

@@ -3,6 +3,8 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <atomic>
+#include <bit>
 #include <cmath>
 #include <csignal>
 #include <map>
@@ -64,6 +66,9 @@ struct Layer {
 float* global = nullptr;
 [[gnu::noinline]] void move_global(int step) { global = new float[1]{step == 2 ? NAN : 0}; }
 
+// Of all that the steps compute. A sum, as threads may add to it in any order.
+std::atomic<std::uint32_t> checksum;
+
 void run_steps(decltype(&kernel) call, int first, int end) {
   const float drift = std::strtof(std::getenv("DRIFT") != nullptr ? std::getenv("DRIFT") : "0", nullptr);
   std::vector<float> in = samples(12);
@@ -72,6 +77,7 @@ void run_steps(decltype(&kernel) call, int first, int end) {
     if (step == 2) in[5] += drift;
     call(in, out.data(), 3, step);
     stop_here("stepped");
+    for (const float value : out) checksum += std::bit_cast<std::uint32_t>(value);
   }
 }
 
@@ -95,6 +101,7 @@ void returns() {
   } catch (int) {
     descend(data.data(), 3, false);
   }
+  for (const float value : data) checksum += std::bit_cast<std::uint32_t>(value);
 }
 
 void listed() {
@@ -134,6 +141,8 @@ int main() {
     void* const library = dlopen(std::getenv("LIBRARY"), RTLD_NOW);
     run_steps(reinterpret_cast<decltype(&kernel)>(dlsym(library, "late_kernel")), 0, 8);
   }
+  std::fprintf(oracle_file(), "%x\n", checksum.load());
+  std::fflush(oracle_file());
   stop_here("end");
 }
 #else

@@ -18,6 +18,7 @@ int main() {
   DLTensor compact{data.data(), {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape, nullptr, 8};
   DLTensor lanes{data.data(), {kDLCPU, 0}, 2, {kDLFloat, 32, 2}, shape, strides, 0};
   DLTensor on_gpu{data.data(), {kDLCUDA, 1}, 2, {kDLFloat, 32, 1}, shape, nullptr, 0};
+  DLTensor unified{data.data(), {kDLCUDAManaged, 0}, 2, {kDLFloat, 32, 1}, shape, nullptr, 0};
   DLManagedTensor managed{{data.data(), {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape, strides, 4}};
   DLManagedTensorVersioned versioned{{1, 0}, nullptr, nullptr, 0, compact};
   DLManagedTensorVersioned future{{2, 0}, nullptr, nullptr, 0, compact};
@@ -50,7 +51,7 @@ int main() {
   expect("words", "uint32", {6},
          [&](const Index& at) { return static_cast<std::uint32_t>(words.uint64_data(at[0])); });
 
-  keep(compact, lanes, on_gpu, managed, versioned, future, pointer);
+  keep(unified, compact, lanes, on_gpu, managed, versioned, future, pointer);
   stop_here("main");
-  keep(compact, lanes, on_gpu, managed, versioned, future, pointer);
+  keep(unified, compact, lanes, on_gpu, managed, versioned, future, pointer);
 }

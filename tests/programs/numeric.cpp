@@ -52,6 +52,8 @@ int main() {
   const auto turned = xt::transpose(array);
   const auto sliced = xt::view(array, 1, xt::range(2, -4, -2), xt::newaxis(), xt::range(1, 3));
   const auto rest = xt::view(array, xt::all(), 2);
+  const auto reshaped = xt::reshape_view(array, {4, 6});
+  const auto shaped = xt::adapt(data.data(), xt::xshape<4, 6>());
   const auto picked = xt::view(array, xt::keep(1, 0));
   const auto sum = array + array;
   EXPECT(xtensor, adapted);
@@ -61,6 +63,8 @@ int main() {
   EXPECT(xtensor, turned);
   EXPECT(xtensor, sliced);
   EXPECT(xtensor, rest);
+  EXPECT(xtensor, reshaped);
+  EXPECT(xtensor, shaped);
 
   arma::fmat matrix(data.data(), 4, 6);
   const arma::fmat::fixed<2, 3> small(data.data());
@@ -69,6 +73,7 @@ int main() {
   const auto block = matrix.submat(1, 2, 3, 3);
   const auto row = matrix.row(2);
   const auto box = cube.subcube(1, 0, 1, 1, 1, 3);
+  const auto diagonal = matrix.diag(3);
   const auto twice = matrix + matrix;
   EXPECT(matrix, matrix);
   EXPECT(matrix, small);
@@ -77,10 +82,11 @@ int main() {
   EXPECT(matrix, block);
   EXPECT(vector, row);
   EXPECT(cube, box);
+  EXPECT(vector, diagonal);
 
   const auto all = [&] {
     ::keep(adapted, array, columns, fixed, turned, sliced, rest, picked, sum, matrix, small, column, cube,
-           block, row, box, twice);
+           block, row, box, twice, reshaped, shaped, diagonal);
   };
   all();
   stop_here("main");
