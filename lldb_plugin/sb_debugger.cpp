@@ -140,7 +140,10 @@ SBValue LldbDebugger::find_variable(const std::string& name) {
     SBValue local = frame_.FindVariable(name.c_str(), lldb::eNoDynamicValues);
     if (local.IsValid()) return local;
     SBValue self = frame_.FindVariable("this", lldb::eNoDynamicValues).GetNonSyntheticValue();
-    if (SBValue member = self.GetChildMemberWithName(name.c_str()); member.IsValid()) return member;
+    if (SBValue member = self.GetChildMemberWithName(name.c_str()); member.IsValid()) {
+      if (is_at_entry(frame_) && is_above_stack(self, frame_)) throw not_stored_yet();
+      return member;
+    }
   }
   // The search also finds the name in any namespace, so it counts only if there is no choice.
   const std::string_view wanted = std::string_view(name).substr(name.starts_with("::") ? 2 : 0);

@@ -8,7 +8,7 @@ namespace tensorloupe::lldb_plugin {
 
 void listen_for_lost_lengths(lldb::SBDebugger& debugger);
 
-// The member's type as LLDB has it, unless the reports agree on another.
+// The member's type as LLDB has it, unless the reports give another.
 lldb::SBType true_type_in_union(lldb::SBType whole, lldb::SBTypeMember& member, lldb::SBModule module);
 
 }  // namespace tensorloupe::lldb_plugin

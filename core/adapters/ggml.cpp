@@ -320,8 +320,11 @@ Reading read_graph(const Value& graph) {
       .item =
           [=](std::int64_t index) {
             if (begun && index >= *begun) {
-              throw Error(ErrorKind::Undefined, "not computed yet",
-                          "stop after this node has run, or name the node itself to see its old bytes");
+              const Node later(node(index));
+              throw Error(ErrorKind::Unsupported,
+                          printable(fmt::format("not computed yet: '{}' = {}({})", later.name(), later.op(),
+                                                join(later.sources(), ", "))),
+                          "stop after it has run, or name the node itself to see its old bytes");
             }
             return node(index);
           },

@@ -69,6 +69,43 @@ bool looks_like_type(std::string_view text) {
          std::ranges::count(kWords, text.substr(text.rfind(' ') + 1)) != 0;
 }
 
+struct IntegerType {
+  std::string_view name;
+  int bits;
+  bool is_unsigned;
+};
+
+// Those whose width we can be sure of, but for `long` and its kin on a 32-bit target.
+const IntegerType* integer_type_named(std::string_view name) {
+  static constexpr auto kTypes = std::to_array<IntegerType>({
+      {"short", 16, false},
+      {"int", 32, false},
+      {"long", 64, false},
+      {"long long", 64, false},
+      {"unsigned", 32, true},
+      {"unsigned int", 32, true},
+      {"unsigned long", 64, true},
+      {"size_t", 64, true},
+      {"ssize_t", 64, false},
+      {"ptrdiff_t", 64, false},
+      {"int32_t", 32, false},
+      {"int64_t", 64, false},
+      {"uint32_t", 32, true},
+      {"uint64_t", 64, true},
+  });
+  name = trim(name);
+  const auto* const found =
+      std::ranges::find(kTypes, name.substr(name.starts_with("std::") ? 5 : 0), &IntegerType::name);
+  return found == kTypes.end() ? nullptr : found;
+}
+
+Integer cast(const Integer& number, const IntegerType& type) {
+  const Int128 modulus = Int128{1} << type.bits;
+  const Int128 low = wrapped(number).value & (modulus - 1);
+  return {type.is_unsigned || low < modulus / 2 ? low : low - modulus, std::max(type.bits, 32),
+          type.is_unsigned};
+}
+
 class Parser {
  public:
   Parser(std::string_view text, Dialect dialect, const OperandReader& operand)
@@ -193,6 +230,15 @@ class Parser {
       return first == '~' ? wrapped(number) : number;
     }
     const std::size_t start = at_;
+    if (take("(") || take("static_cast<")) {
+      const std::size_t end = text_.find(first == '(' ? ')' : '>', at_);
+      if (const IntegerType* const type =
+              end == std::string_view::npos ? nullptr : integer_type_named(text_.substr(at_, end - at_))) {
+        at_ = end + 1;
+        return cast(nested(true, [&] { return unary(); }), *type);
+      }
+      at_ = start;
+    }
     skip_operand();
     const std::string_view text = trim(text_.substr(start, at_ - start));
     if (first >= '0' && first <= '9') return literal(text);
@@ -206,7 +252,9 @@ class Parser {
     }
     const std::optional<Integer> found = is_read_ ? operand_(text) : Integer{};
     if (!found) throw NotOurs();
-    return *found;
+    // GDB takes a size for an int.
+    const bool is_size = text.starts_with("sizeof") && !is_word_character(text.size() > 6 ? text[6] : '_');
+    return is_size ? Integer{found->value, 64, true} : *found;
   }
 
   std::string_view skip_word() {

@@ -30,7 +30,15 @@ std::string list(const Session& session) {
 // A view may be defined before the program runs, or outside its frame. Only one that is wrong is refused.
 std::string trial(const std::string& name, const Context& context) {
   try {
-    return signature(resolve({"@" + name, {}}, context).view);
+    std::string last;
+    std::int64_t count = 0;
+    const auto on_tensor = [&](const Heading& heading) {
+      last = signature(heading.view);
+      ++count;
+    };
+    const bool is_list =
+        resolve_each({"@" + name, {}}, context, on_tensor, [](const Error& error) { throw Error(error); });
+    return is_list ? fmt::format("a list of {} tensors", count) : last;
   } catch (const Error& error) {
     for (const ErrorKind kind :
          {ErrorKind::Usage, ErrorKind::NotATensor, ErrorKind::Limit, ErrorKind::Interrupted}) {

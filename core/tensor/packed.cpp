@@ -125,12 +125,12 @@ TensorView packed_bytes(const TensorView& view) {
 TensorView packed_like(const TensorView& original, const TensorView& copy) {
   std::vector<std::byte> values(copy.extent().size);
   copy.memory()->read_exactly(copy.extent().begin, values);
-  const auto bytes =
-      std::make_shared<BufferMemory>(Machine{}, std::vector<std::byte>((values.size() + 1) / 2));
   const Nibbles order = nibbles_of(original)->order();
-  const TensorView packed = packed_view(bytes, BufferMemory::kStart, copy.dtype(), copy.axes(), order);
-  packed.memory()->write(packed.address(), values);
-  return packed;
+  std::vector<std::byte> pairs((values.size() + 1) / 2);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    pairs[i / 2] |= values[i] << ((i % 2 == 0) == (order == Nibbles::LowFirst) ? 0 : 4);
+  return packed_view(std::make_shared<BufferMemory>(Machine{}, std::move(pairs)), BufferMemory::kStart,
+                     copy.dtype(), copy.axes(), order);
 }
 
 Range stored_extent(const TensorView& view) {

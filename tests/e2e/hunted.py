@@ -18,9 +18,9 @@ def scene(kind, name, program=HUNTED, **variables):
         debugger.start("main")
         debugger.run(debugger.break_command(program, "end"))
         yield debugger
-        if checksum := debugger.oracle_path.read_text():
+        if debugger.oracle_path.exists():
             plain = {"SCENE": name, "ORACLE": "/dev/stdout", **variables}
-            assert checksum == subprocess.check_output([program.path], env=plain, text=True)
+            assert debugger.oracle_path.read_bytes() == subprocess.check_output([program.path], env=plain)
 
 
 def is_at_end(debugger):

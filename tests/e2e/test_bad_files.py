@@ -45,7 +45,7 @@ def gguf(tensors, keys, rest=b""):
 
 
 def doubling(levels):
-    value = []
+    value = np.zeros(1)
     for _ in range(levels):
         value = [value, value]
     return pickle.dumps(value, 2)
@@ -86,8 +86,8 @@ BAD = [
     ("a.gguf", gguf(0, 1, KEY + struct.pack("<I", 9) + struct.pack("<IQ", 9, 1) * 10000), "nesting"),
     ("a.gguf", gguf(1, 0, KEY + struct.pack("<IQIQ", 1, 33, 2, 0) + bytes(99)), "whole number of q4_0"),
     ("a.pt", pickle.dumps({"a": 1}), "no file of torch.save"),
-    ("a.pt", zipped("a/data.pkl", b"\x80\2" + b"]" * 1000 + b"a" * 999 + b"."), "nesting"),
-    ("a.pt", zipped("a/data.pkl", doubling(25)), "objects in its pickle"),
+    ("a.pt", zipped("a/data.pkl", b"\x80\2" + b"]" * 1000 + b"cnumpy.x\n_reconstruct\n)R" + b"a" * 1000 + b"."), "nesting"),
+    ("a.pt", zipped("a/data.pkl", doubling(25)), "tensors"),
     ("a.pt", zipped("a/data.pkl", b"\x80\2" + b"N" * (1 << 24), zipfile.ZIP_DEFLATED), "over the limit"),
     ("a.pt", zipped("a/data.pkl", b"\x80\2h\7."), "not there"),
     ("a.pb", b"\x08\1\x12\4\x12\2\x08\2\x22\4abcd", "needs 8 bytes, and there are 4"),

@@ -9,9 +9,9 @@ from programs import CLANG, DEBIAN_EIGEN, GCC, Program
 PROGRAM = Program("broken", GCC, DEBIAN_EIGEN)
 
 
-@pytest.fixture(scope="module")
-def both():
-    with stopped(PROGRAM) as debuggers:
+@pytest.fixture(scope="module", params=[GCC, CLANG])
+def both(request):
+    with stopped(Program("broken", request.param, DEBIAN_EIGEN)) as debuggers:
         yield debuggers
 
 

@@ -103,7 +103,7 @@ def test_a_truncated_core(kind, dump):
 @each_debugger
 def test_a_variable_that_is_left_out_does_not_get_its_initial_value(kind, dump):
     with kind(DUMPED) as debugger:
-        assert "out of the core" in loaded(debugger, dump.core).error("tensor-print hidden")
+        assert "the core file leaves out" in loaded(debugger, dump.core).error("tensor-print hidden")
 
 
 def test_a_variable_that_is_cut_off_does_not_get_its_initial_value(dump):

@@ -40,7 +40,7 @@ def expression(chance, depth):
     """How it is typed to us, and how in C++."""
     if depth == 0:
         back = chance.randint(1, 3)
-        atoms = [*NUMBERS, "010", "0x1F", "5u", "3L", "9", "dims[1]", "box.k", "sizeof(box)"]
+        atoms = [*NUMBERS, "010", "0x1F", "5u", "3L", "9", "dims[1]", "box.k", "(int)u", "(size_t)j", "sizeof(box)"]
         return chance.choice([*((atom, atom) for atom in atoms), (f"dims[-{back}]", f"dims[{3 - back}]")])
     forms = [
         *(f"{{}} {operator} {{}}" for operator in ("+", "- ", "&", "|", "^", "<", ">=", "==", "&&", "||")),
@@ -108,10 +108,9 @@ def test_a_member_is_where_the_compiler_put_it(compiler):
 
 
 def random_slice(chance, values):
-    bounds = [None, None, *range(-4, 5)]
     slices = [
-        slice(chance.choice(bounds), None, chance.choice([1, 1, 2, -1]))
-        for _ in range(chance.randint(1, values.ndim))
+        slice(chance.choice([None, chance.randrange(-length, length)]), None, chance.choice([1, 1, 2, -1]))
+        for length in values.shape[: chance.randint(1, values.ndim)]
     ]
     text = ", ".join(f"{'' if s.start is None else s.start}::{s.step}" for s in slices)
     return f"[{text}]", values[tuple(slices)]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from debuggers import DEBUGGERS
 from files import run_script
-from programs import DEBIAN_EIGEN, GCC, ROOT, Program
+from programs import CLANG, DEBIAN_EIGEN, GCC, ROOT, Program
 
-LAYERS = Program("layers", GCC, DEBIAN_EIGEN)
+pytestmark = pytest.mark.parametrize("compiler", [GCC, CLANG])
 
 
 @pytest.fixture(scope="module")
@@ -19,14 +19,14 @@ def model(tmp_path_factory):
     ]
 
 
-def hunt(kind, folder, title):
+def hunt(kind, compiler, folder, title):
     """Runs the commands under that title, and returns all that they print."""
     block = re.search(
         rf"## {title}\n.*?```\n(\(gdb\).*?)```", (ROOT / "docs" / "hunting.md").read_text(), re.DOTALL
     )
     commands = re.findall(r"^\(gdb\) (.*)", block.group(1), re.MULTILINE)
     assert 0 < len(commands) <= 3
-    with kind(LAYERS) as debugger:
+    with kind(Program("layers", compiler, DEBIAN_EIGEN)) as debugger:
         debugger.run(f"{debugger.python_command} import os; os.chdir('{folder}')")
         output = "".join(debugger.resume(command) for command in commands)
     shown = re.findall(
@@ -38,17 +38,17 @@ def hunt(kind, folder, title):
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
-def test_the_first_overflow(kind, model):
+def test_the_first_overflow(kind, compiler, model):
     folder, outputs = model
     number = next(number for number, values in enumerate(outputs, 1) if np.isinf(values).any())
     first = divmod(int(np.isinf(outputs[number - 1]).argmax()), 32)
-    output = hunt(kind, folder, "The first overflow")
+    output = hunt(kind, compiler, folder, "The first overflow")
     assert re.search(rf"hit {number}: .* the first, \[{first[0]}, {first[1]}\], is inf", output)
     assert re.search(r"\n    x +float16\[8, 32\] +0 +0 ", output)
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
-def test_a_transposed_weight(kind, model):
-    output = hunt(kind, model[0], "A transposed weight")
+def test_a_transposed_weight(kind, compiler, model):
+    output = hunt(kind, compiler, model[0], "A transposed weight")
     assert re.search(r"hit 8: .*reference/7.npy", output)
     assert "looks  transposed: it equals reference.transpose(1, 0)" in output

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from both import stopped
-from debuggers import DEBUGGERS
+from debuggers import DEBUGGERS, Gdb
 from library_programs import (
     DLPACK,
     GGML,
@@ -153,6 +153,7 @@ def test_ggml_in_a_frame_without_debug_info(kind):
         assert debugger.json("tensor-print $rsi --as ggml_tensor")["values"] == cube.tolist()
         assert "has no data yet" in debugger.resume()
         debugger.resume()
-        assert "'scaled' = SCALE(sum)" in debugger.run("tensor-list $rsi --as ggml_cgraph")
+        debugger.resume()
+        assert "not computed yet: 'scaled' = SCALE(sum)" in debugger.run("tensor-list $rsi --as ggml_cgraph")
         assert "knows the type" in debugger.error("tensor-print $rsi --as no::Such")
         assert "not a valid ggml_tensor" in debugger.error("tensor-print $rsi --as ggml_tensor")

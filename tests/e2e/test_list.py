@@ -47,15 +47,17 @@ def test_all_frames_and_filters(both):
         for tensor in both.json("tensor-list --all-frames")["tensors"]
         if tensor["frame"] == 1
     }
-    assert [name for name in outer if not name.startswith("layer.")] == ["fresh", "table", "later"]
-    assert "not searched: a std::map" in outer["table"]["error"]
+    assert [name for name in outer if not name.startswith("layer.")] == ["fresh", "table[3]", "later"]
+    assert outer["table[3]"]["shape"] == [1, 1]
     assert "not constructed yet" in outer["later"]["error"]
     assert names(both, "--all-frames --bad --name [!t]*") == [
         "layer.caches[1]",
         "layer.next->caches[1]",
         "fresh",
     ]
-    assert both.run("tensor-list --bad").endswith("2 of 7 tensors are bad, and 1 could not be read\n")
+    assert both.run("tensor-list --bad").endswith(
+        "2 of 7 tensors are bad, and 1 could not be read; 1 more place was not searched\n"
+    )
 
 
 def test_the_entries_of_a_file(both, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from both import stopped
 from debuggers import DEBUGGERS, Gdb
 from files import run_script
-from programs import DEBIAN_EIGEN, GCC, PYTHON_WITH_ML_DTYPES, Program
+from programs import CLANG, DEBIAN_EIGEN, GCC, PYTHON_WITH_ML_DTYPES, Program
 from stage import random_array
 
 LOADED = Program("loaded", GCC, DEBIAN_EIGEN)
@@ -30,10 +30,11 @@ def refused(stage, before, line, cause):
     assert stage.memory[place] == before.tobytes()
 
 
-def test_the_program_and_the_debugger_see_the_new_values(tmp_path):
+@pytest.mark.parametrize("compiler", [GCC, CLANG])
+def test_the_program_and_the_debugger_see_the_new_values(tmp_path, compiler):
     np.save(tmp_path / "m.npy", MATRIX)
     MATRIX[0].tofile(tmp_path / "row.bin")
-    with stopped(LOADED) as both:
+    with stopped(Program("loaded", compiler, DEBIAN_EIGEN)) as both:
         both.run("tensor-save numbers --to @before")
         assert (both.show("columns")[:22], both.show("p[1]")) == ("float32[3, 4] min=0 ma", "0.25")
         both.run(f"tensor-load columns --from file:{tmp_path}/m.npy")

@@ -1,12 +1,13 @@
 """Everyday code on which a believable wrong number is easy to give."""
 
 import re
+import subprocess
 
 import numpy as np
 import oracle
 import pytest
 from both import stopped
-from debuggers import DEBUGGERS, Gdb, Lldb
+from debuggers import DEBUGGERS, Gdb, Lldb, environment
 from programs import CLANG, CLANG_LIBCXX, DEBIAN_EIGEN, GCC, Program
 
 BUILDS = [Program("ordinary", compiler, DEBIAN_EIGEN) for compiler in (GCC, CLANG, CLANG_LIBCXX)]
@@ -55,7 +56,7 @@ def test_an_index_that_has_no_meaning_is_refused(both):
     both.refuses("tensor-print store[08]", "no octal number")
     both.refuses("tensor-print store[dims[0] / (dims[1] - 4)]", "divides by zero")
     both.refuses("tensor-print store[dims[3] / 2]", "out of")
-    both.refuses("tensor-print store[(int)picks[-1]]", "would not count picks")
+    both.refuses("tensor-print store[(int)(picks[-1] * 1.0)]", "would not count picks")
     both.refuses("tensor-print holder.ordered[8]", "the map has no key 8")
 
 
@@ -69,7 +70,8 @@ def test_an_all_clear_says_what_was_not_searched(both):
     assert "holder.queue" in listed["remarks"][0]
     assert "boxed.values" in both.run("tensor-list boxed")
     before = both.json("tensor-list")["not_searched"]
-    both.run("tensor-view elsewhere a --shape 3")
+    for debugger in both.each:
+        debugger.run("tensor-view elsewhere of_another_frame --shape 3")
     assert both.json("tensor-list")["not_searched"] == before + 1
 
 
@@ -81,19 +83,22 @@ def test_the_debuggers_own_names_stay_its_own(both):
 
 @each_build
 @pytest.mark.parametrize("kind", DEBUGGERS)
-def test_a_recorded_value_stays_as_it_was(kind, program):
-    with kind(program) as debugger:
-        debugger.start("main")
-        if kind is Gdb:
-            assert debugger.run("print fixed").startswith("$1 = ")
-            debugger.run("print dynamic")
-        debugger.run("watch -l fixed" if kind is Gdb else "watchpoint set variable fixed")
-        text = debugger.resume()
-        assert re.search(r"(?i)old value.* \[1, 2\]\s+new value.* \[5, 2\]", text), text
-        if kind is Gdb:
-            assert debugger.show("$1").endswith("[1, 2]")
-            assert not debugger.json("tensor-diff fixed --against $1")["close"]
-            assert "recorded only the object" in debugger.run("tensor-print $2")
+def test_a_watchpoint_shows_the_old_value(kind, program):
+    watch = "watch -l fixed" if kind is Gdb else "watchpoint set variable fixed"
+    commands = [kind.load_command, kind.break_command(program, "main"), "run", watch, "continue"]
+    text = subprocess.check_output(kind.batch_command(program, commands), env=environment(), text=True)
+    assert re.search(r"(?i)old value.* \[1, 2\]\s+new value.* \[5, 2\]", text), text
+
+
+def test_gdbs_history_stays_as_it_was():
+    with Gdb(BUILDS[0]) as debugger:
+        assert debugger.start("main").run("print fixed").startswith("$1 = ")
+        debugger.run("print dynamic")
+        debugger.continue_to("kernel")
+        debugger.run("up")
+        assert debugger.show("$1").endswith("[1, 2]")
+        assert not debugger.json("tensor-diff fixed --against $1")["close"]
+        assert "recorded only the object" in debugger.run("tensor-print $2")
 
 
 @each_build

@@ -136,5 +136,5 @@ def test_naming_a_tensor_runs_nothing_in_the_program(tmp_path):
         for command in commands:
             lldb.run(command)
         assert not re.search("UserExpression", log.read_text())
-        lldb.run("tensor-print t[(i + 0)]")
+        lldb.run("tensor-print t[(long)(i * 1.0)]")
         assert re.search("UserExpression", log.read_text())

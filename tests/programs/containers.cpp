@@ -80,7 +80,10 @@ void use_variable_length(int n) {
 // Its member hides the global of the same name.
 struct Model {
   float global_matrix[2] = {-1, -2};
-  void forward() const { stop_here("method"); }
+  void forward() const {
+    // On one line, LLDB would stop before `this` is stored.
+    stop_here("method");
+  }
 };
 
 int main() {

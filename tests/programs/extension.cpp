@@ -19,6 +19,7 @@ namespace {
 
 PyObject* inspect(PyObject* /*module*/, PyObject* args) {
   PyObject* const first = PyTuple_GetItem(args, 0);
+  const Py_ssize_t count = 0;
   PyObject* const nothing = Py_None;
   auto* const garbage = reinterpret_cast<PyObject*>(&args);
 #ifdef PYBIND11

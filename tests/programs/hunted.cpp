@@ -108,7 +108,7 @@ void listed() {
   Layer layer;
   layer.next = std::make_unique<Layer>();
   std::vector<std::uint32_t> fresh(8, 0xCDCDCDCD);
-  std::map<int, Eigen::MatrixXf> table;
+  std::map<int, Eigen::MatrixXf> table{{3, Eigen::MatrixXf::Zero(1, 1)}};
   std::vector<std::string> words(3);
   char text[16] = "no tensor";
   layer.forward(0);
