@@ -61,9 +61,14 @@ def is_local(value: gdb.Value) -> bool:
         if address is None:
             return False
         extent = (address, address + max(value.type.sizeof, 1))
-        return any(local[:2] == extent for local in next(_frames_near(address)).locals)
+        return extent in _extents(STOPS.revision, gdb.selected_thread(), gdb.selected_frame().level())
     except RuntimeError:  # No frame.
         return False
+
+
+@functools.lru_cache(maxsize=1)
+def _extents(revision: int, thread: gdb.InferiorThread, level: int) -> set[tuple[int, int]]:
+    return {local[:2] for local in _frame((revision, thread), level).locals}
 
 
 def _frames_near(address: int) -> Iterator[_Frame]:

@@ -40,7 +40,7 @@ class Child(NamedTuple):
 
 
 def place_of(value: gdb.Value) -> Hashable:
-    return str(value.type), address_of(value)
+    return value.type.name or str(value.type), address_of(value)
 
 
 class Listing:

@@ -15,6 +15,9 @@ from .types import RECORD_CODES, REFERENCE_CODES, canonical_name
 
 _CANDIDATE_CODES = (*RECORD_CODES, gdb.TYPE_CODE_ARRAY)
 
+# Even the mark of a value that there was no time for costs GDB/MI three times what its own look does.
+_MOST_MARKS = 1000
+
 
 class PrinterLookup:
     """GDB calls this for every value that it prints, so it declines without entering the core."""
@@ -26,6 +29,7 @@ class PrinterLookup:
         self._core = core
         self._patterns = patterns
         self._deferral = deferral
+        self._marks = 0
         self._use_of = functools.lru_cache(maxsize=4096)(self._match)
 
     def set_patterns(self, patterns: list[list[str]]) -> None:
@@ -63,7 +67,12 @@ class PrinterLookup:
         use = self._use_of(type_name)
         if use is None:
             return None
-        if self._core.defers(STOPS.current()) and not is_local(value):
+        if not self._core.defers(STOPS.current()):
+            self._marks = 0
+        elif not is_local(value):
+            self._marks += 1
+            if self._marks > _MOST_MARKS:
+                return declined(value)
             return None if use == "guarded" else deferred(self._core, value, prefix + self._deferral)
         listing = Listing(self._core, value)
         lines = listing.lines(with_texts=True)
