@@ -212,7 +212,8 @@ Reading read_by_guess(const Value& object) {
                            has_any(plain(name), {"size", "count", "len", "num", "bytes", "elem", "total"});
       const bool may_be_order =
           has_any(plain(name), {"row", "col", "fortran"}) || member.type()->enumerator_name(0);
-      if (!is_size && !(plain(name) == "n" && value == view.element_count()) && (value != 0 || may_be_order))
+      const bool is_count = plain(name) == "n" && value == view.element_count();
+      if (!is_size && !is_count && (value != 0 || may_be_order))
         throw undecided(fmt::format("we cannot tell whether {} is a pitch, an offset or an order", name),
                         description, found);
     }

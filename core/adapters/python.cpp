@@ -16,8 +16,8 @@ using python::Object;
 // The at::Tensor follows the header, in older releases after a flag that says whether it is borrowed.
 Reading read_torch(const Object& object, Part part) {
   const bool is_first = mangled_class_name(object.memory(), object.pointer(0)).has_value();
-  return recognize({declared_type("at::Tensor"), object.scope(), object.field(is_first ? 0 : 8)}, part)
-      .value();
+  const Value tensor{declared_type("at::Tensor"), object.scope(), object.field(is_first ? 0 : 8)};
+  return recognize(tensor, part).value_or(tensor);
 }
 
 // A nanobind 2 instance has an offset, and then flags: a state, and whether the object or a pointer is there.

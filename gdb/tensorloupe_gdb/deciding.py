@@ -39,7 +39,7 @@ def _guarded(decide: Callable[[], bool]) -> bool:
     """An exception would end the generator."""
     try:
         return decide()
-    except (Exception, KeyboardInterrupt) as error:
+    except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001
         gdb.write(f"tensorloupe: this hit was not checked: {error!r}\n")
         return True
 

@@ -36,7 +36,7 @@ class HiddenBreakpoints:
     def connect(self) -> None:
         events = gdb.events
         events.exited.connect(self._on_exit)
-        events.clear_objfiles.connect(lambda event: self._drop(lambda one: one.progspace == event.progspace))
+        events.clear_objfiles.connect(lambda event: self._drop(lambda one: one.progspace is event.progspace))
         events.new_objfile.connect(self._on_new_library)
         events.breakpoint_modified.connect(self._confine)
 

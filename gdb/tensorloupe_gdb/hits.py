@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import gdb
 
 from .core import Core
-from .declarations import declaration
 from .deciding import take_interrupt
+from .declarations import declaration
 from .host import SUBJECT, Host
 from .stops import STOPS
 from .types import INTEGER_CODES, LASTING_TYPES, address_of, bare, byte_order

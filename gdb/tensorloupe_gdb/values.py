@@ -66,7 +66,9 @@ def _bytes(value: gdb.Value) -> list[int | None]:
         return [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
     value.fetch_lazy()  # After the cast, it would be fetched from the wrong address space.
     # GDB takes what an implicit value leaves out for a synthetic pointer, and reads it as zeros.
-    has_gaps = value.address is None and "<synthetic pointer>" in value.format_string(raw=True, max_elements=0)
+    has_gaps = value.address is None and "<synthetic pointer>" in value.format_string(
+        raw=True, max_elements=0
+    )
     array = value.cast(gdb.lookup_type("unsigned char").array(size - 1))
     elements = (array[i] for i in range(size))
     known = [None if element.is_optimized_out else int(element) for element in elements]

@@ -13,7 +13,7 @@ STEPPED = f"hunted.cpp:{HUNTED.line_of('stepped')}"
 
 @contextlib.contextmanager
 def scene(kind, name, program=HUNTED, **variables):
-    """Stopped before the scene. It will stop again after it, and must then have computed what a plain run does."""
+    """Stopped before the scene. It stops again after it, with the checksum that a plain run has."""
     with kind(program, SCENE=name, **variables) as debugger:
         debugger.start("main")
         debugger.run(debugger.break_command(program, "end"))

@@ -86,7 +86,11 @@ BAD = [
     ("a.gguf", gguf(0, 1, KEY + struct.pack("<I", 9) + struct.pack("<IQ", 9, 1) * 10000), "nesting"),
     ("a.gguf", gguf(1, 0, KEY + struct.pack("<IQIQ", 1, 33, 2, 0) + bytes(99)), "whole number of q4_0"),
     ("a.pt", pickle.dumps({"a": 1}), "no file of torch.save"),
-    ("a.pt", zipped("a/data.pkl", b"\x80\2" + b"]" * 1000 + b"cnumpy.x\n_reconstruct\n)R" + b"a" * 1000 + b"."), "nesting"),
+    (
+        "a.pt",
+        zipped("a/data.pkl", b"\x80\2" + b"]" * 1000 + b"cnumpy.x\n_reconstruct\n)R" + b"a" * 1000 + b"."),
+        "nesting",
+    ),
     ("a.pt", zipped("a/data.pkl", doubling(25)), "tensors"),
     ("a.pt", zipped("a/data.pkl", b"\x80\2" + b"N" * (1 << 24), zipfile.ZIP_DEFLATED), "over the limit"),
     ("a.pt", zipped("a/data.pkl", b"\x80\2h\7."), "not there"),

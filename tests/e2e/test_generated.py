@@ -13,7 +13,13 @@ from stage import DTYPES, random_array
 
 each_compiler = pytest.mark.parametrize("compiler", [GCC, CLANG], ids=["g++", "clang"])
 
-ELEMENTS = {"float": "float32", "double": "float64", "short": "int16", "unsigned char": "uint8", "long": "int64"}
+ELEMENTS = {
+    "float": "float32",
+    "double": "float64",
+    "short": "int16",
+    "unsigned char": "uint8",
+    "long": "int64",
+}
 NUMBERS = {"i": "int i = 7", "j": "short j = -3", "u": "unsigned u = 4000000000", "n": "size_t n = 12"}
 
 
@@ -40,7 +46,19 @@ def expression(chance, depth):
     """How it is typed to us, and how in C++."""
     if depth == 0:
         back = chance.randint(1, 3)
-        atoms = [*NUMBERS, "010", "0x1F", "5u", "3L", "9", "dims[1]", "box.k", "(int)u", "(size_t)j", "sizeof(box)"]
+        atoms = [
+            *NUMBERS,
+            "010",
+            "0x1F",
+            "5u",
+            "3L",
+            "9",
+            "dims[1]",
+            "box.k",
+            "(int)u",
+            "(size_t)j",
+            "sizeof(box)",
+        ]
         return chance.choice([*((atom, atom) for atom in atoms), (f"dims[-{back}]", f"dims[{3 - back}]")])
     forms = [
         *(f"{{}} {operator} {{}}" for operator in ("+", "- ", "&", "|", "^", "<", ">=", "==", "&&", "||")),
@@ -49,7 +67,7 @@ def expression(chance, depth):
     ]
     form = chance.choice(forms)
     parts = [expression(chance, chance.randrange(depth)) for _ in range(2)]
-    return tuple(form.format(*texts) for texts in zip(*parts))
+    return tuple(form.format(*texts) for texts in zip(*parts, strict=True))
 
 
 @each_compiler
@@ -101,7 +119,9 @@ def test_a_member_is_where_the_compiler_put_it(compiler):
         for path, element, shape in inherited + arrays:
             lengths = ", ".join(map(str, shape))
             member = f"{name}.{path}"
-            statements.append(f'expect_items("{member}", "{ELEMENTS[element]}", {{{lengths}}}, ({element}*)&{member});')
+            statements.append(
+                f'expect_items("{member}", "{ELEMENTS[element]}", {{{lengths}}}, ({element}*)&{member});'
+            )
     with stopped(program_of(compiler, declarations, statements)) as both:
         for operand, (stored, _) in oracle.read_expectations(both.oracle_path).items():
             assert both.values(operand) == oracle.as_json(stored), operand
@@ -154,13 +174,21 @@ def test_a_tensor_its_view_its_snapshot_and_its_file_agree(stage, tmp_path, dtyp
 
     def answer(command, operand):
         found = both.json(command.format(operand))
-        return {key: value for key, value in found.items() if key not in ("tensor", "expression", "type", "address")}
+        return {
+            key: value
+            for key, value in found.items()
+            if key not in ("tensor", "expression", "type", "address")
+        }
 
-    for command in ("tensor-print {} --full", "tensor-print {}[1:] --dtype u8 --full", "tensor-stats {}[:, 3::5]"):
+    for command in (
+        "tensor-print {} --full",
+        "tensor-print {}[1:] --dtype u8 --full",
+        "tensor-stats {}[:, 3::5]",
+    ):
         for operand in operands:
             assert answer(command, operand) == answer(command, "@t"), (command, operand)
     stored = stage.memory[stage.used - 4096 : stage.used]
-    assert bytes(sum(both.values("@copy --dtype u8"), [])) in stored
+    assert np.uint8(both.values("@copy --dtype u8")).tobytes() in stored
 
 
 def test_the_format_of_a_source_is_not_that_of_the_new_file(stage, tmp_path):

@@ -130,7 +130,9 @@ def test_ggml(program):
             ("graph[2]", "again", "SCALE", ["scaled"]),
             ("graph[3]", "flat", "RESHAPE", ["again"]),
         ]
-        assert [node.get("note", "")[:31] for node in nodes] == ["memory reused by node 2 'again'"] * 2 + [""] * 2
+        assert [node.get("note", "")[:31] for node in nodes] == ["memory reused by node 2 'again'"] * 2 + [
+            ""
+        ] * 2
         assert "does not record which nodes have run" in both.run("tensor-list graph --bad")
         both.refuses("tensor-print undecoded --dtype f16", "iq4_xs, which we do not decode")
         assert "note: memory reused" in both.run("tensor-stats graph[0]")

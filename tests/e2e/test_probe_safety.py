@@ -134,7 +134,9 @@ def test_ctrl_c_stops_a_busy_trace_and_costs_no_record(kind, compiler, tmp_path)
             while lines.stat().st_size < size + 10000:
                 time.sleep(0.01)
             child.sendintr()
-            child.expect(r"(?s)(Process \d+ stopped|SIGINT|Breakpoint 1, ).*" + prompt.replace("(", r"\(")[:-2])
+            child.expect(
+                r"(?s)(Process \d+ stopped|SIGINT|Breakpoint 1, ).*" + prompt.replace("(", r"\(")[:-2]
+            )
             time.sleep(0.2)
     found = records(tmp_path)
     assert [record["first"][0] for record in found] == list(range(len(found)))

@@ -20,7 +20,19 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 PLAIN = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64"]
 FLOAT8 = ["float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"]
 BLOCKS = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL"]
-UNDECODED = ["Q8_K", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "IQ1_S", "IQ1_M", "IQ4_XS", "TQ1_0", "TQ2_0"]
+UNDECODED = [
+    "Q8_K",
+    "IQ2_XXS",
+    "IQ2_XS",
+    "IQ2_S",
+    "IQ3_XXS",
+    "IQ3_S",
+    "IQ1_S",
+    "IQ1_M",
+    "IQ4_XS",
+    "TQ1_0",
+    "TQ2_0",
+]
 RANDOM = np.random.default_rng(3)
 
 
@@ -80,7 +92,9 @@ def write_onnx():
             tell(f"file:{path}", onnx.numpy_helper.to_array(onnx.load_tensor(path)))
     onnx.save_tensor(onnx.numpy_helper.from_array(np.array([b"a", b"bc"], object)), "onnx_strings.pb")
     for name in ("int2", "uint2"):
-        array = (np.arange(15).reshape(3, 5) % 4 - (2 if name == "int2" else 0)).astype(getattr(ml_dtypes, name))
+        array = (np.arange(15).reshape(3, 5) % 4 - (2 if name == "int2" else 0)).astype(
+            getattr(ml_dtypes, name)
+        )
         onnx.save_tensor(onnx.numpy_helper.from_array(array), f"onnx_{name}.pb")
         tell(f"file:onnx_{name}.pb", array.astype(name.replace("2", "8")))
     first, second = sample("float32"), sample("int8")

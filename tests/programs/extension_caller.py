@@ -138,7 +138,13 @@ def outer():
 
         model, opened = Model(cube), Model(cube[0])
         vars(opened)["extra"] = cube[1]
-        batch = {"input ids": cube[1], 7: cube[0], "é": cube[0, 0], "字": cube[0, 1], "nested": ({"model": model},)}
+        batch = {
+            "input ids": cube[1],
+            7: cube[0],
+            "é": cube[0, 0],
+            "字": cube[0, 1],
+            "nested": ({"model": model},),
+        }
         module = sys.modules[__name__]
         expect("py:model.weights", cube)
         expect("py:opened.weights[1]", cube[0, 1])
