@@ -256,7 +256,7 @@ class Reuse {
                         : dtype != nullptr ? dtype->byte_size
                                            : 1;
     for (std::int64_t axis = block != nullptr ? 1 : 0; axis < kMaxDims; ++axis)
-      size = checked_add(size, checked_multiply(lengths[axis] - 1, steps[axis]));
+      size = checked_add(size, checked_multiply(checked_add(lengths[axis], -1), steps[axis]));
     constexpr auto kOnlyViews =
         std::to_array<std::string_view>({"NONE", "RESHAPE", "VIEW", "PERMUTE", "TRANSPOSE"});
     const bool has_bytes = !node.data().is_null() && !is_empty(lengths);

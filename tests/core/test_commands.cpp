@@ -107,7 +107,7 @@ TEST_CASE("the longest expression does not exhaust the stack") {
   std::string nested = "t[";
   for (int i = 0; i < 2000; ++i) sum += "+0";
   for (int i = 0; i < 1000; ++i) nested += "p[";
-  CHECK_THAT(FakeHost().run("tensor-print", sum + "]").text, Catch::Contains("nested more than"));
+  CHECK_THAT(FakeHost().run("tensor-print", sum + "]").text, Catch::Contains("[0, 1, 2]"));
   CHECK_THAT(FakeHost().run("tensor-print", nested + "0" + std::string(1001, ']')).text,
              Catch::Contains("nested more than"));
 }
