@@ -35,6 +35,13 @@ if(TENSORLOUPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Without these, nothing that uses the precompiled header is cached.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
+  add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endif()
+
 find_package(nlohmann_json 3.10 REQUIRED)
 
 # All that a debugger loads lies side by side: in the build folder, and here once it is installed.

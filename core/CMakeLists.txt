@@ -4,31 +4,69 @@ find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.5)
+pkg_check_modules(elf REQUIRED IMPORTED_TARGET GLOBAL libelf)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT TENSORLOUPE_PORTABLE)
-  set(system linux)
-else()
-  set(system portable)
-endif()
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp host/${system}/*.cpp)
-add_library(tensorloupe_core STATIC ${sources})
-target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(tensorloupe_core SYSTEM PRIVATE "${TOML_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
-target_link_libraries(tensorloupe_core PRIVATE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::zip
-                      PNG::PNG Threads::Threads)
-
+add_library(tensorloupe_dependencies INTERFACE)
+target_include_directories(tensorloupe_dependencies SYSTEM INTERFACE "${PROTOZERO_INCLUDE_DIR}" "${TOML_INCLUDE_DIR}"
+                           "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(tensorloupe_dependencies INTERFACE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::elf
+                      PkgConfig::zip PNG::PNG Threads::Threads)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  target_compile_options(tensorloupe_core PRIVATE -fpch-instantiate-templates)
+  target_compile_options(tensorloupe_dependencies INTERFACE -fpch-instantiate-templates)
 endif()
-target_precompile_headers(tensorloupe_core PRIVATE precompiled.h)
+
+# From the bottom up. A layer's include path has links to itself and to those before it, and to nothing else. So an
+# include that points up fails to build.
+set(layers base host target dtype tensor scan format io adapters libraries trace operand session probes pane api commands)
+
+function(add_layer name)
+  add_library(core_${name} OBJECT ${ARGN})
+  target_link_libraries(core_${name} PRIVATE tensorloupe_dependencies)
+  set(visible "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${visible}/core")
+  foreach(layer IN LISTS layers)
+    file(CREATE_LINK "${PROJECT_SOURCE_DIR}/core/${layer}" "${visible}/core/${layer}" SYMBOLIC)
+    if(layer STREQUAL name)
+      break()
+    endif()
+  endforeach()
+  target_include_directories(core_${name} PRIVATE "${visible}")
+  if(name STREQUAL "base")
+    target_precompile_headers(core_base PRIVATE "${PROJECT_SOURCE_DIR}/core/precompiled.h")
+  elseif(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(core_${name} REUSE_FROM core_base)
+  endif()
+endfunction()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT TENSORLOUPE_PORTABLE)
+  set(other_system portable)
+else()
+  set(other_system linux)
+endif()
+foreach(layer IN LISTS layers)
+  if(layer STREQUAL "libraries")
+    set(sources)
+    add_subdirectory(libraries)
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${layer}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "^target/${other_system}/")
+    add_layer(${layer} ${sources})
+  endif()
+  list(APPEND objects $<TARGET_OBJECTS:core_${layer}>)
+endforeach()
+
+add_library(tensorloupe_core STATIC ${objects})
+target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(tensorloupe_core PRIVATE tensorloupe_dependencies)
 
 # The sanitized tests spend most of their time in these few files. For the rest, optimising costs more than it saves.
 if(TENSORLOUPE_SANITIZE)
-  set_source_files_properties(adapters/registry.cpp adapters/type_name.cpp commands/arguments.cpp commands/syntax.cpp
-                              dtype/dtype.cpp host/memory.cpp host/text.cpp host/value.cpp scan/gather.cpp tensor/axes.cpp
-                              PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
+                              dtype/dtype.cpp host/memory.cpp operand/syntax.cpp scan/engine/gather.cpp target/value.cpp
+                              tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 add_scripts(python tensorloupe/__init__.py tensorloupe/py.typed)

@@ -10,9 +10,9 @@ namespace tensorloupe::gdb {
 namespace {
 
 // A GDB process is one debugger.
-Session& session() {
-  static Session the_session;
-  return the_session;
+DebuggerState& state() {
+  static DebuggerState the_state;
+  return the_state;
 }
 
 template <class T>
@@ -28,7 +28,7 @@ Json help_of(const std::vector<CommandHelp>& all) {
 }
 
 // JSON has no NaN and no infinity, so a double goes as its bits.
-Json reply_for(const FunctionOutcome& outcome) {
+Json reply_for(const FunctionResult& outcome) {
   if (!outcome.value) return {{"error", outcome.error}};
   if (const auto* real = std::get_if<double>(&*outcome.value))
     return {{"bits", std::bit_cast<std::uint64_t>(*real)}};
@@ -69,23 +69,31 @@ Json serve(const Json& request, const Channel& channel) {
   RemoteDebugger debugger(channel, request);
   RemoteConsole console(channel);
   if (operation == "hit" || operation == "return") {
-    const Verdict verdict = on_hit(session(), debugger, console, request.at("probe"), operation == "return");
-    if (!verdict.stop && verdict.text.empty()) return Json::object();
-    return {{"stop", verdict.stop}, {"text", verdict.text}};
+    const HitResult result = on_hit(state(), debugger, console, request.at("probe"), operation == "return");
+    if (!result.stop && result.text.empty()) return Json::object();
+    return {{"stop", result.stop}, {"text", result.text}};
   }
   if (operation == "inspect") {
-    const Question question{request.at("path"), request.at("texts"), request.at("stop")};
+    const PaneRequest question{request.at("path"), request.at("texts"), request.at("stop")};
     return {{"children",
-             lines_of(inspect(session(), debugger, console, [&] { return debugger.subject(); }, question))}};
+             lines_of(inspect(state(), debugger, console, [&] { return debugger.subject(); }, question))}};
+  }
+  if (operation == "array") {
+    const ArrayResult array = export_array(state(), debugger, console, request.at("line").get<std::string>());
+    if (!array.error.empty()) return {{"error", array.error}};
+    channel.ask({{"op", "receive"},
+                 {"source", reinterpret_cast<std::uintptr_t>(array.npy.data())},
+                 {"size", array.npy.size()}});
+    return Json::object();
   }
   const std::string name = request.at("name");
   const std::string line = request.at("line");
-  if (operation == "complete") return {{"words", or_null(complete(session(), name, line))}};
+  if (operation == "complete") return {{"words", or_null(complete(state().session, name, line))}};
   if (operation == "function")
     return reply_for(
-        run_function(session(), debugger, console, name, line, request.at("indices").get<Shape>()));
+        run_function(state(), debugger, console, name, line, request.at("indices").get<Shape>()));
 
-  const Outcome outcome = run_command(session(), debugger, console, name, line);
+  const CommandResult outcome = run_command(state(), debugger, console, name, line);
   Json reply{{outcome.succeeded ? "output" : "error", outcome.text}};
   if (outcome.changed_types) reply["patterns"] = patterns();
   return reply;
@@ -111,10 +119,10 @@ char* tensorloupe_call(const char* request, tensorloupe_ask ask, tensorloupe_rea
   }
 }
 
-bool tensorloupe_defers(std::uint64_t stop_id) try {
-  return tensorloupe::defers(tensorloupe::gdb::session(), stop_id);
+int tensorloupe_plan(std::uint64_t stop_id, bool is_variable) try {
+  return static_cast<int>(tensorloupe::plan_summary(tensorloupe::gdb::state(), stop_id, is_variable));
 } catch (const std::exception&) {
-  return false;
+  return 0;
 }
 
 void tensorloupe_reply(void* reply, const char* text) { *static_cast<char**>(reply) = strdup(text); }

@@ -21,6 +21,6 @@ using tensorloupe_read = void (*)(std::uint64_t address, void* destination, std:
 [[gnu::visibility("default")]] void tensorloupe_reply(void* reply, const char* text);
 [[gnu::visibility("default")]] void tensorloupe_free(char* text);
 
-// Apart from the rest, because GDB may ask it for each of a million elements.
-[[gnu::visibility("default")]] bool tensorloupe_defers(std::uint64_t stop_id);
+// A SummaryPlan. It is apart from the rest, because GDB may ask it for each of a million elements.
+[[gnu::visibility("default")]] int tensorloupe_plan(std::uint64_t stop_id, bool is_variable);
 }

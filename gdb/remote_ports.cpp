@@ -118,7 +118,7 @@ class RemoteMemory final : public Memory {
     if (destination.empty()) return std::nullopt;
     std::int64_t copied = -1;
     channel_.read_callback(address.value, destination.data(), std::ssize(destination), &copied);
-    if (copied < 0) throw interruption();
+    if (copied < 0) throw Cancelled();
     return copied == std::ssize(destination) ? std::nullopt : std::optional(Fault{address + copied});
   }
 
@@ -177,7 +177,7 @@ std::string to_text(const Json& json) { return json.dump(-1, ' ', true, Json::er
 Json Channel::ask(const Json& question) const {
   char* text = nullptr;
   ask_callback(to_text(question).c_str(), static_cast<void*>(&text));
-  if (text == nullptr) throw interruption();
+  if (text == nullptr) throw Cancelled();
   const std::unique_ptr<char, decltype(&tensorloupe_free)> owner(text, tensorloupe_free);
   Json reply = Json::parse(text);
   if (reply.contains("error")) throw Error(ErrorKind::Evaluation, reply.at("error"), "");

@@ -36,12 +36,12 @@ void write_to(lldb::SBFile file, const std::string& text) {
 }
 
 // One process may hold several debuggers.
-Session& session_of(lldb::SBDebugger debugger) {
+DebuggerState& state_of(lldb::SBDebugger debugger) {
   static std::mutex mutex;
   // Never destroyed: a probe holds objects of LLDB, which is gone by then.
-  static auto& sessions = *new std::map<lldb::user_id_t, Session>();
+  static auto& states = *new std::map<lldb::user_id_t, DebuggerState>();
   const std::scoped_lock lock(mutex);
-  return sessions[debugger.GetID()];
+  return states[debugger.GetID()];
 }
 
 std::uint64_t stop_id_of(lldb::SBValue& value) {
@@ -49,11 +49,11 @@ std::uint64_t stop_id_of(lldb::SBValue& value) {
   return std::uint64_t{process.GetUniqueID()} << 32 | process.GetStopID(true);
 }
 
-// A variable or the result of an expression never is: there are few of them, and the user may have just
-// asked.
+// LLDB has no cheaper look of its own to skip to.
 bool is_deferred(lldb::SBValue& value) {
-  if (value.GetDeclaration().IsValid() || text_of(value.GetName()).starts_with('$')) return false;
-  return defers(session_of(value.GetTarget().GetDebugger()), stop_id_of(value));
+  const bool is_variable = value.GetDeclaration().IsValid() || text_of(value.GetName()).starts_with('$');
+  return plan_summary(state_of(value.GetTarget().GetDebugger()), stop_id_of(value), is_variable) !=
+         SummaryPlan::Read;
 }
 
 std::optional<std::vector<Child>> children_of(lldb::SBValue& value, std::span<const std::int64_t> path,
@@ -61,7 +61,7 @@ std::optional<std::vector<Child>> children_of(lldb::SBValue& value, std::span<co
   const lldb::SBTarget target = value.GetTarget();
   LldbDebugger host(target, value.GetFrame());
   LldbConsole console(target.GetDebugger());
-  return inspect(session_of(target.GetDebugger()), host, console,
+  return inspect(state_of(target.GetDebugger()), host, console,
                  [&] { return variable_from(value, value.GetFrame()); },
                  {{path.begin(), path.end()}, with_texts, stop_id_of(value)});
 }
@@ -85,7 +85,7 @@ void add_summaries(lldb::SBDebugger& debugger) {
     if (pattern.use != TypePattern::Use::Guarded)
       category.AddTypeSummary(lldb::SBTypeNameSpecifier(pattern.regex.c_str(), true), summary);
   }
-  enable_summaries(debugger, session_of(debugger).settings.summaries);
+  enable_summaries(debugger, state_of(debugger).session.settings.summaries);
 }
 
 // Debian's LLDB 14 cannot find its own Python modules, and then reports success for an import that fails.
@@ -111,13 +111,14 @@ bool import_script(lldb::SBDebugger& debugger, const char* file_name) {
   return result.Succeeded();
 }
 
-Outcome run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb::SBFrame& frame,
-            std::string_view name, std::string_view line) {
-  Session& session = session_of(debugger);
+CommandResult run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb::SBFrame& frame,
+                  std::string_view name, std::string_view line) {
+  DebuggerState& state = state_of(debugger);
+  const Session& session = state.session;
   const Settings before = session.settings;
   LldbDebugger host(target, frame);
   LldbConsole console(debugger);
-  Outcome outcome = run_command(session, host, console, name, line);
+  CommandResult outcome = run_command(state, host, console, name, line);
   if (outcome.changed_types) {
     add_summaries(debugger);
     if (has_python(debugger)) import_script(debugger, kPaneScript);
@@ -129,6 +130,20 @@ Outcome run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const lldb:
   return outcome;
 }
 
+struct Place {
+  lldb::SBDebugger debugger;
+  lldb::SBTarget target;
+  lldb::SBFrame frame;
+};
+
+Place find_place(int debugger_id, std::uint32_t target_index, std::uint32_t thread_index,
+                 std::uint32_t frame_index) {
+  lldb::SBDebugger debugger = lldb::SBDebugger::FindDebuggerWithID(debugger_id);
+  lldb::SBTarget target = debugger.GetTargetAtIndex(target_index);
+  return {debugger, target,
+          target.GetProcess().GetThreadByIndexID(thread_index).GetFrameAtIndex(frame_index)};
+}
+
 // Serves where LLDB has no Python. It gets words with their quotes removed, and cannot complete.
 class PlainCommand final : public lldb::SBCommandPluginInterface {
  public:
@@ -138,7 +153,7 @@ class PlainCommand final : public lldb::SBCommandPluginInterface {
     std::string line;
     for (; words != nullptr && *words != nullptr; ++words) line += std::string(*words) + " ";
     lldb::SBTarget target = debugger.GetSelectedTarget();
-    const Outcome outcome =
+    const CommandResult outcome =
         run(debugger, target, target.GetProcess().GetSelectedThread().GetSelectedFrame(), name_, line);
     if (!outcome.succeeded) {
       result.SetError(outcome.text.c_str());
@@ -173,9 +188,9 @@ bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return) {
   lldb::SBDebugger debugger = target.GetDebugger();
   LldbDebugger host(target, frame);
   LldbConsole console(debugger, true);
-  const Verdict verdict = on_hit(session_of(debugger), host, console, probe, is_return);
-  write_to(debugger.GetOutputFile(), verdict.text);
-  return verdict.stop;
+  const HitResult result = on_hit(state_of(debugger), host, console, probe, is_return);
+  write_to(debugger.GetOutputFile(), result.text);
+  return result.stop;
 }
 
 }  // namespace tensorloupe::lldb_plugin
@@ -249,13 +264,27 @@ extern "C" {
                                                     std::uint32_t thread_index, std::uint32_t frame_index,
                                                     const char* name, const char* line,
                                                     void (*finish)(bool succeeded, const char* text)) try {
-  lldb::SBDebugger debugger = lldb::SBDebugger::FindDebuggerWithID(debugger_id);
-  lldb::SBTarget target = debugger.GetTargetAtIndex(target_index);
-  const lldb::SBFrame frame =
-      target.GetProcess().GetThreadByIndexID(thread_index).GetFrameAtIndex(frame_index);
+  const auto [debugger, target, frame] =
+      tensorloupe::lldb_plugin::find_place(debugger_id, target_index, thread_index, frame_index);
   const auto outcome = tensorloupe::lldb_plugin::run(debugger, target, frame, name, line);
   finish(outcome.succeeded, outcome.text.c_str());
 } catch (const std::exception& exception) {
   finish(false, exception.what());
+}
+
+// `receive` gets the bytes of an .npy file, or an error.
+[[gnu::visibility("default")]] void tensorloupe_array(
+    int debugger_id, std::uint32_t target_index, std::uint32_t thread_index, std::uint32_t frame_index,
+    const char* line, void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
+  namespace plugin = tensorloupe::lldb_plugin;
+  const auto [debugger, target, frame] =
+      plugin::find_place(debugger_id, target_index, thread_index, frame_index);
+  plugin::LldbDebugger host(target, frame);
+  plugin::LldbConsole console(debugger);
+  const auto [npy, error] = tensorloupe::export_array(plugin::state_of(debugger), host, console, line);
+  if (error.empty()) return receive(true, npy.data(), npy.size());
+  receive(false, error.data(), error.size());
+} catch (const std::exception& exception) {
+  receive(false, exception.what(), std::strlen(exception.what()));
 }
 }

@@ -5,9 +5,9 @@
 #include <set>
 #include <utility>
 
-#include "core/commands/syntax.h"
-#include "core/host/error.h"
-#include "core/host/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/operand/syntax.h"
 #include "lldb_plugin/sb_hidden.h"
 #include "lldb_plugin/sb_interrupt.h"
 #include "lldb_plugin/sb_type.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/host/interrupt.h"
-#include "core/host/text.h"
+#include "core/base/cancellation.h"
+#include "core/base/text.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_variable.h"
 
@@ -22,7 +22,7 @@ class LldbMemory final : public Memory {
   // A short read may come with no error, and the next one then tells.
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
     while (!destination.empty()) {
-      poll_interrupt();
+      poll_cancellation();
       lldb::SBError error;
       std::size_t copied = process_.ReadMemory(address.value, destination.data(),
                                                std::min(destination.size(), kMostAtOnce), error);

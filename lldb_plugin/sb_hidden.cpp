@@ -1,6 +1,6 @@
 #include "lldb_plugin/sb_hidden.h"
 
-#include "core/host/error.h"
+#include "core/base/error.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {

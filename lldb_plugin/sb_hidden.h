@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "core/host/address.h"
+#include "core/base/address.h"
 
 namespace tensorloupe::lldb_plugin {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/host/error.h"
-#include "core/host/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "lldb_plugin/sb_unions.h"
 
 namespace tensorloupe::lldb_plugin {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/host/text.h"
+#include "core/base/text.h"
+#include "core/target/value.h"
 #include "lldb_plugin/sb_type.h"
 
 namespace tensorloupe::lldb_plugin {

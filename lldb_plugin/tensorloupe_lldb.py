@@ -13,6 +13,7 @@ import lldb
 
 _Add = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p)
 _Finish = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_char_p)
+_Receive = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_void_p, ctypes.c_size_t)
 
 # CDLL lets go of the GIL, which LLDB's other threads may need meanwhile.
 _plugin = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libtensorloupe-lldb.so"))
@@ -20,6 +21,8 @@ _plugin.tensorloupe_list_commands.argtypes = [_Add]
 _plugin.tensorloupe_list_commands.restype = None
 _plugin.tensorloupe_run.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, *[ctypes.c_char_p] * 2, _Finish]
 _plugin.tensorloupe_run.restype = None
+_plugin.tensorloupe_array.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, ctypes.c_char_p, _Receive]
+_plugin.tensorloupe_array.restype = None
 
 _debugger_ids: list[int] = []
 
@@ -59,16 +62,22 @@ class _Command:
             result.SetError(text)
 
 
+def _place(debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> tuple[int, int, int, int]:
+    return (
+        debugger.GetID(),
+        debugger.GetIndexOfTarget(context.GetTarget()),
+        context.GetThread().GetIndexID(),
+        context.GetFrame().GetFrameID(),
+    )
+
+
 def _run(
     debugger: lldb.SBDebugger, context: lldb.SBExecutionContext, name: str, line: str
 ) -> tuple[bool, str]:
     # The callback runs no Python code, in which ctypes would print a KeyboardInterrupt and drop it.
     outcomes: dict[bool, bytes] = {}
     _plugin.tensorloupe_run(
-        debugger.GetID(),
-        debugger.GetIndexOfTarget(context.GetTarget()),
-        context.GetThread().GetIndexID(),
-        context.GetFrame().GetFrameID(),
+        *_place(debugger, context),
         name.encode(),
         line.encode("utf-8", "replace"),
         _Finish(outcomes.__setitem__),
@@ -77,15 +86,33 @@ def _run(
     return succeeded, text.decode()
 
 
-def run_for_script(name: str, line: str, frame: lldb.SBFrame | None) -> tuple[bool, str]:
-    """For the `tensorloupe` module. LLDB sets `lldb.debugger` only for some kinds of script."""
+def _script_context(frame: lldb.SBFrame | None) -> tuple[lldb.SBDebugger, lldb.SBExecutionContext]:
+    """LLDB sets `lldb.debugger` only for some kinds of script."""
     if frame is not None:
-        debugger = frame.GetThread().GetProcess().GetTarget().GetDebugger()
-        return _run(debugger, lldb.SBExecutionContext(frame), name, line)
+        return frame.GetThread().GetProcess().GetTarget().GetDebugger(), lldb.SBExecutionContext(frame)
     debugger = lldb.debugger or lldb.SBDebugger.FindDebuggerWithID(_debugger_ids[0])
     target = debugger.GetSelectedTarget()
     selected = target.GetProcess().GetSelectedThread().GetSelectedFrame()
-    return _run(debugger, lldb.SBExecutionContext(selected or target), name, line)
+    return debugger, lldb.SBExecutionContext(selected or target)
+
+
+def run_for_script(name: str, line: str, frame: lldb.SBFrame | None) -> tuple[bool, str]:
+    """This and the next are for the `tensorloupe` module."""
+    return _run(*_script_context(frame), name, line)
+
+
+def array_for_script(line: str, frame: lldb.SBFrame | None) -> tuple[bool, str | bytes]:
+    # ctypes drops a KeyboardInterrupt in a callback.
+    outcomes: list[tuple[bool, str | bytes]] = [(False, "interrupted")]
+
+    def receive(succeeded: bool, source: int, size: int) -> None:
+        data = bytes((ctypes.c_char * size).from_address(source))
+        outcomes.append((succeeded, data if succeeded else data.decode()))
+
+    _plugin.tensorloupe_array(
+        *_place(*_script_context(frame)), line.encode("utf-8", "replace"), _Receive(receive)
+    )
+    return outcomes[-1]
 
 
 def _register(debugger: lldb.SBDebugger, name: str, brief: str, details: str) -> None:

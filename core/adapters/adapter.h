@@ -3,9 +3,10 @@
 #include <functional>
 #include <variant>
 
-#include "core/adapters/element.h"
-#include "core/host/value.h"
-#include "core/tensor/native.h"
+#include "core/adapters/kit/element.h"
+#include "core/target/value.h"
+#include "core/tensor/annotations.h"
+#include "core/tensor/tensor_view.h"
 
 namespace tensorloupe {
 
@@ -13,7 +14,7 @@ struct Tensor {
   TensorView view;
   std::optional<Error> dtype_doubt;  // See ElementType.
   std::string device = "cpu";
-  Native native;
+  Annotations annotations;
   std::string note;  // Why the values, though read rightly, may not be those that the user expects.
   bool is_on_gpu = false;
 
@@ -77,31 +78,5 @@ struct Adapter {
   // For --grad. Null if the type has no gradient.
   Reading (*gradient)(const Value& object) = nullptr;
 };
-
-// One function for each library. registry.cpp lists them.
-std::span<const Adapter> std_container_adapters();
-std::span<const Adapter> std_wrapper_adapters();
-std::span<const Adapter> eigen_dense_adapters();
-std::span<const Adapter> eigen_tensor_adapters();
-std::span<const Adapter> torch_adapters();
-std::span<const Adapter> torch_holder_adapters();
-std::span<const Adapter> ggml_adapters();
-std::span<const Adapter> onnx_adapters();
-std::span<const Adapter> onnxruntime_adapters();
-std::span<const Adapter> dlpack_adapters();
-std::span<const Adapter> opencv_adapters();
-std::span<const Adapter> xtensor_adapters();
-std::span<const Adapter> armadillo_adapters();
-std::span<const Adapter> mdspan_adapters();
-std::span<const Adapter> thrust_adapters();
-std::span<const Adapter> marian_adapters();
-std::span<const Adapter> executorch_tensor_adapters();
-std::span<const Adapter> executorch_evalue_adapters();
-std::span<const Adapter> pypto_adapters();
-std::span<const Adapter> tensor_proto_adapters();
-std::span<const Adapter> tensorflow_adapters();
-std::span<const Adapter> iree_adapters();
-std::span<const Adapter> shortfin_adapters();
-std::span<const Adapter> python_adapters();
 
 }  // namespace tensorloupe

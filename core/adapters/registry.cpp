@@ -4,40 +4,14 @@
 
 #include <unordered_map>
 
-#include "core/adapters/arrays.h"
-#include "core/adapters/description.h"
-#include "core/adapters/type_name.h"
-#include "core/host/text.h"
+#include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/adapters/library.h"
+#include "core/adapters/own_types/description.h"
+#include "core/base/text.h"
 
 namespace tensorloupe {
 namespace {
-
-constexpr auto kLibraries = std::to_array({
-    std_container_adapters,
-    std_wrapper_adapters,
-    eigen_dense_adapters,
-    eigen_tensor_adapters,
-    torch_adapters,
-    torch_holder_adapters,
-    ggml_adapters,
-    onnx_adapters,
-    onnxruntime_adapters,
-    dlpack_adapters,
-    opencv_adapters,
-    xtensor_adapters,
-    armadillo_adapters,
-    mdspan_adapters,
-    thrust_adapters,
-    marian_adapters,
-    executorch_tensor_adapters,
-    executorch_evalue_adapters,
-    pypto_adapters,
-    tensor_proto_adapters,
-    tensorflow_adapters,
-    iree_adapters,
-    shortfin_adapters,
-    python_adapters,
-});
 
 struct Match {
   const Adapter* adapter = nullptr;
@@ -64,8 +38,8 @@ constexpr Adapter kOwnType{"", read_own_type};
 const Adapter* adapter_named(std::string_view name) {
   static const auto by_name = [] {
     std::unordered_map<std::string_view, const Adapter*> all;
-    for (const auto library : kLibraries) {
-      for (const Adapter& adapter : library()) all.emplace(adapter.name, &adapter);
+    for (const auto& adapters : from_libraries<&Library::adapters>()) {
+      for (const Adapter& adapter : adapters) all.emplace(adapter.name, &adapter);
     }
     return all;
   }();
@@ -147,8 +121,8 @@ bool is_container(const TypePtr& type) {
 
 bool mentions_tensor_type(std::string_view type_name) {
   const auto has = [&](std::string_view word) { return type_name.find(word) != std::string_view::npos; };
-  for (const auto library : kLibraries) {
-    for (const Adapter& adapter : library()) {
+  for (const auto& adapters : from_libraries<&Library::adapters>()) {
+    for (const Adapter& adapter : adapters) {
       if (adapter.role == Adapter::Role::Library && has(adapter.name)) return true;
     }
   }
@@ -199,11 +173,15 @@ std::vector<TypePattern> type_patterns() {
   // Those in namespace std, without it; or else the others.
   const auto names = [&](Adapter::Role role, bool in_std) {
     std::vector<std::string> found;
-    for (const auto library : kLibraries) {
-      for (const Adapter& adapter : library()) {
+    for (const auto& adapters : from_libraries<&Library::adapters>()) {
+      for (const Adapter& adapter : adapters) {
         if (adapter.role != role || adapter.name.starts_with("std::") != in_std) continue;
         std::string& regex = found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
-        if (regex.starts_with("thrust::")) regex.insert(8, "(THRUST_[A-Za-z0-9_]+::)?");
+        for (const std::string_view inner : from_libraries<&Library::inline_namespaces>()) {
+          const std::size_t outer = inner.rfind(':') + 1;
+          if (regex.starts_with(inner.substr(0, outer)))
+            regex.insert(outer, fmt::format("({}[A-Za-z0-9_]+::)?", inner.substr(outer)));
+        }
       }
     }
     if (role == Adapter::Role::Library && !in_std) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/answers.h"
+#include "core/adapters/kit/checked_tensor.h"
 
 namespace tensorloupe {
 

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/commands/syntax.h"
-#include "core/host/error.h"
-#include "core/host/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/operand/syntax.h"
+#include "core/session/settings.h"
 
 namespace tensorloupe {
 namespace {
@@ -126,12 +127,6 @@ std::string Arguments::required(std::string_view option, std::string_view placeh
               fmt::format("add --{} {}", option, placeholder));
 }
 
-Arguments Arguments::without(std::string_view option) const {
-  Arguments rest = *this;
-  rest.options_.erase(std::string(option));
-  return rest;
-}
-
 std::string Arguments::take_word() {
   if (texts_.empty()) return "";
   std::string word(word_at(texts_.front(), 0));
@@ -148,15 +143,6 @@ std::string Arguments::expression() const {
                 "put options before or after the expression, with one word as the value");
   }
   return texts_.front().starts_with("\"file:") ? unquoted(texts_.front()) : texts_.front();
-}
-
-std::int64_t integer_in_range(std::string_view what, std::string_view text, std::int64_t lowest,
-                              std::int64_t highest) {
-  const std::optional<std::int64_t> number = parse_integer(text);
-  if (number && *number >= lowest && *number <= highest) return *number;
-  throw Error(ErrorKind::Usage, fmt::format("{} cannot be '{}'", what, text),
-              highest == INT64_MAX ? fmt::format("give a whole number, {} or more", lowest)
-                                   : fmt::format("give a whole number from {} to {}", lowest, highest));
 }
 
 }  // namespace tensorloupe

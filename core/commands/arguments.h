@@ -35,8 +35,6 @@ class Arguments {
   // Throws if the option is not given.
   std::string required(std::string_view option, std::string_view placeholder) const;
 
-  Arguments without(std::string_view option) const;
-
   // Removes and returns the first word that is no option. Empty if there is none.
   std::string take_word();
 
@@ -51,9 +49,5 @@ class Arguments {
   std::map<std::string, std::string, std::less<>> options_;
   std::vector<std::string> texts_;
 };
-
-// `text` as a whole number in a range. `what` names it in the error.
-std::int64_t integer_in_range(std::string_view what, std::string_view text, std::int64_t lowest,
-                              std::int64_t highest);
 
 }  // namespace tensorloupe

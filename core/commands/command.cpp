@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/commands/resolve.h"
-#include "core/host/text.h"
+#include "core/base/text.h"
+#include "core/commands/shared_options.h"
 
 namespace tensorloupe {
 

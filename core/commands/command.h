@@ -1,17 +1,15 @@
 #pragma once
 
-#include "core/commands/context.h"
+#include "core/adapters/style.h"
+#include "core/commands/arguments.h"
+#include "core/probes/probes.h"
+#include "core/session/context.h"
 
 namespace tensorloupe {
 
-// One look of --style. A function that is null does not serve that command.
-struct Style {
-  using Run = std::string (*)(const Arguments& arguments, Context& context);
-
-  std::string_view name;
-  Run print = nullptr;
-  Run stats = nullptr;
-  std::array<std::string_view, 5> options;  // Those that it heeds, beside the view options.
+// What one command works with.
+struct CommandContext : Context {
+  Probes& probes;
 };
 
 // The help, the completions and the parser all come from this description.
@@ -28,10 +26,10 @@ struct Command {
   std::vector<Option> own_options;
   bool takes_tensor = true;  // And with it the view options.
   std::string notes;
-  Style::Run Style::* style_use = nullptr;  // Set if it takes --style.
+  Style::Render Style::* style_use = nullptr;  // Set if it takes --style.
 
   // Returns the output, in whole lines, or throws.
-  std::string (*run)(Arguments& arguments, Context& context) = nullptr;
+  std::string (*run)(Arguments& arguments, CommandContext& context) = nullptr;
 
   std::vector<Option> options() const;
   std::string help() const;  // What follows `brief`.

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "core/adapters/file_formats.h"
+#include "core/base/text.h"
 #include "core/commands/entry.h"
 #include "core/commands/styles.h"
-#include "core/host/text.h"
-#include "core/io/formats.h"
 
 namespace tensorloupe {
 namespace {
@@ -14,7 +14,7 @@ std::optional<Words> values_for(const Command& command, std::string_view option_
   if (option_word == "--order") return Words{"C", "F"};
   if (option_word == "--style" && command.style_use != nullptr) return style_names(command.style_use);
   if (option_word == "--dtype") return dtype_names();
-  if (option_word == "--format") {
+  if (option_word == "--format" || option_word == "--to-format") {
     Words words;
     for (const Format* format : all_formats()) words.emplace_back(format->name);
     return words;

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/adapters/description_file.h"
+#include "core/adapters/own_types/description_file.h"
+#include "core/base/text.h"
 #include "core/commands/command.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -31,7 +31,7 @@ std::string types(const Arguments& arguments) {
   return text.empty() ? "no type descriptions are loaded\n" : text;
 }
 
-std::string run(Arguments& arguments, Context& context) {
+std::string run(Arguments& arguments, CommandContext& context) {
   Settings& settings = context.session.settings;
   const std::string key = arguments.take_word();
   if (key.empty()) return table(settings);

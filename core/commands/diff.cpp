@@ -1,32 +1,19 @@
-#include <fmt/core.h>
-
+#include "core/api/diff.h"
 #include "core/commands/command.h"
-#include "core/commands/pair.h"
-#include "core/commands/tolerance.h"
+#include "core/commands/shared_options.h"
 #include "core/format/diff_text.h"
 #include "core/format/json.h"
 
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, Context& context) {
-  const Settings settings = context.session.settings.overridden_by(arguments);
-  const ToleranceOptions tolerance(arguments);
-  const auto [actual, expected] = resolve_pair(arguments, arguments.required("against", "TENSOR"), context);
-
-  Job job = context.job();
-  const Diagnosis diagnosis = diagnose(actual.view, expected.view,
-                                       tolerance.between(actual.view.dtype(), expected.view.dtype()), job);
-  if (!diagnosis.comparison && diagnosis.patterns.empty()) {
-    const bool is_same_size = actual.view.element_count() == expected.view.element_count();
-    throw Error(
-        ErrorKind::Usage,
-        fmt::format("the shapes differ: {} against {}", short_heading(actual), short_heading(expected)),
-        is_same_size ? "no transpose makes them equal, but --shape can reshape the first"
-                     : "slice one of them");
-  }
-  if (arguments.has("json")) return diff_json(actual, expected, diagnosis);
-  return diff_text(actual, expected, diagnosis, static_cast<int>(settings.precision));
+std::string run(Arguments& arguments, CommandContext& context) {
+  const Settings settings = with_overrides(context.session.settings, arguments);
+  const ToleranceOptions tolerance = tolerance_in(arguments);
+  const std::string against = arguments.required("against", "TENSOR");
+  const auto [tensor, reference, diagnosis] = diff({{operand_in(arguments), against}, tolerance}, context);
+  if (arguments.has("json")) return diff_json(tensor, reference, diagnosis);
+  return diff_text(tensor, reference, diagnosis, static_cast<int>(settings.precision));
 }
 
 }  // namespace
@@ -46,8 +33,8 @@ Command diff_command() {
       .own_options =
           {
               {"against", "TENSOR", "the reference: file:PATH, @NAME or an expression"},
-              ToleranceOptions::kRtol,
-              ToleranceOptions::kAtol,
+              kRtolOption,
+              kAtolOption,
               {"precision", "N", "significant digits"},
               {"json", "", "print one JSON object"},
           },

@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/description_file.h"
-#include "core/commands/functions.h"
-#include "core/commands/pane.h"
+#include "core/adapters/own_types/description_file.h"
+#include "core/api/client.h"
+#include "core/api/functions.h"
+#include "core/base/cancellation.h"
+#include "core/base/text.h"
+#include "core/commands/shared_options.h"
 #include "core/commands/styles.h"
 #include "core/format/summary_text.h"
-#include "core/host/interrupt.h"
-#include "core/host/text.h"
+#include "core/pane/pane.h"
 
 namespace tensorloupe {
 namespace {
@@ -25,6 +27,8 @@ Error unexpected(const std::exception& exception) {
 }
 
 std::string failure(std::string_view subject, const std::exception& exception) {
+  if (dynamic_cast<const Cancelled*>(&exception) != nullptr)
+    return printable(fmt::format("{}: {}", subject, exception.what()));
   const auto* own = dynamic_cast<const Error*>(&exception);
   const Error error = own != nullptr ? *own : unexpected(exception);
   const std::string known =
@@ -76,47 +80,57 @@ std::string load_user_types() try {
   return failure("tensorloupe", exception) + "\n";
 }
 
-Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
-                    std::string_view line) {
-  const std::scoped_lock lock(session.probes->mutex);
-  const Interruptible interruptible(console);
+CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
+                          std::string_view line) {
+  const std::scoped_lock lock(state.probes.mutex);
+  const CancellationScope cancellation(console);
   try {
-    session.stop->renew_budget();
+    state.budget.renew_budget();
     const Command& command = command_named(name);
     Arguments arguments(line, command.options());
-    Evaluator evaluator(debugger, session.settings);
-    Context context{session, evaluator, console, debugger};
-    session.probes->forget_deleted(debugger.breakpoints());
+    Evaluator evaluator(debugger, state.session.settings.direct_read);
+    CommandContext context{{state.session, evaluator, console, debugger}, state.probes};
+    state.probes.forget_deleted(debugger.breakpoints());
     const auto types_before = all_descriptions();
     const std::optional<std::string> styled = styled_output(command, arguments, context);
-    Outcome outcome{true, styled ? *styled : command.run(arguments, context)};
+    CommandResult outcome{true, styled ? *styled : command.run(arguments, context)};
     outcome.changed_types = all_descriptions() != types_before;
-    session.probes->refresh(debugger);
+    state.probes.refresh(debugger);
     return outcome;
   } catch (const std::exception& exception) {
     return {false, failure(name, exception)};
   }
 }
 
-Verdict on_hit(Session& session, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {
-  const std::scoped_lock lock(session.probes->mutex);
+ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line) {
+  const std::scoped_lock lock(state.probes.mutex);
+  try {
+    return {Client(state.session, {.debugger = &debugger, .console = &console})
+                .call(export_npy, operand_in(Arguments(line, view_options())))};
+  } catch (const std::exception& exception) {
+    return {{}, failure("tensor-save", exception)};
+  }
+}
+
+HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {
+  const std::scoped_lock lock(state.probes.mutex);
   HitConsole console(terminal);
-  const Interruptible interruptible(console);
-  Probe* const probe = session.probes->find(id);
+  const CancellationScope cancellation(console);
+  Probe* const probe = state.probes.find(id);
   if (probe == nullptr) return {};
-  Verdict verdict;
+  HitResult result;
   try {
     const Program program = debugger.program();
-    Evaluator evaluator(debugger, session.settings,
-                        session.probes->memory(program, session.settings.direct_read));
-    Context context{session, evaluator, console, debugger};
-    verdict = probe->on_hit(program, is_return, context);
+    Evaluator evaluator(debugger, state.session.settings.direct_read,
+                        state.probes.memory(program, state.session.settings.direct_read));
+    Context context{state.session, evaluator, console, debugger};
+    result = probe->on_hit(program, is_return, context);
   } catch (const std::exception& exception) {
-    verdict = {true, failure(probe->title(), exception) + "\n"};
+    result = {true, failure(probe->title(), exception) + "\n"};
   }
-  if (!verdict.text.empty()) probe->last_report = verdict.text;
-  verdict.stop = verdict.stop || console.was_pressed();
-  return verdict;
+  if (!result.text.empty()) probe->last_report = result.text;
+  result.stop = result.stop || console.was_pressed();
+  return result;
 }
 
 std::vector<CommandHelp> function_help() {
@@ -131,38 +145,40 @@ std::vector<CommandHelp> function_help() {
   return help;
 }
 
-FunctionOutcome run_function(Session& session, Debugger& debugger, Console& console, std::string_view name,
-                             std::string_view line, std::span<const std::int64_t> indices) {
-  const std::scoped_lock lock(session.probes->mutex);
-  const Interruptible interruptible(console);
+FunctionResult run_function(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
+                            std::string_view line, std::span<const std::int64_t> indices) {
+  const std::scoped_lock lock(state.probes.mutex);
+  const CancellationScope cancellation(console);
   try {
     const Program program = debugger.program();
     const bool is_stopped = program.state == Program::State::Stopped;
-    Evaluator evaluator(debugger, session.settings,
-                        is_stopped ? session.probes->memory(program, session.settings.direct_read) : nullptr);
-    return {call_function(name, line, indices, {session, evaluator, console, debugger})};
+    Evaluator evaluator(
+        debugger, state.session.settings.direct_read,
+        is_stopped ? state.probes.memory(program, state.session.settings.direct_read) : nullptr);
+    return {call_function(name, operand_in(Arguments(line, view_options())), indices,
+                          {state.session, evaluator, console, debugger})};
   } catch (const std::exception& exception) {
     return {std::nullopt, failure(fmt::format("${}", name), exception)};
   }
 }
 
-std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debugger, Console& console,
+std::optional<std::vector<Child>> inspect(DebuggerState& state, Debugger& debugger, Console& console,
                                           const std::function<Variable()>& variable,
-                                          const Question& question) {
-  const Settings& settings = session.settings;
+                                          const PaneRequest& question) {
+  const Settings& settings = state.session.settings;
   if (!settings.summaries) return std::nullopt;
-  Stop& stop = *session.stop;
-  const auto start = Stop::Clock::now();
+  SummaryBudget& stop = state.budget;
+  const auto start = SummaryBudget::Clock::now();
   stop.enter(question.stop_id, start);
 
   bool is_remote = false;
   const auto find = [&] {
     const Program program = debugger.program();
     const std::shared_ptr<Memory> memory =
-        program_memory(program, settings.direct_read, stop.locality(),
+        program_memory(program, settings.direct_read, stop.process_access(),
                        question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
-    is_remote = program.is_live && stop.locality()->process(program) == nullptr;
-    return Evaluator(debugger, settings, memory).value_of(variable());
+    is_remote = program.is_live && stop.process_access()->process(program) == nullptr;
+    return Evaluator(debugger, settings.direct_read, memory).value_of(variable());
   };
   const auto may_scan = [&](Address address, std::int64_t bytes) {
     return (!is_remote || bytes <= kRemoteScanBytes) && stop.may_scan(address, bytes, settings);
@@ -170,6 +186,8 @@ std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debu
   std::optional<std::vector<Child>> children;
   try {
     children = Pane(settings, console, may_scan).children(find, question);
+  } catch (const Cancelled&) {
+    children = std::vector{Child{"[tensor]", kCancelledMark}};
   } catch (const std::exception& exception) {
     children = {{"[tensor]", summary_text(unexpected(exception))}};
   }
@@ -177,9 +195,9 @@ std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debu
   return children;
 }
 
-bool defers(const Session& session, std::uint64_t stop_id) {
-  session.stop->enter(stop_id);
-  return session.settings.summaries && session.stop->is_out_of_time(session.settings);
+SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_variable) {
+  state.budget.enter(stop_id);
+  return state.budget.plan(is_variable, state.session.settings);
 }
 
 }  // namespace tensorloupe

@@ -3,13 +3,22 @@
 #include <functional>
 
 #include "core/adapters/registry.h"
-#include "core/commands/child.h"
-#include "core/commands/session.h"
 #include "core/host/console.h"
 #include "core/host/debugger.h"
+#include "core/pane/budget.h"
+#include "core/pane/child.h"
+#include "core/probes/probes.h"
+#include "core/session/session.h"
 
 // All that a front end calls. Whatever goes wrong in the core or in a port comes back as text.
 namespace tensorloupe {
+
+// All that one debugger keeps between calls.
+struct DebuggerState {
+  Session session;
+  Probes probes;
+  SummaryBudget budget;
+};
 
 struct CommandHelp {
   std::string name;
@@ -21,36 +30,42 @@ std::vector<CommandHelp> command_help();
 // Loads the type descriptions in the user's folder of settings. Returns a line for each file that is wrong.
 std::string load_user_types();
 
-struct Outcome {
+struct CommandResult {
   bool succeeded = false;
   std::string text;            // The output; or the error, on one line without a newline.
   bool changed_types = false;  // Then `type_patterns` has more to say.
 };
-Outcome run_command(Session& session, Debugger& debugger, Console& console, std::string_view name,
-                    std::string_view line);
+CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
+                          std::string_view line);
+
+// For scripts: the tensor that `line` names, as the bytes of an .npy file.
+struct ArrayResult {
+  std::vector<std::byte> npy;
+  std::string error;  // Empty if it succeeded.
+};
+ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line);
 
 // Whether the program should stop at a hit of the probe's breakpoint or watchpoint, or with `is_return` at
 // one that was added for it. Any failure stops it.
-Verdict on_hit(Session& session, Debugger& debugger, Console& terminal, ProbeId id, bool is_return);
+HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return);
 
 // The functions for a debugger's own expressions. `line` is an operand with its view options.
 std::vector<CommandHelp> function_help();
-struct FunctionOutcome {
+struct FunctionResult {
   std::optional<Scalar> value;  // An integer or a double.
   std::string error;
 };
-FunctionOutcome run_function(Session& session, Debugger& debugger, Console& console, std::string_view name,
-                             std::string_view line, std::span<const std::int64_t> indices);
+FunctionResult run_function(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
+                            std::string_view line, std::span<const std::int64_t> indices);
 
 // The summary of a value whose type is among `type_patterns`, or some of the lines under it.
 // Absent if the debugger should show the value in its own way. `variable` may throw as `evaluate` does.
-std::optional<std::vector<Child>> inspect(const Session& session, Debugger& debugger, Console& console,
+std::optional<std::vector<Child>> inspect(DebuggerState& state, Debugger& debugger, Console& console,
                                           const std::function<Variable()>& variable,
-                                          const Question& question);
+                                          const PaneRequest& question);
 
-// Whether the summaries of this stop have used up their time. It costs next to nothing. A front end then
-// shows kDeferral for an element or a member, and gives it the one child of the empty path.
-bool defers(const Session& session, std::uint64_t stop_id);
+// Asked before `inspect`, for each value. It costs next to nothing.
+SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_variable);
 inline constexpr const char* kDeferral = "<not read: too many tensors at once; expand it, or ask again>";
 
 // The whole words that could replace the last word of `line`, in which the cursor stands. Absent if that word

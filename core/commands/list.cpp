@@ -1,72 +1,17 @@
-#include <fmt/core.h>
-
+#include "core/api/list.h"
 #include "core/commands/command.h"
-#include "core/commands/inventory.h"
+#include "core/commands/shared_options.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kMaxFrames = 1024;
-
-Inventory survey(const Arguments& arguments, Context& context) {
-  Surveyor surveyor(context, arguments.value("name"));
-  if (arguments.has_text()) {
-    if (arguments.has("all-frames"))
-      throw Error(ErrorKind::Usage, "--all-frames takes no expression", "leave one of them out");
-    surveyor.add_operand({arguments.expression(), arguments});
-    return std::move(surveyor).finish();
-  }
-  context.evaluator.memory();
-  std::int64_t level = 0;
-  if (arguments.has("all-frames")) {
-    for (; level < kMaxFrames; ++level) {
-      const std::optional<Frame> frame = context.debugger.frame(level);
-      if (!frame) break;
-      surveyor.add_frame(*frame);
-      if (frame->function == "main") break;
-    }
-    if (const std::optional<Frame> selected = context.debugger.frame(std::nullopt)) {
-      surveyor.add_frame({selected->level, selected->function});
-      surveyor.add_views();
-    }
-  } else if (const std::optional<Frame> frame = context.debugger.frame(std::nullopt)) {
-    surveyor.add_frame(*frame);
-    surveyor.add_views();
-  }
-  Inventory inventory = std::move(surveyor).finish();
-  if (level == kMaxFrames)
-    inventory.remarks.push_back(fmt::format("the search ended at its limit of {} frames", kMaxFrames));
-  return inventory;
-}
-
-std::string run(Arguments& arguments, Context& context) {
-  const Settings settings = context.session.settings.overridden_by(arguments);
-  Inventory inventory = survey(arguments, context);
-  const std::size_t total = inventory.tensors.size();
-  if (arguments.has("bad")) {
-    const auto unread = std::ranges::count_if(
-        inventory.tensors, [](const Listed& listed) { return std::holds_alternative<Error>(listed.state); });
-    std::erase_if(inventory.tensors, [](const Listed& listed) { return !listed.is_bad(); });
-    if (inventory.tensors.empty() && !arguments.has_text()) {
-      inventory.remarks.emplace_back(
-          arguments.has("all-frames")
-              ? "globals, other threads and frames without debug info are not searched"
-              : "globals and other frames are not searched");
-    }
-    const std::int64_t unsearched = inventory.unsearched_count;
-    inventory.remarks.push_back(
-        fmt::format("{} of {} tensors are bad{}{}", inventory.tensors.size(), total,
-                    unread == 0 ? "" : fmt::format(", and {} could not be read", unread),
-                    unsearched == 0 ? ""
-                                    : fmt::format("; {} more {} not searched", unsearched,
-                                                  unsearched == 1 ? "place was" : "places were")));
-  } else if (total == 0) {
-    inventory.remarks.emplace_back(arguments.has("name")
-                                       ? "no tensor has such a name"
-                                       : "no tensor is here; for a bare pointer, define a tensor-view");
-  }
+std::string run(Arguments& arguments, CommandContext& context) {
+  const Settings settings = with_overrides(context.session.settings, arguments);
+  const ListRequest request{arguments.has_text() ? std::optional(operand_in(arguments)) : std::nullopt,
+                            arguments.has("all-frames"), arguments.has("bad"), arguments.value("name")};
+  const Inventory inventory = list(request, context);
   if (arguments.has("json")) return inventory_json(inventory);
-  return inventory_text(inventory, arguments.has("all-frames"), static_cast<int>(settings.precision));
+  return inventory_text(inventory, request.all_frames, static_cast<int>(settings.precision));
 }
 
 }  // namespace

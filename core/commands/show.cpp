@@ -2,12 +2,13 @@
 
 #include <cstdlib>
 
+#include "core/base/text.h"
 #include "core/commands/command.h"
-#include "core/commands/pair.h"
-#include "core/commands/resolve.h"
+#include "core/commands/shared_options.h"
 #include "core/format/heat_map.h"
-#include "core/host/text.h"
 #include "core/io/png.h"
+#include "core/operand/pair.h"
+#include "core/operand/resolve.h"
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
 
@@ -81,30 +82,31 @@ void check_options(const Arguments& arguments) {
     throw Error(ErrorKind::Usage, "--bgr and --chw describe an image", "add --image");
 }
 
-std::string run(Arguments& arguments, Context& context) {
+std::string run(Arguments& arguments, CommandContext& context) {
   check_options(arguments);
   std::optional<HeatRange> range = range_option(arguments);
   const std::optional<std::string> against = arguments.value("against");
-  const auto both = against ? std::optional(resolve_pair(arguments, *against, context)) : std::nullopt;
-  const Heading heading = both ? both->first : resolve({arguments.expression(), arguments}, context);
-  std::string title = short_heading(heading);
+  const auto both =
+      against ? std::optional(resolve_pair({operand_in(arguments), *against}, context)) : std::nullopt;
+  const ResolvedTensor resolved = both ? both->first : resolve(operand_in(arguments), context);
+  std::string title = short_title(resolved);
   std::optional<TensorView> reference;
-  require_numbers(heading.view);
+  require_numbers(resolved.view);
   if (both) {
     require_numbers(both->second.view);
-    title += " minus " + short_heading(both->second);
-    reference = with_unit_axes(both->second.view, heading.view.shape());
+    title += " minus " + short_title(both->second);
+    reference = with_unit_axes(both->second.view, resolved.view.shape());
     if (!reference)
       throw Error(ErrorKind::Usage, "the shapes differ in " + title, "see what tensor-diff says");
   }
-  if (heading.view.element_count() == 0)
+  if (resolved.view.element_count() == 0)
     throw Error(ErrorKind::Usage, title + " has no elements", "name another tensor");
-  if (heading.view.dtype().kind == NumberKind::Complex) title += ", by magnitude";
+  if (resolved.view.dtype().kind == NumberKind::Complex) title += ", by magnitude";
 
   const bool is_image = arguments.has("image");
-  if (is_image && !range && heading.view.dtype().name == "uint8") range = {0, UINT8_MAX};
+  if (is_image && !range && resolved.view.dtype().name == "uint8") range = {0, UINT8_MAX};
   const std::vector<TensorView> planes =
-      is_image ? channels_of(heading.view, arguments) : std::vector{heading.view};
+      is_image ? channels_of(resolved.view, arguments) : std::vector{resolved.view};
   const Colors colors = colors_of(context.console);
   const Canvas canvas = canvas_for(arguments, context.console, colors);
   const HeatPlan plan = plan_heat(planes.front().shape(), canvas);
@@ -119,7 +121,7 @@ std::string run(Arguments& arguments, Context& context) {
   const std::optional<std::string> png = arguments.value("png");
   const std::string legend =
       map.legend(colors, png.has_value(), static_cast<int>(context.session.settings.precision)) +
-      note_line(heading);
+      note_line(resolved);
   if (!png) return title + "\n" + picture_text(picture, colors) + legend;
 
   OutputFile file(expanded_path(*png), arguments.has("force"));

@@ -1,5 +1,7 @@
+#include "core/api/stats.h"
 #include "core/commands/command.h"
-#include "core/commands/resolve.h"
+#include "core/commands/shared_options.h"
+#include "core/commands/styles.h"
 #include "core/format/json.h"
 #include "core/format/statistics_text.h"
 
@@ -8,18 +10,14 @@ namespace {
 
 constexpr std::int64_t kMaxBins = 4096;
 
-std::string run(Arguments& arguments, Context& context) {
-  const Settings settings = context.session.settings.overridden_by(arguments);
-  const StatisticsRequest request{arguments.has("mode"), arguments.has("hash"),
-                                  arguments.integer("bins", 1, kMaxBins),
-                                  arguments.integer("axis", -kMaxRank, kMaxRank)};
-  const Heading heading = resolve({arguments.expression(), arguments}, context);
-
-  Job job = context.job();
-  const Statistics statistics = statistics_of(heading.view, request, job);
-
-  if (arguments.has("json")) return statistics_json(heading, statistics);
-  return statistics_text(heading, statistics,
+std::string run(Arguments& arguments, CommandContext& context) {
+  const Settings settings = with_overrides(context.session.settings, arguments);
+  const StatisticsRequest wanted{arguments.has("mode"), arguments.has("hash"),
+                                 arguments.integer("bins", 1, kMaxBins),
+                                 arguments.integer("axis", -kMaxRank, kMaxRank)};
+  const auto [tensor, statistics] = stats({operand_in(arguments), wanted}, context);
+  if (arguments.has("json")) return statistics_json(tensor, statistics);
+  return statistics_text(tensor, statistics,
                          {static_cast<int>(settings.precision), context.console.supports_unicode()});
 }
 
@@ -45,7 +43,7 @@ Command stats_command() {
               {"hash", "", "hash the elements (XXH3-64), even of a large tensor"},
               {"bins", "N", "draw a histogram of N bins, even for a large tensor"},
               {"precision", "N", "significant digits"},
-              {"style", "NAME", "marian or shortfin: as in its logs"},
+              {"style", "NAME", style_help(&Style::stats)},
               {"json", "", "print one JSON object"},
           },
       .notes =

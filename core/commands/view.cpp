@@ -1,19 +1,27 @@
 #include <fmt/core.h>
 
+#include "core/base/text.h"
 #include "core/commands/command.h"
-#include "core/commands/resolve.h"
+#include "core/commands/shared_options.h"
 #include "core/format/number.h"
-#include "core/host/text.h"
+#include "core/operand/resolve.h"
 
 namespace tensorloupe {
 namespace {
 
 std::string definition(const std::string& name, const Operand& operand) {
-  std::string text = fmt::format("@{} = {}", name, operand.expression);
-  for (const Option& option : view_options()) {
-    if (const auto value = operand.options.value(option.name))
-      text += fmt::format(" --{}{}{}", option.name, value->empty() ? "" : " ", *value);
-  }
+  std::string text = fmt::format("@{} = {}", name, operand.text());
+  const auto add = [&](std::string_view option, const std::optional<std::string>& value) {
+    if (value) text += fmt::format(" --{}{}{}", option, value->empty() ? "" : " ", *value);
+  };
+  const OperandOptions& options = operand.options();
+  add("shape", options.shape);
+  add("dtype", options.dtype);
+  add("strides", options.strides);
+  add("order", options.order);
+  if (options.grad) add("grad", "");
+  add("as", options.as);
+  add("format", options.format);
   return printable(text);
 }
 
@@ -21,7 +29,7 @@ std::string list(const Session& session) {
   std::string text;
   for (const auto& [name, operand] : session.views) text += definition(name, operand) + "\n";
   for (const auto& [name, snapshot] : session.snapshots) {
-    text += fmt::format("@{} = a snapshot of {} ({})\n", name, short_heading(snapshot),
+    text += fmt::format("@{} = a snapshot of {} ({})\n", name, short_title(snapshot),
                         byte_size_text(snapshot.view.extent().size));
   }
   return text.empty() ? "no views are defined\n" : text;
@@ -32,23 +40,22 @@ std::string trial(const std::string& name, const Context& context) {
   try {
     std::string last;
     std::int64_t count = 0;
-    const auto on_tensor = [&](const Heading& heading) {
-      last = signature(heading.view);
+    const auto on_tensor = [&](const ResolvedTensor& resolved) {
+      last = signature(resolved.view);
       ++count;
     };
     const bool is_list =
-        resolve_each({"@" + name, {}}, context, on_tensor, [](const Error& error) { throw Error(error); });
+        resolve_each(Operand("@" + name), context, on_tensor, [](const Error& error) { throw Error(error); });
     return is_list ? fmt::format("a list of {} tensors", count) : last;
   } catch (const Error& error) {
-    for (const ErrorKind kind :
-         {ErrorKind::Usage, ErrorKind::NotATensor, ErrorKind::Limit, ErrorKind::Interrupted}) {
+    for (const ErrorKind kind : {ErrorKind::Usage, ErrorKind::NotATensor, ErrorKind::Limit}) {
       if (error.kind() == kind) throw;
     }
     return printable(fmt::format("not readable now ({})", error.what()));
   }
 }
 
-std::string run(Arguments& arguments, Context& context) {
+std::string run(Arguments& arguments, CommandContext& context) {
   std::string name = arguments.take_word();
   if (name.empty() && !arguments.has("delete")) return list(context.session);
   if (name.starts_with('@')) name.erase(0, 1);
@@ -68,12 +75,11 @@ std::string run(Arguments& arguments, Context& context) {
     throw Error(ErrorKind::Usage, fmt::format("@{} is a snapshot", name),
                 fmt::format("choose another name, or drop it with tensor-view {} --delete", name));
   }
-  const Operand operand{arguments.expression(), arguments};
-  check_syntax(operand);
+  const Operand operand = operand_in(arguments);
   Session changed = context.session;
-  changed.views[name] = operand;
+  changed.views.insert_or_assign(name, operand);
   const std::string state = trial(name, {changed, context.evaluator, context.console, context.debugger});
-  context.session.views[name] = operand;
+  context.session.views.insert_or_assign(name, operand);
   return fmt::format("{}: {}\n", definition(name, operand), state);
 }
 

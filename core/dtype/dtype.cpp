@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "core/dtype/half.h"
-#include "core/host/error.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/scan/statistics.h"
+#include "core/scan/statistics/statistics.h"
 
 namespace tensorloupe {
 

@@ -63,7 +63,8 @@ Json measures(const Comparison& comparison, const Shape& shape) {
 
 }  // namespace
 
-std::string diff_json(const Heading& actual, const Heading& expected, const Diagnosis& diagnosis) {
+std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                      const Diagnosis& diagnosis) {
   const Shape shape = actual.view.shape();
   Json object = describe(actual);
   object["reference"] = describe(expected);

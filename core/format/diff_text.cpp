@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -156,8 +156,8 @@ std::string pattern_text(const Pattern& pattern, const Shape& shape) {
   return std::visit(PatternWords{shape}, pattern);
 }
 
-std::string diff_text(const Heading& actual, const Heading& expected, const Diagnosis& diagnosis,
-                      int precision) {
+std::string diff_text(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                      const Diagnosis& diagnosis, int precision) {
   Report report(actual.view, precision);
   if (diagnosis.comparison) {
     report.write(*diagnosis.comparison, diagnosis.tolerance);
@@ -166,7 +166,7 @@ std::string diff_text(const Heading& actual, const Heading& expected, const Diag
   }
   for (const Pattern& pattern : diagnosis.patterns)
     report.row("looks", pattern_text(pattern, actual.view.shape()));
-  return fmt::format("{} against {}\n{}{}{}", short_heading(actual), short_heading(expected),
+  return fmt::format("{} against {}\n{}{}{}", short_title(actual), short_title(expected),
                      std::move(report).text(), note_line(actual), note_line(expected));
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/format/heading.h"
-#include "core/scan/diagnosis.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/comparison/diagnosis.h"
 
 namespace tensorloupe {
 
 // The lines of tensor-diff, each ending in a newline.
-std::string diff_text(const Heading& actual, const Heading& expected, const Diagnosis& diagnosis,
-                      int precision);
+std::string diff_text(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                      const Diagnosis& diagnosis, int precision);
 
 // One sentence. `shape` is the tensor's.
 std::string pattern_text(const Pattern& pattern, const Shape& shape);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {

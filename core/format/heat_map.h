@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/format/picture.h"
-#include "core/scan/heat.h"
+#include "core/scan/statistics/heat.h"
 
 namespace tensorloupe {
 

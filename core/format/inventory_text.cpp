@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.h"
 #include "core/format/json_parts.h"
 #include "core/format/summary_text.h"
 #include "core/format/symptoms_text.h"
 #include "core/format/table.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -18,17 +18,17 @@ TableRow row_for(const Listed& listed, int precision) {
     row.push_back(summary_text(std::get<Error>(listed.state)));
     return row;
   }
-  const auto& [heading, tally, symptoms] = *measured;
-  row.push_back(signature(heading.view));
-  if (heading.view.dtype().is_string()) return row;
+  const auto& [resolved, tally, symptoms] = *measured;
+  row.push_back(signature(resolved.view));
+  if (resolved.view.dtype().is_string()) return row;
   row.insert(row.end(), {std::to_string(tally.nan), std::to_string(tally.posinf + tally.neginf)});
-  const TableRow measures = measure_cells(heading.view.dtype(), tally, precision);
+  const TableRow measures = measure_cells(resolved.view.dtype(), tally, precision);
   row.insert(row.end(), measures.begin(), measures.end());
 
-  std::vector<std::string> remarks = warnings_of(heading.view, symptoms, precision);
-  if (const std::string identity = identity_text(heading.native); !identity.empty())
+  std::vector<std::string> remarks = warnings_of(resolved.view, symptoms, precision);
+  if (const std::string identity = identity_text(resolved.annotations); !identity.empty())
     remarks.insert(remarks.begin(), identity);
-  if (!heading.note.empty()) remarks.push_back(heading.note);
+  if (!resolved.note.empty()) remarks.push_back(resolved.note);
   if (!remarks.empty()) row.push_back(printable(join(remarks, "; ")));
   return row;
 }
@@ -63,8 +63,8 @@ std::string inventory_json(const Inventory& inventory) {
                 {"function", listed.function},
                 {"bad", listed.is_bad()}};
     if (const auto* measured = std::get_if<Listed::Measured>(&listed.state)) {
-      const TensorView& view = measured->heading.view;
-      object.update(describe(measured->heading));
+      const TensorView& view = measured->resolved.view;
+      object.update(describe(measured->resolved));
       if (!view.dtype().is_string()) add_tally(object, measured->tally, view);
       object["warnings"] = warnings_of(view, measured->symptoms, kWarningPrecision);
     } else {

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/format/heading.h"
-#include "core/scan/symptoms.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/statistics/symptoms.h"
 
 namespace tensorloupe {
 
 // One line of tensor-list.
 struct Listed {
   struct Measured {
-    Heading heading;
+    ResolvedTensor resolved;
     Tally tally;  // Empty for strings.
     Symptoms symptoms;
   };

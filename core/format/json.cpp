@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/cancellation.h"
 #include "core/format/json_parts.h"
 #include "core/format/symptoms_text.h"
-#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 namespace {
@@ -26,7 +26,7 @@ Json string_value(const Text& text) {
 
 // As text: a tree of millions of values would be written in one step that nothing can interrupt.
 void append_nested(const EdgeItems& items, std::size_t depth, std::size_t& next, std::string& line) {
-  poll_interrupt();
+  poll_cancellation();
   if (depth == items.axes.size()) {
     const std::size_t at = next++;
     const bool is_missing = !items.is_missing.empty() && items.is_missing[at];
@@ -51,7 +51,7 @@ std::string slices_text(const TensorView& view, const Statistics::AlongAxis& alo
   shape[along.axis] = 1;
   std::string list = "[";
   for (std::int64_t number = 0; number < std::ssize(along.slices); ++number) {
-    poll_interrupt();
+    poll_cancellation();
     Json object;
     add_tally(object, along.slices[number], view.dtype(), [&](std::int64_t index) {
       Shape place = unravel(index, shape);
@@ -65,11 +65,11 @@ std::string slices_text(const TensorView& view, const Statistics::AlongAxis& alo
 
 }  // namespace
 
-std::string values_json(const Heading& heading, const EdgeItems& items) {
-  Json object = describe(heading);
+std::string values_json(const ResolvedTensor& resolved, const EdgeItems& items) {
+  Json object = describe(resolved);
   std::size_t next = 0;
-  object["complete"] = std::ssize(items.values) == heading.view.element_count() &&
-                       std::ranges::none_of(items.texts, &Text::is_cut) && !heading.gap;
+  object["complete"] = std::ssize(items.values) == resolved.view.element_count() &&
+                       std::ranges::none_of(items.texts, &Text::is_cut) && !resolved.gap;
   std::string line = text(object);
   line.back() = ',';
   line += R"("values":)";
@@ -77,9 +77,9 @@ std::string values_json(const Heading& heading, const EdgeItems& items) {
   return line + "}\n";
 }
 
-std::string statistics_json(const Heading& heading, const Statistics& statistics) {
-  const TensorView& view = heading.view;
-  Json object = describe(heading);
+std::string statistics_json(const ResolvedTensor& resolved, const Statistics& statistics) {
+  const TensorView& view = resolved.view;
+  Json object = describe(resolved);
   add_tally(object, statistics.tally, view);
   object["warnings"] = warnings_of(view, statistics.symptoms, kWarningPrecision);
   object["mode"] = or_null(statistics.mode, [](const Mode& mode) { return number(mode.value); });

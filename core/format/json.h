@@ -1,15 +1,16 @@
 #pragma once
 
-#include "core/format/heading.h"
-#include "core/scan/diagnosis.h"
-#include "core/scan/edge_items.h"
-#include "core/scan/statistics.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/comparison/diagnosis.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/statistics.h"
 
 // One object on one line, in ASCII, ending in a newline. docs/commands.md lists the keys.
 namespace tensorloupe {
 
-std::string values_json(const Heading& heading, const EdgeItems& items);
-std::string statistics_json(const Heading& heading, const Statistics& statistics);
-std::string diff_json(const Heading& actual, const Heading& expected, const Diagnosis& diagnosis);
+std::string values_json(const ResolvedTensor& resolved, const EdgeItems& items);
+std::string statistics_json(const ResolvedTensor& resolved, const Statistics& statistics);
+std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                      const Diagnosis& diagnosis);
 
 }  // namespace tensorloupe

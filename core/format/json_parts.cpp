@@ -26,20 +26,20 @@ Json numbers(const std::vector<Scalar>& values) {
   return list;
 }
 
-Json describe(const Heading& heading) {
-  const TensorView& view = heading.view;
+Json describe(const ResolvedTensor& resolved) {
+  const TensorView& view = resolved.view;
   Json object;
   object["dtype"] = view.dtype().name;
   object["shape"] = view.shape();
-  object["strides"] = view.memory()->encoding().empty() ? Json(byte_strides(view)) : Json();
-  object["device"] = heading.device;
+  object["strides"] = view.encoding() == Encoding::Plain ? Json(byte_strides(view)) : Json();
+  object["device"] = resolved.device;
   object["address"] = view.memory()->has_program_addresses() ? Json(view.address().value) : Json();
-  object["type"] = heading.type_name;
-  if (heading.native.name) object["own_name"] = *heading.native.name;
-  if (const auto& origin = heading.native.origin)
+  object["type"] = resolved.type_name;
+  if (resolved.annotations.name) object["own_name"] = *resolved.annotations.name;
+  if (const auto& origin = resolved.annotations.origin)
     object.update({{"op", origin->op}, {"sources", origin->sources}});
-  if (heading.native.requires_grad) object["requires_grad"] = true;
-  if (!heading.note.empty()) object["note"] = heading.note;
+  if (resolved.annotations.requires_grad) object["requires_grad"] = true;
+  if (!resolved.note.empty()) object["note"] = resolved.note;
   return object;
 }
 

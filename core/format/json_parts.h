@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/format/heading.h"
-#include "core/scan/tally.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/statistics/tally.h"
 
 // What the JSON of every command is made of.
 namespace tensorloupe::json {
@@ -23,7 +23,7 @@ Json or_null(const std::optional<T>& value, const Convert& convert) {
 }
 
 // The keys of all that describe a tensor.
-Json describe(const Heading& heading);
+Json describe(const ResolvedTensor& resolved);
 
 // The keys from `count` to `l2`. `locate` turns one of the tally's indices into a list.
 void add_tally(Json& object, const Tally& tally, const Dtype& dtype,

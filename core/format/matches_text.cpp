@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/base/cancellation.h"
+#include "core/base/text.h"
 #include "core/format/json_parts.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
-#include "core/host/interrupt.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 
@@ -17,31 +17,32 @@ std::string matches_phrase(const TensorView& view, const Matches& matches) {
                      printable(matches.test));
 }
 
-std::string matches_text(const Heading& heading, const Matches& matches, int precision) {
-  const Shape shape = heading.view.shape();
+std::string matches_text(const ResolvedTensor& resolved, const Matches& matches, int precision) {
+  const Shape shape = resolved.view.shape();
   std::vector<TableRow> rows;
   rows.reserve(matches.first.size());
   for (const Element& element : matches.first) {
-    poll_interrupt();
+    poll_cancellation();
     rows.push_back({list_text(unravel(element.index, shape)), brief(element.value, precision)});
   }
-  std::string text = fmt::format("{} {}: {}\n{}", signature(heading.view), heading.device,
-                                 matches_phrase(heading.view, matches), rows.empty() ? "" : aligned(rows, 1));
+  std::string text =
+      fmt::format("{} {}: {}\n{}", signature(resolved.view), resolved.device,
+                  matches_phrase(resolved.view, matches), rows.empty() ? "" : aligned(rows, 1));
   if (matches.count > std::ssize(rows))
     text += fmt::format("  and {} more, which --full lists\n", matches.count - std::ssize(rows));
-  return text + note_line(heading);
+  return text + note_line(resolved);
 }
 
-std::string matches_json(const Heading& heading, const Matches& matches) {
+std::string matches_json(const ResolvedTensor& resolved, const Matches& matches) {
   using namespace json;
-  const Shape shape = heading.view.shape();
-  Json object = describe(heading);
+  const Shape shape = resolved.view.shape();
+  Json object = describe(resolved);
   object["matches"] = matches.count;
   object["complete"] = matches.count == std::ssize(matches.first);
   Json indices = Json::array();
   Json values = Json::array();
   for (const Element& element : matches.first) {
-    poll_interrupt();
+    poll_cancellation();
     indices.push_back(unravel(element.index, shape));
     values.push_back(number(element.value));
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/format/heading.h"
-#include "core/scan/tally.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/statistics/tally.h"
 
 namespace tensorloupe {
 
@@ -15,7 +15,7 @@ struct Matches {
 // "3 of 768 elements (0.39%) match nonfinite"
 std::string matches_phrase(const TensorView& view, const Matches& matches);
 
-std::string matches_text(const Heading& heading, const Matches& matches, int precision);
-std::string matches_json(const Heading& heading, const Matches& matches);
+std::string matches_text(const ResolvedTensor& resolved, const Matches& matches, int precision);
+std::string matches_json(const ResolvedTensor& resolved, const Matches& matches);
 
 }  // namespace tensorloupe

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/host/interrupt.h"
-#include "core/host/text.h"
+#include "core/base/cancellation.h"
+#include "core/base/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -59,7 +59,7 @@ std::vector<std::string> words_of(const EdgeItems& items,
                                   std::string (*string_word)(const Text&)) {
   std::vector<std::string> words(items.values.size());
   for (std::size_t i = 0; i < words.size(); ++i) {
-    poll_interrupt();
+    poll_cancellation();
     words[i] = items.dtype->is_string() ? string_word(items.texts[i]) : number_word(items.values[i]);
   }
   return words;

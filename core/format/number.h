@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "core/scan/edge_items.h"
+#include "core/scan/engine/edge_items.h"
 
 // Short forms, for summaries and statistics.
 namespace tensorloupe {

@@ -1,7 +1,7 @@
 #include "core/format/numpy_style.h"
 
+#include "core/base/cancellation.h"
 #include "core/format/numpy_words.h"
-#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 namespace {
@@ -45,7 +45,7 @@ class Nest {
   }
 
   void write_word(const std::string& word, bool is_first, std::size_t depth) {
-    poll_interrupt();
+    poll_cancellation();
     if (!is_first) {
       const auto needed = static_cast<std::int64_t>(text_.size() - line_start_ + 1 + word.size() + depth + 1);
       if (needed > line_width_) {

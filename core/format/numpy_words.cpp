@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/cancellation.h"
 #include "core/format/decimal.h"
 #include "core/format/number.h"
-#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 namespace {
@@ -41,7 +41,7 @@ class Column {
         exponents_(needs_exponents(values, digits)) {
     std::int64_t special_width = 0;
     for (const double value : values) {
-      poll_interrupt();
+      poll_cancellation();
       if (!std::isfinite(value)) {
         special_width = std::max(special_width, std::ssize(special(value)));
         continue;
@@ -56,7 +56,7 @@ class Column {
   }
 
   std::string word(double value) const {
-    poll_interrupt();
+    poll_cancellation();
     if (!std::isfinite(value)) return fmt::format("{:>{}}", special(value), whole_width_ + tail_width());
     if (!exponents_) {
       const Decimal decimal = positional(value, digits_, precision_);

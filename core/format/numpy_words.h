@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/scan/edge_items.h"
+#include "core/scan/engine/edge_items.h"
 
 namespace tensorloupe {
 

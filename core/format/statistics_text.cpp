@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/format/axis_table.h"
 #include "core/format/number.h"
 #include "core/format/symptoms_text.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -137,12 +137,12 @@ class Report {
 
 }  // namespace
 
-std::string statistics_text(const Heading& heading, const Statistics& statistics,
+std::string statistics_text(const ResolvedTensor& resolved, const Statistics& statistics,
                             const StatisticsStyle& style) {
-  std::string text = heading_line(heading) + "\n" + Report(heading.view, statistics, style).text();
+  std::string text = title_line(resolved) + "\n" + Report(resolved.view, statistics, style).text();
   if (statistics.along && statistics.tally.count != 0)
-    text += axis_table(heading.view, *statistics.along, style.precision);
-  return text + note_line(heading);
+    text += axis_table(resolved.view, *statistics.along, style.precision);
+  return text + note_line(resolved);
 }
 
 std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision) {

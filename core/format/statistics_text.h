@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/format/heading.h"
-#include "core/scan/statistics.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/statistics/statistics.h"
 
 namespace tensorloupe {
 
@@ -11,7 +11,7 @@ struct StatisticsStyle {
 };
 
 // The lines of tensor-stats, each ending in a newline.
-std::string statistics_text(const Heading& heading, const Statistics& statistics,
+std::string statistics_text(const ResolvedTensor& resolved, const Statistics& statistics,
                             const StatisticsStyle& style);
 
 // For a variable pane: a text for each of the labels.

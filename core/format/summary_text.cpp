@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/format/heading.h"
+#include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/host/text.h"
+#include "core/format/resolved_tensor.h"
 
 namespace tensorloupe {
 namespace {

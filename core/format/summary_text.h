@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/scan/edge_items.h"
-#include "core/scan/tally.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/tally.h"
 
 namespace tensorloupe {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/host/text.h"
 
 namespace tensorloupe {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scan/symptoms.h"
+#include "core/scan/statistics/symptoms.h"
 
 namespace tensorloupe {
 

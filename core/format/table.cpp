@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/cancellation.h"
 #include "core/format/number.h"
-#include "core/host/interrupt.h"
 
 namespace tensorloupe {
 
@@ -17,7 +17,7 @@ std::string aligned(const std::vector<TableRow>& rows, std::size_t left_columns)
   }
   std::string text;
   for (const TableRow& row : rows) {
-    poll_interrupt();
+    poll_cancellation();
     for (std::size_t i = 0; i < set_cells(row); ++i)
       text += i < left_columns ? fmt::format("  {:<{}}", row[i], widths[i])
                                : fmt::format("  {:>{}}", row[i], widths[i]);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/scan/tally.h"
+#include "core/scan/statistics/tally.h"
 
 namespace tensorloupe {
 

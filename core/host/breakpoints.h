@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/host/address.h"
+#include "core/base/address.h"
 
 namespace tensorloupe {
 

@@ -3,19 +3,15 @@
 #include <optional>
 #include <string>
 
-#include "core/host/error.h"
+#include "core/base/cancellation.h"
+#include "core/base/error.h"
 
 namespace tensorloupe {
 
 // Port: the user's terminal while a command runs. Only the command's thread may call. A command's result
 // is returned to the front end, not written here.
-class Console {
+class Console : public CancellationSource {
  public:
-  virtual ~Console() = default;
-
-  // Whether Ctrl-C has been pressed since the command began. During a hit, each press counts once.
-  virtual bool interrupted() = 0;
-
   // Writes transient text at once, without a newline. Does nothing where there is no terminal.
   // It never throws.
   virtual void show_progress(const std::string& text) = 0;
@@ -29,8 +25,5 @@ class Console {
   };
   virtual Terminal terminal() = 0;
 };
-
-// What unwinds a command after Ctrl-C.
-inline Error interruption() { return {ErrorKind::Interrupted, "interrupted", ""}; }
 
 }  // namespace tensorloupe

@@ -4,7 +4,8 @@
 #include <string>
 
 #include "core/host/breakpoints.h"
-#include "core/host/value.h"
+#include "core/host/memory.h"
+#include "core/host/symbols.h"
 
 namespace tensorloupe {
 

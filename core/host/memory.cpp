@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/host/text.h"
+#include "core/base/text.h"
 
 namespace tensorloupe {
 
@@ -47,7 +47,7 @@ std::optional<Fault> Memory::read_pieces(std::span<const Piece> pieces) {
   return std::nullopt;
 }
 
-std::shared_ptr<Memory> Memory::open(Range range, Opening& opening) {
+std::shared_ptr<Memory> Memory::open(Range range, OpenRequest& opening) {
   std::optional<Fault> fault = probe_ends(range);
   // The last byte is rarely the first that fails.
   std::int64_t good = 0;
@@ -64,10 +64,7 @@ std::shared_ptr<Memory> Memory::open(Range range, Opening& opening) {
 }
 
 std::optional<Fault> Memory::write(Address /*address*/, std::span<const std::byte> /*source*/) {
-  throw Error(ErrorKind::Unsupported,
-              encoding().empty()
-                  ? "its elements are not in the program's memory"
-                  : "its elements cannot be written one by one (" + std::string(encoding()) + ")",
+  throw Error(ErrorKind::Unsupported, "its elements are not in the program's memory",
               "name a tensor whose elements have addresses");
 }
 

@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "core/host/address.h"
-#include "core/host/error.h"
+#include "core/base/address.h"
+#include "core/base/error.h"
 
 namespace tensorloupe {
 
@@ -38,7 +38,7 @@ struct Fault {
 };
 
 // What is asked of `Memory::open`, and what it finds.
-struct Opening {
+struct OpenRequest {
   bool is_on_gpu = false;       // Set by the caller who knows it, or else by `open`.
   bool may_be_partial = false;  // Then a range that cannot all be read is no error, and sets `gap`.
   std::optional<Error> gap;
@@ -69,7 +69,7 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
   // Prepares to read all over `range`, which is not empty: reports a gap if it is plainly not all readable,
   // and returns the fastest source of those bytes.
-  virtual std::shared_ptr<Memory> open(Range range, Opening& opening);
+  virtual std::shared_ptr<Memory> open(Range range, OpenRequest& opening);
 
   // Only tensor-load calls this. It throws where nothing can ever be written.
   virtual std::optional<Fault> write(Address address, std::span<const std::byte> source);
@@ -81,13 +81,6 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
   // False where addresses are our own invention, and would mean nothing to the user.
   virtual bool has_program_addresses() const { return true; }
-
-  // How the program stores elements that this memory decodes, such as "packed". A view's strides and byte
-  // count then say nothing about the program. Empty where the bytes are the program's own.
-  virtual std::string_view encoding() const { return {}; }
-
-  // The program's bytes from which `range` is decoded. Absent if they do not lie together.
-  virtual std::optional<Range> stored_range(Range range) const { return range; }
 
   const Machine& machine() const { return machine_; }
 
@@ -128,24 +121,6 @@ class BufferMemory final : public Memory {
   };
   std::vector<std::byte> bytes_;
   std::vector<Hole> holes_;
-};
-
-// Presents elements that strides cannot describe as if they lay side by side from `kStart` on.
-class DecodedMemory : public Memory {
- public:
-  static constexpr Address kStart = BufferMemory::kStart;
-
-  using Memory::Memory;
-
-  std::optional<Fault> read(Address address, std::span<std::byte> destination) final {
-    return decode(static_cast<std::int64_t>(address.value - kStart.value), destination);
-  }
-  bool has_program_addresses() const final { return false; }
-  std::optional<Range> stored_range(Range /*range*/) const override { return std::nullopt; }
-
- private:
-  // `offset` counts from `kStart`. A fault has the address in the program.
-  virtual std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) = 0;
 };
 
 }  // namespace tensorloupe

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/host/address.h"
+#include "core/base/address.h"
 
 namespace tensorloupe {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/format/heading.h"
-#include "core/host/reordered_memory.h"
+#include "core/format/resolved_tensor.h"
+#include "core/target/reordered_memory.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {

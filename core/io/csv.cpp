@@ -59,6 +59,7 @@ constinit const Format kCsvFormat{
     .extensions = {".csv"},
     .has = [](const Dtype&, const Shape&) { return true; },
     .write = write,
+    .rank = 110,
 };
 
 }  // namespace tensorloupe

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/io/bytes.h"
-#include "core/scan/job.h"
+#include "core/scan/engine/job.h"
 
 namespace tensorloupe {
 

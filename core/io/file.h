@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/host/descriptor.h"
+#include "core/base/descriptor.h"
 #include "core/io/bytes.h"
 
 namespace tensorloupe {

@@ -2,7 +2,7 @@
 
 #include "core/io/cursor.h"
 #include "core/io/sink.h"
-#include "core/scan/byte_stream.h"
+#include "core/scan/engine/byte_stream.h"
 
 namespace tensorloupe {
 
@@ -44,11 +44,14 @@ struct Format {
 
   bool is_archive = false;
   bool needs_extension = false;  // Raw bytes could pass `recognizes` by chance.
+
+  // Formats are asked to recognise a file from the lowest up. Of those with one extension, the lowest is
+  // written.
+  int rank = 0;
 };
 
-// One file for each format. formats.cpp lists them.
-extern const Format kCsvFormat, kGgufFormat, kMarianFormat, kNpyFormat, kNpzFormat, kOnnxFormat, kPyptoFormat,
-    kRawFormat, kSafetensorsFormat, kTensorFlowFormat, kTorchFormat;
+// The formats that belong to no one library. core/adapters/file_formats.h has them all.
+extern const Format kCsvFormat, kNpyFormat, kNpzFormat, kRawFormat, kSafetensorsFormat;
 
 // What formats share.
 
@@ -60,8 +63,7 @@ bool parses(const Bytes& file, Job& job) {
   try {
     list(file, job);
     return true;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Interrupted) throw;
+  } catch (const Error&) {
     return false;
   }
 }

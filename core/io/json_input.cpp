@@ -5,27 +5,68 @@
 #include <algorithm>
 
 namespace tensorloupe {
+namespace {
 
-nlohmann::json parse_bounded_json(const std::string& text) {
-  constexpr std::uint64_t kMaxDepth = 16;
-  constexpr std::uint64_t kMaxValues = 1 << 19;
-  std::uint64_t depth = 0;
-  std::uint64_t values = 0;
-  bool is_in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') is_in_string = !is_in_string;
-    if (is_in_string) {
-      at += c == '\\' ? 1 : 0;
-      continue;
-    }
-    if (c == '[' || c == '{') at_most(kMaxDepth, ++depth, "levels of nesting");
-    if ((c == ']' || c == '}') && depth != 0) --depth;
-    values += c == ',' || c == '[' || c == '{' ? 1 : 0;
+using nlohmann::json;
+
+// Builds the tree, within limits. The library's own parser with a callback takes quadratic time on a large
+// object.
+class BoundedBuilder final : public json::json_sax_t {
+ public:
+  explicit BoundedBuilder(json& root) : next_(&root) {}
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+  bool string(string_t& value) override { return add(std::move(value)); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return open(json::object()); }
+  bool start_array(std::size_t /*size*/) override { return open(json::array()); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool key(string_t& name) override {
+    next_ = &(*open_.back())[name];
+    return true;
   }
-  at_most(kMaxValues, values, "values in its JSON");
-  nlohmann::json tree = nlohmann::json::parse(text, nullptr, false);
-  if (tree.is_discarded()) throw damaged("its JSON is not valid");
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  static constexpr std::uint64_t kMaxDepth = 16;
+  static constexpr std::uint64_t kMaxValues = 1 << 19;
+
+  bool add(json value) {
+    at_most(kMaxValues, ++count_, "values in its JSON");
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    *next_ = std::move(value);
+    return true;
+  }
+  bool open(json container) {
+    at_most(kMaxDepth, open_.size() + 1, "levels of nesting");
+    add(std::move(container));
+    open_.push_back(next_);
+    return true;
+  }
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  json* next_;
+  std::vector<json*> open_;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace
+
+json parse_bounded_json(const std::string& text) {
+  json tree;
+  BoundedBuilder builder(tree);
+  if (!json::sax_parse(text, &builder)) throw damaged("its JSON is not valid");
   return tree;
 }
 

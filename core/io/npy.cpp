@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/host/text.h"
+#include "core/base/text.h"
 
 namespace tensorloupe {
 namespace npy {
@@ -205,6 +205,7 @@ constinit const Format kNpyFormat{
     .list = list,
     .has = npy::has,
     .write = write,
+    .rank = 10,
 };
 
 }  // namespace tensorloupe

@@ -51,6 +51,7 @@ constinit const Format kNpzFormat{
     .has = npy::has,
     .write = write,
     .is_archive = true,
+    .rank = 30,
 };
 
 }  // namespace tensorloupe

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/host/text.h"
+#include "core/base/text.h"
 
 namespace tensorloupe::pickle {
 namespace {

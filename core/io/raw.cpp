@@ -31,6 +31,7 @@ constinit const Format kRawFormat{
     .list = list,
     .has = [](const Dtype&, const Shape&) { return true; },
     .write = [](const Saving& saving, Sink& sink) { write_all(saving.elements(), sink); },
+    .rank = 60,
 };
 
 }  // namespace tensorloupe

@@ -106,6 +106,7 @@ constinit const Format kSafetensorsFormat{
     .has = has,
     .write = write,
     .is_archive = true,
+    .rank = 40,
 };
 
 }  // namespace tensorloupe

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cerrno>
 
-#include "core/scan/walk.h"
+#include "core/scan/engine/walk.h"
 
 namespace tensorloupe {
 namespace {
@@ -108,9 +108,9 @@ void OutputFile::commit() {
   if (rename(temporary_.c_str(), target_.c_str()) != 0) throw file_error("write", path_, errno);
 }
 
-Spool::Spool() : Sink(std::int64_t{4} << 20) {}
+TemporaryFile::TemporaryFile() : Sink(std::int64_t{4} << 20) {}
 
-void Spool::open() {
+void TemporaryFile::open() {
   const char* const folder = std::getenv("TMPDIR");
   file_ = create_in(folder != nullptr && *folder != '\0' ? folder : "/tmp", 0600, path_);
   if (!file_.is_open()) {
@@ -122,7 +122,7 @@ void Spool::open() {
   unlink(path_.c_str());
 }
 
-Bytes Spool::finish() && {
+Bytes TemporaryFile::finish() && {
   if (!file_.is_open()) return Bytes(std::move(buffer_));
   flush();
   return file_bytes(std::move(file_), size(), path_);

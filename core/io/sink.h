@@ -56,13 +56,21 @@ class OutputFile final : public Sink {
 };
 
 // Bytes to be read back: in memory while they are few, and beyond that in a temporary file without a name.
-class Spool final : public Sink {
+class TemporaryFile final : public Sink {
  public:
-  Spool();
+  TemporaryFile();
   Bytes finish() &&;
 
  private:
   void open() override;
+};
+
+// Bytes that stay in memory, however many they are.
+class MemorySink final : public Sink {
+ public:
+  MemorySink() : Sink(INT64_MAX / 2) {}
+  void reserve(std::int64_t size) { buffer_.reserve(size); }
+  std::vector<std::byte> finish() && { return std::move(buffer_); }
 };
 
 // Appends whole lines to a new file, each at once, so that a crash loses none.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
 #include "core/tensor/strings.h"
 
 namespace tensorloupe::wire {
@@ -28,14 +30,12 @@ Error misplaced(const Field& field) {
   return damaged(fmt::format("its field {} is not that of a TensorProto", field.number));
 }
 
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-
+// protozero's writer wants the payload too, which here may be 2 GiB.
 std::string sized_prefix(std::uint64_t number, std::uint64_t size) {
-  return varint(number << 3 | static_cast<std::uint64_t>(Type::Sized)) + varint(size);
+  std::string bytes;
+  protozero::add_varint_to_buffer(&bytes, number << 3 | static_cast<std::uint64_t>(Type::Sized));
+  protozero::add_varint_to_buffer(&bytes, size);
+  return bytes;
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ void each_number(const Bytes& message, std::uint64_t number, Type type, Job& job
 }
 
 Bytes numbers(const Bytes& message, std::uint64_t number, Type type, std::int64_t size, Job& job) {
-  Spool spool;
+  TemporaryFile spool;
   each_number(message, number, type, job, [&](std::int64_t value) { spool.write_word(value, size); });
   return std::move(spool).finish();
 }
@@ -91,14 +91,6 @@ TensorView strings(const Bytes& message, std::uint64_t number, const Shape& shap
   if (!is_padded && count != view.element_count())
     throw damaged(fmt::format("it has {} strings for the shape {}", count, list_text(shape)));
   return view;
-}
-
-std::string varint_field(std::uint64_t number, std::uint64_t value) {
-  return varint(number << 3) + varint(value);
-}
-
-std::string sized_field(std::uint64_t number, const std::string& payload) {
-  return sized_prefix(number, payload.size()) + payload;
 }
 
 void write_message(const std::string& head, std::uint64_t number, ByteStream elements, Sink& sink) {

@@ -2,7 +2,8 @@
 
 #include "core/io/format.h"
 
-// Protobuf's wire format. Its libraries want a whole message in memory, and a tensor's may be 2 GiB.
+// Protobuf's wire format, for reading. Its libraries want a whole message in memory, and a tensor's may be 2
+// GiB.
 namespace tensorloupe::wire {
 
 enum class Type : std::uint8_t { Varint = 0, Fixed64 = 1, Sized = 2, Fixed32 = 5 };
@@ -28,9 +29,6 @@ Bytes numbers(const Bytes& message, std::uint64_t number, Type type, std::int64_
 
 // The strings of a repeated field, in C order. With `is_padded`, a short list repeats its last string.
 TensorView strings(const Bytes& message, std::uint64_t number, const Shape& shape, bool is_padded, Job& job);
-
-std::string varint_field(std::uint64_t number, std::uint64_t value);
-std::string sized_field(std::uint64_t number, const std::string& payload);
 
 // Writes `head`, and then the elements as a field.
 void write_message(const std::string& head, std::uint64_t number, ByteStream elements, Sink& sink);

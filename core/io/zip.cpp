@@ -204,7 +204,7 @@ void ZipArchive::stream(std::size_t member, std::uint64_t limit, Sink* sink) {
 }
 
 Bytes ZipArchive::head(std::size_t member, std::int64_t size) {
-  Spool spool;
+  TemporaryFile spool;
   stream(member, size, &spool);
   return std::move(spool).finish();
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/host/error.h"
-#include "core/host/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 
 namespace tensorloupe {
 namespace {

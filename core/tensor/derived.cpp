@@ -2,26 +2,23 @@
 
 #include <algorithm>
 
-#include "core/host/interrupt.h"
+#include "core/base/cancellation.h"
 
 namespace tensorloupe {
 namespace {
 
 class TransformedMemory final : public DecodedMemory {
  public:
-  TransformedMemory(TensorView stored, std::int64_t value_size, std::string_view encoding,
-                    Transform transform)
-      : DecodedMemory(Machine{}),
+  TransformedMemory(TensorView stored, std::int64_t value_size, Encoding encoding, Transform transform)
+      : DecodedMemory(Machine{}, encoding),
         stored_(std::move(stored)),
         value_size_(value_size),
-        encoding_(encoding),
         transform_(std::move(transform)) {}
 
-  std::shared_ptr<Memory> open(Range /*range*/, Opening& opening) override {
-    return std::make_shared<TransformedMemory>(stored_.opened(opening), value_size_, encoding_, transform_);
+  std::shared_ptr<Memory> open(Range /*range*/, OpenRequest& opening) override {
+    return std::make_shared<TransformedMemory>(stored_.opened(opening), value_size_, encoding(), transform_);
   }
   bool concurrent() const override { return stored_.memory()->concurrent(); }
-  std::string_view encoding() const override { return encoding_; }
 
  private:
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
@@ -40,24 +37,23 @@ class TransformedMemory final : public DecodedMemory {
 
   TensorView stored_;
   std::int64_t value_size_;
-  std::string_view encoding_;
   Transform transform_;
 };
 
 class RowsMemory final : public DecodedMemory {
  public:
   RowsMemory(std::shared_ptr<Memory> memory, std::vector<Address> rows, std::int64_t row_bytes)
-      : DecodedMemory(memory->machine()),
+      : DecodedMemory(memory->machine(), Encoding::SeparateRows),
         memory_(std::move(memory)),
         rows_(std::move(rows)),
         row_bytes_(row_bytes) {}
 
   // The fastest source serves only if it is that of every row.
-  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+  std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
     std::shared_ptr<Memory> source;
     const auto first = static_cast<std::int64_t>(range.begin.value - kStart.value);
     for (std::int64_t row = first / row_bytes_; row < divide_up(first + range.size, row_bytes_); ++row) {
-      poll_interrupt();
+      poll_cancellation();
       try {
         std::shared_ptr<Memory> opened = memory_->open({rows_.at(row), row_bytes_}, opening);
         if (!source || (source->concurrent() && !opened->concurrent())) source = std::move(opened);
@@ -72,7 +68,6 @@ class RowsMemory final : public DecodedMemory {
     return by_rows(static_cast<std::int64_t>(address.value - kStart.value), source, &Memory::write);
   }
   bool concurrent() const override { return memory_->concurrent(); }
-  std::string_view encoding() const override { return "rows that lie apart"; }
 
  private:
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
@@ -100,8 +95,7 @@ class RowsMemory final : public DecodedMemory {
 
 }  // namespace
 
-TensorView transformed(const TensorView& stored, const Dtype& dtype, std::string_view encoding,
-                       Transform transform) {
+TensorView transformed(const TensorView& stored, const Dtype& dtype, Encoding encoding, Transform transform) {
   const std::int64_t size = stored.dtype().byte_size;
   Axes axes = stored.axes();
   for (Axis& axis : axes) axis.byte_stride = checked_multiply(axis.byte_stride / size, dtype.byte_size);

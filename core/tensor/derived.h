@@ -13,8 +13,7 @@ using Transform =
     std::function<void(std::span<const std::byte> stored, std::int64_t first, std::byte* values)>;
 
 // `stored` with each element put through `transform`. Its strides are whole elements.
-TensorView transformed(const TensorView& stored, const Dtype& dtype, std::string_view encoding,
-                       Transform transform);
+TensorView transformed(const TensorView& stored, const Dtype& dtype, Encoding encoding, Transform transform);
 
 // The tensor whose elements, in C order, are those of equally long rows that lie apart.
 TensorView joined_rows(const std::shared_ptr<Memory>& memory, std::vector<Address> rows, const Dtype& dtype,

@@ -15,7 +15,10 @@ std::int64_t nibble_at(Address address) {
 class NibbleMemory final : public DecodedMemory {
  public:
   NibbleMemory(std::shared_ptr<Memory> bytes, Address first_byte, Nibbles order)
-      : DecodedMemory(bytes->machine()), bytes_(std::move(bytes)), first_byte_(first_byte), order_(order) {}
+      : DecodedMemory(bytes->machine(), Encoding::Packed),
+        bytes_(std::move(bytes)),
+        first_byte_(first_byte),
+        order_(order) {}
 
   const std::shared_ptr<Memory>& bytes() const { return bytes_; }
   Nibbles order() const { return order_; }
@@ -26,7 +29,7 @@ class NibbleMemory final : public DecodedMemory {
     return {first_byte_ + (first >> 1), nibbles.size == 0 ? 0 : (nibbles.size / 2) + ((halves + 1) / 2)};
   }
 
-  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+  std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
     return std::make_shared<NibbleMemory>(bytes_->open(bytes_under(range), opening), first_byte_, order_);
   }
   std::optional<Range> stored_range(Range range) const override { return bytes_under(range); }
@@ -45,7 +48,6 @@ class NibbleMemory final : public DecodedMemory {
   }
 
   bool concurrent() const override { return bytes_->concurrent(); }
-  std::string_view encoding() const override { return "packed"; }
 
  private:
   static constexpr std::byte kLow{0xf};
@@ -133,8 +135,6 @@ TensorView packed_like(const TensorView& original, const TensorView& copy) {
                      copy.dtype(), copy.axes(), order);
 }
 
-Range stored_extent(const TensorView& view) {
-  return view.memory()->stored_range(view.extent()).value_or(view.extent());
-}
+Range stored_extent(const TensorView& view) { return view.stored_range().value_or(view.extent()); }
 
 }  // namespace tensorloupe

@@ -8,13 +8,13 @@ namespace {
 
 class PaddedMemory final : public DecodedMemory {
  public:
-  explicit PaddedMemory(const TensorView& items) : DecodedMemory(items.memory()->machine()), items_(items) {}
+  explicit PaddedMemory(const TensorView& items)
+      : DecodedMemory(items.memory()->machine(), Encoding::PaddedList), items_(items) {}
 
-  std::shared_ptr<Memory> open(Range /*range*/, Opening& opening) override {
+  std::shared_ptr<Memory> open(Range /*range*/, OpenRequest& opening) override {
     return std::make_shared<PaddedMemory>(items_.opened(opening));
   }
   bool concurrent() const override { return items_.memory()->concurrent(); }
-  std::string_view encoding() const override { return "a short list that repeats its last value"; }
 
  private:
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {

@@ -14,7 +14,10 @@ constexpr std::int64_t kLargestBlock = 256;
 class QuantizedMemory final : public DecodedMemory {
  public:
   QuantizedMemory(std::shared_ptr<Memory> blocks, Address first, const BlockFormat& format)
-      : DecodedMemory(Machine{}), blocks_(std::move(blocks)), first_(first), format_(format) {}
+      : DecodedMemory(Machine{}, Encoding::Quantized),
+        blocks_(std::move(blocks)),
+        first_(first),
+        format_(format) {}
 
   std::optional<Range> stored_range(Range range) const override {
     const auto offset = static_cast<std::int64_t>(range.begin.value - kStart.value);
@@ -23,13 +26,12 @@ class QuantizedMemory final : public DecodedMemory {
     return Range{first_ + (first * format_.bytes), (end - first) * format_.bytes};
   }
 
-  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+  std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
     return std::make_shared<QuantizedMemory>(blocks_->open(stored_range(range).value_or(range), opening),
                                              first_, format_);
   }
   const std::shared_ptr<Memory>& blocks() const { return blocks_; }
   bool concurrent() const override { return blocks_->concurrent(); }
-  std::string_view encoding() const override { return "quantized"; }
 
  private:
   std::int64_t decoded_bytes() const { return format_.elements * kValueBytes; }

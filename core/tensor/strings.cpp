@@ -10,9 +10,7 @@ namespace {
 class StringMemory final : public DecodedMemory {
  public:
   StringMemory(std::shared_ptr<Memory> bytes, StringLocator locate)
-      : DecodedMemory(Machine{}), bytes_(std::move(bytes)), locate_(std::move(locate)) {}
-
-  std::string_view encoding() const override { return "strings"; }
+      : DecodedMemory(Machine{}, Encoding::Strings), bytes_(std::move(bytes)), locate_(std::move(locate)) {}
 
   Text text(std::int64_t number, std::int64_t limit) const {
     const Range range = locate_(number);

@@ -64,6 +64,16 @@ TensorView::TensorView(std::shared_ptr<Memory> memory, Address address, const Dt
   extent_ = extent_of(address, axes_, dtype.byte_size);
 }
 
+Encoding TensorView::encoding() const {
+  const auto* const decoded = dynamic_cast<const DecodedMemory*>(memory_.get());
+  return decoded != nullptr ? decoded->encoding() : Encoding::Plain;
+}
+
+std::optional<Range> TensorView::stored_range() const {
+  const auto* const decoded = dynamic_cast<const DecodedMemory*>(memory_.get());
+  return decoded != nullptr ? decoded->stored_range(extent_) : extent_;
+}
+
 bool TensorView::is_contiguous(Order order) const {
   Axes axes = axes_;
   if (order == Order::C) std::ranges::reverse(axes);
@@ -77,11 +87,11 @@ bool TensorView::is_dense() const {
 }
 
 TensorView TensorView::opened() const {
-  Opening plain;
+  OpenRequest plain;
   return opened(plain);
 }
 
-TensorView TensorView::opened(Opening& opening) const {
+TensorView TensorView::opened(OpenRequest& opening) const {
   if (element_count_ == 0) return *this;
   return {memory_->open(extent_, opening), address_, *dtype_, axes_};
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/dtype/dtype.h"
-#include "core/host/memory.h"
 #include "core/tensor/axes.h"
+#include "core/tensor/encoding.h"
 
 namespace tensorloupe {
 
@@ -28,6 +28,11 @@ class TensorView {
   // From the lowest byte of any element to the highest. Its size is 0 for an empty tensor.
   Range extent() const { return extent_; }
 
+  Encoding encoding() const;
+
+  // The stored bytes that hold the elements. Absent if they do not lie together.
+  std::optional<Range> stored_range() const;
+
   bool is_contiguous(Order order) const;
 
   // Whether the elements fill the extent exactly, with the axes in any order and every stride positive.
@@ -37,7 +42,7 @@ class TensorView {
 
   // The same view, ready to be read. Throws if its extent is not readable.
   TensorView opened() const;
-  TensorView opened(Opening& opening) const;
+  TensorView opened(OpenRequest& opening) const;
 
  private:
   std::shared_ptr<Memory> memory_;

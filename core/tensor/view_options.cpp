@@ -46,7 +46,7 @@ TensorView in_units_of(const Dtype& dtype, const TensorView& view, bool gets_new
     throw Error(ErrorKind::Usage, "its last axis does not cover whole blocks",
                 "slice it at the bounds of blocks");
   }
-  if (view.dtype().block != nullptr || view.memory()->encoding() == "quantized") {
+  if (view.dtype().block != nullptr || view.encoding() == Encoding::Quantized) {
     throw Error(ErrorKind::Usage,
                 "its values are dequantized, so they have no bytes to read as another dtype",
                 view.dtype().block != nullptr ? "--dtype u8 shows the bytes of its blocks"

@@ -37,9 +37,9 @@ class Core:
         self._library.tensorloupe_reply.restype = None
         self._library.tensorloupe_free.argtypes = [ctypes.c_void_p]
         self._library.tensorloupe_free.restype = None
-        self.defers = self._library.tensorloupe_defers
-        self.defers.argtypes = [ctypes.c_uint64]
-        self.defers.restype = ctypes.c_bool
+        self.plan = self._library.tensorloupe_plan
+        self.plan.argtypes = [ctypes.c_uint64, ctypes.c_bool]
+        self.plan.restype = ctypes.c_int
         self._hosts: list[Answerer] = []  # Calls may nest.
         self._callbacks = (_Ask(self._ask), _Read(self._read))
 

@@ -15,8 +15,8 @@ from .types import RECORD_CODES, REFERENCE_CODES, canonical_name
 
 _CANDIDATE_CODES = (*RECORD_CODES, gdb.TYPE_CODE_ARRAY)
 
-# Even the mark of a value that there was no time for costs GDB/MI three times what its own look does.
-_MOST_MARKS = 1000
+# SummaryPlan, of core/pane/budget.h.
+_DEFER, _SKIP = 1, 2
 
 
 class PrinterLookup:
@@ -29,7 +29,6 @@ class PrinterLookup:
         self._core = core
         self._patterns = patterns
         self._deferral = deferral
-        self._marks = 0
         self._use_of = functools.lru_cache(maxsize=4096)(self._match)
 
     def set_patterns(self, patterns: list[list[str]]) -> None:
@@ -67,12 +66,10 @@ class PrinterLookup:
         use = self._use_of(type_name)
         if use is None:
             return None
-        if not self._core.defers(STOPS.current()):
-            self._marks = 0
-        elif not is_local(value):
-            self._marks += 1
-            if self._marks > _MOST_MARKS:
-                return declined(value)
+        plan = self._core.plan(STOPS.current(), is_local(value))
+        if plan == _SKIP:
+            return declined(value)
+        if plan == _DEFER:
             return None if use == "guarded" else deferred(self._core, value, prefix + self._deferral)
         listing = Listing(self._core, value)
         lines = listing.lines(with_texts=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+
 import gdb
 
 from .core import Core
@@ -10,15 +12,32 @@ from .hits import HitHost
 CORES: list[Core] = []  # The one that is installed.
 
 
-def run_for_script(name: str, line: str, frame: gdb.Frame | None) -> tuple[bool, str]:
-    """It may be called while GDB decides whether to stop."""
+class _ScriptHost(HitHost):
+    """A script may call while GDB decides whether to stop."""
+
+    received = b""
+
+    def receive(self, source: int, size: int) -> None:
+        self.received = bytes((ctypes.c_char * size).from_address(source))
+
+
+def _call(request: dict[str, str], frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
     selected = gdb.selected_frame() if frame else None
+    host = _ScriptHost()
     try:
         if frame:
             frame.select()
-        return True, CORES[0].call({"op": "run", "name": name, "line": line}, HitHost())["output"]
+        return True, CORES[0].call(request, host).get("output", host.received)
     except gdb.GdbError as error:
         return False, str(error)
     finally:
         if selected:
             selected.select()
+
+
+def run_for_script(name: str, line: str, frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
+    return _call({"op": "run", "name": name, "line": line}, frame)
+
+
+def array_for_script(line: str, frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
+    return _call({"op": "array", "line": line}, frame)

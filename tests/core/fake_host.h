@@ -61,11 +61,12 @@ class FakeHost final : public Debugger, public Console, public Breakpoints {
   void show_progress(const std::string& /*text*/) override {}
   bool supports_unicode() override { return false; }
 
-  Outcome run(std::string_view name, std::string_view line) {
-    return run_command(session, *this, *this, name, line);
+  CommandResult run(std::string_view name, std::string_view line) {
+    return run_command(state, *this, *this, name, line);
   }
 
-  Session session;
+  DebuggerState state;
+  Session& session = state.session;
   bool is_impatient = false;  // Then Ctrl-C is always pressed.
   std::vector<std::string> evaluated;
 

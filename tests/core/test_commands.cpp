@@ -4,8 +4,9 @@
 #include <catch2/catch.hpp>
 #include <sstream>
 
-#include "core/adapters/type_name.h"
-#include "core/host/local_process.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/commands/arguments.h"
+#include "core/target/local_process.h"
 #include "tests/core/fake_host.h"
 
 namespace tensorloupe::test {
@@ -92,7 +93,8 @@ TEST_CASE("any line gives a result or a one-line error") {
   for (int round = 0; round < 30000; ++round) {
     std::string line(random.one_of<std::string_view>({"t", "p", "v t", ""}));
     for (std::int64_t i = random.between(0, 7); i > 0; --i) line += random.one_of(pieces);
-    const Outcome outcome = host.run(random.one_of({"tensor-print", "tensor-stats", "tensor-view"}), line);
+    const CommandResult outcome =
+        host.run(random.one_of({"tensor-print", "tensor-stats", "tensor-view"}), line);
     succeeded += outcome.succeeded ? 1 : 0;
     const bool is_clear = outcome.text.find('\n') == std::string::npos &&
                           outcome.text.find("; ") != std::string::npos &&

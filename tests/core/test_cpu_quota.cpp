@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/host/linux/cpu_quota.h"
+#include "core/target/linux/cpu_quota.h"
 
 namespace tensorloupe::test {
 

@@ -1,7 +1,7 @@
 // The memories that decode what strides cannot describe.
 #include <catch2/catch.hpp>
 
-#include "core/scan/edge_items.h"
+#include "core/scan/engine/edge_items.h"
 #include "core/tensor/packed.h"
 #include "core/tensor/padded_list.h"
 #include "tests/core/fakes.h"

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <cmath>
 
-#include "core/scan/edge_items.h"
+#include "core/scan/engine/edge_items.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/dtype/encode.h"
-#include "core/scan/plain_kernels.h"
+#include "core/scan/kernels/plain_kernels.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 #include <numeric>
 
-#include "core/scan/edge_items.h"
-#include "core/scan/passes.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/passes.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

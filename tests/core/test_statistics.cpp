@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 #include <map>
 
-#include "core/scan/statistics.h"
+#include "core/scan/statistics/statistics.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

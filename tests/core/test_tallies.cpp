@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "core/dtype/encode.h"
-#include "core/scan/statistics.h"
+#include "core/scan/statistics/statistics.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

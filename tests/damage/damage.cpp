@@ -11,7 +11,7 @@
 #include <set>
 
 #include "core/commands/entry.h"
-#include "core/host/zeros.h"
+#include "core/target/zeros.h"
 #include "gdb/remote_ports.h"
 #include "tests/core/fakes.h"
 
@@ -57,7 +57,7 @@ class DamagedMemory final : public Memory {
   }
 
   // What is read from here on is data.
-  std::shared_ptr<Memory> open(Range range, Opening& opening) override {
+  std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
     is_recording = false;
     return Memory::open(range, opening);
   }
@@ -141,7 +141,7 @@ void damage(DamagedMemory& memory, Address address, std::int64_t size, Random& r
 int run(std::int64_t trials, std::span<char*> expressions) {
   const gdb::Json request = gdb::Json::object();
   Host host(request);
-  Session session;
+  DebuggerState state;
   Random random(1);
   DamagedMemory& memory = *host.memory;
   std::int64_t refused = 0;
@@ -149,7 +149,7 @@ int run(std::int64_t trials, std::span<char*> expressions) {
     memory.changes.clear();
     memory.headers.clear();
     memory.is_recording = host.is_patient = true;
-    const Outcome whole = run_command(session, host, host, "tensor-print", expression);
+    const CommandResult whole = run_command(state, host, host, "tensor-print", expression);
     memory.is_recording = host.is_patient = false;
     const std::vector headers(memory.headers.begin(), memory.headers.end());
     if (!whole.succeeded || headers.empty())
@@ -163,8 +163,8 @@ int run(std::int64_t trials, std::span<char*> expressions) {
         if (size != 0) damage(memory, address, static_cast<std::int64_t>(size), random);
       }
       const bool scans = trial % 32 == 0;
-      const Outcome outcome = run_command(session, host, host, scans ? "tensor-stats" : "tensor-print",
-                                          expression + (scans ? "" : " --edge 1"));
+      const CommandResult outcome = run_command(state, host, host, scans ? "tensor-stats" : "tensor-print",
+                                                expression + (scans ? "" : " --edge 1"));
       refused += outcome.succeeded ? 0 : 1;
       for (const char* sign : {"internal error", "out of memory"}) {
         if (outcome.text.find(sign) != std::string::npos)

@@ -214,7 +214,7 @@ class Lldb(Debugger):
 
     @staticmethod
     def port_of(server_output):
-        return int(b"".join(iter(lambda: server_output.read(1), b"\0")))
+        return int(b"".join(iter(lambda: server_output.read(1).strip(b"\0"), b"")))
 
     def connect(self, port):
         self.run(f"gdb-remote 127.0.0.1:{port}")

@@ -44,6 +44,19 @@ def made_once(path, is_fresh, make):
     return path
 
 
+@functools.cache
+def build_tree(name):
+    """The tree asan or aarch64, brought up to date. Only the tests that need one pay for it."""
+    cross_tree = ["-S", "tests/cross", "-B", BUILD / name, "-G", "Ninja", f"-DCMAKE_CXX_COMPILER={CLANG[0]}"]
+
+    def build():
+        for step in (cross_tree if name == "aarch64" else ["--preset", name], ["--build", BUILD / name]):
+            result = subprocess.run(["cmake", *step], cwd=ROOT, capture_output=True, text=True)
+            assert result.returncode == 0, result.stdout + result.stderr
+
+    return made_once(BUILD / name, lambda: False, build)
+
+
 def conda_prefix(package):
     """`package` may be several, with spaces between them."""
     prefix = BUILD / "conda" / "".join(c for c in package if c.isalnum() or c == ".")

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pickle
+import re
 import struct
 import subprocess
 import zipfile
@@ -11,7 +12,7 @@ import zipfile
 import numpy as np
 import pytest
 from files import made_by, marian_model, pypto_dump
-from programs import BUILD, PYTHON_WITH_FORMATS
+from programs import PYTHON_WITH_FORMATS, build_tree
 
 MATRIX = np.arange(12, dtype="float32").reshape(3, 4)
 WRITTEN = ("npy", "npz", "safetensors", "onnx", "marian", "pypto")
@@ -104,7 +105,9 @@ BAD = [
 def test_each_kind_of_damage(stage, tmp_path):
     for name, data, cause in BAD:
         (tmp_path / name).write_bytes(data)
-        stage.both.refuses(f"tensor-stats file:{tmp_path}/{name}", f"({name}.*)?({cause})")
+        stage.both.refuses(f"tensor-stats file:{tmp_path}/{name}", cause)
+        if cause != "only written":
+            stage.both.refuses(f"tensor-stats file:{tmp_path}/{name}", re.escape(f"{tmp_path}/{name}"))
 
 
 def test_what_is_no_file(stage, tmp_path):
@@ -146,7 +149,7 @@ def test_a_short_run_of_the_fuzzer(stage, tmp_path):
         (corpus / str(number)).write_bytes(data)
     limits = ("-seed=1", "-runs=8000", "-timeout=20", "-malloc_limit_mb=64")
     result = subprocess.run(
-        [BUILD / "asan" / "fuzz_files", *limits, corpus], cwd=tmp_path, capture_output=True
+        [build_tree("asan") / "fuzz_files", *limits, corpus], cwd=tmp_path, capture_output=True
     )
     assert result.returncode == 0, result.stderr.decode(errors="replace")[-6000:]
     assert b"Done 8000 runs" in result.stderr

@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 from debuggers import DEBUGGERS, Gdb, environment
 from oracle import check_program
-from programs import DEBIAN_EIGEN, GCC, Program
+from programs import DEBIAN_EIGEN, GCC, Program, build_tree
 
 DUMPED = Program("dumped", ("gcc",), suffix=".c")
 COUNT = 1 << 18
@@ -120,3 +121,21 @@ def test_a_core_that_was_replaced_is_not_read(kind, dump, tmp_path):
         other.save_core(tmp_path / "other")
         shutil.move(tmp_path / "other", dump.core)
         assert "was replaced after the debugger loaded it" in debugger.error("tensor-print changed")
+
+
+def test_a_short_run_of_the_fuzzer(tmp_path):
+    """The seed has a segment, a thread, the address of the random bytes, and a mapped file."""
+    contents = {1: bytes(64), 6: struct.pack("<4Q", 25, 0x1000, 0, 0)}
+    contents[0x46494C45] = struct.pack("<5Q", 1, 4096, 0x2000, 0x4000, 0) + b"seed\0\0\0\0"
+    notes = b"".join(
+        struct.pack("<3I", 5, len(data), kind) + b"CORE\0\0\0\0" + data for kind, data in contents.items()
+    )
+    header = b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack(
+        "<2HI3QI6H", 4, 62, 1, 0, 64, 0, 0, 64, 56, 2, 0, 0, 0
+    )
+    segments = struct.pack("<2I6Q", 4, 0, 176, 0, 0, len(notes), 0, 4)
+    segments += struct.pack("<2I6Q", 1, 6, 176 + len(notes), 0x1000, 0, 16, 0x1000, 1)
+    (tmp_path / "seed").write_bytes(header + segments + notes + bytes(16))
+    command = [build_tree("asan") / "fuzz_core_file", "-seed=1", "-runs=30000", tmp_path]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert result.returncode == 0, result.stderr[-4000:]

@@ -17,7 +17,7 @@ from library_programs import (
     TensorFlowProgram,
     builds_of,
 )
-from programs import BUILD, DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program
+from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, build_tree
 from test_own_types import WITH_MDSPAN
 
 TRIALS = 10000
@@ -31,8 +31,8 @@ def plain(program):
 # For each program: its adapters, and objects that they read.
 OBJECTS = {
     Program("containers"): {
-        "std_containers": "vector mask valarray",
-        "std_wrappers": "unique shared optional",
+        "std_container": "vector mask valarray",
+        "std_wrapper": "unique shared optional",
     },
     Program("eigen", GCC, DEBIAN_EIGEN): {
         "eigen_dense": "dynamic strided_map block bounded",
@@ -40,7 +40,7 @@ OBJECTS = {
     },
     Program("torch", GCC, DEBIAN_TORCH): {
         "torch": "permuted rank7 per_channel parameter",
-        "torch_holders": "boxed list[1] accessor",
+        "torch_holder": "boxed list[1] accessor",
     },
     plain(GGML): {"ggml": "permuted view graph[-1]"},
     plain(INTERCHANGE): {"dlpack": "managed lanes", "onnx": "raw floats words"},
@@ -61,8 +61,8 @@ OBJECTS = {
 
 
 def test_no_adapter_is_left_out():
-    files = (ROOT / "core" / "adapters").glob("*.cpp")
-    adapters = {path.stem for path in files if re.search(r"_adapters\(\) \{", path.read_text())}
+    sources = "".join(path.read_text() for path in (ROOT / "core" / "libraries").glob("*/library.h"))
+    adapters = set(re.findall(r"(\w+)_adapters\(\);", sources))
     assert adapters | {"guess"} == {name for objects in OBJECTS.values() for name in objects}
 
 
@@ -81,11 +81,12 @@ def test_damaged_headers(program):
     with Gdb(program) as gdb:
         gdb.start("main").python((ROOT / "tests" / "damage" / "serve.py").read_text())
         for adapter, objects in OBJECTS[program].items():
-            command = [str(BUILD / "asan" / "damage"), str(TRIALS), *objects.split()]
+            command = [str(build_tree("asan") / "damage"), str(TRIALS), *objects.split()]
             report = gdb.python(f"serve_damage({command!r})")
             refused = re.fullmatch(r"(\d+) refused\n", report)
             assert refused, f"{adapter}: {report}"
-            assert 0 < int(refused.group(1)) < TRIALS, adapter
+            # Damage that is hardly ever noticed, or nearly always, is aimed at the wrong bytes.
+            assert TRIALS / 20 < int(refused.group(1)) < TRIALS * 0.99, (adapter, report)
 
 
 SEEDS = (
@@ -107,7 +108,7 @@ def test_a_short_run_of_the_line_fuzzer(tmp_path):
         (tmp_path / str(number)).write_text(seed)
     limits = ("-seed=1", "-runs=20000", "-max_len=160", "-timeout=20", "-malloc_limit_mb=256")
     result = subprocess.run(
-        [BUILD / "asan" / "fuzz_lines", *limits, tmp_path], cwd=tmp_path, capture_output=True
+        [build_tree("asan") / "fuzz_lines", *limits, tmp_path], cwd=tmp_path, capture_output=True
     )
     assert result.returncode == 0, result.stderr.decode(errors="replace")[-6000:]
     assert b"Done 20000 runs" in result.stderr

@@ -89,8 +89,8 @@ def test_the_reference_is_the_help():
 
 
 def test_the_worked_adapter_is_the_real_one():
-    source = (ROOT / "core" / "adapters" / "thrust.cpp").read_text()
-    assert [excerpt in source for excerpt in blocks("architecture.md", "cpp")] == [True] * 3
+    source = (ROOT / "core" / "libraries" / "thrust" / "thrust.cpp").read_text()
+    assert [excerpt in source for excerpt in blocks("contributing.md", "cpp")] == [True] * 3
 
 
 def test_links_lead_somewhere():
@@ -107,14 +107,7 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors(path.rpartition("/")[2] or page), (page, path, anchor)
 
 
-def test_includes_point_down_the_architectures_list():
-    layers = re.findall(r"(?m)^\| `(core/\w+)` \|", PAGES["architecture.md"])
-    assert sorted(layers) == sorted(
-        f"core/{path.name}" for path in (ROOT / "core").iterdir() if path.is_dir()
-    )
-    for position, layer in enumerate(layers):
-        for path in (path for path in (ROOT / layer).rglob("*") if path.suffix in (".h", ".cpp")):
-            included = re.findall(r'#include "(\w+/\w+)', path.read_text()) + re.findall(
-                "#include <lldb", path.read_text()
-            )
-            assert set(included) <= set(layers[position:]), path
+def test_the_architecture_lists_the_builds_layers():
+    built = re.search(r"set\(layers (.*)\)", (ROOT / "core" / "CMakeLists.txt").read_text()).group(1).split()
+    assert re.findall(r"(?m)^\| `core/(\w+)` \|", PAGES["architecture.md"]) == ["python", *reversed(built)]
+    assert {path.name for path in (ROOT / "core").iterdir() if path.is_dir()} == {"python", *built}

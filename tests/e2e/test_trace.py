@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 
 import numpy as np
 import oracle
 import pytest
 from debuggers import DEBUGGERS
-from hunted import HUNTED, reports, scene
+from hunted import HUNTED, STEPPED, reports, scene
 
 pytestmark = pytest.mark.parametrize("kind", DEBUGGERS)
 
@@ -81,8 +82,9 @@ def test_a_trace_survives_the_program_and_the_debugger(kind, tmp_path):
         "thread info" if kind.name == "lldb" else "info program"
     )
     debugger.process.send_signal(signal.SIGKILL)
-    with pytest.raises(AssertionError):
-        debugger.__exit__()
+    assert debugger.process.wait() == -signal.SIGKILL
+    debugger.channel.close()
+    shutil.rmtree(debugger.folder)
     assert [record["hit"] for record in records(tmp_path)] == [1, 2, 3, 4]
 
     # A line that a crash cut short does not count.
@@ -121,3 +123,15 @@ def test_bad_folders(kind, tmp_path):
         (tmp_path / "mine2.npy").touch()
         debugger.run(f"{TRACE} --to {tmp_path} --force")
         assert (sorted(os.listdir(tmp_path)), lines.read_text()) == (["mine2.npy", "trace.jsonl"], "")
+
+
+def test_two_probes_share_a_trace(kind, tmp_path):
+    probes = (f"{STEPPED} --tensor out", f"{STEPPED} --tensor in")
+    with scene(kind, "steps") as debugger:
+        for probe in probes:
+            debugger.run(f"tensor-trace {probe} --to {tmp_path}")
+        assert reports(debugger) == []
+    assert sorted(record["tensor"] for record in records(tmp_path)) == ["in"] * 8 + ["out"] * 8
+    with scene(kind, "steps", DRIFT="0.5") as debugger:
+        debugger.run(f"tensor-trace {probes[1]} --against {tmp_path}")
+        assert reports(debugger)[0].startswith("hit 3: in float32[12] against record 3")

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/io/formats.h"
-#include "core/scan/compare.h"
-#include "core/scan/edge_items.h"
+#include "core/adapters/file_formats.h"
+#include "core/scan/comparison/compare.h"
+#include "core/scan/engine/edge_items.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe {
@@ -15,7 +15,7 @@ constexpr std::int64_t kLargestRoundTrip = 512;
 
 // Throws nothing once the tensor is saved.
 void round_trip(const TensorView& view, const Format& format, Job& job) {
-  Spool spool;
+  TemporaryFile spool;
   try {
     format.write({view, dtype_to_save(format, view.dtype(), view.shape()), "x", false, job}, spool);
   } catch (const Error& error) {
@@ -30,13 +30,11 @@ void round_trip(const TensorView& view, const Format& format, Job& job) {
 void read(const Format& format, const Format& next, const Bytes& file) {
   Job job(nullptr, 1);
   std::vector<TensorView> views;
-  try {
+  attempt([&] {
     const std::vector<Entry> entries = format.list(file, job);
     for (const Entry& entry : std::span(entries).first(std::min<std::size_t>(entries.size(), 4)))
       views.push_back(entry.open(&dtype_named("bfloat16")));
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Interrupted) throw;
-  }
+  });
   for (const TensorView& view : views) {
     if (view.element_count() == 0) continue;
     read_flat_edge_items(view.opened(), 2);

@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   test::FakeHost host;
   host.is_impatient = true;
   host.run("tensor-view", "v t[:, ::-1]");
-  const Outcome outcome = host.run(name, line);
+  const CommandResult outcome = host.run(name, line);
   const bool is_printable = std::ranges::all_of(
       outcome.text, [&](char c) { return (c >= ' ' && c <= '~') || (c == '\n' && outcome.succeeded); });
   if (!is_printable || (!outcome.succeeded && outcome.text.find("internal error in") != std::string::npos))

@@ -6,10 +6,9 @@ A tensor is named as in a command, with any slices and view options: "p[3, :] --
 
 from __future__ import annotations
 
+import io
 import json
-import os
 import sys
-import tempfile
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ class Stats(TypedDict):
 
 def stats(tensor: str, frame: Any = None) -> Stats:
     """As `tensor-stats`, whose options may follow the tensor. Infinities and complex numbers are Python's."""
-    found = json.loads(_run("tensor-stats", f"--json {tensor}", frame))
+    found = json.loads(_call("run_for_script", "tensor-stats", f"--json {tensor}", frame))
     for measures in (found, *found.get("slices", ())):
         for key in measures.keys() & {"min", "max", "sum", "mean", "std", "l2", "mode"}:
             measures[key] = _number(measures[key])
@@ -73,10 +72,7 @@ def array(tensor: str, frame: Any = None) -> numpy.ndarray[Any, Any]:
         import numpy
     except ImportError:
         raise Error("this debugger's Python has no NumPy; install it, or use tensor-save") from None
-    with tempfile.TemporaryDirectory(prefix="tensorloupe-") as folder:
-        path = os.path.join(folder, "array.npy")
-        _run("tensor-save", f'--to "{path}" {tensor}', frame)
-        values: numpy.ndarray[Any, Any] = numpy.load(path)
+    values: numpy.ndarray[Any, Any] = numpy.load(io.BytesIO(_call("array_for_script", tensor, frame)))
     return values
 
 
@@ -86,11 +82,11 @@ def _number(value: Any) -> Any:
     return float(value) if isinstance(value, str) else value
 
 
-def _run(name: str, line: str, frame: Any) -> str:
+def _call(function: str, *arguments: Any) -> Any:
     front_end = sys.modules.get("tensorloupe_gdb.scripting") or sys.modules.get("tensorloupe_lldb")
     if front_end is None:
         raise Error("tensorloupe is not loaded; use this module inside GDB or LLDB, after loading it there")
-    succeeded, text = front_end.run_for_script(name, line, frame)
+    succeeded, result = getattr(front_end, function)(*arguments)
     if not succeeded:
-        raise Error(text)
-    return str(text)
+        raise Error(result)
+    return result

@@ -1,0 +1,128 @@
+#include "core/adapters/cpython/dicts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+namespace tensorloupe::python {
+namespace {
+
+// Far above real use. They end a walk through garbage.
+constexpr std::int64_t kMaxKeys = 1 << 16;
+constexpr std::int64_t kMaxBases = 256;
+
+constexpr std::int64_t kTypeDict = 248;
+constexpr std::int64_t kTypeOrder = 328;
+
+// A str that is not ASCII has a longer header, and then characters as wide as its widest needs.
+bool holds_wide_text(const Object& text, const std::string& utf8, const Release& release) {
+  const std::u32string wanted = std::filesystem::path(std::u8string(utf8.begin(), utf8.end())).u32string();
+  const char32_t widest = std::ranges::max(wanted);
+  const std::int64_t size = widest < 0x100 ? 1 : widest < 0x10000 ? 2 : 4;
+  Address at = text.field(release.ascii_text + (release.minor == 11 ? 24 : 16));
+  return text.integer(0) == std::ssize(wanted) && std::ranges::all_of(wanted, [&](char32_t character) {
+           return text.memory().read_unsigned(std::exchange(at, at + size), size) == character;
+         });
+}
+
+}  // namespace
+
+Error unexpected_layout(std::string_view what) {
+  return {ErrorKind::Unsupported,
+          fmt::format("Python's {} is not laid out as we expect, or is too long to search", what),
+          "give the object's id() as py:ADDRESS"};
+}
+
+// Up to 3.11 an int has a signed count of its digits, and from 3.12 a count above three bits for the sign.
+std::optional<std::int64_t> integer_in(const Object& object, const Release& release) {
+  if (object.is_a("numpy.int64")) return object.integer(0);
+  if (!object.is_a("int")) return std::nullopt;
+  const std::int64_t tag = object.integer(0);
+  const std::int64_t digits = release.minor == 11 ? (tag < 0 ? ~tag + 1 : tag) : tag >> 3;
+  if (digits < 0 || digits > 2) return std::nullopt;
+  std::int64_t number = 0;
+  for (std::int64_t i = digits; i-- > 0;)
+    number = number << 30 | (object.integer(8 + (4 * i), 4) & 0x3fffffff);
+  return (release.minor == 11 ? tag < 0 : (tag & 3) == 2) ? -number : number;
+}
+
+bool Lookup::is_the_key(const Object& candidate) const {
+  const auto* const name = std::get_if<std::string>(&key_);
+  if (name == nullptr) return integer_in(candidate, release_) == std::get<std::int64_t>(key_);
+  if (std::ranges::any_of(*name, [](char c) { return (c & 0x80) != 0; }))
+    return candidate.type().name() == "str" && holds_wide_text(candidate, *name, release_);
+  return candidate.integer(0) == std::ssize(*name) &&
+         candidate.memory().read_text(candidate.field(release_.ascii_text), std::ssize(*name)) == *name &&
+         candidate.type().name() == "str";
+}
+
+std::optional<Address> Lookup::in_dict(const Object& dict) const {
+  return among(dict, dict.pointer(16), dict.pointer(24));
+}
+
+// From 3.12, a built-in class keeps its dict elsewhere.
+std::optional<Address> Lookup::in_class_of(const Object& object) const {
+  const std::optional<Object::Items> bases = object.other(object.type().pointer(kTypeOrder)).items();
+  if (!bases || bases->count > kMaxBases) throw unexpected_layout("class");
+  for (std::int64_t i = 0; i < bases->count; ++i) {
+    const Address dict =
+        object.other(object.memory().read_pointer(bases->first + (8 * i))).pointer(kTypeDict);
+    if (const auto found = dict.is_null() ? std::nullopt : in_dict(object.other(dict))) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Address> Lookup::in_instance(const Object& object) const {
+  constexpr std::int64_t kInlineValues = 1 << 2;
+  constexpr std::int64_t kManagedDict = 1 << 4;
+  const Object type = object.type();
+  const std::int64_t flags = type.integer(kTypeFlags);
+  const auto in_dict_at = [&](Address dict) {
+    return dict.is_null() ? std::nullopt : in_dict(object.other(dict));
+  };
+  if ((flags & kManagedDict) == 0) {
+    const std::int64_t offset = type.integer(kTypeDictOffset);
+    return offset > 0 ? in_dict_at(object.memory().read_pointer(object.address() + offset)) : std::nullopt;
+  }
+
+  // Until something asks for its __dict__, an instance has only values, whose names its class keeps.
+  const Address dict =
+      object.memory().read_pointer(object.address() + (object.is_free_threaded() ? -8 : -24));
+  Address values;
+  if (release_.minor == 11) {
+    values = object.memory().read_pointer(object.address() + -32);
+  } else if (release_.minor == 12) {
+    if (dict.value % 2 == 1) values = dict + 1;
+  } else if ((flags & kInlineValues) != 0) {
+    const Address inline_values = object.address() + type.integer(kTypeBasicSize);
+    const bool are_valid = object.memory().read_unsigned(inline_values + 3, 1) != 0;
+    if (are_valid) values = inline_values;
+  }
+  return values.is_null() ? in_dict_at(dict) : among(object, type.pointer(release_.cached_keys), values);
+}
+
+// A table of keys has its index, and then the entries. With `values`, the entries' own are not used.
+std::optional<Address> Lookup::among(const Object& any, Address keys, Address values) const {
+  const std::uint64_t index_bits = any.memory().read_unsigned(keys + 9, 1);
+  const std::int64_t key_word =
+      any.memory().read_unsigned(keys + 10, 1) == 0 ? 1 : 0;  // After a hash, if not all are str.
+  std::int64_t count = any.memory().read_signed(keys + 24, 8);
+  if (index_bits > 32 || count > kMaxKeys) throw unexpected_layout("dict");
+  if (!values.is_null() && release_.minor >= 13) {
+    count = std::min(count, static_cast<std::int64_t>(any.memory().read_unsigned(values, 1)));
+    values = values + 8;
+  }
+  const Address entries = keys + (32 + (std::int64_t{1} << index_bits));
+  for (std::int64_t i = 0; i < count; ++i) {
+    const Address key = entries + (8 * ((i * (2 + key_word)) + key_word));
+    const Object name = any.other(any.memory().read_pointer(key));
+    if (name.address().is_null() || !is_the_key(name)) continue;
+    const Address value = any.memory().read_pointer(values.is_null() ? key + 8 : values + (8 * i));
+    if (!value.is_null()) return value;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tensorloupe::python

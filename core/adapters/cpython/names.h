@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/adapters/cpython/object.h"
+#include "core/adapters/kit/std_maps.h"
+
+// Finds Python objects by name, in CPython 3.11 to 3.15. Each function throws if there is no such name.
+namespace tensorloupe::python {
+
+struct Binding {
+  Address object;
+  std::string note;  // Which scope has it, unless that is the innermost.
+};
+
+// In the thread's innermost Python frame: a local, a variable of an enclosing function, or a global.
+Binding variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+
+// Whether that frame knows the name, with or without a value. False where frames cannot be read.
+bool has_variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+
+// One that the object or its class stores, a slot, or a part of a library's container. A property would need
+// code to run.
+Address attribute(const Scope& scope, Address object, std::string_view name);
+
+// Of a dict, or of a library's container.
+Address item(const Scope& scope, Address owner, const MapKey& key);
+
+// Absent unless the object is an int of 60 bits at most, or one of NumPy's of 64.
+std::optional<std::int64_t> integer(const Scope& scope, Address object);
+
+}  // namespace tensorloupe::python

@@ -1,0 +1,102 @@
+#include "core/adapters/kit/arrays.h"
+
+#include "core/adapters/kit/declared.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/adapters/registry.h"
+
+namespace tensorloupe {
+
+std::optional<FixedArray> fixed_array(const TypePtr& type) {
+  const TypeInfo& info = type->info();
+  if (info.kind == TypeKind::Array && info.length) return FixedArray{type->target(), *info.length};
+  if (template_name(info.name) != "std::array") return std::nullopt;
+  const std::optional<std::int64_t> length = integer_argument(info.name, 1);
+  TypePtr element = type->first_template_argument();
+  if (!length || !element) return std::nullopt;
+  return FixedArray{std::move(element), *length};
+}
+
+TypePtr innermost_type(TypePtr type) {
+  if (type->info().kind == TypeKind::Array) return innermost_type(type->target());
+  const std::optional<FixedArray> nested = fixed_array(type);
+  return nested ? innermost_type(nested->element) : std::move(type);
+}
+
+Shape packed_strides(const Shape& shape, Order order) {
+  try {
+    Shape strides;
+    for (const Axis& axis : packed_axes(shape, 1, order)) strides.push_back(axis.byte_stride);
+    return strides;
+  } catch (const Error&) {
+    return shape;
+  }
+}
+
+Sequence read_elements(const Value& container, const Value& first, std::int64_t length) {
+  const std::int64_t stride = size_of(first.type(), first.program()->machine());
+  if (length < 0 || (stride != 0 && length > INT64_MAX / stride)) {
+    throw invalid_object(container, "its length would be " + std::to_string(length));
+  }
+  return {first, length, stride};
+}
+
+std::optional<Tensor> as_tensor(const Sequence& sequence) {
+  Shape shape{sequence.length};
+  TypePtr innermost = sequence.first.type();
+  while (const std::optional<FixedArray> nested = fixed_array(innermost)) {
+    shape.push_back(nested->length);
+    innermost = nested->element;
+  }
+  const std::optional<ElementType> element = element_type_of(innermost);
+  if (!element) return std::nullopt;
+  const Axes axes = packed_axes(shape, element->dtype->byte_size, Order::C);
+  return Tensor{{sequence.first.part(innermost, 0).home(), sequence.first.address(), *element->dtype, axes},
+                element->doubt};
+}
+
+Reading read_c_array(const Value& array) {
+  const Value first = array.part(array.type()->target(), 0);
+  const std::optional<std::int64_t> length = array.info().length;
+  if (!length) return Pointer{first};
+  return read_elements(array, first, *length);
+}
+
+Reading read_from_pointer(const Value& container, const Value& data, std::int64_t length) {
+  const Address address = data.pointer();
+  if (address.is_null() && length != 0) throw invalid_object(container, "it has a length but no data");
+  return read_elements(container, Value(data.type()->target(), data.scope(), address), length);
+}
+
+std::int64_t count_between(const Value& container, const Value& begin, const Value& end) {
+  const Address from = begin.pointer();
+  const Address to = end.pointer();
+  const auto size = static_cast<std::uint64_t>(size_of(begin.type()->target(), begin.program()->machine()));
+  if (to < from || to.value - from.value > INT64_MAX / 8)
+    throw invalid_object(container, "its start and end do not belong together");
+  if (size == 0 || (to.value - from.value) % size != 0)
+    throw invalid_object(container, "it ends inside an element");
+  return static_cast<std::int64_t>((to.value - from.value) / size);
+}
+
+Reading read_array_ref(const Value& array) {
+  const std::int64_t word = array.program()->machine().pointer_size;
+  const Value data = is_only_declared(array) ? pointer_in(array, 0) : array.member({"Data", "data_"});
+  const Value length =
+      is_only_declared(array) ? array.part(integer_type(word), word) : array.member({"Length", "length_"});
+  return read_elements(array, Value(data.type()->target(), array.scope(), data.pointer()), length.integer());
+}
+
+Tensor as_raw_tensor(const Sequence& sequence, const Dtype& dtype) {
+  if (sequence.byte_stride % dtype.byte_size != 0) {
+    throw Error(ErrorKind::Usage,
+                "an element has " + std::to_string(sequence.byte_stride) +
+                    " bytes, which is no whole number of " + std::string(dtype.name),
+                "give a dtype that fits");
+  }
+  Axes axes{{sequence.length, sequence.byte_stride}};
+  if (sequence.byte_stride != dtype.byte_size)
+    axes.push_back({sequence.byte_stride / dtype.byte_size, dtype.byte_size});
+  return {TensorView(sequence.first.home(), sequence.first.address(), dtype, axes), std::nullopt};
+}
+
+}  // namespace tensorloupe

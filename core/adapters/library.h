@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/adapters/adapter.h"
+#include "core/adapters/style.h"
+#include "core/io/format.h"
+
+namespace tensorloupe {
+
+namespace python {
+class Object;
+}
+
+// A class that is one number, such as a library's float16.
+struct ElementClass {
+  std::string_view name;
+  std::string_view dtype;
+};
+
+// A Python class whose objects are tensors. `name` is that of the class, or of one of its bases.
+struct PythonClass {
+  bool (*matches)(std::string_view name);
+  Reading (*read)(const python::Object& object, std::string_view name, Part part);
+  bool has_gradient = false;  // Then `.grad` and `.data` work too.
+};
+
+// A Python class whose __getattr__ and __getitem__ look in some of its own dicts.
+struct PythonContainer {
+  std::string_view name;
+  std::vector<std::string> dicts;
+};
+
+// All that the rest of the core knows of a library. Each folder in core/libraries returns one.
+struct Library {
+  std::vector<std::span<const Adapter>> adapters;
+  std::vector<ElementClass> element_classes;
+  std::vector<std::string_view> complex_classes;  // Templates that are laid out as std::complex.
+  std::vector<const Format*> formats;
+  std::vector<Style> styles;
+  std::vector<PythonClass> python_classes;
+  std::vector<PythonContainer> python_containers;
+
+  // For --as: another name of a type, and the adapter's.
+  std::vector<std::pair<std::string_view, std::string_view>> type_aliases;
+
+  // How an inline namespace starts whose name varies between builds: "outer::PREFIX".
+  std::vector<std::string_view> inline_namespaces;
+
+  // For $return. The debug info does not tell whether a destructor that a class declares is the default.
+  std::vector<std::string_view> returned_in_memory;
+  std::vector<std::string_view> returned_as_members;
+};
+
+// In the order of core/libraries/CMakeLists.txt, from which its definition is generated.
+const std::vector<Library>& all_libraries();
+
+// One of those lists, of all the libraries together.
+template <auto member>
+const auto& from_libraries() {
+  static const auto all = [] {
+    std::remove_cvref_t<decltype(Library{}.*member)> items;
+    for (const Library& library : all_libraries())
+      items.insert(items.end(), (library.*member).begin(), (library.*member).end());
+    return items;
+  }();
+  return all;
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/format/inventory_text.h"
+#include "core/session/context.h"
+
+namespace tensorloupe {
+
+struct ListRequest {
+  std::optional<Operand> under;  // A value or a file. Without one, the selected frame and the named views.
+  bool all_frames = false;
+  bool only_bad = false;
+  std::optional<std::string> glob;  // For a tensor's own name, or else its expression.
+};
+
+// Reads every element of every tensor that it finds.
+Inventory list(const ListRequest& request, const Context& context);
+
+}  // namespace tensorloupe

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/session/context.h"
+
+namespace tensorloupe {
+
+struct SaveRequest {
+  Operand operand;
+  Destination destination;
+  bool may_overwrite = false;
+  bool compress = false;
+};
+
+struct SaveResult {
+  ResolvedTensor tensor;
+  std::string entry;   // Its name, in an archive.
+  const Dtype* dtype;  // A wider one than the tensor's, if the format lacks that.
+  std::int64_t file_bytes;
+};
+
+// The file appears whole or not at all.
+SaveResult save(const SaveRequest& request, const Context& context);
+
+struct SnapshotRequest {
+  Operand operand;
+  std::string name;
+  bool may_overwrite = false;
+};
+
+struct SnapshotResult {
+  ResolvedTensor tensor;
+  std::int64_t bytes;
+};
+
+SnapshotResult take_snapshot(const SnapshotRequest& request, const Context& context);
+
+// The bytes of an .npy file.
+std::vector<std::byte> export_npy(const Operand& operand, const Context& context);
+
+}  // namespace tensorloupe

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/address.h"
+
+namespace tensorloupe {
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string hex(Address address);
+bool is_word_character(char c);
+
+// The whole of `text` as a decimal integer with an optional sign.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// The same for a real number, as C writes one. It may be infinite, but not NaN.
+std::optional<double> parse_real(std::string_view text);
+
+// One line of ASCII: every other byte becomes \xNN. All text from the program or the user passes through
+// this on its way out.
+std::string printable(std::string_view text);
+
+}  // namespace tensorloupe

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/commands/arguments.h"
+#include "core/operand/operand.h"
+#include "core/probes/location_probe.h"
+#include "core/scan/comparison/compare.h"
+#include "core/session/settings.h"
+
+// The options that several commands take, and what they become in a request.
+namespace tensorloupe {
+
+// --shape, --dtype, --strides, --order, --grad, --as and --format.
+std::span<const Option> view_options();
+OperandOptions operand_options(const Arguments& arguments);
+
+// The line's expression, with its view options.
+Operand operand_in(const Arguments& arguments);
+
+// With --edge, --precision, --threshold and --linewidth applied.
+Settings with_overrides(Settings settings, const Arguments& arguments);
+
+inline constexpr Option kRtolOption{"rtol", "X", "relative tolerance; the default follows the dtypes"};
+inline constexpr Option kAtolOption{"atol", "X", "absolute tolerance; the default follows the dtypes"};
+ToleranceOptions tolerance_in(const Arguments& arguments);
+
+// `own`, and around them --tensor, --on-return and --name.
+std::vector<Option> with_site_options(std::vector<Option> own);
+ProbeSite site_in(const Arguments& arguments);
+
+}  // namespace tensorloupe

@@ -1,0 +1,7 @@
+#include "core/libraries/armadillo/library.h"
+
+namespace tensorloupe {
+
+Library armadillo_library() { return {.adapters = {armadillo_adapters()}}; }
+
+}  // namespace tensorloupe

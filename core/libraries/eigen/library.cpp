@@ -1,0 +1,12 @@
+#include "core/libraries/eigen/library.h"
+
+namespace tensorloupe {
+
+Library eigen_library() {
+  return {
+      .adapters = {eigen_dense_adapters(), eigen_tensor_adapters()},
+      .element_classes = {{"Eigen::half", "float16"}, {"Eigen::bfloat16", "bfloat16"}},
+  };
+}
+
+}  // namespace tensorloupe

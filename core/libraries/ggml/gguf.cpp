@@ -1,0 +1,163 @@
+// "GGUF", u32 version, u64 counts of tensors and of keys; the keys with their values; for each tensor its
+// name, u32 rank, u64 lengths (fastest first), u32 type and u64 offset; then, aligned, the data. A string is
+// a u64 length and its bytes. A big-endian file shows by its version.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/dtype/codes.h"
+#include "core/io/format.h"
+#include "core/libraries/ggml/codes.h"
+#include "core/libraries/ggml/library.h"
+#include "core/tensor/packed.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::string_view kMagic = "GGUF";
+constexpr std::uint64_t kUint32 = 4;
+constexpr std::uint64_t kString = 8;
+constexpr std::uint64_t kArray = 9;
+
+void skip_values(Cursor& cursor, std::uint64_t type, std::uint64_t count, std::uint64_t depth) {
+  constexpr auto kSizes = std::to_array<std::int64_t>({1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8});
+  constexpr std::uint64_t kMaxDepth = 16;
+  constexpr std::uint64_t kMaxItems = 1 << 24;
+  if (type >= kSizes.size()) throw damaged(fmt::format("a key has the unknown type {}", type));
+  at_most(kMaxDepth, depth, "levels of nesting");
+  if (kSizes.at(type) != 0) {
+    cursor.take(at_most(INT64_MAX / 8, count, "items in an array") * kSizes.at(type));
+    return;
+  }
+  for (std::int64_t left = at_most(kMaxItems, count, "items in an array"); left > 0; --left) {
+    if (type == kString) {
+      cursor.take(cursor.word(8));
+    } else if (type == kArray) {
+      const std::uint64_t item_type = cursor.word(4);
+      skip_values(cursor, item_type, cursor.word(8), depth + 1);
+    }
+  }
+}
+
+// Steps over the keys.
+std::int64_t alignment_in(Cursor& cursor, std::int64_t key_count) {
+  std::uint64_t alignment = 32;
+  for (; key_count > 0; --key_count) {
+    const std::string key = cursor.name(cursor.word(8));
+    const std::uint64_t type = cursor.word(4);
+    if (key != "general.alignment") {
+      skip_values(cursor, type, 1, 0);
+    } else if (alignment = cursor.word(4); type != kUint32 || !std::has_single_bit(alignment)) {
+      throw damaged("its general.alignment is no uint32 power of two");
+    }
+  }
+  return static_cast<std::int64_t>(alignment);
+}
+
+struct Info {
+  std::string name;
+  Shape shape;
+  std::int64_t type = 0;
+  std::uint64_t offset = 0;
+};
+
+// `room` is how far it is to the next entry, or to the end.
+Entry undecoded_entry(const Info& info, const Bytes& data, std::int64_t room, std::int64_t alignment) {
+  if (const OpaqueBlocks* const blocks = ggml_opaque_blocks(info.type)) {
+    if (info.shape.empty() || info.shape.back() % blocks->elements != 0)
+      throw damaged(
+          fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, blocks->name));
+    Shape shape = info.shape;
+    shape.back() = checked_multiply(shape.back() / blocks->elements, blocks->bytes);
+    return {info.name, [=, bytes = data.tensor(dtype_named("uint8"), shape)](const Dtype* given) {
+              if (given != &bytes.dtype()) throw blocks->refusal().knowing(list_text(info.shape));
+              return bytes;
+            }};
+  }
+  const std::string code = fmt::format("ggml type {}", info.type);
+  return {info.name, [=](const Dtype* given) {
+            if (given == nullptr) throw unknown_dtype(code).knowing(list_text(info.shape));
+            const Dtype& byte = dtype_named("uint8");
+            const std::int64_t size =
+                stored_extent(stored_view(data.memory(), {}, *given,
+                                          packed_axes(info.shape, given->byte_size, Order::C)))
+                    .size;
+            if (size <= room && room - size < alignment) return data.tensor(*given, info.shape);
+            if (given == &byte) return data.tensor(byte, {room});
+            throw Error(ErrorKind::Usage,
+                        fmt::format("as {} it would have {} bytes, and the file gives it {}", given->name,
+                                    size, room),
+                        "--dtype u8 shows those, with any padding");
+          }};
+}
+
+Entry entry_of(const Info& info, const Bytes& data) {
+  const Dtype* const dtype = dtype_for(ggml_codes(), info.type);
+  if (dtype->block != nullptr) {
+    if (info.shape.empty() || info.shape.back() % dtype->block->elements != 0)
+      throw damaged(fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, dtype->name));
+    if (data.memory()->machine().byte_order != std::endian::little) {
+      return refused_entry(info.name, {ErrorKind::Unsupported, "it is quantized and big-endian",
+                                       "convert the file to little-endian"});
+    }
+  }
+  return entry_in(info.name, data.from(info.offset), dtype, fmt::format("ggml type {}", info.type),
+                  info.shape, false);
+}
+
+std::vector<Entry> list(const Bytes& bytes, Job& job) {
+  if (!bytes.starts_with(kMagic)) throw damaged("it does not start with GGUF");
+  const bool is_big = bytes.from(kMagic.size()).starts_with({"\0", 1});
+  const Bytes file = bytes.in_order(is_big ? std::endian::big : std::endian::little);
+  Cursor cursor(file, job);
+  cursor.take(kMagic.size());
+  if (const std::uint64_t version = cursor.word(4); version != 2 && version != 3)
+    throw damaged(fmt::format("its version is {}, not 2 or 3", version));
+  const std::int64_t tensor_count = at_most(kMaxEntries, cursor.word(8), "tensors");
+  const std::int64_t alignment = alignment_in(cursor, at_most(kMaxEntries, cursor.word(8), "keys"));
+
+  std::vector<Info> infos;
+  while (std::ssize(infos) < tensor_count) {
+    Info& info = infos.emplace_back(Info{cursor.name(cursor.word(8))});
+    for (std::int64_t left = at_most(4, cursor.word(4), "axes"); left > 0; --left)
+      info.shape.insert(info.shape.begin(), cursor.signed_word(8));
+    info.type = cursor.signed_word(4);
+    info.offset = cursor.word(8);
+  }
+  if (infos.empty()) {
+    throw Error(ErrorKind::BadFile,
+                "it holds only metadata, as a vocabulary or the first part of a split model may",
+                "open the part that has the tensor");
+  }
+  std::vector<Entry> entries;
+  entries.reserve(infos.size());
+  std::set<std::uint64_t> starts;
+  for (const Info& info : infos) starts.insert(info.offset);
+  for (const Info& info : infos) {
+    const Bytes data = file.from(divide_up(cursor.position(), alignment) * alignment);
+    if (dtype_for(ggml_codes(), info.type) != nullptr) {
+      entries.push_back(entry_of(info, data));
+      continue;
+    }
+    const Bytes own = data.from(info.offset);
+    const auto next = starts.upper_bound(info.offset);
+    const std::int64_t room =
+        next == starts.end() ? own.size() : std::min<std::uint64_t>(*next - info.offset, own.size());
+    entries.push_back(undecoded_entry(info, own, room, alignment));
+  }
+  return entries;
+}
+
+}  // namespace
+
+constinit const Format kGgufFormat{
+    .name = "gguf",
+    .extensions = {".gguf"},
+    .recognizes = [](const Bytes& file, Job&) { return file.starts_with(kMagic); },
+    .list = list,
+    .is_archive = true,
+    .rank = 50,
+};
+
+}  // namespace tensorloupe

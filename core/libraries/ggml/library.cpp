@@ -1,0 +1,12 @@
+#include "core/libraries/ggml/library.h"
+
+namespace tensorloupe {
+
+Library ggml_library() {
+  return {
+      .adapters = {ggml_adapters()},
+      .formats = {&kGgufFormat},
+  };
+}
+
+}  // namespace tensorloupe

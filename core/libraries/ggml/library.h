@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/adapters/library.h"
+
+namespace tensorloupe {
+
+Library ggml_library();
+
+std::span<const Adapter> ggml_adapters();
+extern const Format kGgufFormat;
+
+}  // namespace tensorloupe

@@ -1,0 +1,171 @@
+// A serialised onnx.TensorProto, such as the input_0.pb of ONNX's test data. Its values are in raw_data, or
+// in the list for its type. 4-bit elements are packed in both.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include <protozero/pbf_writer.hpp>
+#include "core/dtype/codes.h"
+#include "core/io/wire.h"
+#include "core/libraries/onnx/codes.h"
+#include "core/libraries/onnx/library.h"
+
+namespace tensorloupe {
+namespace {
+
+using wire::Type;
+
+constexpr std::uint64_t kDims = 1;
+constexpr std::uint64_t kDataType = 2;
+constexpr std::uint64_t kSegment = 3;
+constexpr std::uint64_t kStringData = 6;
+constexpr std::uint64_t kName = 8;
+constexpr std::uint64_t kRawData = 9;
+constexpr std::uint64_t kDataLocation = 14;
+
+constexpr std::int64_t kUint2 = 25;
+constexpr std::int64_t kInt2 = 26;
+
+Bytes listed_values(const Bytes& message, const Dtype& dtype, Job& job) {
+  const OnnxList list = onnx_list_for(dtype);
+  if (dtype.format != &kFloat32 && dtype.format != &kFloat64)
+    return wire::numbers(message, list.number, Type::Varint, dtype.byte_size, job);
+  return wire::numbers(message, list.number, list.item_size == 4 ? Type::Fixed32 : Type::Fixed64,
+                       list.item_size, job);
+}
+
+std::int64_t data_type_in(const Bytes& message, Job& job) {
+  std::int64_t code = 0;
+  wire::each_field(message, job, [&](const wire::Field& field) {
+    if (field.number == kDataType && field.type == Type::Varint) code = field.value;
+  });
+  if (code == 0) throw damaged("it names no data_type, so it may be a model and not a single tensor");
+  return code;
+}
+
+// Four to a byte, the lowest bits first. Each gets a byte of its own here.
+class TwoBitMemory final : public DecodedMemory {
+ public:
+  TwoBitMemory(Bytes packed, bool is_signed)
+      : DecodedMemory(Machine{}, Encoding::Packed), packed_(std::move(packed)), is_signed_(is_signed) {}
+
+ private:
+  std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
+    std::vector<std::byte> bytes(divide_up((offset % 4) + std::ssize(destination), 4));
+    if (auto fault = packed_.memory()->read(packed_.range().begin + (offset / 4), bytes)) return fault;
+    for (std::size_t i = 0; i < destination.size(); ++i) {
+      const std::size_t place = i + (offset % 4);
+      const int code = std::to_integer<int>(bytes[place / 4] >> (2 * (place % 4))) & 3;
+      destination[i] = static_cast<std::byte>(is_signed_ && code >= 2 ? code - 4 : code);
+    }
+    return std::nullopt;
+  }
+
+  Bytes packed_;
+  bool is_signed_;
+};
+
+Entry two_bit_entry(const Bytes& data, bool is_signed, const Shape& shape) {
+  const Dtype& dtype = dtype_named(is_signed ? "int8" : "uint8");
+  TensorView view(std::make_shared<TwoBitMemory>(data, is_signed), DecodedMemory::kStart, dtype,
+                  packed_axes(shape, 1, Order::C));
+  data.whole_tensor(dtype, {divide_up(view.element_count(), 4)});
+  return {"", [view](const Dtype*) { return view; }, "widened from 2 bits"};
+}
+
+std::vector<Entry> list_tensor(const Bytes& file, Job& job) {
+  const std::int64_t code = data_type_in(file, job);
+  Shape shape;
+  wire::each_number(file, kDims, Type::Varint, job, [&](std::int64_t length) {
+    shape.push_back(length);
+    at_most(kMaxRank, shape.size(), "axes");
+  });
+  const std::optional<wire::Field> location = wire::find(file, kDataLocation, Type::Varint, job);
+  if ((location && location->value != 0) || wire::find(file, kSegment, Type::Sized, job)) {
+    throw Error(ErrorKind::Unsupported, "its values are in another file, or it is only a segment",
+                "load it with onnx, and save it whole");
+  }
+  if (code == kOnnxString)
+    return {{.open = [view = wire::strings(file, kStringData, shape, false, job)](const Dtype*) {
+      return view;
+    }}};
+
+  const Dtype* const dtype = dtype_for(onnx_codes(), code);
+  const std::optional<wire::Field> raw = wire::find(file, kRawData, Type::Sized, job);
+  if (code == kUint2 || code == kInt2)
+    return {two_bit_entry(raw ? raw->payload : listed_values(file, dtype_named("uint8"), job), code == kInt2,
+                          shape)};
+  const Bytes data = raw                ? raw->payload
+                     : dtype != nullptr ? listed_values(file, *dtype, job)
+                                        : file.part(0, 0);
+  return {entry_in("", data, dtype, fmt::format("data type {}", code), shape, true)};
+}
+
+// A SequenceProto or an OptionalProto has a name in field 1, the kind of its items in 2, and the items in the
+// field for that kind. Nothing but those fields tells one from a tensor.
+std::optional<std::vector<Bytes>> items_of_container(const Bytes& message, Job& job) {
+  constexpr auto kFieldOfKind = std::to_array<std::uint64_t>({0, 3, 0, 5, 0, 7});
+  const std::optional<wire::Field> kind = wire::find(message, kDataType, Type::Varint, job);
+  const std::uint64_t wanted = kind && std::cmp_less(kind->value, kFieldOfKind.size()) && kind->value > 0
+                                   ? kFieldOfKind.at(kind->value)
+                                   : 0;
+  bool fits = wanted != 0;
+  std::vector<Bytes> items;
+  wire::each_field(message, job, [&](const wire::Field& field) {
+    fits = fits && (field.number == kDataType ||
+                    (field.type == Type::Sized && (field.number == 1 || field.number == wanted)));
+    if (fits && field.number == wanted) items.push_back(field.payload);
+    at_most(kMaxEntries, items.size(), "tensors");
+  });
+  return fits ? std::optional(items) : std::nullopt;
+}
+
+void add_entries(const Bytes& message, const std::string& name, std::uint64_t depth, Job& job,
+                 std::vector<Entry>& entries) {
+  constexpr std::uint64_t kMaxDepth = 8;
+  at_most(kMaxDepth, depth, "levels of nesting");
+  std::optional<std::vector<Bytes>> items;
+  try {
+    entries.push_back(list_tensor(message, job).front());
+    entries.back().name = name;
+  } catch (const Error&) {
+    items = items_of_container(message, job);
+    if (!items) throw;
+  }
+  at_most(kMaxEntries, entries.size(), "tensors");
+  for (std::size_t i = 0; items && i < items->size(); ++i)
+    add_entries((*items)[i], name + (name.empty() ? "" : ".") + std::to_string(i), depth + 1, job, entries);
+}
+
+std::vector<Entry> list(const Bytes& file, Job& job) {
+  std::vector<Entry> entries;
+  add_entries(file, "", 0, job, entries);
+  if (entries.empty())
+    throw Error(ErrorKind::BadFile, "it is an empty sequence or optional", "open one that holds a tensor");
+  return entries;
+}
+
+void write(const Saving& saving, Sink& sink) {
+  std::string head;
+  protozero::pbf_writer writer(head);
+  for (const std::int64_t length : saving.view.shape()) writer.add_int64(kDims, length);
+  writer.add_int64(kDataType, code_for(onnx_codes(), saving.dtype).value_or(0));
+  writer.add_string(kName, saving.name);
+  wire::write_message(head, kRawData, saving.elements(), sink);
+}
+
+}  // namespace
+
+constinit const Format kOnnxFormat{
+    .name = "onnx",
+    .extensions = {".onnx", ".pb"},
+    // TensorFlow's has its shape in that field, and never a number.
+    .recognizes = parses<data_type_in>,
+    .list = list,
+    .has = [](const Dtype& dtype, const Shape&) { return code_for(onnx_codes(), dtype).has_value(); },
+    .write = write,
+    .needs_extension = true,
+    .rank = 100,
+};
+
+}  // namespace tensorloupe

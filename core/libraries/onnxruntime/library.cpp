@@ -1,0 +1,7 @@
+#include "core/libraries/onnxruntime/library.h"
+
+namespace tensorloupe {
+
+Library onnxruntime_library() { return {.adapters = {onnxruntime_adapters()}}; }
+
+}  // namespace tensorloupe

@@ -1,0 +1,70 @@
+// The file of PyPTO's LogicalTensorData::Save and Load: a struct as a 64-bit ABI lays it out, then the
+// elements in C order.
+//
+//   0 u32 version (0)    4 u32 dataType    8 u32 rank    16 five i64 lengths    56 to 72 padding
+#include <fmt/core.h>
+
+#include "core/dtype/codes.h"
+#include "core/io/format.h"
+#include "core/libraries/pypto/codes.h"
+#include "core/libraries/pypto/library.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kMaxAxes = 5;
+constexpr std::int64_t kHeaderBytes = 72;
+
+std::vector<Entry> list(const Bytes& file, Job& job) {
+  Cursor cursor(file, job);
+  if (const std::uint64_t version = cursor.word(4); version != 0)
+    throw damaged(fmt::format("its version, {}, is not known", version));
+  const auto code = static_cast<std::int64_t>(cursor.word(4));
+  const std::uint64_t rank = cursor.word(4);
+  if (rank < 1 || rank > kMaxAxes) throw damaged(fmt::format("its rank is {}, not 1 to {}", rank, kMaxAxes));
+  cursor.take(4);
+  Shape shape;
+  while (shape.size() < rank) shape.push_back(cursor.signed_word(8));
+
+  Entry entry = entry_in("", file.from(kHeaderBytes), dtype_for(pypto_codes(), code),
+                         fmt::format("data type {}", code), shape, true);
+  if (rank > 1 && shape.back() > 1 && std::ranges::count(shape, 1) + 1 < std::ssize(shape))
+    entry.note =
+        "if PyPTO's own Save() wrote this file, only its first row is right: it starts row k at element k";
+  return {entry};
+}
+
+// With no magic number, only a size that fits exactly tells this from raw bytes.
+void list_and_open(const Bytes& file, Job& job) { list(file, job).front().open(nullptr); }
+
+void write(const Saving& saving, Sink& sink) {
+  Shape shape = saving.view.shape();
+  if (std::ssize(shape) > kMaxAxes) {
+    throw Error(ErrorKind::Usage,
+                fmt::format("pypto holds up to {} axes, and the tensor has {}", kMaxAxes, shape.size()),
+                "merge some with --shape, or save it as .npy");
+  }
+  if (shape.empty()) shape = {1};
+  sink.write_word(0, 4);
+  sink.write_word(code_for(pypto_codes(), saving.dtype).value_or(0), 4);
+  sink.write_word(shape.size(), 8);
+  for (const std::int64_t length : shape) sink.write_word(length, 8);
+  sink.write(std::string(kHeaderBytes - sink.position(), '\0'));
+  write_all(saving.elements(), sink);
+}
+
+}  // namespace
+
+constinit const Format kPyptoFormat{
+    .name = "pypto",
+    .extensions = {".bin"},
+    .recognizes = parses<list_and_open>,
+    .list = list,
+    // PyPTO cannot print its own FP8.
+    .has = [](const Dtype& dtype,
+              const Shape&) { return code_for(pypto_codes(), dtype) && dtype.format != &kE4M3Fn; },
+    .write = write,
+    .rank = 80,
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,14 @@
+#include "core/libraries/standard/library.h"
+
+namespace tensorloupe {
+
+Library standard_library() {
+  return {
+      .adapters = {std_container_adapters(), std_wrapper_adapters(), mdspan_adapters()},
+      .complex_classes = {"std::complex"},
+      .returned_in_memory = {"std::shared_ptr", "std::unique_ptr", "std::valarray", "std::vector"},
+      .returned_as_members = {"std::span", "std::pair", "std::__pair_base", "std::complex"},
+  };
+}
+
+}  // namespace tensorloupe

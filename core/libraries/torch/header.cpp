@@ -1,0 +1,121 @@
+#include "core/libraries/torch/header.h"
+
+#include <algorithm>
+
+#include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/rtti.h"
+
+namespace tensorloupe::torch {
+namespace {
+
+// Byte offsets on a 64-bit target. Both classes start with a vtable pointer and a reference count.
+struct Layout {
+  std::int64_t storage;
+  std::int64_t sizes_and_strides;
+  std::int64_t storage_offset;
+  std::int64_t numel;
+  std::int64_t data_type;
+  std::int64_t key_set;
+  std::int64_t storage_data;  // A DataPtr: the data, two words for its deleter, and the device.
+  std::int64_t storage_bytes;
+  bool may_have_names;
+};
+
+constexpr auto kLayouts = std::to_array<Layout>({
+    {24, 72, 160, 168, 176, 184, 24, 56, true},   // 1.13 to 2.1
+    {16, 64, 152, 160, 168, 176, 16, 48, true},   // 2.3 to 2.12
+    {16, 56, 144, 152, 160, 168, 16, 48, false},  // 2.13 and 2.14
+});
+
+constexpr std::int64_t kWord = 8;
+constexpr std::int64_t kInlineRank = 5;
+
+std::optional<Layout> layout_in_debug_info(const Value& impl) {
+  try {
+    const auto offset = [](const Value& object, std::string_view name) {
+      return static_cast<std::int64_t>(object.member(name).address().value - object.address().value);
+    };
+    const Value storage = impl.member("storage_").member("storage_impl_").member("target_").pointee();
+    Layout layout{
+        offset(impl, "storage_"),     offset(impl, "sizes_and_strides_"), offset(impl, "storage_offset_"),
+        offset(impl, "numel_"),       offset(impl, "data_type_"),         offset(impl, "key_set_"),
+        offset(storage, "data_ptr_"), offset(storage, "size_bytes_"),     false};
+    layout.may_have_names = std::ranges::any_of(kLayouts, [&](const Layout& known) {
+      return known.key_set == layout.key_set && known.may_have_names;
+    });
+    return layout;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// The tensor's own optional<Device> follows its dtype. This is what tells the two newest layouts apart,
+// under which the other fields can agree by chance. The c10::optional of old had its flag first.
+bool is_on_device(Memory& memory, Address impl, const Layout& layout, std::int64_t device_type) {
+  const auto byte = [&](std::int64_t offset) {
+    return memory.read_signed(impl + (layout.data_type + 2 + offset), 1);
+  };
+  const bool is_old = layout.storage == kLayouts.front().storage;
+  return (byte(2) == 1 && byte(0) == device_type) || (is_old && byte(0) == 1 && byte(1) == device_type);
+}
+
+// Throws or is absent if the object does not fit the layout.
+std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout) {
+  const Address storage = memory.read_pointer(impl + layout.storage);
+  if (mangled_class_name(memory, storage).value_or("").find("StorageImpl") == std::string::npos)
+    return std::nullopt;
+
+  // The rank, and then five sizes and five strides, or else a pointer to all the sizes and all the strides.
+  const std::int64_t rank = memory.read_signed(impl + layout.sizes_and_strides, kWord);
+  if (rank < 0 || rank > 4 * kMaxRank) return std::nullopt;
+  const Address after_rank = impl + layout.sizes_and_strides + kWord;
+  const Address sizes = rank <= kInlineRank ? after_rank : memory.read_pointer(after_rank);
+
+  Header header;
+  header.sizes = read_shape(memory, sizes, rank, kWord);
+  header.strides = read_shape(memory, sizes + (std::max(rank, kInlineRank) * kWord), rank, kWord);
+  header.storage_offset = memory.read_signed(impl + layout.storage_offset, kWord);
+  header.scalar_type = memory.read_unsigned(impl + layout.data_type, 2);
+  header.dispatch_keys = memory.read_unsigned(impl + layout.key_set, kWord);
+  header.may_have_names = layout.may_have_names;
+  // Bit-fields just before the key set: two bits of sizes_strides_policy_, then has_symbolic_sizes_strides_.
+  const std::uint64_t custom_bits = memory.machine().byte_order == std::endian::little ? 0x1c : 0x38;
+  header.has_custom_sizes = (memory.read_unsigned(impl + (layout.key_set - 2), 1) & custom_bits) != 0;
+  header.data = memory.read_pointer(storage + layout.storage_data);
+  header.storage_bytes = memory.read_signed(storage + layout.storage_bytes, kWord);
+  header.device_type = memory.read_signed(storage + layout.storage_data + (3 * kWord), 1);
+  header.device_index = memory.read_signed(storage + layout.storage_data + (3 * kWord + 1), 1);
+  header.autograd_meta = memory.read_pointer(impl + layout.storage + kWord);
+  header.impl_size = layout.key_set + kWord;
+  header.counts_end = layout.storage;
+
+  std::int64_t count = 1;
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    if (header.sizes[axis] < 0 || header.strides[axis] < 0) return std::nullopt;
+    count = checked_multiply(count, header.sizes[axis]);
+  }
+  const bool agrees = count == memory.read_signed(impl + layout.numel, kWord) && header.storage_offset >= 0 &&
+                      header.scalar_type <= UINT8_MAX &&
+                      is_on_device(memory, impl, layout, header.device_type);
+  return agrees ? std::optional(header) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type) {
+  const std::shared_ptr<Memory>& memory = scope.memory;
+  if (memory->machine().pointer_size != kWord) return std::nullopt;
+  std::vector<Layout> layouts(kLayouts.begin(), kLayouts.end());
+  if (impl_type && impl_type->info().byte_size) {
+    if (const auto described = layout_in_debug_info(Value(impl_type, scope, impl))) layouts = {*described};
+  }
+  std::vector<Header> headers;
+  for (const Layout& layout : layouts) {
+    attempt([&] {
+      if (auto header = read_as(*memory, impl, layout)) headers.push_back(std::move(*header));
+    });
+  }
+  return headers.size() == 1 ? std::optional(headers.front()) : std::nullopt;
+}
+
+}  // namespace tensorloupe::torch

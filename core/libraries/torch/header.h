@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/adapters/kit/checked_tensor.h"
+
+namespace tensorloupe::torch {
+
+// The fields of a c10::TensorImpl and its c10::StorageImpl, as they are stored.
+struct Header {
+  Shape sizes;
+  Shape strides;
+  std::int64_t storage_offset = 0;
+  std::uint64_t scalar_type = 0;
+  std::uint64_t dispatch_keys = 0;
+  bool may_have_names = false;
+  bool has_custom_sizes = false;  // Symbolic, or computed by Python: the stored ones mean nothing.
+  Address data;
+  std::int64_t storage_bytes = 0;
+  std::int64_t device_type = 0;
+  std::int64_t device_index = 0;
+
+  Address autograd_meta;
+  std::int64_t impl_size = 0;   // Where the members of a subclass start.
+  std::int64_t counts_end = 0;  // The same for any class with a reference count.
+};
+
+// `impl` is a c10::TensorImpl or an at::QTensorImpl, and `impl_type` is null or its debug info. The offsets
+// come from there if it is complete, and else from the one known layout under which the fields agree.
+// Absent if there is no such layout.
+std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type);
+
+}  // namespace tensorloupe::torch

@@ -1,0 +1,24 @@
+#include "core/libraries/torch/library.h"
+
+namespace tensorloupe {
+
+Library torch_library() {
+  return {
+      .adapters = {torch_adapters(), torch_holder_adapters()},
+      .element_classes = {{"c10::Half", "float16"},
+                          {"c10::BFloat16", "bfloat16"},
+                          {"c10::Float8_e4m3fn", "float8_e4m3fn"},
+                          {"c10::Float8_e4m3fnuz", "float8_e4m3fnuz"},
+                          {"c10::Float8_e5m2", "float8_e5m2"},
+                          {"c10::Float8_e5m2fnuz", "float8_e5m2fnuz"},
+                          {"c10::Float8_e8m0fnu", "float8_e8m0fnu"}},
+      .complex_classes = {"c10::complex"},
+      .formats = {&kTorchFormat},
+      .python_classes = {torch_python_class()},
+      .python_containers = {{"Module", {"_parameters", "_buffers", "_modules"}}},
+      .type_aliases = {{"torch::Tensor", "at::Tensor"}},
+      .returned_in_memory = {"at::Tensor", "at::TensorBase", "c10::IValue"},
+  };
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/adapters/library.h"
+
+namespace tensorloupe {
+
+Library torch_library();
+
+std::span<const Adapter> torch_adapters();
+std::span<const Adapter> torch_holder_adapters();
+extern const Format kTorchFormat;
+PythonClass torch_python_class();
+
+}  // namespace tensorloupe

@@ -1,0 +1,233 @@
+#include "core/operand/evaluator.h"
+
+#include <fmt/core.h>
+
+#include "core/adapters/kit/std_maps.h"
+#include "core/base/text.h"
+#include "core/operand/operand_parts.h"
+#include "core/operand/python_operand.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/target/program_memory.h"
+#include "core/tensor/slice.h"
+
+namespace tensorloupe {
+namespace {
+
+// On the declaration's own line we can be sure only at its first instruction.
+bool is_unreached(const Declaration& place) {
+  return place.line > place.current_line ||
+         (place.line == place.current_line && place.previous_line > 0 && place.previous_line < place.line);
+}
+
+std::optional<Integer> integer_in(const Value& value) {
+  const TypeKind kind = value.info().kind;
+  if (kind != TypeKind::Signed && kind != TypeKind::Unsigned && kind != TypeKind::Bool) return std::nullopt;
+  const std::int64_t size = value.info().byte_size.value_or(8);
+  const bool is_unsigned = kind == TypeKind::Unsigned && size >= 4;
+  const std::int64_t number = value.integer();
+  return Integer{is_unsigned ? Int128{static_cast<std::uint64_t>(number)} : number, size > 4 ? 64 : 32,
+                 is_unsigned};
+}
+
+// Where the path starts that `text` ends with.
+std::size_t start_of_last_path(std::string_view text) {
+  std::size_t start = 0;
+  std::vector<std::size_t> outer;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '(' || c == '[') {
+      outer.push_back(std::exchange(start, at + 1));
+    } else if ((c == ')' || c == ']') && !outer.empty()) {
+      start = outer.back();
+      outer.pop_back();
+      // After a cast.
+      if (at + 1 < text.size() && is_word_character(text[at + 1])) start = at + 1;
+    } else if (text.substr(at).starts_with("->") || text.substr(at).starts_with("::")) {
+      ++at;
+    } else if (!is_word_character(c) && c != '.' && c != '$') {
+      start = at + 1;
+    }
+  }
+  return start;
+}
+
+}  // namespace
+
+const std::shared_ptr<Memory>& Evaluator::memory() {
+  if (!memory_) memory_ = program_memory(debugger_.program(), direct_read_);
+  return memory_;
+}
+
+Value Evaluator::value_of(const Variable& variable) {
+  if (variable.declaration && is_unreached(*variable.declaration)) {
+    throw Error(ErrorKind::Uninitialized,
+                fmt::format("not constructed yet: the frame has not run its declaration on line {}",
+                            variable.declaration->line),
+                "step past that line, or put the name in parentheses to read it anyway");
+  }
+  // As a part, a number gets its own byte order.
+  if (variable.address) return Value(variable.type, scope(), *variable.address).part(variable.type, 0);
+  return {variable.type, scope(), variable.bytes};
+}
+
+// To a debugger, `dims[-1]` is what lies before the first element. So each index reaches it as the number
+// that it means here.
+std::string Evaluator::with_plain_indices(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t end =
+        std::string_view("[\"'").find(text[at]) != std::string_view::npos ? skip_group(text, at) : at + 1;
+    const std::string_view piece = text.substr(at, end - at);
+    const std::string_view inside = piece.starts_with('[') ? trim(piece.substr(1, piece.size() - 2)) : "";
+    at = end;
+    const std::optional<Integer> index =
+        inside.empty() ? std::nullopt
+                       : evaluate_integer(inside, dialect_, [&](auto name) { return operand(name); });
+    if (!index || index->value != static_cast<std::int64_t>(index->value)) {
+      plain += inside.empty() ? std::string(piece) : "[" + with_plain_indices(inside) + "]";
+      continue;
+    }
+    auto number = static_cast<std::int64_t>(index->value);
+    if (number < 0) {
+      const std::string path(trim(plain).substr(start_of_last_path(trim(plain))));
+      const Expression owner = parse_expression(path);
+      Value value = follow_path(owner);
+      for (const Postfix& subscript : owner.subscripts) value = element(value, subscript);
+      const std::optional<Row> row = row_of(value);
+      if (row && row->length) {
+        number = checked_index(number, *row->length, fmt::format("a sequence of length {}", *row->length));
+      } else if (!row && !map_entry_type(value.type())) {
+        throw Error(ErrorKind::Usage,
+                    fmt::format("the debugger would not count {}{} from the end", path, piece),
+                    "give an index from the start");
+      }
+    }
+    plain += fmt::format("[{}]", number);
+  }
+  return plain;
+}
+
+Value Evaluator::ask_debugger(std::string_view text) {
+  memory();
+  const bool parenthesized = text.starts_with('(') && skip_group(text, 0) == text.size();
+  const std::string_view inside = parenthesized ? trim(text.substr(1, text.size() - 2)) : text;
+  try {
+    Variable variable =
+        debugger_.evaluate(is_identifier(inside) ? std::string(inside) : with_plain_indices(text));
+    if (parenthesized) variable.declaration.reset();
+    return value_of(variable);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Evaluation) throw;
+    std::string_view reason = trim(error.what());
+    reason = reason.substr(0, reason.find('\n'));
+    if (reason.ends_with('.')) reason.remove_suffix(1);
+    const bool has_way_out = reason.find("; ") != std::string_view::npos;
+    throw Error(ErrorKind::Evaluation, fmt::format("cannot evaluate '{}': {}", text, reason),
+                has_way_out ? "" : "check the spelling and the selected frame");
+  }
+}
+
+Value Evaluator::follow_path(const Expression& expression) {
+  Value value = ask_debugger(expression.head);
+  for (const Postfix& step : expression.path) value = follow(value, step);
+  return value;
+}
+
+Value Evaluator::follow(const Value& value, const Postfix& step) {
+  if (step.kind == Postfix::Kind::Subscript) return element(value, step);
+  const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
+  const std::optional<Value> member = object ? object->find_member(step.operand) : std::nullopt;
+  return member ? member->without_reference() : ask_debugger(step.so_far);
+}
+
+Value Evaluator::element(const Value& value, const Postfix& subscript) {
+  if (!subscript.is_single_index()) {
+    throw Error(ErrorKind::Usage,
+                fmt::format("cannot slice in '{}': {} is no tensor, or a member follows", subscript.so_far,
+                            value.info().declared_name),
+                "give one index there");
+  }
+  const std::optional<Row> row = row_of(value);
+  if (row) return element(*row, subscript);
+  return map_entry_type(value.type()) ? map_value(value, subscript) : ask_debugger(subscript.so_far);
+}
+
+Value Evaluator::map_value(const Value& map, const Postfix& subscript) {
+  const MapKey wanted = subscript.operand.starts_with('"') ? MapKey(unquoted(subscript.operand))
+                                                           : MapKey(integer(subscript.operand));
+  std::optional<Value> found;
+  for_each_entry(map, [&](const MapKey& key, const Value& value) {
+    if (key == wanted) found = value;
+    return !found;
+  });
+  if (found) return *found;
+  throw Error(ErrorKind::Usage, fmt::format("the map has no key {}", key_text(wanted)),
+              "tensor-list shows its tensors");
+}
+
+Value Evaluator::element(const Row& row, const Postfix& subscript) {
+  std::int64_t index = integer(subscript.operand);
+  if (row.length)
+    index = checked_index(index, *row.length, fmt::format("a sequence of length {}", *row.length));
+  return row.first.part(row.first.type(),
+                        checked_multiply(index, size_of(row.first.type(), memory()->machine())));
+}
+
+std::optional<Integer> Evaluator::operand(std::string_view text) {
+  if (const auto number = dialect_ == Dialect::Python ? python_integer(text, *this) : std::nullopt)
+    return Integer{*number, 64};
+  const Expression expression = parse_expression(text);
+  if (!expression.is_plain || expression.prefix != 0) return integer_in(ask_debugger(text));
+  Value value = follow_path(expression);
+  for (const Postfix& subscript : expression.subscripts) {
+    // An element of a library's vector of indices.
+    const bool is_last = &subscript == &expression.subscripts.back();
+    const std::optional<Reading> reading = is_last && !row_of(value) ? recognize(value) : std::nullopt;
+    if (const auto* tensor = reading ? std::get_if<Tensor>(&*reading) : nullptr) {
+      const TensorView one = apply_indices(tensor->view, evaluate_indices(subscript, *this)).opened();
+      if (one.rank() != 0 || !one.dtype().is_integer()) return std::nullopt;
+      const Scalar number = read_element(one, 0);
+      const int bits = one.dtype().byte_size > 4 ? 64 : 32;
+      if (const auto* whole = std::get_if<std::uint64_t>(&number))
+        return Integer{*whole, bits, one.dtype().byte_size >= 4};
+      return Integer{std::get<std::int64_t>(number), bits};
+    }
+    value = element(value, subscript);
+  }
+  return integer_in(value);
+}
+
+std::int64_t Evaluator::integer(std::string_view text) {
+  constexpr int kMaxDepth = 64;
+  if (depth_ == kMaxDepth) {
+    throw Error(ErrorKind::Limit, fmt::format("operators are nested more than {} deep", kMaxDepth),
+                "shorten the expression");
+  }
+  ++depth_;
+  const auto leave = [](int* depth) { --*depth; };
+  const std::unique_ptr<int, decltype(leave)> level(&depth_, leave);
+
+  text = trim(text);
+  std::optional<Integer> number;
+  try {
+    number = evaluate_integer(text, dialect_, [&](std::string_view name) { return operand(name); });
+  } catch (const Error& error) {
+    // What we took for a comparison may be a template's arguments.
+    if (error.kind() != ErrorKind::Evaluation || text.find(">::") == std::string_view::npos) throw;
+  }
+  if (!number) {
+    const Value value = ask_debugger(text);  // Perhaps a difference of pointers.
+    number = integer_in(value);
+    if (!number) {
+      throw Error(ErrorKind::Usage, fmt::format("'{}' is a {}", text, value.info().declared_name),
+                  "an index, a length or a stride must be an integer");
+    }
+  }
+  if (number->value == static_cast<std::int64_t>(number->value))
+    return static_cast<std::int64_t>(number->value);
+  throw Error(ErrorKind::Limit,
+              fmt::format("'{}' is {}, which overflows 64 signed bits", text, number->value),
+              number->is_unsigned ? "check it for an unsigned wrap-around" : "give smaller numbers");
+}
+
+}  // namespace tensorloupe

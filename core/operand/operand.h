@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/adapters/file_formats.h"
+#include "core/operand/syntax.h"
+#include "core/tensor/view_options.h"
+
+namespace tensorloupe {
+
+// The view options, as they were typed. docs/commands.md has their meaning.
+struct OperandOptions {
+  std::optional<std::string> shape;
+  std::optional<std::string> dtype;
+  std::optional<std::string> strides;
+  std::optional<std::string> order;
+  bool grad = false;
+  std::optional<std::string> as;
+  std::optional<std::string> format;
+};
+
+// A tensor as the user named it, with the options that describe it. It is parsed once, and nothing in it has
+// been evaluated, so it serves in any frame and in any run.
+class Operand {
+ public:
+  // Throws for all that is wrong whatever the program.
+  explicit Operand(std::string text, OperandOptions options = {});
+
+  const std::string& text() const { return *text_; }
+  const Expression& tree() const { return tree_; }
+  const OperandOptions& options() const { return options_; }
+
+  // --dtype and --order.
+  const ViewOptions& literal_options() const { return literal_options_; }
+  const Format* format() const { return format_; }
+
+  // An integer expression for each axis.
+  using Numbers = std::optional<std::vector<std::string>>;
+  const Numbers& shape() const { return shape_; }
+  const Numbers& strides() const { return strides_; }
+
+ private:
+  std::shared_ptr<const std::string> text_;  // The tree points into it.
+  Expression tree_;
+  OperandOptions options_;
+  ViewOptions literal_options_;
+  const Format* format_ = nullptr;
+  Numbers shape_;
+  Numbers strides_;
+};
+
+// As in Python, a comma may follow the last item of a list. Any other that is missing is this error.
+Error missing_item(const std::string& where);
+
+}  // namespace tensorloupe

@@ -1,0 +1,471 @@
+#include "core/operand/resolve.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/nested.h"
+#include "core/adapters/own_types/guess.h"
+#include "core/base/text.h"
+#include "core/operand/file_operand.h"
+#include "core/operand/operand_parts.h"
+#include "core/operand/python_operand.h"
+#include "core/tensor/packed.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr int kMaxViewNesting = 32;
+constexpr std::int64_t kMaxListLength = 1 << 16;
+
+// Where an operand leads.
+using Found = std::variant<Tensor, List>;
+
+bool is_integer(const Value& value) {
+  return value.info().kind == TypeKind::Signed || value.info().kind == TypeKind::Unsigned;
+}
+
+// GDB gives a SIMD register as a union of every way to read it.
+bool is_vector_register(const Value& value) {
+  const std::vector<Member>& members = value.type()->members();
+  return value.home() != value.program() && members.size() > 1 &&
+         std::ranges::all_of(members, [](const Member& member) { return member.byte_offset == 0; });
+}
+
+// "$", "$$" or "$3".
+bool is_history(std::string_view head) {
+  return head.starts_with('$') && head.find_first_not_of("$0123456789") == std::string_view::npos;
+}
+
+void note_if_not_recorded(const Value& object, Tensor& tensor) {
+  const Range own{object.address(), object.info().byte_size.value_or(0)};
+  if (object.info().kind == TypeKind::Record && !own.contains(stored_extent(tensor.view)))
+    tensor.add_note("the debugger recorded only the object, so these are the values that it points to now");
+}
+
+Error no_element_type(const TypePtr& pointee) {
+  const std::string as_memory = "give --dtype and --shape to read the memory there";
+  if (!pointee) return {ErrorKind::NotATensor, "an address has no element type", as_memory};
+  return {ErrorKind::NotATensor,
+          fmt::format("it points to {}, which is no number or tensor", pointee->info().declared_name),
+          pointee->info().kind == TypeKind::Pointer ? "pick one of those pointers with [i]" : as_memory};
+}
+
+// For `float rows[][4]`: as many rows as the first index reaches.
+Shape shape_of_rows(const TypePtr& row, const std::vector<Index>& indices, const Dtype& dtype) {
+  const std::optional<std::int64_t> count =
+      indices.empty() ? std::nullopt : implied_length({indices.front()});
+  Shape shape{count.value_or(0)};
+  TypePtr element = row;
+  while (const std::optional<FixedArray> level = fixed_array(element)) {
+    shape.push_back(level->length);
+    element = level->element;
+  }
+  const bool fits = element->info().kind != TypeKind::Array && element->info().byte_size == dtype.byte_size &&
+                    dtype.bits == 0 && dtype.block == nullptr;
+  if (count && fits) return shape;
+  throw Error(ErrorKind::Usage, "a pointer to rows has no shape, nor has an array of unknown length",
+              fits ? "give --shape, or a slice of rows with an end, such as [:3]" : "give --shape");
+}
+
+// One operand on its way from text to a tensor. First the expression leads through objects, as C++ would;
+// from the first tensor or bare pointer on, the remaining subscripts are NumPy's.
+class Resolution {
+ public:
+  Resolution(const Operand& operand, const OpenContext& context, Pairing pairing = {}, int nesting = 0,
+             Part part = Part::Values)
+      : operand_(operand),
+        context_(context),
+        evaluator_(context.evaluator),
+        pairing_(pairing),
+        nesting_(nesting),
+        part_(operand.options().grad ? Part::Gradient : part),
+        expression_(operand.tree()),
+        rest_(expression_.subscripts) {}
+
+  Found run() {
+    if (expression_.source != Expression::Source::File && expression_.source != Expression::Source::Named)
+      evaluator_.memory();
+    const Evaluator::InPython names(evaluator_, expression_.source == Expression::Source::Python);
+    options_ = evaluate_view_options(operand_, evaluator_);
+    return with_rest_applied(find());
+  }
+
+  // Of a list that `run` gave.
+  Found item(const List& list, std::int64_t index) const {
+    Resolution fresh = *this;  // A pointer among the items uses up the options.
+    return fresh.with_rest_applied(view_ ? view_->item(list, index) : fresh.from_item(list, index));
+  }
+
+  ResolvedTensor opened(const Found& found, bool may_be_partial = false) const {
+    if (const auto* list = std::get_if<List>(&found)) {
+      throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", list->description),
+                  "pick one element with [i]");
+    }
+    const auto& tensor = std::get<Tensor>(found);
+    const bool is_python = type_name_ == kPythonTypeName && !tensor.annotations.python_class.empty();
+    ResolvedTensor resolved = open_tensor(
+        operand_.text(), is_python ? tensor.annotations.python_class : type_name_, tensor, may_be_partial);
+    resolved.is_in_program = is_in_program_;
+    return resolved;
+  }
+
+  bool is_bare() const { return is_bare_; }
+  bool has_spared_options() const { return has_spared_options_; }
+
+ private:
+  Found with_rest_applied(Found found) {
+    auto* tensor = std::get_if<Tensor>(&found);
+    if (tensor == nullptr) return found;
+    if (!rest_.empty() || options_.changes_anything()) tensor->annotations.details_of_whole.reset();
+    while (!rest_.empty()) tensor->view = apply_indices(tensor->view, next_indices());
+    if (pairing_.first != nullptr) options_ = {.dtype = tensor->dtype_doubt ? options_.dtype : nullptr};
+    if (pairing_.may_spare_options && options_.shape == tensor->view.shape() && !options_.element_strides &&
+        !options_.order) {
+      const bool has_same_width =
+          options_.dtype != nullptr && options_.dtype->byte_size == tensor->view.dtype().byte_size;
+      options_ = {.dtype = has_same_width ? options_.dtype : nullptr};
+      has_spared_options_ = true;
+    }
+    tensor->view = reinterpret(tensor->view, options_);
+    if (options_.dtype != nullptr) tensor->dtype_doubt.reset();
+    return found;
+  }
+
+  Postfix next_subscript() {
+    const Postfix subscript = rest_.front();
+    rest_ = rest_.subspan(1);
+    text_so_far_ = subscript.so_far;
+    return subscript;
+  }
+  std::vector<Index> next_indices() { return evaluate_indices(next_subscript(), evaluator_); }
+  bool next_is_single_index() const { return !rest_.empty() && rest_.front().is_single_index(); }
+
+  Found find() {
+    if (expression_.source == Expression::Source::Named) return from_named_view();
+    if (expression_.source == Expression::Source::File) return from_file();
+    if (expression_.source == Expression::Source::Python) return from_python();
+    if (const auto address = parse_address(expression_.head)) {
+      if (const auto type = operand_.options().as)
+        return from_value(object_at(evaluator_.scope(), *address, *type));
+      type_name_ = "address";
+      return from_data(evaluator_.memory(), *address, nullptr);
+    }
+    text_so_far_ = expression_.path.empty() ? expression_.head : expression_.path.back().so_far;
+    Value value = evaluator_.follow_path(expression_);
+    if (expression_.prefix == '&' && !operand_.options().as) return from_address_of(value);
+    if (expression_.prefix == '*') value = dereferenced(value);
+    if (const auto type = operand_.options().as) value = object_as(value, *type, expression_.prefix == '&');
+    Found found = from_value(value);
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && is_history(expression_.head))
+      note_if_not_recorded(value, *tensor);
+    return found;
+  }
+
+  Found from_item(const List& list, std::int64_t index) {
+    Found found = from_value(list.item(index));
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && list.note && tensor->note.empty())
+      tensor->note = list.note(index);
+    return found;
+  }
+
+  Found from_named_view() {
+    const std::string_view name = expression_.head.substr(1);
+    const NamedTensors& names = context_.names;
+    const auto found = names.views.find(name);
+    const auto snapshot = names.snapshots.find(name);
+    const bool is_known = found != names.views.end() || snapshot != names.snapshots.end();
+    if (!is_known || expression_.prefix != 0 || !expression_.path.empty()) {
+      throw Error(ErrorKind::Usage,
+                  is_known ? "only subscripts apply to a view"
+                           : fmt::format("there is no view @{}, nor a snapshot", name),
+                  "tensor-view lists and defines views");
+    }
+    if (snapshot != names.snapshots.end()) {
+      const ResolvedTensor& saved = snapshot->second;
+      return outside_program(
+          {.view = saved.view, .device = saved.device, .annotations = saved.annotations, .note = saved.note},
+          "snapshot");
+    }
+    if (nesting_ == kMaxViewNesting) {
+      throw Error(ErrorKind::Limit,
+                  fmt::format("@{} refers to itself, or through more than {} views", name, kMaxViewNesting),
+                  "give the new view another name");
+    }
+    const auto inner = std::make_shared<Resolution>(found->second, context_, Pairing{}, nesting_ + 1, part_);
+    Found result = inner->run();
+    type_name_ = inner->type_name_;
+    is_in_program_ = inner->is_in_program_;
+    const auto* list = std::get_if<List>(&result);
+    if (list != nullptr && !rest_.empty()) return inner->item(*list, next_list_index(*list));
+    if (list != nullptr) view_ = inner;
+    return result;
+  }
+
+  Tensor outside_program(Tensor tensor, std::string type_name) {
+    if (part_ == Part::Gradient) throw no_gradient();
+    type_name_ = std::move(type_name);
+    is_in_program_ = false;
+    return tensor;
+  }
+
+  Found from_file() {
+    Job job = context_.job();
+    const FileTensor file = open_file_operand(expression_.head, operand_.format(), options_,
+                                              rest_.empty() ? pairing_.first : nullptr, job);
+    is_bare_ = file.is_raw;
+    if (is_bare_) options_ = {};
+    return outside_program(file.tensor, file.type_name);
+  }
+
+  Found from_python() {
+    const PythonPlace place = follow_python_path(expression_, evaluator_);
+    Value object = place.object;
+    if (place.is_gradient) part_ = Part::Gradient;
+    while (!rest_.empty() && takes_python_subscript(object, rest_.front()))
+      object = python_step(object, next_subscript(), evaluator_);
+    Found found = from_value(object);
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr) tensor->add_note(place.note);
+    return found;
+  }
+
+  std::int64_t next_list_index(const List& list) {
+    if (!next_is_single_index()) {
+      throw Error(ErrorKind::NotATensor, fmt::format("it is {}, which cannot be sliced", list.description),
+                  "pick one element with [i]");
+    }
+    return checked_index(evaluator_.integer(next_subscript().operand), list.length, list.description);
+  }
+
+  // `&v[8]` is a pointer to that element, as in C++.
+  Found from_address_of(Value value) {
+    if (has_adapter(value.type()) && !row_of(value)) return from_value(value);
+    if (!next_is_single_index() && !value.home()->has_program_addresses()) {
+      // It reached us as a copy, so only the debugger has its address.
+      return from_value(evaluator_.ask_debugger(fmt::format("&{}", text_so_far_)));
+    }
+    while (next_is_single_index()) value = evaluator_.element(value, next_subscript());
+    type_name_ = value.info().declared_name + " *";
+    if (has_adapter(value.type()) && !is_array_to_reshape(value.type())) return from_value(value);
+    return from_data(value.home(), value.address(), value.type());
+  }
+
+  // `*p[0, :]` means (*p)[0, :], and `*pointers[1]` means *(pointers[1]).
+  Value dereferenced(Value value) {
+    std::optional<Value> target = dereference(value);
+    while (next_is_single_index() && !(target && has_adapter(target->type()))) {
+      value = evaluator_.element(value, next_subscript());
+      target = dereference(value);
+      if (target) break;
+    }
+    return target ? *target : evaluator_.ask_debugger(fmt::format("*{}", text_so_far_));
+  }
+
+  // A parameter `float rows[][4]` is a pointer to its first row, and --shape tells how many there are.
+  bool is_array_to_reshape(const TypePtr& pointee) const {
+    return options_.shape && pointee->info().kind == TypeKind::Array;
+  }
+
+  Found from_value(const Value& value) {
+    type_name_ = value.info().declared_name;
+    if (is_integer(value) && (options_.dtype != nullptr || options_.shape)) {
+      return from_data(value.program(), address_in(value), nullptr);
+    }
+    if (value.info().kind == TypeKind::Pointer && is_array_to_reshape(value.type()->target())) {
+      return from_data(value.program(), value.pointee().address(), value.type()->target());
+    }
+    // As in C, an index of a pointer to rows picks a row.
+    if (value.info().kind == TypeKind::Pointer && !options_.changes_layout() && !rest_.empty() &&
+        fixed_array(value.type()->target())) {
+      return next_is_single_index()
+                 ? from_value(evaluator_.element(value, next_subscript()))
+                 : from_data(value.program(), value.pointee().address(), value.type()->target());
+    }
+    std::optional<Reading> reading = recognize(value, part_);
+    if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
+        pointer != nullptr && looks_like_tensor(pointer->first.type()))
+      return from_value(pointer->first);
+    if (!reading && part_ == Part::Values && looks_like_tensor(value.type())) reading = read_by_guess(value);
+    if (!reading) {
+      if (expression_.head.starts_with('$') && is_vector_register(value))
+        return Tensor{
+            {value.home(), value.address(), dtype_named("uint8"), {{value.info().byte_size.value_or(0), 1}}}};
+      if (next_is_single_index()) return from_value(evaluator_.element(value, next_subscript()));
+      throw Error(
+          ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", type_name_),
+          "name a tensor inside it, give a pointer with --shape, or describe it for tensor-config types");
+    }
+    if (const auto* tensor = std::get_if<Tensor>(&*reading)) return *tensor;
+    if (const auto* untyped = std::get_if<Untyped>(&*reading)) {
+      if (options_.dtype == nullptr || options_.dtype->block != nullptr) throw Error(untyped->reason);
+      return untyped->as(*options_.dtype);
+    }
+    if (const auto* list = std::get_if<List>(&*reading))
+      return rest_.empty() ? *list : from_item(*list, next_list_index(*list));
+    if (const auto* sequence = std::get_if<Sequence>(&*reading)) return from_sequence(*sequence);
+
+    const Value& first = std::get<Pointer>(*reading).first;
+    const bool points_to_pointers = first.info().kind == TypeKind::Pointer;
+    if (points_to_pointers && next_is_single_index())
+      return from_value(evaluator_.element(Row{first, {}}, next_subscript()));
+    if (holds_row_pointers(first)) return from_row_pointers(first, std::nullopt);
+    return from_data(first.home(), first.address(), first.type());
+  }
+
+  bool holds_row_pointers(const Value& first) const {
+    TypePtr end;
+    const std::int64_t depth = pointer_depth(first.type(), &end);
+    return depth != 0 && options_.shape && std::ssize(*options_.shape) > depth && !has_adapter(end);
+  }
+
+  Tensor from_row_pointers(const Value& first, std::optional<std::int64_t> row_count) {
+    is_bare_ = true;
+    const ViewOptions options = std::exchange(options_, {});
+    TypePtr end;
+    pointer_depth(first.type(), &end);
+    const std::optional<ElementType> element =
+        options.dtype != nullptr ? ElementType{options.dtype, std::nullopt} : element_type_of(end);
+    if (!element) throw no_element_type(end);
+    if (options.element_strides || options.order || element->dtype->bits != 0 ||
+        element->dtype->block != nullptr)
+      throw Error(ErrorKind::Usage, "rows behind pointers take only --shape and a plain --dtype",
+                  "pick one row with [i]");
+    const Shape shape = shape_of(axes_for(options.shape.value_or(Shape{}), options, *element->dtype));
+    if (row_count && shape.front() > *row_count)
+      throw Error(ErrorKind::Usage, fmt::format("it has only {} rows", *row_count), "check the shape");
+    return {behind_row_pointers(first, *element->dtype, shape), element->doubt};
+  }
+
+  Found from_sequence(const Sequence& sequence) {
+    const TypePtr& element = sequence.first.type();
+    const TypePtr innermost = innermost_type(element);
+    const bool holds_tensors =
+        has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer || looks_like_tensor(innermost);
+    if (options_.dtype != nullptr && !holds_tensors && part_ == Part::Values)
+      return as_raw_tensor(sequence, options_.dtype->bits != 0 || options_.dtype->block != nullptr
+                                         ? dtype_named("uint8")
+                                         : *options_.dtype);
+    if (next_is_single_index())
+      return from_value(evaluator_.element(Row{sequence.first, sequence.length}, next_subscript()));
+    if (holds_row_pointers(sequence.first)) return from_row_pointers(sequence.first, sequence.length);
+    if (const auto nested = part_ == Part::Values ? as_nested_tensor(sequence) : std::nullopt) return *nested;
+    const std::string description =
+        fmt::format("a sequence of {} x {}", sequence.length, element->info().declared_name);
+    if (holds_tensors && rest_.empty()) {
+      return List{description, sequence.length,
+                  [sequence](std::int64_t index) { return sequence.item(index); }};
+    }
+    throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", description),
+                holds_tensors ? "pick one element with [i]" : "give --dtype to read its bytes as numbers");
+  }
+
+  // On bare data the view options come first, and are then used up.
+  Tensor from_data(const std::shared_ptr<Memory>& memory, Address address, const TypePtr& pointee) {
+    if (part_ == Part::Gradient) throw no_gradient();
+    is_bare_ = true;
+    ViewOptions options = std::exchange(options_, {});
+    std::optional<ElementType> element = ElementType{options.dtype, std::nullopt};
+    const bool has_rows = pointee && (pointee->info().kind == TypeKind::Array || fixed_array(pointee));
+    if (options.dtype == nullptr) element = pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
+    if (!element) throw no_element_type(pointee);
+    if (address.is_null()) throw null_pointer();
+
+    std::vector<Index> indices;
+    if (!rest_.empty()) indices = next_indices();
+    if (!options.shape && has_rows) options.shape = shape_of_rows(pointee, indices, *element->dtype);
+    if (!options.shape) {
+      const std::optional<std::int64_t> length = implied_length(indices);
+      if (!length) {
+        throw Error(ErrorKind::Usage, "a pointer has no shape, nor has an array of unknown length",
+                    "give --shape, or a slice with an end, such as [:100]");
+      }
+      options.shape = {*length};
+    }
+    const Dtype& dtype = *element->dtype;
+    const TensorView whole = stored_view(memory, address, dtype, axes_for(*options.shape, options, dtype));
+    return {apply_indices(whole, indices), element->doubt};
+  }
+
+  const Operand& operand_;
+  const OpenContext& context_;
+  Evaluator& evaluator_;
+  Pairing pairing_;
+  int nesting_;
+  Part part_;
+  const Expression& expression_;
+  std::span<const Postfix> rest_;  // The subscripts that are still to be applied.
+  std::string_view text_so_far_;
+  ViewOptions options_;
+  std::shared_ptr<const Resolution> view_;  // Of the view that gave a list. Its options apply to each item.
+  std::string type_name_;
+  bool is_in_program_ = true;
+  bool is_bare_ = false;
+  bool has_spared_options_ = false;
+};
+
+}  // namespace
+
+ResolvedTensor open_tensor(const std::string& expression, const std::string& type_name, const Tensor& tensor,
+                           bool may_be_partial) {
+  if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
+  try {
+    OpenRequest opening{.may_be_partial = may_be_partial};
+    const Tensor ready = opened(tensor, opening);
+    return {expression,        type_name,  ready.device, ready.view,
+            ready.annotations, ready.note, true,         opening.gap};
+  } catch (const Error& error) {
+    throw error.knowing(signature(tensor.view));
+  }
+}
+
+Paired resolve_paired(const Operand& operand, const OpenContext& context, Pairing pairing) {
+  Resolution resolution(operand, context, pairing);
+  const ResolvedTensor resolved = resolution.opened(resolution.run());
+  return {resolved, resolution.is_bare(), resolution.has_spared_options()};
+}
+
+ResolvedTensor resolve(const Operand& operand, const OpenContext& context) {
+  return resolve_paired(operand, context, {}).resolved;
+}
+
+ResolvedTensor resolve_partly(const Operand& operand, const OpenContext& context) {
+  Resolution resolution(operand, context);
+  return resolution.opened(resolution.run(), true);
+}
+
+bool resolve_each(const Operand& operand, const OpenContext& context,
+                  const std::function<void(const ResolvedTensor&)>& on_tensor,
+                  const std::function<void(const Error&)>& on_empty) {
+  Resolution resolution(operand, context);
+  const auto unless_empty = [&](const auto& find) -> std::optional<Found> {
+    try {
+      return find();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Empty) throw;
+      on_empty(error);
+      return std::nullopt;
+    }
+  };
+  const std::optional<Found> whole = unless_empty([&] { return resolution.run(); });
+  const List* list = whole ? std::get_if<List>(&*whole) : nullptr;
+  if (list == nullptr) {
+    if (whole) on_tensor(resolution.opened(*whole));
+    return false;
+  }
+  if (list->length > kMaxListLength) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("it is {}, over the limit of {}", list->description, kMaxListLength),
+                "pick one element with [i]");
+  }
+  for (std::int64_t i = 0; i < list->length; ++i) {
+    const auto item = unless_empty([&] { return resolution.item(*list, i); });
+    if (!item) continue;
+    ResolvedTensor resolved = resolution.opened(*item);
+    resolved.expression += fmt::format("[{}]", i);
+    on_tensor(resolved);
+  }
+  return true;
+}
+
+}  // namespace tensorloupe

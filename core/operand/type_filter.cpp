@@ -1,0 +1,111 @@
+#include "core/operand/type_filter.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/std_maps.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/adapters/own_types/guess.h"
+#include "core/adapters/registry.h"
+#include "core/base/text.h"
+
+namespace tensorloupe {
+namespace {
+
+bool is_number(const TypePtr& type) {
+  const TypePtr innermost = innermost_type(type);
+  return element_type_of(innermost) && innermost->info().name != "char";
+}
+
+// The port gives only a template's first argument, so the name must tell.
+bool is_collection_of_more_than_integers(const std::string& name) {
+  constexpr auto kCollections = std::to_array<std::string_view>(
+      {"std::map", "std::unordered_map", "std::multimap", "std::unordered_multimap", "std::list",
+       "std::forward_list", "std::deque", "std::queue", "std::stack", "std::set", "std::tuple",
+       "std::variant", "std::weak_ptr"});
+  constexpr auto kHarmless = std::to_array<std::string_view>(
+      {"", "int", "long", "short", "char", "bool", "const", "signed", "unsigned"});
+  if (std::ranges::count(kCollections, template_name(name)) == 0) return name == "std::any";
+  std::string word;
+  for (const char c : name) {
+    if (is_word_character(c) || c == ':') {
+      word += c;
+      continue;
+    }
+    if (!word.starts_with("std::") && std::ranges::count(kHarmless, word) == 0) return true;
+    word.clear();
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_opaque(const TypePtr& type) {
+  const std::string& name = type->info().name;
+  return (name.starts_with("std::") || name.starts_with("__")) && template_name(name) != "std::pair" &&
+         !has_adapter(type);
+}
+
+bool is_followed(const Member& member) {
+  const TypeKind kind = member.type->info().kind;
+  return kind != TypeKind::Pointer || has_adapter(member.type->target()) ||
+         looks_like_tensor(member.type->target());
+}
+
+bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
+  const TypeInfo& info = type->info();
+  const auto holds_items = [&](const TypePtr& item) {
+    return is_number(item) || may_hold_tensors(innermost_type(item), depth + 1);
+  };
+  if (depth > kMaxSearchDepth) return false;
+  if (info.kind == TypeKind::Pointer || info.kind == TypeKind::Reference)
+    return may_hold_tensors(type->target(), depth + 1);
+  if (info.kind == TypeKind::Array) return holds_items(type->target());
+  if (info.kind != TypeKind::Record) return false;
+  if (looks_like_tensor(type)) return true;
+  if (const TypePtr entry = map_entry_type(type)) return may_hold_tensors(entry, depth + 1);
+  if (is_opaque(type)) return mentions_tensor_type(info.name);
+  if (has_adapter(type)) {
+    const TypePtr argument = info.name.starts_with("std::") ? type->first_template_argument() : nullptr;
+    if (!argument) return true;
+    return is_wrapper(type) ? may_hold_tensors(argument, depth + 1) : holds_items(argument);
+  }
+  if (const auto known = holders_.find(info.name); known != holders_.end()) return known->second;
+  const bool holds = std::ranges::any_of(type->members(), [&](const Member& member) {
+    return is_followed(member) && may_hold_tensors(member.type, depth + 1);
+  });
+  // A "no" from deep down may only mean that the depth ran out. Anonymous types share a name.
+  if ((holds || depth <= kMaxSearchDepth / 2) && info.name.find_first_of("({") == std::string::npos)
+    holders_[info.name] = holds;
+  return holds;
+}
+
+bool TypeFilter::may_hide_numbers(const TypePtr& type) {
+  constexpr std::size_t kMaxTypes = 256;
+  const std::string& name = type->info().name;
+  if (const auto known = hiders_.find(name); known != hiders_.end()) return known->second;
+  std::set<std::string> seen;
+  const std::function<bool(const TypePtr&)> hides = [&](const TypePtr& part) {
+    const TypeInfo& info = part->info();
+    if (info.kind == TypeKind::Pointer) {
+      const TypePtr target = part->target();
+      return target->info().name == "void" || is_number(target) || hides(target);
+    }
+    if (info.kind == TypeKind::Reference || info.kind == TypeKind::Array) return hides(part->target());
+    if (info.kind != TypeKind::Record || info.name == "_IO_FILE") return false;
+    if (!seen.insert(info.name).second && info.name.find_first_of("({") == std::string::npos) return false;
+    if (!info.name.starts_with("std::") && (seen.size() > kMaxTypes || !info.byte_size)) return true;
+    if (may_hold_tensors(part)) return true;
+    if (is_opaque(part)) return is_collection_of_more_than_integers(info.name);
+    if (has_adapter(part)) return part->first_template_argument() && hides(part->first_template_argument());
+    return std::ranges::any_of(part->members(), [&](const Member& member) {
+      return !member.name.starts_with("_vptr") && hides(member.type);
+    });
+  };
+  const bool result = hides(type);
+  if (name.find_first_of("({") == std::string::npos) hiders_[name] = result;
+  return result;
+}
+
+}  // namespace tensorloupe

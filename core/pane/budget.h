@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <set>
+
+#include "core/session/settings.h"
+#include "core/target/program_memory.h"
+
+namespace tensorloupe {
+
+// What a front end does with a value that may be a tensor.
+enum class SummaryPlan : std::uint8_t {
+  Read,
+  Defer,  // Show kDeferral, and give it the one child of the empty path.
+  Skip,   // So many are deferred that even the mark is felt. Leave it to the debugger, if that is faster.
+};
+
+// What all the summaries of one stop share: a budget, and what is known of the process. No value is kept.
+//
+// An IDE asks for a whole pane in one burst. The budget is renewed after a pause, so that it does not deny a
+// hover that comes later.
+class SummaryBudget {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // `id` changes whenever the program has run. The other functions apply to the stop that was entered last.
+  void enter(std::uint64_t id, Clock::time_point now = Clock::now());
+  void renew_budget();
+
+  void charge(Clock::time_point start, Clock::time_point end = Clock::now());
+  bool is_out_of_time(const Settings& settings) const;
+
+  // A variable, or the result of an expression, is always read: there are few, and the user may have just
+  // asked.
+  SummaryPlan plan(bool is_variable, const Settings& settings);
+
+  // Charges for `bytes` at `address`, unless they are few or are paid for already.
+  bool may_scan(Address address, std::int64_t bytes, const Settings& settings);
+
+  std::shared_ptr<ProcessAccess> process_access() const;
+
+ private:
+  mutable std::recursive_mutex mutex_;  // LLDB may format on any thread.
+  std::optional<std::uint64_t> id_;
+  std::shared_ptr<ProcessAccess> access_;
+  Clock::time_point last_use_;
+  Clock::duration spent_{};
+  std::int64_t deferred_ = 0;
+  std::int64_t scanned_bytes_ = 0;
+  std::set<std::pair<Address, std::int64_t>> scanned_;
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tensorloupe {
+
+// One line of a variable pane.
+struct Child {
+  enum class Kind : std::uint8_t {
+    Value,   // Its text says what it holds.
+    Folder,  // Only its children matter.
+    Raw,     // Its children are the value's own members, which the front end supplies.
+  };
+  std::string name;
+  std::string text;  // Empty unless texts were asked for.
+  std::int64_t child_count = 0;
+  Kind kind = Kind::Value;
+};
+
+inline constexpr const char* kCancelledMark = "<interrupted>";
+
+struct PaneRequest {
+  // Positions among children, from above the value down. So the empty path has one child, the value itself,
+  // whose text is its summary; and {0} has the lines that expanding it shows.
+  std::vector<std::int64_t> path;
+
+  // Without texts, no element is read.
+  bool with_texts = true;
+
+  // Any number that changes whenever the program has run.
+  std::uint64_t stop_id = 0;
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,141 @@
+#include "core/probes/location_probe.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/operand/resolve.h"
+#include "core/operand/tensor_finder.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::size_t kMostInAReport = 24;
+
+// The bad ones come first, so that they are never among those left out.
+std::string frame_report(bool has_returned, Context& context) {
+  TensorFinder finder(context, std::nullopt);
+  try {
+    if (const std::optional<Frame> frame = context.debugger.frame(std::nullopt)) finder.add_frame(*frame);
+    finder.add_views();
+  } catch (const Error& error) {
+    return printable(fmt::format("  the frame's tensors are not listed: {}", error.what())) + "\n";
+  } catch (const Cancelled&) {
+    return "  the frame's tensors are not listed: interrupted\n";
+  }
+  Inventory inventory = std::move(finder).finish();
+  std::vector<Listed>& tensors = inventory.tensors;
+  if (tensors.empty()) return "";
+  std::ranges::stable_partition(tensors, &Listed::is_bad);
+  if (tensors.size() > kMostInAReport) {
+    inventory.remarks.push_back(fmt::format(
+        "and {} more, {} of them bad", tensors.size() - kMostInAReport,
+        std::count_if(tensors.begin() + kMostInAReport, tensors.end(), std::mem_fn(&Listed::is_bad))));
+    tensors.erase(tensors.begin() + kMostInAReport, tensors.end());
+  }
+  return (has_returned ? "  its arguments, as they are now:\n" : "  in this frame:\n") +
+         inventory_text(inventory, false, static_cast<int>(context.session.settings.precision));
+}
+
+}  // namespace
+
+std::string ProbeSite::text() const {
+  return fmt::format("{}{} {} {}", operand.text(), glob ? " named " + *glob : "",
+                     on_return ? "on return from" : "at", location);
+}
+
+LocationProbe::LocationProbe(ProbeSite site) : site_(std::move(site)) {
+  if (!site_.on_return && site_.operand.text().find(kReturnName) != std::string::npos)
+    throw Error(ErrorKind::Usage, "$return has no value before the function returns", "add --on-return");
+}
+
+std::string LocationProbe::install(std::string_view command, std::unique_ptr<LocationProbe> probe,
+                                   Probes& probes, Debugger& debugger) {
+  const std::string location = probe->site_.location;
+  return probes.add(command, std::move(probe), [&](ProbeId id) {
+    try {
+      return debugger.breakpoints().add(location, id);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Evaluation) throw;
+      throw Error(ErrorKind::Usage, fmt::format("cannot break at '{}': {}", location, error.what()),
+                  "give a function, or FILE:LINE");
+    }
+  });
+}
+
+std::string LocationProbe::subject() const {
+  return site_.text() + (hits_ == 0 ? "" : fmt::format(", after {} hit{}", hits_, hits_ == 1 ? "" : "s"));
+}
+
+HitResult LocationProbe::cancelled(std::int64_t hit) {
+  return {true, fmt::format("{}, hit {}: interrupted, and not checked{}\n", title(), hit, abandon())};
+}
+
+HitResult LocationProbe::failure(std::int64_t hit, const Error& error) {
+  missed(hit, error);
+  return {true, printable(fmt::format("{}, hit {}: cannot check {}: {}", title(), hit, site_.operand.text(),
+                                      error.what())) +
+                    "\n"};
+}
+
+HitResult LocationProbe::check(std::int64_t hit, const Program& program, const PendingCall* call,
+                               Context& context) {
+  HitResult result;
+  std::int64_t item = 0;
+  const bool has_other_threads =
+      std::exchange(last_thread_, program.thread_id).value_or(program.thread_id) != program.thread_id ||
+      waiting_.has_other_thread(program);
+  try {
+    const auto on_tensor = [&](const ResolvedTensor& resolved) {
+      if (call != nullptr) call->require_alive(resolved.view);
+      if (site_.glob && !resolved.annotations.name)
+        throw Error(ErrorKind::Usage, resolved.type_name + " has no name of its own", "leave out --name");
+      if (site_.glob && !matches_glob(*site_.glob, resolved.annotations.name.value_or(""))) return;
+      const HitResult found = inspect({resolved, hit, item++, program.thread_id, has_other_threads}, context);
+      result.stop = result.stop || found.stop;
+      if (!found.text.empty()) result.text += fmt::format("{}, hit {}: {}", title(), hit, found.text);
+    };
+    resolve_each(site_.operand, context, on_tensor, [](const Error& error) { throw Error(error); });
+  } catch (const Error& error) {
+    return {true, result.text + failure(hit, error).text};
+  } catch (const Cancelled&) {
+    return {true, result.text + cancelled(hit).text};
+  }
+  if (result.stop && shows_frame()) result.text += frame_report(call != nullptr, context);
+  return result;
+}
+
+HitResult LocationProbe::enter(const Program& program, Context& context) {
+  const std::int64_t hit = ++hits_;
+  if (!site_.on_return) return check(hit, program, nullptr, context);
+  try {
+    waiting_.add({hit, std::make_unique<PendingCall>(site_.operand, context)}, program, id, context);
+    return {};
+  } catch (const Error& error) {
+    return failure(hit, error);
+  } catch (const Cancelled&) {
+    return cancelled(hit);
+  }
+}
+
+HitResult LocationProbe::leave(const Program& program, Context& context) {
+  const std::optional<WaitingCalls::Waiting> ended = waiting_.arrive(program, id, context);
+  if (!ended) return {};
+
+  PendingCall& call = *ended->call;
+  call.attach(context.debugger, context.evaluator.memory());
+  Evaluator evaluator(call, context.session.settings.direct_read, context.evaluator.memory());
+  Context returned{context.session, evaluator, context.console, call};
+  return check(ended->hit, program, &call, returned);
+}
+
+HitResult LocationProbe::on_hit(const Program& program, bool is_return, Context& context) {
+  if (const auto before = std::exchange(launch_id_, program.launch_id); before && before != launch_id_) {
+    hits_ = 0;
+    last_thread_.reset();
+    waiting_ = {};
+    restart();
+  }
+  return is_return ? leave(program, context) : enter(program, context);
+}
+
+}  // namespace tensorloupe

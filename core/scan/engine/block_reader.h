@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <variant>
+
+#include "core/scan/engine/gather.h"
+#include "core/scan/engine/walk.h"
+
+namespace tensorloupe {
+
+// Decoded elements, in the narrowest of these types that holds every value of their dtype exactly.
+using Chunk = std::variant<std::span<const float>, std::span<const double>, std::span<const std::int64_t>,
+                           std::span<const std::uint64_t>, std::span<const Complex>>;
+
+// One thread's buffers for reading a tensor block by block, and decoding each block chunk by chunk.
+class BlockReader {
+ public:
+  // A chunk stays in the L1 cache while several kernels pass over it.
+  static constexpr std::int64_t kChunkElements = 4096;
+
+  // `checkpoint` is told the size of each block before it is read, and may throw.
+  BlockReader(const TensorView& view, std::function<void(std::int64_t)> checkpoint);
+
+  // Tells which alternative the chunks of `dtype` hold.
+  static Chunk empty_chunk(const Dtype& dtype);
+
+  // The block's elements, packed, and valid until the next read.
+  std::span<const std::byte> read(const Block& block);
+
+  // Some of what `read` gave. The chunk is valid until the next.
+  Chunk decode(const std::byte* elements, std::int64_t count);
+
+  // Calls visit(values, offset) for each chunk of `elements`, a part of what `read` gave. `values` is one of
+  // Chunk's alternatives, and `offset` counts the elements before it.
+  template <class Visit>
+  void each_chunk(std::span<const std::byte> elements, const Visit& visit) {
+    const std::int64_t count = std::ssize(elements) / dtype_->byte_size;
+    for (std::int64_t offset = 0; offset < count; offset += kChunkElements) {
+      const Chunk chunk =
+          decode(&elements[offset * dtype_->byte_size], std::min(kChunkElements, count - offset));
+      std::visit([&](auto values) { visit(values, offset); }, chunk);
+    }
+  }
+
+ private:
+  // Aligned so that no vector load straddles two cache lines, and not cleared, which a small scan would feel.
+  class Buffer {
+   public:
+    std::byte* reserve(std::size_t size);
+
+   private:
+    struct alignas(64) CacheLine {
+      std::array<std::byte, 64> bytes;
+    };
+    std::unique_ptr<CacheLine[]> lines_;
+    std::size_t count_ = 0;
+  };
+  using Decoder = Chunk (*)(const Dtype&, const std::byte* elements, std::size_t count, std::byte* scratch);
+
+  const Dtype* dtype_;
+  Decoder decoder_;
+  Gatherer gatherer_;
+  std::function<void(std::int64_t)> checkpoint_;
+  Buffer block_;
+  Buffer decoded_;
+};
+
+// A value from a chunk, as `dtype.decode` would have given it.
+template <class T>
+Scalar to_scalar(const Dtype& dtype, T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    switch (dtype.kind) {
+      case NumberKind::Bool:
+        return value != 0;
+      case NumberKind::Signed:
+        return static_cast<std::int64_t>(value);
+      case NumberKind::Unsigned:
+        return static_cast<std::uint64_t>(value);
+      default:
+        return static_cast<double>(value);
+    }
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+bool is_finite(T value) {
+  if constexpr (std::is_same_v<T, Complex>) {
+    return std::isfinite(value.real()) && std::isfinite(value.imag());
+  } else {
+    return std::isfinite(value);
+  }
+}
+
+}  // namespace tensorloupe

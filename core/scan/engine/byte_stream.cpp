@@ -1,0 +1,92 @@
+#include "core/scan/engine/byte_stream.h"
+
+#include <cstring>
+
+#include "core/dtype/encode.h"
+
+namespace tensorloupe {
+namespace {
+
+// A block stays as small after its conversion as it is before.
+Walk walk_for(const TensorView& view, const Dtype& target) {
+  const std::int64_t growth = std::max<std::int64_t>(target.byte_size / view.dtype().byte_size, 1);
+  return Walk::in_c_order(view, Walk::c_order_block_bytes(view) / growth);
+}
+
+}  // namespace
+
+ByteStream::ByteStream(const TensorView& view, Encoding encoding, Job& job)
+    : dtype_(&view.dtype()),
+      encoding_(encoding),
+      walk_(walk_for(view, *encoding.dtype)),
+      reader_(job.reader_for(view)) {
+  encoding_.is_packed = encoding.is_packed && encoding.dtype->bits != 0;
+  job.begin_pass(walk_.element_count());
+}
+
+std::int64_t ByteStream::size() const {
+  const std::int64_t count = walk_.element_count();
+  return encoding_.is_packed ? divide_up(count, 2) : checked_multiply(count, encoding_.dtype->byte_size);
+}
+
+void ByteStream::convert(std::span<const std::byte> elements, std::int64_t first_index) {
+  const Dtype& target = *encoding_.dtype;
+  bytes_.resize(elements.size() / dtype_->byte_size * target.byte_size);
+  reader_.each_chunk(elements, [&]<class T>(std::span<const T> values, std::int64_t offset) {
+    std::byte* const out = &bytes_[offset * target.byte_size];
+    if (std::is_floating_point_v<T> && target.kind == NumberKind::Real && target.byte_size == sizeof(T)) {
+      std::memcpy(out, values.data(), values.size_bytes());
+      return;
+    }
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      const Scalar value = to_scalar(*dtype_, values[i]);
+      const Fit fit = encode(target, value, out + (i * target.byte_size));
+      if (fit == Fit::Impossible) throw Misfit(value, first_index + offset + i);
+      losses_.rounded += fit == Fit::Rounded ? 1 : 0;
+      losses_.overflowed += fit == Fit::Overflowed ? 1 : 0;
+    }
+  });
+}
+
+// A block may end in the middle of a byte.
+void ByteStream::pack() {
+  if (odd_nibble_) bytes_.insert(bytes_.begin(), *odd_nibble_);
+  odd_nibble_.reset();
+  if (bytes_.size() % 2 != 0) {
+    if (next_block_ < walk_.block_count()) {
+      odd_nibble_ = bytes_.back();
+    } else {
+      bytes_.emplace_back();
+    }
+  }
+  for (std::size_t i = 0; i < bytes_.size() / 2; ++i) bytes_[i] = bytes_[2 * i] | bytes_[(2 * i) + 1] << 4;
+  bytes_.resize(bytes_.size() / 2);
+}
+
+std::span<const std::byte> ByteStream::next() {
+  const Dtype& target = *encoding_.dtype;
+  const bool must_swap = encoding_.byte_order != std::endian::native;
+  for (bytes_.clear(); bytes_.empty() && next_block_ < walk_.block_count();) {
+    const Block block = walk_.block(next_block_++);
+    const std::span<const std::byte> elements = reader_.read(block);
+    if (&target != dtype_) {
+      convert(elements, block.first_position);
+    } else if (must_swap || target.bits != 0) {
+      bytes_.assign(elements.begin(), elements.end());
+    } else {
+      return elements;
+    }
+    if (must_swap) swap_byte_order(target, bytes_);
+    if (target.bits != 0) {
+      for (std::byte& byte : bytes_) byte &= std::byte{0xf};
+    }
+    if (encoding_.is_packed) pack();
+  }
+  return bytes_;
+}
+
+void ByteStream::drain(const std::function<void(std::span<const std::byte>)>& take) {
+  for (auto bytes = next(); !bytes.empty(); bytes = next()) take(bytes);
+}
+
+}  // namespace tensorloupe

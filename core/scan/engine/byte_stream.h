@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/scan/engine/job.h"
+
+namespace tensorloupe {
+
+// A tensor's elements as bytes in C order, a block at a time, converted as `encode` does.
+class ByteStream {
+ public:
+  struct Encoding {
+    const Dtype* dtype;
+    std::endian byte_order = std::endian::little;
+
+    // 4-bit elements go two to a byte, the low half first. Otherwise each has a byte, whose upper half is 0.
+    bool is_packed = false;
+  };
+
+  // How many values the conversion has changed so far.
+  struct Losses {
+    std::int64_t rounded = 0;
+    std::int64_t overflowed = 0;
+  };
+
+  // What `next` throws for a value that the new dtype cannot hold.
+  struct Misfit : std::exception {
+    Misfit(const Scalar& held, std::int64_t at) : value(held), index(at) {}
+    Scalar value;
+    std::int64_t index;
+  };
+
+  ByteStream(const TensorView& view, Encoding encoding, Job& job);
+
+  // Of the whole stream.
+  std::int64_t size() const;
+
+  // Empty at the end. The bytes are valid until the next call.
+  std::span<const std::byte> next();
+
+  void drain(const std::function<void(std::span<const std::byte>)>& take);
+
+  const Losses& losses() const { return losses_; }
+
+ private:
+  void convert(std::span<const std::byte> elements, std::int64_t first_index);
+  void pack();
+
+  const Dtype* dtype_;
+  Encoding encoding_;
+  Walk walk_;
+  BlockReader reader_;
+  std::int64_t next_block_ = 0;
+  std::vector<std::byte> bytes_;
+  std::optional<std::byte> odd_nibble_;
+  Losses losses_;
+};
+
+}  // namespace tensorloupe

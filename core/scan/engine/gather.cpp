@@ -1,0 +1,172 @@
+#include "core/scan/engine/gather.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/cancellation.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kScratchBytes = std::int64_t{512} << 10;
+constexpr std::size_t kPiecesPerBatch = 1024;
+
+// An axis, with its byte stride in the memory and in the destination.
+struct Loop {
+  std::int64_t length;
+  std::int64_t source;
+  std::int64_t destination;
+};
+using Loops = std::vector<Loop>;
+
+// From the largest source stride to the smallest, with the axes that run on into each other merged.
+Loops loops_for(const Axes& axes, std::int64_t element_size) {
+  const Axes packed = packed_axes(shape_of(axes), element_size, Order::C);
+  Loops loops;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Loop loop{axes[i].length, axes[i].byte_stride, packed[i].byte_stride};
+    if (loop.length == 1) continue;
+    if (!loops.empty() && loops.back().source % loop.length == 0 &&
+        loops.back().source / loop.length == loop.source) {
+      loops.back() = {loops.back().length * loop.length, loop.source, loop.destination};
+    } else {
+      loops.push_back(loop);
+    }
+  }
+  std::ranges::stable_sort(loops, std::greater{}, [](const Loop& loop) { return std::abs(loop.source); });
+  return loops;
+}
+
+template <std::size_t kSize>
+void copy_run(Loop loop, const std::byte* source, std::byte* destination) {
+  for (std::int64_t i = 0; i < loop.length; ++i) {
+    std::memcpy(destination + (i * loop.destination), source + (i * loop.source), kSize);
+  }
+}
+
+void copy_strided(std::span<const Loop> loops, std::int64_t size, const std::byte* source,
+                  std::byte* destination) {
+  if (loops.empty()) {
+    std::memcpy(destination, source, size);
+    return;
+  }
+  const Loop loop = loops.front();
+  if (loops.size() == 1) {
+    if (loop.source == size && loop.destination == size) {
+      std::memcpy(destination, source, size * loop.length);
+      return;
+    }
+    // A constant size turns each copy into one move.
+    switch (size) {
+      case 1:
+        copy_run<1>(loop, source, destination);
+        return;
+      case 2:
+        copy_run<2>(loop, source, destination);
+        return;
+      case 4:
+        copy_run<4>(loop, source, destination);
+        return;
+      case 8:
+        copy_run<8>(loop, source, destination);
+        return;
+      default:
+        break;
+    }
+  }
+  for (std::int64_t i = 0; i < loop.length; ++i) {
+    copy_strided(loops.subspan(1), size, source + (i * loop.source), destination + (i * loop.destination));
+  }
+}
+
+// One gather. The innermost loops, as far as their gaps are small, form a cluster that one read fetches.
+// The outer loops list the clusters, which are read in batches and then copied into place.
+class Transfer {
+ public:
+  Transfer(Memory& memory, std::int64_t element_size, std::vector<std::byte>& scratch)
+      : memory_(memory), element_size_(element_size), scratch_(scratch), span_(element_size) {}
+
+  void run(Loops loops, Address address, std::byte* destination) {
+    std::size_t outer = loops.size();
+    for (; outer > 0; --outer) {
+      Loop& loop = loops[outer - 1];
+      const std::int64_t distance = std::abs(loop.source);
+      if (distance - span_ > kMaxGap) break;
+      const std::int64_t fitting = distance == 0 ? loop.length : ((kScratchBytes - span_) / distance) + 1;
+      if (fitting < loop.length) {
+        if (fitting > 1) return run_in_parts(std::move(loops), outer - 1, fitting, address, destination);
+        break;
+      }
+      in_place_ = in_place_ && loop.source == span_ && loop.destination == span_;
+      span_ += (loop.length - 1) * distance;
+      if (loop.source < 0) below_ += (loop.length - 1) * distance;
+    }
+    cluster_ = std::span(loops).subspan(outer);
+    visit(std::span(loops).first(outer), address, destination);
+    flush();
+  }
+
+ private:
+  void run_in_parts(Loops loops, std::size_t split, std::int64_t part, Address address,
+                    std::byte* destination) {
+    const Loop whole = loops[split];
+    for (std::int64_t first = 0; first < whole.length; first += part) {
+      loops[split].length = std::min(part, whole.length - first);
+      Transfer(memory_, element_size_, scratch_)
+          .run(loops, address + (first * whole.source), destination + (first * whole.destination));
+    }
+  }
+
+  void visit(std::span<const Loop> outer, Address address, std::byte* destination) {
+    if (outer.empty()) return add_cluster(address, destination);
+    const Loop loop = outer.front();
+    for (std::int64_t i = 0; i < loop.length; ++i) {
+      visit(outer.subspan(1), address + (i * loop.source), destination + (i * loop.destination));
+    }
+  }
+
+  void add_cluster(Address address, std::byte* destination) {
+    if (pieces_.size() == kPiecesPerBatch ||
+        (!in_place_ && (std::ssize(pieces_) + 1) * span_ > kScratchBytes)) {
+      flush();
+    }
+    pieces_.push_back({address + -below_, {}});
+    destinations_.push_back(destination);
+  }
+
+  void flush() {
+    poll_cancellation();
+    if (!in_place_ && scratch_.size() < pieces_.size() * span_) scratch_.resize(pieces_.size() * span_);
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      pieces_[i].destination = std::span(in_place_ ? destinations_[i] : &scratch_[i * span_], span_);
+    }
+    if (const auto fault = memory_.read_pieces(pieces_)) throw fault->error();
+    for (std::size_t i = 0; i < pieces_.size() && !in_place_; ++i) {
+      copy_strided(cluster_, element_size_, &pieces_[i].destination[below_], destinations_[i]);
+    }
+    pieces_.clear();
+    destinations_.clear();
+  }
+
+  Memory& memory_;
+  std::int64_t element_size_;
+  std::vector<std::byte>& scratch_;
+
+  std::span<const Loop> cluster_;
+  std::int64_t span_;       // A cluster's bytes, from its lowest to its highest.
+  std::int64_t below_ = 0;  // How many of them come before its first element.
+  bool in_place_ = true;    // Whether they are already laid out as the destination wants them.
+  std::vector<Piece> pieces_;
+  std::vector<std::byte*> destinations_;
+};
+
+}  // namespace
+
+void Gatherer::gather(Address address, const Axes& axes, std::span<std::byte> destination) {
+  if (destination.empty()) return;
+  Transfer(*memory_, dtype_->byte_size, scratch_)
+      .run(loops_for(axes, dtype_->byte_size), address, destination.data());
+  if (memory_->machine().byte_order != std::endian::native) swap_byte_order(*dtype_, destination);
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,153 @@
+#include "core/scan/engine/job.h"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <future>
+#include <system_error>
+
+#include "core/base/cancellation.h"
+#include "core/target/local_process.h"
+
+namespace tensorloupe {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Memory bandwidth runs out before this many threads do.
+constexpr std::int64_t kDefaultThreadLimit = 16;
+
+// Hours of work. Only a view that repeats its elements has more.
+constexpr std::int64_t kMaxPassLength = std::int64_t{1} << 46;
+
+// A new thread inherits the signal mask. Ours must not take the SIGINT or SIGCHLD that the debugger awaits.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+std::vector<std::future<void>> start_threads(std::int64_t count, const std::function<void()>& work) {
+  std::vector<std::future<void>> threads;
+  if (count <= 0) return threads;
+  threads.reserve(count);
+  const SignalsBlocked blocked;
+  try {
+    while (std::ssize(threads) < count) threads.push_back(std::async(std::launch::async, work));
+  } catch (const std::system_error&) {
+    return threads;  // Those that did start share the work.
+  }
+  return threads;
+}
+
+}  // namespace
+
+Job::Job(Console* console, std::int64_t threads) : console_(console), threads_(threads) {}
+
+Job::~Job() {
+  if (!progress_.empty()) console_->show_progress("\r" + std::string(progress_.size(), ' ') + "\r");
+}
+
+void Job::checkpoint(std::int64_t amount) {
+  if (stopping_) throw Cancelled();
+  const std::int64_t done = done_.fetch_add(amount);
+  if (console_ == nullptr || std::this_thread::get_id() != owner_) return;
+
+  const Clock::time_point now = Clock::now();
+  if (now - last_poll_ < kPollInterval) return;
+  last_poll_ = now;
+  if (console_->interrupted()) throw Cancelled();
+  if (now - start_ < 1s) return;
+  std::string text = fmt::format(
+      "scanning, pass {}: {:3.0f}% (Ctrl-C stops)", pass_,
+      100 * static_cast<double>(done) / static_cast<double>(std::max({total_, done, std::int64_t{1}})));
+  if (text == progress_) return;
+  progress_ = std::move(text);
+  console_->show_progress("\r" + progress_);
+}
+
+void Job::begin_pass(std::int64_t total) {
+  if (total > kMaxPassLength) {
+    throw Error(ErrorKind::Limit,
+                fmt::format("that would go through {} elements one by one, over the limit of 2^46", total),
+                "slice the tensor");
+  }
+  ++pass_;
+  total_ = total;
+  done_ = 0;
+  stopping_ = false;
+}
+
+BlockReader Job::reader_for(const TensorView& view) {
+  return {view, [this](std::int64_t elements) { checkpoint(elements); }};
+}
+
+void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, const Work& work) {
+  std::atomic<std::int64_t> next = 0;
+  std::exception_ptr failure;
+  const auto guarded = [&](const auto& part) {
+    try {
+      part();
+    } catch (...) {
+      if (!stopping_.exchange(true)) failure = std::current_exception();
+    }
+  };
+
+  // Starting a thread costs about as much as scanning a block.
+  std::int64_t threads = is_concurrent ? std::min(count, bytes / (4 * kBlockBytes)) : 1;
+  if (threads > 1)
+    threads = std::min(threads, threads_ > 0 ? threads_ : std::min(usable_cpu_count(), kDefaultThreadLimit));
+  const auto helpers = start_threads(threads - 1, [&] { guarded([&] { work(next); }); });
+  guarded([&] {
+    work(next);
+    // A helper may have the last task, and only this thread can notice Ctrl-C.
+    for (const auto& helper : helpers) {
+      while (helper.wait_for(kPollInterval) == std::future_status::timeout) checkpoint(0);
+    }
+  });
+  for (const auto& helper : helpers) helper.wait();
+  stopping_ = false;
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task) {
+  begin_pass(element_count);
+  share(view.memory()->concurrent(), count, element_count * view.dtype().byte_size, [&](auto& next) {
+    BlockReader reader = reader_for(view);
+    for (std::int64_t number = next++; number < count; number = next++) task(number, reader);
+  });
+}
+
+void Job::run(const TensorView& left, const TensorView& right, std::int64_t count, std::int64_t element_count,
+              const PairTask& task) {
+  begin_pass(element_count);
+  const bool is_concurrent = left.memory()->concurrent() && right.memory()->concurrent();
+  share(is_concurrent, count, element_count * left.dtype().byte_size, [&](auto& next) {
+    BlockReader left_reader = reader_for(left);
+    BlockReader right_reader(right, [](std::int64_t) {});
+    for (std::int64_t number = next++; number < count; number = next++)
+      task(number, left_reader, right_reader);
+  });
+}
+
+void Job::each_block(const TensorView& view, const Walk& walk,
+                     const std::function<bool(std::span<const std::byte>, BlockReader&)>& visit) {
+  run(view, 1, walk.element_count(), [&](std::int64_t, BlockReader& reader) {
+    for (std::int64_t number = 0; number < walk.block_count(); ++number) {
+      if (!visit(reader.read(walk.block(number)), reader)) return;
+    }
+  });
+}
+
+}  // namespace tensorloupe

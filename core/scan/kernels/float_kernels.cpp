@@ -1,0 +1,127 @@
+// Highway compiles this file once for each instruction set.
+#include "core/scan/kernels/plain_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/scan/kernels/float_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/scan/kernels/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tensorloupe::kernels::HWY_NAMESPACE {
+namespace {
+
+// The values that one turn of the vector loop takes.
+std::size_t turn_length() { return 4 * hn::Lanes(hn::ScalableTag<double>()); }
+
+template <class T>
+Sums finite_sums(std::span<const T> values, double origin) {
+  const hn::ScalableTag<double> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const auto step = [&](std::size_t at, auto& linear, auto& squares) HWY_ATTR {
+    auto v = load_doubles(d, &values[at]);
+    v = hn::IfThenElseZero(finite_lanes(d, v), hn::Sub(v, hn::Set(d, origin)));
+    linear = hn::Add(linear, v);
+    squares = hn::MulAdd(v, v, squares);
+  };
+
+  // Four chains each hide the latency of a fused multiply-add, and shorten the runs that collect rounding.
+  auto linear0 = hn::Zero(d);
+  auto linear1 = linear0;
+  auto linear2 = linear0;
+  auto linear3 = linear0;
+  auto squares0 = linear0;
+  auto squares1 = linear0;
+  auto squares2 = linear0;
+  auto squares3 = linear0;
+  std::size_t at = 0;
+  for (; at + turn_length() <= values.size(); at += turn_length()) {
+    step(at, linear0, squares0);
+    step(at + lanes, linear1, squares1);
+    step(at + (2 * lanes), linear2, squares2);
+    step(at + (3 * lanes), linear3, squares3);
+  }
+  const Sums head{total(d, hn::Add(hn::Add(linear0, linear1), hn::Add(linear2, linear3))),
+                  total(d, hn::Add(hn::Add(squares0, squares1), hn::Add(squares2, squares3)))};
+  return plain::sums_about(values.subspan(at), origin, head);
+}
+
+template <class T>
+std::size_t find_in(std::span<const T> values, T wanted) {
+  const hn::ScalableTag<T> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const bool nan = std::isnan(wanted);
+  std::size_t at = 0;
+  for (; at + lanes <= values.size(); at += lanes) {
+    const auto v = hn::LoadU(d, &values[at]);
+    if (nan ? !hn::AllTrue(d, hn::Eq(v, v)) : !hn::AllFalse(d, hn::Eq(v, hn::Set(d, wanted)))) break;
+  }
+  return at + plain::find(values.subspan(at), wanted);
+}
+
+template <class T>
+std::int64_t count_in(std::span<const T> values, Interval<T> interval) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const auto sign = hn::Set(d, interval.of_magnitude ? T{-0.0} : T{0});
+  auto counts = hn::Zero(di);
+  std::size_t at = 0;
+  for (; at + hn::Lanes(d) <= values.size(); at += hn::Lanes(d)) {
+    const auto v = hn::AndNot(sign, hn::LoadU(d, &values[at]));
+    count_lanes(d, hn::And(hn::Ge(v, hn::Set(d, interval.low)), hn::Le(v, hn::Set(d, interval.high))),
+                counts);
+  }
+  std::int64_t count = total(di, counts);
+  for (; at < values.size(); ++at) count += plain::is_within(values[at], interval) ? 1 : 0;
+  return count;
+}
+
+// Highway dispatches to functions, not to templates.
+Sums sum_floats(std::span<const float> values, double origin) { return finite_sums(values, origin); }
+Sums sum_doubles(std::span<const double> values, double origin) { return finite_sums(values, origin); }
+std::int64_t count_floats(std::span<const float> values, Interval<float> interval) {
+  return count_in(values, interval);
+}
+std::int64_t count_doubles(std::span<const double> values, Interval<double> interval) {
+  return count_in(values, interval);
+}
+std::size_t find_float(std::span<const float> values, float wanted) { return find_in(values, wanted); }
+std::size_t find_double(std::span<const double> values, double wanted) { return find_in(values, wanted); }
+
+}  // namespace
+}  // namespace tensorloupe::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tensorloupe::kernels {
+
+HWY_EXPORT(sum_floats);
+HWY_EXPORT(sum_doubles);
+HWY_EXPORT(count_floats);
+HWY_EXPORT(count_doubles);
+HWY_EXPORT(find_float);
+HWY_EXPORT(find_double);
+
+Sums sums_about(std::span<const float> values, double origin) {
+  return HWY_DYNAMIC_DISPATCH(sum_floats)(values, origin);
+}
+Sums sums_about(std::span<const double> values, double origin) {
+  return HWY_DYNAMIC_DISPATCH(sum_doubles)(values, origin);
+}
+
+std::int64_t count_within(std::span<const float> values, Interval<float> interval) {
+  return HWY_DYNAMIC_DISPATCH(count_floats)(values, interval);
+}
+std::int64_t count_within(std::span<const double> values, Interval<double> interval) {
+  return HWY_DYNAMIC_DISPATCH(count_doubles)(values, interval);
+}
+
+std::size_t find(std::span<const float> values, float wanted) {
+  return HWY_DYNAMIC_DISPATCH(find_float)(values, wanted);
+}
+std::size_t find(std::span<const double> values, double wanted) {
+  return HWY_DYNAMIC_DISPATCH(find_double)(values, wanted);
+}
+
+}  // namespace tensorloupe::kernels
+#endif

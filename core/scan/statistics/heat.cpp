@@ -1,0 +1,148 @@
+#include "core/scan/statistics/heat.h"
+
+#include <algorithm>
+
+namespace tensorloupe {
+namespace {
+
+// Absent if the tiles would be too small to show anything.
+std::optional<HeatPlan> arranged(HeatPlan plan, std::int64_t across, const Canvas& canvas) {
+  const std::int64_t width = ((canvas.width + canvas.gap) / across) - canvas.gap;
+  const std::int64_t height = ((canvas.height + canvas.gap) / divide_up(plan.tiles, across)) - canvas.gap;
+  constexpr std::int64_t kSmallest = 3;
+  if (plan.tiles > 1 &&
+      (width < std::min(plan.columns, kSmallest) || height < std::min(plan.rows, kSmallest)))
+    return std::nullopt;
+  plan.tiles_across = across;
+  plan.row_step = divide_up(plan.rows, height);
+  plan.column_step = divide_up(plan.columns, width);
+  if (canvas.keeps_aspect) plan.row_step = plan.column_step = std::max(plan.row_step, plan.column_step);
+  plan.zoom = std::min({width / plan.cell_columns(), height / plan.cell_rows(), canvas.max_zoom});
+  return plan;
+}
+
+template <class T>
+std::complex<long double> wide(T value) {
+  return std::complex<long double>(value);
+}
+
+template <class T>
+double plotted(T value) {
+  if constexpr (std::is_same_v<T, Complex>) {
+    return is_nan(value) ? std::nan("") : std::abs(value);
+  } else {
+    return static_cast<double>(value);
+  }
+}
+
+template <class Left, class Right>
+double error_of(Left left, Right right) {
+  if (std::isnan(plotted(left)) && std::isnan(plotted(right))) return 0;
+  if constexpr (std::is_floating_point_v<Left> && std::is_floating_point_v<Right>) {
+    return left == right ? 0 : double{left} - right;
+  } else {
+    if (wide(left) == wide(right)) return 0;
+    const Complex error(wide(left) - wide(right));
+    return std::is_same_v<Left, Complex> || std::is_same_v<Right, Complex> ? plotted(error) : error.real();
+  }
+}
+
+// Takes the values in C order.
+class Pooler {
+ public:
+  explicit Pooler(const HeatPlan& plan) : plan_(plan) {
+    grid_.cells.resize(plan.tiles * plan.cell_rows() * plan.cell_columns());
+  }
+
+  void add(std::span<const double> values) {
+    while (!values.empty()) {
+      const std::int64_t row = index_ / plan_.columns;
+      const std::int64_t column = index_ % plan_.columns;
+      const std::int64_t cell_row =
+          (row / plan_.rows * plan_.cell_rows()) + (row % plan_.rows / plan_.row_step);
+      HeatCell& cell = grid_.cells[(cell_row * plan_.cell_columns()) + (column / plan_.column_step)];
+      const std::int64_t count = std::min(
+          {std::ssize(values), plan_.column_step - (column % plan_.column_step), plan_.columns - column});
+      HeatCell sum = cell;
+      for (const double value : values.first(count)) add(value, sum);
+      cell = sum;
+      values = values.subspan(count);
+      index_ += count;
+    }
+  }
+
+  HeatGrid finish() && { return std::move(grid_); }
+
+ private:
+  void add(double value, HeatCell& cell) {
+    if (std::isfinite(value)) {
+      ++cell.finite;
+      cell.sum += value;
+      if (std::abs(value) > std::abs(cell.peak)) cell.peak = value;
+      return;
+    }
+    cell.specials |= std::isnan(value) ? HeatCell::kNan : value > 0 ? HeatCell::kPosinf : HeatCell::kNeginf;
+    ++(std::isnan(value) ? grid_.nan : value > 0 ? grid_.posinf : grid_.neginf);
+  }
+
+  const HeatPlan& plan_;
+  HeatGrid grid_;
+  std::int64_t index_ = 0;
+};
+
+}  // namespace
+
+HeatPlan plan_heat(const Shape& shape, const Canvas& canvas) {
+  HeatPlan plan;
+  const std::size_t rank = shape.size();
+  if (rank > 0) plan.columns = shape[rank - 1];
+  if (rank > 1) plan.rows = shape[rank - 2];
+  for (std::size_t axis = 0; axis + 2 < rank; ++axis) plan.tiles *= shape[axis];
+
+  // The most detail wins. After that, a row of tiles that is one axis, and then the widest.
+  std::optional<HeatPlan> best;
+  const auto merit = [&](const HeatPlan& candidate) {
+    return std::tuple(candidate.cell_rows() * candidate.cell_columns(),
+                      rank > 2 && candidate.tiles_across == shape[rank - 3], candidate.tiles_across);
+  };
+  for (std::int64_t across = 1; across <= std::min(plan.tiles, canvas.width); ++across) {
+    const std::optional<HeatPlan> candidate = arranged(plan, across, canvas);
+    if (candidate && (!best || merit(*candidate) > merit(*best))) best = candidate;
+  }
+  if (best) return *best;
+  return arranged({.rows = plan.tiles * plan.rows, .columns = plan.columns, .is_stacked = true}, 1, canvas)
+      .value_or(plan);
+}
+
+HeatGrid pool(const TensorView& view, const TensorView* reference, const HeatPlan& plan, Job& job) {
+  const TensorView& other = reference != nullptr ? *reference : view;
+  const auto [walk, other_walk] = paired_walks(view, other);
+  Pooler pooler(plan);
+  std::vector<double> values;
+  job.run(view, other, 1, view.element_count(),
+          [&, &walk = walk, &other_walk = other_walk](std::int64_t, BlockReader& reader,
+                                                      BlockReader& other_reader) {
+            for (std::int64_t number = 0; number < walk.block_count(); ++number) {
+              const std::span<const std::byte> elements = reader.read(walk.block(number));
+              const std::byte* const others =
+                  reference != nullptr ? other_reader.read(other_walk.block(number)).data() : nullptr;
+              reader.each_chunk(elements, [&](auto left, std::int64_t offset) {
+                values.resize(left.size());
+                const auto subtract = [&](auto right) {
+                  std::ranges::transform(left, right, values.begin(),
+                                         [](auto a, auto b) { return error_of(a, b); });
+                };
+                if (others != nullptr) {
+                  std::visit(subtract, other_reader.decode(others + (offset * other.dtype().byte_size),
+                                                           std::ssize(left)));
+                } else {
+                  std::ranges::transform(left, values.begin(), [](auto value) { return plotted(value); });
+                }
+                pooler.add(values);
+              });
+            }
+          });
+  return std::move(pooler).finish();
+}
+
+}  // namespace tensorloupe

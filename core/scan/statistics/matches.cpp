@@ -1,0 +1,136 @@
+#include "core/scan/statistics/matches.h"
+
+#include <utility>
+
+#include "core/dtype/encode.h"
+#include "core/scan/kernels/plain_kernels.h"
+#include "core/tensor/layout.h"
+
+namespace tensorloupe {
+namespace {
+
+using Kind = ElementTest::Kind;
+
+long double rounded_for(const Dtype& dtype, long double number) {
+  std::array<std::byte, sizeof(double)> element{};
+  const bool rounds = dtype.kind == NumberKind::Real &&
+                      encode(dtype, static_cast<double>(number), element.data()) <= Fit::Rounded;
+  return rounds ? to_double(dtype.decode(element.data())) : number;
+}
+
+// Every test asks whether a value is inside an interval, or is not.
+template <class T>
+class Matcher {
+ public:
+  Matcher(const ElementTest& test, long double number) {
+    constexpr T kInfinity = std::numeric_limits<T>::infinity();
+    constexpr T kNone = std::numeric_limits<T>::quiet_NaN();
+    const auto near = static_cast<T>(number);
+    const T above = near > number ? near : near == kInfinity ? kNone : std::nextafter(near, kInfinity);
+    const T below = near < number ? near : near == -kInfinity ? kNone : std::nextafter(near, -kInfinity);
+    const T from = near == number ? near : above;
+    const T up_to = near == number ? near : below;
+    const std::array<std::pair<T, T>, 9> by_kind{{{0, kInfinity},
+                                                  {kInfinity, kInfinity},
+                                                  {0, std::numeric_limits<T>::max()},
+                                                  {-kInfinity, below},
+                                                  {-kInfinity, up_to},
+                                                  {above, kInfinity},
+                                                  {from, kInfinity},
+                                                  {from, up_to},
+                                                  {from, up_to}}};
+    const auto [low, high] = by_kind.at(static_cast<std::size_t>(test.kind));
+    interval_ = {low, high, test.of_magnitude || test.kind <= Kind::Nonfinite};
+    is_negated_ = test.kind == Kind::Nan || test.kind == Kind::Nonfinite || test.kind == Kind::Unequal;
+  }
+
+  bool operator()(T value) const { return kernels::plain::is_within(value, interval_) != is_negated_; }
+
+  std::int64_t count(std::span<const T> values) const {
+    const std::int64_t inside = kernels::count_within(values, interval_);
+    return is_negated_ ? std::ssize(values) - inside : inside;
+  }
+
+ private:
+  kernels::Interval<T> interval_;
+  bool is_negated_;
+};
+
+class Tester {
+ public:
+  Tester(const TensorView& view, const ElementTest& test)
+      : Tester(test, rounded_for(view.dtype(), test.number)) {
+    require_numbers(view);
+    if (view.dtype().kind == NumberKind::Complex && test.kind > Kind::Nonfinite && !test.of_magnitude)
+      throw Error(ErrorKind::Usage, "complex values cannot be compared with a number", "compare abs instead");
+  }
+
+  template <class T>
+  bool passes(T value) const {
+    if constexpr (std::is_same_v<T, Complex>) {
+      return passes<long double>(is_nan(value) ? std::nanl("") : std::sqrt(squared_magnitude(value)));
+    } else if constexpr (std::is_integral_v<T>) {
+      return passes<long double>(value);
+    } else {
+      return std::get<Matcher<T>>(matchers_)(value);
+    }
+  }
+
+  template <class T>
+  std::int64_t count(std::span<const T> values) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::get<Matcher<T>>(matchers_).count(values);
+    } else {
+      return std::ranges::count_if(values, [&](T value) { return passes(value); });
+    }
+  }
+
+ private:
+  Tester(const ElementTest& test, long double number)
+      : matchers_({test, number}, {test, number}, {test, number}) {}
+
+  std::tuple<Matcher<float>, Matcher<double>, Matcher<long double>> matchers_;
+};
+
+}  // namespace
+
+std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job& job) {
+  const Tester tester(view, test);
+  const Walk walk = Walk::in_memory_order(view);
+  std::atomic<std::int64_t> total = 0;
+  job.run(view, walk.block_count(), walk.element_count(), [&](std::int64_t number, BlockReader& reader) {
+    std::int64_t count = 0;
+    reader.each_chunk(reader.read(walk.block(number)),
+                      [&](auto values, std::int64_t) { count += tester.count(values); });
+    total += count;
+  });
+  return total * walk.repeats();
+}
+
+std::vector<Element> first_matches(const TensorView& view, const ElementTest& test, std::int64_t limit,
+                                   Job& job) {
+  const Tester tester(view, test);
+  std::vector<Element> found;
+  std::int64_t index = 0;
+  const TensorView shortened = with_short_broadcasts(view, limit);
+  job.each_block(
+      shortened, Walk::in_c_order(shortened), [&](std::span<const std::byte> elements, BlockReader& reader) {
+        reader.each_chunk(elements, [&](auto values, std::int64_t) {
+          const bool has_any = std::ssize(found) < limit && tester.count(values) != 0;
+          for (std::int64_t i = 0; has_any && i < std::ssize(values) && std::ssize(found) < limit; ++i) {
+            if (tester.passes(values[i])) found.push_back({to_scalar(view.dtype(), values[i]), index + i});
+          }
+          index += std::ssize(values);
+        });
+        return std::ssize(found) < limit;
+      });
+  const Axes whole = packed_axes(view.shape(), 1, Order::C);
+  for (Element& element : found) {
+    const Shape place = unravel(std::exchange(element.index, 0), shortened.shape());
+    for (std::size_t axis = 0; axis < place.size(); ++axis)
+      element.index += place[axis] * whole[axis].byte_stride;
+  }
+  return found;
+}
+
+}  // namespace tensorloupe

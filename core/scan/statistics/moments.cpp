@@ -1,0 +1,116 @@
+#include "core/scan/statistics/moments.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tensorloupe {
+namespace {
+
+// `linear` and `squares` sum the distances from `origin`.
+Moments about(std::int64_t count, long double sum, long double origin, long double linear,
+              long double squares) {
+  const long double offset = linear / count;
+  return {count, sum, origin, offset, std::max(squares - (linear * offset), 0.0L)};
+}
+
+// For values whose squares overflow or underflow a float64.
+template <class T>
+Moments in_long_double(std::span<const T> values, std::int64_t count) {
+  long double sum = 0;
+  for (const T value : values) sum += std::isfinite(value) ? value : 0;
+  const long double origin = sum / count;
+  long double linear = 0;
+  long double squares = 0;
+  for (const T value : values) {
+    const long double distance = std::isfinite(value) ? value - origin : 0;
+    linear += distance;
+    squares += distance * distance;
+  }
+  return about(count, sum, origin, linear, squares);
+}
+
+std::int64_t finite_among(std::int64_t count, const kernels::Bounds& bounds) {
+  return count - bounds.nan - bounds.posinf - bounds.neginf;
+}
+
+bool has_float64_squares(const kernels::Bounds& bounds) {
+  const double largest = std::max(-bounds.min, bounds.max);
+  return largest <= 1e120 && largest >= 1e-120;
+}
+
+// Where the mean is far from 0, it sums again about the mean: the chunk is still in the cache.
+template <class T>
+Moments of_floats(std::span<const T> values, const kernels::Sweep& sweep) {
+  if (const auto quick = quick_moments(std::ssize(values), sweep)) return *quick;
+  const std::int64_t count = finite_among(std::ssize(values), sweep.bounds);
+  if (!has_float64_squares(sweep.bounds)) return in_long_double(values, count);
+  const double mean = sweep.sums.linear / static_cast<double>(count);
+  const kernels::Sums centred = kernels::sums_about(values, mean);
+  return about(count, sweep.sums.linear, mean, centred.linear, centred.squares);
+}
+
+// Subtracts in integers first, since a float64 cannot tell neighbours apart beyond 2^53.
+template <class T>
+Moments of_integers(std::span<const T> values, Int128 sum) {
+  const std::int64_t count = std::ssize(values);
+  const auto origin = static_cast<T>(sum / count);
+  double squares = 0;
+  for (const T value : values) {
+    const auto distance = static_cast<double>(static_cast<std::uint64_t>(std::max(value, origin)) -
+                                              static_cast<std::uint64_t>(std::min(value, origin)));
+    squares += distance * distance;
+  }
+  return about(count, static_cast<long double>(sum), origin, static_cast<long double>(sum % count), squares);
+}
+
+}  // namespace
+
+// The pairwise update of Chan, Golub and LeVeque.
+void Moments::merge(const Moments& other) {
+  if (other.count == 0) return;
+  if (count == 0) {
+    *this = other;
+    return;
+  }
+  const long double difference = (other.origin - origin) + (other.offset - offset);
+  const long double share = static_cast<long double>(other.count) / (count + other.count);
+  spread += other.spread + (difference * difference * share * count);
+  offset += difference * share;
+  sum += other.sum;
+  count += other.count;
+}
+
+void Moments::repeat(std::int64_t times) {
+  count *= times;
+  sum *= times;
+  spread *= times;
+}
+
+long double Moments::sum_of_squares() const { return count == 0 ? 0 : spread + (sum / count * sum); }
+
+// The spread is the difference of two sums, and loses the digits that they share. That is at most six bits
+// while the mean is within eight standard deviations of 0.
+std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sums& sums) {
+  const Moments quick = about(count, sums.linear, 0, sums.linear, sums.squares);
+  return quick.spread * 64 >= sums.squares ? std::optional(quick) : std::nullopt;
+}
+
+std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sweep& sweep) {
+  const kernels::Bounds& bounds = sweep.bounds;
+  count = finite_among(count, bounds);
+  if (count == 0) return Moments{};
+  if (bounds.min == bounds.max)
+    return Moments{count, static_cast<long double>(bounds.min) * count, bounds.min};
+  return has_float64_squares(bounds) ? quick_moments(count, sweep.sums) : std::nullopt;
+}
+
+Moments moments_of(std::span<const float> values, const kernels::Sweep& sweep) {
+  return of_floats(values, sweep);
+}
+Moments moments_of(std::span<const double> values, const kernels::Sweep& sweep) {
+  return of_floats(values, sweep);
+}
+Moments moments_of(std::span<const std::int64_t> values, Int128 sum) { return of_integers(values, sum); }
+Moments moments_of(std::span<const std::uint64_t> values, Int128 sum) { return of_integers(values, sum); }
+
+}  // namespace tensorloupe

@@ -1,0 +1,116 @@
+#include "core/scan/statistics/symptoms.h"
+
+#include <algorithm>
+
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/matches.h"
+#include "core/scan/statistics/passes.h"
+#include "core/tensor/layout.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kMaxLines = 1 << 16;
+
+// Absent where values at the limit are the rule, as in pixels, hashes and quantized weights.
+std::optional<double> limit_of(const Dtype& dtype) {
+  if (dtype.is_integer()) {
+    const int bits = static_cast<int>(8 * dtype.byte_size) - 1;
+    return dtype.byte_size > 1 && dtype.kind == NumberKind::Signed ? std::optional(std::ldexp(1.0, bits) - 1)
+                                                                   : std::nullopt;
+  }
+  if (dtype.bits != 0) return std::nullopt;
+  return dtype.format == &kFloat64 ? std::numeric_limits<double>::max()
+                                   : dtype.format->value_of(dtype.format->largest_finite());
+}
+
+std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& tally, Job& job) {
+  const Dtype& dtype = view.dtype();
+  const std::int64_t count = tally.count;
+  if (dtype.bits != 0 || dtype.block != nullptr) return std::nullopt;
+  const std::int64_t size = std::min<std::int64_t>(dtype.byte_size, 8);
+  const std::int64_t enough = size == 1   ? std::max<std::int64_t>(count, 4)
+                              : size == 2 ? std::max(std::min<std::int64_t>(count, 8), count / 20)
+                                          : std::max(std::min<std::int64_t>(count, 2), count >> 16);
+  const TensorView bits(view.memory(), view.address(), dtype_named("uint" + std::to_string(8 * size)),
+                        view.axes());
+  std::vector<Scalar> landmarks;
+  if (count > kMaxSmallElements && tally.min && tally.max)
+    landmarks = {tally.min->value, tally.max->value, read_element(view, 0), read_element(view, count - 1)};
+
+  for (const std::uint8_t byte : {0xCD, 0xBE, 0xA5}) {
+    std::array<std::byte, 16> filled{};
+    filled.fill(std::byte{byte});
+    if (count > kMaxSmallElements && std::ranges::count(landmarks, dtype.decode(filled.data())) == 0)
+      continue;
+    const ElementTest is_filled{.kind = ElementTest::Kind::Equal,
+                                .number = widest(bits.dtype().decode(filled.data())).real()};
+    if (const std::int64_t found = count_matches(bits, is_filled, job); found >= enough)
+      return Symptoms::Poison{byte, found};
+  }
+  return std::nullopt;
+}
+
+// The first line that crosses the others says which of them are candidates.
+std::optional<Symptoms::NanLines> nan_lines_in(const TensorView& view, const Tally& tally, bool are_rows,
+                                               Job& job) {
+  const ElementTest is_nan{ElementTest::Kind::Nan};
+  const std::int64_t last = view.rank() - 1;
+  const Axis across = view.axes().back();
+  const auto row = [&](std::int64_t number) {
+    return view.with(address_of(view, number * across.length), {across});
+  };
+  const auto column = [&](std::int64_t number) { return narrowed(view, last, number, 1); };
+  const std::int64_t length = are_rows ? across.length : tally.count / across.length;
+  const std::int64_t first = tally.first_nan.value_or(0);
+  const bool starts_a_line = are_rows ? first % across.length == 0 : first < across.length;
+  if (length < 2 || tally.nan % length != 0 || !starts_a_line || tally.nan / length > kMaxLines)
+    return std::nullopt;
+
+  Symptoms::NanLines lines{are_rows};
+  for (const Element& start :
+       first_matches(are_rows ? column(0) : row(0), is_nan, (tally.nan / length) + 1, job))
+    lines.numbers.push_back(start.index);
+  if (std::ssize(lines.numbers) != tally.nan / length) return std::nullopt;
+
+  // Neighbours are counted together, since one column alone costs a read for each element.
+  for (std::size_t at = 0, end = 0; at < lines.numbers.size(); at = end) {
+    const std::int64_t number = lines.numbers[at];
+    std::int64_t run = 1;
+    const bool may_merge = !are_rows || view.rank() == 2;
+    for (end = at + 1; may_merge && end < lines.numbers.size() && lines.numbers[end] == number + run; ++end)
+      ++run;
+    const TensorView part = may_merge ? narrowed(view, are_rows ? 0 : last, number, run) : row(number);
+    if (count_matches(part, is_nan, job) != run * length) return std::nullopt;
+  }
+  return lines;
+}
+
+}  // namespace
+
+Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job) {
+  const Dtype& dtype = view.dtype();
+  Symptoms found;
+  if (tally.nan != 0 && tally.nan != tally.count && view.rank() >= 2) {
+    found.nan_lines = nan_lines_in(view, tally, true, job);
+    if (!found.nan_lines) found.nan_lines = nan_lines_in(view, tally, false, job);
+  }
+  if (!tally.min || !tally.max) return found;
+
+  const Scalar& min = tally.min->value;
+  const Scalar& max = tally.max->value;
+  if (tally.count > 1 && tally.finite() == tally.count && min == max && tally.standard_deviation() == 0)
+    found.constant = min;
+  found.poison = poison_in(view, tally, job);
+  const Scalar& greatest = std::abs(to_double(min)) > std::abs(to_double(max)) ? min : max;
+  const double size = std::abs(to_double(greatest));
+  if (found.poison || dtype.kind == NumberKind::Complex) return found;
+
+  constexpr double kFloat16Overflow = 65520;
+  if (const auto limit = limit_of(dtype); limit && size > *limit / 2) found.near_limit = {greatest, *limit};
+  if (dtype.kind == NumberKind::Real && dtype.byte_size > 1 && size >= kFloat16Overflow)
+    found.beyond_float16 = greatest;
+  return found;
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/scan/engine/job.h"
+#include "core/scan/statistics/tally.h"
+
+namespace tensorloupe {
+
+// What about a tensor's values deserves a warning.
+struct Symptoms {
+  // Of a tensor with several elements, all finite.
+  std::optional<Scalar> constant;
+
+  // The finite value of the greatest magnitude, if that is over half of the most that the dtype holds.
+  struct NearLimit {
+    Scalar value;
+    double limit;
+  };
+  std::optional<NearLimit> near_limit;
+
+  // The same value, if it is a wider float that float16 could not hold.
+  std::optional<Scalar> beyond_float16;
+
+  // Elements whose every byte is one that allocators fill fresh memory with, more of them than chance gives.
+  struct Poison {
+    std::uint8_t byte;
+    std::int64_t count;
+  };
+  std::optional<Poison> poison;
+
+  // Set if every NaN lies in a row of nothing else, or in such a column. A row runs along the last axis, and
+  // a column along all the others.
+  struct NanLines {
+    bool are_rows;
+    std::vector<std::int64_t> numbers;
+  };
+  std::optional<NanLines> nan_lines;
+};
+
+// `tally` is that of the opened view. A large tensor is read again only where the tally raises a suspicion.
+Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job);
+
+}  // namespace tensorloupe

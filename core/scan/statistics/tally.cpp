@@ -1,0 +1,384 @@
+#include "core/scan/statistics/tally.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tensorloupe {
+namespace {
+
+enum class End : std::uint8_t { Low, High };
+
+bool is_beyond(End end, const Scalar& value, const Scalar& best) {
+  return end == End::Low ? is_less(value, best) : is_less(best, value);
+}
+
+void keep_first(std::optional<std::int64_t>& first, std::optional<std::int64_t> index) {
+  if (index && (!first || *index < *first)) first = index;
+}
+
+void keep_extreme(End end, std::optional<Element>& best, const std::optional<Element>& offer) {
+  if (!offer) return;
+  if (!best || is_beyond(end, offer->value, best->value) ||
+      (offer->index < best->index && !is_beyond(end, best->value, offer->value))) {
+    best = offer;
+  }
+}
+
+// Adds one chunk to a tally. The kernels find values but not places, so a place is searched for only when
+// the chunk has a chance to improve on what the tally holds.
+class ChunkAdder {
+ public:
+  ChunkAdder(Tally& tally, const Dtype& dtype, const Walk& walk, std::int64_t position,
+             std::int64_t lowest_index)
+      : tally_(tally), dtype_(dtype), walk_(walk), position_(position), lowest_index_(lowest_index) {}
+
+  template <std::floating_point T>
+  void add(std::span<const T> values) {
+    const kernels::Sweep sweep = kernels::sweep(values);
+    tally_.add_counts(dtype_, sweep, moments_of(values, sweep));
+    place(values, sweep.bounds);
+  }
+
+  // Whether `place` could change anything, by the bounds of this chunk or of a stretch around it.
+  template <class T>
+  bool may_place(const kernels::Bounds& bounds) const {
+    return may_be_first(bounds.nan, tally_.first_nan) || may_be_first(bounds.posinf, tally_.first_posinf) ||
+           may_be_first(bounds.neginf, tally_.first_neginf) ||
+           (bounds.min <= bounds.max && (may_be_best(End::Low, tally_.min, static_cast<T>(bounds.min)) ||
+                                         may_be_best(End::High, tally_.max, static_cast<T>(bounds.max))));
+  }
+
+  template <class T>
+  void place(std::span<const T> values, const kernels::Bounds& bounds) {
+    if constexpr (std::floating_point<T>) {
+      constexpr T kInfinity = std::numeric_limits<T>::infinity();
+      place_special(values, std::numeric_limits<T>::quiet_NaN(), bounds.nan, tally_.first_nan);
+      place_special(values, kInfinity, bounds.posinf, tally_.first_posinf);
+      place_special(values, -kInfinity, bounds.neginf, tally_.first_neginf);
+    }
+    if (bounds.min > bounds.max) return;
+    offer(End::Low, tally_.min, values, static_cast<T>(bounds.min));
+    offer(End::High, tally_.max, values, static_cast<T>(bounds.max));
+  }
+
+  template <std::integral T>
+  void add(std::span<const T> values) {
+    T min = values.front();
+    T max = min;
+    Int128 sum = 0;
+    std::int64_t zeros = 0;
+    for (const T value : values) {
+      min = std::min(min, value);
+      max = std::max(max, value);
+      sum += value;
+      zeros += value == 0 ? 1 : 0;
+    }
+    offer(End::Low, tally_.min, values, min);
+    offer(End::High, tally_.max, values, max);
+    tally_.zeros += zeros;
+    tally_.real.merge(moments_of(values, sum));
+    tally_.integer_sum += sum;
+  }
+
+  void add(std::span<const Complex> values) {
+    std::vector<double> reals;
+    std::vector<double> imaginaries;
+    reals.reserve(values.size());
+    imaginaries.reserve(values.size());
+    constexpr long double kNone = std::numeric_limits<long double>::infinity();
+    long double low = tally_.min ? squared_magnitude(std::get<Complex>(tally_.min->value)) : kNone;
+    long double high = tally_.max ? squared_magnitude(std::get<Complex>(tally_.max->value)) : -kNone;
+    const auto offer_tie = [&](End end, std::optional<Element>& best, bool is_tie, std::size_t offset) {
+      if (!is_tie || may_be_earlier(best->index, offset))
+        keep_extreme(end, best, Element{values[offset], index_at(offset)});
+    };
+    for (std::size_t offset = 0; offset < values.size(); ++offset) {
+      const Complex value = values[offset];
+      if (!is_finite(value)) {
+        add_nonfinite(value, offset);
+        continue;
+      }
+      reals.push_back(value.real());
+      imaginaries.push_back(value.imag());
+      const long double size = squared_magnitude(value);
+      tally_.zeros += value == 0.0 ? 1 : 0;
+      if (size <= low) offer_tie(End::Low, tally_.min, size == std::exchange(low, size), offset);
+      if (size >= high) offer_tie(End::High, tally_.max, size == std::exchange(high, size), offset);
+    }
+    tally_.real.merge(moments_of(reals, kernels::sweep(reals)));
+    tally_.imaginary.merge(moments_of(imaginaries, kernels::sweep(imaginaries)));
+  }
+
+ private:
+  std::int64_t index_at(std::size_t offset) const {
+    return walk_.index_at(position_ + static_cast<std::int64_t>(offset));
+  }
+
+  bool may_be_earlier(std::int64_t index, std::size_t offset) const {
+    return lowest_index_ < index && index_at(offset) < index;
+  }
+
+  // Of the values equal to `wanted`, the one that comes first in C order.
+  template <class T>
+  std::optional<Element> first_match(std::span<const T> values, T wanted) const {
+    std::size_t best_offset = 0;
+    std::int64_t best_index = INT64_MAX;
+    for (std::size_t offset = 0; offset < values.size();) {
+      if constexpr (std::floating_point<T>) {
+        offset += kernels::find(values.subspan(offset), wanted);
+      } else {
+        offset = std::ranges::find(values.subspan(offset), wanted) - values.begin();
+      }
+      if (offset == values.size()) break;
+      if (const std::int64_t index = index_at(offset); index < best_index) {
+        best_offset = offset;
+        best_index = index;
+      }
+      offset = walk_.end_of_run(position_ + static_cast<std::int64_t>(offset)) - position_;
+    }
+    if (best_index == INT64_MAX) return std::nullopt;
+    return Element{to_scalar(dtype_, values[best_offset]), best_index};
+  }
+
+  bool may_be_first(std::int64_t found, std::optional<std::int64_t> first) const {
+    return found > 0 && (!first || lowest_index_ < *first);
+  }
+
+  template <class T>
+  bool may_be_best(End end, const std::optional<Element>& best, T extreme) const {
+    if (!best) return true;
+    const Scalar value = to_scalar(dtype_, extreme);
+    return is_beyond(end, value, best->value) ||
+           (!is_beyond(end, best->value, value) && lowest_index_ < best->index);
+  }
+
+  template <class T>
+  void place_special(std::span<const T> values, T special, std::int64_t found,
+                     std::optional<std::int64_t>& first) const {
+    if (!may_be_first(found, first)) return;
+    if (const std::optional<Element> match = first_match(values, special)) keep_first(first, match->index);
+  }
+
+  template <class T>
+  void offer(End end, std::optional<Element>& best, std::span<const T> values, T extreme) const {
+    if (may_be_best(end, best, extreme)) keep_extreme(end, best, first_match(values, extreme));
+  }
+
+  void add_nonfinite(Complex value, std::size_t offset) {
+    const auto record = [&](std::int64_t& count, std::optional<std::int64_t>& first) {
+      ++count;
+      if (!first || may_be_earlier(*first, offset)) first = index_at(offset);
+    };
+    if (is_nan(value)) {
+      record(tally_.nan, tally_.first_nan);
+    } else if ((std::isinf(value.real()) ? value.real() : value.imag()) > 0) {
+      record(tally_.posinf, tally_.first_posinf);
+    } else {
+      record(tally_.neginf, tally_.first_neginf);
+    }
+  }
+
+  Tally& tally_;
+  const Dtype& dtype_;
+  const Walk& walk_;
+  std::int64_t position_;      // Of the chunk's first element.
+  std::int64_t lowest_index_;  // No element of the chunk has a lower one.
+};
+
+std::optional<kernels::Stored> stored_kind(const Dtype& dtype) {
+  using enum kernels::Stored;
+  if (dtype.kind == NumberKind::Complex || dtype.bits != 0) return std::nullopt;
+  if (dtype.kind == NumberKind::Unsigned && dtype.byte_size == 1) return Uint8;
+  if (dtype.kind == NumberKind::Signed && dtype.byte_size == 1) return Int8;
+  if (dtype.kind == NumberKind::Signed && dtype.byte_size == 8) return Int64;
+  using Entry = std::pair<const FloatFormat*, kernels::Stored>;
+  constexpr auto kFloats = std::to_array<Entry>({{&kFloat32, Float32},
+                                                 {&kFloat16, Float16},
+                                                 {&kBfloat16, Bfloat16},
+                                                 {&kFloat64, Float64},
+                                                 {&kE5M2, E5M2},
+                                                 {&kE4M3Fn, E4M3Fn}});
+  const auto* found = std::ranges::find(kFloats, dtype.format, &Entry::first);
+  return found == kFloats.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Adds stretches of one block to a tally. Most need no decoding: one kernel takes them as they are stored.
+class BlockAdder {
+ public:
+  BlockAdder(const Dtype& dtype, BlockReader& reader, const Walk& walk, std::int64_t first_position)
+      : dtype_(dtype),
+        reader_(reader),
+        walk_(walk),
+        lowest_in_block_(walk.index_at(first_position)),
+        stored_(stored_kind(dtype)) {}
+
+  void add_decoded(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+    reader_.each_chunk(elements, [&](auto values, std::int64_t offset) {
+      adder(tally, position + offset, std::ssize(values)).add(values);
+    });
+  }
+
+  // False, with nothing added, if they must be decoded.
+  bool add_stored(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+    if (dtype_.kind == NumberKind::Complex && dtype_.format == &kFloat32)
+      return add_complex(tally, elements, position);
+    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
+    const auto sweep =
+        stored_ ? kernels::sweep_stored(*stored_, elements, tally.nan + tally.posinf + tally.neginf != 0)
+                : std::nullopt;
+    const std::optional<Moments> moments = sweep ? quick_moments(count, *sweep) : std::nullopt;
+    if (!sweep || !moments) return false;
+    tally.add_counts(dtype_, *sweep, *moments);
+    if (dtype_.is_integer() && dtype_.byte_size == 8) {
+      place<std::int64_t>(tally, elements, position, sweep->bounds);
+    } else if (dtype_.byte_size == 8) {
+      place<double>(tally, elements, position, sweep->bounds);
+    } else {
+      place<float>(tally, elements, position, sweep->bounds);
+    }
+    return true;
+  }
+
+ private:
+  std::int64_t lowest_index(std::int64_t position, std::int64_t count) const {
+    return walk_.end_of_run(position) >= position + count ? walk_.index_at(position) : lowest_in_block_;
+  }
+
+  ChunkAdder adder(Tally& tally, std::int64_t position, std::int64_t count) const {
+    return {tally, dtype_, walk_, position, lowest_index(position, count)};
+  }
+
+  template <class T>
+  void place(Tally& tally, std::span<const std::byte> elements, std::int64_t position,
+             const kernels::Bounds& bounds) const {
+    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
+    for (std::int64_t offset = 0; offset < count; offset += BlockReader::kChunkElements) {
+      if (!adder(tally, position + offset, count - offset).may_place<T>(bounds)) return;
+      const std::int64_t length = std::min(BlockReader::kChunkElements, count - offset);
+      ChunkAdder chunk = adder(tally, position + offset, length);
+      if (chunk.may_place<T>(bounds))
+        chunk.place(
+            std::get<std::span<const T>>(reader_.decode(&elements[offset * dtype_.byte_size], length)),
+            bounds);
+    }
+  }
+
+  bool add_complex(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
+    const auto sweep = kernels::sweep_complex64(elements);
+    const auto real = sweep ? quick_moments(count, sweep->real) : std::nullopt;
+    const auto imaginary = sweep ? quick_moments(count, sweep->imaginary) : std::nullopt;
+    if (!sweep || !real || !imaginary) return false;
+    tally.zeros += sweep->bounds.zeros;
+    tally.real.merge(*real);
+    tally.imaginary.merge(*imaginary);
+
+    // Rounding keeps the order of magnitudes, but may make two equal. A 0 is exact.
+    const auto size_of = [](const Element& element) { return std::norm(std::get<Complex>(element.value)); };
+    const bool is_settled =
+        tally.min && tally.max && sweep->bounds.max < size_of(*tally.max) * (1 - 0x1p-50) &&
+        (size_of(*tally.min) == 0
+             ? sweep->bounds.zeros == 0 || tally.min->index <= lowest_index(position, count)
+             : sweep->bounds.min > size_of(*tally.min) * (1 + 0x1p-50));
+    if (is_settled) return true;
+    Tally places = tally.places();
+    add_decoded(places, elements, position);
+    tally.merge(places.places());
+    return true;
+  }
+
+  const Dtype& dtype_;
+  BlockReader& reader_;
+  const Walk& walk_;
+  std::int64_t lowest_in_block_;
+  std::optional<kernels::Stored> stored_;
+};
+
+Scalar real_or_complex(const Dtype& dtype, long double real, long double imaginary) {
+  if (dtype.kind != NumberKind::Complex) return static_cast<double>(real);
+  return Complex(static_cast<double>(real), static_cast<double>(imaginary));
+}
+
+}  // namespace
+
+void Tally::add(const Dtype& dtype, std::span<const std::byte> elements, BlockReader& reader,
+                const Walk& walk, std::int64_t first_position) {
+  const BlockAdder adder(dtype, reader, walk, first_position);
+  const std::int64_t size = dtype.byte_size;
+  const std::int64_t total = std::ssize(elements) / size;
+  count += total;
+  for (std::int64_t done = 0; done < total;) {
+    const std::int64_t whole =
+        std::min(total - done, kernels::kSweepBytes / size) / kernels::kSweepStep * kernels::kSweepStep;
+    const std::int64_t length = whole != 0 ? whole : total - done;
+    const auto stretch = elements.subspan(done * size, length * size);
+    if (whole == 0 || !adder.add_stored(*this, stretch, first_position + done))
+      adder.add_decoded(*this, stretch, first_position + done);
+    done += length;
+  }
+}
+
+void Tally::add_counts(const Dtype& dtype, const kernels::Sweep& sweep, const Moments& moments) {
+  nan += sweep.bounds.nan;
+  posinf += sweep.bounds.posinf;
+  neginf += sweep.bounds.neginf;
+  zeros += sweep.bounds.zeros;
+  real.merge(moments);
+  if (dtype.is_integer()) integer_sum += static_cast<std::int64_t>(sweep.sums.linear);
+}
+
+Tally Tally::places() const {
+  return {.first_nan = first_nan,
+          .first_posinf = first_posinf,
+          .first_neginf = first_neginf,
+          .min = min,
+          .max = max};
+}
+
+void Tally::merge(const Tally& other) {
+  count += other.count;
+  nan += other.nan;
+  posinf += other.posinf;
+  neginf += other.neginf;
+  zeros += other.zeros;
+  keep_first(first_nan, other.first_nan);
+  keep_first(first_posinf, other.first_posinf);
+  keep_first(first_neginf, other.first_neginf);
+  keep_extreme(End::Low, min, other.min);
+  keep_extreme(End::High, max, other.max);
+  real.merge(other.real);
+  imaginary.merge(other.imaginary);
+  integer_sum += other.integer_sum;
+}
+
+void Tally::repeat(std::int64_t times) {
+  for (std::int64_t* counter : {&count, &nan, &posinf, &neginf, &zeros}) *counter *= times;
+  real.repeat(times);
+  imaginary.repeat(times);
+  integer_sum *= times;
+}
+
+Scalar Tally::sum(const Dtype& dtype) const {
+  if (!dtype.is_integer()) return real_or_complex(dtype, real.sum, imaginary.sum);
+  if (integer_sum < INT64_MIN || integer_sum > Int128{UINT64_MAX}) return static_cast<double>(integer_sum);
+  if (integer_sum < 0) return static_cast<std::int64_t>(integer_sum);
+  return static_cast<std::uint64_t>(integer_sum);
+}
+
+double Tally::l2() const {
+  return static_cast<double>(std::sqrt(real.sum_of_squares() + imaginary.sum_of_squares()));
+}
+
+std::optional<Scalar> Tally::mean(const Dtype& dtype) const {
+  if (finite() == 0) return std::nullopt;
+  const long double total = dtype.is_integer() ? static_cast<long double>(integer_sum) : real.sum;
+  return real_or_complex(dtype, total / finite(), imaginary.sum / finite());
+}
+
+std::optional<double> Tally::standard_deviation() const {
+  if (finite() == 0) return std::nullopt;
+  return static_cast<double>(std::sqrt((real.spread + imaginary.spread) / finite()));
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,47 @@
+#include <algorithm>
+#include <mutex>
+
+#include "core/scan/statistics/passes.h"
+
+namespace tensorloupe {
+
+// The copy keeps the view's order of axes, so that it is fetched in long runs.
+TensorView local_copy(const TensorView& view, Job& job) {
+  const Walk walk = Walk::in_memory_order(view);
+  std::vector<std::byte> bytes;
+  bytes.reserve(walk.element_count() * view.dtype().byte_size);
+  job.each_block(view, walk, [&](std::span<const std::byte> elements, BlockReader&) {
+    bytes.insert(bytes.end(), elements.begin(), elements.end());
+    return true;
+  });
+  return {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, view.dtype(),
+          walk.axes_when_packed(view)};
+}
+
+Tally tally_of(const TensorView& view, Job& job) {
+  const Walk walk = Walk::in_memory_order(view);
+  std::vector<Tally> segments(walk.segment_count());
+  // A segment starts from the best places so far, and so rarely has to search for one of its own.
+  Tally leaders;
+  std::mutex mutex;
+  job.run(view, std::ssize(segments), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
+    std::unique_lock lock(mutex);
+    Tally tally = leaders;
+    lock.unlock();
+    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
+         ++number) {
+      const Block block = walk.block(number);
+      tally.add(view.dtype(), reader.read(block), reader, walk, block.first_position);
+    }
+    segments[segment] = tally;
+    lock.lock();
+    leaders.merge(tally.places());
+  });
+
+  Tally total;
+  for (const Tally& segment : segments) total.merge(segment);
+  total.repeat(walk.repeats());
+  return total;
+}
+
+}  // namespace tensorloupe

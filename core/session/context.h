@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/session/session.h"
+
+namespace tensorloupe {
+
+// What one request works with.
+struct Context : OpenContext {
+  Context(Session& session, Evaluator& evaluator, Console& console, Debugger& debugger)
+      : OpenContext{session, evaluator, console, debugger, session.settings.threads}, session(session) {}
+
+  Session& session;
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/target/core_file.h"
+#include "core/target/local_process.h"
+
+namespace tensorloupe {
+
+// What is known of where the program's memory is, each part found at its first need. It holds until the
+// program runs.
+class ProcessAccess {
+ public:
+  // Null unless it is a process on this host.
+  LocalProcess* process(const Program& program);
+
+  std::shared_ptr<CoreFile> core(const Program& program);
+
+  // Whether a live program is known to have no right to read there.
+  bool is_protected(const Program& program, Address address);
+
+  // After this it holds again, for the same process.
+  void forget_mappings();
+
+ private:
+  std::optional<std::int64_t> tried_pid_;  // A debugger that follows a fork may keep all else the same.
+  std::optional<LocalProcess> process_;
+  std::optional<std::shared_ptr<CoreFile>> core_;
+  std::vector<Region> regions_;
+  bool has_regions_ = true;
+};
+
+// The stopped program's memory, without the zeros that a debugger makes up. `open` checks a tensor's range
+// and, if `direct_read` allows, bypasses the debugger for it. Over a remote link, one round trip more than
+// `max_remote_reads` throws. Throws if there is no stopped program.
+std::shared_ptr<Memory> program_memory(
+    const Program& program, bool direct_read,
+    std::shared_ptr<ProcessAccess> process_access = std::make_shared<ProcessAccess>(),
+    std::optional<std::int64_t> max_remote_reads = std::nullopt);
+
+// The same at a hit of a breakpoint, where `process_access` serves a whole run. Small reads are direct too,
+// and the mappings are listed only if a direct read fails.
+std::shared_ptr<Memory> hit_memory(const Program& program, bool direct_read,
+                                   const std::shared_ptr<ProcessAccess>& process_access);
+
+}  // namespace tensorloupe

@@ -1,0 +1,168 @@
+#include "core/trace/comparison.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "core/adapters/file_formats.h"
+#include "core/base/text.h"
+#include "core/format/diff_text.h"
+#include "core/format/number.h"
+
+namespace tensorloupe {
+namespace {
+
+using Kind = TraceFinding::Kind;
+
+// A row for each statistic that is further off than it could be if every element were close.
+std::string impossible_statistics(const Fingerprint& actual, const Fingerprint& expected, std::int64_t count,
+                                  Tolerance tolerance, int precision) {
+  constexpr std::size_t kMostRows = 6;
+  constexpr double kRounding = 1e-12;
+  const std::map<std::string, double> ours(actual.numbers.begin(), actual.numbers.end());
+  const std::map<std::string, double> theirs(expected.numbers.begin(), expected.numbers.end());
+  const auto size_of = [&](const std::string& key) {
+    return theirs.contains(key) ? std::abs(theirs.at(key)) : 0;
+  };
+  const double root = std::sqrt(
+      std::max(static_cast<double>(count) - size_of("nan") - size_of("posinf") - size_of("neginf"), 1.0));
+  const auto bound = [&](double size) { return tolerance.atol + ((tolerance.rtol + kRounding) * size); };
+
+  std::vector<std::string> rows;
+  for (const auto& [key, wanted] : expected.numbers) {
+    if (!ours.contains(key) || ours.at(key) == wanted || rows.size() == kMostRows) continue;
+    const bool is_count = key == "nan" || key.ends_with("inf");
+    const double allowed = is_count || std::isinf(wanted)  ? 0
+                           : key == "l2"                   ? root * bound(wanted / root)
+                           : key == "mean" || key == "std" ? bound(size_of("l2") / root)
+                           : key == "min" || key == "max"  ? bound(std::max(size_of("min"), size_of("max")))
+                                                           : bound(std::abs(wanted));
+    if (std::abs(ours.at(key) - wanted) <= allowed) continue;
+    const int fine = precision_to_tell_apart(ours.at(key), wanted, precision);
+    rows.push_back(
+        fmt::format("  {:<6} is {}, expected {}\n", key, brief(ours.at(key), fine), brief(wanted, fine)));
+  }
+  return join(rows, "");
+}
+
+// One side of a comparison. What it does not have is null.
+struct Subject {
+  std::string title;
+  std::optional<std::string> own_name;
+  std::function<Fingerprint()> fingerprint;
+  std::function<ResolvedTensor()> values;
+};
+
+ResolvedTensor open_values(const TraceEvent& event, Job& job) {
+  const TensorFile file = read_tensor_file(event.values.value_or(Path()), &kNpyFormat, job);
+  return {.expression = event.label, .view = file.open(file.entry(std::nullopt), nullptr).opened()};
+}
+
+void require_tensor(const TraceEvent& event) {
+  if (event.error)
+    throw Error(ErrorKind::BadFile, event.label + " holds no tensor: " + *event.error, "record it again");
+}
+
+TraceFinding by_fingerprint(const std::string& subject, const Fingerprint& actual, const std::string& label,
+                            const Fingerprint& wanted, const TraceComparison& comparison) {
+  const auto& [options, precision] = comparison;
+  const std::string title =
+      fmt::format("{} against {}\n", subject, printable(label + " " + signature(wanted.dtype, wanted.shape)));
+  const auto dtype_of = [](const Fingerprint& side) { return find_dtype(side.dtype); };
+  const Dtype& own = dtype_of(actual) != nullptr ? *dtype_of(actual) : dtype_named("float64");
+  const Tolerance tolerance = options.between(own, dtype_of(wanted) != nullptr ? *dtype_of(wanted) : own);
+  std::int64_t count = 1;
+  for (const std::int64_t length : actual.shape) count = checked_multiply(count, length);
+  const std::string hint = "  only a trace with --values can say which elements differ\n";
+  if (actual.shape != wanted.shape) return {Kind::Different, title + "  DIFFER in shape\n"};
+  const std::string rows = impossible_statistics(actual, wanted, count, tolerance, precision);
+  if (!rows.empty()) return {Kind::Different, title + "  DIFFER in their statistics\n" + rows + hint};
+
+  // A hash knows no tolerance. It decides unless the user has asked for one, or the dtypes rule equal bytes
+  // out.
+  const bool is_lenient = options.rtol > 0 || options.atol > 0 || actual.dtype != wanted.dtype;
+  if (is_lenient) {
+    return {Kind::CloseByStatistics, title +
+                                         "  note: not identical, but close by its statistics, which is no "
+                                         "proof; such hits pass from now on\n" +
+                                         hint};
+  }
+  return {Kind::Different,
+          title + "  DIFFER in their hash, though their statistics are close; with --rtol, those decide\n" +
+              hint};
+}
+
+TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const TraceComparison& comparison,
+                       Job& job) {
+  require_tensor(expected);
+  const std::optional<Fingerprint>& wanted = expected.fingerprint;
+  const bool has_values = subject.values && expected.values;
+  if (wanted && subject.fingerprint) {
+    const Fingerprint actual = subject.fingerprint();
+    if (std::tie(actual.dtype, actual.shape, actual.hash) ==
+        std::tie(wanted->dtype, wanted->shape, wanted->hash))
+      return {Kind::Close};
+    if (!has_values) return by_fingerprint(subject.title, actual, expected.label, *wanted, comparison);
+  }
+  if (!has_values) {
+    throw Error(ErrorKind::BadFile, "one side has only values, and the other only statistics",
+                "record the trace with --values");
+  }
+  const ResolvedTensor actual = subject.values();
+  const ResolvedTensor reference = open_values(expected, job);
+  // The values may have been widened, so the record has the dtype that counts.
+  const Dtype* const recorded = wanted ? find_dtype(wanted->dtype) : nullptr;
+  const Tolerance tolerance = comparison.tolerance.between(
+      actual.view.dtype(), recorded != nullptr ? *recorded : reference.view.dtype());
+  const Diagnosis diagnosis = diagnose(actual.view, reference.view, tolerance, job);
+  if (diagnosis.is_close()) return {Kind::Close};
+  return {Kind::Different, diff_text(actual, reference, diagnosis, comparison.precision)};
+}
+
+TraceFinding compare_event(const Subject& subject, const TraceEvent& expected,
+                           const TraceComparison& comparison, Job& job) {
+  TraceFinding finding = by_values(subject, expected, comparison, job);
+  if (finding.kind == Kind::Different && subject.own_name && expected.own_name &&
+      subject.own_name != expected.own_name) {
+    finding.text += printable(fmt::format("  note: this is '{}' and the record is of '{}', so the two runs "
+                                          "may be out of step rather than differ",
+                                          *subject.own_name, *expected.own_name)) +
+                    "\n";
+  }
+  return finding;
+}
+
+}  // namespace
+
+TraceFinding TraceComparison::check(const ResolvedTensor& actual,
+                                    const std::function<Fingerprint()>& fingerprint,
+                                    const TraceEvent& expected, Job& job) const {
+  return compare_event({short_title(actual), actual.annotations.name, fingerprint, [&] { return actual; }},
+                       expected, *this, job);
+}
+
+TraceFinding TraceComparison::check(const TraceEvent& actual, const TraceEvent& expected, Job& job) const {
+  require_tensor(actual);
+  Subject subject{printable(actual.label), actual.own_name};
+  if (const auto& known = actual.fingerprint) {
+    subject.title += printable(" " + signature(known->dtype, known->shape));
+    subject.fingerprint = [fingerprint = *known] { return fingerprint; };
+  }
+  if (actual.values) subject.values = [&] { return open_values(actual, job); };
+  return compare_event(subject, expected, *this, job);
+}
+
+std::optional<TraceComparison::Difference> TraceComparison::first_difference(const Trace& actual,
+                                                                             const Trace& expected,
+                                                                             Job& job) const {
+  const std::int64_t shared = std::min(actual.size(), expected.size());
+  for (std::int64_t position = 0; position < shared; ++position) {
+    TraceFinding finding = check(actual.at(position), expected.at(position), job);
+    if (finding.kind == Kind::Different) return Difference{position, std::move(finding.text)};
+  }
+  if (actual.size() == expected.size()) return std::nullopt;
+  return Difference{shared, fmt::format("the trace has {} tensors, and the reference {}\n", actual.size(),
+                                        expected.size())};
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,58 @@
+// The budgets of a stop. The clock is given, so nothing here is timed.
+#include <catch2/catch.hpp>
+#include <numeric>
+
+#include "core/pane/budget.h"
+#include "core/target/caching_memory.h"
+#include "tests/core/fakes.h"
+
+namespace tensorloupe::test {
+
+using std::chrono::milliseconds;
+
+TEST_CASE("time is shared by a burst, and renewed by a pause or a new stop") {
+  const Settings settings{.summary_time = 50};
+  SummaryBudget stop;
+  SummaryBudget::Clock::time_point now;
+  const auto spend = [&](std::uint64_t id, int length) {
+    stop.enter(id, now);
+    stop.charge(now, now + milliseconds(length));
+    now += milliseconds(length);
+    return stop.is_out_of_time(settings);
+  };
+  CHECK_FALSE(spend(1, 9000));  // The debugger loads its debug info.
+  CHECK_FALSE(spend(1, 20));
+  CHECK(spend(1, 20));
+  now += milliseconds(400);
+  CHECK(spend(1, 0));
+  CHECK_FALSE(spend(2, 20));
+  CHECK_FALSE(spend(2, 20));
+  CHECK(spend(2, 20));
+  now += milliseconds(600);
+  CHECK_FALSE(spend(2, 0));
+}
+
+TEST_CASE("scans are shared too, but a tensor pays once and a trifle never") {
+  const Settings settings{.summary_bytes = 10000};
+  SummaryBudget stop;
+  stop.enter(1);
+  CHECK_FALSE(stop.may_scan({1}, 10001, settings));
+  for (std::uint64_t address = 1; address <= 8; ++address) CHECK(stop.may_scan({address}, 10000, settings));
+  CHECK_FALSE(stop.may_scan({9}, 10000, settings));
+  CHECK(stop.may_scan({3}, 10000, settings));
+  CHECK(stop.may_scan({9}, 4096, settings));
+}
+
+TEST_CASE("a remote read comes from lines, and exactly where a line is partly missing") {
+  std::vector<std::uint16_t> values(600);
+  std::iota(values.begin(), values.end(), 0);
+  const auto remote = std::make_shared<CountingMemory>(bytes_of(values));
+  const auto memory = caching_memory(remote, 4);
+  for (std::int64_t i = 0; i < 512; ++i) REQUIRE(memory->read_signed(BufferMemory::kStart + (2 * i), 2) == i);
+  CHECK(memory->read_signed(BufferMemory::kStart + 510, 4) == (256 << 16) + 255);
+  CHECK(remote->reads == 2);
+  CHECK(memory->read_signed(BufferMemory::kStart + 1198, 2) == 599);
+  CHECK_THROWS_WITH(memory->read_signed(BufferMemory::kStart + 1196, 2), Catch::Contains("too many reads"));
+}
+
+}  // namespace tensorloupe::test
