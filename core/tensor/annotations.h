@@ -30,10 +30,10 @@ struct Annotations {
   std::any details_of_whole;
 
   template <class T>
-  T detail_or(T fallback) const {
+  T detail_or(const T& fallback) const {
     const T* const found =
         details.type() == typeid(T) ? std::any_cast<T>(&details) : std::any_cast<T>(&details_of_whole);
-    return found != nullptr ? *found : std::move(fallback);
+    return found != nullptr ? *found : fallback;
   }
 };
 

@@ -19,6 +19,7 @@
 #define FOUR(x) x x x x
 #define ADDITIONS FOUR(FOUR(FOUR(FOUR(FOUR(FOUR(sum += 0x0101010101010101;))))))
 
+// NOLINTBEGIN(modernize-avoid-setjmp-longjmp): they are what is tested.
 using Layer = void (*)(float*);
 
 #ifdef CALLER
@@ -134,7 +135,7 @@ struct Owned {
   return {in[0] * by, in[1] * by};
 }
 [[gnu::noinline]] std::array<int, 4> integers(float by, const float* in) {
-  return {int(in[0] * by), 4, -1, 7};
+  return {static_cast<int>(in[0] * by), 4, -1, 7};
 }
 [[gnu::noinline]] std::array<float, 5> five(float by, const float* in) { return {in[0] * by, 4, 0, 0, by}; }
 [[gnu::noinline]] Mixed mixed(float by, const float* in) { return {in, by}; }
@@ -189,3 +190,4 @@ int main(int /*count*/, char** words) {
   if (scene != "fork-inside") std::fprintf(oracle_file(), "%lx %g %g\n", sum, data[0], data[1]);
 }
 #endif
+// NOLINTEND(modernize-avoid-setjmp-longjmp)
