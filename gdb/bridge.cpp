@@ -74,7 +74,9 @@ Json serve(const Json& request, const Channel& channel) {
     return {{"stop", result.stop}, {"text", result.text}};
   }
   if (operation == "inspect") {
-    const PaneRequest question{request.at("path"), request.at("texts"), request.at("stop")};
+    PaneRequest question{request.at("path"), request.at("texts"), request.at("stop"), request.at("value"),
+                         request.at("revision")};
+    if (const Json& position = request.at("position"); !position.is_null()) question.position = position;
     return {{"children",
              lines_of(inspect(state(), debugger, console, [&] { return debugger.subject(); }, question))}};
   }

@@ -56,20 +56,20 @@ bool is_deferred(lldb::SBValue& value) {
          SummaryPlan::Read;
 }
 
-std::optional<std::vector<Child>> children_of(lldb::SBValue& value, std::span<const std::int64_t> path,
-                                              bool with_texts) {
+std::optional<std::vector<Child>> children_of(lldb::SBValue& value, PaneRequest question) {
+  question.stop_id = stop_id_of(value);
   const lldb::SBTarget target = value.GetTarget();
   LldbDebugger host(target, value.GetFrame());
   LldbConsole console(target.GetDebugger());
   return inspect(state_of(target.GetDebugger()), host, console,
                  [&] { return variable_from(value, value.GetFrame()); },
-                 {{path.begin(), path.end()}, with_texts, stop_id_of(value)});
+                 question);
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
 bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
   const auto children =
-      is_deferred(value) ? std::vector<Child>{{.text = kDeferral}} : children_of(value, {}, true);
+      is_deferred(value) ? std::vector<Child>{{.text = kDeferral}} : children_of(value, {});
   if (children) stream.Printf("%s", children->front().text.c_str());
   return children.has_value();
 } catch (const std::exception&) {
@@ -244,11 +244,11 @@ extern "C" {
   return false;
 }
 
-// False if the value is no tensor.
+// False if the value is no tensor. A negative `position` asks for every line.
 [[gnu::visibility("default")]] bool tensorloupe_inspect(
-    lldb::SBValue* value, const std::int64_t* path, std::size_t depth, bool with_texts,
+    lldb::SBValue* value, std::uint64_t value_id, const std::int64_t* path, std::size_t depth, std::int64_t position, bool with_texts,
     void (*add)(const char* name, const char* text, std::int64_t child_count, bool is_raw)) try {
-  const auto children = tensorloupe::lldb_plugin::children_of(*value, {path, depth}, with_texts);
+  const auto children = tensorloupe::lldb_plugin::children_of(*value, {.path = {path, path + depth}, .with_texts = with_texts, .value_id = value_id, .position = position < 0 ? std::nullopt : std::optional(position)});
   if (!children) return false;
   for (const tensorloupe::Child& child : *children)
     add(child.name.c_str(), child.text.c_str(), child.child_count,

@@ -21,8 +21,10 @@ _AddPattern = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 _plugin = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libtensorloupe-lldb.so"))
 _plugin.tensorloupe_inspect.argtypes = [
     ctypes.c_void_p,
+    ctypes.c_uint64,
     ctypes.POINTER(ctypes.c_int64),
     ctypes.c_size_t,
+    ctypes.c_int64,
     ctypes.c_bool,
     _AddLine,
 ]
@@ -35,6 +37,7 @@ _plugin.tensorloupe_list_tensor_types.restype = None
 _HANDLE_TYPE = r"^(std::)?nullptr_t ?\[1\]$"
 _ALL = 2**32 - 1  # What LLDB asks for when it wants the whole count.
 _FIRST_HIDDEN = 1 << 20
+_EVERY_LINE = -1
 
 # LLDB takes `t[5]` for the child at position 5, which would be row 0. lldb-dap skips a child that is missing,
 # and evaluates a subscript properly if it finds none. So there, the first positions are left empty.
@@ -44,6 +47,9 @@ _MOST_LINES = 128
 
 _patterns: list[str] = []
 
+# They outlast a second import of this file, which follows a change of the types.
+_value_ids: Iterator[int] = globals().get("_value_ids", itertools.count(1))
+
 
 class _Line(NamedTuple):
     name: bytes
@@ -52,30 +58,28 @@ class _Line(NamedTuple):
     is_raw: bool
 
 
-class _Listing:
-    """The core's lines at one path. Their texts are read together, and only once one of them is shown."""
+class _Listing(NamedTuple):
+    """The core's lines at one path under a value."""
 
-    def __init__(self, value: lldb.SBValue, path: tuple[int, ...]) -> None:
-        self.value = value
-        self.path = path
-        self._lines: dict[bool, list[_Line] | None] = {}
+    value: lldb.SBValue
+    value_id: int
+    path: tuple[int, ...]
 
-    def lines(self, with_texts: bool) -> list[_Line] | None:
+    def lines(self, with_texts: bool, position: int = _EVERY_LINE) -> list[_Line] | None:
         """None if the value is no tensor."""
-        if with_texts not in self._lines:
-            found: list[_Line] = []
-            path = (ctypes.c_int64 * len(self.path))(*self.path)
-            add = _AddLine(lambda *line: found.append(_Line(*line)))
-            is_tensor = _plugin.tensorloupe_inspect(int(self.value.this), path, len(path), with_texts, add)
-            self._lines[with_texts] = found if is_tensor else None
-        return self._lines[with_texts]
+        found: list[_Line] = []
+        path = (ctypes.c_int64 * len(self.path))(*self.path)
+        add = _AddLine(lambda *line: found.append(_Line(*line)))
+        is_tensor = _plugin.tensorloupe_inspect(
+            int(self.value.this), self.value_id, path, len(path), position, with_texts, add
+        )
+        return found if is_tensor else None
 
     def line(self, position: int, with_texts: bool) -> _Line:
-        lines = self.lines(with_texts) or []
-        return lines[position] if position < len(lines) else _Line(b"", b"", 0, True)
+        return (self.lines(with_texts, position) or [_Line(b"", b"", 0, True)])[0]
 
-    def child(self, position: int, name: str = "") -> lldb.SBValue:
-        return _HANDLES.add(name or self.line(position, False).name.decode(), self, position)
+    def child(self, position: int) -> lldb.SBValue:
+        return _HANDLES.add(self.line(position, False).name.decode(), self, position)
 
 
 class _Handles:
@@ -140,7 +144,7 @@ class HandleChildren:
         if place := _HANDLES.place(handle):
             listing, position = place
             line = listing.line(position, False)
-            self._below = _Listing(listing.value, (*listing.path, position))
+            self._below = listing._replace(path=(*listing.path, position))
             self._members = list(_members(listing.value)) if line.is_raw else []
             self._count = len(self._members) or line.child_count
 
@@ -183,7 +187,7 @@ class TensorChildren:
 
     def _listed(self) -> _Listing:
         if self._listing is None:
-            self._listing = _Listing(self._value, () if self._is_folded() else (0,))
+            self._listing = _Listing(self._value, next(_value_ids), () if self._is_folded() else (0,))
         return self._listing
 
     def _names(self) -> list[str] | None:
@@ -209,10 +213,13 @@ class TensorChildren:
         position = index - _EMPTY_POSITIONS
         if position < 0:
             return None
-        names = self._names()
-        if names is None:
+        listing = self._listed()
+        if not listing.path:
+            return _HANDLES.add("[tensor]", listing, 0) if position == 0 else None
+        lines = listing.lines(False, position)
+        if lines is None:
             return self._value.GetChildAtIndex(position)
-        return self._listed().child(position, names[position]) if position < len(names) else None
+        return _HANDLES.add(lines[0].name.decode(), listing, position) if lines else None
 
     def get_child_index(self, name: str) -> int:
         if name.startswith("["):

@@ -57,6 +57,38 @@ class HitConsole final : public Console {
   int presses_ = 0;
 };
 
+PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& console,
+                                          const std::function<Variable()>& variable,
+                                          const PaneRequest& question) {
+  const Settings& settings = state.session.settings;
+  SummaryBudget& budget = state.budget;
+  const auto start = SummaryBudget::Clock::now();
+  budget.enter(question.stop_id, start);
+
+  bool is_remote = false;
+  const auto find = [&] {
+    const Program program = debugger.program();
+    const std::shared_ptr<Memory> memory =
+        program_memory(program, settings.direct_read, budget.process_access(),
+                       question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
+    is_remote = program.is_live && budget.process_access()->process(program) == nullptr;
+    return Evaluator(debugger, settings.direct_read, memory).value_of(variable());
+  };
+  const auto may_scan = [&](Address address, std::int64_t bytes) {
+    return (!is_remote || bytes <= kRemoteScanBytes) && budget.may_scan(address, bytes, settings);
+  };
+  std::optional<std::vector<Child>> children;
+  try {
+    children = Pane(settings, console, may_scan).children(find, question);
+  } catch (const Cancelled&) {
+    children = std::vector{Child{"[tensor]", kCancelledMark}};
+  } catch (const std::exception& exception) {
+    children = {{"[tensor]", summary_text(unexpected(exception))}};
+  }
+  budget.charge(start);
+  return children;
+}
+
 }  // namespace
 
 std::vector<CommandHelp> command_help() {
@@ -86,6 +118,7 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
   const CancellationScope cancellation(console);
   try {
     state.budget.renew_budget();
+    state.panes.clear();
     const Command& command = command_named(name);
     Arguments arguments(line, command.options());
     Evaluator evaluator(debugger, state.session.settings.direct_read);
@@ -165,34 +198,8 @@ FunctionResult run_function(DebuggerState& state, Debugger& debugger, Console& c
 std::optional<std::vector<Child>> inspect(DebuggerState& state, Debugger& debugger, Console& console,
                                           const std::function<Variable()>& variable,
                                           const PaneRequest& question) {
-  const Settings& settings = state.session.settings;
-  if (!settings.summaries) return std::nullopt;
-  SummaryBudget& stop = state.budget;
-  const auto start = SummaryBudget::Clock::now();
-  stop.enter(question.stop_id, start);
-
-  bool is_remote = false;
-  const auto find = [&] {
-    const Program program = debugger.program();
-    const std::shared_ptr<Memory> memory =
-        program_memory(program, settings.direct_read, stop.process_access(),
-                       question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
-    is_remote = program.is_live && stop.process_access()->process(program) == nullptr;
-    return Evaluator(debugger, settings.direct_read, memory).value_of(variable());
-  };
-  const auto may_scan = [&](Address address, std::int64_t bytes) {
-    return (!is_remote || bytes <= kRemoteScanBytes) && stop.may_scan(address, bytes, settings);
-  };
-  std::optional<std::vector<Child>> children;
-  try {
-    children = Pane(settings, console, may_scan).children(find, question);
-  } catch (const Cancelled&) {
-    children = std::vector{Child{"[tensor]", kCancelledMark}};
-  } catch (const std::exception& exception) {
-    children = {{"[tensor]", summary_text(unexpected(exception))}};
-  }
-  stop.charge(start);
-  return children;
+  if (!state.session.settings.summaries) return std::nullopt;
+  return state.panes.lines(question, [&] { return read_lines(state, debugger, console, variable, question); });
 }
 
 SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_variable) {

@@ -6,7 +6,7 @@
 #include "core/host/console.h"
 #include "core/host/debugger.h"
 #include "core/pane/budget.h"
-#include "core/pane/child.h"
+#include "core/pane/cache.h"
 #include "core/probes/probes.h"
 #include "core/session/session.h"
 
@@ -18,6 +18,7 @@ struct DebuggerState {
   Session session;
   Probes probes;
   SummaryBudget budget;
+  PaneCache panes;
 };
 
 struct CommandHelp {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,15 @@ struct PaneRequest {
 
   // Any number that changes whenever the program has run.
   std::uint64_t stop_id = 0;
+
+  // The front end's number for the value, under which its lines are cached. With 0 they are not.
+  std::uint64_t value_id = 0;
+
+  // Changes when the user writes to the program, unless the front end then numbers its values anew.
+  std::uint64_t revision = 0;
+
+  // Set to ask for one line only.
+  std::optional<std::int64_t> position;
 };
 
 }  // namespace tensorloupe

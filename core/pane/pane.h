@@ -7,8 +7,8 @@
 
 namespace tensorloupe {
 
-// The tree that an IDE's variable pane shows for one value. It is worked out anew for each question, so that
-// nothing can be stale, and each answer reads only what it holds.
+// The tree that an IDE's variable pane shows for one value. It is worked out anew for each question, and
+// each answer reads only what it holds.
 class Pane {
  public:
   Pane(const Settings& settings, Console& console, ScanPermit may_scan)

@@ -20,7 +20,7 @@ class LocalProcess {
 
   // Checks `range` against the process's mappings. Absent if they cannot be listed.
   // They are listed once, and again before a fault is reported.
-  std::optional<Survey> find_tensors(Range range);
+  std::optional<Survey> survey(Range range);
 
   bool has_ended() const;
 

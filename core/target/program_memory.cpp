@@ -41,9 +41,9 @@ class GuardedMemory final : public Memory {
 
     LocalProcess* const process = fault || is_strict_ ? access_->process(program_) : nullptr;
     if (process != nullptr && fault && process->has_ended()) fault->reason = Fault::Reason::ProgramEnded;
-    const auto find_tensors =
-        process != nullptr && is_strict_ && done.size != 0 ? process->find_tensors(done) : std::nullopt;
-    return find_tensors && find_tensors->fault ? find_tensors->fault : fault;
+    const auto survey =
+        process != nullptr && is_strict_ && done.size != 0 ? process->survey(done) : std::nullopt;
+    return survey && survey->fault ? survey->fault : fault;
   }
 
   std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
@@ -81,10 +81,10 @@ class LiveMemory final : public Memory {
   }
 
   std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
-    const auto find_tensors = process_ != nullptr ? process_->find_tensors(range) : std::nullopt;
+    const auto survey = process_ != nullptr ? process_->survey(range) : std::nullopt;
     if (gpu_ && !opening.is_on_gpu) {
       const std::optional<Fault> fault =
-          find_tensors ? find_tensors->fault : host_->probe_ends({range.begin, 1});
+          survey ? survey->fault : host_->probe_ends({range.begin, 1});
       // A guard page looks the same, until the device refuses it.
       opening.is_on_gpu = fault && is_on_gpu(*fault, range.begin) && !gpu_->probe_ends({range.begin, 1});
     }
@@ -92,14 +92,14 @@ class LiveMemory final : public Memory {
       if (!gpu_) throw Fault{range.begin, Fault::Reason::Protected}.error();
       return gpu_->open(range, opening);
     }
-    if (!find_tensors) return host_->open(range, opening);
-    if (find_tensors->fault) {
-      opening.found_gap(outside_mapping(range, *find_tensors->fault));
+    if (!survey) return host_->open(range, opening);
+    if (survey->fault) {
+      opening.found_gap(outside_mapping(range, *survey->fault));
       return std::make_shared<GuardedMemory>(program_, access_, true);
     }
     // Code may hold breakpoint instructions, which only the debugger can hide.
     const auto direct =
-        direct_read_ && !find_tensors->executable ? process_->memory(program_.memory) : nullptr;
+        direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
     return direct && !direct->probe_ends(range) ? direct : host_->open(range, opening);
   }
 
@@ -152,8 +152,8 @@ std::shared_ptr<CoreFile> ProcessAccess::core(const Program& program) {
 
 bool ProcessAccess::is_protected(const Program& program, Address address) {
   if (LocalProcess* const local = process(program)) {
-    const auto find_tensors = local->find_tensors({address, 1});
-    if (find_tensors) return find_tensors->fault && find_tensors->fault->reason == Fault::Reason::Protected;
+    const auto survey = local->survey({address, 1});
+    if (survey) return survey->fault && survey->fault->reason == Fault::Reason::Protected;
   }
   const auto holds = [&](const Region& region) { return region.begin <= address && address < region.end; };
   if (const auto known = std::ranges::find_if(regions_, holds); known != regions_.end())

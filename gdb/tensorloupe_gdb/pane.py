@@ -43,45 +43,49 @@ def place_of(value: gdb.Value) -> Hashable:
     return value.type.name or str(value.type), address_of(value)
 
 
-class Listing:
-    """The core's lines at one path. Their texts are read together, and only once one of them is shown."""
+_value_ids = itertools.count(1)
 
-    def __init__(
-        self, core: Core, value: gdb.Value, path: tuple[int, ...] = (), names: tuple[str, ...] = ()
-    ) -> None:
-        self._names = names
-        self._core = core
-        self._value = value
-        self._path = path
-        self._lines: list[Line] | None = None
-        self._state = (-1, False)
 
-    def lines(self, with_texts: bool) -> list[Line] | None:
-        """None if the value is no tensor."""
-        if self._state not in ((STOPS.revision, True), (STOPS.revision, with_texts)):
-            request = {"op": "inspect", "path": self._path, "texts": with_texts, "stop": STOPS.current()}
-            reply = self._core.call(request, Host(self._value))["children"]
-            self._lines = None if reply is None else [Line(*line) for line in reply]
-            self._state = (STOPS.revision, with_texts)
-        return self._lines
+class Listing(NamedTuple):
+    """The core's lines at one path under a value."""
 
-    def printer(self, position: int, prefix: str = "") -> Printer:
+    core: Core
+    value: gdb.Value
+    value_id: int
+    path: tuple[int, ...]
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, core: Core, value: gdb.Value, names: tuple[str, ...] = ()) -> Listing:
+        return cls(core, value, next(_value_ids), (), names)
+
+    def lines(self, with_texts: bool, position: int | None = None) -> list[Line]:
+        """Empty if the value is no tensor."""
+        # By hand, which takes a tenth of the encoder's time.
+        request = (
+            f'{{"op":"inspect","value":{self.value_id},"path":{list(self.path)},"stop":{STOPS.current()},'
+            f'"revision":{STOPS.revision},"texts":{"true" if with_texts else "false"},'
+            f'"position":{"null" if position is None else position}}}'
+        )
+        return [Line(*line) for line in self.core.call(request, Host(self.value))["children"] or []]
+
+    def printer_at(self, position: int) -> Printer:
+        return self.printer(position, next(iter(self.lines(False, position)), Line("", "", 0, "raw")))
+
+    def printer(self, position: int, line: Line, prefix: str = "") -> Printer:
         def text() -> str:
-            lines = self.lines(with_texts=True) or []
-            return prefix + lines[position].text if position < len(lines) else ""
+            return "".join(prefix + found.text for found in self.lines(True, position))
 
-        lines = self.lines(with_texts=False) or []
-        names = (*self._names, lines[position].name if position < len(lines) else "")
-        if position >= len(lines) or lines[position].kind == "raw":
+        names = (*self.names, line.name)
+        if line.kind == "raw":
             return Parent(
-                self._value, names, lambda: "", None, lambda: list(_members(self._value)), has_summary=False
+                self.value, names, lambda: "", None, lambda: list(_members(self.value)), has_summary=False
             )
-        line = lines[position]
         if line.child_count == 0:
             return Printer(text)
-        below = Listing(self._core, self._value, (*self._path, position), names)
+        below = Listing(self.core, self.value, self.value_id, (*self.path, position), names)
         return Parent(
-            self._value, names, text, line.child_count, below.children, has_summary=line.kind == "value"
+            self.value, names, text, line.child_count, below.children, has_summary=line.kind == "value"
         )
 
     def children(self) -> list[Child]:
@@ -89,9 +93,9 @@ class Listing:
             Child(
                 line.name,
                 line.child_count != 0 or line.kind == "raw",
-                functools.partial(HANDLES.add, self.printer, position),
+                functools.partial(HANDLES.add, self.printer_at, position),
             )
-            for position, line in enumerate(self.lines(with_texts=False) or [])
+            for position, line in enumerate(self.lines(with_texts=False))
         ]
 
 
@@ -171,7 +175,7 @@ class Parent(Printer):
 
 def deferred(core: Core, value: gdb.Value, text: str) -> Printer:
     """For a value that there is no time for. Nothing is read until its one child is shown."""
-    child = Child("[tensor]", True, lambda: HANDLES.add(Listing(core, value, names=_ROOT).printer, 0))
+    child = Child("[tensor]", True, lambda: HANDLES.add(Listing.of(core, value, _ROOT).printer_at, 0))
     return Parent(value, _ROOT, lambda: text, 1, lambda: [child], has_summary=False)
 
 

@@ -71,13 +71,13 @@ class PrinterLookup:
             return declined(value)
         if plan == _DEFER:
             return None if use == "guarded" else deferred(self._core, value, prefix + self._deferral)
-        listing = Listing(self._core, value)
+        listing = Listing.of(self._core, value)
         lines = listing.lines(with_texts=True)
         if not lines:
             return declined(value)
         # A container gets only the mark. Its children are for another printer, once it is constructed.
         mark = lines[0].text
-        return Printer(lambda: mark) if use == "guarded" else listing.printer(0, prefix)
+        return Printer(lambda: mark) if use == "guarded" else listing.printer(0, lines[0], prefix)
 
     def register(self) -> None:
         gdb.pretty_printers.insert(0, self)

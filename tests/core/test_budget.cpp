@@ -3,12 +3,38 @@
 #include <numeric>
 
 #include "core/pane/budget.h"
+#include "core/pane/cache.h"
 #include "core/target/caching_memory.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {
 
 using std::chrono::milliseconds;
+
+TEST_CASE("a pane's lines are read once, until the program runs or is written to") {
+  PaneCache cache;
+  int reads = 0;
+  const auto ask = [&](const PaneRequest& request) {
+    const auto read = [&] { return std::vector<Child>{{"a"}, {"b", std::to_string(++reads)}}; };
+    const std::vector<Child> lines = cache.lines(request, read).value_or(std::vector<Child>());
+    return lines.size() == 1 ? lines.front().text : "";
+  };
+  PaneRequest request{.path = {0}, .with_texts = false, .stop_id = 1, .value_id = 7, .position = 1};
+  CHECK(ask(request) == "1");
+  CHECK(ask(request) == "1");
+  request.with_texts = true;
+  CHECK(ask(request) == "2");
+  request.with_texts = false;
+  CHECK(ask(request) == "2");
+  ++request.revision;
+  CHECK(ask(request) == "3");
+  ++request.stop_id;
+  CHECK(ask(request) == "4");
+  ++request.value_id;
+  CHECK(ask(request) == "5");
+  request.position = 2;
+  CHECK(ask(request).empty());
+}
 
 TEST_CASE("time is shared by a burst, and renewed by a pause or a new stop") {
   const Settings settings{.summary_time = 50};

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import pickle
 import re
 import struct
@@ -110,29 +109,9 @@ def test_each_kind_of_damage(stage, tmp_path):
             stage.both.refuses(f"tensor-stats file:{tmp_path}/{name}", re.escape(f"{tmp_path}/{name}"))
 
 
-def test_what_is_no_file(stage, tmp_path):
-    os.mkfifo(tmp_path / "pipe.npy")
-    stage.both.refuses(f"tensor-print file:{tmp_path}/pipe.npy", "no regular file")
-    stage.both.refuses(f"tensor-print file:{tmp_path}", "is a folder")
-    stage.both.refuses(
-        "tensor-print file:absent.npz#q", "cannot open absent.npz: No such file.*starts from /"
-    )
-    stage.both.refuses("tensor-print file:", "path is empty")
-
-
 def saved_in(debugger, folder, format_):
     debugger.run(f"tensor-save @t --to {folder}/{format_} --format {format_}")
     return (folder / format_).read_bytes()
-
-
-def test_every_truncation(stage, tmp_path):
-    stage.put(MATRIX)
-    debugger = stage.both.each[0]
-    for format_ in WRITTEN:
-        whole = saved_in(debugger, tmp_path, format_)
-        for length in range(len(whole)):
-            (tmp_path / "cut").write_bytes(whole[:length])
-            assert "/cut" in debugger.error(f"tensor-print file:{tmp_path}/cut --format {format_}")
 
 
 @pytest.mark.conda

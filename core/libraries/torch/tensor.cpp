@@ -1,6 +1,6 @@
 // at::Tensor, from libtorch as it is shipped: with no debug info. docs/types.md lists the versions checked.
 //
-// A tensor is one pointer to a c10::TensorImpl, whose layouts are in torch_header.cpp. This file decides
+// A tensor is one pointer to a c10::TensorImpl, whose layouts are in header.cpp. This file decides
 // whether the fields describe plain values in memory that we can read.
 #include <fmt/core.h>
 

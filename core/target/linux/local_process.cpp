@@ -158,7 +158,7 @@ std::optional<LocalProcess::Survey> LocalProcess::survey_listed(Range range) con
   return result;
 }
 
-std::optional<LocalProcess::Survey> LocalProcess::find_tensors(Range range) {
+std::optional<LocalProcess::Survey> LocalProcess::survey(Range range) {
   if (const auto known = survey_listed(range); known && !known->fault) return known;
   list_mappings();
   return survey_listed(range);

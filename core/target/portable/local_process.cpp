@@ -12,7 +12,7 @@ std::optional<LocalProcess> LocalProcess::prove(std::int64_t /*pid*/, Memory& /*
 
 // With no LocalProcess, nothing calls these three.
 // NOLINTBEGIN(readability-convert-member-functions-to-static, performance-unnecessary-value-param)
-std::optional<LocalProcess::Survey> LocalProcess::find_tensors(Range /*range*/) { return std::nullopt; }
+std::optional<LocalProcess::Survey> LocalProcess::survey(Range /*range*/) { return std::nullopt; }
 bool LocalProcess::has_ended() const { return false; }
 std::shared_ptr<Memory> LocalProcess::memory(std::shared_ptr<Memory> /*debugger_memory*/) const {
   return nullptr;
