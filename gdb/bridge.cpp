@@ -73,6 +73,10 @@ Json serve(const Json& request, const Channel& channel) {
     if (!result.stop && result.text.empty()) return Json::object();
     return {{"stop", result.stop}, {"text", result.text}};
   }
+  if (operation == "notice") {
+    const HitResult result = on_notice(state(), debugger, console, request.at("probe"), request.at("notice"));
+    return {{"stop", result.stop}, {"text", result.text}, {"needs_all_threads", result.needs_all_threads}};
+  }
   if (operation == "inspect") {
     PaneRequest question{request.at("path"), request.at("texts"), request.at("stop"), request.at("value"),
                          request.at("revision")};

@@ -250,6 +250,7 @@ Call RemoteDebugger::current_call() {
 }
 
 std::optional<std::uint64_t> RemoteDebugger::read_register(const std::string& name) {
+  if (name == "pc" && request_.contains("pc")) return request_["pc"].get<std::uint64_t>();
   const Json reply = channel_.ask({{"op", "register"}, {"name", name}});
   return reply.is_null() ? std::nullopt : std::optional(reply.get<std::uint64_t>());
 }

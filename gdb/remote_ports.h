@@ -36,11 +36,33 @@ class RemoteBreakpoints final : public Breakpoints {
   Channel channel_;
 };
 
+class RemoteProcess final : public Process {
+ public:
+  explicit RemoteProcess(Channel channel) : channel_(channel) {}
+
+  void subscribe(ProbeId probe) override;
+  void subscribe_to_signals(ProbeId probe) override;
+  void pass_signal(bool passes) override;
+  void clear_hidden(ProbeId probe) override;
+  std::uint64_t stop_number() override;
+  std::vector<Module> modules() override;
+  std::optional<Address> text_address(const Module& module) override;
+  std::vector<Thread> threads() override;
+  std::vector<StackFrame> backtrace(std::int64_t thread, std::int64_t limit) override;
+  std::uint32_t read_mxcsr(std::int64_t thread) override;
+  void write_mxcsr(std::int64_t thread, std::uint32_t value) override;
+  std::vector<std::byte> read_vector_register(const std::string& name) override;
+  Instruction instruction_at(Address address) override;
+
+ private:
+  Channel channel_;
+};
+
 class RemoteDebugger : public Debugger {
  public:
-  // A hit spares the questions by bringing "run_id", "thread_id", and "variables" by their names.
+  // A hit spares the questions by bringing "run_id", "thread_id", "pc", and "variables" by their names.
   RemoteDebugger(Channel channel, const Json& request)
-      : channel_(channel), request_(request), breakpoints_(channel) {}
+      : channel_(channel), request_(request), breakpoints_(channel), process_(channel) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
@@ -48,6 +70,7 @@ class RemoteDebugger : public Debugger {
   Call current_call() override;
   std::optional<std::uint64_t> read_register(const std::string& name) override;
   Breakpoints& breakpoints() override { return breakpoints_; }
+  Process* process() override { return &process_; }
   TypePtr find_type(const std::string& name) override;
   std::optional<Address> find_symbol(const std::string& name) override;
   std::optional<Address> find_function(const std::string& name) override { return find_symbol(name); }
@@ -62,6 +85,7 @@ class RemoteDebugger : public Debugger {
   Channel channel_;
   const Json& request_;
   RemoteBreakpoints breakpoints_;
+  RemoteProcess process_;
   Machine machine_;
 };
 

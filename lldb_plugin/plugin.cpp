@@ -9,6 +9,7 @@
 #include "core/commands/entry.h"
 #include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
+#include "lldb_plugin/sb_notices.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_unions.h"
 #include "lldb_plugin/sb_variable.h"
@@ -181,16 +182,25 @@ void add_plain_commands(lldb::SBDebugger& debugger) {
   }
 }
 
-}  // namespace
-
-bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return) {
-  const lldb::SBTarget target = frame.GetThread().GetProcess().GetTarget();
+template <class Event>
+bool ask_probe(const lldb::SBTarget& target, const lldb::SBFrame& frame, ProbeId probe,
+               HitResult (*entry)(DebuggerState&, Debugger&, Console&, ProbeId, Event), Event event) {
   lldb::SBDebugger debugger = target.GetDebugger();
   LldbDebugger host(target, frame);
   LldbConsole console(debugger, true);
-  const HitResult result = on_hit(state_of(debugger), host, console, probe, is_return);
+  const HitResult result = entry(state_of(debugger), host, console, probe, event);
   write_to(debugger.GetOutputFile(), result.text);
   return result.stop;
+}
+
+}  // namespace
+
+bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return) {
+  return ask_probe(frame.GetThread().GetProcess().GetTarget(), frame, probe, on_hit, is_return);
+}
+
+bool notify(const lldb::SBTarget& target, const lldb::SBFrame& frame, ProbeId probe, Notice notice) {
+  return ask_probe(target, frame, probe, on_notice, notice);
 }
 
 }  // namespace tensorloupe::lldb_plugin
@@ -270,6 +280,12 @@ extern "C" {
   finish(outcome.succeeded, outcome.text.c_str());
 } catch (const std::exception& exception) {
   finish(false, exception.what());
+}
+
+[[gnu::visibility("default")]] bool tensorloupe_should_stop(int debugger_id, std::uint32_t target_index) try {
+  return tensorloupe::lldb_plugin::decide_stop(lldb::SBDebugger::FindDebuggerWithID(debugger_id).GetTargetAtIndex(target_index));
+} catch (const std::exception&) {
+  return true;
 }
 
 // `receive` gets the bytes of an .npy file, or an error.

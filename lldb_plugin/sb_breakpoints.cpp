@@ -10,6 +10,7 @@
 #include "core/operand/syntax.h"
 #include "lldb_plugin/sb_hidden.h"
 #include "lldb_plugin/sb_interrupt.h"
+#include "lldb_plugin/sb_notices.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_variable.h"
 
@@ -97,6 +98,7 @@ bool callback(void* baton, lldb::SBProcess& /*process*/, lldb::SBThread& thread,
   bool stops = decide();
   // In a prologue, the press is left for the hit that follows.
   if (placement.in_prologue.empty() && take_interrupt()) stops = true;
+  if (stops) note_wanted_stop(thread.GetProcess());
   end_hit(stops);
   return stops;
 } catch (const std::exception&) {
@@ -107,6 +109,13 @@ bool callback(void* baton, lldb::SBProcess& /*process*/, lldb::SBThread& thread,
 Error refusal(const std::string& reason) { return {ErrorKind::Evaluation, reason, ""}; }
 
 }  // namespace
+
+void adopt_breakpoint(ProbeId probe, const lldb::SBTarget& target, const lldb::SBBreakpoint& breakpoint) {
+  placement_of(probe) = {target, breakpoint};
+  listen_for_interrupts();
+}
+
+void clear_hidden_breakpoints(ProbeId probe) { placement_of(probe).hidden.clear(); }
 
 lldb::SBBreakpoint LldbBreakpoints::create(const std::string& location, std::string& function) {
   if (const auto address =
@@ -163,6 +172,7 @@ Breakpoints::Placed LldbBreakpoints::watch(Range range, const std::string& /*c_t
 
 void LldbBreakpoints::remove(ProbeId probe) {
   Placement& placement = placement_of(probe);
+  unsubscribe(target_, probe);
   placement.target.BreakpointDelete(placement.breakpoint.GetID());
 }
 

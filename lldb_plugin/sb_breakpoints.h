@@ -9,6 +9,11 @@ namespace tensorloupe::lldb_plugin {
 // Decides a hit, in the frame that its location names. plugin.cpp defines it.
 bool should_stop(const lldb::SBFrame& frame, ProbeId probe, bool is_return);
 
+// For a probe that has none of its own: it exists while this one does.
+void adopt_breakpoint(ProbeId probe, const lldb::SBTarget& target, const lldb::SBBreakpoint& breakpoint);
+
+void clear_hidden_breakpoints(ProbeId probe);
+
 class LldbBreakpoints final : public Breakpoints {
  public:
   LldbBreakpoints(const lldb::SBTarget& target, const lldb::SBFrame& frame)

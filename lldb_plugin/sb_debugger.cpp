@@ -86,16 +86,6 @@ bool is_plain_name(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return is_word_character(c) || c == ':'; });
 }
 
-// As GDB names a function.
-std::string without_parameters(const std::string& name) {
-  int depth = 0;
-  for (std::size_t at = name.rfind(')') + 1; at-- > 0;) {
-    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
-    if (depth == 0) return name.substr(0, at);
-  }
-  return name;
-}
-
 std::optional<Address> address_of(lldb::SBTarget& target, const std::string& name, lldb::SymbolType type) {
   lldb::SBSymbolContextList symbols = target.FindSymbols(name.c_str(), type);
   if (symbols.GetSize() == 0) return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "core/host/debugger.h"
 #include "lldb_plugin/sb_breakpoints.h"
+#include "lldb_plugin/sb_process.h"
 
 namespace tensorloupe::lldb_plugin {
 
@@ -11,7 +12,7 @@ class LldbDebugger final : public Debugger {
  public:
   // Either may be invalid.
   LldbDebugger(const lldb::SBTarget& target, const lldb::SBFrame& frame)
-      : target_(target), frame_(frame), breakpoints_(target, frame) {}
+      : target_(target), frame_(frame), breakpoints_(target, frame), process_(target, frame) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
@@ -19,6 +20,7 @@ class LldbDebugger final : public Debugger {
   Call current_call() override;
   std::optional<std::uint64_t> read_register(const std::string& name) override;
   Breakpoints& breakpoints() override { return breakpoints_; }
+  Process* process() override { return &process_; }
   TypePtr find_type(const std::string& name) override;
   std::optional<Address> find_symbol(const std::string& name) override;
   std::optional<Address> find_function(const std::string& name) override;
@@ -31,6 +33,7 @@ class LldbDebugger final : public Debugger {
   lldb::SBTarget target_;
   lldb::SBFrame frame_;
   LldbBreakpoints breakpoints_;
+  LldbProcess process_;
 };
 
 }  // namespace tensorloupe::lldb_plugin

@@ -11,11 +11,6 @@ constexpr const char* kHiddenName = "tensorloupe_return";
 // One that is out of use is only disabled, which is faster to undo. Past this many, those are deleted.
 constexpr std::size_t kMostKept = 256;
 
-void hide(lldb::SBTarget& target, lldb::SBBreakpoint& breakpoint) {
-  lldb::SBBreakpointName(target, kHiddenName).SetAllowList(false);
-  breakpoint.AddName(kHiddenName);
-}
-
 // It ends with the byte that the breakpoint replaces.
 template <class Code>
 Code code_at(lldb::SBProcess process, Address address) {
@@ -27,10 +22,24 @@ Code code_at(lldb::SBProcess process, Address address) {
 
 }  // namespace
 
+void hide(lldb::SBTarget& target, lldb::SBBreakpoint& breakpoint) {
+  // Each change of the name is applied to every breakpoint.
+  lldb::SBBreakpointName name(target, kHiddenName);
+  if (name.GetAllowList()) {
+    name.SetAllowList(false);
+    name.SetAllowDelete(false);
+    name.SetAllowDisable(false);
+  }
+  breakpoint.AddName(kHiddenName);
+}
+
+bool is_hidden(lldb::SBBreakpoint breakpoint) { return breakpoint.MatchesName(kHiddenName); }
+
 void HiddenBreakpoints::add(lldb::SBTarget target, Address address, lldb::SBBreakpointHitCallback callback,
                             void* baton) {
   target_ = target;
-  if (all_.size() >= kMostKept) {
+  if (disabled_ >= kMostKept && !all_.contains(address)) {
+    disabled_ = 0;
     std::erase_if(all_, [&](auto& entry) {
       lldb::SBBreakpoint breakpoint = entry.second.breakpoint;
       if (breakpoint.IsEnabled()) return false;
@@ -74,6 +83,7 @@ void HiddenBreakpoints::remove(Address address, const lldb::SBThread& thread) {
       return;
   }
   found->second.breakpoint.SetEnabled(false);
+  ++disabled_;
 }
 
 void HiddenBreakpoints::clear() {

@@ -10,6 +10,10 @@
 
 namespace tensorloupe::lldb_plugin {
 
+// Keeps one out of `breakpoint list`, and safe from commands for all breakpoints.
+void hide(lldb::SBTarget& target, lldb::SBBreakpoint& breakpoint);
+bool is_hidden(lldb::SBBreakpoint breakpoint);
+
 // The breakpoints at addresses that a probe sets for itself. None may outlive its code.
 //
 // LLDB ties one in a module to that module. One in generated code it would set again wherever that address is
@@ -36,6 +40,7 @@ class HiddenBreakpoints {
 
   lldb::SBTarget target_;
   std::map<Address, Hidden> all_;
+  std::size_t disabled_ = 0;  // At most, since those were last deleted.
   lldb::SBBreakpoint guard_;
 };
 

@@ -23,6 +23,8 @@ _plugin.tensorloupe_run.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, *[ctyp
 _plugin.tensorloupe_run.restype = None
 _plugin.tensorloupe_array.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, ctypes.c_char_p, _Receive]
 _plugin.tensorloupe_array.restype = None
+_plugin.tensorloupe_should_stop.argtypes = [ctypes.c_int, ctypes.c_uint32]
+_plugin.tensorloupe_should_stop.restype = ctypes.c_bool
 
 _debugger_ids: list[int] = []
 
@@ -60,6 +62,23 @@ class _Command:
             result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
         else:
             result.SetError(text)
+
+
+class StopHook:
+    """For tensor-hunt --fast. Only a hook in Python can resume the program. It is called for each thread."""
+
+    def __init__(self, target: lldb.SBTarget, _arguments: lldb.SBStructuredData, _dict: dict[str, Any]) -> None:
+        self._target = target
+        self._stop = (0, 0)
+        self._stays = True
+
+    def handle_stop(self, context: lldb.SBExecutionContext, _stream: lldb.SBStream) -> bool:
+        process, debugger = context.GetProcess(), self._target.GetDebugger()
+        stop = (process.GetUniqueID(), process.GetStopID())
+        if stop != self._stop:
+            self._stop = stop
+            self._stays = _plugin.tensorloupe_should_stop(debugger.GetID(), debugger.GetIndexOfTarget(self._target))
+        return self._stays
 
 
 def _place(debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> tuple[int, int, int, int]:

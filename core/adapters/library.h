@@ -9,6 +9,7 @@ namespace tensorloupe {
 namespace python {
 class Object;
 }
+class OperationFinder;
 
 // A class that is one number, such as a library's float16.
 struct ElementClass {
@@ -48,6 +49,9 @@ struct Library {
   // For $return. The debug info does not tell whether a destructor that a class declares is the default.
   std::vector<std::string_view> returned_in_memory;
   std::vector<std::string_view> returned_as_members;
+
+  // For tensor-hunt.
+  std::vector<std::unique_ptr<OperationFinder> (*)()> operation_finders;
 };
 
 // In the order of core/libraries/CMakeLists.txt, from which its definition is generated.

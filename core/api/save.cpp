@@ -89,6 +89,7 @@ SnapshotResult take_snapshot(const SnapshotRequest& request, const Context& cont
   resolved.view = snapshot_of(resolved.view, job);
   resolved.annotations = {.name = resolved.annotations.name};
   session.views.erase(name);
+  session.drop_stop_name(name);
   session.snapshots.insert_or_assign(name, resolved);
   return {resolved, size};
 }

@@ -21,6 +21,9 @@ struct Range {
   std::int64_t size = 0;
 
   Address end() const { return begin + size; }
+  bool overlaps(const Range& other) const {
+    return size != 0 && other.size != 0 && begin < other.end() && other.begin < end();
+  }
   bool contains(const Range& inner) const {
     return inner.size == 0 || (begin <= inner.begin && inner.end() <= end());
   }

@@ -45,6 +45,18 @@ bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
+std::string without_parameters(const std::string& function) {
+  int depth = 0;
+  const std::size_t last = function.rfind(')');
+  // A name may end inside an anonymous namespace, or in a lambda.
+  if (last == std::string::npos || function.find("::", last) != std::string::npos) return function;
+  for (std::size_t at = last + 1; at-- > 0;) {
+    depth += function[at] == ')' ? 1 : function[at] == '(' ? -1 : 0;
+    if (depth == 0) return function.substr(0, at);
+  }
+  return function;
+}
+
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::int64_t value = 0;

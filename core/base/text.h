@@ -17,6 +17,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string hex(Address address);
 bool is_word_character(char c);
 
+// "f" for "f(int) const".
+std::string without_parameters(const std::string& function);
+
 // The whole of `text` as a decimal integer with an optional sign.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

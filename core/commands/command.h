@@ -44,6 +44,7 @@ Command show_command();
 Command save_command();
 Command load_command();
 Command diff_command();
+Command hunt_command();
 Command break_command();
 Command watch_command();
 Command trace_command();

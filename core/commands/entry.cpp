@@ -89,6 +89,32 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
   return children;
 }
 
+Evaluator evaluator_at_hit(DebuggerState& state, Debugger& debugger, const Program& program) {
+  const bool direct_read = state.session.settings.direct_read;
+  return {debugger, direct_read, program.state == Program::State::Stopped ? state.probes.memory(program, direct_read) : nullptr};
+}
+
+HitResult ask_probe(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id,
+                    const std::function<HitResult(Probe&, const Program&, Context&)>& ask) {
+  const std::scoped_lock lock(state.probes.mutex);
+  HitConsole console(terminal);
+  const CancellationScope cancellation(console);
+  Probe* const probe = state.probes.find(id);
+  if (probe == nullptr) return {};
+  HitResult result;
+  try {
+    const Program program = debugger.program();
+    Evaluator evaluator = evaluator_at_hit(state, debugger, program);
+    Context context{state.session, evaluator, console, debugger};
+    result = ask(*probe, program, context);
+  } catch (const std::exception& exception) {
+    result = {true, failure(probe->title(), exception) + "\n"};
+  }
+  if (!result.text.empty()) probe->last_report = result.text;
+  result.stop = result.stop || console.was_pressed();
+  return result;
+}
+
 }  // namespace
 
 std::vector<CommandHelp> command_help() {
@@ -146,24 +172,13 @@ ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& cons
 }
 
 HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {
-  const std::scoped_lock lock(state.probes.mutex);
-  HitConsole console(terminal);
-  const CancellationScope cancellation(console);
-  Probe* const probe = state.probes.find(id);
-  if (probe == nullptr) return {};
-  HitResult result;
-  try {
-    const Program program = debugger.program();
-    Evaluator evaluator(debugger, state.session.settings.direct_read,
-                        state.probes.memory(program, state.session.settings.direct_read));
-    Context context{state.session, evaluator, console, debugger};
-    result = probe->on_hit(program, is_return, context);
-  } catch (const std::exception& exception) {
-    result = {true, failure(probe->title(), exception) + "\n"};
-  }
-  if (!result.text.empty()) probe->last_report = result.text;
-  result.stop = result.stop || console.was_pressed();
-  return result;
+  return ask_probe(state, debugger, terminal, id,
+                   [&](Probe& probe, const Program& program, Context& context) { return probe.on_hit(program, is_return, context); });
+}
+
+HitResult on_notice(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, Notice notice) {
+  return ask_probe(state, debugger, terminal, id,
+                   [&](Probe& probe, const Program& program, Context& context) { return probe.on_notice(notice, program, context); });
 }
 
 std::vector<CommandHelp> function_help() {
@@ -183,11 +198,7 @@ FunctionResult run_function(DebuggerState& state, Debugger& debugger, Console& c
   const std::scoped_lock lock(state.probes.mutex);
   const CancellationScope cancellation(console);
   try {
-    const Program program = debugger.program();
-    const bool is_stopped = program.state == Program::State::Stopped;
-    Evaluator evaluator(
-        debugger, state.session.settings.direct_read,
-        is_stopped ? state.probes.memory(program, state.session.settings.direct_read) : nullptr);
+    Evaluator evaluator = evaluator_at_hit(state, debugger, debugger.program());
     return {call_function(name, operand_in(Arguments(line, view_options())), indices,
                           {state.session, evaluator, console, debugger})};
   } catch (const std::exception& exception) {

@@ -50,6 +50,9 @@ ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& cons
 // one that was added for it. Any failure stops it.
 HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return);
 
+// The same for a probe that has subscribed.
+HitResult on_notice(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, Notice notice);
+
 // The functions for a debugger's own expressions. `line` is an operand with its view options.
 std::vector<CommandHelp> function_help();
 struct FunctionResult {

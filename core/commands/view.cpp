@@ -78,8 +78,9 @@ std::string run(Arguments& arguments, CommandContext& context) {
   const Operand operand = operand_in(arguments);
   Session changed = context.session;
   changed.views.insert_or_assign(name, operand);
+  changed.drop_stop_name(name);
   const std::string state = trial(name, {changed, context.evaluator, context.console, context.debugger});
-  context.session.views.insert_or_assign(name, operand);
+  context.session = changed;
   return fmt::format("{}: {}\n", definition(name, operand), state);
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/host/breakpoints.h"
 #include "core/host/memory.h"
+#include "core/host/process.h"
 #include "core/host/symbols.h"
 
 namespace tensorloupe {
@@ -121,6 +122,9 @@ class Debugger : public Symbols {
   virtual std::optional<Address> find_function(const std::string& name) = 0;
 
   virtual Breakpoints& breakpoints() = 0;
+
+  // Null where there is no real debugger.
+  virtual Process* process() { return nullptr; }
 };
 
 }  // namespace tensorloupe

@@ -61,6 +61,11 @@ Path expanded_path(std::string_view typed) {
   return home ? *home + std::string(typed.substr(slash)) : std::string(typed);
 }
 
+Path absolute_path(std::string_view typed) {
+  std::error_code ignored;
+  return std::filesystem::absolute(expanded_path(typed), ignored).lexically_normal();
+}
+
 std::string shown_path(const Path& path) {
   std::error_code ignored;
   const Path folder = std::filesystem::current_path(ignored);

@@ -12,6 +12,9 @@ using Path = std::filesystem::path;
 // A path as a user typed it: "~" and "~user" are expanded.
 Path expanded_path(std::string_view typed);
 
+// The same, for use later, when the debugger's working folder may have changed.
+Path absolute_path(std::string_view typed);
+
 // An absolute path for a message: from the working folder on, if it is under that.
 std::string shown_path(const Path& path);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/adapters/cpython/names.h"
 #include "core/adapters/registry.h"
 #include "core/host/debugger.h"
 #include "core/operand/integer_expression.h"
@@ -21,7 +22,8 @@ class Evaluator {
   const std::shared_ptr<Memory>& memory();
   Scope scope() { return {memory(), &debugger_, &debugger_}; }
   bool is_live() { return debugger_.program().is_live; }
-  std::int64_t thread_id() { return debugger_.program().thread_id; }
+  python::Thread python_thread() { return {debugger_.program().thread_id, reaches_all_python_frames_}; }
+  void reach_all_python_frames() { reaches_all_python_frames_ = true; }
 
   // Throws if the frame has plainly not reached the variable's declaration.
   Value value_of(const Variable& variable);
@@ -62,6 +64,7 @@ class Evaluator {
   bool direct_read_;
   std::shared_ptr<Memory> memory_;
   Dialect dialect_ = Dialect::C;
+  bool reaches_all_python_frames_ = false;
   int depth_ = 0;  // Of calls to `integer`.
 };
 

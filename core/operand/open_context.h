@@ -8,10 +8,31 @@
 
 namespace tensorloupe {
 
+// What a hunt has named at the stop of a finding. Once the program goes on, that memory may be anything.
+struct StopNames {
+  struct Named {
+    std::string type_name;
+    std::function<Tensor(const Scope&)> open;
+  };
+  std::uint64_t run_id = 0;
+  std::uint64_t stop_number = 0;
+  std::map<std::string, Named, std::less<>> tensors;
+
+  bool hold(Debugger& debugger) const {
+    return debugger.process() != nullptr && debugger.program().run_id == run_id && debugger.process()->stop_number() == stop_number;
+  }
+};
+
 // What `@name` stands for. No view has the name of a snapshot.
 struct NamedTensors {
   std::map<std::string, Operand, std::less<>> views;
   std::map<std::string, ResolvedTensor, std::less<>> snapshots;
+  std::optional<StopNames> stop_names;  // While they hold, they hide the others.
+
+  // For when the user gives that name a meaning.
+  void drop_stop_name(const std::string& name) {
+    if (stop_names) stop_names->tensors.erase(name);
+  }
 };
 
 // What it takes to open an operand.

@@ -13,7 +13,7 @@ namespace {
 PythonPlace head_object(std::string_view text, Evaluator& evaluator) {
   const Scope scope = evaluator.scope();
   if (is_identifier(text)) {
-    const python::Binding found = python::variable(scope, evaluator.thread_id(), text);
+    const python::Binding found = python::variable(scope, evaluator.python_thread(), text);
     return {python::value_at(scope, found.object), false, found.note};
   }
   if (const auto address = parse_address(text)) return {python::value_at(scope, *address)};
@@ -90,7 +90,7 @@ std::optional<std::int64_t> python_integer(std::string_view text, Evaluator& eva
   const Expression expression = parse_expression(text);
   const Scope scope = evaluator.scope();
   if (!expression.is_plain || expression.prefix != 0 || !is_identifier(expression.head) ||
-      !python::has_variable(scope, evaluator.thread_id(), expression.head))
+      !python::has_variable(scope, evaluator.python_thread(), expression.head))
     return std::nullopt;
   Value object = head_object(expression.head, evaluator).object;
   for (const auto* steps : {&expression.path, &expression.subscripts}) {

@@ -5,38 +5,9 @@
 #include "core/base/text.h"
 #include "core/operand/resolve.h"
 #include "core/operand/tensor_finder.h"
+#include "core/probes/frame_report.h"
 
 namespace tensorloupe {
-namespace {
-
-constexpr std::size_t kMostInAReport = 24;
-
-// The bad ones come first, so that they are never among those left out.
-std::string frame_report(bool has_returned, Context& context) {
-  TensorFinder finder(context, std::nullopt);
-  try {
-    if (const std::optional<Frame> frame = context.debugger.frame(std::nullopt)) finder.add_frame(*frame);
-    finder.add_views();
-  } catch (const Error& error) {
-    return printable(fmt::format("  the frame's tensors are not listed: {}", error.what())) + "\n";
-  } catch (const Cancelled&) {
-    return "  the frame's tensors are not listed: interrupted\n";
-  }
-  Inventory inventory = std::move(finder).finish();
-  std::vector<Listed>& tensors = inventory.tensors;
-  if (tensors.empty()) return "";
-  std::ranges::stable_partition(tensors, &Listed::is_bad);
-  if (tensors.size() > kMostInAReport) {
-    inventory.remarks.push_back(fmt::format(
-        "and {} more, {} of them bad", tensors.size() - kMostInAReport,
-        std::count_if(tensors.begin() + kMostInAReport, tensors.end(), std::mem_fn(&Listed::is_bad))));
-    tensors.erase(tensors.begin() + kMostInAReport, tensors.end());
-  }
-  return (has_returned ? "  its arguments, as they are now:\n" : "  in this frame:\n") +
-         inventory_text(inventory, false, static_cast<int>(context.session.settings.precision));
-}
-
-}  // namespace
 
 std::string ProbeSite::text() const {
   return fmt::format("{}{} {} {}", operand.text(), glob ? " named " + *glob : "",
@@ -100,7 +71,7 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
   } catch (const Cancelled&) {
     return {true, result.text + cancelled(hit).text};
   }
-  if (result.stop && shows_frame()) result.text += frame_report(call != nullptr, context);
+  if (result.stop && shows_frame()) result.text += frame_report(std::nullopt, call != nullptr ? "its arguments, as they are now" : "in this frame", context);
   return result;
 }
 

@@ -13,9 +13,12 @@ namespace tensorloupe {
 struct HitResult {
   bool stop = false;
   std::string text;  // Whole lines for the user, or nothing.
+
+  // After a signal: stop every thread, give the same notice again, and go on unless that answer is to stop.
+  bool needs_all_threads = false;
 };
 
-// What tensor-break, tensor-trace or tensor-watch checks at each hit.
+// What tensor-break, tensor-trace, tensor-watch or tensor-hunt checks at each hit.
 class Probe {
  public:
   virtual ~Probe() = default;
@@ -24,6 +27,12 @@ class Probe {
   // that this throws stops the program too.
   virtual HitResult on_hit(const Program& program, bool is_return, Context& context) = 0;
 
+  // For one that has subscribed. `program` may be absent.
+  virtual HitResult on_notice(Notice /*notice*/, const Program& /*program*/, Context& /*context*/) { return {}; }
+
+  // One that has none has no number either, and the user cannot delete it.
+  virtual bool has_breakpoint() const { return true; }
+
   // What it checks and how far it has come, on one line.
   virtual std::string status() const = 0;
 
@@ -31,7 +40,7 @@ class Probe {
   virtual void refresh(const Program& /*program*/) {}
 
   // "tensor-break 2"
-  std::string title() const { return std::string(command) + " " + std::to_string(number); }
+  std::string title() const { return std::string(command) + (has_breakpoint() ? " " + std::to_string(number) : ""); }
 
   std::string_view command;
   ProbeId id = 0;
@@ -52,6 +61,7 @@ class Probes {
 
   std::vector<const Probe*> all() const;
 
+  void remove(ProbeId id) { probes_.erase(id); }
   void forget_deleted(Breakpoints& breakpoints);
   void refresh(Debugger& debugger);
 

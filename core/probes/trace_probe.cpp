@@ -8,12 +8,6 @@
 namespace tensorloupe {
 namespace {
 
-// The debugger's working folder may change before a hit.
-Path folder_named(const std::string& typed) {
-  std::error_code ignored;
-  return std::filesystem::absolute(expanded_path(typed), ignored).lexically_normal();
-}
-
 constexpr const char* kThreadsNote =
     "  note: several threads come here, each is a hit, and one may have done only its share; run both with "
     "one\n";
@@ -23,12 +17,10 @@ class TraceProbe final : public LocationProbe {
   TraceProbe(const TraceRequest& request, const Probes& probes, Context& context)
       : LocationProbe(request.site), tolerance_(request.tolerance), with_values_(request.with_values) {
     Job job = context.job();
-    if (request.against) reference_.emplace(folder_named(*request.against), site().text(), job);
+    if (request.against) reference_.emplace(absolute_path(*request.against), site().text(), job);
     if (!request.to) return;
-    const Path folder = folder_named(*request.to);
-    if (std::error_code ignored;
-        reference_ && std::filesystem::equivalent(folder, reference_->folder(), ignored))
-      throw Error(ErrorKind::Usage, "--to would overwrite the reference", "give another folder");
+    const Path folder = absolute_path(*request.to);
+    if (reference_) reference_->refuse_to_overwrite(folder);
     for (const Probe* probe : probes.all()) {
       const auto* const other = dynamic_cast<const TraceProbe*>(probe);
       if (!request.force && other != nullptr && other->writer_ && other->writer_->folder() == folder &&

@@ -53,11 +53,6 @@ struct Subject {
   std::function<ResolvedTensor()> values;
 };
 
-ResolvedTensor open_values(const TraceEvent& event, Job& job) {
-  const TensorFile file = read_tensor_file(event.values.value_or(Path()), &kNpyFormat, job);
-  return {.expression = event.label, .view = file.open(file.entry(std::nullopt), nullptr).opened()};
-}
-
 void require_tensor(const TraceEvent& event) {
   if (event.error)
     throw Error(ErrorKind::BadFile, event.label + " holds no tensor: " + *event.error, "record it again");
@@ -110,10 +105,7 @@ TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const
   }
   const ResolvedTensor actual = subject.values();
   const ResolvedTensor reference = open_values(expected, job);
-  // The values may have been widened, so the record has the dtype that counts.
-  const Dtype* const recorded = wanted ? find_dtype(wanted->dtype) : nullptr;
-  const Tolerance tolerance = comparison.tolerance.between(
-      actual.view.dtype(), recorded != nullptr ? *recorded : reference.view.dtype());
+  const Tolerance tolerance = tolerance_for(comparison.tolerance, actual.view, expected, reference.view);
   const Diagnosis diagnosis = diagnose(actual.view, reference.view, tolerance, job);
   if (diagnosis.is_close()) return {Kind::Close};
   return {Kind::Different, diff_text(actual, reference, diagnosis, comparison.precision)};
@@ -133,6 +125,17 @@ TraceFinding compare_event(const Subject& subject, const TraceEvent& expected,
 }
 
 }  // namespace
+
+// The values may have been widened, so the record has the dtype that counts.
+Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected, const TensorView& values) {
+  const Dtype* const recorded = expected.fingerprint ? find_dtype(expected.fingerprint->dtype) : nullptr;
+  return options.between(actual.dtype(), recorded != nullptr ? *recorded : values.dtype());
+}
+
+ResolvedTensor open_values(const TraceEvent& event, Job& job) {
+  const TensorFile file = read_tensor_file(event.values.value_or(Path()), &kNpyFormat, job);
+  return {.expression = event.label, .view = file.open(file.entry(std::nullopt), nullptr).opened()};
+}
 
 TraceFinding TraceComparison::check(const ResolvedTensor& actual,
                                     const std::function<Fingerprint()>& fingerprint,

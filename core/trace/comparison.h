@@ -12,6 +12,10 @@ struct TraceFinding {
   std::string text;  // Whole lines, unless it is close.
 };
 
+// Of an event that has them.
+ResolvedTensor open_values(const TraceEvent& event, Job& job);
+Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected, const TensorView& values);
+
 struct TraceComparison {
   ToleranceOptions tolerance;
   int precision = 4;

@@ -15,6 +15,8 @@ constexpr std::int64_t kVersion = 1;
 json::Json start_of_record(const EventPlace& place) {
   json::Json object{{"version", kVersion}, {"run", place.run}, {"hit", place.hit}};
   if (!place.site.empty()) object["site"] = place.site;
+  if (place.output) object["output"] = *place.output;
+  if (!place.line.empty()) object["line"] = place.line;
   return object;
 }
 
@@ -89,8 +91,9 @@ TraceEvent parse_event(const std::string& line) {
   const auto number = [&](const char* key) {
     return record.contains(key) && record[key].is_number_integer() ? record[key].get<std::int64_t>() : 0;
   };
-  TraceEvent event{.place = {number("run"), number("hit"), number("thread"), text("site").value_or("")},
+  TraceEvent event{.place = {number("run"), number("hit"), number("thread"), text("site").value_or(""), number("output"), text("line").value_or("")},
                    .own_name = text("own_name"),
+                   .op = text("op"),
                    .error = text("error")};
   if (!event.error) event.fingerprint = fingerprint_in(record);
   // The name comes from a file, and must not lead out of the folder.

@@ -23,6 +23,10 @@ struct EventPlace {
   std::int64_t hit = 0;
   std::int64_t thread = 0;
   std::string site;  // Which probe saw it. Empty for the first that writes the trace.
+
+  // Of a hunt: which of the operation's outputs it is, and the user's line, as in "model.py:12".
+  std::optional<std::int64_t> output;
+  std::string line;
 };
 
 // One tensor at one moment of a run. It has at least one of `fingerprint`, `values` and `error`.
@@ -30,6 +34,7 @@ struct TraceEvent {
   std::string label;  // For a report: "good/000003.npy", or "record 3 of good".
   EventPlace place;
   std::optional<std::string> own_name;
+  std::optional<std::string> op;
   std::optional<Fingerprint> fingerprint;
   std::optional<Path> values;        // An .npy file.
   std::optional<std::string> error;  // Why the tensor could not be read.

@@ -94,6 +94,11 @@ void Trace::list_files() {
   }
 }
 
+void Trace::refuse_to_overwrite(const Path& folder) const {
+  if (std::error_code ignored; fs::equivalent(folder, folder_, ignored))
+    throw Error(ErrorKind::Usage, "--to would overwrite the reference", "give another folder");
+}
+
 TraceEvent Trace::at(std::int64_t position) const {
   if (lines_.empty()) return {.label = shown_path(files_.at(position)), .values = files_.at(position)};
   TraceEvent event = parse_event(lines_.at(position).text());

@@ -16,6 +16,9 @@ class Trace {
   const Path& folder() const { return folder_; }
   TraceEvent at(std::int64_t position) const;
 
+  // Throws if that is its own.
+  void refuse_to_overwrite(const Path& folder) const;
+
   // Why the numbering may not fit the hits. Empty if nothing suggests that.
   const std::string& doubt() const { return doubt_; }
 

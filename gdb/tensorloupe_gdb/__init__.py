@@ -8,8 +8,9 @@ import gdb
 
 from .commands import register_command
 from .core import Core
-from .hits import forget_sites, on_hit, register_function
+from .hits import forget_sites, on_hit, on_notice, register_function
 from .host import Host
+from .notices import NOTICES
 from .printer import PrinterLookup
 from .probes import PROBES
 from .scripting import CORES
@@ -31,6 +32,7 @@ def install(library_path: str) -> None:
         register_function(core, function["name"], function["help"])
     STOPS.connect()
     PROBES.connect(functools.partial(on_hit, core))
+    NOTICES.connect(functools.partial(on_notice, core))
     gdb.events.new_objfile.connect(forget_sites)
     lookup.register()
     # GDB refuses a larger value before it looks for a printer, and Eigen's fixed sizes go up to 128 KiB.

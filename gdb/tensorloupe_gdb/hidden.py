@@ -32,6 +32,7 @@ class HiddenBreakpoints:
     def __init__(self, on_hit: Callable[[int], bool]) -> None:
         self._on_hit = on_hit
         self._all: dict[tuple[int, int, gdb.Progspace], _Hidden] = {}
+        self._disabled = 0  # Since they were last deleted.
 
     def connect(self) -> None:
         events = gdb.events
@@ -44,9 +45,11 @@ class HiddenBreakpoints:
         progspace = gdb.current_progspace()
         known = self._all.get((probe, address, progspace))
         if known is not None and known.breakpoint.is_valid():
+            self._disabled -= not known.breakpoint.enabled
             known.breakpoint.enabled = True
             return
-        if len(self._all) >= _MOST_KEPT:
+        if self._disabled >= _MOST_KEPT:
+            self._disabled = 0
             # GDB may still be going through those of this address.
             here = f"*{gdb.newest_frame().pc():#x}"
             self._drop(lambda one: not one.breakpoint.enabled and one.breakpoint.location != here)
@@ -56,11 +59,16 @@ class HiddenBreakpoints:
     def hidden_remove(self, address: int, probe: int) -> None:
         known = self._all.get((probe, address, gdb.current_progspace()))
         if known is not None and known.breakpoint.is_valid():
+            self._disabled += known.breakpoint.enabled
             known.breakpoint.enabled = False
+
+    def hidden_clear(self, probe: int) -> None:
+        self._drop(lambda one: one.probe == probe)
 
     def retire(self, probe: int) -> None:
         for one in self._all.values():
             if one.probe == probe and one.breakpoint.is_valid():
+                self._disabled += one.breakpoint.enabled
                 one.breakpoint.enabled = False
 
     def _drop(self, is_stale: Callable[[_Hidden], bool]) -> None:

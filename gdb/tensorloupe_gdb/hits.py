@@ -102,16 +102,23 @@ def on_hit(core: Core, probe: int, is_return: bool) -> bool:
     frame = gdb.selected_frame()
     pid, thread_id, _ = gdb.selected_thread().ptid
     run_id = STOPS.run_id(pid)
-    site = _site(probe, frame.pc(), run_id)
+    pc = frame.pc()
+    site = _site(probe, pc, run_id)
     # By hand, which takes a tenth of the encoder's time.
     request = (
         f'{{"op":"{"return" if is_return else "hit"}","probe":{probe},"run_id":{run_id},'
-        f'"thread_id":{thread_id},"variables":{{{site.variables(frame)}}}}}'
+        f'"thread_id":{thread_id},"pc":{pc},"variables":{{{site.variables(frame)}}}}}'
     )
     verdict = core.call(request, HitHost(site=site))
     if verdict:
         gdb.write(verdict["text"])
     return bool(verdict and verdict["stop"])
+
+
+def on_notice(core: Core, probe: int, notice: int) -> dict[str, Any]:
+    verdict: dict[str, Any] = core.call({"op": "notice", "probe": probe, "notice": int(notice)}, HitHost())
+    gdb.write(verdict["text"])
+    return verdict
 
 
 def register_function(core: Core, name: str, help_text: str) -> None:

@@ -13,12 +13,16 @@ import gdb
 from . import cuda, frames, targets, values
 from .declarations import declaration
 from .listings import output_of
+from .notices import NOTICES
 from .probes import PROBES
+from .process import PROCESS
 from .stops import STOPS
 from .types import TypeTable, bare, byte_order
 
 # The name under which the core asks for the argument of a function.
 SUBJECT = "$tensor"
+
+_OWNERS = {"probe": PROBES, "hidden": PROBES.hidden, "process": PROCESS, "notice": NOTICES}
 
 _FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
 _SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
@@ -35,9 +39,8 @@ class Host:
 
     def answer(self, question: dict[str, Any]) -> Any:
         operation = question.pop("op")
-        owner = {"type": self._types, "probe": PROBES, "hidden": PROBES.hidden}.get(
-            operation.partition("_")[0], self
-        )
+        prefix = operation.partition("_")[0]
+        owner = self._types if prefix == "type" else _OWNERS.get(prefix, self)
         return getattr(owner, operation)(**question)
 
     def read(self, address: int, destination: int, size: int) -> int:

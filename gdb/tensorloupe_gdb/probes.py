@@ -8,6 +8,7 @@ import gdb
 
 from .deciding import DecidingBreakpoint
 from .hidden import HiddenBreakpoints
+from .notices import NOTICES
 
 
 class Probes:
@@ -38,11 +39,13 @@ class Probes:
         return int(added.number)
 
     def probe_remove(self, probe: int) -> None:
-        if self.probe_exists(probe):
+        if probe == NOTICES.probe:
+            NOTICES.unsubscribe()
+        elif self.probe_exists(probe):
             self._owners[probe].delete()
 
     def probe_exists(self, probe: int) -> bool:
-        return probe in self._owners
+        return probe in self._owners or probe == NOTICES.probe
 
     def _on_deleted(self, breakpoint_: gdb.Breakpoint) -> None:
         # GDB may be going through its breakpoints now, so no other is deleted here.

@@ -10,6 +10,8 @@ class Stops:
         self.stop_id = 0  # Changes when the program has run, or another one is selected.
         self.revision = 0  # Changes then too, and after a write or a change of settings.
         self.launch_id = 0  # Changes when the last process has ended.
+        self.stop_number = 0  # Changes when the program goes on after a stop.
+        self._has_stopped = False
         self._images: dict[int, int] = {}  # For each pid, how often its program was replaced in this launch.
 
     def connect(self) -> None:
@@ -25,6 +27,8 @@ class Stops:
             event.connect(self._on_run)
         for event in (events.memory_changed, events.register_changed):
             event.connect(self.on_change)
+        events.stop.connect(self._on_stop)
+        events.cont.connect(self._on_resume)
         events.exited.connect(self._on_exit)
         events.clear_objfiles.connect(self._on_new_program)
 
@@ -37,6 +41,14 @@ class Stops:
 
     def on_change(self, _event: object = None) -> None:
         self.revision += 1
+
+    def _on_stop(self, _event: object) -> None:
+        self._has_stopped = True
+
+    def _on_resume(self, _event: object) -> None:
+        """A new thread also counts as one, even between a hit and its stop."""
+        self.stop_number += self._has_stopped
+        self._has_stopped = False
 
     def _on_exit(self, event: gdb.ExitedEvent) -> None:
         if not any(inferior.pid for inferior in gdb.inferiors() if inferior != event.inferior):

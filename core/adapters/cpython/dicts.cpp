@@ -17,11 +17,15 @@ constexpr std::int64_t kTypeDict = 248;
 constexpr std::int64_t kTypeOrder = 328;
 
 // A str that is not ASCII has a longer header, and then characters as wide as its widest needs.
+Address wide_text(const Object& text, const Release& release) {
+  return text.field(release.ascii_text + (release.minor == 11 ? 24 : 16));
+}
+
 bool holds_wide_text(const Object& text, const std::string& utf8, const Release& release) {
   const std::u32string wanted = std::filesystem::path(std::u8string(utf8.begin(), utf8.end())).u32string();
   const char32_t widest = std::ranges::max(wanted);
   const std::int64_t size = widest < 0x100 ? 1 : widest < 0x10000 ? 2 : 4;
-  Address at = text.field(release.ascii_text + (release.minor == 11 ? 24 : 16));
+  Address at = wide_text(text, release);
   return text.integer(0) == std::ssize(wanted) && std::ranges::all_of(wanted, [&](char32_t character) {
            return text.memory().read_unsigned(std::exchange(at, at + size), size) == character;
          });
@@ -58,8 +62,20 @@ bool Lookup::is_the_key(const Object& candidate) const {
          candidate.type().name() == "str";
 }
 
-std::optional<Address> Lookup::in_dict(const Object& dict) const {
-  return among(dict, dict.pointer(16), dict.pointer(24));
+std::optional<Address> Lookup::in_dict(const Object& dict) const { return in_table(dict, table_of_dict(dict)); }
+
+std::optional<Address> Lookup::in_instance(const Object& object) const {
+  return in_table(object, table_of_instance(object, release_));
+}
+
+std::optional<Address> Lookup::in_table(const Object& any, Table table) const {
+  std::optional<Address> found;
+  for_each_slot(any, table, release_, [&](const Object& key, Address slot) {
+    const Address value = is_the_key(key) ? any.memory().read_pointer(slot) : Address{};
+    if (!value.is_null()) found = value;
+    return !found;
+  });
+  return found;
 }
 
 // From 3.12, a built-in class keeps its dict elsewhere.
@@ -74,43 +90,48 @@ std::optional<Address> Lookup::in_class_of(const Object& object) const {
   return std::nullopt;
 }
 
-std::optional<Address> Lookup::in_instance(const Object& object) const {
+Table table_of_dict(const Object& dict) { return {dict.pointer(16), dict.pointer(24)}; }
+
+Table table_of_instance(const Object& object, const Release& release) {
   constexpr std::int64_t kInlineValues = 1 << 2;
   constexpr std::int64_t kManagedDict = 1 << 4;
   const Object type = object.type();
   const std::int64_t flags = type.integer(kTypeFlags);
-  const auto in_dict_at = [&](Address dict) {
-    return dict.is_null() ? std::nullopt : in_dict(object.other(dict));
+  const auto dict_at = [&](Address dict) {
+    return dict.is_null() ? Table{} : table_of_dict(object.other(dict));
   };
   if ((flags & kManagedDict) == 0) {
     const std::int64_t offset = type.integer(kTypeDictOffset);
-    return offset > 0 ? in_dict_at(object.memory().read_pointer(object.address() + offset)) : std::nullopt;
+    return offset > 0 ? dict_at(object.memory().read_pointer(object.address() + offset)) : Table{};
   }
 
   // Until something asks for its __dict__, an instance has only values, whose names its class keeps.
   const Address dict =
       object.memory().read_pointer(object.address() + (object.is_free_threaded() ? -8 : -24));
   Address values;
-  if (release_.minor == 11) {
+  if (release.minor == 11) {
     values = object.memory().read_pointer(object.address() + -32);
-  } else if (release_.minor == 12) {
+  } else if (release.minor == 12) {
     if (dict.value % 2 == 1) values = dict + 1;
   } else if ((flags & kInlineValues) != 0) {
     const Address inline_values = object.address() + type.integer(kTypeBasicSize);
     const bool are_valid = object.memory().read_unsigned(inline_values + 3, 1) != 0;
     if (are_valid) values = inline_values;
   }
-  return values.is_null() ? in_dict_at(dict) : among(object, type.pointer(release_.cached_keys), values);
+  return values.is_null() ? dict_at(dict) : Table{type.pointer(release.cached_keys), values};
 }
 
 // A table of keys has its index, and then the entries. With `values`, the entries' own are not used.
-std::optional<Address> Lookup::among(const Object& any, Address keys, Address values) const {
+void for_each_slot(const Object& any, Table table, const Release& release,
+                   const std::function<bool(const Object& key, Address slot)>& visit) {
+  auto [keys, values] = table;
+  if (keys.is_null()) return;
   const std::uint64_t index_bits = any.memory().read_unsigned(keys + 9, 1);
   const std::int64_t key_word =
       any.memory().read_unsigned(keys + 10, 1) == 0 ? 1 : 0;  // After a hash, if not all are str.
   std::int64_t count = any.memory().read_signed(keys + 24, 8);
   if (index_bits > 32 || count > kMaxKeys) throw unexpected_layout("dict");
-  if (!values.is_null() && release_.minor >= 13) {
+  if (!values.is_null() && release.minor >= 13) {
     count = std::min(count, static_cast<std::int64_t>(any.memory().read_unsigned(values, 1)));
     values = values + 8;
   }
@@ -118,11 +139,26 @@ std::optional<Address> Lookup::among(const Object& any, Address keys, Address va
   for (std::int64_t i = 0; i < count; ++i) {
     const Address key = entries + (8 * ((i * (2 + key_word)) + key_word));
     const Object name = any.other(any.memory().read_pointer(key));
-    if (name.address().is_null() || !is_the_key(name)) continue;
-    const Address value = any.memory().read_pointer(values.is_null() ? key + 8 : values + (8 * i));
-    if (!value.is_null()) return value;
+    if (!name.address().is_null() && !visit(name, values.is_null() ? key + 8 : values + (8 * i))) return;
   }
-  return std::nullopt;
+}
+
+std::string text_of(const Object& text, const Release& release) {
+  constexpr std::int64_t kLongest = 4096;
+  constexpr std::int64_t kAscii = 1 << 6;
+  if (text.type().name() != "str") return "";
+  const std::int64_t length = std::min(text.integer(0), kLongest);
+  // A free-threaded build from 3.14 gives the two bits before the kind a whole byte.
+  const std::int64_t state = text.integer(16, 4) >> (text.is_free_threaded() && release.minor >= 14 ? 6 : 0);
+  if ((state & kAscii) != 0) return text.memory().read_text(text.field(release.ascii_text), length);
+  const std::int64_t size = state >> 2 & 7;
+  std::u32string characters;
+  for (std::int64_t i = 0; i < length && (size == 1 || size == 2 || size == 4); ++i) {
+    const std::uint64_t character = text.memory().read_unsigned(wide_text(text, release) + (i * size), size);
+    characters += character > 0x10ffff || (character >= 0xd800 && character < 0xe000) ? U'?' : character;
+  }
+  const std::u8string utf8 = std::filesystem::path(characters).u8string();
+  return {utf8.begin(), utf8.end()};
 }
 
 }  // namespace tensorloupe::python

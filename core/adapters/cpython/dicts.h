@@ -6,6 +6,21 @@
 
 namespace tensorloupe::python {
 
+// The entries of a dict, or what an instance has in its place. Null keys stand for none.
+struct Table {
+  Address keys;
+  Address values;
+};
+Table table_of_dict(const Object& dict);
+Table table_of_instance(const Object& object, const Release& release);
+
+// Until `visit` returns false. A slot holds the value's address, or null.
+void for_each_slot(const Object& any, Table table, const Release& release,
+                   const std::function<bool(const Object& key, Address slot)>& visit);
+
+// In UTF-8. Empty unless the object is a str.
+std::string text_of(const Object& text, const Release& release);
+
 // Looks for one key, in dicts and in what instances have in their place.
 class Lookup {
  public:
@@ -19,7 +34,7 @@ class Lookup {
   std::optional<Address> in_class_of(const Object& object) const;
 
  private:
-  std::optional<Address> among(const Object& any, Address keys, Address values) const;
+  std::optional<Address> in_table(const Object& any, Table table) const;
 
   Release release_;
   MapKey key_;

@@ -2,130 +2,82 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/cpython/dicts.h"
+#include <algorithm>
+
+#include "core/adapters/cpython/frames.h"
 
 namespace tensorloupe::python {
 namespace {
-
-// Far above real use. They end a walk through garbage.
-constexpr std::int64_t kMaxThreads = 1 << 14;
-constexpr std::int64_t kMaxNames = 1 << 16;
-constexpr std::int64_t kMaxFrames = 1 << 10;
 
 Error missing(const std::string& cause, const std::string& way_out) {
   return {ErrorKind::Evaluation, cause, way_out};
 }
 
-// From 3.14, a frame keeps flags in the low bits of its references.
-Address untagged(Address reference) { return {reference.value & ~std::uint64_t{3}}; }
-
 class Search {
  public:
   Search(const Scope& scope, std::string_view name)
-      : scope_(scope),
-        memory_(*scope.memory),
-        release_(release_of(scope)),
-        name_(name),
-        lookup_(release_, std::string(name)) {}
+      : scope_(scope), release_(release_of(scope)), name_(name), lookup_(release_, std::string(name)) {}
 
   // Its object is null if the variable has no value yet.
-  std::optional<Binding> variable(std::int64_t thread_id) {
-    const Address frame = innermost_frame(thread_id);
-    function_ = function_of(frame);
-    if (const auto value = in_frame(frame)) return Binding{*value};
-    const Address locals = memory_.read_pointer(frame + release_.locals_dict);
-    if (const auto value = in_dict_at(code_of(frame), locals)) return Binding{*value};
-
-    // A function keeps only those variables of the enclosing ones that it uses.
-    Address caller = frame;
-    for (std::int64_t level = 0; level < kMaxFrames && function_.find(".<locals>.") != std::string::npos;
-         ++level) {
-      caller = memory_.read_pointer(caller + release_.previous);
-      if (caller.is_null()) break;
-      if (!is_python_frame(caller)) continue;
-      const std::string outer = function_of(caller);
-      if (const auto value = function_.starts_with(outer + ".<locals>.") ? in_frame(caller) : std::nullopt)
-        return Binding{*value, fmt::format("{} is a variable of the enclosing {}()", name_, outer)};
-    }
-    const std::optional<Address> global =
-        in_dict_at(code_of(frame), memory_.read_pointer(frame + (release_.locals_dict - 16)));
-    if (!global) return std::nullopt;
-    return Binding{*global, fmt::format("{} is a global, not a variable of {}()", name_, function_)};
+  std::optional<Binding> variable(const Thread& thread) {
+    return thread.reaches_all_frames ? in_any_frame(thread.id) : in_innermost_frame(thread.id);
   }
 
   const std::string& function() const { return function_; }
 
  private:
-  Object code_of(Address frame) const {
-    Object code(scope_, untagged(memory_.read_pointer(frame + release_.code)));
-    if (!code.is_a("code")) throw unexpected_layout("frame");
-    return code;
+  std::optional<Binding> in_innermost_frame(std::int64_t thread_id) {
+    const Frame frame = innermost_frame(scope_, release_, thread_id);
+    function_ = frame.function();
+    if (const auto value = in_frame(frame)) return Binding{*value};
+
+    // A function keeps only those variables of the enclosing ones that it uses.
+    if (function_.find(".<locals>.") != std::string::npos) {
+      for (const Frame& caller : frames_of(scope_, release_, thread_id)) {
+        const std::string outer = caller.function();
+        if (const auto value = function_.starts_with(outer + ".<locals>.") ? in_frame(caller) : std::nullopt)
+          return Binding{*value, fmt::format("{} is a variable of the enclosing {}()", name_, outer)};
+      }
+    }
+    return in_globals(frame);
   }
 
-  std::string function_of(Address frame) const {
-    constexpr std::int64_t kQualifiedName = 112;
-    const Object code = code_of(frame);
-    return memory_.read_text(code.other(code.pointer(kQualifiedName)).field(release_.ascii_text), 256);
-  }
-
-  // Owners from 3 up mark the frames that only stand for a call from C.
-  bool is_python_frame(Address frame) const { return memory_.read_signed(frame + release_.owner, 1) < 3; }
-
-  std::optional<Address> in_dict_at(const Object& any, Address address) const {
-    if (address.is_null()) return std::nullopt;
-    const Object dict = any.other(address);
-    return dict.is_a("dict") ? lookup_.in_dict(dict) : std::nullopt;
-  }
-
-  std::optional<Address> in_frame(Address frame) const {
-    constexpr std::int64_t kNames = 80;
-    constexpr std::int64_t kKinds = 88;
-    // A comprehension's, which leaves the name to others when unbound.
-    constexpr std::uint64_t kHidden = 0x10;
-    constexpr std::uint64_t kCellOrFree = 0xc0;
-
-    const Object code = code_of(frame);
-    const std::optional<Object::Items> names = code.other(code.pointer(kNames)).items();
-    if (!names || names->count > kMaxNames) throw unexpected_layout("frame");
-    for (std::int64_t i = 0; i < names->count; ++i) {
-      if (!lookup_.is_the_key(code.other(memory_.read_pointer(names->first + (8 * i))))) continue;
-      const std::uint64_t kind = memory_.read_unsigned(code.other(code.pointer(kKinds)).field(16 + i), 1);
-      Address value = untagged(memory_.read_pointer(frame + (release_.variables + (8 * i))));
-      if (!value.is_null() && (kind & kCellOrFree) != 0 && code.other(value).is_a("cell"))
-        value = code.other(value).pointer(0);
-      if (!value.is_null() || (kind & kHidden) == 0) return value;
+  std::optional<Binding> in_any_frame(std::int64_t thread_id) {
+    std::vector<Frame> frames = frames_of(scope_, release_, thread_id);
+    std::ranges::stable_partition(frames, &Frame::is_users);
+    function_ = frames.front().function();
+    for (const bool wants_users : {true, false}) {
+      for (const Frame& frame : frames) {
+        const auto value = frame.is_users() == wants_users ? in_frame(frame) : std::nullopt;
+        if (!value) continue;
+        if (&frame == &frames.front()) return Binding{*value};
+        if (!value->is_null()) return Binding{*value, fmt::format("{} is a variable of {}", name_, frame.function())};
+      }
+      for (const Frame& frame : frames) {
+        if (auto global = frame.is_users() == wants_users ? in_globals(frame) : std::nullopt) return global;
+      }
     }
     return std::nullopt;
   }
 
-  // A thread that native code started has no frames. It may borrow those of the only thread that has.
-  Address innermost_frame(std::int64_t thread_id) const {
-    std::vector<Address> of_others;
-    std::int64_t steps = 0;
-    const auto next = [&](Address link) {
-      if (++steps > kMaxThreads) throw unexpected_layout("list of threads");
-      return memory_.read_pointer(link);
-    };
-    for (Address interpreter = next(release_.runtime + release_.first_interpreter); !interpreter.is_null();
-         interpreter = next(interpreter + release_.next_interpreter)) {
-      for (Address thread = next(interpreter + release_.first_thread); !thread.is_null();
-           thread = next(thread + 8)) {
-        if (memory_.read_pointer(thread + 16) != interpreter) throw unexpected_layout("thread state");
-        Address frame = next(thread + release_.frame);
-        if (release_.minor <= 12 && !frame.is_null()) frame = next(frame + release_.frame_in_c_frame);
-        while (!frame.is_null() && !is_python_frame(frame)) frame = next(frame + release_.previous);
-        if (frame.is_null()) continue;
-        if (memory_.read_signed(thread + release_.native_thread_id, 8) == thread_id) return frame;
-        of_others.push_back(frame);
-      }
-    }
-    if (of_others.size() == 1) return of_others.front();
-    throw missing("the selected thread is running no Python code",
-                  "select the thread that called from Python");
+  std::optional<Address> in_frame(const Frame& frame) const {
+    std::optional<Address> found;
+    frame.for_each_variable([&](const Object& name, Address object) {
+      if (lookup_.is_the_key(name)) found = object;
+      return !found;
+    });
+    const std::optional<Object> locals = found ? std::nullopt : frame.locals_dict();
+    return locals ? lookup_.in_dict(*locals) : found;
+  }
+
+  std::optional<Binding> in_globals(const Frame& frame) const {
+    const std::optional<Object> globals = frame.globals();
+    const std::optional<Address> global = globals ? lookup_.in_dict(*globals) : std::nullopt;
+    if (!global) return std::nullopt;
+    return Binding{*global, fmt::format("{} is a global, not a variable of {}()", name_, function_)};
   }
 
   const Scope& scope_;
-  Memory& memory_;
   Release release_;
   std::string_view name_;
   Lookup lookup_;
@@ -169,11 +121,12 @@ std::optional<Address> part_of_container(const Object& owner, const std::string&
 
 }  // namespace
 
-Binding variable(const Scope& scope, std::int64_t thread_id, std::string_view name) {
+Binding variable(const Scope& scope, const Thread& thread, std::string_view name) {
   Search search(scope, name);
-  const std::optional<Binding> found = search.variable(thread_id);
+  const std::optional<Binding> found = search.variable(thread);
   if (!found) {
     throw missing(
+        thread.reaches_all_frames ? fmt::format("no Python frame has a variable '{}'", name) :
         fmt::format("the innermost Python frame, {}, has no variable '{}'", search.function(), name),
         "check the spelling and the selected thread");
   }
@@ -183,9 +136,9 @@ Binding variable(const Scope& scope, std::int64_t thread_id, std::string_view na
   return *found;
 }
 
-bool has_variable(const Scope& scope, std::int64_t thread_id, std::string_view name) {
+bool has_variable(const Scope& scope, const Thread& thread, std::string_view name) {
   try {
-    return Search(scope, name).variable(thread_id).has_value();
+    return Search(scope, name).variable(thread).has_value();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Evaluation && error.kind() != ErrorKind::Unsupported) throw;
     return false;

@@ -11,11 +11,16 @@ struct Binding {
   std::string note;  // Which scope has it, unless that is the innermost.
 };
 
+struct Thread {
+  std::int64_t id;
+  bool reaches_all_frames;  // Then they are all searched, and the user's own first.
+};
+
 // In the thread's innermost Python frame: a local, a variable of an enclosing function, or a global.
-Binding variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+Binding variable(const Scope& scope, const Thread& thread, std::string_view name);
 
 // Whether that frame knows the name, with or without a value. False where frames cannot be read.
-bool has_variable(const Scope& scope, std::int64_t thread_id, std::string_view name);
+bool has_variable(const Scope& scope, const Thread& thread, std::string_view name);
 
 // One that the object or its class stores, a slot, or a part of a library's container. A property would need
 // code to run.

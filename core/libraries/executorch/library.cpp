@@ -11,6 +11,7 @@ Library executorch_library() {
                           {"torch::executor::BFloat16", "bfloat16"}},
       .styles = {executorch_style()},
       .returned_as_members = {"executorch::runtime::etensor::Tensor", "torch::executor::Tensor"},
+      .operation_finders = {executorch_operation_finder},
   };
 }
 

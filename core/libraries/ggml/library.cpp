@@ -6,6 +6,7 @@ Library ggml_library() {
   return {
       .adapters = {ggml_adapters()},
       .formats = {&kGgufFormat},
+      .operation_finders = {ggml_operation_finder},
   };
 }
 

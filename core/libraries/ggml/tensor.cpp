@@ -1,8 +1,4 @@
-// ggml. docs/types.md lists the versions checked.
-//
-//   ggml_tensor  type; buffer; ne[4] and nb[4], fastest first and in bytes; op; src[]; view_src; data; name;
-//                extra
-//   ggml_cgraph  three ints (size, n_nodes, n_leafs), then a pointer to the nodes. No public header has it.
+// The adapters for ggml_tensor and ggml_cgraph, whose layouts are in node.h.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,129 +9,14 @@
 #include "core/host/debugger.h"
 #include "core/libraries/ggml/codes.h"
 #include "core/libraries/ggml/library.h"
+#include "core/libraries/ggml/node.h"
 #include "core/tensor/quantized.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kMaxDims = 4;
-constexpr std::int64_t kNameBytes = 64;
-constexpr std::int64_t kMaxNodes = 1 << 20;
-
-// For a 64-bit target without debug info, as it has been since late 2024.
-TypePtr known_layout(const Machine& machine) {
-  const TypePtr pointer = pointer_type(declared_type("ggml_tensor"), machine);
-  const TypePtr bytes = declared_type("array");
-  return record_type("ggml_tensor", 336,
-                     {{"type", 0, integer_type(4)},
-                      {"buffer", 8, pointer},
-                      {"ne", 16, bytes},
-                      {"nb", 48, bytes},
-                      {"op", 80, integer_type(4)},
-                      {"op_params", 84, bytes},
-                      {"src", 152, bytes},
-                      {"view_src", 232, pointer},
-                      {"view_offs", 240, integer_type(8)},
-                      {"data", 248, pointer},
-                      {"name", 256, bytes},
-                      {"extra", 320, pointer}});
-}
-
-class Node {
- public:
-  explicit Node(const Value& object) : value_(object.defined()) {
-    if (!is_only_declared(value_)) return;
-    if (word() == 8) value_ = object.part(known_layout(object.program()->machine()), 0);
-    const Address source = value_.member("view_src").pointer();
-    const std::int64_t offset = value_.member("view_offs").integer();
-    const bool agrees =
-        source.is_null() ? offset == 0 : data().is_null() || at(source).data() + offset == data();
-    if (!agrees || printable(name()) != name()) {
-      throw Error(ErrorKind::Unsupported,
-                  "it fits no known layout: it is damaged, or from a ggml that we do not know",
-                  "build one file that uses ggml.h with -g");
-    }
-  }
-
-  const Value& value() const { return value_; }
-  Address data() const { return value_.member("data").pointer(); }
-  std::string name() const { return value_.home()->read_text(value_.member("name").address(), kNameBytes); }
-  std::int64_t type() const { return value_.member("type").integer(); }
-  Shape lengths() const { return read_shape(*value_.home(), value_.member("ne").address(), kMaxDims, 8); }
-  Shape steps() const { return read_shape(*value_.home(), value_.member("nb").address(), kMaxDims, word()); }
-
-  // The tensor that owns the memory. A view's source is never a view itself.
-  Node owner() const {
-    const Address source = value_.member("view_src").pointer();
-    return source.is_null() ? *this : at(source);
-  }
-
-  // The numbers change with nearly every release, so only the program can name them.
-  std::string op() const {
-    const Value op = value_.member("op");
-    const std::int64_t code = op.integer();
-    if (code == 0) return "NONE";
-    if (const auto name = op.type()->enumerator_name(code))
-      return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
-    const std::optional<Address> table =
-        code > 0 && code < 80 ? value_.scope().symbols->find_symbol("GGML_OP_NAME") : std::nullopt;
-    Memory& memory = *value_.program();
-    return table ? memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes)
-                 : fmt::format("op {}", code);
-  }
-
-  std::vector<std::string> sources() const {
-    const Value list = value_.member("src");
-    std::vector<std::string> names;
-    for (std::int64_t i = 0; i < list.info().length.value_or(10); ++i) {
-      const Address source = value_.home()->read_pointer(list.address() + (i * word()));
-      if (!source.is_null()) names.push_back(at(source).name());
-    }
-    return names;
-  }
-
-  // The axis, counted from the fastest, that a permutation has moved the first one to. Absent if the program
-  // does not name its operations.
-  std::optional<std::int64_t> axis_of_blocks() const {
-    constexpr int kMaxSteps = 64;
-    std::array<std::int64_t, kMaxDims> moved{0, 1, 2, 3};
-    Node node = *this;
-    for (int step = 0; step < kMaxSteps && !node.op().starts_with("op "); ++step) {
-      if (node.op() != "PERMUTE" && node.op() != "TRANSPOSE") return moved[0];
-      const Shape axes =
-          node.op() == "PERMUTE"
-              ? read_shape(*node.value_.home(), node.value_.member("op_params").address(), kMaxDims, 4)
-              : Shape{1, 0, 2, 3};
-      if (!std::ranges::is_permutation(axes, Shape{0, 1, 2, 3})) break;
-      moved = {moved.at(axes[0]), moved.at(axes[1]), moved.at(axes[2]), moved.at(axes[3])};
-      node = at(node.value_.home()->read_pointer(node.value_.member("src").address()));
-    }
-    return std::nullopt;
-  }
-
-  // From the name of its buffer's get_base function: "cpu", "cuda", "vk". Empty if that has no symbol.
-  std::string backend() const {
-    const std::optional<Value> member = owner().value_.find_member("buffer");
-    const Address buffer = member ? member->pointer() : Address{};
-    if (buffer.is_null()) return "cpu";
-    constexpr std::string_view kPrefix = "ggml_backend_";
-    const std::string function =
-        value_.scope().symbols->symbol_at(value_.program()->read_pointer(buffer + word())).value_or("");
-    const std::size_t start = function.find(kPrefix);
-    if (start == std::string::npos) return "";
-    return function.substr(start + kPrefix.size(),
-                           function.find('_', start + kPrefix.size()) - start - kPrefix.size());
-  }
-
- private:
-  struct Trusted {};
-  Node(Value value, Trusted /*layout*/) : value_(std::move(value)) {}
-
-  std::int64_t word() const { return value_.program()->machine().pointer_size; }
-  Node at(Address address) const { return {Value(value_.type(), value_.scope(), address), Trusted{}}; }
-
-  Value value_;
-};
+using ggml::kMaxDims;
+using ggml::Node;
 
 // A block's values follow each other along one axis, which a permutation may have moved.
 Axes block_axes(const Node& node, const BlockFormat& format, Axes axes) {
@@ -259,10 +140,8 @@ class Reuse {
                                            : 1;
     for (std::int64_t axis = block != nullptr ? 1 : 0; axis < kMaxDims; ++axis)
       size = checked_add(size, checked_multiply(checked_add(lengths[axis], -1), steps[axis]));
-    constexpr auto kOnlyViews =
-        std::to_array<std::string_view>({"NONE", "RESHAPE", "VIEW", "PERMUTE", "TRANSPOSE"});
     const bool has_bytes = !node.data().is_null() && !is_empty(lengths);
-    return {{node.data(), has_bytes ? size : 0}, has_bytes && std::ranges::count(kOnlyViews, node.op()) == 0};
+    return {{node.data(), has_bytes ? size : 0}, has_bytes && !ggml::is_view(node.op())};
   }
 
   std::function<Value(std::int64_t)> node_;
@@ -301,21 +180,17 @@ std::optional<std::int64_t> nodes_begun(const Value& graph, std::int64_t count,
 }
 
 Reading read_graph(const Value& graph) {
-  Memory& header = *graph.home();
-  const std::int64_t word = header.machine().pointer_size;
-  const Shape counts = read_shape(header, graph.address(), 3, 4);
-  // A view of a part of a graph has a size of 0.
-  if (counts[1] < 0 || counts[1] > kMaxNodes || counts[2] < 0 || (counts[0] != 0 && counts[0] < counts[1]))
-    throw invalid_object(graph, "it has more nodes than room for them");
-  const Address nodes = header.read_pointer(graph.address() + (divide_up(12, word) * word));
+  const std::int64_t word = graph.home()->machine().pointer_size;
+  const ggml::NodeList listed = ggml::nodes_of(graph);
+  const Address nodes = listed.first;
   const TypePtr type = graph.part(declared_type("ggml_tensor"), 0).defined().type();
   const auto node = [=, scope = graph.scope()](std::int64_t index) {
     return Value(type, scope, scope.memory->read_pointer(nodes + (index * word)));
   };
-  const std::optional<std::int64_t> begun = nodes_begun(graph, counts[1], node);
+  const std::optional<std::int64_t> begun = nodes_begun(graph, listed.count, node);
   return List{
-      .description = fmt::format("a graph of {} nodes", counts[1]),
-      .length = counts[1],
+      .description = fmt::format("a graph of {} nodes", listed.count),
+      .length = listed.count,
       .item =
           [=](std::int64_t index) {
             if (begun && index >= *begun) {
@@ -329,7 +204,7 @@ Reading read_graph(const Value& graph) {
           },
       .gets_summary = true,
       .note =
-          [=, reuse = std::make_shared<Reuse>(node, begun.value_or(counts[1]))](std::int64_t index) {
+          [=, reuse = std::make_shared<Reuse>(node, begun.value_or(listed.count))](std::int64_t index) {
             return begun == index + 1 ? "being computed now" : reuse->note(index);
           },
       .remark =

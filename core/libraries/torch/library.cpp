@@ -18,6 +18,7 @@ Library torch_library() {
       .python_containers = {{"Module", {"_parameters", "_buffers", "_modules"}}},
       .type_aliases = {{"torch::Tensor", "at::Tensor"}},
       .returned_in_memory = {"at::Tensor", "at::TensorBase", "c10::IValue"},
+      .operation_finders = {torch_operation_finder},
   };
 }
 

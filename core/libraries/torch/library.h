@@ -10,5 +10,6 @@ std::span<const Adapter> torch_adapters();
 std::span<const Adapter> torch_holder_adapters();
 extern const Format kTorchFormat;
 PythonClass torch_python_class();
+std::unique_ptr<OperationFinder> torch_operation_finder();
 
 }  // namespace tensorloupe

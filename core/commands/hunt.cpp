@@ -1,0 +1,115 @@
+#include "core/hunt/hunt.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/commands/command.h"
+#include "core/commands/shared_options.h"
+#include "core/operand/element_test.h"
+
+namespace tensorloupe {
+namespace {
+
+using hunt::Hunt;
+
+constexpr auto kQuestions = std::to_array<std::string_view>({"last", "status", "table", "off"});
+
+void refuse_without(const Arguments& arguments, std::initializer_list<std::string_view> options, bool is_allowed, const std::string& way_out) {
+  for (const std::string_view option : options) {
+    if (arguments.has(option) && !is_allowed) throw Error(ErrorKind::Usage, "--" + std::string(option) + " does not apply here", way_out);
+  }
+}
+
+hunt::Request request_in(const Arguments& arguments) {
+  refuse_without(arguments, {"json"}, false, "add --last or --table");
+  refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
+  refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
+  refuse_without(arguments, {"to", "against"}, !arguments.has("fast"), "leave out --fast, which sees few operations");
+  hunt::Request request{.name = arguments.value("name"),
+                        .ignore = arguments.value("ignore"),
+                        .is_fast = arguments.has("fast"),
+                        .never_stops = arguments.has("no-stop"),
+                        .to = arguments.value("to"),
+                        .with_values = arguments.has("values"),
+                        .force = arguments.has("force"),
+                        .against = arguments.value("against"),
+                        .closeness = {tolerance_in(arguments), arguments.amount("snr"), arguments.amount("cosine")}};
+  if (request.closeness.cosine > 1) throw Error(ErrorKind::Usage, "a cosine is at most 1", "give one such as 0.999");
+  if (const std::optional<std::string> when = arguments.value("when")) {
+    request.when = {*when, parse_element_test(*when)};
+    using Kind = ElementTest::Kind;
+    const Kind kind = request.when->test.kind;
+    if (request.is_fast && kind != Kind::Nan && kind != Kind::Inf && kind != Kind::Nonfinite)
+      throw Error(ErrorKind::Usage, "the CPU traps only at a NaN or an infinity", "leave out --fast or --when");
+  }
+  return request;
+}
+
+std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& context) {
+  const bool is_json = arguments.has("json");
+  if (arguments.has("off")) return hunt.disarm(context);
+  if (arguments.has("status")) return printable("tensor-hunt: " + hunt.status()) + "\n" + hunt.summary_text();
+  if (arguments.has("last")) return is_json ? hunt.last_json() : hunt.last_text(static_cast<int>(context.session.settings.precision));
+  const hunt::ReferenceRun* const reference = hunt.checker().reference();
+  if (reference == nullptr) throw Error(ErrorKind::Usage, "the hunt compares nothing", "start it with --against DIR");
+  return is_json ? json::text({{"rows", hunt::rows_json(reference->rows())}}) + "\n" : hunt::error_table(reference->rows());
+}
+
+std::string run(Arguments& arguments, CommandContext& context) {
+  if (arguments.has_text()) throw Error(ErrorKind::Usage, "it takes no location and no tensor", "tensor-break does; or give --name GLOB");
+  const auto* const question = std::ranges::find_if(kQuestions, [&](std::string_view option) { return arguments.has(option); });
+  if (question == kQuestions.end()) return Hunt::arm(request_in(arguments), context.probes, context);
+  for (const Option& option : hunt_command().own_options) {
+    const bool is_allowed = option.name == *question || (option.name == "json" && (*question == "last" || *question == "table"));
+    refuse_without(arguments, {option.name}, is_allowed, "give --" + std::string(*question) + " by itself");
+  }
+  Hunt* const hunt = Hunt::of(context.probes);
+  if (hunt == nullptr) throw Error(ErrorKind::Usage, "there has been no hunt", "start one with tensor-hunt");
+  return answer(arguments, *hunt, context);
+}
+
+}  // namespace
+
+Command hunt_command() {
+  return {
+      .name = hunt::kCommand,
+      .brief = "Stop at the first operation that makes a NaN or an infinity.",
+      .usage = "[options]",
+      .examples =
+          {
+              {"", "then run or continue, in PyTorch, llama.cpp and others"},
+              {"--fast", "at full speed, and in any code"},
+              {"--when abs>1e4", "what first grows too large for float16?"},
+              {"--to good --values", "record a good run"},
+              {"--against good --snr 30", "stop where this run first departs from it"},
+              {"--last --json", "the finding again, for a script"},
+          },
+      .own_options =
+          {
+              {"when", "TEST", "what is bad: nan, inf, nonfinite, x<0, abs>1e4"},
+              {"name", "GLOB", "report only operations or nodes of that name"},
+              {"ignore", "GLOB", "never report those, nor what follows from them"},
+              {"fast", "", "use the CPU's floating-point traps"},
+              {"no-stop", "", "report, and let the program run on"},
+              {"to", "DIR", "record each operation's outputs in DIR/trace.jsonl"},
+              {"values", "", "save each output whole too, as .npy"},
+              {"force", "", "replace the trace that is in DIR"},
+              {"against", "DIR", "stop at the first operation that differs from that trace"},
+              kRtolOption,
+              kAtolOption,
+              {"snr", "DB", "the least signal-to-noise ratio that passes"},
+              {"cosine", "X", "the least cosine similarity that passes"},
+              {"last", "", "show the latest finding again"},
+              {"status", "", "say what has been checked, and what has not"},
+              {"table", "", "list each operation's error against the trace"},
+              {"json", "", "with --last or --table: print one JSON object"},
+              {"off", "", "end the hunt"},
+          },
+      .takes_tensor = false,
+      .notes = "At a finding, @out, @out1, ... and @in0, @in1, ... name the operation's tensors,\n"
+               "and py:NAME reaches every Python frame. A new hunt replaces the one before.",
+      .run = run,
+  };
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/host/breakpoints.h"
+
+namespace tensorloupe {
+
+// A program or a library that is loaded.
+struct Module {
+  std::string path;  // Of the debugger's copy of the file.
+  std::uint64_t id;  // Differs if the file is loaded again.
+};
+
+struct Thread {
+  std::int64_t id;
+  bool is_stopped;  // During a hit, GDB lets the other threads run on.
+};
+
+struct StackFrame {
+  Address pc;
+  Address stack_pointer;
+  std::string function;  // Empty if it has no symbol.
+  std::string file;      // Empty without debug info.
+  std::int64_t line = 0;
+  std::string module;  // Its path. Empty for generated code.
+  bool is_inlined = false;
+};
+
+struct Instruction {
+  std::string text;  // In AT&T syntax.
+  std::int64_t size;
+};
+
+// What a front end tells a subscriber, through `on_notice` of core/commands/entry.h.
+enum class Notice : std::uint8_t {
+  CodeLoaded,        // Before any of it has run.
+  ArithmeticSignal,  // The selected thread has got SIGFPE. Unless the answer is to stop, the program goes on.
+  Detaching,         // An answer to stop cancels that, where the debugger allows.
+  Ended,
+};
+
+// Port: a live process as a whole. It lives as long as its Debugger. A failure throws, with the debugger's
+// reason.
+class Process {
+ public:
+  virtual ~Process() = default;
+
+  // A probe that subscribes needs no breakpoint of its own to have hidden ones. `Breakpoints::remove` ends
+  // both kinds of subscription. Neither needs a process yet.
+  virtual void subscribe(ProbeId probe) = 0;
+  virtual void subscribe_to_signals(ProbeId probe) = 0;
+
+  // Whether the program gets the SIGFPE that it has stopped at, when it goes on.
+  virtual void pass_signal(bool passes) = 0;
+
+  // Deletes all of a probe's hidden breakpoints. Not during a hit of one.
+  virtual void clear_hidden(ProbeId probe) = 0;
+
+  // Changes when the program goes on after a stop at the prompt. A hit has the number of the stop that it
+  // leads to.
+  virtual std::uint64_t stop_number() = 0;
+
+  // The program comes first.
+  virtual std::vector<Module> modules() = 0;
+
+  // Where the module's .text section is.
+  virtual std::optional<Address> text_address(const Module& module) = 0;
+
+  virtual std::vector<Thread> threads() = 0;
+
+  // These three take a thread that is stopped. The innermost frame comes first.
+  virtual std::vector<StackFrame> backtrace(std::int64_t thread, std::int64_t limit) = 0;
+  virtual std::uint32_t read_mxcsr(std::int64_t thread) = 0;
+  virtual void write_mxcsr(std::int64_t thread, std::uint32_t value) = 0;
+
+  // Of the selected thread, such as "ymm3". Empty if there is no such register.
+  virtual std::vector<std::byte> read_vector_register(const std::string& name) = 0;
+
+  virtual Instruction instruction_at(Address address) = 0;
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,282 @@
+#include "core/hunt/bad_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/hunt/meaning.h"
+#include "core/hunt/new_elements.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/passes.h"
+
+namespace tensorloupe::hunt {
+namespace {
+
+using Kind = Origin::Kind;
+
+std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::int64_t>> places) {
+  std::optional<std::int64_t> first;
+  for (const auto& place : places) {
+    if (place && (!first || place < first)) first = place;
+  }
+  return first;
+}
+
+// A mask has no positive numbers, or only one value. A weight or a batch has both.
+bool is_mask_or_constant(const TensorView& view, const Tally& tally) {
+  if (tally.nan != 0) return false;
+  if (view.rank() == 0) return true;
+  return tally.posinf == 0 && (!tally.min || !tally.max || to_double(tally.max->value) <= 0 || tally.min->value == tally.max->value);
+}
+
+bool is_real(const OpenedTensor& opened) { return opened.tensor && opened.tensor->view.dtype().kind == NumberKind::Real; }
+
+}  // namespace
+
+// One output that has bad values, with those of its inputs that have.
+class BadValues::Output {
+ public:
+  Output(const BadValues& owner, OpenOperation& operation, std::size_t position, const ResolvedTensor& tensor,
+         const Health& health, Job& job)
+      : owner_(owner),
+        operation_(operation),
+        position_(position),
+        view_(tensor.view),
+        health_(health),
+        job_(job),
+        role_(role_of(operation.meaning())),
+        inputs_(operation.inputs_of(position)) {
+    for (const std::size_t input : inputs_) {
+      if (auto source = owner.as_source(operation, input, job)) sources_.push_back(std::move(*source));
+    }
+  }
+
+  std::optional<Verdict> verdict() {
+    const bool only_moves = role_ == Role::Moves || role_ == Role::Copies;
+    // Moving is no use: a buffer from torch.empty may hold anything in the parts that are not yet written.
+    if (const Source* const source = only_moves ? nullptr : culprit()) return blame(*source);
+    const std::optional<std::int64_t> element = first_new();
+    return element ? std::optional(blame_operation(*element)) : std::nullopt;
+  }
+
+  // If there is no verdict.
+  Origin inherited_origin(const Questions& questions) const {
+    if (!sources_.empty()) return std::ranges::max(sources_, {}, [](const Source& source) { return source.origin.kind; }).origin;
+    if (role_ == Role::Moves && !doubts().empty()) return {Kind::Unreported};
+    return {Kind::Constant, health_.tally.nan == 0 ? "" : "come from a constant in " + questions.place()};
+  }
+
+  const std::vector<Source>& sources() const { return sources_; }
+
+ private:
+  const OpenedTensor& input(std::size_t position) const { return operation_.inputs()[position]; }
+
+  const Source* culprit() const {
+    std::int64_t constant_nans = 0;
+    const Source* constant = nullptr;
+    for (const Source& source : sources_) {
+      if (source.origin.kind == Kind::Unreported) return &source;
+      if (source.origin.kind == Kind::Constant && source.health && source.health->tally.nan != 0) {
+        constant_nans += source.health->tally.nan;
+        constant = &source;
+      }
+    }
+    // A constant NaN marks what must not be used. So it is a finding once it spreads.
+    return health_.tally.nan > constant_nans && !has_reported_source() ? constant : nullptr;
+  }
+
+  bool has_reported_source() const {
+    return std::ranges::any_of(sources_, [](const Source& source) { return source.origin.kind == Kind::Reported; });
+  }
+
+  bool converts() const {
+    return std::ranges::any_of(inputs_, [&](std::size_t position) {
+      const std::optional<ResolvedTensor>& tensor = input(position).tensor;
+      return tensor && input(position).has_floats() && &tensor->view.dtype() != &view_.dtype();
+    });
+  }
+
+  // Absent unless every input can be read at each place of the output.
+  std::optional<std::vector<TensorView>> aligned_inputs() const {
+    if ((role_ != Role::ElementWise && role_ != Role::Copies) || view_.dtype().kind != NumberKind::Real) return std::nullopt;
+    std::vector<TensorView> views;
+    for (const std::size_t position : inputs_) {
+      const std::optional<ResolvedTensor>& tensor = input(position).tensor;
+      const auto view = tensor ? broadcast_to(tensor->view, view_.shape()) : std::nullopt;
+      if (!view || view->dtype().kind == NumberKind::Complex) return std::nullopt;
+      views.push_back(*view);
+    }
+    return views;
+  }
+
+  // The usual case, which needs no look at each element.
+  bool has_counts_of_a_source() const {
+    return std::ranges::any_of(sources_, [&](const Source& source) {
+      if (!source.health) return false;
+      const std::int64_t copies = health_.tally.count / source.health->tally.count;
+      return health_.bad == source.health->bad * copies && health_.tally.nan == source.health->tally.nan * copies;
+    });
+  }
+
+  std::optional<std::int64_t> first_new() {
+    if (owner_.test_) {
+      const bool may_be_garbage = role_ == Role::Moves && !doubts().empty();
+      return sources_.empty() && !may_be_garbage ? std::optional(health_.first) : std::nullopt;
+    }
+    if (role_ == Role::Fills || (role_ == Role::Moves && !converts())) return std::nullopt;
+    if (const auto views = aligned_inputs()) {
+      if (has_counts_of_a_source()) return std::nullopt;
+      std::vector<ElementSource> operands;
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        const auto source = std::ranges::find(sources_, inputs_[i], &Source::position);
+        if (is_real(input(inputs_[i])))
+          operands.push_back({(*views)[i], source != sources_.end() && source->origin.kind == Kind::Reported});
+      }
+      return first_new_element(view_, operands, job_);
+    }
+    return first_of_a_new_kind();
+  }
+
+  std::optional<std::int64_t> first_of_a_new_kind() const {
+    Tally seen;
+    for (const Source& source : sources_) {
+      if (!source.health || source.origin.kind == Kind::Reported) return std::nullopt;
+      seen.nan += source.health->tally.nan;
+      seen.posinf += source.health->tally.posinf;
+      seen.neginf += source.health->tally.neginf;
+    }
+    const Tally& made = health_.tally;
+    // What moves tensors of two dtypes may also bring a constant. A conversion only makes infinities.
+    return earliest({seen.nan == 0 && role_ != Role::Moves ? made.first_nan : std::nullopt,
+                     seen.posinf == 0 ? made.first_posinf : std::nullopt, seen.neginf == 0 ? made.first_neginf : std::nullopt});
+  }
+
+  std::vector<std::string> doubts() const {
+    std::vector<std::string> notes;
+    for (const std::size_t position : inputs_) {
+      if (input(position).error)
+        notes.push_back(fmt::format("@in{} could not be read, so it may have been bad already", position));
+    }
+    return notes;
+  }
+
+  Verdict blame(const Source& source) const {
+    const std::string& story = source.origin.story;
+    return {.cause = Cause::Input,
+            .headline = "was given " + owner_.bad_words(source.health),
+            .explanation = "its bad values " + (story.empty() ? "were not made by any operation that was checked" : story),
+            .output = position_,
+            .element = health_.first,
+            .input = source.position};
+  }
+
+  Verdict blame_operation(std::int64_t element) const {
+    const Scalar value = read_element(view_, element);
+    Verdict verdict{.cause = Cause::Computed, .output = position_, .element = element, .notes = doubts()};
+    if (owner_.test_) {
+      verdict.headline = "made " + owner_.bad_words(health_);
+      verdict.explanation = "no input has such a value";
+      if (std::isfinite(to_double(value)) || role_ == Role::Fills || role_ == Role::Moves) return verdict;
+    }
+    Evidence evidence{operation_.meaning(), &view_.dtype(), is_nan(value) ? NAN : to_double(value)};
+    for (const TensorView& view : aligned_inputs().value_or(std::vector<TensorView>{}))
+      evidence.operands.push_back(to_double(read_element(view, element)));
+    for (const std::size_t position : inputs_) {
+      if (const auto& tensor = input(position).tensor; tensor && input(position).has_floats())
+        evidence.inputs.push_back(tally_of(tensor->view, job_));
+    }
+    verdict.headline = is_nan(value) ? "made a NaN" : "made an infinity";
+    verdict.explanation = operation_.operation().lacks_inputs ? "" : likely_cause(evidence);
+    return verdict;
+  }
+
+  const BadValues& owner_;
+  OpenOperation& operation_;
+  std::size_t position_;
+  const TensorView& view_;
+  const Health& health_;
+  Job& job_;
+  Role role_;
+  std::vector<std::size_t> inputs_;
+  std::vector<Source> sources_;
+};
+
+BadValues::Health BadValues::measure(const OpenedTensor& opened, Job& job) const {
+  if (!opened.tensor || !opened.has_floats()) return {};
+  const TensorView& view = opened.tensor->view;
+  if (test_) {
+    const std::int64_t count = count_matches(view, test_->test, job);
+    return count == 0 ? Health{} : Health{{}, count, first_matches(view, test_->test, 1, job).at(0).index};
+  }
+  const Tally tally = tally_of(view, job);
+  return {tally, tally.nan + tally.posinf + tally.neginf,
+          earliest({tally.first_nan, tally.first_posinf, tally.first_neginf}).value_or(0)};
+}
+
+std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, std::size_t position, Job& job) const {
+  const OpenedTensor& input = operation.inputs()[position];
+  const std::optional<Range>& overwritten = input.source.overwritten;
+  std::optional<Origin> origin = overwritten ? provenance_.find_overlap(*overwritten) : std::nullopt;
+  if (!input.tensor) return origin ? std::optional(Source{position, std::nullopt, *origin}) : std::nullopt;
+  const Health health = measure(input, job);
+  if (health.bad == 0) return std::nullopt;
+  const TensorView& view = input.tensor->view;
+  if (!overwritten) origin = provenance_.find(view, health.first, health.tally.nan != 0, *operation.scope().memory);
+  const bool is_meant = !test_ && is_mask_or_constant(view, health.tally);
+  return Source{position, health, origin.value_or(Origin{is_meant ? Kind::Constant : Kind::Unreported})};
+}
+
+void BadValues::record(const OpenedTensor& opened, const Health& health, const Origin& origin) {
+  if (!opened.tensor || opened.source.overwritten) return;
+  if (health.bad == 0) return provenance_.clear(opened.tensor->view);
+  provenance_.record(opened.tensor->view, health.first, health.tally.nan != 0, origin);
+}
+
+std::string BadValues::bad_words(const std::optional<Health>& health) const {
+  if (test_) return "a value that matches " + test_->text;
+  return !health ? "a bad value" : health->tally.nan != 0 ? "a NaN" : "an infinity";
+}
+
+std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Questions& questions, Job& job) {
+  const std::vector<OpenedTensor>& outputs = operation.outputs();
+  std::vector<Health> healths;
+  std::vector<Origin> origins(outputs.size(), {Kind::Reported});
+  std::vector<Source> reported;
+  std::optional<Verdict> first;
+  bool is_wanted = true;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Health& health = healths.emplace_back(measure(outputs[i], job));
+    const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
+    if (health.bad == 0 || !tensor) continue;
+    Output output(*this, operation, i, *tensor, health, job);
+    std::optional<Verdict> verdict = output.verdict();
+    if (verdict && !first) is_wanted = questions.is_wanted();
+    if (!verdict || (!is_wanted && verdict->input)) {
+      origins[i] = output.inherited_origin(questions);
+    } else if (!is_wanted) {
+      origins[i] = {Kind::Unreported, fmt::format("were made by {}, which --name leaves out", questions.place())};
+    } else {
+      std::ranges::copy_if(output.sources(), std::back_inserter(reported), [&](const Source& source) {
+        return source.position == verdict->input || source.origin.kind == Kind::Unreported;
+      });
+    }
+    if (!first) first = std::move(verdict);
+  }
+  for (const Source& source : reported) {
+    if (source.health) record(operation.inputs()[source.position], *source.health, {Kind::Reported});
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) record(outputs[i], healths[i], origins[i]);
+  unreported_count_ += std::ranges::any_of(origins, [](const Origin& origin) { return origin.kind == Kind::Unreported || !origin.story.empty(); }) ? 1 : 0;
+  return is_wanted ? first : std::nullopt;
+}
+
+std::optional<Verdict> BadValues::judge_input(OpenOperation& operation, Job& job) {
+  const Health health = operation.inputs().empty() ? Health{} : measure(operation.inputs().front(), job);
+  if (health.bad == 0) return std::nullopt;
+  return Verdict{.cause = Cause::Input,
+                 .headline = "was given " + bad_words(health),
+                 .explanation = "its bad values came about with no trap, since the step before; hunt without --fast to see where",
+                 .input = 0};
+}
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/adapters/operations.h"
+#include "core/host/debugger.h"
+
+namespace tensorloupe::hunt {
+
+// One process's breakpoints: at the entries of sites, and where the calls that are under way return.
+//
+// Changing a breakpoint costs as much as a hit, so one at a return address stays for the next call. It goes when it is
+// hit for nothing.
+class Calls {
+ public:
+  struct Awaited {
+    Address slot;  // Of the return address. The stack pointer is a word above it after the return.
+    Address return_address;
+    Tracer::Handler handler;  // It may be null.
+    bool has_slot = true;     // False if it only waits for the next instruction.
+    bool unmasks = false;     // The thread's traps are off until then.
+  };
+
+  explicit Calls(ProbeId probe) : probe_(probe) {}
+
+  void add_site(Site site, std::uint64_t module, bool is_enabled, Debugger& debugger);
+  void set_enabled(Address site, bool is_enabled, Debugger& debugger);
+  void forget_module(std::uint64_t module, Debugger& debugger);
+
+  // Null if there is none.
+  const Site* site_at(Address address) const;
+  const Site* site_around(Address address) const;
+
+  void await(std::int64_t thread, Awaited call, Debugger& debugger);
+
+  // Removes the thread's calls that are over, given its stack pointer: all whose slot is under that, or overwritten.
+  std::vector<Awaited> take_ended(std::int64_t thread, Address stack_pointer, Memory& memory);
+
+  // After a hit at a return address.
+  void release(Address address, bool is_worth_keeping, Debugger& debugger);
+
+  // Null if it has none.
+  Awaited* outermost(std::int64_t thread);
+  bool has_handler(std::int64_t thread) const;
+  bool has_handler_in_other(std::int64_t thread) const;
+
+ private:
+  struct Placed {
+    Site site;
+    std::uint64_t module;
+    bool is_enabled;
+  };
+
+  ProbeId probe_;
+  std::map<Address, Placed> sites_;
+  std::map<std::int64_t, std::vector<Awaited>> threads_;  // The outermost call first.
+  std::set<Address> returns_;
+};
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,198 @@
+#include "core/hunt/float_traps.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/base/text.h"
+#include "core/dtype/encode.h"
+#include "core/hunt/meaning.h"
+#include "core/probes/frame_report.h"
+
+namespace tensorloupe::hunt {
+namespace {
+
+// In mxcsr: invalid operation, division by zero, and overflow. Each has its flag seven bits lower.
+constexpr std::uint32_t kMasks = 0x80 | 0x200 | 0x400;
+constexpr int kFlagShift = 7;
+
+constexpr std::int64_t kWord = 8;
+
+// After this many traps at one instruction, the rest of its function runs masked.
+constexpr std::int64_t kMostSteps = 64;
+
+bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries) {
+  const std::string name = std::filesystem::path(frame.module).filename();
+  return std::ranges::any_of(libraries, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_in_openmp(const StackFrame& frame) { return is_in(frame, {"libgomp", "libomp", "libiomp"}); }
+
+// Libraries make such values on purpose as they start.
+bool is_importing(const Stop& stop) {
+  return std::ranges::any_of(python_frames(stop.scope, stop.program.thread_id),
+                             [](const SourceFrame& frame) { return frame.file.starts_with("<frozen importlib"); });
+}
+
+OperationTensor scalar_of(double value, const Dtype& dtype) {
+  std::vector<std::byte> bytes(dtype.byte_size);
+  encode(dtype, value, bytes.data());
+  const Tensor tensor{{std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, dtype, {}}};
+  return {"", [tensor](const Scope&) { return tensor; }};
+}
+
+}  // namespace
+
+FloatTraps::FloatTraps(Calls& calls, Checker& checker, const Program& program, Debugger& debugger)
+    : calls_(calls), checker_(checker), bits_(debugger.process()->read_mxcsr(program.thread_id) & kMasks) {
+  for (const Thread& thread : debugger.process()->threads()) {
+    if (thread.is_stopped) unmask(thread.id, debugger);
+  }
+}
+
+void FloatTraps::note_site(const Site& site, const std::string& module) {
+  if (site.use == Site::Use::Always) checked_modules_.insert(module);
+  if (site.on_late_return) operator_modules_.insert(module);
+}
+
+void FloatTraps::mask(std::int64_t thread, Debugger& debugger) const {
+  debugger.process()->write_mxcsr(thread, debugger.process()->read_mxcsr(thread) | bits_);
+}
+
+void FloatTraps::unmask(std::int64_t thread, Debugger& debugger) const {
+  if (!is_restored_) debugger.process()->write_mxcsr(thread, debugger.process()->read_mxcsr(thread) & ~bits_);
+}
+
+void FloatTraps::restore(Debugger& debugger) {
+  for (const Thread& thread : debugger.process()->threads()) mask(thread.id, debugger);
+  is_restored_ = true;
+}
+
+// LLVM's OpenMP and MKL do. The thread that starts a parallel region is the one with code of its own beyond the runtime.
+bool FloatTraps::may_come_back(Debugger& debugger) const {
+  return std::ranges::any_of(debugger.process()->threads(), [&](const Thread& thread) {
+    const std::vector<StackFrame> frames = backtrace_of(thread.id, debugger);
+    const auto is_own = [](const StackFrame& frame) { return !is_in_openmp(frame) && !is_in(frame, {"libc.", "libpthread"}); };
+    return std::any_of(std::ranges::find_if(frames, is_in_openmp), frames.end(), is_own) ||
+           (!frames.empty() && is_in(frames.front(), {"libmkl", "libm."}));
+  });
+}
+
+// `level` is that of the frame to return to.
+void FloatTraps::mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop) {
+  const auto is_callee = [&](std::size_t i) { return frames[i].stack_pointer != frames[i - 1].stack_pointer; };
+  while (level < frames.size() && !is_callee(level)) ++level;
+  const Address slot = level < frames.size() ? frames[level].stack_pointer + -kWord : Address{};
+  Memory& memory = *stop.scope.memory;
+  // A breakpoint at an address that the unwinder has only guessed could corrupt the code.
+  if (level < frames.size() && !frames[level].module.empty() && !memory.probe_ends({slot, kWord}) && memory.read_pointer(slot) == frames[level].pc)
+    return calls_.await(stop.program.thread_id, {slot, frames[level].pc, nullptr, true, true}, stop.context.debugger);
+  checker_.add_blind_spot("a thread trapped in code whose caller cannot be found, and has run without traps since", stop);
+}
+
+void FloatTraps::mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop) {
+  const auto runtime = std::ranges::find_if(frames, is_in_openmp);
+  mask_until_return(frames, runtime == frames.end() || runtime == frames.begin() ? 1 : runtime - frames.begin(), stop);
+}
+
+// From now on that operator is watched, so its next trap needs no backtrace, and its inputs are seen.
+bool FloatTraps::await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped, Debugger& debugger) {
+  for (std::size_t level = frames.size(); level-- > 1;) {
+    const Site* const site = calls_.site_around(frames[level - 1].pc);
+    if (site == nullptr || !site->on_late_return || frames[level - 1].is_inlined) continue;
+    calls_.await(thread, {frames[level].stack_pointer + -kWord, frames[level].pc, site->on_late_return, true, has_trapped}, debugger);
+    calls_.set_enabled(site->code.begin, true, debugger);
+    return true;
+  }
+  return false;
+}
+
+// A worker's stack does not lead to the operation. That of the thread which gave it the work does.
+bool FloatTraps::await_other_threads(Stop& stop) {
+  Debugger& debugger = stop.context.debugger;
+  bool has_found = false;
+  for (const Thread& thread : debugger.process()->threads()) {
+    if (thread.id != stop.program.thread_id && await_operation(thread.id, backtrace_of(thread.id, debugger), false, debugger)) has_found = true;
+  }
+  return has_found;
+}
+
+void FloatTraps::report(const Instruction& instruction, const std::optional<BadLane>& lane, const std::vector<StackFrame>& frames, Stop& stop) {
+  const std::vector<SourceFrame> native = native_frames(frames);
+  const SourceFrame& place = *users_frame(native);
+  const std::int64_t level = &place - native.data();
+  if (!reported_.emplace(frames.front().pc, frames[level].pc).second) return;
+
+  Operation operation{.op = place.function.empty() ? "code in " + place.place() : place.function, .type_name = "register", .callers = frames};
+  Verdict verdict{.cause = Cause::Computed, .headline = "is about to make a NaN or an infinity"};
+  if (lane) {
+    operation.meaning = lane->meaning;
+    operation.outputs = {scalar_of(lane->result, *lane->result_dtype)};
+    for (const double operand : lane->operands) operation.inputs.push_back(scalar_of(operand, *lane->operand_dtype));
+    verdict.headline = std::isnan(lane->result) ? "is about to make a NaN" : "is about to make an infinity";
+    verdict.explanation = likely_cause({lane->meaning, lane->result_dtype, lane->result, lane->operands});
+    verdict.output = 0;
+    verdict.element = 0;
+  }
+  if (is_in(frames.front(), {"libm.", "libm-"}) && lane) {
+    verdict.explanation = fmt::format("a function of the math library was given {}",
+                                      std::isnan(lane->result) ? "a number outside its domain" : "a pole, or a number for which it overflows");
+    verdict.notes.emplace_back("the operands are those with which that function raises the exception, and not its arguments");
+  }
+  std::string text = instruction.text.substr(0, instruction.text.find('#'));
+  std::ranges::replace(text, '\t', ' ');
+  verdict.notes.push_back(fmt::format("the instruction is {}; optimised code may throw its result away", trim(text)));
+  if (place.is_users) verdict.details = frame_report(level, fmt::format("in frame {}", level), stop.context);
+  checker_.report_instruction(operation, std::move(verdict), stop);
+}
+
+void FloatTraps::judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop) {
+  const StackFrame& top = frames.front();
+  if (++counts_[top.pc] > kMostSteps) {
+    if (counts_[top.pc] == kMostSteps + 1)
+      checker_.add_blind_spot(fmt::format("{} traps so often that it now runs without traps from there to its end", native_frames({top}).front().function), stop);
+    return mask_until_return(frames, 1, stop);
+  }
+  calls_.await(stop.program.thread_id, {top.stack_pointer + -kWord, top.pc + instruction.size, nullptr, false, true}, stop.context.debugger);
+  const TrapAnalysis analysis = analyse_trap(instruction, top.pc, stop.context.debugger, *stop.scope.memory);
+  const bool inherits = analysis.lane && checker_.last_finding() &&
+                        std::ranges::any_of(analysis.lane->operands, [](double value) { return std::isinf(value); });
+  if (!analysis.is_harmless && !inherits && !is_importing(stop)) report(instruction, analysis.lane, frames, stop);
+}
+
+void FloatTraps::on_signal(Stop& stop) {
+  Debugger& debugger = stop.context.debugger;
+  Process& process = *debugger.process();
+  const std::int64_t thread = stop.program.thread_id;
+  const Instruction instruction = process.instruction_at(Address{debugger.read_register("pc").value_or(0)});
+  const std::uint32_t control = process.read_mxcsr(thread);
+  const bool is_programs = !is_vector_instruction(instruction) || (~control & ~bits_ & control << kFlagShift & 0x1f80) != 0;
+  process.pass_signal(is_programs);
+  if (is_programs) {
+    stop.say("this SIGFPE is the program's own, and it gets it when it goes on");
+    stop.result.stop = true;
+    return;
+  }
+  process.write_mxcsr(thread, control | bits_);
+  if (is_restored_) return;
+  if (Calls::Awaited* const call = calls_.has_handler(thread) ? calls_.outermost(thread) : nullptr) {
+    call->unmasks = true;
+    return;
+  }
+  const std::vector<StackFrame> frames = stop.backtrace();
+  if (frames.empty() || await_operation(thread, frames, true, debugger)) return;
+  for (std::size_t level = frames.size(); level-- > 0;) {
+    if (checked_modules_.contains(frames[level].module)) return mask_until_return(frames, level + 1, stop);
+  }
+  const bool may_be_worker = std::ranges::any_of(frames, is_in_openmp) || frames.front().module.empty();
+  if (may_be_worker && calls_.has_handler_in_other(thread)) return mask_until_work_is_done(frames, stop);
+  if (may_be_worker && !operator_modules_.empty()) {
+    stop.result.needs_all_threads = !std::ranges::all_of(process.threads(), &Thread::is_stopped);
+    if (stop.result.needs_all_threads) return;
+    if (await_other_threads(stop) || frames.front().module.empty()) return mask_until_work_is_done(frames, stop);
+  }
+  judge_instruction(instruction, frames, stop);
+}
+
+}  // namespace tensorloupe::hunt

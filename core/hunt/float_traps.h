@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/hunt/calls.h"
+#include "core/hunt/checker.h"
+#include "core/hunt/instruction.h"
+
+namespace tensorloupe::hunt {
+
+// --fast in one process: the CPU raises SIGFPE at an instruction that is about to make a NaN or an infinity.
+//
+// The thread's traps are then masked, so the instruction runs again as it would have without us, and unmasked at a
+// breakpoint further on. Healthy kernels trap too, in values that they throw away. So inside a library's operation, only
+// the output counts.
+class FloatTraps {
+ public:
+  // Unmasks them in every thread.
+  FloatTraps(Calls& calls, Checker& checker, const Program& program, Debugger& debugger);
+
+  void note_site(const Site& site, const std::string& module);
+
+  void mask(std::int64_t thread, Debugger& debugger) const;
+  void unmask(std::int64_t thread, Debugger& debugger) const;
+
+  // Masks them for good. A signal that comes all the same is swallowed.
+  void restore(Debugger& debugger);
+
+  // Whether some thread is in code that has saved its masks, and will put them back.
+  bool may_come_back(Debugger& debugger) const;
+
+  void on_signal(Stop& stop);
+
+ private:
+  bool await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped, Debugger& debugger);
+  bool await_other_threads(Stop& stop);
+  void mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop);
+  void mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop);
+  void judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop);
+  void report(const Instruction& instruction, const std::optional<BadLane>& lane, const std::vector<StackFrame>& frames, Stop& stop);
+
+  Calls& calls_;
+  Checker& checker_;
+  std::uint32_t bits_;  // Those that the program had masked.
+  bool is_restored_ = false;
+  std::set<std::string> checked_modules_;  // All of whose operations are checked anyway.
+  std::set<std::string> operator_modules_;
+  std::map<Address, std::int64_t> counts_;
+  std::set<std::pair<Address, Address>> reported_;  // The instruction, and the place in the user's code.
+};
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/dtype/dtype.h"
+#include "core/scan/statistics/tally.h"
+
+// What operations do, by the names that most libraries give them.
+namespace tensorloupe::hunt {
+
+enum class Role : std::uint8_t {
+  Fills,        // With a constant.
+  Moves,        // It places or selects its inputs' elements, and perhaps constants.
+  Copies,       // Element by element, perhaps to another dtype.
+  ElementWise,  // It computes each element from those at the same place, with broadcasting.
+  Mixes,
+};
+
+// Lower case, without underscores.
+std::string plain_meaning(std::string_view meaning);
+
+Role role_of(const std::string& meaning);
+
+// What is known about one bad element.
+struct Evidence {
+  std::string meaning;
+  const Dtype* dtype;
+  double result;
+  std::vector<double> operands;  // At its place. Empty unless they are known.
+  std::vector<Tally> inputs;
+};
+
+// "log of a negative number"
+std::string likely_cause(const Evidence& evidence);
+
+}  // namespace tensorloupe::hunt

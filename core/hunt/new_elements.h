@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/scan/engine/job.h"
+
+namespace tensorloupe::hunt {
+
+// An input of an element-wise operation, in the shape of its output.
+struct ElementSource {
+  TensorView view;
+  bool is_reported;  // Then whatever its infinities turn into is inherited.
+};
+
+// The first NaN or infinity in `output` that no source explains at the same place. All are real.
+std::optional<std::int64_t> first_new_element(const TensorView& output, const std::vector<ElementSource>& sources, Job& job);
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "core/tensor/tensor_view.h"
+
+namespace tensorloupe::hunt {
+
+// Where the bad values in some memory came from.
+struct Origin {
+  // The later one counts, where an operation mixes them.
+  enum class Kind : std::uint8_t {
+    Constant,    // The program asked for them, as for a mask.
+    Unreported,  // No operation that we stop at made them, and none has used them yet.
+    Reported,
+  };
+  Kind kind;
+  std::string story;  // It completes "they ...". It may be empty.
+};
+
+// Remembers that by address. We do not see memory being freed, so an entry also has the bytes of one bad element, and
+// holds only while they are unchanged.
+class Provenance {
+ public:
+  // `index` is that of a bad element.
+  void record(const TensorView& view, std::int64_t index, bool has_nan, Origin origin);
+
+  // For a tensor that was written, and has no bad values.
+  void clear(const TensorView& view);
+
+  std::optional<Origin> find(const TensorView& view, std::int64_t index, bool has_nan, Memory& memory) const;
+
+  // For memory that has been overwritten since.
+  std::optional<Origin> find_overlap(Range range) const;
+
+ private:
+  struct Witness {
+    Address address;
+    std::int64_t size;
+    std::uint64_t bits;
+  };
+  struct Entry {
+    Address end;
+    Origin origin;
+    bool has_nan;
+    std::optional<Witness> witness;
+  };
+
+  void cut_out(Range range, bool is_all_written);
+
+  std::map<Address, Entry> entries_;  // None overlap.
+};
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/hunt/bad_values.h"
+#include "core/hunt/reference_run.h"
+
+namespace tensorloupe::hunt {
+
+// The options of tensor-hunt. docs/hunting.md has their meaning.
+struct Request {
+  std::optional<BadTest> when;
+  std::optional<std::string> name;
+  std::optional<std::string> ignore;
+  bool is_fast = false;
+  bool never_stops = false;
+
+  std::optional<std::string> to;
+  bool with_values = false;
+  bool force = false;
+  std::optional<std::string> against;
+  Closeness closeness;
+};
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/host/debugger.h"
+#include "core/target/value.h"
+
+// Where in the user's code an operation is.
+namespace tensorloupe::hunt {
+
+struct SourceFrame {
+  std::string function;
+  std::string file;  // Empty if it is not known.
+  std::optional<std::int64_t> line;
+  std::string module;
+  bool is_users = false;
+
+  // "train.py:12"; or the module's name.
+  std::string place() const;
+};
+
+// Of a stopped thread, with the functions named as in "f" and not "f(int)".
+std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger);
+
+// The innermost comes first. Empty if there is no Python, or its frames cannot be read.
+std::vector<SourceFrame> python_frames(const Scope& scope, std::int64_t thread);
+std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames);
+
+// The innermost that is the user's; else the innermost; else null.
+const SourceFrame* users_frame(const std::vector<SourceFrame>& frames);
+
+// See python::find_holders.
+std::vector<std::string> python_names(const Scope& scope, std::int64_t thread, const std::vector<Range>& ranges);
+
+// What its launcher has told a process of a distributed job. `environment` is the variable `environ`.
+std::optional<std::int64_t> rank_in(Memory& memory, Address environment);
+
+}  // namespace tensorloupe::hunt

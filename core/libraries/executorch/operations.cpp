@@ -1,0 +1,120 @@
+// ExecuTorch's kernels for tensor-hunt. Each is a function such as
+//
+//   Tensor& torch::executor::native::log_out(KernelRuntimeContext&, const Tensor& in, Tensor& out)
+//
+// whose outputs are the references that are not const. Several are returned as a tuple, through a hidden argument.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/adapters/kit/call_layout.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/base/text.h"
+#include "core/libraries/executorch/library.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::int64_t kWord = 8;
+constexpr std::int64_t kLongestList = 1 << 16;
+constexpr const char* kTensor = "executorch::runtime::etensor::Tensor";
+
+struct Kernel {
+  std::string function;
+  std::vector<std::string> types;
+  std::vector<Passing> passings;  // Fewer, if a type is not known.
+};
+
+bool is_output(const std::string& type) { return type == std::string(kTensor) + "&"; }
+
+std::optional<Passing> passing_of_class(const std::string& type) {
+  const std::string name = template_name(type);
+  if (name.ends_with("::ArrayRef") || name.ends_with("::basic_string_view")) return Passing{2, 0};
+  if (name.ends_with("::ScalarType") || name.ends_with("::MemoryFormat")) return Passing{};
+  return std::nullopt;
+}
+
+std::string meaning_of(std::string name) {
+  for (const std::string_view prefix : {"opt_", "_"}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  }
+  for (const std::string_view suffix : {"_", "_out", "_scalar", "_Scalar", "_Tensor", "_tensor", "_Tensor", "_self"}) {
+    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
+  }
+  if (name.starts_with("full") || name == "scalar") return "fill";
+  if (name == "to_copy" || name == "to_dim_order_copy" || name == "clone") return "copy";
+  return name.ends_with("_copy") || name == "masked_fill" || name == "index_put" || name == "constant_pad_nd" ? "move" : name;
+}
+
+OperationTensor tensor_in(Address handle) {
+  return {"", [handle](const Scope& scope) { return tensor_at(scope, kTensor, handle); }};
+}
+
+Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& tracer) {
+  if (kernel.passings.size() != kernel.types.size())
+    throw Error(ErrorKind::Unsupported, "it takes a type that we do not know", "");
+  Memory& memory = *tracer.scope().memory;
+  const std::vector<ArgumentPlace> places = place_arguments(kernel.passings, has_result_address);
+  Operation operation{.op = kernel.function, .meaning = meaning_of(kernel.function), .type_name = kTensor};
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::string& type = kernel.types[i];
+    const auto address = [&] { return Address{places[i].read(tracer)}; };
+    if (is_output(type)) {
+      operation.outputs.push_back(tensor_in(address()));
+      // An in-place kernel reads it too.
+      if (kernel.function.ends_with('_')) operation.inputs.push_back(operation.outputs.back());
+    } else if (type == fmt::format("{} const&", kTensor)) {
+      operation.inputs.push_back(tensor_in(address()));
+    } else if (type.ends_with(fmt::format("optional<{}> const&", kTensor))) {
+      if (memory.read_unsigned(address() + kWord, 1) != 0) operation.inputs.push_back(tensor_in(address()));
+    } else if (type.ends_with(fmt::format("ArrayRef<{}>", kTensor))) {
+      // Only the last argument can be a list of outputs.
+      std::vector<OperationTensor>& tensors = i + 1 == places.size() ? operation.outputs : operation.inputs;
+      const auto length = std::min<std::uint64_t>(places[i].read(tracer, 1), kLongestList);
+      for (std::uint64_t item = 0; item < length; ++item) tensors.push_back(tensor_in(address() + (item * kWord)));
+    }
+  }
+  return operation;
+}
+
+void enter(const Kernel& kernel, Tracer& tracer) {
+  if (tracer.is_nested()) return;
+  try {
+    Operation operation = read_arguments(kernel, std::ranges::count_if(kernel.types, is_output) > 1, tracer);
+    tracer.prepare(operation);
+    tracer.on_return([operation = std::move(operation)](Tracer& later) { later.check(operation); });
+  } catch (const Error& error) {
+    tracer.skip(kernel.function, error.what());
+  }
+}
+
+class ExecutorchFinder final : public OperationFinder {
+ public:
+  Coverage search(const LoadedCode& code) override {
+    constexpr std::string_view kNamespace = "torch::executor::native::";
+    Coverage coverage;
+    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN5torch8executor6native")) {
+      const std::string function = demangled(symbol.name);
+      if (!function.starts_with(kNamespace)) continue;
+      Kernel kernel{without_parameters(function).substr(kNamespace.size()), parameter_types(function)};
+      if (!std::ranges::all_of(kernel.function, is_word_character) || kernel.types.empty() ||
+          !kernel.types.front().ends_with("KernelRuntimeContext&") || kernel.function.starts_with("empty") ||
+          function.find(kTensor) == std::string::npos)
+        continue;
+      for (const std::string& type : kernel.types) {
+        if (const auto passing = passing_of(type, passing_of_class)) kernel.passings.push_back(*passing);
+      }
+      coverage.sites.push_back({code.place_of(symbol), Site::Use::Always, [kernel](Tracer& tracer) { enter(kernel, tracer); }});
+      coverage.subject = "ExecuTorch's kernels";
+    }
+    if (!code.symbols_starting("_ZN10executorch8backends").empty())
+      coverage.blind_spot = "what ExecuTorch hands to a delegate, such as XNNPACK, is not seen";
+    return coverage;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<OperationFinder> executorch_operation_finder() { return std::make_unique<ExecutorchFinder>(); }
+
+}  // namespace tensorloupe

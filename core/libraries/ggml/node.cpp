@@ -1,0 +1,123 @@
+#include "core/libraries/ggml/node.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/adapters/kit/declared.h"
+#include "core/base/text.h"
+
+namespace tensorloupe::ggml {
+namespace {
+
+constexpr std::int64_t kMaxNodes = 1 << 20;
+
+// For a 64-bit target without debug info, as it has been since late 2024.
+TypePtr known_layout(const Machine& machine) {
+  const TypePtr pointer = pointer_type(declared_type("ggml_tensor"), machine);
+  const TypePtr bytes = declared_type("array");
+  return record_type("ggml_tensor", 336,
+                     {{"type", 0, integer_type(4)},
+                      {"buffer", 8, pointer},
+                      {"ne", 16, bytes},
+                      {"nb", 48, bytes},
+                      {"op", 80, integer_type(4)},
+                      {"op_params", 84, bytes},
+                      {"flags", 148, integer_type(4)},
+                      {"src", 152, bytes},
+                      {"view_src", 232, pointer},
+                      {"view_offs", 240, integer_type(8)},
+                      {"data", 248, pointer},
+                      {"name", 256, bytes},
+                      {"extra", 320, pointer}});
+}
+
+}  // namespace
+
+Node::Node(const Value& object) : value_(object.defined()) {
+  if (!is_only_declared(value_)) return;
+  if (word() == 8) value_ = object.part(known_layout(object.program()->machine()), 0);
+  const Address source = value_.member("view_src").pointer();
+  const std::int64_t offset = value_.member("view_offs").integer();
+  const bool agrees = source.is_null() ? offset == 0 : data().is_null() || at(source).data() + offset == data();
+  if (!agrees || printable(name()) != name()) {
+    throw Error(ErrorKind::Unsupported, "it fits no known layout: it is damaged, or from a ggml that we do not know",
+                "build one file that uses ggml.h with -g");
+  }
+}
+
+Node Node::owner() const {
+  const Address source = value_.member("view_src").pointer();
+  return source.is_null() ? *this : at(source);
+}
+
+std::string Node::op() const {
+  const Value op = value_.member("op");
+  const std::int64_t code = op.integer();
+  if (code == 0) return "NONE";
+  if (const auto name = op.type()->enumerator_name(code)) return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
+  const std::optional<Address> table =
+      code > 0 && code < 80 ? value_.scope().symbols->find_symbol("GGML_OP_NAME") : std::nullopt;
+  Memory& memory = *value_.program();
+  return table ? memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes) : fmt::format("op {}", code);
+}
+
+std::vector<Address> Node::source_addresses() const {
+  const Value list = value_.member("src");
+  std::vector<Address> addresses(list.info().length.value_or(10));
+  for (std::int64_t i = 0; i < std::ssize(addresses); ++i)
+    addresses[i] = value_.home()->read_pointer(list.address() + (i * word()));
+  return addresses;
+}
+
+std::vector<std::string> Node::sources() const {
+  std::vector<std::string> names;
+  for (const Address source : source_addresses()) {
+    if (!source.is_null()) names.push_back(at(source).name());
+  }
+  return names;
+}
+
+std::optional<std::int64_t> Node::axis_of_blocks() const {
+  constexpr int kMaxSteps = 64;
+  std::array<std::int64_t, kMaxDims> moved{0, 1, 2, 3};
+  Node node = *this;
+  for (int step = 0; step < kMaxSteps && !node.op().starts_with("op "); ++step) {
+    if (node.op() != "PERMUTE" && node.op() != "TRANSPOSE") return moved[0];
+    const Shape axes = node.op() == "PERMUTE"
+                           ? read_shape(*node.value_.home(), node.value_.member("op_params").address(), kMaxDims, 4)
+                           : Shape{1, 0, 2, 3};
+    if (!std::ranges::is_permutation(axes, Shape{0, 1, 2, 3})) break;
+    moved = {moved.at(axes[0]), moved.at(axes[1]), moved.at(axes[2]), moved.at(axes[3])};
+    node = at(node.value_.home()->read_pointer(node.value_.member("src").address()));
+  }
+  return std::nullopt;
+}
+
+std::string Node::backend() const {
+  const std::optional<Value> member = owner().value_.find_member("buffer");
+  const Address buffer = member ? member->pointer() : Address{};
+  if (buffer.is_null()) return "cpu";
+  constexpr std::string_view kPrefix = "ggml_backend_";
+  const std::string function =
+      value_.scope().symbols->symbol_at(value_.program()->read_pointer(buffer + word())).value_or("");
+  const std::size_t start = function.find(kPrefix);
+  if (start == std::string::npos) return "";
+  return function.substr(start + kPrefix.size(), function.find('_', start + kPrefix.size()) - start - kPrefix.size());
+}
+
+bool is_view(std::string_view op) {
+  return op == "NONE" || op == "RESHAPE" || op == "VIEW" || op == "PERMUTE" || op == "TRANSPOSE";
+}
+
+NodeList nodes_of(const Value& graph) {
+  Memory& header = *graph.home();
+  const std::int64_t word = header.machine().pointer_size;
+  const Shape counts = read_shape(header, graph.address(), 3, 4);
+  // A view of a part of a graph has a size of 0.
+  if (counts[1] < 0 || counts[1] > kMaxNodes || counts[2] < 0 || (counts[0] != 0 && counts[0] < counts[1]))
+    throw invalid_object(graph, "it has more nodes than room for them");
+  return {header.read_pointer(graph.address() + (divide_up(12, word) * word)), counts[1]};
+}
+
+}  // namespace tensorloupe::ggml

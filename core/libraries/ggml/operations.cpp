@@ -1,0 +1,204 @@
+// Where ggml runs its nodes, for tensor-hunt.
+//
+// On the CPU, every thread enters one of two functions for each node, and then waits at a barrier. So when the first
+// thread enters with a new node, the one before is complete, and no thread has begun to reuse its memory. Another
+// backend's nodes are seen only when it has computed its whole part of the graph.
+#include <algorithm>
+#include <list>
+
+#include "core/adapters/kit/declared.h"
+#include "core/libraries/ggml/library.h"
+#include "core/libraries/ggml/node_operation.h"
+
+namespace tensorloupe {
+namespace {
+
+// The first half of the identifier that a backend starts with a pointer to.
+constexpr std::uint64_t kCpuBackend = 0x8aa3e69643c767aa;
+constexpr std::uint64_t kBlasBackend = 0x97611ec0f4aea812;
+
+constexpr std::int64_t kComputeFlag = 16;
+
+std::vector<Address> nodes_in(const Scope& scope, Address graph) {
+  const ggml::NodeList list = ggml::nodes_of(Value(declared_type("ggml_cgraph"), scope, graph));
+  std::vector<Address> nodes(list.count);
+  scope.memory->read_exactly(list.first, std::as_writable_bytes(std::span(nodes)));
+  return nodes;
+}
+
+class GgmlFinder final : public OperationFinder {
+ public:
+  Coverage search(const LoadedCode& code) override {
+    Coverage coverage;
+    const auto add = [&](std::string_view name, Site::Use use, Tracer::Handler handler) {
+      const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
+      if (symbol) coverage.sites.push_back({code.place_of(*symbol), use, std::move(handler)});
+      return symbol ? std::optional(coverage.sites.back().code.begin) : std::nullopt;
+    };
+    if (code.symbols_starting("ggml_").empty()) return {};
+    add("ggml_backend_graph_compute_async", Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
+    // For a build that has inlined that one.
+    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZL")) {
+      if (symbol.name.ends_with("_graph_computeP12ggml_backendP11ggml_cgraph") &&
+          symbol.name.find("_cpu_") == std::string_view::npos)
+        add(symbol.name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
+    }
+    if (code.symbol("GGML_OP_NAME")) unread_names_ = ggml::OpNames::tables_in(code);
+    if (!code.symbol("ggml_graph_compute")) return coverage;
+
+    const auto cpu = std::make_shared<CpuBackend>();
+    for (const auto& [name, node, fused] : {std::tuple{"ggml_cpu_extra_compute_forward", "rsi", ""},
+                                            {"ggml_compute_forward_rms_norm_mul_fused", "rdx", "rsi"}}) {
+      const auto handler = [this, cpu, node, fused](Tracer& tracer) { enter_node(*cpu, node, fused, tracer); };
+      if (const auto entry = add(name, Site::Use::Always, handler)) cpu->entries.push_back(*entry);
+    }
+    if (cpu->entries.empty())
+      return {.blind_spot = "this ggml does not export ggml_cpu_extra_compute_forward, so its nodes are not seen"};
+    cpu->barrier = add("ggml_barrier", Site::Use::OnRequest, [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
+    add("ggml_graph_compute", Site::Use::Always, [cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
+    coverage.subject = "ggml's nodes";
+    return coverage;
+  }
+
+ private:
+  struct Graph {
+    std::vector<Address> nodes;
+    std::vector<StackFrame> callers;
+    std::size_t begun = 0;
+    std::optional<Operation> running;
+  };
+
+  struct CpuBackend {
+    std::vector<Address> entries;
+    std::optional<Address> barrier;
+    std::list<std::weak_ptr<Graph>> graphs;  // Those that are being computed.
+    bool tests_barrier = false;
+    bool has_barrier_call = false;  // After each node. A compiler may have inlined it.
+  };
+
+  // The tables hold pointers, which the loader has not yet relocated when we first see the library.
+  const ggml::OpNames& names(Tracer& tracer) {
+    if (unread_names_) names_ = ggml::OpNames(*std::exchange(unread_names_, {}), *tracer.scope().memory);
+    return names_;
+  }
+
+  static void watch_entries(const CpuBackend& cpu, bool watches, Tracer& tracer) {
+    for (const Address entry : cpu.entries) tracer.set_enabled(entry, watches);
+  }
+
+  static void finish_node(Graph& graph, Tracer& tracer) {
+    std::optional<Operation> operation = std::exchange(graph.running, {});
+    if (!operation) return;
+    operation->callers = graph.callers;
+    tracer.check(*operation);
+  }
+
+  static void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
+    const auto graph =
+        std::make_shared<Graph>(Graph{nodes_in(tracer.scope(), Address{tracer.read_register("rdi")}), tracer.backtrace()});
+    cpu->graphs.remove_if([](const auto& other) { return other.expired(); });
+    cpu->graphs.push_back(graph);
+    watch_entries(*cpu, true, tracer);
+    tracer.on_return([graph](Tracer& later) { finish_node(*graph, later); });
+  }
+
+  void enter_node(CpuBackend& cpu, const std::string& node_register, const std::string& fused_register, Tracer& tracer) {
+    const Address node{tracer.read_register(node_register)};
+    for (const std::weak_ptr<Graph>& weak : cpu.graphs) {
+      const std::shared_ptr<Graph> graph = weak.lock();
+      if (!graph) continue;
+      const auto found = std::find(graph->nodes.begin() + graph->begun, graph->nodes.end(), node);
+      if (found == graph->nodes.end()) continue;
+      graph->begun = found - graph->nodes.begin() + 1;
+      finish_node(*graph, tracer);
+      const Address fused{fused_register.empty() ? 0 : tracer.read_register(fused_register)};
+      graph->running = read_operation(node, fused, tracer);
+      if (!graph->running) return;
+      tracer.prepare(*graph->running);
+      return spare_other_threads(cpu, graph->running->op, tracer);
+    }
+  }
+
+  // With many threads, it is cheaper to let the others pass, and to stop once more at the barrier.
+  static void spare_other_threads(CpuBackend& cpu, const std::string& op, Tracer& tracer) {
+    const std::int64_t threads = tracer.scope().memory->read_signed(Address{tracer.read_register("rdi")} + 4, 4);
+    if (!cpu.barrier || threads <= 2 || cpu.graphs.size() != 1 || tracer.is_stopping()) return;
+    // These have no barrier inside them.
+    cpu.tests_barrier = op == "ADD" || op == "MUL" || op == "GET_ROWS" || op == "RMS_NORM";
+    tracer.set_enabled(*cpu.barrier, cpu.has_barrier_call || cpu.tests_barrier);
+    if (cpu.has_barrier_call) watch_entries(cpu, false, tracer);
+  }
+
+  static void reach_barrier(CpuBackend& cpu, Tracer& tracer) {
+    cpu.has_barrier_call = cpu.has_barrier_call || cpu.tests_barrier;
+    watch_entries(cpu, true, tracer);
+    tracer.set_enabled(cpu.barrier.value_or(Address{}), false);
+  }
+
+  // Absent for a view.
+  std::optional<Operation> read_operation(Address node, Address fused, Tracer& tracer) {
+    try {
+      Operation operation = ggml::operation_of(tracer.scope(), names(tracer), node, fused);
+      if (!ggml::is_view(operation.op)) return operation;
+    } catch (const Error& error) {
+      tracer.skip("a node", error.what());
+    }
+    return std::nullopt;
+  }
+
+  void enter_backend(Tracer& tracer) {
+    Memory& memory = *tracer.scope().memory;
+    const std::uint64_t kind = memory.read_unsigned(memory.read_pointer(Address{tracer.read_register("rdi")}), 8);
+    if (kind == kCpuBackend || tracer.is_nested()) return;
+    std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.read_register("rsi")});
+    // Newer releases compute only the nodes that have this flag.
+    const auto is_idle = [&](Address node) {
+      return (ggml::node_at(tracer.scope(), node).value().member("flags").integer() & kComputeFlag) == 0;
+    };
+    if (!std::ranges::all_of(nodes, is_idle)) std::erase_if(nodes, is_idle);
+    std::vector<Operation> operations;
+    for (const Address node : nodes) {
+      std::optional<Operation> operation = read_operation(node, {}, tracer);
+      if (operation && kind == kBlasBackend) {
+        operations.push_back(std::move(*operation));
+      } else if (operation) {
+        tracer.skip(operation->op, "it runs on another backend than the CPU's or BLAS; llama.cpp's -dev none keeps it on the CPU");
+      }
+    }
+    tracer.on_return([operations](Tracer& later) { check_together(operations, later); });
+  }
+
+  // By now a later node may have taken the memory of an earlier one.
+  static void check_together(std::vector<Operation> operations, Tracer& tracer) {
+    const auto extent_of = [&](const OperationTensor& tensor) {
+      std::optional<Range> extent;
+      attempt([&] { extent = tensor.open(tracer.scope()).view.stored_range(); });
+      return extent.value_or(Range{});
+    };
+    std::vector<Range> written;
+    written.reserve(operations.size());
+    for (const Operation& operation : operations) written.push_back(extent_of(operation.outputs.front()));
+    for (std::size_t i = 0; i < operations.size(); ++i) {
+      const auto is_reused = [&](Range range) {
+        return std::any_of(written.begin() + i + 1, written.end(), [&](Range later) { return later.overlaps(range); });
+      };
+      if (is_reused(written[i])) {
+        tracer.skip(operations[i].op, "the BLAS backend reused its memory before it returned");
+        continue;
+      }
+      for (OperationTensor& input : operations[i].inputs) {
+        if (i + 1 < operations.size() && is_reused(extent_of(input))) input.lose(extent_of(input));
+      }
+      tracer.check(operations[i]);
+    }
+  }
+
+  std::optional<ggml::OpNames::Tables> unread_names_;
+  ggml::OpNames names_;
+};
+
+}  // namespace
+
+std::unique_ptr<OperationFinder> ggml_operation_finder() { return std::make_unique<GgmlFinder>(); }
+
+}  // namespace tensorloupe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/adapters/kit/call_layout.h"
+#include "core/libraries/torch/schema.h"
+
+namespace tensorloupe::torch {
+
+// An operator that computes floats, and the function at::_ops::NAME::call through which eager code calls it.
+struct Operator {
+  LoadedCode::Symbol symbol;  // Its name is empty: it would not outlive the file.
+  Schema schema;
+  std::string meaning;
+  bool has_result_address = false;
+
+  // One of each for each argument. `places` is empty if a type is not known.
+  std::vector<std::string> types;
+  std::vector<ArgumentPlace> places;
+};
+
+// Without views, allocations, and operators that only call others.
+std::vector<Operator> find_operators(const LoadedCode& code);
+
+}  // namespace tensorloupe::torch

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tensorloupe::torch {
+
+// An operator's declaration, as in "add_.Tensor(Tensor(a!) self, Tensor other, *, Scalar alpha=1) -> Tensor(a!)".
+struct Schema {
+  struct Item {
+    std::string name;
+    bool is_tensor = false;
+    bool is_list = false;
+    bool is_alias = false;    // It shares memory with another item.
+    bool is_written = false;  // And is changed.
+    bool is_keyword = false;  // It follows the *.
+  };
+
+  std::string name;
+  std::vector<Item> arguments;
+  std::vector<Item> results;
+};
+
+// libtorch registers its operators from such texts, so each release has its own among its constants. They are
+// keyed by the name of their struct in at::_ops: "add__Tensor".
+std::multimap<std::string, Schema> find_schemas(std::string_view constants);
+
+}  // namespace tensorloupe::torch

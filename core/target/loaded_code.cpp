@@ -1,0 +1,132 @@
+#include "core/target/loaded_code.h"
+
+#include <cxxabi.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+namespace tensorloupe {
+namespace {
+
+Elf_Scn* find_section(Elf* elf, std::string_view wanted, GElf_Shdr& header) {
+  std::size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return nullptr;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    const char* const name =
+        gelf_getshdr(section, &header) != nullptr ? elf_strptr(elf, names, header.sh_name) : nullptr;
+    if (name != nullptr && name == wanted) return section;
+  }
+  return nullptr;
+}
+
+std::uint64_t start_of(std::string_view name) {
+  std::uint64_t start = 0;
+  std::ranges::copy(name.substr(0, sizeof start), reinterpret_cast<char*>(&start));
+  return start;
+}
+
+}  // namespace
+
+LoadedCode::LoadedCode(std::string path, Memory& memory, std::function<std::optional<Address>()> find_text)
+    : path_(std::move(path)),
+      memory_(memory),
+      find_text_(std::move(find_text)),
+      file_(Descriptor::for_reading(path_)),
+      elf_(nullptr, elf_end) {
+  elf_version(EV_CURRENT);
+  elf_.reset(elf_begin(file_.number(), ELF_C_READ, nullptr));
+  GElf_Ehdr header;
+  if (!elf_ || gelf_getehdr(elf_.get(), &header) == nullptr) {
+    throw Error(ErrorKind::BadFile, "its file cannot be read here",
+                "point the debugger's sysroot at a local copy of the target's files");
+  }
+  if (header.e_machine != EM_X86_64)
+    throw Error(ErrorKind::Unsupported, "it is not x86-64 code", "use tensor-break on its functions");
+  list_symbols();
+}
+
+void LoadedCode::list_symbols() {
+  for (const char* table : {".dynsym", ".symtab"}) {
+    GElf_Shdr header;
+    Elf_Scn* const found = find_section(elf_.get(), table, header);
+    Elf_Data* const data = found != nullptr ? elf_getdata(found, nullptr) : nullptr;
+    GElf_Sym symbol;
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      const int type = GELF_ST_TYPE(symbol.st_info);
+      if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT)) continue;
+      if (const char* const name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name)) {
+        entries_.push_back({start_of({name, strnlen(name, sizeof(std::uint64_t))}), name, symbol.st_value,
+                            static_cast<std::int64_t>(symbol.st_size)});
+      }
+    }
+  }
+}
+
+std::vector<LoadedCode::Symbol> LoadedCode::symbols_starting(std::string_view prefix) const {
+  const std::uint64_t start = start_of(prefix);
+  const std::uint64_t mask = start_of(std::string(std::min(prefix.size(), sizeof start), '\xff'));
+  std::vector<Symbol> found;
+  for (const Entry& entry : entries_) {
+    if ((entry.start & mask) == start && std::string_view(entry.name).starts_with(prefix) &&
+        std::strchr(entry.name, '.') == nullptr)
+      found.push_back({entry.name, entry.offset, entry.size});
+  }
+  // An exported symbol is in both tables.
+  const auto key = [](const Symbol& symbol) { return std::pair(symbol.offset, symbol.name); };
+  std::ranges::sort(found, {}, key);
+  found.erase(std::ranges::unique(found, {}, key).begin(), found.end());
+  return found;
+}
+
+std::optional<LoadedCode::Symbol> LoadedCode::symbol(std::string_view name) const {
+  const std::vector<Symbol> found = symbols_starting(name);
+  const auto exact = std::ranges::find(found, name, &Symbol::name);
+  return exact == found.end() ? std::nullopt : std::optional(*exact);
+}
+
+std::string_view LoadedCode::section(std::string_view name) const {
+  GElf_Shdr header;
+  Elf_Scn* const found = find_section(elf_.get(), name, header);
+  const Elf_Data* const data = found != nullptr ? elf_rawdata(found, nullptr) : nullptr;
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+Range LoadedCode::text() const {
+  GElf_Shdr header{};
+  find_section(elf_.get(), ".text", header);
+  return {Address{header.sh_addr + bias()}, static_cast<std::int64_t>(header.sh_size)};
+}
+
+std::uint64_t LoadedCode::bias() const {
+  if (bias_) return *bias_;
+  GElf_Shdr header;
+  const std::optional<Address> text =
+      find_section(elf_.get(), ".text", header) != nullptr ? find_text_() : std::nullopt;
+  if (!text) throw Error(ErrorKind::Unreadable, "the debugger does not say where it is loaded", "");
+
+  constexpr std::int64_t kSamples = 4;
+  const auto size = static_cast<std::int64_t>(header.sh_size);
+  for (std::int64_t sample = 0; sample < kSamples; ++sample) {
+    const std::int64_t offset = size / kSamples * sample;
+    std::vector<std::byte> in_file(std::min<std::int64_t>(size - offset, 64));
+    std::vector<std::byte> in_process(in_file.size());
+    file_.read_at(static_cast<std::int64_t>(header.sh_offset) + offset, in_file);
+    memory_.read_exactly(*text + offset, in_process);
+    if (in_file != in_process)
+      throw Error(ErrorKind::BadFile, "its file is not the one that was loaded", "start the program again");
+  }
+  return bias_.emplace(text->value - header.sh_addr);
+}
+
+std::string demangled(std::string_view name) {
+  // NOLINTNEXTLINE(cppcoreguidelines-no-malloc): the ABI's function allocates with malloc.
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? text.get() : "";
+}
+
+}  // namespace tensorloupe

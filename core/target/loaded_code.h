@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "core/base/descriptor.h"
+#include "core/host/memory.h"
+
+struct Elf;
+
+namespace tensorloupe {
+
+// The ELF file of a loaded module. A debugger takes seconds to list thousands of symbols, and libelf
+// milliseconds. What it returns lives as long as this object.
+class LoadedCode {
+ public:
+  struct Symbol {
+    std::string_view name;  // For the linker.
+    std::uint64_t offset;   // Its address in the file.
+    std::int64_t size;
+  };
+
+  // Throws unless it is a file for x86-64. `find_text` tells where its .text section is in `memory`.
+  LoadedCode(std::string path, Memory& memory, std::function<std::optional<Address>()> find_text);
+
+  const std::string& path() const { return path_; }
+
+  // Those that it defines, exported or not, without the parts that a compiler has split off or cloned.
+  std::vector<Symbol> symbols_starting(std::string_view prefix) const;
+  std::optional<Symbol> symbol(std::string_view name) const;
+
+  // Empty if there is no such section.
+  std::string_view section(std::string_view name) const;
+
+  // These throw unless the process has this very code there: a breakpoint in other code would corrupt it.
+  Range place_of(const Symbol& symbol) const { return {Address{symbol.offset + bias()}, symbol.size}; }
+  Range text() const;
+
+ private:
+  struct Entry {
+    std::uint64_t start;  // The first eight bytes of the name, which spare most looks at it.
+    const char* name;
+    std::uint64_t offset;
+    std::int64_t size;
+  };
+
+  void list_symbols();
+  std::uint64_t bias() const;
+
+  std::string path_;
+  Memory& memory_;
+  std::function<std::optional<Address>()> find_text_;
+  Descriptor file_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
+  std::vector<Entry> entries_;
+  mutable std::optional<std::uint64_t> bias_;
+};
+
+// Empty if it is no C++ name.
+std::string demangled(std::string_view name);
+
+}  // namespace tensorloupe

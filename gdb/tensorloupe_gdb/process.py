@@ -1,0 +1,109 @@
+"""A live process as a whole: core/host/process.h."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import gdb
+
+from . import frames
+from .listings import output_of
+from .stops import STOPS
+
+_TEXT = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
+_serials = itertools.count(1)
+
+
+def _serial(objfile: gdb.Objfile) -> int:
+    return int(objfile.__dict__.setdefault("tensorloupe_serial", next(_serials)))
+
+
+def _objfiles() -> list[gdb.Objfile]:
+    """Without separate debug info, and without the vDSO and others that have no file."""
+    return [one for one in gdb.objfiles() if one.owner is None and "/" in (one.filename or "")]
+
+
+@contextlib.contextmanager
+def _selected(thread_id: int) -> Iterator[None]:
+    before = gdb.selected_thread()
+    if before.ptid[1] == thread_id:
+        yield
+        return
+    frame = gdb.selected_frame()
+    next(one for one in gdb.selected_inferior().threads() if one.ptid[1] == thread_id).switch()
+    try:
+        yield
+    finally:
+        before.switch()
+        frame.select()
+
+
+def _describe(frame: gdb.Frame) -> list[Any]:
+    place = frame.find_sal()
+    pc = frame.pc()
+    is_in_program = frame.name() is not None or frame.level() > 0
+    return [
+        pc,
+        frames.register("sp", frame),
+        frame.name() or "",
+        place.symtab.fullname() if place.symtab else "",
+        place.line or 0,
+        gdb.solib_name(pc) or (gdb.current_progspace().filename if is_in_program else "") or "",
+        frame.type() == gdb.INLINE_FRAME,
+    ]
+
+
+class Process:
+    def process_stop_number(self) -> int:
+        return STOPS.stop_number
+
+    def process_modules(self) -> list[tuple[str, int]]:
+        return [(one.filename, _serial(one)) for one in _objfiles()]
+
+    def process_text_address(self, module: int) -> int | None:
+        objfile = next(one for one in _objfiles() if _serial(one) == module)
+        name = "" if objfile.filename == gdb.current_progspace().filename else objfile.username
+        places = _TEXT.findall(output_of("info files"))
+        return next((int(address, 16) for address, path in places if path == name), None)
+
+    def process_threads(self) -> list[tuple[int, bool]]:
+        current = gdb.selected_thread()
+        return [(one.ptid[1], one == current or one.is_stopped()) for one in gdb.selected_inferior().threads()]
+
+    def process_backtrace(self, thread: int, limit: int) -> list[list[Any]]:
+        found: list[list[Any]] = []
+        # A stack may be damaged further out.
+        with _selected(thread), contextlib.suppress(gdb.error):
+            frame = gdb.newest_frame()
+            while frame is not None and len(found) < limit:
+                found.append(_describe(frame))
+                frame = frame.older()
+        return found
+
+    def process_read_mxcsr(self, thread: int) -> int:
+        with _selected(thread):
+            return int(gdb.newest_frame().read_register("mxcsr"))
+
+    def process_write_mxcsr(self, thread: int, value: int) -> None:
+        with _selected(thread), gdb.with_parameter("language", "c"):
+            gdb.parse_and_eval(f"$mxcsr = {value}")
+
+    def process_vector_register(self, name: str) -> list[int]:
+        try:
+            value = gdb.newest_frame().read_register(name)
+        except ValueError:
+            return []
+        size = value.type.sizeof
+        return [int(value[f"v{size}_int8"][i]) % 256 for i in range(size)]
+
+    def process_instruction(self, address: int) -> tuple[str, int]:
+        with gdb.with_parameter("disassembly-flavor", "att"):
+            (found,) = gdb.newest_frame().architecture().disassemble(address)
+        return found["asm"], found["length"]
+
+
+PROCESS = Process()

@@ -1,0 +1,90 @@
+#include "lldb_plugin/sb_process.h"
+
+#include <array>
+
+#include "core/base/error.h"
+#include "lldb_plugin/sb_breakpoints.h"
+#include "lldb_plugin/sb_type.h"
+
+namespace tensorloupe::lldb_plugin {
+namespace {
+
+std::string path_of(const lldb::SBFileSpec& file) {
+  std::array<char, 4096> path{};
+  if (file.IsValid()) file.GetPath(path.data(), path.size());
+  return path.data();
+}
+
+Error failure(const lldb::SBError& error) { return {ErrorKind::Evaluation, text_of(error.GetCString()), ""}; }
+
+}  // namespace
+
+void LldbProcess::clear_hidden(ProbeId probe) { clear_hidden_breakpoints(probe); }
+
+std::uint64_t LldbProcess::stop_number() { return target_.GetProcess().GetStopID(true); }
+
+// A module's id has the address of its code, so the same file in another place has another.
+std::vector<Module> LldbProcess::modules() {
+  std::vector<Module> modules;
+  for (std::uint32_t i = 0; i < target_.GetNumModules(); ++i) {
+    lldb::SBModule module = target_.GetModuleAtIndex(i);
+    const lldb::addr_t text = module.FindSection(".text").GetLoadAddress(target_);
+    const std::string path = path_of(module.GetFileSpec());
+    // The vDSO has no file.
+    if (text != LLDB_INVALID_ADDRESS && path.find('/') != std::string::npos) modules.push_back({path, text ^ std::hash<std::string>()(path)});
+  }
+  return modules;
+}
+
+std::optional<Address> LldbProcess::text_address(const Module& module) { return Address{module.id ^ std::hash<std::string>()(module.path)}; }
+
+std::vector<Thread> LldbProcess::threads() {
+  std::vector<Thread> threads;
+  lldb::SBProcess process = target_.GetProcess();
+  threads.reserve(process.GetNumThreads());
+  for (std::uint32_t i = 0; i < process.GetNumThreads(); ++i)
+    threads.push_back({static_cast<std::int64_t>(process.GetThreadAtIndex(i).GetThreadID()), true});
+  return threads;
+}
+
+std::vector<StackFrame> LldbProcess::backtrace(std::int64_t thread, std::int64_t limit) {
+  std::vector<StackFrame> frames;
+  lldb::SBThread owner = target_.GetProcess().GetThreadByID(thread);
+  for (lldb::SBFrame frame; std::ssize(frames) < limit && (frame = owner.GetFrameAtIndex(frames.size())).IsValid();) {
+    const lldb::SBLineEntry line = frame.GetLineEntry();
+    const std::string function = text_of(frame.GetFunctionName());
+    frames.push_back({{frame.GetPC()}, {frame.GetSP()}, function.starts_with("___lldb_unnamed") ? "" : function,
+                      path_of(line.GetFileSpec()), line.IsValid() ? line.GetLine() : 0, path_of(frame.GetModule().GetFileSpec()), frame.IsInlined()});
+  }
+  return frames;
+}
+
+lldb::SBValue LldbProcess::mxcsr_of(std::int64_t thread) { return target_.GetProcess().GetThreadByID(thread).GetFrameAtIndex(0).FindRegister("mxcsr"); }
+
+std::uint32_t LldbProcess::read_mxcsr(std::int64_t thread) {
+  lldb::SBError error;
+  const std::uint64_t value = mxcsr_of(thread).GetValueAsUnsigned(error);
+  if (error.Fail()) throw failure(error);
+  return value;
+}
+
+void LldbProcess::write_mxcsr(std::int64_t thread, std::uint32_t value) {
+  lldb::SBError error;
+  if (!mxcsr_of(thread).SetValueFromCString(std::to_string(value).c_str(), error)) throw failure(error);
+}
+
+std::vector<std::byte> LldbProcess::read_vector_register(const std::string& name) {
+  lldb::SBData data = frame_.GetThread().GetFrameAtIndex(0).FindRegister(name.c_str()).GetData();
+  std::vector<std::byte> bytes(data.GetByteSize());
+  lldb::SBError error;
+  bytes.resize(data.ReadRawData(error, 0, bytes.data(), bytes.size()));
+  return bytes;
+}
+
+Instruction LldbProcess::instruction_at(Address address) {
+  lldb::SBInstruction found = target_.ReadInstructions(target_.ResolveLoadAddress(address.value), 1, "att").GetInstructionAtIndex(0);
+  if (!found.IsValid()) throw Error(ErrorKind::Evaluation, "LLDB cannot read the instruction", "");
+  return {text_of(found.GetMnemonic(target_)) + " " + text_of(found.GetOperands(target_)), static_cast<std::int64_t>(found.GetByteSize())};
+}
+
+}  // namespace tensorloupe::lldb_plugin
