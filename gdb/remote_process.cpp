@@ -5,7 +5,9 @@ namespace tensorloupe::gdb {
 
 void RemoteProcess::subscribe(ProbeId probe) { channel_.ask({{"op", "notice_subscribe"}, {"probe", probe}}); }
 
-void RemoteProcess::subscribe_to_signals(ProbeId probe) { channel_.ask({{"op", "notice_signals"}, {"probe", probe}}); }
+void RemoteProcess::subscribe_to_signals(ProbeId probe) {
+  channel_.ask({{"op", "notice_signals"}, {"probe", probe}});
+}
 
 void RemoteProcess::pass_signal(bool passes) { channel_.ask({{"op", "notice_pass"}, {"passes", passes}}); }
 
@@ -15,7 +17,8 @@ std::uint64_t RemoteProcess::stop_number() { return channel_.ask({{"op", "proces
 
 std::vector<Module> RemoteProcess::modules() {
   std::vector<Module> modules;
-  for (const Json& module : channel_.ask({{"op", "process_modules"}})) modules.push_back({module.at(0), module.at(1)});
+  for (const Json& module : channel_.ask({{"op", "process_modules"}}))
+    modules.push_back({module.at(0), module.at(1)});
   return modules;
 }
 
@@ -26,18 +29,22 @@ std::optional<Address> RemoteProcess::text_address(const Module& module) {
 
 std::vector<Thread> RemoteProcess::threads() {
   std::vector<Thread> threads;
-  for (const Json& thread : channel_.ask({{"op", "process_threads"}})) threads.push_back({thread.at(0), thread.at(1)});
+  for (const Json& thread : channel_.ask({{"op", "process_threads"}}))
+    threads.push_back({thread.at(0), thread.at(1)});
   return threads;
 }
 
 std::vector<StackFrame> RemoteProcess::backtrace(std::int64_t thread, std::int64_t limit) {
   std::vector<StackFrame> frames;
   for (const Json& frame : channel_.ask({{"op", "process_backtrace"}, {"thread", thread}, {"limit", limit}}))
-    frames.push_back({{frame.at(0)}, {frame.at(1)}, frame.at(2), frame.at(3), frame.at(4), frame.at(5), frame.at(6)});
+    frames.push_back(
+        {{frame.at(0)}, {frame.at(1)}, frame.at(2), frame.at(3), frame.at(4), frame.at(5), frame.at(6)});
   return frames;
 }
 
-std::uint32_t RemoteProcess::read_mxcsr(std::int64_t thread) { return channel_.ask({{"op", "process_read_mxcsr"}, {"thread", thread}}); }
+std::uint32_t RemoteProcess::read_mxcsr(std::int64_t thread) {
+  return channel_.ask({{"op", "process_read_mxcsr"}, {"thread", thread}});
+}
 
 void RemoteProcess::write_mxcsr(std::int64_t thread, std::uint32_t value) {
   channel_.ask({{"op", "process_write_mxcsr"}, {"thread", thread}, {"value", value}});

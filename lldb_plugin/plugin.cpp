@@ -62,15 +62,14 @@ std::optional<std::vector<Child>> children_of(lldb::SBValue& value, PaneRequest 
   const lldb::SBTarget target = value.GetTarget();
   LldbDebugger host(target, value.GetFrame());
   LldbConsole console(target.GetDebugger());
-  return inspect(state_of(target.GetDebugger()), host, console,
-                 [&] { return variable_from(value, value.GetFrame()); },
-                 question);
+  return inspect(
+      state_of(target.GetDebugger()), host, console, [&] { return variable_from(value, value.GetFrame()); },
+      question);
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
 bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
-  const auto children =
-      is_deferred(value) ? std::vector<Child>{{.text = kDeferral}} : children_of(value, {});
+  const auto children = is_deferred(value) ? std::vector<Child>{{.text = kDeferral}} : children_of(value, {});
   if (children) stream.Printf("%s", children->front().text.c_str());
   return children.has_value();
 } catch (const std::exception&) {
@@ -256,9 +255,14 @@ extern "C" {
 
 // False if the value is no tensor. A negative `position` asks for every line.
 [[gnu::visibility("default")]] bool tensorloupe_inspect(
-    lldb::SBValue* value, std::uint64_t value_id, const std::int64_t* path, std::size_t depth, std::int64_t position, bool with_texts,
+    lldb::SBValue* value, std::uint64_t value_id, const std::int64_t* path, std::size_t depth,
+    std::int64_t position, bool with_texts,
     void (*add)(const char* name, const char* text, std::int64_t child_count, bool is_raw)) try {
-  const auto children = tensorloupe::lldb_plugin::children_of(*value, {.path = {path, path + depth}, .with_texts = with_texts, .value_id = value_id, .position = position < 0 ? std::nullopt : std::optional(position)});
+  const auto children = tensorloupe::lldb_plugin::children_of(
+      *value, {.path = {path, path + depth},
+               .with_texts = with_texts,
+               .value_id = value_id,
+               .position = position < 0 ? std::nullopt : std::optional(position)});
   if (!children) return false;
   for (const tensorloupe::Child& child : *children)
     add(child.name.c_str(), child.text.c_str(), child.child_count,
@@ -283,7 +287,8 @@ extern "C" {
 }
 
 [[gnu::visibility("default")]] bool tensorloupe_should_stop(int debugger_id, std::uint32_t target_index) try {
-  return tensorloupe::lldb_plugin::decide_stop(lldb::SBDebugger::FindDebuggerWithID(debugger_id).GetTargetAtIndex(target_index));
+  return tensorloupe::lldb_plugin::decide_stop(
+      lldb::SBDebugger::FindDebuggerWithID(debugger_id).GetTargetAtIndex(target_index));
 } catch (const std::exception&) {
   return true;
 }

@@ -1,4 +1,5 @@
-// LLDB's events come after the program has gone on. So a notice is a breakpoint in the C runtime, or a stop hook.
+// LLDB's events come after the program has gone on. So a notice is a breakpoint in the C runtime, or a stop
+// hook.
 #include "lldb_plugin/sb_notices.h"
 
 #include <array>
@@ -32,10 +33,13 @@ Subscription& subscription_of(lldb::SBDebugger debugger) {
   return subscriptions[debugger.GetID()];
 }
 
-int signal_number(lldb::SBProcess process) { return process.GetUnixSignals().GetSignalNumberFromName("SIGFPE"); }
+int signal_number(lldb::SBProcess process) {
+  return process.GetUnixSignals().GetSignalNumberFromName("SIGFPE");
+}
 
 template <Notice kNotice>
-bool on_breakpoint(void* /*baton*/, lldb::SBProcess& process, lldb::SBThread& thread, lldb::SBBreakpointLocation& /*location*/) try {
+bool on_breakpoint(void* /*baton*/, lldb::SBProcess& process, lldb::SBThread& thread,
+                   lldb::SBBreakpointLocation& /*location*/) try {
   const lldb::SBTarget target = process.GetTarget();
   notify(target, thread.GetFrameAtIndex(0), subscription_of(target.GetDebugger()).probe, kNotice);
   return false;
@@ -46,8 +50,9 @@ bool on_breakpoint(void* /*baton*/, lldb::SBProcess& process, lldb::SBThread& th
 // True takes the command's place.
 bool before_detach(void* baton, const char** /*words*/) try {
   Subscription& subscription = *static_cast<Subscription*>(baton);
-  return subscription.takes_signals && notify(subscription.target, subscription.target.GetProcess().GetSelectedThread().GetFrameAtIndex(0),
-                                              subscription.probe, Notice::Detaching);
+  return subscription.takes_signals &&
+         notify(subscription.target, subscription.target.GetProcess().GetSelectedThread().GetFrameAtIndex(0),
+                subscription.probe, Notice::Detaching);
 } catch (const std::exception&) {
   return false;
 }
@@ -64,13 +69,15 @@ bool is_at_hidden_breakpoints(lldb::SBThread& thread, lldb::SBTarget& target) {
 }  // namespace
 
 void LldbProcess::subscribe(ProbeId probe) {
-  if (!target_.IsValid()) throw Error(ErrorKind::NoProcess, "there is no target yet", "name the program first, with target create");
+  if (!target_.IsValid())
+    throw Error(ErrorKind::NoProcess, "there is no target yet", "name the program first, with target create");
   Subscription& subscription = subscription_of(target_.GetDebugger());
   subscription.probe = probe;
   subscription.target = target_;
   // The second serves a program that is linked statically.
   std::array<const char*, 2> loaders{"_dl_debug_state", "__libc_start_main"};
-  lldb::SBBreakpoint at_load = target_.BreakpointCreateByNames(loaders.data(), loaders.size(), lldb::eFunctionNameTypeFull, {}, {});
+  lldb::SBBreakpoint at_load =
+      target_.BreakpointCreateByNames(loaders.data(), loaders.size(), lldb::eFunctionNameTypeFull, {}, {});
   at_load.SetCallback(on_breakpoint<Notice::CodeLoaded>, nullptr);
   hide(target_, at_load);
   subscription.at_exit = target_.BreakpointCreateByName("_exit", lldb::eFunctionNameTypeFull, {}, {});
@@ -85,10 +92,14 @@ void LldbProcess::subscribe_to_signals(ProbeId /*probe*/) {
     lldb::SBCommandInterpreter interpreter = target_.GetDebugger().GetCommandInterpreter();
     lldb::SBCommandReturnObject result;
     lldb::SBExecutionContext context(target_);
-    if (target_.IsValid()) interpreter.HandleCommand("target stop-hook add --script-class tensorloupe_lldb.StopHook", context, result);
+    if (target_.IsValid())
+      interpreter.HandleCommand("target stop-hook add --script-class tensorloupe_lldb.StopHook", context,
+                                result);
     if (target_.IsValid() && !result.Succeeded())
-      throw Error(ErrorKind::Unsupported, "--fast needs a stop hook, and so an LLDB with Python", "hunt without --fast, or in GDB");
-    for (const char* command : {"process detach", "quit"}) interpreter.SetCommandOverrideCallback(command, before_detach, &subscription);
+      throw Error(ErrorKind::Unsupported, "--fast needs a stop hook, and so an LLDB with Python",
+                  "hunt without --fast, or in GDB");
+    for (const char* command : {"process detach", "quit"})
+      interpreter.SetCommandOverrideCallback(command, before_detach, &subscription);
     subscription.has_hooks = target_.IsValid();
   }
   subscription.takes_signals = target_.IsValid();
@@ -99,7 +110,9 @@ void LldbProcess::pass_signal(bool passes) {
   process.GetUnixSignals().SetShouldSuppress(signal_number(process), !passes);
 }
 
-void note_wanted_stop(lldb::SBProcess process) { subscription_of(process.GetTarget().GetDebugger()).wanted_stop = process.GetStopID(); }
+void note_wanted_stop(lldb::SBProcess process) {
+  subscription_of(process.GetTarget().GetDebugger()).wanted_stop = process.GetStopID();
+}
 
 bool decide_stop(lldb::SBTarget target) {
   const Subscription& subscription = subscription_of(target.GetDebugger());
@@ -109,14 +122,16 @@ bool decide_stop(lldb::SBTarget target) {
   for (std::uint32_t i = 0; subscription.takes_signals && i < process.GetNumThreads(); ++i) {
     lldb::SBThread thread = process.GetThreadAtIndex(i);
     const lldb::StopReason reason = thread.GetStopReason();
-    if (reason == lldb::eStopReasonSignal && std::cmp_equal(thread.GetStopReasonDataAtIndex(0), signal_number(process))) {
+    if (reason == lldb::eStopReasonSignal &&
+        std::cmp_equal(thread.GetStopReasonDataAtIndex(0), signal_number(process))) {
       has_signal = true;
       if (!notify(target, thread.GetFrameAtIndex(0), subscription.probe, Notice::ArithmeticSignal)) continue;
       process.SetSelectedThread(thread);
       stops = true;
     } else if (reason == lldb::eStopReasonBreakpoint) {
       stops = stops || !is_at_hidden_breakpoints(thread, target);
-    } else if (reason != lldb::eStopReasonNone && reason != lldb::eStopReasonInvalid && reason != lldb::eStopReasonTrace) {
+    } else if (reason != lldb::eStopReasonNone && reason != lldb::eStopReasonInvalid &&
+               reason != lldb::eStopReasonTrace) {
       stops = true;
     }
   }

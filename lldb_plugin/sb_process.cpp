@@ -31,12 +31,15 @@ std::vector<Module> LldbProcess::modules() {
     const lldb::addr_t text = module.FindSection(".text").GetLoadAddress(target_);
     const std::string path = path_of(module.GetFileSpec());
     // The vDSO has no file.
-    if (text != LLDB_INVALID_ADDRESS && path.find('/') != std::string::npos) modules.push_back({path, text ^ std::hash<std::string>()(path)});
+    if (text != LLDB_INVALID_ADDRESS && path.find('/') != std::string::npos)
+      modules.push_back({path, text ^ std::hash<std::string>()(path)});
   }
   return modules;
 }
 
-std::optional<Address> LldbProcess::text_address(const Module& module) { return Address{module.id ^ std::hash<std::string>()(module.path)}; }
+std::optional<Address> LldbProcess::text_address(const Module& module) {
+  return Address{module.id ^ std::hash<std::string>()(module.path)};
+}
 
 std::vector<Thread> LldbProcess::threads() {
   std::vector<Thread> threads;
@@ -50,16 +53,24 @@ std::vector<Thread> LldbProcess::threads() {
 std::vector<StackFrame> LldbProcess::backtrace(std::int64_t thread, std::int64_t limit) {
   std::vector<StackFrame> frames;
   lldb::SBThread owner = target_.GetProcess().GetThreadByID(thread);
-  for (lldb::SBFrame frame; std::ssize(frames) < limit && (frame = owner.GetFrameAtIndex(frames.size())).IsValid();) {
+  for (lldb::SBFrame frame;
+       std::ssize(frames) < limit && (frame = owner.GetFrameAtIndex(frames.size())).IsValid();) {
     const lldb::SBLineEntry line = frame.GetLineEntry();
     const std::string function = text_of(frame.GetFunctionName());
-    frames.push_back({{frame.GetPC()}, {frame.GetSP()}, function.starts_with("___lldb_unnamed") ? "" : function,
-                      path_of(line.GetFileSpec()), line.IsValid() ? line.GetLine() : 0, path_of(frame.GetModule().GetFileSpec()), frame.IsInlined()});
+    frames.push_back({{frame.GetPC()},
+                      {frame.GetSP()},
+                      function.starts_with("___lldb_unnamed") ? "" : function,
+                      path_of(line.GetFileSpec()),
+                      line.IsValid() ? line.GetLine() : 0,
+                      path_of(frame.GetModule().GetFileSpec()),
+                      frame.IsInlined()});
   }
   return frames;
 }
 
-lldb::SBValue LldbProcess::mxcsr_of(std::int64_t thread) { return target_.GetProcess().GetThreadByID(thread).GetFrameAtIndex(0).FindRegister("mxcsr"); }
+lldb::SBValue LldbProcess::mxcsr_of(std::int64_t thread) {
+  return target_.GetProcess().GetThreadByID(thread).GetFrameAtIndex(0).FindRegister("mxcsr");
+}
 
 std::uint32_t LldbProcess::read_mxcsr(std::int64_t thread) {
   lldb::SBError error;
@@ -82,9 +93,11 @@ std::vector<std::byte> LldbProcess::read_vector_register(const std::string& name
 }
 
 Instruction LldbProcess::instruction_at(Address address) {
-  lldb::SBInstruction found = target_.ReadInstructions(target_.ResolveLoadAddress(address.value), 1, "att").GetInstructionAtIndex(0);
+  lldb::SBInstruction found =
+      target_.ReadInstructions(target_.ResolveLoadAddress(address.value), 1, "att").GetInstructionAtIndex(0);
   if (!found.IsValid()) throw Error(ErrorKind::Evaluation, "LLDB cannot read the instruction", "");
-  return {text_of(found.GetMnemonic(target_)) + " " + text_of(found.GetOperands(target_)), static_cast<std::int64_t>(found.GetByteSize())};
+  return {text_of(found.GetMnemonic(target_)) + " " + text_of(found.GetOperands(target_)),
+          static_cast<std::int64_t>(found.GetByteSize())};
 }
 
 }  // namespace tensorloupe::lldb_plugin

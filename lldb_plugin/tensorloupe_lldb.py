@@ -67,7 +67,9 @@ class _Command:
 class StopHook:
     """For tensor-hunt --fast. Only a hook in Python can resume the program. It is called for each thread."""
 
-    def __init__(self, target: lldb.SBTarget, _arguments: lldb.SBStructuredData, _dict: dict[str, Any]) -> None:
+    def __init__(
+        self, target: lldb.SBTarget, _arguments: lldb.SBStructuredData, _dict: dict[str, Any]
+    ) -> None:
         self._target = target
         self._stop = (0, 0)
         self._stays = True
@@ -77,7 +79,9 @@ class StopHook:
         stop = (process.GetUniqueID(), process.GetStopID())
         if stop != self._stop:
             self._stop = stop
-            self._stays = _plugin.tensorloupe_should_stop(debugger.GetID(), debugger.GetIndexOfTarget(self._target))
+            self._stays = _plugin.tensorloupe_should_stop(
+                debugger.GetID(), debugger.GetIndexOfTarget(self._target)
+            )
         return self._stays
 
 

@@ -8,7 +8,8 @@ namespace tensorloupe {
 void OperationTensor::lose(Range range) {
   overwritten = range;
   open = [](const Scope&) -> Tensor {
-    throw Error(ErrorKind::Freed, "an output has overwritten this input", "stop before the operation to see it");
+    throw Error(ErrorKind::Freed, "an output has overwritten this input",
+                "stop before the operation to see it");
   };
 }
 

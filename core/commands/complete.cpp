@@ -51,7 +51,8 @@ std::optional<Words> candidates(const Session& session, const Command& command, 
   } else if (word.starts_with('@')) {
     for (const auto& view : session.views) words.push_back("@" + view.first);
     for (const auto& snapshot : session.snapshots) words.push_back("@" + snapshot.first);
-    for (const auto& named : session.stop_names.value_or(StopNames{}).tensors) words.push_back("@" + named.first);
+    for (const auto& named : session.stop_names.value_or(StopNames{}).tensors)
+      words.push_back("@" + named.first);
   } else {
     return values_for(command, previous);
   }

@@ -58,8 +58,7 @@ class HitConsole final : public Console {
 };
 
 PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& console,
-                                          const std::function<Variable()>& variable,
-                                          const PaneRequest& question) {
+                            const std::function<Variable()>& variable, const PaneRequest& question) {
   const Settings& settings = state.session.settings;
   SummaryBudget& budget = state.budget;
   const auto start = SummaryBudget::Clock::now();
@@ -91,7 +90,8 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
 
 Evaluator evaluator_at_hit(DebuggerState& state, Debugger& debugger, const Program& program) {
   const bool direct_read = state.session.settings.direct_read;
-  return {debugger, direct_read, program.state == Program::State::Stopped ? state.probes.memory(program, direct_read) : nullptr};
+  return {debugger, direct_read,
+          program.state == Program::State::Stopped ? state.probes.memory(program, direct_read) : nullptr};
 }
 
 HitResult ask_probe(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id,
@@ -173,12 +173,16 @@ ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& cons
 
 HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {
   return ask_probe(state, debugger, terminal, id,
-                   [&](Probe& probe, const Program& program, Context& context) { return probe.on_hit(program, is_return, context); });
+                   [&](Probe& probe, const Program& program, Context& context) {
+                     return probe.on_hit(program, is_return, context);
+                   });
 }
 
 HitResult on_notice(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, Notice notice) {
   return ask_probe(state, debugger, terminal, id,
-                   [&](Probe& probe, const Program& program, Context& context) { return probe.on_notice(notice, program, context); });
+                   [&](Probe& probe, const Program& program, Context& context) {
+                     return probe.on_notice(notice, program, context);
+                   });
 }
 
 std::vector<CommandHelp> function_help() {
@@ -210,7 +214,8 @@ std::optional<std::vector<Child>> inspect(DebuggerState& state, Debugger& debugg
                                           const std::function<Variable()>& variable,
                                           const PaneRequest& question) {
   if (!state.session.settings.summaries) return std::nullopt;
-  return state.panes.lines(question, [&] { return read_lines(state, debugger, console, variable, question); });
+  return state.panes.lines(question,
+                           [&] { return read_lines(state, debugger, console, variable, question); });
 }
 
 SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_variable) {

@@ -14,9 +14,11 @@ using hunt::Hunt;
 
 constexpr auto kQuestions = std::to_array<std::string_view>({"last", "status", "table", "off"});
 
-void refuse_without(const Arguments& arguments, std::initializer_list<std::string_view> options, bool is_allowed, const std::string& way_out) {
+void refuse_without(const Arguments& arguments, std::initializer_list<std::string_view> options,
+                    bool is_allowed, const std::string& way_out) {
   for (const std::string_view option : options) {
-    if (arguments.has(option) && !is_allowed) throw Error(ErrorKind::Usage, "--" + std::string(option) + " does not apply here", way_out);
+    if (arguments.has(option) && !is_allowed)
+      throw Error(ErrorKind::Usage, "--" + std::string(option) + " does not apply here", way_out);
   }
 }
 
@@ -24,23 +26,27 @@ hunt::Request request_in(const Arguments& arguments) {
   refuse_without(arguments, {"json"}, false, "add --last or --table");
   refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
   refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
-  refuse_without(arguments, {"to", "against"}, !arguments.has("fast"), "leave out --fast, which sees few operations");
-  hunt::Request request{.name = arguments.value("name"),
-                        .ignore = arguments.value("ignore"),
-                        .is_fast = arguments.has("fast"),
-                        .never_stops = arguments.has("no-stop"),
-                        .to = arguments.value("to"),
-                        .with_values = arguments.has("values"),
-                        .force = arguments.has("force"),
-                        .against = arguments.value("against"),
-                        .closeness = {tolerance_in(arguments), arguments.amount("snr"), arguments.amount("cosine")}};
-  if (request.closeness.cosine > 1) throw Error(ErrorKind::Usage, "a cosine is at most 1", "give one such as 0.999");
+  refuse_without(arguments, {"to", "against"}, !arguments.has("fast"),
+                 "leave out --fast, which sees few operations");
+  hunt::Request request{
+      .name = arguments.value("name"),
+      .ignore = arguments.value("ignore"),
+      .is_fast = arguments.has("fast"),
+      .never_stops = arguments.has("no-stop"),
+      .to = arguments.value("to"),
+      .with_values = arguments.has("values"),
+      .force = arguments.has("force"),
+      .against = arguments.value("against"),
+      .closeness = {tolerance_in(arguments), arguments.amount("snr"), arguments.amount("cosine")}};
+  if (request.closeness.cosine > 1)
+    throw Error(ErrorKind::Usage, "a cosine is at most 1", "give one such as 0.999");
   if (const std::optional<std::string> when = arguments.value("when")) {
     request.when = {*when, parse_element_test(*when)};
     using Kind = ElementTest::Kind;
     const Kind kind = request.when->test.kind;
     if (request.is_fast && kind != Kind::Nan && kind != Kind::Inf && kind != Kind::Nonfinite)
-      throw Error(ErrorKind::Usage, "the CPU traps only at a NaN or an infinity", "leave out --fast or --when");
+      throw Error(ErrorKind::Usage, "the CPU traps only at a NaN or an infinity",
+                  "leave out --fast or --when");
   }
   return request;
 }
@@ -49,18 +55,25 @@ std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& conte
   const bool is_json = arguments.has("json");
   if (arguments.has("off")) return hunt.disarm(context);
   if (arguments.has("status")) return printable("tensor-hunt: " + hunt.status()) + "\n" + hunt.summary_text();
-  if (arguments.has("last")) return is_json ? hunt.last_json() : hunt.last_text(static_cast<int>(context.session.settings.precision));
+  if (arguments.has("last"))
+    return is_json ? hunt.last_json() : hunt.last_text(static_cast<int>(context.session.settings.precision));
   const hunt::ReferenceRun* const reference = hunt.checker().reference();
-  if (reference == nullptr) throw Error(ErrorKind::Usage, "the hunt compares nothing", "start it with --against DIR");
-  return is_json ? json::text({{"rows", hunt::rows_json(reference->rows())}}) + "\n" : hunt::error_table(reference->rows());
+  if (reference == nullptr)
+    throw Error(ErrorKind::Usage, "the hunt compares nothing", "start it with --against DIR");
+  return is_json ? json::text({{"rows", hunt::rows_json(reference->rows())}}) + "\n"
+                 : hunt::error_table(reference->rows());
 }
 
 std::string run(Arguments& arguments, CommandContext& context) {
-  if (arguments.has_text()) throw Error(ErrorKind::Usage, "it takes no location and no tensor", "tensor-break does; or give --name GLOB");
-  const auto* const question = std::ranges::find_if(kQuestions, [&](std::string_view option) { return arguments.has(option); });
+  if (arguments.has_text())
+    throw Error(ErrorKind::Usage, "it takes no location and no tensor",
+                "tensor-break does; or give --name GLOB");
+  const auto* const question =
+      std::ranges::find_if(kQuestions, [&](std::string_view option) { return arguments.has(option); });
   if (question == kQuestions.end()) return Hunt::arm(request_in(arguments), context.probes, context);
   for (const Option& option : hunt_command().own_options) {
-    const bool is_allowed = option.name == *question || (option.name == "json" && (*question == "last" || *question == "table"));
+    const bool is_allowed =
+        option.name == *question || (option.name == "json" && (*question == "last" || *question == "table"));
     refuse_without(arguments, {option.name}, is_allowed, "give --" + std::string(*question) + " by itself");
   }
   Hunt* const hunt = Hunt::of(context.probes);
@@ -106,8 +119,9 @@ Command hunt_command() {
               {"off", "", "end the hunt"},
           },
       .takes_tensor = false,
-      .notes = "At a finding, @out, @out1, ... and @in0, @in1, ... name the operation's tensors,\n"
-               "and py:NAME reaches every Python frame. A new hunt replaces the one before.",
+      .notes =
+          "At a finding, @out, @out1, ... and @in0, @in1, ... name the operation's tensors,\n"
+          "and py:NAME reaches every Python frame. A new hunt replaces the one before.",
       .run = run,
   };
 }

@@ -26,10 +26,13 @@ std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::in
 bool is_mask_or_constant(const TensorView& view, const Tally& tally) {
   if (tally.nan != 0) return false;
   if (view.rank() == 0) return true;
-  return tally.posinf == 0 && (!tally.min || !tally.max || to_double(tally.max->value) <= 0 || tally.min->value == tally.max->value);
+  return tally.posinf == 0 && (!tally.min || !tally.max || to_double(tally.max->value) <= 0 ||
+                               tally.min->value == tally.max->value);
 }
 
-bool is_real(const OpenedTensor& opened) { return opened.tensor && opened.tensor->view.dtype().kind == NumberKind::Real; }
+bool is_real(const OpenedTensor& opened) {
+  return opened.tensor && opened.tensor->view.dtype().kind == NumberKind::Real;
+}
 
 }  // namespace
 
@@ -61,7 +64,8 @@ class BadValues::Output {
 
   // If there is no verdict.
   Origin inherited_origin(const Questions& questions) const {
-    if (!sources_.empty()) return std::ranges::max(sources_, {}, [](const Source& source) { return source.origin.kind; }).origin;
+    if (!sources_.empty())
+      return std::ranges::max(sources_, {}, [](const Source& source) { return source.origin.kind; }).origin;
     if (role_ == Role::Moves && !doubts().empty()) return {Kind::Unreported};
     return {Kind::Constant, health_.tally.nan == 0 ? "" : "come from a constant in " + questions.place()};
   }
@@ -86,7 +90,8 @@ class BadValues::Output {
   }
 
   bool has_reported_source() const {
-    return std::ranges::any_of(sources_, [](const Source& source) { return source.origin.kind == Kind::Reported; });
+    return std::ranges::any_of(sources_,
+                               [](const Source& source) { return source.origin.kind == Kind::Reported; });
   }
 
   bool converts() const {
@@ -98,7 +103,8 @@ class BadValues::Output {
 
   // Absent unless every input can be read at each place of the output.
   std::optional<std::vector<TensorView>> aligned_inputs() const {
-    if ((role_ != Role::ElementWise && role_ != Role::Copies) || view_.dtype().kind != NumberKind::Real) return std::nullopt;
+    if ((role_ != Role::ElementWise && role_ != Role::Copies) || view_.dtype().kind != NumberKind::Real)
+      return std::nullopt;
     std::vector<TensorView> views;
     for (const std::size_t position : inputs_) {
       const std::optional<ResolvedTensor>& tensor = input(position).tensor;
@@ -114,7 +120,8 @@ class BadValues::Output {
     return std::ranges::any_of(sources_, [&](const Source& source) {
       if (!source.health) return false;
       const std::int64_t copies = health_.tally.count / source.health->tally.count;
-      return health_.bad == source.health->bad * copies && health_.tally.nan == source.health->tally.nan * copies;
+      return health_.bad == source.health->bad * copies &&
+             health_.tally.nan == source.health->tally.nan * copies;
     });
   }
 
@@ -130,7 +137,8 @@ class BadValues::Output {
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         const auto source = std::ranges::find(sources_, inputs_[i], &Source::position);
         if (is_real(input(inputs_[i])))
-          operands.push_back({(*views)[i], source != sources_.end() && source->origin.kind == Kind::Reported});
+          operands.push_back(
+              {(*views)[i], source != sources_.end() && source->origin.kind == Kind::Reported});
       }
       return first_new_element(view_, operands, job_);
     }
@@ -148,7 +156,8 @@ class BadValues::Output {
     const Tally& made = health_.tally;
     // What moves tensors of two dtypes may also bring a constant. A conversion only makes infinities.
     return earliest({seen.nan == 0 && role_ != Role::Moves ? made.first_nan : std::nullopt,
-                     seen.posinf == 0 ? made.first_posinf : std::nullopt, seen.neginf == 0 ? made.first_neginf : std::nullopt});
+                     seen.posinf == 0 ? made.first_posinf : std::nullopt,
+                     seen.neginf == 0 ? made.first_neginf : std::nullopt});
   }
 
   std::vector<std::string> doubts() const {
@@ -164,7 +173,8 @@ class BadValues::Output {
     const std::string& story = source.origin.story;
     return {.cause = Cause::Input,
             .headline = "was given " + owner_.bad_words(source.health),
-            .explanation = "its bad values " + (story.empty() ? "were not made by any operation that was checked" : story),
+            .explanation = "its bad values " +
+                           (story.empty() ? "were not made by any operation that was checked" : story),
             .output = position_,
             .element = health_.first,
             .input = source.position};
@@ -213,7 +223,8 @@ BadValues::Health BadValues::measure(const OpenedTensor& opened, Job& job) const
           earliest({tally.first_nan, tally.first_posinf, tally.first_neginf}).value_or(0)};
 }
 
-std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, std::size_t position, Job& job) const {
+std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, std::size_t position,
+                                                      Job& job) const {
   const OpenedTensor& input = operation.inputs()[position];
   const std::optional<Range>& overwritten = input.source.overwritten;
   std::optional<Origin> origin = overwritten ? provenance_.find_overlap(*overwritten) : std::nullopt;
@@ -221,7 +232,8 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   const Health health = measure(input, job);
   if (health.bad == 0) return std::nullopt;
   const TensorView& view = input.tensor->view;
-  if (!overwritten) origin = provenance_.find(view, health.first, health.tally.nan != 0, *operation.scope().memory);
+  if (!overwritten)
+    origin = provenance_.find(view, health.first, health.tally.nan != 0, *operation.scope().memory);
   const bool is_meant = !test_ && is_mask_or_constant(view, health.tally);
   return Source{position, health, origin.value_or(Origin{is_meant ? Kind::Constant : Kind::Unreported})};
 }
@@ -254,7 +266,8 @@ std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Question
     if (!verdict || (!is_wanted && verdict->input)) {
       origins[i] = output.inherited_origin(questions);
     } else if (!is_wanted) {
-      origins[i] = {Kind::Unreported, fmt::format("were made by {}, which --name leaves out", questions.place())};
+      origins[i] = {Kind::Unreported,
+                    fmt::format("were made by {}, which --name leaves out", questions.place())};
     } else {
       std::ranges::copy_if(output.sources(), std::back_inserter(reported), [&](const Source& source) {
         return source.position == verdict->input || source.origin.kind == Kind::Unreported;
@@ -266,17 +279,24 @@ std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Question
     if (source.health) record(operation.inputs()[source.position], *source.health, {Kind::Reported});
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) record(outputs[i], healths[i], origins[i]);
-  unreported_count_ += std::ranges::any_of(origins, [](const Origin& origin) { return origin.kind == Kind::Unreported || !origin.story.empty(); }) ? 1 : 0;
+  unreported_count_ += std::ranges::any_of(origins,
+                                           [](const Origin& origin) {
+                                             return origin.kind == Kind::Unreported || !origin.story.empty();
+                                           })
+                           ? 1
+                           : 0;
   return is_wanted ? first : std::nullopt;
 }
 
 std::optional<Verdict> BadValues::judge_input(OpenOperation& operation, Job& job) {
   const Health health = operation.inputs().empty() ? Health{} : measure(operation.inputs().front(), job);
   if (health.bad == 0) return std::nullopt;
-  return Verdict{.cause = Cause::Input,
-                 .headline = "was given " + bad_words(health),
-                 .explanation = "its bad values came about with no trap, since the step before; hunt without --fast to see where",
-                 .input = 0};
+  return Verdict{
+      .cause = Cause::Input,
+      .headline = "was given " + bad_words(health),
+      .explanation =
+          "its bad values came about with no trap, since the step before; hunt without --fast to see where",
+      .input = 0};
 }
 
 }  // namespace tensorloupe::hunt

@@ -8,7 +8,8 @@ namespace tensorloupe::hunt {
 void Calls::add_site(Site site, std::uint64_t module, bool is_enabled, Debugger& debugger) {
   const Address entry = site.code.begin;
   // A linker may have folded two functions into one.
-  if (sites_.emplace(entry, Placed{std::move(site), module, false}).second) set_enabled(entry, is_enabled, debugger);
+  if (sites_.emplace(entry, Placed{std::move(site), module, false}).second)
+    set_enabled(entry, is_enabled, debugger);
 }
 
 void Calls::set_enabled(Address site, bool is_enabled, Debugger& debugger) {
@@ -43,7 +44,8 @@ const Site* Calls::site_around(Address address) const {
 }
 
 void Calls::await(std::int64_t thread, Awaited call, Debugger& debugger) {
-  if (returns_.insert(call.return_address).second) debugger.breakpoints().add_hidden(call.return_address, probe_);
+  if (returns_.insert(call.return_address).second)
+    debugger.breakpoints().add_hidden(call.return_address, probe_);
   std::vector<Awaited>& calls = threads_[thread];
   calls.insert(std::ranges::upper_bound(calls, call.slot, std::greater(), &Awaited::slot), std::move(call));
 }
@@ -53,7 +55,8 @@ std::vector<Calls::Awaited> Calls::take_ended(std::int64_t thread, Address stack
   const auto found = threads_.find(thread);
   if (found == threads_.end()) return ended;
   const auto is_over = [&](const Awaited& call) {
-    return call.slot < stack_pointer || (call.has_slot && memory.read_pointer(call.slot) != call.return_address);
+    return call.slot < stack_pointer ||
+           (call.has_slot && memory.read_pointer(call.slot) != call.return_address);
   };
   for (std::vector<Awaited>& calls = found->second; !calls.empty() && is_over(calls.back()); calls.pop_back())
     ended.push_back(std::move(calls.back()));
@@ -62,7 +65,9 @@ std::vector<Calls::Awaited> Calls::take_ended(std::int64_t thread, Address stack
 }
 
 void Calls::release(Address address, bool is_worth_keeping, Debugger& debugger) {
-  const auto awaits = [&](const auto& thread) { return std::ranges::count(thread.second, address, &Awaited::return_address) != 0; };
+  const auto awaits = [&](const auto& thread) {
+    return std::ranges::count(thread.second, address, &Awaited::return_address) != 0;
+  };
   if (is_worth_keeping || std::ranges::any_of(threads_, awaits)) return;
   returns_.erase(address);
   debugger.breakpoints().remove_hidden(address, probe_);
@@ -75,11 +80,13 @@ Calls::Awaited* Calls::outermost(std::int64_t thread) {
 
 bool Calls::has_handler(std::int64_t thread) const {
   const auto found = threads_.find(thread);
-  return found != threads_.end() && std::ranges::any_of(found->second, [](const Awaited& call) { return call.handler != nullptr; });
+  return found != threads_.end() &&
+         std::ranges::any_of(found->second, [](const Awaited& call) { return call.handler != nullptr; });
 }
 
 bool Calls::has_handler_in_other(std::int64_t thread) const {
-  return std::ranges::any_of(threads_, [&](const auto& other) { return other.first != thread && has_handler(other.first); });
+  return std::ranges::any_of(
+      threads_, [&](const auto& other) { return other.first != thread && has_handler(other.first); });
 }
 
 }  // namespace tensorloupe::hunt

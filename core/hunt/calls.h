@@ -10,8 +10,8 @@ namespace tensorloupe::hunt {
 
 // One process's breakpoints: at the entries of sites, and where the calls that are under way return.
 //
-// Changing a breakpoint costs as much as a hit, so one at a return address stays for the next call. It goes when it is
-// hit for nothing.
+// Changing a breakpoint costs as much as a hit, so one at a return address stays for the next call. It goes
+// when it is hit for nothing.
 class Calls {
  public:
   struct Awaited {
@@ -34,7 +34,8 @@ class Calls {
 
   void await(std::int64_t thread, Awaited call, Debugger& debugger);
 
-  // Removes the thread's calls that are over, given its stack pointer: all whose slot is under that, or overwritten.
+  // Removes the thread's calls that are over, given its stack pointer: all whose slot is under that, or
+  // overwritten.
   std::vector<Awaited> take_ended(std::int64_t thread, Address stack_pointer, Memory& memory);
 
   // After a hit at a return address.

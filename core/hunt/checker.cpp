@@ -13,7 +13,9 @@ namespace {
 // Reasons with addresses in them could be without number.
 constexpr std::size_t kMostReasons = 16;
 
-std::string counted(std::int64_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 }  // namespace
 
@@ -41,7 +43,8 @@ class Checker::Whereabouts {
 
   std::string text() const {
     const std::string line = python_line();
-    return op() + (operation_.name.empty() ? "" : " '" + operation_.name + "'") + (line.empty() ? "" : " at " + line);
+    return op() + (operation_.name.empty() ? "" : " '" + operation_.name + "'") +
+           (line.empty() ? "" : " at " + line);
   }
 
  private:
@@ -50,7 +53,8 @@ class Checker::Whereabouts {
   std::optional<std::vector<StackFrame>> callers_;
 };
 
-Checker::Checker(Request request, Job& job) : request_(std::move(request)), run_{0, BadValues(request_.when)} {
+Checker::Checker(Request request, Job& job)
+    : request_(std::move(request)), run_{0, BadValues(request_.when)} {
   if (request_.against) {
     trace_.emplace(absolute_path(*request_.against), std::nullopt, job);
     run_.reference.emplace(*trace_, request_.closeness, job);
@@ -76,7 +80,8 @@ void Checker::enter_run(std::uint64_t launch_id, Job& job) {
 // "log" and "aten::log" both name that operation.
 bool Checker::matches(const std::optional<std::string>& glob, Whereabouts& where) const {
   const std::string& op = where.op();
-  return glob && (matches_glob(*glob, op) || matches_glob(*glob, op.substr(op.rfind(':') + 1)) || matches_glob(*glob, where.name()));
+  return glob && (matches_glob(*glob, op) || matches_glob(*glob, op.substr(op.rfind(':') + 1)) ||
+                  matches_glob(*glob, where.name()));
 }
 
 void Checker::check(const Operation& operation, Stop& stop) {
@@ -87,24 +92,29 @@ void Checker::check(const Operation& operation, Stop& stop) {
   });
   if (unread != opened.outputs().end()) {
     // A GPU may not have run the kernel yet.
-    return skip(operation.op, unread->error ? unread->error->what() : "its output is on a GPU, which runs on its own time", stop);
+    return skip(operation.op,
+                unread->error ? unread->error->what() : "its output is on a GPU, which runs on its own time",
+                stop);
   }
   Job job = stop.context.job();
   Whereabouts where(operation, stop);
   const auto is_ignored = [&] { return matches(request_.ignore, where); };
   const auto is_wanted = [&] { return !request_.name || is_ignored() || matches(request_.name, where); };
-  std::optional<Verdict> verdict = run_.bad_values.judge(opened, {[&] { return where.text(); }, is_wanted}, job);
+  std::optional<Verdict> verdict =
+      run_.bad_values.judge(opened, {[&] { return where.text(); }, is_wanted}, job);
   if ((writer_ || trace_) && is_wanted() && !is_ignored()) trace(opened, where, stop, job);
   ++run_.checked;
   if (!verdict || is_ignored()) return;
   if ((writer_ || trace_) && !request_.when) {
-    if (!run_.first_unstopped) run_.first_unstopped = fmt::format("operation {}, {}, {}", run_.seen, where.text(), verdict->headline);
+    if (!run_.first_unstopped)
+      run_.first_unstopped = fmt::format("operation {}, {}, {}", run_.seen, where.text(), verdict->headline);
     return;
   }
   if (operation.lacks_inputs) {
     verdict->notes.emplace_back("--fast has not seen its inputs, so one of them may have been bad already");
   }
-  if (verdict->cause == Cause::Input) verdict->notes.insert(verdict->notes.end(), run_.blind_spots.begin(), run_.blind_spots.end());
+  if (verdict->cause == Cause::Input)
+    verdict->notes.insert(verdict->notes.end(), run_.blind_spots.begin(), run_.blind_spots.end());
   report(finding_of(opened, std::move(*verdict), where, stop, job), stop);
 }
 
@@ -138,15 +148,20 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
     if (!tensor || tensor->view.dtype().is_string()) continue;
     if (!tensor->annotations.origin) tensor->annotations.origin = {called.op, {}};
     if (!called.name.empty()) tensor->annotations.name = called.name;
-    const EventPlace place{writer_ ? writer_->run_of(run_.launch_id) : 1, run_.seen, stop.program.thread_id, "", static_cast<std::int64_t>(i), line};
+    const EventPlace place{writer_ ? writer_->run_of(run_.launch_id) : 1,
+                           run_.seen,
+                           stop.program.thread_id,
+                           "",
+                           static_cast<std::int64_t>(i),
+                           line};
     const std::string event = measure_event(*tensor, place, job);
     if (writer_) writer_->write(event, request_.with_values ? &tensor->view : nullptr, job);
     if (!run_.reference) continue;
 
     TraceEvent recorded = parse_event(event);
     recorded.label = tensor->expression;
-    ReferenceRun::Outcome outcome =
-        run_.reference->compare(operation, i, {*tensor, recorded}, static_cast<int>(stop.context.session.settings.precision), job);
+    ReferenceRun::Outcome outcome = run_.reference->compare(
+        operation, i, {*tensor, recorded}, static_cast<int>(stop.context.session.settings.precision), job);
     if (run_.doubtful && outcome.confirms_doubtful) {
       run_.doubtful->is_past = true;
       report(*std::exchange(run_.doubtful, {}), stop);
@@ -164,7 +179,8 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
   }
 }
 
-Finding Checker::finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop, Job& job) const {
+Finding Checker::finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop,
+                            Job& job) const {
   Finding finding = measure_finding(operation, std::move(verdict), stop.program.thread_id, job);
   finding.name = where.name();
   finding.index = request_.is_fast ? std::nullopt : std::optional(run_.seen);
@@ -178,7 +194,8 @@ void Checker::report(Finding finding, Stop& stop) {
   // The table at the end says the rest.
   if (request_.never_stops && !is_first && finding.verdict.cause == Cause::Differs) return;
   if (finding.is_past)
-    finding.verdict.notes.emplace_back("only the next operation showed that this is no extra one, so the program is stopped after that");
+    finding.verdict.notes.emplace_back(
+        "only the next operation showed that this is no extra one, so the program is stopped after that");
   stop.result.text += finding_text(finding, static_cast<int>(stop.context.session.settings.precision));
   // A second finding at one stop leaves the names to the first.
   if (std::exchange(stop.result.stop, !request_.never_stops)) return;
@@ -191,13 +208,16 @@ void Checker::publish_names(const Finding& finding, Stop& stop) const {
   for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
     for (std::size_t i = 0; i < tensors->size() && !finding.is_past; ++i) {
       const OpenedTensor& opened = (*tensors)[i].opened;
-      names.tensors[tensor_name(prefix, i)] = {opened.tensor ? opened.tensor->type_name : "", opened.source.open};
+      names.tensors[tensor_name(prefix, i)] = {opened.tensor ? opened.tensor->type_name : "",
+                                               opened.source.open};
     }
   }
   if (!names.tensors.empty()) {
-    stop.result.text += fmt::format("  try     tensor-stats @{}; continue finds the next; tensor-hunt --off ends the hunt\n",
-                                    finding.verdict.input || finding.outputs.empty() ? tensor_name("in", finding.verdict.input.value_or(0))
-                                                                                     : tensor_name("out", finding.verdict.output.value_or(0)));
+    stop.result.text +=
+        fmt::format("  try     tensor-stats @{}; continue finds the next; tensor-hunt --off ends the hunt\n",
+                    finding.verdict.input || finding.outputs.empty()
+                        ? tensor_name("in", finding.verdict.input.value_or(0))
+                        : tensor_name("out", finding.verdict.output.value_or(0)));
   }
   stop.context.session.stop_names = std::move(names);
 }
@@ -206,7 +226,8 @@ void Checker::skip(const std::string& op, const std::string& reason, Stop& stop)
   const bool has_room = run_.unchecked.contains(reason) || run_.unchecked.size() < kMostReasons;
   Unchecked& unchecked = run_.unchecked[has_room ? reason : "other reasons"];
   unchecked.ops.insert(op);
-  if (unchecked.count++ == 0 && has_room) stop.say(fmt::format("{} is not checked, nor are others like it: {}", op, reason));
+  if (unchecked.count++ == 0 && has_room)
+    stop.say(fmt::format("{} is not checked, nor are others like it: {}", op, reason));
 }
 
 void Checker::add_blind_spot(const std::string& text, Stop& stop) {
@@ -218,28 +239,38 @@ void Checker::add_blind_spot(const std::string& text, Stop& stop) {
 std::string Checker::summary_text() const {
   constexpr std::size_t kMostOps = 4;
   constexpr std::size_t kMostRows = 60;
-  std::vector<std::string> lines{fmt::format("{} checked, with {}", counted(run_.checked, "operation"),
-                                             run_.findings == 0 ? "no finding" : counted(run_.findings, "finding"))};
-  if (run_.first_unstopped) lines.push_back("bad values do not stop a trace without --when, but " + *run_.first_unstopped);
+  std::vector<std::string> lines{
+      fmt::format("{} checked, with {}", counted(run_.checked, "operation"),
+                  run_.findings == 0 ? "no finding" : counted(run_.findings, "finding"))};
+  if (run_.first_unstopped)
+    lines.push_back("bad values do not stop a trace without --when, but " + *run_.first_unstopped);
   if (const std::int64_t count = run_.bad_values.unreported_count(); count != 0)
-    lines.push_back(counted(count, "operation") + " passed on bad values that are no finding, such as a constant NaN, or what a new buffer holds");
+    lines.push_back(
+        counted(count, "operation") +
+        " passed on bad values that are no finding, such as a constant NaN, or what a new buffer holds");
   for (const auto& [reason, unchecked] : run_.unchecked) {
     std::vector<std::string> ops(unchecked.ops.begin(), unchecked.ops.end());
     if (ops.size() > kMostOps) ops.at(kMostOps) = "...";
     ops.resize(std::min(ops.size(), kMostOps + 1));
-    lines.push_back(fmt::format("{} not checked ({}): {}", counted(unchecked.count, "operation"), join(ops, ", "), reason));
+    lines.push_back(fmt::format("{} not checked ({}): {}", counted(unchecked.count, "operation"),
+                                join(ops, ", "), reason));
   }
   lines.insert(lines.end(), run_.blind_spots.begin(), run_.blind_spots.end());
-  if (writer_) lines.push_back(fmt::format("{} recorded in {}", counted(writer_->count(), "output"), shown_path(writer_->folder())));
+  if (writer_)
+    lines.push_back(
+        fmt::format("{} recorded in {}", counted(writer_->count(), "output"), shown_path(writer_->folder())));
   std::string table;
   if (run_.reference && trace_) {
     const std::vector<ErrorRow>& rows = run_.reference->rows();
-    lines.push_back(fmt::format("{} compared with {}, and {} differ; {} only in this run, and {} only in the reference",
-                                counted(std::ssize(rows), "output"), shown_path(trace_->folder()), std::ranges::count(rows, false, &ErrorRow::is_close),
-                                run_.reference->extra_count(), run_.reference->missing_count()));
+    lines.push_back(
+        fmt::format("{} compared with {}, and {} differ; {} only in this run, and {} only in the reference",
+                    counted(std::ssize(rows), "output"), shown_path(trace_->folder()),
+                    std::ranges::count(rows, false, &ErrorRow::is_close), run_.reference->extra_count(),
+                    run_.reference->missing_count()));
     if (!std::ranges::all_of(rows, &ErrorRow::is_identical)) {
       table = error_table(growth_of(rows, kMostRows));
-      if (rows.size() > kMostRows) table += "  These are where the error reached a new height. tensor-hunt --table lists all.\n";
+      if (rows.size() > kMostRows)
+        table += "  These are where the error reached a new height. tensor-hunt --table lists all.\n";
     }
   }
   std::string text;
@@ -248,10 +279,15 @@ std::string Checker::summary_text() const {
 }
 
 json::Json Checker::summary_json() const {
-  json::Json object{{"checked", run_.checked}, {"findings", run_.findings}, {"unchecked", json::Json::array()}, {"blind_spots", run_.blind_spots}};
+  json::Json object{{"checked", run_.checked},
+                    {"findings", run_.findings},
+                    {"unchecked", json::Json::array()},
+                    {"blind_spots", run_.blind_spots}};
   for (const auto& [reason, unchecked] : run_.unchecked)
     object["unchecked"].push_back({{"reason", reason}, {"count", unchecked.count}, {"ops", unchecked.ops}});
-  if (run_.reference) object.update({{"only_in_run", run_.reference->extra_count()}, {"only_in_reference", run_.reference->missing_count()}});
+  if (run_.reference)
+    object.update({{"only_in_run", run_.reference->extra_count()},
+                   {"only_in_reference", run_.reference->missing_count()}});
   return object;
 }
 

@@ -74,7 +74,8 @@ class Checker {
 
   bool matches(const std::optional<std::string>& glob, Whereabouts& where) const;
   void trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Job& job);
-  Finding finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop, Job& job) const;
+  Finding finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop,
+                     Job& job) const;
   void report(Finding finding, Stop& stop);
   void publish_names(const Finding& finding, Stop& stop) const;
 

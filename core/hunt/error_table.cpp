@@ -17,7 +17,9 @@ double quality_of(const ErrorRow& row) { return row.snr.value_or(row.is_close ? 
 // A mark for each 10 dB below 100.
 std::string bar_of(const ErrorRow& row) {
   constexpr int kWidth = 10;
-  const auto marks = row.snr ? static_cast<std::size_t>(std::clamp(std::ceil(kWidth - (*row.snr / 10)), 0.0, 1.0 * kWidth)) : 0;
+  const auto marks =
+      row.snr ? static_cast<std::size_t>(std::clamp(std::ceil(kWidth - (*row.snr / 10)), 0.0, 1.0 * kWidth))
+              : 0;
   return std::string(marks, '#') + std::string(kWidth - marks, '.');
 }
 
@@ -26,10 +28,15 @@ std::string bar_of(const ErrorRow& row) {
 std::string error_table(std::span<const ErrorRow> rows) {
   std::vector<TableRow> table{{"operation", "SNR, dB", "cosine", "max error", "error", "result"}};
   for (const ErrorRow& row : rows) {
-    table.push_back({printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
-                     row.snr ? fmt::format("{:.1f}", *row.snr) : "-", row.cosine ? fmt::format("{:.6f}", *row.cosine) : "-",
-                     row.largest_error ? brief(*row.largest_error, 3) : "-", row.snr || row.is_identical ? bar_of(row) : "-",
-                     row.is_identical ? "same" : row.is_close ? "close" : "DIFFER"});
+    table.push_back(
+        {printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
+         row.snr ? fmt::format("{:.1f}", *row.snr) : "-",
+         row.cosine ? fmt::format("{:.6f}", *row.cosine) : "-",
+         row.largest_error ? brief(*row.largest_error, 3) : "-",
+         row.snr || row.is_identical ? bar_of(row) : "-",
+         row.is_identical ? "same"
+         : row.is_close   ? "close"
+                          : "DIFFER"});
   }
   return aligned(table, 1);
 }
@@ -42,7 +49,8 @@ std::vector<ErrorRow> growth_of(const std::vector<ErrorRow>& rows, std::size_t m
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const double quality = quality_of(rows[i]);
     const bool is_first_to_differ = !rows[i].is_close && !std::exchange(has_differed, true);
-    if (quality < lowest || is_first_to_differ) drops.emplace_back(is_first_to_differ ? HUGE_VAL : lowest - quality, i);
+    if (quality < lowest || is_first_to_differ)
+      drops.emplace_back(is_first_to_differ ? HUGE_VAL : lowest - quality, i);
     lowest = std::min(lowest, quality);
   }
   std::ranges::sort(drops, std::greater());

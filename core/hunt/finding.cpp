@@ -78,16 +78,19 @@ Finding measure_finding(OpenOperation& operation, Verdict verdict, std::int64_t 
   if (!operation.operation().note.empty()) finding.verdict.notes.push_back(operation.operation().note);
   const std::optional<std::size_t> position = finding.verdict.output;
   const std::optional<std::int64_t> element = finding.verdict.element;
-  const std::optional<ResolvedTensor> bad = position ? finding.outputs[*position].opened.tensor : std::nullopt;
+  const std::optional<ResolvedTensor> bad =
+      position ? finding.outputs[*position].opened.tensor : std::nullopt;
   if (position && bad) {
     const std::optional<std::int64_t> member = finding.outputs[*position].opened.source.member;
     const Role role = role_of(operation.meaning());
     for (auto* tensors : {&finding.outputs, &finding.inputs}) {
       for (Finding::Measured& one : *tensors) {
         one.is_relevant = !member || one.opened.source.member.value_or(*member) == member;
-        const bool has_place = &one == &finding.outputs[*position] || role == Role::ElementWise || role == Role::Copies;
+        const bool has_place =
+            &one == &finding.outputs[*position] || role == Role::ElementWise || role == Role::Copies;
         if (!element || !has_place || !one.is_relevant || !one.opened.tensor) continue;
-        if (const auto view = broadcast_to(one.opened.tensor->view, bad->view.shape())) one.element = read_element(*view, *element);
+        if (const auto view = broadcast_to(one.opened.tensor->view, bad->view.shape()))
+          one.element = read_element(*view, *element);
       }
     }
   }

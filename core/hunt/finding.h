@@ -22,7 +22,7 @@ struct Finding {
   std::string op;
   std::string name;
   std::optional<std::int64_t> index;  // Operations count from 1, unless most are not seen.
-  bool is_past = false;  // The program has gone on since.
+  bool is_past = false;               // The program has gone on since.
   std::vector<Measured> outputs;
   std::vector<Measured> inputs;
   std::vector<SourceFrame> python;

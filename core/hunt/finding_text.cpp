@@ -23,7 +23,8 @@ std::string shortened(const std::string& text) {
 // Lines with a label before the first.
 std::string paragraph(std::string_view label, const std::vector<std::string>& lines) {
   std::string text;
-  for (const std::string& line : lines) text += fmt::format("  {:<7} {}\n", text.empty() ? label : "", printable(line));
+  for (const std::string& line : lines)
+    text += fmt::format("  {:<7} {}\n", text.empty() ? label : "", printable(line));
   return text;
 }
 
@@ -46,7 +47,9 @@ std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std
   std::size_t users = 0;
   std::size_t others = 0;
   for (const SourceFrame& frame : frames) {
-    if (frame.is_users ? users++ >= kMostFrames : frame.function.empty() || users != 0 || others++ >= innermost) continue;
+    if (frame.is_users ? users++ >= kMostFrames
+                       : frame.function.empty() || users != 0 || others++ >= innermost)
+      continue;
     lines.push_back(fmt::format("{} in {}", frame.place(), shortened(frame.function)));
     if (const std::string source = frame.is_users && users == 1 ? source_line(frame) : ""; !source.empty())
       lines.push_back("    " + source);
@@ -56,7 +59,8 @@ std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std
 
 std::string title_of(const Finding::Measured& measured, const std::string& name) {
   const std::string& label = measured.opened.source.label;
-  return printable(fmt::format("@{}{}{}", name, label.empty() ? "" : " " + label, measured.name.empty() ? "" : " '" + measured.name + "'"));
+  return printable(fmt::format("@{}{}{}", name, label.empty() ? "" : " " + label,
+                               measured.name.empty() ? "" : " '" + measured.name + "'"));
 }
 
 std::string tensor_table(const Finding& finding, int precision) {
@@ -65,7 +69,8 @@ std::string tensor_table(const Finding& finding, int precision) {
   for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
     for (std::size_t i = 0; i < tensors->size(); ++i) {
       const Finding::Measured& measured = (*tensors)[i];
-      const bool is_named = i == (tensors == &finding.outputs ? finding.verdict.output : finding.verdict.input);
+      const bool is_named =
+          i == (tensors == &finding.outputs ? finding.verdict.output : finding.verdict.input);
       if (!is_named && (!measured.is_relevant || rows.size() > kMostRows)) {
         ++left_out;
         continue;
@@ -75,7 +80,8 @@ std::string tensor_table(const Finding& finding, int precision) {
       if (!measured.opened.tensor) continue;
       const TensorView& view = measured.opened.tensor->view;
       const Tally& tally = measured.statistics.tally;
-      row.insert(row.end(), {signature(view), std::to_string(tally.nan), std::to_string(tally.posinf + tally.neginf)});
+      row.insert(row.end(),
+                 {signature(view), std::to_string(tally.nan), std::to_string(tally.posinf + tally.neginf)});
       std::ranges::copy(measure_cells(view.dtype(), tally, precision), std::back_inserter(row));
     }
   }
@@ -91,12 +97,14 @@ std::vector<std::string> element_lines(const Finding& finding, int precision) {
   if (!bad.opened.tensor || !bad.element) return {};
   std::vector<std::string> operands;
   for (std::size_t i = 0; i < finding.inputs.size(); ++i) {
-    if (const auto& element = finding.inputs[i].element) operands.push_back(fmt::format("@in{} = {}", i, brief(*element, precision)));
+    if (const auto& element = finding.inputs[i].element)
+      operands.push_back(fmt::format("@in{} = {}", i, brief(*element, precision)));
   }
   const TensorView& view = bad.opened.tensor->view;
   return {fmt::format("@{}{} is {}{}{}", tensor_name("out", *verdict.output),
-                      view.rank() == 0 ? "" : list_text(unravel(*verdict.element, view.shape())), brief(*bad.element, precision),
-                      operands.empty() ? "" : ", from ", join(operands, ", "))};
+                      view.rank() == 0 ? "" : list_text(unravel(*verdict.element, view.shape())),
+                      brief(*bad.element, precision), operands.empty() ? "" : ", from ",
+                      join(operands, ", "))};
 }
 
 std::vector<std::string> cause_lines(const Finding& finding) {
@@ -104,21 +112,26 @@ std::vector<std::string> cause_lines(const Finding& finding) {
   if (verdict.explanation.empty()) return {};
   if (!verdict.input) return {verdict.explanation};
   const std::string& name = finding.inputs[*verdict.input].name;
-  return {fmt::format("@in{}{} was bad already", *verdict.input, name.empty() ? "" : ", which is " + name + ","), verdict.explanation};
+  return {
+      fmt::format("@in{}{} was bad already", *verdict.input, name.empty() ? "" : ", which is " + name + ","),
+      verdict.explanation};
 }
 
 }  // namespace
 
 std::string finding_text(const Finding& finding, int precision) {
   const Verdict& verdict = finding.verdict;
-  const std::string title = fmt::format("tensor-hunt: {}{} {}{}{}", shortened(finding.op), finding.name.empty() ? "" : " '" + finding.name + "'",
-                                        verdict.headline, finding.index ? fmt::format(", as operation {}", *finding.index) : "",
-                                        finding.rank ? fmt::format(", in rank {}", *finding.rank) : "");
+  const std::string title =
+      fmt::format("tensor-hunt: {}{} {}{}{}", shortened(finding.op),
+                  finding.name.empty() ? "" : " '" + finding.name + "'", verdict.headline,
+                  finding.index ? fmt::format(", as operation {}", *finding.index) : "",
+                  finding.rank ? fmt::format(", in rank {}", *finding.rank) : "");
   const bool has_script = std::ranges::any_of(finding.python, &SourceFrame::is_users);
-  return printable(title) + "\n" + paragraph("cause", cause_lines(finding)) + paragraph("first", element_lines(finding, precision)) +
+  return printable(title) + "\n" + paragraph("cause", cause_lines(finding)) +
+         paragraph("first", element_lines(finding, precision)) +
          paragraph("python", frame_lines(finding.python, has_script ? 0 : kMostFrames)) +
-         paragraph("native", frame_lines(finding.native, has_script ? 2 : kMostFrames)) + tensor_table(finding, precision) +
-         verdict.details + paragraph("note", verdict.notes);
+         paragraph("native", frame_lines(finding.native, has_script ? 2 : kMostFrames)) +
+         tensor_table(finding, precision) + verdict.details + paragraph("note", verdict.notes);
 }
 
 }  // namespace tensorloupe::hunt

@@ -31,14 +31,16 @@ bool is_in_openmp(const StackFrame& frame) { return is_in(frame, {"libgomp", "li
 
 // Libraries make such values on purpose as they start.
 bool is_importing(const Stop& stop) {
-  return std::ranges::any_of(python_frames(stop.scope, stop.program.thread_id),
-                             [](const SourceFrame& frame) { return frame.file.starts_with("<frozen importlib"); });
+  return std::ranges::any_of(python_frames(stop.scope, stop.program.thread_id), [](const SourceFrame& frame) {
+    return frame.file.starts_with("<frozen importlib");
+  });
 }
 
 OperationTensor scalar_of(double value, const Dtype& dtype) {
   std::vector<std::byte> bytes(dtype.byte_size);
   encode(dtype, value, bytes.data());
-  const Tensor tensor{{std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, dtype, {}}};
+  const Tensor tensor{
+      {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, dtype, {}}};
   return {"", [tensor](const Scope&) { return tensor; }};
 }
 
@@ -69,11 +71,14 @@ void FloatTraps::restore(Debugger& debugger) {
   is_restored_ = true;
 }
 
-// LLVM's OpenMP and MKL do. The thread that starts a parallel region is the one with code of its own beyond the runtime.
+// LLVM's OpenMP and MKL do. The thread that starts a parallel region is the one with code of its own beyond
+// the runtime.
 bool FloatTraps::may_come_back(Debugger& debugger) const {
   return std::ranges::any_of(debugger.process()->threads(), [&](const Thread& thread) {
     const std::vector<StackFrame> frames = backtrace_of(thread.id, debugger);
-    const auto is_own = [](const StackFrame& frame) { return !is_in_openmp(frame) && !is_in(frame, {"libc.", "libpthread"}); };
+    const auto is_own = [](const StackFrame& frame) {
+      return !is_in_openmp(frame) && !is_in(frame, {"libc.", "libpthread"});
+    };
     return std::any_of(std::ranges::find_if(frames, is_in_openmp), frames.end(), is_own) ||
            (!frames.empty() && is_in(frames.front(), {"libmkl", "libm."}));
   });
@@ -81,27 +86,37 @@ bool FloatTraps::may_come_back(Debugger& debugger) const {
 
 // `level` is that of the frame to return to.
 void FloatTraps::mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop) {
-  const auto is_callee = [&](std::size_t i) { return frames[i].stack_pointer != frames[i - 1].stack_pointer; };
+  const auto is_callee = [&](std::size_t i) {
+    return frames[i].stack_pointer != frames[i - 1].stack_pointer;
+  };
   while (level < frames.size() && !is_callee(level)) ++level;
   const Address slot = level < frames.size() ? frames[level].stack_pointer + -kWord : Address{};
   Memory& memory = *stop.scope.memory;
   // A breakpoint at an address that the unwinder has only guessed could corrupt the code.
-  if (level < frames.size() && !frames[level].module.empty() && !memory.probe_ends({slot, kWord}) && memory.read_pointer(slot) == frames[level].pc)
-    return calls_.await(stop.program.thread_id, {slot, frames[level].pc, nullptr, true, true}, stop.context.debugger);
-  checker_.add_blind_spot("a thread trapped in code whose caller cannot be found, and has run without traps since", stop);
+  if (level < frames.size() && !frames[level].module.empty() && !memory.probe_ends({slot, kWord}) &&
+      memory.read_pointer(slot) == frames[level].pc)
+    return calls_.await(stop.program.thread_id, {slot, frames[level].pc, nullptr, true, true},
+                        stop.context.debugger);
+  checker_.add_blind_spot(
+      "a thread trapped in code whose caller cannot be found, and has run without traps since", stop);
 }
 
 void FloatTraps::mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop) {
   const auto runtime = std::ranges::find_if(frames, is_in_openmp);
-  mask_until_return(frames, runtime == frames.end() || runtime == frames.begin() ? 1 : runtime - frames.begin(), stop);
+  mask_until_return(
+      frames, runtime == frames.end() || runtime == frames.begin() ? 1 : runtime - frames.begin(), stop);
 }
 
 // From now on that operator is watched, so its next trap needs no backtrace, and its inputs are seen.
-bool FloatTraps::await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped, Debugger& debugger) {
+bool FloatTraps::await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped,
+                                 Debugger& debugger) {
   for (std::size_t level = frames.size(); level-- > 1;) {
     const Site* const site = calls_.site_around(frames[level - 1].pc);
     if (site == nullptr || !site->on_late_return || frames[level - 1].is_inlined) continue;
-    calls_.await(thread, {frames[level].stack_pointer + -kWord, frames[level].pc, site->on_late_return, true, has_trapped}, debugger);
+    calls_.await(
+        thread,
+        {frames[level].stack_pointer + -kWord, frames[level].pc, site->on_late_return, true, has_trapped},
+        debugger);
     calls_.set_enabled(site->code.begin, true, debugger);
     return true;
   }
@@ -113,52 +128,70 @@ bool FloatTraps::await_other_threads(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   bool has_found = false;
   for (const Thread& thread : debugger.process()->threads()) {
-    if (thread.id != stop.program.thread_id && await_operation(thread.id, backtrace_of(thread.id, debugger), false, debugger)) has_found = true;
+    if (thread.id != stop.program.thread_id &&
+        await_operation(thread.id, backtrace_of(thread.id, debugger), false, debugger))
+      has_found = true;
   }
   return has_found;
 }
 
-void FloatTraps::report(const Instruction& instruction, const std::optional<BadLane>& lane, const std::vector<StackFrame>& frames, Stop& stop) {
+void FloatTraps::report(const Instruction& instruction, const std::optional<BadLane>& lane,
+                        const std::vector<StackFrame>& frames, Stop& stop) {
   const std::vector<SourceFrame> native = native_frames(frames);
   const SourceFrame& place = *users_frame(native);
   const std::int64_t level = &place - native.data();
   if (!reported_.emplace(frames.front().pc, frames[level].pc).second) return;
 
-  Operation operation{.op = place.function.empty() ? "code in " + place.place() : place.function, .type_name = "register", .callers = frames};
+  Operation operation{.op = place.function.empty() ? "code in " + place.place() : place.function,
+                      .type_name = "register",
+                      .callers = frames};
   Verdict verdict{.cause = Cause::Computed, .headline = "is about to make a NaN or an infinity"};
   if (lane) {
     operation.meaning = lane->meaning;
     operation.outputs = {scalar_of(lane->result, *lane->result_dtype)};
-    for (const double operand : lane->operands) operation.inputs.push_back(scalar_of(operand, *lane->operand_dtype));
+    for (const double operand : lane->operands)
+      operation.inputs.push_back(scalar_of(operand, *lane->operand_dtype));
     verdict.headline = std::isnan(lane->result) ? "is about to make a NaN" : "is about to make an infinity";
     verdict.explanation = likely_cause({lane->meaning, lane->result_dtype, lane->result, lane->operands});
     verdict.output = 0;
     verdict.element = 0;
   }
   if (is_in(frames.front(), {"libm.", "libm-"}) && lane) {
-    verdict.explanation = fmt::format("a function of the math library was given {}",
-                                      std::isnan(lane->result) ? "a number outside its domain" : "a pole, or a number for which it overflows");
-    verdict.notes.emplace_back("the operands are those with which that function raises the exception, and not its arguments");
+    verdict.explanation =
+        fmt::format("a function of the math library was given {}",
+                    std::isnan(lane->result) ? "a number outside its domain"
+                                             : "a pole, or a number for which it overflows");
+    verdict.notes.emplace_back(
+        "the operands are those with which that function raises the exception, and not its arguments");
   }
   std::string text = instruction.text.substr(0, instruction.text.find('#'));
   std::ranges::replace(text, '\t', ' ');
-  verdict.notes.push_back(fmt::format("the instruction is {}; optimised code may throw its result away", trim(text)));
+  verdict.notes.push_back(
+      fmt::format("the instruction is {}; optimised code may throw its result away", trim(text)));
   if (place.is_users) verdict.details = frame_report(level, fmt::format("in frame {}", level), stop.context);
   checker_.report_instruction(operation, std::move(verdict), stop);
 }
 
-void FloatTraps::judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop) {
+void FloatTraps::judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames,
+                                   Stop& stop) {
   const StackFrame& top = frames.front();
   if (++counts_[top.pc] > kMostSteps) {
     if (counts_[top.pc] == kMostSteps + 1)
-      checker_.add_blind_spot(fmt::format("{} traps so often that it now runs without traps from there to its end", native_frames({top}).front().function), stop);
+      checker_.add_blind_spot(
+          fmt::format("{} traps so often that it now runs without traps from there to its end",
+                      native_frames({top}).front().function),
+          stop);
     return mask_until_return(frames, 1, stop);
   }
-  calls_.await(stop.program.thread_id, {top.stack_pointer + -kWord, top.pc + instruction.size, nullptr, false, true}, stop.context.debugger);
+  calls_.await(stop.program.thread_id,
+               {top.stack_pointer + -kWord, top.pc + instruction.size, nullptr, false, true},
+               stop.context.debugger);
   const TrapAnalysis analysis = analyse_trap(instruction, top.pc, stop.context.debugger, *stop.scope.memory);
-  const bool inherits = analysis.lane && checker_.last_finding() &&
-                        std::ranges::any_of(analysis.lane->operands, [](double value) { return std::isinf(value); });
-  if (!analysis.is_harmless && !inherits && !is_importing(stop)) report(instruction, analysis.lane, frames, stop);
+  const bool inherits =
+      analysis.lane && checker_.last_finding() &&
+      std::ranges::any_of(analysis.lane->operands, [](double value) { return std::isinf(value); });
+  if (!analysis.is_harmless && !inherits && !is_importing(stop))
+    report(instruction, analysis.lane, frames, stop);
 }
 
 void FloatTraps::on_signal(Stop& stop) {
@@ -167,7 +200,8 @@ void FloatTraps::on_signal(Stop& stop) {
   const std::int64_t thread = stop.program.thread_id;
   const Instruction instruction = process.instruction_at(Address{debugger.read_register("pc").value_or(0)});
   const std::uint32_t control = process.read_mxcsr(thread);
-  const bool is_programs = !is_vector_instruction(instruction) || (~control & ~bits_ & control << kFlagShift & 0x1f80) != 0;
+  const bool is_programs =
+      !is_vector_instruction(instruction) || (~control & ~bits_ & control << kFlagShift & 0x1f80) != 0;
   process.pass_signal(is_programs);
   if (is_programs) {
     stop.say("this SIGFPE is the program's own, and it gets it when it goes on");
@@ -190,7 +224,8 @@ void FloatTraps::on_signal(Stop& stop) {
   if (may_be_worker && !operator_modules_.empty()) {
     stop.result.needs_all_threads = !std::ranges::all_of(process.threads(), &Thread::is_stopped);
     if (stop.result.needs_all_threads) return;
-    if (await_other_threads(stop) || frames.front().module.empty()) return mask_until_work_is_done(frames, stop);
+    if (await_other_threads(stop) || frames.front().module.empty())
+      return mask_until_work_is_done(frames, stop);
   }
   judge_instruction(instruction, frames, stop);
 }

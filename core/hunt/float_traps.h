@@ -8,9 +8,9 @@ namespace tensorloupe::hunt {
 
 // --fast in one process: the CPU raises SIGFPE at an instruction that is about to make a NaN or an infinity.
 //
-// The thread's traps are then masked, so the instruction runs again as it would have without us, and unmasked at a
-// breakpoint further on. Healthy kernels trap too, in values that they throw away. So inside a library's operation, only
-// the output counts.
+// The thread's traps are then masked, so the instruction runs again as it would have without us, and unmasked
+// at a breakpoint further on. Healthy kernels trap too, in values that they throw away. So inside a library's
+// operation, only the output counts.
 class FloatTraps {
  public:
   // Unmasks them in every thread.
@@ -30,12 +30,14 @@ class FloatTraps {
   void on_signal(Stop& stop);
 
  private:
-  bool await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped, Debugger& debugger);
+  bool await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped,
+                       Debugger& debugger);
   bool await_other_threads(Stop& stop);
   void mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop);
   void mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop);
   void judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop);
-  void report(const Instruction& instruction, const std::optional<BadLane>& lane, const std::vector<StackFrame>& frames, Stop& stop);
+  void report(const Instruction& instruction, const std::optional<BadLane>& lane,
+              const std::vector<StackFrame>& frames, Stop& stop);
 
   Calls& calls_;
   Checker& checker_;

@@ -34,24 +34,29 @@ std::optional<std::string> FollowedProcess::SymbolCache::symbol_at(Address addre
 
 class FollowedProcess::StopTracer final : public Tracer {
  public:
-  StopTracer(FollowedProcess& owner, Stop& stop) : owner_(owner), stop_(stop), debugger_(stop.context.debugger) {}
+  StopTracer(FollowedProcess& owner, Stop& stop)
+      : owner_(owner), stop_(stop), debugger_(stop.context.debugger) {}
 
   Scope scope() override { return stop_.scope; }
 
   std::uint64_t read_register(const std::string& name) override {
-    const std::optional<std::uint64_t> value = cached(registers_, name, [&] { return debugger_.read_register(name); });
+    const std::optional<std::uint64_t> value =
+        cached(registers_, name, [&] { return debugger_.read_register(name); });
     if (!value) throw Error(ErrorKind::Unsupported, "the debugger has no register " + name, "hunt on x86-64");
     return *value;
   }
 
   std::vector<StackFrame> backtrace() override { return stop_.backtrace(); }
-  void set_enabled(Address site, bool is_enabled) override { owner_.calls_.set_enabled(site, is_enabled, debugger_); }
+  void set_enabled(Address site, bool is_enabled) override {
+    owner_.calls_.set_enabled(site, is_enabled, debugger_);
+  }
 
   void on_return(Handler handler) override { await(std::move(handler), false); }
 
   bool is_nested() override {
     const std::int64_t thread = stop_.program.thread_id;
-    if (owner_.calls_.has_handler(thread)) owner_.end_calls(Address{read_register("sp")}, std::nullopt, stop_);
+    if (owner_.calls_.has_handler(thread))
+      owner_.end_calls(Address{read_register("sp")}, std::nullopt, stop_);
     return owner_.calls_.has_handler(thread);
   }
 
@@ -73,13 +78,17 @@ class FollowedProcess::StopTracer final : public Tracer {
     }
   }
 
-  void skip(const std::string& op, const std::string& reason) override { owner_.checker_.skip(op, reason, stop_); }
+  void skip(const std::string& op, const std::string& reason) override {
+    owner_.checker_.skip(op, reason, stop_);
+  }
   bool is_stopping() override { return stop_.result.stop; }
   void spot_check(const Operation& operation) override { owner_.checker_.spot_check(operation, stop_); }
 
   void await(Handler handler, bool unmasks) {
     const Address slot{read_register("sp")};
-    owner_.calls_.await(stop_.program.thread_id, {slot, stop_.scope.memory->read_pointer(slot), std::move(handler), true, unmasks}, debugger_);
+    owner_.calls_.await(stop_.program.thread_id,
+                        {slot, stop_.scope.memory->read_pointer(slot), std::move(handler), true, unmasks},
+                        debugger_);
     for (const Address site : owner_.catch_sites_) set_enabled(site, true);
   }
 
@@ -103,8 +112,12 @@ Stop FollowedProcess::stop_of(const Program& program, Context& context) {
     for (const auto& finder : finders_) name += finder->node_name(callers);
     return name;
   };
-  return {context, program, {context.evaluator.memory(), &symbols_}, environment_,
-          [&] { return backtrace_of(program.thread_id, context.debugger); }, node_name};
+  return {context,
+          program,
+          {context.evaluator.memory(), &symbols_},
+          environment_,
+          [&] { return backtrace_of(program.thread_id, context.debugger); },
+          node_name};
 }
 
 bool FollowedProcess::has_program(const std::vector<Module>& modules) const {
@@ -113,11 +126,15 @@ bool FollowedProcess::has_program(const std::vector<Module>& modules) const {
 
 // What the hunt itself needs of the C and C++ runtimes.
 void FollowedProcess::add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop) {
-  const auto add = [&](std::string_view name, bool is_enabled, void (*handler)(FollowedProcess&, StopTracer&)) {
+  const auto add = [&](std::string_view name, bool is_enabled,
+                       void (*handler)(FollowedProcess&, StopTracer&)) {
     const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
     if (!symbol) return Address{};
-    const auto on_entry = [this, handler](Tracer& tracer) { handler(*this, static_cast<StopTracer&>(tracer)); };
-    calls_.add_site({code.place_of(*symbol), Site::Use::OnRequest, on_entry}, module.id, is_enabled, stop.context.debugger);
+    const auto on_entry = [this, handler](Tracer& tracer) {
+      handler(*this, static_cast<StopTracer&>(tracer));
+    };
+    calls_.add_site({code.place_of(*symbol), Site::Use::OnRequest, on_entry}, module.id, is_enabled,
+                    stop.context.debugger);
     return code.place_of(*symbol).begin;
   };
   // The calls that an exception has left would otherwise seem to go on.
@@ -133,21 +150,25 @@ void FollowedProcess::add_runtime_sites(const LoadedCode& code, const Module& mo
     });
   }
   // The loader takes the first definition too.
-  if (const auto symbol = environment_ ? std::nullopt : code.symbol("environ")) environment_ = code.place_of(*symbol).begin;
+  if (const auto symbol = environment_ ? std::nullopt : code.symbol("environ"))
+    environment_ = code.place_of(*symbol).begin;
 }
 
 void FollowedProcess::search(const Module& module, Stop& stop) {
   Debugger& debugger = stop.context.debugger;
-  const LoadedCode code(module.path, *stop.program.memory, [&] { return debugger.process()->text_address(module); });
+  const LoadedCode code(module.path, *stop.program.memory,
+                        [&] { return debugger.process()->text_address(module); });
   add_runtime_sites(code, module, stop);
   for (const auto& finder : finders_) {
     Coverage coverage = finder->search(code);
     for (Site& site : coverage.sites) {
-      const bool is_enabled = site.use == Site::Use::Always || site.use == (traps_ ? Site::Use::OnlyFast : Site::Use::UnlessFast);
+      const bool is_enabled =
+          site.use == Site::Use::Always || site.use == (traps_ ? Site::Use::OnlyFast : Site::Use::UnlessFast);
       if (traps_) traps_->note_site(site, module.path);
       calls_.add_site(std::move(site), module.id, is_enabled, debugger);
     }
-    if (!coverage.subject.empty() && subjects_.insert(coverage.subject).second) stop.say("watching " + coverage.subject);
+    if (!coverage.subject.empty() && subjects_.insert(coverage.subject).second)
+      stop.say("watching " + coverage.subject);
     if (!coverage.blind_spot.empty()) checker_.add_blind_spot(coverage.blind_spot, stop);
   }
 }
@@ -171,7 +192,8 @@ HitResult FollowedProcess::update_code(const Program& program, Context& context)
     } catch (const Error& error) {
       // GDB announces a new program before it knows where that is.
       if (error.is_fault() && modules.size() == 1) continue;
-      checker_.add_blind_spot(fmt::format("{} is not searched for operations: {}", module.path, error.what()), stop);
+      checker_.add_blind_spot(fmt::format("{} is not searched for operations: {}", module.path, error.what()),
+                              stop);
     }
     modules_.insert(module.id);
   }

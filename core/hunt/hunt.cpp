@@ -10,15 +10,19 @@ namespace {
 constexpr const char* kNothingKnown =
     "no library whose operations are known has been loaded, so nothing is checked; --fast works on any code";
 constexpr const char* kFastLimits =
-    "--fast sees only what makes the CPU trap: not a bad input, nor what is set bit by bit, as pow(-1, 0.3) and a "
+    "--fast sees only what makes the CPU trap: not a bad input, nor what is set bit by bit, as pow(-1, 0.3) "
+    "and a "
     "conversion to float16 may be";
 
 void require_huntable(const Program& program, const Request& request, Debugger& debugger) {
   if (debugger.process() == nullptr || (program.state == Program::State::Stopped && !program.is_live))
-    throw Error(ErrorKind::NoProcess, "a hunt needs a program that runs", "in a core file, tensor-list --bad shows what is bad");
-  if (program.state == Program::State::Running) throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
+    throw Error(ErrorKind::NoProcess, "a hunt needs a program that runs",
+                "in a core file, tensor-list --bad shows what is bad");
+  if (program.state == Program::State::Running)
+    throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
   if (program.state == Program::State::Stopped && !debugger.read_register(request.is_fast ? "mxcsr" : "rax"))
-    throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64", "use tensor-break on its functions");
+    throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64",
+                "use tensor-break on its functions");
 }
 
 }  // namespace
@@ -36,7 +40,8 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   if (Hunt* const before = of(probes)) {
     before->disarm(context);
     // It may be stopped at a trap, whose signal must still be swallowed.
-    if (before->checker_.request().is_fast && !before->processes_.empty()) debugger.process()->pass_signal(false);
+    if (before->checker_.request().is_fast && !before->processes_.empty())
+      debugger.process()->pass_signal(false);
     debugger.breakpoints().remove(before->id);
     probes.remove(before->id);
   }
@@ -70,7 +75,8 @@ std::string Hunt::disarm(Context& context) {
     return "tensor-hunt: off\n" + summary_text();
   }
   traps->restore(debugger);
-  return "tensor-hunt: off, and the traps are masked again; one that is under way is still swallowed\n" + summary_text();
+  return "tensor-hunt: off, and the traps are masked again; one that is under way is still swallowed\n" +
+         summary_text();
 }
 
 std::string Hunt::status() const {
@@ -83,7 +89,9 @@ std::string Hunt::status() const {
   if (request.when) wanted.push_back("makes a value that matches " + request.when->text);
   if (wanted.empty() && !request.to) wanted.emplace_back("makes a NaN or an infinity");
   if (!wanted.empty())
-    text += fmt::format("; it {} operation that {}", request.never_stops ? "reports, and does not stop at, an" : "stops at the first", join(wanted, " or "));
+    text += fmt::format("; it {} operation that {}",
+                        request.never_stops ? "reports, and does not stop at, an" : "stops at the first",
+                        join(wanted, " or "));
   if (request.name) text += ", named " + *request.name;
   if (request.ignore) text += ", but for " + *request.ignore;
   return text;
@@ -135,9 +143,12 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
   FloatTraps* const traps = found == processes_.end() ? nullptr : found->second->traps();
   if (traps == nullptr) return {};
   const std::string text = is_armed_ ? disarm(context) : "";
-  if (!traps->may_come_back(context.debugger) || std::exchange(has_refused_detach_, true)) return {false, text};
-  return {true, text + "tensor-hunt: a thread is in code that may switch its traps on again, which would end the program; continue for a "
-                       "moment first, or detach again\n"};
+  if (!traps->may_come_back(context.debugger) || std::exchange(has_refused_detach_, true))
+    return {false, text};
+  return {true, text +
+                    "tensor-hunt: a thread is in code that may switch its traps on again, which would end "
+                    "the program; continue for a "
+                    "moment first, or detach again\n"};
 }
 
 HitResult Hunt::on_end(Context& context) {
@@ -160,12 +171,15 @@ HitResult Hunt::on_notice(Notice notice, const Program& program, Context& contex
 std::string Hunt::summary_text() const {
   const bool is_fast = checker_.request().is_fast;
   const bool has_nothing = launch_id_ && subjects_.empty() && !is_fast;
-  return checker_.summary_text() + (is_fast ? fmt::format("  {}\n", kFastLimits) : has_nothing ? fmt::format("  {}\n", kNothingKnown) : "");
+  return checker_.summary_text() + (is_fast       ? fmt::format("  {}\n", kFastLimits)
+                                    : has_nothing ? fmt::format("  {}\n", kNothingKnown)
+                                                  : "");
 }
 
 std::string Hunt::last_text(int precision) const {
   const std::optional<Finding>& finding = checker_.last_finding();
-  return finding ? finding_text(*finding, precision) : "tensor-hunt: nothing is found so far\n" + summary_text();
+  return finding ? finding_text(*finding, precision)
+                 : "tensor-hunt: nothing is found so far\n" + summary_text();
 }
 
 std::string Hunt::last_json() const {

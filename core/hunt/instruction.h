@@ -23,6 +23,7 @@ struct TrapAnalysis {
   std::optional<BadLane> lane;  // Absent too for an instruction that we do not model.
 };
 
-TrapAnalysis analyse_trap(const Instruction& instruction, Address address, Debugger& debugger, Memory& memory);
+TrapAnalysis analyse_trap(const Instruction& instruction, Address address, Debugger& debugger,
+                          Memory& memory);
 
 }  // namespace tensorloupe::hunt

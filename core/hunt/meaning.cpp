@@ -14,13 +14,18 @@ namespace {
 
 // Each has a space before and after every word.
 constexpr std::string_view kMovers =
-    " move cat concat stack pad repeat tile expand roll flip transpose tril triu trilu scatter scatternd slice split "
+    " move cat concat stack pad repeat tile expand roll flip transpose tril triu trilu scatter scatternd "
+    "slice split "
     "where clamp clampmin clampmax clip hardtanh relu maximum minimum ";
 constexpr std::string_view kElementWise =
-    " abs acos acosh add addcdiv addcmul asin asinh atan atan2 atanh ceil cos cosh digamma div elu erf erfc erfinv exp "
-    "exp2 expm1 floor floordivide fma fmod geglu gelu gelubackward hypot leakyrelu lerp lgamma log log10 log1p log2 "
-    "logaddexp logit mish mod mul ndtri neg pow reciprocal reglu remainder round rsqrt sigmoid sigmoidbackward sign silu "
-    "silubackward sin sinh softplus sqrt square sub swiglu tan tanh tanhbackward thresholdbackward trunc xlogy ";
+    " abs acos acosh add addcdiv addcmul asin asinh atan atan2 atanh ceil cos cosh digamma div elu erf erfc "
+    "erfinv exp "
+    "exp2 expm1 floor floordivide fma fmod geglu gelu gelubackward hypot leakyrelu lerp lgamma log log10 "
+    "log1p log2 "
+    "logaddexp logit mish mod mul ndtri neg pow reciprocal reglu remainder round rsqrt sigmoid "
+    "sigmoidbackward sign silu "
+    "silubackward sin sinh softplus sqrt square sub swiglu tan tanh tanhbackward thresholdbackward trunc "
+    "xlogy ";
 
 bool is_among(std::string_view words, const std::string& meaning) {
   return words.find(" " + meaning + " ") != std::string_view::npos;
@@ -36,11 +41,15 @@ std::string overflow_of(const Dtype& dtype) {
 // These are empty if the operands explain nothing.
 std::string outside_domain(const std::string& meaning, double x) {
   if (is_among(" log log2 log10 sqrt rsqrt ", meaning) && x < 0) return meaning + " of a negative number";
-  if (is_among(" log log2 log10 rsqrt reciprocal digamma lgamma ", meaning) && x == 0) return meaning + " of zero";
-  if (meaning == "log1p" && x <= -1) return x == -1 ? "log1p of -1, which is the log of zero" : "log1p of a number below -1";
-  if (is_among(" acos asin atanh erfinv ", meaning) && std::abs(x) > 1) return meaning + " of a number outside [-1, 1]";
+  if (is_among(" log log2 log10 rsqrt reciprocal digamma lgamma ", meaning) && x == 0)
+    return meaning + " of zero";
+  if (meaning == "log1p" && x <= -1)
+    return x == -1 ? "log1p of -1, which is the log of zero" : "log1p of a number below -1";
+  if (is_among(" acos asin atanh erfinv ", meaning) && std::abs(x) > 1)
+    return meaning + " of a number outside [-1, 1]";
   if (is_among(" atanh erfinv ", meaning) && std::abs(x) == 1) return meaning + " of 1 or -1";
-  if (is_among(" logit ndtri ", meaning) && (x <= 0 || x >= 1)) return meaning + " of a number outside (0, 1)";
+  if (is_among(" logit ndtri ", meaning) && (x <= 0 || x >= 1))
+    return meaning + " of a number outside (0, 1)";
   if (meaning == "acosh" && x < 1) return "acosh of a number below 1";
   if (is_among(" sin cos tan ", meaning) && std::isinf(x)) return meaning + " of an infinity";
   return "";
@@ -60,14 +69,16 @@ std::string from_operands(const Evidence& evidence) {
   }
   if (x.size() == 2 && is_among(" div floordivide ", meaning)) return bad_quotient(x[0], x[1]);
   if (x.size() == 3 && meaning == "addcdiv") return bad_quotient(x[1], x[2]);
-  if (x.size() == 2 && is_among(" fmod mod remainder ", meaning) && x[1] == 0) return "remainder of a division by zero";
+  if (x.size() == 2 && is_among(" fmod mod remainder ", meaning) && x[1] == 0)
+    return "remainder of a division by zero";
   if (x.size() == 2 && meaning == "xlogy") return outside_domain("log", x[1]);
   const auto infinities = std::ranges::count_if(x, [](double value) { return std::isinf(value); });
   if (is_nan && infinities != 0 && std::ranges::count(x, 0.0) != 0 && is_among(" mul addcmul fma ", meaning))
     return "0 times an infinity";
   if (is_nan && infinities == 2 && is_among(" add sub fma ", meaning)) return "an infinity minus an infinity";
   // The divisor is no tensor.
-  if (x.size() == 1 && meaning == "div") return is_nan ? "0 divided by 0" : "division by zero, or by a number too near it";
+  if (x.size() == 1 && meaning == "div")
+    return is_nan ? "0 divided by 0" : "division by zero, or by a number too near it";
   return outside_domain(meaning, x[0]);
 }
 
@@ -95,18 +106,25 @@ std::string likely_cause(const Evidence& evidence) {
   const bool is_nan = std::isnan(result);
 
   if (is_nan && meaning.find("softmax") != std::string::npos && has_posinf != has_neginf)
-    return has_neginf ? "softmax of a row that is all -inf: everything in it is masked" : "softmax of a row that has +inf";
+    return has_neginf ? "softmax of a row that is all -inf: everything in it is masked"
+                      : "softmax of a row that has +inf";
   if (has_posinf || has_neginf) {
     return is_nan ? "an input has an infinity, and both inf - inf and 0 * inf are NaN"
                   : "it has computed with an infinity that an input has";
   }
-  if (is_nan && is_among(" std var stdmean varmean ", meaning) && !inputs.empty() && inputs.front().l2() < 1e18)
+  if (is_nan && is_among(" std var stdmean varmean ", meaning) && !inputs.empty() &&
+      inputs.front().l2() < 1e18)
     return "too few elements for a variance: it divides by their count, less the correction";
-  if (is_nan && !inputs.empty() && inputs.front().count == 0) return "its input is empty, so it divides 0 by 0";
-  if (is_nan && meaning.starts_with("nllloss")) return "a mean over no targets: all are ignored, or have weight 0";
+  if (is_nan && !inputs.empty() && inputs.front().count == 0)
+    return "its input is empty, so it divides 0 by 0";
+  if (is_nan && meaning.starts_with("nllloss"))
+    return "a mean over no targets: all are ignored, or have weight 0";
   if (is_nan && meaning.find("norm") != std::string::npos)
-    return "its inputs are finite: either a variance or an epsilon is not positive, or a sum of squares overflows";
-  if (is_nan) return fmt::format("its inputs are finite: inside it, a value overflows {} or leaves a function's domain", dtype->name);
+    return "its inputs are finite: either a variance or an epsilon is not positive, or a sum of squares "
+           "overflows";
+  if (is_nan)
+    return fmt::format("its inputs are finite: inside it, a value overflows {} or leaves a function's domain",
+                       dtype->name);
   return overflow_of(*dtype);
 }
 

@@ -34,8 +34,8 @@ class Elements {
   std::span<const std::byte> rest_;
 };
 
-// Masks are also written as the dtype's lowest value, or as -1e9. Those overflow when a score is added, or on the way
-// to float16, and are meant to.
+// Masks are also written as the dtype's lowest value, or as -1e9. Those overflow when a score is added, or on
+// the way to float16, and are meant to.
 double highest_mask_value(const Dtype& source, const Dtype& output) {
   constexpr double kBillionInBfloat16 = 998244352;
   const FloatFormat* const format = source.format;
@@ -46,7 +46,8 @@ double highest_mask_value(const Dtype& source, const Dtype& output) {
 
 }  // namespace
 
-std::optional<std::int64_t> first_new_element(const TensorView& output, const std::vector<ElementSource>& sources, Job& job) {
+std::optional<std::int64_t> first_new_element(const TensorView& output,
+                                              const std::vector<ElementSource>& sources, Job& job) {
   Elements results(output, job);
   std::deque<Elements> operands;
   std::vector<double> masks;

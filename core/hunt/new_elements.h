@@ -11,6 +11,7 @@ struct ElementSource {
 };
 
 // The first NaN or infinity in `output` that no source explains at the same place. All are real.
-std::optional<std::int64_t> first_new_element(const TensorView& output, const std::vector<ElementSource>& sources, Job& job);
+std::optional<std::int64_t> first_new_element(const TensorView& output,
+                                              const std::vector<ElementSource>& sources, Job& job);
 
 }  // namespace tensorloupe::hunt

@@ -34,16 +34,19 @@ std::vector<std::size_t> OpenOperation::inputs_of(std::size_t output) {
   std::vector<std::size_t> positions;
   const std::optional<std::int64_t>& member = outputs_[output].source.member;
   for (std::size_t i = 0; i < inputs().size(); ++i) {
-    if (const auto& other = inputs()[i].source.member; !member || !other || member == other) positions.push_back(i);
+    if (const auto& other = inputs()[i].source.member; !member || !other || member == other)
+      positions.push_back(i);
   }
   return positions;
 }
 
-std::vector<OpenedTensor> OpenOperation::open_all(const std::vector<OperationTensor>& tensors, std::string_view prefix) const {
+std::vector<OpenedTensor> OpenOperation::open_all(const std::vector<OperationTensor>& tensors,
+                                                  std::string_view prefix) const {
   std::vector<OpenedTensor> opened;
   for (const OperationTensor& source : tensors) {
     try {
-      opened.push_back({source, open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name, source.open(scope_))});
+      opened.push_back({source, open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name,
+                                            source.open(scope_))});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Undefined) opened.push_back({source, std::nullopt, error});
     }

@@ -30,7 +30,8 @@ class OpenOperation {
   std::vector<std::size_t> inputs_of(std::size_t output);
 
  private:
-  std::vector<OpenedTensor> open_all(const std::vector<OperationTensor>& tensors, std::string_view prefix) const;
+  std::vector<OpenedTensor> open_all(const std::vector<OperationTensor>& tensors,
+                                     std::string_view prefix) const;
 
   const Operation& operation_;
   Scope scope_;

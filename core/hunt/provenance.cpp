@@ -18,18 +18,21 @@ auto first_after(Entries& entries, Address address) {
 
 }  // namespace
 
-// A buffer that is filled with a constant and then written in parts keeps its entry, with or without the witness.
+// A buffer that is filled with a constant and then written in parts keeps its entry, with or without the
+// witness.
 void Provenance::cut_out(Range range, bool is_all_written) {
   std::vector<std::pair<Address, Entry>> kept;
   const auto keep = [&](Address begin, Address end, Entry entry) {
     const auto& witness = entry.witness;
-    if (witness && (witness->address < begin || witness->address >= end || range.contains({witness->address, 1})))
+    if (witness &&
+        (witness->address < begin || witness->address >= end || range.contains({witness->address, 1})))
       entry.witness.reset();
     entry.end = end;
     if (begin < end && (entry.witness || entry.origin.kind == Origin::Kind::Constant || !is_all_written))
       kept.emplace_back(begin, std::move(entry));
   };
-  for (auto at = first_after(entries_, range.begin); at != entries_.end() && at->first < range.end(); at = entries_.erase(at)) {
+  for (auto at = first_after(entries_, range.begin); at != entries_.end() && at->first < range.end();
+       at = entries_.erase(at)) {
     keep(at->first, is_all_written ? range.begin : at->second.end, at->second);
     if (is_all_written) keep(range.end(), at->second.end, at->second);
   }
@@ -51,13 +54,17 @@ void Provenance::record(const TensorView& view, std::int64_t index, bool has_nan
 }
 
 void Provenance::clear(const TensorView& view) {
-  if (const std::optional<Range> range = entries_.empty() ? std::nullopt : view.stored_range()) cut_out(*range, view.is_dense());
+  if (const std::optional<Range> range = entries_.empty() ? std::nullopt : view.stored_range())
+    cut_out(*range, view.is_dense());
 }
 
-std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t index, bool has_nan, Memory& memory) const {
-  const Address address = view.encoding() == Encoding::Plain ? address_of(view, index) : view.stored_range().value_or(Range{}).begin;
+std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t index, bool has_nan,
+                                       Memory& memory) const {
+  const Address address = view.encoding() == Encoding::Plain ? address_of(view, index)
+                                                             : view.stored_range().value_or(Range{}).begin;
   const auto found = first_after(entries_, address);
-  if (found == entries_.end() || address < found->first || (has_nan && !found->second.has_nan)) return std::nullopt;
+  if (found == entries_.end() || address < found->first || (has_nan && !found->second.has_nan))
+    return std::nullopt;
   const std::optional<Witness>& witness = found->second.witness;
   const bool is_intact = !witness || (!memory.probe_ends({witness->address, witness->size}) &&
                                       memory.read_unsigned(witness->address, witness->size) == witness->bits);
@@ -66,7 +73,8 @@ std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t inde
 
 std::optional<Origin> Provenance::find_overlap(Range range) const {
   const auto found = first_after(entries_, range.begin);
-  return found != entries_.end() && found->first < range.end() ? std::optional(found->second.origin) : std::nullopt;
+  return found != entries_.end() && found->first < range.end() ? std::optional(found->second.origin)
+                                                               : std::nullopt;
 }
 
 }  // namespace tensorloupe::hunt

@@ -18,8 +18,8 @@ struct Origin {
   std::string story;  // It completes "they ...". It may be empty.
 };
 
-// Remembers that by address. We do not see memory being freed, so an entry also has the bytes of one bad element, and
-// holds only while they are unchanged.
+// Remembers that by address. We do not see memory being freed, so an entry also has the bytes of one bad
+// element, and holds only while they are unchanged.
 class Provenance {
  public:
   // `index` is that of a bad element.

@@ -13,29 +13,35 @@ namespace tensorloupe::hunt {
 ReferenceRun::ReferenceRun(const Trace& trace, Closeness closeness, Job& job)
     : trace_(&trace), closeness_(closeness), alignment_(trace, job) {
   if ((closeness.snr || closeness.cosine) && !trace.at(0).values) {
-    throw Error(ErrorKind::Usage, fmt::format("--snr and --cosine need values, and {} has only statistics", shown_path(trace.folder())),
-                "record it with --values");
+    throw Error(
+        ErrorKind::Usage,
+        fmt::format("--snr and --cosine need values, and {} has only statistics", shown_path(trace.folder())),
+        "record it with --values");
   }
 }
 
 ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t position, Job& job) const {
   const TraceEvent expected = trace_->at(position);
   const TraceEvent& actual = event.recorded;
-  Pair pair{position, {actual.place.hit, actual.op.value_or(""), actual.own_name.value_or(actual.place.line)}};
+  Pair pair{position,
+            {actual.place.hit, actual.op.value_or(""), actual.own_name.value_or(actual.place.line)}};
   ErrorRow& row = pair.row;
   if (!actual.fingerprint || !expected.fingerprint) return pair;
   const Fingerprint& ours = *actual.fingerprint;
   const Fingerprint& theirs = *expected.fingerprint;
-  row.is_close = row.is_identical = std::tie(ours.dtype, ours.shape, ours.hash) == std::tie(theirs.dtype, theirs.shape, theirs.hash);
+  row.is_close = row.is_identical =
+      std::tie(ours.dtype, ours.shape, ours.hash) == std::tie(theirs.dtype, theirs.shape, theirs.hash);
   if (row.is_identical) return pair;
   if (!expected.values) {
-    row.is_close = TraceComparison{closeness_.tolerance}.check(actual, expected, job).kind != TraceFinding::Kind::Different;
+    row.is_close = TraceComparison{closeness_.tolerance}.check(actual, expected, job).kind !=
+                   TraceFinding::Kind::Different;
     return pair;
   }
   const TensorView& view = event.tensor.view;
   const std::optional<TensorView> reference = with_unit_axes(open_values(expected, job).view, view.shape());
   if (!reference) return pair;
-  const Comparison comparison = tensorloupe::compare(view, *reference, tolerance_for(closeness_.tolerance, view, expected, *reference), job);
+  const Comparison comparison = tensorloupe::compare(
+      view, *reference, tolerance_for(closeness_.tolerance, view, expected, *reference), job);
   const Discrepancy& found = comparison.discrepancy;
   row.snr = comparison.snr_decibels();
   row.cosine = comparison.cosine();
@@ -44,11 +50,14 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
 
   const auto& [tolerance, snr, cosine] = closeness_;
   const bool has_only_measures = (snr || cosine) && !tolerance.rtol && !tolerance.atol;
-  const bool agree_on_nonfinite = found.actual_nan.count + found.expected_nan.count + found.actual_inf.count + found.expected_inf.count == 0;
+  const bool agree_on_nonfinite =
+      found.actual_nan.count + found.expected_nan.count + found.actual_inf.count + found.expected_inf.count ==
+      0;
   const auto reaches = [&](std::optional<double> measured, std::optional<double> least) {
     return !least || found.max_abs == 0 || measured >= least;
   };
-  row.is_close = agree_on_nonfinite && (has_only_measures || !comparison.first) && reaches(row.snr, snr) && reaches(row.cosine, cosine);
+  row.is_close = agree_on_nonfinite && (has_only_measures || !comparison.first) && reaches(row.snr, snr) &&
+                 reaches(row.cosine, cosine);
   return pair;
 }
 
@@ -72,7 +81,8 @@ bool ReferenceRun::inherits(OpenOperation& operation, std::size_t output) const 
 Verdict ReferenceRun::describe(const Event& event, const Pair& pair, int precision, Job& job) const {
   constexpr std::size_t kRowsBefore = 7;
   const TraceEvent expected = trace_->at(pair.position);
-  Verdict verdict{.cause = Cause::Differs, .headline = "differs from the reference", .element = pair.first_mismatch};
+  Verdict verdict{
+      .cause = Cause::Differs, .headline = "differs from the reference", .element = pair.first_mismatch};
   const auto& [tolerance, snr, cosine] = closeness_;
   if (snr && pair.row.snr && pair.row.snr < snr) {
     verdict.explanation = fmt::format("its SNR is {:.1f} dB, below {} dB", *pair.row.snr, *snr);
@@ -80,22 +90,28 @@ Verdict ReferenceRun::describe(const Event& event, const Pair& pair, int precisi
     verdict.explanation = fmt::format("its cosine is {:.6f}, below {}", *pair.row.cosine, *cosine);
   }
   const auto fingerprint = [&] { return event.recorded.fingerprint.value_or(Fingerprint{}); };
-  verdict.details = TraceComparison{tolerance, precision}.check(event.tensor, fingerprint, expected, job).text;
+  verdict.details =
+      TraceComparison{tolerance, precision}.check(event.tensor, fingerprint, expected, job).text;
   std::vector<ErrorRow> last(rows_.end() - std::min(rows_.size(), kRowsBefore), rows_.end());
   last.push_back(pair.row);
   verdict.details += error_table(last);
   if (const std::int64_t skipped = pair.position - alignment_.next(); skipped > 0) {
-    verdict.notes.push_back(fmt::format("just before this, the reference has {} that this run has not, starting with {}", skipped == 1 ? "an output" : fmt::format("{} outputs", skipped),
-                                        trace_->at(alignment_.next()).op.value_or("one")));
+    verdict.notes.push_back(
+        fmt::format("just before this, the reference has {} that this run has not, starting with {}",
+                    skipped == 1 ? "an output" : fmt::format("{} outputs", skipped),
+                    trace_->at(alignment_.next()).op.value_or("one")));
   }
   return verdict;
 }
 
-ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_t output, const Event& event, int precision, Job& job) {
+ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_t output, const Event& event,
+                                            int precision, Job& job) {
   const TensorView& view = event.tensor.view;
-  const OperationKey key(event.recorded.op.value_or(""), event.recorded.own_name.value_or(""), static_cast<std::int64_t>(output));
+  const OperationKey key(event.recorded.op.value_or(""), event.recorded.own_name.value_or(""),
+                         static_cast<std::int64_t>(output));
   const std::vector<std::int64_t> candidates = alignment_.candidates(key, view.shape());
-  // Whatever is computed from a tensor that differs is expected to differ, so its values cannot choose its record.
+  // Whatever is computed from a tensor that differs is expected to differ, so its values cannot choose its
+  // record.
   const bool is_tainted = !candidates.empty() && inherits(operation, output);
   std::optional<Pair> pair;
   for (const std::int64_t position : candidates) {

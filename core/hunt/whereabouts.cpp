@@ -38,10 +38,13 @@ std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames) {
   std::vector<SourceFrame> found;
   for (const StackFrame& frame : frames) {
     const std::string library = std::filesystem::path(frame.module).filename();
-    const bool is_foreign = frame.file.empty() || library.starts_with("libm.") || library.starts_with("libc.") ||
-                            library.find("python") != std::string::npos ||
-                            std::ranges::any_of(kForeign, [&](const char* mark) { return frame.file.find(mark) != std::string::npos; });
-    found.push_back({frame.function, frame.file, frame.line == 0 ? std::nullopt : std::optional(frame.line), frame.module, !is_foreign});
+    const bool is_foreign = frame.file.empty() || library.starts_with("libm.") ||
+                            library.starts_with("libc.") || library.find("python") != std::string::npos ||
+                            std::ranges::any_of(kForeign, [&](const char* mark) {
+                              return frame.file.find(mark) != std::string::npos;
+                            });
+    found.push_back({frame.function, frame.file, frame.line == 0 ? std::nullopt : std::optional(frame.line),
+                     frame.module, !is_foreign});
   }
   return found;
 }
@@ -51,7 +54,8 @@ const SourceFrame* users_frame(const std::vector<SourceFrame>& frames) {
   return found != frames.end() ? &*found : frames.empty() ? nullptr : &frames.front();
 }
 
-std::vector<std::string> python_names(const Scope& scope, std::int64_t thread, const std::vector<Range>& ranges) {
+std::vector<std::string> python_names(const Scope& scope, std::int64_t thread,
+                                      const std::vector<Range>& ranges) {
   std::vector<std::string> names(ranges.size());
   attempt([&] {
     const python::Release release = python::release_of(scope);

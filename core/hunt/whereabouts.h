@@ -28,7 +28,8 @@ std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames);
 const SourceFrame* users_frame(const std::vector<SourceFrame>& frames);
 
 // See python::find_holders.
-std::vector<std::string> python_names(const Scope& scope, std::int64_t thread, const std::vector<Range>& ranges);
+std::vector<std::string> python_names(const Scope& scope, std::int64_t thread,
+                                      const std::vector<Range>& ranges);
 
 // What its launcher has told a process of a distributed job. `environment` is the variable `environ`.
 std::optional<std::int64_t> rank_in(Memory& memory, Address environment);

@@ -19,7 +19,8 @@ struct StopNames {
   std::map<std::string, Named, std::less<>> tensors;
 
   bool hold(Debugger& debugger) const {
-    return debugger.process() != nullptr && debugger.program().run_id == run_id && debugger.process()->stop_number() == stop_number;
+    return debugger.process() != nullptr && debugger.program().run_id == run_id &&
+           debugger.process()->stop_number() == stop_number;
   }
 };
 

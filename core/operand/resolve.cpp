@@ -87,7 +87,8 @@ class Resolution {
   Found run() {
     if (expression_.source != Expression::Source::File && expression_.source != Expression::Source::Named)
       evaluator_.memory();
-    if (expression_.source == Expression::Source::Python && is_at_finding()) evaluator_.reach_all_python_frames();
+    if (expression_.source == Expression::Source::Python && is_at_finding())
+      evaluator_.reach_all_python_frames();
     const Evaluator::InPython names(evaluator_, expression_.source == Expression::Source::Python);
     options_ = evaluate_view_options(operand_, evaluator_);
     return with_rest_applied(find());
@@ -171,13 +172,16 @@ class Resolution {
     return found;
   }
 
-  bool is_at_finding() const { return context_.names.stop_names && context_.names.stop_names->hold(context_.debugger); }
+  bool is_at_finding() const {
+    return context_.names.stop_names && context_.names.stop_names->hold(context_.debugger);
+  }
 
   Found from_stop_name(const StopNames::Named& named) {
     if (part_ == Part::Gradient) throw no_gradient();
     Tensor tensor = named.open(evaluator_.scope());
     type_name_ = named.type_name;
-    is_in_program_ = tensor.view.encoding() != Encoding::Plain || tensor.view.memory()->has_program_addresses();
+    is_in_program_ =
+        tensor.view.encoding() != Encoding::Plain || tensor.view.memory()->has_program_addresses();
     return tensor;
   }
 
@@ -187,7 +191,8 @@ class Resolution {
     const auto found = names.views.find(name);
     const auto snapshot = names.snapshots.find(name);
     const bool is_stop_name = names.stop_names && names.stop_names->tensors.contains(name);
-    const bool is_known = found != names.views.end() || snapshot != names.snapshots.end() || (is_stop_name && is_at_finding());
+    const bool is_known =
+        found != names.views.end() || snapshot != names.snapshots.end() || (is_stop_name && is_at_finding());
     if (is_stop_name && !is_known) {
       throw Error(ErrorKind::Freed, fmt::format("the program has gone on since tensor-hunt named @{}", name),
                   "tensor-hunt --last has its statistics; at a finding, tensor-save keeps a copy");

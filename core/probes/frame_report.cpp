@@ -35,5 +35,4 @@ std::string frame_report(std::optional<std::int64_t> level, std::string_view hea
          inventory_text(inventory, false, static_cast<int>(context.session.settings.precision));
 }
 
-
 }  // namespace tensorloupe

@@ -71,7 +71,9 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
   } catch (const Cancelled&) {
     return {true, result.text + cancelled(hit).text};
   }
-  if (result.stop && shows_frame()) result.text += frame_report(std::nullopt, call != nullptr ? "its arguments, as they are now" : "in this frame", context);
+  if (result.stop && shows_frame())
+    result.text += frame_report(
+        std::nullopt, call != nullptr ? "its arguments, as they are now" : "in this frame", context);
   return result;
 }
 

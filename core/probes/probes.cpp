@@ -43,7 +43,9 @@ std::vector<const Probe*> Probes::all() const {
 }
 
 void Probes::forget_deleted(Breakpoints& breakpoints) {
-  std::erase_if(probes_, [&](const auto& entry) { return entry.second->has_breakpoint() && !breakpoints.exists(entry.first); });
+  std::erase_if(probes_, [&](const auto& entry) {
+    return entry.second->has_breakpoint() && !breakpoints.exists(entry.first);
+  });
 }
 
 void Probes::refresh(Debugger& debugger) {

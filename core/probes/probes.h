@@ -28,7 +28,9 @@ class Probe {
   virtual HitResult on_hit(const Program& program, bool is_return, Context& context) = 0;
 
   // For one that has subscribed. `program` may be absent.
-  virtual HitResult on_notice(Notice /*notice*/, const Program& /*program*/, Context& /*context*/) { return {}; }
+  virtual HitResult on_notice(Notice /*notice*/, const Program& /*program*/, Context& /*context*/) {
+    return {};
+  }
 
   // One that has none has no number either, and the user cannot delete it.
   virtual bool has_breakpoint() const { return true; }
@@ -40,7 +42,9 @@ class Probe {
   virtual void refresh(const Program& /*program*/) {}
 
   // "tensor-break 2"
-  std::string title() const { return std::string(command) + (has_breakpoint() ? " " + std::to_string(number) : ""); }
+  std::string title() const {
+    return std::string(command) + (has_breakpoint() ? " " + std::to_string(number) : "");
+  }
 
   std::string_view command;
   ProbeId id = 0;

@@ -83,8 +83,7 @@ class LiveMemory final : public Memory {
   std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
     const auto survey = process_ != nullptr ? process_->survey(range) : std::nullopt;
     if (gpu_ && !opening.is_on_gpu) {
-      const std::optional<Fault> fault =
-          survey ? survey->fault : host_->probe_ends({range.begin, 1});
+      const std::optional<Fault> fault = survey ? survey->fault : host_->probe_ends({range.begin, 1});
       // A guard page looks the same, until the device refuses it.
       opening.is_on_gpu = fault && is_on_gpu(*fault, range.begin) && !gpu_->probe_ends({range.begin, 1});
     }
@@ -98,8 +97,7 @@ class LiveMemory final : public Memory {
       return std::make_shared<GuardedMemory>(program_, access_, true);
     }
     // Code may hold breakpoint instructions, which only the debugger can hide.
-    const auto direct =
-        direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
+    const auto direct = direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
     return direct && !direct->probe_ends(range) ? direct : host_->open(range, opening);
   }
 

@@ -16,11 +16,14 @@ Alignment::Alignment(const Trace& reference, Job& job) {
     job.checkpoint(1);
     const TraceEvent event = reference.at(position);
     shapes_.push_back(event.fingerprint ? event.fingerprint->shape : Shape{});
-    lists_.push_back(event.op ? &unpaired_[{*event.op, event.own_name.value_or(""), event.place.output.value_or(0)}] : nullptr);
+    lists_.push_back(
+        event.op ? &unpaired_[{*event.op, event.own_name.value_or(""), event.place.output.value_or(0)}]
+                 : nullptr);
     if (lists_.back() != nullptr) lists_.back()->insert(position);
   }
   if (unpaired_.empty()) {
-    throw Error(ErrorKind::BadFile, shown_path(reference.folder()) + " does not say which operations made its tensors",
+    throw Error(ErrorKind::BadFile,
+                shown_path(reference.folder()) + " does not say which operations made its tensors",
                 "record it with tensor-hunt --to, or compare it with tensor-trace --against");
   }
 }
@@ -37,12 +40,16 @@ std::vector<std::int64_t> Alignment::candidates(const OperationKey& key, const S
     if (is_named || position == next_ || shapes_[position] == shape) found.push_back(position);
   };
   const auto first = list->second.lower_bound(next_);
-  for (auto at = first; at != list->second.end() && found.size() < kMost && (is_named || *at < next_ + kReach); ++at) add(*at);
+  for (auto at = first;
+       at != list->second.end() && found.size() < kMost && (is_named || *at < next_ + kReach); ++at)
+    add(*at);
   const std::size_t later = found.size();
-  for (auto at = std::reverse_iterator(first); at != list->second.rend() && found.size() < later + kMost && *at >= next_ - kReach; ++at)
+  for (auto at = std::reverse_iterator(first);
+       at != list->second.rend() && found.size() < later + kMost && *at >= next_ - kReach; ++at)
     add(*at);
   // A name comes again in the next graph, which is further away than a node that was only put off.
-  if (is_named && later != 0 && later < found.size() && next_ - found[later] < std::min(kShortReach, found.front() - next_))
+  if (is_named && later != 0 && later < found.size() &&
+      next_ - found[later] < std::min(kShortReach, found.front() - next_))
     std::swap(found.front(), found[later]);
   return found;
 }

@@ -23,8 +23,9 @@ class Alignment {
   // Throws if no record says what operation it is of.
   Alignment(const Trace& reference, Job& job);
 
-  // Records with that key that are not paired yet, the likeliest first: those that follow the last pair, and then those
-  // that were passed over. Without a name, they are near it and have that shape, unless they follow it directly.
+  // Records with that key that are not paired yet, the likeliest first: those that follow the last pair, and
+  // then those that were passed over. Without a name, they are near it and have that shape, unless they
+  // follow it directly.
   std::vector<std::int64_t> candidates(const OperationKey& key, const Shape& shape) const;
 
   void pair(std::int64_t position);

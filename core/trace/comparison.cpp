@@ -127,7 +127,8 @@ TraceFinding compare_event(const Subject& subject, const TraceEvent& expected,
 }  // namespace
 
 // The values may have been widened, so the record has the dtype that counts.
-Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected, const TensorView& values) {
+Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected,
+                        const TensorView& values) {
   const Dtype* const recorded = expected.fingerprint ? find_dtype(expected.fingerprint->dtype) : nullptr;
   return options.between(actual.dtype(), recorded != nullptr ? *recorded : values.dtype());
 }

@@ -14,7 +14,8 @@ struct TraceFinding {
 
 // Of an event that has them.
 ResolvedTensor open_values(const TraceEvent& event, Job& job);
-Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected, const TensorView& values);
+Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected,
+                        const TensorView& values);
 
 struct TraceComparison {
   ToleranceOptions tolerance;

@@ -91,7 +91,8 @@ TraceEvent parse_event(const std::string& line) {
   const auto number = [&](const char* key) {
     return record.contains(key) && record[key].is_number_integer() ? record[key].get<std::int64_t>() : 0;
   };
-  TraceEvent event{.place = {number("run"), number("hit"), number("thread"), text("site").value_or(""), number("output"), text("line").value_or("")},
+  TraceEvent event{.place = {number("run"), number("hit"), number("thread"), text("site").value_or(""),
+                             number("output"), text("line").value_or("")},
                    .own_name = text("own_name"),
                    .op = text("op"),
                    .error = text("error")};

@@ -72,7 +72,9 @@ class Process:
 
     def process_threads(self) -> list[tuple[int, bool]]:
         current = gdb.selected_thread()
-        return [(one.ptid[1], one == current or one.is_stopped()) for one in gdb.selected_inferior().threads()]
+        return [
+            (one.ptid[1], one == current or one.is_stopped()) for one in gdb.selected_inferior().threads()
+        ]
 
     def process_backtrace(self, thread: int, limit: int) -> list[list[Any]]:
         found: list[list[Any]] = []

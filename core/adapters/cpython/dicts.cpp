@@ -62,7 +62,9 @@ bool Lookup::is_the_key(const Object& candidate) const {
          candidate.type().name() == "str";
 }
 
-std::optional<Address> Lookup::in_dict(const Object& dict) const { return in_table(dict, table_of_dict(dict)); }
+std::optional<Address> Lookup::in_dict(const Object& dict) const {
+  return in_table(dict, table_of_dict(dict));
+}
 
 std::optional<Address> Lookup::in_instance(const Object& object) const {
   return in_table(object, table_of_instance(object, release_));

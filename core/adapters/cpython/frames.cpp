@@ -33,9 +33,10 @@ Address first_python_frame(Memory& memory, const Release& release, Address frame
   return frame;
 }
 
-// Each entry of the table starts with a byte that has its top bit set, then four bits for its form and three for how
-// many instructions it covers, less one.
-std::optional<std::int64_t> line_at(std::span<const std::uint8_t> table, std::int64_t line, std::int64_t instruction) {
+// Each entry of the table starts with a byte that has its top bit set, then four bits for its form and three
+// for how many instructions it covers, less one.
+std::optional<std::int64_t> line_at(std::span<const std::uint8_t> table, std::int64_t line,
+                                    std::int64_t instruction) {
   for (std::size_t at = 0; at < table.size(); ++at) {
     if ((table[at] & 0x80) == 0) continue;
     const int form = table[at] >> 3 & 15;
@@ -58,7 +59,9 @@ std::optional<std::int64_t> line_at(std::span<const std::uint8_t> table, std::in
 }  // namespace
 
 Frame::Frame(const Scope& scope, const Release& release, Address address)
-    : release_(release), address_(address), code_(scope, untagged(scope.memory->read_pointer(address + release.code))) {
+    : release_(release),
+      address_(address),
+      code_(scope, untagged(scope.memory->read_pointer(address + release.code))) {
   if (!code_.is_a("code")) throw unexpected_layout("frame");
 }
 
@@ -66,13 +69,16 @@ std::string Frame::function() const { return text_of(code_.other(code_.pointer(k
 
 std::string Frame::file() const { return text_of(code_.other(code_.pointer(kFileName)), release_); }
 
-// The instructions follow the code object. A thread of a free-threaded build may run a copy, and then has no line.
+// The instructions follow the code object. A thread of a free-threaded build may run a copy, and then has no
+// line.
 std::optional<std::int64_t> Frame::line() const {
   const Address first = code_.address() + code_.type().integer(kTypeBasicSize);
-  const auto instruction = static_cast<std::int64_t>(code_.memory().read_pointer(address_ + kInstruction).value - first.value) / 2;
+  const auto instruction =
+      static_cast<std::int64_t>(code_.memory().read_pointer(address_ + kInstruction).value - first.value) / 2;
   const Object bytes = code_.other(code_.pointer(kLineTable));
   const std::int64_t size = bytes.integer(0);
-  if (instruction < 0 || instruction >= code_.integer(0) || size < 0 || size > kMaxLineTable) return std::nullopt;
+  if (instruction < 0 || instruction >= code_.integer(0) || size < 0 || size > kMaxLineTable)
+    return std::nullopt;
   std::vector<std::uint8_t> table(size);
   code_.memory().read_exactly(bytes.field(16), std::as_writable_bytes(std::span(table)));
   return line_at(table, code_.integer(release_.minor == 11 ? 56 : 52, 4), instruction);
@@ -80,7 +86,8 @@ std::optional<std::int64_t> Frame::line() const {
 
 bool Frame::is_users() const {
   const std::string path = file();
-  constexpr auto kMarks = std::to_array({"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3", "<frozen "});
+  constexpr auto kMarks =
+      std::to_array({"/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3", "<frozen "});
   return std::ranges::none_of(kMarks, [&](const char* mark) { return path.find(mark) != std::string::npos; });
 }
 
@@ -95,7 +102,8 @@ void Frame::for_each_variable(const std::function<bool(const Object& name, Addre
   for (std::int64_t i = 0; i < names->count; ++i) {
     const std::uint64_t kind = memory.read_unsigned(code_.other(code_.pointer(kKinds)).field(16 + i), 1);
     Address value = untagged(memory.read_pointer(address_ + (release_.variables + (8 * i))));
-    if (!value.is_null() && (kind & kCellOrFree) != 0 && code_.other(value).is_a("cell")) value = code_.other(value).pointer(0);
+    if (!value.is_null() && (kind & kCellOrFree) != 0 && code_.other(value).is_a("cell"))
+      value = code_.other(value).pointer(0);
     if (value.is_null() && (kind & kHidden) != 0) continue;
     if (!visit(code_.other(memory.read_pointer(names->first + (8 * i))), value)) return;
   }
@@ -112,7 +120,8 @@ std::optional<Object> Frame::globals() const { return dict_at(release_.locals_di
 
 std::optional<Frame> Frame::caller() const {
   Memory& memory = code_.memory();
-  const Address outer = first_python_frame(memory, release_, memory.read_pointer(address_ + release_.previous));
+  const Address outer =
+      first_python_frame(memory, release_, memory.read_pointer(address_ + release_.previous));
   return outer.is_null() ? std::nullopt : std::optional(Frame(code_.scope(), release_, outer));
 }
 
@@ -126,24 +135,27 @@ Frame innermost_frame(const Scope& scope, const Release& release, std::int64_t t
   };
   for (Address interpreter = next(release.runtime + release.first_interpreter); !interpreter.is_null();
        interpreter = next(interpreter + release.next_interpreter)) {
-    for (Address thread = next(interpreter + release.first_thread); !thread.is_null(); thread = next(thread + 8)) {
+    for (Address thread = next(interpreter + release.first_thread); !thread.is_null();
+         thread = next(thread + 8)) {
       if (memory.read_pointer(thread + 16) != interpreter) throw unexpected_layout("thread state");
       Address frame = next(thread + release.frame);
       if (release.minor <= 12 && !frame.is_null()) frame = next(frame + release.frame_in_c_frame);
       frame = first_python_frame(memory, release, frame);
       if (frame.is_null()) continue;
-      if (memory.read_signed(thread + release.native_thread_id, 8) == thread_id) return {scope, release, frame};
+      if (memory.read_signed(thread + release.native_thread_id, 8) == thread_id)
+        return {scope, release, frame};
       of_others.push_back(frame);
     }
   }
   if (of_others.size() == 1) return {scope, release, of_others.front()};
-  throw Error(ErrorKind::Evaluation, "the selected thread is running no Python code", "select the thread that called from Python");
+  throw Error(ErrorKind::Evaluation, "the selected thread is running no Python code",
+              "select the thread that called from Python");
 }
 
 std::vector<Frame> frames_of(const Scope& scope, const Release& release, std::int64_t thread_id) {
   std::vector<Frame> frames;
-  for (std::optional<Frame> frame = innermost_frame(scope, release, thread_id); frame && std::ssize(frames) < kMaxFrames;
-       frame = frame->caller())
+  for (std::optional<Frame> frame = innermost_frame(scope, release, thread_id);
+       frame && std::ssize(frames) < kMaxFrames; frame = frame->caller())
     frames.push_back(*frame);
   return frames;
 }

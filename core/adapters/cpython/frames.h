@@ -34,8 +34,8 @@ class Frame {
   Object code_;
 };
 
-// A thread that native code started has no frames. It may borrow those of the only thread that has. Throws if there
-// are none.
+// A thread that native code started has no frames. It may borrow those of the only thread that has. Throws if
+// there are none.
 Frame innermost_frame(const Scope& scope, const Release& release, std::int64_t thread_id);
 
 // From that one outwards.

@@ -50,13 +50,14 @@ class HolderSearch {
   };
 
   void add(const Object& object, const std::string& path, int depth) {
-    if (object.address().is_null() || depth > kMostSteps || seen_.size() == kMostObjects || path.starts_with("__") ||
-        !seen_.insert(object.address()).second)
+    if (object.address().is_null() || depth > kMostSteps || seen_.size() == kMostObjects ||
+        path.starts_with("__") || !seen_.insert(object.address()).second)
       return;
     waiting_.insert(std::ranges::upper_bound(waiting_, depth, {}, &Step::depth), {object, path, depth});
   }
 
-  void add_entries(const Object& owner, Table table, int depth, const std::function<std::string(const std::string&)>& path_of) {
+  void add_entries(const Object& owner, Table table, int depth,
+                   const std::function<std::string(const std::string&)>& path_of) {
     std::int64_t count = 0;
     for_each_slot(owner, table, release_, [&](const Object& key, Address slot) {
       if (const std::string text = text_of(key, release_); !text.empty())
@@ -90,12 +91,14 @@ class HolderSearch {
                   [&](const std::string& key) { return fmt::format("{}[\"{}\"]", step.path, key); });
     } else if (const std::optional<Object::Items> items = object.items()) {
       for (std::int64_t i = 0; i < std::min(items->count, kMostItems); ++i)
-        add(object.other(object.memory().read_pointer(items->first + (8 * i))), fmt::format("{}[{}]", path, i), depth + 1);
+        add(object.other(object.memory().read_pointer(items->first + (8 * i))),
+            fmt::format("{}[{}]", path, i), depth + 1);
     } else {
       if (const PythonContainer* const container = container_class_of(object)) {
         for (const std::string& name : container->dicts) {
           const std::optional<Address> dict = Lookup(release_, name).in_instance(object);
-          if (dict && object.other(*dict).is_a("dict")) add_entries(object, table_of_dict(object.other(*dict)), depth, attribute);
+          if (dict && object.other(*dict).is_a("dict"))
+            add_entries(object, table_of_dict(object.other(*dict)), depth, attribute);
         }
       }
       add_entries(object, table_of_instance(object, release_), depth + 1, attribute);
@@ -111,7 +114,8 @@ class HolderSearch {
 
 }  // namespace
 
-std::vector<std::string> find_holders(const std::vector<Frame>& frames, const Release& release, const std::vector<Range>& ranges) {
+std::vector<std::string> find_holders(const std::vector<Frame>& frames, const Release& release,
+                                      const std::vector<Range>& ranges) {
   HolderSearch search(release, ranges);
   for (const Frame& frame : std::views::reverse(frames)) {
     attempt([&] {

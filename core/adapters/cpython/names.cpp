@@ -51,7 +51,8 @@ class Search {
         const auto value = frame.is_users() == wants_users ? in_frame(frame) : std::nullopt;
         if (!value) continue;
         if (&frame == &frames.front()) return Binding{*value};
-        if (!value->is_null()) return Binding{*value, fmt::format("{} is a variable of {}", name_, frame.function())};
+        if (!value->is_null())
+          return Binding{*value, fmt::format("{} is a variable of {}", name_, frame.function())};
       }
       for (const Frame& frame : frames) {
         if (auto global = frame.is_users() == wants_users ? in_globals(frame) : std::nullopt) return global;
@@ -126,8 +127,9 @@ Binding variable(const Scope& scope, const Thread& thread, std::string_view name
   const std::optional<Binding> found = search.variable(thread);
   if (!found) {
     throw missing(
-        thread.reaches_all_frames ? fmt::format("no Python frame has a variable '{}'", name) :
-        fmt::format("the innermost Python frame, {}, has no variable '{}'", search.function(), name),
+        thread.reaches_all_frames
+            ? fmt::format("no Python frame has a variable '{}'", name)
+            : fmt::format("the innermost Python frame, {}, has no variable '{}'", search.function(), name),
         "check the spelling and the selected thread");
   }
   if (found->object.is_null())

@@ -2,7 +2,8 @@
 
 #include "core/adapters/operations.h"
 
-// Where the arguments of a C++ function are at its entry, from its name alone, by the System V ABI for x86-64.
+// Where the arguments of a C++ function are at its entry, from its name alone, by the System V ABI for
+// x86-64.
 namespace tensorloupe {
 
 // The types in "f(int, const T&)".
@@ -14,8 +15,8 @@ struct Passing {
   int float_words = 0;
 };
 
-// For references, pointers, built-in types and std::optional, std::array and std::string_view. `of_class` tells
-// for the rest. Absent if it does not know.
+// For references, pointers, built-in types and std::optional, std::array and std::string_view. `of_class`
+// tells for the rest. Absent if it does not know.
 std::optional<Passing> passing_of(const std::string& type,
                                   const std::function<std::optional<Passing>(const std::string&)>& of_class);
 

@@ -2,7 +2,8 @@
 //
 //   Tensor& torch::executor::native::log_out(KernelRuntimeContext&, const Tensor& in, Tensor& out)
 //
-// whose outputs are the references that are not const. Several are returned as a tuple, through a hidden argument.
+// whose outputs are the references that are not const. Several are returned as a tuple, through a hidden
+// argument.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -38,12 +39,15 @@ std::string meaning_of(std::string name) {
   for (const std::string_view prefix : {"opt_", "_"}) {
     if (name.starts_with(prefix)) name.erase(0, prefix.size());
   }
-  for (const std::string_view suffix : {"_", "_out", "_scalar", "_Scalar", "_Tensor", "_tensor", "_Tensor", "_self"}) {
+  for (const std::string_view suffix :
+       {"_", "_out", "_scalar", "_Scalar", "_Tensor", "_tensor", "_Tensor", "_self"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
   }
   if (name.starts_with("full") || name == "scalar") return "fill";
   if (name == "to_copy" || name == "to_dim_order_copy" || name == "clone") return "copy";
-  return name.ends_with("_copy") || name == "masked_fill" || name == "index_put" || name == "constant_pad_nd" ? "move" : name;
+  return name.ends_with("_copy") || name == "masked_fill" || name == "index_put" || name == "constant_pad_nd"
+             ? "move"
+             : name;
 }
 
 OperationTensor tensor_in(Address handle) {
@@ -71,7 +75,8 @@ Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& 
       // Only the last argument can be a list of outputs.
       std::vector<OperationTensor>& tensors = i + 1 == places.size() ? operation.outputs : operation.inputs;
       const auto length = std::min<std::uint64_t>(places[i].read(tracer, 1), kLongestList);
-      for (std::uint64_t item = 0; item < length; ++item) tensors.push_back(tensor_in(address() + (item * kWord)));
+      for (std::uint64_t item = 0; item < length; ++item)
+        tensors.push_back(tensor_in(address() + (item * kWord)));
     }
   }
   return operation;
@@ -104,7 +109,8 @@ class ExecutorchFinder final : public OperationFinder {
       for (const std::string& type : kernel.types) {
         if (const auto passing = passing_of(type, passing_of_class)) kernel.passings.push_back(*passing);
       }
-      coverage.sites.push_back({code.place_of(symbol), Site::Use::Always, [kernel](Tracer& tracer) { enter(kernel, tracer); }});
+      coverage.sites.push_back(
+          {code.place_of(symbol), Site::Use::Always, [kernel](Tracer& tracer) { enter(kernel, tracer); }});
       coverage.subject = "ExecuTorch's kernels";
     }
     if (!code.symbols_starting("_ZN10executorch8backends").empty())
@@ -115,6 +121,8 @@ class ExecutorchFinder final : public OperationFinder {
 
 }  // namespace
 
-std::unique_ptr<OperationFinder> executorch_operation_finder() { return std::make_unique<ExecutorchFinder>(); }
+std::unique_ptr<OperationFinder> executorch_operation_finder() {
+  return std::make_unique<ExecutorchFinder>();
+}
 
 }  // namespace tensorloupe

@@ -39,9 +39,11 @@ Node::Node(const Value& object) : value_(object.defined()) {
   if (word() == 8) value_ = object.part(known_layout(object.program()->machine()), 0);
   const Address source = value_.member("view_src").pointer();
   const std::int64_t offset = value_.member("view_offs").integer();
-  const bool agrees = source.is_null() ? offset == 0 : data().is_null() || at(source).data() + offset == data();
+  const bool agrees =
+      source.is_null() ? offset == 0 : data().is_null() || at(source).data() + offset == data();
   if (!agrees || printable(name()) != name()) {
-    throw Error(ErrorKind::Unsupported, "it fits no known layout: it is damaged, or from a ggml that we do not know",
+    throw Error(ErrorKind::Unsupported,
+                "it fits no known layout: it is damaged, or from a ggml that we do not know",
                 "build one file that uses ggml.h with -g");
   }
 }
@@ -55,11 +57,13 @@ std::string Node::op() const {
   const Value op = value_.member("op");
   const std::int64_t code = op.integer();
   if (code == 0) return "NONE";
-  if (const auto name = op.type()->enumerator_name(code)) return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
+  if (const auto name = op.type()->enumerator_name(code))
+    return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
   const std::optional<Address> table =
       code > 0 && code < 80 ? value_.scope().symbols->find_symbol("GGML_OP_NAME") : std::nullopt;
   Memory& memory = *value_.program();
-  return table ? memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes) : fmt::format("op {}", code);
+  return table ? memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes)
+               : fmt::format("op {}", code);
 }
 
 std::vector<Address> Node::source_addresses() const {
@@ -84,9 +88,10 @@ std::optional<std::int64_t> Node::axis_of_blocks() const {
   Node node = *this;
   for (int step = 0; step < kMaxSteps && !node.op().starts_with("op "); ++step) {
     if (node.op() != "PERMUTE" && node.op() != "TRANSPOSE") return moved[0];
-    const Shape axes = node.op() == "PERMUTE"
-                           ? read_shape(*node.value_.home(), node.value_.member("op_params").address(), kMaxDims, 4)
-                           : Shape{1, 0, 2, 3};
+    const Shape axes =
+        node.op() == "PERMUTE"
+            ? read_shape(*node.value_.home(), node.value_.member("op_params").address(), kMaxDims, 4)
+            : Shape{1, 0, 2, 3};
     if (!std::ranges::is_permutation(axes, Shape{0, 1, 2, 3})) break;
     moved = {moved.at(axes[0]), moved.at(axes[1]), moved.at(axes[2]), moved.at(axes[3])};
     node = at(node.value_.home()->read_pointer(node.value_.member("src").address()));
@@ -103,7 +108,8 @@ std::string Node::backend() const {
       value_.scope().symbols->symbol_at(value_.program()->read_pointer(buffer + word())).value_or("");
   const std::size_t start = function.find(kPrefix);
   if (start == std::string::npos) return "";
-  return function.substr(start + kPrefix.size(), function.find('_', start + kPrefix.size()) - start - kPrefix.size());
+  return function.substr(start + kPrefix.size(),
+                         function.find('_', start + kPrefix.size()) - start - kPrefix.size());
 }
 
 bool is_view(std::string_view op) {

@@ -16,9 +16,8 @@ constexpr const char* kTensor = "ggml_tensor";
 
 // Where the names differ from those of core/hunt/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
-    {"CPY", "copy"},  {"DUP", "copy"},           {"CONT", "move"},  {"SET_ROWS", "move"},
-    {"SET", "move"},  {"DIAG_MASK_INF", "move"}, {"TRI", "move"},   {"SCALE", "mul"},
-    {"ADD1", "add"},  {"SQR", "square"},
+    {"CPY", "copy"},           {"DUP", "copy"}, {"CONT", "move"}, {"SET_ROWS", "move"}, {"SET", "move"},
+    {"DIAG_MASK_INF", "move"}, {"TRI", "move"}, {"SCALE", "mul"}, {"ADD1", "add"},      {"SQR", "square"},
 };
 
 std::vector<std::string> read_table(Range table, Memory& memory) {
@@ -56,7 +55,9 @@ OperationTensor rows_written(OperationTensor whole, Address indices) {
 
 }  // namespace
 
-Node node_at(const Scope& scope, Address address) { return Node(Value(declared_type(kTensor), scope, address)); }
+Node node_at(const Scope& scope, Address address) {
+  return Node(Value(declared_type(kTensor), scope, address));
+}
 
 OpNames::Tables OpNames::tables_in(const LoadedCode& code) {
   const auto table = [&](std::string_view name) {
@@ -76,7 +77,8 @@ std::string OpNames::of(const Node& node) const {
   if (code >= ops_.size()) return node.op();
   if (ops_[code] != "UNARY" && ops_[code] != "GLU") return ops_[code];
   const std::vector<std::string>& kinds = ops_[code] == "UNARY" ? unary_ops_ : gated_ops_;
-  const std::uint64_t kind = node.value().home()->read_unsigned(node.value().member("op_params").address(), 4);
+  const std::uint64_t kind =
+      node.value().home()->read_unsigned(node.value().member("op_params").address(), 4);
   return kind < kinds.size() ? kinds[kind] : ops_[code];
 }
 
@@ -88,7 +90,8 @@ Operation operation_of(const Scope& scope, const OpNames& names, Address node, A
   operation.outputs.push_back(tensor_of(node, "", operation.op));
 
   std::vector<Address> sources = result.source_addresses();
-  if (operation.op == "SET_ROWS") operation.outputs.front() = rows_written(operation.outputs.front(), sources[1]);
+  if (operation.op == "SET_ROWS")
+    operation.outputs.front() = rows_written(operation.outputs.front(), sources[1]);
   // The last source of these is the destination.
   if (operation.op == "CPY" || operation.op == "SET_ROWS") sources.resize(operation.op == "CPY" ? 1 : 2);
   if (!fused.is_null()) {
@@ -100,7 +103,8 @@ Operation operation_of(const Scope& scope, const OpNames& names, Address node, A
   }
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (!sources[i].is_null())
-      operation.inputs.push_back(tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i]))));
+      operation.inputs.push_back(
+          tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i]))));
   }
   return operation;
 }

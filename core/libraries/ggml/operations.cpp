@@ -1,8 +1,8 @@
 // Where ggml runs its nodes, for tensor-hunt.
 //
-// On the CPU, every thread enters one of two functions for each node, and then waits at a barrier. So when the first
-// thread enters with a new node, the one before is complete, and no thread has begun to reuse its memory. Another
-// backend's nodes are seen only when it has computed its whole part of the graph.
+// On the CPU, every thread enters one of two functions for each node, and then waits at a barrier. So when
+// the first thread enters with a new node, the one before is complete, and no thread has begun to reuse its
+// memory. Another backend's nodes are seen only when it has computed its whole part of the graph.
 #include <algorithm>
 #include <list>
 
@@ -36,7 +36,8 @@ class GgmlFinder final : public OperationFinder {
       return symbol ? std::optional(coverage.sites.back().code.begin) : std::nullopt;
     };
     if (code.symbols_starting("ggml_").empty()) return {};
-    add("ggml_backend_graph_compute_async", Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
+    add("ggml_backend_graph_compute_async", Site::Use::Always,
+        [this](Tracer& tracer) { enter_backend(tracer); });
     // For a build that has inlined that one.
     for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZL")) {
       if (symbol.name.ends_with("_graph_computeP12ggml_backendP11ggml_cgraph") &&
@@ -49,12 +50,16 @@ class GgmlFinder final : public OperationFinder {
     const auto cpu = std::make_shared<CpuBackend>();
     for (const auto& [name, node, fused] : {std::tuple{"ggml_cpu_extra_compute_forward", "rsi", ""},
                                             {"ggml_compute_forward_rms_norm_mul_fused", "rdx", "rsi"}}) {
-      const auto handler = [this, cpu, node, fused](Tracer& tracer) { enter_node(*cpu, node, fused, tracer); };
+      const auto handler = [this, cpu, node, fused](Tracer& tracer) {
+        enter_node(*cpu, node, fused, tracer);
+      };
       if (const auto entry = add(name, Site::Use::Always, handler)) cpu->entries.push_back(*entry);
     }
     if (cpu->entries.empty())
-      return {.blind_spot = "this ggml does not export ggml_cpu_extra_compute_forward, so its nodes are not seen"};
-    cpu->barrier = add("ggml_barrier", Site::Use::OnRequest, [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
+      return {.blind_spot =
+                  "this ggml does not export ggml_cpu_extra_compute_forward, so its nodes are not seen"};
+    cpu->barrier =
+        add("ggml_barrier", Site::Use::OnRequest, [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
     add("ggml_graph_compute", Site::Use::Always, [cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
     coverage.subject = "ggml's nodes";
     return coverage;
@@ -94,15 +99,16 @@ class GgmlFinder final : public OperationFinder {
   }
 
   static void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
-    const auto graph =
-        std::make_shared<Graph>(Graph{nodes_in(tracer.scope(), Address{tracer.read_register("rdi")}), tracer.backtrace()});
+    const auto graph = std::make_shared<Graph>(
+        Graph{nodes_in(tracer.scope(), Address{tracer.read_register("rdi")}), tracer.backtrace()});
     cpu->graphs.remove_if([](const auto& other) { return other.expired(); });
     cpu->graphs.push_back(graph);
     watch_entries(*cpu, true, tracer);
     tracer.on_return([graph](Tracer& later) { finish_node(*graph, later); });
   }
 
-  void enter_node(CpuBackend& cpu, const std::string& node_register, const std::string& fused_register, Tracer& tracer) {
+  void enter_node(CpuBackend& cpu, const std::string& node_register, const std::string& fused_register,
+                  Tracer& tracer) {
     const Address node{tracer.read_register(node_register)};
     for (const std::weak_ptr<Graph>& weak : cpu.graphs) {
       const std::shared_ptr<Graph> graph = weak.lock();
@@ -121,7 +127,8 @@ class GgmlFinder final : public OperationFinder {
 
   // With many threads, it is cheaper to let the others pass, and to stop once more at the barrier.
   static void spare_other_threads(CpuBackend& cpu, const std::string& op, Tracer& tracer) {
-    const std::int64_t threads = tracer.scope().memory->read_signed(Address{tracer.read_register("rdi")} + 4, 4);
+    const std::int64_t threads =
+        tracer.scope().memory->read_signed(Address{tracer.read_register("rdi")} + 4, 4);
     if (!cpu.barrier || threads <= 2 || cpu.graphs.size() != 1 || tracer.is_stopping()) return;
     // These have no barrier inside them.
     cpu.tests_barrier = op == "ADD" || op == "MUL" || op == "GET_ROWS" || op == "RMS_NORM";
@@ -148,7 +155,8 @@ class GgmlFinder final : public OperationFinder {
 
   void enter_backend(Tracer& tracer) {
     Memory& memory = *tracer.scope().memory;
-    const std::uint64_t kind = memory.read_unsigned(memory.read_pointer(Address{tracer.read_register("rdi")}), 8);
+    const std::uint64_t kind =
+        memory.read_unsigned(memory.read_pointer(Address{tracer.read_register("rdi")}), 8);
     if (kind == kCpuBackend || tracer.is_nested()) return;
     std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.read_register("rsi")});
     // Newer releases compute only the nodes that have this flag.
@@ -162,7 +170,9 @@ class GgmlFinder final : public OperationFinder {
       if (operation && kind == kBlasBackend) {
         operations.push_back(std::move(*operation));
       } else if (operation) {
-        tracer.skip(operation->op, "it runs on another backend than the CPU's or BLAS; llama.cpp's -dev none keeps it on the CPU");
+        tracer.skip(
+            operation->op,
+            "it runs on another backend than the CPU's or BLAS; llama.cpp's -dev none keeps it on the CPU");
       }
     }
     tracer.on_return([operations](Tracer& later) { check_together(operations, later); });
@@ -180,7 +190,8 @@ class GgmlFinder final : public OperationFinder {
     for (const Operation& operation : operations) written.push_back(extent_of(operation.outputs.front()));
     for (std::size_t i = 0; i < operations.size(); ++i) {
       const auto is_reused = [&](Range range) {
-        return std::any_of(written.begin() + i + 1, written.end(), [&](Range later) { return later.overlaps(range); });
+        return std::any_of(written.begin() + i + 1, written.end(),
+                           [&](Range later) { return later.overlaps(range); });
       };
       if (is_reused(written[i])) {
         tracer.skip(operations[i].op, "the BLAS backend reused its memory before it returned");

@@ -2,6 +2,8 @@
 
 namespace tensorloupe {
 
-Library onnxruntime_library() { return {.adapters = {onnxruntime_adapters()}, .operation_finders = {onnxruntime_operation_finder}}; }
+Library onnxruntime_library() {
+  return {.adapters = {onnxruntime_adapters()}, .operation_finders = {onnxruntime_operation_finder}};
+}
 
 }  // namespace tensorloupe

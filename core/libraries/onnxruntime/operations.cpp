@@ -1,11 +1,12 @@
-// ONNX Runtime's nodes for tensor-hunt. The executor destroys a KernelScope after each kernel, while its inputs and
-// outputs are still held. Only a build that keeps its symbol table shows where. In bytes:
+// ONNX Runtime's nodes for tensor-hunt. The executor destroys a KernelScope after each kernel, while its
+// inputs and outputs are still held. Only a build that keeps its symbol table shows where. In bytes:
 //
-//   OpKernelContext  8 the frame; 16 the kernel; ints at 40, 44 and 48: where its inputs, implicit inputs and outputs
+//   OpKernelContext  8 the frame; 16 the kernel; ints at 40, 44 and 48: where its inputs, implicit inputs and
+//   outputs
 //                    start among the frame's indices
 //   OpKernel         8 its info, whose second word points to the Node
-//   Node             8 its name; 40 its op; vectors of NodeArg pointers at 184, its inputs, and 232, its outputs
-//   frame            8 points to an inlined vector of int indices into the one at 16, of OrtValues
+//   Node             8 its name; 40 its op; vectors of NodeArg pointers at 184, its inputs, and 232, its
+//   outputs frame            8 points to an inlined vector of int indices into the one at 16, of OrtValues
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,7 +23,9 @@ constexpr std::int64_t kWord = 8;
 constexpr std::int64_t kValueBytes = 24;
 constexpr const char* kValue = "OrtValue";
 
-Error unknown_release() { return {ErrorKind::Unsupported, "this ONNX Runtime has a layout that we do not know", ""}; }
+Error unknown_release() {
+  return {ErrorKind::Unsupported, "this ONNX Runtime has a layout that we do not know", ""};
+}
 
 // An absl::InlinedVector has twice its length, plus 1 if a pointer follows and not the items.
 Address item_of(Memory& memory, Address vector, std::int64_t index, std::int64_t item_bytes) {
@@ -31,9 +34,12 @@ Address item_of(Memory& memory, Address vector, std::int64_t index, std::int64_t
   return (head % 2 == 1 ? memory.read_pointer(vector + kWord) : vector + kWord) + (index * item_bytes);
 }
 
-std::string string_at(Memory& memory, Address address) { return own_name_in(memory, std_string_at(memory, address)); }
+std::string string_at(Memory& memory, Address address) {
+  return own_name_in(memory, std_string_at(memory, address));
+}
 
-// A NodeArg starts with a ValueInfoProto, whose first string is the name. Its place depends on protobuf's release.
+// A NodeArg starts with a ValueInfoProto, whose first string is the name. Its place depends on protobuf's
+// release.
 std::optional<std::string> name_of_argument(Memory& memory, Address argument) {
   std::optional<std::string> name;
   for (std::int64_t word = 3; word <= 6 && !name; ++word) {
@@ -54,13 +60,17 @@ Address context_in(Memory& memory, Address kernel_scope) {
 }
 
 std::int64_t length_of(Memory& memory, Address vector) {
-  return static_cast<std::int64_t>(memory.read_pointer(vector + kWord).value - memory.read_pointer(vector).value) / kWord;
+  return static_cast<std::int64_t>(memory.read_pointer(vector + kWord).value -
+                                   memory.read_pointer(vector).value) /
+         kWord;
 }
 
-std::vector<OperationTensor> tensors_of(Memory& memory, Address frame, std::int64_t start, Address arguments) {
+std::vector<OperationTensor> tensors_of(Memory& memory, Address frame, std::int64_t start,
+                                        Address arguments) {
   std::vector<OperationTensor> tensors;
   for (std::int64_t i = 0; i < length_of(memory, arguments); ++i) {
-    const std::int64_t index = memory.read_signed(item_of(memory, memory.read_pointer(frame + kWord), start + i, 4), 4);
+    const std::int64_t index =
+        memory.read_signed(item_of(memory, memory.read_pointer(frame + kWord), start + i, 4), 4);
     if (index < 0) continue;
     const Address value = item_of(memory, frame + (2 * kWord), index, kValueBytes);
     const Address argument = memory.read_pointer(memory.read_pointer(arguments) + (i * kWord));
@@ -77,12 +87,14 @@ Operation read_operation(const Scope& scope, Address kernel_scope) {
   Memory& memory = *scope.memory;
   const Address context = context_in(memory, kernel_scope);
   const Address frame = memory.read_pointer(context + kWord);
-  const Address node = memory.read_pointer(memory.read_pointer(memory.read_pointer(context + (2 * kWord)) + kWord) + kWord);
+  const Address node =
+      memory.read_pointer(memory.read_pointer(memory.read_pointer(context + (2 * kWord)) + kWord) + kWord);
   const Shape starts = read_shape(memory, context + 40, 3, 4);
   if (mangled_class_name(memory, frame) != "N11onnxruntime14ExecutionFrameE" ||
       starts[1] - starts[0] != length_of(memory, node + 184))
     throw unknown_release();
-  Operation operation{.op = string_at(memory, node + 40), .name = string_at(memory, node + kWord), .type_name = kValue};
+  Operation operation{
+      .op = string_at(memory, node + 40), .name = string_at(memory, node + kWord), .type_name = kValue};
   operation.meaning = operation.op == "Cast" || operation.op == "Identity" ? "copy"
                       : operation.op == "ConstantOfShape"                  ? "fill"
                                                                            : operation.op;
@@ -119,13 +131,16 @@ class OnnxRuntimeFinder final : public OperationFinder {
     if (const auto symbol = code.symbol("_ZN11onnxruntime11KernelScopeD2Ev"))
       return {"ONNX Runtime's nodes", {{code.place_of(*symbol), Site::Use::Always, leave_kernel}}};
     if (!code.symbol("OrtGetApiBase")) return {};
-    return {.blind_spot = "this ONNX Runtime has no symbol for its executor, so its nodes are not seen. "
-                          "conda-forge's onnxruntime-cpp has"};
+    return {.blind_spot =
+                "this ONNX Runtime has no symbol for its executor, so its nodes are not seen. "
+                "conda-forge's onnxruntime-cpp has"};
   }
 };
 
 }  // namespace
 
-std::unique_ptr<OperationFinder> onnxruntime_operation_finder() { return std::make_unique<OnnxRuntimeFinder>(); }
+std::unique_ptr<OperationFinder> onnxruntime_operation_finder() {
+  return std::make_unique<OnnxRuntimeFinder>();
+}
 
 }  // namespace tensorloupe

@@ -1,7 +1,7 @@
 // PyTorch's operations for tensor-hunt: the tensors of one call of an operator.
 //
-// Only the outermost call of a thread counts. What a kernel does with its own temporaries is its business, and this is
-// also what a TorchDispatchMode sees.
+// Only the outermost call of a thread counts. What a kernel does with its own temporaries is its business,
+// and this is also what a TorchDispatchMode sees.
 #include <fmt/core.h>
 
 #include "core/adapters/kit/rtti.h"
@@ -19,25 +19,28 @@ constexpr std::int64_t kWord = 8;
 constexpr std::int64_t kLongestList = 1 << 16;
 constexpr const char* kTensor = "at::Tensor";
 
-OperationTensor tensor_in(Address handle, std::string label, std::optional<std::int64_t> member = std::nullopt) {
-  return {std::move(label), [handle](const Scope& scope) { return tensor_at(scope, kTensor, handle); }, member};
+OperationTensor tensor_in(Address handle, std::string label,
+                          std::optional<std::int64_t> member = std::nullopt) {
+  return {std::move(label), [handle](const Scope& scope) { return tensor_at(scope, kTensor, handle); },
+          member};
 }
 
-void add_list(std::vector<OperationTensor>& tensors, const Operator& called, const std::string& name, Address first,
-              std::int64_t length, std::int64_t stride = kWord) {
+void add_list(std::vector<OperationTensor>& tensors, const Operator& called, const std::string& name,
+              Address first, std::int64_t length, std::int64_t stride = kWord) {
   if (length < 0 || length > kLongestList)
     throw Error(ErrorKind::Limit, fmt::format("a list has over {} tensors", kLongestList), "");
-  const bool is_side_by_side = called.schema.name.starts_with("_foreach_") || called.schema.name.starts_with("_fused_");
+  const bool is_side_by_side =
+      called.schema.name.starts_with("_foreach_") || called.schema.name.starts_with("_fused_");
   for (std::int64_t i = 0; i < length; ++i) {
     tensors.push_back(tensor_in(first + (i * stride), name.empty() ? "" : fmt::format("{}[{}]", name, i),
                                 is_side_by_side ? std::optional(i) : std::nullopt));
   }
 }
 
-// A c10::IListRef is a union and, after two words, a tag: 0 for an ArrayRef, 1 for a pointer to a c10::List, and 2
-// for one to a vector of references.
-void add_list_reference(std::vector<OperationTensor>& tensors, const Operator& called, const std::string& name,
-                        Address list, Memory& memory) {
+// A c10::IListRef is a union and, after two words, a tag: 0 for an ArrayRef, 1 for a pointer to a c10::List,
+// and 2 for one to a vector of references.
+void add_list_reference(std::vector<OperationTensor>& tensors, const Operator& called,
+                        const std::string& name, Address list, Memory& memory) {
   const std::int64_t tag = memory.read_signed(list + (2 * kWord), 4);
   const Address target = memory.read_pointer(list);
   if (tag == 0) return add_list(tensors, called, name, target, memory.read_signed(list + kWord, kWord));
@@ -99,9 +102,10 @@ Operation read_arguments(const Operator& called, Tracer& tracer) {
   return operation;
 }
 
-// The results that are new tensors come before the arguments that were written. With `are_arguments_known` those are
-// not looked for here. libstdc++ stores a tuple's members in reverse.
-void add_results(Operation& operation, const Operator& called, Address result, Memory& memory, bool are_arguments_known) {
+// The results that are new tensors come before the arguments that were written. With `are_arguments_known`
+// those are not looked for here. libstdc++ stores a tuple's members in reverse.
+void add_results(Operation& operation, const Operator& called, Address result, Memory& memory,
+                 bool are_arguments_known) {
   const auto size_of = [](const Schema::Item& item) { return item.is_list ? 3 * kWord : kWord; };
   const std::vector<Schema::Item>& items = called.schema.results;
   Address at = result;
@@ -115,7 +119,8 @@ void add_results(Operation& operation, const Operator& called, Address result, M
       add_list(results, called, item.name, first,
                static_cast<std::int64_t>(memory.read_pointer(at + kWord).value - first.value) / kWord);
     } else {
-      results.push_back(tensor_in(item.is_written && items.size() > 1 ? memory.read_pointer(at) : at, item.name));
+      results.push_back(
+          tensor_in(item.is_written && items.size() > 1 ? memory.read_pointer(at) : at, item.name));
     }
   }
   // The others are scratch space for the backward pass, in which -inf is normal.
@@ -160,8 +165,9 @@ class TorchFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
     if (code.symbol("PyInit_kernel")) {
-      return {.blind_spot = "torch.compile has fused operations into kernels of its own, whose insides are not seen. "
-                            "TORCHDYNAMO_DISABLE=1 runs them one by one"};
+      return {.blind_spot =
+                  "torch.compile has fused operations into kernels of its own, whose insides are not seen. "
+                  "TORCHDYNAMO_DISABLE=1 runs them one by one"};
     }
     std::vector<Operator> operators = torch::find_operators(code);
     if (operators.empty()) return {};

@@ -1,5 +1,5 @@
-// Which operators are worth a stop. Each breakpoint slows every other one, so those that cannot make a bad float
-// get none.
+// Which operators are worth a stop. Each breakpoint slows every other one, so those that cannot make a bad
+// float get none.
 #include "core/libraries/torch/operators.h"
 
 #include <fnmatch.h>
@@ -16,30 +16,114 @@ namespace {
 // Without leading and trailing underscores.
 constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     // Allocations, and views that their schemas do not mark.
-    "empty*", "new_empty*", "resize*", "set", "unsafe_view", "unsafe_split*", "reshape_copy", "lift*", "lazy_clone",
-    "pin_memory", "efficientzerotensor", "new_zeros_with_same_feature_meta", "make_*", "view_*", "*_copy_symint",
-    "alias_copy", "as_strided*", "conj_copy", "detach*", "diagonal_copy", "expand_copy", "neg_view_copy", "permute_copy",
-    "select_copy", "slice_copy", "split*_copy", "squeeze*", "t_copy", "transpose*", "unbind_copy", "unfold_copy",
-    "unsqueeze*", "values_copy", "*indices*_copy", "reshape_alias_copy", "fw_primal_copy",
+    "empty*",
+    "new_empty*",
+    "resize*",
+    "set",
+    "unsafe_view",
+    "unsafe_split*",
+    "reshape_copy",
+    "lift*",
+    "lazy_clone",
+    "pin_memory",
+    "efficientzerotensor",
+    "new_zeros_with_same_feature_meta",
+    "make_*",
+    "view_*",
+    "*_copy_symint",
+    "alias_copy",
+    "as_strided*",
+    "conj_copy",
+    "detach*",
+    "diagonal_copy",
+    "expand_copy",
+    "neg_view_copy",
+    "permute_copy",
+    "select_copy",
+    "slice_copy",
+    "split*_copy",
+    "squeeze*",
+    "t_copy",
+    "transpose*",
+    "unbind_copy",
+    "unfold_copy",
+    "unsqueeze*",
+    "values_copy",
+    "*indices*_copy",
+    "reshape_alias_copy",
+    "fw_primal_copy",
     // Integers and truth values.
-    "eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "isposinf", "isneginf", "isin", "is_*_true", "all", "any",
-    "argmax", "argmin", "argsort", "nonzero*", "count_nonzero", "signbit", "bitwise_*", "logical_*", "*shift", "gcd",
-    "lcm", "randint*", "randperm", "tri[lu]_indices", "bucketize", "searchsorted", "convert_*", "multinomial", "int_*",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "isnan",
+    "isinf",
+    "isposinf",
+    "isneginf",
+    "isin",
+    "is_*_true",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "argsort",
+    "nonzero*",
+    "count_nonzero",
+    "signbit",
+    "bitwise_*",
+    "logical_*",
+    "*shift",
+    "gcd",
+    "lcm",
+    "randint*",
+    "randperm",
+    "tri[lu]_indices",
+    "bucketize",
+    "searchsorted",
+    "convert_*",
+    "multinomial",
+    "int_*",
     // Constants and random numbers that are always finite.
-    "zero", "zeros*", "ones*", "new_zeros", "new_ones", "eye", "*_window", "rand", "rand_like", "randn", "randn_like",
-    "bernoulli", "uniform", "random", "foreach_zero",
+    "zero",
+    "zeros*",
+    "ones*",
+    "new_zeros",
+    "new_ones",
+    "eye",
+    "*_window",
+    "rand",
+    "rand_like",
+    "randn",
+    "randn_like",
+    "bernoulli",
+    "uniform",
+    "random",
+    "foreach_zero",
     // Tensors that we cannot read, other devices, and self-tests.
-    "*sparse*", "*nested*", "*quantize*", "*mps*", "*cudnn*", "miopen*", "*mkldnn*", "test_*", "foobar", "*assert*",
+    "*sparse*",
+    "*nested*",
+    "*quantize*",
+    "*mps*",
+    "*cudnn*",
+    "miopen*",
+    "*mkldnn*",
+    "test_*",
+    "foobar",
+    "*assert*",
 });
 
 // Where the names differ from those of core/hunt/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
-    {"to_copy", "copy"},        {"clone", "copy"},         {"full", "fill"},         {"full_like", "fill"},
-    {"new_full", "fill"},       {"scalar_tensor", "fill"}, {"masked_fill", "move"},  {"index_fill", "move"},
-    {"index_copy", "move"},     {"index_put", "move"},     {"index_put_impl", "move"}, {"masked_scatter", "move"},
-    {"slice_scatter", "move"},  {"select_scatter", "move"}, {"diagonal_scatter", "move"}, {"put", "move"},
-    {"constant_pad_nd", "move"}, {"nan_to_num", "move"},   {"threshold", "move"},    {"safe_softmax", "softmax"},
-    {"rsub", "sub"},
+    {"to_copy", "copy"},       {"clone", "copy"},           {"full", "fill"},
+    {"full_like", "fill"},     {"new_full", "fill"},        {"scalar_tensor", "fill"},
+    {"masked_fill", "move"},   {"index_fill", "move"},      {"index_copy", "move"},
+    {"index_put", "move"},     {"index_put_impl", "move"},  {"masked_scatter", "move"},
+    {"slice_scatter", "move"}, {"select_scatter", "move"},  {"diagonal_scatter", "move"},
+    {"put", "move"},           {"constant_pad_nd", "move"}, {"nan_to_num", "move"},
+    {"threshold", "move"},     {"safe_softmax", "softmax"}, {"rsub", "sub"},
 };
 
 std::string plain_name(std::string_view name) {
@@ -58,16 +142,19 @@ std::string meaning_of(const std::string& name) {
 
 bool may_compute_floats(const Schema& schema) {
   const std::string name = plain_name(schema.name);
-  if (std::ranges::any_of(kNeverComputeFloats, [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; }))
+  if (std::ranges::any_of(kNeverComputeFloats,
+                          [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; }))
     return false;
   return std::ranges::any_of(schema.arguments, &Schema::Item::is_written) ||
-         std::ranges::any_of(schema.results, [](const auto& item) { return item.is_tensor && !item.is_alias; });
+         std::ranges::any_of(schema.results,
+                             [](const auto& item) { return item.is_tensor && !item.is_alias; });
 }
 
 // libtorch exports at::KEY::NAME for each kernel. These are their names and parameters, as in "add(...)".
 std::set<std::string> kernels_of(const LoadedCode& code, const std::string& key) {
   std::set<std::string> kernels;
-  for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN2at" + std::to_string(key.size()) + key)) {
+  for (const LoadedCode::Symbol& symbol :
+       code.symbols_starting("_ZN2at" + std::to_string(key.size()) + key)) {
     const std::string function = demangled(symbol.name);
     std::string name = without_parameters(function);
     const std::string parameters = function.substr(name.size());
@@ -83,12 +170,13 @@ std::set<std::string> kernels_of(const LoadedCode& code, const std::string& key)
 // `has_own_optional` is for releases up to 2.1, whose c10::optional of an ArrayRef needs no flag.
 std::optional<Passing> passing_of_class(const std::string& type, bool has_own_optional) {
   // Enums and small structs; and classes with a destructor, which go by address.
-  constexpr auto kOneWord =
-      std::to_array<std::string_view>({"c10::ScalarType", "c10::MemoryFormat", "c10::Layout", "c10::Device", "c10::QScheme",
-                                       "c10::SymInt", "c10::SymBool", "c10::Storage", "at::Generator"});
+  constexpr auto kOneWord = std::to_array<std::string_view>(
+      {"c10::ScalarType", "c10::MemoryFormat", "c10::Layout", "c10::Device", "c10::QScheme", "c10::SymInt",
+       "c10::SymBool", "c10::Storage", "at::Generator"});
   const std::string name = template_name(type);
   if (std::ranges::count(kOneWord, name) != 0) return Passing{};
-  if (name == "c10::ArrayRef" || name == "c10::basic_string_view" || type.starts_with("c10::optional<c10::ArrayRef<"))
+  if (name == "c10::ArrayRef" || name == "c10::basic_string_view" ||
+      type.starts_with("c10::optional<c10::ArrayRef<"))
     return Passing{2, 0};
   if (name == "c10::OptionalArrayRef") return Passing{has_own_optional ? 2 : 3, 0};
   return std::nullopt;
@@ -119,10 +207,12 @@ void lay_out(Operator& found, bool has_own_optional) {
 std::vector<Operator> find_operators(const LoadedCode& code) {
   constexpr std::string_view kNamespace = "at::_ops::";
   std::vector<LoadedCode::Symbol> symbols = code.symbols_starting("_ZN2at4_ops");
-  std::erase_if(symbols, [](const auto& symbol) { return symbol.name.find("4callE") == std::string_view::npos; });
+  std::erase_if(symbols,
+                [](const auto& symbol) { return symbol.name.find("4callE") == std::string_view::npos; });
   if (symbols.empty()) return {};
-  const bool has_own_optional = std::ranges::any_of(
-      symbols, [](const auto& symbol) { return symbol.name.find("N3c108optionalI") != std::string_view::npos; });
+  const bool has_own_optional = std::ranges::any_of(symbols, [](const auto& symbol) {
+    return symbol.name.find("N3c108optionalI") != std::string_view::npos;
+  });
   const std::multimap<std::string, Schema> schemas = find_schemas(code.section(".rodata"));
   const std::set<std::string> on_cpu = kernels_of(code, "cpu");
   const std::set<std::string> implicit = kernels_of(code, "compositeimplicitautograd");
@@ -133,19 +223,24 @@ std::vector<Operator> find_operators(const LoadedCode& code) {
   for (const LoadedCode::Symbol& symbol : symbols) {
     const std::string function = demangled(symbol.name);
     const std::size_t end = function.find("::call(");
-    if (end == std::string::npos || !function.ends_with(')') || function.find("Dimname") != std::string::npos) continue;
+    if (end == std::string::npos || !function.ends_with(')') || function.find("Dimname") != std::string::npos)
+      continue;
     const std::vector<std::string> types = parameter_types(function);
-    const auto [first, last] = schemas.equal_range(function.substr(kNamespace.size(), end - kNamespace.size()));
-    const auto entry = std::find_if(first, last, [&](const auto& other) { return fits(other.second, types); });
+    const auto [first, last] =
+        schemas.equal_range(function.substr(kNamespace.size(), end - kNamespace.size()));
+    const auto entry =
+        std::find_if(first, last, [&](const auto& other) { return fits(other.second, types); });
     if (entry == last || !may_compute_floats(entry->second)) continue;
 
     // An out= form without a kernel of its own calls the plain form, and copies the result.
     const Schema& schema = entry->second;
     const std::string kernel = schema.name + function.substr(function.find('(', end));
-    const bool has_out = std::ranges::any_of(schema.arguments, [](const auto& item) { return item.is_written && item.is_keyword; });
+    const bool has_out = std::ranges::any_of(
+        schema.arguments, [](const auto& item) { return item.is_written && item.is_keyword; });
     const bool is_spelled_out = composed.contains(kernel) && !implicit.contains(kernel) && !has_out;
     if (!on_cpu.contains(kernel) && !is_spelled_out) continue;
-    lay_out(operators.emplace_back(Operator{{"", symbol.offset, symbol.size}, schema, meaning_of(schema.name), false, types}),
+    lay_out(operators.emplace_back(
+                Operator{{"", symbol.offset, symbol.size}, schema, meaning_of(schema.name), false, types}),
             has_own_optional);
   }
   return operators;

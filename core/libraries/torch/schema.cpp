@@ -17,7 +17,11 @@ Schema::Item parse_item(std::string_view text, bool is_keyword) {
   const bool has_name = space != std::string_view::npos && text.find(')', space) == std::string_view::npos;
   const std::string_view type = has_name ? text.substr(0, space) : text;
   const auto has = [&](char mark) { return type.find(mark) != std::string_view::npos; };
-  return {has_name ? std::string(text.substr(space + 1)) : "", type.starts_with("Tensor"), has('['), has('('), has('!'),
+  return {has_name ? std::string(text.substr(space + 1)) : "",
+          type.starts_with("Tensor"),
+          has('['),
+          has('('),
+          has('!'),
           is_keyword};
 }
 

@@ -6,7 +6,8 @@
 
 namespace tensorloupe::torch {
 
-// An operator's declaration, as in "add_.Tensor(Tensor(a!) self, Tensor other, *, Scalar alpha=1) -> Tensor(a!)".
+// An operator's declaration, as in "add_.Tensor(Tensor(a!) self, Tensor other, *, Scalar alpha=1) ->
+// Tensor(a!)".
 struct Schema {
   struct Item {
     std::string name;
