@@ -1,0 +1,86 @@
+// Kernels with the names and the signatures of ExecuTorch's portable ones, which no distribution packages.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <tuple>
+
+namespace executorch::runtime {
+
+struct KernelRuntimeContext {};
+
+template <class T>
+struct ArrayRef {
+  const T* Data;
+  std::size_t Length;
+};
+
+namespace etensor {
+
+struct TensorImpl {
+  const std::int32_t* sizes_;
+  const std::uint8_t* dim_order_;
+  const std::int32_t* strides_;
+  float* data_;
+  long dim_;
+  long numel_;
+  std::size_t numel_bound_;
+  std::int8_t type_ = 6;
+  std::uint8_t shape_dynamism_ = 0;
+  std::int16_t device_ = 0;
+};
+
+struct Tensor {
+  float& operator[](long i) const { return impl_->data_[i]; }
+  TensorImpl* impl_;
+};
+
+}  // namespace etensor
+}  // namespace executorch::runtime
+
+using executorch::runtime::ArrayRef;
+using executorch::runtime::KernelRuntimeContext;
+using executorch::runtime::etensor::Tensor;
+using executorch::runtime::etensor::TensorImpl;
+
+constexpr std::int32_t kLength = 4;
+
+namespace torch::executor::native {
+
+// NOLINTBEGIN(misc-use-internal-linkage): they are found by their names.
+Tensor& log_out(KernelRuntimeContext& /*context*/, const Tensor& in, Tensor& out) {
+  for (long i = 0; i < kLength; ++i) out[i] = std::log(in[i]);
+  return out;
+}
+
+Tensor& stack_out(KernelRuntimeContext& /*context*/, ArrayRef<Tensor> tensors, std::int64_t /*dim*/, Tensor& out) {
+  for (long i = 0; i < kLength; ++i) out[i] = tensors.Data[i % tensors.Length][i];
+  return out;
+}
+
+std::tuple<Tensor&, Tensor&> native_layer_norm_out(KernelRuntimeContext& /*context*/, const Tensor& in, double eps,
+                                                   Tensor& out, Tensor& rstd) {
+  for (long i = 0; i < kLength; ++i) {
+    out[i] = in[i];
+    rstd[i] = static_cast<float>(1 / ((in[i] * in[i]) + eps));
+  }
+  return {out, rstd};
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+}  // namespace torch::executor::native
+
+int main() {
+  using namespace torch::executor::native;
+  const std::uint8_t order = 0;
+  const std::int32_t stride = 1;
+  std::array<std::array<float, kLength>, 4> data{{{1, 2, -3, 4}}};
+  std::array<TensorImpl, 4> impls{};
+  std::array<Tensor, 4> t{};
+  for (std::size_t i = 0; i < t.size(); ++i)
+    t[i].impl_ = &(impls[i] = {&kLength, &order, &stride, data[i].data(), 1, kLength, kLength});
+  KernelRuntimeContext context;
+  log_out(context, t[0], t[1]);
+  stack_out(context, {&t[1], 1}, 0, t[2]);
+  native_layer_norm_out(context, t[0], -4, t[2], t[3]);
+}
