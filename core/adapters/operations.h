@@ -70,6 +70,9 @@ class Tracer {
 
   // Under --fast, for a tensor that sums up much work, such as a loss.
   virtual void spot_check(const Operation& operation) = 0;
+
+  // Under --fast: the operation that this thread is in will be checked, as if the CPU had trapped in it.
+  virtual void suspect_caller() = 0;
 };
 
 // A function at whose entry the program stops.

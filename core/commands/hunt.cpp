@@ -120,8 +120,8 @@ Command hunt_command() {
           },
       .takes_tensor = false,
       .notes =
-          "At a finding, @out, @out1, ... and @in0, @in1, ... name the operation's tensors,\n"
-          "and py:NAME reaches every Python frame. A new hunt replaces the one before.",
+          "At a finding, @out, @out1, ... and @in0, @in1, ... name the tensors, and\n"
+          "py:NAME reaches every Python frame. A new hunt replaces the one before.",
       .run = run,
   };
 }

@@ -113,6 +113,8 @@ void Checker::check(const Operation& operation, Stop& stop) {
   if (operation.lacks_inputs) {
     verdict->notes.emplace_back("--fast has not seen its inputs, so one of them may have been bad already");
   }
+  if (verdict->cause == Cause::Input && request_.is_fast)
+    verdict->notes.emplace_back("--fast checks few operations; hunt without it to see which made them");
   if (verdict->cause == Cause::Input)
     verdict->notes.insert(verdict->notes.end(), run_.blind_spots.begin(), run_.blind_spots.end());
   report(finding_of(opened, std::move(*verdict), where, stop, job), stop);
@@ -239,9 +241,9 @@ void Checker::add_blind_spot(const std::string& text, Stop& stop) {
 std::string Checker::summary_text() const {
   constexpr std::size_t kMostOps = 4;
   constexpr std::size_t kMostRows = 60;
-  std::vector<std::string> lines{
-      fmt::format("{} checked, with {}", counted(run_.checked, "operation"),
-                  run_.findings == 0 ? "no finding" : counted(run_.findings, "finding"))};
+  std::vector<std::string> lines{fmt::format(
+      "{}{} checked, with {}", request_.is_fast ? "each trap and " : "", counted(run_.checked, "operation"),
+      run_.findings == 0 ? "no finding" : counted(run_.findings, "finding"))};
   if (run_.first_unstopped)
     lines.push_back("bad values do not stop a trace without --when, but " + *run_.first_unstopped);
   if (const std::int64_t count = run_.bad_values.unreported_count(); count != 0)

@@ -8,6 +8,9 @@
 
 namespace tensorloupe::hunt {
 
+// The type of an instruction's operands and result, which are tensors of one number.
+inline constexpr const char* kRegister = "register";
+
 // All that is said of one bad operation. It needs the program no more.
 struct Finding {
   struct Measured {

@@ -69,6 +69,7 @@ std::string tensor_table(const Finding& finding, int precision) {
   for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
     for (std::size_t i = 0; i < tensors->size(); ++i) {
       const Finding::Measured& measured = (*tensors)[i];
+      if (measured.opened.tensor && measured.opened.tensor->type_name == kRegister) continue;
       const bool is_named =
           i == (tensors == &finding.outputs ? finding.verdict.output : finding.verdict.input);
       if (!is_named && (!measured.is_relevant || rows.size() > kMostRows)) {

@@ -143,26 +143,26 @@ void FloatTraps::report(const Instruction& instruction, const std::optional<BadL
   if (!reported_.emplace(frames.front().pc, frames[level].pc).second) return;
 
   Operation operation{.op = place.function.empty() ? "code in " + place.place() : place.function,
-                      .type_name = "register",
+                      .type_name = kRegister,
                       .callers = frames};
   Verdict verdict{.cause = Cause::Computed, .headline = "is about to make a NaN or an infinity"};
+  const bool is_in_libm = is_in(frames.front(), {"libm.", "libm-"});
   if (lane) {
     operation.meaning = lane->meaning;
     operation.outputs = {scalar_of(lane->result, *lane->result_dtype)};
-    for (const double operand : lane->operands)
+    // The math library raises an exception with operands that it has made for the purpose.
+    for (const double operand : is_in_libm ? std::vector<double>() : lane->operands)
       operation.inputs.push_back(scalar_of(operand, *lane->operand_dtype));
     verdict.headline = std::isnan(lane->result) ? "is about to make a NaN" : "is about to make an infinity";
     verdict.explanation = likely_cause({lane->meaning, lane->result_dtype, lane->result, lane->operands});
     verdict.output = 0;
     verdict.element = 0;
   }
-  if (is_in(frames.front(), {"libm.", "libm-"}) && lane) {
+  if (is_in_libm && lane) {
     verdict.explanation =
         fmt::format("a function of the math library was given {}",
                     std::isnan(lane->result) ? "a number outside its domain"
                                              : "a pole, or a number for which it overflows");
-    verdict.notes.emplace_back(
-        "the operands are those with which that function raises the exception, and not its arguments");
   }
   std::string text = instruction.text.substr(0, instruction.text.find('#'));
   std::ranges::replace(text, '\t', ' ');

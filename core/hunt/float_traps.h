@@ -29,9 +29,11 @@ class FloatTraps {
 
   void on_signal(Stop& stop);
 
- private:
+  // Has the outermost operation in these frames checked when it returns. False if there is none.
   bool await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped,
                        Debugger& debugger);
+
+ private:
   bool await_other_threads(Stop& stop);
   void mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop);
   void mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop);

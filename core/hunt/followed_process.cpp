@@ -84,6 +84,11 @@ class FollowedProcess::StopTracer final : public Tracer {
   bool is_stopping() override { return stop_.result.stop; }
   void spot_check(const Operation& operation) override { owner_.checker_.spot_check(operation, stop_); }
 
+  void suspect_caller() override {
+    if (owner_.traps_ && !is_nested())
+      owner_.traps_->await_operation(stop_.program.thread_id, backtrace(), false, debugger_);
+  }
+
   void await(Handler handler, bool unmasks) {
     const Address slot{read_register("sp")};
     owner_.calls_.await(stop_.program.thread_id,

@@ -11,8 +11,7 @@ constexpr const char* kNothingKnown =
     "no library whose operations are known has been loaded, so nothing is checked; --fast works on any code";
 constexpr const char* kFastLimits =
     "--fast sees only what makes the CPU trap: not a bad input, nor what is set bit by bit, as pow(-1, 0.3) "
-    "and a "
-    "conversion to float16 may be";
+    "and a conversion to float16 may be";
 
 void require_huntable(const Program& program, const Request& request, Debugger& debugger) {
   if (debugger.process() == nullptr || (program.state == Program::State::Stopped && !program.is_live))
@@ -147,8 +146,7 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
     return {false, text};
   return {true, text +
                     "tensor-hunt: a thread is in code that may switch its traps on again, which would end "
-                    "the program; continue for a "
-                    "moment first, or detach again\n"};
+                    "the program; continue for a moment first, or detach again\n"};
 }
 
 HitResult Hunt::on_end(Context& context) {

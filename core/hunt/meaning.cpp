@@ -15,17 +15,13 @@ namespace {
 // Each has a space before and after every word.
 constexpr std::string_view kMovers =
     " move cat concat stack pad repeat tile expand roll flip transpose tril triu trilu scatter scatternd "
-    "slice split "
-    "where clamp clampmin clampmax clip hardtanh relu maximum minimum ";
+    "slice split where clamp clampmin clampmax clip hardtanh relu maximum minimum ";
 constexpr std::string_view kElementWise =
     " abs acos acosh add addcdiv addcmul asin asinh atan atan2 atanh ceil cos cosh digamma div elu erf erfc "
-    "erfinv exp "
-    "exp2 expm1 floor floordivide fma fmod geglu gelu gelubackward hypot leakyrelu lerp lgamma log log10 "
-    "log1p log2 "
-    "logaddexp logit mish mod mul ndtri neg pow reciprocal reglu remainder round rsqrt sigmoid "
-    "sigmoidbackward sign silu "
-    "silubackward sin sinh softplus sqrt square sub swiglu tan tanh tanhbackward thresholdbackward trunc "
-    "xlogy ";
+    "erfinv exp exp2 expm1 floor floordivide fma fmod geglu gelu gelubackward hypot leakyrelu lerp lgamma "
+    "log log10 log1p log2 logaddexp logit mish mod mul ndtri neg pow reciprocal reglu remainder round rsqrt "
+    "sigmoid sigmoidbackward sign silu silubackward sin sinh softplus sqrt square sub swiglu tan tanh "
+    "tanhbackward thresholdbackward trunc xlogy ";
 
 bool is_among(std::string_view words, const std::string& meaning) {
   return words.find(" " + meaning + " ") != std::string_view::npos;

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import comparing
 import hits
+import hunts
 import interrupts
 import links
 import panes
@@ -67,6 +68,7 @@ def main():
         "interrupts": interrupts.table,
         "files": comparing.table,
         "hits": hits.table,
+        "hunts": hunts.table,
         "ides": ides,
     }
     if not set(sys.argv[1:]) <= set(tables):

@@ -149,6 +149,7 @@ INTERCHANGE = Program(
     "interchange", GCC, ("-DONNX_ML", "-DONNX_NAMESPACE=onnx", "-Wl,-lonnx_proto,-lprotobuf"), DLPACK
 )
 ONNX_RUNTIME = Program("onnxruntime", GCC, ("-lonnxruntime",), "onnxruntime-cpp=1.24.2=*cpu")
+ONNX_RUNTIME_MODEL = replace(ONNX_RUNTIME, stem="onnxruntime_model")
 GGML = Program("ggml", GCC, ("-lggml-base", "-lggml-cpu"), "llama.cpp=9222=cpu*")
 
 
@@ -180,6 +181,7 @@ if __name__ == "__main__":
             OPENCV,
             INTERCHANGE,
             ONNX_RUNTIME,
+            ONNX_RUNTIME_MODEL,
             GGML,
             CUDA,
         )

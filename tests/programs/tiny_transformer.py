@@ -1,6 +1,6 @@
 """Trains a small transformer with all that looks bad and is not: masks, padding, empty buffers, a NaN fill.
 
-It prints a hash of its weights at the end.
+It reports how long the loop took, and a hash of its weights.
 """
 
 import argparse
@@ -19,6 +19,7 @@ parser.add_argument("--length", type=int, default=8)
 parser.add_argument(
     "--fail-at", type=int, help="the step at which the loss takes the log of a negative number"
 )
+parser.add_argument("--report", type=argparse.FileType("w"), default="-")
 options = parser.parse_args()
 dtype, width, length = getattr(torch, options.dtype), options.width, options.length
 
@@ -54,12 +55,12 @@ start = time.perf_counter()
 for step in range(options.steps):
     loss = nn.functional.cross_entropy(model(tokens).flatten(0, 1).float(), tokens.flatten(), ignore_index=0)
     if step == options.fail_at:
-        print("seconds", time.perf_counter() - start, flush=True)
+        print("seconds", time.perf_counter() - start, file=options.report, flush=True)
         loss = loss + (loss - 100).log()
     optimiser.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     optimiser.step()
-print("seconds", time.perf_counter() - start)
+print("seconds", time.perf_counter() - start, file=options.report)
 weights = b"".join(p.detach().float().numpy().tobytes() for p in model.parameters())
-print("weights", hashlib.sha256(weights).hexdigest())
+print("weights", hashlib.sha256(weights).hexdigest(), file=options.report, flush=True)

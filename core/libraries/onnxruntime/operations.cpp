@@ -1,12 +1,11 @@
 // ONNX Runtime's nodes for tensor-hunt. The executor destroys a KernelScope after each kernel, while its
 // inputs and outputs are still held. Only a build that keeps its symbol table shows where. In bytes:
 //
-//   OpKernelContext  8 the frame; 16 the kernel; ints at 40, 44 and 48: where its inputs, implicit inputs and
-//   outputs
-//                    start among the frame's indices
+//   OpKernelContext  8 the frame; 16 the kernel; ints at 40, 44 and 48: where its inputs, implicit inputs
+//                    and outputs start among the frame's indices
 //   OpKernel         8 its info, whose second word points to the Node
-//   Node             8 its name; 40 its op; vectors of NodeArg pointers at 184, its inputs, and 232, its
-//   outputs frame            8 points to an inlined vector of int indices into the one at 16, of OrtValues
+//   Node             8 its name; 40 its op; vectors of NodeArg pointers: 184 its inputs, 232 its outputs
+//   frame            8 points to an inlined vector of int indices into the one at 16, of OrtValues
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -42,7 +41,7 @@ std::string string_at(Memory& memory, Address address) {
 // release.
 std::optional<std::string> name_of_argument(Memory& memory, Address argument) {
   std::optional<std::string> name;
-  for (std::int64_t word = 3; word <= 6 && !name; ++word) {
+  for (std::int64_t word = 4; word <= 7 && !name; ++word) {
     attempt([&] {
       const Address text{memory.read_pointer(argument + (word * kWord)).value & ~std::uint64_t{3}};
       if (std::string found = string_at(memory, text); !found.empty()) name = std::move(found);

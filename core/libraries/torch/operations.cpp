@@ -161,6 +161,38 @@ void check_loss(Tracer& tracer) {
                      .inputs = {tensor_in(Address{tracer.read_register("rsi")}, "self")}});
 }
 
+// MKL's log, sqrt, exp and the like mask the traps, and call a function for each element that they cannot
+// compute. That may be in a worker, and its stack does not unwind. So we wait until the thread that called
+// the operation has its outputs.
+class MklErrors {
+ public:
+  void add_sites(const LoadedCode& code, std::vector<Site>& sites) {
+    for (const char* const name : {"mkl_vml_kernel_sError", "mkl_vml_kernel_dError"}) {
+      const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
+      if (!symbol) continue;
+      sites.push_back(
+          {code.place_of(*symbol), Site::Use::OnlyFast, [this](Tracer& tracer) { wait(true, tracer); }});
+      reporters_.push_back(sites.back().code.begin);
+    }
+    if (const auto symbol = code.symbol("_ZN2at18TensorIteratorBase12cast_outputsEv")) {
+      sites.push_back({code.place_of(*symbol), Site::Use::OnRequest, [this](Tracer& tracer) {
+                         wait(false, tracer);
+                         tracer.suspect_caller();
+                       }});
+      kernel_end_ = sites.back().code.begin;
+    }
+  }
+
+ private:
+  void wait(bool waits, Tracer& tracer) const {
+    for (const Address reporter : reporters_) tracer.set_enabled(reporter, !waits);
+    tracer.set_enabled(kernel_end_, waits);
+  }
+
+  std::vector<Address> reporters_;
+  Address kernel_end_;
+};
+
 class TorchFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
@@ -170,8 +202,8 @@ class TorchFinder final : public OperationFinder {
                   "TORCHDYNAMO_DISABLE=1 runs them one by one"};
     }
     std::vector<Operator> operators = torch::find_operators(code);
-    if (operators.empty()) return {};
-    Coverage coverage{"PyTorch's operations"};
+    Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
+    mkl_errors_.add_sites(code, coverage.sites);
     for (Operator& found : operators) {
       const auto called = std::make_shared<const Operator>(std::move(found));
       operators_.push_back(called);
@@ -198,6 +230,7 @@ class TorchFinder final : public OperationFinder {
   }
 
  private:
+  MklErrors mkl_errors_;
   std::vector<std::shared_ptr<const Operator>> operators_;  // A call that waits for its return refers to one.
 };
 

@@ -1,0 +1,75 @@
+"""tensor-hunt --to and --against."""
+
+import json
+
+import numpy as np
+import pytest
+from debuggers import DEBUGGERS, Gdb
+from hunting import Hunt, hunting, llama, llama_model, marked_line, script, users_line
+from programs import ROOT, Program
+
+
+def model(*changes):
+    return script("checkpointed.py", *changes, package=None)
+
+
+def records(folder):
+    return [json.loads(line) for line in (folder / "trace.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_an_extra_or_a_missing_operation_shifts_nothing(kind, tmp_path):
+    with kind(model()) as debugger:
+        assert list(Hunt(debugger, model(), f"--to {tmp_path} --values")) == []
+        layers = [record["hit"] for record in records(tmp_path) if record["op"] == "aten::linear"]
+        assert len(layers) == 4
+
+        hunt = Hunt(debugger, model("extra", "missing", "scaled"), f"--against {tmp_path} --ignore uniform_")
+        (found,) = hunt
+        assert (found["cause"], found["op"], found["index"]) == ("differs", "aten::linear", layers[2])
+        assert users_line(found["python"]) == marked_line("checkpointed.py", "# The layer.")
+        assert (hunt.last()["only_in_run"], hunt.last()["only_in_reference"]) == (1, 1)
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_table_points_to_the_layer(kind, tmp_path):
+    good = llama(llama_model(tmp_path, "good", "F16"), tokens=1)
+    quantised = llama(llama_model(tmp_path, "q8", "Q8_0"), tokens=1)
+    broken = llama(llama_model(tmp_path, "broken", "Q8_0", "blk.1.ffn_gate:all=0.1"), tokens=1)
+    with kind(good) as debugger:
+        assert list(Hunt(debugger, good, f"--to {tmp_path}/good --values")) == []
+        assert list(Hunt(debugger, quantised, f"--against {tmp_path}/good --cosine 0.99")) == []
+
+        hunt = Hunt(
+            debugger, broken, f"--against {tmp_path}/good --snr 20 --no-stop --to {tmp_path}/bad --values"
+        )
+        assert list(hunt) == []
+        assert "SNR, dB" in hunt.text.rpartition("has ended")[2]
+        assert hunt.last()["name"] == "ffn_gate-1"
+        rows = debugger.json("tensor-hunt --table")["rows"]
+    assert next(row["name"] for row in rows if not row["close"]) == "ffn_gate-1"
+    for row, *pair in zip(rows, records(tmp_path / "bad"), records(tmp_path / "good"), strict=True):
+        actual, expected = (
+            np.load(tmp_path / folder / record["values"]).astype(float)
+            for folder, record in zip(("bad", "good"), pair, strict=True)
+        )
+        if not row["identical"]:
+            snr = 10 * np.log10((expected**2).sum() / ((actual - expected) ** 2).sum())
+            assert row["snr_db"] == pytest.approx(snr)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--last", "there has been no hunt"),
+        ("main", "it takes no location and no tensor"),
+        ("--snr 20", "--snr does not apply here; add --against DIR"),
+        ("--fast --when x<0", "the CPU traps only at a NaN or an infinity"),
+        ("--against /missing", "/missing"),
+        (f"--against {ROOT}/tests/releases/5393ecf/trace", "tensor-trace"),
+    ],
+)
+def test_what_cannot_be_done_says_why(options, cause):
+    with Gdb(Program("executorch_kernels")) as gdb:
+        assert cause in gdb.error(f"tensor-hunt {options}")

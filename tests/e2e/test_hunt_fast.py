@@ -1,0 +1,118 @@
+"""tensor-hunt --fast, which lets the CPU find the instruction."""
+
+import re
+import subprocess
+import time
+
+import pytest
+from debuggers import DEBUGGERS, Gdb, environment
+from hunting import CommandLine, Hunt, hunting, marked_line, script, users_line
+from programs import CLANG, DEBIAN_EIGEN, GCC, UNSPLIT, Program
+
+PLAIN = Program("trapped", GCC, DEBIAN_EIGEN)
+OPTIMISED = Program("trapped", CLANG, (*DEBIAN_EIGEN, "-O2", "-mavx"))
+BUILDS = [PLAIN, OPTIMISED, Program("trapped", GCC, (*DEBIAN_EIGEN, "-O2", UNSPLIT))]
+
+pytestmark = pytest.mark.parametrize("kind", DEBUGGERS)
+
+
+def trapped(*arguments, build=PLAIN):
+    return CommandLine(build.path, arguments)
+
+
+def fault_line(name):
+    return marked_line("trapped.cpp", f"FAULT: {name}")
+
+
+@pytest.mark.parametrize("build", BUILDS, ids=["g++", "clang++-O2", "g++-O2"])
+def test_it_stops_at_the_line_that_makes_the_value(kind, build):
+    with kind(build) as debugger:
+        for mode, fault, operands, cause in [
+            ("divide", "divide", [0, 0], "0 divided by 0"),
+            ("thread", "divide", [0, 0], "0 divided by 0"),
+            ("eigen", "eigen", [pytest.approx(1e30)] * 2, "overflows float32"),
+            ("libm", "libm", [], "a function of the math library was given a number outside its domain"),
+        ]:
+            (found,) = Hunt(debugger, trapped(mode, build=build), "--fast")
+            assert users_line(found["native"]) == fault_line(fault)
+            assert [operand["element"] for operand in found["inputs"]] == operands
+            assert found["explanation"].startswith(cause)
+            if mode == "eigen" and build == PLAIN:
+                assert re.search(r"\n +a +float32\[8, 8\]", found["text"])
+
+
+def test_what_only_looks_bad_is_no_finding(kind):
+    with hunting(kind, trapped("nothing"), "--fast") as hunt:
+        assert list(hunt) == []
+        assert hunt.last()["stops"] >= 2
+        assert "--fast sees only what makes the CPU trap" in hunt.text
+
+
+def test_a_child_runs_without_traps(kind):
+    """The program's status is its child's, which divides 0 by 0."""
+    with hunting(kind, trapped("fork"), "--fast") as hunt:
+        assert [users_line(found["native"]) for found in hunt] == [fault_line("divide")]
+        assert exit_status(hunt.debugger) == 0
+
+
+def exit_status(debugger):
+    ask = (
+        "gdb.parse_and_eval('$_exitcode')"
+        if debugger.name == "gdb"
+        else "lldb.debugger.GetSelectedTarget().process.GetExitStatus()"
+    )
+    return int(debugger.python(f"print({ask})"))
+
+
+def test_the_programs_own_signal_reaches_it(kind):
+    with hunting(kind, trapped("integer"), "--fast") as hunt:
+        assert "this SIGFPE is the program's own" in hunt.debugger.resume(hunt.program.run_command)
+        assert not hunt.last()["found"]
+        assert re.search(r"terminated with signal SIGFPE|status = 8 ", hunt.debugger.resume())
+
+
+@pytest.mark.parametrize("way_out", [["tensor-hunt --off", "continue"], ["detach"]])
+def test_the_masks_are_put_back(kind, way_out, tmp_path):
+    """At the first fault. The program then overflows, and writes its masks."""
+    masks = tmp_path / "masks"
+    with hunting(kind, trapped("twice", masks), "--fast") as hunt:
+        hunt.first()
+        for command in way_out:
+            hunt.debugger.run(command)
+        for _ in range(600):
+            if masks.exists() and masks.read_text():
+                break
+            time.sleep(0.05)
+    assert masks.read_text() == "1f80\n"
+
+
+def test_without_it_unknown_code_is_not_called_healthy(kind):
+    with hunting(kind, trapped("divide")) as hunt:
+        assert list(hunt) == []
+    assert "so nothing is checked; --fast works on any code" in hunt.text
+
+
+@pytest.mark.conda
+def test_pytorch_gives_the_same_bits_until_it_fails(kind, tmp_path):
+    options = ("--steps", 30, "--fail-at", 29, "--report")
+    plain = script("tiny_transformer.py", *options, tmp_path / "plain")
+    subprocess.run(plain.words, env=environment(), check=True)
+    with hunting(kind, script("tiny_transformer.py", *options, tmp_path / "hunted"), "--fast") as hunt:
+        (found,) = hunt
+    assert (found["op"], found["cause"]) == ("aten::log", "computed")
+    assert users_line(found["python"]) == marked_line("tiny_transformer.py", ".log()")
+    assert (tmp_path / "hunted").read_text().split()[-1] == (tmp_path / "plain").read_text().split()[-1]
+
+
+@pytest.mark.conda
+def test_pytorchs_faults_in_its_own_kernels_in_mkl_and_in_workers(kind):
+    faults = {
+        "zero_by_zero": "aten::div",
+        "log_of_negative": "aten::log",
+        "exp_overflow": "aten::exp",
+        "matrix_product": "aten::matmul",
+        "masked_row": "aten::softmax",
+        "in_worker_threads": "aten::log2",
+    }
+    with hunting(kind, script("planted.py", *faults), "--fast") as hunt:
+        assert [found["op"] for found in hunt] == list(faults.values())
