@@ -1,6 +1,7 @@
 #include "core/hunt/finding.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/format/json.h"
 #include "core/format/json_parts.h"
@@ -27,6 +28,16 @@ std::vector<Finding::Measured> measure_all(const std::vector<OpenedTensor>& tens
   return all;
 }
 
+// An index of the operation's tensor must not be taken for one of the variable's.
+std::string name_in(const python::Holder& holder, const OpenedTensor& opened) {
+  if (holder.path.empty() || !opened.tensor) return holder.path;
+  const Axes& axes = opened.tensor->view.axes();
+  const bool is_copy = opened.source.overwritten.has_value();
+  if (is_copy ? shape_of(axes) == shape_of(holder.axes) : axes == holder.axes) return holder.path;
+  const bool is_transposed = std::ranges::equal(axes, std::views::reverse(holder.axes));
+  return is_transposed && !is_copy ? holder.path + ".T" : "a view of " + holder.path;
+}
+
 void add_python_names(Finding& finding, const Scope& scope, std::int64_t thread) {
   std::vector<Finding::Measured*> unnamed;
   std::vector<Range> ranges;
@@ -35,8 +46,8 @@ void add_python_names(Finding& finding, const Scope& scope, std::int64_t thread)
     unnamed.push_back(&input);
     ranges.push_back(input.opened.stored_range().value_or(Range{}));
   }
-  const std::vector<std::string> names = python_names(scope, thread, ranges);
-  for (std::size_t i = 0; i < names.size(); ++i) unnamed[i]->name = names[i];
+  const std::vector<python::Holder> holders = python_holders(scope, thread, ranges);
+  for (std::size_t i = 0; i < holders.size(); ++i) unnamed[i]->name = name_in(holders[i], unnamed[i]->opened);
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }

@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <map>
 
-#include "core/adapters/cpython/holders.h"
 #include "core/base/text.h"
 
 namespace tensorloupe::hunt {
@@ -54,14 +53,14 @@ const SourceFrame* users_frame(const std::vector<SourceFrame>& frames) {
   return found != frames.end() ? &*found : frames.empty() ? nullptr : &frames.front();
 }
 
-std::vector<std::string> python_names(const Scope& scope, std::int64_t thread,
-                                      const std::vector<Range>& ranges) {
-  std::vector<std::string> names(ranges.size());
+std::vector<python::Holder> python_holders(const Scope& scope, std::int64_t thread,
+                                           const std::vector<Range>& ranges) {
+  std::vector<python::Holder> holders(ranges.size());
   attempt([&] {
     const python::Release release = python::release_of(scope);
-    names = python::find_holders(python::frames_of(scope, release, thread), release, ranges);
+    holders = python::find_holders(python::frames_of(scope, release, thread), release, ranges);
   });
-  return names;
+  return holders;
 }
 
 std::optional<std::int64_t> rank_in(Memory& memory, Address environment) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/adapters/cpython/holders.h"
 #include "core/host/debugger.h"
 #include "core/target/value.h"
 
@@ -27,9 +28,9 @@ std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames);
 // The innermost that is the user's; else the innermost; else null.
 const SourceFrame* users_frame(const std::vector<SourceFrame>& frames);
 
-// See python::find_holders.
-std::vector<std::string> python_names(const Scope& scope, std::int64_t thread,
-                                      const std::vector<Range>& ranges);
+// Empty ones if there is no Python.
+std::vector<python::Holder> python_holders(const Scope& scope, std::int64_t thread,
+                                           const std::vector<Range>& ranges);
 
 // What its launcher has told a process of a distributed job. `environment` is the variable `environ`.
 std::optional<std::int64_t> rank_in(Memory& memory, Address environment);

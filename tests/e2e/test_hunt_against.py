@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from debuggers import DEBUGGERS, Gdb
-from hunting import Hunt, hunting, llama, llama_model, marked_line, script, users_line
+from hunting import Hunt, llama, llama_model, marked_line, script, users_line
 from programs import ROOT, Program
 
 
@@ -21,13 +21,13 @@ def records(folder):
 def test_an_extra_or_a_missing_operation_shifts_nothing(kind, tmp_path):
     with kind(model()) as debugger:
         assert list(Hunt(debugger, model(), f"--to {tmp_path} --values")) == []
-        layers = [record["hit"] for record in records(tmp_path) if record["op"] == "aten::linear"]
+        layers = [record["hit"] for record in records(tmp_path) if record["op"] == "aten::addmm"]
         assert len(layers) == 4
 
-        hunt = Hunt(debugger, model("extra", "missing", "scaled"), f"--against {tmp_path} --ignore uniform_")
+        hunt = Hunt(debugger, model("extra", "missing", "scaled"), f"--against {tmp_path}")
         (found,) = hunt
-        assert (found["cause"], found["op"], found["index"]) == ("differs", "aten::linear", layers[2])
-        assert users_line(found["python"]) == marked_line("checkpointed.py", "# The layer.")
+        assert (found["cause"], found["op"], found["index"]) == ("differs", "aten::addmm", layers[2])
+        assert users_line(found["python"]) == marked_line("checkpointed.py", "layer(x)")
         assert (hunt.last()["only_in_run"], hunt.last()["only_in_reference"]) == (1, 1)
 
 

@@ -1,11 +1,12 @@
 """tensor-hunt --fast, which lets the CPU find the instruction."""
 
 import re
+import signal
 import subprocess
 import time
 
 import pytest
-from debuggers import DEBUGGERS, Gdb, environment
+from debuggers import DEBUGGERS, environment
 from hunting import CommandLine, Hunt, hunting, marked_line, script, users_line
 from programs import CLANG, DEBIAN_EIGEN, GCC, UNSPLIT, Program
 
@@ -55,20 +56,21 @@ def test_a_child_runs_without_traps(kind):
         assert exit_status(hunt.debugger) == 0
 
 
-def exit_status(debugger):
-    ask = (
-        "gdb.parse_and_eval('$_exitcode')"
-        if debugger.name == "gdb"
-        else "lldb.debugger.GetSelectedTarget().process.GetExitStatus()"
+def exit_status(debugger, variable="$_exitcode"):
+    in_lldb = "lldb.debugger.GetSelectedTarget().process.GetExitStatus()"
+    return int(
+        debugger.python(
+            f"print(gdb.parse_and_eval('{variable}'))" if debugger.name == "gdb" else f"print({in_lldb})"
+        )
     )
-    return int(debugger.python(f"print({ask})"))
 
 
 def test_the_programs_own_signal_reaches_it(kind):
     with hunting(kind, trapped("integer"), "--fast") as hunt:
         assert "this SIGFPE is the program's own" in hunt.debugger.resume(hunt.program.run_command)
         assert not hunt.last()["found"]
-        assert re.search(r"terminated with signal SIGFPE|status = 8 ", hunt.debugger.resume())
+        hunt.debugger.resume()
+        assert exit_status(hunt.debugger, "$_exitsignal") == signal.SIGFPE
 
 
 @pytest.mark.parametrize("way_out", [["tensor-hunt --off", "continue"], ["detach"]])
@@ -110,8 +112,8 @@ def test_pytorchs_faults_in_its_own_kernels_in_mkl_and_in_workers(kind):
         "zero_by_zero": "aten::div",
         "log_of_negative": "aten::log",
         "exp_overflow": "aten::exp",
-        "matrix_product": "aten::matmul",
-        "masked_row": "aten::softmax",
+        "matrix_product": "aten::mm",
+        "masked_row": "aten::_softmax",
         "in_worker_threads": "aten::log2",
     }
     with hunting(kind, script("planted.py", *faults), "--fast") as hunt:

@@ -3,12 +3,10 @@
 The oracle is the place where a fault was planted.
 """
 
-from dataclasses import replace
-
 import pytest
 from debuggers import DEBUGGERS
 from files import run_script
-from hunting import CommandLine, Hunt, hunting, llama, llama_model
+from hunting import CommandLine, hunting, llama, llama_model
 from library_programs import ONNX_RUNTIME_MODEL
 from programs import PYTHON_WITH_FORMATS, Program
 
@@ -44,9 +42,9 @@ def test_a_bad_weight_is_reported_by_name(kind, threads, prompt, tmp_path):
 @pytest.mark.parametrize(
     ("change", "op", "name"),
     [
-        ("blk.1.attn_norm:all=3e38", "RMS_NORM+MUL", "attn_norm-1"),
+        ("blk.1.attn_norm:all=3e38", "MUL", "attn_norm-1"),
         ("blk.0.attn_v:all=1e6", "SET_ROWS", "cache_v_l0"),
-        ("blk.1.ffn_norm:all=1e25", "GLU", "ffn_swiglu-1"),
+        ("blk.1.ffn_norm:all=1e25", "SWIGLU", "ffn_swiglu-1"),
         ("blk.0.ffn_down:all=3e38", "MUL_MAT", "ffn_out-0"),
     ],
 )

@@ -81,15 +81,18 @@ def test_a_healthy_transformer_runs_to_its_end(kind, dtype):
 
 
 @pytest.mark.parametrize(
-    ("kind", "change", "name", "place"),
-    [(Gdb, "nan-weight", "model.2.weight", [3, 1]), (Lldb, "nan-batch", "input", [4, 0])],
+    ("kind", "change", "name", "place", "use"),
+    [
+        (Gdb, "nan-weight", "model[2].weight.T", [1, 3], "layer(x)"),
+        (Lldb, "nan-batch", "batch", [4, 0], "x + 0"),
+    ],
 )
-def test_a_value_that_was_bad_from_the_start_is_reported_by_name(kind, change, name, place):
+def test_a_value_that_was_bad_from_the_start_is_reported_by_name(kind, change, name, place, use):
     with hunting(kind, script("checkpointed.py", change, package=None)) as hunt:
         (found,) = hunt
     bad = found["inputs"][found["bad_input"]]
     assert (found["cause"], bad["name"], bad["first_nan"]) == ("input", name, place)
-    assert users_line(found["python"]) == marked_line("checkpointed.py", "# The layer.")
+    assert users_line(found["python"]) == marked_line("checkpointed.py", use)
 
 
 def test_options_choose_what_is_a_finding():

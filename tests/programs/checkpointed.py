@@ -1,7 +1,7 @@
 """Runs a small model. Usage: checkpointed.py [CHANGE]...
 
 nan-weight, nan-batch   a value is bad from the start
-extra, missing          one operation more, or one fewer, with no effect on the numbers
+extra, missing          one operation more, or one fewer, which changes no number
 scaled                  the third layer's weight is 1% too large
 """
 
@@ -28,7 +28,7 @@ def forward(x):
             x = x * 1
         if depth != 1 or "missing" not in sys.argv:
             x = x + 0
-        x = layer(x).tanh()  # The layer.
+        x = layer(x).tanh()
     return x
 
 

@@ -17,6 +17,11 @@ struct ArrayRef {
 
 namespace etensor {
 
+struct Device {
+  std::int8_t type_ = 0;
+  std::int8_t index_ = 0;
+};
+
 struct TensorImpl {
   const std::int32_t* sizes_;
   const std::uint8_t* dim_order_;
@@ -27,7 +32,7 @@ struct TensorImpl {
   std::size_t numel_bound_;
   std::int8_t type_ = 6;
   std::uint8_t shape_dynamism_ = 0;
-  std::int16_t device_ = 0;
+  Device device_;
 };
 
 struct Tensor {
@@ -53,13 +58,14 @@ Tensor& log_out(KernelRuntimeContext& /*context*/, const Tensor& in, Tensor& out
   return out;
 }
 
-Tensor& stack_out(KernelRuntimeContext& /*context*/, ArrayRef<Tensor> tensors, std::int64_t /*dim*/, Tensor& out) {
+Tensor& stack_out(KernelRuntimeContext& /*context*/, ArrayRef<Tensor> tensors, std::int64_t /*dim*/,
+                  Tensor& out) {
   for (long i = 0; i < kLength; ++i) out[i] = tensors.Data[i % tensors.Length][i];
   return out;
 }
 
-std::tuple<Tensor&, Tensor&> native_layer_norm_out(KernelRuntimeContext& /*context*/, const Tensor& in, double eps,
-                                                   Tensor& out, Tensor& rstd) {
+std::tuple<Tensor&, Tensor&> native_layer_norm_out(KernelRuntimeContext& /*context*/, const Tensor& in,
+                                                   double eps, Tensor& out, Tensor& rstd) {
   for (long i = 0; i < kLength; ++i) {
     out[i] = in[i];
     rstd[i] = static_cast<float>(1 / ((in[i] * in[i]) + eps));

@@ -23,7 +23,7 @@ constexpr int kMostSteps = 3;
 class HolderSearch {
  public:
   HolderSearch(const Release& release, const std::vector<Range>& ranges)
-      : release_(release), ranges_(ranges), paths_(ranges.size()) {}
+      : release_(release), ranges_(ranges), holders_(ranges.size()) {}
 
   void search(const Frame& frame) {
     frame.for_each_variable([&](const Object& name, Address object) {
@@ -32,7 +32,7 @@ class HolderSearch {
     });
     if (const std::optional<Object> locals = frame.locals_dict())
       add_entries(*locals, table_of_dict(*locals), 0, [](const std::string& key) { return key; });
-    while (!waiting_.empty() && std::ranges::count(paths_, "") != 0) {
+    while (!waiting_.empty() && std::ranges::count(holders_, "", &Holder::path) != 0) {
       poll_cancellation();
       const Step step = std::move(waiting_.front());
       waiting_.pop_front();
@@ -40,7 +40,7 @@ class HolderSearch {
     }
   }
 
-  const std::vector<std::string>& paths() const { return paths_; }
+  const std::vector<Holder>& holders() const { return holders_; }
 
  private:
   struct Step {
@@ -71,7 +71,8 @@ class HolderSearch {
     const Tensor* const tensor = reading ? std::get_if<Tensor>(&*reading) : nullptr;
     const std::optional<Range> held = tensor != nullptr ? tensor->view.stored_range() : std::nullopt;
     for (std::size_t i = 0; held && i < ranges_.size(); ++i) {
-      if (paths_[i].empty() && ranges_[i].size != 0 && held->contains(ranges_[i])) paths_[i] = path;
+      if (holders_[i].path.empty() && ranges_[i].size != 0 && held->contains(ranges_[i]))
+        holders_[i] = {path, tensor->view.axes()};
     }
   }
 
@@ -107,22 +108,22 @@ class HolderSearch {
 
   const Release& release_;
   const std::vector<Range>& ranges_;
-  std::vector<std::string> paths_;
+  std::vector<Holder> holders_;
   std::deque<Step> waiting_;  // By depth.
   std::set<Address> seen_;
 };
 
 }  // namespace
 
-std::vector<std::string> find_holders(const std::vector<Frame>& frames, const Release& release,
-                                      const std::vector<Range>& ranges) {
+std::vector<Holder> find_holders(const std::vector<Frame>& frames, const Release& release,
+                                 const std::vector<Range>& ranges) {
   HolderSearch search(release, ranges);
   for (const Frame& frame : std::views::reverse(frames)) {
     attempt([&] {
       if (frame.is_users()) search.search(frame);
     });
   }
-  return search.paths();
+  return search.holders();
 }
 
 }  // namespace tensorloupe::python
