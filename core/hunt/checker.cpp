@@ -198,7 +198,8 @@ void Checker::report(Finding finding, Stop& stop) {
   if (finding.is_past)
     finding.verdict.notes.emplace_back(
         "only the next operation showed that this is no extra one, so the program is stopped after that");
-  stop.result.text += finding_text(finding, static_cast<int>(stop.context.session.settings.precision));
+  // The program may have left a line unfinished.
+  stop.result.text += "\n" + finding_text(finding, static_cast<int>(stop.context.session.settings.precision));
   // A second finding at one stop leaves the names to the first.
   if (std::exchange(stop.result.stop, !request_.never_stops)) return;
   if (stop.result.stop) publish_names(finding, stop);

@@ -57,6 +57,16 @@ std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std
   return lines;
 }
 
+// Python's own frames say more than the interpreter's.
+std::vector<std::string> lines_below_python(std::vector<SourceFrame> frames) {
+  std::erase_if(frames, [](const SourceFrame& frame) {
+    const std::string module = std::filesystem::path(frame.module).filename();
+    return module.starts_with("python") || module.starts_with("libpython");
+  });
+  const std::vector<std::string> lines = frame_lines(frames, 2);
+  return lines.empty() && !frames.empty() ? std::vector{frames.front().place()} : lines;
+}
+
 std::string title_of(const Finding::Measured& measured, const std::string& name) {
   const std::string& label = measured.opened.source.label;
   return printable(fmt::format("@{}{}{}", name, label.empty() ? "" : " " + label,
@@ -131,7 +141,7 @@ std::string finding_text(const Finding& finding, int precision) {
   return printable(title) + "\n" + paragraph("cause", cause_lines(finding)) +
          paragraph("first", element_lines(finding, precision)) +
          paragraph("python", frame_lines(finding.python, has_script ? 0 : kMostFrames)) +
-         paragraph("native", frame_lines(finding.native, has_script ? 2 : kMostFrames)) +
+         paragraph("native", has_script ? lines_below_python(finding.native) : frame_lines(finding.native, kMostFrames)) +
          tensor_table(finding, precision) + verdict.details + paragraph("note", verdict.notes);
 }
 

@@ -153,7 +153,7 @@ HitResult Hunt::on_end(Context& context) {
   const bool has_run = !processes_.empty();
   processes_.clear();
   if (!is_armed_) context.debugger.breakpoints().remove(id);
-  return {false, is_armed_ && has_run ? "tensor-hunt: the program has ended\n" + summary_text() : ""};
+  return {false, is_armed_ && has_run ? "tensor-hunt: this run is over\n" + summary_text() : ""};
 }
 
 HitResult Hunt::on_notice(Notice notice, const Program& program, Context& context) {

@@ -40,7 +40,7 @@ struct TraceEvent {
   std::optional<std::string> error;  // Why the tensor could not be read.
 };
 
-// An event as a line of trace.jsonl, without its newline. docs/hunting.md has the format.
+// An event as a line of trace.jsonl, without its newline. docs/breakpoints.md has the format.
 std::string measure_event(const ResolvedTensor& tensor, const EventPlace& place, Job& job);
 std::string failed_event(const Error& error, const EventPlace& place);
 

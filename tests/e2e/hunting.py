@@ -9,7 +9,7 @@ from files import run_script
 from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, SOURCES, conda_prefix
 
 LLAMA_CPP = "llama.cpp=9222=cpu*"
-ENDED = "tensor-hunt: the program has ended"
+ENDED = "tensor-hunt: this run is over"
 
 
 @dataclass(frozen=True)

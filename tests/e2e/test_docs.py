@@ -1,4 +1,4 @@
-"""The manual's examples, as they stand. test_terminal.py runs the README's, and test_hunts.py the hunts."""
+"""The manual's examples, as they stand. test_terminal.py runs the README's, and test_hunts.py those of breakpoints.md."""
 
 import re
 import subprocess
@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 from debuggers import DEBUGGERS, Gdb, environment
+from hunting import llama, llama_model
 from library_programs import Extension
 from PIL import Image
 from programs import DEBIAN_EIGEN, GCC, ROOT, Program
@@ -41,9 +42,20 @@ def comparable(text):
     return re.sub(r"^\$\d+ = (0x\w+ )?|0x[0-9a-f]{6,}|ptr=\d+| +$", "", text.rstrip("\n"), flags=re.MULTILINE)
 
 
+def steps(page, number):
+    """Each command, with what it is shown to print."""
+    return [step.partition("\n")[::2] for step in transcripts(page)[number].split("(gdb) ")[1:]]
+
+
+def check_output(shown, output):
+    """A line of three dots stands for any lines."""
+    pattern = "\n".join(".*" if line == "..." else re.escape(line) for line in comparable(shown).split("\n"))
+    assert re.fullmatch(pattern, comparable(output), re.DOTALL), output
+
+
 def test_no_transcript_is_left_out():
     counts = {page: len(transcripts(page)) for page in PAGES if transcripts(page)}
-    assert counts == {"README.md": 1, "hunting.md": 2} | {page: len(each) for page, each in PROGRAMS.items()}
+    assert counts == {"README.md": 2, "breakpoints.md": 2, "hunting.md": 2} | {page: len(each) for page, each in PROGRAMS.items()}
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
@@ -51,21 +63,35 @@ def test_no_transcript_is_left_out():
     ("page", "number"), [(page, n) for page, each in PROGRAMS.items() for n in range(len(each))]
 )
 def test_a_transcript(page, number, kind, tmp_path):
-    """A line of three dots stands for any lines."""
     program = PROGRAMS[page][number]
     with kind(program) as debugger:
         debugger.start("block" if program == DEMO else "main")
         for name, values in SNAPSHOTS.items():
             np.save(tmp_path / name, values)
             debugger.run(f"tensor-save file:{tmp_path}/{name}.npy --to @{name}")
-        for step in transcripts(page)[number].split("(gdb) ")[1:]:
-            command, _, shown = step.partition("\n")
+        for command, shown in steps(page, number):
             verb, _, operand = command.partition(" ")
             output = debugger.show(operand) if verb == "print" else debugger.attempt(command)["text"]
-            pattern = "\n".join(
-                ".*" if line == "..." else re.escape(line) for line in comparable(shown).split("\n")
-            )
-            assert re.fullmatch(pattern, comparable(output), re.DOTALL), output
+            check_output(shown, output)
+
+
+def check_hunt(kind, program, number, folder):
+    with kind(program) as debugger:
+        debugger.run(f"{debugger.python_command} import os; os.chdir('{folder}')")
+        for command, shown in steps("hunting.md", number):
+            check_output(shown, debugger.resume(command))
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_fast_hunt(kind, tmp_path):
+    check_hunt(kind, Program("trapped", GCC, DEBIAN_EIGEN), 0, tmp_path)
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_hunt_against_a_good_run(kind, tmp_path):
+    llama_model(tmp_path, "q8", "Q8_0", "blk.1.ffn_gate:all=0.1")
+    check_hunt(kind, llama(llama_model(tmp_path, "f16", "F16")), 1, tmp_path)
 
 
 def test_the_readmes_picture(tmp_path):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from debuggers import DEBUGGERS, Gdb
-from hunting import Hunt, llama, llama_model, marked_line, script, users_line
+from hunting import ENDED, Hunt, llama, llama_model, marked_line, script, users_line
 from programs import ROOT, Program
 
 
@@ -45,7 +45,7 @@ def test_the_table_points_to_the_layer(kind, tmp_path):
             debugger, broken, f"--against {tmp_path}/good --snr 20 --no-stop --to {tmp_path}/bad --values"
         )
         assert list(hunt) == []
-        assert "SNR, dB" in hunt.text.rpartition("has ended")[2]
+        assert "SNR, dB" in hunt.text.rpartition(ENDED)[2]
         assert hunt.last()["name"] == "ffn_gate-1"
         rows = debugger.json("tensor-hunt --table")["rows"]
     assert next(row["name"] for row in rows if not row["close"]) == "ffn_gate-1"

@@ -1,4 +1,4 @@
-"""The two hunts of docs/hunting.md, with the commands that it shows."""
+"""The two hunts of docs/breakpoints.md, with the commands that it shows."""
 
 import re
 
@@ -22,7 +22,7 @@ def model(tmp_path_factory):
 def hunt(kind, compiler, folder, title):
     """Runs the commands under that title, and returns all that they print."""
     block = re.search(
-        rf"## {title}\n.*?```\n(\(gdb\).*?)```", (ROOT / "docs" / "hunting.md").read_text(), re.DOTALL
+        rf"## {title}\n.*?```\n(\(gdb\).*?)```", (ROOT / "docs" / "breakpoints.md").read_text(), re.DOTALL
     )
     commands = re.findall(r"^\(gdb\) (.*)", block.group(1), re.MULTILINE)
     assert 0 < len(commands) <= 3

@@ -186,11 +186,11 @@ def test_the_demo_shows_the_fault_as_the_readme_does(kind):
     output = subprocess.check_output(
         command, env=environment(), stdin=subprocess.DEVNULL, text=True, timeout=TIMEOUT
     )
-    shown = re.search(r"```\n(\(gdb\) .*?)```", (ROOT / "README.md").read_text(), re.DOTALL).group(1)
+    shown = "".join(re.findall(r"```\n(\(gdb\) .*?)```", (ROOT / "README.md").read_text(), re.DOTALL))
     lines = [
         re.sub(r"^\$\d+ = | at 0x\w+$", "", line)
         for line in shown.splitlines()
-        if not line.startswith("(gdb)")
+        if not line.startswith(("(gdb)", "..."))
     ]
     assert any("NaN" in line for line in lines)
     assert [line for line in lines if line not in output] == []

@@ -1,4 +1,4 @@
-// A float16 port of the PyTorch model in tests/files/layers.py, for the hunts in docs/hunting.md.
+// A float16 port of the PyTorch model in tests/files/layers.py, for the hunts in docs/breakpoints.md.
 #include <Eigen/Core>
 #include <fstream>
 #include <iostream>
