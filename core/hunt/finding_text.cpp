@@ -59,10 +59,11 @@ std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std
 
 // Python's own frames say more than the interpreter's.
 std::vector<std::string> lines_below_python(std::vector<SourceFrame> frames) {
-  std::erase_if(frames, [](const SourceFrame& frame) {
+  const auto interpreter = std::ranges::find_if(frames, [](const SourceFrame& frame) {
     const std::string module = std::filesystem::path(frame.module).filename();
     return module.starts_with("python") || module.starts_with("libpython");
   });
+  frames.erase(interpreter, frames.end());
   const std::vector<std::string> lines = frame_lines(frames, 2);
   return lines.empty() && !frames.empty() ? std::vector{frames.front().place()} : lines;
 }
