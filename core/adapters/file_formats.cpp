@@ -11,15 +11,6 @@
 namespace tensorloupe {
 namespace {
 
-std::vector<const Format*> formats_of(const Path& path) {
-  const std::string extension = lowercase(path.extension().string());
-  std::vector<const Format*> found;
-  for (const Format* format : all_formats()) {
-    if (!extension.empty() && std::ranges::count(format->extensions, extension) != 0) found.push_back(format);
-  }
-  return found;
-}
-
 std::string names_of(bool must_write) {
   std::vector<std::string> names;
   for (const Format* format : all_formats()) {
@@ -47,13 +38,18 @@ std::string listing(const std::vector<Entry>& entries) {
   return join(names, ", ");
 }
 
-// What `work` returns. Its errors get `context` in front.
-template <class Work>
-auto blaming(const std::string& context, const Work& work) {
+std::string reading(const TensorFile& file, const Entry& entry) {
+  return fmt::format("cannot read {}{}{} as {}", file.path.string(), entry.name.empty() ? "" : "#", entry.name,
+                     file.format->name);
+}
+
+// What `work` returns. Its errors get the text of `context` in front.
+template <class Context, class Work>
+auto blaming(const Context& context, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    throw error.within(context);
+    throw error.within(context());
   }
 }
 
@@ -67,6 +63,15 @@ std::span<const Format* const> all_formats() {
     return formats;
   }();
   return all;
+}
+
+std::vector<const Format*> formats_of(const Path& path) {
+  const std::string extension = lowercase(path.extension().string());
+  std::vector<const Format*> found;
+  for (const Format* format : all_formats()) {
+    if (!extension.empty() && std::ranges::count(format->extensions, extension) != 0) found.push_back(format);
+  }
+  return found;
 }
 
 const Format& format_named(std::string_view name) {
@@ -100,30 +105,38 @@ const Entry& TensorFile::entry(const std::optional<std::string>& name) const {
 }
 
 TensorView TensorFile::open(const Entry& entry, const Dtype* given) const {
-  return blaming(fmt::format("cannot read {}{}{} as {}", path.string(), entry.name.empty() ? "" : "#",
-                             entry.name, format->name),
-                 [&] { return entry.open(given); });
+  return blaming([&] { return reading(*this, entry); }, [&] { return entry.open(given); });
+}
+
+Outline TensorFile::outline(const Entry& entry) const {
+  return blaming([&] { return reading(*this, entry); },
+                 [&] { return entry.outline ? entry.outline() : Outline::of(entry.open(nullptr)); });
 }
 
 TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
   const Bytes file = open_file(path);
   if (file.size() == 0)
     throw Error(ErrorKind::BadFile, path.string() + " is empty", "check that it was written to its end");
+  if (format == nullptr && file.starts_with("version https://git-lfs")) {
+    throw Error(ErrorKind::BadFile, path.string() + " is only a Git LFS pointer", "fetch the file itself, with git lfs pull");
+  }
   job.begin_pass(file.size());
   if (format == nullptr) format = &detected(path, file, job);
   if (format->list == nullptr) {
     throw Error(ErrorKind::Usage, fmt::format("{} is only written, not read", format->name),
                 "save the tensor as .npy");
   }
-  return {path, format, blaming(fmt::format("cannot read {} as {}", path.string(), format->name), [&] {
-            return format->list(file, job);
-          })};
+  return {path,
+          format,
+          blaming([&] { return fmt::format("cannot read {} as {}", path.string(), format->name); },
+                  [&] { return format->list(file, job); }),
+          {path}};
 }
 
 Location location_to_read(std::string_view typed) {
   const auto is_file = [](std::string_view text) {
     std::error_code ignored;
-    return !text.empty() && std::filesystem::is_regular_file(expanded_path(text), ignored);
+    return !text.empty() && std::filesystem::exists(expanded_path(text), ignored);
   };
   std::size_t mark = is_file(typed) ? std::string_view::npos : typed.rfind('#');
   for (std::size_t at = mark; at != std::string_view::npos && at != 0; at = typed.rfind('#', at - 1)) {

@@ -14,12 +14,18 @@ struct TensorFile {
   Path path;
   const Format* format;
   std::vector<Entry> entries;
+  std::vector<Path> parts;           // The files that have the entries.
+  std::vector<std::string> remarks;  // On what is left out.
 
   // Without a name, the only entry. Throws, and lists them, if that leaves a choice.
   const Entry& entry(const std::optional<std::string>& name) const;
 
   TensorView open(const Entry& entry, const Dtype* given) const;
+  Outline outline(const Entry& entry) const;
 };
+
+// Those with the path's extension.
+std::vector<const Format*> formats_of(const Path& path);
 
 // With a null `format`, the extension decides, or else the contents. A file that nothing claims is raw.
 TensorFile read_tensor_file(const Path& path, const Format* format, Job& job);

@@ -28,9 +28,14 @@ enum class ErrorKind : std::uint8_t {
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& cause, const std::string& way_out)
-      : std::runtime_error(way_out.empty() ? cause : cause + "; " + way_out), kind_(kind) {}
+      : std::runtime_error(way_out.empty() ? cause : cause + "; " + way_out),
+        kind_(kind),
+        cause_(cause),
+        way_out_(way_out) {}
 
   ErrorKind kind() const { return kind_; }
+  const std::string& cause() const { return cause_; }
+  const std::string& way_out() const { return way_out_; }
   bool is_fault() const { return kind_ == ErrorKind::Unreadable || kind_ == ErrorKind::NotInCore; }
 
   // What is known of the tensor despite the failure, such as "float32[2, 3] cuda:0". May be empty.
@@ -38,7 +43,7 @@ class Error : public std::runtime_error {
 
   // With `context` and a colon in front.
   Error within(const std::string& context) const {
-    return Error(kind_, context + ": " + what(), "").knowing(known_);
+    return Error(kind_, context + ": " + cause_, way_out_).knowing(known_);
   }
 
   Error knowing(std::string description) const {
@@ -49,6 +54,8 @@ class Error : public std::runtime_error {
 
  private:
   ErrorKind kind_;
+  std::string cause_;
+  std::string way_out_;
   std::string known_;
 };
 

@@ -39,6 +39,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return result;
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string some_of(const std::vector<std::string>& names, std::size_t most) {
+  if (names.size() <= most) return join(names, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + most}, ", "), names.size() - most);
+}
+
 std::string hex(Address address) { return fmt::format("{:#x}", address.value); }
 
 bool is_word_character(char c) {

@@ -17,6 +17,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string hex(Address address);
 bool is_word_character(char c);
 
+// "1 tensor", "2 tensors"
+std::string counted(std::int64_t count, std::string_view noun);
+
+// Up to `most` of them with commas between, and then "and 3 more".
+std::string some_of(const std::vector<std::string>& names, std::size_t most);
+
 // "f" for "f(int) const".
 std::string without_parameters(const std::string& function);
 

@@ -13,10 +13,6 @@ namespace {
 // Reasons with addresses in them could be without number.
 constexpr std::size_t kMostReasons = 16;
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace
 
 void Stop::say(const std::string& note) { result.text += printable("tensor-hunt: " + note) + "\n"; }

@@ -5,38 +5,22 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/format/number.h"
-#include "core/format/table.h"
 
 namespace tensorloupe::hunt {
 namespace {
 
 // Higher is better.
-double quality_of(const ErrorRow& row) { return row.snr.value_or(row.is_close ? HUGE_VAL : -HUGE_VAL); }
-
-// A mark for each 10 dB below 100.
-std::string bar_of(const ErrorRow& row) {
-  constexpr int kWidth = 10;
-  const auto marks =
-      row.snr ? static_cast<std::size_t>(std::clamp(std::ceil(kWidth - (*row.snr / 10)), 0.0, 1.0 * kWidth))
-              : 0;
-  return std::string(marks, '#') + std::string(kWidth - marks, '.');
-}
+double quality_of(const ErrorRow& row) { return row.error.snr.value_or(row.is_close ? HUGE_VAL : -HUGE_VAL); }
 
 }  // namespace
 
 std::string error_table(std::span<const ErrorRow> rows) {
-  std::vector<TableRow> table{{"operation", "SNR, dB", "cosine", "max error", "error", "result"}};
+  std::vector<TableRow> table{error_headings("operation")};
   for (const ErrorRow& row : rows) {
+    const char* const result = row.is_close ? "close" : "DIFFER";
     table.push_back(
-        {printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
-         row.snr ? fmt::format("{:.1f}", *row.snr) : "-",
-         row.cosine ? fmt::format("{:.6f}", *row.cosine) : "-",
-         row.largest_error ? brief(*row.largest_error, 3) : "-",
-         row.snr || row.is_identical ? bar_of(row) : "-",
-         row.is_identical ? "same"
-         : row.is_close   ? "close"
-                          : "DIFFER"});
+        error_row(printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
+                  row.error, row.is_identical, row.is_identical ? "same" : result));
   }
   return aligned(table, 1);
 }
@@ -70,9 +54,9 @@ json::Json rows_json(const std::vector<ErrorRow>& rows) {
                     {"name", row.name},
                     {"close", row.is_close},
                     {"identical", row.is_identical},
-                    {"snr_db", json::or_null(row.snr, json::real)},
-                    {"cosine", json::or_null(row.cosine, json::real)},
-                    {"max_abs", json::or_null(row.largest_error, json::real)}});
+                    {"snr_db", json::or_null(row.error.snr, json::real)},
+                    {"cosine", json::or_null(row.error.cosine, json::real)},
+                    {"max_abs", json::or_null(row.error.largest, json::real)}});
   }
   return list;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/format/error_measures.h"
 #include "core/format/json_parts.h"
 
 // How the error against a reference grows.
@@ -12,11 +13,7 @@ struct ErrorRow {
   std::string name;  // Its own, or the user's line.
   bool is_close = false;
   bool is_identical = false;
-
-  // With values on both sides, where they are defined.
-  std::optional<double> snr;
-  std::optional<double> cosine;
-  std::optional<double> largest_error;
+  ErrorMeasures error;
 };
 
 std::string error_table(std::span<const ErrorRow> rows);

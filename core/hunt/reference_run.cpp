@@ -42,22 +42,9 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
   if (!reference) return pair;
   const Comparison comparison = tensorloupe::compare(
       view, *reference, tolerance_for(closeness_.tolerance, view, expected, *reference), job);
-  const Discrepancy& found = comparison.discrepancy;
-  row.snr = comparison.snr_decibels();
-  row.cosine = comparison.cosine();
-  row.largest_error = static_cast<double>(found.max_abs);
+  row.error = ErrorMeasures::of(comparison);
   if (comparison.first) pair.first_mismatch = comparison.first->index;
-
-  const auto& [tolerance, snr, cosine] = closeness_;
-  const bool has_only_measures = (snr || cosine) && !tolerance.rtol && !tolerance.atol;
-  const bool agree_on_nonfinite =
-      found.actual_nan.count + found.expected_nan.count + found.actual_inf.count + found.expected_inf.count ==
-      0;
-  const auto reaches = [&](std::optional<double> measured, std::optional<double> least) {
-    return !least || found.max_abs == 0 || measured >= least;
-  };
-  row.is_close = agree_on_nonfinite && (has_only_measures || !comparison.first) && reaches(row.snr, snr) &&
-                 reaches(row.cosine, cosine);
+  row.is_close = closeness_.accepts(comparison);
   return pair;
 }
 
@@ -84,10 +71,10 @@ Verdict ReferenceRun::describe(const Event& event, const Pair& pair, int precisi
   Verdict verdict{
       .cause = Cause::Differs, .headline = "differs from the reference", .element = pair.first_mismatch};
   const auto& [tolerance, snr, cosine] = closeness_;
-  if (snr && pair.row.snr && pair.row.snr < snr) {
-    verdict.explanation = fmt::format("its SNR is {:.1f} dB, below {} dB", *pair.row.snr, *snr);
-  } else if (cosine && pair.row.cosine && pair.row.cosine < cosine) {
-    verdict.explanation = fmt::format("its cosine is {:.6f}, below {}", *pair.row.cosine, *cosine);
+  if (snr && pair.row.error.snr && pair.row.error.snr < snr) {
+    verdict.explanation = fmt::format("its SNR is {:.1f} dB, below {} dB", *pair.row.error.snr, *snr);
+  } else if (cosine && pair.row.error.cosine && pair.row.error.cosine < cosine) {
+    verdict.explanation = fmt::format("its cosine is {:.6f}, below {}", *pair.row.error.cosine, *cosine);
   }
   const auto fingerprint = [&] { return event.recorded.fingerprint.value_or(Fingerprint{}); };
   verdict.details =

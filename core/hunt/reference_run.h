@@ -9,13 +9,6 @@
 
 namespace tensorloupe::hunt {
 
-// When two outputs count as the same. With `snr` or `cosine`, the tolerance counts only if it is given.
-struct Closeness {
-  ToleranceOptions tolerance;
-  std::optional<double> snr;  // In dB.
-  std::optional<double> cosine;
-};
-
 // Compares a run with a trace, operation by operation.
 class ReferenceRun {
  public:

@@ -1,12 +1,15 @@
 #include "core/io/file.h"
 
 #include <fmt/core.h>
+#include <iconv.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
+
+#include "core/io/cursor.h"
 
 namespace tensorloupe {
 namespace {
@@ -30,6 +33,7 @@ class FileMemory final : public Memory {
     return std::nullopt;
   }
 
+  const Path& path() const { return path_; }
   bool concurrent() const override { return true; }
   bool has_program_addresses() const override { return false; }
 
@@ -49,6 +53,21 @@ std::optional<std::string> home_of(const std::string& user) {
     getpwnam_r(user.c_str(), &record, strings.data(), strings.size(), &found);
   }
   return found != nullptr ? std::optional<std::string>(found->pw_dir) : std::nullopt;
+}
+
+// Absent if the text is not in that encoding.
+std::optional<std::string> as_utf8(std::string text, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  std::string result(3 * text.size(), '\0');
+  char* in = text.data();
+  char* out = result.data();
+  std::size_t in_left = text.size();
+  std::size_t out_left = result.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  result.resize(result.size() - out_left);
+  return in_left == 0 ? std::optional(result) : std::nullopt;
 }
 
 }  // namespace
@@ -102,6 +121,28 @@ Bytes open_file(const Path& path) {
 
 Bytes file_bytes(Descriptor file, std::int64_t size, const Path& path) {
   return {std::make_shared<FileMemory>(std::move(file), path), {FileMemory::kStart, size}};
+}
+
+Path path_beside(const Bytes& file, const std::string& name) {
+  const auto* const memory = dynamic_cast<const FileMemory*>(file.memory().get());
+  const Path relative = Path(name).lexically_normal();
+  if (memory == nullptr || name.empty() || name.find('\0') != std::string::npos || relative.is_absolute() ||
+      *relative.begin() == "..") {
+    throw Error(ErrorKind::BadFile, fmt::format("it refers to '{}', which is not in its folder", name),
+                "save it with its parts beside it");
+  }
+  return memory->path().parent_path() / relative;
+}
+
+// Windows' editors also write UTF-16, after its mark, and their own code page.
+std::string read_typed_text(const Path& path) {
+  constexpr std::uint64_t kMaxBytes = 1 << 20;
+  const Bytes file = open_file(path);
+  at_most(kMaxBytes, file.size(), "bytes");
+  const std::string bytes = file.text();
+  const bool is_wide = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
+  if (const auto text = as_utf8(bytes, is_wide ? "UTF-16" : "UTF-8")) return *text;
+  return as_utf8(bytes, "WINDOWS-1252").value_or(bytes);
 }
 
 }  // namespace tensorloupe

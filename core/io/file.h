@@ -26,4 +26,11 @@ Error file_error(std::string_view verb, const Path& path, int number);
 Bytes open_file(const Path& path);
 Bytes file_bytes(Descriptor file, std::int64_t size, const Path& path);
 
+// The file that `name` stands for beside the one with these bytes. The name comes from a file, so this throws
+// if it leads out of that folder.
+Path path_beside(const Bytes& file, const std::string& name);
+
+// A small file that a user has typed, as UTF-8.
+std::string read_typed_text(const Path& path);
+
 }  // namespace tensorloupe

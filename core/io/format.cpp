@@ -4,19 +4,36 @@
 
 namespace tensorloupe {
 
+Outline Outline::of(const TensorView& view) {
+  const std::optional<Range> stored = view.encoding() == Encoding::Plain ? std::nullopt : view.stored_range();
+  return {view.dtype().name, view.shape(), stored ? stored->size : view.byte_count()};
+}
+
+ArchiveSaving ArchiveSaving::of(const Saving& saving) {
+  return {{{saving.name, &saving.dtype, saving.view.shape()}},
+          [&](std::size_t) { return saving.view; },
+          saving.compress,
+          saving.job};
+}
+
 void write_all(ByteStream elements, Sink& sink) {
   elements.drain([&](std::span<const std::byte> bytes) { sink.write(bytes); });
 }
 
 Entry entry_in(std::string name, const Bytes& data, const Dtype* dtype, const std::string& code,
                const Shape& shape, bool is_whole) {
-  const auto open = [=](const Dtype* given) {
-    if (dtype == nullptr && given == nullptr) throw unknown_dtype(code).knowing(list_text(shape));
+  const auto open = [data, shape, dtype, is_whole](const Dtype* given) {
     const Dtype& chosen = dtype != nullptr ? *dtype : *given;
     return is_whole ? data.whole_tensor(chosen, shape) : data.tensor(chosen, shape);
   };
-  if (dtype != nullptr) open(nullptr);
-  return {std::move(name), open};
+  if (dtype != nullptr) {
+    open(nullptr);
+    return {std::move(name), open};
+  }
+  return {std::move(name), [open, code, shape](const Dtype* given) {
+            if (given == nullptr) throw unknown_dtype(code).knowing(list_text(shape));
+            return open(given);
+          }};
 }
 
 Entry refused_entry(std::string name, const Error& reason) {

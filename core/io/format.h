@@ -6,6 +6,15 @@
 
 namespace tensorloupe {
 
+// What a file's header says of a tensor.
+struct Outline {
+  std::string_view dtype;
+  Shape shape;
+  std::int64_t stored_bytes = 0;
+
+  static Outline of(const TensorView& view);
+};
+
 // One tensor in a file. It lives no longer than the Job with which the file was listed.
 struct Entry {
   std::string name;  // Empty where the format has no names.
@@ -14,6 +23,9 @@ struct Entry {
   std::function<TensorView(const Dtype* given)> open;
 
   std::string note;
+
+  // Set where `open` reads more than headers.
+  std::function<Outline()> outline;
 };
 
 // A tensor on its way into a file.
@@ -25,6 +37,43 @@ struct Saving {
   Job& job;
 
   ByteStream elements() const { return {view, {.dtype = &dtype, .is_packed = true}, job}; }
+};
+
+// Tensors on their way into one archive. `open` gives the one at a position, of that dtype and shape.
+struct ArchiveSaving {
+  struct Member {
+    std::string name;
+    const Dtype* dtype;
+    Shape shape;
+  };
+  std::vector<Member> members;
+  std::function<TensorView(std::size_t)> open;
+  bool compress;
+  Job& job;
+
+  static ArchiveSaving of(const Saving& saving);
+};
+
+// What a format's converter makes of one tensor of another checkpoint.
+struct Counterpart {
+  using Change = std::function<TensorView(const TensorView&)>;
+
+  std::string name;
+  std::optional<std::int64_t> member;  // Its index on the first axis, where several are stacked.
+  Change undo;                         // Null if the converter leaves the values as they are.
+  std::string note;
+
+  // What another converter might have needed, and the words that complete "it would fit ...".
+  Change other_undo;
+  std::string other_note;
+};
+
+struct Conversion {
+  // The likeliest comes first.
+  std::function<std::vector<Counterpart>(const std::string& name)> counterparts;
+
+  // Whether the converter adds or drops a tensor of that name.
+  std::function<bool(const std::string& name)> has_no_partner;
 };
 
 struct Format {
@@ -42,7 +91,14 @@ struct Format {
   bool (*has)(const Dtype& dtype, const Shape& shape) = nullptr;
   void (*write)(const Saving& saving, Sink& sink) = nullptr;
 
+  void (*write_archive)(const ArchiveSaving& saving, Sink& sink) = nullptr;
+
+  // Where a checkpoint may be split into NAME-00001-of-00003 and so on: into how many this file's is.
+  std::int64_t (*part_count)(const Bytes& file, Job& job) = nullptr;
+  Conversion (*conversion)(const Bytes& first_part, Job& job) = nullptr;
+
   bool is_archive = false;
+  bool keeps_order = false;      // Its entries lie in the order in which their writer added them.
   bool needs_extension = false;  // Raw bytes could pass `recognizes` by chance.
 
   // Formats are asked to recognise a file from the lowest up. Of those with one extension, the lowest is

@@ -13,7 +13,8 @@ using nlohmann::json;
 // object.
 class BoundedBuilder final : public json::json_sax_t {
  public:
-  explicit BoundedBuilder(json& root) : next_(&root) {}
+  // With `visit`, it gives away each member of the root.
+  BoundedBuilder(json& root, JsonVisitor visit) : next_(&root), visit_(std::move(visit)) {}
 
   bool null() override { return add(nullptr); }
   bool boolean(bool value) override { return add(value); }
@@ -27,6 +28,7 @@ class BoundedBuilder final : public json::json_sax_t {
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
   bool key(string_t& name) override {
+    hand_over();
     next_ = &(*open_.back())[name];
     return true;
   }
@@ -52,22 +54,36 @@ class BoundedBuilder final : public json::json_sax_t {
     return true;
   }
   bool close() {
+    hand_over();
     open_.pop_back();
     return true;
   }
+  void hand_over() {
+    if (!visit_ || open_.size() != 1 || !open_.back()->is_object() || open_.back()->empty()) return;
+    visit_(open_.back()->begin().key(), open_.back()->front());
+    open_.back()->clear();
+    count_ = 0;
+  }
 
   json* next_;
+  JsonVisitor visit_;
   std::vector<json*> open_;
   std::uint64_t count_ = 0;
 };
 
-}  // namespace
-
-json parse_bounded_json(const std::string& text) {
+json parse(const std::string& text, const JsonVisitor& visit) {
   json tree;
-  BoundedBuilder builder(tree);
+  BoundedBuilder builder(tree, visit);
   if (!json::sax_parse(text, &builder)) throw damaged("its JSON is not valid");
   return tree;
+}
+
+}  // namespace
+
+json parse_bounded_json(const std::string& text) { return parse(text, nullptr); }
+
+void each_json_member(const std::string& text, const JsonVisitor& visit) {
+  if (!parse(text, visit).is_object()) throw damaged("its header is no JSON object");
 }
 
 Shape lengths_in(const nlohmann::json& list, std::string_view what) {

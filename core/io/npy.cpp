@@ -149,15 +149,22 @@ std::int64_t Header::file_size() const {
   return checked_add(data_offset_, size);
 }
 
-TensorView Header::view_in(const Bytes& file, const Dtype* given) const {
+const Dtype& Header::dtype_or(const Dtype* given) const {
   const Dtype* const dtype = dtype_ != nullptr ? dtype_ : given;
   if (dtype == nullptr || dtype->byte_size != item_size_) {
     throw Error(
         ErrorKind::Unsupported, fmt::format("'{}' does not say which of ml_dtypes' types it holds", descr_),
         item_size_ == 2 ? "give --dtype bfloat16" : "give a --dtype of one byte, such as float8_e4m3fn");
   }
+  return *dtype;
+}
+
+Outline Header::outline() const { return {dtype_or(nullptr).name, shape_, file_size() - data_offset_}; }
+
+TensorView Header::view_in(const Bytes& file, const Dtype* given) const {
+  const Dtype& dtype = dtype_or(given);
   const Bytes data = file.from(data_offset_).in_order(byte_order_);
-  return data.checked({data.memory(), data.range().begin, *dtype, packed_axes(shape_, item_size_, order_)});
+  return data.checked({data.memory(), data.range().begin, dtype, packed_axes(shape_, item_size_, order_)});
 }
 
 bool has(const Dtype& dtype, const Shape& /*shape*/) { return !type_code(dtype).empty(); }

@@ -16,10 +16,12 @@ class Header {
   // How long the file is, by this header.
   std::int64_t file_size() const;
 
+  Outline outline() const;
   TensorView view_in(const Bytes& file, const Dtype* given) const;
 
  private:
   void take_descr(const std::string& descr);
+  const Dtype& dtype_or(const Dtype* given) const;
 
   std::int64_t data_offset_ = 0;
   std::string descr_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/io/format.h"
 #include "core/io/json_input.h"
@@ -56,19 +57,20 @@ Entry entry_of(const std::string& name, const Json& object, const Bytes& data) {
 
 std::vector<Entry> list(const Bytes& file, Job& job) {
   Cursor cursor(file, job);
-  const Json header =
-      parse_bounded_json(cursor.take(at_most(kMaxHeaderBytes, cursor.word(8), "bytes of header")).text());
-  if (!header.is_object()) throw damaged("its header is no JSON object");
+  const std::string header = cursor.take(at_most(kMaxHeaderBytes, cursor.word(8), "bytes of header")).text();
   std::vector<Entry> entries;
-  for (const auto& [name, object] : header.items()) {
-    if (name == kMetadata) continue;
+  each_json_member(header, [&](const std::string& name, const Json& object) {
+    if (name == kMetadata) return;
+    job.checkpoint(0);
     at_most(kMaxNameLength, name.size(), "bytes in a name");
+    at_most(kMaxEntries, entries.size() + 1, "tensors");
     try {
       entries.push_back(entry_of(name, object, file.from(cursor.position())));
     } catch (const Error& error) {
       throw error.within(fmt::format("entry '{}'", name));
     }
-  }
+  });
+  std::ranges::sort(entries, {}, &Entry::name);
   return entries;
 }
 
@@ -78,19 +80,33 @@ bool has(const Dtype& dtype, const Shape& shape) {
          (dtype.bits == 0 || (!shape.empty() && shape.back() % 2 == 0));
 }
 
-void write(const Saving& saving, Sink& sink) {
-  if (saving.name == kMetadata)
-    throw Error(ErrorKind::Usage, "safetensors reserves the name " + saving.name, "give another after #");
-  ByteStream elements = saving.elements();
-  Json header;
-  header[saving.name] = {{"dtype", std::ranges::find(kDtypes, saving.dtype.name, &Row::dtype)->code},
-                         {"shape", saving.view.shape()},
-                         {"data_offsets", {0, elements.size()}}};
-  std::string text = header.dump(-1, ' ', false, Json::error_handler_t::replace);
+// The widest elements come first, so that each tensor is aligned for a reader that maps the file.
+void write_archive(const ArchiveSaving& saving, Sink& sink) {
+  std::vector<std::size_t> order(saving.members.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return saving.members[i].dtype->byte_size; });
+  const auto dumped = [](const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); };
+  std::string text;
+  std::int64_t offset = 0;
+  for (const std::size_t position : order) {
+    const auto& [name, dtype, shape] = saving.members[position];
+    if (name == kMetadata)
+      throw Error(ErrorKind::Usage, "safetensors reserves the name " + name, "give another after #");
+    const std::int64_t count = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, checked_multiply);
+    const std::int64_t end = checked_add(offset, dtype->bits == 0 ? checked_multiply(count, dtype->byte_size) : count / 2);
+    text += (text.empty() ? "" : ",") + dumped(name) + ":" +
+            dumped({{"dtype", std::ranges::find(kDtypes, dtype->name, &Row::dtype)->code},
+                    {"shape", shape},
+                    {"data_offsets", {std::exchange(offset, end), end}}});
+  }
+  text = "{" + text + "}";
   text.append(-text.size() % 8, ' ');
   sink.write_word(text.size(), 8);
   sink.write(text);
-  write_all(std::move(elements), sink);
+  for (const std::size_t position : order) {
+    const TensorView view = saving.open(position);
+    write_all(Saving{view, *saving.members[position].dtype, "", false, saving.job}.elements(), sink);
+  }
 }
 
 }  // namespace
@@ -104,7 +120,8 @@ constinit const Format kSafetensorsFormat{
         },
     .list = list,
     .has = has,
-    .write = write,
+    .write = [](const Saving& saving, Sink& sink) { write_archive(ArchiveSaving::of(saving), sink); },
+    .write_archive = write_archive,
     .is_archive = true,
     .rank = 40,
 };

@@ -117,7 +117,7 @@ void TemporaryFile::open() {
     throw Error(ErrorKind::BadFile,
                 fmt::format("cannot make a temporary file in {}: {}", path_.parent_path().string(),
                             std::generic_category().message(errno)),
-                "start the debugger with TMPDIR set to another folder");
+                "start again with TMPDIR set to another folder");
   }
   unlink(path_.c_str());
 }

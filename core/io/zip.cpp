@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 namespace tensorloupe {
 namespace {
@@ -112,25 +113,27 @@ class ArchiveSource final : public Source {
   std::int64_t position_ = 0;
 };
 
+// libzip asks for a member's size just before it reads it.
 class MemberSource final : public Source {
  public:
-  MemberSource(std::int64_t size, const std::function<std::span<const std::byte>()>& next)
-      : size_(size), next_(next) {}
+  explicit MemberSource(std::function<ZipMember()> open) : open_(std::move(open)) {}
 
  private:
   zip_int64_t serve(zip_source_cmd_t command, Data data) override {
     if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
-    if (command == ZIP_SOURCE_STAT) return describe(data, size_);
-    if (command != ZIP_SOURCE_READ) return 0;
-    if (part_.empty()) part_ = next_();
+    if (command == ZIP_SOURCE_CLOSE && member_) member_->next = nullptr;
+    if (command != ZIP_SOURCE_STAT && command != ZIP_SOURCE_READ) return 0;
+    if (!member_) member_ = open_();
+    if (command == ZIP_SOURCE_STAT) return describe(data, member_->size);
+    if (part_.empty()) part_ = member_->next();
     const std::size_t size = std::min(part_.size(), data.size());
     std::ranges::copy(part_.first(size), data.begin());
     part_ = part_.subspan(size);
     return static_cast<zip_int64_t>(size);
   }
 
-  std::int64_t size_;
-  const std::function<std::span<const std::byte>()>& next_;
+  std::function<ZipMember()> open_;
+  std::optional<ZipMember> member_;
   std::span<const std::byte> part_;
 };
 
@@ -223,22 +226,25 @@ Bytes ZipArchive::contents(std::size_t member, bool verify_stored) {
   return state_->source.file().part(state_->source.position() - 1, size);
 }
 
-void write_zip(Sink& sink, const std::string& name, std::int64_t size, bool compress,
-               const std::function<std::span<const std::byte>()>& next) {
+void write_zip(Sink& sink, const std::vector<std::string>& names, bool compress,
+               const std::function<ZipMember(std::size_t)>& open) {
   ArchiveSource target(Bytes(std::vector<std::byte>()), nullptr, &sink);
-  MemberSource member(size, next);
+  std::deque<MemberSource> members;
   Archive archive = open_archive(target, ZIP_CREATE | ZIP_TRUNCATE);
-  zip_source_t* const handle = member.create();
-  const bool is_added = zip_file_add(archive.get(), name.c_str(), handle, ZIP_FL_ENC_GUESS) == 0;
-  if (!is_added) zip_source_free(handle);
-  // The fastest level: tensors gain little from the others.
-  if (is_added &&
-      zip_set_file_compression(archive.get(), 0, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 1) == 0 &&
-      zip_close(archive.get()) == 0) {
+  const auto add = [&](const std::string& name) {
+    const std::size_t position = members.size();
+    zip_source_t* const handle = members.emplace_back([&open, position] { return open(position); }).create();
+    const bool is_added = zip_file_add(archive.get(), name.c_str(), handle, ZIP_FL_ENC_GUESS) >= 0;
+    if (!is_added) zip_source_free(handle);
+    // The fastest level: tensors gain little from the others.
+    return is_added &&
+           zip_set_file_compression(archive.get(), position, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 1) == 0;
+  };
+  if (std::ranges::all_of(names, add) && zip_close(archive.get()) == 0) {
     std::ignore = archive.release();
     return;
   }
-  member.rethrow();
+  for (MemberSource& member : members) member.rethrow();
   throw zip_failure(target, zip_get_error(archive.get()));
 }
 

@@ -38,8 +38,14 @@ class ZipArchive {
   std::vector<std::string> names_;
 };
 
-// Writes an archive of one member, of `size` bytes. `next` gives them in parts, and then an empty one.
-void write_zip(Sink& sink, const std::string& name, std::int64_t size, bool compress,
-               const std::function<std::span<const std::byte>()>& next);
+// A member that is being written. `next` gives its `size` bytes in parts, and then an empty one.
+struct ZipMember {
+  std::int64_t size;
+  std::function<std::span<const std::byte>()> next;
+};
+
+// `open` gives the member at a position. Only one is open at a time.
+void write_zip(Sink& sink, const std::vector<std::string>& names, bool compress,
+               const std::function<ZipMember(std::size_t)>& open);
 
 }  // namespace tensorloupe

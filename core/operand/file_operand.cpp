@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/checkpoint_files.h"
 #include "core/format/resolved_tensor.h"
 #include "core/operand/syntax.h"
 
@@ -36,7 +37,7 @@ Location location_of(std::string_view head) {
 FileTensor open_file_operand(std::string_view head, const Format* format, const ViewOptions& options,
                              const TensorView* like, Job& job) {
   const Location location = location_of(head);
-  const TensorFile file = read_tensor_file(location.path, format, job);
+  const TensorFile file = read_for_entry(location, format, job);
   const Entry& entry = file.entry(location.entry);
   const bool is_raw = file.format == &kRawFormat;
   const bool borrows = is_raw && options.dtype == nullptr && like != nullptr && !like->dtype().is_string();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/adapters/checkpoint_files.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/std_maps.h"
@@ -218,7 +219,8 @@ void TensorFinder::add_operand(const Operand& operand) {
   const Expression& expression = operand.tree();
   if (expression.source == Expression::Source::File && expression.subscripts.empty() &&
       !location_of(expression.head).entry) {
-    const TensorFile file = read_tensor_file(location_of(expression.head).path, operand.format(), job_);
+    const TensorFile file = read_for_entry(location_of(expression.head), operand.format(), job_);
+    inventory_.remarks = file.remarks;
     for (const Entry& entry : file.entries) {
       job_.checkpoint(0);
       if (glob_ && !matches_glob(*glob_, entry.name)) continue;

@@ -1,7 +1,6 @@
 #include "core/adapters/own_types/description_file.h"
 
 #include <fmt/core.h>
-#include <iconv.h>
 
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
@@ -9,40 +8,14 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/io/cursor.h"
+#include "core/io/file.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr std::uint64_t kMaxFileBytes = 1 << 20;
 constexpr auto kKeys =
     std::to_array<std::string_view>({"name", "data", "shape", "rank", "strides", "byte_strides", "order",
                                      "offset", "byte_offset", "dtype", "dtypes", "own_name"});
-
-// Absent if the text is not in that encoding.
-std::optional<std::string> as_utf8(std::string text, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string result(3 * text.size(), '\0');
-  char* in = text.data();
-  char* out = result.data();
-  std::size_t in_left = text.size();
-  std::size_t out_left = result.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  result.resize(result.size() - out_left);
-  return in_left == 0 ? std::optional(result) : std::nullopt;
-}
-
-// Windows' editors also write UTF-16, after its mark, and their own code page.
-std::string text_of(const Path& path) {
-  const Bytes file = open_file(path);
-  at_most(kMaxFileBytes, file.size(), "bytes");
-  const std::string bytes = file.text();
-  const bool is_wide = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
-  if (const auto text = as_utf8(bytes, is_wide ? "UTF-16" : "UTF-8")) return *text;
-  return as_utf8(bytes, "WINDOWS-1252").value_or(bytes);
-}
 
 class Parser {
  public:
@@ -161,7 +134,7 @@ std::vector<Description> read_descriptions(const Path& path) {
   const Parser parser(path);
   toml::table root;
   try {
-    root = toml::parse(text_of(path));
+    root = toml::parse(read_typed_text(path));
   } catch (const toml::parse_error& error) {
     throw Error(ErrorKind::BadFile, fmt::format("{}: {}", parser.place(error.source()), error.description()),
                 "correct the TOML");

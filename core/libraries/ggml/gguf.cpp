@@ -9,6 +9,7 @@
 #include "core/dtype/codes.h"
 #include "core/io/format.h"
 #include "core/libraries/ggml/codes.h"
+#include "core/libraries/ggml/conversion.h"
 #include "core/libraries/ggml/library.h"
 #include "core/tensor/packed.h"
 
@@ -16,6 +17,7 @@ namespace tensorloupe {
 namespace {
 
 constexpr std::string_view kMagic = "GGUF";
+constexpr std::uint64_t kUint16 = 2;
 constexpr std::uint64_t kUint32 = 4;
 constexpr std::uint64_t kString = 8;
 constexpr std::uint64_t kArray = 9;
@@ -40,20 +42,51 @@ void skip_values(Cursor& cursor, std::uint64_t type, std::uint64_t count, std::u
   }
 }
 
-// Steps over the keys.
-std::int64_t alignment_in(Cursor& cursor, std::int64_t key_count) {
-  std::uint64_t alignment = 32;
-  for (; key_count > 0; --key_count) {
+// All that comes before the list of tensors.
+struct Header {
+  Header(const Bytes& bytes, Job& job)
+      : file(bytes.in_order(byte_order_of(bytes))), cursor(file, job) {
+    cursor.take(kMagic.size());
+    if (const std::uint64_t version = cursor.word(4); version != 2 && version != 3)
+      throw damaged(fmt::format("its version is {}, not 2 or 3", version));
+    tensor_count = at_most(kMaxEntries, cursor.word(8), "tensors");
+    for (std::int64_t left = at_most(kMaxEntries, cursor.word(8), "keys"); left > 0; --left) read_key();
+  }
+
+  static std::endian byte_order_of(const Bytes& bytes) {
+    if (!bytes.starts_with(kMagic)) throw damaged("it does not start with GGUF");
+    return bytes.from(kMagic.size()).starts_with({"\0", 1}) ? std::endian::big : std::endian::little;
+  }
+
+  void read_key() {
     const std::string key = cursor.name(cursor.word(8));
     const std::uint64_t type = cursor.word(4);
-    if (key != "general.alignment") {
+    if (key == "general.alignment") {
+      alignment = static_cast<std::int64_t>(cursor.word(4));
+      if (type != kUint32 || !std::has_single_bit<std::uint64_t>(alignment))
+        throw damaged("its general.alignment is no uint32 power of two");
+    } else if (key == "general.architecture" && type == kString) {
+      model.architecture = cursor.name(cursor.word(8));
+    } else if (key == "split.count" && type == kUint16) {
+      part_count = static_cast<std::int64_t>(cursor.word(2));
+    } else if (key == model.architecture + ".attention.head_count" && type == kUint32) {
+      model.head_count = static_cast<std::int64_t>(cursor.word(4));
+    } else if (key == model.architecture + ".attention.head_count_kv") {
+      // A list has a count for each layer.
+      model.key_head_count = type == kUint32 ? static_cast<std::int64_t>(cursor.word(4)) : 0;
+      if (type != kUint32) skip_values(cursor, type, 1, 0);
+    } else {
       skip_values(cursor, type, 1, 0);
-    } else if (alignment = cursor.word(4); type != kUint32 || !std::has_single_bit(alignment)) {
-      throw damaged("its general.alignment is no uint32 power of two");
     }
   }
-  return static_cast<std::int64_t>(alignment);
-}
+
+  Bytes file;
+  Cursor cursor;
+  std::int64_t tensor_count = 0;
+  std::int64_t alignment = 32;
+  std::int64_t part_count = 1;
+  GgufModel model;
+};
 
 struct Info {
   std::string name;
@@ -107,16 +140,7 @@ Entry entry_of(const Info& info, const Bytes& data) {
 }
 
 std::vector<Entry> list(const Bytes& bytes, Job& job) {
-  if (!bytes.starts_with(kMagic)) throw damaged("it does not start with GGUF");
-  const bool is_big = bytes.from(kMagic.size()).starts_with({"\0", 1});
-  const Bytes file = bytes.in_order(is_big ? std::endian::big : std::endian::little);
-  Cursor cursor(file, job);
-  cursor.take(kMagic.size());
-  if (const std::uint64_t version = cursor.word(4); version != 2 && version != 3)
-    throw damaged(fmt::format("its version is {}, not 2 or 3", version));
-  const std::int64_t tensor_count = at_most(kMaxEntries, cursor.word(8), "tensors");
-  const std::int64_t alignment = alignment_in(cursor, at_most(kMaxEntries, cursor.word(8), "keys"));
-
+  auto [file, cursor, tensor_count, alignment, part_count, model] = Header(bytes, job);
   std::vector<Info> infos;
   while (std::ssize(infos) < tensor_count) {
     Info& info = infos.emplace_back(Info{cursor.name(cursor.word(8))});
@@ -125,11 +149,8 @@ std::vector<Entry> list(const Bytes& bytes, Job& job) {
     info.type = cursor.signed_word(4);
     info.offset = cursor.word(8);
   }
-  if (infos.empty()) {
-    throw Error(ErrorKind::BadFile,
-                "it holds only metadata, as a vocabulary or the first part of a split model may",
-                "open the part that has the tensor");
-  }
+  if (infos.empty() && part_count <= 1)
+    throw Error(ErrorKind::BadFile, "it holds only metadata, as a vocabulary does", "open the model's own file");
   std::vector<Entry> entries;
   entries.reserve(infos.size());
   std::set<std::uint64_t> starts;
@@ -156,6 +177,8 @@ constinit const Format kGgufFormat{
     .extensions = {".gguf"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with(kMagic); },
     .list = list,
+    .part_count = [](const Bytes& file, Job& job) { return Header(file, job).part_count; },
+    .conversion = [](const Bytes& file, Job& job) { return gguf_conversion(Header(file, job).model); },
     .is_archive = true,
     .rank = 50,
 };

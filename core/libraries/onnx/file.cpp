@@ -1,5 +1,5 @@
 // A serialised onnx.TensorProto, such as the input_0.pb of ONNX's test data. Its values are in raw_data, or
-// in the list for its type. 4-bit elements are packed in both.
+// in the list for its type, or in another file. 4-bit elements are packed in each. A model holds many.
 #include <fmt/core.h>
 
 #include <utility>
@@ -9,6 +9,7 @@
 #include "core/io/wire.h"
 #include "core/libraries/onnx/codes.h"
 #include "core/libraries/onnx/library.h"
+#include "core/libraries/onnx/model.h"
 
 namespace tensorloupe {
 namespace {
@@ -39,7 +40,7 @@ std::int64_t data_type_in(const Bytes& message, Job& job) {
   wire::each_field(message, job, [&](const wire::Field& field) {
     if (field.number == kDataType && field.type == Type::Varint) code = field.value;
   });
-  if (code == 0) throw damaged("it names no data_type, so it may be a model and not a single tensor");
+  if (code == 0) throw damaged("it names no data_type, and is no model either");
   return code;
 }
 
@@ -73,16 +74,22 @@ Entry two_bit_entry(const Bytes& data, bool is_signed, const Shape& shape) {
   return {"", [view](const Dtype*) { return view; }, "widened from 2 bits"};
 }
 
-std::vector<Entry> list_tensor(const Bytes& file, Job& job) {
-  const std::int64_t code = data_type_in(file, job);
+Shape shape_in(const Bytes& message, Job& job) {
   Shape shape;
-  wire::each_number(file, kDims, Type::Varint, job, [&](std::int64_t length) {
+  wire::each_number(message, kDims, Type::Varint, job, [&](std::int64_t length) {
     shape.push_back(length);
     at_most(kMaxRank, shape.size(), "axes");
   });
+  return shape;
+}
+
+std::vector<Entry> list_tensor(const Bytes& file, std::map<Path, Bytes>& other_files, Job& job) {
+  const std::int64_t code = data_type_in(file, job);
+  const Shape shape = shape_in(file, job);
   const std::optional<wire::Field> location = wire::find(file, kDataLocation, Type::Varint, job);
-  if ((location && location->value != 0) || wire::find(file, kSegment, Type::Sized, job)) {
-    throw Error(ErrorKind::Unsupported, "its values are in another file, or it is only a segment",
+  const bool is_external = location && location->value == 1;
+  if ((location && location->value != 0 && !is_external) || wire::find(file, kSegment, Type::Sized, job)) {
+    throw Error(ErrorKind::Unsupported, "it is only a segment, or its values are in a place that we do not know",
                 "load it with onnx, and save it whole");
   }
   if (code == kOnnxString)
@@ -91,7 +98,8 @@ std::vector<Entry> list_tensor(const Bytes& file, Job& job) {
     }}};
 
   const Dtype* const dtype = dtype_for(onnx_codes(), code);
-  const std::optional<wire::Field> raw = wire::find(file, kRawData, Type::Sized, job);
+  std::optional<wire::Field> raw = wire::find(file, kRawData, Type::Sized, job);
+  if (is_external) raw = {kRawData, Type::Sized, 0, onnx_external_data(file, other_files, job)};
   if (code == kUint2 || code == kInt2)
     return {two_bit_entry(raw ? raw->payload : listed_values(file, dtype_named("uint8"), job), code == kInt2,
                           shape)};
@@ -126,7 +134,8 @@ void add_entries(const Bytes& message, const std::string& name, std::uint64_t de
   at_most(kMaxDepth, depth, "levels of nesting");
   std::optional<std::vector<Bytes>> items;
   try {
-    entries.push_back(list_tensor(message, job).front());
+    std::map<Path, Bytes> other_files;
+    entries.push_back(list_tensor(message, other_files, job).front());
     entries.back().name = name;
   } catch (const Error&) {
     items = items_of_container(message, job);
@@ -137,7 +146,30 @@ void add_entries(const Bytes& message, const std::string& name, std::uint64_t de
     add_entries((*items)[i], name + (name.empty() ? "" : ".") + std::to_string(i), depth + 1, job, entries);
 }
 
+// A tensor is read only when it is opened.
+std::vector<Entry> list_model(const Bytes& file, Job& job) {
+  const auto other_files = std::make_shared<std::map<Path, Bytes>>();
+  std::vector<Entry> entries;
+  std::uint64_t name_bytes = 0;
+  each_onnx_tensor(file, job, [&](const std::string& name, const std::optional<Bytes>& tensor) {
+    at_most(kMaxEntries, entries.size() + 1, "tensors");
+    at_most(kMaxHeaderBytes, name_bytes += name.size(), "bytes of names");
+    if (!tensor) return entries.push_back(refused_entry(name, {ErrorKind::Unsupported, "it is sparse", "save it dense"}));
+    const auto open = [message = *tensor, other_files, &job](const Dtype* given) {
+      return list_tensor(message, *other_files, job).front().open(given);
+    };
+    const auto outline = [message = *tensor, open, &job] {
+      const Dtype* const dtype = dtype_for(onnx_codes(), data_type_in(message, job));
+      if (dtype == nullptr || dtype->bits != 0) return Outline::of(open(nullptr));
+      return Outline::of({message.memory(), {}, *dtype, packed_axes(shape_in(message, job), dtype->byte_size, Order::C)});
+    };
+    entries.push_back({.name = name, .open = open, .outline = outline});
+  });
+  return entries;
+}
+
 std::vector<Entry> list(const Bytes& file, Job& job) {
+  if (is_onnx_model(file, job)) return list_model(file, job);
   std::vector<Entry> entries;
   add_entries(file, "", 0, job, entries);
   if (entries.empty())
@@ -160,10 +192,15 @@ constinit const Format kOnnxFormat{
     .name = "onnx",
     .extensions = {".onnx", ".pb"},
     // TensorFlow's has its shape in that field, and never a number.
-    .recognizes = parses<data_type_in>,
+    .recognizes = [](const Bytes& file, Job& job) {
+      bool is_model = false;
+      attempt([&] { is_model = is_onnx_model(file, job); });
+      return is_model || parses<data_type_in>(file, job);
+    },
     .list = list,
     .has = [](const Dtype& dtype, const Shape&) { return code_for(onnx_codes(), dtype).has_value(); },
     .write = write,
+    .keeps_order = true,
     .needs_extension = true,
     .rank = 100,
 };

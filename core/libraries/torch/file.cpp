@@ -7,7 +7,7 @@
 //
 // From 1.6 the file is a zip archive of X/data.pkl, X/data/KEY and X/byteorder. Before, and still on request,
 // it is five pickles (magic, version, system, the object, the keys), and then each storage after a u64
-// length.
+// length. TorchScript adds X/constants.pkl and X/constants/KEY, which hold the weights of a frozen module.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -152,8 +152,8 @@ class Search {
   Search(std::shared_ptr<const pickle::Graph> graph, Storages storages)
       : graph_(std::move(graph)), storages_(std::move(storages)), wanted_(leading_to_tensors(*graph_)) {}
 
-  std::vector<Entry> run() && {
-    visit(graph_->root, "");
+  std::vector<Entry> run(const std::string& name) && {
+    visit(graph_->root, name);
     return std::move(entries_);
   }
 
@@ -261,12 +261,18 @@ std::vector<Entry> list_zipped(const Bytes& file, Job& job) {
       order && archive->head(*order, 8).text() == "big" ? std::endian::big : std::endian::little;
 
   // torch.load does not verify checksums, and torch.save may be told to leave them out.
-  Cursor cursor(archive->contents(member(std::string(kPickleName)), false), job);
-  return Search(std::make_shared<pickle::Graph>(pickle::parse(cursor)),
-                [=](const std::string& key) {
-                  return archive->contents(member("/data/" + key), false).in_order(byte_order);
-                })
-      .run();
+  const auto search = [&](const std::string& part, const std::string& name) {
+    Cursor cursor(archive->contents(member(part + ".pkl"), false), job);
+    return Search(std::make_shared<pickle::Graph>(pickle::parse(cursor)),
+                  [=](const std::string& key) {
+                    return archive->contents(member(part + "/" + key), false).in_order(byte_order);
+                  })
+        .run(name);
+  };
+  std::vector<Entry> entries = search("/data", "");
+  if (archive->find(*folder + "/constants.pkl"))
+    std::ranges::move(search("/constants", "constants"), std::back_inserter(entries));
+  return entries;
 }
 
 std::vector<Entry> list_legacy(const Bytes& file, Job& job) {
@@ -292,7 +298,7 @@ std::vector<Entry> list_legacy(const Bytes& file, Job& job) {
                   if (!storages->contains(key)) throw malformed();
                   return storages->at(key);
                 })
-      .run();
+      .run("");
 }
 
 // The magic number follows the protocol, and from protocol 4 a frame.
@@ -324,6 +330,7 @@ constinit const Format kTorchFormat{
         },
     .list = list,
     .is_archive = true,
+    .keeps_order = true,
     .rank = 20,
 };
 

@@ -92,6 +92,19 @@ std::optional<double> Comparison::cosine() const {
   return std::clamp<double>(discrepancy.products / sizes, -1, 1);
 }
 
+bool Closeness::accepts(const Comparison& comparison) const {
+  const Discrepancy& found = comparison.discrepancy;
+  const bool has_only_measures = (snr || cosine) && !tolerance.rtol && !tolerance.atol;
+  const bool agree_on_nonfinite =
+      found.actual_nan.count + found.expected_nan.count + found.actual_inf.count + found.expected_inf.count ==
+      0;
+  const auto reaches = [&](std::optional<double> measured, std::optional<double> least) {
+    return !least || found.max_abs == 0 || measured >= least;
+  };
+  return agree_on_nonfinite && (has_only_measures || !comparison.first) &&
+         reaches(comparison.snr_decibels(), snr) && reaches(comparison.cosine(), cosine);
+}
+
 Comparison compare(const TensorView& actual, const TensorView& expected, Tolerance tolerance, Job& job) {
   Comparison result{.ulp_dtype = ulp_dtype_of(actual.dtype(), expected.dtype())};
   Footprint footprint(actual.shape());

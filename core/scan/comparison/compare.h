@@ -43,6 +43,15 @@ struct Comparison {
   std::optional<double> cosine() const;
 };
 
+// When two tensors count as the same. With `snr` or `cosine`, the tolerance counts only if it is given.
+struct Closeness {
+  ToleranceOptions tolerance;
+  std::optional<double> snr;  // In dB.
+  std::optional<double> cosine;
+
+  bool accepts(const Comparison& comparison) const;
+};
+
 Comparison compare(const TensorView& actual, const TensorView& expected, Tolerance tolerance, Job& job);
 
 // Whether `actual` is close to `scale` times `expected`. It stops at the first block that is not.

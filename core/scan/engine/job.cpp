@@ -69,12 +69,30 @@ void Job::checkpoint(std::int64_t amount) {
   last_poll_ = now;
   if (console_->interrupted()) throw Cancelled();
   if (now - start_ < 1s) return;
-  std::string text = fmt::format(
-      "scanning, pass {}: {:3.0f}% (Ctrl-C stops)", pass_,
-      100 * static_cast<double>(done) / static_cast<double>(std::max({total_, done, std::int64_t{1}})));
+  std::string text = progress_text(done);
   if (text == progress_) return;
   progress_ = std::move(text);
   console_->show_progress("\r" + progress_);
+}
+
+std::string Job::progress_text(std::int64_t done) {
+  constexpr std::size_t kBarWidth = 20;
+  double share = static_cast<double>(done) / static_cast<double>(std::max({total_, done, std::int64_t{1}}));
+  // An item's second pass does not move the bar back.
+  if (batch_) {
+    share = batch_->shown =
+        std::clamp((batch_->before_item + (batch_->item * share)) / batch_->total, batch_->shown, 1.0);
+  }
+  return fmt::format("scanning{}: {:3.0f}% (Ctrl-C stops) [{:.<{}}]", batch_ ? "" : fmt::format(", pass {}", pass_),
+                     100 * share, std::string(static_cast<std::size_t>(share * kBarWidth), '#'), kBarWidth);
+}
+
+void Job::begin_batch(std::int64_t total) { batch_ = {std::max(static_cast<double>(total), 1.0)}; }
+
+void Job::begin_item(std::int64_t size) {
+  if (batch_) batch_->before_item += std::exchange(batch_->item, static_cast<double>(size));
+  done_ = 0;
+  checkpoint(0);
 }
 
 void Job::begin_pass(std::int64_t total) {

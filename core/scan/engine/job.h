@@ -39,6 +39,10 @@ class Job {
   void begin_pass(std::int64_t total);
   void checkpoint(std::int64_t amount);
 
+  // For many tensors under one progress bar: the size of all, and then of each before its passes.
+  void begin_batch(std::int64_t total);
+  void begin_item(std::int64_t size);
+
   BlockReader reader_for(const TensorView& view);
 
  private:
@@ -48,7 +52,17 @@ class Job {
   using Work = std::function<void(std::atomic<std::int64_t>& next)>;
   void share(bool is_concurrent, std::int64_t count, std::int64_t bytes, const Work& work);
 
+  std::string progress_text(std::int64_t done);
+
+  struct Batch {
+    double total;
+    double before_item = 0;
+    double item = 0;
+    double shown = 0;
+  };
+
   Console* console_;
+  std::optional<Batch> batch_;
   std::int64_t threads_;
   std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point start_ = Clock::now();

@@ -1,0 +1,195 @@
+// Hugging Face's index is {"weight_map": {"tensor": "shard", ...}}, in a file such as model.safetensors.index.json.
+#include "core/adapters/checkpoint_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/text.h"
+#include "core/io/json_input.h"
+
+namespace tensorloupe {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_index(const Path& path) {
+  const std::string name = path.filename();
+  return name.ends_with(".json") && name.find(".index.") != std::string::npos;
+}
+
+// NAME-00002-of-00003.EXTENSION
+struct PartName {
+  static std::optional<PartName> of(const Path& path) {
+    const std::string stem = path.stem();
+    constexpr std::size_t kLength = std::string_view("-00002-of-00003").size();
+    if (stem.size() < kLength) return std::nullopt;
+    const std::string end = stem.substr(stem.size() - kLength);
+    const std::int64_t number = parse_integer(end.substr(1, 5)).value_or(0);
+    const std::int64_t count = parse_integer(end.substr(10)).value_or(0);
+    if (number <= 0 || number > count || end != fmt::format("-{:05}-of-{:05}", number, count)) return std::nullopt;
+    return PartName{path.parent_path() / stem.substr(0, stem.size() - kLength), path.extension(), count};
+  }
+
+  Path part(std::int64_t number) const { return fmt::format("{}-{:05}-of-{:05}{}", start, number, count, extension); }
+
+  std::string start;
+  std::string extension;
+  std::int64_t count;
+};
+
+void add_part(TensorFile& whole, TensorFile part) {
+  at_most(kMaxEntries, whole.entries.size() + part.entries.size(), "tensors");
+  whole.format = part.format;
+  whole.parts.push_back(part.path);
+  std::ranges::move(part.entries, std::back_inserter(whole.entries));
+}
+
+TensorFile read_parts(const Path& path, const PartName& name, const Format* format, Job& job) {
+  TensorFile whole{path};
+  for (std::int64_t number = 1; number <= name.count; ++number)
+    add_part(whole, read_tensor_file(name.part(number), format, job));
+  return whole;
+}
+
+// The names of the tensors in each shard, sorted.
+std::map<Path, std::vector<std::string>> shards_in(const Path& index) {
+  const Bytes file = open_file(index);
+  std::map<Path, std::vector<std::string>> shards;
+  try {
+    at_most(kMaxHeaderBytes, file.size(), "bytes");
+    const nlohmann::json root = parse_bounded_json(file.text());
+    if (!root.contains("weight_map") || !root["weight_map"].is_object() || root["weight_map"].empty())
+      throw damaged("it has no weight_map");
+    for (const auto& [name, shard] : root["weight_map"].items()) {
+      if (!shard.is_string()) throw damaged(fmt::format("it names no file for '{}'", name));
+      shards[path_beside(file, shard)].push_back(name);
+    }
+  } catch (const Error& error) {
+    throw error.within(fmt::format("cannot read {} as an index of shards", index.string()));
+  }
+  return shards;
+}
+
+TensorFile read_shards(const Path& index, const Format* format, Job& job) {
+  TensorFile whole{index};
+  std::vector<std::string> unlisted;
+  for (const auto& [shard, names] : shards_in(index)) {
+    TensorFile part = read_tensor_file(shard, format, job);
+    std::vector<bool> is_there(names.size());
+    std::vector<Entry> listed;
+    for (Entry& entry : part.entries) {
+      const auto found = std::ranges::lower_bound(names, entry.name);
+      if (found == names.end() || *found != entry.name) {
+        unlisted.push_back(fmt::format("{}#{}", shard.filename().string(), entry.name));
+        continue;
+      }
+      is_there[found - names.begin()] = true;
+      listed.push_back(std::move(entry));
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!is_there[i]) {
+        listed.push_back(refused_entry(
+            names[i], {ErrorKind::BadFile, fmt::format("the index puts it in {}, which lacks it", shard.filename().string()),
+                       "use the index and the shards of one save"}));
+      }
+    }
+    part.entries = std::move(listed);
+    add_part(whole, std::move(part));
+  }
+  if (!unlisted.empty()) whole.remarks.push_back("left out, as the index does not list them: " + some_of(unlisted, 4));
+  return whole;
+}
+
+// Each is opened when it is needed, as there may be more than a process can hold open.
+TensorFile read_arrays(const Path& folder, const std::vector<std::string>& names, Job& job) {
+  TensorFile whole{folder, &kNpyFormat};
+  const auto shared_folder = std::make_shared<const Path>(folder);
+  at_most(kMaxEntries, names.size(), "tensors");
+  for (const std::string& name : names) {
+    whole.entries.push_back({Path(name).stem(), [shared_folder, name, &job](const Dtype* given) {
+                               return kNpyFormat.list(open_file(*shared_folder / name), job).front().open(given);
+                             }});
+  }
+  return whole;
+}
+
+// The higher, the likelier it is the folder's model; 0 for a file that is no checkpoint.
+int likelihood(const Path& name) {
+  const bool is_preferred = name.string().find(".safetensors") != std::string::npos;
+  if (is_index(name)) return is_preferred ? 6 : 4;
+  const bool is_model = name.stem().string().ends_with("model");
+  const std::vector<const Format*> formats = formats_of(name);
+  if (formats.empty() || formats.front()->list == nullptr) return 0;
+  if (formats.front() == &kNpyFormat) return 2;
+  if (is_model) return is_preferred ? 5 : 3;
+  return std::ranges::count(formats, &kRawFormat) == 0 ? 1 : 0;
+}
+
+TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
+  std::map<int, std::vector<std::string>, std::greater<>> found;
+  std::error_code failure;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
+    job.checkpoint(0);
+    const Path name = entry.path().filename();
+    const std::optional<PartName> part = PartName::of(name);
+    if (!name.string().starts_with('.') && likelihood(name) != 0 && (!part || part->part(1) == name))
+      found[likelihood(name)].push_back(name);
+  }
+  if (failure) throw file_error("open the folder", folder, failure.value());
+  if (found.empty())
+    throw Error(ErrorKind::BadFile, folder.string() + " is a folder, and has no checkpoint or .npy file", "name a file");
+  std::vector<std::string> best = std::move(found.begin()->second);
+  found.erase(found.begin());
+  std::ranges::sort(best);
+  const bool has_arrays = std::ranges::count(formats_of(best.front()), &kNpyFormat) != 0;
+  if (best.size() > 1 && !has_arrays) {
+    throw Error(ErrorKind::Usage, fmt::format("{} is a folder with several checkpoints: {}", folder.string(), some_of(best, 8)),
+                "name one of them");
+  }
+  const Path first = folder / best.front();
+  const std::optional<PartName> part = PartName::of(first);
+  TensorFile whole = has_arrays ? read_arrays(folder, best, job)
+                     : part     ? read_parts(first, *part, format, job)
+                                : read_checkpoint(first, format, job);
+  std::vector<std::string> others;
+  for (const auto& [rank, names] : found) {
+    std::ranges::copy_if(names, std::back_inserter(others),
+                         [&](const std::string& name) { return std::ranges::count(whole.parts, folder / name) == 0; });
+  }
+  std::ranges::sort(others);
+  if (!others.empty()) whole.remarks.push_back("not opened: " + some_of(others, 6));
+  return whole;
+}
+
+TensorFile with_other_parts(TensorFile file, Job& job) {
+  const std::int64_t count = file.format->part_count != nullptr ? file.format->part_count(open_file(file.path), job) : 1;
+  if (count <= 1) return file;
+  const std::optional<PartName> name = PartName::of(file.path);
+  if (name && name->count == count) return read_parts(file.path, *name, file.format, job);
+  file.remarks.push_back(fmt::format("this is one of {} parts, and its name does not lead to the others", count));
+  return file;
+}
+
+}  // namespace
+
+bool names_several_files(const Path& path) {
+  std::error_code ignored;
+  return is_index(path) || fs::is_directory(path, ignored);
+}
+
+TensorFile read_checkpoint(const Path& path, const Format* format, Job& job) {
+  if (std::error_code ignored; fs::is_directory(path, ignored)) return read_folder(path, format, job);
+  if (is_index(path) && format != &kRawFormat) return read_shards(path, format, job);
+  return with_other_parts(read_tensor_file(path, format, job), job);
+}
+
+TensorFile read_for_entry(const Location& location, const Format* format, Job& job) {
+  if (names_several_files(location.path)) return read_checkpoint(location.path, format, job);
+  TensorFile file = read_tensor_file(location.path, format, job);
+  const bool is_enough = location.entry ? std::ranges::count(file.entries, *location.entry, &Entry::name) != 0 : !file.entries.empty();
+  return is_enough ? std::move(file) : with_other_parts(std::move(file), job);
+}
+
+}  // namespace tensorloupe

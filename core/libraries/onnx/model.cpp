@@ -1,0 +1,100 @@
+// The fields of onnx.proto that lead from a model to its tensors.
+#include "core/libraries/onnx/model.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+
+namespace tensorloupe {
+namespace {
+
+using wire::Field;
+using wire::Type;
+
+constexpr std::uint64_t kModelVersion = 1;
+constexpr std::uint64_t kModelGraph = 7;
+constexpr std::uint64_t kGraphNode = 1;
+constexpr std::uint64_t kGraphInitializer = 5;
+constexpr std::uint64_t kGraphSparseInitializer = 15;
+constexpr std::uint64_t kSparseValues = 1;
+constexpr std::uint64_t kNodeOutput = 2;
+constexpr std::uint64_t kNodeAttribute = 5;
+constexpr std::uint64_t kAttributeTensor = 5;
+constexpr std::uint64_t kAttributeGraph = 6;
+constexpr std::uint64_t kTensorDataType = 2;
+constexpr std::uint64_t kTensorName = 8;
+constexpr std::uint64_t kTensorExternalData = 13;
+
+std::string text_in(const Bytes& message, std::uint64_t number, Job& job) {
+  const std::optional<Field> field = wire::find(message, number, Type::Sized, job);
+  if (!field) return "";
+  at_most(kMaxNameLength, field->payload.size(), "bytes in a name");
+  return field->payload.text();
+}
+
+void each_part(const Bytes& message, std::uint64_t number, Job& job, const std::function<void(const Bytes&)>& visit) {
+  wire::each_field(message, job, [&](const Field& field) {
+    if (field.number == number && field.type == Type::Sized) visit(field.payload);
+  });
+}
+
+void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVisitor& visit) {
+  constexpr std::uint64_t kMaxDepth = 16;
+  at_most(kMaxDepth, depth, "levels of nesting");
+  wire::each_field(graph, job, [&](const Field& field) {
+    if (field.type != Type::Sized) return;
+    if (field.number == kGraphInitializer) visit(text_in(field.payload, kTensorName, job), field.payload);
+    if (field.number == kGraphSparseInitializer) {
+      each_part(field.payload, kSparseValues, job,
+                [&](const Bytes& values) { visit(text_in(values, kTensorName, job), std::nullopt); });
+    }
+    if (field.number != kGraphNode) return;
+    each_part(field.payload, kNodeAttribute, job, [&](const Bytes& attribute) {
+      each_part(attribute, kAttributeTensor, job,
+                [&](const Bytes& tensor) { visit(text_in(field.payload, kNodeOutput, job), tensor); });
+      each_part(attribute, kAttributeGraph, job, [&](const Bytes& inner) { visit_graph(inner, depth + 1, job, visit); });
+    });
+  });
+}
+
+}  // namespace
+
+// A tensor or a container has a number in field 2, where a model has its producer's name.
+bool is_onnx_model(const Bytes& message, Job& job) {
+  bool has_version = false;
+  bool has_graph = false;
+  bool has_data_type = false;
+  wire::each_field(message, job, [&](const Field& field) {
+    has_version = has_version || (field.number == kModelVersion && field.type == Type::Varint);
+    has_graph = has_graph || (field.number == kModelGraph && field.type == Type::Sized);
+    has_data_type = has_data_type || (field.number == kTensorDataType && field.type == Type::Varint);
+  });
+  return has_version && has_graph && !has_data_type;
+}
+
+void each_onnx_tensor(const Bytes& model, Job& job, const OnnxVisitor& visit) {
+  each_part(model, kModelGraph, job, [&](const Bytes& graph) { visit_graph(graph, 0, job, visit); });
+}
+
+Bytes onnx_external_data(const Bytes& tensor, std::map<Path, Bytes>& files, Job& job) {
+  constexpr std::size_t kMostOpenFiles = 64;
+  std::map<std::string, std::string> keys;
+  each_part(tensor, kTensorExternalData, job, [&](const Bytes& pair) {
+    const std::string key = text_in(pair, 1, job);
+    if (key != "location" && key != "offset" && key != "length" && key != "checksum" && key != "basepath")
+      throw Error(ErrorKind::Unsupported, fmt::format("its external data has the unknown key '{}'", key), "save it whole");
+    keys[key] = text_in(pair, 2, job);
+  });
+  const auto number = [&](const std::string& key) -> std::optional<std::int64_t> {
+    const std::optional<std::int64_t> value = parse_integer(keys[key]);
+    if (!keys[key].empty() && value.value_or(-1) < 0) throw damaged(fmt::format("its data's {} is '{}'", key, keys[key]));
+    return value;
+  };
+  const Path path = path_beside(tensor, keys["location"]);
+  if (files.size() == kMostOpenFiles) files.clear();
+  if (!files.contains(path)) files.emplace(path, open_file(path));
+  const Bytes rest = files.at(path).from(number("offset").value_or(0));
+  return rest.part(0, number("length").value_or(rest.size()));
+}
+
+}  // namespace tensorloupe
