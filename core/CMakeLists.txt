@@ -20,7 +20,7 @@ endif()
 
 # From the bottom up. A layer's include path has links to itself and to those before it, and to nothing else. So an
 # include that points up fails to build.
-set(layers base host target dtype tensor scan format io adapters libraries trace operand session probes hunt pane api commands)
+set(layers base host target dtype tensor scan format io adapters libraries trace operand checkpoint session probes hunt pane api commands)
 
 function(add_layer name)
   add_library(core_${name} OBJECT ${ARGN})

@@ -241,6 +241,10 @@ std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
   return frame;
 }
 
+void RemoteDebugger::select_thread(std::optional<std::int64_t> id) {
+  channel_.ask({{"op", "select_thread"}, {"thread", id ? Json(*id) : Json()}});
+}
+
 Call RemoteDebugger::current_call() {
   const Json reply = channel_.ask({{"op", "current_call"}});
   return {{reply.at("return_address")},

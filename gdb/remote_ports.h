@@ -67,6 +67,7 @@ class RemoteDebugger : public Debugger {
   Program program() override;
   Variable evaluate(const std::string& expression) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
+  void select_thread(std::optional<std::int64_t> id) override;
   Call current_call() override;
   std::optional<std::uint64_t> read_register(const std::string& name) override;
   Breakpoints& breakpoints() override { return breakpoints_; }

@@ -191,6 +191,10 @@ std::optional<Frame> LldbDebugger::frame(std::optional<std::int64_t> level) {
   return frame;
 }
 
+void LldbDebugger::select_thread(std::optional<std::int64_t> id) {
+  frame_ = id ? target_.GetProcess().GetThreadByID(*id).GetFrameAtIndex(0) : first_frame_;
+}
+
 Call LldbDebugger::current_call() {
   const auto [frame, caller] = real_frames(frame_.GetThread().GetFrameAtIndex(0));
   if (!caller.IsValid())

@@ -12,11 +12,12 @@ class LldbDebugger final : public Debugger {
  public:
   // Either may be invalid.
   LldbDebugger(const lldb::SBTarget& target, const lldb::SBFrame& frame)
-      : target_(target), frame_(frame), breakpoints_(target, frame), process_(target, frame) {}
+      : target_(target), frame_(frame), first_frame_(frame), breakpoints_(target, frame), process_(target, frame) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
+  void select_thread(std::optional<std::int64_t> id) override;
   Call current_call() override;
   std::optional<std::uint64_t> read_register(const std::string& name) override;
   Breakpoints& breakpoints() override { return breakpoints_; }
@@ -32,6 +33,7 @@ class LldbDebugger final : public Debugger {
 
   lldb::SBTarget target_;
   lldb::SBFrame frame_;
+  lldb::SBFrame first_frame_;
   LldbBreakpoints breakpoints_;
   LldbProcess process_;
 };

@@ -134,11 +134,12 @@ TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
 }
 
 Location location_to_read(std::string_view typed) {
-  const auto is_file = [](std::string_view text) {
-    std::error_code ignored;
-    return !text.empty() && std::filesystem::exists(expanded_path(text), ignored);
+  std::error_code ignored;
+  const auto is_file = [&](std::string_view text) {
+    return !text.empty() && std::filesystem::is_regular_file(expanded_path(text), ignored);
   };
-  std::size_t mark = is_file(typed) ? std::string_view::npos : typed.rfind('#');
+  const bool is_folder = !typed.empty() && std::filesystem::is_directory(expanded_path(typed), ignored);
+  std::size_t mark = is_folder || is_file(typed) ? std::string_view::npos : typed.rfind('#');
   for (std::size_t at = mark; at != std::string_view::npos && at != 0; at = typed.rfind('#', at - 1)) {
     if (is_file(typed.substr(0, at))) mark = at;
   }

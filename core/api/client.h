@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/api/checkpoints.h"
 #include "core/api/diff.h"
 #include "core/api/list.h"
 #include "core/api/load.h"
@@ -40,9 +41,10 @@ class Client {
     return std::move(*result);
   }
 
- private:
+  // The same for any work.
   void run(const std::function<void(const Context&)>& work) const;
 
+ private:
   Session& session_;
   Ports ports_;
 };

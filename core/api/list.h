@@ -10,6 +10,7 @@ struct ListRequest {
   bool all_frames = false;
   bool only_bad = false;
   std::optional<std::string> glob;  // For a tensor's own name, or else its expression.
+  bool all_threads = false;         // All their frames, and Python's too.
 };
 
 // Reads every element of every tensor that it finds.

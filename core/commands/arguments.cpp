@@ -39,7 +39,46 @@ Error unknown_option(std::string_view name, std::span<const Option> known) {
           names.empty() ? "this command takes none" : "use one of " + join(names, " ")};
 }
 
+// `word` is "--name" or "--name=value".
+const Option& option_in(std::string_view word, std::span<const Option> known, const Arguments& so_far) {
+  const std::string_view name = word.substr(0, word.find('=')).substr(2);
+  const auto option = std::ranges::find(known, name, &Option::name);
+  if (option == known.end()) throw unknown_option(name, known);
+  if (so_far.has(name)) throw Error(ErrorKind::Usage, fmt::format("--{} is given twice", name), "give it once");
+  if (option->placeholder.empty() && word.find('=') != std::string_view::npos)
+    throw Error(ErrorKind::Usage, fmt::format("--{} takes no value", name), "give it alone");
+  return *option;
+}
+
+void require_value(const Option& option, std::string_view value) {
+  if (value.empty() || value == "--" || is_option(value)) {
+    throw Error(ErrorKind::Usage, fmt::format("--{} needs a value", option.name),
+                fmt::format("write --{} {}", option.name, option.placeholder));
+  }
+}
+
 }  // namespace
+
+Arguments::Arguments(std::span<const std::string> words, std::span<const Option> known, bool takes_program) {
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--" && (is_option(*word) || !takes_program || word->starts_with('-')); ++word) {
+    if (!is_option(*word)) {
+      if (word->starts_with('-')) throw Error(ErrorKind::Usage, "unknown option " + *word, "options have two dashes; --help lists them");
+      texts_.push_back(*word);
+      continue;
+    }
+    const Option& option = option_in(*word, known, *this);
+    std::string& value = options_[std::string(option.name)];
+    if (option.placeholder.empty()) continue;
+    if (const std::size_t equals = word->find('='); equals != std::string::npos) {
+      value = word->substr(equals + 1);
+    } else if (word + 1 != words.end()) {
+      value = *++word;
+    }
+    require_value(option, value);
+  }
+  texts_.insert(texts_.end(), word != words.end() && *word == "--" ? word + 1 : word, words.end());
+}
 
 Arguments::Arguments(std::string_view line, std::span<const Option> known) {
   std::size_t text_start = 0;
@@ -67,17 +106,11 @@ Arguments::Arguments(std::string_view line, std::span<const Option> known) {
 std::size_t Arguments::parse_option(std::string_view line, std::size_t at, std::span<const Option> known) {
   const std::string_view word = word_at(line, at);
   const std::size_t equals = word.find('=');
-  const std::string_view name = word.substr(0, equals).substr(2);
-  const auto option = std::ranges::find(known, name, &Option::name);
-  if (option == known.end()) throw unknown_option(name, known);
-  if (has(name)) throw Error(ErrorKind::Usage, fmt::format("--{} is given twice", name), "give it once");
-
+  const Option& option = option_in(word, known, *this);
+  const std::string_view name = option.name;
   at += word.size();
   std::string_view value;
-  if (option->placeholder.empty()) {
-    if (equals != std::string_view::npos)
-      throw Error(ErrorKind::Usage, fmt::format("--{} takes no value", name), "give it alone");
-  } else {
+  if (!option.placeholder.empty()) {
     if (equals == std::string_view::npos) {
       at = next_word(line, at);
       value = word_at(line, at);
@@ -85,10 +118,7 @@ std::size_t Arguments::parse_option(std::string_view line, std::size_t at, std::
     } else {
       value = word.substr(equals + 1);
     }
-    if (value.empty() || value == "--" || is_option(value)) {
-      throw Error(ErrorKind::Usage, fmt::format("--{} needs a value", name),
-                  fmt::format("write --{} {}", name, option->placeholder));
-    }
+    require_value(option, value);
     if (value.ends_with(',') && next_word(line, at) < line.size() &&
         !is_option(line.substr(next_word(line, at)))) {
       throw Error(ErrorKind::Usage,

@@ -24,6 +24,14 @@ class Arguments {
   // Throws on an option that is not in `known`, is repeated, or lacks its value.
   Arguments(std::string_view line, std::span<const Option> known);
 
+  // From a shell's words, of which each that is no option is a text. With `takes_program`, the first such word
+  // ends the options.
+  Arguments(std::span<const std::string> words, std::span<const Option> known, bool takes_program);
+
+  const std::vector<std::string>& texts() const { return texts_; }
+  void set_texts(std::vector<std::string> texts) { texts_ = std::move(texts); }
+  void set(const std::string& option, std::string value) { options_[option] = std::move(value); }
+
   bool has(std::string_view option) const { return options_.contains(option); }
   std::optional<std::string> value(std::string_view option) const;
   std::optional<std::int64_t> integer(std::string_view option, std::int64_t lowest,

@@ -19,18 +19,10 @@ namespace {
 constexpr std::int64_t kRemoteReads = 24;
 constexpr std::int64_t kRemoteScanBytes = 2048;
 
-Error unexpected(const std::exception& exception) {
-  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr)
-    return {ErrorKind::Limit, "out of memory", "slice the tensor"};
-  return {ErrorKind::Unsupported, fmt::format("internal error in tensorloupe ({})", exception.what()),
-          "please report it"};
-}
-
 std::string failure(std::string_view subject, const std::exception& exception) {
   if (dynamic_cast<const Cancelled*>(&exception) != nullptr)
     return printable(fmt::format("{}: {}", subject, exception.what()));
-  const auto* own = dynamic_cast<const Error*>(&exception);
-  const Error error = own != nullptr ? *own : unexpected(exception);
+  const Error error = as_error(exception);
   const std::string known =
       error.known().empty() || error.kind() == ErrorKind::Empty ? "" : " (" + error.known() + ")";
   return printable(fmt::format("{}{}: {}", subject, known, error.what()));
@@ -82,7 +74,7 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
   } catch (const Cancelled&) {
     children = std::vector{Child{"[tensor]", kCancelledMark}};
   } catch (const std::exception& exception) {
-    children = {{"[tensor]", summary_text(unexpected(exception))}};
+    children = {{"[tensor]", summary_text(as_error(exception))}};
   }
   budget.charge(start);
   return children;

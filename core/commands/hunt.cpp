@@ -22,35 +22,6 @@ void refuse_without(const Arguments& arguments, std::initializer_list<std::strin
   }
 }
 
-hunt::Request request_in(const Arguments& arguments) {
-  refuse_without(arguments, {"json"}, false, "add --last or --table");
-  refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
-  refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
-  refuse_without(arguments, {"to", "against"}, !arguments.has("fast"),
-                 "leave out --fast, which sees few operations");
-  hunt::Request request{
-      .name = arguments.value("name"),
-      .ignore = arguments.value("ignore"),
-      .is_fast = arguments.has("fast"),
-      .never_stops = arguments.has("no-stop"),
-      .to = arguments.value("to"),
-      .with_values = arguments.has("values"),
-      .force = arguments.has("force"),
-      .against = arguments.value("against"),
-      .closeness = {tolerance_in(arguments), arguments.amount("snr"), arguments.amount("cosine")}};
-  if (request.closeness.cosine > 1)
-    throw Error(ErrorKind::Usage, "a cosine is at most 1", "give one such as 0.999");
-  if (const std::optional<std::string> when = arguments.value("when")) {
-    request.when = {*when, parse_element_test(*when)};
-    using Kind = ElementTest::Kind;
-    const Kind kind = request.when->test.kind;
-    if (request.is_fast && kind != Kind::Nan && kind != Kind::Inf && kind != Kind::Nonfinite)
-      throw Error(ErrorKind::Usage, "the CPU traps only at a NaN or an infinity",
-                  "leave out --fast or --when");
-  }
-  return request;
-}
-
 std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& context) {
   const bool is_json = arguments.has("json");
   if (arguments.has("off")) return hunt.disarm(context);
@@ -70,7 +41,10 @@ std::string run(Arguments& arguments, CommandContext& context) {
                 "tensor-break does; or give --name GLOB");
   const auto* const question =
       std::ranges::find_if(kQuestions, [&](std::string_view option) { return arguments.has(option); });
-  if (question == kQuestions.end()) return Hunt::arm(request_in(arguments), context.probes, context);
+  if (question == kQuestions.end()) {
+    refuse_without(arguments, {"json"}, false, "add --last or --table");
+    return Hunt::arm(hunt_request_in(arguments), context.probes, context);
+  }
   for (const Option& option : hunt_command().own_options) {
     const bool is_allowed =
         option.name == *question || (option.name == "json" && (*question == "last" || *question == "table"));
@@ -82,6 +56,33 @@ std::string run(Arguments& arguments, CommandContext& context) {
 }
 
 }  // namespace
+
+hunt::Request hunt_request_in(const Arguments& arguments) {
+  refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
+  refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
+  refuse_without(arguments, {"to", "against"}, !arguments.has("fast"),
+                 "leave out --fast, which sees few operations");
+  hunt::Request request{
+      .name = arguments.value("name"),
+      .ignore = arguments.value("ignore"),
+      .is_fast = arguments.has("fast"),
+      .never_stops = arguments.has("no-stop"),
+      .to = arguments.value("to"),
+      .with_values = arguments.has("values"),
+      .force = arguments.has("force"),
+      .against = arguments.value("against"),
+      .closeness = closeness_in(arguments),
+      .log = arguments.value("log")};
+  if (const std::optional<std::string> when = arguments.value("when")) {
+    request.when = {*when, parse_element_test(*when)};
+    using Kind = ElementTest::Kind;
+    const Kind kind = request.when->test.kind;
+    if (request.is_fast && kind != Kind::Nan && kind != Kind::Inf && kind != Kind::Nonfinite)
+      throw Error(ErrorKind::Usage, "the CPU traps only at a NaN or an infinity",
+                  "leave out --fast or --when");
+  }
+  return request;
+}
 
 Command hunt_command() {
   return {
@@ -110,8 +111,9 @@ Command hunt_command() {
               {"against", "DIR", "stop at the first operation that differs from that trace"},
               kRtolOption,
               kAtolOption,
-              {"snr", "DB", "the least signal-to-noise ratio that passes"},
-              {"cosine", "X", "the least cosine similarity that passes"},
+              kSnrOption,
+              kCosineOption,
+              {"log", "FILE", "write all that the hunt says to a new file, as lines of JSON"},
               {"last", "", "show the latest finding again"},
               {"status", "", "say what has been checked, and what has not"},
               {"table", "", "list each operation's error against the trace"},

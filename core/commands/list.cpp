@@ -8,10 +8,10 @@ namespace {
 std::string run(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   const ListRequest request{arguments.has_text() ? std::optional(operand_in(arguments)) : std::nullopt,
-                            arguments.has("all-frames"), arguments.has("bad"), arguments.value("name")};
+                            arguments.has("all-frames"), arguments.has("bad"), arguments.value("name"), arguments.has("all-threads")};
   const Inventory inventory = list(request, context);
   if (arguments.has("json")) return inventory_json(inventory);
-  return inventory_text(inventory, request.all_frames, static_cast<int>(settings.precision));
+  return inventory_text(inventory, request.all_frames || request.all_threads, static_cast<int>(settings.precision));
 }
 
 }  // namespace
@@ -31,6 +31,7 @@ Command list_command() {
       .own_options =
           {
               {"all-frames", "", "search the thread's whole stack"},
+              {"all-threads", "", "search every thread's stack, and its Python frames"},
               {"bad", "", "show only those with a NaN, an infinity or poison"},
               {"name", "GLOB", "only those whose own name, or else expression, matches"},
               {"precision", "N", "significant digits"},

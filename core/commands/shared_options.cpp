@@ -54,6 +54,12 @@ ToleranceOptions tolerance_in(const Arguments& arguments) {
   return {arguments.amount(kRtolOption.name), arguments.amount(kAtolOption.name)};
 }
 
+Closeness closeness_in(const Arguments& arguments) {
+  const Closeness closeness{tolerance_in(arguments), arguments.amount(kSnrOption.name), arguments.amount(kCosineOption.name)};
+  if (closeness.cosine > 1) throw Error(ErrorKind::Usage, "a cosine is at most 1", "give one such as 0.999");
+  return closeness;
+}
+
 std::vector<Option> with_site_options(std::vector<Option> own) {
   own.insert(own.begin(), {"tensor", "TENSOR", "what to check there; of a list of tensors, each one"});
   own.insert(own.end(), {{"on-return", "", "check when the function returns; $return is its result"},

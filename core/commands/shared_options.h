@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/commands/arguments.h"
+#include "core/hunt/request.h"
 #include "core/operand/operand.h"
 #include "core/probes/location_probe.h"
 #include "core/scan/comparison/compare.h"
@@ -22,6 +23,14 @@ Settings with_overrides(Settings settings, const Arguments& arguments);
 inline constexpr Option kRtolOption{"rtol", "X", "relative tolerance; the default follows the dtypes"};
 inline constexpr Option kAtolOption{"atol", "X", "absolute tolerance; the default follows the dtypes"};
 ToleranceOptions tolerance_in(const Arguments& arguments);
+
+// Those two, and these.
+inline constexpr Option kSnrOption{"snr", "DB", "the least signal-to-noise ratio that passes"};
+inline constexpr Option kCosineOption{"cosine", "X", "the least cosine similarity that passes"};
+Closeness closeness_in(const Arguments& arguments);
+
+// The options that arm a hunt.
+hunt::Request hunt_request_in(const Arguments& arguments);
 
 // `own`, and around them --tensor, --on-return and --name.
 std::vector<Option> with_site_options(std::vector<Option> own);

@@ -63,8 +63,7 @@ Json measures(const Comparison& comparison, const Shape& shape) {
 
 }  // namespace
 
-std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expected,
-                      const Diagnosis& diagnosis) {
+Json diff_object(const ResolvedTensor& actual, const ResolvedTensor& expected, const Diagnosis& diagnosis) {
   const Shape shape = actual.view.shape();
   Json object = describe(actual);
   object["reference"] = describe(expected);
@@ -79,7 +78,11 @@ std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expect
     patterns.push_back(std::visit(PatternKeys{}, pattern));
     patterns.back()["text"] = pattern_text(pattern, shape);
   }
-  return text(object) + "\n";
+  return object;
+}
+
+std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expected, const Diagnosis& diagnosis) {
+  return text(diff_object(actual, expected, diagnosis)) + "\n";
 }
 
 }  // namespace tensorloupe

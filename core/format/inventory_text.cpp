@@ -3,15 +3,29 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/format/json_parts.h"
 #include "core/format/summary_text.h"
 #include "core/format/symptoms_text.h"
-#include "core/format/table.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
-namespace {
 
-TableRow row_for(const Listed& listed, int precision) {
+Listed::Measured measure_health(ResolvedTensor resolved, Job& job) {
+  Listed::Measured measured{std::move(resolved)};
+  const TensorView& view = measured.resolved.view;
+  if (view.dtype().is_string()) return measured;
+  try {
+    const TensorView source = fetched_if_small(view, job);
+    measured.tally = tally_of(source, job);
+    measured.symptoms = symptoms_of(source, measured.tally, job);
+  } catch (const Error& error) {
+    throw error.knowing(signature(view));
+  }
+  return measured;
+}
+
+TableRow inventory_headings() { return {"  tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"}; }
+
+TableRow inventory_row(const Listed& listed, int precision) {
   const auto* measured = std::get_if<Listed::Measured>(&listed.state);
   TableRow row{(measured == nullptr ? "? " : listed.is_bad() ? "! " : "  ") + printable(listed.name)};
   if (measured == nullptr) {
@@ -33,8 +47,6 @@ TableRow row_for(const Listed& listed, int precision) {
   return row;
 }
 
-}  // namespace
-
 bool Listed::is_bad() const {
   const auto* measured = std::get_if<Measured>(&state);
   return measured != nullptr &&
@@ -42,36 +54,38 @@ bool Listed::is_bad() const {
 }
 
 std::string inventory_text(const Inventory& inventory, bool by_frame, int precision) {
-  std::vector<TableRow> rows{{"  tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"}};
-  std::optional<std::int64_t> frame;
+  std::vector<TableRow> rows{inventory_headings()};
+  std::string last_title;
   for (const Listed& listed : inventory.tensors) {
-    if (by_frame && std::exchange(frame, listed.frame) != listed.frame)
-      rows.push_back({fmt::format("#{} {}", listed.frame, printable(listed.function))});
-    rows.push_back(row_for(listed, precision));
+    const std::string title = fmt::format("{}#{} {}", listed.thread ? fmt::format("thread {}, ", *listed.thread) : "",
+                                          listed.frame, printable(listed.function));
+    if (by_frame && std::exchange(last_title, title) != title) rows.push_back({title});
+    rows.push_back(inventory_row(listed, precision));
   }
   std::string text = inventory.tensors.empty() ? "" : aligned(rows, 2);
   for (const std::string& remark : inventory.remarks) text += "  " + printable(remark) + "\n";
   return text;
 }
 
+json::Json listed_json(const Listed& listed) {
+  json::Json object{
+      {"name", listed.name}, {"frame", listed.frame}, {"function", listed.function}, {"bad", listed.is_bad()}};
+  if (listed.thread) object["thread"] = *listed.thread;
+  if (const auto* measured = std::get_if<Listed::Measured>(&listed.state)) {
+    const TensorView& view = measured->resolved.view;
+    object.update(json::describe(measured->resolved));
+    if (!view.dtype().is_string()) json::add_tally(object, measured->tally, view);
+    object["warnings"] = warnings_of(view, measured->symptoms, json::kWarningPrecision);
+  } else {
+    object["error"] = std::get<Error>(listed.state).what();
+  }
+  return object;
+}
+
 std::string inventory_json(const Inventory& inventory) {
   using namespace json;
   Json tensors = Json::array();
-  for (const Listed& listed : inventory.tensors) {
-    Json object{{"name", listed.name},
-                {"frame", listed.frame},
-                {"function", listed.function},
-                {"bad", listed.is_bad()}};
-    if (const auto* measured = std::get_if<Listed::Measured>(&listed.state)) {
-      const TensorView& view = measured->resolved.view;
-      object.update(describe(measured->resolved));
-      if (!view.dtype().is_string()) add_tally(object, measured->tally, view);
-      object["warnings"] = warnings_of(view, measured->symptoms, kWarningPrecision);
-    } else {
-      object["error"] = std::get<Error>(listed.state).what();
-    }
-    tensors.push_back(std::move(object));
-  }
+  for (const Listed& listed : inventory.tensors) tensors.push_back(listed_json(listed));
   return text({{"tensors", tensors},
                {"remarks", inventory.remarks},
                {"not_searched", inventory.unsearched_count}}) +

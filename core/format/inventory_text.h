@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/format/resolved_tensor.h"
+#include "core/format/json_parts.h"
+#include "core/format/table.h"
 #include "core/scan/statistics/symptoms.h"
 
 namespace tensorloupe {
@@ -17,6 +18,7 @@ struct Listed {
   std::int64_t frame = 0;
   std::string function;
   std::variant<Measured, Error> state;
+  std::optional<std::int64_t> thread;  // Where several are listed.
 
   // It has a NaN, an infinity or poison.
   bool is_bad() const;
@@ -30,6 +32,13 @@ struct Inventory {
   std::int64_t unsearched_count = 0;
   std::vector<std::string> unsearched;
 };
+
+// Reads every element.
+Listed::Measured measure_health(ResolvedTensor resolved, Job& job);
+
+TableRow inventory_headings();
+TableRow inventory_row(const Listed& listed, int precision);
+json::Json listed_json(const Listed& listed);
 
 // With `by_frame`, each frame's rows get a title.
 std::string inventory_text(const Inventory& inventory, bool by_frame, int precision);

@@ -7,24 +7,44 @@
 
 namespace tensorloupe {
 
-std::string aligned(const std::vector<TableRow>& rows, std::size_t left_columns) {
-  std::vector<std::size_t> widths(rows.front().size());
-  const auto set_cells = [&](const TableRow& row) {
-    return row.size() - (row.size() == widths.size() ? 0 : 1);
-  };
-  for (const TableRow& row : rows) {
-    for (std::size_t i = 0; i < set_cells(row); ++i) widths[i] = std::max(widths[i], row[i].size());
+void Table::add(const TableRow& row) {
+  widths_.resize(std::max(widths_.size(), row.size()));
+  for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+    widths_[i] = std::max(widths_[i], row[i].size());
+    cells_.append(row[i]) += '\t';
   }
+  cells_.append(row.back()) += '\n';
+}
+
+std::string Table::text() const {
   std::string text;
-  for (const TableRow& row : rows) {
+  for (std::size_t at = 0, column = 0; at < cells_.size();) {
+    const std::size_t end = cells_.find_first_of("\t\n", at);
+    const std::string_view cell = std::string_view(cells_).substr(at, end - at);
+    at = end + 1;
+    if (cells_[end] == '\t') {
+      text += column < left_columns_ ? fmt::format("  {:<{}}", cell, widths_[column])
+                                     : fmt::format("  {:>{}}", cell, widths_[column]);
+      ++column;
+      continue;
+    }
     poll_cancellation();
-    for (std::size_t i = 0; i < set_cells(row); ++i)
-      text += i < left_columns ? fmt::format("  {:<{}}", row[i], widths[i])
-                               : fmt::format("  {:>{}}", row[i], widths[i]);
-    if (set_cells(row) != row.size()) text += "  " + row.back();
+    if (!cell.empty()) text.append("  ").append(cell);
     text += '\n';
+    column = 0;
   }
   return text;
+}
+
+TableRow with_free_cell(TableRow row, std::size_t column_count) {
+  if (row.size() == column_count) row.emplace_back();
+  return row;
+}
+
+std::string aligned(const std::vector<TableRow>& rows, std::size_t left_columns) {
+  Table table(left_columns);
+  for (const TableRow& row : rows) table.add(with_free_cell(row, rows.front().size()));
+  return table.text();
 }
 
 TableRow measure_cells(const Dtype& dtype, const Tally& tally, int precision) {

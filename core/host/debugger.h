@@ -111,6 +111,9 @@ class Debugger : public Symbols {
   // A frame of the selected thread, where 0 is the innermost; or the selected frame. Absent if there is none.
   virtual std::optional<Frame> frame(std::optional<std::int64_t> level) = 0;
 
+  // Selects a stopped thread's innermost frame; or, with no thread, what was selected at first.
+  virtual void select_thread(std::optional<std::int64_t> /*id*/) {}
+
   // Throws if the caller cannot be found.
   virtual Call current_call() = 0;
 

@@ -177,7 +177,8 @@ class BadValues::Output {
                            (story.empty() ? "were not made by any operation that was checked" : story),
             .output = position_,
             .element = health_.first,
-            .input = source.position};
+            .input = source.position,
+            .collective = source.origin.collective};
   }
 
   Verdict blame_operation(std::int64_t element) const {
@@ -235,13 +236,34 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   if (!overwritten)
     origin = provenance_.find(view, health.first, health.tally.nan != 0, *operation.scope().memory);
   const bool is_meant = !test_ && is_mask_or_constant(view, health.tally);
-  return Source{position, health, origin.value_or(Origin{is_meant ? Kind::Constant : Kind::Unreported})};
+  return Source{position, health, origin.value_or(is_meant ? Origin{Kind::Constant} : unexplained(input))};
+}
+
+Origin BadValues::unexplained(const OpenedTensor& opened) const {
+  const std::optional<Range> range = opened.stored_range();
+  return (range ? received_.find_overlap(*range) : std::nullopt).value_or(Origin{Kind::Unreported});
+}
+
+void BadValues::receive(OpenOperation& collective, Job& job) {
+  const std::string& op = collective.operation().op;
+  for (const OpenedTensor& output : collective.outputs()) {
+    if (const std::optional<Range> range = output.stored_range())
+      received_.expect(*range, {Kind::Unreported, "came from another rank, through " + op, op});
+  }
+  for (const OpenedTensor& input : collective.inputs()) {
+    if (input.tensor && measure(input, job).bad != 0) received_.clear(input.tensor->view);
+  }
 }
 
 void BadValues::record(const OpenedTensor& opened, const Health& health, const Origin& origin) {
   if (!opened.tensor || opened.source.overwritten) return;
-  if (health.bad == 0) return provenance_.clear(opened.tensor->view);
-  provenance_.record(opened.tensor->view, health.first, health.tally.nan != 0, origin);
+  const TensorView& view = opened.tensor->view;
+  // A collective may fill its outputs by copying from a buffer of its own.
+  const bool is_unexplained = origin.kind == Kind::Unreported && origin.story.empty();
+  if (health.bad != 0)
+    provenance_.record(view, health.first, health.tally.nan != 0, is_unexplained ? unexplained(opened) : origin);
+  if (health.bad == 0) provenance_.clear(view);
+  received_.clear(view);
 }
 
 std::string BadValues::bad_words(const std::optional<Health>& health) const {

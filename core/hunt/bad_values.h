@@ -27,6 +27,9 @@ class BadValues {
   // The first input, of an operation that is not checked otherwise.
   std::optional<Verdict> judge_input(OpenOperation& operation, Job& job);
 
+  // Before a collective. Bad values that its outputs have from then on come from another rank.
+  void receive(OpenOperation& collective, Job& job);
+
   // Operations that passed on bad values which were never reported, and are no masks.
   std::int64_t unreported_count() const { return unreported_count_; }
 
@@ -46,10 +49,12 @@ class BadValues {
   Health measure(const OpenedTensor& opened, Job& job) const;
   std::optional<Source> as_source(OpenOperation& operation, std::size_t position, Job& job) const;
   void record(const OpenedTensor& opened, const Health& health, const Origin& origin);
+  Origin unexplained(const OpenedTensor& opened) const;
   std::string bad_words(const std::optional<Health>& health) const;
 
   std::optional<BadTest> test_;
   Provenance provenance_;
+  Provenance received_;
   std::int64_t unreported_count_ = 0;
 };
 

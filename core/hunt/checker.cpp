@@ -125,6 +125,13 @@ void Checker::spot_check(const Operation& operation, Stop& stop) {
     report(finding_of(opened, std::move(*verdict), where, stop, job), stop);
 }
 
+void Checker::receive(const Operation& collective, Stop& stop) {
+  ++run_.collectives;
+  OpenOperation opened(collective, stop.scope);
+  Job job = stop.context.job();
+  attempt([&] { run_.bad_values.receive(opened, job); });
+}
+
 void Checker::report_instruction(const Operation& operation, Verdict verdict, Stop& stop) {
   Whereabouts where(operation, stop);
   if (matches(request_.ignore, where) || (request_.name && !matches(request_.name, where))) return;
@@ -184,6 +191,7 @@ Finding Checker::finding_of(OpenOperation& operation, Verdict verdict, Whereabou
   finding.index = request_.is_fast ? std::nullopt : std::optional(run_.seen);
   finding.native = native_frames(where.callers());
   if (stop.environment) finding.rank = rank_in(*stop.scope.memory, *stop.environment);
+  finding.collectives_before = run_.collectives;
   return finding;
 }
 

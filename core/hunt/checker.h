@@ -39,6 +39,7 @@ class Checker {
 
   void check(const Operation& operation, Stop& stop);
   void spot_check(const Operation& operation, Stop& stop);
+  void receive(const Operation& collective, Stop& stop);
 
   // An instruction outside any operation.
   void report_instruction(const Operation& operation, Verdict verdict, Stop& stop);
@@ -47,6 +48,7 @@ class Checker {
   void add_blind_spot(const std::string& text, Stop& stop);
 
   const std::optional<Finding>& last_finding() const { return last_; }
+  std::int64_t finding_count() const { return run_.findings; }
   const ReferenceRun* reference() const { return run_.reference ? &*run_.reference : nullptr; }
 
   // Whole lines on all but the findings themselves, and the same as keys.
@@ -66,6 +68,7 @@ class Checker {
     std::int64_t seen = 0;
     std::int64_t checked = 0;
     std::int64_t findings = 0;
+    std::int64_t collectives = 0;
     std::optional<std::string> first_unstopped;  // The first bad value, where a trace is the point.
     std::map<std::string, Unchecked> unchecked;  // By the reason.
     std::vector<std::string> blind_spots;

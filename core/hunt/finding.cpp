@@ -131,6 +131,8 @@ Json finding_json(const Finding& finding) {
       object["bad_element"] = unravel(*verdict.element, tensor->view.shape());
   }
   if (finding.rank) object["rank"] = *finding.rank;
+  object["collective"] = text_or_null(verdict.collective);
+  object["collectives_before"] = finding.collectives_before;
   return object;
 }
 

@@ -31,6 +31,7 @@ struct Finding {
   std::vector<SourceFrame> python;
   std::vector<SourceFrame> native;
   std::optional<std::int64_t> rank;
+  std::int64_t collectives_before = 0;  // A clock that the ranks of a job share.
 };
 
 // With the tensors, and Python's frames.

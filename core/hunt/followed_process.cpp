@@ -81,6 +81,7 @@ class FollowedProcess::StopTracer final : public Tracer {
   void skip(const std::string& op, const std::string& reason) override {
     owner_.checker_.skip(op, reason, stop_);
   }
+  void receive(const Operation& collective) override { owner_.checker_.receive(collective, stop_); }
   bool is_stopping() override { return stop_.result.stop; }
   void spot_check(const Operation& operation) override { owner_.checker_.spot_check(operation, stop_); }
 

@@ -35,6 +35,7 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   Job job = context.job();
   auto made = std::make_unique<Hunt>(std::move(request), job);
   Hunt& hunt = *made;
+  if (const auto& path = hunt.checker_.request().log) hunt.log_.emplace(absolute_path(*path));
   hunt.checker_.start();
   if (Hunt* const before = of(probes)) {
     before->disarm(context);
@@ -50,15 +51,39 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
     return Breakpoints::Placed{0, false};
   });
   if (hunt.checker_.request().is_fast) text += fmt::format("note: {}\n", kFastLimits);
+  hunt.log("armed", text);
   if (program.state != Program::State::Stopped) return text;
-  text += hunt.on_code_loaded(program, context).text;
+  text += hunt.logging([&] { return hunt.on_code_loaded(program, context); }).text;
   if (hunt.subjects_.empty() && !hunt.checker_.request().is_fast)
     text += "note: no library whose operations are known is loaded yet; --fast works on any code\n";
   return text;
 }
 
+void Hunt::log(std::string_view event, const std::string& text) {
+  if (log_) log_->write(json::text({{"event", event}, {"text", text}, {"hunt", state_json()}}) + "\n");
+}
+
+HitResult Hunt::logging(const std::function<HitResult()>& work) {
+  const std::int64_t before = checker_.finding_count();
+  try {
+    HitResult result = work();
+    if (!result.text.empty()) log(checker_.finding_count() > before ? "finding" : "note", result.text);
+    return result;
+  } catch (const Error& error) {
+    log("error", error.what());
+    throw;
+  }
+}
+
 std::string Hunt::disarm(Context& context) {
-  if (!std::exchange(is_armed_, false)) return "tensor-hunt: it is off already\n";
+  if (!is_armed_) return "tensor-hunt: it is off already\n";
+  const std::string text = switch_off(context);
+  log("summary", summary_text());
+  return text;
+}
+
+std::string Hunt::switch_off(Context& context) {
+  is_armed_ = false;
   Debugger& debugger = context.debugger;
   const Program program = debugger.program();
   if (program.state == Program::State::Running) {
@@ -130,11 +155,13 @@ HitResult Hunt::on_code_loaded(const Program& program, Context& context) {
 
 HitResult Hunt::on_hit(const Program& program, bool /*is_return*/, Context& context) {
   if (!is_armed_) return {};
-  HitResult found;
-  HitResult result = followed(program, context, found).on_hit(program, context);
-  ++stops_;
-  result.text.insert(0, found.text);
-  return result;
+  return logging([&] {
+    HitResult found;
+    HitResult result = followed(program, context, found).on_hit(program, context);
+    ++stops_;
+    result.text.insert(0, found.text);
+    return result;
+  });
 }
 
 HitResult Hunt::on_detach(const Program& program, Context& context) {
@@ -142,8 +169,9 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
   FloatTraps* const traps = found == processes_.end() ? nullptr : found->second->traps();
   if (traps == nullptr) return {};
   const std::string text = is_armed_ ? disarm(context) : "";
-  if (!traps->may_come_back(context.debugger) || std::exchange(has_refused_detach_, true))
-    return {false, text};
+  const std::uint64_t stop = context.debugger.process()->stop_number();
+  if (!traps->may_come_back(context.debugger) || std::exchange(refused_stop_, stop) == stop) return {false, text};
+  log("detach_refused", "");
   return {true, text +
                     "tensor-hunt: a thread is in code that may switch its traps on again, which would end "
                     "the program; continue for a moment first, or detach again\n"};
@@ -153,6 +181,7 @@ HitResult Hunt::on_end(Context& context) {
   const bool has_run = !processes_.empty();
   processes_.clear();
   if (!is_armed_) context.debugger.breakpoints().remove(id);
+  if (is_armed_ && has_run) log("summary", summary_text());
   return {false, is_armed_ && has_run ? "tensor-hunt: this run is over\n" + summary_text() : ""};
 }
 
@@ -160,10 +189,12 @@ HitResult Hunt::on_notice(Notice notice, const Program& program, Context& contex
   if (notice == Notice::Ended) return on_end(context);
   if (program.state != Program::State::Stopped || !program.is_live) return {};
   if (notice == Notice::Detaching) return on_detach(program, context);
-  if (notice == Notice::CodeLoaded) return is_armed_ ? on_code_loaded(program, context) : HitResult{};
-  HitResult found;
-  ++stops_;
-  return followed(program, context, found).on_signal(program, context);
+  return logging([&] {
+    if (notice == Notice::CodeLoaded) return is_armed_ ? on_code_loaded(program, context) : HitResult{};
+    HitResult found;
+    ++stops_;
+    return followed(program, context, found).on_signal(program, context);
+  });
 }
 
 std::string Hunt::summary_text() const {
@@ -180,13 +211,15 @@ std::string Hunt::last_text(int precision) const {
                  : "tensor-hunt: nothing is found so far\n" + summary_text();
 }
 
-std::string Hunt::last_json() const {
+std::string Hunt::last_json() const { return json::text(state_json()) + "\n"; }
+
+json::Json Hunt::state_json() const {
   const std::optional<Finding>& finding = checker_.last_finding();
   json::Json object = finding ? finding_json(*finding) : json::Json{{"found", false}};
   object.update(checker_.summary_json());
   object["watching"] = subjects_;
   object["stops"] = stops_;
-  return json::text(object) + "\n";
+  return object;
 }
 
 }  // namespace tensorloupe::hunt

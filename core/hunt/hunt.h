@@ -34,6 +34,12 @@ class Hunt final : public Probe {
   std::string last_json() const;
 
  private:
+  // Writes a line of --log. docs/hunting.md has the events.
+  void log(std::string_view event, const std::string& text);
+  HitResult logging(const std::function<HitResult()>& work);
+
+  std::string switch_off(Context& context);
+  json::Json state_json() const;
   FollowedProcess& followed(const Program& program, Context& context, HitResult& result);
   HitResult on_code_loaded(const Program& program, Context& context);
   HitResult on_detach(const Program& program, Context& context);
@@ -45,7 +51,8 @@ class Hunt final : public Probe {
   std::set<std::string> subjects_;
   std::int64_t stops_ = 0;
   bool is_armed_ = true;
-  bool has_refused_detach_ = false;
+  std::optional<std::uint64_t> refused_stop_;  // At which a detach was refused.
+  std::optional<Journal> log_;
 };
 
 }  // namespace tensorloupe::hunt

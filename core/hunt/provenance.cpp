@@ -28,7 +28,8 @@ void Provenance::cut_out(Range range, bool is_all_written) {
         (witness->address < begin || witness->address >= end || range.contains({witness->address, 1})))
       entry.witness.reset();
     entry.end = end;
-    if (begin < end && (entry.witness || entry.origin.kind == Origin::Kind::Constant || !is_all_written))
+    const bool lasts = entry.origin.kind == Origin::Kind::Constant || !entry.origin.collective.empty();
+    if (begin < end && (entry.witness || lasts || !is_all_written))
       kept.emplace_back(begin, std::move(entry));
   };
   for (auto at = first_after(entries_, range.begin); at != entries_.end() && at->first < range.end();
@@ -51,6 +52,12 @@ void Provenance::record(const TensorView& view, std::int64_t index, bool has_nan
     entry.witness = {address, size, view.memory()->read_unsigned(address, size)};
   }
   entries_.emplace(range->begin, std::move(entry));
+}
+
+void Provenance::expect(Range range, Origin origin) {
+  if (entries_.size() >= kMostEntries) entries_.clear();
+  cut_out(range, true);
+  if (range.size != 0) entries_.emplace(range.begin, Entry{range.end(), std::move(origin), true});
 }
 
 void Provenance::clear(const TensorView& view) {

@@ -16,6 +16,7 @@ struct Origin {
   };
   Kind kind;
   std::string story;  // It completes "they ...". It may be empty.
+  std::string collective;  // Set if they came from another rank.
 };
 
 // Remembers that by address. We do not see memory being freed, so an entry also has the bytes of one bad
@@ -24,6 +25,9 @@ class Provenance {
  public:
   // `index` is that of a bad element.
   void record(const TensorView& view, std::int64_t index, bool has_nan, Origin origin);
+
+  // For memory whose values are not known yet. What an operation leaves of it stays.
+  void expect(Range range, Origin origin);
 
   // For a tensor that was written, and has no bad values.
   void clear(const TensorView& view);

@@ -18,6 +18,8 @@ struct Request {
   bool force = false;
   std::optional<std::string> against;
   Closeness closeness;
+
+  std::optional<std::string> log;
 };
 
 }  // namespace tensorloupe::hunt

@@ -18,6 +18,7 @@ struct Verdict {
   std::optional<std::size_t> input;     // The one that was bad.
   std::vector<std::string> notes;
   std::string details;  // Whole lines.
+  std::string collective;  // The one that brought the bad input, if any did.
 };
 
 }  // namespace tensorloupe::hunt

@@ -74,8 +74,7 @@ std::optional<std::int64_t> rank_in(Memory& memory, Address environment) {
       numbers.emplace(entry.substr(0, equals), parse_integer(entry.substr(equals + 1)));
     }
   });
-  // torchrun, Open MPI, MPICH and Slurm. The first may run under the others.
-  for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+  for (const auto& [name, size] : kRankVariables) {
     if (numbers[name]) return numbers[name];
   }
   return std::nullopt;

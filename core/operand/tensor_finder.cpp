@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/adapters/checkpoint_files.h"
+#include "core/adapters/cpython/holders.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/std_maps.h"
@@ -15,7 +16,6 @@
 #include "core/operand/file_operand.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/resolve.h"
-#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
 namespace {
@@ -85,24 +85,14 @@ void TensorFinder::add_or_report(const std::string& name, const std::function<vo
   try {
     work();
   } catch (const Error& error) {
-    if (!glob_ || matches_glob(*glob_, name)) inventory_.tensors.push_back({name, frame_, function_, error});
+    if (!glob_ || matches_glob(*glob_, name)) inventory_.tensors.push_back({name, frame_, function_, error, thread_});
   }
 }
 
 void TensorFinder::add(ResolvedTensor resolved) {
   if (glob_ && !matches_glob(*glob_, resolved.annotations.name.value_or(resolved.expression))) return;
-  Listed::Measured measured{std::move(resolved)};
-  const TensorView& view = measured.resolved.view;
-  try {
-    if (!view.dtype().is_string()) {
-      const TensorView source = fetched_if_small(view, job_);
-      measured.tally = tally_of(source, job_);
-      measured.symptoms = symptoms_of(source, measured.tally, job_);
-    }
-  } catch (const Error& error) {
-    throw error.knowing(signature(view));
-  }
-  inventory_.tensors.push_back({measured.resolved.expression, frame_, function_, measured});
+  const std::string name = resolved.expression;
+  inventory_.tensors.push_back({name, frame_, function_, measure_health(std::move(resolved), job_), thread_});
 }
 
 void TensorFinder::visit_members(const Value& record, const std::string& prefix, int depth) {
@@ -200,6 +190,29 @@ void TensorFinder::add_frame(const Frame& frame) {
       note_unsearched(local.type, find, local.name, 0);
     }
   }
+}
+
+void TensorFinder::add_python_frames() {
+  const Scope scope = context_.evaluator.scope();
+  if (!thread_ || !context_.debugger.find_symbol("_PyRuntime")) return;
+  std::string remark = "in Python, your own frames are searched, up to 3 attributes or items deep";
+  try {
+    const python::Release release = python::release_of(scope);
+    frame_ = 0;
+    python::each_own_frame(scope, release, *thread_, [&](const python::Frame& frame) {
+      function_ = "Python " + frame.function();
+      if (frame.is_users()) {
+        python::each_tensor(frame, release, [&](const std::string& path, const std::function<Tensor()>& read) {
+          add_or_report("py:" + path, [&] { add(open_tensor("py:" + path, "Python object", read())); });
+          return !is_full();
+        });
+      }
+      ++frame_;
+    });
+  } catch (const Error& error) {
+    remark = fmt::format("Python's frames are not searched: {}", error.what());
+  }
+  if (std::ranges::count(inventory_.remarks, remark) == 0) inventory_.remarks.push_back(remark);
 }
 
 void TensorFinder::add_views() {

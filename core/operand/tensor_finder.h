@@ -21,6 +21,10 @@ class TensorFinder {
   // Its variables, with their members and elements.
   void add_frame(const Frame& frame);
 
+  // The rows from here on are of that thread, and `add_python_frames` searches it.
+  void enter_thread(std::int64_t id) { thread_ = id; }
+  void add_python_frames();
+
   // The named views that lead to a tensor in the selected frame.
   void add_views();
 
@@ -49,6 +53,7 @@ class TensorFinder {
   std::optional<std::string> glob_;
   Job job_;
   Inventory inventory_;
+  std::optional<std::int64_t> thread_;
   std::int64_t frame_ = 0;
   std::string function_;
   std::int64_t visits_ = 0;

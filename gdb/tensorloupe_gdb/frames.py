@@ -16,6 +16,16 @@ class FrameTable:
     def __init__(self) -> None:
         self._locals: list[tuple[gdb.Frame, gdb.Symbol]] = []
         self._last: gdb.Frame | None = None
+        self._selected: tuple[gdb.InferiorThread, gdb.Frame] | None = None
+
+    def select_thread(self, thread: int | None) -> None:
+        self._last = None
+        self._selected = self._selected or (gdb.selected_thread(), gdb.selected_frame())
+        if thread is None:
+            self._selected[0].switch()
+            self._selected[1].select()
+        else:
+            next(one for one in gdb.selected_inferior().threads() if one.ptid[1] == thread).switch()
 
     def describe(self, level: int | None, types: TypeTable) -> dict[str, Any] | None:
         frame = gdb.selected_frame() if level is None else self._at(level)

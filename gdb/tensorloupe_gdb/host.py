@@ -113,6 +113,10 @@ class Host:
     def frame(self, level: int | None) -> dict[str, Any] | None:
         return self._frames.describe(level, self._types)
 
+    def select_thread(self, thread: int | None) -> None:
+        self._frames.select_thread(thread)
+        STOPS.on_change()
+
     def local(self, number: int) -> dict[str, Any] | None:
         value, is_argument = self._frames.local(number)
         return values.describe(value, self._types, (lambda _value: None) if is_argument else declaration)

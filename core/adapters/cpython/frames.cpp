@@ -125,9 +125,12 @@ std::optional<Frame> Frame::caller() const {
   return outer.is_null() ? std::nullopt : std::optional(Frame(code_.scope(), release_, outer));
 }
 
-Frame innermost_frame(const Scope& scope, const Release& release, std::int64_t thread_id) {
+namespace {
+
+// The innermost frame of each thread that has one.
+std::map<std::int64_t, Address> frames_by_thread(const Scope& scope, const Release& release) {
   Memory& memory = *scope.memory;
-  std::vector<Address> of_others;
+  std::map<std::int64_t, Address> found;
   std::int64_t steps = 0;
   const auto next = [&](Address link) {
     if (++steps > kMaxThreads) throw unexpected_layout("list of threads");
@@ -141,13 +144,18 @@ Frame innermost_frame(const Scope& scope, const Release& release, std::int64_t t
       Address frame = next(thread + release.frame);
       if (release.minor <= 12 && !frame.is_null()) frame = next(frame + release.frame_in_c_frame);
       frame = first_python_frame(memory, release, frame);
-      if (frame.is_null()) continue;
-      if (memory.read_signed(thread + release.native_thread_id, 8) == thread_id)
-        return {scope, release, frame};
-      of_others.push_back(frame);
+      if (!frame.is_null()) found.emplace(memory.read_signed(thread + release.native_thread_id, 8), frame);
     }
   }
-  if (of_others.size() == 1) return {scope, release, of_others.front()};
+  return found;
+}
+
+}  // namespace
+
+Frame innermost_frame(const Scope& scope, const Release& release, std::int64_t thread_id) {
+  const std::map<std::int64_t, Address> frames = frames_by_thread(scope, release);
+  if (frames.contains(thread_id)) return {scope, release, frames.at(thread_id)};
+  if (frames.size() == 1) return {scope, release, frames.begin()->second};
   throw Error(ErrorKind::Evaluation, "the selected thread is running no Python code",
               "select the thread that called from Python");
 }
@@ -158,6 +166,11 @@ std::vector<Frame> frames_of(const Scope& scope, const Release& release, std::in
        frame && std::ssize(frames) < kMaxFrames; frame = frame->caller())
     frames.push_back(*frame);
   return frames;
+}
+
+void each_own_frame(const Scope& scope, const Release& release, std::int64_t thread_id,
+                    const std::function<void(const Frame&)>& visit) {
+  if (frames_by_thread(scope, release).contains(thread_id)) std::ranges::for_each(frames_of(scope, release, thread_id), visit);
 }
 
 }  // namespace tensorloupe::python

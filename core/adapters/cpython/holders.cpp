@@ -20,10 +20,9 @@ constexpr std::int64_t kMostItems = 256;
 // Of attributes and items. The parts of a library's container cost none.
 constexpr int kMostSteps = 3;
 
-class HolderSearch {
+class TensorSearch {
  public:
-  HolderSearch(const Release& release, const std::vector<Range>& ranges)
-      : release_(release), ranges_(ranges), holders_(ranges.size()) {}
+  TensorSearch(const Release& release, TensorVisitor visitor) : release_(release), visitor_(std::move(visitor)) {}
 
   void search(const Frame& frame) {
     frame.for_each_variable([&](const Object& name, Address object) {
@@ -32,15 +31,13 @@ class HolderSearch {
     });
     if (const std::optional<Object> locals = frame.locals_dict())
       add_entries(*locals, table_of_dict(*locals), 0, [](const std::string& key) { return key; });
-    while (!waiting_.empty() && std::ranges::count(holders_, "", &Holder::path) != 0) {
+    while (!waiting_.empty() && !is_done_) {
       poll_cancellation();
       const Step step = std::move(waiting_.front());
       waiting_.pop_front();
       attempt([&] { visit(step); });
     }
   }
-
-  const std::vector<Holder>& holders() const { return holders_; }
 
  private:
   struct Step {
@@ -67,13 +64,19 @@ class HolderSearch {
   }
 
   void match(const Object& object, const std::string& path, Part part) {
-    const std::optional<Reading> reading = recognize(value_at(object.scope(), object.address()), part);
-    const Tensor* const tensor = reading ? std::get_if<Tensor>(&*reading) : nullptr;
-    const std::optional<Range> held = tensor != nullptr ? tensor->view.stored_range() : std::nullopt;
-    for (std::size_t i = 0; held && i < ranges_.size(); ++i) {
-      if (holders_[i].path.empty() && ranges_[i].size != 0 && held->contains(ranges_[i]))
-        holders_[i] = {path, tensor->view.axes()};
+    std::variant<std::monostate, Tensor, Error> found;
+    try {
+      const std::optional<Reading> reading = recognize(value_at(object.scope(), object.address()), part);
+      if (const Tensor* const tensor = reading ? std::get_if<Tensor>(&*reading) : nullptr) found = *tensor;
+    } catch (const Error& error) {
+      // Most tensors have no gradient.
+      if (part == Part::Values) found = error;
     }
+    if (is_done_ || std::holds_alternative<std::monostate>(found)) return;
+    is_done_ = !visitor_(path, [&] {
+      if (const auto* error = std::get_if<Error>(&found)) throw Error(*error);
+      return std::get<Tensor>(found);
+    });
   }
 
   void visit(const Step& step) {
@@ -107,23 +110,37 @@ class HolderSearch {
   }
 
   const Release& release_;
-  const std::vector<Range>& ranges_;
-  std::vector<Holder> holders_;
+  TensorVisitor visitor_;
+  bool is_done_ = false;
   std::deque<Step> waiting_;  // By depth.
   std::set<Address> seen_;
 };
 
 }  // namespace
 
+void each_tensor(const Frame& frame, const Release& release, const TensorVisitor& visit) {
+  TensorSearch(release, visit).search(frame);
+}
+
 std::vector<Holder> find_holders(const std::vector<Frame>& frames, const Release& release,
                                  const std::vector<Range>& ranges) {
-  HolderSearch search(release, ranges);
+  std::vector<Holder> holders(ranges.size());
+  TensorSearch search(release, [&](const std::string& path, const std::function<Tensor()>& read) {
+    attempt([&] {
+      const TensorView view = read().view;
+      const std::optional<Range> held = view.stored_range();
+      for (std::size_t i = 0; held && i < ranges.size(); ++i) {
+        if (holders[i].path.empty() && ranges[i].size != 0 && held->contains(ranges[i])) holders[i] = {path, view.axes()};
+      }
+    });
+    return std::ranges::count(holders, "", &Holder::path) != 0;
+  });
   for (const Frame& frame : std::views::reverse(frames)) {
     attempt([&] {
-      if (frame.is_users()) search.search(frame);
+      if (frame.is_users() && !ranges.empty()) search.search(frame);
     });
   }
-  return search.holders();
+  return holders;
 }
 
 }  // namespace tensorloupe::python

@@ -150,7 +150,11 @@ std::vector<Entry> list(const Bytes& bytes, Job& job) {
     info.offset = cursor.word(8);
   }
   if (infos.empty() && part_count <= 1)
-    throw Error(ErrorKind::BadFile, "it holds only metadata, as a vocabulary does", "open the model's own file");
+{
+    throw Error(ErrorKind::BadFile,
+                "it holds only metadata, as a vocabulary or the first part of a split model may",
+                "open the part that has the tensor");
+  }
   std::vector<Entry> entries;
   entries.reserve(infos.size());
   std::set<std::uint64_t> starts;

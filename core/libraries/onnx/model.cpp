@@ -90,6 +90,7 @@ Bytes onnx_external_data(const Bytes& tensor, std::map<Path, Bytes>& files, Job&
     if (!keys[key].empty() && value.value_or(-1) < 0) throw damaged(fmt::format("its data's {} is '{}'", key, keys[key]));
     return value;
   };
+  if (keys["location"].empty()) throw damaged("its values are in another file, which it does not name");
   const Path path = path_beside(tensor, keys["location"]);
   if (files.size() == kMostOpenFiles) files.clear();
   if (!files.contains(path)) files.emplace(path, open_file(path));

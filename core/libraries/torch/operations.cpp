@@ -6,6 +6,7 @@
 
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
+#include "core/libraries/torch/collectives.h"
 #include "core/libraries/torch/library.h"
 #include "core/libraries/torch/operators.h"
 
@@ -204,6 +205,7 @@ class TorchFinder final : public OperationFinder {
     std::vector<Operator> operators = torch::find_operators(code);
     Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
     mkl_errors_.add_sites(code, coverage.sites);
+    torch::add_collectives(code, coverage.sites);
     for (Operator& found : operators) {
       const auto called = std::make_shared<const Operator>(std::move(found));
       operators_.push_back(called);

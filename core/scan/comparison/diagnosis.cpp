@@ -145,19 +145,22 @@ Diagnosis diagnose(const TensorView& actual, const TensorView& expected, Toleran
   Diagnosis result{tolerance};
   const std::optional<TensorView> aligned = with_unit_axes(expected, actual.shape());
   if (aligned) result.comparison = compare(actual, *aligned, tolerance, job);
-  if (result.is_close()) return result;
-
-  PatternFinder detective(actual, aligned.value_or(expected), tolerance, job);
-  std::optional<Pattern> found = detective.permutation();
-  if (result.comparison) {
-    const Comparison& comparison = *result.comparison;
-    if (!found) found = detective.factor(comparison.discrepancy);
-    if (!found) found = detective.shift();
-    if (!found && comparison.confinements.empty()) found = detective.edges(comparison.discrepancy);
-    if (!found) result.patterns.assign(comparison.confinements.begin(), comparison.confinements.end());
-  }
-  if (found) result.patterns = {*found};
+  add_patterns(result, actual, expected, job);
   return result;
+}
+
+void add_patterns(Diagnosis& diagnosis, const TensorView& actual, const TensorView& expected, Job& job) {
+  if (diagnosis.is_close()) return;
+  PatternFinder finder(actual, with_unit_axes(expected, actual.shape()).value_or(expected), diagnosis.tolerance, job);
+  std::optional<Pattern> found = finder.permutation();
+  if (diagnosis.comparison) {
+    const Comparison& comparison = *diagnosis.comparison;
+    if (!found) found = finder.factor(comparison.discrepancy);
+    if (!found) found = finder.shift();
+    if (!found && comparison.confinements.empty()) found = finder.edges(comparison.discrepancy);
+    if (!found) diagnosis.patterns.assign(comparison.confinements.begin(), comparison.confinements.end());
+  }
+  if (found) diagnosis.patterns = {*found};
 }
 
 }  // namespace tensorloupe

@@ -56,4 +56,7 @@ struct Diagnosis {
 // The views are opened, and may have any shapes.
 Diagnosis diagnose(const TensorView& actual, const TensorView& expected, Tolerance tolerance, Job& job);
 
+// The second half of that, for a diagnosis that has its comparison.
+void add_patterns(Diagnosis& diagnosis, const TensorView& actual, const TensorView& expected, Job& job);
+
 }  // namespace tensorloupe

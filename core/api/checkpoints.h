@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/checkpoint/diff_report.h"
+#include "core/checkpoint/listing.h"
+#include "core/session/context.h"
+
+// Requests on whole checkpoints and traces. They may have 100,000 entries, so each goes to a function and is not
+// kept.
+namespace tensorloupe {
+
+struct CheckpointChoice {
+  Path path;
+  const Format* format = nullptr;
+  std::optional<std::string> glob;
+};
+
+struct CheckpointListRequest {
+  CheckpointChoice source;
+  bool with_statistics = true;
+  std::function<void(const checkpoint::ListedEntry&)> on_entry;
+};
+
+struct CheckpointListResult {
+  const Format* format;
+  std::int64_t file_count;
+  checkpoint::Totals totals;
+  std::vector<std::string> remarks;
+};
+
+CheckpointListResult list_checkpoint(const CheckpointListRequest& request, const Context& context);
+
+struct CheckpointDiffRequest {
+  CheckpointChoice tensor;
+  Path reference;
+  Closeness closeness;
+  std::optional<Path> map;
+  bool may_lack_partners = false;
+  std::function<void(const checkpoint::EntryDiff&)> on_entry;
+};
+
+// Differences are a result, and so is an entry that cannot be read.
+checkpoint::DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context& context);
+
+struct CheckpointSaveRequest {
+  CheckpointChoice source;
+  Destination destination;
+  bool may_overwrite = false;
+  bool compress = false;
+};
+
+struct CheckpointSaveResult {
+  std::int64_t tensor_count;
+  std::int64_t file_bytes;
+  std::vector<std::string> remarks;
+};
+
+// The file appears with every entry, or not at all.
+CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const Context& context);
+
+}  // namespace tensorloupe

@@ -1,0 +1,145 @@
+#include "core/checkpoint/entry_diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/text.h"
+#include "core/format/diff_text.h"
+#include "core/format/json.h"
+#include "core/tensor/layout.h"
+#include "core/tensor/slice.h"
+#include "core/trace/comparison.h"
+
+namespace tensorloupe::checkpoint {
+namespace {
+
+using Result = EntryDiff::Result;
+
+TensorView transposed(const TensorView& view, Shape order) {
+  if (order.empty()) {
+    order.resize(view.rank());
+    std::iota(order.rbegin(), order.rend(), 0);
+  }
+  if (std::ssize(order) != view.rank()) {
+    throw Error(ErrorKind::Usage, fmt::format("the map transposes {} axes, and the reference is {}", order.size(), signature(view)),
+                "narrow the map's pattern");
+  }
+  return permuted(view, order);
+}
+
+// Values may have been widened for their file, so a trace's record has the dtype that counts.
+const Dtype& dtype_of(const Collection::Item& item, const TensorView& view) {
+  const Dtype* const recorded = item.fingerprint ? find_dtype(item.fingerprint->dtype) : nullptr;
+  return recorded != nullptr ? *recorded : view.dtype();
+}
+
+void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Collection::Item& theirs, const Rule& rule, Job& job) {
+  const auto event_of = [&](const Collection::Item& item, const std::string& label) {
+    return TraceEvent{.label = label,
+                      .fingerprint = item.values ? parse_event(measure_event(*item.values, {}, job)).fingerprint : item.fingerprint};
+  };
+  const TraceEvent actual = event_of(ours, diff.name);
+  const TraceEvent expected = event_of(theirs, diff.reference_name);
+  const TraceFinding finding = TraceComparison{rule.closeness.tolerance}.check(actual, expected, job);
+  if (finding.kind == TraceFinding::Kind::Close) {
+    diff.result = Result::Same;
+    return;
+  }
+  if (rule.closeness.snr || rule.closeness.cosine || rule.transpose)
+    throw Error(ErrorKind::Usage, "an SNR, a cosine or a transpose needs values, and a side has only statistics", "record it with --values");
+  diff.result = finding.kind == TraceFinding::Kind::Different ? Result::Differs : Result::Close;
+  if (diff.result == Result::Differs) diff.account = finding.text;
+  if (diff.result == Result::Close) diff.notes.emplace_back("it is close by its statistics, which is no proof");
+}
+
+// Notes it if the tensors would fit far better without the change that we have made, or with one.
+void try_other_order(EntryDiff& diff, const Counterpart& counterpart, const TensorView& stored, const TensorView& source,
+                     Tolerance tolerance, Job& job) {
+  constexpr double kHopeless = 10;
+  if (!counterpart.other_undo || !diff.error.snr || diff.error.snr > kHopeless) return;
+  attempt([&] {
+    const auto other = with_unit_axes(counterpart.other_undo(stored), source.shape());
+    const auto snr = other ? compare(*other, source, tolerance, job).snr_decibels() : std::nullopt;
+    if (snr > kHopeless) diff.notes.push_back("it would fit " + counterpart.other_note);
+  });
+}
+
+void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job) {
+  const Collection::Item ours = sides.tensor.open(pair.tensor, job);
+  const Collection::Item theirs = sides.reference.open(pair.reference, job);
+  if (!ours.values || !theirs.values) return compare_statistics(diff, ours, theirs, rule, job);
+
+  EntryDiff::Values values{*ours.values, *theirs.values};
+  values.tensor.expression = diff.name;
+  values.reference.expression = diff.reference_name;
+  TensorView& tensor = values.tensor.view;
+  TensorView& reference = values.reference.view;
+  const Closeness& closeness = rule.closeness;
+  const Tolerance tolerance = closeness.tolerance.between(dtype_of(ours, tensor), dtype_of(theirs, reference));
+  const bool is_quantized = tensor.dtype().block != nullptr || reference.dtype().block != nullptr;
+
+  TensorView& converted = sides.is_reference_converted ? reference : tensor;
+  if (pair.converted && pair.converted->member) converted = apply_indices(converted, {*pair.converted->member});
+  const TensorView stored = converted;
+  if (pair.converted && pair.converted->undo) converted = pair.converted->undo(converted).opened();
+  if (rule.transpose) reference = transposed(reference, *rule.transpose);
+
+  // The search for a pattern is wasted on a tensor that passes by its SNR.
+  const std::optional<TensorView> aligned = with_unit_axes(reference, tensor.shape());
+  require_numbers(tensor);
+  require_numbers(reference);
+  Diagnosis& diagnosis = values.diagnosis = {tolerance};
+  if (aligned) diagnosis.comparison = compare(tensor, *aligned, tolerance, job);
+  diff.result = Result::Differs;
+  if (const std::optional<Comparison>& comparison = diagnosis.comparison) {
+    diff.error = ErrorMeasures::of(*comparison);
+    if (closeness.accepts(*comparison)) diff.result = comparison->discrepancy.max_abs == 0 ? Result::Same : Result::Close;
+  }
+  if (diff.result == Result::Differs) {
+    add_patterns(diagnosis, tensor, reference, job);
+    diff.needs_snr = aligned && is_quantized && !closeness.snr && !closeness.cosine;
+    if (closeness.snr && diff.error.snr && diff.error.snr < closeness.snr)
+      diff.notes.push_back(fmt::format("its SNR is below {} dB", *closeness.snr));
+    if (closeness.cosine && diff.error.cosine && diff.error.cosine < closeness.cosine)
+      diff.notes.push_back(fmt::format("its cosine is below {}", *closeness.cosine));
+    if (pair.converted) try_other_order(diff, *pair.converted, stored, sides.is_reference_converted ? tensor : reference, tolerance, job);
+  }
+  diff.values = std::move(values);
+}
+
+}  // namespace
+
+EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job) {
+  EntryDiff diff{sides.tensor.name(pair.tensor), sides.reference.name(pair.reference)};
+  if (pair.converted && pair.converted->member)
+    (sides.is_reference_converted ? diff.reference_name : diff.name) += fmt::format("[{}]", *pair.converted->member);
+  try {
+    compare_values(diff, sides, pair, rule, job);
+  } catch (const Error& error) {
+    diff.result = Result::NotCompared;
+    diff.notes = {error.what()};
+  }
+  return diff;
+}
+
+std::string EntryDiff::text(int precision) const {
+  std::string lines = values ? diff_text(values->tensor, values->reference, values->diagnosis, precision) : account;
+  for (const std::string& note : notes) lines += "  note   " + printable(note) + "\n";
+  return lines;
+}
+
+json::Json EntryDiff::json() const {
+  json::Json object{{"name", name}, {"reference_name", reference_name}};
+  if (values) object.update(diff_object(values->tensor, values->reference, values->diagnosis));
+  object["close"] = result == Result::Same || result == Result::Close;
+  if (result == Result::NotCompared) {
+    object["error"] = join(notes, "; ");
+  } else {
+    object.update({{"by_statistics", !values}, {"notes", notes}});
+  }
+  return object;
+}
+
+}  // namespace tensorloupe::checkpoint

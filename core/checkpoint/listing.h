@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/adapters/file_formats.h"
+#include "core/format/inventory_text.h"
+
+// The tensors of a checkpoint, one at a time, so that memory does not grow with their statistics.
+namespace tensorloupe::checkpoint {
+
+struct ListedEntry {
+  const std::string& name;
+  std::optional<Outline> outline;  // Absent if its header cannot be read.
+  std::optional<Listed> health;    // Absent without statistics, unless it has an error.
+};
+
+struct Totals {
+  std::int64_t tensors = 0;
+  std::int64_t elements = 0;
+  std::int64_t bytes = 0;
+  std::int64_t bad = 0;
+  std::int64_t unreadable = 0;
+  std::map<std::string_view, std::int64_t> bytes_by_dtype;
+};
+
+// `positions` are those of the entries to list.
+Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics, Job& job,
+                    const std::function<void(const ListedEntry&)>& visit);
+
+// Those whose names match. Throws if a pattern leaves none.
+std::vector<std::size_t> matching_entries(const TensorFile& file, const std::optional<std::string>& glob);
+
+// 0 if its header cannot be read.
+std::int64_t stored_bytes(const TensorFile& file, const Entry& entry);
+
+ResolvedTensor open_entry(const TensorFile& file, const Entry& entry, const std::string& expression);
+
+}  // namespace tensorloupe::checkpoint

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/checkpoint/collection.h"
+#include "core/checkpoint/rules.h"
+
+namespace tensorloupe::checkpoint {
+
+// Which tensor of one collection is to be compared with which of its reference.
+struct Pairs {
+  struct Pair {
+    std::size_t tensor;
+    std::size_t reference;
+    std::shared_ptr<const Counterpart> converted;  // Null if neither is a conversion of the other.
+  };
+
+  std::vector<Pair> pairs;  // In the order in which they ran, as far as that is known.
+  bool is_reference_converted = false;
+  bool has_recorded_order = false;
+  std::vector<std::string> only_in_tensor;
+  std::vector<std::string> only_in_reference;
+  std::vector<std::string> remarks;
+};
+
+// `glob` keeps the pairs of which one name matches.
+Pairs pair_up(const Collection& tensor, const Collection& reference, const Rules& rules,
+              const std::optional<std::string>& glob, Job& job);
+
+}  // namespace tensorloupe::checkpoint

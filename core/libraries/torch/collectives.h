@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/adapters/operations.h"
+
+namespace tensorloupe::torch {
+
+// Where the CPU's process groups, Gloo and MPI, start a collective.
+void add_collectives(const LoadedCode& code, std::vector<Site>& sites);
+
+}  // namespace tensorloupe::torch
