@@ -90,8 +90,6 @@ if(TENSORLOUPE_TESTS)
   add_subdirectory(tests/damage)
 endif()
 
-configure_file(scripts/tensorloupe bin/tensorloupe COPYONLY)
-install(PROGRAMS scripts/tensorloupe DESTINATION bin)
 install(FILES README.md LICENSE DESTINATION share/doc/tensorloupe)
 install(DIRECTORY docs DESTINATION share/doc/tensorloupe)
 

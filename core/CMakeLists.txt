@@ -69,4 +69,8 @@ if(TENSORLOUPE_SANITIZE)
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
+if(NOT TENSORLOUPE_SANITIZE)
+  add_subdirectory(cli)
+endif()
+
 add_scripts(python tensorloupe/__init__.py tensorloupe/py.typed)

@@ -9,7 +9,7 @@ namespace tensorloupe {
 
 using namespace checkpoint;
 
-CheckpointListResult list_checkpoint(const CheckpointListRequest& request, const Context& context) {
+ListingSummary list_checkpoint(const CheckpointListRequest& request, const Context& context) {
   Job job = context.job();
   const TensorFile file = read_checkpoint(request.source.path, request.source.format, job);
   if (file.format == &kRawFormat) {
@@ -18,7 +18,7 @@ CheckpointListResult list_checkpoint(const CheckpointListRequest& request, const
   }
   const Totals totals =
       list_entries(file, matching_entries(file, request.source.glob), request.with_statistics, job, request.on_entry);
-  return {file.format, file.parts.empty() ? std::ssize(file.entries) : std::ssize(file.parts), totals, file.remarks};
+  return {file.path, file.format->name, file.parts.empty() ? std::ssize(file.entries) : std::ssize(file.parts), totals, file.remarks};
 }
 
 DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context& context) {

@@ -20,14 +20,7 @@ struct CheckpointListRequest {
   std::function<void(const checkpoint::ListedEntry&)> on_entry;
 };
 
-struct CheckpointListResult {
-  const Format* format;
-  std::int64_t file_count;
-  checkpoint::Totals totals;
-  std::vector<std::string> remarks;
-};
-
-CheckpointListResult list_checkpoint(const CheckpointListRequest& request, const Context& context);
+checkpoint::ListingSummary list_checkpoint(const CheckpointListRequest& request, const Context& context);
 
 struct CheckpointDiffRequest {
   CheckpointChoice tensor;

@@ -24,6 +24,15 @@ double quality_of(const ErrorMeasures& error, Result result) {
 
 }  // namespace
 
+json::Json DiffSummary::json() const {
+  return {{"close", is_close()},
+          {"first_difference", json::or_null(first_difference, std::identity())},
+          {"only_in_tensor", only_in_tensor},
+          {"only_in_reference", only_in_reference},
+          {"order", has_recorded_order ? "recorded" : "names"},
+          {"remarks", remarks}};
+}
+
 void DiffReport::add(const EntryDiff& diff) {
   rows_.push_back({diff.name, diff.error, diff.result, 1, diff.result == Result::Differs ? 1 : 0});
   if (diff.result == Result::NotCompared && failures_.size() < kMostFailures)

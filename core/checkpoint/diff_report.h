@@ -20,6 +20,9 @@ struct DiffSummary {
 
   bool differs() const { return differing != 0 || (!may_lack_partners && only_in_tensor.size() + only_in_reference.size() != 0); }
   bool is_close() const { return !differs() && not_compared == 0; }
+
+  // The keys beside the list of entries.
+  json::Json json() const;
 };
 
 // The text of a comparison, from its entries in their order.

@@ -92,24 +92,29 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   require_numbers(reference);
   Diagnosis& diagnosis = values.diagnosis = {tolerance};
   if (aligned) diagnosis.comparison = compare(tensor, *aligned, tolerance, job);
-  diff.result = Result::Differs;
-  if (const std::optional<Comparison>& comparison = diagnosis.comparison) {
-    diff.error = ErrorMeasures::of(*comparison);
-    if (closeness.accepts(*comparison)) diff.result = comparison->discrepancy.max_abs == 0 ? Result::Same : Result::Close;
-  }
-  if (diff.result == Result::Differs) {
-    add_patterns(diagnosis, tensor, reference, job);
-    diff.needs_snr = aligned && is_quantized && !closeness.snr && !closeness.cosine;
-    if (closeness.snr && diff.error.snr && diff.error.snr < closeness.snr)
-      diff.notes.push_back(fmt::format("its SNR is below {} dB", *closeness.snr));
-    if (closeness.cosine && diff.error.cosine && diff.error.cosine < closeness.cosine)
-      diff.notes.push_back(fmt::format("its cosine is below {}", *closeness.cosine));
-    if (pair.converted) try_other_order(diff, *pair.converted, stored, sides.is_reference_converted ? tensor : reference, tolerance, job);
-  }
-  diff.values = std::move(values);
+  diff = judged(values, closeness);
+  if (diff.result != Result::Differs || !diff.values) return;
+  add_patterns(diff.values->diagnosis, tensor, reference, job);
+  diff.needs_snr = aligned && is_quantized && !closeness.snr && !closeness.cosine;
+  if (pair.converted) try_other_order(diff, *pair.converted, stored, sides.is_reference_converted ? tensor : reference, tolerance, job);
 }
 
 }  // namespace
+
+EntryDiff judged(const EntryDiff::Values& values, const Closeness& closeness) {
+  EntryDiff diff{.name = values.tensor.expression, .reference_name = values.reference.expression, .result = Result::Differs, .values = values};
+  const std::optional<Comparison>& comparison = values.diagnosis.comparison;
+  if (!comparison) return diff;
+  diff.error = ErrorMeasures::of(*comparison);
+  if (closeness.accepts(*comparison)) diff.result = comparison->discrepancy.max_abs == 0 ? Result::Same : Result::Close;
+  if (diff.result != Result::Differs && comparison->first)
+    diff.notes.emplace_back("it passes all the same, as only its SNR or its cosine counts");
+  if (closeness.snr && diff.error.snr && diff.error.snr < closeness.snr)
+    diff.notes.push_back(fmt::format("its SNR is below {} dB", *closeness.snr));
+  if (closeness.cosine && diff.error.cosine && diff.error.cosine < closeness.cosine)
+    diff.notes.push_back(fmt::format("its cosine is below {}", *closeness.cosine));
+  return diff;
+}
 
 EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job) {
   EntryDiff diff{sides.tensor.name(pair.tensor), sides.reference.name(pair.reference)};

@@ -32,6 +32,8 @@ struct EntryDiff {
   json::Json json() const;
 };
 
+EntryDiff judged(const EntryDiff::Values& values, const Closeness& closeness);
+
 struct Sides {
   const Collection& tensor;
   const Collection& reference;

@@ -21,6 +21,14 @@ struct Totals {
   std::map<std::string_view, std::int64_t> bytes_by_dtype;
 };
 
+struct ListingSummary {
+  Path path;
+  std::string_view format;
+  std::int64_t file_count = 0;
+  Totals totals;
+  std::vector<std::string> remarks;
+};
+
 // `positions` are those of the entries to list.
 Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics, Job& job,
                     const std::function<void(const ListedEntry&)>& visit);

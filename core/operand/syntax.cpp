@@ -168,6 +168,12 @@ std::string unquoted(std::string_view value) {
   return text;
 }
 
+std::string quoted_value(std::string_view text) {
+  std::string value = "\"";
+  for (const char c : text) value.append(c == '"' || c == '\\' ? 1 : 0, '\\') += c;
+  return value + "\"";
+}
+
 std::string_view without_single_quotes(std::string_view value) {
   return value.size() >= 2 && value.starts_with('\'') && value.ends_with('\'')
              ? value.substr(1, value.size() - 2)

@@ -24,6 +24,7 @@ bool is_identifier(std::string_view text);
 
 // The text between double quotes, if those enclose all of it; else the text as it is.
 std::string unquoted(std::string_view value);
+std::string quoted_value(std::string_view text);
 
 // For a value that is no expression, which people quote as they would for a shell.
 std::string_view without_single_quotes(std::string_view value);

@@ -1,0 +1,104 @@
+#include "core/cli/child.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <ranges>
+#include <thread>
+
+#include "core/base/cancellation.h"
+
+namespace tensorloupe::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// We have no other thread here, so the child may call anything.
+[[noreturn]] void become(const ChildSetup& setup, const Descriptor& output) {
+  if (setup.output) {
+    setsid();
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(output.number(), STDOUT_FILENO);
+    dup2(output.number(), STDERR_FILENO);
+  }
+  for (const auto& [name, value] : setup.variables) value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::vector<std::string> words = setup.words;
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execv(words.front().c_str(), pointers.data());
+  std::perror(("cannot run " + words.front()).c_str());
+  std::_Exit(127);
+}
+
+}  // namespace
+
+std::vector<Path> search_path() {
+  const char* const given = std::getenv("PATH");
+  std::vector<Path> folders;
+  for (const auto part : std::views::split(std::string_view(given != nullptr ? given : "/usr/bin:/bin"), ':'))
+    folders.emplace_back(part.empty() ? "." : std::string(part.begin(), part.end()));
+  return folders;
+}
+
+std::optional<Path> find_program(const std::string& name) {
+  for (const Path& folder : name.find('/') == std::string::npos ? search_path() : std::vector<Path>(1)) {
+    std::error_code ignored;
+    if (const Path path = folder / name; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+pid_t start_child(const ChildSetup& setup) {
+  const Descriptor output(setup.output ? open(setup.output->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1);
+  if (setup.output && !output.is_open()) throw file_error("write", *setup.output, errno);
+  const pid_t pid = fork();
+  if (pid < 0) throw file_error("run", setup.words.front(), errno);
+  if (pid == 0) become(setup, output);
+  return pid;
+}
+
+std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds> limit) {
+  const ScratchFolder folder;
+  const Path output = setup.output.emplace(folder / "output");
+  const pid_t pid = start_child(setup);
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    while (waitpid(pid, nullptr, WNOHANG) == 0) {
+      poll_cancellation();
+      if (limit && std::chrono::steady_clock::now() - start > limit) kill(-pid, SIGKILL);
+      std::this_thread::sleep_for(kPollInterval);
+    }
+  } catch (const Cancelled&) {
+    kill(-pid, SIGKILL);
+    throw;
+  }
+  return open_file(output).text();
+}
+
+ScratchFolder::ScratchFolder() {
+  const char* const given = std::getenv("TMPDIR");
+  const Path parent = absolute_path(given != nullptr && *given != '\0' ? given : "/tmp");
+  std::string name = parent / "tensorloupe-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw Error(ErrorKind::BadFile, file_error("make a folder in", parent, errno).cause(), "set TMPDIR to another folder");
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const auto line : std::views::split(text, '\n')) lines.emplace_back(line.begin(), line.end());
+  if (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+}  // namespace tensorloupe::cli

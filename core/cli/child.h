@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+
+#include "core/io/file.h"
+
+// Other programs that this one starts.
+namespace tensorloupe::cli {
+
+// As a shell would find it. Absent unless it can be run.
+std::optional<Path> find_program(const std::string& name);
+std::vector<Path> search_path();
+
+struct ChildSetup {
+  std::vector<std::string> words;  // The first is the program's path.
+
+  // Its output goes to this new file, it has no input, and no terminal's signal reaches it. Without one it shares ours.
+  std::optional<Path> output;
+
+  // A variable that has no value here is taken out of its environment.
+  std::map<std::string, std::optional<std::string>> variables;
+};
+pid_t start_child(const ChildSetup& setup);
+
+// Returns all that it has printed. It is killed after `limit`, or if Ctrl-C throws Cancelled.
+std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds> limit);
+
+// A new folder that goes with this object.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  Path operator/(std::string_view name) const { return path_ / name; }
+
+ private:
+  Path path_;
+};
+
+std::vector<std::string> lines_of(std::string_view text);
+
+}  // namespace tensorloupe::cli

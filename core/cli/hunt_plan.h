@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/cli/debuggers.h"
+#include "core/hunt/ranks.h"
+
+namespace tensorloupe::cli {
+
+// What `tensorloupe hunt` was asked.
+struct HuntPlan {
+  std::vector<std::string> program;  // Empty for --attach.
+  std::optional<pid_t> attach;
+  InstalledDebugger debugger;
+  Arguments options;  // Those of tensor-hunt are among them.
+  std::optional<hunt::Rank> rank;
+  std::optional<Path> report;
+  std::chrono::duration<double> grace;
+
+  bool is_interactive() const { return options.has("interactive"); }
+
+  // A rank runs on after its finding, so that the others can say what reaches them.
+  bool waits_for_ranks() const { return rank && report && !attach && !is_interactive(); }
+  bool detaches() const { return attach || waits_for_ranks(); }
+};
+
+// Those of tensor-hunt's options that the shell passes on.
+std::vector<Option> arming_options();
+
+}  // namespace tensorloupe::cli

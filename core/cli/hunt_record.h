@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/cli/hunt_plan.h"
+#include "core/cli/subcommand.h"
+
+namespace tensorloupe::cli {
+
+// What the debuggers of one `tensorloupe hunt` have said. It tells the user, and keeps the file of --report current.
+class HuntRecord {
+ public:
+  // Throws if the report cannot be written.
+  explicit HuntRecord(const HuntPlan& plan);
+
+  // A line of tensor-hunt's log.
+  void add(const json::Json& line);
+  void fail(const Error& error);
+
+  // Of the program that we started, as waitpid gives it.
+  void note_end(int wait_status) { wait_status_ = wait_status; }
+
+  bool has_finding() const { return finding_.has_value(); }
+  bool has_failed() const { return error_.has_value(); }
+  bool has_checked() const { return checked_ != 0; }
+
+  Status finish();
+
+ private:
+  std::optional<Error> reason_to_doubt() const;
+  json::Json json() const;
+  void write_report() const;
+  void say(const std::string& text) const;
+
+  const HuntPlan& plan_;
+  std::optional<json::Json> finding_;
+  json::Json state_{{"found", false}};
+  std::string unsaid_summary_;
+  std::int64_t checked_ = 0;
+  std::optional<int> wait_status_;
+  std::optional<Error> error_;
+  bool was_armed_ = false;
+  bool is_finished_ = false;
+};
+
+// Runs the hunt to its end. Returns the signal by which we are to end too, or 0.
+int supervise(const HuntPlan& plan, HuntRecord& record);
+
+}  // namespace tensorloupe::cli

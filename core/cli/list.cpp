@@ -1,0 +1,70 @@
+#include "core/api/list.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/checkpoint/listing_report.h"
+#include "core/cli/operands.h"
+#include "core/cli/terminal.h"
+#include "core/commands/shared_options.h"
+
+namespace tensorloupe::cli {
+namespace {
+
+using namespace checkpoint;
+
+int precision_in(const Arguments& arguments) { return static_cast<int>(with_overrides({}, arguments).precision); }
+
+Status list_one(const std::string& word, const Arguments& arguments) {
+  Inventory inventory;
+  run_on_files([&](CommandContext& context) {
+    inventory = list({.under = Operand(file_operand(word), operand_options(arguments)), .only_bad = arguments.has("bad")}, context);
+  });
+  print(arguments.has("json") ? inventory_json(inventory) : inventory_text(inventory, false, precision_in(arguments)));
+  return arguments.has("bad") && !inventory.tensors.empty() ? Status::Found : Status::Clean;
+}
+
+Status run(Arguments& arguments) {
+  const std::string& word = operands(arguments, {"PATH"}).front();
+  const std::optional<CheckpointChoice> whole = whole_file(word, arguments);
+  if (!whole) return list_one(word, arguments);
+  const ListingStyle style{!arguments.has("no-stats"), arguments.has("bad"), arguments.has("flat"), precision_in(arguments)};
+  if (style.only_bad && !style.with_statistics)
+    throw Error(ErrorKind::Usage, "--bad needs the statistics", "leave out --no-stats");
+
+  const bool is_json = arguments.has("json");
+  ListingReport report(style);
+  JsonList entries("tensors");
+  const auto on_entry = [&](const ListedEntry& entry) {
+    if (!report.takes(entry)) return;
+    is_json ? entries.add(entry_json(entry)) : report.add(entry);
+  };
+  ListingSummary summary;
+  run_on_files([&](CommandContext& context) { summary = list_checkpoint({*whole, style.with_statistics, on_entry}, context); });
+  is_json ? std::move(entries).print(report.json(summary)) : print(std::move(report).text(summary));
+  if (style.only_bad && summary.totals.bad != 0) return Status::Found;
+  return style.only_bad && summary.totals.unreadable != 0 ? Status::Failed : Status::Clean;
+}
+
+}  // namespace
+
+Subcommand list_subcommand() {
+  return {.name = "list",
+          .brief = "Show a checkpoint as a tree, with sizes, dtypes and health.",
+          .usage = "PATH [options]",
+          .examples = {{"Llama-3.2-1B/", "a Hugging Face folder; or a .gguf, .pt, .onnx, .npz..."},
+                       {"model.gguf --bad", "which tensors have a NaN or an infinity?"},
+                       {"checkpoint.pt --name 'optimizer.*' --flat", "only those are read"},
+                       {"model.safetensors --no-stats", "only the headers are read"}},
+          .options = with_file_options({{"bad", "", "show only those with a NaN, an infinity or poison"},
+                                        {"name", "GLOB", "only those whose names match"},
+                                        {"flat", "", "a row for each tensor, and no tree"},
+                                        {"no-stats", "", "read no values"},
+                                        {"precision", "N", "significant digits"},
+                                        kJsonOption}),
+          .notes = "! marks a bad tensor, and ? one that cannot be read. With --bad, the status\n"
+                   "is 1 if any is bad, and else 2 if any cannot be read.",
+          .run = run};
+}
+
+}  // namespace tensorloupe::cli

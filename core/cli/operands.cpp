@@ -1,0 +1,46 @@
+#include "core/cli/operands.h"
+
+#include "core/base/text.h"
+#include "core/cli/terminal.h"
+#include "core/commands/shared_options.h"
+#include "core/commands/styles.h"
+#include "core/operand/file_operand.h"
+
+namespace tensorloupe::cli {
+
+// The shell has said where the name ends, so a file that exists needs no quotes of ours.
+std::string file_operand(const std::string& word) {
+  std::error_code ignored;
+  const bool is_misread = word.ends_with(']') || word.starts_with(':') || word.starts_with('"') || trim(word) != word || file_part(word);
+  if (is_misread && std::filesystem::exists(word, ignored)) return "file:" + quoted_value(word);
+  return file_part(word) ? word : "file:" + word;
+}
+
+std::optional<CheckpointChoice> whole_file(const std::string& word, const Arguments& arguments) {
+  const Operand operand(file_operand(word), operand_options(arguments));
+  const OperandOptions& options = operand.options();
+  const Location location = location_of(operand.tree().head);
+  if (location.entry || !operand.tree().subscripts.empty() || options.shape || options.dtype || options.strides || options.order)
+    return std::nullopt;
+  return CheckpointChoice{location.path, operand.format(), arguments.value("name")};
+}
+
+std::vector<Option> with_file_options(std::vector<Option> own) {
+  for (const Option& option : view_options()) {
+    if (option.name != "grad" && option.name != "as") own.push_back(option);
+  }
+  return own;
+}
+
+std::string run_command_on(const Command& command, const std::string& word, Arguments& arguments) {
+  arguments.set_texts({file_operand(word)});
+  if (const auto against = arguments.value("against")) arguments.set("against", file_operand(*against));
+  std::string text;
+  run_on_files([&](CommandContext& context) {
+    const std::optional<std::string> styled = styled_output(command, arguments, context);
+    text = styled ? *styled : command.run(arguments, context);
+  });
+  return text;
+}
+
+}  // namespace tensorloupe::cli
