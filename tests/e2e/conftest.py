@@ -1,6 +1,8 @@
 import shutil
 
 import pytest
+from files import run_script
+from programs import PYTHON_WITH_FORMATS
 
 pytest.register_assert_rewrite("both", "debuggers", "oracle")
 
@@ -22,3 +24,10 @@ def pytest_runtest_setup(item):
         pytest.skip(f"{item.nodeid} is for an older release: run scripts/test --all")
     if item.get_closest_marker("conda") and not shutil.which("micromamba"):
         pytest.skip(f"{item.nodeid} needs micromamba, to fetch the library from conda-forge")
+
+
+@pytest.fixture(scope="session")
+def checkpoints(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checkpoints")
+    run_script("checkpoints.py", folder, package=PYTHON_WITH_FORMATS)
+    return folder

@@ -1,6 +1,7 @@
 """The installed tree, the packages, `tensorloupe setup` and `doctor`, and the scripts' use of the system."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from programs import BUILD, DEBIAN_EIGEN, GCC, ROOT, Program, debian_tree
 
 PROGRAM = Program("portable", GCC, DEBIAN_EIGEN)
 MARK = "added-by-tensorloupe-setup"
+UNSHARE = ("unshare", "--mount", *(() if os.geteuid() == 0 else ("--map-root-user",)))
 SPY = '#!/bin/sh\necho "$(basename "$0") $*" >> "$HOME/calls"\n'
 
 
@@ -24,16 +26,7 @@ def run(*command, home, **variables):
 
 def without_checkout(*command):
     hide = f'mount -t tmpfs none {shlex.quote(str(ROOT))} && exec "$@"'
-    return (
-        "unshare",
-        "--mount",
-        *(() if os.geteuid() == 0 else ("--map-root-user",)),
-        "sh",
-        "-c",
-        hide,
-        "sh",
-        *command,
-    )
+    return (*UNSHARE, "sh", "-c", hide, "sh", *command)
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +65,27 @@ def test_it_works_with_the_checkout_gone(trees, name, tmp_path):
         result = run(*without_checkout(*command, program), home=tmp_path)
         assert "float64[30, 100] min=-9 " in result.stdout, result.stderr
         assert "sum -1\n" in result.stdout, result.stderr
+    check_hunts(trees[name], tmp_path)
+    assert (trees[name] / "share" / "man" / "man1" / "tensorloupe.1").read_text().startswith(".TH")
+
+
+def check_hunts(tree, home):
+    program = shutil.copy(Program("trapped", GCC, DEBIAN_EIGEN).path, home)
+    for debugger in ("gdb", "lldb"):
+        hunt = (tree / "bin" / "tensorloupe", "hunt", "--fast", "--debugger", debugger, "--", program, "divide")
+        result = run(*without_checkout(*hunt), home=home)
+        assert (result.returncode, "0 divided by 0" in result.stderr) == (1, True), result.stderr
+
+
+def test_from_a_git_url(tmp_path):
+    """The clone is built where the checkout is, so that ccache has its objects."""
+    subprocess.run(["git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), tmp_path / "clone"], check=True)
+    cached = re.search(r"WERROR:BOOL=(\w+)", (BUILD / "CMakeCache.txt").read_text()).group(1)
+    steps = f"""mount --bind "$1/clone" "$0" && cd "$0" && scripts/build gdb lldb -DTENSORLOUPE_WERROR={cached} &&
+        cmake --install build --prefix "$1/installed" """
+    subprocess.run([*UNSHARE, "sh", "-c", steps, ROOT, tmp_path], check=True)
+    shutil.rmtree(tmp_path / "clone")
+    check_hunts(tmp_path / "installed", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,34 @@
+"""Runs the `tensorloupe` program."""
+
+import json
+import subprocess
+
+from debuggers import TIMEOUT, environment
+from programs import BUILD
+
+TOOL = BUILD / "bin" / "tensorloupe"
+
+
+def words(*arguments):
+    return [str(word) for word in (TOOL, *arguments)]
+
+
+def run(*arguments, status=0, cwd=None, stdin="", **variables):
+    result = subprocess.run(
+        words(*arguments), env=environment(**variables), cwd=cwd, input=stdin, capture_output=True, text=True, timeout=TIMEOUT
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def answer(command, *arguments, **options):
+    return json.loads(run(command, "--json", *arguments, **options).stdout.splitlines()[-1])
+
+
+def refusal(command, *arguments, **options):
+    """One line and status 2; and the same as an object."""
+    result = run(command, *arguments, status=2, **options)
+    error = answer(command, *arguments, status=2, **options)["error"]
+    assert (result.stdout, result.stderr) == ("", f"tensorloupe: {error['cause']}; {error['way_out']}\n")
+    assert error["kind"]
+    return result.stderr
