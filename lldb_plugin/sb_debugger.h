@@ -12,7 +12,11 @@ class LldbDebugger final : public Debugger {
  public:
   // Either may be invalid.
   LldbDebugger(const lldb::SBTarget& target, const lldb::SBFrame& frame)
-      : target_(target), frame_(frame), first_frame_(frame), breakpoints_(target, frame), process_(target, frame) {}
+      : target_(target),
+        frame_(frame),
+        first_frame_(frame),
+        breakpoints_(target, frame),
+        process_(target, frame) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;

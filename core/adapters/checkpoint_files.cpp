@@ -1,4 +1,5 @@
-// Hugging Face's index is {"weight_map": {"tensor": "shard", ...}}, in a file such as model.safetensors.index.json.
+// Hugging Face's index is {"weight_map": {"tensor": "shard", ...}}, in a file such as
+// model.safetensors.index.json.
 #include "core/adapters/checkpoint_files.h"
 
 #include <fmt/core.h>
@@ -28,11 +29,14 @@ struct PartName {
     const std::string end = stem.substr(stem.size() - kLength);
     const std::int64_t number = parse_integer(end.substr(1, 5)).value_or(0);
     const std::int64_t count = parse_integer(end.substr(10)).value_or(0);
-    if (number <= 0 || number > count || end != fmt::format("-{:05}-of-{:05}", number, count)) return std::nullopt;
+    if (number <= 0 || number > count || end != fmt::format("-{:05}-of-{:05}", number, count))
+      return std::nullopt;
     return PartName{path.parent_path() / stem.substr(0, stem.size() - kLength), path.extension(), count};
   }
 
-  Path part(std::int64_t number) const { return fmt::format("{}-{:05}-of-{:05}{}", start, number, count, extension); }
+  Path part(std::int64_t number) const {
+    return fmt::format("{}-{:05}-of-{:05}{}", start, number, count, extension);
+  }
 
   std::string start;
   std::string extension;
@@ -91,14 +95,16 @@ TensorFile read_shards(const Path& index, const Format* format, Job& job) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (!is_there[i]) {
         listed.push_back(refused_entry(
-            names[i], {ErrorKind::BadFile, fmt::format("the index puts it in {}, which lacks it", shard.filename().string()),
+            names[i], {ErrorKind::BadFile,
+                       fmt::format("the index puts it in {}, which lacks it", shard.filename().string()),
                        "use the index and the shards of one save"}));
       }
     }
     part.entries = std::move(listed);
     add_part(whole, std::move(part));
   }
-  if (!unlisted.empty()) whole.remarks.push_back("left out, as the index does not list them: " + some_of(unlisted, 4));
+  if (!unlisted.empty())
+    whole.remarks.push_back("left out, as the index does not list them: " + some_of(unlisted, 4));
   return whole;
 }
 
@@ -108,9 +114,10 @@ TensorFile read_arrays(const Path& folder, const std::vector<std::string>& names
   const auto shared_folder = std::make_shared<const Path>(folder);
   at_most(kMaxEntries, names.size(), "tensors");
   for (const std::string& name : names) {
-    whole.entries.push_back({Path(name).stem(), [shared_folder, name, &job](const Dtype* given) {
-                               return kNpyFormat.list(open_file(*shared_folder / name), job).front().open(given);
-                             }});
+    whole.entries.push_back(
+        {Path(name).stem(), [shared_folder, name, &job](const Dtype* given) {
+           return kNpyFormat.list(open_file(*shared_folder / name), job).front().open(given);
+         }});
   }
   return whole;
 }
@@ -139,13 +146,15 @@ TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
   }
   if (failure) throw file_error("open the folder", folder, failure.value());
   if (found.empty())
-    throw Error(ErrorKind::BadFile, folder.string() + " is a folder, and has no checkpoint or .npy file", "name a file");
+    throw Error(ErrorKind::BadFile, folder.string() + " is a folder, and has no checkpoint or .npy file",
+                "name a file");
   std::vector<std::string> best = std::move(found.begin()->second);
   found.erase(found.begin());
   std::ranges::sort(best);
   const bool has_arrays = std::ranges::count(formats_of(best.front()), &kNpyFormat) != 0;
   if (best.size() > 1 && !has_arrays) {
-    throw Error(ErrorKind::Usage, fmt::format("{} is a folder with several checkpoints: {}", folder.string(), some_of(best, 8)),
+    throw Error(ErrorKind::Usage,
+                fmt::format("{} is a folder with several checkpoints: {}", folder.string(), some_of(best, 8)),
                 "name one of them");
   }
   const Path first = folder / best.front();
@@ -155,8 +164,9 @@ TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
                                 : read_checkpoint(first, format, job);
   std::vector<std::string> others;
   for (const auto& [rank, names] : found) {
-    std::ranges::copy_if(names, std::back_inserter(others),
-                         [&](const std::string& name) { return std::ranges::count(whole.parts, folder / name) == 0; });
+    std::ranges::copy_if(names, std::back_inserter(others), [&](const std::string& name) {
+      return std::ranges::count(whole.parts, folder / name) == 0;
+    });
   }
   std::ranges::sort(others);
   if (!others.empty()) whole.remarks.push_back("not opened: " + some_of(others, 6));
@@ -164,11 +174,13 @@ TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
 }
 
 TensorFile with_other_parts(TensorFile file, Job& job) {
-  const std::int64_t count = file.format->part_count != nullptr ? file.format->part_count(open_file(file.path), job) : 1;
+  const std::int64_t count =
+      file.format->part_count != nullptr ? file.format->part_count(open_file(file.path), job) : 1;
   if (count <= 1) return file;
   const std::optional<PartName> name = PartName::of(file.path);
   if (name && name->count == count) return read_parts(file.path, *name, file.format, job);
-  file.remarks.push_back(fmt::format("this is one of {} parts, and its name does not lead to the others", count));
+  file.remarks.push_back(
+      fmt::format("this is one of {} parts, and its name does not lead to the others", count));
   return file;
 }
 
@@ -188,7 +200,8 @@ TensorFile read_checkpoint(const Path& path, const Format* format, Job& job) {
 TensorFile read_for_entry(const Location& location, const Format* format, Job& job) {
   if (names_several_files(location.path)) return read_checkpoint(location.path, format, job);
   TensorFile file = read_tensor_file(location.path, format, job);
-  const bool is_enough = location.entry ? std::ranges::count(file.entries, *location.entry, &Entry::name) != 0 : !file.entries.empty();
+  const bool is_enough = location.entry ? std::ranges::count(file.entries, *location.entry, &Entry::name) != 0
+                                        : !file.entries.empty();
   return is_enough ? std::move(file) : with_other_parts(std::move(file), job);
 }
 

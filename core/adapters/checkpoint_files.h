@@ -8,8 +8,8 @@ namespace tensorloupe {
 // A folder, or the index of a sharded checkpoint.
 bool names_several_files(const Path& path);
 
-// The whole checkpoint that `path` stands for: a folder's model or its .npy files, the shards in an index, all
-// the parts of a split file, or just that file.
+// The whole checkpoint that `path` stands for: a folder's model or its .npy files, the shards in an index,
+// all the parts of a split file, or just that file.
 TensorFile read_checkpoint(const Path& path, const Format* format, Job& job);
 
 // The same, but of a split file only that part, if it has the entry.

@@ -39,8 +39,8 @@ std::string listing(const std::vector<Entry>& entries) {
 }
 
 std::string reading(const TensorFile& file, const Entry& entry) {
-  return fmt::format("cannot read {}{}{} as {}", file.path.string(), entry.name.empty() ? "" : "#", entry.name,
-                     file.format->name);
+  return fmt::format("cannot read {}{}{} as {}", file.path.string(), entry.name.empty() ? "" : "#",
+                     entry.name, file.format->name);
 }
 
 // What `work` returns. Its errors get the text of `context` in front.
@@ -118,7 +118,8 @@ TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
   if (file.size() == 0)
     throw Error(ErrorKind::BadFile, path.string() + " is empty", "check that it was written to its end");
   if (format == nullptr && file.starts_with("version https://git-lfs")) {
-    throw Error(ErrorKind::BadFile, path.string() + " is only a Git LFS pointer", "fetch the file itself, with git lfs pull");
+    throw Error(ErrorKind::BadFile, path.string() + " is only a Git LFS pointer",
+                "fetch the file itself, with git lfs pull");
   }
   job.begin_pass(file.size());
   if (format == nullptr) format = &detected(path, file, job);

@@ -65,8 +65,8 @@ class Tracer {
   virtual void check(const Operation& operation) = 0;
   virtual void skip(const std::string& op, const std::string& reason) = 0;
 
-  // Before a collective of a distributed job, whose outputs the other ranks will fill. Its inputs are those of
-  // them that this rank contributes to.
+  // Before a collective of a distributed job, whose outputs the other ranks will fill. Its inputs are those
+  // of them that this rank contributes to.
   virtual void receive(const Operation& collective) = 0;
 
   // Whether a check has found a reason to stay at this stop.

@@ -16,9 +16,10 @@ ListingSummary list_checkpoint(const CheckpointListRequest& request, const Conte
     throw Error(ErrorKind::BadFile, file.path.string() + " is of no format that we know",
                 "name its --format; or for raw bytes, use stats with --dtype");
   }
-  const Totals totals =
-      list_entries(file, matching_entries(file, request.source.glob), request.with_statistics, job, request.on_entry);
-  return {file.path, file.format->name, file.parts.empty() ? std::ssize(file.entries) : std::ssize(file.parts), totals, file.remarks};
+  const Totals totals = list_entries(file, matching_entries(file, request.source.glob),
+                                     request.with_statistics, job, request.on_entry);
+  return {file.path, file.format->name,
+          file.parts.empty() ? std::ssize(file.entries) : std::ssize(file.parts), totals, file.remarks};
 }
 
 DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context& context) {
@@ -34,10 +35,12 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
                       .remarks = std::move(pairs.remarks)};
   if (pairs.pairs.empty() && !summary.differs())
     throw Error(ErrorKind::Usage, "nothing is left to compare", "check the patterns of --name and --map");
-  if (pairs.pairs.empty()) summary.remarks.emplace_back("no name is on both sides; --map FILE says which belong together");
+  if (pairs.pairs.empty())
+    summary.remarks.emplace_back("no name is on both sides; --map FILE says which belong together");
   std::ranges::move(rules.unused(), std::back_inserter(summary.remarks));
   for (const Collection* side : {&tensor, &reference}) {
-    for (const std::string& remark : side->file() != nullptr ? side->file()->remarks : std::vector<std::string>{})
+    for (const std::string& remark :
+         side->file() != nullptr ? side->file()->remarks : std::vector<std::string>{})
       summary.remarks.push_back(side->path().string() + ": " + remark);
   }
 
@@ -56,7 +59,8 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
     rule.closeness = either(rule.closeness, request.closeness);
     const EntryDiff diff = diff_entry({tensor, reference, pairs.is_reference_converted}, pair, rule, job);
     ++(diff.result == EntryDiff::Result::NotCompared ? summary.not_compared : summary.compared);
-    if (diff.result == EntryDiff::Result::Differs && summary.differing++ == 0) summary.first_difference = diff.name;
+    if (diff.result == EntryDiff::Result::Differs && summary.differing++ == 0)
+      summary.first_difference = diff.name;
     request.on_entry(diff);
   }
   return summary;
@@ -69,7 +73,8 @@ CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const
   Job job = context.job();
   const TensorFile file = read_checkpoint(request.source.path, request.source.format, job);
   const std::vector<std::size_t> positions = matching_entries(file, request.source.glob);
-  if (positions.empty()) throw Error(ErrorKind::BadFile, file.path.string() + " holds no tensor", "save a dict of tensors");
+  if (positions.empty())
+    throw Error(ErrorKind::BadFile, file.path.string() + " holds no tensor", "save a dict of tensors");
   const auto open = [&](std::size_t member) {
     const Entry& entry = file.entries[positions[member]];
     job.begin_item(stored_bytes(file, entry));
@@ -84,11 +89,14 @@ CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const
     job.checkpoint(0);
     const Entry& entry = file.entries[position];
     if (!names.insert(entry.name).second)
-      throw Error(ErrorKind::BadFile, fmt::format("{} has several entries named '{}'", file.path.string(), entry.name), "leave them out with --name");
+      throw Error(ErrorKind::BadFile,
+                  fmt::format("{} has several entries named '{}'", file.path.string(), entry.name),
+                  "leave them out with --name");
     const Outline outline = file.outline(entry);
     const Dtype* const own = find_dtype(outline.dtype);
     if (own == nullptr || own->is_string())
-      throw Error(ErrorKind::Unsupported, fmt::format("'{}' holds no numbers", entry.name), "leave it out with --name");
+      throw Error(ErrorKind::Unsupported, fmt::format("'{}' holds no numbers", entry.name),
+                  "leave it out with --name");
     const Dtype& dtype = dtype_to_save(format, *own, outline.shape);
     if (&dtype != own) widened.insert(fmt::format("{} to {}", own->name, dtype.name));
     saving.members.push_back({entry.name, &dtype, outline.shape});
@@ -100,7 +108,8 @@ CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const
   output.commit();
 
   CheckpointSaveResult result{std::ssize(positions), output.size(), file.remarks};
-  if (!widened.empty()) result.remarks.push_back("widened without loss: " + join({widened.begin(), widened.end()}, ", "));
+  if (!widened.empty())
+    result.remarks.push_back("widened without loss: " + join({widened.begin(), widened.end()}, ", "));
   return result;
 }
 

@@ -4,8 +4,8 @@
 #include "core/checkpoint/listing.h"
 #include "core/session/context.h"
 
-// Requests on whole checkpoints and traces. They may have 100,000 entries, so each goes to a function and is not
-// kept.
+// Requests on whole checkpoints and traces. They may have 100,000 entries, so each goes to a function and is
+// not kept.
 namespace tensorloupe {
 
 struct CheckpointChoice {

@@ -44,7 +44,8 @@ Inventory find_tensors(const ListRequest& request, const Context& context) {
   TensorFinder finder(context, request.glob);
   if (request.under) {
     if (request.all_frames || request.all_threads) {
-      throw Error(ErrorKind::Usage, fmt::format("--all-{} takes no expression", request.all_threads ? "threads" : "frames"),
+      throw Error(ErrorKind::Usage,
+                  fmt::format("--all-{} takes no expression", request.all_threads ? "threads" : "frames"),
                   "leave one of them out");
     }
     finder.add_operand(*request.under);
@@ -62,7 +63,8 @@ Inventory find_tensors(const ListRequest& request, const Context& context) {
   }
   Inventory inventory = std::move(finder).finish();
   inventory.remarks.insert(inventory.remarks.end(), remarks.begin(), remarks.end());
-  if (!is_whole) inventory.remarks.push_back(fmt::format("the search ended at its limit of {} frames", kMaxFrames));
+  if (!is_whole)
+    inventory.remarks.push_back(fmt::format("the search ended at its limit of {} frames", kMaxFrames));
   return inventory;
 }
 
@@ -77,9 +79,9 @@ Inventory list(const ListRequest& request, const Context& context) {
     std::erase_if(inventory.tensors, [](const Listed& listed) { return !listed.is_bad(); });
     if (inventory.tensors.empty() && !request.under) {
       inventory.remarks.emplace_back(
-          request.all_threads ? "globals and frames without debug info are not searched" :
-          request.all_frames ? "globals, other threads and frames without debug info are not searched"
-                             : "globals and other frames are not searched");
+          request.all_threads  ? "globals and frames without debug info are not searched"
+          : request.all_frames ? "globals, other threads and frames without debug info are not searched"
+                               : "globals and other frames are not searched");
     }
     const std::int64_t unsearched = inventory.unsearched_count;
     inventory.remarks.push_back(

@@ -62,8 +62,10 @@ class Error : public std::runtime_error {
 // Any other exception is a lack of memory, or a fault of ours.
 inline Error as_error(const std::exception& exception) {
   if (const auto* own = dynamic_cast<const Error*>(&exception)) return *own;
-  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return {ErrorKind::Limit, "out of memory", "slice the tensor"};
-  return {ErrorKind::Unsupported, std::string("internal error in tensorloupe (") + exception.what() + ")", "please report it"};
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr)
+    return {ErrorKind::Limit, "out of memory", "slice the tensor"};
+  return {ErrorKind::Unsupported, std::string("internal error in tensorloupe (") + exception.what() + ")",
+          "please report it"};
 }
 
 // Runs work whose failure is no reason to give up. Returns whether it succeeded.

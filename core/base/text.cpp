@@ -45,7 +45,8 @@ std::string counted(std::int64_t count, std::string_view noun) {
 
 std::string some_of(const std::vector<std::string>& names, std::size_t most) {
   if (names.size() <= most) return join(names, ", ");
-  return fmt::format("{} and {} more", join({names.begin(), names.begin() + most}, ", "), names.size() - most);
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + most}, ", "),
+                     names.size() - most);
 }
 
 std::string hex(Address address) { return fmt::format("{:#x}", address.value); }

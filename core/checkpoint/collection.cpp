@@ -16,7 +16,8 @@ namespace {
 // The folder, if the path is a trace's or that of its list of events.
 std::optional<Path> trace_folder(const Path& path) {
   std::error_code ignored;
-  if (path.filename() == kEventsFileName && std::filesystem::exists(path, ignored)) return absolute_path(path.string()).parent_path();
+  if (path.filename() == kEventsFileName && std::filesystem::exists(path, ignored))
+    return absolute_path(path.string()).parent_path();
   return std::filesystem::exists(path / kEventsFileName, ignored) ? std::optional(path) : std::nullopt;
 }
 
@@ -31,7 +32,9 @@ std::size_t counter_length(std::string_view name) {
 bool is_collection(const Path& path, const Format* format, Job& job) {
   if (trace_folder(path) || names_several_files(path)) return true;
   const std::vector<const Format*> by_name = formats_of(path);
-  if (format == nullptr && by_name.size() == 1 && by_name.front()->is_archive && by_name.front()->write != nullptr) return true;
+  if (format == nullptr && by_name.size() == 1 && by_name.front()->is_archive &&
+      by_name.front()->write != nullptr)
+    return true;
   const TensorFile file = read_checkpoint(path, format, job);
   return file.entries.size() != 1 || !file.entries.front().name.empty();
 }
@@ -42,8 +45,10 @@ Collection::Collection(const Path& path, const Format* format, Job& job) : path_
     return;
   }
   const std::vector<Entry>& entries = file_.emplace(read_checkpoint(path, format, job)).entries;
-  if (entries.empty()) throw Error(ErrorKind::BadFile, path.string() + " holds no tensor", "save a dict of tensors");
-  is_counted_ = std::ranges::all_of(entries, [](const Entry& entry) { return counter_length(entry.name) != 0; });
+  if (entries.empty())
+    throw Error(ErrorKind::BadFile, path.string() + " holds no tensor", "save a dict of tensors");
+  is_counted_ =
+      std::ranges::all_of(entries, [](const Entry& entry) { return counter_length(entry.name) != 0; });
   has_names_ = !std::ranges::all_of(entries, is_number, &Entry::name);
 }
 
@@ -56,15 +61,17 @@ void Collection::name_events(const Trace& trace, Job& job) {
     const EventPlace& place = event.place;
     has_names_ = has_names_ || event.own_name;
     std::string name = event.own_name.value_or(
-        event.op ? fmt::format("{} {}{}{}", place.hit, *event.op, place.line.empty() ? "" : " at ", place.line)
-                 : fmt::format("hit {}{}{}", place.hit, place.site.empty() ? "" : " of ", place.site));
+        event.op
+            ? fmt::format("{} {}{}{}", place.hit, *event.op, place.line.empty() ? "" : " at ", place.line)
+            : fmt::format("hit {}{}{}", place.hit, place.site.empty() ? "" : " of ", place.site));
     if (const std::int64_t count = ++counts[name]; count > 1) name += fmt::format("#{}", count);
     names_.push_back(std::move(name));
   }
 }
 
 std::string_view Collection::key(std::size_t position) const {
-  return std::string_view(name(position)).substr(is_counted_ && has_names_ ? counter_length(name(position)) : 0);
+  return std::string_view(name(position))
+      .substr(is_counted_ && has_names_ ? counter_length(name(position)) : 0);
 }
 
 std::vector<std::size_t> Collection::order() const {
@@ -78,7 +85,8 @@ std::vector<std::size_t> Collection::order() const {
 Collection::Item Collection::open(std::size_t position, Job& job) const {
   if (file_) return {open_entry(*file_, file_->entries[position], name(position))};
   const TraceEvent event = trace()->at(static_cast<std::int64_t>(position));
-  if (event.error) throw Error(ErrorKind::BadFile, event.label + " holds no tensor: " + *event.error, "record it again");
+  if (event.error)
+    throw Error(ErrorKind::BadFile, event.label + " holds no tensor: " + *event.error, "record it again");
   Item item{.fingerprint = event.fingerprint};
   if (event.values) {
     item.values = open_values(event, job);

@@ -14,7 +14,9 @@ class Collection {
   std::size_t size() const { return file_ ? file_->entries.size() : names_.size(); }
 
   // In a trace, the second event of a name has "#2" after it.
-  const std::string& name(std::size_t position) const { return file_ ? file_->entries[position].name : names_[position]; }
+  const std::string& name(std::size_t position) const {
+    return file_ ? file_->entries[position].name : names_[position];
+  }
 
   // What it is paired by: its name, without a number in front that only counts the files.
   std::string_view key(std::size_t position) const;

@@ -86,8 +86,10 @@ std::string DiffReport::table() const {
   };
   const auto add_row = [&](const Row& row) {
     constexpr auto kWords = std::to_array({"same", "close", "?", "DIFFER"});
-    const std::string share = row.count > 1 && row.differing != 0 ? fmt::format("{} of {}; ", row.differing, row.count) : "";
-    add(error_row(printable(row.name), row.error, row.result == Result::Same, kWords.at(static_cast<std::size_t>(row.result))),
+    const std::string share =
+        row.count > 1 && row.differing != 0 ? fmt::format("{} of {}; ", row.differing, row.count) : "";
+    add(error_row(printable(row.name), row.error, row.result == Result::Same,
+                  kWords.at(static_cast<std::size_t>(row.result))),
         row.count > 1 && !row.worst.empty() ? share + "worst: " + row.worst : "");
   };
   add(error_headings("tensor"), "");
@@ -101,7 +103,10 @@ std::string DiffReport::table() const {
   const std::size_t count = layers.size() > kMostRows ? kMostRows / 5 : layers.size();
   const std::size_t start = std::min(first - std::min(first, count / 4), layers.size() - count);
   std::ranges::for_each(std::span(layers).subspan(start, count), add_row);
-  return table.text() + (count == layers.size() ? "" : fmt::format("  These are {} of {} rows. --all lists each tensor.\n", count, layers.size()));
+  return table.text() +
+         (count == layers.size()
+              ? ""
+              : fmt::format("  These are {} of {} rows. --all lists each tensor.\n", count, layers.size()));
 }
 
 std::string DiffReport::text(const DiffSummary& summary) const {
@@ -110,26 +115,34 @@ std::string DiffReport::text(const DiffSummary& summary) const {
   if (!worst_text_.empty()) text += "\nworst: " + worst_text_;
 
   std::vector<std::string> lines = failures_;
-  for (const auto& [side, names] : {std::pair("first", &summary.only_in_tensor), {"reference", &summary.only_in_reference}}) {
-    if (!names->empty()) lines.push_back(fmt::format("only in the {}: {}", side, some_of(*names, lists_all_ ? names->size() : 8)));
+  for (const auto& [side, names] :
+       {std::pair("first", &summary.only_in_tensor), {"reference", &summary.only_in_reference}}) {
+    if (!names->empty())
+      lines.push_back(
+          fmt::format("only in the {}: {}", side, some_of(*names, lists_all_ ? names->size() : 8)));
   }
   lines.insert(lines.end(), summary.remarks.begin(), summary.remarks.end());
   if (summary.differing > 1 && !summary.has_recorded_order)
-    lines.emplace_back("neither side records an order, so \"first\" goes by the names, as a usual model runs");
+    lines.emplace_back(
+        "neither side records an order, so \"first\" goes by the names, as a usual model runs");
   if (std::vector<double> snrs = quantized_snrs_; !snrs.empty()) {
     std::ranges::sort(snrs);
-    lines.push_back(fmt::format("quantized tensors differ by design; their median SNR is {:.1f} dB, and --snr DB passes all that reach DB",
-                                snrs[snrs.size() / 2]));
+    lines.push_back(
+        fmt::format("quantized tensors differ by design; their median SNR is {:.1f} dB, and --snr DB passes "
+                    "all that reach DB",
+                    snrs[snrs.size() / 2]));
   }
   text += '\n';
   for (const std::string& line : lines) text += printable(line) + "\n";
   const std::size_t alone = summary.only_in_tensor.size() + summary.only_in_reference.size();
   const char* const verdict = summary.is_close() ? "close" : "not all compared";
-  return text + fmt::format("{}: {} compared, of which {} {}{}{}\n", summary.differs() ? "DIFFER" : verdict,
-                            counted(summary.compared, "tensor"), summary.differing == 0 ? "none" : std::to_string(summary.differing),
-                            summary.differing > 1 ? "differ" : "differs",
-                            summary.not_compared == 0 ? "" : fmt::format("; {} could not be", summary.not_compared),
-                            alone == 0 ? "" : fmt::format("; {} on one side only", alone));
+  return text +
+         fmt::format("{}: {} compared, of which {} {}{}{}\n", summary.differs() ? "DIFFER" : verdict,
+                     counted(summary.compared, "tensor"),
+                     summary.differing == 0 ? "none" : std::to_string(summary.differing),
+                     summary.differing > 1 ? "differ" : "differs",
+                     summary.not_compared == 0 ? "" : fmt::format("; {} could not be", summary.not_compared),
+                     alone == 0 ? "" : fmt::format("; {} on one side only", alone));
 }
 
 }  // namespace tensorloupe::checkpoint

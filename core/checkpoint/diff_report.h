@@ -18,7 +18,9 @@ struct DiffSummary {
   bool may_lack_partners = false;
   std::vector<std::string> remarks;
 
-  bool differs() const { return differing != 0 || (!may_lack_partners && only_in_tensor.size() + only_in_reference.size() != 0); }
+  bool differs() const {
+    return differing != 0 || (!may_lack_partners && only_in_tensor.size() + only_in_reference.size() != 0);
+  }
   bool is_close() const { return !differs() && not_compared == 0; }
 
   // The keys beside the list of entries.

@@ -23,8 +23,10 @@ TensorView transposed(const TensorView& view, Shape order) {
     std::iota(order.rbegin(), order.rend(), 0);
   }
   if (std::ssize(order) != view.rank()) {
-    throw Error(ErrorKind::Usage, fmt::format("the map transposes {} axes, and the reference is {}", order.size(), signature(view)),
-                "narrow the map's pattern");
+    throw Error(
+        ErrorKind::Usage,
+        fmt::format("the map transposes {} axes, and the reference is {}", order.size(), signature(view)),
+        "narrow the map's pattern");
   }
   return permuted(view, order);
 }
@@ -35,10 +37,13 @@ const Dtype& dtype_of(const Collection::Item& item, const TensorView& view) {
   return recorded != nullptr ? *recorded : view.dtype();
 }
 
-void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Collection::Item& theirs, const Rule& rule, Job& job) {
+void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Collection::Item& theirs,
+                        const Rule& rule, Job& job) {
   const auto event_of = [&](const Collection::Item& item, const std::string& label) {
     return TraceEvent{.label = label,
-                      .fingerprint = item.values ? parse_event(measure_event(*item.values, {}, job)).fingerprint : item.fingerprint};
+                      .fingerprint = item.values
+                                         ? parse_event(measure_event(*item.values, {}, job)).fingerprint
+                                         : item.fingerprint};
   };
   const TraceEvent actual = event_of(ours, diff.name);
   const TraceEvent expected = event_of(theirs, diff.reference_name);
@@ -48,15 +53,18 @@ void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Col
     return;
   }
   if (rule.closeness.snr || rule.closeness.cosine || rule.transpose)
-    throw Error(ErrorKind::Usage, "an SNR, a cosine or a transpose needs values, and a side has only statistics", "record it with --values");
+    throw Error(ErrorKind::Usage,
+                "an SNR, a cosine or a transpose needs values, and a side has only statistics",
+                "record it with --values");
   diff.result = finding.kind == TraceFinding::Kind::Different ? Result::Differs : Result::Close;
   if (diff.result == Result::Differs) diff.account = finding.text;
-  if (diff.result == Result::Close) diff.notes.emplace_back("it is close by its statistics, which is no proof");
+  if (diff.result == Result::Close)
+    diff.notes.emplace_back("it is close by its statistics, which is no proof");
 }
 
 // Notes it if the tensors would fit far better without the change that we have made, or with one.
-void try_other_order(EntryDiff& diff, const Counterpart& counterpart, const TensorView& stored, const TensorView& source,
-                     Tolerance tolerance, Job& job) {
+void try_other_order(EntryDiff& diff, const Counterpart& counterpart, const TensorView& stored,
+                     const TensorView& source, Tolerance tolerance, Job& job) {
   constexpr double kHopeless = 10;
   if (!counterpart.other_undo || !diff.error.snr || diff.error.snr > kHopeless) return;
   attempt([&] {
@@ -66,7 +74,8 @@ void try_other_order(EntryDiff& diff, const Counterpart& counterpart, const Tens
   });
 }
 
-void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job) {
+void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair, const Rule& rule,
+                    Job& job) {
   const Collection::Item ours = sides.tensor.open(pair.tensor, job);
   const Collection::Item theirs = sides.reference.open(pair.reference, job);
   if (!ours.values || !theirs.values) return compare_statistics(diff, ours, theirs, rule, job);
@@ -77,11 +86,13 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   TensorView& tensor = values.tensor.view;
   TensorView& reference = values.reference.view;
   const Closeness& closeness = rule.closeness;
-  const Tolerance tolerance = closeness.tolerance.between(dtype_of(ours, tensor), dtype_of(theirs, reference));
+  const Tolerance tolerance =
+      closeness.tolerance.between(dtype_of(ours, tensor), dtype_of(theirs, reference));
   const bool is_quantized = tensor.dtype().block != nullptr || reference.dtype().block != nullptr;
 
   TensorView& converted = sides.is_reference_converted ? reference : tensor;
-  if (pair.converted && pair.converted->member) converted = apply_indices(converted, {*pair.converted->member});
+  if (pair.converted && pair.converted->member)
+    converted = apply_indices(converted, {*pair.converted->member});
   const TensorView stored = converted;
   if (pair.converted && pair.converted->undo) converted = pair.converted->undo(converted).opened();
   if (rule.transpose) reference = transposed(reference, *rule.transpose);
@@ -96,17 +107,23 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   if (diff.result != Result::Differs || !diff.values) return;
   add_patterns(diff.values->diagnosis, tensor, reference, job);
   diff.needs_snr = aligned && is_quantized && !closeness.snr && !closeness.cosine;
-  if (pair.converted) try_other_order(diff, *pair.converted, stored, sides.is_reference_converted ? tensor : reference, tolerance, job);
+  if (pair.converted)
+    try_other_order(diff, *pair.converted, stored, sides.is_reference_converted ? tensor : reference,
+                    tolerance, job);
 }
 
 }  // namespace
 
 EntryDiff judged(const EntryDiff::Values& values, const Closeness& closeness) {
-  EntryDiff diff{.name = values.tensor.expression, .reference_name = values.reference.expression, .result = Result::Differs, .values = values};
+  EntryDiff diff{.name = values.tensor.expression,
+                 .reference_name = values.reference.expression,
+                 .result = Result::Differs,
+                 .values = values};
   const std::optional<Comparison>& comparison = values.diagnosis.comparison;
   if (!comparison) return diff;
   diff.error = ErrorMeasures::of(*comparison);
-  if (closeness.accepts(*comparison)) diff.result = comparison->discrepancy.max_abs == 0 ? Result::Same : Result::Close;
+  if (closeness.accepts(*comparison))
+    diff.result = comparison->discrepancy.max_abs == 0 ? Result::Same : Result::Close;
   if (diff.result != Result::Differs && comparison->first)
     diff.notes.emplace_back("it passes all the same, as only its SNR or its cosine counts");
   if (closeness.snr && diff.error.snr && diff.error.snr < closeness.snr)
@@ -119,7 +136,8 @@ EntryDiff judged(const EntryDiff::Values& values, const Closeness& closeness) {
 EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job) {
   EntryDiff diff{sides.tensor.name(pair.tensor), sides.reference.name(pair.reference)};
   if (pair.converted && pair.converted->member)
-    (sides.is_reference_converted ? diff.reference_name : diff.name) += fmt::format("[{}]", *pair.converted->member);
+    (sides.is_reference_converted ? diff.reference_name : diff.name) +=
+        fmt::format("[{}]", *pair.converted->member);
   try {
     compare_values(diff, sides, pair, rule, job);
   } catch (const Error& error) {
@@ -130,7 +148,8 @@ EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& ru
 }
 
 std::string EntryDiff::text(int precision) const {
-  std::string lines = values ? diff_text(values->tensor, values->reference, values->diagnosis, precision) : account;
+  std::string lines =
+      values ? diff_text(values->tensor, values->reference, values->diagnosis, precision) : account;
   for (const std::string& note : notes) lines += "  note   " + printable(note) + "\n";
   return lines;
 }

@@ -29,13 +29,14 @@ std::vector<std::size_t> matching_entries(const TensorFile& file, const std::opt
   }
   if (glob && positions.empty() && !file.entries.empty()) {
     throw Error(ErrorKind::Usage, fmt::format("no name in {} matches '{}'", file.path.string(), *glob),
-                fmt::format("a pattern covers the whole name, such as '{}'; * stands for any text", file.entries.front().name));
+                fmt::format("a pattern covers the whole name, such as '{}'; * stands for any text",
+                            file.entries.front().name));
   }
   return positions;
 }
 
-Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics, Job& job,
-                    const std::function<void(const ListedEntry&)>& visit) {
+Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics,
+                    Job& job, const std::function<void(const ListedEntry&)>& visit) {
   std::int64_t all_bytes = 0;
   for (const std::size_t position : positions) {
     job.checkpoint(0);
@@ -50,12 +51,14 @@ Totals list_entries(const TensorFile& file, std::span<const std::size_t> positio
     ListedEntry listed{entry.name};
     try {
       const Outline& outline = listed.outline.emplace(file.outline(entry));
-      totals.elements = checked_add(totals.elements, std::accumulate(outline.shape.begin(), outline.shape.end(),
-                                                                     std::int64_t{1}, checked_multiply));
+      totals.elements = checked_add(
+          totals.elements,
+          std::accumulate(outline.shape.begin(), outline.shape.end(), std::int64_t{1}, checked_multiply));
       totals.bytes = checked_add(totals.bytes, outline.stored_bytes);
       totals.bytes_by_dtype[outline.dtype] += outline.stored_bytes;
       job.begin_item(with_statistics ? outline.stored_bytes : 1);
-      if (with_statistics) listed.health = {.name = operand, .state = measure_health(open_entry(file, entry, operand), job)};
+      if (with_statistics)
+        listed.health = {.name = operand, .state = measure_health(open_entry(file, entry, operand), job)};
     } catch (const Error& error) {
       listed.health = {.name = operand, .state = error};
       ++totals.unreadable;

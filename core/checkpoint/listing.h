@@ -30,8 +30,8 @@ struct ListingSummary {
 };
 
 // `positions` are those of the entries to list.
-Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics, Job& job,
-                    const std::function<void(const ListedEntry&)>& visit);
+Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics,
+                    Job& job, const std::function<void(const ListedEntry&)>& visit);
 
 // Those whose names match. Throws if a pattern leaves none.
 std::vector<std::size_t> matching_entries(const TensorFile& file, const std::optional<std::string>& glob);

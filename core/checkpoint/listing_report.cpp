@@ -14,7 +14,8 @@ namespace {
 std::string count_text(std::int64_t count) {
   const auto number = static_cast<double>(count);
   if (number < 1e6) return std::to_string(count);
-  return number < 999.5e6 ? fmt::format("{:.3g} million", number / 1e6) : fmt::format("{:.2f} billion", number / 1e9);
+  return number < 999.5e6 ? fmt::format("{:.3g} million", number / 1e6)
+                          : fmt::format("{:.2f} billion", number / 1e9);
 }
 
 }  // namespace
@@ -22,19 +23,22 @@ std::string count_text(std::int64_t count) {
 bool ListingReport::takes(const ListedEntry& entry) {
   constexpr std::size_t kMostErrors = 3;
   if (!style_.only_bad || !entry.health) return true;
-  if (const auto* error = std::get_if<Error>(&entry.health->state); error != nullptr && hidden_errors_.size() < kMostErrors)
+  if (const auto* error = std::get_if<Error>(&entry.health->state);
+      error != nullptr && hidden_errors_.size() < kMostErrors)
     hidden_errors_.emplace_back(error->what());
   return entry.health->is_bad();
 }
 
 void ListingReport::add(const ListedEntry& entry) {
   if (!style_.is_flat && !style_.only_bad) return tree_.add(entry);
-  const TableRow headings = style_.with_statistics ? inventory_headings() : TableRow{"  tensor", "dtype[shape]", "size"};
+  const TableRow headings =
+      style_.with_statistics ? inventory_headings() : TableRow{"  tensor", "dtype[shape]", "size"};
   if (!table_) table_.emplace(2).add(with_free_cell(headings, headings.size()));
   if (entry.health) {
     table_->add(with_free_cell(inventory_row(*entry.health, style_.precision), headings.size()));
   } else if (const std::optional<Outline>& outline = entry.outline) {
-    table_->add({"  #" + printable(entry.name), signature(outline->dtype, outline->shape), byte_size_text(outline->stored_bytes), ""});
+    table_->add({"  #" + printable(entry.name), signature(outline->dtype, outline->shape),
+                 byte_size_text(outline->stored_bytes), ""});
   }
 }
 
@@ -42,8 +46,10 @@ std::vector<std::string> ListingReport::remarks(const ListingSummary& summary) c
   std::vector<std::string> lines = summary.remarks;
   lines.insert(lines.end(), hidden_errors_.begin(), hidden_errors_.end());
   const Totals& totals = summary.totals;
-  lines.push_back((style_.with_statistics ? fmt::format("{} of {} tensors are bad", totals.bad, totals.tensors) : "no values were read") +
-                  (totals.unreadable == 0 ? "" : fmt::format(", and {} could not be read", totals.unreadable)));
+  lines.push_back(
+      (style_.with_statistics ? fmt::format("{} of {} tensors are bad", totals.bad, totals.tensors)
+                              : "no values were read") +
+      (totals.unreadable == 0 ? "" : fmt::format(", and {} could not be read", totals.unreadable)));
   return lines;
 }
 
@@ -54,13 +60,16 @@ std::string ListingReport::text(const ListingSummary& summary) && {
   std::ranges::sort(dtypes, std::greater());
   std::vector<std::string> shares;
   shares.reserve(dtypes.size());
-  for (const auto& [bytes, dtype] : dtypes) shares.push_back(fmt::format("{} of {}", byte_size_text(bytes), dtype));
+  for (const auto& [bytes, dtype] : dtypes)
+    shares.push_back(fmt::format("{} of {}", byte_size_text(bytes), dtype));
 
   std::string text = table_ ? table_->text() : std::move(tree_).text();
-  text += printable(fmt::format("{}: {}{}; {}, {} elements, {}", summary.path.string(), summary.format,
-                                summary.file_count == 1 ? "" : fmt::format(" in {} files", summary.file_count),
-                                counted(totals.tensors, "tensor"), count_text(totals.elements),
-                                shares.size() == 1 ? shares.front() : byte_size_text(totals.bytes))) + "\n";
+  text +=
+      printable(fmt::format("{}: {}{}; {}, {} elements, {}", summary.path.string(), summary.format,
+                            summary.file_count == 1 ? "" : fmt::format(" in {} files", summary.file_count),
+                            counted(totals.tensors, "tensor"), count_text(totals.elements),
+                            shares.size() == 1 ? shares.front() : byte_size_text(totals.bytes))) +
+      "\n";
   if (shares.size() > 1) text += "  " + join(shares, ", ") + "\n";
   for (const std::string& remark : remarks(summary)) text += "  " + printable(remark) + "\n";
   return text;
@@ -75,8 +84,12 @@ json::Json ListingReport::json(const ListingSummary& summary) const {
           {"format", summary.format},
           {"files", summary.file_count},
           {"totals",
-           {{"tensors", totals.tensors}, {"elements", totals.elements}, {"bytes", totals.bytes}, {"bytes_by_dtype", by_dtype},
-            {"bad", style_.with_statistics ? json::Json(totals.bad) : json::Json()}, {"unreadable", totals.unreadable}}}};
+           {{"tensors", totals.tensors},
+            {"elements", totals.elements},
+            {"bytes", totals.bytes},
+            {"bytes_by_dtype", by_dtype},
+            {"bad", style_.with_statistics ? json::Json(totals.bad) : json::Json()},
+            {"unreadable", totals.unreadable}}}};
 }
 
 json::Json entry_json(const ListedEntry& entry) {

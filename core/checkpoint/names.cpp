@@ -30,7 +30,8 @@ const std::vector<std::vector<std::string_view>> kParts{
     {"weight"},
     {"bias"},
     {"*"},
-    {"norm", "ln_f", "final_norm", "final_layernorm", "final_layer_norm", "output_norm", "result_norm", "l_out"},
+    {"norm", "ln_f", "final_norm", "final_layernorm", "final_layer_norm", "output_norm", "result_norm",
+     "l_out"},
     {"lm_head", "output", "head", "classifier", "fc"},
     {"logits", "result_output", "loss"},
 };
@@ -45,7 +46,8 @@ char place_of(std::string_view part) {
   }();
   const auto found = places.find(part);
   if (found != places.end()) return found->second;
-  const bool is_embedding = part.find("emb") != std::string_view::npos && part.find_first_of(kDigits) == std::string_view::npos;
+  const bool is_embedding =
+      part.find("emb") != std::string_view::npos && part.find_first_of(kDigits) == std::string_view::npos;
   return is_embedding ? 'A' : places.at("*");
 }
 
@@ -55,7 +57,8 @@ void add_part(std::string& key, std::string_view part) {
   while (!part.empty()) {
     const std::size_t digits = std::min(part.find_first_not_of(kDigits), part.size());
     const std::size_t zeros = std::min(part.find_first_not_of('0'), digits);
-    if (digits != 0) key.append(1, '0').append(1, static_cast<char>(std::min<std::size_t>(digits - zeros + 1, 127)));
+    if (digits != 0)
+      key.append(1, '0').append(1, static_cast<char>(std::min<std::size_t>(digits - zeros + 1, 127)));
     key += part.substr(zeros, digits == 0 ? 1 : digits - zeros);
     part.remove_prefix(std::max<std::size_t>(digits, 1));
   }
@@ -88,9 +91,12 @@ std::string key_of(std::string_view name) {
 
 }  // namespace
 
-bool is_number(std::string_view text) { return !text.empty() && text.find_first_not_of(kDigits) == std::string_view::npos; }
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of(kDigits) == std::string_view::npos;
+}
 
-std::vector<std::size_t> model_order(std::size_t count, const std::function<std::string_view(std::size_t)>& name_at) {
+std::vector<std::size_t> model_order(std::size_t count,
+                                     const std::function<std::string_view(std::size_t)>& name_at) {
   std::vector<std::string> keys;
   keys.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {

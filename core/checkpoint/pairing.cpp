@@ -21,7 +21,8 @@ class Side {
 
   // The first with that key that is not taken; or, with `may_share`, any.
   std::optional<std::size_t> find(std::string_view key, bool may_share) const {
-    const auto found = std::ranges::equal_range(by_key_, key, {}, [&](std::size_t i) { return collection.key(i); });
+    const auto found =
+        std::ranges::equal_range(by_key_, key, {}, [&](std::size_t i) { return collection.key(i); });
     const auto free = std::ranges::partition_point(found, [&](std::size_t i) { return is_taken(i); });
     if (free != found.end()) return *free;
     return may_share && !found.empty() ? std::optional(found.front()) : std::nullopt;
@@ -40,7 +41,8 @@ class Side {
 
 std::optional<Conversion> conversion_into(const Collection& converted, const Collection& source, Job& job) {
   const TensorFile* const file = converted.file();
-  if (file == nullptr || source.file() == nullptr || file->format->conversion == nullptr || source.file()->format == file->format)
+  if (file == nullptr || source.file() == nullptr || file->format->conversion == nullptr ||
+      source.file()->format == file->format)
     return std::nullopt;
   return file->format->conversion(open_file(file->parts.front()), job);
 }
@@ -59,7 +61,8 @@ class Pairer {
         if (const auto partner = partners[i]) add(i, *partner);
       }
     } else if ((!tensor.has_names() || !reference.has_names()) && !rules_.renames()) {
-      for (std::size_t i = 0; i < std::min(tensor.size(), reference.size()); ++i) add(ours_.order[i], theirs_.order[i]);
+      for (std::size_t i = 0; i < std::min(tensor.size(), reference.size()); ++i)
+        add(ours_.order[i], theirs_.order[i]);
       result_.remarks.emplace_back("one side has no names, so the tensors are paired by their order");
     } else {
       pair_by_name();
@@ -70,10 +73,12 @@ class Pairer {
       return !glob || matches_glob(*glob, side.collection.name(position));
     };
     std::erase_if(result_.pairs, [&](const Pairs::Pair& pair) {
-      return is_ignored(ours_, pair.tensor) || (!is_wanted(ours_, pair.tensor) && !is_wanted(theirs_, pair.reference));
+      return is_ignored(ours_, pair.tensor) ||
+             (!is_wanted(ours_, pair.tensor) && !is_wanted(theirs_, pair.reference));
     });
     std::vector<std::string> expected;
-    for (auto [side, alone] : {std::pair(&ours_, &result_.only_in_tensor), {&theirs_, &result_.only_in_reference}}) {
+    for (auto [side, alone] :
+         {std::pair(&ours_, &result_.only_in_tensor), {&theirs_, &result_.only_in_reference}}) {
       for (const std::size_t position : side->order) {
         if (side->is_taken(position) || is_ignored(*side, position) || !is_wanted(*side, position)) continue;
         const std::string& name = side->collection.name(position);
@@ -90,7 +95,8 @@ class Pairer {
     return rules_.find(std::string(side.collection.key(position))).is_ignored.value_or(false);
   }
 
-  void add(std::size_t tensor, std::size_t reference, std::shared_ptr<const Counterpart> converted = nullptr) {
+  void add(std::size_t tensor, std::size_t reference,
+           std::shared_ptr<const Counterpart> converted = nullptr) {
     ours_.take(tensor);
     theirs_.take(reference);
     result_.pairs.push_back({tensor, reference, std::move(converted)});
@@ -101,7 +107,8 @@ class Pairer {
       job_.checkpoint(0);
       const std::string key(ours_.collection.key(position));
       const std::optional<std::string> renamed = rules_.find(key).reference;
-      if (const auto partner = theirs_.find(renamed.value_or(key), renamed.has_value())) add(position, *partner);
+      if (const auto partner = theirs_.find(renamed.value_or(key), renamed.has_value()))
+        add(position, *partner);
     }
   }
 
@@ -117,7 +124,8 @@ class Pairer {
     for (const std::size_t position : source.order) {
       job_.checkpoint(0);
       for (Counterpart& candidate : conversion_->counterparts(source.collection.name(position))) {
-        const std::optional<std::size_t> partner = converted.find(candidate.name, candidate.member.has_value());
+        const std::optional<std::size_t> partner =
+            converted.find(candidate.name, candidate.member.has_value());
         if (!partner || source.is_taken(position)) continue;
         if (!candidate.note.empty()) notes.insert(candidate.note);
         add(is_reference ? position : *partner, is_reference ? *partner : position,
@@ -128,13 +136,15 @@ class Pairer {
   }
 
   void sort() {
-    const bool by_reference = !ours_.collection.has_recorded_order() && theirs_.collection.has_recorded_order();
+    const bool by_reference =
+        !ours_.collection.has_recorded_order() && theirs_.collection.has_recorded_order();
     const Side& side = by_reference ? theirs_ : ours_;
     result_.has_recorded_order = side.collection.has_recorded_order();
     std::vector<std::size_t> places(side.order.size());
     for (std::size_t i = 0; i < places.size(); ++i) places[side.order[i]] = i;
-    std::ranges::stable_sort(result_.pairs, {},
-                             [&](const Pairs::Pair& pair) { return places[by_reference ? pair.reference : pair.tensor]; });
+    std::ranges::stable_sort(result_.pairs, {}, [&](const Pairs::Pair& pair) {
+      return places[by_reference ? pair.reference : pair.tensor];
+    });
   }
 
   Side ours_;

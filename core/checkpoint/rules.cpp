@@ -15,13 +15,14 @@ namespace {
 // What each * stands for. It takes as little as it can.
 std::optional<std::vector<std::string_view>> captures(std::string_view pattern, std::string_view name) {
   std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos ? name != pattern : !name.starts_with(pattern.substr(0, star))) return std::nullopt;
+  if (star == std::string_view::npos ? name != pattern : !name.starts_with(pattern.substr(0, star)))
+    return std::nullopt;
   std::vector<std::string_view> found;
   for (std::size_t at = star; star != std::string_view::npos;) {
     pattern.remove_prefix(star + 1);
     star = pattern.find('*');
     const std::string_view text = pattern.substr(0, star);
-    const std::size_t start = star != std::string_view::npos ? name.find(text, at)
+    const std::size_t start = star != std::string_view::npos    ? name.find(text, at)
                               : name.substr(at).ends_with(text) ? name.size() - text.size()
                                                                 : std::string_view::npos;
     if (start == std::string_view::npos) return std::nullopt;
@@ -42,7 +43,9 @@ class Parser {
  public:
   explicit Parser(const Path& path) : file_(path.string()) {}
 
-  std::string place(const toml::source_region& region) const { return fmt::format("{}:{}", file_, region.begin.line); }
+  std::string place(const toml::source_region& region) const {
+    return fmt::format("{}:{}", file_, region.begin.line);
+  }
 
   Error wrong(const toml::node& node, const std::string& cause, const std::string& way_out) const {
     return {ErrorKind::BadFile, place(node.source()) + ": " + cause, way_out};
@@ -81,7 +84,8 @@ class Parser {
   double amount(std::string_view key, const toml::node& node) const {
     const double number = node.is_number() ? node.value_or(-1.0) : -1;
     if (number >= 0 && std::isfinite(number) && (key != "cosine" || number <= 1)) return number;
-    throw wrong(node, fmt::format("{} is no number {}", key, key == "cosine" ? "from 0 to 1" : "of 0 or more"),
+    throw wrong(node,
+                fmt::format("{} is no number {}", key, key == "cosine" ? "from 0 to 1" : "of 0 or more"),
                 "write one without quotes, such as 0.99");
   }
 
@@ -90,20 +94,23 @@ class Parser {
     if (key == "atol") return closeness.tolerance.atol;
     if (key == "snr") return closeness.snr;
     if (key == "cosine") return closeness.cosine;
-    throw wrong(node, fmt::format("unknown key '{}'", key), "use name, reference, transpose, rtol, atol, snr, cosine or ignore");
+    throw wrong(node, fmt::format("unknown key '{}'", key),
+                "use name, reference, transpose, rtol, atol, snr, cosine or ignore");
   }
 
   std::optional<Shape> axes(const toml::node& node) const {
     if (node.is_boolean()) return node.value_or(false) ? std::optional(Shape{}) : std::nullopt;
     Shape order;
     if (const toml::array* list = node.as_array()) {
-      for (const toml::node& item : *list) order.push_back(item.is_integer() ? item.value_or(std::int64_t{-1}) : -1);
+      for (const toml::node& item : *list)
+        order.push_back(item.is_integer() ? item.value_or(std::int64_t{-1}) : -1);
     }
     Shape sorted = order;
     std::ranges::sort(sorted);
     if (sorted.empty() || sorted.front() != 0 || sorted.back() != std::ssize(sorted) - 1 ||
         std::ranges::adjacent_find(sorted) != sorted.end())
-      throw wrong(node, "transpose is neither true nor an order of axes", "write true, or a list such as [0, 2, 1]");
+      throw wrong(node, "transpose is neither true nor an order of axes",
+                  "write true, or a list such as [0, 2, 1]");
     return order;
   }
 
@@ -113,8 +120,10 @@ class Parser {
 }  // namespace
 
 Closeness either(Closeness first, const Closeness& second) {
-  for (auto [own, other] : {std::pair(&first.tolerance.rtol, second.tolerance.rtol), {&first.tolerance.atol, second.tolerance.atol},
-                            {&first.snr, second.snr}, {&first.cosine, second.cosine}}) {
+  for (auto [own, other] : {std::pair(&first.tolerance.rtol, second.tolerance.rtol),
+                            {&first.tolerance.atol, second.tolerance.atol},
+                            {&first.snr, second.snr},
+                            {&first.cosine, second.cosine}}) {
     if (!*own) *own = other;
   }
   return first;
@@ -135,14 +144,16 @@ Rules::Rules(const Path& path) {
   };
   for (const auto& [key, node] : root) {
     if (key != "entry" || !(node.is_table() || node.is_array_of_tables()))
-      throw parser.wrong(node, fmt::format("'{}' stands outside an entry", key.str()), "start each one with [[entry]]");
+      throw parser.wrong(node, fmt::format("'{}' stands outside an entry", key.str()),
+                         "start each one with [[entry]]");
     if (node.is_table()) {
       add(*node.as_table());
     } else {
       for (const toml::node& table : *node.as_array()) add(*table.as_table());
     }
   }
-  if (patterns_.empty()) throw Error(ErrorKind::BadFile, path.string() + " has no [[entry]]", "add one, or leave out --map");
+  if (patterns_.empty())
+    throw Error(ErrorKind::BadFile, path.string() + " has no [[entry]]", "add one, or leave out --map");
 }
 
 Rule Rules::find(const std::string& name) const {
@@ -161,13 +172,15 @@ Rule Rules::find(const std::string& name) const {
 }
 
 bool Rules::renames() const {
-  return std::ranges::any_of(patterns_, [](const Pattern& pattern) { return pattern.rule.reference.has_value(); });
+  return std::ranges::any_of(patterns_,
+                             [](const Pattern& pattern) { return pattern.rule.reference.has_value(); });
 }
 
 std::vector<std::string> Rules::unused() const {
   std::vector<std::string> lines;
   for (const Pattern& pattern : patterns_) {
-    if (!pattern.is_used) lines.push_back(fmt::format("{}: '{}' matches no name", pattern.place, pattern.name));
+    if (!pattern.is_used)
+      lines.push_back(fmt::format("{}: '{}' matches no name", pattern.place, pattern.name));
   }
   return lines;
 }

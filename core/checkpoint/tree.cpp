@@ -60,7 +60,8 @@ bool Tree::fold_into(Leaves first, Leaves next) {
     Leaf& kept = *first[i];
     const Leaf& other = *next[i];
     kept.bytes += other.bytes;
-    if (("|" + kept.dtype + "|").find("|" + other.dtype + "|") == std::string::npos) kept.dtype += "|" + other.dtype;
+    if (("|" + kept.dtype + "|").find("|" + other.dtype + "|") == std::string::npos)
+      kept.dtype += "|" + other.dtype;
     if (!other.range) continue;
     const auto [low, high] = kept.range.value_or(*other.range);
     kept.range = {std::min(low, other.range->first), std::max(high, other.range->second)};
@@ -75,11 +76,13 @@ void Tree::add_rows(Leaves leaves, const std::string& indent) {
     const std::string part(group.front()->next_part());
     const std::optional<std::int64_t> number = is_number(part) ? parse_integer(part) : std::nullopt;
     std::int64_t copies = 1;
-    for (Leaves rest = leaves; number && !rest.empty() && parse_integer(rest.front()->next_part()).value_or(0) - copies == *number &&
+    for (Leaves rest = leaves; number && !rest.empty() &&
+                               parse_integer(rest.front()->next_part()).value_or(0) - copies == *number &&
                                fold_into(group, take_group(rest));
          leaves = rest)
       ++copies;
-    add_group(group, copies == 1 || !number ? part : fmt::format("{{{}..{}}}", *number, *number + copies - 1), copies, indent);
+    add_group(group, copies == 1 || !number ? part : fmt::format("{{{}..{}}}", *number, *number + copies - 1),
+              copies, indent);
   }
 }
 
@@ -92,7 +95,8 @@ void Tree::add_group(Leaves group, std::string label, std::int64_t copies, const
     if (!is_one_group(group)) {
       std::int64_t bytes = 0;
       for (const Leaf* leaf : group) bytes += leaf->bytes;
-      table_.add({"  " + indent + printable(label), "", byte_size_text(bytes), copies == 1 ? "" : fmt::format("{} alike", copies)});
+      table_.add({"  " + indent + printable(label), "", byte_size_text(bytes),
+                  copies == 1 ? "" : fmt::format("{} alike", copies)});
       return add_rows(group, indent.size() < kDeepestIndent ? indent + "  " : indent);
     }
     label += "." + std::string(group.front()->next_part());
@@ -101,8 +105,10 @@ void Tree::add_group(Leaves group, std::string label, std::int64_t copies, const
   TableRow row{std::string{leaf.mark, ' '} + indent + printable(label)};
   if (!leaf.dtype.empty()) row.insert(row.end(), {leaf.dtype + leaf.shape, byte_size_text(leaf.bytes)});
   if (with_statistics_ && leaf.mark != '?') {
-    const int fine = leaf.range ? precision_to_tell_apart(leaf.range->first, leaf.range->second, precision_) : 0;
-    row.insert(row.end(), {leaf.range ? brief(leaf.range->first, fine) : "-", leaf.range ? brief(leaf.range->second, fine) : "-"});
+    const int fine =
+        leaf.range ? precision_to_tell_apart(leaf.range->first, leaf.range->second, precision_) : 0;
+    row.insert(row.end(), {leaf.range ? brief(leaf.range->first, fine) : "-",
+                           leaf.range ? brief(leaf.range->second, fine) : "-"});
   }
   row.push_back(leaf.remark);
   table_.add(row);
@@ -111,9 +117,11 @@ void Tree::add_group(Leaves group, std::string label, std::int64_t copies, const
 std::string Tree::text() && {
   if (leaves_.empty()) return "";
   std::vector<Leaf*> sorted;
-  for (const std::size_t position : model_order(leaves_.size(), [&](std::size_t i) { return std::string_view(leaves_[i].name); }))
+  for (const std::size_t position :
+       model_order(leaves_.size(), [&](std::size_t i) { return std::string_view(leaves_[i].name); }))
     sorted.push_back(&leaves_[position]);
-  table_.add(with_statistics_ ? TableRow{"  tensor", "dtype[shape]", "size", "min", "max", ""} : TableRow{"  tensor", "dtype[shape]", "size", ""});
+  table_.add(with_statistics_ ? TableRow{"  tensor", "dtype[shape]", "size", "min", "max", ""}
+                              : TableRow{"  tensor", "dtype[shape]", "size", ""});
   add_rows(sorted, "");
   leaves_.clear();
   return table_.text();

@@ -6,7 +6,8 @@
 
 namespace tensorloupe::checkpoint {
 
-// A checkpoint as a tree of its dotted names. Numbered neighbours that are alike and healthy are folded into one.
+// A checkpoint as a tree of its dotted names. Numbered neighbours that are alike and healthy are folded into
+// one.
 class Tree {
  public:
   Tree(bool with_statistics, int precision) : with_statistics_(with_statistics), precision_(precision) {}

@@ -24,7 +24,8 @@ namespace fs = std::filesystem;
     dup2(output.number(), STDOUT_FILENO);
     dup2(output.number(), STDERR_FILENO);
   }
-  for (const auto& [name, value] : setup.variables) value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  for (const auto& [name, value] : setup.variables)
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -49,13 +50,16 @@ std::vector<Path> search_path() {
 std::optional<Path> find_program(const std::string& name) {
   for (const Path& folder : name.find('/') == std::string::npos ? search_path() : std::vector<Path>(1)) {
     std::error_code ignored;
-    if (const Path path = folder / name; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
+    if (const Path path = folder / name;
+        fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+      return path;
   }
   return std::nullopt;
 }
 
 pid_t start_child(const ChildSetup& setup) {
-  const Descriptor output(setup.output ? open(setup.output->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1);
+  const Descriptor output(
+      setup.output ? open(setup.output->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1);
   if (setup.output && !output.is_open()) throw file_error("write", *setup.output, errno);
   const pid_t pid = fork();
   if (pid < 0) throw file_error("run", setup.words.front(), errno);
@@ -85,7 +89,9 @@ ScratchFolder::ScratchFolder() {
   const char* const given = std::getenv("TMPDIR");
   const Path parent = absolute_path(given != nullptr && *given != '\0' ? given : "/tmp");
   std::string name = parent / "tensorloupe-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw Error(ErrorKind::BadFile, file_error("make a folder in", parent, errno).cause(), "set TMPDIR to another folder");
+  if (mkdtemp(name.data()) == nullptr)
+    throw Error(ErrorKind::BadFile, file_error("make a folder in", parent, errno).cause(),
+                "set TMPDIR to another folder");
   path_ = name;
 }
 

@@ -17,7 +17,8 @@ std::vector<Path> search_path();
 struct ChildSetup {
   std::vector<std::string> words;  // The first is the program's path.
 
-  // Its output goes to this new file, it has no input, and no terminal's signal reaches it. Without one it shares ours.
+  // Its output goes to this new file, it has no input, and no terminal's signal reaches it. Without one it
+  // shares ours.
   std::optional<Path> output;
 
   // A variable that has no value here is taken out of its environment.

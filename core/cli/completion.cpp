@@ -50,18 +50,21 @@ const std::map<std::string, std::string_view> kScripts{{"bash", kBash}, {"zsh", 
 
 // A shell would paste any other name into the line as it is.
 bool is_plain(const std::string& name) {
-  return std::ranges::all_of(name, [](char c) { return is_word_character(c) || std::string_view("./-").find(c) != std::string_view::npos; });
+  return std::ranges::all_of(name, [](char c) {
+    return is_word_character(c) || std::string_view("./-").find(c) != std::string_view::npos;
+  });
 }
 
 std::optional<Words> entries_after(const std::string& word) {
   const std::string path = word.substr(0, word.rfind('#'));
   Words words;
   Job job(nullptr, 1);
-  const bool is_read = path != word && attempt([&] {
-    for (const Entry& entry : read_checkpoint(expanded_path(path), nullptr, job).entries) {
-      if (is_plain(entry.name)) words.push_back(path + "#" + entry.name);
-    }
-  });
+  const bool is_read =
+      path != word && attempt([&] {
+        for (const Entry& entry : read_checkpoint(expanded_path(path), nullptr, job).entries) {
+          if (is_plain(entry.name)) words.push_back(path + "#" + entry.name);
+        }
+      });
   return is_read ? std::optional(words) : std::nullopt;
 }
 
@@ -90,7 +93,8 @@ std::optional<Words> candidates(std::span<const std::string> words) {
   if (std::ranges::count(words.first(words.size() - 1), "--") != 0) return std::nullopt;
   for (const Option& option : subcommand.options) {
     found.push_back(fmt::format("--{}", option.name));
-    if (found.back() == words[words.size() - 2] && !option.placeholder.empty()) return values_of(subcommand, option, words.back());
+    if (found.back() == words[words.size() - 2] && !option.placeholder.empty())
+      return values_of(subcommand, option, words.back());
   }
   found.emplace_back("--help");
   if (words.back().starts_with('-')) return found;
@@ -113,7 +117,9 @@ Subcommand completion_subcommand() {
           .notes = "After FILE#, it completes the names of the entries.",
           .run = [](Arguments& arguments) {
             const std::string& shell = operands(arguments, {"SHELL"}).front();
-            if (!kScripts.contains(shell)) throw Error(ErrorKind::Usage, fmt::format("unknown shell '{}'", shell), "use bash, zsh or fish");
+            if (!kScripts.contains(shell))
+              throw Error(ErrorKind::Usage, fmt::format("unknown shell '{}'", shell),
+                          "use bash, zsh or fish");
             print(kScripts.at(shell));
             return Status::Clean;
           }};

@@ -19,7 +19,8 @@ std::vector<std::int64_t> lldb_versions() {
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
       const std::string name = entry.path().filename();
-      if (const auto version = name.starts_with("lldb-") ? parse_integer(name.substr(5)) : std::nullopt) versions.insert(*version);
+      if (const auto version = name.starts_with("lldb-") ? parse_integer(name.substr(5)) : std::nullopt)
+        versions.insert(*version);
     }
   }
   return {versions.begin(), versions.end()};
@@ -38,16 +39,19 @@ std::string& own_name() {
 
 Path extension_folder() {
   std::error_code ignored;
-  const Path prefix = fs::canonical(find_program(own_name()).value_or(own_name()), ignored).parent_path().parent_path();
+  const Path prefix =
+      fs::canonical(find_program(own_name()).value_or(own_name()), ignored).parent_path().parent_path();
   for (const Path& folder : {prefix / "lib" / "tensorloupe", prefix}) {
     if (folder.is_absolute() && fs::exists(folder / "tensorloupe" / "py.typed", ignored)) return folder;
   }
-  throw Error(ErrorKind::BadFile, fmt::format("its files are not in {}", (prefix / "lib" / "tensorloupe").string()),
+  throw Error(ErrorKind::BadFile,
+              fmt::format("its files are not in {}", (prefix / "lib" / "tensorloupe").string()),
               "keep bin and lib together, or run scripts/build");
 }
 
 Path extension_library(DebuggerKind kind) {
-  return extension_folder() / (kind == DebuggerKind::Gdb ? "libtensorloupe-gdb.so" : "libtensorloupe-lldb.so");
+  return extension_folder() /
+         (kind == DebuggerKind::Gdb ? "libtensorloupe-gdb.so" : "libtensorloupe-lldb.so");
 }
 
 std::string lldb_word(std::string_view text) {
@@ -64,8 +68,13 @@ std::string load_command(DebuggerKind kind) {
 // What is set for the user's Python could break the debugger's own.
 ChildSetup InstalledDebugger::batch(const std::vector<std::string>& commands) const {
   ChildSetup setup{.words = {path, "--batch", is_gdb() ? "-nx" : "--no-lldbinit"},
-                   .variables = {{"DEBUGINFOD_URLS", ""}, {"SHELL", "/bin/sh"}, {"PYTHONHOME", {}}, {"PYTHONPATH", {}}, {"LD_PRELOAD", {}}}};
-  for (const std::string& command : commands) setup.words.insert(setup.words.end(), {is_gdb() ? "-ex" : "-o", command});
+                   .variables = {{"DEBUGINFOD_URLS", ""},
+                                 {"SHELL", "/bin/sh"},
+                                 {"PYTHONHOME", {}},
+                                 {"PYTHONPATH", {}},
+                                 {"LD_PRELOAD", {}}}};
+  for (const std::string& command : commands)
+    setup.words.insert(setup.words.end(), {is_gdb() ? "-ex" : "-o", command});
   return setup;
 }
 
@@ -88,28 +97,36 @@ InstalledDebugger choose_debugger(const Arguments& arguments) {
   std::vector<InstalledDebugger> found;
   if (wanted.empty() || wanted == "gdb" || wanted == "lldb") {
     found = installed_debuggers();
-    std::erase_if(found, [&](const InstalledDebugger& one) { return !wanted.empty() && one.kind != kind_of(wanted); });
-  } else if (Path(wanted).filename().string().find("gdb") == std::string::npos && kind_of(wanted) != DebuggerKind::Lldb) {
+    std::erase_if(
+        found, [&](const InstalledDebugger& one) { return !wanted.empty() && one.kind != kind_of(wanted); });
+  } else if (Path(wanted).filename().string().find("gdb") == std::string::npos &&
+             kind_of(wanted) != DebuggerKind::Lldb) {
     throw Error(ErrorKind::Usage, fmt::format("--debugger cannot be '{}'", wanted), "give gdb or lldb");
   } else if (const std::optional<Path> path = find_program(wanted)) {
     found.push_back({kind_of(wanted), *path});
   }
   if (found.empty()) {
-    throw Error(ErrorKind::Unsupported, wanted.empty() ? "this needs a debugger, and neither gdb nor lldb is on PATH" : "cannot find " + wanted,
+    throw Error(ErrorKind::Unsupported,
+                wanted.empty() ? "this needs a debugger, and neither gdb nor lldb is on PATH"
+                               : "cannot find " + wanted,
                 "install one, as with apt install gdb");
   }
   for (const InstalledDebugger& debugger : found) {
     if (std::error_code ignored; fs::exists(extension_library(debugger.kind), ignored)) return debugger;
   }
-  throw Error(ErrorKind::Unsupported, "this build has no half for " + found.front().path.string(), "run scripts/build gdb lldb");
+  throw Error(ErrorKind::Unsupported, "this build has no half for " + found.front().path.string(),
+              "run scripts/build gdb lldb");
 }
 
 std::string complaint_in(std::string_view output) {
-  constexpr auto kSigns = std::to_array<std::string_view>({"ptrace", "denied", "permitted", "needs a", "not a core", "no such", "cannot", "could not", "error"});
+  constexpr auto kSigns = std::to_array<std::string_view>(
+      {"ptrace", "denied", "permitted", "needs a", "not a core", "no such", "cannot", "could not", "error"});
   const std::vector<std::string> lines = lines_of(output);
   for (const std::string_view sign : kSigns) {
     for (const std::string& line : lines) {
-      if (!line.starts_with("(lldb)") && !line.ends_with(':') && lowercase(line).find(sign) != std::string::npos) return std::string(trim(line));
+      if (!line.starts_with("(lldb)") && !line.ends_with(':') &&
+          lowercase(line).find(sign) != std::string::npos)
+        return std::string(trim(line));
     }
   }
   return "";

@@ -37,7 +37,8 @@ struct InstalledDebugger {
 // Those on PATH, each once, in the order in which we would choose them.
 std::vector<InstalledDebugger> installed_debuggers();
 
-inline constexpr Option kDebuggerOption{"debugger", "NAME", "gdb, lldb, or the path of one; by default GDB if it is there"};
+inline constexpr Option kDebuggerOption{"debugger", "NAME",
+                                        "gdb, lldb, or the path of one; by default GDB if it is there"};
 InstalledDebugger choose_debugger(const Arguments& arguments);
 
 // The line of a debugger's output that says best what went wrong. It may be empty.

@@ -11,18 +11,25 @@ namespace {
 
 using namespace checkpoint;
 
-int precision_in(const Arguments& arguments) { return static_cast<int>(with_overrides({}, arguments).precision); }
+int precision_in(const Arguments& arguments) {
+  return static_cast<int>(with_overrides({}, arguments).precision);
+}
 
 Status diff_tensors(const std::vector<std::string>& words, const Arguments& arguments) {
   for (const char* const option : {"map", "name", "common", "all"}) {
     if (arguments.has(option))
-      throw Error(ErrorKind::Usage, fmt::format("--{} is for two checkpoints or traces, and one side is a single tensor", option), "leave it out");
+      throw Error(
+          ErrorKind::Usage,
+          fmt::format("--{} is for two checkpoints or traces, and one side is a single tensor", option),
+          "leave it out");
   }
   const Closeness closeness = closeness_in(arguments);
   EntryDiff compared;
   run_on_files([&](CommandContext& context) {
     auto [tensor, reference, diagnosis] =
-        diff({{Operand(file_operand(words[0]), operand_options(arguments)), file_operand(words[1])}, closeness.tolerance}, context);
+        diff({{Operand(file_operand(words[0]), operand_options(arguments)), file_operand(words[1])},
+              closeness.tolerance},
+             context);
     compared = judged({tensor, reference, diagnosis}, closeness);
   });
   arguments.has("json") ? print_json(compared.json()) : print(compared.text(precision_in(arguments)));
@@ -33,12 +40,16 @@ Status diff_wholes(const CheckpointChoice& tensor, const Path& reference, const 
   const bool is_json = arguments.has("json");
   DiffReport report(arguments.has("all"), precision_in(arguments));
   JsonList entries("entries");
-  const auto on_entry = [&](const EntryDiff& entry) { is_json ? entries.add(entry.json()) : report.add(entry); };
+  const auto on_entry = [&](const EntryDiff& entry) {
+    is_json ? entries.add(entry.json()) : report.add(entry);
+  };
   const std::optional<std::string> map = arguments.value("map");
   DiffSummary summary;
   run_on_files([&](CommandContext& context) {
-    summary = diff_checkpoints({tensor, reference, closeness_in(arguments), map ? std::optional(expanded_path(*map)) : std::nullopt,
-                                arguments.has("common"), on_entry}, context);
+    summary = diff_checkpoints(
+        {tensor, reference, closeness_in(arguments), map ? std::optional(expanded_path(*map)) : std::nullopt,
+         arguments.has("common"), on_entry},
+        context);
   });
   is_json ? std::move(entries).print(summary.json()) : print(report.text(summary));
   if (summary.differs()) return Status::Found;
@@ -58,7 +69,8 @@ Status run(Arguments& arguments) {
   bool are_collections = false;
   run_on_files([&](CommandContext& context) {
     Job job = context.job();
-    are_collections = is_collection(tensor->path, tensor->format, job) && is_collection(reference->path, reference->format, job);
+    are_collections = is_collection(tensor->path, tensor->format, job) &&
+                      is_collection(reference->path, reference->format, job);
   });
   return are_collections ? diff_wholes(*tensor, reference->path, arguments) : diff_tensors(words, arguments);
 }
@@ -66,27 +78,34 @@ Status run(Arguments& arguments) {
 }  // namespace
 
 Subcommand diff_subcommand() {
-  return {.name = "diff",
-          .brief = "Compare two tensors, checkpoints or traces. B is the reference.",
-          .usage = "A B [options]",
-          .examples = {{"model-q4.gguf Llama-3.2-1B/ --snr 15", "did the conversion or the quantisation break it?"},
-                       {"port_dumps/ hooked.safetensors --map names.toml", "at which layer does a port depart from PyTorch?"},
-                       {"out.npy 'ref.pt#logits[0]'", "two tensors"}},
-          .options = with_file_options({kRtolOption, kAtolOption, kSnrOption, kCosineOption,
-                                        {"map", "FILE", "renames, transposes and tolerances, by pattern"},
-                                        {"name", "GLOB", "only the tensors whose names match, on either side"},
-                                        {"common", "", "a tensor that is only on one side is no difference"},
-                                        {"all", "", "a row for each tensor, and not for each layer"},
-                                        {"against", "B", "another way to name the reference"},
-                                        {"precision", "N", "significant digits"},
-                                        kJsonOption}),
-          .notes = "A map is TOML, with any number of tables such as this:\n\n"
-                   "  [[entry]]\n"
-                   "  name = \"blocks.*.wq\"\n"
-                   "  reference = \"layers.*.q_proj.weight\"\n"
-                   "  transpose = true\n"
-                   "  rtol = 1e-2",
-          .run = run};
+  return {
+      .name = "diff",
+      .brief = "Compare two tensors, checkpoints or traces. B is the reference.",
+      .usage = "A B [options]",
+      .examples = {{"model-q4.gguf Llama-3.2-1B/ --snr 15",
+                    "did the conversion or the quantisation break it?"},
+                   {"port_dumps/ hooked.safetensors --map names.toml",
+                    "at which layer does a port depart from PyTorch?"},
+                   {"out.npy 'ref.pt#logits[0]'", "two tensors"}},
+      .options = with_file_options({kRtolOption,
+                                    kAtolOption,
+                                    kSnrOption,
+                                    kCosineOption,
+                                    {"map", "FILE", "renames, transposes and tolerances, by pattern"},
+                                    {"name", "GLOB", "only the tensors whose names match, on either side"},
+                                    {"common", "", "a tensor that is only on one side is no difference"},
+                                    {"all", "", "a row for each tensor, and not for each layer"},
+                                    {"against", "B", "another way to name the reference"},
+                                    {"precision", "N", "significant digits"},
+                                    kJsonOption}),
+      .notes =
+          "A map is TOML, with any number of tables such as this:\n\n"
+          "  [[entry]]\n"
+          "  name = \"blocks.*.wq\"\n"
+          "  reference = \"layers.*.q_proj.weight\"\n"
+          "  transpose = true\n"
+          "  rtol = 1e-2",
+      .run = run};
 }
 
 }  // namespace tensorloupe::cli

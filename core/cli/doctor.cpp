@@ -16,8 +16,10 @@ class Examination {
 
   // Returns whether it has found no problem.
   bool run() {
-    const std::vector<std::string> version = lines_of(output_of_child({{debugger_.path, "--version"}}, kLimit));
-    print(printable(fmt::format("{}: {}", debugger_.path.string(), version.empty() ? "" : version.front())) + "\n");
+    const std::vector<std::string> version =
+        lines_of(output_of_child({{debugger_.path, "--version"}}, kLimit));
+    print(printable(fmt::format("{}: {}", debugger_.path.string(), version.empty() ? "" : version.front())) +
+          "\n");
     if (std::error_code ignored; !std::filesystem::exists(extension_library(debugger_.kind), ignored)) {
       print("  absent   this build has no half for it: run scripts/build gdb lldb\n");
       return true;
@@ -28,8 +30,11 @@ class Examination {
 
     try_commands({python + "print('has', 'Python'.upper())"});
     const bool has_python =
-        is_gdb ? check("has PYTHON", "Python", "nothing works without it; install Debian's gdb, or conda-forge's")
-               : check("has PYTHON", "Python", "commands and summaries work, but not children or scripts; install python3-lldb", "limited");
+        is_gdb ? check("has PYTHON", "Python",
+                       "nothing works without it; install Debian's gdb, or conda-forge's")
+               : check("has PYTHON", "Python",
+                       "commands and summaries work, but not children or scripts; install python3-lldb",
+                       "limited");
     if (is_gdb && !has_python) return false;
 
     try_commands({load, "tensor-config edge"});
@@ -37,15 +42,19 @@ class Examination {
 
     const std::string read = "tensor-stats $sp --shape 4 --dtype u8 --json";
     try_commands(is_gdb ? std::vector<std::string>{load, "starti", read}
-                        : std::vector<std::string>{load, "settings set target.disable-aslr false", "process launch --stop-at-entry", read});
-    check(R"("count":4)", "reading a program", complaint_in(output_) + "; a container may need --cap-add SYS_PTRACE");
+                        : std::vector<std::string>{load, "settings set target.disable-aslr false",
+                                                   "process launch --stop-at-entry", read});
+    check(R"("count":4)", "reading a program",
+          complaint_in(output_) + "; a container may need --cap-add SYS_PTRACE");
 
     if (has_python) {
       try_commands({python + "import numpy", python + "print('has', numpy.__name__.upper())"});
-      check("has NUMPY", "NumPy, for tensorloupe.array()", "install it for this debugger's Python", "limited");
+      check("has NUMPY", "NumPy, for tensorloupe.array()", "install it for this debugger's Python",
+            "limited");
     }
     try_commands({"help tensor-print"}, true);
-    check("Usage: tensor-print", "loading at each start", "run tensorloupe setup, and see that the init file has no error");
+    check("Usage: tensor-print", "loading at each start",
+          "run tensorloupe setup, and see that the init file has no error");
     return is_sound_;
   }
 
@@ -53,15 +62,20 @@ class Examination {
   // On a harmless program, and in the user's own environment.
   void try_commands(const std::vector<std::string>& commands, bool reads_init_file = false) {
     ChildSetup setup{debugger_.batch(commands).words, {}, {{"DEBUGINFOD_URLS", ""}}};
-    if (reads_init_file) std::erase_if(setup.words, [](const std::string& word) { return word == "-nx" || word == "--no-lldbinit"; });
+    if (reads_init_file)
+      std::erase_if(setup.words,
+                    [](const std::string& word) { return word == "-nx" || word == "--no-lldbinit"; });
     setup.words.push_back(find_program("true").value_or("/bin/true"));
     output_ = output_of_child(setup, kLimit);
   }
 
   // Whether the last try has printed `sign`. A label makes its absence no problem.
-  bool check(std::string_view sign, std::string_view what, const std::string& remedy, std::string_view label = "") {
+  bool check(std::string_view sign, std::string_view what, const std::string& remedy,
+             std::string_view label = "") {
     const bool has_sign = output_.find(sign) != std::string::npos;
-    print(has_sign ? fmt::format("  ok       {}\n", what) : fmt::format("  {:<8} {}: {}\n", label.empty() ? "PROBLEM" : label, what, printable(remedy)));
+    print(has_sign
+              ? fmt::format("  ok       {}\n", what)
+              : fmt::format("  {:<8} {}: {}\n", label.empty() ? "PROBLEM" : label, what, printable(remedy)));
     is_sound_ = is_sound_ && (has_sign || !label.empty());
     return has_sign;
   }

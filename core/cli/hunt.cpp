@@ -14,7 +14,8 @@ namespace {
 // Each rank has a trace of its own.
 void add_rank_to_folders(Arguments& arguments, const hunt::Rank& rank) {
   for (const char* const option : {"to", "against"}) {
-    if (const auto folder = arguments.value(option)) arguments.set(option, Path(*folder) / fmt::format("rank-{}", rank.number));
+    if (const auto folder = arguments.value(option))
+      arguments.set(option, Path(*folder) / fmt::format("rank-{}", rank.number));
   }
 }
 
@@ -26,7 +27,8 @@ HuntPlan plan_of(Arguments& arguments) {
                 "write tensorloupe hunt -- python train.py, or tensorloupe hunt --attach PID");
   }
   if (attach && kill(static_cast<pid_t>(*attach), 0) != 0 && errno == ESRCH)
-    throw Error(ErrorKind::NoProcess, fmt::format("there is no process {}", *attach), "check its number with ps");
+    throw Error(ErrorKind::NoProcess, fmt::format("there is no process {}", *attach),
+                "check its number with ps");
   const std::optional<hunt::Rank> rank = attach ? std::nullopt : hunt::own_rank();
   if (rank) add_rank_to_folders(arguments, *rank);
 
@@ -62,20 +64,23 @@ Status run(Arguments& arguments) {
 }  // namespace
 
 std::vector<Option> arming_options() {
-  constexpr auto kForAPrompt = std::to_array<std::string_view>({"last", "status", "table", "json", "off", "log"});
+  constexpr auto kForAPrompt =
+      std::to_array<std::string_view>({"last", "status", "table", "json", "off", "log"});
   std::vector<Option> options = hunt_command().own_options;
-  std::erase_if(options, [&](const Option& option) { return std::ranges::count(kForAPrompt, option.name) != 0; });
+  std::erase_if(options,
+                [&](const Option& option) { return std::ranges::count(kForAPrompt, option.name) != 0; });
   return options;
 }
 
 Subcommand hunt_subcommand() {
   std::vector<Option> options = arming_options();
-  options.insert(options.end(), {{"attach", "PID", "hunt in a process that runs, and leave it running"},
-                                 {"interactive", "", "stay at the debugger's prompt"},
-                                 {"report", "FILE", "write the result as JSON; for many ranks, a folder"},
-                                 {"grace", "SECONDS", "how long a rank with a finding waits for the others (60)"},
-                                 kDebuggerOption,
-                                 kJsonOption});
+  options.insert(options.end(),
+                 {{"attach", "PID", "hunt in a process that runs, and leave it running"},
+                  {"interactive", "", "stay at the debugger's prompt"},
+                  {"report", "FILE", "write the result as JSON; for many ranks, a folder"},
+                  {"grace", "SECONDS", "how long a rank with a finding waits for the others (60)"},
+                  kDebuggerOption,
+                  kJsonOption});
   return {.name = "hunt",
           .brief = "Run a program up to the first operation that makes a NaN.",
           .usage = "[options] -- PROGRAM [ARGUMENT...]",
@@ -84,10 +89,11 @@ Subcommand hunt_subcommand() {
                        {"--interactive -- llama-completion -m model.gguf", "then look at @out and @in0"},
                        {"--attach 1234", "until a finding, or Ctrl-C"}},
           .options = options,
-          .notes = "A finding ends a program that we started, and gives the status 1. It is 2\n"
-                   "if the program fails, or if nothing was checked. For many ranks:\n\n"
-                   "  torchrun --no-python --nproc-per-node 2 \\\n"
-                   "    tensorloupe hunt --report findings/ -- python train.py",
+          .notes =
+              "A finding ends a program that we started, and gives the status 1. It is 2\n"
+              "if the program fails, or if nothing was checked. For many ranks:\n\n"
+              "  torchrun --no-python --nproc-per-node 2 \\\n"
+              "    tensorloupe hunt --report findings/ -- python train.py",
           .takes_program = true,
           .run = run};
 }

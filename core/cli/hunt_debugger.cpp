@@ -1,5 +1,5 @@
-// The debugger passes every signal to the program, so its one `continue` lasts until a finding or the end. To get
-// it back early we send SIGSTOP, which it keeps from the program.
+// The debugger passes every signal to the program, so its one `continue` lasts until a finding or the end. To
+// get it back early we send SIGSTOP, which it keeps from the program.
 #include "core/cli/hunt_debugger.h"
 
 #include <fmt/core.h>
@@ -21,13 +21,15 @@ constexpr int kDetachTries = 40;
 std::vector<std::string> last_commands(const HuntPlan& plan) {
   if (!plan.detaches()) return {"kill", "tensor-hunt --off"};
   std::vector<std::string> commands{"tensor-hunt --off", "detach"};
-  for (int tries = 1; tries < kDetachTries && plan.options.has("fast"); ++tries) commands.insert(commands.end(), {"continue", "detach"});
+  for (int tries = 1; tries < kDetachTries && plan.options.has("fast"); ++tries)
+    commands.insert(commands.end(), {"continue", "detach"});
   return commands;
 }
 
 }  // namespace
 
-HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, bool replaces_trace) : plan_(plan), target_(target) {
+HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, bool replaces_trace)
+    : plan_(plan), target_(target) {
   const std::string hunt = hunt_command(replaces_trace);
   ChildSetup setup = plan.debugger.is_gdb() ? gdb_setup(hunt) : lldb_setup(hunt);
   if (!plan.is_interactive()) setup.output = folder_ / "output";
@@ -48,8 +50,11 @@ std::string HuntDebugger::hunt_command(bool replaces_trace) const {
 Path HuntDebugger::write_script(std::string_view name, const std::vector<std::string>& commands) const {
   OutputFile file(folder_ / name, false);
   for (const std::string& command : commands) {
-    if (command.find_first_of("\r\n") != std::string::npos || (command.starts_with("tensor-hunt") && command.find('`') != std::string::npos))
-      throw Error(ErrorKind::Usage, "a debugger would misread a path or a pattern that has a line break or a `", "choose another");
+    if (command.find_first_of("\r\n") != std::string::npos ||
+        (command.starts_with("tensor-hunt") && command.find('`') != std::string::npos))
+      throw Error(ErrorKind::Usage,
+                  "a debugger would misread a path or a pattern that has a line break or a `",
+                  "choose another");
     file.write(command + "\n");
   }
   file.commit();
@@ -58,13 +63,16 @@ Path HuntDebugger::write_script(std::string_view name, const std::vector<std::st
 
 // An error ends a script, but not the commands on the command line.
 ChildSetup HuntDebugger::gdb_setup(const std::string& hunt) const {
-  std::vector<std::string> commands{load_command(DebuggerKind::Gdb), "set print thread-events off", fmt::format("attach {}", target_)};
-  commands.emplace_back(plan_.is_interactive() ? "handle SIGCONT nostop noprint" : "handle all SIGINT nostop noprint pass");
+  std::vector<std::string> commands{load_command(DebuggerKind::Gdb), "set print thread-events off",
+                                    fmt::format("attach {}", target_)};
+  commands.emplace_back(plan_.is_interactive() ? "handle SIGCONT nostop noprint"
+                                               : "handle all SIGINT nostop noprint pass");
   if (plan_.detaches()) commands.emplace_back("handle SIGSTOP stop nopass");
   if (!plan_.attach) commands.push_back(fmt::format("shell kill -CONT {}", target_));
   commands.insert(commands.end(), {hunt, "continue"});
   const Path script = write_script("start", commands);
-  if (plan_.is_interactive()) return {{plan_.debugger.path, "-q", "-iex", "set pagination off", "-x", script}};
+  if (plan_.is_interactive())
+    return {{plan_.debugger.path, "-q", "-iex", "set pagination off", "-x", script}};
   commands = last_commands(plan_);
   commands.insert(commands.begin(), "source " + script.string());
   return plan_.debugger.batch(commands);
@@ -73,19 +81,24 @@ ChildSetup HuntDebugger::gdb_setup(const std::string& hunt) const {
 ChildSetup HuntDebugger::lldb_setup(const std::string& hunt) const {
   constexpr std::string_view kPass = "process handle --stop false --notify false --pass true SIGCONT";
   constexpr std::string_view kOthers =
-      " SIGHUP SIGINT SIGQUIT SIGILL SIGABRT SIGBUS SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGCHLD SIGTSTP SIGTTIN SIGTTOU"
+      " SIGHUP SIGINT SIGQUIT SIGILL SIGABRT SIGBUS SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGCHLD "
+      "SIGTSTP SIGTTIN SIGTTOU"
       " SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH SIGIO SIGPWR SIGSYS";
-  std::vector<std::string> commands{load_command(DebuggerKind::Lldb), "settings set target.process.stop-on-exec false",
+  std::vector<std::string> commands{load_command(DebuggerKind::Lldb),
+                                    "settings set target.process.stop-on-exec false",
                                     fmt::format("process attach --pid {}", target_), std::string(kPass)};
   if (!plan_.is_interactive())
-    commands.back() += fmt::format("{}{}{}", kOthers, plan_.options.has("fast") ? "" : " SIGFPE", plan_.detaches() ? "" : " SIGSTOP");
+    commands.back() += fmt::format("{}{}{}", kOthers, plan_.options.has("fast") ? "" : " SIGFPE",
+                                   plan_.detaches() ? "" : " SIGSTOP");
   if (!plan_.attach) commands.push_back(fmt::format("platform shell kill -CONT {}", target_));
   commands.insert(commands.end(), {hunt, "continue"});
   const std::string start = lldb_word(write_script("start", commands).string());
-  if (plan_.is_interactive()) return {{plan_.debugger.path, "-o", "command source --stop-on-continue false " + start}};
+  if (plan_.is_interactive())
+    return {{plan_.debugger.path, "-o", "command source --stop-on-continue false " + start}};
   commands = last_commands(plan_);
   commands.insert(commands.begin(), "command source --stop-on-error true --stop-on-continue false " + start);
-  return plan_.debugger.batch({"command source --stop-on-error false --stop-on-continue false " + lldb_word(write_script("all", commands).string())});
+  return plan_.debugger.batch({"command source --stop-on-error false --stop-on-continue false " +
+                               lldb_word(write_script("all", commands).string())});
 }
 
 void HuntDebugger::poll(HuntRecord& record) {
@@ -94,7 +107,8 @@ void HuntDebugger::poll(HuntRecord& record) {
   text.resize(text.rfind('\n') + 1);
   logged_bytes_ += std::ssize(text);
   const auto now = std::chrono::steady_clock::now();
-  if (std::exchange(was_refused_, false) || (must_stop_ && is_armed_ && !is_leaving() && text.empty() && (!last_stop_ || now - *last_stop_ > 2s))) {
+  if (std::exchange(was_refused_, false) ||
+      (must_stop_ && is_armed_ && !is_leaving() && text.empty() && (!last_stop_ || now - *last_stop_ > 2s))) {
     kill(target_, SIGSTOP);
     last_stop_ = now;
   }
@@ -116,13 +130,16 @@ void HuntDebugger::finish(HuntRecord& record) {
   if (has_summary_ || (is_armed_ && plan_.is_interactive())) return;
   std::string complaint;
   attempt([&] { complaint = complaint_in(open_file(folder_ / "output").text()); });
-  const bool is_denied = complaint.find("permitted") != std::string::npos || complaint.find("ptrace") != std::string::npos;
+  const bool is_denied =
+      complaint.find("permitted") != std::string::npos || complaint.find("ptrace") != std::string::npos;
   record.fail({ErrorKind::NoProcess,
-               fmt::format("{} {} process {}{}{}", plan_.debugger.path.filename().string(), is_armed_ ? "has lost" : "could not hunt in", target_,
+               fmt::format("{} {} process {}{}{}", plan_.debugger.path.filename().string(),
+                           is_armed_ ? "has lost" : "could not hunt in", target_,
                            complaint.empty() ? "" : ": ", complaint),
                !is_denied ? "run tensorloupe doctor, or try another --debugger"
-               : plan_.attach ? "see that no other debugger has it, and run as root or set kernel.yama.ptrace_scope to 0"
-                              : "start the program with `exec` in its script, or set kernel.yama.ptrace_scope to 0"});
+               : plan_.attach
+                   ? "see that no other debugger has it, and run as root or set kernel.yama.ptrace_scope to 0"
+                   : "start the program with `exec` in its script, or set kernel.yama.ptrace_scope to 0"});
 }
 
 }  // namespace tensorloupe::cli

@@ -4,7 +4,8 @@
 
 namespace tensorloupe::cli {
 
-// One debugger that hunts in one process. It gets all its commands at the start, and answers through the hunt's log.
+// One debugger that hunts in one process. It gets all its commands at the start, and answers through the
+// hunt's log.
 class HuntDebugger {
  public:
   // With `replaces_trace`, a trace that an earlier program of this hunt has started may go.

@@ -11,7 +11,9 @@
 namespace tensorloupe::cli {
 namespace {
 
-double now() { return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(); }
+double now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 // Without the advice that is for a debugger's prompt.
 std::string for_a_shell(const std::string& text) {
@@ -45,7 +47,9 @@ void HuntRecord::add(const json::Json& line) {
   const json::Json& hunt = line.at("hunt");
   if (event == "armed") {
     was_armed_ = true;
-    if (plan_.attach) say(fmt::format("tensorloupe: hunting in process {}; Ctrl-C ends that, and the process runs on\n", *plan_.attach));
+    if (plan_.attach)
+      say(fmt::format("tensorloupe: hunting in process {}; Ctrl-C ends that, and the process runs on\n",
+                      *plan_.attach));
   } else if (event == "error") {
     fail({ErrorKind::Unsupported, "the hunt has failed: " + std::string(trim(text)), ""});
   } else if (event == "summary") {
@@ -60,7 +64,10 @@ void HuntRecord::add(const json::Json& line) {
   }
   if (event != "finding" || finding_) return;
   finding_ = hunt;
-  finding_->update({{"text", text.substr(text.find("\ntensor-hunt: ", text.starts_with('\n') ? 0 : text.find("\n\n")) + 1)}, {"time", now()}});
+  finding_->update(
+      {{"text",
+        text.substr(text.find("\ntensor-hunt: ", text.starts_with('\n') ? 0 : text.find("\n\n")) + 1)},
+       {"time", now()}});
   try {
     write_report();
   } catch (const Error& error) {
@@ -76,20 +83,24 @@ void HuntRecord::fail(const Error& error) {
 std::optional<Error> HuntRecord::reason_to_doubt() const {
   if (const int status = wait_status_.value_or(0); status != 0) {
     return Error(ErrorKind::NoProcess,
-                 WIFSIGNALED(status) ? fmt::format("the program was ended by signal {} ({}), with no finding", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                                     : fmt::format("the program ended with status {}, with no finding", WEXITSTATUS(status)),
+                 WIFSIGNALED(status)
+                     ? fmt::format("the program was ended by signal {} ({}), with no finding",
+                                   WTERMSIG(status), strsignal(WTERMSIG(status)))
+                     : fmt::format("the program ended with status {}, with no finding", WEXITSTATUS(status)),
                  "see its own output");
   }
   if (checked_ != 0 || (was_armed_ && plan_.options.has("fast"))) return std::nullopt;
   return Error(ErrorKind::Unsupported, "no operation was checked",
-               was_armed_ ? "try --fast; or, if the work is in a child process, put `tensorloupe hunt --` before that, as with torchrun --no-python"
+               was_armed_ ? "try --fast; or, if the work is in a child process, put `tensorloupe hunt --` "
+                            "before that, as with torchrun --no-python"
                           : "it ran only shells and system tools, so name the program that computes");
 }
 
 json::Json HuntRecord::json() const {
   json::Json object = finding_.value_or(state_);
   if (is_finished_ && checked_ != 0) object["checked"] = checked_;
-  if (finding_ && state_.contains("findings")) object["findings"] = std::max(state_["findings"], object["findings"]);
+  if (finding_ && state_.contains("findings"))
+    object["findings"] = std::max(state_["findings"], object["findings"]);
   if (!finding_) object["time"] = now();
   object["finished"] = is_finished_;
   if (wait_status_ && WIFEXITED(*wait_status_)) object["exit_status"] = WEXITSTATUS(*wait_status_);
@@ -108,10 +119,12 @@ void HuntRecord::write_report() const {
 Status HuntRecord::finish() {
   is_finished_ = true;
   if (!finding_ && !error_) error_ = reason_to_doubt();
-  if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_)) say("tensor-hunt:" + unsaid_summary_.substr(1));
+  if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_))
+    say("tensor-hunt:" + unsaid_summary_.substr(1));
   if (finding_ && !plan_.options.has("no-stop"))
     say(plan_.waits_for_ranks() && plan_.report
-            ? printable(fmt::format("tensorloupe: `tensorloupe report {}` says which rank was first", shown_path(plan_.report->parent_path())))
+            ? printable(fmt::format("tensorloupe: `tensorloupe report {}` says which rank was first",
+                                    shown_path(plan_.report->parent_path())))
             : "tensorloupe: with --interactive, you can look at these tensors in the debugger");
   write_report();
   if (plan_.options.has("json")) {

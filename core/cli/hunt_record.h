@@ -5,7 +5,8 @@
 
 namespace tensorloupe::cli {
 
-// What the debuggers of one `tensorloupe hunt` have said. It tells the user, and keeps the file of --report current.
+// What the debuggers of one `tensorloupe hunt` have said. It tells the user, and keeps the file of --report
+// current.
 class HuntRecord {
  public:
   // Throws if the report cannot be written.

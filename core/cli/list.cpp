@@ -13,14 +13,19 @@ namespace {
 
 using namespace checkpoint;
 
-int precision_in(const Arguments& arguments) { return static_cast<int>(with_overrides({}, arguments).precision); }
+int precision_in(const Arguments& arguments) {
+  return static_cast<int>(with_overrides({}, arguments).precision);
+}
 
 Status list_one(const std::string& word, const Arguments& arguments) {
   Inventory inventory;
   run_on_files([&](CommandContext& context) {
-    inventory = list({.under = Operand(file_operand(word), operand_options(arguments)), .only_bad = arguments.has("bad")}, context);
+    inventory = list(
+        {.under = Operand(file_operand(word), operand_options(arguments)), .only_bad = arguments.has("bad")},
+        context);
   });
-  print(arguments.has("json") ? inventory_json(inventory) : inventory_text(inventory, false, precision_in(arguments)));
+  print(arguments.has("json") ? inventory_json(inventory)
+                              : inventory_text(inventory, false, precision_in(arguments)));
   return arguments.has("bad") && !inventory.tensors.empty() ? Status::Found : Status::Clean;
 }
 
@@ -28,7 +33,8 @@ Status run(Arguments& arguments) {
   const std::string& word = operands(arguments, {"PATH"}).front();
   const std::optional<CheckpointChoice> whole = whole_file(word, arguments);
   if (!whole) return list_one(word, arguments);
-  const ListingStyle style{!arguments.has("no-stats"), arguments.has("bad"), arguments.has("flat"), precision_in(arguments)};
+  const ListingStyle style{!arguments.has("no-stats"), arguments.has("bad"), arguments.has("flat"),
+                           precision_in(arguments)};
   if (style.only_bad && !style.with_statistics)
     throw Error(ErrorKind::Usage, "--bad needs the statistics", "leave out --no-stats");
 
@@ -40,7 +46,9 @@ Status run(Arguments& arguments) {
     is_json ? entries.add(entry_json(entry)) : report.add(entry);
   };
   ListingSummary summary;
-  run_on_files([&](CommandContext& context) { summary = list_checkpoint({*whole, style.with_statistics, on_entry}, context); });
+  run_on_files([&](CommandContext& context) {
+    summary = list_checkpoint({*whole, style.with_statistics, on_entry}, context);
+  });
   is_json ? std::move(entries).print(report.json(summary)) : print(std::move(report).text(summary));
   if (style.only_bad && summary.totals.bad != 0) return Status::Found;
   return style.only_bad && summary.totals.unreadable != 0 ? Status::Failed : Status::Clean;
@@ -62,8 +70,9 @@ Subcommand list_subcommand() {
                                         {"no-stats", "", "read no values"},
                                         {"precision", "N", "significant digits"},
                                         kJsonOption}),
-          .notes = "! marks a bad tensor, and ? one that cannot be read. With --bad, the status\n"
-                   "is 1 if any is bad, and else 2 if any cannot be read.",
+          .notes =
+              "! marks a bad tensor, and ? one that cannot be read. With --bad, the status\n"
+              "is 1 if any is bad, and else 2 if any cannot be read.",
           .run = run};
 }
 

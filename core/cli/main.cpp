@@ -34,7 +34,8 @@ Status dispatch(std::span<const std::string> words) {
     print(fmt::format("tensorloupe {}\n", version()));
   } else if (name == "--help" || name == "-h" || name == "help") {
     print(words.empty() ? overview() : subcommand_named(words.front()).help());
-  } else if (const Subcommand& subcommand = subcommand_named(name); has_word(words, "--help") || has_word(words, "-h")) {
+  } else if (const Subcommand& subcommand = subcommand_named(name);
+             has_word(words, "--help") || has_word(words, "-h")) {
     print(subcommand.help());
   } else {
     Arguments arguments(words, subcommand.options, subcommand.takes_program);

@@ -11,7 +11,8 @@ namespace tensorloupe::cli {
 // The shell has said where the name ends, so a file that exists needs no quotes of ours.
 std::string file_operand(const std::string& word) {
   std::error_code ignored;
-  const bool is_misread = word.ends_with(']') || word.starts_with(':') || word.starts_with('"') || trim(word) != word || file_part(word);
+  const bool is_misread = word.ends_with(']') || word.starts_with(':') || word.starts_with('"') ||
+                          trim(word) != word || file_part(word);
   if (is_misread && std::filesystem::exists(word, ignored)) return "file:" + quoted_value(word);
   return file_part(word) ? word : "file:" + word;
 }
@@ -20,7 +21,8 @@ std::optional<CheckpointChoice> whole_file(const std::string& word, const Argume
   const Operand operand(file_operand(word), operand_options(arguments));
   const OperandOptions& options = operand.options();
   const Location location = location_of(operand.tree().head);
-  if (location.entry || !operand.tree().subscripts.empty() || options.shape || options.dtype || options.strides || options.order)
+  if (location.entry || !operand.tree().subscripts.empty() || options.shape || options.dtype ||
+      options.strides || options.order)
     return std::nullopt;
   return CheckpointChoice{location.path, operand.format(), arguments.value("name")};
 }

@@ -26,21 +26,27 @@ Status run(Arguments& arguments) {
   if (whole && destination && destination->format->write_archive != nullptr && !destination->entry) {
     run_on_files([&](CommandContext& context) {
       if (Job job = context.job(); checkpoint::is_collection(whole->path, whole->format, job))
-        result = save_checkpoint({*whole, *destination, arguments.has("force"), arguments.has("compress")}, context);
+        result = save_checkpoint({*whole, *destination, arguments.has("force"), arguments.has("compress")},
+                                 context);
     });
   }
   std::string text;
   if (result && destination) {
-    text = printable(fmt::format("saved {} to {} ({}, {})", counted(result->tensor_count, "tensor"), destination->path.string(),
-                                 destination->format->name, byte_size_text(result->file_bytes))) + "\n";
+    text = printable(fmt::format("saved {} to {} ({}, {})", counted(result->tensor_count, "tensor"),
+                                 destination->path.string(), destination->format->name,
+                                 byte_size_text(result->file_bytes))) +
+           "\n";
     for (const std::string& remark : result->remarks) text += "note: " + printable(remark) + "\n";
   } else if (arguments.has("name")) {
-    throw Error(ErrorKind::Usage, "--name chooses among a checkpoint's tensors", "save a whole one, to .safetensors or .npz");
+    throw Error(ErrorKind::Usage, "--name chooses among a checkpoint's tensors",
+                "save a whole one, to .safetensors or .npz");
   } else {
     text = run_command_on(save_command(), source, arguments);
   }
   if (arguments.has("json")) {
-    print_json({{"path", destination ? destination->path.string() : std::string(path)}, {"tensors", result ? result->tensor_count : 1}, {"text", text}});
+    print_json({{"path", destination ? destination->path.string() : std::string(path)},
+                {"tensors", result ? result->tensor_count : 1},
+                {"text", text}});
   } else {
     print(text);
   }
@@ -52,12 +58,15 @@ Status run(Arguments& arguments) {
 Subcommand save_subcommand() {
   std::vector<Option> options = save_command().own_options;
   options.front().help = "the new file";
-  options.insert(options.end(), {{"name", "GLOB", "of a checkpoint, only the tensors whose names match"}, kJsonOption});
+  options.insert(options.end(),
+                 {{"name", "GLOB", "of a checkpoint, only the tensors whose names match"}, kJsonOption});
   return {.name = "save",
           .brief = "Convert a tensor, or a whole checkpoint, to another format.",
           .usage = "SOURCE --to PATH [options]",
-          .examples = {{"model.pt --to model.safetensors", "every tensor, and nothing in the pickle runs; also .npz"},
-                       {"model.gguf#output.weight --to w.npy", "one tensor; also .bin (raw), .pb, .onnx and .csv"}},
+          .examples = {{"model.pt --to model.safetensors",
+                        "every tensor, and nothing in the pickle runs; also .npz"},
+                       {"model.gguf#output.weight --to w.npy",
+                        "one tensor; also .bin (raw), .pb, .onnx and .csv"}},
           .options = with_file_options(options),
           .notes = "The new file appears whole or not at all.",
           .run = run};

@@ -14,7 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_ours(const std::string& line) {
-  return (line.starts_with("source ") || line.starts_with("plugin load ")) && line.find(fmt::format("/{}.", kSetupMark)) != std::string::npos;
+  return (line.starts_with("source ") || line.starts_with("plugin load ")) &&
+         line.find(fmt::format("/{}.", kSetupMark)) != std::string::npos;
 }
 
 // Puts `line` in the place of the marked one, or at the end. An empty one takes that out.
@@ -41,7 +42,8 @@ void edit(const Path& path, const std::string& line) {
     outcome = "removed, as it held only our line";
   } else {
     if (exists && access(path.c_str(), W_OK) != 0) throw file_error("write", path, errno);
-    OutputFile file(!exists && fs::is_symlink(path, failure) ? path.parent_path() / fs::read_symlink(path) : path, true);
+    OutputFile file(
+        !exists && fs::is_symlink(path, failure) ? path.parent_path() / fs::read_symlink(path) : path, true);
     file.write(text);
     file.commit();
   }
@@ -51,7 +53,9 @@ void edit(const Path& path, const std::string& line) {
 void set_up(bool removes) {
   // GDB reads only the first of these that exists.
   const char* const settings = std::getenv("XDG_CONFIG_HOME");
-  const Path preferred = (settings != nullptr && *settings != '\0' ? Path(settings) : expanded_path("~/.config")) / "gdb" / "gdbinit";
+  const Path preferred =
+      (settings != nullptr && *settings != '\0' ? Path(settings) : expanded_path("~/.config")) / "gdb" /
+      "gdbinit";
   const Path gdbinit = expanded_path("~/.gdbinit");
   const Path lldbinit = expanded_path("~/.lldbinit");
   std::error_code ignored;
@@ -62,8 +66,10 @@ void set_up(bool removes) {
     edit(lldbinit, "");
     return;
   }
-  if (fs::exists(extension_library(DebuggerKind::Gdb), ignored)) edit(has_preferred ? preferred : gdbinit, load_command(DebuggerKind::Gdb));
-  if (fs::exists(extension_library(DebuggerKind::Lldb), ignored)) edit(lldbinit, load_command(DebuggerKind::Lldb));
+  if (fs::exists(extension_library(DebuggerKind::Gdb), ignored))
+    edit(has_preferred ? preferred : gdbinit, load_command(DebuggerKind::Gdb));
+  if (fs::exists(extension_library(DebuggerKind::Lldb), ignored))
+    edit(lldbinit, load_command(DebuggerKind::Lldb));
 }
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace tensorloupe::cli {
 
 const std::vector<Subcommand>& all_subcommands() {
   static const std::vector<Subcommand> all{
-      hunt_subcommand(), report_subcommand(), core_subcommand(),   list_subcommand(),       diff_subcommand(),
-      stats_subcommand(), print_subcommand(), show_subcommand(),  save_subcommand(),       setup_subcommand(),
+      hunt_subcommand(),   report_subcommand(),     core_subcommand(),  list_subcommand(), diff_subcommand(),
+      stats_subcommand(),  print_subcommand(),      show_subcommand(),  save_subcommand(), setup_subcommand(),
       doctor_subcommand(), completion_subcommand(), manual_subcommand()};
   return all;
 }
@@ -26,28 +26,39 @@ const Subcommand& subcommand_named(std::string_view name) {
 
 std::string Subcommand::help() const {
   const std::string whole_name = fmt::format("tensorloupe {}", name);
-  const Command described{.name = whole_name, .usage = usage, .examples = examples, .own_options = options, .takes_tensor = false, .notes = notes};
+  const Command described{.name = whole_name,
+                          .usage = usage,
+                          .examples = examples,
+                          .own_options = options,
+                          .takes_tensor = false,
+                          .notes = notes};
   return fmt::format("{}\n\n{}\n", brief, trim(described.help()));
 }
 
 std::string overview() {
-  std::string text = "Find the first bad operation in a program, and look into checkpoints and cores.\n\n"
-                     "Usage: tensorloupe COMMAND [options]\n\nCommands:\n";
-  for (const Subcommand& subcommand : all_subcommands()) text += fmt::format("  {:<11} {}\n", subcommand.name, subcommand.brief);
+  std::string text =
+      "Find the first bad operation in a program, and look into checkpoints and cores.\n\n"
+      "Usage: tensorloupe COMMAND [options]\n\nCommands:\n";
+  for (const Subcommand& subcommand : all_subcommands())
+    text += fmt::format("  {:<11} {}\n", subcommand.name, subcommand.brief);
   text += "\nExamples:\n";
   for (const std::string_view name : {"hunt", "list", "diff", "stats"}) {
     const Command::Example& example = subcommand_named(name).examples.front();
     text += fmt::format("  tensorloupe {} {}\n      {}\n", name, example.arguments, example.meaning);
   }
-  return fmt::format("{}\n{}\n'tensorloupe COMMAND --help' has more, and --version prints the version.\n", text, kStatuses);
+  return fmt::format("{}\n{}\n'tensorloupe COMMAND --help' has more, and --version prints the version.\n",
+                     text, kStatuses);
 }
 
-const std::vector<std::string>& operands(const Arguments& arguments, std::initializer_list<std::string_view> names) {
+const std::vector<std::string>& operands(const Arguments& arguments,
+                                         std::initializer_list<std::string_view> names) {
   const std::vector<std::string>& given = arguments.texts();
   if (given.size() < names.size())
-    throw Error(ErrorKind::Usage, fmt::format("{} is missing", *(names.begin() + given.size())), "--help has examples");
+    throw Error(ErrorKind::Usage, fmt::format("{} is missing", *(names.begin() + given.size())),
+                "--help has examples");
   if (given.size() > names.size())
-    throw Error(ErrorKind::Usage, fmt::format("unexpected '{}'", given[names.size()]), "put a name or a pattern in quotes; --help has examples");
+    throw Error(ErrorKind::Usage, fmt::format("unexpected '{}'", given[names.size()]),
+                "put a name or a pattern in quotes; --help has examples");
   return given;
 }
 

@@ -45,10 +45,12 @@ std::string overview();
 const char* version();
 
 inline constexpr Option kJsonOption{"json", "", "print one JSON object"};
-inline constexpr std::string_view kStatuses = "The status is 0 for nothing found, 1 for a difference or a finding, and 2 for an error.";
+inline constexpr std::string_view kStatuses =
+    "The status is 0 for nothing found, 1 for a difference or a finding, and 2 for an error.";
 
 // The words that are no options. Throws unless there is one for each of `names`.
-const std::vector<std::string>& operands(const Arguments& arguments, std::initializer_list<std::string_view> names);
+const std::vector<std::string>& operands(const Arguments& arguments,
+                                         std::initializer_list<std::string_view> names);
 
 // What would complete the last of `words`, which follow the program's name. Absent for a path.
 std::optional<std::vector<std::string>> completions(std::span<const std::string> words);

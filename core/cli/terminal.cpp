@@ -27,10 +27,14 @@ std::string_view variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool has_color(std::FILE* stream) { return isatty(fileno(stream)) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb"; }
+bool has_color(std::FILE* stream) {
+  return isatty(fileno(stream)) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
 
 std::string_view color_of(std::string_view line) {
-  if (line.starts_with("  ! ") || line.starts_with("DIFFER") || line.find("  DIFFER") != std::string_view::npos) return "31";
+  if (line.starts_with("  ! ") || line.starts_with("DIFFER") ||
+      line.find("  DIFFER") != std::string_view::npos)
+    return "31";
   if (line.starts_with("  ? ")) return "33";
   return line.starts_with("  cause ") ? "1" : "";
 }
@@ -47,7 +51,8 @@ void write_lines(std::FILE* stream, std::string_view text) {
   std::string painted;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
-    painted += color_of(line).empty() ? std::string(line) : fmt::format("\x1b[{}m{}\x1b[0m", color_of(line), line);
+    painted +=
+        color_of(line).empty() ? std::string(line) : fmt::format("\x1b[{}m{}\x1b[0m", color_of(line), line);
     painted += text.substr(line.size(), 1);
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }
@@ -59,7 +64,8 @@ class ShellConsole final : public Console {
   // A signal that is ignored, as under nohup, stays so.
   ShellConsole() {
     for (const int number : kEndingSignals) {
-      if (std::signal(number, [](int received) { received_signal() = received; }) == SIG_IGN) std::ignore = std::signal(number, SIG_IGN);
+      if (std::signal(number, [](int received) { received_signal() = received; }) == SIG_IGN)
+        std::ignore = std::signal(number, SIG_IGN);
     }
   }
   ~ShellConsole() override {
@@ -96,20 +102,26 @@ void print_json(const json::Json& object) { write_to(stdout, json::text(object) 
 
 JsonList::JsonList(std::string_view key) { spool_.write(fmt::format(R"({{"{}":[)", key)); }
 
-void JsonList::add(const json::Json& item) { spool_.write((std::exchange(is_empty_, false) ? "" : ",") + json::text(item)); }
+void JsonList::add(const json::Json& item) {
+  spool_.write((std::exchange(is_empty_, false) ? "" : ",") + json::text(item));
+}
 
 void JsonList::print(const json::Json& other_keys) && {
   constexpr std::int64_t kPartBytes = 1 << 16;
   spool_.write("]," + json::text(other_keys).substr(1) + "\n");
   const Bytes all = std::move(spool_).finish();
-  for (std::int64_t at = 0; at < all.size(); at += kPartBytes) write_to(stdout, all.part(at, std::min(kPartBytes, all.size() - at)).text());
+  for (std::int64_t at = 0; at < all.size(); at += kPartBytes)
+    write_to(stdout, all.part(at, std::min(kPartBytes, all.size() - at)).text());
 }
 
 json::Json error_json(const Error& error) {
-  constexpr auto kKinds = std::to_array({"usage", "evaluation", "not_a_tensor", "no_process", "optimized_out", "null", "empty",
-                                         "unreadable", "not_in_core", "undefined", "freed", "uninitialized", "unsupported", "bad_file", "limit"});
+  constexpr auto kKinds = std::to_array({"usage", "evaluation", "not_a_tensor", "no_process", "optimized_out",
+                                         "null", "empty", "unreadable", "not_in_core", "undefined", "freed",
+                                         "uninitialized", "unsupported", "bad_file", "limit"});
   static_assert(kKinds.size() == static_cast<std::size_t>(ErrorKind::Limit) + 1);
-  return {{"kind", kKinds.at(static_cast<std::size_t>(error.kind()))}, {"cause", error.cause()}, {"way_out", error.way_out()}};
+  return {{"kind", kKinds.at(static_cast<std::size_t>(error.kind()))},
+          {"cause", error.cause()},
+          {"way_out", error.way_out()}};
 }
 
 void run_on_files(const std::function<void(CommandContext&)>& work) {

@@ -44,7 +44,8 @@ const Option& option_in(std::string_view word, std::span<const Option> known, co
   const std::string_view name = word.substr(0, word.find('=')).substr(2);
   const auto option = std::ranges::find(known, name, &Option::name);
   if (option == known.end()) throw unknown_option(name, known);
-  if (so_far.has(name)) throw Error(ErrorKind::Usage, fmt::format("--{} is given twice", name), "give it once");
+  if (so_far.has(name))
+    throw Error(ErrorKind::Usage, fmt::format("--{} is given twice", name), "give it once");
   if (option->placeholder.empty() && word.find('=') != std::string_view::npos)
     throw Error(ErrorKind::Usage, fmt::format("--{} takes no value", name), "give it alone");
   return *option;
@@ -61,9 +62,13 @@ void require_value(const Option& option, std::string_view value) {
 
 Arguments::Arguments(std::span<const std::string> words, std::span<const Option> known, bool takes_program) {
   auto word = words.begin();
-  for (; word != words.end() && *word != "--" && (is_option(*word) || !takes_program || word->starts_with('-')); ++word) {
+  for (;
+       word != words.end() && *word != "--" && (is_option(*word) || !takes_program || word->starts_with('-'));
+       ++word) {
     if (!is_option(*word)) {
-      if (word->starts_with('-')) throw Error(ErrorKind::Usage, "unknown option " + *word, "options have two dashes; --help lists them");
+      if (word->starts_with('-'))
+        throw Error(ErrorKind::Usage, "unknown option " + *word,
+                    "options have two dashes; --help lists them");
       texts_.push_back(*word);
       continue;
     }

@@ -24,8 +24,8 @@ class Arguments {
   // Throws on an option that is not in `known`, is repeated, or lacks its value.
   Arguments(std::string_view line, std::span<const Option> known);
 
-  // From a shell's words, of which each that is no option is a text. With `takes_program`, the first such word
-  // ends the options.
+  // From a shell's words, of which each that is no option is a text. With `takes_program`, the first such
+  // word ends the options.
   Arguments(std::span<const std::string> words, std::span<const Option> known, bool takes_program);
 
   const std::vector<std::string>& texts() const { return texts_; }

@@ -62,17 +62,16 @@ hunt::Request hunt_request_in(const Arguments& arguments) {
   refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
   refuse_without(arguments, {"to", "against"}, !arguments.has("fast"),
                  "leave out --fast, which sees few operations");
-  hunt::Request request{
-      .name = arguments.value("name"),
-      .ignore = arguments.value("ignore"),
-      .is_fast = arguments.has("fast"),
-      .never_stops = arguments.has("no-stop"),
-      .to = arguments.value("to"),
-      .with_values = arguments.has("values"),
-      .force = arguments.has("force"),
-      .against = arguments.value("against"),
-      .closeness = closeness_in(arguments),
-      .log = arguments.value("log")};
+  hunt::Request request{.name = arguments.value("name"),
+                        .ignore = arguments.value("ignore"),
+                        .is_fast = arguments.has("fast"),
+                        .never_stops = arguments.has("no-stop"),
+                        .to = arguments.value("to"),
+                        .with_values = arguments.has("values"),
+                        .force = arguments.has("force"),
+                        .against = arguments.value("against"),
+                        .closeness = closeness_in(arguments),
+                        .log = arguments.value("log")};
   if (const std::optional<std::string> when = arguments.value("when")) {
     request.when = {*when, parse_element_test(*when)};
     using Kind = ElementTest::Kind;

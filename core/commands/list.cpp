@@ -8,10 +8,12 @@ namespace {
 std::string run(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   const ListRequest request{arguments.has_text() ? std::optional(operand_in(arguments)) : std::nullopt,
-                            arguments.has("all-frames"), arguments.has("bad"), arguments.value("name"), arguments.has("all-threads")};
+                            arguments.has("all-frames"), arguments.has("bad"), arguments.value("name"),
+                            arguments.has("all-threads")};
   const Inventory inventory = list(request, context);
   if (arguments.has("json")) return inventory_json(inventory);
-  return inventory_text(inventory, request.all_frames || request.all_threads, static_cast<int>(settings.precision));
+  return inventory_text(inventory, request.all_frames || request.all_threads,
+                        static_cast<int>(settings.precision));
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ ToleranceOptions tolerance_in(const Arguments& arguments) {
 }
 
 Closeness closeness_in(const Arguments& arguments) {
-  const Closeness closeness{tolerance_in(arguments), arguments.amount(kSnrOption.name), arguments.amount(kCosineOption.name)};
+  const Closeness closeness{tolerance_in(arguments), arguments.amount(kSnrOption.name),
+                            arguments.amount(kCosineOption.name)};
   if (closeness.cosine > 1) throw Error(ErrorKind::Usage, "a cosine is at most 1", "give one such as 0.999");
   return closeness;
 }

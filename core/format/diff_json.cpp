@@ -81,7 +81,8 @@ Json diff_object(const ResolvedTensor& actual, const ResolvedTensor& expected, c
   return object;
 }
 
-std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expected, const Diagnosis& diagnosis) {
+std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                      const Diagnosis& diagnosis) {
   return text(diff_object(actual, expected, diagnosis)) + "\n";
 }
 

@@ -23,7 +23,9 @@ Listed::Measured measure_health(ResolvedTensor resolved, Job& job) {
   return measured;
 }
 
-TableRow inventory_headings() { return {"  tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"}; }
+TableRow inventory_headings() {
+  return {"  tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"};
+}
 
 TableRow inventory_row(const Listed& listed, int precision) {
   const auto* measured = std::get_if<Listed::Measured>(&listed.state);
@@ -57,8 +59,9 @@ std::string inventory_text(const Inventory& inventory, bool by_frame, int precis
   std::vector<TableRow> rows{inventory_headings()};
   std::string last_title;
   for (const Listed& listed : inventory.tensors) {
-    const std::string title = fmt::format("{}#{} {}", listed.thread ? fmt::format("thread {}, ", *listed.thread) : "",
-                                          listed.frame, printable(listed.function));
+    const std::string title =
+        fmt::format("{}#{} {}", listed.thread ? fmt::format("thread {}, ", *listed.thread) : "", listed.frame,
+                    printable(listed.function));
     if (by_frame && std::exchange(last_title, title) != title) rows.push_back({title});
     rows.push_back(inventory_row(listed, precision));
   }
@@ -68,8 +71,10 @@ std::string inventory_text(const Inventory& inventory, bool by_frame, int precis
 }
 
 json::Json listed_json(const Listed& listed) {
-  json::Json object{
-      {"name", listed.name}, {"frame", listed.frame}, {"function", listed.function}, {"bad", listed.is_bad()}};
+  json::Json object{{"name", listed.name},
+                    {"frame", listed.frame},
+                    {"function", listed.function},
+                    {"bad", listed.is_bad()}};
   if (listed.thread) object["thread"] = *listed.thread;
   if (const auto* measured = std::get_if<Listed::Measured>(&listed.state)) {
     const TensorView& view = measured->resolved.view;

@@ -14,6 +14,7 @@ std::string diff_json(const ResolvedTensor& actual, const ResolvedTensor& expect
                       const Diagnosis& diagnosis);
 
 // The last of those, before it is text.
-json::Json diff_object(const ResolvedTensor& actual, const ResolvedTensor& expected, const Diagnosis& diagnosis);
+json::Json diff_object(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                       const Diagnosis& diagnosis);
 
 }  // namespace tensorloupe

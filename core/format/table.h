@@ -11,8 +11,8 @@ using TableRow = std::vector<std::string>;
 // as the first.
 std::string aligned(const std::vector<TableRow>& rows, std::size_t left_columns);
 
-// The same, a row at a time, in little more memory than the text takes. Here every row's last cell is set free,
-// and may be empty.
+// The same, a row at a time, in little more memory than the text takes. Here every row's last cell is set
+// free, and may be empty.
 class Table {
  public:
   explicit Table(std::size_t left_columns) : left_columns_(left_columns) {}

@@ -261,7 +261,8 @@ void BadValues::record(const OpenedTensor& opened, const Health& health, const O
   // A collective may fill its outputs by copying from a buffer of its own.
   const bool is_unexplained = origin.kind == Kind::Unreported && origin.story.empty();
   if (health.bad != 0)
-    provenance_.record(view, health.first, health.tally.nan != 0, is_unexplained ? unexplained(opened) : origin);
+    provenance_.record(view, health.first, health.tally.nan != 0,
+                       is_unexplained ? unexplained(opened) : origin);
   if (health.bad == 0) provenance_.clear(view);
   received_.clear(view);
 }

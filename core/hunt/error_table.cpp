@@ -18,9 +18,9 @@ std::string error_table(std::span<const ErrorRow> rows) {
   std::vector<TableRow> table{error_headings("operation")};
   for (const ErrorRow& row : rows) {
     const char* const result = row.is_close ? "close" : "DIFFER";
-    table.push_back(
-        error_row(printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
-                  row.error, row.is_identical, row.is_identical ? "same" : result));
+    table.push_back(error_row(
+        printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
+        row.error, row.is_identical, row.is_identical ? "same" : result));
   }
   return aligned(table, 1);
 }

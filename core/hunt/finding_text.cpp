@@ -142,7 +142,8 @@ std::string finding_text(const Finding& finding, int precision) {
   return printable(title) + "\n" + paragraph("cause", cause_lines(finding)) +
          paragraph("first", element_lines(finding, precision)) +
          paragraph("python", frame_lines(finding.python, has_script ? 0 : kMostFrames)) +
-         paragraph("native", has_script ? lines_below_python(finding.native) : frame_lines(finding.native, kMostFrames)) +
+         paragraph("native", has_script ? lines_below_python(finding.native)
+                                        : frame_lines(finding.native, kMostFrames)) +
          tensor_table(finding, precision) + verdict.details + paragraph("note", verdict.notes);
 }
 

@@ -170,7 +170,8 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
   if (traps == nullptr) return {};
   const std::string text = is_armed_ ? disarm(context) : "";
   const std::uint64_t stop = context.debugger.process()->stop_number();
-  if (!traps->may_come_back(context.debugger) || std::exchange(refused_stop_, stop) == stop) return {false, text};
+  if (!traps->may_come_back(context.debugger) || std::exchange(refused_stop_, stop) == stop)
+    return {false, text};
   log("detach_refused", "");
   return {true, text +
                     "tensor-hunt: a thread is in code that may switch its traps on again, which would end "

@@ -15,7 +15,7 @@ struct Origin {
     Reported,
   };
   Kind kind;
-  std::string story;  // It completes "they ...". It may be empty.
+  std::string story;       // It completes "they ...". It may be empty.
   std::string collective;  // Set if they came from another rank.
 };
 

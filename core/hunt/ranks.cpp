@@ -1,5 +1,5 @@
-// The clocks of two machines may differ by more than a step takes. So findings are ordered by how many collectives
-// each rank had started, which all ranks count alike.
+// The clocks of two machines may differ by more than a step takes. So findings are ordered by how many
+// collectives each rank had started, which all ranks count alike.
 #include "core/hunt/ranks.h"
 
 #include <fmt/core.h>
@@ -32,10 +32,12 @@ nlohmann::json read_report(const Path& path) {
   at_most(kMaxHeaderBytes, file.size(), "bytes");
   nlohmann::json keys = parse_bounded_json(file.text());
   try {
-    std::ignore = std::tuple(keys.at("found").get<bool>(), keys.value("finished", true), keys.value("text", ""), keys.value("op", ""),
-                             keys.value("time", 0.0), keys.value("collectives_before", 0.0), keys.value("checked", 0.0));
+    std::ignore = std::tuple(keys.at("found").get<bool>(), keys.value("finished", true),
+                             keys.value("text", ""), keys.value("op", ""), keys.value("time", 0.0),
+                             keys.value("collectives_before", 0.0), keys.value("checked", 0.0));
     if (keys.contains("error")) std::ignore = keys["error"].at("cause").get<std::string>();
-    for (const char* const key : {"rank", "world_size"}) at_most(kMaxRanks, keys.value(key, std::uint64_t{0}), "ranks");
+    for (const char* const key : {"rank", "world_size"})
+      at_most(kMaxRanks, keys.value(key, std::uint64_t{0}), "ranks");
   } catch (const nlohmann::json::exception&) {
     throw damaged("it is no report of a hunt");
   }
@@ -86,7 +88,8 @@ bool have_all_reported(const Path& folder, std::int64_t rank_count) {
   for (const Path& path : report_files(folder)) {
     attempt([&] {
       const nlohmann::json keys = read_report(path);
-      if (keys.value("world_size", 0) == rank_count && (keys["found"] || keys.value("finished", true))) done.insert(keys.value("rank", 0));
+      if (keys.value("world_size", 0) == rank_count && (keys["found"] || keys.value("finished", true)))
+        done.insert(keys.value("rank", 0));
     });
   }
   return std::ssize(done) >= rank_count;
@@ -102,7 +105,9 @@ JobReport::JobReport(const Path& folder) {
     }
   }
   if (reports_.empty()) {
-    throw Error(ErrorKind::BadFile, fmt::format("{} has no report{}", folder.string(), remarks_.empty() ? "" : " (" + remarks_.front() + ")"),
+    throw Error(ErrorKind::BadFile,
+                fmt::format("{} has no report{}", folder.string(),
+                            remarks_.empty() ? "" : " (" + remarks_.front() + ")"),
                 "give each rank's hunt --report with that folder");
   }
 
@@ -114,19 +119,22 @@ JobReport::JobReport(const Path& folder) {
   const std::size_t stale = std::erase_if(reports_, [&](const Report& report) {
     return report.keys.value("world_size", 1) != count || !seen.insert(report.rank).second;
   });
-  if (stale != 0) remarks_.push_back(counted(static_cast<std::int64_t>(stale), "report") + " of an earlier job left out");
+  if (stale != 0)
+    remarks_.push_back(counted(static_cast<std::int64_t>(stale), "report") + " of an earlier job left out");
   for (std::int64_t rank = 0; rank < count && count > 1; ++rank) {
     if (!seen.contains(rank)) missing_.push_back(rank);
   }
   std::ranges::sort(reports_, {}, [&](const Report& report) {
-    return std::tuple(!report.is_found(), report.is_received(), report.clock(), report.is_found() ? time_of(report) : 0, report.rank);
+    return std::tuple(!report.is_found(), report.is_received(), report.clock(),
+                      report.is_found() ? time_of(report) : 0, report.rank);
   });
 }
 
 bool JobReport::has_finding() const { return reports_.front().is_found(); }
 
 bool JobReport::is_complete() const {
-  return missing_.empty() && std::ranges::all_of(reports_, [&](const Report& report) { return role_of(report) != "unknown"; });
+  return missing_.empty() &&
+         std::ranges::all_of(reports_, [&](const Report& report) { return role_of(report) != "unknown"; });
 }
 
 std::string JobReport::role_of(const Report& report) const {
@@ -145,33 +153,39 @@ std::vector<std::int64_t> JobReport::origins() const {
 
 std::string JobReport::describe(const Report& report) const {
   const std::string op = report.keys.value("op", "");
-  const std::string checked = counted(report.keys.value("checked", std::int64_t{0}), "operation") + " checked";
+  const std::string checked =
+      counted(report.keys.value("checked", std::int64_t{0}), "operation") + " checked";
   if (report.is_received())
-    return fmt::format("it came through {}, and {} was the first to use it", report.keys["collective"].get<std::string>(), op);
+    return fmt::format("it came through {}, and {} was the first to use it",
+                       report.keys["collective"].get<std::string>(), op);
   if (report.is_found()) {
     const std::string text = report.keys.value("text", op);
     const std::string line = text.substr(0, text.find('\n'));
     return line.substr(line.starts_with("tensor-hunt: ") ? line.find(' ') + 1 : 0) +
            (role_of(report) == "later" ? "; that is after the first could have reached it" : "");
   }
-  if (report.keys.contains("error")) return fmt::format("{}; {}", checked, report.keys["error"]["cause"].get<std::string>());
+  if (report.keys.contains("error"))
+    return fmt::format("{}; {}", checked, report.keys["error"]["cause"].get<std::string>());
   return report.keys.value("finished", true) ? checked : "it is still running, or was killed";
 }
 
 std::string JobReport::text() const {
   const std::vector<std::int64_t> first = origins();
-  std::string text = !has_finding()      ? "no rank has a finding"
-                     : first.empty()     ? "every finding came through a collective, so the value was made in one, or by a rank that has not reported it"
+  std::string text = !has_finding()  ? "no rank has a finding"
+                     : first.empty() ? "every finding came through a collective, so the value was made in "
+                                       "one, or by a rank that has not reported it"
                      : first.size() == 1 ? ranks_text(first) + " went bad first"
                                          : ranks_text(first) + " went bad, with no collective between";
   Table table(2);
-  for (const Report& report : reports_) table.add({fmt::format("rank {}", report.rank), role_of(report), printable(describe(report))});
+  for (const Report& report : reports_)
+    table.add({fmt::format("rank {}", report.rank), role_of(report), printable(describe(report))});
   text += "\n" + table.text();
   if (!missing_.empty()) text += "  no report from " + ranks_text(missing_) + "\n";
   for (const std::string& remark : remarks_) text += "  " + printable(remark) + "\n";
   const std::string finding = has_finding() ? reports_.front().keys.value("text", "") : "";
   if (!finding.empty()) text += fmt::format("\nrank {}:\n", reports_.front().rank);
-  for (const auto line : std::views::split(trim(finding), '\n')) text += printable(std::string(line.begin(), line.end())) + "\n";
+  for (const auto line : std::views::split(trim(finding), '\n'))
+    text += printable(std::string(line.begin(), line.end())) + "\n";
   return text;
 }
 
@@ -182,8 +196,11 @@ json::Json JobReport::json() const {
     ranks.back().update(json::Json(report.keys));
   }
   const std::vector<std::int64_t> first = origins();
-  return {{"found", has_finding()}, {"first", first.empty() ? json::Json() : json::Json(first.front())},
-          {"ranks", ranks}, {"missing", missing_}, {"remarks", remarks_}};
+  return {{"found", has_finding()},
+          {"first", first.empty() ? json::Json() : json::Json(first.front())},
+          {"ranks", ranks},
+          {"missing", missing_},
+          {"remarks", remarks_}};
 }
 
 }  // namespace tensorloupe::hunt

@@ -39,7 +39,9 @@ class JobReport {
     nlohmann::json keys;
 
     bool is_found() const { return keys.value("found", false); }
-    bool is_received() const { return is_found() && keys.contains("collective") && keys["collective"].is_string(); }
+    bool is_received() const {
+      return is_found() && keys.contains("collective") && keys["collective"].is_string();
+    }
     std::int64_t clock() const { return keys.value("collectives_before", std::int64_t{0}); }
   };
 

@@ -17,7 +17,7 @@ struct Verdict {
   std::optional<std::int64_t> element;  // Of that output, in C order.
   std::optional<std::size_t> input;     // The one that was bad.
   std::vector<std::string> notes;
-  std::string details;  // Whole lines.
+  std::string details;     // Whole lines.
   std::string collective;  // The one that brought the bad input, if any did.
 };
 

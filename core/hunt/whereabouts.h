@@ -32,10 +32,13 @@ const SourceFrame* users_frame(const std::vector<SourceFrame>& frames);
 std::vector<python::Holder> python_holders(const Scope& scope, std::int64_t thread,
                                            const std::vector<Range>& ranges);
 
-// The variables in which launchers give a process its rank, and the number of ranks: torchrun, Open MPI, MPICH and
-// Slurm. The first may run under the others.
-inline constexpr auto kRankVariables = std::to_array<std::pair<const char*, const char*>>(
-    {{"RANK", "WORLD_SIZE"}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}, {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}});
+// The variables in which launchers give a process its rank, and the number of ranks: torchrun, Open MPI,
+// MPICH and Slurm. The first may run under the others.
+inline constexpr auto kRankVariables =
+    std::to_array<std::pair<const char*, const char*>>({{"RANK", "WORLD_SIZE"},
+                                                        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                                        {"PMI_RANK", "PMI_SIZE"},
+                                                        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}});
 
 // What its launcher has told a process of a distributed job. `environment` is the variable `environ`.
 std::optional<std::int64_t> rank_in(Memory& memory, Address environment);

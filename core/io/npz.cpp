@@ -26,12 +26,13 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
     std::string name = archive->names()[member];
     if (name.ends_with('/')) continue;
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
-    entries.push_back(
-        {.name = name,
-         .open = [archive, member, &job](const Dtype* given) { return open_member(*archive, member, given, job); },
-         .outline = [archive, member, &job] {
-           return npy::Header(archive->head(member, npy::kMaxHeaderBytes), job).outline();
-         }});
+    entries.push_back({.name = name,
+                       .open = [archive, member, &job](
+                                   const Dtype* given) { return open_member(*archive, member, given, job); },
+                       .outline =
+                           [archive, member, &job] {
+                             return npy::Header(archive->head(member, npy::kMaxHeaderBytes), job).outline();
+                           }});
   }
   return entries;
 }
@@ -39,12 +40,14 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
 void write_archive(const ArchiveSaving& saving, Sink& sink) {
   std::vector<std::string> names;
   names.reserve(saving.members.size());
-  for (const ArchiveSaving::Member& member : saving.members) names.push_back(member.name + std::string(kSuffix));
+  for (const ArchiveSaving::Member& member : saving.members)
+    names.push_back(member.name + std::string(kSuffix));
   write_zip(sink, names, saving.compress, [&](std::size_t position) {
     const std::shared_ptr<npy::Contents> contents(new npy::Contents(
         npy::contents_of({saving.open(position), *saving.members[position].dtype, "", false, saving.job})));
     std::span<const std::byte> header = std::as_bytes(std::span(contents->header));
-    return ZipMember{checked_add(std::ssize(header), contents->elements.size()), [contents, header]() mutable {
+    return ZipMember{checked_add(std::ssize(header), contents->elements.size()),
+                     [contents, header]() mutable {
                        return header.empty() ? contents->elements.next() : std::exchange(header, {});
                      }};
   });

@@ -84,8 +84,11 @@ bool has(const Dtype& dtype, const Shape& shape) {
 void write_archive(const ArchiveSaving& saving, Sink& sink) {
   std::vector<std::size_t> order(saving.members.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return saving.members[i].dtype->byte_size; });
-  const auto dumped = [](const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); };
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t i) { return saving.members[i].dtype->byte_size; });
+  const auto dumped = [](const Json& value) {
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  };
   std::string text;
   std::int64_t offset = 0;
   for (const std::size_t position : order) {
@@ -93,7 +96,8 @@ void write_archive(const ArchiveSaving& saving, Sink& sink) {
     if (name == kMetadata)
       throw Error(ErrorKind::Usage, "safetensors reserves the name " + name, "give another after #");
     const std::int64_t count = std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, checked_multiply);
-    const std::int64_t end = checked_add(offset, dtype->bits == 0 ? checked_multiply(count, dtype->byte_size) : count / 2);
+    const std::int64_t end =
+        checked_add(offset, dtype->bits == 0 ? checked_multiply(count, dtype->byte_size) : count / 2);
     text += (text.empty() ? "" : ",") + dumped(name) + ":" +
             dumped({{"dtype", std::ranges::find(kDtypes, dtype->name, &Row::dtype)->code},
                     {"shape", shape},

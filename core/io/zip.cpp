@@ -237,8 +237,8 @@ void write_zip(Sink& sink, const std::vector<std::string>& names, bool compress,
     const bool is_added = zip_file_add(archive.get(), name.c_str(), handle, ZIP_FL_ENC_GUESS) >= 0;
     if (!is_added) zip_source_free(handle);
     // The fastest level: tensors gain little from the others.
-    return is_added &&
-           zip_set_file_compression(archive.get(), position, compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 1) == 0;
+    return is_added && zip_set_file_compression(archive.get(), position,
+                                                compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 1) == 0;
   };
   if (std::ranges::all_of(names, add) && zip_close(archive.get()) == 0) {
     std::ignore = archive.release();

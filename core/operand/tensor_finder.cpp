@@ -85,7 +85,8 @@ void TensorFinder::add_or_report(const std::string& name, const std::function<vo
   try {
     work();
   } catch (const Error& error) {
-    if (!glob_ || matches_glob(*glob_, name)) inventory_.tensors.push_back({name, frame_, function_, error, thread_});
+    if (!glob_ || matches_glob(*glob_, name))
+      inventory_.tensors.push_back({name, frame_, function_, error, thread_});
   }
 }
 
@@ -202,10 +203,11 @@ void TensorFinder::add_python_frames() {
     python::each_own_frame(scope, release, *thread_, [&](const python::Frame& frame) {
       function_ = "Python " + frame.function();
       if (frame.is_users()) {
-        python::each_tensor(frame, release, [&](const std::string& path, const std::function<Tensor()>& read) {
-          add_or_report("py:" + path, [&] { add(open_tensor("py:" + path, "Python object", read())); });
-          return !is_full();
-        });
+        python::each_tensor(
+            frame, release, [&](const std::string& path, const std::function<Tensor()>& read) {
+              add_or_report("py:" + path, [&] { add(open_tensor("py:" + path, "Python object", read())); });
+              return !is_full();
+            });
       }
       ++frame_;
     });

@@ -28,9 +28,11 @@ std::vector<Step> steps_of(const Trace& trace, Keys& keys, Job& job) {
     job.checkpoint(1);
     const TraceEvent event = trace.at(position);
     const Fingerprint known = event.fingerprint.value_or(Fingerprint{});
-    const OperationKey key(event.op.value_or(""), event.own_name.value_or(""), event.place.output.value_or(0));
-    Step& step = steps.emplace_back(Step{keys.emplace(std::pair(event.place.site, key), keys.size()).first->second,
-                                         !key.name.empty(), std::hash<std::string>()(list_text(known.shape))});
+    const OperationKey key(event.op.value_or(""), event.own_name.value_or(""),
+                           event.place.output.value_or(0));
+    Step& step =
+        steps.emplace_back(Step{keys.emplace(std::pair(event.place.site, key), keys.size()).first->second,
+                                !key.name.empty(), std::hash<std::string>()(list_text(known.shape))});
     const std::map<std::string, double> numbers(known.numbers.begin(), known.numbers.end());
     const auto number = [&](const char* name) {
       return static_cast<float>(numbers.contains(name) ? std::clamp(numbers.at(name), -1e30, 1e30) : 0);
@@ -74,8 +76,9 @@ class Aligner {
 
   bool are_near(std::size_t i, std::size_t j) const {
     return have_one_key(i, j) && have_one_shape(i, j) &&
-           std::ranges::equal(ours_[i].values, theirs_[j].values,
-                              [&](float left, float right) { return std::abs(left - right) <= theirs_[j].slack; });
+           std::ranges::equal(ours_[i].values, theirs_[j].values, [&](float left, float right) {
+             return std::abs(left - right) <= theirs_[j].slack;
+           });
   }
 
   bool start_alike(std::size_t i, std::size_t j) const {

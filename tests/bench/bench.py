@@ -6,6 +6,7 @@ import statistics
 import sys
 from pathlib import Path
 
+import checkpoints
 import comparing
 import hits
 import hunts
@@ -67,6 +68,7 @@ def main():
         "links": links.table,
         "interrupts": interrupts.table,
         "files": comparing.table,
+        "checkpoints": checkpoints.table,
         "hits": hits.table,
         "hunts": hunts.table,
         "ides": ides,

@@ -15,7 +15,13 @@ def words(*arguments):
 
 def run(*arguments, status=0, cwd=None, stdin="", **variables):
     result = subprocess.run(
-        words(*arguments), env=environment(**variables), cwd=cwd, input=stdin, capture_output=True, text=True, timeout=TIMEOUT
+        words(*arguments),
+        env=environment(**variables),
+        cwd=cwd,
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
     )
     assert result.returncode == status, result.stdout + result.stderr
     return result

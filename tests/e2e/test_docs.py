@@ -55,7 +55,9 @@ def check_output(shown, output):
 
 def test_no_transcript_is_left_out():
     counts = {page: len(transcripts(page)) for page in PAGES if transcripts(page)}
-    assert counts == {"README.md": 2, "breakpoints.md": 2, "hunting.md": 2} | {page: len(each) for page, each in PROGRAMS.items()}
+    assert counts == {"README.md": 2, "breakpoints.md": 2, "hunting.md": 2} | {
+        page: len(each) for page, each in PROGRAMS.items()
+    }
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
@@ -135,5 +137,9 @@ def test_links_lead_somewhere():
 
 def test_the_architecture_lists_the_builds_layers():
     built = re.search(r"set\(layers (.*)\)", (ROOT / "core" / "CMakeLists.txt").read_text()).group(1).split()
-    assert re.findall(r"(?m)^\| `core/(\w+)` \|", PAGES["architecture.md"]) == ["python", *reversed(built)]
-    assert {path.name for path in (ROOT / "core").iterdir() if path.is_dir()} == {"python", *built}
+    assert re.findall(r"(?m)^\| `core/(\w+)` \|", PAGES["architecture.md"]) == [
+        "python",
+        "cli",
+        *reversed(built),
+    ]
+    assert {path.name for path in (ROOT / "core").iterdir() if path.is_dir()} == {"python", "cli", *built}

@@ -72,7 +72,16 @@ def test_it_works_with_the_checkout_gone(trees, name, tmp_path):
 def check_hunts(tree, home):
     program = shutil.copy(Program("trapped", GCC, DEBIAN_EIGEN).path, home)
     for debugger in ("gdb", "lldb"):
-        hunt = (tree / "bin" / "tensorloupe", "hunt", "--fast", "--debugger", debugger, "--", program, "divide")
+        hunt = (
+            tree / "bin" / "tensorloupe",
+            "hunt",
+            "--fast",
+            "--debugger",
+            debugger,
+            "--",
+            program,
+            "divide",
+        )
         result = run(*without_checkout(*hunt), home=home)
         assert (result.returncode, "0 divided by 0" in result.stderr) == (1, True), result.stderr
 

@@ -22,11 +22,18 @@ def check_listing(path, expected):
     assert sorted(entry["entry"] for entry in listed["tensors"]) == sorted(arrays)
     for entry in listed["tensors"]:
         values = arrays[entry["entry"]]
-        assert (entry["shape"], entry["min"], entry["max"]) == (list(values.shape), values.min(), values.max())
+        assert (entry["shape"], entry["min"], entry["max"]) == (
+            list(values.shape),
+            values.min(),
+            values.max(),
+        )
         assert entry["sum"] == pytest.approx(values.sum(dtype=np.float64), abs=1e-9)
     assert listed["totals"]["elements"] == sum(values.size for values in arrays.values())
     outlines = answer("list", path, "--no-stats")["tensors"]
-    assert outlines == [{key: entry[key] for key in ("name", "entry", "dtype", "shape", "bytes")} for entry in listed["tensors"]]
+    assert outlines == [
+        {key: entry[key] for key in ("name", "entry", "dtype", "shape", "bytes")}
+        for entry in listed["tensors"]
+    ]
     return listed
 
 
@@ -53,7 +60,9 @@ def test_what_pytorch_saves(package, tmp_path):
     run_script("torch_checkpoints.py", tmp_path, package=package)
     for name in ("module", "training", "script", "frozen"):
         check_listing(tmp_path / f"{name}.pt", tmp_path / f"{name}.npz")
-    assert "not opened: optimizer.pt" in check_listing(tmp_path / "sharded", tmp_path / "sharded.npz")["remarks"]
+    assert (
+        "not opened: optimizer.pt" in check_listing(tmp_path / "sharded", tmp_path / "sharded.npz")["remarks"]
+    )
     assert not (tmp_path / "ran").exists()
 
 
@@ -73,10 +82,14 @@ def test_the_tree_folds_healthy_layers_and_not_a_bad_one(checkpoints):
 def test_bad_and_name(checkpoints):
     (bad,) = answer("list", checkpoints / "sick", "--bad", status=1)["tensors"]
     assert (bad["name"], bad["first_nan"]) == ("#model.layers.7.mlp.up_proj.weight", [3, 5])
-    assert answer("list", checkpoints / "sick", "--bad", "--name", "*.attn*", status=2)["error"]["kind"] == "usage"
+    assert (
+        answer("list", checkpoints / "sick", "--bad", "--name", "*.attn*", status=2)["error"]["kind"]
+        == "usage"
+    )
     assert answer("list", checkpoints / "sick", "--bad", "--name", "*_attn*")["totals"]["tensors"] == 60
-    assert run("list", checkpoints / "q8.gguf", "--flat", "--no-stats", "--name", "output.*").stdout.split()[3:8] == [
-        "#output.weight", "q8_0[96,", "64]", "6.4", "KiB"]
+    assert run("list", checkpoints / "q8.gguf", "--flat", "--no-stats", "--name", "output.*").stdout.split()[
+        3:8
+    ] == ["#output.weight", "q8_0[96,", "64]", "6.4", "KiB"]
 
 
 def bytes_read(*arguments):
@@ -96,8 +109,12 @@ def test_it_reads_only_what_it_needs(suffix, tmp_path):
 
 def test_as_many_tensors_as_the_limit_allows(tmp_path):
     count = 1 << 17
-    header = json.dumps({f"l.{i}.w": {"dtype": "U8", "shape": [1], "data_offsets": [i, i + 1]} for i in range(count)})
-    (tmp_path / "a.safetensors").write_bytes(len(header).to_bytes(8, "little") + header.encode() + bytes(count))
+    header = json.dumps(
+        {f"l.{i}.w": {"dtype": "U8", "shape": [1], "data_offsets": [i, i + 1]} for i in range(count)}
+    )
+    (tmp_path / "a.safetensors").write_bytes(
+        len(header).to_bytes(8, "little") + header.encode() + bytes(count)
+    )
     assert f"l.{{0..{count - 1}}}.w" in run("list", tmp_path / "a.safetensors").stdout
 
 
@@ -105,11 +122,16 @@ def test_as_many_tensors_as_the_limit_allows(tmp_path):
 def test_a_damaged_checkpoint_is_named(checkpoints, tmp_path):
     for name in ("split-00001-of-00004.gguf", "split-00002-of-00004.gguf", "external.onnx"):
         shutil.copy(checkpoints / name, tmp_path)
-    assert "split-00003-of-00004.gguf: No such file" in refusal("list", tmp_path / "split-00002-of-00004.gguf")
+    assert "split-00003-of-00004.gguf: No such file" in refusal(
+        "list", tmp_path / "split-00002-of-00004.gguf"
+    )
     assert answer("stats", tmp_path / "split-00002-of-00004.gguf#token_embd.weight")["count"] == 96 * 64
     shutil.copy(tmp_path / "split-00002-of-00004.gguf", tmp_path / "renamed.gguf")
     assert "this is one of 4 parts" in run("list", tmp_path / "renamed.gguf").stdout
-    assert "external.onnx.data: No such file" in run("list", tmp_path / "external.onnx", "--bad", status=2).stdout
+    assert (
+        "external.onnx.data: No such file"
+        in run("list", tmp_path / "external.onnx", "--bad", status=2).stdout
+    )
     assert "several checkpoints: external.onnx, renamed.gguf, split-00001" in refusal("list", tmp_path)
 
     folder = shutil.copytree(checkpoints / "hf", tmp_path / "hf")
@@ -150,7 +172,9 @@ def test_any_name_that_a_shell_passes_with_no_debugger_installed(name, tmp_path)
 
 def test_slices_and_raw_bytes(tmp_path):
     np.float16([1, 2, 3, 4, 5, 6]).tofile(tmp_path / "a b.bin")
-    assert answer("print", "file:a b.bin[1, ::-1]", "--dtype=f16", "--shape", "2, 3", cwd=tmp_path)["values"] == [6, 5, 4]
+    assert answer("print", "file:a b.bin[1, ::-1]", "--dtype=f16", "--shape", "2, 3", cwd=tmp_path)[
+        "values"
+    ] == [6, 5, 4]
     assert "no format that we know" in refusal("list", tmp_path / "a b.bin")
 
 
@@ -163,7 +187,10 @@ def test_save_converts_a_whole_checkpoint(checkpoints, source, expected, tmp_pat
     arrays = np.load(checkpoints / f"{expected}.npz")
     for saved in (np.load(tmp_path / "a.npz"), np.load(tmp_path / "b.npz")):
         assert sorted(saved) == sorted(arrays)
-        assert all(np.array_equal(saved[name], arrays[name]) and saved[name].dtype == arrays[name].dtype for name in arrays)
+        assert all(
+            np.array_equal(saved[name], arrays[name]) and saved[name].dtype == arrays[name].dtype
+            for name in arrays
+        )
 
 
 @pytest.mark.parametrize("target", ["out.safetensors", "out.npz"])

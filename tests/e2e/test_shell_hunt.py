@@ -39,9 +39,23 @@ def ask(process, line):
 
 @each_debugger
 def test_a_finding(debugger, tmp_path):
-    result = run("hunt", "--debugger", debugger, "--report", tmp_path / "new" / "a.json", "--", *TRAIN, status=1, TMPDIR=str(tmp_path))
+    result = run(
+        "hunt",
+        "--debugger",
+        debugger,
+        "--report",
+        tmp_path / "new" / "a.json",
+        "--",
+        *TRAIN,
+        status=1,
+        TMPDIR=str(tmp_path),
+    )
     found = json.loads((tmp_path / "new" / "a.json").read_text())
-    assert (found["op"], found["cause"], users_line(found["python"])) == ("aten::log", "computed", marked_line("train.py", ".log()"))
+    assert (found["op"], found["cause"], users_line(found["python"])) == (
+        "aten::log",
+        "computed",
+        marked_line("train.py", ".log()"),
+    )
     assert found["text"].startswith("tensor-hunt: aten::log made a NaN")
     assert (result.stdout, found["text"] in result.stderr) == ("", True)
     assert [path.name for path in tmp_path.iterdir()] == ["new"]
@@ -50,9 +64,13 @@ def test_a_finding(debugger, tmp_path):
 @each_debugger
 def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
     python = shlex.join(script("loader.py", package=None).words)
-    (tmp_path / "run.sh").write_text(f'#!/bin/bash\ncd "$(dirname "$0")"\n/usr/bin/python3 -c "print(1)" | cat\nenv A=1 {python}\ntouch later\n')
+    (tmp_path / "run.sh").write_text(
+        f'#!/bin/bash\ncd "$(dirname "$0")"\n/usr/bin/python3 -c "print(1)" | cat\nenv A=1 {python}\ntouch later\n'
+    )
     (tmp_path / "run.sh").chmod(0o755)
-    lines = run("hunt", "--debugger", debugger, "--json", "--", tmp_path / "run.sh", status=1).stdout.splitlines()
+    lines = run(
+        "hunt", "--debugger", debugger, "--json", "--", tmp_path / "run.sh", status=1
+    ).stdout.splitlines()
     assert lines[:-1] == ["1", *(f"step {step}" for step in range(6))]
     assert users_line(json.loads(lines[-1])["python"]) == marked_line("loader.py", "FAULT")
     assert not (tmp_path / "later").exists()
@@ -62,7 +80,19 @@ def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
 def test_an_exec_and_arguments_as_they_are(debugger):
     code = "import os, sys; print(sys.argv[1], os.environ.get('LINES'), flush=True); os.execv(sys.argv[2], sys.argv[2:])"
     odd = "a 'b' $HOME `c` *"
-    result = run("hunt", "--debugger", debugger, "--fast", "/usr/bin/python3", "-c", code, odd, TRAPPED.path, "divide", status=1)
+    result = run(
+        "hunt",
+        "--debugger",
+        debugger,
+        "--fast",
+        "/usr/bin/python3",
+        "-c",
+        code,
+        odd,
+        TRAPPED.path,
+        "divide",
+        status=1,
+    )
     assert (result.stdout, "0 divided by 0" in result.stderr) == (odd + " None\n", True)
 
 
@@ -121,7 +151,9 @@ def test_an_attached_process_runs_on(debugger, options):
 @each_debugger
 def test_interactive(debugger):
     command = words("hunt", "--debugger", debugger, "--interactive", "--fast", "--", TRAPPED.path, "divide")
-    with pexpect.spawn(command[0], command[1:], env=environment(), encoding="utf-8", timeout=TIMEOUT) as terminal:
+    with pexpect.spawn(
+        command[0], command[1:], env=environment(), encoding="utf-8", timeout=TIMEOUT
+    ) as terminal:
         terminal.expect("0 divided by 0")
         terminal.expect_exact(f"({debugger}) ")
         terminal.sendline("tensor-print @out")
@@ -134,12 +166,39 @@ def test_interactive(debugger):
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize(("debugger", "collective", "bad"), [("gdb", "allreduce", 1), ("lldb", "allgather", 0), ("gdb", "allreduce", None)])
+@pytest.mark.parametrize(
+    ("debugger", "collective", "bad"),
+    [("gdb", "allreduce", 1), ("lldb", "allgather", 0), ("gdb", "allreduce", None)],
+)
 def test_two_ranks(debugger, collective, bad, tmp_path):
     python = conda_prefix(PYTHON_WITH_TORCH) / "bin" / "python"
-    hunt = words("hunt", "--debugger", debugger, "--report", tmp_path / "found", "--", python, SOURCES / "ranks.py", collective)
-    launch = [python, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "--no-python"]
-    job = subprocess.run([*launch, *hunt], env=environment(BAD_RANK=str(bad), GLOO_SOCKET_IFNAME="lo"), capture_output=True, text=True, timeout=TIMEOUT)
+    hunt = words(
+        "hunt",
+        "--debugger",
+        debugger,
+        "--report",
+        tmp_path / "found",
+        "--",
+        python,
+        SOURCES / "ranks.py",
+        collective,
+    )
+    launch = [
+        python,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+        "--no-python",
+    ]
+    job = subprocess.run(
+        [*launch, *hunt],
+        env=environment(BAD_RANK=str(bad), GLOO_SOCKET_IFNAME="lo"),
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+    )
     assert (job.returncode == 0) == (bad is None), job.stderr
     report = answer("report", tmp_path / "found", status=int(bad is not None))
     roles = [(rank["rank"], rank["role"], rank.get("collective")) for rank in report["ranks"]]
@@ -153,19 +212,40 @@ def test_two_ranks(debugger, collective, bad, tmp_path):
     assert run("report", tmp_path / "found", status=1).stdout.startswith(f"rank {bad} went bad first")
 
 
-@pytest.mark.parametrize(("rank", "size"), [("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")])
+@pytest.mark.parametrize(
+    ("rank", "size"),
+    [("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")],
+)
 def test_other_launchers_and_an_earlier_jobs_files(rank, size, tmp_path):
     for number, count, mode in [(2, 3, "divide"), (0, 2, "nothing"), (1, 2, "eigen")]:
         variables = {rank: str(number), size: str(count)}
-        run("hunt", "--fast", "--grace", 0, "--report", tmp_path / "a.json", TRAPPED.path, mode, status=int(mode != "nothing"), **variables)
+        run(
+            "hunt",
+            "--fast",
+            "--grace",
+            0,
+            "--report",
+            tmp_path / "a.json",
+            TRAPPED.path,
+            mode,
+            status=int(mode != "nothing"),
+            **variables,
+        )
     (tmp_path / "config.json").write_text('{"found": 3}')
     report = answer("report", tmp_path, status=1)
     assert [(each["rank"], each["role"]) for each in report["ranks"]] == [(1, "first"), (0, "clean")]
-    assert report["remarks"] == ["config.json is left out: it is no report of a hunt", "1 report of an earlier job left out"]
+    assert report["remarks"] == [
+        "config.json is left out: it is no report of a hunt",
+        "1 report of an earlier job left out",
+    ]
 
 
 def core_of(command, path):
-    subprocess.run(["gdb", "-nx", "-batch", "-ex", "run", "-ex", f"gcore {path}", "--args", *command], env=environment(), capture_output=True)
+    subprocess.run(
+        ["gdb", "-nx", "-batch", "-ex", "run", "-ex", f"gcore {path}", "--args", *command],
+        env=environment(),
+        capture_output=True,
+    )
     return path
 
 
@@ -193,6 +273,13 @@ def test_a_core_of_python(debugger, tmp_path):
         "time.sleep(0.5)\nos.abort()\n"
     )
     python = Path("/usr/bin/python3")
-    (bad,) = answer("core", "--debugger", debugger, python, core_of([python, tmp_path / "crash.py"], tmp_path / "core"), status=1)["tensors"]
+    (bad,) = answer(
+        "core",
+        "--debugger",
+        debugger,
+        python,
+        core_of([python, tmp_path / "crash.py"], tmp_path / "core"),
+        status=1,
+    )["tensors"]
     assert (bad["name"], bad["function"], bad["posinf"]) == ('py:state["loss"]', "Python work", 1)
     os.unlink(tmp_path / "core")

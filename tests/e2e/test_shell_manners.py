@@ -15,15 +15,26 @@ PATH = f"{TOOL.parent}:/usr/bin:/bin"
 
 
 def in_a_terminal(*arguments, **variables):
-    return pexpect.spawn(str(TOOL), words(*arguments)[1:], env=environment(**{"TERM": "xterm", **variables}), encoding="utf-8", timeout=TIMEOUT)
+    return pexpect.spawn(
+        str(TOOL),
+        words(*arguments)[1:],
+        env=environment(**{"TERM": "xterm", **variables}),
+        encoding="utf-8",
+        timeout=TIMEOUT,
+    )
 
 
 def test_help_version_and_manual():
-    assert run("--version").stdout.split()[1] == re.search(r"tensorloupe VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text()).group(1)
+    assert run("--version").stdout.split()[1] == re.search(
+        r"tensorloupe VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text()
+    ).group(1)
     names = re.findall(r"(?m)^  (\w+) +[A-Z]", run("--help").stdout)
     assert {"hunt", "list", "diff", "core", "report", "setup"} < set(names)
     page = subprocess.run(
-        ["man", "--warnings", "-l", BUILD / "share/man/man1/tensorloupe.1"], env=environment(MANWIDTH="200"), capture_output=True, text=True
+        ["man", "--warnings", "-l", BUILD / "share/man/man1/tensorloupe.1"],
+        env=environment(MANWIDTH="200"),
+        capture_output=True,
+        text=True,
     )
     assert page.stderr == ""
     for name in names:
@@ -54,7 +65,9 @@ def test_colour_only_on_a_terminal(tmp_path):
 def huge(tmp_path):
     """A terabyte of holes."""
     with (tmp_path / "huge.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (1 << 38,)})
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f4", "fortran_order": False, "shape": (1 << 38,)}
+        )
         file.truncate(file.tell() + (1 << 40))
     return tmp_path / "huge.npy"
 
@@ -79,14 +92,25 @@ def test_a_save_that_is_ended_leaves_no_file(huge):
 @pytest.mark.parametrize("before", ["", "trap '' PIPE;"])
 def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(before, tmp_path):
     np.save(tmp_path / "a", np.arange(1 << 17))
-    for rest, complaint in [("| head -c 1", ""), ("> /dev/full", "tensorloupe: cannot write the output: No space left")]:
-        result = subprocess.run(["sh", "-c", f"{before} {TOOL} print a.npy --full {rest}"], cwd=tmp_path, capture_output=True, text=True)
+    for rest, complaint in [
+        ("| head -c 1", ""),
+        ("> /dev/full", "tensorloupe: cannot write the output: No space left"),
+    ]:
+        result = subprocess.run(
+            ["sh", "-c", f"{before} {TOOL} print a.npy --full {rest}"],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
         assert result.stderr[:51] == complaint
 
 
 SHELLS = {
     "bash": (["--norc"], f"source {BUILD}/share/bash-completion/completions/tensorloupe"),
-    "zsh": (["-f"], f"fpath=({BUILD}/share/zsh/vendor-completions $fpath); autoload compinit; compinit -u -D"),
+    "zsh": (
+        ["-f"],
+        f"fpath=({BUILD}/share/zsh/vendor-completions $fpath); autoload compinit; compinit -u -D",
+    ),
     "fish": (["--no-config"], f"source {BUILD}/share/fish/vendor_completions.d/tensorloupe.fish"),
 }
 
@@ -96,7 +120,9 @@ def test_completion(shell, tmp_path):
     np.savez(tmp_path / "model", weight=np.uint8([77]))
     options, setup = SHELLS[shell]
     variables = environment(PATH=PATH, HOME=str(tmp_path), TERM="xterm")
-    with pexpect.spawn(shell, options, cwd=tmp_path, env=variables, encoding="utf-8", timeout=30, dimensions=(24, 300)) as terminal:
+    with pexpect.spawn(
+        shell, options, cwd=tmp_path, env=variables, encoding="utf-8", timeout=30, dimensions=(24, 300)
+    ) as terminal:
         terminal.sendline(setup + "; echo ready | tr a-z A-Z")
         terminal.expect("READY")
         terminal.sendline("tensorloupe pri\tmodel.npz#w\t--dty\tint8 --js\t")

@@ -27,8 +27,15 @@ model.eval()
 torch.save(model, "module.pt")
 expect("module", model.state_dict())
 
-torch.save({"model": model.state_dict(), "optimizer": optimiser.state_dict(), "epoch": 3, "trap": Trap()}, "training.pt")
-state = {f"optimizer.state.{i}.{key}": value for i, each in optimiser.state_dict()["state"].items() for key, value in each.items()}
+torch.save(
+    {"model": model.state_dict(), "optimizer": optimiser.state_dict(), "epoch": 3, "trap": Trap()},
+    "training.pt",
+)
+state = {
+    f"optimizer.state.{i}.{key}": value
+    for i, each in optimiser.state_dict()["state"].items()
+    for key, value in each.items()
+}
 expect("training", state | {f"model.{key}": value for key, value in model.state_dict().items()})
 
 torch.jit.script(model).save("script.pt")
@@ -41,7 +48,9 @@ expect("frozen", {"constants.0": linear.weight})
 Path("sharded").mkdir()
 files = {key: f"pytorch_model-0000{1 + (key > '1')}-of-00002.bin" for key in model.state_dict()}
 for file in set(files.values()):
-    torch.save({key: value for key, value in model.state_dict().items() if files[key] == file}, f"sharded/{file}")
+    torch.save(
+        {key: value for key, value in model.state_dict().items() if files[key] == file}, f"sharded/{file}"
+    )
 Path("sharded/pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": files}))
 torch.save(optimiser.state_dict(), "sharded/optimizer.pt")
 expect("sharded", model.state_dict())

@@ -22,7 +22,8 @@ constexpr int kMostSteps = 3;
 
 class TensorSearch {
  public:
-  TensorSearch(const Release& release, TensorVisitor visitor) : release_(release), visitor_(std::move(visitor)) {}
+  TensorSearch(const Release& release, TensorVisitor visitor)
+      : release_(release), visitor_(std::move(visitor)) {}
 
   void search(const Frame& frame) {
     frame.for_each_variable([&](const Object& name, Address object) {
@@ -130,7 +131,8 @@ std::vector<Holder> find_holders(const std::vector<Frame>& frames, const Release
       const TensorView view = read().view;
       const std::optional<Range> held = view.stored_range();
       for (std::size_t i = 0; held && i < ranges.size(); ++i) {
-        if (holders[i].path.empty() && ranges[i].size != 0 && held->contains(ranges[i])) holders[i] = {path, view.axes()};
+        if (holders[i].path.empty() && ranges[i].size != 0 && held->contains(ranges[i]))
+          holders[i] = {path, view.axes()};
       }
     });
     return std::ranges::count(holders, "", &Holder::path) != 0;

@@ -20,27 +20,33 @@ namespace fs = std::filesystem;
 
 // A debugger follows an exec by itself, so this need only know those that fork.
 constexpr auto kWrappers = std::to_array<std::string_view>(
-    {"sh", "bash", "dash", "zsh", "ksh", "fish", "tcsh", "busybox", "make", "timeout", "time", "xargs", "perl", "uv", "pixi", "mamba", "micromamba", "ctest"});
+    {"sh", "bash", "dash", "zsh", "ksh", "fish", "tcsh", "busybox", "make", "timeout", "time", "xargs",
+     "perl", "uv", "pixi", "mamba", "micromamba", "ctest"});
 constexpr auto kSystemFolders = std::to_array<std::string_view>({"/bin", "/sbin", "/usr/bin", "/usr/sbin"});
-constexpr auto kRuntimes = std::to_array<std::string_view>({"libstdc++.", "libc++.", "libgfortran.", "libpython", "blas"});
+constexpr auto kRuntimes =
+    std::to_array<std::string_view>({"libstdc++.", "libc++.", "libgfortran.", "libpython", "blas"});
 
 bool is_wrapper(pid_t pid) {
   std::error_code ignored;
   const Path path = fs::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
   const std::string name = path.filename();
   if (std::ranges::count(kWrappers, name) != 0) return true;
-  if (name.starts_with("python") || std::ranges::count(kSystemFolders, path.parent_path().string()) == 0) return false;
+  if (name.starts_with("python") || std::ranges::count(kSystemFolders, path.parent_path().string()) == 0)
+    return false;
   bool may_compute = true;
   attempt([&] {
     BufferMemory none({}, {});
     const LoadedCode code(path, none, [] { return std::nullopt; });
     const std::string_view names = code.section(".dynstr");
-    may_compute = std::ranges::any_of(kRuntimes, [&](std::string_view runtime) { return names.find(runtime) != std::string_view::npos; });
+    may_compute = std::ranges::any_of(
+        kRuntimes, [&](std::string_view runtime) { return names.find(runtime) != std::string_view::npos; });
   });
   return !may_compute;
 }
 
-long trace(decltype(PTRACE_CONT) request, pid_t pid, long data = 0) { return ptrace(request, pid, nullptr, data); }
+long trace(decltype(PTRACE_CONT) request, pid_t pid, long data = 0) {
+  return ptrace(request, pid, nullptr, data);
+}
 
 // The ends for reading and for writing.
 std::pair<Descriptor, Descriptor> make_pipe() {
@@ -49,7 +55,8 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-[[noreturn]] void become(std::vector<std::string> words, const sigset_t& signal_mask, const Descriptor& go, const Descriptor& failure) {
+[[noreturn]] void become(std::vector<std::string> words, const sigset_t& signal_mask, const Descriptor& go,
+                         const Descriptor& failure) {
   // Under Yama, this lets our other children attach.
   prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
   if (char byte = 0; read(go.number(), &byte, 1) != 1) std::_Exit(127);
@@ -77,7 +84,8 @@ std::vector<pid_t> own_children() {
 
 }  // namespace
 
-Launcher::Launcher(const std::vector<std::string>& words, const sigset_t& signal_mask) : name_(words.front()) {
+Launcher::Launcher(const std::vector<std::string>& words, const sigset_t& signal_mask)
+    : name_(words.front()) {
   auto [wait_end, go_end] = make_pipe();
   auto [failure, failure_end] = make_pipe();
   failure_ = std::move(failure);
@@ -89,8 +97,10 @@ Launcher::Launcher(const std::vector<std::string>& words, const sigset_t& signal
     go_end.close();
     become(words, signal_mask, wait_end, failure_end);
   }
-  if (trace(PTRACE_SEIZE, pid_, PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC) != 0)
-    throw Error(ErrorKind::NoProcess, file_error("trace", name_, errno).cause(), "a container may need --cap-add SYS_PTRACE");
+  if (trace(PTRACE_SEIZE, pid_,
+            PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC) != 0)
+    throw Error(ErrorKind::NoProcess, file_error("trace", name_, errno).cause(),
+                "a container may need --cap-add SYS_PTRACE");
   wrappers_.insert(pid_);
   std::ignore = write(go_end.number(), "", 1);
 }
@@ -115,7 +125,9 @@ bool Launcher::on_event(pid_t pid, int status) {
 
 void Launcher::check_start() const {
   if (int number = 0; read(failure_.number(), &number, sizeof number) == sizeof number)
-    throw Error(ErrorKind::BadFile, file_error("run", name_, number).cause(), number == EACCES ? "make it executable, or put its interpreter before it" : "check its name, and its #! line");
+    throw Error(ErrorKind::BadFile, file_error("run", name_, number).cause(),
+                number == EACCES ? "make it executable, or put its interpreter before it"
+                                 : "check its name, and its #! line");
 }
 
 void Launcher::kill_wrappers() {

@@ -7,8 +7,9 @@
 
 namespace tensorloupe::cli {
 
-// Starts a program as our own child, so that it has our streams, terminal and environment. Shells and system tools
-// are followed through their forks, until one of them becomes a program in which there may be something to hunt.
+// Starts a program as our own child, so that it has our streams, terminal and environment. Shells and system
+// tools are followed through their forks, until one of them becomes a program in which there may be something
+// to hunt.
 class Launcher {
  public:
   // `signal_mask` is for the program. Throws if we may not trace it.
@@ -16,8 +17,8 @@ class Launcher {
 
   pid_t pid() const { return pid_; }
 
-  // Takes what waitpid has said of a process. Returns true if that has just become such a program. It is then no
-  // longer ours, and is stopped by SIGSTOP before its first instruction.
+  // Takes what waitpid has said of a process. Returns true if that has just become such a program. It is then
+  // no longer ours, and is stopped by SIGSTOP before its first instruction.
   bool on_event(pid_t pid, int status);
 
   // From now on, every program runs freely.

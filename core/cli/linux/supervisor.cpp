@@ -17,7 +17,8 @@ class Supervisor {
  public:
   Supervisor(const HuntPlan& plan, HuntRecord& record) : plan_(plan), record_(record) {
     sigemptyset(&signals_);
-    for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE}) sigaddset(&signals_, number);
+    for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE})
+      sigaddset(&signals_, number);
     std::ignore = std::signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals_, &first_mask_);
   }
@@ -68,7 +69,8 @@ class Supervisor {
   }
 
   void on_child(pid_t pid, int status) {
-    if (const auto debugger = std::ranges::find(debuggers_, pid, &HuntDebugger::pid); debugger != debuggers_.end()) {
+    if (const auto debugger = std::ranges::find(debuggers_, pid, &HuntDebugger::pid);
+        debugger != debuggers_.end()) {
       debugger->finish(record_);
       // The user has left the prompt while the program lives.
       has_quit_ = has_quit_ || (plan_.is_interactive() && !has_ended(debugger->target()));
@@ -80,7 +82,8 @@ class Supervisor {
     for (HuntDebugger& debugger : debuggers_) debugger.poll(record_);
     if (has_stopping_finding() || must_end()) launcher_->stop_looking();
     if (must_end()) launcher_->kill_wrappers();
-    if (launcher_->on_event(pid, status)) debuggers_.emplace_back(plan_, pid, std::exchange(has_started_, true) && !record_.has_checked());
+    if (launcher_->on_event(pid, status))
+      debuggers_.emplace_back(plan_, pid, std::exchange(has_started_, true) && !record_.has_checked());
     if (pid != launcher_->pid() || WIFSTOPPED(status)) return;
     status_ = status;
     launcher_->check_start();
@@ -93,14 +96,18 @@ class Supervisor {
     }
   }
 
-  bool has_ended(pid_t target) const { return launcher_ && target == launcher_->pid() ? status_.has_value() : kill(target, 0) != 0; }
+  bool has_ended(pid_t target) const {
+    return launcher_ && target == launcher_->pid() ? status_.has_value() : kill(target, 0) != 0;
+  }
 
   bool has_stopping_finding() const { return record_.has_finding() && !plan_.options.has("no-stop"); }
 
   bool must_end() {
     if (is_ending_ || !launcher_) return is_ending_;
-    if (plan_.is_interactive()) return is_ending_ = has_quit_ || record_.has_failed() || (has_stopping_finding() && debuggers_.empty());
-    if (record_.has_failed() || (has_stopping_finding() && !plan_.waits_for_ranks())) return is_ending_ = true;
+    if (plan_.is_interactive())
+      return is_ending_ = has_quit_ || record_.has_failed() || (has_stopping_finding() && debuggers_.empty());
+    if (record_.has_failed() || (has_stopping_finding() && !plan_.waits_for_ranks()))
+      return is_ending_ = true;
     const Clock::time_point now = Clock::now();
     if (!has_stopping_finding() || !plan_.report || !plan_.rank || now < next_look_) return false;
     if (!found_at_) found_at_ = now;
@@ -114,7 +121,8 @@ class Supervisor {
     if (!launcher_) return;
     launcher_->kill_wrappers();
     for (const HuntDebugger& debugger : debuggers_) {
-      if (!debugger.is_leaving() && killed_.insert(debugger.target()).second) kill(debugger.target(), SIGKILL);
+      if (!debugger.is_leaving() && killed_.insert(debugger.target()).second)
+        kill(debugger.target(), SIGKILL);
     }
   }
 

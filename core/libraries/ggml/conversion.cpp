@@ -1,6 +1,7 @@
 // The converter renames each tensor. For some architectures it also changes values:
 //
-// - Hugging Face rotates row i of a head of Q or K with row i + d/2, and llama's kernel rotates neighbours. So
+// - Hugging Face rotates row i of a head of Q or K with row i + d/2, and llama's kernel rotates neighbours.
+// So
 //   row i becomes row 2i, and row i + d/2 becomes row 2i + 1.
 // - Gemma's norms multiply by 1 + weight, and the converter adds the 1.
 // - GPT-2's matrices are transposed, and the experts of a layer are stacked.
@@ -21,8 +22,8 @@ namespace {
 using Names = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 const Names kOuterNames{
-    {"embed_tokens", "token_embd"}, {"wte", "token_embd"},   {"tok_embeddings", "token_embd"},
-    {"wpe", "position_embd"},       {"norm", "output_norm"}, {"ln_f", "output_norm"},
+    {"embed_tokens", "token_embd"},     {"wte", "token_embd"},   {"tok_embeddings", "token_embd"},
+    {"wpe", "position_embd"},           {"norm", "output_norm"}, {"ln_f", "output_norm"},
     {"final_layernorm", "output_norm"}, {"lm_head", "output"},
 };
 
@@ -82,7 +83,9 @@ constexpr auto kAddingOne = std::to_array<std::string_view>({"gemma", "gemma2", 
 std::optional<std::int64_t> take_number(std::string_view& name, std::string_view word) {
   if (!name.starts_with(word)) return std::nullopt;
   const std::size_t end = name.find('.', word.size());
-  const auto number = end == std::string_view::npos ? std::nullopt : parse_integer(name.substr(word.size(), end - word.size()));
+  const auto number = end == std::string_view::npos
+                          ? std::nullopt
+                          : parse_integer(name.substr(word.size(), end - word.size()));
   if (number) name.remove_prefix(end + 1);
   return number;
 }
@@ -90,7 +93,8 @@ std::optional<std::int64_t> take_number(std::string_view& name, std::string_view
 TensorView in_halves(const TensorView& view, std::int64_t heads) {
   const std::int64_t rows = view.rank() == 0 ? 1 : view.axes().front().length;
   if (heads <= 0 || rows % (2 * heads) != 0 || !view.is_contiguous(Order::C)) {
-    throw Error(ErrorKind::Unsupported, "its rows are interleaved, and the file gives no number of heads that fits them",
+    throw Error(ErrorKind::Unsupported,
+                "its rows are interleaved, and the file gives no number of heads that fits them",
                 "pair it with --map, which leaves the rows as they are");
   }
   constexpr std::uint64_t kMaxRows = 1 << 22;
@@ -105,27 +109,31 @@ TensorView in_halves(const TensorView& view, std::int64_t heads) {
 }
 
 TensorView minus_one(const TensorView& view) {
-  return transformed(view, dtype_named("float32"), Encoding::Quantized,
-                     [&dtype = view.dtype()](std::span<const std::byte> stored, std::int64_t, std::byte* values) {
-                       for (std::size_t i = 0; i < stored.size() / dtype.byte_size; ++i) {
-                         const auto value = static_cast<float>(to_double(dtype.decode(&stored[i * dtype.byte_size])) - 1);
-                         std::memcpy(values + (i * sizeof value), &value, sizeof value);
-                       }
-                     });
+  return transformed(
+      view, dtype_named("float32"), Encoding::Quantized,
+      [&dtype = view.dtype()](std::span<const std::byte> stored, std::int64_t, std::byte* values) {
+        for (std::size_t i = 0; i < stored.size() / dtype.byte_size; ++i) {
+          const auto value = static_cast<float>(to_double(dtype.decode(&stored[i * dtype.byte_size])) - 1);
+          std::memcpy(values + (i * sizeof value), &value, sizeof value);
+        }
+      });
 }
 
 void add_changes(Counterpart& found, std::string_view part, bool is_weight, const GgufModel& model) {
   if (part == "self_attn.q_proj" || part == "self_attn.k_proj") {
-    const std::int64_t heads = part.ends_with("q_proj") ? model.head_count : model.key_head_count.value_or(model.head_count);
+    const std::int64_t heads =
+        part.ends_with("q_proj") ? model.head_count : model.key_head_count.value_or(model.head_count);
     const auto reorder = [heads](const TensorView& view) { return in_halves(view, heads); };
     if (std::ranges::count(kInterleaving, model.architecture) != 0) {
       found.undo = reorder;
       found.note = "the rows of Q and K are put back in Hugging Face's order";
       found.other_undo = std::identity();
-      found.other_note = "as it is stored, so the converter has not interleaved its rows, which this architecture needs";
+      found.other_note =
+          "as it is stored, so the converter has not interleaved its rows, which this architecture needs";
     } else {
       found.other_undo = reorder;
-      found.other_note = "with its rows interleaved as for llama, which we do not know this architecture to need";
+      found.other_note =
+          "with its rows interleaved as for llama, which we do not know this architecture to need";
     }
   } else if (is_weight && part.ends_with("norm") && std::ranges::count(kAddingOne, model.architecture) != 0) {
     found.undo = minus_one;
@@ -155,7 +163,8 @@ std::vector<Counterpart> counterparts(std::string_view name, const GgufModel& mo
   std::vector<Counterpart> found;
   for (const auto& [theirs, ours] : layer ? kLayerNames : kOuterNames) {
     if (theirs != part) continue;
-    found.push_back({fmt::format("{}{}{}", layer ? fmt::format("blk.{}.", *layer) : "", ours, suffix), expert});
+    found.push_back(
+        {fmt::format("{}{}{}", layer ? fmt::format("blk.{}.", *layer) : "", ours, suffix), expert});
     add_changes(found.back(), part, suffix == ".weight", model);
   }
   return found;

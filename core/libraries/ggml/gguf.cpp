@@ -44,8 +44,7 @@ void skip_values(Cursor& cursor, std::uint64_t type, std::uint64_t count, std::u
 
 // All that comes before the list of tensors.
 struct Header {
-  Header(const Bytes& bytes, Job& job)
-      : file(bytes.in_order(byte_order_of(bytes))), cursor(file, job) {
+  Header(const Bytes& bytes, Job& job) : file(bytes.in_order(byte_order_of(bytes))), cursor(file, job) {
     cursor.take(kMagic.size());
     if (const std::uint64_t version = cursor.word(4); version != 2 && version != 3)
       throw damaged(fmt::format("its version is {}, not 2 or 3", version));
@@ -149,8 +148,7 @@ std::vector<Entry> list(const Bytes& bytes, Job& job) {
     info.type = cursor.signed_word(4);
     info.offset = cursor.word(8);
   }
-  if (infos.empty() && part_count <= 1)
-{
+  if (infos.empty() && part_count <= 1) {
     throw Error(ErrorKind::BadFile,
                 "it holds only metadata, as a vocabulary or the first part of a split model may",
                 "open the part that has the tensor");

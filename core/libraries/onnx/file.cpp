@@ -89,7 +89,8 @@ std::vector<Entry> list_tensor(const Bytes& file, std::map<Path, Bytes>& other_f
   const std::optional<wire::Field> location = wire::find(file, kDataLocation, Type::Varint, job);
   const bool is_external = location && location->value == 1;
   if ((location && location->value != 0 && !is_external) || wire::find(file, kSegment, Type::Sized, job)) {
-    throw Error(ErrorKind::Unsupported, "it is only a segment, or its values are in a place that we do not know",
+    throw Error(ErrorKind::Unsupported,
+                "it is only a segment, or its values are in a place that we do not know",
                 "load it with onnx, and save it whole");
   }
   if (code == kOnnxString)
@@ -154,14 +155,17 @@ std::vector<Entry> list_model(const Bytes& file, Job& job) {
   each_onnx_tensor(file, job, [&](const std::string& name, const std::optional<Bytes>& tensor) {
     at_most(kMaxEntries, entries.size() + 1, "tensors");
     at_most(kMaxHeaderBytes, name_bytes += name.size(), "bytes of names");
-    if (!tensor) return entries.push_back(refused_entry(name, {ErrorKind::Unsupported, "it is sparse", "save it dense"}));
+    if (!tensor)
+      return entries.push_back(
+          refused_entry(name, {ErrorKind::Unsupported, "it is sparse", "save it dense"}));
     const auto open = [message = *tensor, other_files, &job](const Dtype* given) {
       return list_tensor(message, *other_files, job).front().open(given);
     };
     const auto outline = [message = *tensor, open, &job] {
       const Dtype* const dtype = dtype_for(onnx_codes(), data_type_in(message, job));
       if (dtype == nullptr || dtype->bits != 0) return Outline::of(open(nullptr));
-      return Outline::of({message.memory(), {}, *dtype, packed_axes(shape_in(message, job), dtype->byte_size, Order::C)});
+      return Outline::of(
+          {message.memory(), {}, *dtype, packed_axes(shape_in(message, job), dtype->byte_size, Order::C)});
     };
     entries.push_back({.name = name, .open = open, .outline = outline});
   });
@@ -192,11 +196,12 @@ constinit const Format kOnnxFormat{
     .name = "onnx",
     .extensions = {".onnx", ".pb"},
     // TensorFlow's has its shape in that field, and never a number.
-    .recognizes = [](const Bytes& file, Job& job) {
-      bool is_model = false;
-      attempt([&] { is_model = is_onnx_model(file, job); });
-      return is_model || parses<data_type_in>(file, job);
-    },
+    .recognizes =
+        [](const Bytes& file, Job& job) {
+          bool is_model = false;
+          attempt([&] { is_model = is_onnx_model(file, job); });
+          return is_model || parses<data_type_in>(file, job);
+        },
     .list = list,
     .has = [](const Dtype& dtype, const Shape&) { return code_for(onnx_codes(), dtype).has_value(); },
     .write = write,

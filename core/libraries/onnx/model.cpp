@@ -32,7 +32,8 @@ std::string text_in(const Bytes& message, std::uint64_t number, Job& job) {
   return field->payload.text();
 }
 
-void each_part(const Bytes& message, std::uint64_t number, Job& job, const std::function<void(const Bytes&)>& visit) {
+void each_part(const Bytes& message, std::uint64_t number, Job& job,
+               const std::function<void(const Bytes&)>& visit) {
   wire::each_field(message, job, [&](const Field& field) {
     if (field.number == number && field.type == Type::Sized) visit(field.payload);
   });
@@ -52,7 +53,8 @@ void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVi
     each_part(field.payload, kNodeAttribute, job, [&](const Bytes& attribute) {
       each_part(attribute, kAttributeTensor, job,
                 [&](const Bytes& tensor) { visit(text_in(field.payload, kNodeOutput, job), tensor); });
-      each_part(attribute, kAttributeGraph, job, [&](const Bytes& inner) { visit_graph(inner, depth + 1, job, visit); });
+      each_part(attribute, kAttributeGraph, job,
+                [&](const Bytes& inner) { visit_graph(inner, depth + 1, job, visit); });
     });
   });
 }
@@ -82,12 +84,14 @@ Bytes onnx_external_data(const Bytes& tensor, std::map<Path, Bytes>& files, Job&
   each_part(tensor, kTensorExternalData, job, [&](const Bytes& pair) {
     const std::string key = text_in(pair, 1, job);
     if (key != "location" && key != "offset" && key != "length" && key != "checksum" && key != "basepath")
-      throw Error(ErrorKind::Unsupported, fmt::format("its external data has the unknown key '{}'", key), "save it whole");
+      throw Error(ErrorKind::Unsupported, fmt::format("its external data has the unknown key '{}'", key),
+                  "save it whole");
     keys[key] = text_in(pair, 2, job);
   });
   const auto number = [&](const std::string& key) -> std::optional<std::int64_t> {
     const std::optional<std::int64_t> value = parse_integer(keys[key]);
-    if (!keys[key].empty() && value.value_or(-1) < 0) throw damaged(fmt::format("its data's {} is '{}'", key, keys[key]));
+    if (!keys[key].empty() && value.value_or(-1) < 0)
+      throw damaged(fmt::format("its data's {} is '{}'", key, keys[key]));
     return value;
   };
   if (keys["location"].empty()) throw damaged("its values are in another file, which it does not name");

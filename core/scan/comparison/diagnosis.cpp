@@ -151,7 +151,8 @@ Diagnosis diagnose(const TensorView& actual, const TensorView& expected, Toleran
 
 void add_patterns(Diagnosis& diagnosis, const TensorView& actual, const TensorView& expected, Job& job) {
   if (diagnosis.is_close()) return;
-  PatternFinder finder(actual, with_unit_axes(expected, actual.shape()).value_or(expected), diagnosis.tolerance, job);
+  PatternFinder finder(actual, with_unit_axes(expected, actual.shape()).value_or(expected),
+                       diagnosis.tolerance, job);
   std::optional<Pattern> found = finder.permutation();
   if (diagnosis.comparison) {
     const Comparison& comparison = *diagnosis.comparison;

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <future>
 #include <system_error>
+#include <utility>
 
 #include "core/base/cancellation.h"
 #include "core/target/local_process.h"
@@ -83,8 +84,9 @@ std::string Job::progress_text(std::int64_t done) {
     share = batch_->shown =
         std::clamp((batch_->before_item + (batch_->item * share)) / batch_->total, batch_->shown, 1.0);
   }
-  return fmt::format("scanning{}: {:3.0f}% (Ctrl-C stops) [{:.<{}}]", batch_ ? "" : fmt::format(", pass {}", pass_),
-                     100 * share, std::string(static_cast<std::size_t>(share * kBarWidth), '#'), kBarWidth);
+  return fmt::format("scanning{}: {:3.0f}% (Ctrl-C stops) [{:.<{}}]",
+                     batch_ ? "" : fmt::format(", pass {}", pass_), 100 * share,
+                     std::string(static_cast<std::size_t>(share * kBarWidth), '#'), kBarWidth);
 }
 
 void Job::begin_batch(std::int64_t total) { batch_ = {std::max(static_cast<double>(total), 1.0)}; }
