@@ -6,6 +6,7 @@
 #include "core/cli/debuggers.h"
 #include "core/cli/subcommand.h"
 #include "core/cli/terminal.h"
+#include "core/target/build_id.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -33,6 +34,9 @@ Status run(Arguments& arguments) {
   const Path core = absolute_path(words[1]);
   require_elf(program, false);
   require_elf(core, true);
+  if (is_core_of_another(core, program))
+    throw Error(ErrorKind::BadFile, fmt::format("{} is no core of {}", words[1], words[0]),
+                "name the very build that it came from");
 
   const InstalledDebugger debugger = choose_debugger(arguments);
   const std::string command =
@@ -45,12 +49,6 @@ Status run(Arguments& arguments) {
   run_on_files([&](CommandContext&) { output = output_of_child(setup, std::nullopt); });
 
   const std::vector<std::string> lines = lines_of(output);
-  // With another program's types, every number would be wrong.
-  if (std::ranges::any_of(lines, [](const std::string& line) {
-        return line.starts_with("warning: core file may not match");
-      }))
-    throw Error(ErrorKind::BadFile, fmt::format("{} is no core of {}", words[1], words[0]),
-                "name the very build that it came from");
   std::string text;
   const auto start = std::ranges::find(lines, kMark);
   for (auto line = start; line != lines.end() && (line == start || *line != kMark); ++line) {

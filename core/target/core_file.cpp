@@ -24,7 +24,7 @@ const std::pair<const Address, Entry>* around(const std::map<Address, Entry>& en
 
 }  // namespace
 
-// OpenRequest a device can have effects, and the path comes from the core.
+// Opening a device can have effects, and the path comes from the core.
 CoreFile::File CoreFile::regular_file(const std::string& path) try {
   if (!std::filesystem::is_regular_file(path)) return {};
   const auto written = std::filesystem::last_write_time(path).time_since_epoch();

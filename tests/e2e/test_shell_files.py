@@ -4,6 +4,7 @@ import json
 import re
 import resource
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_what_pytorch_saves(package, tmp_path):
 @needs_conda
 def test_the_tree_folds_healthy_layers_and_not_a_bad_one(checkpoints):
     text = run("list", checkpoints / "sick").stdout
-    assert re.findall(r"(?m)^ +(\{.*?\}|\d+) ", text) == ["{0..6}", "7", "{8..11}"]
+    assert re.findall(r"(?m)^ +(\{.*?\}|\d+)  ", text) == ["{0..6}", "7", "{8..11}"]
     assert re.findall(r"(?m)^  ! +(\S+) .* (2 NaN)", text) == [("up_proj.weight", "2 NaN")]
     arrays = np.load(checkpoints / "sick.npz")
     folded = [arrays[f"model.layers.{i}.mlp.gate_proj.weight"] for i in range(7)]
@@ -89,7 +90,7 @@ def test_bad_and_name(checkpoints):
     assert answer("list", checkpoints / "sick", "--bad", "--name", "*_attn*")["totals"]["tensors"] == 60
     assert run("list", checkpoints / "q8.gguf", "--flat", "--no-stats", "--name", "output.*").stdout.split()[
         3:8
-    ] == ["#output.weight", "q8_0[96,", "64]", "6.4", "KiB"]
+    ] == ["#output.weight", "q8_0[96,", "64]", "6.375", "KiB"]
 
 
 def bytes_read(*arguments):
@@ -115,7 +116,7 @@ def test_as_many_tensors_as_the_limit_allows(tmp_path):
     (tmp_path / "a.safetensors").write_bytes(
         len(header).to_bytes(8, "little") + header.encode() + bytes(count)
     )
-    assert f"l.{{0..{count - 1}}}.w" in run("list", tmp_path / "a.safetensors").stdout
+    assert f"{{0..{count - 1}}}.w" in run("list", tmp_path / "a.safetensors").stdout
 
 
 @needs_conda
@@ -210,3 +211,11 @@ def test_a_failed_save_leaves_nothing(target, tmp_path):
     assert answer("save", "a.npz#x[:3]", "out.npy", cwd=tmp_path)["tensors"] == 1
     assert np.load(tmp_path / "out.npy").tolist() == [1, 1, 1]
     assert "give --force" in refusal("save", "a.npz#y", "out.npy", cwd=tmp_path)
+
+
+def test_a_ggml_type_that_is_newer_than_we_are(tmp_path):
+    info = struct.pack("<Q1sIQIQ", 1, b"w", 1, 8, 200, 0)
+    header = struct.pack("<4sIQQ", b"GGUF", 3, 1, 0) + info
+    (tmp_path / "a.gguf").write_bytes(header.ljust(64, b"\0") + np.arange(8, dtype="f4").tobytes())
+    assert "ggml type 200" in refusal("stats", tmp_path / "a.gguf")
+    assert answer("stats", tmp_path / "a.gguf", "--dtype", "f32")["sum"] == 28

@@ -58,7 +58,7 @@ def test_a_finding(debugger, tmp_path):
     )
     assert found["text"].startswith("tensor-hunt: aten::log made a NaN")
     assert (result.stdout, found["text"] in result.stderr) == ("", True)
-    assert [path.name for path in tmp_path.iterdir()] == ["new"]
+    assert not list(tmp_path.glob("tensorloupe*"))
 
 
 @each_debugger

@@ -112,7 +112,7 @@ Entry undecoded_entry(const Info& info, const Bytes& data, std::int64_t room, st
             if (given == nullptr) throw unknown_dtype(code).knowing(list_text(info.shape));
             const Dtype& byte = dtype_named("uint8");
             const std::int64_t size =
-                stored_extent(stored_view(data.memory(), {}, *given,
+                stored_extent(stored_view(data.memory(), data.range().begin, *given,
                                           packed_axes(info.shape, given->byte_size, Order::C)))
                     .size;
             if (size <= room && room - size < alignment) return data.tensor(*given, info.shape);

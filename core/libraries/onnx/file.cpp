@@ -164,8 +164,8 @@ std::vector<Entry> list_model(const Bytes& file, Job& job) {
     const auto outline = [message = *tensor, open, &job] {
       const Dtype* const dtype = dtype_for(onnx_codes(), data_type_in(message, job));
       if (dtype == nullptr || dtype->bits != 0) return Outline::of(open(nullptr));
-      return Outline::of(
-          {message.memory(), {}, *dtype, packed_axes(shape_in(message, job), dtype->byte_size, Order::C)});
+      return Outline::of({message.memory(), message.range().begin, *dtype,
+                          packed_axes(shape_in(message, job), dtype->byte_size, Order::C)});
     };
     entries.push_back({.name = name, .open = open, .outline = outline});
   });
