@@ -77,8 +77,9 @@ HitResult Hunt::logging(const std::function<HitResult()>& work) {
 
 std::string Hunt::disarm(Context& context) {
   if (!is_armed_) return "tensor-hunt: it is off already\n";
+  const bool has_ended = launch_id_ && processes_.empty();
   const std::string text = switch_off(context);
-  log("summary", summary_text());
+  if (!has_ended) log("summary", summary_text());
   return text;
 }
 

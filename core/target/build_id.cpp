@@ -2,10 +2,11 @@
 
 #include <gelf.h>
 
-#include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
-#include <utility>
+#include <optional>
+#include <vector>
 
 #include "core/base/descriptor.h"
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -283,3 +284,10 @@ def test_a_core_of_python(debugger, tmp_path):
     )["tensors"]
     assert (bad["name"], bad["function"], bad["posinf"]) == ('py:state["loss"]', "Python work", 1)
     os.unlink(tmp_path / "core")
+
+
+@each_debugger
+def test_a_healthy_run_is_counted_once(debugger):
+    result = run("hunt", "--debugger", debugger, "--json", "--", *SERVER, stdin="1\n2\n")
+    (said,) = re.findall(r"(\d+) operations checked", result.stderr)
+    assert json.loads(result.stdout.splitlines()[-1])["checked"] == int(said)
