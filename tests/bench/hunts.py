@@ -14,13 +14,15 @@ from programs import SOURCES
 from report import heading, row, seconds
 
 ROUNDS = 3
-SMALL = ("--steps", 4)
-LARGE = ("--steps", 2, "--width", 1024, "--length", 512)
-LONG = ("--steps", 2001, "--fail-at", 2000, "--width", 64, "--length", 64)
+TRANSFORMER = SOURCES / "tiny_transformer.py"
+SMALL = (TRANSFORMER, "--steps", 4)
+LARGE = (TRANSFORMER, "--steps", 2, "--width", 1024, "--length", 512)
+LONG = (Path(__file__).with_name("plain_training.py"), "--fail-at", 2000)
+MASKED = (TRANSFORMER, "--steps", 201, "--fail-at", 200, "--width", 64, "--length", 64)
 
 
-def training(how, *options):
-    return script(Path(__file__).with_name("watched.py"), how, SOURCES / "tiny_transformer.py", *options)
+def training(how, *words):
+    return script(Path(__file__).with_name("watched.py"), how, *words)
 
 
 def loop_seconds(output):
@@ -58,7 +60,7 @@ def torch_row(case, options, hunt_options=""):
 
 def arming_seconds(kind):
     """With the `continue` that puts the breakpoints into the code."""
-    program = training("pause")
+    program = training("pause", TRANSFORMER)
     with kind(program) as debugger:
         debugger.run(program.run_command)
         return seconds(debugger, "tensor-hunt") + seconds(debugger, "continue")
@@ -95,6 +97,7 @@ def table():
     torch_row("small tensors", SMALL)
     torch_row("large tensors", LARGE)
     torch_row("`--fast`, a NaN at step 2,000", LONG, "--fast")
+    torch_row("`--fast`, traps in each step", MASKED, "--fast")
     heading("arming, with PyTorch loaded", "time")
     for kind in DEBUGGERS:
         row(kind.name, f"{arming_seconds(kind):.1f} s")
