@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import shell
 from debuggers import DEBUGGERS, Gdb, environment
 from hunting import llama, llama_model
 from library_programs import Extension
@@ -94,6 +95,21 @@ def test_the_fast_hunt(kind, tmp_path):
 def test_the_hunt_against_a_good_run(kind, tmp_path):
     llama_model(tmp_path, "q8", "Q8_0", "blk.1.ffn_gate:all=0.1")
     check_hunt(kind, llama(llama_model(tmp_path, "f16", "F16")), 1, tmp_path)
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize(("number", "status"), [(0, 0), (1, 1)])
+def test_the_programs_transcripts(number, status, checkpoints):
+    command, _, shown = blocks("program.md", "console")[number].partition("\n")
+    check_output(shown, shell.run(*command.split()[2:], status=status, cwd=checkpoints).stdout)
+
+
+def test_the_map(tmp_path):
+    (tmp_path / "map.toml").write_text(*blocks("program.md", "toml"))
+    values = np.arange(6.0).reshape(2, 3)
+    np.savez(tmp_path / "a", **{"blocks.3.wq": values.T * 1.005})
+    np.savez(tmp_path / "b", **{"layers.3.q_proj.weight": values})
+    assert shell.answer("diff", "a.npz", "b.npz", "--map", "map.toml", cwd=tmp_path)["close"]
 
 
 def test_the_readmes_picture(tmp_path):
