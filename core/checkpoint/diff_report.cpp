@@ -88,8 +88,9 @@ std::string DiffReport::table() const {
     constexpr auto kWords = std::to_array({"same", "close", "?", "DIFFER"});
     const std::string share =
         row.count > 1 && row.differing != 0 ? fmt::format("{} of {}; ", row.differing, row.count) : "";
-    add(error_row(printable(row.name), row.error, row.result == Result::Same,
-                  kWords.at(static_cast<std::size_t>(row.result))),
+    // The figures of the rest of its layer would pass for those of a tensor that is not compared.
+    add(error_row(printable(row.name), row.result == Result::NotCompared ? ErrorMeasures{} : row.error,
+                  row.result == Result::Same, kWords.at(static_cast<std::size_t>(row.result))),
         row.count > 1 && !row.worst.empty() ? share + "worst: " + row.worst : "");
   };
   add(error_headings("tensor"), "");

@@ -62,6 +62,7 @@ Totals list_entries(const TensorFile& file, std::span<const std::size_t> positio
     } catch (const Error& error) {
       listed.health = {.name = operand, .state = error};
       ++totals.unreadable;
+      totals.unmeasured += listed.outline ? 0 : 1;
     }
     ++totals.tensors;
     totals.bad += listed.health && listed.health->is_bad() ? 1 : 0;

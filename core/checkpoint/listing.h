@@ -18,6 +18,7 @@ struct Totals {
   std::int64_t bytes = 0;
   std::int64_t bad = 0;
   std::int64_t unreadable = 0;
+  std::int64_t unmeasured = 0;  // Those of them whose size is unknown too.
   std::map<std::string_view, std::int64_t> bytes_by_dtype;
 };
 

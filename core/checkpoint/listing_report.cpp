@@ -46,6 +46,8 @@ std::vector<std::string> ListingReport::remarks(const ListingSummary& summary) c
   std::vector<std::string> lines = summary.remarks;
   lines.insert(lines.end(), hidden_errors_.begin(), hidden_errors_.end());
   const Totals& totals = summary.totals;
+  if (totals.unmeasured != 0)
+    lines.push_back(fmt::format("the sizes leave out {}", counted(totals.unmeasured, "tensor")));
   lines.push_back(
       (style_.with_statistics ? fmt::format("{} of {} tensors are bad", totals.bad, totals.tensors)
                               : "no values were read") +

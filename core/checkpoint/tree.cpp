@@ -11,6 +11,18 @@
 #include "core/format/symptoms_text.h"
 
 namespace tensorloupe::checkpoint {
+namespace {
+
+// Without "cannot read FILE#NAME as FORMAT: ", which the row says already.
+std::string reason_in(const Error& error, const std::string& name) {
+  const std::string text = error.what();
+  const std::string place = "#" + name + " as ";
+  const std::size_t start = text.find(place);
+  return start == std::string::npos ? summary_text(error)
+                                    : printable(text.substr(text.find(": ", start + place.size()) + 2));
+}
+
+}  // namespace
 
 void Tree::add(const ListedEntry& entry) {
   Leaf& leaf = leaves_.emplace_back(Leaf{entry.name.empty() ? "(unnamed)" : entry.name});
@@ -23,7 +35,7 @@ void Tree::add(const ListedEntry& entry) {
   const auto* const measured = std::get_if<Listed::Measured>(&entry.health->state);
   if (measured == nullptr) {
     leaf.mark = '?';
-    leaf.remark = summary_text(std::get<Error>(entry.health->state));
+    leaf.remark = reason_in(std::get<Error>(entry.health->state), entry.name);
     return;
   }
   const auto& [resolved, tally, symptoms] = *measured;
@@ -53,7 +65,7 @@ bool Tree::fold_into(Leaves first, Leaves next) {
   const auto below = [](const Leaf* leaf) { return leaf->rest().substr(leaf->next_part().size()); };
   const auto are_alike = [&](const Leaf* left, const Leaf* right) {
     return below(left) == below(right) && left->shape == right->shape && left->remark == right->remark &&
-           left->mark == ' ' && right->mark == ' ';
+           left->mark == right->mark && left->mark != '!' && !left->dtype.empty() && !right->dtype.empty();
   };
   if (!std::ranges::equal(first, next, are_alike)) return false;
   for (std::size_t i = 0; i < first.size(); ++i) {

@@ -6,7 +6,7 @@
 
 namespace tensorloupe::checkpoint {
 
-// A checkpoint as a tree of its dotted names. Numbered neighbours that are alike and healthy are folded into
+// A checkpoint as a tree of its dotted names. Numbered neighbours that are alike and not bad are folded into
 // one.
 class Tree {
  public:

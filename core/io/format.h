@@ -24,7 +24,7 @@ struct Entry {
 
   std::string note;
 
-  // Set where `open` reads more than headers.
+  // Set where `open` reads more than headers, or refuses what they describe.
   std::function<Outline()> outline;
 };
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -83,3 +84,8 @@ def table():
             runs = (command(words(verb, *[path] * count)) for path in (many, few))
             ratio_row(f"`{verb}`, 100,000 tensors", "10,000", *runs, 11)
             memory_row(f"`{verb}`, 100,000 tensors", verb, *[many] * count)
+        pickling = (
+            "import sys, torch; torch.save({str(i): torch.ones(4) for i in range(100000)}, sys.argv[1])"
+        )
+        subprocess.run([sys.executable, "-c", pickling, f"{folder}/many.pt"], check=True)
+        memory_row("`list`, a pickle of 100,000 tensors", "list", f"{folder}/many.pt")

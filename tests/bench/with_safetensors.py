@@ -1,4 +1,4 @@
-"""Usage: with_safetensors.py write PATH DTYPE COUNT BYTES, or check PATH, which is what a user would script."""
+"""Usage: with_safetensors.py write PATH DTYPE COUNT BYTES, or check PATH, as a user would script it."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""The manual's examples, as they stand. test_terminal.py runs the README's, and test_hunts.py those of breakpoints.md."""
+"""The manual's examples. test_terminal.py runs the README's, and test_hunts.py those of breakpoints.md."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""tensor-hunt in PyTorch as shipped. The oracle is a dispatch mode, or the place where a fault was planted."""
+"""tensor-hunt in PyTorch as shipped. The oracle is a dispatch mode, or the place of a planted fault."""
 
 import functools
 import json

@@ -90,7 +90,8 @@ def test_from_a_git_url(tmp_path):
     """The clone is built where the checkout is, so that ccache has its objects."""
     subprocess.run(["git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), tmp_path / "clone"], check=True)
     cached = re.search(r"WERROR:BOOL=(\w+)", (BUILD / "CMakeCache.txt").read_text()).group(1)
-    steps = f"""mount --bind "$1/clone" "$0" && cd "$0" && scripts/build gdb lldb -DTENSORLOUPE_WERROR={cached} &&
+    steps = f"""mount --bind "$1/clone" "$0" && cd "$0" &&
+        scripts/build gdb lldb -DTENSORLOUPE_WERROR={cached} &&
         cmake --install build --prefix "$1/installed" """
     subprocess.run([*UNSHARE, "sh", "-c", steps, ROOT, tmp_path], check=True)
     shutil.rmtree(tmp_path / "clone")

@@ -12,6 +12,7 @@ import pytest
 from debuggers import DEBUGGERS, environment
 from files import run_script
 from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, Program
+from hunting import llama, llama_model
 from shell import answer, refusal, run, words
 
 needs_conda = pytest.mark.conda
@@ -219,3 +220,17 @@ def test_a_ggml_type_that_is_newer_than_we_are(tmp_path):
     (tmp_path / "a.gguf").write_bytes(header.ljust(64, b"\0") + np.arange(8, dtype="f4").tobytes())
     assert "ggml type 200" in refusal("stats", tmp_path / "a.gguf")
     assert answer("stats", tmp_path / "a.gguf", "--dtype", "f32")["sum"] == 28
+
+
+@needs_conda
+def test_blocks_that_we_do_not_decode_still_have_a_size(tmp_path):
+    source, model = llama_model(tmp_path, "f16", "F16", "256"), tmp_path / "iq.gguf"
+    quantize = llama(source).path.with_name("llama-quantize")
+    subprocess.run([quantize, source, model, "IQ4_XS"], check=True, capture_output=True)
+    totals = answer("list", model, "--no-stats")["totals"]
+    assert totals["elements"] == answer("list", source)["totals"]["elements"]
+    assert 0 < model.stat().st_size - totals["bytes"] < 1 << 14
+    assert re.search(
+        r"(?s){0..1}.*\? +attn_q.weight +iq4_xs\[256, 256\] +68 KiB +its blocks", run("list", model).stdout
+    )
+    assert re.search(r"blk.0 +- +- .*\?", run("diff", model, source, "--snr", 15, status=2).stdout)

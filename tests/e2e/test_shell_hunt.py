@@ -66,7 +66,8 @@ def test_a_finding(debugger, tmp_path):
 def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
     python = shlex.join(script("loader.py", package=None).words)
     (tmp_path / "run.sh").write_text(
-        f'#!/bin/bash\ncd "$(dirname "$0")"\n/usr/bin/python3 -c "print(1)" | cat\nenv A=1 {python}\ntouch later\n'
+        '#!/bin/bash\ncd "$(dirname "$0")"\n/usr/bin/python3 -c "print(1)" | cat\n'
+        f"env A=1 {python}\ntouch later\n"
     )
     (tmp_path / "run.sh").chmod(0o755)
     lines = run(
@@ -79,7 +80,8 @@ def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
 
 @each_debugger
 def test_an_exec_and_arguments_as_they_are(debugger):
-    code = "import os, sys; print(sys.argv[1], os.environ.get('LINES'), flush=True); os.execv(sys.argv[2], sys.argv[2:])"
+    code = "import os, sys; print(sys.argv[1], os.environ.get('LINES'), flush=True)\n"
+    code += "os.execv(sys.argv[2], sys.argv[2:])"
     odd = "a 'b' $HOME `c` *"
     result = run(
         "hunt",

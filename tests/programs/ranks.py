@@ -1,4 +1,4 @@
-"""One rank of a job. The rank in BAD_RANK takes the log of a negative number at step 2. The argument picks the collective."""
+"""Usage: ranks.py allreduce|allgather. The rank in BAD_RANK takes the log of a negative number at step 2."""
 
 import os
 import sys

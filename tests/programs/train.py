@@ -14,7 +14,7 @@ def gaussian_loss(mean, variance):
     return (variance.log() + (target - mean) ** 2 / variance).mean()
 
 
-for step in range(10):
+for _ in range(10):
     loss = gaussian_loss(*model(batch).T)
     optimiser.zero_grad()
     loss.backward()
