@@ -138,7 +138,7 @@ bool decide_stop(lldb::SBTarget target) {
   return stops || !has_signal;
 }
 
-void unsubscribe(lldb::SBTarget target, ProbeId probe) {
+void unsubscribe(const lldb::SBTarget& target, ProbeId probe) {
   Subscription& subscription = subscription_of(target.GetDebugger());
   if (subscription.probe != probe) return;
   subscription.at_exit.SetEnabled(false);

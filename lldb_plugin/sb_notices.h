@@ -15,6 +15,6 @@ bool decide_stop(lldb::SBTarget target);
 // After a hit of one of our breakpoints that should stop the program.
 void note_wanted_stop(lldb::SBProcess process);
 
-void unsubscribe(lldb::SBTarget target, ProbeId probe);
+void unsubscribe(const lldb::SBTarget& target, ProbeId probe);
 
 }  // namespace tensorloupe::lldb_plugin

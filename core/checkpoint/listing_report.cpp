@@ -58,6 +58,7 @@ std::vector<std::string> ListingReport::remarks(const ListingSummary& summary) c
 std::string ListingReport::text(const ListingSummary& summary) && {
   const Totals& totals = summary.totals;
   std::vector<std::pair<std::int64_t, std::string_view>> dtypes;
+  dtypes.reserve(totals.bytes_by_dtype.size());
   for (const auto& [dtype, bytes] : totals.bytes_by_dtype) dtypes.emplace_back(bytes, dtype);
   std::ranges::sort(dtypes, std::greater());
   std::vector<std::string> shares;

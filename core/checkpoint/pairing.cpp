@@ -117,13 +117,14 @@ class Pairer {
     result_.is_reference_converted = !conversion_;
     if (!conversion_) conversion_ = conversion_into(theirs_.collection, ours_.collection, job_);
     if (!conversion_) return;
+    const Conversion& conversion = *conversion_;
     const bool is_reference = result_.is_reference_converted;
     const Side& source = is_reference ? ours_ : theirs_;
     const Side& converted = is_reference ? theirs_ : ours_;
     std::set<std::string> notes;
     for (const std::size_t position : source.order) {
       job_.checkpoint(0);
-      for (Counterpart& candidate : conversion_->counterparts(source.collection.name(position))) {
+      for (Counterpart& candidate : conversion.counterparts(source.collection.name(position))) {
         const std::optional<std::size_t> partner =
             converted.find(candidate.name, candidate.member.has_value());
         if (!partner || source.is_taken(position)) continue;

@@ -50,8 +50,7 @@ std::vector<Path> search_path() {
 std::optional<Path> find_program(const std::string& name) {
   for (const Path& folder : name.find('/') == std::string::npos ? search_path() : std::vector<Path>(1)) {
     std::error_code ignored;
-    if (const Path path = folder / name;
-        fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+    if (Path path = folder / name; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
       return path;
   }
   return std::nullopt;

@@ -6,13 +6,13 @@ namespace tensorloupe::cli {
 namespace {
 
 template <Command (*describe)()>
-Subcommand on_a_file(std::string_view name, std::vector<Command::Example> examples) {
+Subcommand on_a_file(std::string_view name, const std::vector<Command::Example>& examples) {
   const Command command = describe();
   return {
       .name = name,
       .brief = command.brief,
       .usage = "TENSOR [options]",
-      .examples = std::move(examples),
+      .examples = examples,
       .options = with_file_options(command.own_options),
       .notes = kOperandNote,
       .run = [](Arguments& arguments) {

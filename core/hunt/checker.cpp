@@ -168,8 +168,10 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
     ReferenceRun::Outcome outcome = run_.reference->compare(
         operation, i, {*tensor, recorded}, static_cast<int>(stop.context.session.settings.precision), job);
     if (run_.doubtful && outcome.confirms_doubtful) {
-      run_.doubtful->is_past = true;
-      report(*std::exchange(run_.doubtful, {}), stop);
+      auto confirmed = std::move(*run_.doubtful);
+      run_.doubtful.reset();
+      confirmed.is_past = true;
+      report(std::move(confirmed), stop);
       has_reported = true;
     }
     if (outcome.has_partner) run_.doubtful.reset();

@@ -39,9 +39,9 @@ bool is_importing(const Stop& stop) {
 OperationTensor scalar_of(double value, const Dtype& dtype) {
   std::vector<std::byte> bytes(dtype.byte_size);
   encode(dtype, value, bytes.data());
-  const Tensor tensor{
+  Tensor tensor{
       {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, dtype, {}}};
-  return {"", [tensor](const Scope&) { return tensor; }};
+  return {"", [tensor = std::move(tensor)](const Scope&) { return tensor; }};
 }
 
 }  // namespace

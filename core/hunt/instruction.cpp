@@ -46,7 +46,7 @@ struct Formula {
 
 std::optional<Formula> formula_of(const Parsed& parsed) {
   static const std::regex plain("(add|sub|mul|div|sqrt)([sp])([sd])");
-  static const std::regex fused("f(n?)m(add|sub)(\\d)(\\d)(\\d)([sp])([sd])");
+  static const std::regex fused(R"(f(n?)m(add|sub)(\d)(\d)(\d)([sp])([sd]))");
   const Dtype* const float16 = &dtype_named("float16");
   const Dtype* const float32 = &dtype_named("float32");
   const Dtype* const float64 = &dtype_named("float64");

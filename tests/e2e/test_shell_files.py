@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from debuggers import DEBUGGERS, environment
 from files import run_script
-from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, Program
 from hunting import llama, llama_model
+from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, Program
 from shell import answer, refusal, run, words
 
 needs_conda = pytest.mark.conda

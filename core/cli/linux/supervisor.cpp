@@ -77,16 +77,19 @@ class Supervisor {
       debuggers_.erase(debugger);
       return;
     }
-    if (!launcher_) return;
+    if (launcher_) on_launched(*launcher_, pid, status);
+  }
+
+  void on_launched(Launcher& launcher, pid_t pid, int status) {
     // The program may have ended at a finding, of which we must know before its script goes on.
     for (HuntDebugger& debugger : debuggers_) debugger.poll(record_);
-    if (has_stopping_finding() || must_end()) launcher_->stop_looking();
-    if (must_end()) launcher_->kill_wrappers();
-    if (launcher_->on_event(pid, status))
+    if (has_stopping_finding() || must_end()) launcher.stop_looking();
+    if (must_end()) launcher.kill_wrappers();
+    if (launcher.on_event(pid, status))
       debuggers_.emplace_back(plan_, pid, std::exchange(has_started_, true) && !record_.has_checked());
-    if (pid != launcher_->pid() || WIFSTOPPED(status)) return;
+    if (pid != launcher.pid() || WIFSTOPPED(status)) return;
     status_ = status;
-    launcher_->check_start();
+    launcher.check_start();
     if (!must_end() && !has_stopping_finding()) record_.note_end(status);
     // A shell that a signal has ended leaves its program behind.
     if (WIFSIGNALED(status) && received_.contains(WTERMSIG(status))) {

@@ -102,7 +102,7 @@ Entry undecoded_entry(const Info& info, const Bytes& data, std::int64_t room, st
           fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, blocks->name));
     Shape shape = info.shape;
     shape.back() = checked_multiply(shape.back() / blocks->elements, blocks->bytes);
-    const TensorView bytes = data.tensor(dtype_named("uint8"), shape);
+    TensorView bytes = data.tensor(dtype_named("uint8"), shape);
     const auto open = [=](const Dtype* given) {
       if (given != &bytes.dtype()) throw blocks->refusal().knowing(list_text(info.shape));
       return bytes;

@@ -48,7 +48,7 @@ class GgmlFinder final : public OperationFinder {
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
-    for (const auto& [name, node, fused] : {std::tuple{"ggml_cpu_extra_compute_forward", "rsi", ""},
+    for (const auto& [name, node, fused] : {std::array{"ggml_cpu_extra_compute_forward", "rsi", ""},
                                             {"ggml_compute_forward_rms_norm_mul_fused", "rdx", "rsi"}}) {
       const auto handler = [this, cpu, node, fused](Tracer& tracer) {
         enter_node(*cpu, node, fused, tracer);
@@ -83,7 +83,8 @@ class GgmlFinder final : public OperationFinder {
 
   // The tables hold pointers, which the loader has not yet relocated when we first see the library.
   const ggml::OpNames& names(Tracer& tracer) {
-    if (unread_names_) names_ = ggml::OpNames(*std::exchange(unread_names_, {}), *tracer.scope().memory);
+    if (const auto tables = std::exchange(unread_names_, {}))
+      names_ = ggml::OpNames(*tables, *tracer.scope().memory);
     return names_;
   }
 
