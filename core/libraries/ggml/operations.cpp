@@ -50,7 +50,7 @@ class GgmlFinder final : public OperationFinder {
     const auto cpu = std::make_shared<CpuBackend>();
     for (const auto& [name, node, fused] : {std::array{"ggml_cpu_extra_compute_forward", "rsi", ""},
                                             {"ggml_compute_forward_rms_norm_mul_fused", "rdx", "rsi"}}) {
-      const auto handler = [this, cpu, node, fused](Tracer& tracer) {
+      const auto handler = [this, cpu, node = std::string(node), fused = std::string(fused)](Tracer& tracer) {
         enter_node(*cpu, node, fused, tracer);
       };
       if (const auto entry = add(name, Site::Use::Always, handler)) cpu->entries.push_back(*entry);
