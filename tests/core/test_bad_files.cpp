@@ -38,9 +38,10 @@ TEST_CASE("a path that is no file is refused without waiting") {
   Session session;
   const Client client(session);
   const auto open = [&](const std::string& path) { client.call(resolve, Operand("file:" + path)); };
+  CHECK_THROWS_WITH(open(folder.path), Catch::Contains("is a folder"));
   REQUIRE(mkfifo((folder.path / "pipe.npy").c_str(), 0600) == 0);
   CHECK_THROWS_WITH(open(folder.path / "pipe.npy"), Catch::Contains("no regular file"));
-  CHECK_THROWS_WITH(open(folder.path), Catch::Contains("is a folder"));
+  CHECK_THROWS_WITH(open(folder.path), Catch::Contains("no regular file"));
   CHECK_THROWS_WITH(open("absent.npz#q"), Catch::Contains("cannot open absent.npz: No such file") &&
                                               Catch::Contains("starts from /"));
   CHECK_THROWS_WITH(open(""), Catch::Contains("path is empty"));

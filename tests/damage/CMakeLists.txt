@@ -1,4 +1,4 @@
-set(sources damage.cpp "${PROJECT_SOURCE_DIR}/gdb/bridge.cpp" "${PROJECT_SOURCE_DIR}/gdb/remote_ports.cpp")
+file(GLOB sources CONFIGURE_DEPENDS damage.cpp "${PROJECT_SOURCE_DIR}/gdb/*.cpp")
 # Without the sanitizers it is only compiled, for the linters' sake.
 if(TENSORLOUPE_SANITIZE)
   add_executable(damage ${sources})

@@ -13,6 +13,7 @@ using wire::Type;
 
 constexpr std::uint64_t kModelVersion = 1;
 constexpr std::uint64_t kModelGraph = 7;
+constexpr std::uint64_t kModelOperatorSet = 8;
 constexpr std::uint64_t kGraphNode = 1;
 constexpr std::uint64_t kGraphInitializer = 5;
 constexpr std::uint64_t kGraphSparseInitializer = 15;
@@ -61,17 +62,20 @@ void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVi
 
 }  // namespace
 
-// A tensor or a container has a number in field 2, where a model has its producer's name.
+// A tensor or a container has a number in field 2, where a model has its producer's name. TensorFlow's tensor
+// has integers in the graph's field, or strings in the next, and never both.
 bool is_onnx_model(const Bytes& message, Job& job) {
   bool has_version = false;
   bool has_graph = false;
+  bool has_operator_set = false;
   bool has_data_type = false;
   wire::each_field(message, job, [&](const Field& field) {
     has_version = has_version || (field.number == kModelVersion && field.type == Type::Varint);
     has_graph = has_graph || (field.number == kModelGraph && field.type == Type::Sized);
+    has_operator_set = has_operator_set || (field.number == kModelOperatorSet && field.type == Type::Sized);
     has_data_type = has_data_type || (field.number == kTensorDataType && field.type == Type::Varint);
   });
-  return has_version && has_graph && !has_data_type;
+  return has_version && has_graph && has_operator_set && !has_data_type;
 }
 
 void each_onnx_tensor(const Bytes& model, Job& job, const OnnxVisitor& visit) {
