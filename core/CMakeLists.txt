@@ -6,12 +6,13 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.5)
 pkg_check_modules(elf REQUIRED IMPORTED_TARGET GLOBAL libelf)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(tensorloupe_dependencies INTERFACE)
 target_include_directories(tensorloupe_dependencies SYSTEM INTERFACE "${PROTOZERO_INCLUDE_DIR}" "${TOML_INCLUDE_DIR}"
-                           "${XXHASH_INCLUDE_DIR}")
+                           "${XXHASH_INCLUDE_DIR}" "${EIGEN_INCLUDE_DIR}")
 target_link_libraries(tensorloupe_dependencies INTERFACE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::elf
                       PkgConfig::zip PNG::PNG Threads::Threads)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
@@ -20,7 +21,8 @@ endif()
 
 # From the bottom up. A layer's include path has links to itself and to those before it, and to nothing else. So an
 # include that points up fails to build.
-set(layers base host target dtype tensor scan format io adapters libraries trace operand checkpoint session probes hunt pane api commands)
+set(layers base host target dtype tensor scan compute format io syntax adapters libraries trace operand checkpoint session
+           probes hunt pane api commands)
 
 function(add_layer name)
   add_library(core_${name} OBJECT ${ARGN})
@@ -65,7 +67,7 @@ target_link_libraries(tensorloupe_core PRIVATE tensorloupe_dependencies)
 # The sanitized tests spend most of their time in these few files. For the rest, optimising costs more than it saves.
 if(TENSORLOUPE_SANITIZE)
   set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
-                              dtype/dtype.cpp host/memory.cpp operand/syntax.cpp scan/engine/gather.cpp target/value.cpp
+                              dtype/dtype.cpp host/memory.cpp syntax/syntax.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 

@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 #include "lldb_plugin/sb_hidden.h"
 #include "lldb_plugin/sb_interrupt.h"
 #include "lldb_plugin/sb_notices.h"

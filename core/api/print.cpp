@@ -46,4 +46,10 @@ MatchResult find_matches(const MatchRequest& request, const Context& context) {
   return {std::move(tensor), std::move(matches)};
 }
 
+RankResult rank_values(const RankRequest& request, const Context& context) {
+  const ResolvedTensor tensor = resolve(request.operand, context);
+  Job job = context.job();
+  return {tensor, ranking_of(tensor.view, request.wanted, job)};
+}
+
 }  // namespace tensorloupe

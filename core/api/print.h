@@ -2,6 +2,7 @@
 
 #include "core/format/matches_text.h"
 #include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/ranking.h"
 #include "core/session/context.h"
 
 namespace tensorloupe {
@@ -33,5 +34,17 @@ struct MatchResult {
 };
 
 MatchResult find_matches(const MatchRequest& request, const Context& context);
+
+struct RankRequest {
+  Operand operand;
+  RankingRequest wanted;
+};
+
+struct RankResult {
+  ResolvedTensor tensor;
+  Ranking ranking;
+};
+
+RankResult rank_values(const RankRequest& request, const Context& context);
 
 }  // namespace tensorloupe

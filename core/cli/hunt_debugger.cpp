@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "core/base/text.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 #include "core/session/settings.h"
 
 namespace tensorloupe {

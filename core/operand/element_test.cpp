@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 

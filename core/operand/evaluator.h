@@ -5,8 +5,8 @@
 #include "core/adapters/cpython/names.h"
 #include "core/adapters/registry.h"
 #include "core/host/debugger.h"
-#include "core/operand/integer_expression.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/integer_expression.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 

@@ -4,7 +4,7 @@
 
 #include "core/adapters/checkpoint_files.h"
 #include "core/format/resolved_tensor.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 namespace {

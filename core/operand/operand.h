@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/adapters/file_formats.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 #include "core/tensor/view_options.h"
 
 namespace tensorloupe {

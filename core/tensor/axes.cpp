@@ -1,5 +1,7 @@
 #include "core/tensor/axes.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/error.h"
@@ -58,6 +60,19 @@ Shape unravel(std::int64_t position, const Shape& shape) {
     position /= shape[axis];
   }
   return index;
+}
+
+std::int64_t ravel(const Shape& index, const Shape& shape) {
+  std::int64_t position = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) position = (position * shape[axis]) + index[axis];
+  return position;
+}
+
+std::int64_t checked_axis(std::int64_t axis, const Shape& shape, std::string_view what) {
+  const std::int64_t rank = std::ssize(shape);
+  if (axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
+  throw Error(ErrorKind::Usage, fmt::format("{} {} is out of range for shape {}", what, axis, list_text(shape)),
+              rank == 0 ? "leave it out" : fmt::format("use {} to {}", -rank, rank - 1));
 }
 
 std::string list_text(std::span<const std::int64_t> numbers) {

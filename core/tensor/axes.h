@@ -32,8 +32,12 @@ Axes strided_axes(const Shape& shape, const Shape& element_strides, std::int64_t
 
 Shape shape_of(const Axes& axes);
 
-// The index on each axis of the element at `position` in C order.
+// The index on each axis of the element at `position` in C order, and the reverse.
 Shape unravel(std::int64_t position, const Shape& shape);
+std::int64_t ravel(const Shape& index, const Shape& shape);
+
+// The axis that `axis` names, which may count from the end. `what` is how an error calls the number.
+std::int64_t checked_axis(std::int64_t axis, const Shape& shape, std::string_view what = "axis");
 
 // "[2, 3]"
 std::string list_text(std::span<const std::int64_t> numbers);

@@ -15,6 +15,7 @@ enum class Encoding : std::uint8_t {
   SeparateRows,
   Strings,  // Each element is the number of a string.
   PaddedList,
+  Computed,  // The result of an expression.
 };
 
 // As output has it: "packed".

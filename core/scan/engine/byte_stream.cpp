@@ -21,6 +21,7 @@ ByteStream::ByteStream(const TensorView& view, Encoding encoding, Job& job)
       walk_(walk_for(view, *encoding.dtype)),
       reader_(job.reader_for(view)) {
   encoding_.is_packed = encoding.is_packed && encoding.dtype->bits != 0;
+  require_affordable(view, walk_.element_count());
   job.begin_pass(walk_.element_count());
 }
 

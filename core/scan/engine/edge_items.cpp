@@ -112,6 +112,7 @@ EdgeItems read_items(const TensorView& view, std::optional<std::int64_t> edge, s
     }
   }
   check_count(widest_level);
+  require_affordable(view, count);
   items.values.reserve(count);
   if (count != 0 && may_be_partial) append_readable_values(view, view.address(), read, items);
   if (count != 0 && !may_be_partial) append_values(view, read, items.values);

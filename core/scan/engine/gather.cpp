@@ -162,8 +162,19 @@ class Transfer {
 
 }  // namespace
 
+void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size, std::byte* destination) {
+  Loops loops = loops_for(axes, element_size);
+  std::ranges::sort(loops, std::greater{}, &Loop::destination);
+  copy_strided(loops, element_size, source, destination);
+}
+
+Gatherer::Gatherer(const TensorView& view) : memory_(view.memory()), dtype_(&view.dtype()) {
+  if (const ComputedMemory* const computed = computed_memory(view)) computer_ = computed->reader();
+}
+
 void Gatherer::gather(Address address, const Axes& axes, std::span<std::byte> destination) {
   if (destination.empty()) return;
+  if (computer_) return computer_->gather(address, axes, destination);
   Transfer(*memory_, dtype_->byte_size, scratch_)
       .run(loops_for(axes, dtype_->byte_size), address, destination.data());
   if (memory_->machine().byte_order != std::endian::native) swap_byte_order(*dtype_, destination);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor/tensor_view.h"
+#include "core/scan/engine/computed_memory.h"
 
 namespace tensorloupe {
 
@@ -8,7 +8,7 @@ namespace tensorloupe {
 // needs its own.
 class Gatherer {
  public:
-  explicit Gatherer(const TensorView& view) : memory_(view.memory()), dtype_(&view.dtype()) {}
+  explicit Gatherer(const TensorView& view);
 
   // Packs the elements at `address` and `axes`, which lie within the view, into `destination`: in C order,
   // and in the host's byte order. Throws on a fault.
@@ -18,7 +18,11 @@ class Gatherer {
   std::shared_ptr<Memory> memory_;
   const Dtype* dtype_;
   std::vector<std::byte> scratch_;
+  std::unique_ptr<ComputedMemory::Reader> computer_;
 };
+
+// The same from a buffer of our own, where `source` is the element whose indices are all 0.
+void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size, std::byte* destination);
 
 // Neighbours up to this many bytes apart are fetched in one read, gap and all: another read costs more.
 inline constexpr std::int64_t kMaxGap = 512;

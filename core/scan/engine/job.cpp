@@ -39,6 +39,22 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+// For the loops that run long between two blocks.
+class StopFlag final : public CancellationSource {
+ public:
+  explicit StopFlag(const std::atomic<bool>& is_set) : is_set_(is_set) {}
+  bool interrupted() override { return is_set_; }
+
+ private:
+  const std::atomic<bool>& is_set_;
+};
+
+// As many bytes as a scan would take that long for.
+std::int64_t effort(const TensorView& view, std::int64_t element_count) {
+  const double steps = std::min(steps_to_read(view, static_cast<double>(element_count)), 0x1p50);
+  return static_cast<std::int64_t>(steps) * view.dtype().byte_size;
+}
+
 std::vector<std::future<void>> start_threads(std::int64_t count, const std::function<void()>& work) {
   std::vector<std::future<void>> threads;
   if (count <= 0) return threads;
@@ -128,7 +144,11 @@ void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, cons
   std::int64_t threads = is_concurrent ? std::min(count, bytes / (4 * kBlockBytes)) : 1;
   if (threads > 1)
     threads = std::min(threads, threads_ > 0 ? threads_ : std::min(usable_cpu_count(), kDefaultThreadLimit));
-  const auto helpers = start_threads(threads - 1, [&] { guarded([&] { work(next); }); });
+  const auto helpers = start_threads(threads - 1, [&] {
+    StopFlag flag(stopping_);
+    const CancellationScope cancellation(flag);
+    guarded([&] { work(next); });
+  });
   guarded([&] {
     work(next);
     // A helper may have the last task, and only this thread can notice Ctrl-C.
@@ -142,8 +162,9 @@ void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, cons
 }
 
 void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task) {
+  require_affordable(view, element_count);
   begin_pass(element_count);
-  share(view.memory()->concurrent(), count, element_count * view.dtype().byte_size, [&](auto& next) {
+  share(view.memory()->concurrent(), count, effort(view, element_count), [&](auto& next) {
     BlockReader reader = reader_for(view);
     for (std::int64_t number = next++; number < count; number = next++) task(number, reader);
   });
@@ -151,9 +172,11 @@ void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_c
 
 void Job::run(const TensorView& left, const TensorView& right, std::int64_t count, std::int64_t element_count,
               const PairTask& task) {
+  require_affordable(left, element_count);
+  require_affordable(right, element_count);
   begin_pass(element_count);
   const bool is_concurrent = left.memory()->concurrent() && right.memory()->concurrent();
-  share(is_concurrent, count, element_count * left.dtype().byte_size, [&](auto& next) {
+  share(is_concurrent, count, std::max(effort(left, element_count), effort(right, element_count)), [&](auto& next) {
     BlockReader left_reader = reader_for(left);
     BlockReader right_reader(right, [](std::int64_t) {});
     for (std::int64_t number = next++; number < count; number = next++)

@@ -15,12 +15,18 @@ std::vector<Walk::Step> Walk::steps_of(const TensorView& view) {
   return steps;
 }
 
+std::int64_t Walk::usual_block_bytes(const TensorView& view) {
+  const ComputedMemory* const computed = computed_memory(view);
+  return computed != nullptr ? computed->block_elements() * view.dtype().byte_size : kBlockBytes;
+}
+
 // Where C order runs across memory, a block takes a little from each of many distant runs. A larger block
 // takes more from each, for the same number of reads.
 std::int64_t Walk::c_order_block_bytes(const TensorView& view) {
   const std::vector<Step> steps = steps_of(view);
   const bool is_across = view.element_count() > 1 && std::abs(steps.back().axis.byte_stride) > kMaxGap;
-  return is_across && view.memory()->concurrent() ? 32 * kBlockBytes : kBlockBytes;
+  const std::int64_t usual = usual_block_bytes(view);
+  return is_across && view.memory()->concurrent() ? 32 * std::min(usual, kBlockBytes) : usual;
 }
 
 Walk Walk::in_c_order(const TensorView& view) { return in_c_order(view, c_order_block_bytes(view)); }

@@ -26,11 +26,13 @@ class Walk {
   static Walk in_c_order(const TensorView& view);
   static Walk in_c_order(const TensorView& view, std::int64_t block_bytes);
 
-  // The size of a block that suits C order.
+  // The size of a block that suits the order in memory, and of one that suits C order.
+  static std::int64_t usual_block_bytes(const TensorView& view);
   static std::int64_t c_order_block_bytes(const TensorView& view);
 
   // The order that is cheapest to read. It visits only index 0 of a broadcast axis.
-  static Walk in_memory_order(const TensorView& view, std::int64_t block_bytes = kBlockBytes);
+  static Walk in_memory_order(const TensorView& view) { return in_memory_order(view, usual_block_bytes(view)); }
+  static Walk in_memory_order(const TensorView& view, std::int64_t block_bytes);
 
   std::int64_t element_count() const { return element_count_; }
 

@@ -111,6 +111,12 @@ std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const fl
 std::uint64_t most_steps_apart(std::span<const double> actual, std::span<const double> expected,
                                double smallest_normal);
 
+// In float64, on `out.size()` pairs.
+enum class Arithmetic : std::uint8_t { Add, Subtract, Multiply, Divide };
+void combine(Arithmetic operation, const float* left, const float* right, std::span<double> out);
+void combine(Arithmetic operation, const double* left, const double* right, std::span<double> out);
+void widen_float32(const float* in, std::span<double> out);
+
 // These decode `out.size()` packed elements exactly. `in` is aligned for its dtype.
 void widen_bool(const std::byte* in, std::span<float> out);
 void widen_int8(const std::byte* in, std::span<float> out);

@@ -124,12 +124,7 @@ std::vector<Element> first_matches(const TensorView& view, const ElementTest& te
         });
         return std::ssize(found) < limit;
       });
-  const Axes whole = packed_axes(view.shape(), 1, Order::C);
-  for (Element& element : found) {
-    const Shape place = unravel(std::exchange(element.index, 0), shortened.shape());
-    for (std::size_t axis = 0; axis < place.size(); ++axis)
-      element.index += place[axis] * whole[axis].byte_stride;
-  }
+  for (Element& element : found) element.index = ravel(unravel(element.index, shortened.shape()), view.shape());
   return found;
 }
 

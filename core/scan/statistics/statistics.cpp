@@ -7,14 +7,8 @@ namespace {
 
 constexpr std::int64_t kDefaultBins = 16;
 
-std::int64_t checked_axis(const TensorView& view, std::int64_t axis) {
-  const std::int64_t rank = view.rank();
-  if (axis < -rank || axis >= rank) {
-    throw Error(ErrorKind::Usage,
-                fmt::format("--axis {} is out of range for shape {}", axis, list_text(view.shape())),
-                rank == 0 ? "leave it out" : fmt::format("use {} to {}", -rank, rank - 1));
-  }
-  if (axis < 0) axis += rank;
+std::int64_t kept_axis(const TensorView& view, std::int64_t axis) {
+  axis = checked_axis(axis, view.shape(), "--axis");
   const std::int64_t length = view.axes()[axis].length;
   if (length > kMaxAxisLength) {
     throw Error(
@@ -30,7 +24,7 @@ std::int64_t checked_axis(const TensorView& view, std::int64_t axis) {
 Statistics statistics_of(const TensorView& view, const StatisticsRequest& request, Job& job) {
   require_numbers(view);
   Statistics result;
-  if (request.axis) result.along = {checked_axis(view, *request.axis), {}};
+  if (request.axis) result.along = {kept_axis(view, *request.axis), {}};
 
   const bool is_small = view.element_count() <= kMaxSmallElements;
   const TensorView source = fetched_if_small(view, job);

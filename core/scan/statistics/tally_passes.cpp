@@ -8,11 +8,12 @@ namespace tensorloupe {
 // The copy keeps the view's order of axes, so that it is fetched in long runs.
 TensorView local_copy(const TensorView& view, Job& job) {
   const Walk walk = Walk::in_memory_order(view);
-  std::vector<std::byte> bytes;
-  bytes.reserve(walk.element_count() * view.dtype().byte_size);
-  job.each_block(view, walk, [&](std::span<const std::byte> elements, BlockReader&) {
-    bytes.insert(bytes.end(), elements.begin(), elements.end());
-    return true;
+  const std::int64_t size = view.dtype().byte_size;
+  require_affordable(view, walk.element_count());
+  std::vector<std::byte> bytes(walk.element_count() * size);
+  job.run(view, walk.block_count(), walk.element_count(), [&](std::int64_t number, BlockReader& reader) {
+    const Block block = walk.block(number);
+    std::ranges::copy(reader.read(block), bytes.begin() + (block.first_position * size));
   });
   return {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, view.dtype(),
           walk.axes_when_packed(view)};

@@ -1,4 +1,4 @@
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "core/operand/integer_expression.h"
+#include "core/syntax/integer_expression.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/operand/syntax.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 namespace {

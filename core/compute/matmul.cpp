@@ -1,0 +1,197 @@
+#include <fmt/core.h>
+
+#include <Eigen/Core>
+#include <bit>
+
+#include "core/base/cancellation.h"
+#include "core/compute/lanes.h"
+#include "core/compute/operations.h"
+#include "core/tensor/layout.h"
+
+namespace tensorloupe::compute {
+namespace {
+
+// Each factor is fetched in panels of up to this many lines, and this much of each. The depth is no power of
+// two, at which the lines would compete for the same cache sets.
+constexpr std::int64_t kPanelLines = 256;
+constexpr std::int64_t kPanelDepth = 1000;
+
+template <class T>
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// Rows of the left factor or columns of the right, with each one's elements side by side.
+template <class T>
+class Panel {
+ public:
+  explicit Panel(const TensorView& factor) : factor_(factor), reader_(reader_of(factor)) {}
+
+  // `lines` has their first elements.
+  void fetch(Block lines, std::int64_t first, std::int64_t depth) {
+    const std::int64_t stride = factor_.axes().back().byte_stride;
+    count_ = lines.element_count;
+    lines.address = lines.address + (first * stride);
+    lines.axes.push_back({depth, stride});
+    lines.element_count *= depth;
+    values_.resize(lines.element_count);
+    reader_.each_chunk(reader_.read(lines), [&](auto chunk, std::int64_t offset) {
+      std::ranges::copy(as_lane(chunk, scratch_), values_.begin() + offset);
+    });
+  }
+
+  std::int64_t count() const { return count_; }
+  std::int64_t depth() const { return std::ssize(values_) / count_; }
+  const T* data() const { return values_.data(); }
+
+ private:
+  const TensorView& factor_;
+  BlockReader reader_;
+  std::int64_t count_ = 0;
+  std::vector<T> values_;
+  std::vector<T> scratch_;
+};
+
+template <class T>
+void add_product(const Panel<T>& rows, const Panel<T>& columns, T* sums, std::int64_t row_stride) {
+  using Factor = Eigen::Map<const Matrix<T>>;
+  Eigen::Map<Matrix<T>, 0, Eigen::OuterStride<>> result(sums, rows.count(), columns.count(), Eigen::OuterStride<>(row_stride));
+  result.noalias() += Factor(rows.data(), rows.count(), rows.depth()) * Factor(columns.data(), columns.count(), rows.depth()).transpose();
+}
+
+// A library would not notice an overflow.
+void add_product(const Panel<Int128>& rows, const Panel<Int128>& columns, Int128* sums, std::int64_t row_stride) {
+  const std::int64_t depth = rows.depth();
+  for (std::int64_t row = 0; row < rows.count(); ++row) {
+    poll_cancellation();
+    for (std::int64_t column = 0; column < columns.count(); ++column) {
+      Int128& sum = sums[(row * row_stride) + column];
+      for (std::int64_t i = 0; i < depth; ++i) {
+        Int128 term = 0;
+        if (__builtin_mul_overflow(rows.data()[(row * depth) + i], columns.data()[(column * depth) + i], &term) ||
+            __builtin_add_overflow(sum, term, &sum))
+          throw integer_overflow();
+      }
+    }
+  }
+}
+
+// Both inputs have the result's axes, and then the one that is summed over.
+template <class T>
+class Product final : public Kernel {
+ public:
+  Product(const Inputs& inputs, const Dtype& dtype)
+      : left_(inputs[0]), right_(inputs[1]), dtype_(dtype), rows_(left_), columns_(right_) {}
+
+  void compute(const Region& region, std::byte* values) override {
+    const auto sweeps_before = [&](std::size_t axis) {
+      return std::ranges::count_if(region.sweeps, [&](const Region::Sweep& sweep) { return sweep.axis < axis; });
+    };
+    const std::ptrdiff_t first_row = sweeps_before(region.start.size() - 2);
+    const std::ptrdiff_t first_column = sweeps_before(region.start.size() - 1);
+    const Block left = region.in(left_);
+    const Block right = region.in(right_);
+    const TensorView lefts = left_.with(left.address, {left.axes.begin(), left.axes.begin() + first_row});
+    const TensorView rights = right_.with(right.address, {right.axes.begin(), right.axes.begin() + first_row});
+    sums_.assign(region.count, T{});
+    for (std::int64_t i = 0; i < lefts.element_count(); ++i) {
+      multiply(left_.with(address_of(lefts, i), {left.axes.begin() + first_row, left.axes.begin() + first_column}),
+               right_.with(address_of(rights, i), {right.axes.begin() + first_column, right.axes.end()}),
+               &sums_[i * (region.count / lefts.element_count())]);
+    }
+    store<T>(sums_, dtype_, values);
+  }
+
+ private:
+  // The views have the first element of each row and of each column.
+  void multiply(const TensorView& rows, const TensorView& columns, T* sums) {
+    const Walk row_walk = Walk::in_c_order(rows, kPanelLines * rows.dtype().byte_size);
+    const Walk column_walk = Walk::in_c_order(columns, kPanelLines * columns.dtype().byte_size);
+    const std::int64_t length = left_.axes().back().length;
+    const std::int64_t width = columns.element_count();
+    for (std::int64_t i = 0; i < row_walk.block_count(); ++i) {
+      const Block some_rows = row_walk.block(i);
+      for (std::int64_t first = 0; first < length; first += kPanelDepth) {
+        rows_.fetch(some_rows, first, std::min(kPanelDepth, length - first));
+        for (std::int64_t j = 0; j < column_walk.block_count(); ++j) {
+          const Block some_columns = column_walk.block(j);
+          columns_.fetch(some_columns, first, rows_.depth());
+          add_product(rows_, columns_, sums + (some_rows.first_position * width) + some_columns.first_position, width);
+        }
+      }
+    }
+  }
+
+  const TensorView& left_;
+  const TensorView& right_;
+  const Dtype& dtype_;
+  Panel<T> rows_;
+  Panel<T> columns_;
+  std::vector<T> sums_;
+};
+
+// Of two stacks of matrices that fit, and whose stacks broadcast to `shape`.
+TensorView product_of(const TensorView& left, const TensorView& right, Shape shape) {
+  const std::int64_t rows = left.axes().end()[-2].length;
+  const std::int64_t depth = left.axes().back().length;
+  const std::int64_t columns = right.axes().back().length;
+  shape.insert(shape.end(), {rows, columns});
+  const Dtype& dtype = are_all({left, right}, NumberKind::Bool) ? left.dtype() : result_dtype({left, right});
+  if (left.element_count() == 0 || right.element_count() == 0) return filled(0.0, dtype, shape);
+
+  Shape full = shape;
+  full.push_back(depth);
+  Inputs inputs{remembered(left), remembered(right)};
+  Axes axes = inputs[0].axes();
+  axes.insert(axes.end() - 1, {1, 0});
+  inputs[0] = broadcast(inputs[0].with(inputs[0].address(), axes), full);
+  axes = inputs[1].axes();
+  std::swap(axes.end()[-2], axes.back());
+  axes.insert(axes.end() - 2, {1, 0});
+  inputs[1] = broadcast(inputs[1].with(inputs[1].address(), axes), full);
+
+  // Every block fetches the right factor anew, so it has many rows.
+  const std::int64_t block = std::clamp(std::min(columns, 128 * kBlockElements) * 128, kBlockElements, 16 * kBlockElements);
+  const auto steps = [=](const Inputs& factors, double count) {
+    const double products = count * static_cast<double>(depth);
+    const auto each_row = static_cast<double>(std::min(columns, block));
+    const auto each_column = static_cast<double>(std::clamp<std::int64_t>(block / columns, 1, std::min(rows, kPanelLines)));
+    return products + steps_to_read(factors[0], products / each_row) + steps_to_read(factors[1], products / each_column);
+  };
+  const Lane lane = lane_for(inputs, magnitude_bits(left.dtype()) + magnitude_bits(right.dtype()) +
+                                         static_cast<int>(std::bit_width(static_cast<std::uint64_t>(depth))));
+  return computed({inputs, &dtype, shape,
+                   [lane, &dtype](const Inputs& factors) { return kernel_in<Product>(lane, factors, dtype); }, steps, block});
+}
+
+}  // namespace
+
+TensorView matmul(const TensorView& left, const TensorView& right) {
+  require_numbers(left);
+  require_numbers(right);
+  const auto mismatch = [&](const std::string& way_out) {
+    return Error(ErrorKind::Usage,
+                 fmt::format("the shapes {} and {} have no matrix product", list_text(left.shape()), list_text(right.shape())), way_out);
+  };
+  if (left.rank() == 0 || right.rank() == 0) throw mismatch("multiply by a number with *");
+
+  // A vector is a row on the left and a column on the right, and that axis is dropped again.
+  const TensorView rows = with_rank(left, std::max<std::int64_t>(left.rank(), 2));
+  const TensorView columns = right.rank() == 1 ? permuted(with_rank(right, 2), {1, 0}) : right;
+  Shape left_stack = rows.shape();
+  Shape right_stack = columns.shape();
+  if (left_stack.back() != right_stack.end()[-2]) {
+    throw mismatch(fmt::format("{} must equal {}{}", left_stack.back(), right_stack.end()[-2],
+                               left_stack.back() == right_stack.back() ? ", so transpose the second" : ""));
+  }
+  left_stack.resize(left_stack.size() - 2);
+  right_stack.resize(right_stack.size() - 2);
+  const std::optional<Shape> stack = common_shape(left_stack, right_stack);
+  if (!stack) throw mismatch("the axes before the last two must broadcast");
+
+  const TensorView result = product_of(rows, columns, *stack);
+  Axes axes = result.axes();
+  if (left.rank() == 1) axes.erase(axes.end() - 2);
+  if (right.rank() == 1) axes.pop_back();
+  return result.with(result.address(), axes);
+}
+
+}  // namespace tensorloupe::compute
