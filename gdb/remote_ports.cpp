@@ -225,6 +225,10 @@ Variable RemoteDebugger::evaluate(const std::string& expression) {
   return variable_from(channel_.ask({{"op", "evaluate"}, {"expression", expression}}));
 }
 
+TypePtr RemoteDebugger::type_of(const std::string& expression) {
+  return RemoteType::from(channel_, channel_.ask({{"op", "expression_type"}, {"expression", expression}}));
+}
+
 std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
   const Json reply = channel_.ask({{"op", "frame"}, {"level", level ? Json(*level) : Json()}});
   if (reply.is_null()) return std::nullopt;

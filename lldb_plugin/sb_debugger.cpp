@@ -169,6 +169,20 @@ Variable LldbDebugger::evaluate(const std::string& expression) {
   return variable;
 }
 
+TypePtr LldbDebugger::type_of(const std::string& expression) {
+  SBValue pointer = evaluated("(__typeof__(" + expression + ")*)0");
+  if (!pointer.IsValid() || pointer.GetError().Fail()) return nullptr;
+  return wrap_type(pointer.GetType().GetPointeeType(), {target_, frame_.GetModule()});
+}
+
+bool LldbDebugger::may_have_function(const std::string& name) {
+  lldb::SBSymbolContextList found = target_.FindFunctions(name.c_str(), lldb::eFunctionNameTypeAuto);
+  for (std::uint32_t i = 0; i < found.GetSize(); ++i) {
+    if (found.GetContextAtIndex(i).GetFunction().IsValid()) return true;
+  }
+  return false;
+}
+
 std::optional<Frame> LldbDebugger::frame(std::optional<std::int64_t> level) {
   lldb::SBFrame found = level ? frame_.GetThread().GetFrameAtIndex(*level) : frame_;
   if (!found.IsValid()) return std::nullopt;

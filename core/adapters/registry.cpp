@@ -7,7 +7,8 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/library.h"
-#include "core/adapters/own_types/description.h"
+#include "core/adapters/own_types/described_tensor.h"
+#include "core/adapters/own_types/named_tensors.h"
 #include "core/base/text.h"
 
 namespace tensorloupe {
@@ -31,9 +32,10 @@ struct Match {
 Reading read_own_type(const Value& object) {
   const auto description = description_of(object.info());
   if (!description) throw unknown_layout(object, "description");
-  return read_described(object, *description);
+  return read_described(object, description->tensor, description->lets);
 }
 constexpr Adapter kOwnType{"", read_own_type};
+constexpr Adapter kNamedTensor{"", read_named_tensor};
 
 const Adapter* adapter_named(std::string_view name) {
   static const auto by_name = [] {
@@ -50,11 +52,13 @@ const Adapter* adapter_named(std::string_view name) {
 // The type itself, or else the nearest base with an adapter.
 std::optional<Match> match(const TypePtr& type) {
   if (type->info().kind != TypeKind::Record) return std::nullopt;
+  if (is_named_tensor(type)) return Match{&kNamedTensor};
   std::vector<std::vector<Member>> paths(1);
   for (std::size_t next = 0; next < paths.size(); ++next) {
     const std::vector<Member> path = paths[next];
     Type& candidate = path.empty() ? *type : *path.back().type;
-    if (description_of(candidate.info())) return Match{&kOwnType, path};
+    if (const auto description = description_of(candidate.info()))
+      return description->named.empty() ? std::optional(Match{&kOwnType, path}) : std::nullopt;
     const std::string name = template_name(candidate.info().name);
     if (const Adapter* adapter = adapter_named(name)) return Match{adapter, path};
     for (const Member& member : candidate.members()) {

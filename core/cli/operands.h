@@ -19,6 +19,7 @@ std::vector<Option> with_file_options(std::vector<Option> own);
 std::string run_command_on(const Command& command, const std::string& word, Arguments& arguments);
 
 inline constexpr const char* kOperandNote =
-    "A TENSOR is FILE, FILE#ENTRY or FILE#ENTRY[SLICE]. Put brackets in quotes.";
+    "A TENSOR is FILE, FILE#ENTRY, FILE#ENTRY[SLICE], or an expression of those with\n"
+    "spaces around its operators. Put brackets and expressions in quotes.";
 
 }  // namespace tensorloupe::cli

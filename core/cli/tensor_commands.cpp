@@ -33,6 +33,7 @@ Subcommand print_subcommand() {
 Subcommand stats_subcommand() {
   return on_a_file<stats_command>(
       "stats", {{"model.safetensors#lm_head.weight", "NaNs, min, max, mean and a histogram of one entry"},
+                {"'out.npy - a.npy @ b.npy'", "of an expression"},
                 {"out.npy --axis 0", "which rows are bad?"}});
 }
 

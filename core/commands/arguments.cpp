@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -51,6 +52,12 @@ const Option& option_in(std::string_view word, std::span<const Option> known, co
   return *option;
 }
 
+// Whether an operator joins a value to the text after it.
+bool goes_on(std::string_view value, std::string_view text) {
+  constexpr std::string_view kOperators = "+-*/@<>=!";
+  return kOperators.find(value.back()) != std::string_view::npos || kOperators.find(text.front()) != std::string_view::npos;
+}
+
 void require_value(const Option& option, std::string_view value) {
   if (value.empty() || value == "--" || is_option(value)) {
     throw Error(ErrorKind::Usage, fmt::format("--{} needs a value", option.name),
@@ -87,9 +94,15 @@ Arguments::Arguments(std::span<const std::string> words, std::span<const Option>
 
 Arguments::Arguments(std::string_view line, std::span<const Option> known) {
   std::size_t text_start = 0;
+  const Option* last_option = nullptr;
+  std::optional<std::pair<std::string*, std::size_t>> cut_value;  // And the number of the text that follows it.
   const auto end_text = [&](std::size_t end) {
     const std::string_view text = trim(line.substr(text_start, end - text_start));
-    if (!text.empty()) texts_.emplace_back(text);
+    const Option* const option = std::exchange(last_option, nullptr);
+    if (text.empty()) return;
+    std::string* const value = option != nullptr && option->is_operand ? &options_.find(option->name)->second : nullptr;
+    if (value != nullptr && !value->empty() && goes_on(*value, text)) cut_value = {value, texts_.size()};
+    texts_.emplace_back(text);
   };
   for (std::size_t at = 0; (at = next_word(line, at)) < line.size();) {
     const std::string_view word = word_at(line, at);
@@ -100,12 +113,17 @@ Arguments::Arguments(std::string_view line, std::span<const Option> known) {
     }
     if (is_option(word)) {
       end_text(at);
+      last_option = &option_in(word, known, *this);
       text_start = at = parse_option(line, at, known);
     } else {
       at += word.size();
     }
   }
   end_text(line.size());
+  // In `--against ref @before`, the only text is the command's own operand.
+  if (!cut_value || texts_.size() == 1) return;
+  *cut_value->first += " " + texts_[cut_value->second];
+  texts_.erase(texts_.begin() + static_cast<std::ptrdiff_t>(cut_value->second));
 }
 
 std::size_t Arguments::parse_option(std::string_view line, std::size_t at, std::span<const Option> known) {

@@ -13,6 +13,7 @@ struct Option {
   std::string_view name;         // Without the dashes.
   std::string_view placeholder;  // For its value. Empty for a flag.
   std::string_view help;
+  bool is_operand = false;  // Then its value may go on after a space, with an operator.
 };
 
 // A command line, cut into options and the text between them. CLI libraries do not serve here: they take

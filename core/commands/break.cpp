@@ -23,6 +23,7 @@ Command break_command() {
               {"model.cpp:88 --tensor h", "stop at the first NaN or infinity"},
               {"gemm --on-return --tensor c --shape m,n", "a kernel's output, once it exists"},
               {"softmax --on-return --tensor $return --when x<0", "its result"},
+              {"step --tensor norm(g) --when x>100", "an expression"},
               {"step --tensor weights --when changed", "who touches these?"},
               {"", "list them, with what each said last"},
           },

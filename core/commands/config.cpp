@@ -27,7 +27,7 @@ std::string types(const Arguments& arguments) {
   std::string text;
   const auto all = all_descriptions();
   for (const Description& description : *all)
-    text += printable(fmt::format("{} ({})", description.name, description.source)) + "\n";
+    text += printable(fmt::format("{} ({})", description.name, description.tensor.source)) + "\n";
   return text.empty() ? "no type descriptions are loaded\n" : text;
 }
 

@@ -28,11 +28,12 @@ Command diff_command() {
               {"t --against file:ref.npy", "across dtypes and layouts"},
               {"q --against file:model.pt#attn.q[0]", "a slice of an entry"},
               {"t --against @before --rtol 0 --atol 0", "has anything changed?"},
+              {"c --against a @ b", "against the product, computed in float64"},
               {"out --against want --shape M,N", "two pointers"},
           },
       .own_options =
           {
-              {"against", "TENSOR", "the reference: file:PATH, @NAME or an expression"},
+              {"against", "TENSOR", "the reference: file:PATH, @NAME or an expression", true},
               kRtolOption,
               kAtolOption,
               {"precision", "N", "significant digits"},

@@ -37,7 +37,7 @@ Command load_command() {
           },
       .own_options =
           {
-              {"from", "SOURCE", "any tensor: file:PATH, @NAME or an expression"},
+              {"from", "SOURCE", "any tensor: file:PATH, @NAME or an expression", true},
               {"cast", "", "convert the values to the tensor's dtype"},
           },
       .notes = "Nothing is written unless the shapes agree and all of SOURCE can be read.",

@@ -62,7 +62,7 @@ Closeness closeness_in(const Arguments& arguments) {
 }
 
 std::vector<Option> with_site_options(std::vector<Option> own) {
-  own.insert(own.begin(), {"tensor", "TENSOR", "what to check there; of a list of tensors, each one"});
+  own.insert(own.begin(), {"tensor", "TENSOR", "what to check there; of a list of tensors, each one", true});
   own.insert(own.end(), {{"on-return", "", "check when the function returns; $return is its result"},
                          {"name", "GLOB", "only where the tensor's own name matches"}});
   return own;

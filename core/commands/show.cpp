@@ -147,7 +147,7 @@ Command show_command() {
           },
       .own_options =
           {
-              {"against", "TENSOR", "draw the tensor minus this one"},
+              {"against", "TENSOR", "draw the tensor minus this one", true},
               {"range", "LOW,HIGH", "fix the scale; by default, outliers are clipped"},
               {"image", "", "take HWC or CHW for RGB"},
               {"bgr", "", "the image's channels are blue, green, red"},

@@ -33,6 +33,7 @@ Command stats_command() {
               {"t", "where the first NaN is; min, max, mean, std, a histogram"},
               {"t --axis 1", "also a row for t[:, 0], for t[:, 1], and so on"},
               {"t[0, :, -1]", "of a slice"},
+              {"x - @before", "of an expression; neither side is held whole"},
               {"p --shape M,K --dtype f16", "of the matrix at a pointer"},
               {"t --hash --json", "for a script, or to compare two runs"},
           },

@@ -108,6 +108,12 @@ class Debugger : public Symbols {
   // own reason. A plain name must not run code in the program, nor fetch the value's bytes.
   virtual Variable evaluate(const std::string& expression) = 0;
 
+  // The type that an expression would have. Nothing in it is run or read. Null if the debugger rejects it.
+  virtual TypePtr type_of(const std::string& /*expression*/) { return nullptr; }
+
+  // False if the debug info surely has no function of that name, in any scope. It spares a slow `type_of`.
+  virtual bool may_have_function(const std::string& /*name*/) { return true; }
+
   // A frame of the selected thread, where 0 is the innermost; or the selected frame. Absent if there is none.
   virtual std::optional<Frame> frame(std::optional<std::int64_t> level) = 0;
 

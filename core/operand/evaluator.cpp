@@ -3,21 +3,17 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/std_maps.h"
+#include "core/adapters/own_types/named_tensors.h"
 #include "core/base/text.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/target/program_memory.h"
+#include "core/target/variables.h"
 #include "core/tensor/slice.h"
 
 namespace tensorloupe {
 namespace {
-
-// On the declaration's own line we can be sure only at its first instruction.
-bool is_unreached(const Declaration& place) {
-  return place.line > place.current_line ||
-         (place.line == place.current_line && place.previous_line > 0 && place.previous_line < place.line);
-}
 
 std::optional<Integer> integer_in(const Value& value) {
   const TypeKind kind = value.info().kind;
@@ -58,17 +54,7 @@ const std::shared_ptr<Memory>& Evaluator::memory() {
   return memory_;
 }
 
-Value Evaluator::value_of(const Variable& variable) {
-  if (variable.declaration && is_unreached(*variable.declaration)) {
-    throw Error(ErrorKind::Uninitialized,
-                fmt::format("not constructed yet: the frame has not run its declaration on line {}",
-                            variable.declaration->line),
-                "step past that line, or put the name in parentheses to read it anyway");
-  }
-  // As a part, a number gets its own byte order.
-  if (variable.address) return Value(variable.type, scope(), *variable.address).part(variable.type, 0);
-  return {variable.type, scope(), variable.bytes};
-}
+Value Evaluator::value_of(const Variable& variable) { return tensorloupe::value_of(variable, scope()); }
 
 // To a debugger, `dims[-1]` is what lies before the first element. So each index reaches it as the number
 // that it means here.
@@ -133,11 +119,28 @@ Value Evaluator::follow_path(const Expression& expression) {
   return value;
 }
 
+Evaluator::End Evaluator::follow_to_end(const Expression& expression) {
+  if (expression.path.empty()) return {ask_debugger(expression.head)};
+  Value owner = ask_debugger(expression.head);
+  for (std::size_t i = 0; i + 1 < expression.path.size(); ++i) owner = follow(owner, expression.path[i]);
+  const Postfix& last = expression.path.back();
+  const std::optional<Value> object = last.kind == Postfix::Kind::Arrow || owner.info().kind == TypeKind::Pointer ? dereference(owner) : owner;
+  const std::optional<Value> described = object ? named_tensor(*object, last.operand) : std::nullopt;
+  if (!object || !described) return {follow(owner, last)};
+  return {object->find_member(last.operand), described};
+}
+
+Value Evaluator::End::value() const {
+  if (described) return *described;
+  if (member) return *member;
+  throw std::logic_error("a path has no end");
+}
+
 Value Evaluator::follow(const Value& value, const Postfix& step) {
   if (step.kind == Postfix::Kind::Subscript) return element(value, step);
   const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
   const std::optional<Value> member = object ? object->find_member(step.operand) : std::nullopt;
-  return member ? member->without_reference() : ask_debugger(step.so_far);
+  return object && member ? member->without_reference().within(*object) : ask_debugger(step.so_far);
 }
 
 Value Evaluator::element(const Value& value, const Postfix& subscript) {

@@ -31,6 +31,15 @@ class Evaluator {
   // The head and the path, without the prefix or the trailing subscripts.
   Value follow_path(const Expression& expression);
 
+  // The same, where the last name may be that of a tensor in the description of its owner. One of the two is set.
+  struct End {
+    std::optional<Value> member;
+    std::optional<Value> described;
+
+    Value value() const;  // The second, if it is set.
+  };
+  End follow_to_end(const Expression& expression);
+
   // `value[index]` as C++ means it.
   Value element(const Value& value, const Postfix& subscript);
   Value element(const Row& row, const Postfix& subscript);

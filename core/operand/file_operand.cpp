@@ -34,6 +34,14 @@ Location location_of(std::string_view head) {
   return location_to_read(unquoted(typed.substr(0, end)) + std::string(typed.substr(end)));
 }
 
+bool is_whole_file(const Operand& operand) {
+  const Expression& tree = operand.tree();
+  if (tree.source != Expression::Source::File || !tree.subscripts.empty()) return false;
+  const Location location = location_of(tree.head);
+  std::error_code ignored;
+  return !location.entry && (operand.formula() == nullptr || std::filesystem::exists(location.path, ignored));
+}
+
 FileTensor open_file_operand(std::string_view head, const Format* format, const ViewOptions& options,
                              const TensorView* like, Job& job) {
   const Location location = location_of(head);

@@ -2,13 +2,16 @@
 
 #include "core/adapters/adapter.h"
 #include "core/adapters/file_formats.h"
-#include "core/tensor/view_options.h"
+#include "core/operand/operand.h"
 
 // Operands that start with "file:".
 namespace tensorloupe {
 
 // `head` is the operand without its subscripts.
 Location location_of(std::string_view head);
+
+// Whether it names a file or a folder, and no entry, slice or formula.
+bool is_whole_file(const Operand& operand);
 
 struct FileTensor {
   Tensor tensor;

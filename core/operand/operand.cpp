@@ -17,7 +17,20 @@ void check_expression(std::string_view text) {
   refuse_side_effects(text);
 }
 
-// "2,3", and also "[2, 3]" or "(2, 3)", as a shape is printed here or by Python. "[]" is rank 0.
+std::string_view after_path(const Operand& operand) {
+  const Expression& tree = operand.tree();
+  return std::string_view(operand.text()).substr(tree.source == Expression::Source::File ? tree.head.size() : 0);
+}
+
+Order parse_order(const std::string& text) {
+  const std::string letter = lowercase(text);
+  if (letter == "c" || letter == "f") return letter == "c" ? Order::C : Order::F;
+  throw Error(ErrorKind::Usage, fmt::format("--order cannot be '{}'", text),
+              "give C for row-major or F for column-major");
+}
+
+}  // namespace
+
 Operand::Numbers parse_numbers(std::string_view option, const std::optional<std::string>& typed) {
   if (!typed) return std::nullopt;
   check_expression(*typed);
@@ -32,15 +45,6 @@ Operand::Numbers parse_numbers(std::string_view option, const std::optional<std:
   return std::vector<std::string>(items.begin(), items.end());
 }
 
-Order parse_order(const std::string& text) {
-  const std::string letter = lowercase(text);
-  if (letter == "c" || letter == "f") return letter == "c" ? Order::C : Order::F;
-  throw Error(ErrorKind::Usage, fmt::format("--order cannot be '{}'", text),
-              "give C for row-major or F for column-major");
-}
-
-}  // namespace
-
 Error missing_item(const std::string& where) {
   return {ErrorKind::Usage, "an item is missing in " + where, "put one between every two commas"};
 }
@@ -49,13 +53,21 @@ Operand::Operand(std::string text, OperandOptions options)
     : text_(std::make_shared<const std::string>(std::move(text))),
       tree_(parse_expression(*text_)),
       options_(std::move(options)) {
-  check_expression(
-      std::string_view(*text_).substr(tree_.source == Expression::Source::File ? tree_.head.size() : 0));
+  std::optional<Formula> formula = text_->size() <= kMaxExpressionLength ? parse_formula(*text_) : std::nullopt;
+  if (formula && has_operation(*formula)) formula_ = std::make_shared<const Formula>(std::move(*formula));
+  check_expression(formula_ && tree_.source != Expression::Source::File ? program_text(*formula_) : std::string(after_path(*this)));
   shape_ = parse_numbers("shape", options_.shape);
   strides_ = parse_numbers("strides", options_.strides);
   if (options_.dtype) literal_options_.dtype = &dtype_named(*options_.dtype);
   if (options_.order) literal_options_.order = parse_order(*options_.order);
   if (options_.format) format_ = &format_named(*options_.format);
+}
+
+Operand Operand::without_formula() const {
+  check_expression(after_path(*this));
+  Operand plain = *this;
+  plain.formula_.reset();
+  return plain;
 }
 
 }  // namespace tensorloupe

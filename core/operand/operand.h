@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/adapters/file_formats.h"
-#include "core/syntax/syntax.h"
+#include "core/syntax/formula.h"
 #include "core/tensor/view_options.h"
 
 namespace tensorloupe {
@@ -26,6 +26,13 @@ class Operand {
 
   const std::string& text() const { return *text_; }
   const Expression& tree() const { return tree_; }
+
+  // Null unless the text has an operator or a function that may be ours.
+  const Formula* formula() const { return formula_.get(); }
+
+  // The same text with no formula: its operators and functions are the debugger's.
+  Operand without_formula() const;
+
   const OperandOptions& options() const { return options_; }
 
   // --dtype and --order.
@@ -40,12 +47,16 @@ class Operand {
  private:
   std::shared_ptr<const std::string> text_;  // The tree points into it.
   Expression tree_;
+  std::shared_ptr<const Formula> formula_;
   OperandOptions options_;
   ViewOptions literal_options_;
   const Format* format_ = nullptr;
   Numbers shape_;
   Numbers strides_;
 };
+
+// "2,3", and also "[2, 3]" or "(2, 3)", as a shape is printed here or by Python. "[]" is rank 0.
+Operand::Numbers parse_numbers(std::string_view option, const std::optional<std::string>& typed);
 
 // As in Python, a comma may follow the last item of a list. Any other that is missing is this error.
 Error missing_item(const std::string& where);

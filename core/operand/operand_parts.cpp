@@ -27,13 +27,6 @@ Index evaluate_index(std::vector<std::string_view> parts, Evaluator& evaluator) 
   return Slice{bound(parts[0]), bound(parts[1]), bound(parts[2])};
 }
 
-std::optional<Shape> evaluate_numbers(const Operand::Numbers& texts, Evaluator& evaluator) {
-  if (!texts) return std::nullopt;
-  Shape numbers;
-  for (const std::string& text : *texts) numbers.push_back(evaluator.integer(text));
-  return numbers;
-}
-
 }  // namespace
 
 std::vector<Index> evaluate_indices(const Postfix& subscript, Evaluator& evaluator) {
@@ -44,6 +37,13 @@ std::vector<Index> evaluate_indices(const Postfix& subscript, Evaluator& evaluat
   std::vector<Index> indices;
   for (const auto& item : items) indices.push_back(evaluate_index(item, evaluator));
   return indices;
+}
+
+std::optional<Shape> evaluate_numbers(const Operand::Numbers& texts, Evaluator& evaluator) {
+  if (!texts) return std::nullopt;
+  Shape numbers;
+  for (const std::string& text : *texts) numbers.push_back(evaluator.integer(text));
+  return numbers;
 }
 
 ViewOptions evaluate_view_options(const Operand& operand, Evaluator& evaluator) {

@@ -8,7 +8,9 @@
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/own_types/guess.h"
 #include "core/base/text.h"
+#include "core/compute/operations.h"
 #include "core/operand/file_operand.h"
+#include "core/operand/formula_result.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
 #include "core/tensor/packed.h"
@@ -17,6 +19,7 @@ namespace tensorloupe {
 namespace {
 
 constexpr int kMaxViewNesting = 32;
+constexpr std::int64_t kMaxFormulaParts = 256;
 constexpr std::int64_t kMaxListLength = 1 << 16;
 
 // Where an operand leads.
@@ -69,6 +72,18 @@ Shape shape_of_rows(const TypePtr& row, const std::vector<Index>& indices, const
               fits ? "give --shape, or a slice of rows with an end, such as [:3]" : "give --shape");
 }
 
+Error not_for_results(std::string_view option) {
+  return {ErrorKind::Usage, fmt::format("{} does not apply to the result of an expression", option),
+          fmt::format("give it to one operand, as in view(t, {}=...){}", option, option == "dtype" ? ", or convert with astype" : "")};
+}
+
+// It has no bytes that could be read in another way.
+TensorView reshaped_result(const TensorView& view, const ViewOptions& options) {
+  if (options.dtype != nullptr || options.element_strides || options.order)
+    throw not_for_results(options.dtype != nullptr ? "dtype" : options.order ? "order" : "strides");
+  return options.shape ? compute::reshape(view, *options.shape) : view;
+}
+
 // One operand on its way from text to a tensor. First the expression leads through objects, as C++ would;
 // from the first tensor or bare pointer on, the remaining subscripts are NumPy's.
 class Resolution {
@@ -85,13 +100,17 @@ class Resolution {
         rest_(expression_.subscripts) {}
 
   Found run() {
-    if (expression_.source != Expression::Source::File && expression_.source != Expression::Source::Named)
-      evaluator_.memory();
-    if (expression_.source == Expression::Source::Python && is_at_finding())
-      evaluator_.reach_all_python_frames();
-    const Evaluator::InPython names(evaluator_, expression_.source == Expression::Source::Python);
-    options_ = evaluate_view_options(operand_, evaluator_);
-    return with_rest_applied(find());
+    if (operand_.formula() == nullptr) return run_plain();
+    // A path or an attribute may look like a formula.
+    if (expression_.source == Expression::Source::File || (expression_.source == Expression::Source::Python && expression_.is_plain)) {
+      try {
+        return run_plain();
+      } catch (const Error&) {
+        rest_ = expression_.subscripts;
+      }
+    }
+    const Plan plan = plan_of(operand_, context_);
+    return plan.root ? run_formula(*plan.root) : run_with_advice(plan.advice);
   }
 
   // Of a list that `run` gave.
@@ -117,6 +136,57 @@ class Resolution {
   bool has_spared_options() const { return has_spared_options_; }
 
  private:
+  Found run_plain() {
+    if (expression_.source != Expression::Source::File && expression_.source != Expression::Source::Named)
+      evaluator_.memory();
+    if (expression_.source == Expression::Source::Python && is_at_finding())
+      evaluator_.reach_all_python_frames();
+    const Evaluator::InPython names(evaluator_, expression_.source == Expression::Source::Python);
+    options_ = evaluate_view_options(operand_, evaluator_);
+    return with_rest_applied(find());
+  }
+
+  Found run_with_advice(const std::string& advice) {
+    operand_.without_formula();
+    try {
+      Found found = run_plain();
+      if (auto* tensor = std::get_if<Tensor>(&found)) tensor->add_note(advice);
+      return found;
+    } catch (const Error& error) {
+      if (advice.empty()) throw;
+      throw Error(error.kind(), error.cause(), advice);
+    }
+  }
+
+  // A view may be a formula of views.
+  void count_parts(const Formula& formula) {
+    if (!formula_parts_) formula_parts_ = std::make_shared<std::int64_t>();
+    formula.each([&](const Formula& /*part*/) { ++*formula_parts_; });
+    if (*formula_parts_ <= kMaxFormulaParts) return;
+    throw Error(ErrorKind::Limit, fmt::format("an expression has more than {} operands and operators, with those of its views", kMaxFormulaParts),
+                "save a part of it with tensor-save");
+  }
+
+  Found run_formula(const Step& root) {
+    count_parts(*operand_.formula());
+    const OperandOptions& options = operand_.options();
+    if (part_ == Part::Gradient || options.as) throw not_for_results(options.as ? "as" : "grad");
+    const ResolvedTensor result = result_of(root, operand_, context_, [&](const Operand& leaf) {
+      Resolution inner(leaf, context_, {}, nesting_);
+      inner.formula_parts_ = formula_parts_;
+      inner.takes_numbers_ = true;
+      return inner.opened(inner.run());
+    });
+    type_name_ = result.type_name;
+    is_in_program_ = result.is_in_program;
+    const Tensor tensor{.view = result.view, .device = result.device, .annotations = result.annotations, .note = result.note};
+    has_spared_options_ = pairing_.may_spare_options && (options.shape || options.dtype || options.strides || options.order);
+    if (has_spared_options_ || pairing_.first != nullptr) return tensor;
+    rest_ = {};
+    options_ = evaluate_view_options(operand_, evaluator_);
+    return with_rest_applied(tensor);
+  }
+
   Found with_rest_applied(Found found) {
     auto* tensor = std::get_if<Tensor>(&found);
     if (tensor == nullptr) return found;
@@ -130,7 +200,7 @@ class Resolution {
       options_ = {.dtype = has_same_width ? options_.dtype : nullptr};
       has_spared_options_ = true;
     }
-    tensor->view = reinterpret(tensor->view, options_);
+    tensor->view = tensor->annotations.operands.empty() ? reinterpret(tensor->view, options_) : reshaped_result(tensor->view, options_);
     if (options_.dtype != nullptr) tensor->dtype_doubt.reset();
     return found;
   }
@@ -155,7 +225,9 @@ class Resolution {
       return from_data(evaluator_.memory(), *address, nullptr);
     }
     text_so_far_ = expression_.path.empty() ? expression_.head : expression_.path.back().so_far;
-    Value value = evaluator_.follow_path(expression_);
+    const Evaluator::End end = evaluator_.follow_to_end(expression_);
+    const bool is_as_in_c = end.member && (expression_.prefix != 0 || operand_.options().as);
+    Value value = is_as_in_c ? *end.member : end.value();
     if (expression_.prefix == '&' && !operand_.options().as) return from_address_of(value);
     if (expression_.prefix == '*') value = dereferenced(value);
     if (const auto type = operand_.options().as) value = object_as(value, *type, expression_.prefix == '&');
@@ -216,6 +288,7 @@ class Resolution {
                   "give the new view another name");
     }
     const auto inner = std::make_shared<Resolution>(found->second, context_, Pairing{}, nesting_ + 1, part_);
+    inner->formula_parts_ = formula_parts_;
     Found result = inner->run();
     type_name_ = inner->type_name_;
     is_in_program_ = inner->is_in_program_;
@@ -247,6 +320,8 @@ class Resolution {
     if (place.is_gradient) part_ = Part::Gradient;
     while (!rest_.empty() && takes_python_subscript(object, rest_.front()))
       object = python_step(object, next_subscript(), evaluator_);
+    if (const auto number = takes_numbers_ ? python::number(object.scope(), object.address()) : std::nullopt)
+      return Tensor{compute::constant(*number)};
     Found found = from_value(object);
     if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr) tensor->add_note(place.note);
     return found;
@@ -310,6 +385,8 @@ class Resolution {
       return from_value(pointer->first);
     if (!reading && part_ == Part::Values && looks_like_tensor(value.type())) reading = read_by_guess(value);
     if (!reading) {
+      if (const auto element = takes_numbers_ && rest_.empty() ? element_type_of(value.type()) : std::nullopt)
+        return Tensor{{value.home(), value.address(), *element->dtype, {}}, element->doubt};
       if (expression_.head.starts_with('$') && is_vector_register(value))
         return Tensor{
             {value.home(), value.address(), dtype_named("uint8"), {{value.info().byte_size.value_or(0), 1}}}};
@@ -422,6 +499,8 @@ class Resolution {
   std::shared_ptr<const Resolution> view_;  // Of the view that gave a list. Its options apply to each item.
   std::string type_name_;
   bool is_in_program_ = true;
+  std::shared_ptr<std::int64_t> formula_parts_;
+  bool takes_numbers_ = false;
   bool is_bare_ = false;
   bool has_spared_options_ = false;
 };

@@ -12,6 +12,7 @@
 #include "core/adapters/kit/std_maps.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/guess.h"
+#include "core/adapters/own_types/named_tensors.h"
 #include "core/base/text.h"
 #include "core/operand/file_operand.h"
 #include "core/operand/operand_parts.h"
@@ -102,16 +103,19 @@ void TensorFinder::visit_members(const Value& record, const std::string& prefix,
   if (is_named && record.home() == record.program() &&
       !visited_.insert({record.address(), record.info().name}).second)
     return;
+  for (const NamedTensor& tensor : named_tensors(record))
+    add_or_report(prefix + tensor.name, [&] { visit(tensor.value, prefix + tensor.name, depth + 1); });
   for (const Member& member : record.type()->members()) {
+    if (!member.name.empty() && is_described_member(record.type(), member.name)) continue;
     const std::string name = prefix + member.name;
     if (member.name.empty()) {
       // A base, or an anonymous struct or union.
       if (!is_opaque(member.type))
-        add_or_report(name, [&] { visit_members(record.part(member), prefix, depth); });
+        add_or_report(name, [&] { visit_members(record.part(member).within(record), prefix, depth); });
     } else if (is_followed(member) && holders_.may_hold_tensors(member.type)) {
-      add_or_report(name, [&] { visit(record.part(member), name, depth + 1); });
+      add_or_report(name, [&] { visit(record.part(member).within(record), name, depth + 1); });
     } else if (!member.name.starts_with("_vptr")) {
-      note_unsearched(member.type, [&] { return record.part(member); }, name, depth + 1);
+      note_unsearched(member.type, [&] { return record.part(member).within(record); }, name, depth + 1);
     }
   }
 }
@@ -232,8 +236,7 @@ void TensorFinder::add_views() {
 
 void TensorFinder::add_operand(const Operand& operand) {
   const Expression& expression = operand.tree();
-  if (expression.source == Expression::Source::File && expression.subscripts.empty() &&
-      !location_of(expression.head).entry) {
+  if (is_whole_file(operand)) {
     const TensorFile file = read_for_entry(location_of(expression.head), operand.format(), job_);
     inventory_.remarks = file.remarks;
     for (const Entry& entry : file.entries) {

@@ -7,6 +7,7 @@
 #include "core/adapters/kit/std_maps.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/guess.h"
+#include "core/adapters/own_types/named_tensors.h"
 #include "core/adapters/registry.h"
 #include "core/base/text.h"
 
@@ -50,7 +51,7 @@ bool is_opaque(const TypePtr& type) {
 bool is_followed(const Member& member) {
   const TypeKind kind = member.type->info().kind;
   return kind != TypeKind::Pointer || has_adapter(member.type->target()) ||
-         looks_like_tensor(member.type->target());
+         looks_like_tensor(member.type->target()) || has_named_tensors(member.type->target());
 }
 
 bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
@@ -63,7 +64,7 @@ bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
     return may_hold_tensors(type->target(), depth + 1);
   if (info.kind == TypeKind::Array) return holds_items(type->target());
   if (info.kind != TypeKind::Record) return false;
-  if (looks_like_tensor(type)) return true;
+  if (looks_like_tensor(type) || has_named_tensors(type)) return true;
   if (const TypePtr entry = map_entry_type(type)) return may_hold_tensors(entry, depth + 1);
   if (is_opaque(type)) return mentions_tensor_type(info.name);
   if (has_adapter(type)) {

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/own_types/named_tensors.h"
 #include "core/adapters/registry.h"
+#include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/resolved_tensor.h"
 #include "core/format/statistics_text.h"
@@ -73,6 +75,9 @@ class Tree {
     try {
       const Value value = find();
       const std::optional<Reading> reading = recognize(value);
+      const auto* const pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
+      if (const Value& owner = pointer != nullptr ? pointer->first : value; has_named_tensors(owner.type()))
+        return holder_node(named_tensors(owner), may_scan);
       if (!reading) return number_node(value);
       if (const auto* untyped = std::get_if<Untyped>(&*reading)) throw Error(untyped->reason);
       if (const auto* list = std::get_if<List>(&*reading); list != nullptr && list->gets_summary)
@@ -93,6 +98,22 @@ class Tree {
     const std::optional<ElementType> element = element_type_of(value.type());
     if (!element || element->doubt) return std::nullopt;
     return row_node(TensorView(value.home(), value.address(), *element->dtype, {}));
+  }
+
+  Node holder_node(const std::vector<NamedTensor>& tensors, const ScanPermit& may_scan) const {
+    const auto text = [tensors] {
+      std::vector<std::string> names;
+      names.reserve(tensors.size());
+      for (const NamedTensor& tensor : tensors) names.push_back(tensor.name);
+      return fmt::format("{}: {}", counted(std::ssize(names), "tensor"), some_of(names, 4));
+    };
+    const auto lines = [this, tensors, may_scan] {
+      std::vector<Node> nodes;
+      for (const NamedTensor& tensor : tensors)
+        nodes.emplace_back(value_node([&] { return tensor.value; }, may_scan).value_or(leaf("", "?"))).name = tensor.name;
+      return nodes;
+    };
+    return {"", text, std::ssize(tensors), lines};
   }
 
   Node list_node(const List& list) const {

@@ -57,7 +57,7 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
       waiting_.has_other_thread(program);
   try {
     const auto on_tensor = [&](const ResolvedTensor& resolved) {
-      if (call != nullptr) call->require_alive(resolved.view);
+      if (call != nullptr) call->require_alive(resolved);
       if (site_.glob && !resolved.annotations.name)
         throw Error(ErrorKind::Usage, resolved.type_name + " has no name of its own", "leave out --name");
       if (site_.glob && !matches_glob(*site_.glob, resolved.annotations.name.value_or(""))) return;

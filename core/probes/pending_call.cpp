@@ -39,7 +39,7 @@ PendingCall::PendingCall(const Operand& operand, const Context& context)
     if (local.role == Local::Role::Argument) note(local.name, local.find);
   }
 
-  if (has_word(operand.text(), kReturnName) || operand.tree().source == Expression::Source::Named) {
+  if (has_word(operand.text(), kReturnName) || has_word(operand.text(), "@")) {
     std::vector<Variable> arguments;
     for (const auto& [name, known] : names_) {
       if (const auto* argument = std::get_if<Variable>(&known)) arguments.push_back(*argument);
@@ -97,10 +97,8 @@ std::optional<Variable> PendingCall::member_of_this(const std::string& name) {
 }
 
 Variable PendingCall::evaluate(const std::string& expression) {
-  if (expression == kReturnName) {
-    if (!has_returned_) throw Error(ErrorKind::Undefined, "the function has not returned yet", "");
-    return return_value(*debugger_, call_.return_type, result_address_, memory_->machine());
-  }
+  if (!has_returned_ && has_word(expression, kReturnName)) throw Error(ErrorKind::Undefined, "the function has not returned yet", "");
+  if (expression == kReturnName) return return_value(*debugger_, call_.return_type, result_address_, memory_->machine());
   if (!names_.contains(expression)) {
     const auto local = std::ranges::find(frame_.locals, expression, &Local::name);
     if (local != frame_.locals.end() && local->role == Local::Role::Automatic)
@@ -124,6 +122,12 @@ Variable PendingCall::evaluate(const std::string& expression) {
   return std::get<Variable>(known);
 }
 
+TypePtr PendingCall::type_of(const std::string& expression) {
+  if (expression == kReturnName) return call_.return_type;
+  if (!has_returned_ && !has_word(expression, kReturnName)) types_[expression] = debugger_->type_of(expression);
+  return types_[expression];
+}
+
 std::optional<Frame> PendingCall::frame(std::optional<std::int64_t> level) {
   if (level) return debugger_->frame(level);
   Frame arguments{.function = frame_.function};
@@ -133,6 +137,11 @@ std::optional<Frame> PendingCall::frame(std::optional<std::int64_t> level) {
           {local.name, local.role, local.type, [this, name = local.name] { return evaluate(name); }});
   }
   return arguments;
+}
+
+void PendingCall::require_alive(const ResolvedTensor& tensor) const {
+  require_alive(tensor.view);
+  for (const TensorView& operand : tensor.annotations.operands) require_alive(operand);
 }
 
 void PendingCall::require_alive(const TensorView& view) const {

@@ -21,13 +21,15 @@ class PendingCall final : public Debugger {
   // The functions below answer through `debugger` and `memory` from now on, until the next call of this.
   void attach(Debugger& debugger, std::shared_ptr<Memory> memory);
 
-  // Throws if the view's elements died with the frame.
-  void require_alive(const TensorView& view) const;
+  // Throws if the tensor's elements, or those that it is computed from, died with the frame.
+  void require_alive(const ResolvedTensor& tensor) const;
 
   Variable evaluate(const std::string& expression) override;
+  TypePtr type_of(const std::string& expression) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
 
   Program program() override { return debugger_->program(); }
+  bool may_have_function(const std::string& name) override { return has_returned_ || debugger_->may_have_function(name); }
   Call current_call() override { return debugger_->current_call(); }
   std::optional<std::uint64_t> read_register(const std::string& name) override {
     return debugger_->read_register(name);
@@ -44,6 +46,7 @@ class PendingCall final : public Debugger {
 
  private:
   Range stack() const;
+  void require_alive(const TensorView& view) const;
   Variable kept(Variable variable) const;
   void note(const std::string& name, const std::function<Variable()>& find);
   std::optional<Variable> member_of_this(const std::string& name);
@@ -55,6 +58,7 @@ class PendingCall final : public Debugger {
   Call call_;
   std::optional<Address> result_address_;  // If the caller seems to have passed one.
   std::map<std::string, std::variant<Variable, Error>> names_;
+  std::map<std::string, TypePtr> types_;
 };
 
 }  // namespace tensorloupe

@@ -117,6 +117,12 @@ class Parser {
     return result;
   }
 
+  std::vector<std::string_view> operands() && {
+    is_read_ = false;
+    whole();
+    return std::move(unread_);
+  }
+
  private:
   char peek() {
     while (at_ < text_.size() && (text_[at_] == ' ' || text_[at_] == '\t')) ++at_;
@@ -250,6 +256,7 @@ class Parser {
       if (!take(")")) throw NotOurs();
       return inside;
     }
+    if (!is_read_) unread_.push_back(text);
     const std::optional<Integer> found = is_read_ ? operand_(text) : Integer{};
     if (!found) throw NotOurs();
     // GDB takes a size for an int.
@@ -325,9 +332,18 @@ class Parser {
   std::size_t at_ = 0;
   int depth_ = 0;
   bool is_read_ = true;
+  std::vector<std::string_view> unread_;
 };
 
 }  // namespace
+
+std::optional<std::vector<std::string_view>> integer_operands(std::string_view text) {
+  try {
+    return Parser(text, Dialect::C, nullptr).operands();
+  } catch (const NotOurs&) {
+    return std::nullopt;
+  }
+}
 
 std::optional<Integer> evaluate_integer(std::string_view text, Dialect dialect,
                                         const OperandReader& operand) {

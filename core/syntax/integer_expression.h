@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/scan/statistics/moments.h"
 
@@ -26,5 +27,8 @@ using OperandReader = std::function<std::optional<Integer>(std::string_view text
 
 // Absent if an operand is no integer, or the syntax is not that of such arithmetic.
 std::optional<Integer> evaluate_integer(std::string_view text, Dialect dialect, const OperandReader& operand);
+
+// The operands that it would read, on any branch. Absent if the syntax is not that of such arithmetic.
+std::optional<std::vector<std::string_view>> integer_operands(std::string_view text);
 
 }  // namespace tensorloupe

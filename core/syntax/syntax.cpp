@@ -82,16 +82,6 @@ bool parse_postfixes(std::string_view text, std::size_t at, std::vector<Postfix>
   return true;
 }
 
-std::size_t start_of_trailing_subscripts(std::string_view text) {
-  std::size_t start = 0;
-  for (std::size_t at = 0; (at = skip_blanks(text, at)) < text.size();) {
-    const bool is_subscript = text[at] == '[';
-    at = skip_group(text, at);
-    if (!is_subscript) start = at;
-  }
-  return start;
-}
-
 Expression::Source source_of(std::string_view head) {
   if (head.starts_with('@')) return Expression::Source::Named;
   if (python_part(head)) return Expression::Source::Python;
@@ -200,6 +190,22 @@ std::optional<Address> parse_address(std::string_view text) {
   const auto [stop, failure] =
       std::from_chars(text.data(), text.data() + text.size(), address.value, is_hex ? 16 : 10);
   return failure == std::errc() && stop == text.data() + text.size() ? std::optional(address) : std::nullopt;
+}
+
+std::size_t start_of_trailing_subscripts(std::string_view text) {
+  std::size_t start = 0;
+  for (std::size_t at = 0; (at = skip_blanks(text, at)) < text.size();) {
+    const bool is_subscript = text[at] == '[';
+    at = skip_group(text, at);
+    if (!is_subscript) start = at;
+  }
+  return start;
+}
+
+Postfix parse_subscript(std::string_view text) {
+  std::vector<Postfix> postfixes;
+  parse_postfixes(text, 0, postfixes);
+  return postfixes.at(0);
 }
 
 Expression parse_expression(std::string_view text) {

@@ -68,4 +68,10 @@ struct Expression {
 
 Expression parse_expression(std::string_view text);
 
+// The length of the text if it ends with no subscript.
+std::size_t start_of_trailing_subscripts(std::string_view text);
+
+// One pair of brackets.
+Postfix parse_subscript(std::string_view text);
+
 }  // namespace tensorloupe

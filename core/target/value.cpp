@@ -100,6 +100,12 @@ Value Value::defined() const {
   return definition ? part(std::move(definition), 0) : *this;
 }
 
+Value Value::within(const Value& owner) const {
+  Value inner = *this;
+  inner.scope_.enclosing = std::make_shared<const Value>(owner);
+  return inner;
+}
+
 void withhold_zero_scalars(const TypePtr& type, BufferMemory& bytes) { withhold_zeros_at(type, 0, bytes); }
 
 Error null_pointer() { return {ErrorKind::Null, "the pointer is null", "stop after it has been set"}; }

@@ -9,12 +9,16 @@
 namespace tensorloupe {
 
 class Debugger;
+class Value;
 
 // Where pointers point, and what names mean. It lives for one command or summary.
 struct Scope {
   std::shared_ptr<Memory> memory;
   Symbols* symbols = nullptr;
   Debugger* debugger = nullptr;  // For what only the stack tells. It may be null.
+
+  // The object through whose member a path or a search came here. It may be null, and has a scope in its turn.
+  std::shared_ptr<const Value> enclosing;
 };
 
 // An object of the program: a type at an address. It holds no bytes, so its size costs nothing.
@@ -53,6 +57,9 @@ class Value {
 
   // The same object with its type's definition from another module, if its own only declares the type.
   Value defined() const;
+
+  // The same value, which now knows that it was reached through a member of `owner`.
+  Value within(const Value& owner) const;
 
   Value without_reference() const { return info().kind == TypeKind::Reference ? pointee() : *this; }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/tensor/tensor_view.h"
+
 namespace tensorloupe {
 
 // What a library knows of a tensor, beyond its view.
@@ -24,6 +26,12 @@ struct Annotations {
 
   // Each element is the low bytes of a wider integer, so it cannot be written by itself.
   bool has_wider_items = false;
+
+  // In its library, `*` between two such is not the product of their elements.
+  bool is_matrix = false;
+
+  // Of an expression's result: the tensors that it is computed from.
+  std::vector<TensorView> operands;
 
   // For the library's own style, in types that only it knows. A slice keeps the first and loses the second.
   std::any details;

@@ -110,6 +110,13 @@ class Host:
             found["stored_at"] = int(value.address)
         return found
 
+    def expression_type(self, expression: str) -> int | None:
+        """An object of that type at address 0 is never read."""
+        try:
+            return self._types.handle(gdb.parse_and_eval(f"{{typeof({expression})}} 0").type)
+        except gdb.error:
+            return None
+
     def frame(self, level: int | None) -> dict[str, Any] | None:
         return self._frames.describe(level, self._types)
 

@@ -194,4 +194,10 @@ std::optional<std::int64_t> integer(const Scope& scope, Address object) {
   return integer_in({scope, object}, release_of(scope));
 }
 
+std::optional<Scalar> number(const Scope& scope, Address object) {
+  if (const Object value(scope, object); value.is_a("float")) return std::bit_cast<double>(value.integer(0, sizeof(double)));
+  const std::optional<std::int64_t> whole = integer(scope, object);
+  return whole ? std::optional<Scalar>(*whole) : std::nullopt;
+}
+
 }  // namespace tensorloupe::python

@@ -2,6 +2,7 @@
 
 #include "core/adapters/cpython/object.h"
 #include "core/adapters/kit/std_maps.h"
+#include "core/dtype/scalar.h"
 
 // Finds Python objects by name, in CPython 3.11 to 3.15. Each function throws if there is no such name.
 namespace tensorloupe::python {
@@ -31,5 +32,8 @@ Address item(const Scope& scope, Address owner, const MapKey& key);
 
 // Absent unless the object is an int of 60 bits at most, or one of NumPy's of 64.
 std::optional<std::int64_t> integer(const Scope& scope, Address object);
+
+// The same, or a float.
+std::optional<Scalar> number(const Scope& scope, Address object);
 
 }  // namespace tensorloupe::python

@@ -7,15 +7,16 @@
 
 #include <algorithm>
 
+#include "core/adapters/own_types/terms.h"
 #include "core/base/text.h"
+#include "core/syntax/syntax.h"
 #include "core/io/file.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr auto kKeys =
-    std::to_array<std::string_view>({"name", "data", "shape", "rank", "strides", "byte_strides", "order",
-                                     "offset", "byte_offset", "dtype", "dtypes", "own_name"});
+constexpr auto kTensorKeys = std::to_array<std::string_view>({"data", "shape", "rank", "strides", "byte_strides", "order", "offset",
+    "byte_offset", "dtype", "dtypes", "own_name", "scale", "scale_dtype", "zero_point", "zero_point_dtype", "scale_axis", "group"});
 
 class Parser {
  public:
@@ -30,14 +31,65 @@ class Parser {
   }
 
   Description description(const toml::table& table) const {
+    check_keys(table, {"name", "let", "tensors"});
+    require(table, "name", "this [[type]]");
+    Description found{pattern(*table.get("name"))};
+    for (const auto& [name, node] : entries(table, "let")) found.lets[name] = term(*node);
+    if (!table.contains("tensors")) {
+      require(table, "data", "this [[type]]");
+      require(table, "shape", "this [[type]]");
+      found.tensor = tensor(table);
+      return found;
+    }
+    for (const std::string_view key : kTensorKeys) {
+      if (const toml::node* const node = table.get(key))
+        throw wrong(*node, fmt::format("a type with tensors has no {} of its own", key), "move it to one of them");
+    }
+    for (const auto& [name, node] : entries(table, "tensors")) found.named.emplace_back(name, named_tensor(name, *node));
+    if (found.named.empty()) throw wrong(table, "this [[type]] has no tensors", R"(add one, such as w = ["rows", "cols"])");
+    found.tensor.source = place(table.source());
+    return found;
+  }
+
+ private:
+  void check_keys(const toml::table& table, std::vector<std::string> keys) const {
+    keys.insert(keys.end(), kTensorKeys.begin(), kTensorKeys.end());
     for (const auto& [key, node] : table) {
-      if (std::ranges::count(kKeys, key.str()) == 0)
-        throw wrong(node, fmt::format("unknown key '{}'", key.str()),
-                    "use one of " + join({kKeys.begin(), kKeys.end()}, ", "));
+      if (std::ranges::count(keys, key.str()) == 0) throw wrong(node, fmt::format("unknown key '{}'", key.str()), "use one of " + join(keys, ", "));
     }
-    for (const char* key : {"name", "data", "shape"}) {
-      if (!table.contains(key)) throw wrong(table, fmt::format("this [[type]] has no {}", key), "add it");
+  }
+
+  void require(const toml::table& table, std::string_view key, std::string_view what) const {
+    if (!table.contains(key)) throw wrong(table, fmt::format("{} has no {}", what, key), "add it");
+  }
+
+  // In the order of the file.
+  std::vector<std::pair<std::string, const toml::node*>> entries(const toml::table& table, std::string_view key) const {
+    std::vector<std::pair<std::string, const toml::node*>> found;
+    const toml::node* const node = table.get(key);
+    if (node == nullptr) return found;
+    if (!node->is_table()) throw wrong(*node, fmt::format("{} must be a table", key), fmt::format("put its entries under [type.{}]", key));
+    for (const auto& [name, value] : *node->as_table()) {
+      if (!is_identifier(name.str())) throw wrong(value, fmt::format("'{}' is no name", name.str()), "use letters, digits and _");
+      found.emplace_back(name.str(), &value);
     }
+    std::ranges::sort(found, std::less{}, [](const auto& entry) { return entry.second->source().begin; });
+    return found;
+  }
+
+  // Its shape alone, or a table.
+  TensorDescription named_tensor(const std::string& name, const toml::node& node) const {
+    const toml::table* const table = node.as_table();
+    if (table == nullptr) return {.data = name, .shape = numbers(node), .source = place(node.source())};
+    check_keys(*table, {"count"});
+    require(*table, "shape", name);
+    if (table->contains("count")) require(*table, "data", name + ", which has a count,");
+    TensorDescription found = tensor(*table);
+    if (found.data.empty()) found.data = name;
+    return found;
+  }
+
+  TensorDescription tensor(const toml::table& table) const {
     for (const auto& [one, other] : {std::pair("strides", "byte_strides"),
                                      {"offset", "byte_offset"},
                                      {"strides", "order"},
@@ -48,14 +100,15 @@ class Parser {
     const auto optional_term = [&](const char* key) {
       return table.contains(key) ? term(*table.get(key)) : "";
     };
-    Description found{.name = pattern(*table.get("name")),
-                      .data = optional_term("data"),
+    TensorDescription found{.data = optional_term("data"),
                       .shape = numbers(*table.get("shape")),
                       .rank = optional_term("rank"),
                       .strides_count_bytes = table.contains("byte_strides"),
                       .offset = optional_term("offset") + optional_term("byte_offset"),
                       .offset_counts_bytes = table.contains("byte_offset"),
                       .own_name = optional_term("own_name"),
+                      .group = optional_term("group"),
+                      .count = optional_term("count"),
                       .source = place(table.source())};
     if (const toml::node* strides = table.get(found.strides_count_bytes ? "byte_strides" : "strides"))
       found.strides = numbers(*strides);
@@ -66,10 +119,34 @@ class Parser {
       found.order = letter == "C" ? Order::C : Order::F;
     }
     add_dtypes(table, found);
+    add_scales(table, found);
     return found;
   }
 
- private:
+  TensorDescription::Factor factor(const toml::table& table, const std::string& key) const {
+    const toml::node* const source = table.get(key);
+    const toml::node* const dtype = table.get(key + "_dtype");
+    if (source == nullptr && dtype != nullptr) throw wrong(*dtype, fmt::format("{0}_dtype needs {0}", key), "add it");
+    if (source == nullptr) return {};
+    const auto* const real = source->as_floating_point();
+    if (real != nullptr && !std::isfinite(real->get())) throw wrong(*source, key + " is not finite", "give a number or a path");
+    return {real != nullptr ? fmt::format("{}", real->get()) : term(*source),
+            dtype != nullptr ? at(*dtype, [&] { return &dtype_named(dtype->value_or("")); }) : nullptr};
+  }
+
+  void add_scales(const toml::table& table, TensorDescription& found) const {
+    found.scale = factor(table, "scale");
+    found.zero_point = factor(table, "zero_point");
+    for (const char* const key : {"scale_axis", "group"}) {
+      if (table.contains(key) && !table.contains("scale") && !table.contains("zero_point"))
+        throw wrong(*table.get(key), fmt::format("{} needs a scale or a zero_point", key), "add one");
+    }
+    if (const toml::node* const axis = table.get("scale_axis")) {
+      found.scale_axis = axis->value_exact<std::int64_t>();
+      if (!found.scale_axis) throw wrong(*axis, "scale_axis is no whole number", "give one such as 0 or -1, without quotes");
+    }
+  }
+
   template <class Check>
   auto at(const toml::node& node, const Check& check) const {
     try {
@@ -98,7 +175,7 @@ class Parser {
     return text;
   }
 
-  Description::Numbers numbers(const toml::node& node) const {
+  TensorDescription::Numbers numbers(const toml::node& node) const {
     const toml::array* const list = node.as_array();
     if (list == nullptr) return term(node);
     std::vector<std::string> terms;
@@ -106,7 +183,7 @@ class Parser {
     return terms;
   }
 
-  void add_dtypes(const toml::table& table, Description& found) const {
+  void add_dtypes(const toml::table& table, TensorDescription& found) const {
     const toml::node* const dtype = table.get("dtype");
     const toml::node* const map = table.get("dtypes");
     if (map != nullptr && (dtype == nullptr || !map->is_table()))
@@ -114,7 +191,7 @@ class Parser {
                   "name the member that holds the code in dtype");
     if (dtype == nullptr) return;
     found.dtype = term(*dtype);
-    if (map == nullptr && !found.dtype.starts_with('$') && find_dtype(found.dtype) == nullptr)
+    if (map == nullptr && !argument_number(found.dtype) && find_dtype(found.dtype) == nullptr)
       throw wrong(*dtype, fmt::format("'{}' is no dtype", found.dtype),
                   "if it is a member, add dtypes = { CODE = \"float32\" }");
     if (map == nullptr) return;

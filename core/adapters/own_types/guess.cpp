@@ -7,7 +7,8 @@
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/type_name.h"
-#include "core/adapters/own_types/description.h"
+#include "core/adapters/own_types/described_tensor.h"
+#include "core/adapters/own_types/named_tensors.h"
 #include "core/adapters/registry.h"
 #include "core/base/text.h"
 
@@ -165,7 +166,7 @@ Error undecided(const std::string& reason, const Description& description, const
 }  // namespace
 
 bool looks_like_tensor(const TypePtr& type) {
-  if (type->info().kind != TypeKind::Record || type->info().name.starts_with("std::") || has_adapter(type))
+  if (type->info().kind != TypeKind::Record || type->info().name.starts_with("std::") || has_adapter(type) || has_named_tensors(type))
     return false;
   const Candidates found(type);
   return !found.data.empty() && found.has_shape();

@@ -191,11 +191,22 @@ Grid grid_of(const Value& object) {
   return grid;
 }
 
-Reading read_dense(const Value& object) { return tensor_of(object, grid_of(object), true); }
+// A view is of the kind of what it looks at, which is the first of these in its name.
+bool is_array(const std::string& name) {
+  const auto place = [&](const char* kind) { return std::min(name.find(kind + std::string("<")), name.find(kind + std::string("Wrapper<"))); };
+  return place("Eigen::Array") < place("Eigen::Matrix");
+}
+
+Reading read_dense(const Value& object) {
+  Tensor tensor = tensor_of(object, grid_of(object), true);
+  tensor.annotations.is_matrix = !is_array(object.info().name);
+  return tensor;
+}
 
 Tensor in_member(const Value& object, std::string_view member, const std::string& note) {
   Tensor tensor = tensor_of(object, grid_of(object.member(member)), true);
   tensor.note = note;
+  tensor.annotations.is_matrix = true;
   return tensor;
 }
 

@@ -71,6 +71,11 @@ Header header_of(const Value& mat) {
           read_shape(program, steps, dims, word), 3};
 }
 
+Tensor as_matrix(Tensor tensor) {
+  tensor.annotations.is_matrix = true;
+  return tensor;
+}
+
 Reading read_mat(const Value& mat) {
   const std::uint64_t flags = mat.home()->read_unsigned(mat.address(), 4);
   if (flags >> 16 != kMagic) throw invalid_object(mat, "it lacks the magic number");
@@ -92,8 +97,8 @@ Reading read_mat(const Value& mat) {
                    strides.push_back(step / dtype.byte_size);
                  }
                  if (channels > 1) strides.push_back(1);
-                 return checked_tensor(mat, mat.program(), header.data, {&dtype, std::nullopt}, header.shape,
-                                       strides);
+                 return as_matrix(checked_tensor(mat, mat.program(), header.data, {&dtype, std::nullopt}, header.shape,
+                                       strides));
                });
 }
 
@@ -102,9 +107,9 @@ Reading read_fixed(const Value& object, std::size_t rank) {
   Shape shape;
   for (std::size_t axis = 0; axis < rank; ++axis)
     shape.push_back(required_integer_argument(object, 1 + axis));
-  return checked_tensor(object, values.home(), values.address(),
+  return as_matrix(checked_tensor(object, values.home(), values.address(),
                         required_element_type(values.type()->target()), shape,
-                        packed_strides(shape, Order::C));
+                        packed_strides(shape, Order::C)));
 }
 
 Reading refuse_device(const Value& /*object*/) {

@@ -1,0 +1,215 @@
+#include "core/adapters/own_types/terms.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/adapters/kit/fields.h"
+#include "core/base/text.h"
+#include "core/syntax/integer_expression.h"
+#include "core/syntax/syntax.h"
+#include "core/target/variables.h"
+#include "core/tensor/slice.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::string_view kOuter = "$outer";
+constexpr std::string_view kFrame = "$frame";
+constexpr std::string_view kItem = "$i";
+constexpr std::size_t kLongestTerm = 1024;
+constexpr std::size_t kMaxOpenNames = 16;
+
+bool take(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return false;
+  text.remove_prefix(start.size());
+  return true;
+}
+
+bool take_dot(std::string_view& text) { return take(text, ".") || take(text, "->"); }
+
+// Empty if there is none.
+std::string_view take_name(std::string_view& text, bool may_be_qualified = false) {
+  const auto is_in_name = [&](char c) { return is_word_character(c) || (may_be_qualified && c == ':'); };
+  const std::string_view name(text.begin(), std::ranges::find_if_not(text, is_in_name));
+  if (name.empty() || parse_integer(name.substr(0, 1))) return {};
+  text.remove_prefix(name.size());
+  return name;
+}
+
+std::string_view take_index(std::string_view& text) {
+  const std::string_view brackets = text.substr(0, skip_group(text, 0));
+  text.remove_prefix(brackets.size());
+  return trim(brackets.substr(1, brackets.size() - 2));
+}
+
+std::string_view without_parentheses(std::string_view operand) {
+  return operand.starts_with('(') && operand.ends_with(')') ? trim(operand.substr(1, operand.size() - 2)) : operand;
+}
+
+bool is_term(std::string_view text, int depth);
+
+bool is_path(std::string_view text, int depth) {
+  const bool is_variable = take(text, kFrame);
+  if ((is_variable || take(text, kOuter)) && !take_dot(text)) return false;
+  if (take_name(text, is_variable).empty()) return false;
+  while (!text.empty()) {
+    if (text.starts_with('[') ? !is_term(take_index(text), depth + 1) : !take_dot(text) || take_name(text).empty()) return false;
+  }
+  return true;
+}
+
+bool is_term(std::string_view text, int depth) {
+  constexpr int kMaxDepth = 8;
+  if (parse_integer(text)) return true;
+  if (text.size() > kLongestTerm || depth > kMaxDepth) return false;
+  refuse_side_effects(text);
+  const auto operands = integer_operands(text);
+  return operands && std::ranges::all_of(*operands, [&](std::string_view operand) {
+           operand = without_parentheses(operand);
+           return operand == kItem || argument_number(operand) || is_path(operand, depth);
+         });
+}
+
+}  // namespace
+
+bool is_path(std::string_view text) { return is_path(text, 0); }
+
+void check_term(std::string_view text) {
+  if (!is_term(text, 0)) {
+    throw Error(ErrorKind::Usage, fmt::format("'{}' is no path of members, nor arithmetic on such", text),
+                "write one like dims[0] or 2 * $outer.config.dim, with no calls");
+  }
+}
+
+std::optional<std::int64_t> argument_number(std::string_view term) {
+  return term.starts_with('$') && term.size() <= 3 && term.find('-') == std::string_view::npos ? parse_integer(term.substr(1)) : std::nullopt;
+}
+
+std::optional<Row> data_in(const Value& holder) {
+  if (holder.info().kind == TypeKind::Pointer) return Row{Value(holder.type()->target(), holder.scope(), holder.pointer())};
+  if (is_wrapper(holder.type())) {
+    const Value target = behind(holder);
+    return has_adapter(target.type()) ? row_of(target) : Row{target};
+  }
+  return row_of(holder);
+}
+
+Error Terms::mismatch(const std::string& what) const {
+  return {ErrorKind::Unsupported, fmt::format("{} does not fit {}: {}", object_.info().name, source_, what), "correct that description"};
+}
+
+// In its own definition, a name is the member.
+template <class Read>
+auto Terms::defined(std::string_view name, const Read& read) {
+  if (open_names_.size() == kMaxOpenNames) throw mismatch(fmt::format("more than {} names are defined by each other", kMaxOpenNames));
+  const auto let = lets_.find(name);
+  open_names_.push_back(let->first);
+  auto result = read(let->second);
+  open_names_.pop_back();
+  return result;
+}
+
+Value Terms::member(const Value& owner, std::string_view name) const {
+  std::optional<Value> found = owner.defined().find_member(name);
+  if (!found && (owner.info().kind == TypeKind::Pointer || is_wrapper(owner.type()))) found = behind(owner).find_member(name);
+  if (!found) throw mismatch(fmt::format("{} has no member {}", owner.info().name, name));
+  return found->without_reference();
+}
+
+Value Terms::outer_member(std::string_view name) {
+  constexpr int kMaxLevels = 64;
+  Value inner = object_;
+  for (int level = 0; level < kMaxLevels; ++level) {
+    if (!inner.scope().enclosing) inner = with_enclosing_objects(inner).value_or(inner);
+    if (!inner.scope().enclosing) break;
+    if (level == 0) object_ = inner;
+    inner = Value(*inner.scope().enclosing);
+    if (const std::optional<Value> found = inner.find_member(name)) return found->without_reference();
+  }
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("{} needs {}.{}, and no object around this {} is known to have it", source_, kOuter, name, object_.info().name),
+              "name it through its owner, or select a frame that has the owner");
+}
+
+Value Terms::start(std::string_view& path) {
+  if (take(path, kOuter) && take_dot(path)) return outer_member(take_name(path));
+  if (take(path, kFrame) && take_dot(path)) {
+    const std::string name(take_name(path, true));
+    const Scope& scope = object_.scope();
+    try {
+      if (scope.debugger != nullptr) return value_of(scope.debugger->evaluate(name), scope);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Evaluation) throw error.within(name);
+    }
+    throw Error(ErrorKind::Unsupported, fmt::format("{} needs the variable {}, which is not in scope", source_, name), "select a frame that has it");
+  }
+  const std::string_view name = take_name(path);
+  if (!lets_.contains(name) || std::ranges::count(open_names_, name) != 0) return member(object_, name);
+  if (const auto known = values_.find(name); known != values_.end()) return known->second;
+  const Value value = defined(name, [&](const std::string& text) {
+    if (!is_path(text)) throw mismatch(fmt::format("{} is a number, and no path", name));
+    return follow(text);
+  });
+  return values_.emplace(name, value).first->second;
+}
+
+Value Terms::follow(std::string_view path) {
+  const std::string whole(path);
+  if (!is_path(path)) throw mismatch(whole + " is no path");
+  Value value = start(path);
+  while (!path.empty()) {
+    if (take_dot(path)) {
+      value = member(value, take_name(path));
+      continue;
+    }
+    const std::optional<Row> row = row_of(value);
+    if (!row) throw mismatch(value.info().name + " has no elements");
+    std::int64_t index = number(take_index(path));
+    if (row->length) index = checked_index(index, *row->length, whole);
+    value = row->first.part(row->first.type(), checked_multiply(index, size_of(row->first.type(), value.program()->machine())));
+  }
+  return value;
+}
+
+std::int64_t Terms::operand(std::string_view text) {
+  if (const auto position = argument_number(text)) return required_integer_argument(object_, *position);
+  if (text == kItem && !item_) throw mismatch("$i needs a count");
+  if (text == kItem) return item_.value_or(0);
+  if (const auto known = numbers_.find(text); known != numbers_.end()) return known->second;
+  if (!lets_.contains(text) || std::ranges::count(open_names_, text) != 0) return follow(text).integer();
+  const std::int64_t value = defined(text, [&](const std::string& term) { return number(term); });
+  return numbers_[std::string(text)] = value;
+}
+
+std::int64_t Terms::number(std::string_view term) {
+  if (const auto literal = parse_integer(term)) return *literal;
+  const std::optional<Integer> result =
+      evaluate_integer(term, Dialect::C, [&](std::string_view text) { return Integer{operand(without_parentheses(text)), 64}; });
+  if (result && result->value == static_cast<std::int64_t>(result->value)) return static_cast<std::int64_t>(result->value);
+  throw invalid_object(object_, fmt::format("{} would overflow", term));
+}
+
+bool Terms::leads_to_value(std::string_view term) const {
+  const auto let = lets_.find(term);
+  return is_path(let != lets_.end() ? let->second : term);
+}
+
+Shape Terms::numbers(const TensorDescription::Numbers& terms, std::optional<std::int64_t> rank) {
+  Shape found;
+  if (const auto* list = std::get_if<std::vector<std::string>>(&terms)) {
+    for (const std::string& term : *list) found.push_back(number(term));
+    return found;
+  }
+  const auto& path = std::get<std::string>(terms);
+  if (!leads_to_value(path)) return {number(path)};
+  const Value holder = follow(path);
+  if (holder.info().kind == TypeKind::Signed || holder.info().kind == TypeKind::Unsigned) return {holder.integer()};
+  if (rank == 0) return {};
+  const std::optional<Row> row = data_in(holder);
+  if (!row || (!rank && !row->length)) throw mismatch(path + (row ? " needs a rank" : " holds no numbers"));
+  if (rank && row->length && *rank > *row->length) throw invalid_object(object_, fmt::format("its rank would be {}", *rank));
+  return read_shape(object_, row->first, rank.value_or(row->length.value_or(0)));
+}
+
+}  // namespace tensorloupe

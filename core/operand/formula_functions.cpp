@@ -1,0 +1,116 @@
+#include "core/operand/formula_functions.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/compute/operations.h"
+#include "core/operand/operand_parts.h"
+
+namespace tensorloupe {
+namespace {
+
+using compute::Reduction;
+using compute::Unary;
+
+template <class T>
+using Named = std::pair<std::string_view, T>;
+
+constexpr auto kUnaries = std::to_array<Named<Unary>>({{"abs", Unary::Abs}, {"sqrt", Unary::Sqrt}, {"exp", Unary::Exp}, {"log", Unary::Log}});
+constexpr auto kReductions = std::to_array<Named<Reduction>>({{"sum", Reduction::Sum}, {"mean", Reduction::Mean}, {"min", Reduction::Min},
+    {"max", Reduction::Max}, {"norm", Reduction::Norm}, {"argmax", Reduction::Argmax}});
+constexpr auto kViewOptions = std::to_array<Named<std::optional<std::string> OperandOptions::*>>({{"shape", &OperandOptions::shape},
+    {"dtype", &OperandOptions::dtype}, {"strides", &OperandOptions::strides}, {"order", &OperandOptions::order},
+    {"as", &OperandOptions::as}, {"format", &OperandOptions::format}});
+
+template <class T, std::size_t kCount>
+std::optional<T> find_named(const std::array<Named<T>, kCount>& table, std::string_view name) {
+  const auto* const found = std::ranges::find(table, name, &Named<T>::first);
+  return found == table.end() ? std::nullopt : std::optional(found->second);
+}
+
+Error misuse(const Formula& call, std::string_view parameters) {
+  return {ErrorKind::Usage, fmt::format("{} does not take these arguments", call.name), fmt::format("write {}({})", call.name, parameters)};
+}
+
+std::string word_in(std::string_view value) { return unquoted(without_single_quotes(value)); }
+
+// The one argument after the tensor, if there is any. PyTorch's name for an axis serves too.
+std::optional<std::string_view> only_argument(const Formula& call, std::string_view name) {
+  if (call.arguments.empty()) return std::nullopt;
+  const auto& [keyword, value] = call.arguments.front();
+  if (call.arguments.size() == 1 && (keyword.empty() || keyword == name || (keyword == "dim" && name == "axis"))) return value;
+  throw misuse(call, fmt::format("t, {}", name));
+}
+
+std::optional<std::int64_t> axis_in(const Formula& call, Evaluator& evaluator) {
+  const std::optional<std::string_view> text = only_argument(call, "axis");
+  return text ? std::optional(evaluator.integer(*text)) : std::nullopt;
+}
+
+// `2, 3`, or one list of them.
+std::optional<Shape> numbers_in(const Formula& call, std::string_view name, Evaluator& evaluator) {
+  std::vector<std::string> items;
+  for (const auto& [keyword, value] : call.arguments) {
+    if (!keyword.empty() && (keyword != name || call.arguments.size() != 1)) throw misuse(call, fmt::format("t, {}...", name));
+    items.emplace_back(value);
+  }
+  if (items.empty()) return std::nullopt;
+  return evaluate_numbers(parse_numbers(name, join(items, ", ")), evaluator);
+}
+
+}  // namespace
+
+OperandOptions view_arguments(const Formula& call, const std::optional<std::string>& format) {
+  OperandOptions options;
+  for (const auto& [keyword, value] : call.arguments) {
+    const auto option = find_named(kViewOptions, keyword);
+    if (option && !(options.**option) && !value.empty()) {
+      options.**option = word_in(value);
+    } else if (keyword == "grad" && (lowercase(value) == "true" || lowercase(value) == "false")) {
+      options.grad = lowercase(value) == "true";
+    } else {
+      throw misuse(call, "t, shape=[M, K], dtype=bf16, strides=[lda, 1], order=F, grad=true, as=TYPE, format=NAME; each at most once");
+    }
+  }
+  if (!options.format) options.format = format;
+  return options;
+}
+
+std::string as_view_call(const Operand& operand) {
+  std::string text(trim(operand.text()));
+  const Expression& tree = operand.tree();
+  if (const auto path = file_part(tree.head); path && !path->starts_with('"') && !operand.formula())
+    text = "file:" + quoted_value(*path) + text.substr(tree.head.size());
+  for (const auto& [keyword, option] : kViewOptions) {
+    if (const auto& value = operand.options().*option) text += fmt::format(", {}={}", keyword, quoted_value(*value));
+  }
+  return fmt::format("view({}{})", text, operand.options().grad ? ", grad=true" : "");
+}
+
+TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last, const OpenContext& context) {
+  Evaluator& evaluator = context.evaluator;
+  if (const auto reduction = find_named(kReductions, call.name)) {
+    if (const auto axis = axis_in(call, evaluator)) return compute::reduce(*reduction, first, *axis);
+    Job job = context.job();
+    return compute::reduce_all(*reduction, first, job);
+  }
+  if (call.name == "transpose") return compute::transpose(first, numbers_in(call, "axes", evaluator));
+  if (call.name == "reshape") {
+    if (const auto shape = numbers_in(call, "shape", evaluator)) return compute::reshape(first, *shape);
+    throw misuse(call, "t, lengths...");
+  }
+  if (call.name == "softmax") {
+    if (const auto axis = axis_in(call, evaluator); axis || first.rank() == 1) return compute::softmax(first, axis.value_or(0));
+    throw misuse(call, "t, axis");
+  }
+  if (call.name == "astype") {
+    if (const auto name = only_argument(call, "dtype")) return compute::astype(first, dtype_named(word_in(*name)));
+    throw misuse(call, "t, dtype");
+  }
+  const auto unary = find_named(kUnaries, call.name);
+  if (!call.arguments.empty() || call.operands.size() != (unary ? 1 : 2)) throw misuse(call, unary ? "t" : "a, b");
+  if (unary) return compute::apply(*unary, first);
+  return call.name == "matmul" ? compute::matmul(first, last) : compute::apply(compute::Binary::Multiply, first, last);
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/operand/open_context.h"
+
+// The arguments of the functions in a formula.
+namespace tensorloupe {
+
+// Of view(). `format` is the command's.
+OperandOptions view_arguments(const Formula& call, const std::optional<std::string>& format);
+
+// A text for view() that stands for the operand with its options, and can be a part of a formula.
+std::string as_view_call(const Operand& operand);
+
+// Any other function. The views are its first and its last tensor.
+TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last, const OpenContext& context);
+
+}  // namespace tensorloupe
