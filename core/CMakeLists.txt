@@ -73,6 +73,5 @@ endif()
 
 if(NOT TENSORLOUPE_SANITIZE)
   add_subdirectory(cli)
+  add_subdirectory(python)
 endif()
-
-add_scripts(python tensorloupe/__init__.py tensorloupe/py.typed)

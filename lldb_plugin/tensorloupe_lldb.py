@@ -26,6 +26,8 @@ _plugin.tensorloupe_array.restype = None
 _plugin.tensorloupe_should_stop.argtypes = [ctypes.c_int, ctypes.c_uint32]
 _plugin.tensorloupe_should_stop.restype = ctypes.c_bool
 
+_FRAME_IS_GONE = "that frame has returned, or the program runs; open the tensor again at a stop"
+
 _debugger_ids: list[int] = []
 
 
@@ -119,12 +121,20 @@ def _script_context(frame: lldb.SBFrame | None) -> tuple[lldb.SBDebugger, lldb.S
     return debugger, lldb.SBExecutionContext(selected or target)
 
 
+def frame_for_script() -> lldb.SBFrame | None:
+    """This and the next two are for the `tensorloupe` module."""
+    return _script_context(None)[1].GetFrame() or None
+
+
 def run_for_script(name: str, line: str, frame: lldb.SBFrame | None) -> tuple[bool, str]:
-    """This and the next are for the `tensorloupe` module."""
+    if frame is not None and not frame.IsValid():
+        return False, _FRAME_IS_GONE
     return _run(*_script_context(frame), name, line)
 
 
 def array_for_script(line: str, frame: lldb.SBFrame | None) -> tuple[bool, str | bytes]:
+    if frame is not None and not frame.IsValid():
+        return False, _FRAME_IS_GONE
     # ctypes drops a KeyboardInterrupt in a callback.
     outcomes: list[tuple[bool, str | bytes]] = [(False, "interrupted")]
 

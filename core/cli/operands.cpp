@@ -3,7 +3,6 @@
 #include "core/base/text.h"
 #include "core/cli/terminal.h"
 #include "core/commands/shared_options.h"
-#include "core/commands/styles.h"
 #include "core/operand/file_operand.h"
 
 namespace tensorloupe::cli {
@@ -61,10 +60,7 @@ std::string run_command_on(const Command& command, const std::string& word, Argu
   arguments.set_texts({file_operand(word)});
   if (const auto against = arguments.value("against")) arguments.set("against", file_operand(*against));
   std::string text;
-  run_on_files([&](CommandContext& context) {
-    const std::optional<std::string> styled = styled_output(command, arguments, context);
-    text = styled ? *styled : command.run(arguments, context);
-  });
+  run_on_files([&](CommandContext& context) { text = output_of(command, arguments, context); });
   return text;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/commands/shared_options.h"
+#include "core/commands/styles.h"
 
 namespace tensorloupe {
 
@@ -18,10 +19,16 @@ const std::vector<Command>& all_commands() {
 }
 
 const Command& command_named(std::string_view name) {
+  if (static const Command open = open_command(); name == open.name) return open;
   const auto found = std::ranges::find(all_commands(), name, &Command::name);
   if (found == all_commands().end())
     throw Error(ErrorKind::Usage, fmt::format("unknown command '{}'", name), "");
   return *found;
+}
+
+std::string output_of(const Command& command, Arguments& arguments, CommandContext& context) {
+  const std::optional<std::string> styled = styled_output(command, arguments, context);
+  return styled ? *styled : command.run(arguments, context);
 }
 
 std::vector<Option> Command::options() const {

@@ -50,7 +50,13 @@ Command watch_command();
 Command trace_command();
 Command config_command();
 
+// For the Python module alone, so `all_commands` leaves it out.
+Command open_command();
+
 const std::vector<Command>& all_commands();
 const Command& command_named(std::string_view name);
+
+// Runs it, in a library's style if one is asked for.
+std::string output_of(const Command& command, Arguments& arguments, CommandContext& context);
 
 }  // namespace tensorloupe

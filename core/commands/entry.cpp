@@ -8,7 +8,6 @@
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
 #include "core/commands/shared_options.h"
-#include "core/commands/styles.h"
 #include "core/format/summary_text.h"
 #include "core/pane/pane.h"
 
@@ -80,6 +79,12 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
   return children;
 }
 
+ArrayResult array_through(const Client& client, std::string_view line) try {
+  return {client.call(export_npy, operand_in(Arguments(line, view_options())))};
+} catch (const std::exception& exception) {
+  return {{}, failure("tensor-save", exception)};
+}
+
 Evaluator evaluator_at_hit(DebuggerState& state, Debugger& debugger, const Program& program) {
   const bool direct_read = state.session.settings.direct_read;
   return {debugger, direct_read,
@@ -143,8 +148,7 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
     CommandContext context{{state.session, evaluator, console, debugger}, state.probes};
     state.probes.forget_deleted(debugger.breakpoints());
     const auto types_before = all_descriptions();
-    const std::optional<std::string> styled = styled_output(command, arguments, context);
-    CommandResult outcome{true, styled ? *styled : command.run(arguments, context)};
+    CommandResult outcome{true, output_of(command, arguments, context)};
     outcome.changed_types = all_descriptions() != types_before;
     state.probes.refresh(debugger);
     return outcome;
@@ -155,12 +159,25 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
 
 ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line) {
   const std::scoped_lock lock(state.probes.mutex);
-  try {
-    return {Client(state.session, {.debugger = &debugger, .console = &console})
-                .call(export_npy, operand_in(Arguments(line, view_options())))};
-  } catch (const std::exception& exception) {
-    return {{}, failure("tensor-save", exception)};
-  }
+  return array_through(Client(state.session, {.debugger = &debugger, .console = &console}), line);
+}
+
+CommandResult run_command(Session& session, Console& console, std::string_view name, std::string_view line) try {
+  const Command& command = command_named(name);
+  Arguments arguments(line, command.options());
+  CommandResult outcome{true};
+  Probes probes;
+  Client(session, {.console = &console}).run([&](const Context& context) {
+    CommandContext with_probes{context, probes};
+    outcome.text = output_of(command, arguments, with_probes);
+  });
+  return outcome;
+} catch (const std::exception& exception) {
+  return {false, failure(name, exception)};
+}
+
+ArrayResult export_array(Session& session, Console& console, std::string_view line) {
+  return array_through(Client(session, {.console = &console}), line);
 }
 
 HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {

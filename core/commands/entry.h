@@ -46,6 +46,10 @@ struct ArrayResult {
 };
 ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line);
 
+// The same two for a script outside a debugger, which has files and snapshots.
+CommandResult run_command(Session& session, Console& console, std::string_view name, std::string_view line);
+ArrayResult export_array(Session& session, Console& console, std::string_view line);
+
 // Whether the program should stop at a hit of the probe's breakpoint or watchpoint, or with `is_return` at
 // one that was added for it. Any failure stops it.
 HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return);

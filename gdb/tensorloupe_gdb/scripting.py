@@ -22,6 +22,8 @@ class _ScriptHost(HitHost):
 
 
 def _call(request: dict[str, str], frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
+    if frame and not frame.is_valid():
+        return False, "that frame has returned, or its thread is not selected; open the tensor again"
     selected = gdb.selected_frame() if frame else None
     host = _ScriptHost()
     try:
@@ -41,3 +43,10 @@ def run_for_script(name: str, line: str, frame: gdb.Frame | None) -> tuple[bool,
 
 def array_for_script(line: str, frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
     return _call({"op": "array", "line": line}, frame)
+
+
+def frame_for_script() -> gdb.Frame | None:
+    try:
+        return gdb.selected_frame()
+    except gdb.error:
+        return None

@@ -131,10 +131,10 @@ struct Candidates {
 };
 
 // On one line, as an error is.
-std::string as_toml(const Description& description, const Candidates& found) {
+std::string as_toml(const std::string& type_name, const Candidates& found) {
   const auto quoted = [](const std::string& text) { return '"' + text + '"'; };
-  Names parts{"name = " + quoted(description.name),
-              "data = " + quoted(found.data.size() == 1 ? description.data : "?")};
+  Names parts{"name = " + quoted(type_name),
+              "data = " + quoted(found.data.size() == 1 ? found.data.front() : "?")};
   parts.push_back("shape = " + (found.shapes.empty() ? fmt::format("[{}, {}]", quoted(found.rows.front()),
                                                                    quoted(found.columns.front()))
                                                      : quoted(found.shapes.front())));
@@ -157,10 +157,10 @@ std::string as_toml(const Description& description, const Candidates& found) {
   return "type = [{ " + join(parts, ", ") + " }]";
 }
 
-Error undecided(const std::string& reason, const Description& description, const Candidates& found) {
-  return {ErrorKind::Unsupported, fmt::format("{} looks like a tensor, but {}", description.name, reason),
+Error undecided(const std::string& reason, const std::string& type_name, const Candidates& found) {
+  return {ErrorKind::Unsupported, fmt::format("{} looks like a tensor, but {}", type_name, reason),
           "fill in this line, put it in a file, and run tensor-config types FILE: " +
-              as_toml(description, found)};
+              as_toml(type_name, found)};
 }
 
 }  // namespace
@@ -174,11 +174,11 @@ bool looks_like_tensor(const TypePtr& type) {
 
 Reading read_by_guess(const Value& object) {
   const Candidates found(object.type());
-  Description description{.name = template_name(object.info().name),
-                          .data = found.data.front(),
+  const std::string type_name = template_name(object.info().name);
+  TensorDescription description{.data = found.data.front(),
                           .source = "what its members' names suggest"};
   if (const std::string reason = found.ambiguity(); !reason.empty())
-    throw undecided(reason, description, found);
+    throw undecided(reason, type_name, found);
   Names shape = found.shapes;
   if (shape.empty()) {
     description.shape = shape = {found.rows.front(), found.columns.front()};
@@ -200,11 +200,11 @@ Reading read_by_guess(const Value& object) {
     const auto counts_bytes = [&](const Axis& axis) { return axis.byte_stride % (size * size) == 0; };
     if (!found.strides.empty() && size > 1 && view.element_count() > 1 &&
         std::ranges::all_of(view.axes(), counts_bytes))
-      throw undecided(found.strides.front() + " may count bytes (write byte_strides if so)", description,
+      throw undecided(found.strides.front() + " may count bytes (write byte_strides if so)", type_name,
                       found);
     if (found.may_have_spare_axes && found.ranks.empty() && view.element_count() == 0 &&
         view.axes().front().length != 0)
-      throw undecided("the zeros in " + found.shapes.front() + " may be unused axes", description, found);
+      throw undecided("the zeros in " + found.shapes.front() + " may be unused axes", type_name, found);
     // Any other number may be a pitch, an offset or an order, unless its value rules that out.
     for (const std::string& name : found.unknowns) {
       const Value member = object.member(name);
@@ -216,7 +216,7 @@ Reading read_by_guess(const Value& object) {
       const bool is_count = plain(name) == "n" && value == view.element_count();
       if (!is_size && !is_count && (value != 0 || may_be_order))
         throw undecided(fmt::format("we cannot tell whether {} is a pitch, an offset or an order", name),
-                        description, found);
+                        type_name, found);
     }
     tensor.note = note;
     return tensor;

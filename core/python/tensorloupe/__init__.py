@@ -1,4 +1,4 @@
-"""tensorloupe for scripts in GDB or LLDB. Load the extension first.
+"""tensorloupe for scripts. In GDB or LLDB, load the extension first; elsewhere, it reads files.
 
 A tensor is named as in a command, with any slices and view options: "p[3, :] --shape M,K". It is looked up in
 `frame`, a gdb.Frame or an lldb.SBFrame, or else in the selected one.
@@ -6,87 +6,60 @@ A tensor is named as in a command, with any slices and view options: "p[3, :] --
 
 from __future__ import annotations
 
-import io
-import json
-import sys
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, cast
+
+from ._calls import Error, load, run
+from ._results import Diff as Diff
+from ._results import Finding as Finding
+from ._results import Info as Info
+from ._results import Inventory as Inventory
+from ._results import Ranking as Ranking
+from ._results import Stats
+from ._tensor import Tensor as Tensor
+from ._tensor import frame_of
 
 if TYPE_CHECKING:
     import numpy
 
+# The other names would hide Python's own, or NumPy's, from a script that imports *.
 __all__ = ["Error", "Stats", "array", "stats"]
 
 
-class Error(RuntimeError):
-    """What the command would have said: the cause, and the way out."""
+def open(tensor: str, frame: Any = None) -> Tensor:
+    """For slices, arithmetic and `numpy.asarray`. It stays with the frame."""
+    return Tensor.open(tensor, frame)
 
 
-class Stats(TypedDict):
-    """The keys of `tensor-stats --json` that are always there. None is what is undefined or left out."""
-
-    dtype: str
-    shape: list[int]
-    strides: list[int] | None
-    device: str
-    address: int | None
-    type: str
-    count: int
-    nan: int
-    posinf: int
-    neginf: int
-    zeros: int
-    first_nan: list[int] | None
-    first_posinf: list[int] | None
-    first_neginf: list[int] | None
-    min: float | complex | None
-    max: float | complex | None
-    argmin: list[int] | None
-    argmax: list[int] | None
-    sum: float | complex
-    mean: float | complex | None
-    std: float | None
-    l2: float
-    mode: float | complex | None
-    mode_count: int | None
-    first: list[float | complex]
-    last: list[float | complex]
-    hash: str | None
-    histogram: dict[str, list[float]] | None
-    warnings: list[str]
-
-
-def stats(tensor: str, frame: Any = None) -> Stats:
+def stats(tensor: str | Tensor, frame: Any = None) -> Stats:
     """As `tensor-stats`, whose options may follow the tensor. Infinities and complex numbers are Python's."""
-    found = json.loads(_call("run_for_script", "tensor-stats", f"--json {tensor}", frame))
-    for measures in (found, *found.get("slices", ())):
-        for key in measures.keys() & {"min", "max", "sum", "mean", "std", "l2", "mode"}:
-            measures[key] = _number(measures[key])
-    for key in ("first", "last"):
-        found[key] = [_number(value) for value in found[key]]
-    return cast(Stats, found)
+    return cast(Stats, run("tensor-stats", _text(tensor), _frame(frame, tensor), json=True))
 
 
-def array(tensor: str, frame: Any = None) -> numpy.ndarray[Any, Any]:
+def array(tensor: str | Tensor, frame: Any = None) -> numpy.ndarray[Any, Any]:
     """A copy of the elements. A dtype that NumPy lacks is widened without loss, as in `tensor-save`."""
-    try:
-        import numpy
-    except ImportError:
-        raise Error("this debugger's Python has no NumPy; install it, or use tensor-save") from None
-    values: numpy.ndarray[Any, Any] = numpy.load(io.BytesIO(_call("array_for_script", tensor, frame)))
-    return values
+    return load(_text(tensor), _frame(frame, tensor))
 
 
-def _number(value: Any) -> Any:
-    if isinstance(value, list):
-        return complex(*map(float, value))
-    return float(value) if isinstance(value, str) else value
+def diff(tensor: str | Tensor, reference: str | Tensor, frame: Any = None, *, rtol: float | None = None, atol: float | None = None) -> Diff:
+    """As `tensor-diff`. View options follow the first tensor."""
+    place = _frame(frame, tensor, reference)
+    return cast(Diff, run("tensor-diff", _text(tensor), place, json=True, against=_text(reference), rtol=rtol, atol=atol))
 
 
-def _call(function: str, *arguments: Any) -> Any:
-    front_end = sys.modules.get("tensorloupe_gdb.scripting") or sys.modules.get("tensorloupe_lldb")
-    if front_end is None:
-        raise Error("tensorloupe is not loaded; use this module inside GDB or LLDB, after loading it there")
-    succeeded, result = getattr(front_end, function)(*arguments)
-    if not succeeded:
-        raise Error(result)
-    return result
+def list(under: str = "", frame: Any = None, *, name: str | None = None, bad: bool = False, all_frames: bool = False, all_threads: bool = False) -> Inventory:
+    """As `tensor-list`: the tensors of the frame, or those under an object or in a file."""
+    return cast(Inventory, run("tensor-list", under, frame, json=True, name=name, bad=bad, all_frames=all_frames, all_threads=all_threads))
+
+
+def finding() -> Finding:
+    """As `tensor-hunt --last`."""
+    return cast(Finding, run("tensor-hunt", "", None, json=True, last=True))
+
+
+def _text(tensor: str | Tensor) -> str:
+    return tensor.operand if isinstance(tensor, Tensor) else tensor
+
+
+def _frame(given: Any, *tensors: str | Tensor) -> Any:
+    own = frame_of(*tensors)
+    return given if own is None else own
