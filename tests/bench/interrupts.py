@@ -12,6 +12,7 @@ MANY = "wide --shape 2000,2000 --strides 1,1"
 COMMANDS = {
     "`tensor-stats`": f"tensor-stats {VAST}",
     "`tensor-stats --axis`": f"tensor-stats {VAST} --axis 2",
+    "`tensor-stats` of a product": "tensor-stats view(wide, shape=[6000, 6000], strides=[1, 1]) @ view(wide, shape=[6000, 6000], strides=[1, 1])",
     "`tensor-diff`": f"tensor-diff {VAST} --against @vast",
     "`tensor-save`": f"tensor-save {VAST} --compress --to {{folder}}/a.npz",
     "`tensor-show`": f"tensor-show {VAST}",

@@ -10,7 +10,7 @@ import re
 import sys
 from pathlib import Path
 
-from debuggers import Gdb
+from debuggers import Gdb, Lldb
 from programs import Program
 
 PROGRAM = Program("released")
@@ -81,6 +81,25 @@ def operands(count):
         yield text + dashes + options
 
 
+def operands_with_operators(count):
+    """What the debuggers took before we had operators of our own. All stay inside their arrays."""
+    chance = random.Random(19)
+
+    def grown(forms, depth):
+        form = chance.choice([form for form in forms if depth > 0 or "{" not in form])
+        return re.sub(r"{(.)}", lambda kind: grown(integers if kind[1] == "i" else pointers, depth - 1), form)
+
+    integers = ["1", "2", "0x2", "n", "holder.k", "pose.sum", "(int)line[2]", "sizeof(short)", "(n > 1)", "(middle - line) / 50"]
+    integers += ["({i} + {i})", "({i}) * 2", "max({i}, 1)", "({i}) / 2", "({i} == {i})", "(-({i}) + 9)"]
+    pointers = ["middle", "line", "starts[1]", "(starts[0])", "&line[8]", "*starts", "(middle - n)"]
+    pointers += ["{p} + {i}", "{i} + {p}", "({p})", "mean({p})", "(float*)({p})", "&({p})[{i}]", "({p}+{i})"]
+    wholes = ["{p} --shape 2,2", "({p})[:3]", "({p})[{i}:20]", "{p} + n[:2]", "(char*)({p}) + 4 --shape 2 --dtype f32"]
+    wholes += ["*({p})@3", "line[{i}]@n", "(long)({p}) + 4 --shape 1 --dtype f32", "*(float(*)[2])({p})"]
+    wholes += ["first + {i}", "(first + {i})[:2]", "*(first + {i})", "many[{i}][:2]", "line[{i}:20:{i} + 1]"]
+    wholes += ["pose.T", "posed->T", "posed.T", "pose.T + 1 --shape 2", "(*posed).T[1:]", "(flat)[:2]", "middle + picks[2] --shape 1"]
+    return sorted({grown(wholes, 3) for _ in range(count)})
+
+
 def answer(debugger, command):
     """None for an error, whose words are no interface. Addresses and the spelling of types vary."""
     reply = debugger.attempt(command)
@@ -114,6 +133,12 @@ def write_samples(build, folder):
         commands = (*COMMANDS, *(f"tensor-print {operand} --json" for operand in operands(400)))
         lines = (json.dumps([command, answer(gdb, command)], separators=(",", ":")) for command in commands)
         (folder / "answers.jsonl").write_text("\n".join(lines) + "\n")
+    for kind, command in ((Gdb, "source {}/tensorloupe-gdb.py"), (Lldb, "plugin load {}/libtensorloupe-lldb.so")):
+        with type("Release", (kind,), {"load_command": command.format(build)})(PROGRAM) as debugger:
+            enter(debugger, folder)
+            answers = {text: answer(debugger, f"tensor-print {text} --json") for text in operands_with_operators(300)}
+        lines = (json.dumps([text, found["values"]]) + "\n" for text, found in answers.items() if found)
+        (folder / f"operators-{kind.name}.jsonl").write_text("".join(lines))
 
 
 if __name__ == "__main__":

@@ -126,7 +126,7 @@ def test_errors_give_the_file_the_line_and_the_cause(tmp_path):
     with stopped(PROGRAM) as both:
         for old, new, cause in (
             ('rank = "layout.count"', 'rnak = "layout.count"', ":6: unknown key 'rnak'"),
-            ('"start"', '"start * 2"', ":8: 'start \\* 2' is no path"),
+            ('"start"', '"start 2"', ":8: 'start 2' is no path"),
             ('"start"', '"system(1)"', ":8: .* is no path"),
             ('"i16"', '"i17"', ":11: unknown dtype"),
             ('data = "at"\n', "", ":13: .*has no data"),

@@ -37,6 +37,14 @@ def test_commands_and_operands_give_the_same_answers(kind, samples):
             assert_keeps(now, then, command)
 
 
+def test_the_debuggers_operators_keep_their_meaning(kind, samples):
+    with kind(PROGRAM) as debugger:
+        enter(debugger, samples)
+        for line in (samples / f"operators-{kind.name}.jsonl").read_text().splitlines():
+            operand, values = json.loads(line)
+            assert debugger.json(f"tensor-print {operand}")["values"] == values, operand
+
+
 def test_saved_tensors_open_and_are_written_alike(kind, samples, tmp_path):
     with kind(PROGRAM) as debugger:
         enter(debugger, samples)

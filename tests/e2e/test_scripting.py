@@ -2,12 +2,14 @@
 
 import ast
 import re
+import subprocess
+import sys
 
 import numpy as np
 import oracle
 import pytest
-from debuggers import DEBUGGERS, Gdb
-from programs import DEBIAN_EIGEN, GCC, ROOT, Program
+from debuggers import DEBUGGERS, TIMEOUT, Gdb, environment
+from programs import BUILD, DEBIAN_EIGEN, GCC, ROOT, Program
 
 PROGRAM = Program("portable", GCC, DEBIAN_EIGEN)
 
@@ -62,3 +64,70 @@ def test_the_manuals_callbacks(kind):
         )
         assert value(debugger, f"tensorloupe.stats('shorts', {caller})['sum']") == -1
         assert "cannot evaluate" in debugger.error("tensor-print shorts")
+
+
+def test_an_open_tensor_acts_as_numpy_does(debugger):
+    debugger.python("import numpy; t = tensorloupe.open('matrix'); a = numpy.asarray(t).astype(float)")
+    stored, dtype = oracle.read_expectations(debugger.oracle_path)["matrix"]
+    assert value(debugger, "(t.shape, t.dtype, a.tolist())") == (stored.shape, dtype, stored.tolist())
+    for text in ("t[1, ::-1]", "t[..., None][-1]", "-t.T", "2 - t / 4", "t @ t.T", "abs(t) * -1.5", "t > t[0]", "t * numpy.inf", "list(t)"):
+        same = re.sub(r"\bt\b", "a", text)
+        assert value(debugger, f"numpy.array_equal(numpy.asarray({text}), {same}, equal_nan=True)"), text
+    assert value(debugger, "t.call('sum', 0)[1].item()") == stored.sum(0)[1]
+    assert value(debugger, "(bool(t[0, 0] == t[0, 0]), t.top(1)['values'])") == (True, [stored.max()])
+    assert value(debugger, "tensorloupe.stats(t[0] * 2)['max']") == stored[0].max() * 2
+
+
+def test_results_have_the_declared_keys(debugger):
+    for call, kind in (
+        ("diff('matrix', tensorloupe.open('matrix') + 1, atol=0.5)", "Diff"),
+        ("list(name='matrix')", "Inventory"),
+        ("open('matrix').bottom(2)", "Ranking"),
+        ("open('matrix').info", "Info"),
+    ):
+        assert value(debugger, f"sorted(tensorloupe.{call})") == value(debugger, f"sorted(tensorloupe.{kind}.__annotations__)")
+    assert value(debugger, "tensorloupe.diff('matrix', 'matrix + 1', atol=1)['close']")
+    assert value(debugger, "tensorloupe.diff('matrix', 'matrix')['snr_db'] == float('inf')")
+    assert value(debugger, "[t['name'] for t in tensorloupe.list(name='matrix')['tensors']]") == ["matrix"]
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_an_open_tensor_stays_with_its_frame(kind):
+    with kind(PROGRAM, MODE="steps") as debugger:
+        debugger.start("main").python("import tensorloupe; outer = tensorloupe.open('shorts')")
+        debugger.run("b step")
+        debugger.resume()
+        debugger.python("inner = tensorloupe.open('values[:4]')")
+        assert value(debugger, "tensorloupe.stats(outer)['sum']") == -1
+        failure = "try: {}\nexcept tensorloupe.Error as error: print(error)"
+        assert "different frames" in debugger.python(failure.format("inner[0] + outer"))
+        debugger.run("finish")
+        assert "that frame has returned" in debugger.python(failure.format("inner.shape"))
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_finding_of_a_hunt(kind):
+    with kind(Program("trapped", GCC, DEBIAN_EIGEN)) as debugger:
+        debugger.run("tensor-hunt --fast")
+        debugger.resume("run")
+        debugger.python("import tensorloupe; found = tensorloupe.finding()")
+        assert value(debugger, "(found['found'], found['op'])") == (True, debugger.json("tensor-hunt --last")["op"])
+
+
+def test_files_need_no_debugger(tmp_path):
+    np.savez(tmp_path / "my run", a=np.float16([[1, 2], [3, np.nan]]))
+    script = """if True:
+        import signal, numpy, tensorloupe
+        a = tensorloupe.open('file:"my run.npz"#a')
+        print(numpy.asarray(a[0] * 2).tolist(), tensorloupe.stats(a)["nan"], tensorloupe.diff(a, a.T)["close"])
+        print([tensor["shape"] for tensor in tensorloupe.list('file:"my run.npz"')["tensors"]])
+        try: tensorloupe.open("x")
+        except tensorloupe.Error: print("no process")
+        numpy.save("zeros", numpy.zeros(30000))
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try: tensorloupe.stats("file:zeros.npy --shape 10000,10000,10000 --strides 1,1,1")
+        except KeyboardInterrupt: print("interrupted")
+    """
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment(PYTHONPATH=str(BUILD)), text=True, timeout=TIMEOUT)
+    assert output == "[2.0, 4.0] 1 False\n[[2, 2]]\nno process\ninterrupted\n"
