@@ -11,6 +11,10 @@ namespace {
 
 void check_destination(const ResolvedTensor& resolved, const Context& context) {
   const TensorView& view = resolved.view;
+  if (computed_memory(view) != nullptr) {
+    throw Error(ErrorKind::Usage, resolved.expression + " is computed, and has no place to be written to",
+                "name a tensor, or a pointer to its stored values");
+  }
   if (!resolved.is_in_program) {
     throw Error(ErrorKind::Usage, resolved.expression + " is not in the program",
                 "tensor-save writes files and snapshots");

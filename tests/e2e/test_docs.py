@@ -19,6 +19,7 @@ DEMO = Program("transformer", GCC, DEBIAN_EIGEN)
 # The program for each of a page's transcripts.
 PROGRAMS = {
     "commands.md": [CONTAINERS, Program("broken", GCC, DEBIAN_EIGEN), DEMO, CONTAINERS],
+    "expressions.md": [Program("expressions", GCC, DEBIAN_EIGEN)] * 2,
     "files.md": [CONTAINERS],
     "own-types.md": [Program("own_types")],
     "python.md": [Extension(binder="pybind11")],
@@ -120,11 +121,15 @@ def test_the_readmes_picture(tmp_path):
     )
 
 
-def test_the_type_description(tmp_path):
-    (tmp_path / "own.toml").write_text(*blocks("own-types.md", "toml"))
-    with Gdb(Program("own_types")) as gdb:
+@pytest.mark.parametrize(
+    ("number", "program", "operands", "shape"),
+    [(0, "own_types", ("coded", "tile"), [2, 3]), (1, "bare_pointers", ("model.weights.keys", "model.weights.qkv[1, :8]"), [8, 8])],
+)
+def test_a_type_description(tmp_path, number, program, operands, shape):
+    (tmp_path / "own.toml").write_text(blocks("own-types.md", "toml")[number])
+    with Gdb(Program(program)) as gdb:
         gdb.start("main").run(f"tensor-config types {tmp_path}/own.toml")
-        assert (gdb.show("coded")[:13], gdb.show("tile")[:13]) == ("float32[2, 3]",) * 2
+        assert [gdb.json(f"tensor-print {operand}")["shape"] for operand in operands] == [shape] * 2
 
 
 def test_the_reference_is_the_help():
@@ -152,7 +157,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_architecture_lists_the_builds_layers():
-    built = re.search(r"set\(layers (.*)\)", (ROOT / "core" / "CMakeLists.txt").read_text()).group(1).split()
+    built = re.search(r"set\(layers ([^)]*)\)", (ROOT / "core" / "CMakeLists.txt").read_text()).group(1).split()
     assert re.findall(r"(?m)^\| `core/(\w+)` \|", PAGES["architecture.md"]) == [
         "python",
         "cli",

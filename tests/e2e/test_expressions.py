@@ -9,7 +9,7 @@ from both import stopped
 from debuggers import DEBUGGERS, Gdb, Lldb
 from oracle import as_json, read_expectations
 from programs import CLANG, DEBIAN_EIGEN, GCC, Program
-from test_targets import remote
+from stubs import remote
 
 PROGRAM = Program("expressions", GCC, DEBIAN_EIGEN)
 X, Y = np.float64([1, 2, 3, 4]), np.float64([4, 2, 0, 8])
@@ -83,6 +83,7 @@ def test_errors_name_the_cause_and_the_way_out(both):
     }.items():
         both.refuses(f"tensor-print {text}", cause)
     both.refuses("tensor-load a + 1 --from a", "computed")
+    both.refuses("tensor-watch a[0, 0] + 1", "no address of its own")
 
 
 def test_every_command_takes_them(both, tmp_path):
