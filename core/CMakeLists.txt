@@ -67,6 +67,9 @@ if(TENSORLOUPE_SANITIZE)
   set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
                               dtype/dtype.cpp host/memory.cpp operand/syntax.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  # Otherwise clang misaligns the stack on which it passes AVX-512 vectors.
+  file(GLOB kernels scan/kernels/*.cpp)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-mllvm;-asan-stack-dynamic-alloca=0")
 endif()
 
 if(NOT TENSORLOUPE_SANITIZE)

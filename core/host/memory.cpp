@@ -99,7 +99,7 @@ std::int64_t Memory::read_signed(Address address, std::int64_t size) {
 }
 
 std::string Memory::read_text(Address address, std::int64_t limit) {
-  std::string text(limit, '\0');
+  std::string text(std::max<std::int64_t>(limit, 0), '\0');
   const std::optional<Fault> fault = read(address, std::as_writable_bytes(std::span(text)));
   const std::size_t length = std::min(text.find('\0'), text.size());
   if (fault && fault->address <= address + static_cast<std::int64_t>(length)) throw fault->error();

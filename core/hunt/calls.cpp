@@ -64,13 +64,23 @@ std::vector<Calls::Awaited> Calls::take_ended(std::int64_t thread, Address stack
   return ended;
 }
 
+void Calls::drop_guesses(std::int64_t thread, Debugger& debugger) {
+  std::vector<Awaited> calls = std::move(threads_[thread]);
+  threads_.erase(thread);
+  std::set<Address> places;
+  for (Awaited& call : calls) {
+    if (call.is_guess) places.insert(call.return_address);
+    if (!call.is_guess) threads_[thread].push_back(std::move(call));
+  }
+  for (const Address place : places) release(place, false, debugger);
+}
+
 void Calls::release(Address address, bool is_worth_keeping, Debugger& debugger) {
   const auto awaits = [&](const auto& thread) {
     return std::ranges::count(thread.second, address, &Awaited::return_address) != 0;
   };
   if (is_worth_keeping || std::ranges::any_of(threads_, awaits)) return;
-  returns_.erase(address);
-  debugger.breakpoints().remove_hidden(address, probe_);
+  if (returns_.erase(address) != 0) debugger.breakpoints().remove_hidden(address, probe_);
 }
 
 Calls::Awaited* Calls::outermost(std::int64_t thread) {
@@ -80,8 +90,9 @@ Calls::Awaited* Calls::outermost(std::int64_t thread) {
 
 bool Calls::has_handler(std::int64_t thread) const {
   const auto found = threads_.find(thread);
-  return found != threads_.end() &&
-         std::ranges::any_of(found->second, [](const Awaited& call) { return call.handler != nullptr; });
+  return found != threads_.end() && std::ranges::any_of(found->second, [](const Awaited& call) {
+           return call.handler != nullptr || call.is_guess;
+         });
 }
 
 bool Calls::has_handler_in_other(std::int64_t thread) const {

@@ -20,6 +20,7 @@ class Calls {
     Tracer::Handler handler;  // It may be null.
     bool has_slot = true;     // False if it only waits for the next instruction.
     bool unmasks = false;     // The thread's traps are off until then.
+    bool is_guess = false;    // It may be left over from an earlier call. It counts as having a handler.
   };
 
   explicit Calls(ProbeId probe) : probe_(probe) {}
@@ -37,6 +38,8 @@ class Calls {
   // Removes the thread's calls that are over, given its stack pointer: all whose slot is under that, or
   // overwritten.
   std::vector<Awaited> take_ended(std::int64_t thread, Address stack_pointer, Memory& memory);
+
+  void drop_guesses(std::int64_t thread, Debugger& debugger);
 
   // After a hit at a return address.
   void release(Address address, bool is_worth_keeping, Debugger& debugger);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "core/base/text.h"
 #include "core/dtype/encode.h"
@@ -21,11 +20,6 @@ constexpr std::int64_t kWord = 8;
 
 // After this many traps at one instruction, the rest of its function runs masked.
 constexpr std::int64_t kMostSteps = 64;
-
-bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries) {
-  const std::string name = std::filesystem::path(frame.module).filename();
-  return std::ranges::any_of(libraries, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
 
 bool is_in_openmp(const StackFrame& frame) { return is_in(frame, {"libgomp", "libomp", "libiomp"}); }
 
@@ -51,6 +45,17 @@ FloatTraps::FloatTraps(Calls& calls, Checker& checker, const Program& program, D
   for (const Thread& thread : debugger.process()->threads()) {
     if (thread.is_stopped) unmask(thread.id, debugger);
   }
+}
+
+// A stub tells of no failure to write, and gives back the value that it could not write until the program
+// moves.
+void FloatTraps::check_remote_masks(Stop& stop) {
+  Process& process = *stop.context.debugger.process();
+  if (stop.program.local_pid || has_trapped_ || is_restored_ || bits_ == 0) return;
+  if ((process.read_mxcsr(stop.program.thread_id) & bits_) == bits_)
+    checker_.add_blind_spot(
+        "the traps are off, so nothing is checked; gdbserver before 14 cannot set them on a CPU with AMX",
+        stop);
 }
 
 void FloatTraps::note_site(const Site& site, const std::string& module) {
@@ -128,11 +133,35 @@ bool FloatTraps::await_other_threads(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   bool has_found = false;
   for (const Thread& thread : debugger.process()->threads()) {
-    if (thread.id != stop.program.thread_id &&
-        await_operation(thread.id, backtrace_of(thread.id, debugger), false, debugger))
+    if (thread.id == stop.program.thread_id) continue;
+    const std::vector<StackFrame> frames = backtrace_of(thread.id, debugger);
+    if (await_operation(thread.id, frames, false, debugger) || await_caller(thread.id, frames, stop))
       has_found = true;
   }
   return has_found;
+}
+
+bool FloatTraps::await_caller(std::int64_t thread, const std::vector<StackFrame>& frames, Stop& stop) {
+  if (frames.empty() || !is_cut_short(frames)) return false;
+  Debugger& debugger = stop.context.debugger;
+  const std::vector<Calls::Awaited> guesses =
+      guesses_.above(frames.front(), *stop.scope.memory, *debugger.process());
+  for (const Calls::Awaited& guess : guesses) calls_.await(thread, guess, debugger);
+  return !guesses.empty();
+}
+
+void FloatTraps::on_caller_found(Stop& stop) {
+  Debugger& debugger = stop.context.debugger;
+  const std::int64_t thread = stop.program.thread_id;
+  calls_.drop_guesses(thread, debugger);
+  mask(thread, debugger);
+  const std::vector<StackFrame> frames = stop.backtrace();
+  if (frames.empty() || await_operation(thread, frames, true, debugger) || await_caller(thread, frames, stop))
+    return;
+  if (!calls_.has_handler_in_other(thread))
+    checker_.add_blind_spot(
+        fmt::format("a trap under {} was in no operation, and is not judged", frames.front().function), stop);
+  mask_until_work_is_done(frames, stop);
 }
 
 void FloatTraps::report(const Instruction& instruction, const std::optional<BadLane>& lane,
@@ -203,6 +232,7 @@ void FloatTraps::on_signal(Stop& stop) {
   const bool is_programs =
       !is_vector_instruction(instruction) || (~control & ~bits_ & control << kFlagShift & 0x1f80) != 0;
   process.pass_signal(is_programs);
+  has_trapped_ = true;
   if (is_programs) {
     stop.say("this SIGFPE is the program's own, and it gets it when it goes on");
     stop.result.stop = true;
@@ -220,13 +250,15 @@ void FloatTraps::on_signal(Stop& stop) {
     if (checked_modules_.contains(frames[level].module)) return mask_until_return(frames, level + 1, stop);
   }
   const bool may_be_worker = std::ranges::any_of(frames, is_in_openmp) || frames.front().module.empty();
-  if (may_be_worker && calls_.has_handler_in_other(thread)) return mask_until_work_is_done(frames, stop);
-  if (may_be_worker && !operator_modules_.empty()) {
+  const bool is_lost = !may_be_worker && !operator_modules_.empty() && is_cut_short(frames);
+  bool is_in_operation = (may_be_worker || is_lost) && calls_.has_handler_in_other(thread);
+  if ((may_be_worker || is_lost) && !is_in_operation && !operator_modules_.empty()) {
     stop.result.needs_all_threads = !std::ranges::all_of(process.threads(), &Thread::is_stopped);
     if (stop.result.needs_all_threads) return;
-    if (await_other_threads(stop) || frames.front().module.empty())
-      return mask_until_work_is_done(frames, stop);
+    is_in_operation = await_other_threads(stop) || frames.front().module.empty();
   }
+  if (is_lost && await_caller(thread, frames, stop)) return;
+  if (is_in_operation) return mask_until_work_is_done(frames, stop);
   judge_instruction(instruction, frames, stop);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/hunt/calls.h"
 #include "core/hunt/checker.h"
+#include "core/hunt/guessed_returns.h"
 #include "core/hunt/instruction.h"
 
 namespace tensorloupe::hunt {
@@ -16,6 +17,7 @@ class FloatTraps {
   // Unmasks them in every thread.
   FloatTraps(Calls& calls, Checker& checker, const Program& program, Debugger& debugger);
 
+  void check_remote_masks(Stop& stop);
   void note_site(const Site& site, const std::string& module);
 
   void mask(std::int64_t thread, Debugger& debugger) const;
@@ -29,12 +31,16 @@ class FloatTraps {
 
   void on_signal(Stop& stop);
 
+  // The thread has come back to one of the guessed return addresses, and its stack can be read again.
+  void on_caller_found(Stop& stop);
+
   // Has the outermost operation in these frames checked when it returns. False if there is none.
   bool await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped,
                        Debugger& debugger);
 
  private:
   bool await_other_threads(Stop& stop);
+  bool await_caller(std::int64_t thread, const std::vector<StackFrame>& frames, Stop& stop);
   void mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop);
   void mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop);
   void judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop);
@@ -45,8 +51,10 @@ class FloatTraps {
   Checker& checker_;
   std::uint32_t bits_;  // Those that the program had masked.
   bool is_restored_ = false;
+  bool has_trapped_ = false;
   std::set<std::string> checked_modules_;  // All of whose operations are checked anyway.
   std::set<std::string> operator_modules_;
+  GuessedReturns guesses_;
   std::map<Address, std::int64_t> counts_;
   std::set<std::pair<Address, Address>> reported_;  // The instruction, and the place in the user's code.
 };

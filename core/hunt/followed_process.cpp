@@ -184,6 +184,7 @@ HitResult FollowedProcess::update_code(const Program& program, Context& context)
   if (checker_.request().is_fast && !traps_) traps_.emplace(calls_, checker_, program, context.debugger);
   symbols_ = {};
   Stop stop = stop_of(program, context);
+  if (traps_) traps_->check_remote_masks(stop);
   const std::vector<Module> modules = process.modules();
   std::erase_if(modules_, [&](std::uint64_t id) {
     const bool is_gone = std::ranges::count(modules, id, &Module::id) == 0;
@@ -213,7 +214,9 @@ void FollowedProcess::end_calls(Address stack_pointer, std::optional<Address> pl
   bool has_handled = false;
   for (const Calls::Awaited& call : calls_.take_ended(thread, stack_pointer, *stop.scope.memory)) {
     if (call.unmasks && traps_) traps_->unmask(thread, debugger);
-    if (!call.handler || call.return_address != place || call.slot + kWord != stack_pointer) continue;
+    if (call.return_address != place || call.slot + kWord != stack_pointer) continue;
+    if (call.is_guess && traps_) traps_->on_caller_found(stop);
+    if (!call.handler) continue;
     StopTracer tracer(*this, stop);
     call.handler(tracer);
     has_handled = true;

@@ -16,10 +16,14 @@ std::string SourceFrame::place() const {
 }
 
 std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger) {
-  constexpr std::int64_t kMostFrames = 128;
-  std::vector<StackFrame> frames = debugger.process()->backtrace(thread, kMostFrames);
+  std::vector<StackFrame> frames = debugger.process()->backtrace(thread, kLongestBacktrace);
   for (StackFrame& frame : frames) frame.function = without_parameters(frame.function);
   return frames;
+}
+
+bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries) {
+  const std::string name = std::filesystem::path(frame.module).filename();
+  return std::ranges::any_of(libraries, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 std::vector<SourceFrame> python_frames(const Scope& scope, std::int64_t thread) {

@@ -20,6 +20,10 @@ struct SourceFrame {
 
 // Of a stopped thread, with the functions named as in "f" and not "f(int)".
 std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger);
+inline constexpr std::int64_t kLongestBacktrace = 128;
+
+// By the start of the module's file name.
+bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries);
 
 // The innermost comes first. Empty if there is no Python, or its frames cannot be read.
 std::vector<SourceFrame> python_frames(const Scope& scope, std::int64_t thread);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import itertools
 import re
 from collections.abc import Iterator
@@ -57,6 +58,19 @@ def _describe(frame: gdb.Frame) -> list[Any]:
     ]
 
 
+def _write_mxcsr_past_gdb(thread: int, value: int) -> bool:
+    """GDB before 14 cannot write any vector register on a CPU with AMX. We run on its thread, so may ptrace."""
+    get_registers, set_registers, mxcsr = 14, 15, 6
+    if gdb.selected_inferior().connection.type != "native":
+        return False
+    ptrace = ctypes.CDLL(None).ptrace
+    area = (ctypes.c_uint32 * 128)()
+    if ptrace(get_registers, thread, None, area) != 0:
+        return False
+    area[mxcsr] = value
+    return bool(ptrace(set_registers, thread, None, area) == 0)
+
+
 class Process:
     def process_stop_number(self) -> int:
         return STOPS.stop_number
@@ -92,7 +106,11 @@ class Process:
 
     def process_write_mxcsr(self, thread: int, value: int) -> None:
         with _selected(thread), gdb.with_parameter("language", "c"):
-            gdb.parse_and_eval(f"$mxcsr = {value}")
+            try:
+                gdb.parse_and_eval(f"$mxcsr = {value}")
+            except gdb.error:
+                if not _write_mxcsr_past_gdb(thread, value):
+                    raise
 
     def process_vector_register(self, name: str) -> list[int]:
         try:

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
 from programs import BUILD, conda_prefix
 
 DRIVER = Path(__file__).with_name("driver.py")
@@ -90,6 +91,12 @@ class Debugger:
         assert re.fullmatch(r"tensor-[ -~]+; [ -~]+", reply["text"]), reply["text"]
         assert "internal error" not in reply["text"]
         return reply["text"]
+
+    def skip_without_calls(self, call):
+        if "write extended state" in self.attempt(f"print {call}")["text"]:
+            pytest.skip(
+                f"{os.environ['PYTEST_CURRENT_TEST']}: GDB before 14 cannot call functions on a CPU with AMX"
+            )
 
     def start(self, label):
         self.run(self.break_command(self.program, label))

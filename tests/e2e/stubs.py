@@ -10,9 +10,9 @@ from debuggers import TIMEOUT, environment
 
 
 @contextlib.contextmanager
-def _served(debugger, command, **variables):
+def _served(debugger, command, *arguments, **variables):
     server = subprocess.Popen(
-        [*command, debugger.program.path],
+        [*command, debugger.program.path, *arguments],
         env=environment(ORACLE=str(debugger.oracle_path), **variables),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -35,6 +35,13 @@ def remote(kind, program, wrapper=(), relay=lambda port: port, **variables):
     ):
         debugger.connect(relay(kind.port_of(server.stdout)))
         debugger.continue_to("main")
+        yield debugger
+
+
+@contextlib.contextmanager
+def remote_at_entry(kind, program, *arguments):
+    with kind(program) as debugger, _served(debugger, kind.server_command, *arguments) as server:
+        debugger.connect(kind.port_of(server.stdout))
         yield debugger
 
 

@@ -18,6 +18,12 @@ def test_every_tensor_matches_its_accessors(both):
     check_program(both)
 
 
+@pytest.mark.parametrize("side", range(2), ids=["gdb", "lldb"])
+def test_an_operator_of_the_program_is_the_debuggers_to_call(both, side):
+    both.each[side].skip_without_calls('table["a b"]')
+    assert both.each[side].json('tensor-print table["a b"]')["values"] == [7, 8]
+
+
 def test_halves_get_a_summary(both):
     assert both.show("halves") == "float16[4] [0.2798, -65504, 0, 1]"
     assert both.show("half_vector") == "float16[4] [0.2798, -65504, 0, 1]"

@@ -4,11 +4,13 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from debuggers import DEBUGGERS, environment
 from hunting import CommandLine, Hunt, hunting, marked_line, script, users_line
 from programs import CLANG, DEBIAN_EIGEN, GCC, UNSPLIT, Program
+from stubs import remote_at_entry
 
 PLAIN = Program("trapped", GCC, DEBIAN_EIGEN)
 OPTIMISED = Program("trapped", CLANG, (*DEBIAN_EIGEN, "-O2", "-mavx"))
@@ -115,6 +117,15 @@ def test_pytorchs_faults_in_its_own_kernels_in_mkl_and_in_workers(kind):
         "matrix_product": "aten::mm",
         "masked_row": "aten::_softmax",
         "in_worker_threads": "aten::log2",
+        "product_in_worker_threads": "aten::mm",
     }
     with hunting(kind, script("planted.py", *faults), "--fast") as hunt:
         assert [found["op"] for found in hunt] == list(faults.values())
+
+
+def test_through_a_stub_it_finds_the_fault_or_says_that_it_cannot(kind):
+    with remote_at_entry(kind, PLAIN, "divide") as debugger:
+        debugger.run("tensor-hunt --fast")
+        said = debugger.resume()
+    has_amx = "amx_tile" in Path("/proc/cpuinfo").read_text()
+    assert "0 divided by 0" in said or (has_amx and "the traps are off, so nothing is checked" in said), said

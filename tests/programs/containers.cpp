@@ -202,7 +202,7 @@ int main() {
   float* null = nullptr;
   auto* wild = reinterpret_cast<float*>(0xdead0000beef0);  // NOLINT(performance-no-int-to-ptr)
   const Table table;
-  expect_each(R"(table[\"a b\"])", "float32", table["a b"]);
+  keep(table["a b"]);
   stop_here("main");
   take_rows(cube[1], vector);
   Model().forward();

@@ -164,6 +164,11 @@ def in_worker_threads():
 
 
 @fault
+def product_in_worker_threads():
+    return sample(1e30, shape=(512, 512), place=(500, 7)) @ sample(1e30, shape=(512, 512), place=(7, 500))
+
+
+@fault
 def in_python_thread():
     results = []
 
