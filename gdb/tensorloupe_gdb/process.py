@@ -59,7 +59,7 @@ def _describe(frame: gdb.Frame) -> list[Any]:
 
 
 def _write_mxcsr_past_gdb(thread: int, value: int) -> bool:
-    """GDB before 14 cannot write any vector register on a CPU with AMX. We run on its thread, so may ptrace."""
+    """GDB before 14 cannot write it on a CPU with AMX. Its thread, on which we run, is the tracer."""
     get_registers, set_registers, mxcsr = 14, 15, 6
     if gdb.selected_inferior().connection.type != "native":
         return False
