@@ -17,7 +17,7 @@ bool is_there(std::string_view word) {
 
 // With "file:" before each path. Absent unless the word is better read as a formula than as a name.
 std::optional<std::string> formula_of_files(const std::string& word) {
-  const std::optional<Formula> formula = parse_formula(word, Words::Files);
+  const std::optional<Formula> formula = parse_formula(word, BareWords::Files);
   if (!formula || formula->kind <= Formula::Kind::Number) return std::nullopt;
   std::string text;
   const char* copied = word.data();
@@ -25,7 +25,8 @@ std::optional<std::string> formula_of_files(const std::string& word) {
   formula->each([&](const Formula& part) {
     if (part.kind != Formula::Kind::Leaf) return;
     are_there = are_there && is_there(part.text);
-    text.append(std::exchange(copied, part.text.data()), part.text.data()).append(file_part(part.text) ? "" : "file:");
+    text.append(std::exchange(copied, part.text.data()), part.text.data())
+        .append(file_part(part.text) ? "" : "file:");
   });
   return are_there || !is_there(word) ? std::optional(text + copied) : std::nullopt;
 }
@@ -38,14 +39,16 @@ std::string file_operand(const std::string& word) {
   const bool is_misread = word.ends_with(']') || word.starts_with(':') || word.starts_with('"') ||
                           trim(word) != word || file_part(word);
   if (is_misread && std::filesystem::exists(word, ignored)) return "file:" + quoted_value(word);
-  if (const auto formula = std::filesystem::exists(word, ignored) ? std::nullopt : formula_of_files(word)) return *formula;
+  if (const auto formula = std::filesystem::exists(word, ignored) ? std::nullopt : formula_of_files(word))
+    return *formula;
   return file_part(word) ? word : "file:" + word;
 }
 
 std::optional<CheckpointChoice> whole_file(const std::string& word, const Arguments& arguments) {
   const Operand operand(file_operand(word), operand_options(arguments));
   const OperandOptions& options = operand.options();
-  if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order) return std::nullopt;
+  if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order)
+    return std::nullopt;
   return CheckpointChoice{location_of(operand.tree().head).path, operand.format(), arguments.value("name")};
 }
 

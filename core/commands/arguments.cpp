@@ -8,8 +8,8 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/syntax/syntax.h"
 #include "core/session/settings.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 namespace {
@@ -55,7 +55,8 @@ const Option& option_in(std::string_view word, std::span<const Option> known, co
 // Whether an operator joins a value to the text after it.
 bool goes_on(std::string_view value, std::string_view text) {
   constexpr std::string_view kOperators = "+-*/@<>=!";
-  return kOperators.find(value.back()) != std::string_view::npos || kOperators.find(text.front()) != std::string_view::npos;
+  return kOperators.find(value.back()) != std::string_view::npos ||
+         kOperators.find(text.front()) != std::string_view::npos;
 }
 
 void require_value(const Option& option, std::string_view value) {
@@ -95,12 +96,14 @@ Arguments::Arguments(std::span<const std::string> words, std::span<const Option>
 Arguments::Arguments(std::string_view line, std::span<const Option> known) {
   std::size_t text_start = 0;
   const Option* last_option = nullptr;
-  std::optional<std::pair<std::string*, std::size_t>> cut_value;  // And the number of the text that follows it.
+  std::optional<std::pair<std::string*, std::size_t>>
+      cut_value;  // And the number of the text that follows it.
   const auto end_text = [&](std::size_t end) {
     const std::string_view text = trim(line.substr(text_start, end - text_start));
     const Option* const option = std::exchange(last_option, nullptr);
     if (text.empty()) return;
-    std::string* const value = option != nullptr && option->is_operand ? &options_.find(option->name)->second : nullptr;
+    std::string* const value =
+        option != nullptr && option->is_operand ? &options_.find(option->name)->second : nullptr;
     if (value != nullptr && !value->empty() && goes_on(*value, text)) cut_value = {value, texts_.size()};
     texts_.emplace_back(text);
   };

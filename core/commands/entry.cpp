@@ -7,6 +7,7 @@
 #include "core/api/functions.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
+#include "core/commands/command.h"
 #include "core/commands/shared_options.h"
 #include "core/format/summary_text.h"
 #include "core/pane/pane.h"
@@ -162,7 +163,8 @@ ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& cons
   return array_through(Client(state.session, {.debugger = &debugger, .console = &console}), line);
 }
 
-CommandResult run_command(Session& session, Console& console, std::string_view name, std::string_view line) try {
+CommandResult run_command(Session& session, Console& console, std::string_view name,
+                          std::string_view line) try {
   const Command& command = command_named(name);
   Arguments arguments(line, command.options());
   CommandResult outcome{true};

@@ -10,7 +10,9 @@ namespace {
 std::string run(Arguments& arguments, CommandContext& context) {
   const Operand operand = operand_in(arguments);
   const ResolvedTensor resolved = resolve(operand, context);
-  return json::text({{"operand", as_view_call(operand)}, {"is_in_program", resolved.is_in_program}, {"info", json::describe(resolved)}});
+  return json::text({{"operand", as_view_call(operand)},
+                     {"is_in_program", resolved.is_in_program},
+                     {"info", json::describe(resolved)}});
 }
 
 }  // namespace

@@ -24,11 +24,12 @@ std::string run_ranking(const Settings& settings, const Arguments& arguments, Co
   if (arguments.has("where") || (arguments.has("top") && arguments.has("bottom")))
     throw Error(ErrorKind::Usage, "--top, --bottom and --where each choose the elements", "give one of them");
   const bool is_top = arguments.has("top");
-  const RankingRequest wanted{arguments.integer(is_top ? "top" : "bottom", 1, kMostRanked).value_or(1), is_top,
-                              arguments.integer("axis", -kMaxRank, kMaxRank)};
+  const RankingRequest wanted{arguments.integer(is_top ? "top" : "bottom", 1, kMostRanked).value_or(1),
+                              is_top, arguments.integer("axis", -kMaxRank, kMaxRank)};
   const auto [tensor, ranking] = rank_values({operand_in(arguments), wanted}, context);
   if (arguments.has("json")) return ranking_json(tensor, ranking);
-  return ranking_text(tensor, ranking, arguments.has("full") ? INT64_MAX : kMostLines, static_cast<int>(settings.precision));
+  return ranking_text(tensor, ranking, arguments.has("full") ? INT64_MAX : kMostLines,
+                      static_cast<int>(settings.precision));
 }
 
 std::string run(Arguments& arguments, CommandContext& context) {
@@ -38,7 +39,8 @@ std::string run(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   if (arguments.has("top") || arguments.has("bottom")) return run_ranking(settings, arguments, context);
   if (arguments.has("axis"))
-    throw Error(ErrorKind::Usage, "--axis goes with --top or --bottom here", "add one, or use tensor-stats --axis");
+    throw Error(ErrorKind::Usage, "--axis goes with --top or --bottom here",
+                "add one, or use tensor-stats --axis");
   if (const auto test = arguments.value("where")) return run_where(*test, settings, arguments, context);
 
   const auto [tensor, items] = print({operand_in(arguments), settings.edge,

@@ -23,7 +23,8 @@ Scalar wrapped(const Scalar& value, const Dtype& dtype) {
 
 class Conversion final : public Kernel {
  public:
-  Conversion(const TensorView& input, const Dtype& dtype) : input_(input), dtype_(dtype), reader_(reader_of(input)) {}
+  Conversion(const TensorView& input, const Dtype& dtype)
+      : input_(input), dtype_(dtype), reader_(reader_of(input)) {}
 
   void compute(const Region& region, std::byte* values) override {
     const std::span<const std::byte> elements = reader_.read(region.in(input_));
@@ -31,7 +32,9 @@ class Conversion final : public Kernel {
       std::ranges::copy(elements, values);
       return;
     }
-    reader_.each_chunk(elements, [&](auto chunk, std::int64_t offset) { convert(chunk, values + (offset * dtype_.byte_size)); });
+    reader_.each_chunk(elements, [&](auto chunk, std::int64_t offset) {
+      convert(chunk, values + (offset * dtype_.byte_size));
+    });
   }
 
  private:
@@ -44,7 +47,8 @@ class Conversion final : public Kernel {
         return;
       }
     }
-    for (std::size_t i = 0; i < chunk.size(); ++i) convert_one(to_scalar(input_.dtype(), chunk[i]), values + (i * dtype_.byte_size));
+    for (std::size_t i = 0; i < chunk.size(); ++i)
+      convert_one(to_scalar(input_.dtype(), chunk[i]), values + (i * dtype_.byte_size));
   }
 
   void convert_one(const Scalar& value, std::byte* element) const {
@@ -63,8 +67,9 @@ class Conversion final : public Kernel {
 
 Recipe conversion(const TensorView& view, const Dtype& dtype) {
   require_numbers(view);
-  Recipe recipe{{view}, &dtype, view.shape(),
-                [&dtype](const Inputs& inputs) { return std::make_unique<Conversion>(inputs.front(), dtype); }};
+  Recipe recipe{{view}, &dtype, view.shape(), [&dtype](const Inputs& inputs) {
+                  return std::make_unique<Conversion>(inputs.front(), dtype);
+                }};
   follow_inputs(recipe);
   return recipe;
 }
@@ -74,7 +79,8 @@ std::optional<Axes> reshaped_axes(const Axes& old_axes, const Shape& shape) {
   Axes runs;
   for (const Axis& axis : old_axes) {
     if (axis.length == 1) continue;
-    if (!runs.empty() && runs.back().byte_stride % axis.length == 0 && runs.back().byte_stride / axis.length == axis.byte_stride) {
+    if (!runs.empty() && runs.back().byte_stride % axis.length == 0 &&
+        runs.back().byte_stride / axis.length == axis.byte_stride) {
       runs.back() = {runs.back().length * axis.length, axis.byte_stride};
     } else {
       runs.push_back(axis);
@@ -109,16 +115,19 @@ TensorView constant(const Scalar& value) {
   if (std::holds_alternative<double>(value)) return filled(value, dtype_named("float64"), {});
   std::array<std::byte, 8> element{};
   for (const char* const name : {"uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64"}) {
-    if (encode(dtype_named(name), value, element.data()) == Fit::Exact) return filled(value, dtype_named(name), {});
+    if (encode(dtype_named(name), value, element.data()) == Fit::Exact)
+      return filled(value, dtype_named(name), {});
   }
   return filled(value, dtype_named("int64"), {});
 }
 
 TensorView astype(const TensorView& view, const Dtype& dtype, Encoding encoding) {
   if (dtype.block != nullptr)
-    throw Error(ErrorKind::Usage, fmt::format("astype cannot quantize to {}", dtype.name), "name a dtype of single numbers");
+    throw Error(ErrorKind::Usage, fmt::format("astype cannot quantize to {}", dtype.name),
+                "name a dtype of single numbers");
   if (view.dtype().kind == NumberKind::Complex && dtype.kind != NumberKind::Complex)
-    throw Error(ErrorKind::Usage, "astype would drop the imaginary parts", "take abs(), or see both with view(t, dtype=float32)");
+    throw Error(ErrorKind::Usage, "astype would drop the imaginary parts",
+                "take abs(), or see both with view(t, dtype=float32)");
   Recipe recipe = conversion(view, dtype);
   recipe.encoding = encoding;
   return computed(std::move(recipe));
@@ -131,7 +140,8 @@ TensorView transpose(const TensorView& view, const std::optional<Shape>& axes) {
   Shape order;
   for (const std::int64_t axis : *axes) order.push_back(checked_axis(axis, view.shape()));
   if (std::ranges::is_permutation(order, all)) return permuted(view, order);
-  throw Error(ErrorKind::Usage, fmt::format("the axes {} do not match the shape {}", list_text(*axes), list_text(view.shape())),
+  throw Error(ErrorKind::Usage,
+              fmt::format("the axes {} do not match the shape {}", list_text(*axes), list_text(view.shape())),
               "name every axis once, as in NumPy");
 }
 
@@ -145,11 +155,13 @@ TensorView reshape(const TensorView& view, Shape shape) {
     given = count;
   }
   if (given != count || std::ranges::any_of(shape, [](std::int64_t length) { return length < 0; })) {
-    throw Error(ErrorKind::Usage, fmt::format("the shape {} cannot be reshaped to {}", list_text(view.shape()), asked),
+    throw Error(ErrorKind::Usage,
+                fmt::format("the shape {} cannot be reshaped to {}", list_text(view.shape()), asked),
                 fmt::format("give lengths whose product is {}; one may be -1", count));
   }
   if (view.is_contiguous(Order::C)) return reshaped(view, shape);
-  if (const std::optional<Axes> axes = reshaped_axes(view.axes(), shape)) return view.with(view.address(), *axes);
+  if (const std::optional<Axes> axes = reshaped_axes(view.axes(), shape))
+    return view.with(view.address(), *axes);
   Recipe copy = conversion(view, view.dtype().block != nullptr ? dtype_named("float32") : view.dtype());
   copy.order.clear();
   return reshaped(computed(std::move(copy)), shape);

@@ -20,7 +20,8 @@ class Elementwise : public Kernel {
 
   void compute(const Region& region, std::byte* values) final {
     std::array<const std::byte*, 2> elements{};
-    for (std::size_t i = 0; i < inputs_.size(); ++i) elements.at(i) = readers_[i].read(region.in(inputs_[i])).data();
+    for (std::size_t i = 0; i < inputs_.size(); ++i)
+      elements.at(i) = readers_[i].read(region.in(inputs_[i])).data();
     for (std::int64_t done = 0; done < region.count; done += kStretch) {
       std::array<Chunk, 2> chunks;
       const std::int64_t count = std::min(kStretch, region.count - done);
@@ -34,7 +35,8 @@ class Elementwise : public Kernel {
   const Dtype& dtype() const { return dtype_; }
 
  private:
-  virtual void compute_stretch(const Chunk& left, const Chunk& right, std::size_t count, std::byte* values) = 0;
+  virtual void compute_stretch(const Chunk& left, const Chunk& right, std::size_t count,
+                               std::byte* values) = 0;
 
   const Dtype& dtype_;
   const Inputs& inputs_;
@@ -48,7 +50,8 @@ class UnaryKernel final : public Elementwise {
       : Elementwise(inputs, dtype), operation_(operation) {}
 
  private:
-  void compute_stretch(const Chunk& input, const Chunk& /*none*/, std::size_t count, std::byte* values) override {
+  void compute_stretch(const Chunk& input, const Chunk& /*none*/, std::size_t count,
+                       std::byte* values) override {
     const std::span<const T> in = as_lane(input, in_);
     out_.resize(count);
     const auto each = [&](const auto& function) { std::ranges::transform(in, out_.begin(), function); };
@@ -113,7 +116,9 @@ class BinaryKernel final : public Elementwise {
   }
 
   void compare(std::span<const T> left, std::span<const T> right, std::byte* values) const {
-    const auto each = [&](const auto& test) { std::ranges::transform(left, right, reinterpret_cast<bool*>(values), test); };
+    const auto each = [&](const auto& test) {
+      std::ranges::transform(left, right, reinterpret_cast<bool*>(values), test);
+    };
     if (operation_ == Binary::Equal) each(std::equal_to());
     if (operation_ == Binary::Unequal) each(std::not_equal_to());
     if constexpr (!std::is_same_v<T, Complex>) {
@@ -133,14 +138,16 @@ class BinaryKernel final : public Elementwise {
 template <template <class> class Kind, class Operation>
 TensorView elementwise(Inputs inputs, const Dtype& dtype, Lane lane, Operation operation) {
   const Shape shape = inputs.front().shape();
-  Recipe recipe{std::move(inputs), &dtype, shape,
-                [=, &dtype](const Inputs& opened) { return kernel_in<Kind>(lane, opened, dtype, operation); }};
+  Recipe recipe{std::move(inputs), &dtype, shape, [=, &dtype](const Inputs& opened) {
+                  return kernel_in<Kind>(lane, opened, dtype, operation);
+                }};
   follow_inputs(recipe);
   return computed(std::move(recipe));
 }
 
 Error minus_on_bools() {
-  return {ErrorKind::Usage, "as in NumPy, bools have no minus", "use != or == 0, or convert with astype(t, int8)"};
+  return {ErrorKind::Usage, "as in NumPy, bools have no minus",
+          "use != or == 0, or convert with astype(t, int8)"};
 }
 
 }  // namespace
@@ -149,7 +156,8 @@ TensorView apply(Unary operation, const TensorView& view) {
   require_numbers(view);
   const Inputs inputs{view};
   const Dtype& dtype = view.dtype();
-  if (operation > Unary::Abs) return elementwise<UnaryKernel>(inputs, real_dtype(inputs), lane_for(inputs, 0), operation);
+  if (operation > Unary::Abs)
+    return elementwise<UnaryKernel>(inputs, real_dtype(inputs), lane_for(inputs, 0), operation);
   const bool is_abs = operation == Unary::Abs;
   if (dtype.kind == NumberKind::Bool && !is_abs) throw minus_on_bools();
   const Dtype& result = dtype.kind == NumberKind::Bool                ? dtype
@@ -162,7 +170,8 @@ TensorView apply(Binary operation, const TensorView& left, const TensorView& rig
   const std::optional<Shape> shape = common_shape(left.shape(), right.shape());
   if (!shape) {
     throw Error(ErrorKind::Usage,
-                fmt::format("the shapes {} and {} do not broadcast", list_text(left.shape()), list_text(right.shape())),
+                fmt::format("the shapes {} and {} do not broadcast", list_text(left.shape()),
+                            list_text(right.shape())),
                 "from the last axis on, lengths must be equal or 1; t[:, None] adds an axis");
   }
   Inputs inputs{left, right};
@@ -179,9 +188,11 @@ TensorView apply(Binary operation, const TensorView& left, const TensorView& rig
 
   const int left_bits = magnitude_bits(left.dtype());
   const int right_bits = magnitude_bits(right.dtype());
-  const int bits = operation == Binary::Multiply ? left_bits + right_bits : std::max(left_bits, right_bits) + 1;
-  const Dtype& dtype = are_bools || operation > Binary::Divide ? dtype_named("bool")
-                                                               : result_dtype(inputs, operation == Binary::Subtract);
+  const int bits =
+      operation == Binary::Multiply ? left_bits + right_bits : std::max(left_bits, right_bits) + 1;
+  const Dtype& dtype = are_bools || operation > Binary::Divide
+                           ? dtype_named("bool")
+                           : result_dtype(inputs, operation == Binary::Subtract);
   return elementwise<BinaryKernel>(inputs, dtype, lane_for(inputs, bits), operation);
 }
 

@@ -44,7 +44,8 @@ int magnitude_bits(const Dtype& dtype) {
 
 Lane lane_for(const Inputs& inputs, int bits) {
   if (is_any(inputs, NumberKind::Complex)) return Lane::Complex;
-  return is_any(inputs, NumberKind::Real) || bits <= std::numeric_limits<double>::digits ? Lane::Double : Lane::Int128;
+  return is_any(inputs, NumberKind::Real) || bits <= std::numeric_limits<double>::digits ? Lane::Double
+                                                                                         : Lane::Int128;
 }
 
 const Dtype& real_dtype(const Inputs& inputs) {
@@ -53,7 +54,8 @@ const Dtype& real_dtype(const Inputs& inputs) {
 
 const Dtype& result_dtype(const Inputs& inputs, bool subtracts) {
   if (is_any(inputs, NumberKind::Complex) || is_any(inputs, NumberKind::Real)) return real_dtype(inputs);
-  const bool is_wide = std::ranges::any_of(inputs, [](const TensorView& input) { return input.dtype().byte_size == 8; });
+  const bool is_wide =
+      std::ranges::any_of(inputs, [](const TensorView& input) { return input.dtype().byte_size == 8; });
   return dtype_named(is_wide && !subtracts && !is_any(inputs, NumberKind::Signed) ? "uint64" : "int64");
 }
 
@@ -63,11 +65,13 @@ bool are_all(const Inputs& inputs, NumberKind kind) {
 
 void require_order(const Inputs& inputs, std::string_view what) {
   if (is_any(inputs, NumberKind::Complex))
-    throw Error(ErrorKind::Usage, fmt::format("complex values have no order, which {} needs", what), "take abs() first");
+    throw Error(ErrorKind::Usage, fmt::format("complex values have no order, which {} needs", what),
+                "take abs() first");
 }
 
 Error integer_overflow() {
-  return {ErrorKind::Limit, "an integer in the result does not fit in 64 bits", "convert first, with astype(t, float64)"};
+  return {ErrorKind::Limit, "an integer in the result does not fit in 64 bits",
+          "convert first, with astype(t, float64)"};
 }
 
 template <class T>

@@ -11,10 +11,12 @@ enum class Lane : std::uint8_t { Double, Int128, Complex };
 // Of the largest magnitude in an integer dtype.
 int magnitude_bits(const Dtype& dtype);
 
-// For a result that, if the inputs are integers, has up to `bits` bits. Doubles are faster, and exact up to 53.
+// For a result that, if the inputs are integers, has up to `bits` bits. Doubles are faster, and exact up
+// to 53.
 Lane lane_for(const Inputs& inputs, int bits);
 
-// float64 or complex128, unless all are integers. Then int64; or uint64 if one is, and nothing can be negative.
+// float64 or complex128, unless all are integers. Then int64; or uint64 if one is, and nothing can be
+// negative.
 const Dtype& result_dtype(const Inputs& inputs, bool subtracts = false);
 
 // float64 or complex128.

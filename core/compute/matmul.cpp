@@ -53,12 +53,15 @@ class Panel {
 template <class T>
 void add_product(const Panel<T>& rows, const Panel<T>& columns, T* sums, std::int64_t row_stride) {
   using Factor = Eigen::Map<const Matrix<T>>;
-  Eigen::Map<Matrix<T>, 0, Eigen::OuterStride<>> result(sums, rows.count(), columns.count(), Eigen::OuterStride<>(row_stride));
-  result.noalias() += Factor(rows.data(), rows.count(), rows.depth()) * Factor(columns.data(), columns.count(), rows.depth()).transpose();
+  Eigen::Map<Matrix<T>, 0, Eigen::OuterStride<>> result(sums, rows.count(), columns.count(),
+                                                        Eigen::OuterStride<>(row_stride));
+  result.noalias() += Factor(rows.data(), rows.count(), rows.depth()) *
+                      Factor(columns.data(), columns.count(), rows.depth()).transpose();
 }
 
 // A library would not notice an overflow.
-void add_product(const Panel<Int128>& rows, const Panel<Int128>& columns, Int128* sums, std::int64_t row_stride) {
+void add_product(const Panel<Int128>& rows, const Panel<Int128>& columns, Int128* sums,
+                 std::int64_t row_stride) {
   const std::int64_t depth = rows.depth();
   for (std::int64_t row = 0; row < rows.count(); ++row) {
     poll_cancellation();
@@ -66,7 +69,8 @@ void add_product(const Panel<Int128>& rows, const Panel<Int128>& columns, Int128
       Int128& sum = sums[(row * row_stride) + column];
       for (std::int64_t i = 0; i < depth; ++i) {
         Int128 term = 0;
-        if (__builtin_mul_overflow(rows.data()[(row * depth) + i], columns.data()[(column * depth) + i], &term) ||
+        if (__builtin_mul_overflow(rows.data()[(row * depth) + i], columns.data()[(column * depth) + i],
+                                   &term) ||
             __builtin_add_overflow(sum, term, &sum))
           throw integer_overflow();
       }
@@ -83,19 +87,22 @@ class Product final : public Kernel {
 
   void compute(const Region& region, std::byte* values) override {
     const auto sweeps_before = [&](std::size_t axis) {
-      return std::ranges::count_if(region.sweeps, [&](const Region::Sweep& sweep) { return sweep.axis < axis; });
+      return std::ranges::count_if(region.sweeps,
+                                   [&](const Region::Sweep& sweep) { return sweep.axis < axis; });
     };
     const std::ptrdiff_t first_row = sweeps_before(region.start.size() - 2);
     const std::ptrdiff_t first_column = sweeps_before(region.start.size() - 1);
     const Block left = region.in(left_);
     const Block right = region.in(right_);
     const TensorView lefts = left_.with(left.address, {left.axes.begin(), left.axes.begin() + first_row});
-    const TensorView rights = right_.with(right.address, {right.axes.begin(), right.axes.begin() + first_row});
+    const TensorView rights =
+        right_.with(right.address, {right.axes.begin(), right.axes.begin() + first_row});
     sums_.assign(region.count, T{});
     for (std::int64_t i = 0; i < lefts.element_count(); ++i) {
-      multiply(left_.with(address_of(lefts, i), {left.axes.begin() + first_row, left.axes.begin() + first_column}),
-               right_.with(address_of(rights, i), {right.axes.begin() + first_column, right.axes.end()}),
-               &sums_[i * (region.count / lefts.element_count())]);
+      multiply(
+          left_.with(address_of(lefts, i), {left.axes.begin() + first_row, left.axes.begin() + first_column}),
+          right_.with(address_of(rights, i), {right.axes.begin() + first_column, right.axes.end()}),
+          &sums_[i * (region.count / lefts.element_count())]);
     }
     store<T>(sums_, dtype_, values);
   }
@@ -114,7 +121,8 @@ class Product final : public Kernel {
         for (std::int64_t j = 0; j < column_walk.block_count(); ++j) {
           const Block some_columns = column_walk.block(j);
           columns_.fetch(some_columns, first, rows_.depth());
-          add_product(rows_, columns_, sums + (some_rows.first_position * width) + some_columns.first_position, width);
+          add_product(rows_, columns_,
+                      sums + (some_rows.first_position * width) + some_columns.first_position, width);
         }
       }
     }
@@ -149,17 +157,21 @@ TensorView product_of(const TensorView& left, const TensorView& right, Shape sha
   inputs[1] = broadcast(inputs[1].with(inputs[1].address(), axes), full);
 
   // Every block fetches the right factor anew, so it has many rows.
-  const std::int64_t block = std::clamp(std::min(columns, 128 * kBlockElements) * 128, kBlockElements, 16 * kBlockElements);
+  const std::int64_t block =
+      std::clamp(std::min(columns, 128 * kBlockElements) * 128, kBlockElements, 16 * kBlockElements);
   const auto steps = [=](const Inputs& factors, double count) {
     const double products = count * static_cast<double>(depth);
     const auto each_row = static_cast<double>(std::min(columns, block));
-    const auto each_column = static_cast<double>(std::clamp<std::int64_t>(block / columns, 1, std::min(rows, kPanelLines)));
-    return products + steps_to_read(factors[0], products / each_row) + steps_to_read(factors[1], products / each_column);
+    const auto each_column =
+        static_cast<double>(std::clamp<std::int64_t>(block / columns, 1, std::min(rows, kPanelLines)));
+    return products + steps_to_read(factors[0], products / each_row) +
+           steps_to_read(factors[1], products / each_column);
   };
   const Lane lane = lane_for(inputs, magnitude_bits(left.dtype()) + magnitude_bits(right.dtype()) +
                                          static_cast<int>(std::bit_width(static_cast<std::uint64_t>(depth))));
   return computed({inputs, &dtype, shape,
-                   [lane, &dtype](const Inputs& factors) { return kernel_in<Product>(lane, factors, dtype); }, steps, block});
+                   [lane, &dtype](const Inputs& factors) { return kernel_in<Product>(lane, factors, dtype); },
+                   steps, block});
 }
 
 }  // namespace
@@ -169,7 +181,9 @@ TensorView matmul(const TensorView& left, const TensorView& right) {
   require_numbers(right);
   const auto mismatch = [&](const std::string& way_out) {
     return Error(ErrorKind::Usage,
-                 fmt::format("the shapes {} and {} have no matrix product", list_text(left.shape()), list_text(right.shape())), way_out);
+                 fmt::format("the shapes {} and {} have no matrix product", list_text(left.shape()),
+                             list_text(right.shape())),
+                 way_out);
   };
   if (left.rank() == 0 || right.rank() == 0) throw mismatch("multiply by a number with *");
 

@@ -15,7 +15,18 @@ TensorView filled(const Scalar& value, const Dtype& dtype, const Shape& shape);
 enum class Unary : std::uint8_t { Negative, Abs, Sqrt, Exp, Log };
 TensorView apply(Unary operation, const TensorView& view);
 
-enum class Binary : std::uint8_t { Add, Subtract, Multiply, Divide, Less, AtMost, Greater, AtLeast, Equal, Unequal };
+enum class Binary : std::uint8_t {
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Less,
+  AtMost,
+  Greater,
+  AtLeast,
+  Equal,
+  Unequal
+};
 TensorView apply(Binary operation, const TensorView& left, const TensorView& right);
 
 TensorView matmul(const TensorView& left, const TensorView& right);

@@ -36,17 +36,22 @@ Axes merged(const Axes& axes) {
 class RegionReader final : public ComputedMemory::Reader {
  public:
   RegionReader(const Recipe& recipe, const Axes& layout)
-      : recipe_(recipe), layout_(layout), size_(recipe.dtype->byte_size), kernel_(recipe.kernel(recipe.inputs)) {}
+      : recipe_(recipe),
+        layout_(layout),
+        size_(recipe.dtype->byte_size),
+        kernel_(recipe.kernel(recipe.inputs)) {}
 
   void gather(Address address, const Axes& axes, std::span<std::byte> destination) override {
     std::vector<std::size_t> order;
     for (std::size_t i = 0; i < axes.size(); ++i) {
       if (axes[i].length != 1 && axes[i].byte_stride != 0) order.push_back(i);
     }
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return std::abs(axes[i].byte_stride); });
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](std::size_t i) { return std::abs(axes[i].byte_stride); });
     Axes distinct;
     for (const std::size_t i : order) distinct.push_back({axes[i].length, axes[i].byte_stride / size_});
-    const std::int64_t first = static_cast<std::int64_t>(address.value - ComputedMemory::kStart.value) / size_;
+    const std::int64_t first =
+        static_cast<std::int64_t>(address.value - ComputedMemory::kStart.value) / size_;
     const std::int64_t bytes = count_of(distinct) * size_;
     if (std::ranges::is_sorted(order) && bytes == std::ssize(destination))
       return compute(first, merged(distinct), destination.data());
@@ -99,7 +104,8 @@ class RegionReader final : public ComputedMemory::Reader {
       const Axis whole = axes[axis];
       if (is_whole_row && whole.length % fitting == 0) {
         axes[axis].length = fitting;
-        axes.insert(axes.begin() + static_cast<std::ptrdiff_t>(axis), {whole.length / fitting, fitting * whole.byte_stride});
+        axes.insert(axes.begin() + static_cast<std::ptrdiff_t>(axis),
+                    {whole.length / fitting, fitting * whole.byte_stride});
         continue;
       }
       Axes part = axes;
@@ -124,10 +130,12 @@ class RecipeMemory final : public ComputedMemory {
       : ComputedMemory(recipe.encoding), recipe_(std::move(recipe)), layout_(recipe_.shape.size()) {
     for (const TensorView& input : recipe_.inputs) {
       is_concurrent_ = is_concurrent_ && input.memory()->concurrent();
-      if (const auto* inner = dynamic_cast<const RecipeMemory*>(input.memory().get())) operations_ += inner->operations_;
+      if (const auto* inner = dynamic_cast<const RecipeMemory*>(input.memory().get()))
+        operations_ += inner->operations_;
     }
     if (operations_ > kMaxOperations) {
-      throw Error(ErrorKind::Limit, fmt::format("the expression takes more than {} operations", kMaxOperations),
+      throw Error(ErrorKind::Limit,
+                  fmt::format("the expression takes more than {} operations", kMaxOperations),
                   "save a part of it with tensor-save");
     }
     std::int64_t stride = 1;
@@ -189,8 +197,10 @@ Shape c_order(std::size_t rank) {
 Block Region::in(const TensorView& view) const {
   Block block{view.address(), {}, 0, count};
   const Axes& axes = view.axes();
-  for (std::size_t axis = 0; axis < start.size(); ++axis) block.address = block.address + (start[axis] * axes[axis].byte_stride);
-  for (const Sweep& sweep : sweeps) block.axes.push_back({sweep.length, sweep.step * axes[sweep.axis].byte_stride});
+  for (std::size_t axis = 0; axis < start.size(); ++axis)
+    block.address = block.address + (start[axis] * axes[axis].byte_stride);
+  for (const Sweep& sweep : sweeps)
+    block.axes.push_back({sweep.length, sweep.step * axes[sweep.axis].byte_stride});
   return block;
 }
 
@@ -204,10 +214,12 @@ void follow_inputs(Recipe& recipe) {
   std::int64_t largest = kBlockElements;
   for (const TensorView& input : recipe.inputs) {
     const std::span axes = std::span(input.axes()).first(recipe.shape.size());
-    if (std::ranges::any_of(axes, [](const Axis& axis) { return axis.length > 1 && axis.byte_stride == 0; })) continue;
+    if (std::ranges::any_of(axes, [](const Axis& axis) { return axis.length > 1 && axis.byte_stride == 0; }))
+      continue;
     if (recipe.order.empty()) {
       recipe.order = c_order(axes.size());
-      std::ranges::stable_sort(recipe.order, std::greater{}, [&](std::int64_t i) { return std::abs(axes[i].byte_stride); });
+      std::ranges::stable_sort(recipe.order, std::greater{},
+                               [&](std::int64_t i) { return std::abs(axes[i].byte_stride); });
     }
     if (const ComputedMemory* const memory = computed_memory(input)) {
       smallest = std::min(smallest, memory->block_elements());

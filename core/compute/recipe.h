@@ -7,8 +7,8 @@
 // How an operation becomes a view whose elements are computed when they are read.
 namespace tensorloupe::compute {
 
-// Evenly spaced elements of a result, which are wanted in the C order of the sweeps. Those go from the result's
-// slowest axis to its fastest, and an axis may have several.
+// Evenly spaced elements of a result, which are wanted in the C order of the sweeps. Those go from the
+// result's slowest axis to its fastest, and an axis may have several.
 struct Region {
   struct Sweep {
     std::size_t axis;

@@ -39,7 +39,8 @@ class Reducer final : public Kernel {
     }
     if constexpr (std::is_same_v<T, Int128>) {
       for (std::int64_t i = 0; i < region.count && operation_ == Reduction::Mean; ++i)
-        reinterpret_cast<double*>(values)[i] = static_cast<double>(static_cast<long double>(results_[i]) / axis.length);
+        reinterpret_cast<double*>(values)[i] =
+            static_cast<double>(static_cast<long double>(results_[i]) / axis.length);
       if (operation_ == Reduction::Mean) return;
     } else {
       for (T& result : results_) {
@@ -55,7 +56,8 @@ class Reducer final : public Kernel {
     const std::span<const T> values = as_lane(run.values, scratch_);
     if constexpr (!std::is_same_v<T, Complex>) {
       if (picks_one(operation_))
-        return operation_ == Reduction::Min ? pick(run, values, std::less()) : pick(run, values, std::greater());
+        return operation_ == Reduction::Min ? pick(run, values, std::less())
+                                            : pick(run, values, std::greater());
     }
     if constexpr (!std::is_same_v<T, Int128>) {
       if (operation_ == Reduction::Norm) return sum(run, values, [](T x) { return std::norm(x); });
@@ -82,7 +84,8 @@ class Reducer final : public Kernel {
       const std::int64_t line = run.line + (run.is_across ? i : 0);
       const std::int64_t position = run.position + (run.is_across ? 0 : i);
       T& best = results_[line];
-      if (position != 0 && !beats(values[i], best) && (!is_not_a_number(values[i]) || is_not_a_number(best))) continue;
+      if (position != 0 && !beats(values[i], best) && (!is_not_a_number(values[i]) || is_not_a_number(best)))
+        continue;
       best = values[i];
       positions_[line] = position;
     }
@@ -110,7 +113,8 @@ void check_input(Reduction operation, const TensorView& view, std::int64_t lengt
   if (!picks_one(operation)) return;
   require_order({view}, "min, max or argmax");
   if (length != 0) return;
-  throw Error(ErrorKind::Usage, fmt::format("there is no element to pick, as the shape is {}", list_text(view.shape())),
+  throw Error(ErrorKind::Usage,
+              fmt::format("there is no element to pick, as the shape is {}", list_text(view.shape())),
               "reduce an axis that is not empty");
 }
 
@@ -127,10 +131,12 @@ Scalar from_tally(Reduction operation, const Tally& tally, const Dtype& input, c
   if (picks_one(operation)) return extreme(tally, operation == Reduction::Min).value;
   if (tally.nan != 0) return std::nan("");
   if (operation == Reduction::Norm) return tally.finite() == tally.count ? tally.l2() : HUGE_VAL;
-  if (tally.finite() != tally.count) return (tally.posinf != 0 ? HUGE_VAL : 0) - (tally.neginf != 0 ? HUGE_VAL : 0);
+  if (tally.finite() != tally.count)
+    return (tally.posinf != 0 ? HUGE_VAL : 0) - (tally.neginf != 0 ? HUGE_VAL : 0);
   if (operation == Reduction::Mean) return tally.mean(input).value_or(std::nan(""));
   const Int128 highest = result.kind == NumberKind::Signed ? Int128{INT64_MAX} : Int128{UINT64_MAX};
-  if (input.is_integer() && (tally.integer_sum < INT64_MIN || tally.integer_sum > highest)) throw integer_overflow();
+  if (input.is_integer() && (tally.integer_sum < INT64_MIN || tally.integer_sum > highest))
+    throw integer_overflow();
   return tally.sum(input);
 }
 
@@ -146,17 +152,23 @@ TensorView reduce(Reduction operation, const TensorView& view, std::int64_t axis
   const Dtype& dtype = dtype_of(operation, view);
   if (view.element_count() == 0) {
     const double nothing = operation == Reduction::Mean ? std::nan("") : 0;
-    return filled(dtype.kind == NumberKind::Complex ? Scalar(Complex(nothing, nothing)) : nothing, dtype, shape);
+    return filled(dtype.kind == NumberKind::Complex ? Scalar(Complex(nothing, nothing)) : nothing, dtype,
+                  shape);
   }
   const std::int64_t block_elements = lines_per_block(axes, along);
   axes.push_back(along);
-  const int growth = picks_one(operation) ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(along.length)));
-  const Lane lane = lane_for({view}, operation == Reduction::Norm ? 0 : magnitude_bits(view.dtype()) + growth);
-  Recipe recipe{{view.with(view.address(), axes)}, &dtype, shape,
-                [=, &dtype](const Inputs& inputs) { return kernel_in<Reducer>(lane, inputs, dtype, operation); },
-                [along](const Inputs& inputs, double count) {
-                  return steps_to_read(inputs.front(), count * static_cast<double>(along.length));
-                }};
+  const int growth =
+      picks_one(operation) ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(along.length)));
+  const Lane lane =
+      lane_for({view}, operation == Reduction::Norm ? 0 : magnitude_bits(view.dtype()) + growth);
+  Recipe recipe{
+      {view.with(view.address(), axes)},
+      &dtype,
+      shape,
+      [=, &dtype](const Inputs& inputs) { return kernel_in<Reducer>(lane, inputs, dtype, operation); },
+      [along](const Inputs& inputs, double count) {
+        return steps_to_read(inputs.front(), count * static_cast<double>(along.length));
+      }};
   follow_inputs(recipe);
   recipe.block_elements = block_elements;
   return computed(std::move(recipe));
@@ -165,7 +177,8 @@ TensorView reduce(Reduction operation, const TensorView& view, std::int64_t axis
 TensorView reduce_all(Reduction operation, const TensorView& view, Job& job) {
   check_input(operation, view, view.element_count());
   // A tally leaves out both parts of a complex value if one is not finite.
-  if (view.dtype().kind == NumberKind::Complex) return local_copy(reduce(operation, reshape(view, {-1}), 0), job);
+  if (view.dtype().kind == NumberKind::Complex)
+    return local_copy(reduce(operation, reshape(view, {-1}), 0), job);
   const Dtype& dtype = dtype_of(operation, view);
   return filled(from_tally(operation, tally_of(view, job), view.dtype(), dtype), dtype, {});
 }

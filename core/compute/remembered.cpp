@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "core/compute/operations.h"
 #include "core/compute/recipe.h"
@@ -21,7 +22,10 @@ struct Store {
 class Recaller final : public Kernel {
  public:
   Recaller(const TensorView& input, std::shared_ptr<Store> store)
-      : input_(input), layout_(packed_axes(input.shape(), 1, Order::C)), store_(std::move(store)), gatherer_(input) {}
+      : input_(input),
+        layout_(packed_axes(input.shape(), 1, Order::C)),
+        store_(std::move(store)),
+        gatherer_(input) {}
 
   void compute(const Region& region, std::byte* values) override {
     list_places(region);
@@ -46,12 +50,14 @@ class Recaller final : public Kernel {
  private:
   void list_places(const Region& region) {
     places_.assign(1, 0);
-    for (std::size_t axis = 0; axis < layout_.size(); ++axis) places_[0] += region.start[axis] * layout_[axis].byte_stride;
+    for (std::size_t axis = 0; axis < layout_.size(); ++axis)
+      places_[0] += region.start[axis] * layout_[axis].byte_stride;
     for (std::size_t i = region.sweeps.size(); i-- > 0;) {
       const auto [axis, length, step] = region.sweeps[i];
       const std::size_t inner = places_.size();
       places_.resize(inner * length);
-      for (std::size_t at = inner; at < places_.size(); ++at) places_[at] = places_[at - inner] + (step * layout_[axis].byte_stride);
+      for (std::size_t at = inner; at < places_.size(); ++at)
+        places_[at] = places_[at - inner] + (step * layout_[axis].byte_stride);
     }
   }
 
@@ -66,10 +72,17 @@ class Recaller final : public Kernel {
 
 TensorView remembered(const TensorView& view) {
   const auto whole = static_cast<double>(view.element_count());
-  if (view.element_count() > kMostRemembered || steps_to_read(view, whole) <= kStepsWorthKeeping * whole) return view;
-  Recipe recipe{{view}, &view.dtype(), view.shape(),
-                [store = std::make_shared<Store>()](const Inputs& inputs) { return std::make_unique<Recaller>(inputs.front(), store); },
-                [whole](const Inputs& inputs, double count) { return count + steps_to_read(inputs.front(), std::min(count, whole)); }};
+  if (view.element_count() > kMostRemembered || steps_to_read(view, whole) <= kStepsWorthKeeping * whole)
+    return view;
+  Recipe recipe{{view},
+                &view.dtype(),
+                view.shape(),
+                [store = std::make_shared<Store>()](const Inputs& inputs) {
+                  return std::make_unique<Recaller>(inputs.front(), store);
+                },
+                [whole](const Inputs& inputs, double count) {
+                  return count + steps_to_read(inputs.front(), std::min(count, whole));
+                }};
   follow_inputs(recipe);
   return computed(std::move(recipe));
 }

@@ -38,7 +38,8 @@ std::string elements_text(const Shape& shape, const std::vector<Element>& line, 
 }
 
 // "[0, :]  17: 0.61  4: 0.2"
-std::string lines_text(const TensorView& view, const Ranking& ranking, std::int64_t most_lines, int precision) {
+std::string lines_text(const TensorView& view, const Ranking& ranking, std::int64_t most_lines,
+                       int precision) {
   const std::int64_t axis = ranking.request.axis.value_or(0);
   const Shape shape = view.shape();
   const Shape others = other_lengths(view, ranking);
@@ -61,7 +62,8 @@ std::string lines_text(const TensorView& view, const Ranking& ranking, std::int6
 }
 
 template <class Word>
-void append_nested(const Ranking& ranking, std::span<const std::int64_t> lengths, std::size_t& next, const Word& word, std::string& text) {
+void append_nested(const Ranking& ranking, std::span<const std::int64_t> lengths, std::size_t& next,
+                   const Word& word, std::string& text) {
   text += '[';
   const std::vector<Element>* const line = lengths.empty() ? &ranking.lines[next++] : nullptr;
   for (std::int64_t i = 0; i < (line != nullptr ? std::ssize(*line) : lengths.front()); ++i) {
@@ -78,13 +80,15 @@ void append_nested(const Ranking& ranking, std::span<const std::int64_t> lengths
 
 }  // namespace
 
-std::string ranking_text(const ResolvedTensor& resolved, const Ranking& ranking, std::int64_t most_lines, int precision) {
+std::string ranking_text(const ResolvedTensor& resolved, const Ranking& ranking, std::int64_t most_lines,
+                         int precision) {
   const TensorView& view = resolved.view;
   const auto& [count, is_top, axis] = ranking.request;
-  return fmt::format("{} {}: {} {}{}{}\n{}{}", signature(view), resolved.device, is_top ? "top" : "bottom", count,
-                     axis ? fmt::format(" along axis {}", *axis) : "",
+  return fmt::format("{} {}: {} {}{}{}\n{}{}", signature(view), resolved.device, is_top ? "top" : "bottom",
+                     count, axis ? fmt::format(" along axis {}", *axis) : "",
                      ranking.nan == 0 ? "" : fmt::format(", apart from {}", counted(ranking.nan, "NaN")),
-                     axis ? lines_text(view, ranking, most_lines, precision) : elements_text(view.shape(), ranking.lines.front(), precision),
+                     axis ? lines_text(view, ranking, most_lines, precision)
+                          : elements_text(view.shape(), ranking.lines.front(), precision),
                      note_line(resolved));
 }
 

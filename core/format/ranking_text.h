@@ -7,7 +7,8 @@
 namespace tensorloupe {
 
 // Along an axis, up to `most_lines` lines are shown.
-std::string ranking_text(const ResolvedTensor& resolved, const Ranking& ranking, std::int64_t most_lines, int precision);
+std::string ranking_text(const ResolvedTensor& resolved, const Ranking& ranking, std::int64_t most_lines,
+                         int precision);
 std::string ranking_json(const ResolvedTensor& resolved, const Ranking& ranking);
 
 }  // namespace tensorloupe

@@ -124,7 +124,9 @@ Evaluator::End Evaluator::follow_to_end(const Expression& expression) {
   Value owner = ask_debugger(expression.head);
   for (std::size_t i = 0; i + 1 < expression.path.size(); ++i) owner = follow(owner, expression.path[i]);
   const Postfix& last = expression.path.back();
-  const std::optional<Value> object = last.kind == Postfix::Kind::Arrow || owner.info().kind == TypeKind::Pointer ? dereference(owner) : owner;
+  const std::optional<Value> object =
+      last.kind == Postfix::Kind::Arrow || owner.info().kind == TypeKind::Pointer ? dereference(owner)
+                                                                                  : owner;
   const std::optional<Value> described = object ? named_tensor(*object, last.operand) : std::nullopt;
   if (!object || !described) return {follow(owner, last)};
   return {object->find_member(last.operand), described};

@@ -31,7 +31,8 @@ class Evaluator {
   // The head and the path, without the prefix or the trailing subscripts.
   Value follow_path(const Expression& expression);
 
-  // The same, where the last name may be that of a tensor in the description of its owner. One of the two is set.
+  // The same, where the last name may be that of a tensor in the description of its owner. One of the two is
+  // set.
   struct End {
     std::optional<Value> member;
     std::optional<Value> described;

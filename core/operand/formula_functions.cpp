@@ -15,12 +15,21 @@ using compute::Unary;
 template <class T>
 using Named = std::pair<std::string_view, T>;
 
-constexpr auto kUnaries = std::to_array<Named<Unary>>({{"abs", Unary::Abs}, {"sqrt", Unary::Sqrt}, {"exp", Unary::Exp}, {"log", Unary::Log}});
-constexpr auto kReductions = std::to_array<Named<Reduction>>({{"sum", Reduction::Sum}, {"mean", Reduction::Mean}, {"min", Reduction::Min},
-    {"max", Reduction::Max}, {"norm", Reduction::Norm}, {"argmax", Reduction::Argmax}});
-constexpr auto kViewOptions = std::to_array<Named<std::optional<std::string> OperandOptions::*>>({{"shape", &OperandOptions::shape},
-    {"dtype", &OperandOptions::dtype}, {"strides", &OperandOptions::strides}, {"order", &OperandOptions::order},
-    {"as", &OperandOptions::as}, {"format", &OperandOptions::format}});
+constexpr auto kUnaries = std::to_array<Named<Unary>>(
+    {{"abs", Unary::Abs}, {"sqrt", Unary::Sqrt}, {"exp", Unary::Exp}, {"log", Unary::Log}});
+constexpr auto kReductions = std::to_array<Named<Reduction>>({{"sum", Reduction::Sum},
+                                                              {"mean", Reduction::Mean},
+                                                              {"min", Reduction::Min},
+                                                              {"max", Reduction::Max},
+                                                              {"norm", Reduction::Norm},
+                                                              {"argmax", Reduction::Argmax}});
+constexpr auto kViewOptions =
+    std::to_array<Named<std::optional<std::string> OperandOptions::*>>({{"shape", &OperandOptions::shape},
+                                                                        {"dtype", &OperandOptions::dtype},
+                                                                        {"strides", &OperandOptions::strides},
+                                                                        {"order", &OperandOptions::order},
+                                                                        {"as", &OperandOptions::as},
+                                                                        {"format", &OperandOptions::format}});
 
 template <class T, std::size_t kCount>
 std::optional<T> find_named(const std::array<Named<T>, kCount>& table, std::string_view name) {
@@ -29,7 +38,8 @@ std::optional<T> find_named(const std::array<Named<T>, kCount>& table, std::stri
 }
 
 Error misuse(const Formula& call, std::string_view parameters) {
-  return {ErrorKind::Usage, fmt::format("{} does not take these arguments", call.name), fmt::format("write {}({})", call.name, parameters)};
+  return {ErrorKind::Usage, fmt::format("{} does not take these arguments", call.name),
+          fmt::format("write {}({})", call.name, parameters)};
 }
 
 std::string word_in(std::string_view value) { return unquoted(without_single_quotes(value)); }
@@ -38,7 +48,9 @@ std::string word_in(std::string_view value) { return unquoted(without_single_quo
 std::optional<std::string_view> only_argument(const Formula& call, std::string_view name) {
   if (call.arguments.empty()) return std::nullopt;
   const auto& [keyword, value] = call.arguments.front();
-  if (call.arguments.size() == 1 && (keyword.empty() || keyword == name || (keyword == "dim" && name == "axis"))) return value;
+  if (call.arguments.size() == 1 &&
+      (keyword.empty() || keyword == name || (keyword == "dim" && name == "axis")))
+    return value;
   throw misuse(call, fmt::format("t, {}", name));
 }
 
@@ -51,7 +63,8 @@ std::optional<std::int64_t> axis_in(const Formula& call, Evaluator& evaluator) {
 std::optional<Shape> numbers_in(const Formula& call, std::string_view name, Evaluator& evaluator) {
   std::vector<std::string> items;
   for (const auto& [keyword, value] : call.arguments) {
-    if (!keyword.empty() && (keyword != name || call.arguments.size() != 1)) throw misuse(call, fmt::format("t, {}...", name));
+    if (!keyword.empty() && (keyword != name || call.arguments.size() != 1))
+      throw misuse(call, fmt::format("t, {}...", name));
     items.emplace_back(value);
   }
   if (items.empty()) return std::nullopt;
@@ -65,11 +78,13 @@ OperandOptions view_arguments(const Formula& call, const std::optional<std::stri
   for (const auto& [keyword, value] : call.arguments) {
     const auto option = find_named(kViewOptions, keyword);
     if (option && !(options.**option) && !value.empty()) {
-      options.**option = word_in(value);
+      options.** option = word_in(value);
     } else if (keyword == "grad" && (lowercase(value) == "true" || lowercase(value) == "false")) {
       options.grad = lowercase(value) == "true";
     } else {
-      throw misuse(call, "t, shape=[M, K], dtype=bf16, strides=[lda, 1], order=F, grad=true, as=TYPE, format=NAME; each at most once");
+      throw misuse(call,
+                   "t, shape=[M, K], dtype=bf16, strides=[lda, 1], order=F, grad=true, as=TYPE, format=NAME; "
+                   "each at most once");
     }
   }
   if (!options.format) options.format = format;
@@ -82,12 +97,14 @@ std::string as_view_call(const Operand& operand) {
   if (const auto path = file_part(tree.head); path && !path->starts_with('"') && !operand.formula())
     text = "file:" + quoted_value(*path) + text.substr(tree.head.size());
   for (const auto& [keyword, option] : kViewOptions) {
-    if (const auto& value = operand.options().*option) text += fmt::format(", {}={}", keyword, quoted_value(*value));
+    if (const auto& value = operand.options().*option)
+      text += fmt::format(", {}={}", keyword, quoted_value(*value));
   }
   return fmt::format("view({}{})", text, operand.options().grad ? ", grad=true" : "");
 }
 
-TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last, const OpenContext& context) {
+TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last,
+                                 const OpenContext& context) {
   Evaluator& evaluator = context.evaluator;
   if (const auto reduction = find_named(kReductions, call.name)) {
     if (const auto axis = axis_in(call, evaluator)) return compute::reduce(*reduction, first, *axis);
@@ -100,17 +117,21 @@ TensorView call_formula_function(const Formula& call, const TensorView& first, c
     throw misuse(call, "t, lengths...");
   }
   if (call.name == "softmax") {
-    if (const auto axis = axis_in(call, evaluator); axis || first.rank() == 1) return compute::softmax(first, axis.value_or(0));
+    if (const auto axis = axis_in(call, evaluator); axis || first.rank() == 1)
+      return compute::softmax(first, axis.value_or(0));
     throw misuse(call, "t, axis");
   }
   if (call.name == "astype") {
-    if (const auto name = only_argument(call, "dtype")) return compute::astype(first, dtype_named(word_in(*name)));
+    if (const auto name = only_argument(call, "dtype"))
+      return compute::astype(first, dtype_named(word_in(*name)));
     throw misuse(call, "t, dtype");
   }
   const auto unary = find_named(kUnaries, call.name);
-  if (!call.arguments.empty() || call.operands.size() != (unary ? 1 : 2)) throw misuse(call, unary ? "t" : "a, b");
+  if (!call.arguments.empty() || call.operands.size() != (unary ? 1 : 2))
+    throw misuse(call, unary ? "t" : "a, b");
   if (unary) return compute::apply(*unary, first);
-  return call.name == "matmul" ? compute::matmul(first, last) : compute::apply(compute::Binary::Multiply, first, last);
+  return call.name == "matmul" ? compute::matmul(first, last)
+                               : compute::apply(compute::Binary::Multiply, first, last);
 }
 
 }  // namespace tensorloupe

@@ -12,6 +12,7 @@ OperandOptions view_arguments(const Formula& call, const std::optional<std::stri
 std::string as_view_call(const Operand& operand);
 
 // Any other function. The views are its first and its last tensor.
-TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last, const OpenContext& context);
+TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last,
+                                 const OpenContext& context);
 
 }  // namespace tensorloupe

@@ -11,20 +11,25 @@ namespace {
 using Kind = Formula::Kind;
 
 bool is_number(Sort sort) { return sort == Sort::Integer || sort == Sort::Real; }
-bool is_address(Sort sort) { return sort == Sort::Pointer || sort == Sort::TensorPointer || sort == Sort::Array; }
+bool is_address(Sort sort) {
+  return sort == Sort::Pointer || sort == Sort::TensorPointer || sort == Sort::Array;
+}
 bool is_tensor(Sort sort) { return sort == Sort::Tensor || sort == Sort::TensorPointer; }
 
 bool has_keyword(const Formula& call) {
-  return std::ranges::any_of(call.arguments, [](const Formula::Argument& argument) { return !argument.keyword.empty(); });
+  return std::ranges::any_of(call.arguments,
+                             [](const Formula::Argument& argument) { return !argument.keyword.empty(); });
 }
 
 Sort sort_of_literal(std::string_view text) {
   const std::string word = lowercase(text);
-  return word.find_first_of(word.starts_with("0x") ? ".p" : ".e") == std::string::npos ? Sort::Integer : Sort::Real;
+  return word.find_first_of(word.starts_with("0x") ? ".p" : ".e") == std::string::npos ? Sort::Integer
+                                                                                       : Sort::Real;
 }
 
 Sort of_numbers(const Formula& binary, Sort left, Sort right) {
-  return binary.is_comparison() || (left == Sort::Integer && right == Sort::Integer) ? Sort::Integer : Sort::Real;
+  return binary.is_comparison() || (left == Sort::Integer && right == Sort::Integer) ? Sort::Integer
+                                                                                     : Sort::Real;
 }
 
 // Whether it has a member T, and what that is in C.
@@ -52,10 +57,11 @@ class Planner {
     const std::optional<Formula> formula = parse_formula(head);
     const Sort sort = formula ? in_c(*formula) : Sort::Invalid;
     const bool has_shape = operand.options().shape || !tree.subscripts.empty();
-    const bool is_valid = sort == Sort::Integer ? has_shape && operand.options().dtype
+    const bool is_valid = sort == Sort::Integer   ? has_shape && operand.options().dtype
                           : sort == Sort::Pointer ? has_shape
                                                   : sort != Sort::Real && sort != Sort::Invalid;
-    if (is_valid && formula && formula->kind == Kind::Binary && formula->name != "@") advise_on_pointer(*formula, tree);
+    if (is_valid && formula && formula->kind == Kind::Binary && formula->name != "@")
+      advise_on_pointer(*formula, tree);
     return is_valid && sort != Sort::Unknown;
   }
 
@@ -87,12 +93,14 @@ class Planner {
  private:
   const LeafSorts& sorts_of(const Formula& formula) {
     const auto known = leaves_.find(formula.text);
-    return known != leaves_.end() ? known->second : leaves_[formula.text] = leaf_sorts(formula.text, context_);
+    return known != leaves_.end() ? known->second
+                                  : leaves_[formula.text] = leaf_sorts(formula.text, context_);
   }
 
   // For a node whose operands are none of ours.
   Planned as_leaf(const Formula& formula) {
-    const bool is_path = formula.kind != Kind::Negation && formula.kind != Kind::Binary && formula.kind != Kind::Call && formula.kind != Kind::Group;
+    const bool is_path = formula.kind != Kind::Negation && formula.kind != Kind::Binary &&
+                         formula.kind != Kind::Call && formula.kind != Kind::Group;
     const Sort sort = is_path ? sorts_of(formula).to_us : in_c(formula);
     return {{&formula, Kind::Leaf, is_number(sort)}, sort == Sort::Invalid ? Sort::Unknown : sort};
   }
@@ -105,27 +113,35 @@ class Planner {
     const bool are_numbers = std::ranges::all_of(sorts, is_number);
     switch (formula.kind) {
       case Kind::Group:
-        if (first.kind == Kind::Leaf && (first.formula->kind != Kind::Leaf || sorts_of(*first.formula).indexes_pointer)) return std::nullopt;
+        if (first.kind == Kind::Leaf &&
+            (first.formula->kind != Kind::Leaf || sorts_of(*first.formula).indexes_pointer))
+          return std::nullopt;
         return has_tensor ? Sort::Tensor : sorts.front();
       case Kind::Subscript:
-        return first.kind != Kind::Leaf && (has_tensor || sorts.front() == Sort::Array) ? std::optional(Sort::Tensor) : std::nullopt;
+        return first.kind != Kind::Leaf && (has_tensor || sorts.front() == Sort::Array)
+                   ? std::optional(Sort::Tensor)
+                   : std::nullopt;
       case Kind::Transposed:
         return transposed_sort(step, has_tensor || sorts.front() == Sort::Array);
       case Kind::Call:
         if (!are_numbers || formula.name == "view" || has_keyword(formula)) return Sort::Tensor;
         if (formula.name == "abs") return sorts.front();
-        return formula.name == "sqrt" || formula.name == "exp" || formula.name == "log" ? std::optional(Sort::Real) : std::nullopt;
+        return formula.name == "sqrt" || formula.name == "exp" || formula.name == "log"
+                   ? std::optional(Sort::Real)
+                   : std::nullopt;
       default:
         if (has_tensor) return Sort::Tensor;
         if (are_numbers && formula.name != "@") return of_numbers(formula, sorts.front(), sorts.back());
-        if (std::ranges::count(sorts, Sort::Array) != 0 && advice_.empty()) advice_ = "an array of C takes [:] for arithmetic on its values, as in x[:] - y[:]";
+        if (std::ranges::count(sorts, Sort::Array) != 0 && advice_.empty())
+          advice_ = "an array of C takes [:] for arithmetic on its values, as in x[:] - y[:]";
         return std::nullopt;
     }
   }
 
   std::optional<Sort> transposed_sort(Step& step, bool is_of_tensor) {
     const Step& owner = step.operands.front();
-    const std::optional<Sort> member = owner.kind == Kind::Leaf ? member_t(sorts_of(*owner.formula).type) : std::nullopt;
+    const std::optional<Sort> member =
+        owner.kind == Kind::Leaf ? member_t(sorts_of(*owner.formula).type) : std::nullopt;
     if (!is_of_tensor || (member && !is_number(*member))) return std::nullopt;
     if (member) step.note = fmt::format("{} is the transpose here, and not the member", step.formula->text);
     return Sort::Tensor;
@@ -135,9 +151,12 @@ class Planner {
     const bool is_first = in_c(sum.operands.front()) != Sort::Integer;
     const Formula& pointer = is_first ? sum.operands.front() : sum.operands.back();
     if (in_c(pointer) == Sort::TensorPointer && pointer.kind == Kind::Leaf) {
-      advice_ = fmt::format("{0} is a pointer, which this moves; for arithmetic on its values, write {0}[...]", pointer.text);
+      advice_ = fmt::format(
+          "{0} is a pointer, which this moves; for arithmetic on its values, write {0}[...]", pointer.text);
     } else if (!is_first && !tree.subscripts.empty()) {
-      advice_ = fmt::format("the brackets apply to the pointer {}; for arithmetic on the values, put the slice first", sum.text);
+      advice_ = fmt::format(
+          "the brackets apply to the pointer {}; for arithmetic on the values, put the slice first",
+          sum.text);
     }
   }
 
@@ -161,11 +180,14 @@ class Planner {
         return is_number(left) || left == Sort::Unknown ? left : Sort::Invalid;
       case Kind::Call: {
         Debugger& debugger = context_.debugger;
-        const TypePtr result = debugger.may_have_function(std::string(formula.name)) ? debugger.type_of(std::string(formula.text)) : nullptr;
+        const TypePtr result = debugger.may_have_function(std::string(formula.name))
+                                   ? debugger.type_of(std::string(formula.text))
+                                   : nullptr;
         return result ? sort_of(result) : Sort::Invalid;
       }
       case Kind::Transposed:
-        if ((is_tensor(left) || left == Sort::Array) && !member_t(sorts_of(formula.operands.front()).type)) return Sort::Invalid;
+        if ((is_tensor(left) || left == Sort::Array) && !member_t(sorts_of(formula.operands.front()).type))
+          return Sort::Invalid;
         return sorts_of(formula).in_c;
       case Kind::Subscript:
         return sorts_of(formula).in_c;
@@ -180,9 +202,11 @@ class Planner {
     if (left == Sort::Unknown || right == Sort::Unknown) return Sort::Unknown;
     if (binary.name == "@") return Sort::Invalid;
     if (is_number(left) && is_number(right)) return of_numbers(binary, left, right);
-    if (is_address(left) && is_address(right)) return binary.name == "-" || binary.is_comparison() ? Sort::Integer : Sort::Invalid;
+    if (is_address(left) && is_address(right))
+      return binary.name == "-" || binary.is_comparison() ? Sort::Integer : Sort::Invalid;
     if (binary.name == "+" && left == Sort::Integer) std::swap(left, right);
-    if ((binary.name != "+" && binary.name != "-") || right != Sort::Integer || !is_address(left)) return Sort::Invalid;
+    if ((binary.name != "+" && binary.name != "-") || right != Sort::Integer || !is_address(left))
+      return Sort::Invalid;
     return left == Sort::Array ? Sort::Pointer : left;
   }
 

@@ -2,8 +2,8 @@
 
 #include "core/operand/open_context.h"
 
-// Which of an operand's operators and functions are ours. docs/expressions.md has the rules. Types decide, and
-// nothing in the program is called to learn them.
+// Which of an operand's operators and functions are ours. docs/expressions.md has the rules. Types decide,
+// and nothing in the program is called to learn them.
 namespace tensorloupe {
 
 // One step of ours. Whatever is the debugger's has become a leaf.

@@ -29,7 +29,8 @@ LeafSorts of_indexed_tensor(const Value& object) {
   std::optional<Reading> reading;
   attempt([&] { reading = recognize(object); });
   const auto* const tensor = reading ? std::get_if<Tensor>(&*reading) : nullptr;
-  const bool holds_indices = tensor != nullptr && tensor->view.rank() == 1 && tensor->view.dtype().is_integer();
+  const bool holds_indices =
+      tensor != nullptr && tensor->view.rank() == 1 && tensor->view.dtype().is_integer();
   return {holds_indices ? Sort::Integer : Sort::Invalid, Sort::Tensor};
 }
 
@@ -83,7 +84,8 @@ LeafSorts leaf_sorts(std::string_view text, const OpenContext& context) {
     attempt([&] {
       const Evaluator::End end = context.evaluator.follow_to_end(expression);
       if (end.member) attempt([&] { found = of_path(expression, *end.member, context.evaluator); });
-      if (end.described && expression.prefix == 0) found = {found ? found->in_c : Sort::Invalid, Sort::Tensor};
+      if (end.described && expression.prefix == 0)
+        found = {found ? found->in_c : Sort::Invalid, Sort::Tensor};
     });
   }
   return found ? *found : of_type(context.debugger.type_of(std::string(text)));

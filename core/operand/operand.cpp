@@ -19,7 +19,8 @@ void check_expression(std::string_view text) {
 
 std::string_view after_path(const Operand& operand) {
   const Expression& tree = operand.tree();
-  return std::string_view(operand.text()).substr(tree.source == Expression::Source::File ? tree.head.size() : 0);
+  return std::string_view(operand.text())
+      .substr(tree.source == Expression::Source::File ? tree.head.size() : 0);
 }
 
 Order parse_order(const std::string& text) {
@@ -53,9 +54,11 @@ Operand::Operand(std::string text, OperandOptions options)
     : text_(std::make_shared<const std::string>(std::move(text))),
       tree_(parse_expression(*text_)),
       options_(std::move(options)) {
-  std::optional<Formula> formula = text_->size() <= kMaxExpressionLength ? parse_formula(*text_) : std::nullopt;
+  std::optional<Formula> formula =
+      text_->size() <= kMaxExpressionLength ? parse_formula(*text_) : std::nullopt;
   if (formula && has_operation(*formula)) formula_ = std::make_shared<const Formula>(std::move(*formula));
-  check_expression(formula_ && tree_.source != Expression::Source::File ? program_text(*formula_) : std::string(after_path(*this)));
+  check_expression(formula_ && tree_.source != Expression::Source::File ? program_text(*formula_)
+                                                                        : std::string(after_path(*this)));
   shape_ = parse_numbers("shape", options_.shape);
   strides_ = parse_numbers("strides", options_.strides);
   if (options_.dtype) literal_options_.dtype = &dtype_named(*options_.dtype);

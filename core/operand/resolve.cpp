@@ -74,7 +74,8 @@ Shape shape_of_rows(const TypePtr& row, const std::vector<Index>& indices, const
 
 Error not_for_results(std::string_view option) {
   return {ErrorKind::Usage, fmt::format("{} does not apply to the result of an expression", option),
-          fmt::format("give it to one operand, as in view(t, {}=...){}", option, option == "dtype" ? ", or convert with astype" : "")};
+          fmt::format("give it to one operand, as in view(t, {}=...){}", option,
+                      option == "dtype" ? ", or convert with astype" : "")};
 }
 
 // It has no bytes that could be read in another way.
@@ -102,7 +103,8 @@ class Resolution {
   Found run() {
     if (operand_.formula() == nullptr) return run_plain();
     // A path or an attribute may look like a formula.
-    if (expression_.source == Expression::Source::File || (expression_.source == Expression::Source::Python && expression_.is_plain)) {
+    if (expression_.source == Expression::Source::File ||
+        (expression_.source == Expression::Source::Python && expression_.is_plain)) {
       try {
         return run_plain();
       } catch (const Error&) {
@@ -163,7 +165,9 @@ class Resolution {
     if (!formula_parts_) formula_parts_ = std::make_shared<std::int64_t>();
     formula.each([&](const Formula& /*part*/) { ++*formula_parts_; });
     if (*formula_parts_ <= kMaxFormulaParts) return;
-    throw Error(ErrorKind::Limit, fmt::format("an expression has more than {} operands and operators, with those of its views", kMaxFormulaParts),
+    throw Error(ErrorKind::Limit,
+                fmt::format("an expression has more than {} operands and operators, with those of its views",
+                            kMaxFormulaParts),
                 "save a part of it with tensor-save");
   }
 
@@ -179,8 +183,10 @@ class Resolution {
     });
     type_name_ = result.type_name;
     is_in_program_ = result.is_in_program;
-    const Tensor tensor{.view = result.view, .device = result.device, .annotations = result.annotations, .note = result.note};
-    has_spared_options_ = pairing_.may_spare_options && (options.shape || options.dtype || options.strides || options.order);
+    const Tensor tensor{
+        .view = result.view, .device = result.device, .annotations = result.annotations, .note = result.note};
+    has_spared_options_ =
+        pairing_.may_spare_options && (options.shape || options.dtype || options.strides || options.order);
     if (has_spared_options_ || pairing_.first != nullptr) return tensor;
     rest_ = {};
     options_ = evaluate_view_options(operand_, evaluator_);
@@ -200,7 +206,8 @@ class Resolution {
       options_ = {.dtype = has_same_width ? options_.dtype : nullptr};
       has_spared_options_ = true;
     }
-    tensor->view = tensor->annotations.operands.empty() ? reinterpret(tensor->view, options_) : reshaped_result(tensor->view, options_);
+    tensor->view = tensor->annotations.operands.empty() ? reinterpret(tensor->view, options_)
+                                                        : reshaped_result(tensor->view, options_);
     if (options_.dtype != nullptr) tensor->dtype_doubt.reset();
     return found;
   }

@@ -110,7 +110,8 @@ class Tree {
     const auto lines = [this, tensors, may_scan] {
       std::vector<Node> nodes;
       for (const NamedTensor& tensor : tensors)
-        nodes.emplace_back(value_node([&] { return tensor.value; }, may_scan).value_or(leaf("", "?"))).name = tensor.name;
+        nodes.emplace_back(value_node([&] { return tensor.value; }, may_scan).value_or(leaf("", "?"))).name =
+            tensor.name;
       return nodes;
     };
     return {"", text, std::ssize(tensors), lines};

@@ -97,8 +97,10 @@ std::optional<Variable> PendingCall::member_of_this(const std::string& name) {
 }
 
 Variable PendingCall::evaluate(const std::string& expression) {
-  if (!has_returned_ && has_word(expression, kReturnName)) throw Error(ErrorKind::Undefined, "the function has not returned yet", "");
-  if (expression == kReturnName) return return_value(*debugger_, call_.return_type, result_address_, memory_->machine());
+  if (!has_returned_ && has_word(expression, kReturnName))
+    throw Error(ErrorKind::Undefined, "the function has not returned yet", "");
+  if (expression == kReturnName)
+    return return_value(*debugger_, call_.return_type, result_address_, memory_->machine());
   if (!names_.contains(expression)) {
     const auto local = std::ranges::find(frame_.locals, expression, &Local::name);
     if (local != frame_.locals.end() && local->role == Local::Role::Automatic)
@@ -124,7 +126,8 @@ Variable PendingCall::evaluate(const std::string& expression) {
 
 TypePtr PendingCall::type_of(const std::string& expression) {
   if (expression == kReturnName) return call_.return_type;
-  if (!has_returned_ && !has_word(expression, kReturnName)) types_[expression] = debugger_->type_of(expression);
+  if (!has_returned_ && !has_word(expression, kReturnName))
+    types_[expression] = debugger_->type_of(expression);
   return types_[expression];
 }
 

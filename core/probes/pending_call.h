@@ -29,7 +29,9 @@ class PendingCall final : public Debugger {
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
 
   Program program() override { return debugger_->program(); }
-  bool may_have_function(const std::string& name) override { return has_returned_ || debugger_->may_have_function(name); }
+  bool may_have_function(const std::string& name) override {
+    return has_returned_ || debugger_->may_have_function(name);
+  }
   Call current_call() override { return debugger_->current_call(); }
   std::optional<std::uint64_t> read_register(const std::string& name) override {
     return debugger_->read_register(name);

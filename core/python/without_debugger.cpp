@@ -35,7 +35,8 @@ Session& session() {
 }  // namespace tensorloupe
 
 // `name` is a command's, or null for the bytes of an .npy file. `check_signals` is PyErr_CheckSignals.
-extern "C" [[gnu::visibility("default")]] void tensorloupe_call(const char* name, const char* line, int (*check_signals)(),
+extern "C" [[gnu::visibility("default")]] void tensorloupe_call(
+    const char* name, const char* line, int (*check_signals)(),
     void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
   tensorloupe::PythonConsole console(check_signals);
   if (name != nullptr) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -13,8 +14,9 @@ using Kind = Formula::Kind;
 
 constexpr int kMaxDepth = 64;
 
-constexpr auto kOfOneTensor = std::to_array<std::string_view>({"abs", "sqrt", "exp", "log", "softmax", "transpose", "reshape",
-    "astype", "sum", "mean", "min", "max", "norm", "argmax", "view"});
+constexpr auto kOfOneTensor =
+    std::to_array<std::string_view>({"abs", "sqrt", "exp", "log", "softmax", "transpose", "reshape", "astype",
+                                     "sum", "mean", "min", "max", "norm", "argmax", "view"});
 constexpr auto kOfTwoTensors = std::to_array<std::string_view>({"multiply", "matmul"});
 
 // From the loosest to the tightest. A longer symbol comes before one that it starts with.
@@ -27,25 +29,28 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Whether parentheses around it make a cast, even if `-` or `*` follows.
 bool is_type_name(std::string_view text) {
-  constexpr auto kWords = std::to_array<std::string_view>({"int", "long", "short", "char", "unsigned", "signed", "bool",
-      "float", "double", "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"});
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"int", "long", "short", "char", "unsigned", "signed", "bool", "float",
+                                       "double", "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"});
   text = trim(text);
   const std::string_view last = text.substr(text.find_last_of(" :") + 1);
   const bool has_width = (last.starts_with("int") || last.starts_with("uint")) && last.ends_with("_t");
   return text.ends_with('*') || text.ends_with('&') ||
-         (text.find_first_of("+-*/@<>=(") == std::string_view::npos && (has_width || std::ranges::count(kWords, last) != 0));
+         (text.find_first_of("+-*/@<>=(") == std::string_view::npos &&
+          (has_width || std::ranges::count(kWords, last) != 0));
 }
 
 Formula::Argument argument_in(std::string_view text) {
   const std::size_t equals = text.find('=');
-  if (equals == std::string_view::npos || text.substr(equals).starts_with("==") || !is_identifier(trim(text.substr(0, equals))))
+  if (equals == std::string_view::npos || text.substr(equals).starts_with("==") ||
+      !is_identifier(trim(text.substr(0, equals))))
     return {{}, text};
   return {trim(text.substr(0, equals)), trim(text.substr(equals + 1))};
 }
 
 class Parser {
  public:
-  Parser(std::string_view text, Words words, int depth) : text_(text), words_(words), depth_(depth) {}
+  Parser(std::string_view text, BareWords words, int depth) : text_(text), words_(words), depth_(depth) {}
 
   Formula whole() {
     Formula formula = binary(0);
@@ -109,7 +114,8 @@ class Parser {
     const std::size_t start = at_;
     Formula left = binary(level + 1);
     while (true) {
-      const auto* const symbol = std::ranges::find_if(kOperators.at(level), [&](std::string_view one) { return take(one); });
+      const auto* const symbol =
+          std::ranges::find_if(kOperators.at(level), [&](std::string_view one) { return take(one); });
       if (symbol == kOperators.at(level).end()) return left;
       // Those are a template's arguments.
       if (left.is_comparison() && left.name == "<" && *symbol == ">") throw NoFormula();
@@ -127,10 +133,12 @@ class Parser {
   }
 
   bool take_cast() {
-    if (peek() != '(' || words_ == Words::Files) return false;
+    if (peek() != '(' || words_ == BareWords::Files) return false;
     const std::size_t start = at_;
     const bool is_type = is_type_name(take_group());
-    if (const char next = peek(); next != '\0' && (is_type || is_word_character(next) || next == '$' || next == '(')) return true;
+    if (const char next = peek();
+        next != '\0' && (is_type || is_word_character(next) || next == '$' || next == '('))
+      return true;
     at_ = start;
     return false;
   }
@@ -139,7 +147,8 @@ class Parser {
     const std::size_t start = at_;
     if (take("-")) return around(after_prefix(), Kind::Negation, start);
     const bool is_size = rest().starts_with("sizeof ");
-    if (words_ == Words::Program && (take("*") || take("&") || take("!") || take("~") || take("+") || (is_size && take("sizeof")) || take_cast())) {
+    if (words_ == BareWords::Program && (take("*") || take("&") || take("!") || take("~") || take("+") ||
+                                         (is_size && take("sizeof")) || take_cast())) {
       after_prefix();
       return node(Kind::Leaf, start);
     }
@@ -149,13 +158,15 @@ class Parser {
       if (peek() == '[') {
         const std::size_t open = at_;
         take_group();
-        formula = formula.kind <= Kind::Number ? node(Kind::Leaf, start)
-                                               : around(std::move(formula), Kind::Subscript, start, text_.substr(open, at_ - open));
-      } else if (words_ == Words::Program && peek() == '(') {
+        formula = formula.kind <= Kind::Number
+                      ? node(Kind::Leaf, start)
+                      : around(std::move(formula), Kind::Subscript, start, text_.substr(open, at_ - open));
+      } else if (words_ == BareWords::Program && peek() == '(') {
         take_group();
         formula = node(Kind::Leaf, start);
       } else if (const bool is_dot = take("."); is_dot || take("->") || take("::")) {
-        formula = take_word() == "T" && is_dot ? around(std::move(formula), Kind::Transposed, start) : node(Kind::Leaf, start);
+        formula = take_word() == "T" && is_dot ? around(std::move(formula), Kind::Transposed, start)
+                                               : node(Kind::Leaf, start);
       } else {
         at_ = before;
         return formula;
@@ -168,7 +179,7 @@ class Parser {
     const std::size_t start = at_;
     if (first == '(') return group();
     if (std::optional<Formula> found = call()) return std::move(*found);
-    if (words_ == Words::Files || file_part(rest())) return path();
+    if (words_ == BareWords::Files || file_part(rest())) return path();
     if (is_digit(first) || (first == '.' && rest().size() > 1 && is_digit(rest()[1]))) return number();
     if (python_part(rest())) at_ += 3;
     if (peek() == '(' || peek() == '\'') {
@@ -186,14 +197,16 @@ class Parser {
   Formula group() {
     const std::size_t start = at_;
     Formula inside = inner(take_group());
-    const bool is_one_leaf = inside.kind == Kind::Leaf && words_ == Words::Program && !is_own_leaf(inside.text) && !inside.text.ends_with(']');
+    const bool is_one_leaf = inside.kind == Kind::Leaf && words_ == BareWords::Program &&
+                             !is_own_leaf(inside.text) && !inside.text.ends_with(']');
     return is_one_leaf ? node(Kind::Leaf, start) : around(std::move(inside), Kind::Group, start);
   }
 
   std::optional<Formula> call() {
     const std::size_t start = at_;
     const std::string_view name = take_word();
-    const std::size_t tensors = std::ranges::count(kOfOneTensor, name) + (2 * std::ranges::count(kOfTwoTensors, name));
+    const std::size_t tensors =
+        std::ranges::count(kOfOneTensor, name) + (2 * std::ranges::count(kOfTwoTensors, name));
     if (tensors == 0 || peek() != '(') {
       at_ = start;
       return std::nullopt;
@@ -216,7 +229,8 @@ class Parser {
     const bool is_hex = lowercase(rest().substr(0, 2)) == "0x";
     for (char last = '\0'; at_ < text_.size(); last = text_[at_++]) {
       const char c = text_[at_];
-      const bool is_exponent = (c == '+' || c == '-') && (is_hex ? last == 'p' || last == 'P' : last == 'e' || last == 'E');
+      const bool is_exponent =
+          (c == '+' || c == '-') && (is_hex ? last == 'p' || last == 'P' : last == 'e' || last == 'E');
       if (!is_word_character(c) && c != '.' && c != '\'' && !is_exponent) break;
     }
     return node(Kind::Number, start);
@@ -227,7 +241,9 @@ class Parser {
     while (at_ < text_.size() && std::string_view(" \t,()").find(text_[at_]) == std::string_view::npos)
       at_ = text_[at_] == '"' || text_[at_] == '[' ? skip_group(text_, at_) : at_ + 1;
     const std::string_view word = text_.substr(start, at_ - start);
-    if (word.empty() || (words_ == Words::Files && word.find_first_not_of("+-*/@<>=!") == std::string_view::npos)) throw NoFormula();
+    if (word.empty() ||
+        (words_ == BareWords::Files && word.find_first_not_of("+-*/@<>=!") == std::string_view::npos))
+      throw NoFormula();
     if (parse_real(word)) return node(Kind::Number, start);
     // Brackets and .T at its end are taken off again.
     std::size_t end = std::min(word.find(".T["), word.size());
@@ -237,14 +253,14 @@ class Parser {
   }
 
   std::string_view text_;
-  Words words_;
+  BareWords words_;
   int depth_;
   std::size_t at_ = 0;
 };
 
 }  // namespace
 
-std::optional<Formula> parse_formula(std::string_view text, Words words) {
+std::optional<Formula> parse_formula(std::string_view text, BareWords words) {
   try {
     return Parser(text, words, 0).whole();
   } catch (const NoFormula&) {
@@ -262,21 +278,27 @@ bool is_own_leaf(std::string_view text) {
 }
 
 bool has_operation(const Formula& formula) {
-  if (formula.kind == Kind::Group && formula.operands.front().kind == Kind::Leaf) return is_own_leaf(formula.operands.front().text);
-  if (formula.kind == Kind::Group || formula.kind == Kind::Subscript) return has_operation(formula.operands.front());
+  if (formula.kind == Kind::Group && formula.operands.front().kind == Kind::Leaf)
+    return is_own_leaf(formula.operands.front().text);
+  if (formula.kind == Kind::Group || formula.kind == Kind::Subscript)
+    return has_operation(formula.operands.front());
   return formula.kind > Kind::Number;
 }
 
 std::string program_text(const Formula& formula) {
   std::string text(formula.text);
-  const auto blank = [&](const char* begin, const char* end) { std::fill_n(text.begin() + (begin - formula.text.data()), end - begin, ' '); };
+  const auto blank = [&](const char* begin, const char* end) {
+    std::fill_n(text.begin() + (begin - formula.text.data()), end - begin, ' ');
+  };
   formula.each([&](const Formula& part) {
     if (part.kind == Kind::Leaf && file_part(part.text)) {
       const std::string_view head = parse_expression(part.text).head;
       blank(head.data(), head.data() + head.size());
     }
     for (const auto& [keyword, value] : part.arguments) {
-      if (!keyword.empty()) blank(keyword.data(), keyword.data() + std::string_view(keyword.data(), part.text.end()).find('=') + 1);
+      if (!keyword.empty())
+        blank(keyword.data(),
+              keyword.data() + std::string_view(keyword.data(), part.text.end()).find('=') + 1);
     }
   });
   return text;

@@ -30,7 +30,9 @@ struct Formula {
   std::vector<Formula> operands;
   std::vector<Argument> arguments;
 
-  bool is_comparison() const { return kind == Kind::Binary && name.find_first_of("<>=") != std::string_view::npos; }
+  bool is_comparison() const {
+    return kind == Kind::Binary && name.find_first_of("<>=") != std::string_view::npos;
+  }
 
   // Calls `visit` for this and for all below it.
   template <class Visit>
@@ -41,10 +43,10 @@ struct Formula {
 };
 
 // What a bare word stands for. In a shell it is a path, which only a space, a comma or a parenthesis ends.
-enum class Words : std::uint8_t { Program, Files };
+enum class BareWords : std::uint8_t { Program, Files };
 
 // Absent if the text has an operator that we lack, or is no expression.
-std::optional<Formula> parse_formula(std::string_view text, Words words = Words::Program);
+std::optional<Formula> parse_formula(std::string_view text, BareWords words = BareWords::Program);
 
 // Whether only we can read the leaf: it is a file, a Python object, @name or a slice.
 bool is_own_leaf(std::string_view text);

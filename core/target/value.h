@@ -17,7 +17,8 @@ struct Scope {
   Symbols* symbols = nullptr;
   Debugger* debugger = nullptr;  // For what only the stack tells. It may be null.
 
-  // The object through whose member a path or a search came here. It may be null, and has a scope in its turn.
+  // The object through whose member a path or a search came here. It may be null, and has a scope in its
+  // turn.
   std::shared_ptr<const Value> enclosing;
 };
 

@@ -30,8 +30,11 @@ class MemberSearch {
   std::optional<Value> in_frame(const Frame& frame) const {
     std::optional<Value> found;
     for (const Local& local : frame.locals) {
-      const TypePtr type = local.type && local.type->info().kind != TypeKind::Array && local.type->target() ? local.type->target() : local.type;
-      if (found || !type || type->info().kind != TypeKind::Record || type->info().name.starts_with("std::")) continue;
+      const TypePtr type = local.type && local.type->info().kind != TypeKind::Array && local.type->target()
+                               ? local.type->target()
+                               : local.type;
+      if (found || !type || type->info().kind != TypeKind::Record || type->info().name.starts_with("std::"))
+        continue;
       attempt([&] {
         const Scope& scope = object_.scope();
         const Value value = value_of(local.find(), {scope.memory, scope.symbols, scope.debugger});
@@ -45,17 +48,24 @@ class MemberSearch {
   bool is_it(const Value& candidate) const {
     if (candidate.info().name != object_.info().name) return false;
     if (candidate.home() == object_.home() && candidate.address() == object_.address()) return true;
-    return takes_copies_ && object_.info().byte_size <= kLargestCompared && bytes_of(candidate) == bytes_of(object_);
+    return takes_copies_ && object_.info().byte_size <= kLargestCompared &&
+           bytes_of(candidate) == bytes_of(object_);
   }
 
   // Of an array, only the element that covers the object's address.
   std::optional<Value> innermost(Value part) const {
     while (part.info().kind == TypeKind::Array) {
       const std::int64_t size = part.type()->target()->info().byte_size.value_or(0);
-      if (size == 0 || !Range{part.address(), part.info().byte_size.value_or(0)}.contains({object_.address(), 1})) return std::nullopt;
-      part = part.part(part.type()->target(), static_cast<std::int64_t>(object_.address().value - part.address().value) / size * size);
+      if (size == 0 ||
+          !Range{part.address(), part.info().byte_size.value_or(0)}.contains({object_.address(), 1}))
+        return std::nullopt;
+      part =
+          part.part(part.type()->target(),
+                    static_cast<std::int64_t>(object_.address().value - part.address().value) / size * size);
     }
-    return part.info().kind == TypeKind::Record && !part.info().name.starts_with("std::") ? std::optional(part) : std::nullopt;
+    return part.info().kind == TypeKind::Record && !part.info().name.starts_with("std::")
+               ? std::optional(part)
+               : std::nullopt;
   }
 
   std::optional<Value> in_record(const Value& record, int depth) const {
@@ -64,7 +74,8 @@ class MemberSearch {
       const std::optional<Value> part = member.byte_offset ? innermost(record.part(member)) : std::nullopt;
       if (!part) continue;
       if (is_it(*part)) return object_.within(record);
-      if (auto found = depth < kMaxDepth ? in_record(part->within(record), depth + 1) : std::nullopt) return found;
+      if (auto found = depth < kMaxDepth ? in_record(part->within(record), depth + 1) : std::nullopt)
+        return found;
     }
     return std::nullopt;
   }

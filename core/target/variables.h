@@ -9,8 +9,8 @@ namespace tensorloupe {
 Value value_of(const Variable& variable, const Scope& scope);
 
 // The same object, which knows the objects that it is a member of. They are looked for among the variables of
-// the selected frame and its nearest callers, and behind their pointers. A member with the same bytes counts, of
-// which the object is a copy. Absent if there is none.
+// the selected frame and its nearest callers, and behind their pointers. A member with the same bytes counts,
+// of which the object is a copy. Absent if there is none.
 std::optional<Value> with_enclosing_objects(const Value& object);
 
 }  // namespace tensorloupe

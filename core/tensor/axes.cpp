@@ -71,7 +71,8 @@ std::int64_t ravel(const Shape& index, const Shape& shape) {
 std::int64_t checked_axis(std::int64_t axis, const Shape& shape, std::string_view what) {
   const std::int64_t rank = std::ssize(shape);
   if (axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
-  throw Error(ErrorKind::Usage, fmt::format("{} {} is out of range for shape {}", what, axis, list_text(shape)),
+  throw Error(ErrorKind::Usage,
+              fmt::format("{} {} is out of range for shape {}", what, axis, list_text(shape)),
               rank == 0 ? "leave it out" : fmt::format("use {} to {}", -rank, rank - 1));
 }
 

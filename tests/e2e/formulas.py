@@ -8,7 +8,14 @@ import oracle
 from stage import DTYPES
 
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 
 
 @dataclass
@@ -20,7 +27,9 @@ class Node:
     def __post_init__(self):
         values = np.asarray(self.values)
         self.kind = values.dtype.kind.replace("u", "i")
-        self.values = values.astype({"b": bool, "i": np.int64, "f": np.float64, "c": np.complex128}[self.kind])
+        self.values = values.astype(
+            {"b": bool, "i": np.int64, "f": np.float64, "c": np.complex128}[self.kind]
+        )
 
     @property
     def real(self):
@@ -45,7 +54,9 @@ class Formulas:
         return tuple(self.length() for _ in range(self.pick(0, 1, 1, 2, 2, 2, 3)))
 
     def leaf(self, shape):
-        dtype = self.pick("bfloat16", "float32", *(d for d in DTYPES if self.has_complex or "complex" not in d))
+        dtype = self.pick(
+            "bfloat16", "float32", *(d for d in DTYPES if self.has_complex or "complex" not in d)
+        )
         kind = "f" if dtype == "bfloat16" else np.dtype(dtype).kind
         values = self.random.integers(0 if kind in "bu" else -20, 2 if kind == "b" else 21, shape)
         if kind in "fc":
@@ -64,7 +75,15 @@ class Formulas:
             return self.pick(self.sliced, self.transposed, self.reshaped)(shape, depth)
         if depth == 0:
             return self.leaf(shape)
-        steps = (self.binary, self.binary, self.unary, self.converted, self.softmax, self.reduced, self.product)
+        steps = (
+            self.binary,
+            self.binary,
+            self.unary,
+            self.converted,
+            self.softmax,
+            self.reduced,
+            self.product,
+        )
         with np.errstate(all="ignore"):
             return self.pick(*steps[: 5 if len(shape) > 3 or np.prod(shape) > 2000 else 7])(shape, depth - 1)
 
@@ -75,7 +94,9 @@ class Formulas:
         steps = [self.pick(1, 2, -1, -2) for _ in shape]
         whole = self.tree(tuple(n * abs(step) for n, step in zip(shape, steps, strict=True)), depth)
         text = ", ".join(f"::{step}" for step in steps)
-        return Node(f"{whole.text}[{text}]", whole.values[tuple(slice(None, None, s) for s in steps)], whole.is_exact)
+        return Node(
+            f"{whole.text}[{text}]", whole.values[tuple(slice(None, None, s) for s in steps)], whole.is_exact
+        )
 
     def transposed(self, shape, depth):
         if len(shape) < 3:
@@ -102,26 +123,41 @@ class Formulas:
         if number is None and self.pick(True, False):
             left, right = right, left
         is_exact = left.is_exact and right.is_exact
-        choices = {**ARITHMETIC, **(COMPARISONS if is_exact and not self.has_complex and self.pick(True, False) else {})}
+        choices = {
+            **ARITHMETIC,
+            **(COMPARISONS if is_exact and not self.has_complex and self.pick(True, False) else {}),
+        }
         symbol = self.pick(*(s for s in choices if s != "-" or (left.kind, right.kind) != ("b", "b")))
-        return Node(f"({left.text} {symbol} {right.text})", choices[symbol](left.values, right.values), is_exact)
+        return Node(
+            f"({left.text} {symbol} {right.text})", choices[symbol](left.values, right.values), is_exact
+        )
 
     def unary(self, shape, depth):
         inner = self.tree(shape, depth)
-        name = self.pick("abs", "-", *(("sqrt", "log", "exp") if inner.is_exact and not self.has_complex else ()))
+        name = self.pick(
+            "abs", "-", *(("sqrt", "log", "exp") if inner.is_exact and not self.has_complex else ())
+        )
         if name == "-" and inner.kind != "b":
             return Node(f"(-{inner.text})", -inner.values, inner.is_exact)
         if name in ("abs", "-"):
             return Node(f"abs({inner.text})", abs(inner.values), inner.is_exact and inner.kind != "c")
         if name == "exp":
-            return Node(f"exp(-abs({inner.text}) / 2)" if inner.kind != "b" else f"exp({inner.text} / -2)", np.exp(-abs(inner.real) / 2), False)
+            return Node(
+                f"exp(-abs({inner.text}) / 2)" if inner.kind != "b" else f"exp({inner.text} / -2)",
+                np.exp(-abs(inner.real) / 2),
+                False,
+            )
         return Node(f"{name}({inner.text})", getattr(np, name)(inner.real), False)
 
     def converted(self, shape, depth):
         inner = self.tree(shape, depth)
         if not inner.is_exact:
             return inner
-        dtype = self.pick(*{"c": ["complex64"], "f": ["float16", "float32", "bool"]}.get(inner.kind, ["int8", "uint8", "float32"]))
+        dtype = self.pick(
+            *{"c": ["complex64"], "f": ["float16", "float32", "bool"]}.get(
+                inner.kind, ["int8", "uint8", "float32"]
+            )
+        )
         return Node(f"astype({inner.text}, {dtype})", inner.values.astype(dtype))
 
     def softmax(self, shape, depth):
@@ -133,7 +169,9 @@ class Formulas:
         return Node(f"softmax({inner.text}, {axis})", powers / powers.sum(axis, keepdims=True), False)
 
     def reduced(self, shape, depth):
-        name = self.pick("sum", "sum", "mean", "norm", *(() if self.has_complex else ("min", "max", "argmax")))
+        name = self.pick(
+            "sum", "sum", "mean", "norm", *(() if self.has_complex else ("min", "max", "argmax"))
+        )
         length = self.length(0 if name in ("sum", "norm") or (name == "mean" and not self.has_complex) else 1)
         axis = None if not shape and self.pick(True, False) else int(self.random.integers(len(shape) + 1))
         inner = self.tree((length, 3) if axis is None else (*shape[:axis], length, *shape[axis:]), depth)
@@ -142,7 +180,11 @@ class Formulas:
         if name == "norm":
             values = np.sqrt((abs(inner.real) ** 2).sum(axis))
         else:
-            values = inner.real.sum(axis) / (length * 3 if axis is None else length) if name == "mean" else getattr(np, name)(inner.values, axis)
+            values = (
+                inner.real.sum(axis) / (length * 3 if axis is None else length)
+                if name == "mean"
+                else getattr(np, name)(inner.values, axis)
+            )
         text = f"{name}({inner.text}{'' if axis is None else f', {self.pick(axis, axis - len(shape) - 1)}'})"
         return Node(text, values, inner.is_exact and name not in ("mean", "norm"))
 

@@ -89,14 +89,39 @@ def operands_with_operators(count):
         form = chance.choice([form for form in forms if depth > 0 or "{" not in form])
         return re.sub(r"{(.)}", lambda kind: grown(integers if kind[1] == "i" else pointers, depth - 1), form)
 
-    integers = ["1", "2", "0x2", "n", "holder.k", "pose.sum", "(int)line[2]", "sizeof(short)", "(n > 1)", "(middle - line) / 50"]
+    integers = [
+        "1",
+        "2",
+        "0x2",
+        "n",
+        "holder.k",
+        "pose.sum",
+        "(int)line[2]",
+        "sizeof(short)",
+        "(n > 1)",
+        "(middle - line) / 50",
+    ]
     integers += ["({i} + {i})", "({i}) * 2", "max({i}, 1)", "({i}) / 2", "({i} == {i})", "(-({i}) + 9)"]
     pointers = ["middle", "line", "starts[1]", "(starts[0])", "&line[8]", "*starts", "(middle - n)"]
     pointers += ["{p} + {i}", "{i} + {p}", "({p})", "mean({p})", "(float*)({p})", "&({p})[{i}]", "({p}+{i})"]
-    wholes = ["{p} --shape 2,2", "({p})[:3]", "({p})[{i}:20]", "{p} + n[:2]", "(char*)({p}) + 4 --shape 2 --dtype f32"]
+    wholes = [
+        "{p} --shape 2,2",
+        "({p})[:3]",
+        "({p})[{i}:20]",
+        "{p} + n[:2]",
+        "(char*)({p}) + 4 --shape 2 --dtype f32",
+    ]
     wholes += ["*({p})@3", "line[{i}]@n", "(long)({p}) + 4 --shape 1 --dtype f32", "*(float(*)[2])({p})"]
     wholes += ["first + {i}", "(first + {i})[:2]", "*(first + {i})", "many[{i}][:2]", "line[{i}:20:{i} + 1]"]
-    wholes += ["pose.T", "posed->T", "posed.T", "pose.T + 1 --shape 2", "(*posed).T[1:]", "(flat)[:2]", "middle + picks[2] --shape 1"]
+    wholes += [
+        "pose.T",
+        "posed->T",
+        "posed.T",
+        "pose.T + 1 --shape 2",
+        "(*posed).T[1:]",
+        "(flat)[:2]",
+        "middle + picks[2] --shape 1",
+    ]
     return sorted({grown(wholes, 3) for _ in range(count)})
 
 
@@ -133,10 +158,19 @@ def write_samples(build, folder):
         commands = (*COMMANDS, *(f"tensor-print {operand} --json" for operand in operands(400)))
         lines = (json.dumps([command, answer(gdb, command)], separators=(",", ":")) for command in commands)
         (folder / "answers.jsonl").write_text("\n".join(lines) + "\n")
-    for kind, command in ((Gdb, "source {}/tensorloupe-gdb.py"), (Lldb, "plugin load {}/libtensorloupe-lldb.so")):
+    # GDB 13 cannot call functions on every CPU.
+    texts = operands_with_operators(300)
+    for kind, command in (
+        (Gdb, "source {}/tensorloupe-gdb.py"),
+        (Lldb, "plugin load {}/libtensorloupe-lldb.so"),
+    ):
         with type("Release", (kind,), {"load_command": command.format(build)})(PROGRAM) as debugger:
             enter(debugger, folder)
-            answers = {text: answer(debugger, f"tensor-print {text} --json") for text in operands_with_operators(300)}
+            answers = {
+                text: answer(debugger, f"tensor-print {text} --json")
+                for text in texts
+                if kind is Lldb or not re.search("mean|max", text)
+            }
         lines = (json.dumps([text, found["values"]]) + "\n" for text, found in answers.items() if found)
         (folder / f"operators-{kind.name}.jsonl").write_text("".join(lines))
 

@@ -67,7 +67,9 @@ def test_results_of_many_blocks_on_any_number_of_threads(stage, tmp_path):
             saved.append(np.load(tmp_path / "out.npy"))
         assert np.array_equal(*saved), text
         assert_close(saved[0], np.asarray(expected), text)
-        assert gdb.json(f"tensor-stats {text.format(**names)}")["l2"] == pytest.approx(np.sqrt((expected**2.0).sum()))
+        assert gdb.json(f"tensor-stats {text.format(**names)}")["l2"] == pytest.approx(
+            np.sqrt((expected**2.0).sum())
+        )
     gdb.run("tensor-config threads 0")
 
 
@@ -81,7 +83,13 @@ def test_integers_are_exact_or_refused(stage):
     assert both.values(f"{small} * {small} - 50000") == [-10000, -40000]
     assert both.values(f"{wide} @ ({small} > 0)") == both.values(f"sum({wide})") == 2**62 - 2
     assert both.values(f"max({unsigned}, 0)") == 2**64 - 1
-    for text in (f"{wide} * 2", f"{wide} @ {wide}", f"sum({unsigned})", f"sum({unsigned}, 0)", f"-{unsigned}"):
+    for text in (
+        f"{wide} * 2",
+        f"{wide} @ {wide}",
+        f"sum({unsigned})",
+        f"sum({unsigned}, 0)",
+        f"-{unsigned}",
+    ):
         both.refuses(f"tensor-print {text}", "does not fit in 64 bits")
     both.refuses(f"tensor-print astype({small} * 1.5, int8)", "int8 cannot hold 300")
 
@@ -89,7 +97,10 @@ def test_integers_are_exact_or_refused(stage):
 def test_only_what_is_shown_is_computed(stage):
     row = np.arange(1000, dtype="float32")
     vast = f"view({named(stage, row)}, shape=[1000000, 1000], strides=[0, 1])"
-    assert stage.both.json(f"tensor-print {vast} @ {vast}.T --edge 1")["values"][0][0] == (row.astype(float) ** 2).sum()
+    assert (
+        stage.both.json(f"tensor-print {vast} @ {vast}.T --edge 1")["values"][0][0]
+        == (row.astype(float) ** 2).sum()
+    )
     stage.both.refuses(f"tensor-stats {vast} @ {vast}.T", "over the limit of 1e.12; slice the result")
 
 
@@ -113,8 +124,13 @@ def test_top_and_bottom(stage, dtype):
         command = f"tensor-print {text} --{'top' if is_top else 'bottom'} {count}"
         found = stage.both.json(command)
         places = ranked(values.ravel().tolist(), count, is_top)
-        assert found["indices"] == [[int(i) for i in np.unravel_index(at, values.shape)] for at in places], command
-        assert (found["values"], found["nan"]) == (oracle.as_json(values.ravel()[places]), np.isnan(values).sum())
+        assert found["indices"] == [[int(i) for i in np.unravel_index(at, values.shape)] for at in places], (
+            command
+        )
+        assert (found["values"], found["nan"]) == (
+            oracle.as_json(values.ravel()[places]),
+            np.isnan(values).sum(),
+        )
         if values.ndim == 0 or values.size == 0:
             continue
         axis = int(np.argmax(values.shape) if number < 2 else random.integers(values.ndim))

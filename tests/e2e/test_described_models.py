@@ -97,7 +97,12 @@ def test_without_its_owner_an_object_gives_no_numbers(both):
 @pytest.mark.parametrize(
     ("old", "new", "operand", "cause"),
     [
-        ('"$frame.group_size"', '"$frame.gs"', "compressed.layers[0]", "the variable gs, which is not in scope"),
+        (
+            '"$frame.group_size"',
+            '"$frame.gs"',
+            "compressed.layers[0]",
+            "the variable gs, which is not in scope",
+        ),
         ('"$frame.group_size"', "3", "compressed.layers[0]", "groups of 3 do not fill axis 1"),
         ("scale_axis = 0", "scale_axis = 1", "compressed.head", "zero_points has 5 bytes, and 8 of uint8"),
         ("scale_axis = 0", "scale_axis = 2", "compressed.head", "has no axis 2"),

@@ -123,7 +123,10 @@ def test_the_readmes_picture(tmp_path):
 
 @pytest.mark.parametrize(
     ("number", "program", "operands", "shape"),
-    [(0, "own_types", ("coded", "tile"), [2, 3]), (1, "bare_pointers", ("model.weights.keys", "model.weights.qkv[1, :8]"), [8, 8])],
+    [
+        (0, "own_types", ("coded", "tile"), [2, 3]),
+        (1, "bare_pointers", ("model.weights.keys", "model.weights.qkv[1, :8]"), [8, 8]),
+    ],
 )
 def test_a_type_description(tmp_path, number, program, operands, shape):
     (tmp_path / "own.toml").write_text(blocks("own-types.md", "toml")[number])
@@ -157,7 +160,9 @@ def test_links_lead_somewhere():
 
 
 def test_the_architecture_lists_the_builds_layers():
-    built = re.search(r"set\(layers ([^)]*)\)", (ROOT / "core" / "CMakeLists.txt").read_text()).group(1).split()
+    built = (
+        re.search(r"set\(layers ([^)]*)\)", (ROOT / "core" / "CMakeLists.txt").read_text()).group(1).split()
+    )
     assert re.findall(r"(?m)^\| `core/(\w+)` \|", PAGES["architecture.md"]) == [
         "python",
         "cli",

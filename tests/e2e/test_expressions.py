@@ -56,10 +56,16 @@ def test_other_operators_and_the_programs_names_keep_their_meaning(both):
     assert both.values("p + 8 --shape 2") == both.values("(p + n * 2 + 2)[:2]") == as_json(pool[8:10])
     assert both.values("x + 2 --shape 2") == [3, 4]
     assert both.values("pose.T") == [7, 8]
-    assert both.values("mean(p) --shape 2") == as_json(pool[1:3])
     assert both.values("mean(x[:])") == 2.5
     assert both.each[0].json("tensor-print *p@3")["values"] == as_json(pool[:3])
     assert "for arithmetic on its values, write owner[...]" in both.run("tensor-print owner + 0")
+
+
+@pytest.mark.parametrize("side", range(2), ids=["gdb", "lldb"])
+def test_the_programs_function_wins(both, side):
+    both.each[side].skip_without_calls("mean(p)")
+    *_, pool = arrays(both)
+    assert both.each[side].json("tensor-print mean(p) --shape 2")["values"] == as_json(pool[1:3])
 
 
 def test_errors_name_the_cause_and_the_way_out(both):
@@ -96,7 +102,10 @@ def test_every_command_takes_them(both, tmp_path):
     assert both.values("@twice.T[0]") == as_json(2 * a.T[0])
     both.each[0].run(f"tensor-save a @ b --to {tmp_path}/c.npy")
     assert both.values(f"file:{tmp_path}/c.npy - c") == [[0, 0], [0, 0]]
-    assert both.run("tensor-show a @ b").splitlines()[1:] == both.run(f"tensor-show file:{tmp_path}/c.npy").splitlines()[1:]
+    assert (
+        both.run("tensor-show a @ b").splitlines()[1:]
+        == both.run(f"tensor-show file:{tmp_path}/c.npy").splitlines()[1:]
+    )
     assert both.json("tensor-list a @ b")["tensors"][0]["max"] == (a @ b).max()
     assert both.json("tensor-print a - 1 --where x<0")["matches"] == (a < 1).sum()
     both.run("tensor-load g --from x[:] - y[:] --cast")

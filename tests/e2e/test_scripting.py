@@ -70,7 +70,17 @@ def test_an_open_tensor_acts_as_numpy_does(debugger):
     debugger.python("import numpy; t = tensorloupe.open('matrix'); a = numpy.asarray(t).astype(float)")
     stored, dtype = oracle.read_expectations(debugger.oracle_path)["matrix"]
     assert value(debugger, "(t.shape, t.dtype, a.tolist())") == (stored.shape, dtype, stored.tolist())
-    for text in ("t[1, ::-1]", "t[..., None][-1]", "-t.T", "2 - t / 4", "t @ t.T", "abs(t) * -1.5", "t > t[0]", "t * numpy.inf", "list(t)"):
+    for text in (
+        "t[1, ::-1]",
+        "t[..., None][-1]",
+        "-t.T",
+        "2 - t / 4",
+        "t @ t.T",
+        "abs(t) * -1.5",
+        "t > t[0]",
+        "t * numpy.inf",
+        "list(t)",
+    ):
         same = re.sub(r"\bt\b", "a", text)
         assert value(debugger, f"numpy.array_equal(numpy.asarray({text}), {same}, equal_nan=True)"), text
     assert value(debugger, "t.call('sum', 0)[1].item()") == stored.sum(0)[1]
@@ -85,7 +95,9 @@ def test_results_have_the_declared_keys(debugger):
         ("open('matrix').bottom(2)", "Ranking"),
         ("open('matrix').info", "Info"),
     ):
-        assert value(debugger, f"sorted(tensorloupe.{call})") == value(debugger, f"sorted(tensorloupe.{kind}.__annotations__)")
+        assert value(debugger, f"sorted(tensorloupe.{call})") == value(
+            debugger, f"sorted(tensorloupe.{kind}.__annotations__)"
+        )
     assert value(debugger, "tensorloupe.diff('matrix', 'matrix + 1', atol=1)['close']")
     assert value(debugger, "tensorloupe.diff('matrix', 'matrix')['snr_db'] == float('inf')")
     assert value(debugger, "[t['name'] for t in tensorloupe.list(name='matrix')['tensors']]") == ["matrix"]
@@ -111,7 +123,10 @@ def test_the_finding_of_a_hunt(kind):
         debugger.run("tensor-hunt --fast")
         debugger.resume("run")
         debugger.python("import tensorloupe; found = tensorloupe.finding()")
-        assert value(debugger, "(found['found'], found['op'])") == (True, debugger.json("tensor-hunt --last")["op"])
+        assert value(debugger, "(found['found'], found['op'])") == (
+            True,
+            debugger.json("tensor-hunt --last")["op"],
+        )
 
 
 def test_files_need_no_debugger(tmp_path):
@@ -129,5 +144,11 @@ def test_files_need_no_debugger(tmp_path):
         try: tensorloupe.stats("file:zeros.npy --shape 10000,10000,10000 --strides 1,1,1")
         except KeyboardInterrupt: print("interrupted")
     """
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment(PYTHONPATH=str(BUILD)), text=True, timeout=TIMEOUT)
+    output = subprocess.check_output(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=environment(PYTHONPATH=str(BUILD)),
+        text=True,
+        timeout=TIMEOUT,
+    )
     assert output == "[2.0, 4.0] 1 False\n[[2, 2]]\nno process\ninterrupted\n"

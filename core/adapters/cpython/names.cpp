@@ -195,7 +195,8 @@ std::optional<std::int64_t> integer(const Scope& scope, Address object) {
 }
 
 std::optional<Scalar> number(const Scope& scope, Address object) {
-  if (const Object value(scope, object); value.is_a("float")) return std::bit_cast<double>(value.integer(0, sizeof(double)));
+  if (const Object value(scope, object); value.is_a("float"))
+    return std::bit_cast<double>(value.integer(0, sizeof(double)));
   const std::optional<std::int64_t> whole = integer(scope, object);
   return whole ? std::optional<Scalar>(*whole) : std::nullopt;
 }

@@ -18,19 +18,26 @@ namespace {
 class Reader : public std::enable_shared_from_this<Reader> {
  public:
   Reader(const Value& object, TensorDescription description, Lets lets, std::optional<std::int64_t> item)
-      : description_(std::move(description)), lets_(std::move(lets)), terms_(object, lets_, description_.source, item) {}
+      : description_(std::move(description)),
+        lets_(std::move(lets)),
+        terms_(object, lets_, description_.source, item) {}
 
   Reading read() {
-    const Shape shape = terms_.numbers(description_.shape, description_.rank.empty() ? std::nullopt : std::optional(terms_.number(description_.rank)));
+    const Shape shape = terms_.numbers(
+        description_.shape,
+        description_.rank.empty() ? std::nullopt : std::optional(terms_.number(description_.rank)));
     const std::optional<Row> row = data_in(terms_.follow(description_.data));
     if (!row) throw terms_.mismatch(description_.data + " is no pointer or container");
     if (description_.dtype.empty()) {
-      if (const auto element = element_type_of(innermost_type(row->first.type()))) return tensor_of(*row, *element, shape);
+      if (const auto element = element_type_of(innermost_type(row->first.type())))
+        return tensor_of(*row, *element, shape);
     }
     std::string code = "elements of type " + row->first.info().declared_name;
     const Dtype* const dtype = description_.dtype.empty() ? nullptr : named_dtype(code);
     return typed(dtype, unknown_dtype(code), shape, "cpu",
-                 [self = shared_from_this(), row = *row, shape](const Dtype& chosen) { return self->tensor_of(row, {&chosen, std::nullopt}, shape); });
+                 [self = shared_from_this(), row = *row, shape](const Dtype& chosen) {
+                   return self->tensor_of(row, {&chosen, std::nullopt}, shape);
+                 });
   }
 
  private:
@@ -69,7 +76,8 @@ class Reader : public std::enable_shared_from_this<Reader> {
     if (strides.size() != shape.size()) throw terms_.mismatch("its shape and its strides differ in rank");
     const std::int64_t offset = description_.offset.empty() ? 0 : terms_.number(description_.offset);
     if (!is_plain && (description_.strides_count_bytes || (offset != 0 && !description_.offset_counts_bytes)))
-      throw terms_.mismatch(fmt::format("for {}, strides must count elements and an offset bytes", dtype.name));
+      throw terms_.mismatch(
+          fmt::format("for {}, strides must count elements and an offset bytes", dtype.name));
     for (std::int64_t& stride : strides) {
       if (!description_.strides_count_bytes) break;
       if (stride % dtype.byte_size != 0)
@@ -87,8 +95,10 @@ class Reader : public std::enable_shared_from_this<Reader> {
     if (row.length)
       require_within({first.address(), *row.length * size_of(first.type(), first.program()->machine())},
                      tensor.view);
-    if (!description_.scale.source.empty() || !description_.zero_point.source.empty()) dequantize(tensor, description_, terms_);
-    if (!description_.own_name.empty()) tensor.annotations.name = text_in(terms_.follow(description_.own_name));
+    if (!description_.scale.source.empty() || !description_.zero_point.source.empty())
+      dequantize(tensor, description_, terms_);
+    if (!description_.own_name.empty())
+      tensor.annotations.name = text_in(terms_.follow(description_.own_name));
     return tensor;
   }
 
@@ -107,7 +117,8 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
 }  // namespace
 
-Reading read_described(const Value& object, const TensorDescription& description, const Lets& lets, std::optional<std::int64_t> item) {
+Reading read_described(const Value& object, const TensorDescription& description, const Lets& lets,
+                       std::optional<std::int64_t> item) {
   return std::make_shared<Reader>(object, description, lets, item)->read();
 }
 

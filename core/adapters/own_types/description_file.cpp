@@ -9,14 +9,15 @@
 
 #include "core/adapters/own_types/terms.h"
 #include "core/base/text.h"
-#include "core/syntax/syntax.h"
 #include "core/io/file.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr auto kTensorKeys = std::to_array<std::string_view>({"data", "shape", "rank", "strides", "byte_strides", "order", "offset",
-    "byte_offset", "dtype", "dtypes", "own_name", "scale", "scale_dtype", "zero_point", "zero_point_dtype", "scale_axis", "group"});
+constexpr auto kTensorKeys = std::to_array<std::string_view>(
+    {"data", "shape", "rank", "strides", "byte_strides", "order", "offset", "byte_offset", "dtype", "dtypes",
+     "own_name", "scale", "scale_dtype", "zero_point", "zero_point_dtype", "scale_axis", "group"});
 
 class Parser {
  public:
@@ -43,10 +44,13 @@ class Parser {
     }
     for (const std::string_view key : kTensorKeys) {
       if (const toml::node* const node = table.get(key))
-        throw wrong(*node, fmt::format("a type with tensors has no {} of its own", key), "move it to one of them");
+        throw wrong(*node, fmt::format("a type with tensors has no {} of its own", key),
+                    "move it to one of them");
     }
-    for (const auto& [name, node] : entries(table, "tensors")) found.named.emplace_back(name, named_tensor(name, *node));
-    if (found.named.empty()) throw wrong(table, "this [[type]] has no tensors", R"(add one, such as w = ["rows", "cols"])");
+    for (const auto& [name, node] : entries(table, "tensors"))
+      found.named.emplace_back(name, named_tensor(name, *node));
+    if (found.named.empty())
+      throw wrong(table, "this [[type]] has no tensors", R"(add one, such as w = ["rows", "cols"])");
     found.tensor.source = place(table.source());
     return found;
   }
@@ -55,7 +59,8 @@ class Parser {
   void check_keys(const toml::table& table, std::vector<std::string> keys) const {
     keys.insert(keys.end(), kTensorKeys.begin(), kTensorKeys.end());
     for (const auto& [key, node] : table) {
-      if (std::ranges::count(keys, key.str()) == 0) throw wrong(node, fmt::format("unknown key '{}'", key.str()), "use one of " + join(keys, ", "));
+      if (std::ranges::count(keys, key.str()) == 0)
+        throw wrong(node, fmt::format("unknown key '{}'", key.str()), "use one of " + join(keys, ", "));
     }
   }
 
@@ -64,13 +69,17 @@ class Parser {
   }
 
   // In the order of the file.
-  std::vector<std::pair<std::string, const toml::node*>> entries(const toml::table& table, std::string_view key) const {
+  std::vector<std::pair<std::string, const toml::node*>> entries(const toml::table& table,
+                                                                 std::string_view key) const {
     std::vector<std::pair<std::string, const toml::node*>> found;
     const toml::node* const node = table.get(key);
     if (node == nullptr) return found;
-    if (!node->is_table()) throw wrong(*node, fmt::format("{} must be a table", key), fmt::format("put its entries under [type.{}]", key));
+    if (!node->is_table())
+      throw wrong(*node, fmt::format("{} must be a table", key),
+                  fmt::format("put its entries under [type.{}]", key));
     for (const auto& [name, value] : *node->as_table()) {
-      if (!is_identifier(name.str())) throw wrong(value, fmt::format("'{}' is no name", name.str()), "use letters, digits and _");
+      if (!is_identifier(name.str()))
+        throw wrong(value, fmt::format("'{}' is no name", name.str()), "use letters, digits and _");
       found.emplace_back(name.str(), &value);
     }
     std::ranges::sort(found, std::less{}, [](const auto& entry) { return entry.second->source().begin; });
@@ -101,15 +110,15 @@ class Parser {
       return table.contains(key) ? term(*table.get(key)) : "";
     };
     TensorDescription found{.data = optional_term("data"),
-                      .shape = numbers(*table.get("shape")),
-                      .rank = optional_term("rank"),
-                      .strides_count_bytes = table.contains("byte_strides"),
-                      .offset = optional_term("offset") + optional_term("byte_offset"),
-                      .offset_counts_bytes = table.contains("byte_offset"),
-                      .own_name = optional_term("own_name"),
-                      .group = optional_term("group"),
-                      .count = optional_term("count"),
-                      .source = place(table.source())};
+                            .shape = numbers(*table.get("shape")),
+                            .rank = optional_term("rank"),
+                            .strides_count_bytes = table.contains("byte_strides"),
+                            .offset = optional_term("offset") + optional_term("byte_offset"),
+                            .offset_counts_bytes = table.contains("byte_offset"),
+                            .own_name = optional_term("own_name"),
+                            .group = optional_term("group"),
+                            .count = optional_term("count"),
+                            .source = place(table.source())};
     if (const toml::node* strides = table.get(found.strides_count_bytes ? "byte_strides" : "strides"))
       found.strides = numbers(*strides);
     if (const toml::node* order = table.get("order")) {
@@ -126,10 +135,12 @@ class Parser {
   TensorDescription::Factor factor(const toml::table& table, const std::string& key) const {
     const toml::node* const source = table.get(key);
     const toml::node* const dtype = table.get(key + "_dtype");
-    if (source == nullptr && dtype != nullptr) throw wrong(*dtype, fmt::format("{0}_dtype needs {0}", key), "add it");
+    if (source == nullptr && dtype != nullptr)
+      throw wrong(*dtype, fmt::format("{0}_dtype needs {0}", key), "add it");
     if (source == nullptr) return {};
     const auto* const real = source->as_floating_point();
-    if (real != nullptr && !std::isfinite(real->get())) throw wrong(*source, key + " is not finite", "give a number or a path");
+    if (real != nullptr && !std::isfinite(real->get()))
+      throw wrong(*source, key + " is not finite", "give a number or a path");
     return {real != nullptr ? fmt::format("{}", real->get()) : term(*source),
             dtype != nullptr ? at(*dtype, [&] { return &dtype_named(dtype->value_or("")); }) : nullptr};
   }
@@ -143,12 +154,13 @@ class Parser {
     }
     if (const toml::node* const axis = table.get("scale_axis")) {
       found.scale_axis = axis->value_exact<std::int64_t>();
-      if (!found.scale_axis) throw wrong(*axis, "scale_axis is no whole number", "give one such as 0 or -1, without quotes");
+      if (!found.scale_axis)
+        throw wrong(*axis, "scale_axis is no whole number", "give one such as 0 or -1, without quotes");
     }
   }
 
   template <class Check>
-  auto at(const toml::node& node, const Check& check) const {
+  std::invoke_result_t<Check> at(const toml::node& node, const Check& check) const {
     try {
       return check();
     } catch (const Error& error) {

@@ -158,15 +158,16 @@ std::string as_toml(const std::string& type_name, const Candidates& found) {
 }
 
 Error undecided(const std::string& reason, const std::string& type_name, const Candidates& found) {
-  return {ErrorKind::Unsupported, fmt::format("{} looks like a tensor, but {}", type_name, reason),
-          "fill in this line, put it in a file, and run tensor-config types FILE: " +
-              as_toml(type_name, found)};
+  return {
+      ErrorKind::Unsupported, fmt::format("{} looks like a tensor, but {}", type_name, reason),
+      "fill in this line, put it in a file, and run tensor-config types FILE: " + as_toml(type_name, found)};
 }
 
 }  // namespace
 
 bool looks_like_tensor(const TypePtr& type) {
-  if (type->info().kind != TypeKind::Record || type->info().name.starts_with("std::") || has_adapter(type) || has_named_tensors(type))
+  if (type->info().kind != TypeKind::Record || type->info().name.starts_with("std::") || has_adapter(type) ||
+      has_named_tensors(type))
     return false;
   const Candidates found(type);
   return !found.data.empty() && found.has_shape();
@@ -175,8 +176,7 @@ bool looks_like_tensor(const TypePtr& type) {
 Reading read_by_guess(const Value& object) {
   const Candidates found(object.type());
   const std::string type_name = template_name(object.info().name);
-  TensorDescription description{.data = found.data.front(),
-                          .source = "what its members' names suggest"};
+  TensorDescription description{.data = found.data.front(), .source = "what its members' names suggest"};
   if (const std::string reason = found.ambiguity(); !reason.empty())
     throw undecided(reason, type_name, found);
   Names shape = found.shapes;

@@ -21,7 +21,8 @@ Sharing sharing_of(const Shape& shape, const TensorDescription& description, Ter
   if (!description.scale_axis && description.group.empty()) return {shape, {}, "for the tensor"};
   const std::int64_t rank = std::ssize(shape);
   std::int64_t axis = description.scale_axis.value_or(-1);
-  if (axis < -rank || axis >= rank) throw terms.mismatch(fmt::format("the shape {} has no axis {}", list_text(shape), axis));
+  if (axis < -rank || axis >= rank)
+    throw terms.mismatch(fmt::format("the shape {} has no axis {}", list_text(shape), axis));
   if (axis < 0) axis += rank;
   if (description.group.empty()) {
     Shape one_axis(rank, 1);
@@ -30,7 +31,8 @@ Sharing sharing_of(const Shape& shape, const TensorDescription& description, Ter
   }
   const std::int64_t group = terms.number(description.group);
   if (group <= 0 || shape[axis] % group != 0)
-    throw terms.mismatch(fmt::format("groups of {} do not fill axis {} of {}", group, axis, list_text(shape)));
+    throw terms.mismatch(
+        fmt::format("groups of {} do not fill axis {} of {}", group, axis, list_text(shape)));
   Sharing sharing{shape, {}, fmt::format("for each {} along axis {}", group, axis)};
   sharing.of_values[axis] /= group;
   sharing.of_factors = sharing.of_values;
@@ -46,7 +48,8 @@ const Dtype& dtype_of(const TensorDescription::Factor& factor, const TypePtr& ty
   throw terms.mismatch(fmt::format("{} needs scale_dtype or zero_point_dtype", factor.source));
 }
 
-TensorView factors_in(const TensorDescription::Factor& factor, const Shape& shape, Order order, Terms& terms) {
+TensorView factors_in(const TensorDescription::Factor& factor, const Shape& shape, Order order,
+                      Terms& terms) {
   if (!is_path(factor.source)) {
     const std::optional<double> real = parse_real(factor.source);
     return compute::constant(real ? Scalar(*real) : terms.number(factor.source));
@@ -55,13 +58,16 @@ TensorView factors_in(const TensorDescription::Factor& factor, const Shape& shap
   const std::optional<Row> row = data_in(holder);
   const Value first = row ? row->first : holder;
   const Dtype& dtype = dtype_of(factor, first.type(), terms);
-  const TensorView view = stored_view(first.home(), first.address(), dtype, packed_axes(row ? shape : Shape{}, dtype.byte_size, order));
+  const TensorView view = stored_view(first.home(), first.address(), dtype,
+                                      packed_axes(row ? shape : Shape{}, dtype.byte_size, order));
 
   // A container's length tells whether the description is right.
   if (row && !row->length) return view;
-  const std::int64_t bytes = checked_multiply(row ? row->length.value_or(0) : 1, size_of(first.type(), first.program()->machine()));
+  const std::int64_t bytes =
+      checked_multiply(row ? row->length.value_or(0) : 1, size_of(first.type(), first.program()->machine()));
   if (bytes == stored_extent(view).size) return view;
-  throw terms.mismatch(fmt::format("{} has {} bytes, and {} of {} would take {}", factor.source, bytes, view.element_count(), dtype.name, stored_extent(view).size));
+  throw terms.mismatch(fmt::format("{} has {} bytes, and {} of {} would take {}", factor.source, bytes,
+                                   view.element_count(), dtype.name, stored_extent(view).size));
 }
 
 }  // namespace
@@ -75,7 +81,8 @@ void dequantize(Tensor& tensor, const TensorDescription& description, Terms& ter
   std::string formula = description.data;
   bool is_wide = stored.dtype().byte_size > 2 && stored.dtype().name != "float32";
   if (const std::string& source = description.zero_point.source; !source.empty()) {
-    values = compute::apply(Binary::Subtract, values, factors_in(description.zero_point, sharing.of_factors, description.order, terms));
+    values = compute::apply(Binary::Subtract, values,
+                            factors_in(description.zero_point, sharing.of_factors, description.order, terms));
     formula = fmt::format("({} - {})", formula, source);
   }
   if (const std::string& source = description.scale.source; !source.empty()) {
@@ -84,8 +91,11 @@ void dequantize(Tensor& tensor, const TensorDescription& description, Terms& ter
     formula += " * " + source;
     is_wide = is_wide || (is_path(source) && scales.dtype().byte_size > 4);
   }
-  tensor.view = compute::reshape(compute::astype(values, dtype_named(is_wide ? "float64" : "float32"), Encoding::Quantized), stored.shape());
-  tensor.add_note(fmt::format("dequantized from {} as {}, with one factor {}", stored.dtype().name, formula, sharing.text));
+  tensor.view = compute::reshape(
+      compute::astype(values, dtype_named(is_wide ? "float64" : "float32"), Encoding::Quantized),
+      stored.shape());
+  tensor.add_note(fmt::format("dequantized from {} as {}, with one factor {}", stored.dtype().name, formula,
+                              sharing.text));
 }
 
 }  // namespace tensorloupe

@@ -44,7 +44,8 @@ std::string_view take_index(std::string_view& text) {
 }
 
 std::string_view without_parentheses(std::string_view operand) {
-  return operand.starts_with('(') && operand.ends_with(')') ? trim(operand.substr(1, operand.size() - 2)) : operand;
+  return operand.starts_with('(') && operand.ends_with(')') ? trim(operand.substr(1, operand.size() - 2))
+                                                            : operand;
 }
 
 bool is_term(std::string_view text, int depth);
@@ -54,7 +55,9 @@ bool is_path(std::string_view text, int depth) {
   if ((is_variable || take(text, kOuter)) && !take_dot(text)) return false;
   if (take_name(text, is_variable).empty()) return false;
   while (!text.empty()) {
-    if (text.starts_with('[') ? !is_term(take_index(text), depth + 1) : !take_dot(text) || take_name(text).empty()) return false;
+    if (text.starts_with('[') ? !is_term(take_index(text), depth + 1)
+                              : !take_dot(text) || take_name(text).empty())
+      return false;
   }
   return true;
 }
@@ -83,11 +86,14 @@ void check_term(std::string_view text) {
 }
 
 std::optional<std::int64_t> argument_number(std::string_view term) {
-  return term.starts_with('$') && term.size() <= 3 && term.find('-') == std::string_view::npos ? parse_integer(term.substr(1)) : std::nullopt;
+  return term.starts_with('$') && term.size() <= 3 && term.find('-') == std::string_view::npos
+             ? parse_integer(term.substr(1))
+             : std::nullopt;
 }
 
 std::optional<Row> data_in(const Value& holder) {
-  if (holder.info().kind == TypeKind::Pointer) return Row{Value(holder.type()->target(), holder.scope(), holder.pointer())};
+  if (holder.info().kind == TypeKind::Pointer)
+    return Row{Value(holder.type()->target(), holder.scope(), holder.pointer())};
   if (is_wrapper(holder.type())) {
     const Value target = behind(holder);
     return has_adapter(target.type()) ? row_of(target) : Row{target};
@@ -96,13 +102,15 @@ std::optional<Row> data_in(const Value& holder) {
 }
 
 Error Terms::mismatch(const std::string& what) const {
-  return {ErrorKind::Unsupported, fmt::format("{} does not fit {}: {}", object_.info().name, source_, what), "correct that description"};
+  return {ErrorKind::Unsupported, fmt::format("{} does not fit {}: {}", object_.info().name, source_, what),
+          "correct that description"};
 }
 
 // In its own definition, a name is the member.
 template <class Read>
 auto Terms::defined(std::string_view name, const Read& read) {
-  if (open_names_.size() == kMaxOpenNames) throw mismatch(fmt::format("more than {} names are defined by each other", kMaxOpenNames));
+  if (open_names_.size() == kMaxOpenNames)
+    throw mismatch(fmt::format("more than {} names are defined by each other", kMaxOpenNames));
   const auto let = lets_.find(name);
   open_names_.push_back(let->first);
   auto result = read(let->second);
@@ -112,7 +120,8 @@ auto Terms::defined(std::string_view name, const Read& read) {
 
 Value Terms::member(const Value& owner, std::string_view name) const {
   std::optional<Value> found = owner.defined().find_member(name);
-  if (!found && (owner.info().kind == TypeKind::Pointer || is_wrapper(owner.type()))) found = behind(owner).find_member(name);
+  if (!found && (owner.info().kind == TypeKind::Pointer || is_wrapper(owner.type())))
+    found = behind(owner).find_member(name);
   if (!found) throw mismatch(fmt::format("{} has no member {}", owner.info().name, name));
   return found->without_reference();
 }
@@ -128,7 +137,8 @@ Value Terms::outer_member(std::string_view name) {
     if (const std::optional<Value> found = inner.find_member(name)) return found->without_reference();
   }
   throw Error(ErrorKind::Unsupported,
-              fmt::format("{} needs {}.{}, and no object around this {} is known to have it", source_, kOuter, name, object_.info().name),
+              fmt::format("{} needs {}.{}, and no object around this {} is known to have it", source_, kOuter,
+                          name, object_.info().name),
               "name it through its owner, or select a frame that has the owner");
 }
 
@@ -142,7 +152,9 @@ Value Terms::start(std::string_view& path) {
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Evaluation) throw error.within(name);
     }
-    throw Error(ErrorKind::Unsupported, fmt::format("{} needs the variable {}, which is not in scope", source_, name), "select a frame that has it");
+    throw Error(ErrorKind::Unsupported,
+                fmt::format("{} needs the variable {}, which is not in scope", source_, name),
+                "select a frame that has it");
   }
   const std::string_view name = take_name(path);
   if (!lets_.contains(name) || std::ranges::count(open_names_, name) != 0) return member(object_, name);
@@ -167,7 +179,8 @@ Value Terms::follow(std::string_view path) {
     if (!row) throw mismatch(value.info().name + " has no elements");
     std::int64_t index = number(take_index(path));
     if (row->length) index = checked_index(index, *row->length, whole);
-    value = row->first.part(row->first.type(), checked_multiply(index, size_of(row->first.type(), value.program()->machine())));
+    value = row->first.part(row->first.type(),
+                            checked_multiply(index, size_of(row->first.type(), value.program()->machine())));
   }
   return value;
 }
@@ -184,9 +197,11 @@ std::int64_t Terms::operand(std::string_view text) {
 
 std::int64_t Terms::number(std::string_view term) {
   if (const auto literal = parse_integer(term)) return *literal;
-  const std::optional<Integer> result =
-      evaluate_integer(term, Dialect::C, [&](std::string_view text) { return Integer{operand(without_parentheses(text)), 64}; });
-  if (result && result->value == static_cast<std::int64_t>(result->value)) return static_cast<std::int64_t>(result->value);
+  const std::optional<Integer> result = evaluate_integer(term, Dialect::C, [&](std::string_view text) {
+    return Integer{operand(without_parentheses(text)), 64};
+  });
+  if (result && result->value == static_cast<std::int64_t>(result->value))
+    return static_cast<std::int64_t>(result->value);
   throw invalid_object(object_, fmt::format("{} would overflow", term));
 }
 
@@ -204,11 +219,13 @@ Shape Terms::numbers(const TensorDescription::Numbers& terms, std::optional<std:
   const auto& path = std::get<std::string>(terms);
   if (!leads_to_value(path)) return {number(path)};
   const Value holder = follow(path);
-  if (holder.info().kind == TypeKind::Signed || holder.info().kind == TypeKind::Unsigned) return {holder.integer()};
+  if (holder.info().kind == TypeKind::Signed || holder.info().kind == TypeKind::Unsigned)
+    return {holder.integer()};
   if (rank == 0) return {};
   const std::optional<Row> row = data_in(holder);
   if (!row || (!rank && !row->length)) throw mismatch(path + (row ? " needs a rank" : " holds no numbers"));
-  if (rank && row->length && *rank > *row->length) throw invalid_object(object_, fmt::format("its rank would be {}", *rank));
+  if (rank && row->length && *rank > *row->length)
+    throw invalid_object(object_, fmt::format("its rank would be {}", *rank));
   return read_shape(object_, row->first, rank.value_or(row->length.value_or(0)));
 }
 

@@ -3,8 +3,9 @@
 #include "core/adapters/own_types/description.h"
 #include "core/adapters/registry.h"
 
-// A description's paths, such as "layers[$i].w" or "$outer.config", and its terms: integer arithmetic on numbers,
-// paths, template arguments ($0) and the names that it defines. Neither is ever given to the debugger as code.
+// A description's paths, such as "layers[$i].w" or "$outer.config", and its terms: integer arithmetic on
+// numbers, paths, template arguments ($0) and the names that it defines. Neither is ever given to the
+// debugger as code.
 namespace tensorloupe {
 
 // Throws unless it is a term.
@@ -49,7 +50,8 @@ class Terms {
   std::vector<std::string_view> open_names_;
 };
 
-// Where a pointer, a smart pointer or a container has its elements. A null pointer may belong to an empty tensor.
+// Where a pointer, a smart pointer or a container has its elements. A null pointer may belong to an empty
+// tensor.
 std::optional<Row> data_in(const Value& holder);
 
 }  // namespace tensorloupe

@@ -22,8 +22,9 @@ Shape lengths_of(const Value& object) {
 Tensor dense(const Value& object) {
   const Shape shape = lengths_of(object);
   const Value data = object.member("mem");
-  Tensor tensor = checked_tensor(object, object.program(), data.pointer(),
-                        required_element_type(data.type()->target()), shape, packed_strides(shape, Order::F));
+  Tensor tensor =
+      checked_tensor(object, object.program(), data.pointer(), required_element_type(data.type()->target()),
+                     shape, packed_strides(shape, Order::F));
   tensor.annotations.is_matrix = true;
   return tensor;
 }

@@ -193,7 +193,9 @@ Grid grid_of(const Value& object) {
 
 // A view is of the kind of what it looks at, which is the first of these in its name.
 bool is_array(const std::string& name) {
-  const auto place = [&](const char* kind) { return std::min(name.find(kind + std::string("<")), name.find(kind + std::string("Wrapper<"))); };
+  const auto place = [&](const char* kind) {
+    return std::min(name.find(kind + std::string("<")), name.find(kind + std::string("Wrapper<")));
+  };
   return place("Eigen::Array") < place("Eigen::Matrix");
 }
 

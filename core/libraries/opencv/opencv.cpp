@@ -97,8 +97,8 @@ Reading read_mat(const Value& mat) {
                    strides.push_back(step / dtype.byte_size);
                  }
                  if (channels > 1) strides.push_back(1);
-                 return as_matrix(checked_tensor(mat, mat.program(), header.data, {&dtype, std::nullopt}, header.shape,
-                                       strides));
+                 return as_matrix(checked_tensor(mat, mat.program(), header.data, {&dtype, std::nullopt},
+                                                 header.shape, strides));
                });
 }
 
@@ -108,8 +108,8 @@ Reading read_fixed(const Value& object, std::size_t rank) {
   for (std::size_t axis = 0; axis < rank; ++axis)
     shape.push_back(required_integer_argument(object, 1 + axis));
   return as_matrix(checked_tensor(object, values.home(), values.address(),
-                        required_element_type(values.type()->target()), shape,
-                        packed_strides(shape, Order::C)));
+                                  required_element_type(values.type()->target()), shape,
+                                  packed_strides(shape, Order::C)));
 }
 
 Reading refuse_device(const Value& /*object*/) {

@@ -40,15 +40,45 @@ def array(tensor: str | Tensor, frame: Any = None) -> numpy.ndarray[Any, Any]:
     return load(_text(tensor), _frame(frame, tensor))
 
 
-def diff(tensor: str | Tensor, reference: str | Tensor, frame: Any = None, *, rtol: float | None = None, atol: float | None = None) -> Diff:
+def diff(
+    tensor: str | Tensor,
+    reference: str | Tensor,
+    frame: Any = None,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+) -> Diff:
     """As `tensor-diff`. View options follow the first tensor."""
     place = _frame(frame, tensor, reference)
-    return cast(Diff, run("tensor-diff", _text(tensor), place, json=True, against=_text(reference), rtol=rtol, atol=atol))
+    return cast(
+        Diff,
+        run("tensor-diff", _text(tensor), place, json=True, against=_text(reference), rtol=rtol, atol=atol),
+    )
 
 
-def list(under: str = "", frame: Any = None, *, name: str | None = None, bad: bool = False, all_frames: bool = False, all_threads: bool = False) -> Inventory:
+def list(
+    under: str = "",
+    frame: Any = None,
+    *,
+    name: str | None = None,
+    bad: bool = False,
+    all_frames: bool = False,
+    all_threads: bool = False,
+) -> Inventory:
     """As `tensor-list`: the tensors of the frame, or those under an object or in a file."""
-    return cast(Inventory, run("tensor-list", under, frame, json=True, name=name, bad=bad, all_frames=all_frames, all_threads=all_threads))
+    return cast(
+        Inventory,
+        run(
+            "tensor-list",
+            under,
+            frame,
+            json=True,
+            name=name,
+            bad=bad,
+            all_frames=all_frames,
+            all_threads=all_threads,
+        ),
+    )
 
 
 def finding() -> Finding:

@@ -13,7 +13,24 @@ from ._results import Info, Ranking, number
 if TYPE_CHECKING:
     import numpy
 
-Function = Literal["abs", "sqrt", "exp", "log", "multiply", "matmul", "softmax", "transpose", "reshape", "astype", "sum", "mean", "min", "max", "norm", "argmax"]
+Function = Literal[
+    "abs",
+    "sqrt",
+    "exp",
+    "log",
+    "multiply",
+    "matmul",
+    "softmax",
+    "transpose",
+    "reshape",
+    "astype",
+    "sum",
+    "mean",
+    "min",
+    "max",
+    "norm",
+    "argmax",
+]
 
 
 def _binary(symbol: str, is_reflected: bool = False) -> Callable[[Tensor, Tensor | float], Tensor]:
@@ -70,7 +87,10 @@ class Tensor:
 
     def item(self) -> float | complex:
         """The value of a tensor of one element."""
-        return cast("float | complex", number(run("tensor-print", f"reshape({self.operand}, [])", self.frame, json=True)["values"]))
+        return cast(
+            "float | complex",
+            number(run("tensor-print", f"reshape({self.operand}, [])", self.frame, json=True)["values"]),
+        )
 
     def _ranking(self, **options: int | None) -> Ranking:
         def nested(values: Any) -> Any:
@@ -121,7 +141,9 @@ class Tensor:
 def frame_of(*parts: object) -> Any:
     frames = [part.frame for part in parts if isinstance(part, Tensor) and part.frame is not None]
     if any(frame != frames[0] for frame in frames[1:]):
-        raise Error("these tensors are in different frames; take a snapshot of one with tensor-save, and open that")
+        raise Error(
+            "these tensors are in different frames; take a snapshot of one with tensor-save, and open that"
+        )
     return frames[0] if frames else None
 
 
@@ -139,7 +161,9 @@ def _index(key: Any) -> str:
     if key is None or key is Ellipsis:
         return "None" if key is None else "..."
     if isinstance(key, slice):
-        return ":".join("" if part is None else str(operator.index(part)) for part in (key.start, key.stop, key.step))
+        return ":".join(
+            "" if part is None else str(operator.index(part)) for part in (key.start, key.stop, key.step)
+        )
     if isinstance(key, bool):
         raise TypeError("a bool is a mask to NumPy, and no index; use numpy.asarray first")
     return str(operator.index(key))

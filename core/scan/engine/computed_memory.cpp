@@ -20,7 +20,8 @@ void require_affordable(const TensorView& view, std::int64_t element_count) {
   const double steps = memory != nullptr ? memory->steps(static_cast<double>(element_count)) : 0;
   if (steps <= kMaxSteps) return;
   throw Error(ErrorKind::Limit,
-              fmt::format("that would take about {:.1e} steps of arithmetic, over the limit of {:.0e}", steps, kMaxSteps),
+              fmt::format("that would take about {:.1e} steps of arithmetic, over the limit of {:.0e}", steps,
+                          kMaxSteps),
               "slice the result, as in (a @ b)[:64]");
 }
 

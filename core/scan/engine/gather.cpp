@@ -162,7 +162,8 @@ class Transfer {
 
 }  // namespace
 
-void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size, std::byte* destination) {
+void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size,
+                 std::byte* destination) {
   Loops loops = loops_for(axes, element_size);
   std::ranges::sort(loops, std::greater{}, &Loop::destination);
   copy_strided(loops, element_size, source, destination);

@@ -22,7 +22,8 @@ class Gatherer {
 };
 
 // The same from a buffer of our own, where `source` is the element whose indices are all 0.
-void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size, std::byte* destination);
+void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size,
+                 std::byte* destination);
 
 // Neighbours up to this many bytes apart are fetched in one read, gap and all: another read costs more.
 inline constexpr std::int64_t kMaxGap = 512;

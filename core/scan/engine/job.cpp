@@ -176,12 +176,13 @@ void Job::run(const TensorView& left, const TensorView& right, std::int64_t coun
   require_affordable(right, element_count);
   begin_pass(element_count);
   const bool is_concurrent = left.memory()->concurrent() && right.memory()->concurrent();
-  share(is_concurrent, count, std::max(effort(left, element_count), effort(right, element_count)), [&](auto& next) {
-    BlockReader left_reader = reader_for(left);
-    BlockReader right_reader(right, [](std::int64_t) {});
-    for (std::int64_t number = next++; number < count; number = next++)
-      task(number, left_reader, right_reader);
-  });
+  share(is_concurrent, count, std::max(effort(left, element_count), effort(right, element_count)),
+        [&](auto& next) {
+          BlockReader left_reader = reader_for(left);
+          BlockReader right_reader(right, [](std::int64_t) {});
+          for (std::int64_t number = next++; number < count; number = next++)
+            task(number, left_reader, right_reader);
+        });
 }
 
 void Job::each_block(const TensorView& view, const Walk& walk,

@@ -25,7 +25,8 @@ void read_lines(const TensorView& view, const Block& starts, Axis axis, BlockRea
       for (std::int64_t at = block.first_position + offset; !values.empty();) {
         const std::int64_t count = std::min(std::ssize(values), run - (at % run));
         const std::int64_t row = at / width;
-        visit({values.first(count), width != 1, (row / axis.length * width) + (at % width), row % axis.length});
+        visit(
+            {values.first(count), width != 1, (row / axis.length * width) + (at % width), row % axis.length});
         values = values.subspan(count);
         at += count;
       }

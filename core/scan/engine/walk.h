@@ -31,7 +31,9 @@ class Walk {
   static std::int64_t c_order_block_bytes(const TensorView& view);
 
   // The order that is cheapest to read. It visits only index 0 of a broadcast axis.
-  static Walk in_memory_order(const TensorView& view) { return in_memory_order(view, usual_block_bytes(view)); }
+  static Walk in_memory_order(const TensorView& view) {
+    return in_memory_order(view, usual_block_bytes(view));
+  }
   static Walk in_memory_order(const TensorView& view, std::int64_t block_bytes);
 
   std::int64_t element_count() const { return element_count_; }

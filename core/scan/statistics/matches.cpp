@@ -124,7 +124,8 @@ std::vector<Element> first_matches(const TensorView& view, const ElementTest& te
         });
         return std::ssize(found) < limit;
       });
-  for (Element& element : found) element.index = ravel(unravel(element.index, shortened.shape()), view.shape());
+  for (Element& element : found)
+    element.index = ravel(unravel(element.index, shortened.shape()), view.shape());
   return found;
 }
 

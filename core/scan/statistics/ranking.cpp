@@ -104,7 +104,8 @@ class Leaders {
       const T worst = is_top_ ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::infinity();
       if (!ties_lose && bar == worst) return false;
       const T best = ties_lose ? bar : std::nextafter(bar, worst);
-      return kernels::count_within(values, {std::min(worst, best), std::max(worst, best), false}) == std::ssize(values);
+      return kernels::count_within(values, {std::min(worst, best), std::max(worst, best), false}) ==
+             std::ssize(values);
     } else {
       const T best = is_top_ ? std::ranges::max(values) : std::ranges::min(values);
       return is_beyond(bar, best) || (ties_lose && best == bar);
@@ -119,7 +120,8 @@ class Leaders {
 };
 
 template <class T>
-void add_block(Leaders<T>& leaders, const Walk& walk, const Block& block, std::int64_t size, BlockReader& reader) {
+void add_block(Leaders<T>& leaders, const Walk& walk, const Block& block, std::int64_t size,
+               BlockReader& reader) {
   const std::byte* const elements = reader.read(block).data();
   const auto chunk = [&](std::int64_t first, std::int64_t count) {
     return std::get<std::span<const T>>(reader.decode(elements + (first * size), count));
@@ -148,14 +150,16 @@ void rank_all(const TensorView& whole, Ranking& ranking, Job& job) {
     std::unique_lock lock(mutex);
     Leaders<T> own = leaders.challengers();
     lock.unlock();
-    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1); ++number)
+    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
+         ++number)
       add_block(own, walk, walk.block(number), view.dtype().byte_size, reader);
     lock.lock();
     leaders.merge(own);
   });
   ranking.nan = leaders.nan() * (whole.element_count() / view.element_count());
   ranking.lines.front() = leaders.in_order(view.dtype());
-  for (Element& element : ranking.lines.front()) element.index = ravel(unravel(element.index, view.shape()), whole.shape());
+  for (Element& element : ranking.lines.front())
+    element.index = ravel(unravel(element.index, view.shape()), whole.shape());
 }
 
 template <class T>
@@ -164,7 +168,8 @@ void rank_lines(const TensorView& view, std::int64_t axis, Ranking& ranking, Job
   const std::int64_t inner = packed_axes(view.shape(), 1, Order::C)[axis].byte_stride;
   Axes others = view.axes();
   others.erase(others.begin() + axis);
-  const Walk starts = Walk::in_c_order(view.with(view.address(), others), lines_per_block(others, along) * view.dtype().byte_size);
+  const Walk starts = Walk::in_c_order(view.with(view.address(), others),
+                                       lines_per_block(others, along) * view.dtype().byte_size);
   std::atomic<std::int64_t> nan = 0;
   job.run(view, starts.block_count(), view.element_count(), [&](std::int64_t number, BlockReader& reader) {
     const Block block = starts.block(number);
@@ -193,7 +198,8 @@ void rank_lines(const TensorView& view, std::int64_t axis, Ranking& ranking, Job
 
 Ranking ranking_of(const TensorView& view, RankingRequest request, Job& job) {
   require_numbers(view);
-  if (view.dtype().kind == NumberKind::Complex) throw Error(ErrorKind::Usage, "complex values have no order", "rank abs(t) instead");
+  if (view.dtype().kind == NumberKind::Complex)
+    throw Error(ErrorKind::Usage, "complex values have no order", "rank abs(t) instead");
   std::int64_t length = view.element_count();
   std::int64_t lines = 1;
   std::int64_t listed = 1;  // An empty tensor still has lists, up to its first 0.
@@ -207,7 +213,8 @@ Ranking ranking_of(const TensorView& view, RankingRequest request, Job& job) {
   }
   listed *= std::max<std::int64_t>(std::min(request.count, length), 1);
   if (listed > kMostRanked) {
-    throw Error(ErrorKind::Limit, fmt::format("that would list {} elements, over the limit of {}", listed, kMostRanked),
+    throw Error(ErrorKind::Limit,
+                fmt::format("that would list {} elements, over the limit of {}", listed, kMostRanked),
                 "slice the tensor, or ask for fewer");
   }
   Ranking ranking{request, std::vector<std::vector<Element>>(lines)};
@@ -215,7 +222,8 @@ Ranking ranking_of(const TensorView& view, RankingRequest request, Job& job) {
   std::visit(
       [&]<class T>(std::span<const T> /*none*/) {
         if constexpr (!std::is_same_v<T, Complex>)
-          lines == 1 ? rank_all<T>(view, ranking, job) : rank_lines<T>(view, request.axis.value_or(0), ranking, job);
+          lines == 1 ? rank_all<T>(view, ranking, job)
+                     : rank_lines<T>(view, request.axis.value_or(0), ranking, job);
       },
       BlockReader::empty_chunk(view.dtype()));
   return ranking;

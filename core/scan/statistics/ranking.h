@@ -7,8 +7,9 @@ namespace tensorloupe {
 
 struct RankingRequest {
   std::int64_t count = 1;
-  bool is_top = true;                // The greatest values, or else the least.
-  std::optional<std::int64_t> axis;  // Then each line along it is ranked by itself. It may count from the end.
+  bool is_top = true;  // The greatest values, or else the least.
+  std::optional<std::int64_t>
+      axis;  // Then each line along it is ranked by itself. It may count from the end.
 };
 
 // Infinities take part, and NaNs do not. Of equal values, the first in C order leads.
