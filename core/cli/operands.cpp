@@ -21,14 +21,14 @@ std::optional<std::string> formula_of_files(const std::string& word) {
   if (!formula || formula->kind <= Formula::Kind::Number) return std::nullopt;
   std::string text;
   const char* copied = word.data();
-  bool are_there = true;
+  bool are_files = true;
   formula->each([&](const Formula& part) {
     if (part.kind != Formula::Kind::Leaf) return;
-    are_there = are_there && is_there(part.text);
+    are_files = are_files && (is_there(part.text) || Path(part.text).has_extension());
     text.append(std::exchange(copied, part.text.data()), part.text.data())
         .append(file_part(part.text) ? "" : "file:");
   });
-  return are_there || !is_there(word) ? std::optional(text + copied) : std::nullopt;
+  return are_files || !is_there(word) ? std::optional(text + copied) : std::nullopt;
 }
 
 }  // namespace

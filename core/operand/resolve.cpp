@@ -103,16 +103,23 @@ class Resolution {
   Found run() {
     if (operand_.formula() == nullptr) return run_plain();
     // A path or an attribute may look like a formula.
+    std::optional<Error> as_name;
     if (expression_.source == Expression::Source::File ||
         (expression_.source == Expression::Source::Python && expression_.is_plain)) {
       try {
         return run_plain();
-      } catch (const Error&) {
+      } catch (const Error& error) {
+        as_name = error;
         rest_ = expression_.subscripts;
       }
     }
-    const Plan plan = plan_of(operand_, context_);
-    return plan.root ? run_formula(*plan.root) : run_with_advice(plan.advice);
+    try {
+      const Plan plan = plan_of(operand_, context_);
+      return plan.root ? run_formula(*plan.root) : run_with_advice(plan.advice);
+    } catch (const Error& error) {
+      if (!as_name || error.kind() != ErrorKind::NoProcess || as_name->kind() == error.kind()) throw;
+      throw Error(as_name->kind(), as_name->cause(), as_name->way_out() + "; as an expression, it needs a process");
+    }
   }
 
   // Of a list that `run` gave.

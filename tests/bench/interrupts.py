@@ -9,10 +9,11 @@ from test_terminal import terminal
 
 VAST = "wide --shape 10000,10000,10000 --strides 1,1,1"
 MANY = "wide --shape 2000,2000 --strides 1,1"
+SQUARE = "view(wide, shape=[6000, 6000], strides=[1, 1])"
 COMMANDS = {
     "`tensor-stats`": f"tensor-stats {VAST}",
     "`tensor-stats --axis`": f"tensor-stats {VAST} --axis 2",
-    "`tensor-stats` of a product": "tensor-stats view(wide, shape=[6000, 6000], strides=[1, 1]) @ view(wide, shape=[6000, 6000], strides=[1, 1])",
+    "`tensor-stats` of a product": f"tensor-stats {SQUARE} @ {SQUARE}",
     "`tensor-diff`": f"tensor-diff {VAST} --against @vast",
     "`tensor-save`": f"tensor-save {VAST} --compress --to {{folder}}/a.npz",
     "`tensor-show`": f"tensor-show {VAST}",

@@ -1,7 +1,5 @@
 """Whose operator it is, and expressions in each command. test_arithmetic.py has the arithmetic."""
 
-import re
-
 import numpy as np
 import pytest
 import shell
@@ -164,4 +162,5 @@ def test_the_program_takes_them(tmp_path):
     assert printed("a - b.npy") == as_json(a)
     assert printed("run-1.npz#a", "--top", "2") == [5, 4]
     assert shell.answer("diff", "run-1.npz#c", "run-1.npz#a @ run-1.npz#b", cwd=tmp_path)["close"]
-    assert re.search("none.npy", shell.refusal("stats", "run-1.npz#a + none.npy", cwd=tmp_path))
+    assert "none.npy: No such file" in shell.refusal("stats", "run-1.npz#a + none.npy", cwd=tmp_path)
+    assert "'a / b'" in shell.refusal("stats", "run-1.npz#a / b", cwd=tmp_path)

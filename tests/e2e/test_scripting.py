@@ -121,7 +121,7 @@ def test_an_open_tensor_stays_with_its_frame(kind):
 def test_the_finding_of_a_hunt(kind):
     with kind(Program("trapped", GCC, DEBIAN_EIGEN)) as debugger:
         debugger.run("tensor-hunt --fast")
-        debugger.resume("run")
+        debugger.resume("run divide")
         debugger.python("import tensorloupe; found = tensorloupe.finding()")
         assert value(debugger, "(found['found'], found['op'])") == (
             True,
@@ -134,7 +134,8 @@ def test_files_need_no_debugger(tmp_path):
     script = """if True:
         import signal, numpy, tensorloupe
         a = tensorloupe.open('file:"my run.npz"#a')
-        print(numpy.asarray(a[0] * 2).tolist(), tensorloupe.stats(a)["nan"], tensorloupe.diff(a, a.T)["close"])
+        row = numpy.asarray(a[0] * 2)
+        print(row.tolist(), tensorloupe.stats(a)["nan"], tensorloupe.diff(a, a.T)["close"])
         print([tensor["shape"] for tensor in tensorloupe.list('file:"my run.npz"')["tensors"]])
         try: tensorloupe.open("x")
         except tensorloupe.Error: print("no process")

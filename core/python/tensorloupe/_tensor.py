@@ -44,7 +44,7 @@ def _binary(symbol: str, is_reflected: bool = False) -> Callable[[Tensor, Tensor
 
 
 class Tensor:
-    """Made by `tensorloupe.open`. It holds no elements: each use reads them as they are then, in its frame."""
+    """From `tensorloupe.open`. It holds no elements: each use reads them as they are then, in its frame."""
 
     def __init__(self, operand: str, frame: Any) -> None:
         self.operand = operand
