@@ -54,7 +54,7 @@ std::string lines_text(const TensorView& view, const Ranking& ranking, std::int6
     const int digits = precision_for(ranking.lines[number], precision);
     for (const Element& element : ranking.lines[number])
       row.push_back(fmt::format("{}: {}", unravel(element.index, shape)[axis], brief(element.value, digits)));
-    row.resize(columns + 1);
+    if (row.size() == 1) row.emplace_back();
     table.add(row);
   }
   const std::int64_t rest = std::ssize(ranking.lines) - shown;

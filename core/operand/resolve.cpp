@@ -101,7 +101,7 @@ class Resolution {
         rest_(expression_.subscripts) {}
 
   Found run() {
-    if (operand_.formula() == nullptr) return run_plain();
+    if (operand_.formula() == nullptr) return run_with_advice("");
     // A path or an attribute may look like a formula.
     std::optional<Error> as_name;
     if (expression_.source == Expression::Source::File ||
@@ -118,7 +118,8 @@ class Resolution {
       return plan.root ? run_formula(*plan.root) : run_with_advice(plan.advice);
     } catch (const Error& error) {
       if (!as_name || error.kind() != ErrorKind::NoProcess || as_name->kind() == error.kind()) throw;
-      throw Error(as_name->kind(), as_name->cause(), as_name->way_out() + "; as an expression, it needs a process");
+      throw Error(as_name->kind(), as_name->cause(),
+                  as_name->way_out() + "; as an expression, it needs a process");
     }
   }
 
@@ -156,14 +157,17 @@ class Resolution {
   }
 
   Found run_with_advice(const std::string& advice) {
-    operand_.without_formula();
+    if (operand_.formula() != nullptr) operand_.without_formula();
     try {
       Found found = run_plain();
       if (auto* tensor = std::get_if<Tensor>(&found)) tensor->add_note(advice);
       return found;
     } catch (const Error& error) {
-      if (advice.empty()) throw;
-      throw Error(error.kind(), error.cause(), advice);
+      if (!advice.empty()) throw Error(error.kind(), error.cause(), advice);
+      const std::string more =
+          error.kind() == ErrorKind::Evaluation ? advice_on_formulas(operand_.text()) : "";
+      if (more.empty()) throw;
+      throw Error(error.kind(), error.cause(), error.way_out() + "; " + more);
     }
   }
 

@@ -285,6 +285,20 @@ bool has_operation(const Formula& formula) {
   return formula.kind > Kind::Number;
 }
 
+std::string advice_on_formulas(std::string_view text) {
+  bool has_operator = false;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    const bool is_call = text[i] == '(' && is_word_character(text[i - 1]);
+    has_operator = has_operator || is_call ||
+                   std::string_view("%^|").find(text[i]) != std::string_view::npos ||
+                   text.substr(i).starts_with("& ");
+  }
+  if (!has_operator) return "";
+  std::vector<std::string> names(kOfOneTensor.begin(), kOfOneTensor.end());
+  names.insert(names.end(), kOfTwoTensors.begin(), kOfTwoTensors.end());
+  return "outside brackets, tensors have + - * / @ .T, comparisons, and " + join(names, " ");
+}
+
 std::string program_text(const Formula& formula) {
   std::string text(formula.text);
   const auto blank = [&](const char* begin, const char* end) {

@@ -54,6 +54,9 @@ bool is_own_leaf(std::string_view text);
 // False if it is one leaf or one number, and nothing in it needs us to take off parentheses.
 bool has_operation(const Formula& formula);
 
+// For a text that the debugger has rejected: what formulas have, if it seems to want one. Else empty.
+std::string advice_on_formulas(std::string_view text);
+
 // The text with blanks for the paths and the keywords, in which `=` and `--` change nothing.
 std::string program_text(const Formula& formula);
 

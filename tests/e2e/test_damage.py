@@ -99,6 +99,8 @@ SEEDS = (
     "tensor-break main --tensor *p --when x<0 --on-return",
     "tensor-view w 0x1000 --shape 32 --dtype q4_0",
     "tensor-list t --name 'a*'",
+    "tensor-stats sum(softmax(t @ t.T, -1) * @v[0, 0], 0) - norm(abs(t)) / n",
+    "tensor-print reshape(astype(t > 1, int8), -1)[::2] + view(p, shape=[3]) --top 2 --axis 0",
     "tensor-config precision 8",
 )
 

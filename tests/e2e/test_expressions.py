@@ -79,6 +79,8 @@ def test_errors_name_the_cause_and_the_way_out(both):
         "softmax(a)": r"write softmax\(t, axis\)",
         "reshape(a, 4, -1)": "cannot be reshaped",
         "max(a[:0], 0)": "no element to pick",
+        "erfinv(a)": "tensors have .* softmax",
+        "a % 2": "tensors have .* softmax",
         "a ** 2": r"no operator \*\*",
         "0 < a < 1": "chains comparisons",
         "a + 1 --dtype f16": "convert with astype",
