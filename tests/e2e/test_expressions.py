@@ -126,6 +126,18 @@ def test_a_breakpoint_takes_them(kind, option, number):
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
+def test_a_trace_takes_them(kind, tmp_path):
+    with kind(PROGRAM) as debugger:
+        debugger.start("main").run(
+            f"tensor-trace step --on-return --tensor g * 2 + number --values --to {tmp_path}/t"
+        )
+        debugger.resume()
+    assert [tensor["max"] for tensor in shell.answer("list", tmp_path / "t")["tensors"]] == [
+        21 * n for n in range(9)
+    ]
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
 def test_a_core_and_a_remote_target(kind, tmp_path):
     with Gdb(PROGRAM) as gdb:
         gdb.start("main").save_core(tmp_path / "core")

@@ -33,7 +33,7 @@ def load(line: str, frame: Any) -> numpy.ndarray[Any, Any]:
     try:
         import numpy
     except ImportError:
-        raise Error("this debugger's Python has no NumPy; install it, or use tensor-save") from None
+        raise Error("this Python has no NumPy; install it, or use tensor-save") from None
     values: numpy.ndarray[Any, Any] = numpy.load(
         io.BytesIO(_result(_front_end().array_for_script(line, frame)))
     )
