@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/io/toml_file.h"
 
 namespace tensorloupe::checkpoint {
 namespace {
@@ -39,17 +37,9 @@ std::string filled(std::string_view pattern, const std::vector<std::string_view>
   return name;
 }
 
-class Parser {
+class Parser : public TomlFile {
  public:
-  explicit Parser(const Path& path) : file_(path.string()) {}
-
-  std::string place(const toml::source_region& region) const {
-    return fmt::format("{}:{}", file_, region.begin.line);
-  }
-
-  Error wrong(const toml::node& node, const std::string& cause, const std::string& way_out) const {
-    return {ErrorKind::BadFile, place(node.source()) + ": " + cause, way_out};
-  }
+  using TomlFile::TomlFile;
 
   std::pair<std::string, Rule> entry(const toml::table& table) const {
     std::optional<std::string> name;
@@ -113,8 +103,6 @@ class Parser {
                   "write true, or a list such as [0, 2, 1]");
     return order;
   }
-
-  std::string file_;
 };
 
 }  // namespace
@@ -131,13 +119,7 @@ Closeness either(Closeness first, const Closeness& second) {
 
 Rules::Rules(const Path& path) {
   const Parser parser(path);
-  toml::table root;
-  try {
-    root = toml::parse(read_typed_text(path));
-  } catch (const toml::parse_error& error) {
-    throw Error(ErrorKind::BadFile, fmt::format("{}: {}", parser.place(error.source()), error.description()),
-                "correct the TOML; tensorloupe diff --help has an example");
-  }
+  const toml::table root = parser.parse("correct the TOML; tensorloupe diff --help has an example");
   const auto add = [&](const toml::table& table) {
     auto [name, rule] = parser.entry(table);
     patterns_.push_back({std::move(name), std::move(rule), parser.place(table.source())});

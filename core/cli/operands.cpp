@@ -20,15 +20,16 @@ std::optional<std::string> formula_of_files(const std::string& word) {
   const std::optional<Formula> formula = parse_formula(word, BareWords::Files);
   if (!formula || formula->kind <= Formula::Kind::Number) return std::nullopt;
   std::string text;
-  const char* copied = word.data();
+  std::size_t copied = 0;
   bool are_files = true;
   formula->each([&](const Formula& part) {
     if (part.kind != Formula::Kind::Leaf) return;
     are_files = are_files && (is_there(part.text) || Path(part.text).has_extension());
-    text.append(std::exchange(copied, part.text.data()), part.text.data())
-        .append(file_part(part.text) ? "" : "file:");
+    const auto start = static_cast<std::size_t>(part.text.data() - word.data());
+    text += word.substr(copied, start - copied) + (file_part(part.text) ? "" : "file:");
+    copied = start;
   });
-  return are_files || !is_there(word) ? std::optional(text + copied) : std::nullopt;
+  return are_files || !is_there(word) ? std::optional(text + word.substr(copied)) : std::nullopt;
 }
 
 }  // namespace

@@ -167,6 +167,7 @@ class Planner {
     const auto known = in_c_.find(formula.text);
     if (known != in_c_.end()) return known->second;
     std::vector<Sort> sorts;
+    sorts.reserve(formula.operands.size());
     for (const Formula& operand : formula.operands) sorts.push_back(in_c(operand));
     const bool is_ours = std::ranges::count(sorts, Sort::Invalid) != 0 || has_keyword(formula);
     return in_c_[formula.text] = is_ours ? Sort::Invalid : in_c(formula, sorts.front(), sorts.back());

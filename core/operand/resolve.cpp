@@ -194,7 +194,7 @@ class Resolution {
     });
     type_name_ = result.type_name;
     is_in_program_ = result.is_in_program;
-    const Tensor tensor{
+    Tensor tensor{
         .view = result.view, .device = result.device, .annotations = result.annotations, .note = result.note};
     has_spared_options_ =
         pairing_.may_spare_options && (options.shape || options.dtype || options.strides || options.order);

@@ -301,18 +301,17 @@ std::string advice_on_formulas(std::string_view text) {
 
 std::string program_text(const Formula& formula) {
   std::string text(formula.text);
-  const auto blank = [&](const char* begin, const char* end) {
-    std::fill_n(text.begin() + (begin - formula.text.data()), end - begin, ' ');
+  const auto place = [&](std::string_view part) {
+    return static_cast<std::size_t>(part.data() - formula.text.data());
   };
+  const auto blank = [&](std::size_t start, std::size_t length) { text.replace(start, length, length, ' '); };
   formula.each([&](const Formula& part) {
     if (part.kind == Kind::Leaf && file_part(part.text)) {
       const std::string_view head = parse_expression(part.text).head;
-      blank(head.data(), head.data() + head.size());
+      blank(place(head), head.size());
     }
     for (const auto& [keyword, value] : part.arguments) {
-      if (!keyword.empty())
-        blank(keyword.data(),
-              keyword.data() + std::string_view(keyword.data(), part.text.end()).find('=') + 1);
+      if (!keyword.empty()) blank(place(keyword), formula.text.substr(place(keyword)).find('=') + 1);
     }
   });
   return text;

@@ -2,14 +2,11 @@
 
 #include <fmt/core.h>
 
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "core/adapters/own_types/terms.h"
 #include "core/base/text.h"
-#include "core/io/file.h"
+#include "core/io/toml_file.h"
 #include "core/syntax/syntax.h"
 
 namespace tensorloupe {
@@ -19,17 +16,9 @@ constexpr auto kTensorKeys = std::to_array<std::string_view>(
     {"data", "shape", "rank", "strides", "byte_strides", "order", "offset", "byte_offset", "dtype", "dtypes",
      "own_name", "scale", "scale_dtype", "zero_point", "zero_point_dtype", "scale_axis", "group"});
 
-class Parser {
+class Parser : public TomlFile {
  public:
-  explicit Parser(const Path& path) : file_(path.string()) {}
-
-  std::string place(const toml::source_region& region) const {
-    return fmt::format("{}:{}", file_, region.begin.line);
-  }
-
-  Error wrong(const toml::node& node, const std::string& cause, const std::string& way_out) const {
-    return {ErrorKind::BadFile, place(node.source()) + ": " + cause, way_out};
-  }
+  using TomlFile::TomlFile;
 
   Description description(const toml::table& table) const {
     check_keys(table, {"name", "let", "tensors"});
@@ -213,21 +202,13 @@ class Parser {
           at(name, [&] { return &dtype_named(name.value_or("")); });
     }
   }
-
-  std::string file_;
 };
 
 }  // namespace
 
 std::vector<Description> read_descriptions(const Path& path) {
   const Parser parser(path);
-  toml::table root;
-  try {
-    root = toml::parse(read_typed_text(path));
-  } catch (const toml::parse_error& error) {
-    throw Error(ErrorKind::BadFile, fmt::format("{}: {}", parser.place(error.source()), error.description()),
-                "correct the TOML");
-  }
+  const toml::table root = parser.parse("correct the TOML");
   std::vector<Description> found;
   for (const auto& [key, node] : root) {
     if (key != "type" || !(node.is_table() || node.is_array_of_tables()))
