@@ -87,7 +87,7 @@ Command print_command() {
               {"where", "TEST", "list the elements that are nan, inf, nonfinite, x<0, abs>1e4"},
               {"top", "K", "list the K greatest values; NaNs are counted apart"},
               {"bottom", "K", "list the K least values"},
-              {"axis", "N", "with --top or --bottom: K along axis N, for each of the others"},
+              {"axis", "N", "with --top or --bottom: rank each line along axis N"},
               {"style", "NAME", style_help(&Style::print)},
               {"hash", "", "with a --style whose library has a hash, add that"},
               {"json", "", "print one JSON object"},
