@@ -36,6 +36,11 @@ function(add_layer name)
     endif()
   endforeach()
   target_include_directories(core_${name} PRIVATE "${visible}")
+  # Instrumenting the same templates in every file would be most of a sanitized build's time. The files of the two
+  # layers that are left out share their private names.
+  if(TENSORLOUPE_SANITIZE AND NOT name MATCHES "libraries|commands")
+    set_target_properties(core_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   if(name STREQUAL "base")
     target_precompile_headers(core_base PRIVATE "${PROJECT_SOURCE_DIR}/core/precompiled.h")
   elseif(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
@@ -69,6 +74,10 @@ if(TENSORLOUPE_SANITIZE)
   set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
                               dtype/dtype.cpp host/memory.cpp syntax/syntax.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  # Each has a private name that another file of its layer has too.
+  set_source_files_properties(adapters/kit/std_maps.cpp format/diff_text.cpp hunt/followed_process.cpp hunt/guessed_returns.cpp
+                              io/npy.cpp io/npz.cpp io/safetensors.cpp probes/return_value.cpp syntax/formula.cpp
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # Otherwise clang misaligns the stack on which it passes AVX-512 vectors.
   file(GLOB kernels scan/kernels/*.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-mllvm;-asan-stack-dynamic-alloca=0")

@@ -176,9 +176,13 @@ int main(int /*count*/, char** words) {
   }
   if (scene == "forks") {
     count_up(0, 2);
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0) return 1;
     const bool is_child = fork() == 0;
     count_up(is_child ? 10 : 2, 3);
-    if (is_child) _exit(0);
+    // GDB may repeat a hit during which another process ends, so the child waits for its parent's calls.
+    close(ends[1]);
+    if (char byte = 0; is_child) _exit(static_cast<int>(read(ends[0], &byte, 1)));
     outlive_child();
   }
   if (scene == "threads") {

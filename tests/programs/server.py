@@ -1,13 +1,15 @@
 """Computes until it is told to end. It answers each line of its input with 0 divided by that number."""
 
+import os
 import select
 import signal
 import sys
 
 import torch
 
+# A handler may run inside print, which cannot be entered twice.
 for number in (signal.SIGUSR1, signal.SIGINT):
-    signal.signal(number, lambda number, _frame: print(signal.Signals(number).name, flush=True))
+    signal.signal(number, lambda number, _frame: os.write(1, f"{signal.Signals(number).name}\n".encode()))
 matrix = torch.ones(256, 256)
 print("ready", flush=True)
 while True:
