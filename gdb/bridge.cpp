@@ -77,6 +77,14 @@ Json serve(const Json& request, const Channel& channel) {
     const HitResult result = on_notice(state(), debugger, console, request.at("probe"), request.at("notice"));
     return {{"stop", result.stop}, {"text", result.text}, {"needs_all_threads", result.needs_all_threads}};
   }
+  if (operation == "serve_viewer") {
+    serve_viewer(state(), debugger, {request.at("stop"), request.at("revision"), request.at("is_running")});
+    return Json::object();
+  }
+  if (operation == "stop_viewer") {
+    stop_viewer(state());
+    return Json::object();
+  }
   if (operation == "inspect") {
     PaneRequest question{request.at("path"), request.at("texts"), request.at("stop"), request.at("value"),
                          request.at("revision")};
@@ -99,9 +107,10 @@ Json serve(const Json& request, const Channel& channel) {
     return reply_for(
         run_function(state(), debugger, console, name, line, request.at("indices").get<Shape>()));
 
-  const CommandResult outcome = run_command(state(), debugger, console, name, line);
+  CommandResult outcome = run_command(state(), debugger, console, name, line);
   Json reply{{outcome.succeeded ? "output" : "error", outcome.text}};
   if (outcome.changed_types) reply["patterns"] = patterns();
+  if (outcome.bell.is_open()) reply["bell"] = outcome.bell.release();
   return reply;
 }
 

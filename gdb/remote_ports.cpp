@@ -225,6 +225,10 @@ Variable RemoteDebugger::evaluate(const std::string& expression) {
   return variable_from(channel_.ask({{"op", "evaluate"}, {"expression", expression}}));
 }
 
+Variable RemoteDebugger::evaluate_without_calls(const std::string& expression) {
+  return variable_from(channel_.ask({{"op", "evaluate_without_calls"}, {"expression", expression}}));
+}
+
 TypePtr RemoteDebugger::type_of(const std::string& expression) {
   return RemoteType::from(channel_, channel_.ask({{"op", "expression_type"}, {"expression", expression}}));
 }

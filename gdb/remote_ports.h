@@ -66,6 +66,7 @@ class RemoteDebugger : public Debugger {
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
+  Variable evaluate_without_calls(const std::string& expression) override;
   TypePtr type_of(const std::string& expression) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
   void select_thread(std::optional<std::int64_t> id) override;

@@ -13,6 +13,7 @@
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_unions.h"
 #include "lldb_plugin/sb_variable.h"
+#include "lldb_plugin/sb_viewer.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {
@@ -119,6 +120,7 @@ CommandResult run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const
   LldbDebugger host(target, frame);
   LldbConsole console(debugger);
   CommandResult outcome = run_command(state, host, console, name, line);
+  if (outcome.bell.is_open()) answer_bell(debugger, state, std::move(outcome.bell));
   if (outcome.changed_types) {
     add_summaries(debugger);
     if (has_python(debugger)) import_script(debugger, kPaneScript);

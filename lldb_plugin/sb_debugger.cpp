@@ -148,6 +148,7 @@ SBValue LldbDebugger::find_variable(const std::string& name) {
 SBValue LldbDebugger::evaluated(const std::string& expression) {
   lldb::SBExpressionOptions options;
   options.SetAutoApplyFixIts(false);
+  options.SetAllowJIT(may_run_code_);
   options.SetIgnoreBreakpoints(true);
   options.SetUnwindOnError(true);
   options.SetSuppressPersistentResult(true);
@@ -167,6 +168,12 @@ Variable LldbDebugger::evaluate(const std::string& expression) {
   if (is_name && value.GetType().IsPointerType() && value.GetLoadAddress() != LLDB_INVALID_ADDRESS)
     variable.stored_at = Address{value.GetLoadAddress()};
   return variable;
+}
+
+Variable LldbDebugger::evaluate_without_calls(const std::string& expression) {
+  LldbDebugger reader(target_, frame_);
+  reader.may_run_code_ = false;
+  return reader.evaluate(expression);
 }
 
 TypePtr LldbDebugger::type_of(const std::string& expression) {

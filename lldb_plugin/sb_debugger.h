@@ -20,6 +20,7 @@ class LldbDebugger final : public Debugger {
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
+  Variable evaluate_without_calls(const std::string& expression) override;
   TypePtr type_of(const std::string& expression) override;
   bool may_have_function(const std::string& name) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
@@ -42,6 +43,7 @@ class LldbDebugger final : public Debugger {
   lldb::SBFrame first_frame_;
   LldbBreakpoints breakpoints_;
   LldbProcess process_;
+  bool may_run_code_ = true;
 };
 
 }  // namespace tensorloupe::lldb_plugin

@@ -22,37 +22,16 @@ class NoDebugger final : public Debugger {
   }
 };
 
-class NoConsole final : public Console {
- public:
-  bool interrupted() override { return false; }
-  void show_progress(const std::string& /*text*/) override {}
-  bool supports_unicode() override { return false; }
-  Terminal terminal() override { return {}; }
-};
-
 }  // namespace
 
 void Client::run(const std::function<void(const Context&)>& work) const {
-  std::exception_ptr failure;
-  const auto guarded = [&] {
-    NoDebugger no_debugger;
-    NoConsole no_console;
-    Debugger& debugger = ports_.debugger != nullptr ? *ports_.debugger : no_debugger;
-    Console& console = ports_.console != nullptr ? *ports_.console : no_console;
-    const CancellationScope cancellation(console);
-    try {
-      Evaluator evaluator(debugger, session_.settings.direct_read);
-      work({session_, evaluator, console, debugger});
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  };
-  if (ports_.executor != nullptr) {
-    ports_.executor->run(guarded);
-  } else {
-    guarded();
-  }
-  if (failure) std::rethrow_exception(failure);
+  NoDebugger no_debugger;
+  SilentConsole no_console;
+  Debugger& debugger = ports_.debugger != nullptr ? *ports_.debugger : no_debugger;
+  Console& console = ports_.console != nullptr ? *ports_.console : no_console;
+  const CancellationScope cancellation(console);
+  Evaluator evaluator(debugger, session_.settings.direct_read);
+  work({session_, evaluator, console, debugger});
 }
 
 }  // namespace tensorloupe

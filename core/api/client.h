@@ -7,7 +7,6 @@
 #include "core/api/print.h"
 #include "core/api/save.h"
 #include "core/api/stats.h"
-#include "core/host/executor.h"
 #include "core/operand/resolve.h"
 
 namespace tensorloupe {
@@ -22,11 +21,10 @@ namespace tensorloupe {
 // program moves.
 class Client {
  public:
-  // Any of them may be null.
+  // Either may be null.
   struct Ports {
     Debugger* debugger;
     Console* console;
-    Executor* executor;
   };
 
   explicit Client(Session& session, Ports ports = {}) : session_(session), ports_(ports) {}

@@ -60,6 +60,7 @@ SaveResult save(const SaveRequest& request, const Context& context) {
   OutputFile file(destination.path, request.may_overwrite);
   format.write({resolved.view, dtype, name, request.compress, job}, file);
   file.commit();
+  context.session.note_file(destination.path);
   return {resolved, name, &dtype, file.size()};
 }
 

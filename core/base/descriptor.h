@@ -24,6 +24,7 @@ class Descriptor {
   static Descriptor for_reading(const std::string& path);
 
   int number() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
   bool is_open() const { return number_ >= 0; }
 
   // How many bytes there were before the end of the file; or -1, with errno set. Any thread may call it.

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// We have no other thread here, so the child may call anything.
+// No other thread of ours is at work here, so the child may call anything.
 [[noreturn]] void become(const ChildSetup& setup, const Descriptor& output) {
   if (setup.output) {
     setsid();

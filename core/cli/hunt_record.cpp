@@ -105,7 +105,7 @@ json::Json HuntRecord::json() const {
   object["finished"] = is_finished_;
   if (wait_status_ && WIFEXITED(*wait_status_)) object["exit_status"] = WEXITSTATUS(*wait_status_);
   if (plan_.rank) object.update({{"rank", plan_.rank->number}, {"world_size", plan_.rank->count}});
-  if (error_) object["error"] = error_json(*error_);
+  if (error_) object["error"] = json::error_json(*error_);
   return object;
 }
 

@@ -51,7 +51,7 @@ Status run(std::span<const std::string> words) {
     end_by_signal(0);
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
-    if (!has_word(words, "--json") || !attempt([&] { print_json({{"error", error_json(error)}}); }))
+    if (!has_word(words, "--json") || !attempt([&] { print_json({{"error", json::error_json(error)}}); }))
       print_to_stderr(printable(fmt::format("tensorloupe: {}", error.what())) + "\n");
     return Status::Failed;
   }

@@ -10,9 +10,9 @@ namespace tensorloupe::cli {
 
 const std::vector<Subcommand>& all_subcommands() {
   static const std::vector<Subcommand> all{
-      hunt_subcommand(),   report_subcommand(),     core_subcommand(),  list_subcommand(), diff_subcommand(),
-      stats_subcommand(),  print_subcommand(),      show_subcommand(),  save_subcommand(), setup_subcommand(),
-      doctor_subcommand(), completion_subcommand(), manual_subcommand()};
+      hunt_subcommand(),  report_subcommand(), core_subcommand(),       list_subcommand(),  diff_subcommand(),
+      stats_subcommand(), print_subcommand(),  show_subcommand(),       view_subcommand(),  save_subcommand(),
+      setup_subcommand(), doctor_subcommand(), completion_subcommand(), manual_subcommand()};
   return all;
 }
 

@@ -27,6 +27,7 @@ Subcommand list_subcommand();
 Subcommand print_subcommand();
 Subcommand stats_subcommand();
 Subcommand show_subcommand();
+Subcommand view_subcommand();
 Subcommand save_subcommand();
 Subcommand diff_subcommand();
 Subcommand hunt_subcommand();

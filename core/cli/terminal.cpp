@@ -114,16 +114,6 @@ void JsonList::print(const json::Json& other_keys) && {
     write_to(stdout, all.part(at, std::min(kPartBytes, all.size() - at)).text());
 }
 
-json::Json error_json(const Error& error) {
-  constexpr auto kKinds = std::to_array({"usage", "evaluation", "not_a_tensor", "no_process", "optimized_out",
-                                         "null", "empty", "unreadable", "not_in_core", "undefined", "freed",
-                                         "uninitialized", "unsupported", "bad_file", "limit"});
-  static_assert(kKinds.size() == static_cast<std::size_t>(ErrorKind::Limit) + 1);
-  return {{"kind", kKinds.at(static_cast<std::size_t>(error.kind()))},
-          {"cause", error.cause()},
-          {"way_out", error.way_out()}};
-}
-
 void run_on_files(const std::function<void(CommandContext&)>& work) {
   ShellConsole console;
   Session session;

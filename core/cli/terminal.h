@@ -23,8 +23,6 @@ class JsonList {
   bool is_empty_ = true;
 };
 
-json::Json error_json(const Error& error);
-
 // Runs work that has no debugger. Meanwhile a signal that would end the program throws Cancelled, so that no
 // partial file stays.
 void run_on_files(const std::function<void(CommandContext&)>& work);

@@ -12,9 +12,9 @@ namespace tensorloupe {
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands{
-      print_command(), stats_command(), view_command(),  list_command(), show_command(),
-      save_command(),  load_command(),  diff_command(),  hunt_command(), break_command(),
-      watch_command(), trace_command(), config_command()};
+      print_command(),  stats_command(), view_command(),  list_command(),  show_command(),
+      viewer_command(), save_command(),  load_command(),  diff_command(),  hunt_command(),
+      break_command(),  watch_command(), trace_command(), config_command()};
   return commands;
 }
 

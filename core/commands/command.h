@@ -7,9 +7,14 @@
 
 namespace tensorloupe {
 
+namespace viewer {
+class Viewer;
+}
+
 // What one command works with.
 struct CommandContext : Context {
   Probes& probes;
+  std::shared_ptr<viewer::Viewer>* viewer = nullptr;  // Where a debugger keeps its own.
 };
 
 // The help, the completions and the parser all come from this description.
@@ -41,6 +46,7 @@ Command stats_command();
 Command view_command();
 Command list_command();
 Command show_command();
+Command viewer_command();
 Command save_command();
 Command load_command();
 Command diff_command();

@@ -11,6 +11,7 @@
 #include "core/commands/shared_options.h"
 #include "core/format/summary_text.h"
 #include "core/pane/pane.h"
+#include "core/viewer/viewer.h"
 
 namespace tensorloupe {
 namespace {
@@ -146,16 +147,29 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
     const Command& command = command_named(name);
     Arguments arguments(line, command.options());
     Evaluator evaluator(debugger, state.session.settings.direct_read);
-    CommandContext context{{state.session, evaluator, console, debugger}, state.probes};
+    CommandContext context{{state.session, evaluator, console, debugger}, state.probes, &state.viewer};
+    if (state.viewer) state.viewer->invalidate();
     state.probes.forget_deleted(debugger.breakpoints());
     const auto types_before = all_descriptions();
     CommandResult outcome{true, output_of(command, arguments, context)};
     outcome.changed_types = all_descriptions() != types_before;
     state.probes.refresh(debugger);
+    if (state.viewer) outcome.bell = state.viewer->link()->take_bell();
     return outcome;
   } catch (const std::exception& exception) {
     return {false, failure(name, exception)};
   }
+}
+
+void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Stamp& stamp) {
+  // A command that waits for a lock of LLDB's, which the caller holds, has this one.
+  const std::unique_lock lock(state.probes.mutex, std::try_to_lock);
+  if (lock && state.viewer) state.viewer->link()->serve({state.session, debugger, state.probes, stamp});
+}
+
+void stop_viewer(DebuggerState& state) {
+  const std::scoped_lock lock(state.probes.mutex);
+  state.viewer.reset();
 }
 
 ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line) {

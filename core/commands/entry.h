@@ -9,9 +9,14 @@
 #include "core/pane/cache.h"
 #include "core/probes/probes.h"
 #include "core/session/session.h"
+#include "core/viewer/debugger_link.h"
 
 // All that a front end calls. Whatever goes wrong in the core or in a port comes back as text.
 namespace tensorloupe {
+
+namespace viewer {
+class Viewer;
+}
 
 // All that one debugger keeps between calls.
 struct DebuggerState {
@@ -19,6 +24,7 @@ struct DebuggerState {
   Probes probes;
   SummaryBudget budget;
   PaneCache panes;
+  std::shared_ptr<viewer::Viewer> viewer;
 };
 
 struct CommandHelp {
@@ -35,9 +41,16 @@ struct CommandResult {
   bool succeeded = false;
   std::string text;            // The output; or the error, on one line without a newline.
   bool changed_types = false;  // Then `type_patterns` has more to say.
+  Descriptor bell;             // Open if a viewer has started: see DebuggerLink::take_bell.
 };
 CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
                           std::string_view line);
+
+// Does what the viewer's threads wait for, unless a command is under way. It takes next to no time.
+void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Stamp& stamp);
+
+// Before the debugger ends.
+void stop_viewer(DebuggerState& state);
 
 // For scripts: the tensor that `line` names, as the bytes of an .npy file.
 struct ArrayResult {

@@ -42,6 +42,8 @@ Operand operand_in(const Arguments& arguments) {
   return Operand(arguments.expression(), operand_options(arguments));
 }
 
+Operand operand_from(const std::string& line) { return operand_in(Arguments(line, view_options())); }
+
 Settings with_overrides(Settings settings, const Arguments& arguments) {
   for (const Setting& setting : all_settings()) {
     if (const auto text = arguments.value(setting.key))

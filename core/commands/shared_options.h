@@ -17,6 +17,9 @@ OperandOptions operand_options(const Arguments& arguments);
 // The line's expression, with its view options.
 Operand operand_in(const Arguments& arguments);
 
+// The same for a line that has no other options.
+Operand operand_from(const std::string& line);
+
 // With --edge, --precision, --threshold and --linewidth applied.
 Settings with_overrides(Settings settings, const Arguments& arguments);
 
@@ -28,6 +31,8 @@ ToleranceOptions tolerance_in(const Arguments& arguments);
 inline constexpr Option kSnrOption{"snr", "DB", "the least signal-to-noise ratio that passes"};
 inline constexpr Option kCosineOption{"cosine", "X", "the least cosine similarity that passes"};
 Closeness closeness_in(const Arguments& arguments);
+
+inline constexpr Option kPortOption{"port", "N", "listen on this port, rather than on any that is free"};
 
 // The options that arm a hunt.
 hunt::Request hunt_request_in(const Arguments& arguments);

@@ -5,12 +5,16 @@
 #include "core/base/text.h"
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
+#include "core/compute/operations.h"
 #include "core/format/heat_map.h"
+#include "core/format/line_plot.h"
+#include "core/format/number.h"
 #include "core/io/png.h"
 #include "core/operand/pair.h"
 #include "core/operand/resolve.h"
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
+#include "core/viewer/report.h"
 
 namespace tensorloupe {
 namespace {
@@ -80,6 +84,61 @@ void check_options(const Arguments& arguments) {
     throw Error(ErrorKind::Usage, "an error is drawn as a heat map, not as an image", "leave out --image");
   if (!arguments.has("image") && (arguments.has("bgr") || arguments.has("chw")))
     throw Error(ErrorKind::Usage, "--bgr and --chw describe an image", "add --image");
+  if (arguments.has("line") && arguments.has("image"))
+    throw Error(ErrorKind::Usage, "it cannot be both a line and an image", "leave out --line or --image");
+  for (const char* option : {"png", "line", "image", "range", "width", "height"}) {
+    if (arguments.has("html") && arguments.has(option))
+      throw Error(ErrorKind::Usage, fmt::format("--html takes no --{}", option),
+                  "the page has its own controls");
+  }
+}
+
+std::string save_png(const Picture& picture, const std::string& title, const Arguments& arguments) {
+  const std::string path = arguments.required("png", "PATH");
+  OutputFile file(expanded_path(path), arguments.has("force"));
+  write_png(picture, file);
+  file.commit();
+  return fmt::format("{}: drawn in {}, {} x {} pixels\n", title, printable(path), picture.width,
+                     picture.height());
+}
+
+std::string save_html(const ResolvedTensor& tensor, const ResolvedTensor* reference, const std::string& title,
+                      const Arguments& arguments, const Context& context) {
+  const std::string path = arguments.required("html", "PATH");
+  OutputFile file(expanded_path(path), arguments.has("force"));
+  Job job = context.job();
+  const auto [html, remark] =
+      viewer::report_of(tensor, reference, static_cast<int>(context.session.settings.precision), job);
+  file.write(html);
+  file.commit();
+  return fmt::format("{}: written to {} ({})\n{}", title, printable(path), byte_size_text(file.size()),
+                     remark.empty() ? "" : "note: " + remark + "\n");
+}
+
+std::string plot_line(const TensorView& view, const std::string& title, const Arguments& arguments,
+                      const Context& context) {
+  const std::int64_t length = view.element_count();
+  const std::optional<TensorView> row = with_unit_axes(view, {1, length});
+  if (!row)
+    throw Error(ErrorKind::Usage, "a line needs one axis, and this is " + signature(view),
+                "slice it, as in t[0, :]");
+  const Colors colors = colors_of(context.console);
+  const bool is_png = arguments.has("png");
+  const std::int64_t columns =
+      std::clamp<std::int64_t>(context.console.terminal().columns.value_or(80), 24, 200);
+  const std::int64_t width =
+      arguments.integer("width", 1, kMaxSide).value_or(is_png ? 1024 : columns - LinePlot::kLabelWidth - 2);
+  const std::int64_t height = arguments.integer("height", 4, kMaxSide)
+                                  .value_or(is_png                   ? 384
+                                            : colors == Colors::None ? 12
+                                                                     : 24);
+  const std::int64_t step = divide_up(length, width);
+  Job job = context.job();
+  const LinePlot plot(extents_of(*row, 1, step, job), step, length, range_option(arguments));
+  const int precision = static_cast<int>(context.session.settings.precision);
+  return (is_png ? save_png(plot.picture(width, height, true), title, arguments)
+                 : title + "\n" + plot.text(width, height, colors, precision)) +
+         plot.legend(colors, is_png, precision);
 }
 
 std::string run(Arguments& arguments, CommandContext& context) {
@@ -103,6 +162,15 @@ std::string run(Arguments& arguments, CommandContext& context) {
     throw Error(ErrorKind::Usage, title + " has no elements", "name another tensor");
   if (resolved.view.dtype().kind == NumberKind::Complex) title += ", by magnitude";
 
+  if (arguments.has("html"))
+    return save_html(resolved, both ? &both->second : nullptr, title, arguments, context) +
+           note_line(resolved);
+  if (arguments.has("line")) {
+    return plot_line(reference ? compute::error_between(resolved.view, *reference).opened() : resolved.view,
+                     title, arguments, context) +
+           note_line(resolved);
+  }
+
   const bool is_image = arguments.has("image");
   if (is_image && !range && resolved.view.dtype().name == "uint8") range = {0, UINT8_MAX};
   const std::vector<TensorView> planes =
@@ -123,12 +191,7 @@ std::string run(Arguments& arguments, CommandContext& context) {
       map.legend(colors, png.has_value(), static_cast<int>(context.session.settings.precision)) +
       note_line(resolved);
   if (!png) return title + "\n" + picture_text(picture, colors) + legend;
-
-  OutputFile file(expanded_path(*png), arguments.has("force"));
-  write_png(picture, file);
-  file.commit();
-  return fmt::format("{}: drawn in {}, {} x {} pixels\n{}", title, printable(*png), picture.width,
-                     picture.height(), legend);
+  return save_png(picture, title, arguments) + legend;
 }
 
 }  // namespace
@@ -136,7 +199,7 @@ std::string run(Arguments& arguments, CommandContext& context) {
 Command show_command() {
   return {
       .name = "tensor-show",
-      .brief = "Draw a tensor as a heat map, or as an image.",
+      .brief = "Draw a tensor as a heat map, a line or an image.",
       .usage = "TENSOR [options]",
       .examples =
           {
@@ -144,15 +207,19 @@ Command show_command() {
               {"t --against file:ref.npy", "where the error is"},
               {"frame --image --bgr", "an OpenCV picture"},
               {"t --range -1,1 --png t.png", "on a fixed scale, into a file"},
+              {"logits[-1] --line", "values against their index"},
+              {"t --against @good --html t.html", "the viewer's page in one file, for a bug report"},
           },
       .own_options =
           {
               {"against", "TENSOR", "draw the tensor minus this one", true},
               {"range", "LOW,HIGH", "fix the scale; by default, outliers are clipped"},
+              {"line", "", "plot one axis as a line"},
               {"image", "", "take HWC or CHW for RGB"},
               {"bgr", "", "the image's channels are blue, green, red"},
               {"chw", "", "its channels come first, even if the last axis could be them"},
               {"png", "PATH", "write a picture, instead of drawing it here"},
+              {"html", "PATH", "write a page that needs no server"},
               {"force", "", "overwrite that file"},
               {"width", "N", "the most pixels across"},
               {"height", "N", "the most pixels down"},

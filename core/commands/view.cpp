@@ -10,19 +10,7 @@ namespace tensorloupe {
 namespace {
 
 std::string definition(const std::string& name, const Operand& operand) {
-  std::string text = fmt::format("@{} = {}", name, operand.text());
-  const auto add = [&](std::string_view option, const std::optional<std::string>& value) {
-    if (value) text += fmt::format(" --{}{}{}", option, value->empty() ? "" : " ", *value);
-  };
-  const OperandOptions& options = operand.options();
-  add("shape", options.shape);
-  add("dtype", options.dtype);
-  add("strides", options.strides);
-  add("order", options.order);
-  if (options.grad) add("grad", "");
-  add("as", options.as);
-  add("format", options.format);
-  return printable(text);
+  return printable(fmt::format("@{} = {}{}", name, operand.text(), operand.options().text()));
 }
 
 std::string list(const Session& session) {

@@ -4,6 +4,7 @@
 
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
+#include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe::compute {
 namespace {
@@ -150,6 +151,21 @@ Error minus_on_bools() {
           "use != or == 0, or convert with astype(t, int8)"};
 }
 
+class ErrorKernel final : public Elementwise {
+ public:
+  using Elementwise::Elementwise;
+
+ private:
+  void compute_stretch(const Chunk& left, const Chunk& right, std::size_t /*count*/,
+                       std::byte* values) override {
+    const auto subtract = [&](auto ours, auto theirs) {
+      std::ranges::transform(ours, theirs, reinterpret_cast<double*>(values),
+                             [](auto a, auto b) { return error_of(a, b); });
+    };
+    std::visit(subtract, left, right);
+  }
+};
+
 }  // namespace
 
 TensorView apply(Unary operation, const TensorView& view) {
@@ -194,6 +210,15 @@ TensorView apply(Binary operation, const TensorView& left, const TensorView& rig
                            ? dtype_named("bool")
                            : result_dtype(inputs, operation == Binary::Subtract);
   return elementwise<BinaryKernel>(inputs, dtype, lane_for(inputs, bits), operation);
+}
+
+TensorView error_between(const TensorView& view, const TensorView& reference) {
+  const Dtype& dtype = dtype_named("float64");
+  Recipe recipe{{view, reference}, &dtype, view.shape(), [&dtype](const Inputs& inputs) {
+                  return std::make_unique<ErrorKernel>(inputs, dtype);
+                }};
+  follow_inputs(recipe);
+  return computed(std::move(recipe));
 }
 
 }  // namespace tensorloupe::compute

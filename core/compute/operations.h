@@ -29,6 +29,10 @@ enum class Binary : std::uint8_t {
 };
 TensorView apply(Binary operation, const TensorView& left, const TensorView& right);
 
+// For a picture: the difference of two views of one shape, in float64. Values that are equal, or both NaN,
+// differ by 0, and complex ones by a magnitude.
+TensorView error_between(const TensorView& view, const TensorView& reference);
+
 TensorView matmul(const TensorView& left, const TensorView& right);
 
 enum class Reduction : std::uint8_t { Sum, Mean, Min, Max, Norm, Argmax };

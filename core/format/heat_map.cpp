@@ -10,40 +10,7 @@
 namespace tensorloupe {
 namespace {
 
-// Viridis at nine even steps; and blue to orange through a light grey, with lightness the same on both sides.
-constexpr auto kSequential = std::to_array<Color>({{68, 1, 84},
-                                                   {71, 45, 123},
-                                                   {59, 82, 139},
-                                                   {44, 114, 142},
-                                                   {33, 145, 140},
-                                                   {40, 174, 128},
-                                                   {94, 201, 98},
-                                                   {173, 220, 48},
-                                                   {253, 231, 37}});
-constexpr auto kDiverging =
-    std::to_array<Color>({{20, 65, 145}, {105, 145, 205}, {215, 215, 215}, {205, 130, 60}, {115, 50, 0}});
 constexpr std::string_view kRamp = ".,:-=+*#%@";
-
-// Colours that neither palette comes near.
-struct Special {
-  Pixel pixel;
-  std::string_view color_name;
-};
-constexpr Special kNan{{{255, 0, 255}, 'N'}, "magenta"};
-constexpr Special kPosinf{{{255, 0, 0}, 'I'}, "red"};
-constexpr Special kNeginf{{{0, 255, 255}, 'i'}, "cyan"};
-constexpr Special kMixed{{{0, 255, 0}, 'X'}, "green"};
-constexpr Special kAbove{{{255, 255, 255}, '>'}, "white"};
-constexpr Special kBelow{{{0, 0, 0}, '<'}, "black"};
-
-Color blend(std::span<const Color> steps, double fraction) {
-  const double place = fraction * static_cast<double>(steps.size() - 1);
-  const std::size_t low = std::min(static_cast<std::size_t>(place), steps.size() - 2);
-  Color color{};
-  for (std::size_t i = 0; i < color.size(); ++i)
-    color[i] = std::lround(std::lerp(steps[low][i], steps[low + 1][i], place - static_cast<double>(low)));
-  return color;
-}
 
 char ramp_mark(double fraction) {
   return kRamp[std::min(static_cast<std::size_t>(fraction * kRamp.size()), kRamp.size() - 1)];
@@ -60,7 +27,6 @@ double HeatMap::value_of(const HeatCell& cell) const {
   return is_image_ && std::isfinite(mean) ? mean : cell.peak;
 }
 
-// Over distinct values, so that a mask counts once however much it covers.
 HeatRange HeatMap::robust_range() const {
   std::vector<double> values;
   for (const HeatGrid& grid : grids_) {
@@ -68,23 +34,7 @@ HeatRange HeatMap::robust_range() const {
       if (cell.finite != 0) values.push_back(value_of(cell));
     }
   }
-  if (values.empty()) return {0, 0};
-  std::ranges::sort(values);
-  values.erase(std::ranges::unique(values).begin(), values.end());
-  if (values.size() >= 4) {
-    constexpr double kReach = 8;
-    const std::size_t tail = divide_up(std::ssize(values), 20);
-    const double low = values[tail];
-    const double high = values[values.size() - 1 - tail];
-    // A 0 is never an outlier: it is what a sparse tensor, or an error, mostly holds.
-    const double reach = kReach * (high - low);
-    std::erase_if(values,
-                  [&](double value) { return value != 0 && (value < low - reach || value > high + reach); });
-  }
-  const HeatRange range{values.front(), values.back()};
-  if (is_image_) return range.low >= 0 && range.high <= 1 ? HeatRange{0, 1} : range;
-  const double size = std::max(-range.low, range.high);
-  return range.low < 0 && range.high > 0 ? HeatRange{-size, size} : range;
+  return palette::robust_range(std::move(values), is_image_);
 }
 
 // The middle of the diverging palette is always 0.
@@ -96,23 +46,24 @@ double HeatMap::fraction_of(double value) const {
 }
 
 Pixel HeatMap::shade(double fraction) const {
-  return {blend(is_diverging() ? std::span<const Color>(kDiverging) : kSequential, fraction),
-          ramp_mark(fraction)};
+  return {palette::shade(is_diverging(), fraction), ramp_mark(fraction)};
 }
 
 Pixel HeatMap::pixel_of(std::size_t cell) const {
   std::uint8_t specials = 0;
   for (const HeatGrid& grid : grids_) specials |= grid.cells[cell].specials;
   if (specials != 0) {
-    return (specials == HeatCell::kNan      ? kNan
-            : specials == HeatCell::kPosinf ? kPosinf
-            : specials == HeatCell::kNeginf ? kNeginf
-                                            : kMixed)
+    return (specials == HeatCell::kNan      ? palette::kNan
+            : specials == HeatCell::kPosinf ? palette::kPosinf
+            : specials == HeatCell::kNeginf ? palette::kNeginf
+                                            : palette::kMixed)
         .pixel;
   }
   if (!is_image_) {
     const double value = value_of(grids_.front().cells[cell]);
-    return value > range_.high ? kAbove.pixel : value < range_.low ? kBelow.pixel : shade(fraction_of(value));
+    return value > range_.high  ? palette::kAbove.pixel
+           : value < range_.low ? palette::kBelow.pixel
+                                : shade(fraction_of(value));
   }
   Color color{};
   for (std::size_t i = 0; i < color.size(); ++i)
@@ -170,22 +121,23 @@ std::string HeatMap::legend(Colors colors, bool names_colors, int precision) con
   }
   for (std::size_t cell = 0; cell < grids_.front().cells.size(); ++cell) {
     const char mark = pixel_of(cell).mark;
-    has_mixed = has_mixed || mark == kMixed.pixel.mark;
-    if (mark == kAbove.pixel.mark) reach.high = std::max(reach.high, grids_.front().cells[cell].peak);
-    if (mark == kBelow.pixel.mark) reach.low = std::min(reach.low, grids_.front().cells[cell].peak);
+    has_mixed = has_mixed || mark == palette::kMixed.pixel.mark;
+    if (mark == palette::kAbove.pixel.mark)
+      reach.high = std::max(reach.high, grids_.front().cells[cell].peak);
+    if (mark == palette::kBelow.pixel.mark) reach.low = std::min(reach.low, grids_.front().cells[cell].peak);
   }
-  const auto explain = [&](bool is_there, const Special& special, const std::string& meaning) {
+  const auto explain = [&](bool is_there, const palette::Special& special, const std::string& meaning) {
     if (is_there)
       parts.push_back(
           (names_colors ? std::string(special.color_name) + ":" : swatches({special.pixel}, colors)) + " " +
           meaning);
   };
-  explain(total.nan != 0, kNan, fmt::format("NaN ({})", total.nan));
-  explain(total.posinf != 0, kPosinf, fmt::format("+Inf ({})", total.posinf));
-  explain(total.neginf != 0, kNeginf, fmt::format("-Inf ({})", total.neginf));
-  explain(has_mixed, kMixed, "several of those");
-  explain(reach.low < range_.low, kBelow, "clipped, down to " + brief(reach.low, precision));
-  explain(reach.high > range_.high, kAbove, "clipped, up to " + brief(reach.high, precision));
+  explain(total.nan != 0, palette::kNan, fmt::format("NaN ({})", total.nan));
+  explain(total.posinf != 0, palette::kPosinf, fmt::format("+Inf ({})", total.posinf));
+  explain(total.neginf != 0, palette::kNeginf, fmt::format("-Inf ({})", total.neginf));
+  explain(has_mixed, palette::kMixed, "several of those");
+  explain(reach.low < range_.low, palette::kBelow, "clipped, down to " + brief(reach.low, precision));
+  explain(reach.high > range_.high, palette::kAbove, "clipped, up to " + brief(reach.high, precision));
 
   std::vector<std::string> layout;
   if (plan_.tiles > 1)

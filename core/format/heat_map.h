@@ -1,15 +1,11 @@
 #pragma once
 
-#include "core/format/picture.h"
+#include "core/format/palette.h"
 #include "core/scan/statistics/heat.h"
 
 namespace tensorloupe {
 
-// The values that the two ends of a palette stand for. A range about 0 gets the diverging palette.
-struct HeatRange {
-  double low;
-  double high;
-};
+using HeatRange = palette::Range;
 
 class HeatMap {
  public:
@@ -28,7 +24,7 @@ class HeatMap {
   double fraction_of(double value) const;
   Pixel shade(double fraction) const;
   Pixel pixel_of(std::size_t cell) const;
-  bool is_diverging() const { return range_.low < 0 && range_.high > 0; }
+  bool is_diverging() const { return range_.is_diverging(); }
 
   HeatPlan plan_;
   std::vector<HeatGrid> grids_;

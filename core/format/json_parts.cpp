@@ -65,6 +65,16 @@ void add_tally(Json& object, const Tally& tally, const Dtype& dtype,
   object["l2"] = real(tally.l2());
 }
 
+Json error_json(const Error& error) {
+  constexpr auto kKinds = std::to_array({"usage", "evaluation", "not_a_tensor", "no_process", "optimized_out",
+                                         "null", "empty", "unreadable", "not_in_core", "undefined", "freed",
+                                         "uninitialized", "unsupported", "bad_file", "limit"});
+  static_assert(kKinds.size() == static_cast<std::size_t>(ErrorKind::Limit) + 1);
+  return {{"kind", kKinds.at(static_cast<std::size_t>(error.kind()))},
+          {"cause", error.cause()},
+          {"way_out", error.way_out()}};
+}
+
 std::string text(const Json& object) { return object.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 }  // namespace tensorloupe::json

@@ -33,6 +33,9 @@ inline void add_tally(Json& object, const Tally& tally, const TensorView& view) 
   add_tally(object, tally, view.dtype(), [&](std::int64_t index) { return unravel(index, view.shape()); });
 }
 
+// `kind`, `cause` and `way_out`.
+Json error_json(const Error& error);
+
 // On one line, in ASCII, without a newline.
 std::string text(const Json& object);
 

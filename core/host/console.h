@@ -26,4 +26,13 @@ class Console : public CancellationSource {
   virtual Terminal terminal() = 0;
 };
 
+// For work that no terminal shows.
+class SilentConsole : public Console {
+ public:
+  bool interrupted() override { return false; }
+  void show_progress(const std::string& /*text*/) override {}
+  bool supports_unicode() override { return false; }
+  Terminal terminal() override { return {}; }
+};
+
 }  // namespace tensorloupe

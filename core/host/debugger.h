@@ -108,6 +108,9 @@ class Debugger : public Symbols {
   // own reason. A plain name must not run code in the program, nor fetch the value's bytes.
   virtual Variable evaluate(const std::string& expression) = 0;
 
+  // The same, but it fails where the debugger would have to run code in the program.
+  virtual Variable evaluate_without_calls(const std::string& expression) { return evaluate(expression); }
+
   // The type that an expression would have. Nothing in it is run or read. Null if the debugger rejects it.
   virtual TypePtr type_of(const std::string& /*expression*/) { return nullptr; }
 

@@ -282,6 +282,7 @@ std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Question
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Health& health = healths.emplace_back(measure(outputs[i], job));
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
+    if (health.tally.count != 0) questions.on_tally(i, health.tally);
     if (health.bad == 0 || !tensor) continue;
     Output output(*this, operation, i, *tensor, health, job);
     std::optional<Verdict> verdict = output.verdict();

@@ -21,6 +21,7 @@ class BadValues {
   struct Questions {
     std::function<std::string()> place;  // "aten::full at train.py:3"
     std::function<bool()> is_wanted;     // If not, the first operation that is will report the values.
+    std::function<void(std::size_t output, const Tally&)> on_tally;
   };
   std::optional<Verdict> judge(OpenOperation& operation, const Questions& questions, Job& job);
 

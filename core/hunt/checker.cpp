@@ -52,7 +52,7 @@ class Checker::Whereabouts {
 Checker::Checker(Request request, Job& job)
     : request_(std::move(request)), run_{0, BadValues(request_.when)} {
   if (request_.against) {
-    trace_.emplace(absolute_path(*request_.against), std::nullopt, job);
+    trace_ = std::make_shared<const Trace>(absolute_path(*request_.against), std::nullopt, job);
     run_.reference.emplace(*trace_, request_.closeness, job);
   }
   if (!request_.to) return;
@@ -71,6 +71,7 @@ void Checker::enter_run(std::uint64_t launch_id, Job& job) {
     if (trace_) run_.reference.emplace(*trace_, request_.closeness, job);
   }
   run_.launch_id = launch_id;
+  run_.timeline.reference = trace_;
 }
 
 // "log" and "aten::log" both name that operation.
@@ -96,8 +97,15 @@ void Checker::check(const Operation& operation, Stop& stop) {
   Whereabouts where(operation, stop);
   const auto is_ignored = [&] { return matches(request_.ignore, where); };
   const auto is_wanted = [&] { return !request_.name || is_ignored() || matches(request_.name, where); };
+  add_steps(opened);
+  const auto on_tally = [&](std::size_t output, const Tally& tally) {
+    Timeline::Step* const step = run_.timeline.find(run_.seen, static_cast<std::int64_t>(output));
+    if (step == nullptr) return;
+    auto& measures = step->measures.emplace(Timeline::Step::Measures{tally.nan, tally.posinf + tally.neginf});
+    if (tally.min && tally.max) measures.range = {to_double(tally.min->value), to_double(tally.max->value)};
+  };
   std::optional<Verdict> verdict =
-      run_.bad_values.judge(opened, {[&] { return where.text(); }, is_wanted}, job);
+      run_.bad_values.judge(opened, {[&] { return where.text(); }, is_wanted, on_tally}, job);
   if ((writer_ || trace_) && is_wanted() && !is_ignored()) trace(opened, where, stop, job);
   ++run_.checked;
   if (!verdict || is_ignored()) return;
@@ -113,7 +121,17 @@ void Checker::check(const Operation& operation, Stop& stop) {
     verdict->notes.emplace_back("--fast checks few operations; hunt without it to see which made them");
   if (verdict->cause == Cause::Input)
     verdict->notes.insert(verdict->notes.end(), run_.blind_spots.begin(), run_.blind_spots.end());
-  report(finding_of(opened, std::move(*verdict), where, stop, job), stop);
+  Finding finding = finding_of(opened, std::move(*verdict), where, stop, job);
+  finding.step = run_.seen;
+  report(std::move(finding), stop);
+}
+
+void Checker::add_steps(const OpenOperation& operation) {
+  for (std::int64_t i = 0; i < std::ssize(operation.outputs()); ++i) {
+    if (const std::optional<ResolvedTensor>& tensor = operation.outputs()[i].tensor)
+      run_.timeline.add({run_.seen, i, operation.operation().op, operation.operation().name,
+                         tensor->view.dtype().name, tensor->view.shape()});
+  }
 }
 
 void Checker::spot_check(const Operation& operation, Stop& stop) {
@@ -161,12 +179,20 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
                            line};
     const std::string event = measure_event(*tensor, place, job);
     if (writer_) writer_->write(event, request_.with_values ? &tensor->view : nullptr, job);
+    if (Timeline::Step* const step = run_.timeline.find(run_.seen, static_cast<std::int64_t>(i))) {
+      if (step->name.empty()) step->name = line;
+      if (writer_ && request_.with_values) step->values = writer_->latest_values();
+    }
     if (!run_.reference) continue;
 
     TraceEvent recorded = parse_event(event);
     recorded.label = tensor->expression;
+    const std::size_t rows_before = run_.reference->rows().size();
     ReferenceRun::Outcome outcome = run_.reference->compare(
         operation, i, {*tensor, recorded}, static_cast<int>(stop.context.session.settings.precision), job);
+    for (const ErrorRow& row : std::span(run_.reference->rows()).subspan(rows_before)) {
+      if (Timeline::Step* const step = run_.timeline.find(row.index, row.output)) step->error = row;
+    }
     if (run_.doubtful && outcome.confirms_doubtful) {
       auto confirmed = std::move(*run_.doubtful);
       run_.doubtful.reset();
@@ -177,6 +203,7 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
     if (outcome.has_partner) run_.doubtful.reset();
     if (!outcome.verdict || has_reported) continue;
     Finding finding = finding_of(operation, std::move(*outcome.verdict), where, stop, job);
+    finding.step = run_.seen;
     if (outcome.is_in_doubt) {
       run_.doubtful = std::move(finding);
     } else {
@@ -199,6 +226,9 @@ Finding Checker::finding_of(OpenOperation& operation, Verdict verdict, Whereabou
 
 void Checker::report(Finding finding, Stop& stop) {
   const bool is_first = run_.findings++ == 0;
+  const auto output = static_cast<std::int64_t>(finding.verdict.output.value_or(0));
+  if (Timeline::Step* const step = finding.step ? run_.timeline.find(*finding.step, output) : nullptr)
+    step->is_finding = true;
   // The table at the end says the rest.
   if (request_.never_stops && !is_first && finding.verdict.cause == Cause::Differs) return;
   if (finding.is_past)
@@ -208,7 +238,10 @@ void Checker::report(Finding finding, Stop& stop) {
   stop.result.text += "\n" + finding_text(finding, static_cast<int>(stop.context.session.settings.precision));
   // A second finding at one stop leaves the names to the first.
   if (std::exchange(stop.result.stop, !request_.never_stops)) return;
-  if (stop.result.stop) publish_names(finding, stop);
+  if (stop.result.stop) {
+    publish_names(finding, stop);
+    run_.timeline.named = finding.is_past ? std::nullopt : finding.step;
+  }
   last_ = std::move(finding);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/hunt/finding.h"
 #include "core/hunt/request.h"
+#include "core/hunt/timeline.h"
 #include "core/probes/probes.h"
 #include "core/trace/writer.h"
 
@@ -48,6 +49,7 @@ class Checker {
   void add_blind_spot(const std::string& text, Stop& stop);
 
   const std::optional<Finding>& last_finding() const { return last_; }
+  const Timeline& timeline() const { return run_.timeline; }
   std::int64_t finding_count() const { return run_.findings; }
   const ReferenceRun* reference() const { return run_.reference ? &*run_.reference : nullptr; }
 
@@ -72,10 +74,12 @@ class Checker {
     std::optional<std::string> first_unstopped;  // The first bad value, where a trace is the point.
     std::map<std::string, Unchecked> unchecked;  // By the reason.
     std::vector<std::string> blind_spots;
+    Timeline timeline;
   };
   class Whereabouts;
 
   bool matches(const std::optional<std::string>& glob, Whereabouts& where) const;
+  void add_steps(const OpenOperation& operation);
   void trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Job& job);
   Finding finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop,
                      Job& job) const;
@@ -84,7 +88,7 @@ class Checker {
 
   Request request_;
   std::optional<TraceWriter> writer_;
-  std::optional<Trace> trace_;
+  std::shared_ptr<const Trace> trace_;
   Run run_;
   bool has_run_ = false;
   std::optional<Finding> last_;

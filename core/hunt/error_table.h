@@ -14,6 +14,8 @@ struct ErrorRow {
   bool is_close = false;
   bool is_identical = false;
   ErrorMeasures error;
+  std::int64_t output = 0;
+  std::int64_t record = 0;  // Its partner's position in the reference.
 };
 
 std::string error_table(std::span<const ErrorRow> rows);

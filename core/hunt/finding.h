@@ -25,6 +25,7 @@ struct Finding {
   std::string op;
   std::string name;
   std::optional<std::int64_t> index;  // Operations count from 1, unless most are not seen.
+  std::optional<std::int64_t> step;   // The same count, where it is in the timeline.
   bool is_past = false;               // The program has gone on since.
   std::vector<Measured> outputs;
   std::vector<Measured> inputs;

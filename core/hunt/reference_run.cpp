@@ -26,6 +26,8 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
   Pair pair{position,
             {actual.place.hit, actual.op.value_or(""), actual.own_name.value_or(actual.place.line)}};
   ErrorRow& row = pair.row;
+  row.output = actual.place.output.value_or(0);
+  row.record = position;
   if (!actual.fingerprint || !expected.fingerprint) return pair;
   const Fingerprint& ours = *actual.fingerprint;
   const Fingerprint& theirs = *expected.fingerprint;

@@ -85,6 +85,12 @@ Path absolute_path(std::string_view typed) {
   return std::filesystem::absolute(expanded_path(typed), ignored).lexically_normal();
 }
 
+Path real_path(const Path& path) {
+  std::error_code ignored;
+  const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  return real.has_filename() ? real : real.parent_path();
+}
+
 std::string shown_path(const Path& path) {
   std::error_code ignored;
   const Path folder = std::filesystem::current_path(ignored);

@@ -15,6 +15,9 @@ Path expanded_path(std::string_view typed);
 // The same, for use later, when the debugger's working folder may have changed.
 Path absolute_path(std::string_view typed);
 
+// Absolute, and with its symbolic links followed as far as they exist.
+Path real_path(const Path& path);
+
 // An absolute path for a message: from the working folder on, if it is under that.
 std::string shown_path(const Path& path);
 

@@ -44,6 +44,9 @@ struct OpenContext {
   Debugger& debugger;
   std::int64_t threads;
 
+  // Told of each file that an operand names, before it is opened. It may throw.
+  std::function<void(const Path&)> on_file;
+
   Job job() const { return {&console, threads}; }
 };
 

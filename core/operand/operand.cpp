@@ -32,6 +32,21 @@ Order parse_order(const std::string& text) {
 
 }  // namespace
 
+std::string OperandOptions::text() const {
+  std::string text;
+  const auto add = [&](std::string_view option, const std::optional<std::string>& value) {
+    if (value) text += fmt::format(" --{}{}{}", option, value->empty() ? "" : " ", *value);
+  };
+  add("shape", shape);
+  add("dtype", dtype);
+  add("strides", strides);
+  add("order", order);
+  if (grad) add("grad", "");
+  add("as", as);
+  add("format", format);
+  return text;
+}
+
 Operand::Numbers parse_numbers(std::string_view option, const std::optional<std::string>& typed) {
   if (!typed) return std::nullopt;
   check_expression(*typed);

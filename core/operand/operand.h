@@ -15,6 +15,9 @@ struct OperandOptions {
   bool grad = false;
   std::optional<std::string> as;
   std::optional<std::string> format;
+
+  // As on a command line, with a space before each.
+  std::string text() const;
 };
 
 // A tensor as the user named it, with the options that describe it. It is parsed once, and nothing in it has

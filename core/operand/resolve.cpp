@@ -324,6 +324,7 @@ class Resolution {
   }
 
   Found from_file() {
+    context_.on_file(location_of(expression_.head).path);
     Job job = context_.job();
     const FileTensor file = open_file_operand(expression_.head, operand_.format(), options_,
                                               rest_.empty() ? pairing_.first : nullptr, job);

@@ -21,7 +21,6 @@
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kMaxRows = 1 << 14;
 constexpr std::int64_t kMostNamed = 6;
 constexpr std::int64_t kMaxVisits = 1 << 18;
 
@@ -40,14 +39,24 @@ bool matches_glob(std::string_view pattern, const std::string& name) {
   return fnmatch(std::string(without_single_quotes(pattern)).c_str(), name.c_str(), 0) == 0;
 }
 
+std::string unsearched_remark(const Inventory& inventory) {
+  const std::int64_t others = inventory.unsearched_count - std::ssize(inventory.unsearched);
+  return fmt::format("not searched: {}{}; name one, or give a pointer its shape with tensor-view",
+                     join(inventory.unsearched, ", "),
+                     others == 0 ? "" : fmt::format(" and {} more", others));
+}
+
 Inventory TensorFinder::finish() && {
-  if (const std::int64_t count = inventory_.unsearched_count; count != 0) {
-    const std::int64_t others = count - std::ssize(inventory_.unsearched);
-    inventory_.remarks.push_back(fmt::format(
-        "not searched: {}{}; name one, or give a pointer its shape with tensor-view",
-        join(inventory_.unsearched, ", "), others == 0 ? "" : fmt::format(" and {} more", others)));
-  }
+  if (inventory_.unsearched_count != 0) inventory_.remarks.push_back(unsearched_remark(inventory_));
   return std::move(inventory_);
+}
+
+void TensorFinder::move_into(Inventory& all) {
+  std::ranges::move(inventory_.tensors, std::back_inserter(all.tensors));
+  std::ranges::move(inventory_.remarks, std::back_inserter(all.remarks));
+  std::ranges::move(inventory_.unsearched, std::back_inserter(all.unsearched));
+  all.unsearched_count += inventory_.unsearched_count;
+  all.unsearched.resize(std::min(all.unsearched_count, kMostNamed));
 }
 
 void TensorFinder::note_unsearched(const std::string& name) {
@@ -74,10 +83,10 @@ void TensorFinder::note_unsearched(const TypePtr& type, const std::function<Valu
 
 bool TensorFinder::is_full() {
   job_.checkpoint(0);
-  if (!is_cut_ && (std::ssize(inventory_.tensors) >= kMaxRows || ++visits_ > kMaxVisits)) {
+  if (!is_cut_ && (std::ssize(inventory_.tensors) >= max_rows_ || ++visits_ > kMaxVisits)) {
     is_cut_ = true;
     inventory_.remarks.push_back(
-        fmt::format("the search ended at its limit of {} tensors or {} objects", kMaxRows, kMaxVisits));
+        fmt::format("the search ended at its limit of {} tensors or {} objects", max_rows_, kMaxVisits));
   }
   return is_cut_;
 }
@@ -94,7 +103,10 @@ void TensorFinder::add_or_report(const std::string& name, const std::function<vo
 void TensorFinder::add(ResolvedTensor resolved) {
   if (glob_ && !matches_glob(*glob_, resolved.annotations.name.value_or(resolved.expression))) return;
   const std::string name = resolved.expression;
-  inventory_.tensors.push_back({name, frame_, function_, measure_health(std::move(resolved), job_), thread_});
+  inventory_.tensors.push_back(
+      {name, frame_, function_,
+       measures_ ? measure_health(std::move(resolved), job_) : Listed::Measured{std::move(resolved)},
+       thread_});
 }
 
 void TensorFinder::visit_members(const Value& record, const std::string& prefix, int depth) {
@@ -237,6 +249,7 @@ void TensorFinder::add_views() {
 void TensorFinder::add_operand(const Operand& operand) {
   const Expression& expression = operand.tree();
   if (is_whole_file(operand)) {
+    context_.on_file(location_of(expression.head).path);
     const TensorFile file = read_for_entry(location_of(expression.head), operand.format(), job_);
     inventory_.remarks = file.remarks;
     for (const Entry& entry : file.entries) {

@@ -11,12 +11,20 @@ namespace tensorloupe {
 // Whether a name matches a pattern of *, ? and [...], which may be in quotes.
 bool matches_glob(std::string_view pattern, const std::string& name);
 
+std::string unsearched_remark(const Inventory& inventory);
+
 // Finds tensors and measures them. Whatever cannot be read gets a row that says why.
 class TensorFinder {
  public:
   // `glob` keeps only the tensors whose own name matches, or whose expression does if they have none.
   TensorFinder(const OpenContext& context, std::optional<std::string> glob)
       : context_(context), glob_(std::move(glob)), job_(context.job()) {}
+
+  // For a caller who reads the values later. The rows then have empty statistics.
+  void skip_measuring(std::int64_t max_rows) {
+    measures_ = false;
+    max_rows_ = max_rows;
+  }
 
   // Its variables, with their members and elements.
   void add_frame(const Frame& frame);
@@ -32,6 +40,9 @@ class TensorFinder {
   void add_operand(const Operand& operand);
 
   Inventory finish() &&;
+
+  // Instead of that, for a search in several parts.
+  void move_into(Inventory& all);
 
  private:
   void visit(const Value& object, const std::string& name, int depth);
@@ -57,6 +68,8 @@ class TensorFinder {
   std::int64_t frame_ = 0;
   std::string function_;
   std::int64_t visits_ = 0;
+  std::int64_t max_rows_ = 1 << 14;
+  bool measures_ = true;
   bool is_cut_ = false;
   TypeFilter holders_;
   std::set<std::pair<Address, std::string>> visited_;

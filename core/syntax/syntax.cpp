@@ -132,14 +132,17 @@ std::vector<std::string_view> split_outside_groups(std::string_view text, char s
 
 void refuse_side_effects(std::string_view expression) {
   constexpr auto kWriting = std::to_array<std::string_view>({"++", "--", "<<=", ">>=", "="});
+  constexpr auto kWritingWords = std::to_array<std::string_view>({"and_eq", "or_eq", "xor_eq"});
   constexpr auto kHarmless = std::to_array<std::string_view>({"==", "!=", "<=", ">="});
   for (std::size_t at = 0; at < expression.size();) {
     const auto is_here = [&](std::string_view token) { return expression.substr(at).starts_with(token); };
+    const bool starts_word = at == 0 || !is_word_character(expression[at - 1]);
+    const std::string_view word = expression.substr(at, starts_word ? skip_word(expression, at) - at : 0);
     if (opens_quote(expression, at)) {
       at = skip_quote(expression, at);
     } else if (std::ranges::any_of(kHarmless, is_here)) {
       at += 2;
-    } else if (std::ranges::any_of(kWriting, is_here)) {
+    } else if (std::ranges::any_of(kWriting, is_here) || std::ranges::count(kWritingWords, word) != 0) {
       throw Error(ErrorKind::Usage, fmt::format("'{}' would change the program", expression),
                   "assignment, ++ and -- are not allowed here");
     } else {

@@ -135,7 +135,11 @@ Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actua
 
 ResolvedTensor open_values(const TraceEvent& event, Job& job) {
   const TensorFile file = read_tensor_file(event.values.value_or(Path()), &kNpyFormat, job);
-  return {.expression = event.label, .view = file.open(file.entry(std::nullopt), nullptr).opened()};
+  return {.expression = event.label,
+          .type_name = "trace",
+          .device = "cpu",
+          .view = file.open(file.entry(std::nullopt), nullptr).opened(),
+          .is_in_program = false};
 }
 
 TraceFinding TraceComparison::check(const ResolvedTensor& actual,

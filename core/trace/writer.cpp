@@ -54,6 +54,8 @@ void TraceWriter::write(std::string event, const TensorView* values, Job& job) {
   ++count_;
 }
 
+Path TraceWriter::latest_values() const { return folder_ / values_name(count_); }
+
 std::int64_t TraceWriter::run_of(std::uint64_t launch_id) {
   return std::exchange(launch_id_, launch_id) == launch_id ? run_ : ++run_;
 }

@@ -19,6 +19,9 @@ class TraceWriter {
   // Once this returns, the event and its values survive the end of the debugger.
   void write(std::string event, const TensorView* values, Job& job);
 
+  // Of the last event, if it had any.
+  Path latest_values() const;
+
   std::int64_t count() const { return count_; }
   const Path& folder() const { return folder_; }
 

@@ -43,6 +43,10 @@ class Core:
         self._hosts: list[Answerer] = []  # Calls may nest.
         self._callbacks = (_Ask(self._ask), _Read(self._read))
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._hosts)
+
     def _ask(self, question: bytes, reply: int) -> None:
         try:
             answer = {"answer": self._hosts[-1].answer(json.loads(question.decode()))}

@@ -110,6 +110,11 @@ class Host:
             found["stored_at"] = int(value.address)
         return found
 
+    def evaluate_without_calls(self, expression: str) -> dict[str, Any] | None:
+        """A macro may hide an assignment too."""
+        with gdb.with_parameter("may-call-functions", False), gdb.with_parameter("may-write-memory", False):
+            return self.evaluate(expression)
+
     def expression_type(self, expression: str) -> int | None:
         """An object of that type at address 0 is never read."""
         try:

@@ -11,6 +11,7 @@ class Stops:
         self.revision = 0  # Changes then too, and after a write or a change of settings.
         self.launch_id = 0  # Changes when the last process has ended.
         self.stop_number = 0  # Changes when the program goes on after a stop.
+        self.is_calling = False  # A function of the program, which GDB does not count as running.
         self._has_stopped = False
         self._images: dict[int, int] = {}  # For each pid, how often its program was replaced in this launch.
 
@@ -27,6 +28,7 @@ class Stops:
             event.connect(self._on_run)
         for event in (events.memory_changed, events.register_changed):
             event.connect(self.on_change)
+        events.inferior_call.connect(self._on_call)
         events.stop.connect(self._on_stop)
         events.cont.connect(self._on_resume)
         events.exited.connect(self._on_exit)
@@ -41,6 +43,9 @@ class Stops:
 
     def on_change(self, _event: object = None) -> None:
         self.revision += 1
+
+    def _on_call(self, event: object) -> None:
+        self.is_calling = isinstance(event, gdb.InferiorCallPreEvent)
 
     def _on_stop(self, _event: object) -> None:
         self._has_stopped = True

@@ -1,5 +1,4 @@
 #include <catch2/catch.hpp>
-#include <thread>
 
 #include "core/api/client.h"
 #include "tests/core/fake_host.h"
@@ -14,15 +13,6 @@ std::vector<double> values_of(const Client& client, const Operand& operand) {
     values.push_back(to_double(value));
   return values;
 }
-
-class OwnThread final : public Executor {
- public:
-  void run(const std::function<void()>& work) override {
-    ++runs;
-    std::jthread(work).join();
-  }
-  int runs = 0;
-};
 
 }  // namespace
 
@@ -73,26 +63,17 @@ TEST_CASE("requests on files need no debugger") {
   }
 }
 
-TEST_CASE("a request runs through the executor, and its error comes back") {
-  FakeHost host;
-  OwnThread thread;
-  const Client client(host.session, {&host, &host, &thread});
-  CHECK(values_of(client, Operand("t[1]")) == std::vector<double>{3, 4, 5});
-  CHECK_THROWS_AS(values_of(client, Operand("t[2]")), Error);
-  CHECK(thread.runs == 2);
-}
-
 TEST_CASE("Ctrl-C is no Error") {
   FakeHost host;
   host.is_impatient = true;
-  const Client client(host.session, {&host, &host, nullptr});
+  const Client client(host.session, {&host, &host});
   const Operand vast("p", {.shape = "999999,999999", .strides = "0,0"});
   CHECK_THROWS_AS(attempt([&] { client.call(stats, {vast, {.hash = true}}); }), Cancelled);
 }
 
 TEST_CASE("a view and its snapshot keep the encoding") {
   FakeHost host;
-  const Client client(host.session, {&host, &host, nullptr});
+  const Client client(host.session, {&host, &host});
   CHECK(client.call(resolve, Operand("t")).view.encoding() == Encoding::Plain);
   host.session.views.emplace("v", Operand("t", {.dtype = "u4"}));
   client.call(take_snapshot, {Operand("@v[1]"), "s"});

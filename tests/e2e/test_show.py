@@ -110,3 +110,28 @@ def test_images(stage, tmp_path):
         "--against @t[0]": "shapes differ",
     }.items():
         stage.both.refuses(f"tensor-show @t {options}", cause)
+
+
+def test_a_line(stage, tmp_path):
+    values = np.float32([0, 1, 2, 3, np.nan, 3, -1, 0])
+    assert show(stage, values, "--line --width 16 --height 5") == [
+        "@t float32[8]",
+        " 3 |      **NN**",
+        "   |    **  NN  *",
+        "   |  **    NN  *",
+        "   |**......NN..*.**",
+        "-1 |        NN  **",
+        "    0              7",
+        "N NaN",
+    ]
+    noise = NOISE.ravel().copy()
+    noise[[0, 600_000, -1]] = -np.inf, 9, np.nan
+    assert "greatest of 1143 elements" in show(stage, noise, f"--line --png {tmp_path}/b.png --force")[-1]
+    pixels = png(stage, tmp_path, noise, "--line")
+    assert {x for _, x in places(pixels, CYAN)} == {0}
+    assert {x for _, x in places(pixels, MAGENTA)} == {1023}
+    assert np.flatnonzero((pixels[0] != 255).any(-1)).tolist() == [0, 600_000 // 1143, 1023]
+    assert show(stage, values, "--line --range 0,2")[-1] == "N NaN    ! beyond the range"
+    assert show(stage, values, "--line --against @t")[1].startswith("0 |")
+    stage.put(NOISE)
+    stage.both.refuses("tensor-show @t --line", "a line needs one axis")

@@ -1,15 +1,14 @@
 #include "core/scan/engine/job.h"
 
 #include <fmt/core.h>
-#include <pthread.h>
 
 #include <algorithm>
-#include <csignal>
 #include <future>
 #include <system_error>
 #include <utility>
 
 #include "core/base/cancellation.h"
+#include "core/base/signals.h"
 #include "core/target/local_process.h"
 
 namespace tensorloupe {
@@ -22,22 +21,6 @@ constexpr std::int64_t kDefaultThreadLimit = 16;
 
 // Hours of work. Only a view that repeats its elements has more.
 constexpr std::int64_t kMaxPassLength = std::int64_t{1} << 46;
-
-// A new thread inherits the signal mask. Ours must not take the SIGINT or SIGCHLD that the debugger awaits.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-
- private:
-  sigset_t before_{};
-};
 
 // For the loops that run long between two blocks.
 class StopFlag final : public CancellationSource {

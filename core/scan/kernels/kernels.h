@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 
 // The inner loops of a scan. Each call picks the best instruction set that the CPU has.
 // A span holds fewer than 2^31 values.
@@ -81,6 +82,23 @@ struct Interval {
 };
 std::int64_t count_within(std::span<const float> values, Interval<float> interval);
 std::int64_t count_within(std::span<const double> values, Interval<double> interval);
+
+// Turns a float's bits into a key, and back. Keys are in the order of the values, with the NaNs at both ends,
+// so a plain minimum and maximum lose none.
+template <class Key>
+constexpr Key flip_negative(Key bits) {
+  return bits ^ ((bits >> std::numeric_limits<Key>::digits) & std::numeric_limits<Key>::max());
+}
+
+// Widens each pair of keys until it holds the value at its position.
+void stretch(std::span<const float> values, std::int32_t* lows, std::int32_t* highs);
+void stretch(std::span<const double> values, std::int64_t* lows, std::int64_t* highs);
+
+// The least of the lows, and the greatest of as many highs.
+std::pair<std::int32_t, std::int32_t> outermost(std::span<const std::int32_t> lows,
+                                                const std::int32_t* highs);
+std::pair<std::int64_t, std::int64_t> outermost(std::span<const std::int64_t> lows,
+                                                const std::int64_t* highs);
 
 struct Tolerance {
   double rtol = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/scan/statistics/plotted.h"
+
 namespace tensorloupe {
 namespace {
 
@@ -19,32 +21,6 @@ std::optional<HeatPlan> arranged(HeatPlan plan, std::int64_t across, const Canva
   if (canvas.keeps_aspect) plan.row_step = plan.column_step = std::max(plan.row_step, plan.column_step);
   plan.zoom = std::min({width / plan.cell_columns(), height / plan.cell_rows(), canvas.max_zoom});
   return plan;
-}
-
-template <class T>
-std::complex<long double> wide(T value) {
-  return std::complex<long double>(value);
-}
-
-template <class T>
-double plotted(T value) {
-  if constexpr (std::is_same_v<T, Complex>) {
-    return is_nan(value) ? std::nan("") : std::abs(value);
-  } else {
-    return static_cast<double>(value);
-  }
-}
-
-template <class Left, class Right>
-double error_of(Left left, Right right) {
-  if (std::isnan(plotted(left)) && std::isnan(plotted(right))) return 0;
-  if constexpr (std::is_floating_point_v<Left> && std::is_floating_point_v<Right>) {
-    return left == right ? 0 : double{left} - right;
-  } else {
-    if (wide(left) == wide(right)) return 0;
-    const Complex error(wide(left) - wide(right));
-    return std::is_same_v<Left, Complex> || std::is_same_v<Right, Complex> ? plotted(error) : error.real();
-  }
 }
 
 // Takes the values in C order.

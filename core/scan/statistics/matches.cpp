@@ -129,4 +129,23 @@ std::vector<Element> first_matches(const TensorView& view, const ElementTest& te
   return found;
 }
 
+std::optional<std::int64_t> next_match(const TensorView& view, const ElementTest& test, std::int64_t start,
+                                       Job& job) {
+  const Shape shape = view.shape();
+  const Shape place = unravel(start, shape);
+  // The rest of the row, then the rest of the matrix, and so on.
+  for (std::int64_t axis = view.rank(); axis-- > 0;) {
+    Shape corner(place.begin(), place.begin() + axis + 1);
+    if (axis + 1 < view.rank()) ++corner[axis];
+    if (corner[axis] == shape[axis]) continue;
+    corner.resize(shape.size());
+    TensorView rest = narrowed(view, axis, corner[axis], shape[axis] - corner[axis]);
+    for (std::int64_t outer = 0; outer < axis; ++outer) rest = narrowed(rest, outer, corner[outer], 1);
+    if (const auto found = first_matches(rest, test, 1, job); !found.empty())
+      return ravel(corner, shape) + found.front().index;
+  }
+  const auto found = first_matches(view, test, 1, job);
+  return found.empty() ? std::nullopt : std::optional(found.front().index);
+}
+
 }  // namespace tensorloupe

@@ -21,4 +21,8 @@ std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job&
 std::vector<Element> first_matches(const TensorView& view, const ElementTest& test, std::int64_t limit,
                                    Job& job);
 
+// The first from the index `start` on, or else the first of all.
+std::optional<std::int64_t> next_match(const TensorView& view, const ElementTest& test, std::int64_t start,
+                                       Job& job);
+
 }  // namespace tensorloupe

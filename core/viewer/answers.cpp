@@ -1,0 +1,214 @@
+#include "core/viewer/answers.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/checkpoint/entry_diff.h"
+#include "core/compute/operations.h"
+#include "core/format/diff_text.h"
+#include "core/format/number.h"
+#include "core/format/palette.h"
+#include "core/format/statistics_text.h"
+#include "core/format/symptoms_text.h"
+#include "core/tensor/layout.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+constexpr std::int64_t kBins = 48;
+constexpr int kShades = 255;  // An odd number has a middle, for 0.
+
+std::vector<Color> ramp(bool is_diverging) {
+  std::vector<Color> colors(kShades);
+  for (int i = 0; i < kShades; ++i) colors[i] = palette::shade(is_diverging, i / (kShades - 1.0));
+  return colors;
+}
+
+bool has_own_bits(const TensorView& view) {
+  return view.dtype().block == nullptr && view.dtype().kind != NumberKind::Complex &&
+         std::ranges::count(std::array{Encoding::Plain, Encoding::Packed, Encoding::SeparateRows},
+                            view.encoding()) != 0;
+}
+
+int bit_count(const Dtype& dtype) {
+  return dtype.bits != 0 ? dtype.bits : static_cast<int>(8 * dtype.byte_size);
+}
+
+// The widths of the groups in which its bits are best read.
+std::vector<int> bit_fields(const Dtype& dtype) {
+  const FloatFormat* const format = dtype.format;
+  if (format != nullptr && 1 + format->exponent_bits + format->fraction_bits == bit_count(dtype))
+    return {1, format->exponent_bits, format->fraction_bits};
+  return dtype.bits != 0 ? std::vector{dtype.bits} : std::vector<int>(dtype.byte_size, 8);
+}
+
+Json histogram_json(const Histogram& histogram, int precision) {
+  precision = precision_to_tell_apart(histogram.edges[0], histogram.edges[1], precision);
+  std::vector<std::string> edges(histogram.edges.size());
+  std::ranges::transform(histogram.edges, edges.begin(), [&](double edge) { return brief(edge, precision); });
+  return {{"edges", edges}, {"counts", histogram.counts}};
+}
+
+}  // namespace
+
+Json palette_json() {
+  return {{"sequential", ramp(false)},
+          {"diverging", ramp(true)},
+          {"nan", palette::kNan.pixel.color},
+          {"posinf", palette::kPosinf.pixel.color},
+          {"neginf", palette::kNeginf.pixel.color},
+          {"above", palette::kAbove.pixel.color},
+          {"below", palette::kBelow.pixel.color}};
+}
+
+Json description_json(const ResolvedTensor& tensor) {
+  const TensorView& view = tensor.view;
+  const std::string title = title_line(tensor);
+  const std::string start = printable(fmt::format("{}: {} ", tensor.expression, signature(view)));
+  return {{"dtype", view.dtype().name},
+          {"shape", view.shape()},
+          {"details", title.substr(start.size())},
+          {"note", printable(tensor.note)},
+          {"is_complex", view.dtype().kind == NumberKind::Complex},
+          {"bit_fields", bit_fields(view.dtype())}};
+}
+
+Json statistics_json(const TensorView& view, int precision, Job& job) {
+  const TensorView source = fetched_if_small(view, job);
+  const Tally tally = tally_of(source, job);
+  const std::vector<std::string> texts = measure_texts(view, tally, precision);
+  Json measures = Json::array();
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    measures.push_back(Json::array({kMeasureLabels.at(i), texts[i]}));
+  const auto index = [&](std::int64_t position) { return unravel(position, view.shape()); };
+  const auto place = [&](const Element& element) { return index(element.index); };
+  const std::optional<Histogram> histogram = histogram_of(source, tally, kBins, job);
+  return {{"measures", measures},
+          {"warnings", warnings_of(view, symptoms_of(source, tally, job), precision)},
+          {"places",
+           {{"NaN", json::or_null(tally.first_nan, index)},
+            {"+Inf", json::or_null(tally.first_posinf, index)},
+            {"-Inf", json::or_null(tally.first_neginf, index)},
+            {"min", json::or_null(tally.min, place)},
+            {"max", json::or_null(tally.max, place)}}},
+          {"histogram", histogram ? histogram_json(*histogram, precision) : Json()}};
+}
+
+Json comparison_json(const ResolvedTensor& tensor, const ResolvedTensor& reference,
+                     const Closeness& closeness, int precision, Job& job) {
+  const Diagnosis diagnosis =
+      diagnose(tensor.view, reference.view,
+               closeness.tolerance.between(tensor.view.dtype(), reference.view.dtype()), job);
+  const checkpoint::EntryDiff diff = checkpoint::judged({tensor, reference, diagnosis}, closeness);
+  const Comparison found = diagnosis.comparison.value_or(Comparison{});
+  const std::optional<Comparison::Pair>& worst = found.worst ? found.worst : found.first;
+  return {{"is_close", diff.result != checkpoint::EntryDiff::Result::Differs},
+          {"text", diff.text(precision)},
+          {"worst", worst ? Json(unravel(worst->index, tensor.view.shape())) : Json()}};
+}
+
+Health Health::of(const TensorView& view, int precision, Job& job) {
+  const Tally tally = tally_of(view, job);
+  const Symptoms symptoms = symptoms_of(view, tally, job);
+  Health health{tally.nan, tally.posinf + tally.neginf, std::nullopt, warnings_of(view, symptoms, precision),
+                symptoms.poison.has_value()};
+  if (tally.min && tally.max) health.range = {to_double(tally.min->value), to_double(tally.max->value)};
+  return health;
+}
+
+Json Health::json(int precision) const {
+  Json object{{"nan", nan}, {"inf", inf}, {"is_bad", nan + inf != 0 || is_poisoned}, {"warnings", warnings}};
+  if (!range || !std::isfinite(range->second)) return object;
+  const auto [low, high] = *range;
+  precision = precision_to_tell_apart(low, high, precision);
+  object["range"] = Json::array({low, high});
+  object["range_text"] = fmt::format("{} to {}", brief(low, precision), brief(high, precision));
+  return object;
+}
+
+Json difference_json(bool is_identical, bool is_close, const ErrorMeasures& error, int precision) {
+  Json object{{"result", is_identical ? "same" : is_close ? "close" : "differs"}};
+  std::vector<std::string> parts;
+  if (error.snr && std::isfinite(*error.snr)) {
+    object["snr"] = *error.snr;
+    parts.push_back(fmt::format("SNR {:.1f} dB", *error.snr));
+  }
+  if (error.largest && !is_identical) parts.push_back("largest error " + brief(*error.largest, precision));
+  object["text"] = join(parts, ", ");
+  return object;
+}
+
+std::string exact_text(const Dtype& dtype, const Scalar& value) {
+  const auto digits = [&](double real) {
+    if (std::isnan(real)) return std::string("nan");
+    return dtype.digits == Digits::Double ? fmt::format("{}", real)
+                                          : fmt::format("{}", static_cast<float>(real));
+  };
+  if (const auto* real = std::get_if<double>(&value)) return digits(*real);
+  const auto* complex = std::get_if<Complex>(&value);
+  if (complex == nullptr) return brief(value, 0);
+  const std::string imaginary = digits(complex->imag());
+  return digits(complex->real()) + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
+}
+
+std::string bits_text(const TensorView& view, std::span<const std::byte> element) {
+  if (!has_own_bits(view) || element.size() > sizeof(std::uint64_t)) return "";
+  const int count = bit_count(view.dtype());
+  const std::uint64_t bits = BufferMemory({}, {element.begin(), element.end()})
+                                 .read_unsigned(BufferMemory::kStart, std::ssize(element));
+  return fmt::format("{:0{}x}", bits & (~std::uint64_t{0} >> (64 - count)), divide_up(count, 4));
+}
+
+Json element_json(const TensorView& view, const Shape& index, Job& job) {
+  BlockReader reader = job.reader_for(view);
+  const auto element = reader.read({address_of(view, ravel(index, view.shape())), {}, 0, 1});
+  return {{"index", index},
+          {"value", exact_text(view.dtype(), view.dtype().decode(element.data()))},
+          {"bits", bits_text(view, element)}};
+}
+
+Shape peak_index(const TensorView& box, Job& job) {
+  const Tally tally = tally_of(box, job);
+  std::int64_t position = 0;
+  if (tally.min && tally.max)
+    position = (-to_double(tally.min->value) > to_double(tally.max->value) ? tally.min : tally.max)->index;
+  for (const auto& first : {tally.first_neginf, tally.first_posinf, tally.first_nan})
+    position = first.value_or(position);
+  return unravel(position, box.shape());
+}
+
+TensorView folded(const TensorView& view) {
+  return view.rank() <= 2 ? with_rank(view, 2)
+                          : compute::reshape(view, {-1, view.axes().back().length}).opened();
+}
+
+Json robust_range_json(std::span<const Extent> cells, bool is_image) {
+  // More would only slow the sort. The ends are always among them.
+  const std::size_t stride = 1 + (cells.size() >> 15);
+  std::vector<double> values;
+  Extent ends{HUGE_VAL, -HUGE_VAL};
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (const double value : {cells[i].low, cells[i].high}) {
+      if (!std::isfinite(value)) continue;
+      ends = {std::min(ends.low, value), std::max(ends.high, value)};
+      if (i % stride == 0) values.push_back(value);
+    }
+  }
+  if (ends.low <= ends.high) values.insert(values.end(), {ends.low, ends.high});
+  const auto [low, high] = palette::robust_range(std::move(values), is_image);
+  return Json::array({low, high});
+}
+
+TensorView part_of(std::string_view part, const ResolvedTensor& tensor, const ResolvedTensor& reference) {
+  if (part == "tensor") return tensor.view;
+  const std::optional<TensorView> aligned = with_unit_axes(reference.view, tensor.view.shape());
+  if (!aligned) {
+    throw Error(
+        ErrorKind::Usage,
+        fmt::format("the shapes differ: {} against {}", signature(tensor.view), signature(reference.view)),
+        "slice, transpose or reshape one of them");
+  }
+  return part == "reference" ? *aligned : compute::error_between(tensor.view, *aligned).opened();
+}
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,163 @@
+#include "core/viewer/file_rows.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/tensor/slice.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+using checkpoint::EntryDiff;
+using checkpoint::Pairs;
+
+constexpr std::size_t kMostRows = 200'000;
+constexpr std::string_view kReferenceMark = "the reference of ";
+
+Health health_in(const Fingerprint& fingerprint) {
+  const std::map<std::string, double> numbers(fingerprint.numbers.begin(), fingerprint.numbers.end());
+  const auto count = [&](const char* key) {
+    return numbers.contains(key) ? static_cast<std::int64_t>(std::clamp(numbers.at(key), 0.0, 0x1p60)) : 0;
+  };
+  Health health{count("nan"), count("posinf") + count("neginf")};
+  if (numbers.contains("min") && numbers.contains("max"))
+    health.range = {numbers.at("min"), numbers.at("max")};
+  return health;
+}
+
+}  // namespace
+
+FileRows::FileRows(Choice choice)
+    : choice_(std::move(choice)),
+      prefix_(printable("file:" + shown_path(choice_.source.path) + "#")),
+      tensors_(choice_.source.path, choice_.source.format, listing_job_) {
+  std::multimap<std::size_t, const Pairs::Pair*> partners;
+  if (choice_.reference) {
+    pairs_ = pair_up(tensors_, reference_.emplace(*choice_.reference, choice_.source.format, listing_job_),
+                     {}, std::nullopt, listing_job_);
+    for (const Pairs::Pair& pair : pairs_.pairs) partners.emplace(pair.tensor, &pair);
+  }
+  for (const std::size_t position : tensors_.order()) {
+    const auto [first, last] = partners.equal_range(position);
+    if (first == last) add_row(position, nullptr);
+    for (auto partner = first; partner != last; ++partner) add_row(position, partner->second);
+  }
+}
+
+// Of two entries with one name, neither can be told from the other.
+void FileRows::add_row(std::size_t position, const Pairs::Pair* pair) {
+  if (rows_.size() == kMostRows) return;
+  rows_.push_back({position, pair});
+  if (!rows_by_name_.emplace(name_of(rows_.back()), rows_.size() - 1).second) {
+    throw Error(
+        ErrorKind::BadFile,
+        fmt::format("{} has several entries named '{}'", choice_.source.path.string(), name_of(rows_.back())),
+        "save them under different names");
+  }
+}
+
+std::string FileRows::name_of(const Row& row) const {
+  const Counterpart* const converted = row.pair != nullptr ? row.pair->converted.get() : nullptr;
+  const bool is_member = converted != nullptr && converted->member && !pairs_.is_reference_converted;
+  return printable(tensors_.name(row.position)) + (is_member ? fmt::format("[{}]", *converted->member) : "");
+}
+
+Json FileRows::row_json(const Row& row, int precision) const {
+  const std::string name = name_of(row);
+  Json object{{"name", name}, {"key", prefix_ + name}};
+  if (row.pair != nullptr) object["reference"] = std::string(kReferenceMark) + prefix_ + name;
+  try {
+    if (const TensorFile* const file = tensors_.file()) {
+      const Outline outline = file->outline(file->entries[row.position]);
+      object["signature"] = signature(outline.dtype, outline.shape);
+      return object;
+    }
+    const TraceEvent event = tensors_.trace()->at(static_cast<std::int64_t>(row.position));
+    if (event.error) throw Error(ErrorKind::BadFile, *event.error, "");
+    if (event.fingerprint) {
+      object["signature"] = printable(signature(event.fingerprint->dtype, event.fingerprint->shape));
+      object["health"] = health_in(*event.fingerprint).json(precision);
+    }
+    object["has_values"] = event.values.has_value();
+  } catch (const Error& error) {
+    object["error"] = printable(error.what());
+  }
+  return object;
+}
+
+Json FileRows::group(int precision) const {
+  const std::scoped_lock lock(mutex_);
+  Json rows = Json::array();
+  for (const Row& row : rows_) {
+    poll_cancellation();
+    rows.push_back(row_json(row, precision));
+  }
+  std::vector<std::string> remarks = pairs_.remarks;
+  if (const TensorFile* const file = tensors_.file())
+    std::ranges::copy(file->remarks, std::back_inserter(remarks));
+  if (rows_.size() == kMostRows) remarks.push_back(fmt::format("only the first {} are listed", kMostRows));
+  for (const auto& [names, side] :
+       {std::pair{&pairs_.only_in_tensor, "here"}, {&pairs_.only_in_reference, "in the reference"}}) {
+    if (!names->empty()) remarks.push_back(fmt::format("only {}: {}", side, some_of(*names, 3)));
+  }
+  std::ranges::transform(remarks, remarks.begin(), printable);
+  const std::string title = shown_path(choice_.source.path) +
+                            (choice_.reference ? " against " + shown_path(*choice_.reference) : "");
+  return {{"kind", tensors_.trace() != nullptr ? "run" : "tree"},
+          {"title", printable(title)},
+          {"rows", std::move(rows)},
+          {"remarks", remarks}};
+}
+
+ResolvedTensor FileRows::open_side(const Row& row, bool is_reference, Job& job) const {
+  const std::scoped_lock lock(mutex_);
+  std::optional<ResolvedTensor> tensor =
+      (is_reference && reference_ ? reference_->open(row.pair->reference, job)
+                                  : tensors_.open(row.position, job))
+          .values;
+  if (!tensor)
+    throw Error(ErrorKind::BadFile, "this record has only statistics", "record the run with --values");
+  const Counterpart* const converted = row.pair != nullptr ? row.pair->converted.get() : nullptr;
+  if (converted == nullptr || is_reference != pairs_.is_reference_converted) return *tensor;
+  if (converted->member) tensor->view = apply_indices(tensor->view, {*converted->member});
+  if (converted->undo) {
+    tensor->view = converted->undo(tensor->view).opened();
+    tensor->note = "shown as it was before its conversion, to match the other side";
+  }
+  return *tensor;
+}
+
+std::optional<ResolvedTensor> FileRows::open(const std::string& key, Job& job) const {
+  const bool is_reference = key.starts_with(kReferenceMark);
+  const std::string_view own = std::string_view(key).substr(is_reference ? kReferenceMark.size() : 0);
+  const auto found =
+      own.starts_with(prefix_) ? rows_by_name_.find(own.substr(prefix_.size())) : rows_by_name_.end();
+  if (found == rows_by_name_.end() || (is_reference && rows_[found->second].pair == nullptr))
+    return std::nullopt;
+  return open_side(rows_[found->second], is_reference, job);
+}
+
+std::optional<Json> FileRows::health(const std::string& key, int precision, Job& job) const {
+  const auto found =
+      key.starts_with(prefix_) ? rows_by_name_.find(key.substr(prefix_.size())) : rows_by_name_.end();
+  if (found == rows_by_name_.end()) return std::nullopt;
+  const Row& row = rows_[found->second];
+  Json object = tensors_.trace() != nullptr ? row_json(row, precision).value("health", Json()) : Json();
+  if (object.is_null()) {
+    const TensorView view = open_side(row, false, job).view;
+    require_numbers(view);
+    object = Health::of(fetched_if_small(view, job), precision, job).json(precision);
+  }
+  if (row.pair == nullptr || !reference_) return object;
+  const std::scoped_lock lock(mutex_);
+  const EntryDiff diff = diff_entry({tensors_, *reference_, pairs_.is_reference_converted}, *row.pair,
+                                    {.closeness = choice_.closeness}, job);
+  object["difference"] =
+      diff.result == EntryDiff::Result::NotCompared
+          ? Json{{"result", "not compared"}, {"text", printable(join(diff.notes, "; "))}}
+          : difference_json(diff.result == EntryDiff::Result::Same, diff.result != EntryDiff::Result::Differs,
+                            diff.error, precision);
+  return object;
+}
+
+}  // namespace tensorloupe::viewer

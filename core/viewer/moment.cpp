@@ -1,0 +1,212 @@
+#include "core/viewer/moment.h"
+
+#include <fmt/core.h>
+
+#include "core/api/client.h"
+#include "core/base/text.h"
+#include "core/hunt/hunt.h"
+#include "core/operand/tensor_finder.h"
+#include "core/viewer/hunt_rows.h"
+#include "core/viewer/read_only_debugger.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr std::int64_t kMostRowsOfAVariable = 1024;
+constexpr std::size_t kMostOpen = 64;
+
+// The search of a frame gives the debugger back after the first, and gives up on a variable after the second.
+constexpr auto kTurn = 10ms;
+constexpr auto kLongestVisit = 2s;
+
+class Deadline final : public SilentConsole {
+ public:
+  bool interrupted() override { return has_passed(); }
+  bool has_passed() const { return Clock::now() > end_; }
+
+ private:
+  Clock::time_point end_ = Clock::now() + kLongestVisit;
+};
+
+std::string place_of(const Frame& frame, Debugger& debugger) {
+  std::string place = frame.function;
+  attempt([&] {
+    Process* const process = debugger.process();
+    const auto frames = process != nullptr ? process->backtrace(debugger.program().thread_id, frame.level + 1)
+                                           : std::vector<StackFrame>();
+    if (std::ssize(frames) > frame.level && frames.back().line != 0)
+      place += fmt::format(" at {}:{}", Path(frames.back().file).filename().string(), frames.back().line);
+  });
+  return printable(place);
+}
+
+Json group_of(std::string_view title, Json rows, std::vector<std::string> remarks = {}) {
+  std::ranges::transform(remarks, remarks.begin(), printable);
+  return {{"kind", "list"}, {"title", title}, {"rows", std::move(rows)}, {"remarks", remarks}};
+}
+
+template <class Named>
+Json named_rows(const Named& named) {
+  Json rows = Json::array();
+  for (const auto& entry : named) rows.push_back({{"name", "@" + entry.first}, {"key", "@" + entry.first}});
+  return rows;
+}
+
+}  // namespace
+
+Moment::Scene Moment::Scene::of(const Visit& visit) {
+  Scene scene{visit.stamp, visit.session};
+  const Program::State state =
+      visit.stamp.is_running ? Program::State::Running : visit.debugger.program().state;
+  scene.state = state == Program::State::Running  ? "running"
+                : state == Program::State::Absent ? "absent"
+                                                  : "stopped";
+  if (state == Program::State::Running) return scene;
+  if (state == Program::State::Stopped) {
+    attempt([&] {
+      if (const std::optional<Frame> frame = visit.debugger.frame(std::nullopt)) {
+        scene.function = frame->function;
+        scene.place = place_of(*frame, visit.debugger);
+      }
+    });
+    scene.has_stop_names = visit.session.stop_names && visit.session.stop_names->hold(visit.debugger);
+  }
+  if (const hunt::Hunt* const hunt = hunt::Hunt::of(visit.probes);
+      hunt != nullptr && !hunt->checker().timeline().steps.empty())
+    scene.hunt = std::make_shared<HuntRows>(hunt->checker().timeline(), scene.has_stop_names);
+  return scene;
+}
+
+Moment::Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const RowSource> file)
+    : scene_(std::move(scene)), link_(link), parse_(parse), file_(std::move(file)) {}
+
+void Moment::confirm() {
+  if (link_ == nullptr) return;
+  link_->visit([&](const Visit& visit) {
+    if (visit.stamp != scene_.stamp) throw Cancelled();
+  });
+}
+
+void Moment::refuse_other_files(Context& context) const {
+  context.on_file = [this](const Path& path) {
+    if (scene_.session.files.contains(real_path(path))) return;
+    throw Error(ErrorKind::Usage, fmt::format("the page may not open {}", path.string()),
+                link_ != nullptr ? "name it in the debugger first, as in tensor-viewer file:PATH"
+                                 : "name it on the command line, after --against");
+  };
+}
+
+void Moment::in_debugger(const std::function<void(const Context&)>& work) {
+  if (scene_.state == "running")
+    throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
+  link_->visit([&](const Visit& visit) {
+    if (visit.stamp != scene_.stamp) throw Cancelled();
+    ReadOnlyDebugger debugger(visit, *link_);
+    Deadline deadline;
+    try {
+      Client(scene_.session, {&debugger, &deadline}).run([&](Context context) {
+        refuse_other_files(context);
+        work(context);
+      });
+    } catch (const Cancelled&) {
+      if (!deadline.has_passed()) throw;
+      throw Error(ErrorKind::Limit, "opening it would hold up the debugger",
+                  "name a part of it; or in the debugger, keep it with tensor-save --to @NAME");
+    }
+  });
+}
+
+// A file may take long to open, so the debugger's thread gets only what needs it.
+ResolvedTensor Moment::resolve_anywhere(const std::string& line, Console& console) {
+  const Operand operand = parse_(line);
+  std::optional<ResolvedTensor> tensor;
+  const auto work = [&](Context context) {
+    refuse_other_files(context);
+    tensor = resolve(operand, context);
+  };
+  try {
+    if (!scene_.has_stop_names || line.find('@') == std::string::npos)
+      Client(scene_.session, {.console = &console}).run(work);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NoProcess || link_ == nullptr) throw;
+  }
+  if (!tensor) in_debugger(work);
+  if (!tensor) throw Cancelled();
+  return *tensor;
+}
+
+ResolvedTensor Moment::open(const std::string& key, Console& console, Job& job) {
+  std::unique_lock lock(mutex_);
+  for (const auto* known : {&listed_, &opened_}) {
+    if (const auto found = known->find(key); found != known->end()) return found->second;
+  }
+  lock.unlock();
+  std::optional<ResolvedTensor> tensor;
+  for (const RowSource* source : {file_.get(), scene_.hunt.get()}) {
+    if (source != nullptr && !tensor) tensor = source->open(key, job);
+  }
+  if (!tensor) tensor = resolve_anywhere(key, console);
+  lock.lock();
+  if (opened_.size() == kMostOpen) opened_.clear();
+  return opened_.insert_or_assign(key, *tensor).first->second;
+}
+
+Json Moment::frame_group() {
+  Inventory all;
+  std::set<std::string> seen;
+  for (bool is_done = false; !is_done;) {
+    std::string name;
+    try {
+      in_debugger([&](const Context& context) {
+        const std::optional<Frame> frame = context.debugger.frame(std::nullopt);
+        const Clock::time_point start = Clock::now();
+        for (const Local& local : frame ? frame->locals : std::vector<Local>()) {
+          if (!name.empty() && Clock::now() - start > kTurn) return;
+          if (!seen.insert(local.name).second) continue;
+          name = local.name;
+          TensorFinder finder(context, std::nullopt);
+          finder.skip_measuring(kMostRowsOfAVariable);
+          finder.add_frame({frame->level, frame->function, frame->is_inlined, {local}});
+          finder.move_into(all);
+        }
+        is_done = true;
+      });
+    } catch (const Error& error) {
+      if (name.empty()) throw;
+      all.tensors.push_back({.name = name, .state = error});
+    }
+  }
+  Json rows = Json::array();
+  const std::scoped_lock lock(mutex_);
+  for (const Listed& listed : all.tensors) {
+    const std::string key = printable(listed.name);
+    Json& row = rows.emplace_back(Json{{"name", key}, {"key", key}});
+    if (const auto* measured = std::get_if<Listed::Measured>(&listed.state)) {
+      row["signature"] = signature(measured->resolved.view);
+      listed_.insert_or_assign(key, measured->resolved);
+    } else {
+      row["error"] = printable(std::get<Error>(listed.state).what());
+    }
+  }
+  if (all.unsearched_count != 0) all.remarks.push_back(unsearched_remark(all));
+  return group_of("Frame", std::move(rows), all.remarks);
+}
+
+Json Moment::groups() {
+  Json groups = Json::array();
+  const Session& session = scene_.session;
+  if (scene_.has_stop_names && session.stop_names)
+    groups.push_back(group_of("Finding", named_rows(session.stop_names->tensors)));
+  if (scene_.state == "stopped") groups.push_back(frame_group());
+  if (!session.views.empty()) groups.push_back(group_of("Views", named_rows(session.views)));
+  if (!session.snapshots.empty()) groups.push_back(group_of("Snapshots", named_rows(session.snapshots)));
+  for (const RowSource* source : {file_.get(), scene_.hunt.get()}) {
+    if (source != nullptr) groups.push_back(source->group(precision()));
+  }
+  return groups;
+}
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/viewer/debugger_link.h"
+#include "core/viewer/row_source.h"
+
+namespace tensorloupe::viewer {
+
+// A line as a user types it: an operand, and its view options.
+using OperandParser = Operand (*)(const std::string& line);
+
+// The program, the session and the files while none of them changes, and the tensors that are open in them.
+// Any thread may call.
+class Moment {
+ public:
+  // What the debugger says. Without one, only the session is set.
+  struct Scene {
+    Stamp stamp;
+    Session session;
+    std::string_view state = "files";
+    std::string function;
+    std::string place;  // Such as "layer at model.cpp:12".
+    bool has_stop_names = false;
+    std::shared_ptr<const RowSource> hunt;
+
+    static Scene of(const Visit& visit);
+  };
+
+  // `link` and `file` may be null.
+  Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const RowSource> file);
+
+  const Scene& scene() const { return scene_; }
+  int precision() const { return static_cast<int>(scene_.session.settings.precision); }
+  const RowSource* file() const { return file_.get(); }
+
+  // The groups of the page's list.
+  Json groups();
+
+  // `key` is an operand with its options, or a row's.
+  ResolvedTensor open(const std::string& key, Console& console, Job& job);
+
+  // Throws Cancelled unless the program has stayed as it was. Only then does what was read count.
+  void confirm();
+
+  // Held while a memory is read that only one thread at a time may read.
+  std::timed_mutex serial_reads;
+
+  // Set once another has taken its place.
+  std::atomic<bool> is_over = false;
+
+  // For the page, which shows nothing of one moment beside another's. The second counts stops alone.
+  std::int64_t number = 0;
+  std::int64_t stop_number = 0;
+
+ private:
+  void in_debugger(const std::function<void(const Context&)>& work);
+  void refuse_other_files(Context& context) const;
+  ResolvedTensor resolve_anywhere(const std::string& line, Console& console);
+  Json frame_group();
+
+  Scene scene_;
+  DebuggerLink* link_;
+  OperandParser parse_;
+  std::shared_ptr<const RowSource> file_;
+  std::mutex mutex_;
+  std::map<std::string, ResolvedTensor> listed_;
+  std::map<std::string, ResolvedTensor> opened_;
+};
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,57 @@
+/** @import { Comparison, Index, Statistics } from "./types.js" */
+import { byId, fill, make, notice, span } from "./dom.js";
+
+/** @param {NonNullable<Statistics["histogram"]>} histogram */
+function histogramOf({ edges, counts }) {
+  const tallest = Math.max(...counts);
+  const bars = counts.map((count, bin) => {
+    const bar = make("div", { title: `${edges[bin]} to ${edges[bin + 1]}: ${count}` });
+    // One stray value is a bar that can be seen.
+    bar.style.height = count === 0 ? "0" : `${Math.max((100 * count) / tallest, 2.5)}%`;
+    return bar;
+  });
+  return [
+    make("h2", {}, "Histogram of the finite values"),
+    make("div", { className: "bars", role: "img", ariaLabel: "Histogram" }, ...bars),
+    make("div", { className: "ends code" }, span("", edges[0]), span("", edges.at(-1))),
+  ];
+}
+
+/** @param {Statistics} statistics @param {(index: Index) => void} goTo */
+export function showStatistics({ measures, warnings, places, histogram }, goTo) {
+  const rows = measures.flatMap(([label, text]) => {
+    const index = places[label];
+    const className = index && /NaN|Inf/.test(label) ? "bad" : "";
+    const value = index
+      ? make("button", { className, title: "Go there", onclick: () => goTo(index) }, text)
+      : text;
+    return [make("dt", {}, label), make("dd", { id: `measure-${label}` }, value)];
+  });
+  fill(
+    byId("statistics"),
+    make("h2", {}, "Statistics"),
+    make("dl", { className: "code" }, ...rows),
+    ...warnings.map((warning) => make("p", { className: "warn" }, warning)),
+    ...(histogram ? histogramOf(histogram) : []),
+  ).classList.remove("outdated");
+}
+
+/** The text is that of tensor-diff: a verdict, and then lines that start with a label. @param {Comparison} comparison */
+export function showComparison({ is_close, text }) {
+  const [verdict, ...lines] = text.trimEnd().split("\n");
+  const rows = lines.flatMap((line) => {
+    const [, label = "", rest = line] = /^ {2}(\S*) +(.*)$/.exec(line) ?? [];
+    return [make("dt", {}, label), make("dd", {}, rest)];
+  });
+  fill(
+    byId("comparison"),
+    make("h2", {}, "Comparison"),
+    make("p", { id: "verdict", className: is_close ? "good" : "bad" }, verdict),
+    make("dl", { className: "code" }, ...rows),
+  ).classList.remove("outdated");
+}
+
+/** @param {"statistics" | "comparison"} id @param {"empty" | "loading" | "error"} kind @param {string} title */
+export function showNotice(id, kind, title, detail = "") {
+  fill(byId(id), notice(make("div"), kind, title, detail)).classList.remove("outdated");
+}

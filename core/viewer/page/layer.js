@@ -1,0 +1,213 @@
+/** @import { Ask, Color, Pair, Subject } from "./types.js" */
+/** @import { Scale } from "./colors.js" */
+/** @import { Patch, Projection } from "./projection.js" */
+import { css, inkOn } from "./colors.js";
+import { canvasOf, clamp, make, place } from "./dom.js";
+
+// Up to this many cells that are not finite get a ring, which can be seen from afar.
+const MOST_RINGS = 64;
+
+/** The cells that one projection had in sight. It can be drawn under any other of the same plane. */
+export class Layer {
+  /** @type {{scale: Scale, canvas: HTMLCanvasElement} | null} */
+  #painted = null;
+  /** @type {string[]} */
+  texts = [];
+  /** @type {Pair | undefined} */
+  range;
+  /** @type {Float64Array} */
+  numbers = new Float64Array();
+
+  /** @param {Projection} projection */
+  constructor(projection) {
+    this.mode = projection.plane.mode;
+    this.steps = projection.steps;
+    let [first, top] = [0, 0];
+    /** Each with its count of cells, its first cell's number, and its first row on the painted canvas. */
+    this.patches = projection.patches().map((patch) => {
+      const [rows, columns] = patch.size.map((length, side) => Math.ceil(length / this.steps[side]));
+      const placed = { ...patch, rows, columns, first, top };
+      first += rows * columns * (this.mode === "image" ? 3 : 1);
+      top += rows;
+      return placed;
+    });
+  }
+
+  /** @param {Ask} ask @param {Subject} subject @param {Projection} projection @param {AbortSignal} signal */
+  static async fetch(ask, subject, projection, signal, wants_range = false) {
+    const layer = new Layer(projection);
+    if (layer.patches.length === 0) return layer;
+    const { plane, steps } = projection;
+    const boxes = layer.patches
+      .map((patch) => projection.boxOf(patch))
+      .flatMap(({ start, size }) => plane.channelsOf(start).map((channel) => ({ start: channel, size })));
+    const request = { ...subject, axes: plane.axes, boxes };
+    ({ numbers: layer.numbers, range: layer.range } = await ask(
+      "picture",
+      { ...request, steps, mode: plane.mode, wants_range },
+      signal,
+    ));
+    if (projection.hasNumbers) layer.texts = (await ask("texts", request, signal)).texts;
+    return layer;
+  }
+
+  /** Of the greatest magnitude. @param {number} cell */
+  #peak(cell) {
+    if (this.mode === "heat") return this.numbers[cell];
+    const [low, high] = [this.numbers[2 * cell], this.numbers[2 * cell + 1]];
+    return -low > high ? low : high;
+  }
+
+  /** A cell's value that is not finite, if it has one. @param {number} cell @param {number} channelSize */
+  #worst(cell, channelSize) {
+    if (this.mode !== "image") return this.#peak(cell);
+    const peaks = [0, 1, 2].map((channel) => this.#peak(cell + channel * channelSize));
+    return peaks.some(Number.isNaN) ? NaN : (peaks.find((peak) => !Number.isFinite(peak)) ?? 0);
+  }
+
+  /** @param {Scale} scale @param {number} cell @param {number} channelSize @returns {Color} */
+  #color(scale, cell, channelSize) {
+    if (this.mode === "heat") return scale.color(this.numbers[cell]);
+    const level = (/** @type {number} */ at) =>
+      255 * scale.fraction(this.numbers[2 * at] / 2 + this.numbers[2 * at + 1] / 2);
+    return (
+      scale.special(this.#worst(cell, channelSize)) ??
+      [0, 1, 2].map((channel) => level(cell + channel * channelSize))
+    );
+  }
+
+  /** The patches, one under the other. @param {Scale} scale */
+  #paint(scale) {
+    if (this.#painted?.scale === scale) return this.#painted.canvas;
+    const width = Math.max(...this.patches.map(({ columns }) => columns));
+    const image = new ImageData(
+      width,
+      this.patches.reduce((height, { rows }) => height + rows, 0),
+    );
+    const { data } = image;
+    for (const { rows, columns, first, top } of this.patches) {
+      for (let row = 0, cell = first; row < rows; ++row) {
+        for (let at = 4 * (top + row) * width, end = at + 4 * columns; at < end; at += 4) {
+          const color = this.#color(scale, cell++, rows * columns);
+          data[at] = color[0];
+          data[at + 1] = color[1];
+          data[at + 2] = color[2];
+          data[at + 3] = 255;
+        }
+      }
+    }
+    this.#painted = { scale, canvas: canvasOf(image) };
+    return this.#painted.canvas;
+  }
+
+  /** A cell's top left corner. @param {Projection} projection @param {Patch} patch @param {Pair} cell */
+  #corner(projection, { tile, from }, [row, column]) {
+    return projection.pixelOf(tile, [from[0] + row * this.steps[0], from[1] + column * this.steps[1]]);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale */
+  drawCells(context, projection, scale) {
+    const side = this.steps.map((step, i) => step * projection.scale[i]);
+    for (const patch of this.patches) {
+      const corner = this.#corner(projection, patch, [0, 0]);
+      const counts = [patch.rows, patch.columns];
+      const [row, column] = counts.map((count, i) => clamp(Math.floor(-corner[i] / side[i]), 0, count));
+      const ends = counts.map((count, i) =>
+        clamp(Math.ceil((projection.viewport[i] - corner[i]) / side[i]), 0, count),
+      );
+      const [rows, columns] = [ends[0] - row, ends[1] - column];
+      const [y, x] = this.#corner(projection, patch, [row, column]);
+      if (rows <= 0 || columns <= 0) continue;
+      const box = /** @type {const} */ ([
+        Math.round(x),
+        Math.round(y),
+        Math.ceil(columns * side[1]),
+        Math.ceil(rows * side[0]),
+      ]);
+      context.drawImage(this.#paint(scale), column, patch.top + row, columns, rows, ...box);
+    }
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale */
+  drawRings(context, projection, scale) {
+    if (this.steps.every((step, i) => step * projection.scale[i] > 5)) return;
+    const rings = [];
+    for (const patch of this.patches) {
+      const count = patch.rows * patch.columns;
+      for (let i = 0; i < count; ++i) {
+        const color = scale.special(this.#worst(patch.first + i, count));
+        if (!color) continue;
+        const middle = this.#corner(projection, patch, [
+          Math.floor(i / patch.columns) + 0.5,
+          (i % patch.columns) + 0.5,
+        ]);
+        if (color === scale.palette.nan || rings.length < MOST_RINGS) rings.push({ color, middle });
+        if (rings.length > 4 * MOST_RINGS) return;
+      }
+    }
+    context.lineWidth = 1.5;
+    for (const { color, middle } of rings.length < MOST_RINGS
+      ? rings
+      : rings.filter((ring) => ring.color === scale.palette.nan)) {
+      context.strokeStyle = css(color);
+      context.beginPath();
+      context.arc(middle[1], middle[0], 7, 0, 2 * Math.PI);
+      context.stroke();
+    }
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale @param {string} ink */
+  drawLine(context, projection, scale, ink) {
+    const [height] = projection.viewport;
+    const width = this.steps[1] * projection.scale[1];
+    const yOf = (/** @type {number} */ value) => clamp((1 - scale.fraction(value)) * height, -9, height + 9);
+    const [line, dots] = [new Path2D(), new Path2D()];
+    for (const patch of this.patches) {
+      for (let cell = 0, isJoined = false; cell < patch.columns; ++cell) {
+        const [, x] = this.#corner(projection, patch, [0, cell + 0.5]);
+        const special = scale.special(this.#peak(cell));
+        if (special) {
+          context.fillStyle = css(special);
+          context.fillRect(x - 1, 0, 2, height);
+        } else {
+          const [low, high] = [yOf(this.numbers[2 * cell]), yOf(this.numbers[2 * cell + 1])];
+          line[isJoined ? "lineTo" : "moveTo"](x, low);
+          line.lineTo(x, high);
+          dots.moveTo(x, low);
+          if (this.steps[1] === 1 && width > 7) dots.arc(x, low, 2.5, 0, 2 * Math.PI);
+        }
+        isJoined = !special;
+      }
+    }
+    Object.assign(context, {
+      strokeStyle: ink,
+      fillStyle: ink,
+      lineWidth: 1.25,
+      lineCap: "round",
+      lineJoin: "round",
+    });
+    context.stroke(line);
+    context.fill(dots);
+  }
+
+  /** The numbers in their cells. @param {Projection} projection @param {Scale} scale */
+  labels(projection, scale) {
+    const [height, width] = projection.scale;
+    if (!projection.hasNumbers || this.texts.length === 0) return [];
+    return this.patches.flatMap((patch) =>
+      this.texts.slice(patch.first, patch.first + patch.rows * patch.columns).map((text, i) => {
+        /** @type {Pair} */
+        const cell = [Math.floor(i / patch.columns), i % patch.columns];
+        const [top, left] = this.#corner(projection, patch, cell);
+        const label = place(make("span", {}, text), { top, left, width, height });
+        // No digit is ever cut off.
+        if (text.length * 6.7 > width) label.style.fontSize = `${width / text.length / 0.62}px`;
+        label.style.color = inkOn(scale.color(this.numbers[patch.first + i]));
+        label.dataset.index = projection.plane
+          .indexAt(patch.tile, patch.from[0] + cell[0], patch.from[1] + cell[1])
+          .join();
+        return label;
+      }),
+    );
+  }
+}

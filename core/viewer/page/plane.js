@@ -1,0 +1,101 @@
+/** @import { Description, Index, Mode, Pair } from "./types.js" */
+import { product } from "./dom.js";
+
+export const MOST_TILES = 1024;
+const USUAL_TILES = 128;
+
+/** Which two axes of a tensor are drawn, and what becomes of the others: each is tiled, or held at one index. */
+export class Plane {
+  /** @type {Mode} */
+  mode = "heat";
+  /** Of the rows and the columns, or -1. @type {Pair} */
+  axes = [-1, -1];
+  channelAxis = -1;
+  isBgr = false;
+  /** @type {boolean[]} */
+  tiled = [];
+
+  /** @param {Description} description */
+  constructor({ shape, dtype }) {
+    this.shape = shape;
+    this.index = shape.map(() => 0);
+    const isPhoto = dtype === "uint8" && this.channelAxes().length > 0;
+    this.setMode(isPhoto ? "image" : shape.filter((length) => length > 1).length === 1 ? "line" : "heat");
+  }
+
+  /** Those that could hold an image's channels: HWC, then CHW. */
+  channelAxes() {
+    const rank = this.shape.length;
+    return rank < 3 ? [] : [rank - 1, rank - 3].filter((axis) => [3, 4].includes(this.shape[axis]));
+  }
+
+  /** @param {Mode} mode */
+  setMode(mode, channelAxis = this.channelAxes()[0]) {
+    this.mode = mode;
+    this.channelAxis = mode === "image" ? channelAxis : -1;
+    const free = [...this.shape.keys()].filter((axis) => axis !== this.channelAxis);
+    const long = free.filter((axis) => this.shape[axis] > 1);
+    const [columns = -1, rows = -1] = (mode === "image" || long.length === 0 ? free : long).toReversed();
+    this.setAxes([mode === "line" ? -1 : rows, columns]);
+  }
+
+  /** @param {Pair} axes */
+  setAxes(axes) {
+    this.axes = axes;
+    this.tiled = this.shape.map(() => false);
+    for (const axis of this.mode === "line" ? [] : this.otherAxes().toReversed()) {
+      if (this.tileCount() * this.shape[axis] > USUAL_TILES) break;
+      this.tiled[axis] = true;
+    }
+  }
+
+  otherAxes() {
+    return [...this.shape.keys()].filter(
+      (axis) => !this.axes.includes(axis) && axis !== this.channelAxis && this.shape[axis] > 1,
+    );
+  }
+
+  /** @returns {Pair} */
+  size() {
+    return [this.shape[this.axes[0]] ?? 1, this.shape[this.axes[1]] ?? 1];
+  }
+
+  tileCount() {
+    return product(this.shape.filter((_, axis) => this.tiled[axis]));
+  }
+
+  /** @param {number} tile @param {number} row @param {number} column @returns {Index} */
+  indexAt(tile, row, column) {
+    const index = [...this.index];
+    for (let axis = index.length - 1; axis >= 0; --axis) {
+      if (this.axes.includes(axis)) index[axis] = axis === this.axes[0] ? row : column;
+      if (!this.tiled[axis]) continue;
+      index[axis] = tile % this.shape[axis];
+      tile = Math.floor(tile / this.shape[axis]);
+    }
+    return index;
+  }
+
+  /** @param {Index} index */
+  placeOf(index) {
+    const tile = index.reduce(
+      (tiles, at, axis) => (this.tiled[axis] ? tiles * this.shape[axis] + at : tiles),
+      0,
+    );
+    return { tile, row: index[this.axes[0]] ?? 0, column: index[this.axes[1]] ?? 0 };
+  }
+
+  /** As a slice: "[0, 3, :, :]". @param {number} tile */
+  tileLabel(tile) {
+    const isWhole = (/** @type {number} */ axis) => this.axes.includes(axis) || axis === this.channelAxis;
+    return `[${this.indexAt(tile, 0, 0)
+      .map((at, axis) => (isWhole(axis) ? ":" : at))
+      .join(",")}]`;
+  }
+
+  /** The places of red, green and blue; or of the one value. @param {Index} index */
+  channelsOf(index) {
+    if (this.channelAxis < 0) return [index];
+    return (this.isBgr ? [2, 1, 0] : [0, 1, 2]).map((channel) => index.with(this.channelAxis, channel));
+  }
+}

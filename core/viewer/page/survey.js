@@ -1,0 +1,46 @@
+/** @import { Ask, Group, Palette, Row } from "./types.js" */
+/** @import { List } from "./list.js" */
+import { Scale, imageOf } from "./colors.js";
+import { Failure } from "./requests.js";
+
+const BATCH = 256;
+
+/** @param {Group} group @param {Row} row */
+const needsHealth = ({ kind }, row) =>
+  !row.error &&
+  (!row.health || (kind === "run" && Boolean(row.reference) && !row.health.difference && !row.health.error));
+
+/**
+ * Fills in the list: each row's health, and the thumbnails of those in sight.
+ * @param {Ask} ask @param {Palette} palette @param {List} list
+ * @param {() => void} onProgress @param {AbortSignal} signal
+ */
+export async function survey(ask, palette, list, onProgress, signal) {
+  const unmeasured = list.groups.flatMap((group) => group.rows.filter((row) => needsHealth(group, row)));
+  for (let done = 0; ; onProgress()) {
+    const batch = unmeasured.slice(done, done + BATCH);
+    if (batch.length > 0) {
+      const { healths } = await ask("health", { keys: batch.map(({ key }) => key) }, signal);
+      healths.forEach((health, i) => (batch[i].health = health));
+      done += healths.length;
+    }
+    const blank = list
+      .rowsInSight()
+      .filter((row) => row.thumbnail === undefined && row.health && row.has_values !== false);
+    if (batch.length === 0 && blank.length === 0) return;
+    // While there are rows to measure, those come first.
+    for (const row of blank.slice(0, done < unmeasured.length ? 1 : 8)) {
+      try {
+        const { numbers, columns, range } = await ask("thumbnail", { key: row.key }, signal);
+        const scale = new Scale(palette, range);
+        row.thumbnail = imageOf(
+          columns,
+          Array.from(numbers, (value) => scale.color(value)),
+        );
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        row.thumbnail = null;
+      }
+    }
+  }
+}

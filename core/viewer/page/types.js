@@ -1,0 +1,125 @@
+// What the page and its backend say to each other.
+
+/**
+ * @typedef {number[]} Index An element's place on each axis.
+ * @typedef {[number, number]} Pair
+ * @typedef {number[]} Color Red, green and blue, up to 255.
+ * @typedef {"tensor" | "reference" | "error"} Part
+ * @typedef {"heat" | "line" | "image"} Mode
+ */
+
+/**
+ * @typedef {object} State
+ * @property {"stopped" | "running" | "busy" | "absent" | "files" | "report" | "gone"} state
+ * @property {number} [moment] Changes whenever what was read may no longer hold.
+ * @property {string} [place]
+ * @property {{number: number, key: string, against: string}} [subject] What the last command asked to see.
+ */
+
+/**
+ * @typedef {object} Palette
+ * @property {Color[]} sequential
+ * @property {Color[]} diverging
+ * @property {Color} nan
+ * @property {Color} posinf
+ * @property {Color} neginf
+ * @property {Color} above
+ * @property {Color} below
+ */
+
+/**
+ * @typedef {object} Health Empty for a step of a hunt that was not measured.
+ * @property {number} [nan]
+ * @property {number} [inf]
+ * @property {boolean} [is_bad]
+ * @property {string[]} [warnings]
+ * @property {Pair} [range] Of the finite values.
+ * @property {string} [range_text]
+ * @property {string} [signature]
+ * @property {boolean} [has_changed]
+ * @property {string} [since] The stop with which that compares.
+ * @property {{result: string, text: string, snr?: number}} [difference] From its reference.
+ * @property {string} [error]
+ */
+
+/**
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {string} key What requests call it: an operand, where it has one.
+ * @property {string} [signature]
+ * @property {string} [reference] The key of its partner.
+ * @property {boolean} [has_values]
+ * @property {boolean} [is_finding]
+ * @property {string} [error]
+ * @property {Health} [health]
+ * @property {ImageData | null} [thumbnail] Null if there is none to be had.
+ */
+
+/**
+ * @typedef {object} Group
+ * @property {"list" | "added" | "tree" | "run" | "hunt"} kind
+ * @property {string} title
+ * @property {Row[]} rows
+ * @property {string[]} remarks
+ */
+
+/**
+ * @typedef {object} Subject What a request is about.
+ * @property {string} key
+ * @property {string} [against]
+ * @property {boolean} [is_against_previous]
+ * @property {Part} [part]
+ */
+
+/**
+ * @typedef {object} Description
+ * @property {string} expression
+ * @property {string} dtype
+ * @property {number[]} shape
+ * @property {string} details
+ * @property {string} note
+ * @property {boolean} is_complex
+ * @property {number[]} bit_fields
+ */
+
+/**
+ * @typedef {object} Statistics
+ * @property {[string, string][]} measures
+ * @property {string[]} warnings
+ * @property {Record<string, Index | null>} places By the label of a measure.
+ * @property {{edges: string[], counts: number[]} | null} histogram
+ */
+
+/**
+ * @typedef {{is_close: boolean, text: string, worst: Index | null}} Comparison
+ * @typedef {{index: Index, value: string, bits: string}} Element
+ * @typedef {{start: Index, size: Pair}} Box Some rows and columns. The request says which axes those are, or -1.
+ * @typedef {{numbers: Float64Array}} Cells Box by box and row by row. A cell of a heat map is its value of the
+ *   greatest magnitude; any other is its least and its greatest. With a NaN in it, it is NaN.
+ */
+
+/**
+ * Each request by its name: what it sends, and what it gets.
+ * @typedef {object} Requests
+ * @property {[{reads_again?: boolean}, State]} state
+ * @property {[{}, Palette]} palette
+ * @property {[{}, {groups: Group[]}]} list
+ * @property {[{keys: string[]}, {healths: Health[]}]} health For the first few of the keys.
+ * @property {[Subject, Cells & {columns: number, range: Pair}]} thumbnail
+ * @property {[Subject, Description]} describe
+ * @property {[Subject, Statistics]} statistics
+ * @property {[Subject, Comparison]} compare
+ * @property {[Subject, {}]} keep A large tensor, to compare with at the next stop.
+ * @property {[Subject & {axes: Pair, steps: Pair, boxes: Box[], mode: Mode, wants_range: boolean},
+ *   Cells & {range?: Pair}]} picture
+ * @property {[Subject & {axes: Pair, boxes: Box[]}, {texts: string[]}]} texts
+ * @property {[Subject & {axes: Pair, box: Box}, Element]} element The one that gives the box its colour.
+ * @property {[Subject & {what: "nan" | "inf", after: Index | null}, {index: Index | null}]} search
+ */
+
+/**
+ * @typedef {<Name extends keyof Requests>(name: Name, request: Requests[Name][0], signal?: AbortSignal)
+ *   => Promise<Requests[Name][1]>} Ask
+ */
+
+export {};

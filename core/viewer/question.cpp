@@ -1,0 +1,150 @@
+#include "core/viewer/question.h"
+
+#include <fmt/core.h>
+
+#include "core/base/text.h"
+#include "core/format/number.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After this, the page gets the rows that are measured, and asks again for the rest.
+constexpr auto kBatchTime = 60ms;
+
+// Two stops' copies of the selected tensor must fit beside those of the small ones.
+constexpr std::int64_t kLargestCopy = History::kMostBytes / 4;
+
+constexpr std::int64_t kLongestAxis = std::int64_t{1} << 53;
+
+}  // namespace
+
+Question::Question(Moment& moment, History& history, const Closeness& closeness, Console& console)
+    : moment_(moment),
+      history_(history),
+      closeness_(closeness),
+      console_(console),
+      job_(&console, moment.scene().session.settings.threads),
+      serial_reads_(moment.serial_reads, std::defer_lock) {}
+
+ResolvedTensor Question::open(const std::string& key) {
+  ResolvedTensor tensor = moment_.open(key, console_, job_);
+  if (tensor.view.dtype().is_string())
+    throw Error(ErrorKind::Unsupported, "it holds strings", "tensor-print shows them");
+  if (std::ranges::any_of(tensor.view.axes(), [](const Axis& axis) { return axis.length > kLongestAxis; }))
+    throw Error(ErrorKind::Limit, "an axis is longer than 2^53, which the page cannot count", "slice it");
+  reads_program_ = reads_program_ || tensor.is_in_program;
+  while (!tensor.view.memory()->concurrent() && !serial_reads_ && !serial_reads_.try_lock_for(kPollInterval))
+    poll_cancellation();
+  return tensor;
+}
+
+std::string Question::history_key(const std::string& key) const {
+  return moment_.scene().function + "\n" + key;
+}
+
+ResolvedTensor Question::open_reference(const nlohmann::json& request) {
+  if (!request.value("is_against_previous", false)) return open(request.at("against"));
+  const std::optional<History::Record> record =
+      history_.before(history_key(request.at("key")), moment_.stop_number);
+  if (!record)
+    throw Error(ErrorKind::Usage, "the page has not seen it at an earlier stop in this function",
+                "step, with the page open");
+  if (!record->copy) {
+    throw Error(
+        ErrorKind::Limit,
+        fmt::format("no copy was kept at {}: one of over {} elements is kept only while it is selected, "
+                    "and up to {}",
+                    record->place, kMaxSmallElements, byte_size_text(kLargestCopy)),
+        "step again, or compare with a snapshot from tensor-save --to @NAME");
+  }
+  return *record->copy;
+}
+
+History::Record Question::remember(const std::string& key, const ResolvedTensor& tensor,
+                                   const TensorView& source, bool is_copy) {
+  History::Record record{moment_.stop_number, moment_.scene().place, signature(source),
+                         hash_of(source, job_)};
+  if (is_copy) record.copy = {"in " + record.place, tensor.type_name, tensor.device, source, {}, "", false};
+  return records_.emplace_back(history_key(key), std::move(record)).second;
+}
+
+Json Question::health(const std::string& key) {
+  const int precision = moment_.precision();
+  if (const auto known =
+          moment_.file() != nullptr ? moment_.file()->health(key, precision, job_) : std::nullopt)
+    return *known;
+  const ResolvedTensor tensor = open(key);
+  const TensorView source = fetched_if_small(tensor.view, job_);
+  Json object = Health::of(source, precision, job_).json(precision);
+  object["signature"] = signature(source);
+  if (!tensor.is_in_program) return object;
+  const History::Record now = remember(key, tensor, source, source.memory() != tensor.view.memory());
+  if (const auto before = history_.before(history_key(key), moment_.stop_number)) {
+    object["has_changed"] = before->hash != now.hash || before->signature != now.signature;
+    object["since"] = before->place;
+  }
+  return object;
+}
+
+Json Question::healths(const nlohmann::json& keys) {
+  const auto start = std::chrono::steady_clock::now();
+  Json list = Json::array();
+  for (const std::string key : keys) {
+    try {
+      list.push_back(health(key));
+    } catch (const Error& error) {
+      list.push_back({{"error", printable(error.what())}});
+    }
+    if (std::chrono::steady_clock::now() - start > kBatchTime) break;
+  }
+  return {{"healths", list}};
+}
+
+Reply Question::read(const std::string& name, const nlohmann::json& request) {
+  const int precision = moment_.precision();
+  if (name == "list") return {{{"groups", moment_.groups()}}};
+  if (name == "health") return {healths(request.at("keys"))};
+
+  const ResolvedTensor tensor = open(request.at("key"));
+  if (name == "keep") {
+    const bool is_large = tensor.view.element_count() > kMaxSmallElements;
+    if (tensor.is_in_program && is_large && tensor.view.byte_count() <= kLargestCopy)
+      remember(request.at("key"), tensor, local_copy(tensor.view, job_), true);
+    return {Json::object()};
+  }
+  if (name == "compare")
+    return {comparison_json(tensor, open_reference(request), closeness_, precision, job_)};
+
+  const std::string part = request.value("part", "tensor");
+  ResolvedTensor shown = part == "tensor" ? tensor : open_reference(request);
+  const TensorView& view = shown.view = part_of(part, tensor, shown);
+  if (name == "describe") {
+    Json description = description_json(shown);
+    description["expression"] = printable(shown.expression);
+    return {description};
+  }
+  if (name == "statistics") return {statistics_json(view, precision, job_)};
+  if (name == "picture") return picture_reply(view, request, job_);
+  if (name == "thumbnail") return thumbnail_reply(view, job_);
+  if (name == "texts") return {texts_reply(view, request, precision)};
+  if (name == "element") return {element_reply(view, request, job_)};
+  if (name == "search") return {search_reply(view, request, job_)};
+  throw Error(ErrorKind::Usage, fmt::format("unknown request '{}'", name), "reload the page");
+}
+
+Reply Question::answer(const std::string& name, const nlohmann::json& request) {
+  Reply reply;
+  try {
+    reply = read(name, request);
+  } catch (const Error&) {
+    if (reads_program_) moment_.confirm();
+    throw;
+  }
+  if (reads_program_) moment_.confirm();
+  for (auto& [key, record] : records_) history_.add(key, std::move(record));
+  return reply;
+}
+
+}  // namespace tensorloupe::viewer

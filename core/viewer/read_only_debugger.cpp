@@ -1,0 +1,99 @@
+#include "core/viewer/read_only_debugger.h"
+
+#include <fmt/core.h>
+
+#include "core/base/cancellation.h"
+#include "core/base/text.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+// Runs work on the debugger's thread, while the program stays as it is.
+struct Relay {
+  DebuggerLink* link;
+  Stamp stamp;
+
+  template <class Work>
+  auto operator()(const Work& work) const {
+    decltype(work()) result{};
+    link->visit([&](const Visit& visit) {
+      if (visit.stamp != stamp) throw Cancelled();
+      result = work();
+    });
+    return result;
+  }
+};
+
+class RelayedMemory final : public Memory {
+ public:
+  RelayedMemory(std::shared_ptr<Memory> memory, Relay relay)
+      : Memory(memory->machine()), memory_(std::move(memory)), relay_(relay) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
+    for (std::size_t done = 0; done < destination.size(); done += kMostAtOnce) {
+      const auto part = destination.subspan(done, std::min(kMostAtOnce, destination.size() - done));
+      if (auto fault = relay_([&] { return memory_->read(address + static_cast<std::int64_t>(done), part); }))
+        return fault;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // The prompt waits for no more than this to come over a remote link.
+  static constexpr std::size_t kMostAtOnce = 32 << 10;
+
+  std::shared_ptr<Memory> memory_;
+  Relay relay_;
+};
+
+// Statements, strings, and the debugger's own functions, of which some run commands.
+bool is_more_than_a_value(std::string_view text) {
+  const bool has_control = std::ranges::any_of(text, [](unsigned char c) { return c < ' ' && c != '\t'; });
+  return has_control || text.find_first_of(";{}\"`#\\") != std::string_view::npos ||
+         (text.find('$') != std::string_view::npos && text.find('(') != std::string_view::npos);
+}
+
+// Calls that the text does not show, such as of an operator, are for the debugger to refuse.
+bool shows_a_call(std::string_view text) {
+  for (std::size_t at = 0; (at = text.find('(', at + 1)) != std::string_view::npos;) {
+    const std::string_view before = trim(text.substr(0, at));
+    if (!before.empty() && is_word_character(before.back()) && before != "sizeof" &&
+        !before.ends_with(" sizeof"))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Program ReadOnlyDebugger::program() {
+  Program program = debugger_.program();
+  if (link_ == nullptr || program.state != Program::State::Stopped) return program;
+  const Relay relay{link_, stamp_};
+  for (std::shared_ptr<Memory>* memory : {&program.memory, &program.gpu_memory}) {
+    if (*memory) *memory = std::make_shared<RelayedMemory>(*memory, relay);
+  }
+  const auto relay_question = [&](auto& question) {
+    if (question) question = [relay, ask = question](Address at) { return relay([&] { return ask(at); }); };
+  };
+  relay_question(program.region_at);
+  relay_question(program.section_at);
+  return program;
+}
+
+Variable ReadOnlyDebugger::evaluate(const std::string& expression) {
+  if (is_more_than_a_value(expression) || shows_a_call(expression)) {
+    throw Error(ErrorKind::Usage, fmt::format("the viewer only reads, and '{}' may run code", expression),
+                "name a variable; or in the debugger, keep the result with tensor-save --to @NAME");
+  }
+  refuse_side_effects(expression);
+  return debugger_.evaluate_without_calls(expression);
+}
+
+TypePtr ReadOnlyDebugger::type_of(const std::string& expression) {
+  return is_more_than_a_value(expression) ? nullptr : debugger_.type_of(expression);
+}
+
+Breakpoints& ReadOnlyDebugger::breakpoints() { throw std::logic_error("the viewer sets no breakpoints"); }
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+
+#include "core/viewer/windows.h"
+
+namespace httplib {
+class Server;
+}
+
+namespace tensorloupe::viewer {
+
+// Serves the page's files and its requests, on loopback, to whoever has the token in the URL.
+class Server {
+ public:
+  // Runs on the server's threads. `client` is interrupted once the page no longer waits, or the server ends.
+  using Handler = std::function<Reply(const std::string& name, const nlohmann::json& request,
+                                      CancellationSource& client)>;
+
+  // Throws if the port cannot be had.
+  Server(int port, Handler handler);
+  ~Server();
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  int port() const { return port_; }
+  std::string url() const;
+
+ private:
+  void add_routes();
+
+  Handler handler_;
+  std::string root_;  // "/TOKEN/"
+  std::atomic<bool> is_ending_ = false;
+  std::unique_ptr<httplib::Server> http_;
+  int port_;
+  std::future<void> listening_;
+};
+
+}  // namespace tensorloupe::viewer

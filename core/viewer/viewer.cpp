@@ -1,0 +1,169 @@
+#include "core/viewer/viewer.h"
+
+#include <fmt/core.h>
+
+#include "core/api/client.h"
+#include "core/base/text.h"
+#include "core/operand/file_operand.h"
+#include "core/viewer/question.h"
+#include "core/viewer/read_only_debugger.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After this, the page says that the debugger is busy.
+constexpr auto kPatience = 400ms;
+
+class RequestConsole final : public SilentConsole {
+ public:
+  RequestConsole(CancellationSource& client, const Moment* moment) : client_(client), moment_(moment) {}
+  bool interrupted() override { return (moment_ != nullptr && moment_->is_over) || client_.interrupted(); }
+
+ private:
+  CancellationSource& client_;
+  const Moment* moment_;
+};
+
+// Changes when one of them does.
+std::string state_of_files(const std::set<Path>& paths) {
+  std::string state;
+  std::error_code ignored;
+  for (const Path& path : paths) {
+    for (const Path& file : {path, path / kEventsFileName})
+      state +=
+          std::to_string(std::filesystem::last_write_time(file, ignored).time_since_epoch().count()) + " ";
+  }
+  return state;
+}
+
+std::optional<Path> collection_in(const Operand& operand, const Context& context) {
+  const OperandOptions& options = operand.options();
+  if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order)
+    return std::nullopt;
+  const Path path = absolute_path(location_of(operand.tree().head).path.string());
+  context.on_file(path);
+  Job job = context.job();
+  return checkpoint::is_collection(path, operand.format(), job) ? std::optional(path) : std::nullopt;
+}
+
+}  // namespace
+
+Subject Subject::of(const Operand& operand, const std::optional<std::string>& against,
+                    const Closeness& closeness, const Context& context) {
+  Subject subject{.closeness = closeness};
+  if (const std::optional<Path> path = collection_in(operand, context)) {
+    const auto reference =
+        against ? collection_in(Operand(file_part(*against) ? *against : "file:" + *against), context)
+                : std::nullopt;
+    if (against && !reference)
+      throw Error(ErrorKind::Usage, "the reference is one tensor, and the other side has many",
+                  "pick one with #NAME");
+    subject.file =
+        std::make_shared<const FileRows>(FileRows::Choice{{*path, operand.format()}, reference, closeness});
+    return subject;
+  }
+  subject.key = operand.text() + operand.options().text();
+  subject.against = against.value_or("");
+  ReadOnlyDebugger debugger(context.debugger);
+  try {
+    Client(context.session, {&debugger, &context.console}).run([&](const Context& guarded) {
+      if (!against) return require_numbers(resolve(operand, guarded).view);
+      subject.against = resolve_pair({operand, *against}, guarded).second.expression;
+      // A bare pointer takes the first operand's options.
+      if (!attempt([&] { resolve(Operand(subject.against), guarded); }))
+        subject.against += operand.options().text();
+    });
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NoProcess || context.debugger.process() == nullptr) throw;
+  }
+  return subject;
+}
+
+Viewer::Viewer(int port, OperandParser parse, std::optional<Session> files)
+    : parse_(parse),
+      files_(std::move(files)),
+      link_(files_ ? nullptr : std::make_unique<DebuggerLink>()),
+      server_(port, [this](const std::string& name, const nlohmann::json& request,
+                           CancellationSource& client) { return answer(name, request, client); }) {}
+
+void Viewer::show(Subject subject) {
+  const std::scoped_lock lock(mutex_);
+  if (!subject.file) subject.file = subject_.file;
+  subject_ = std::move(subject);
+  ++subject_number_;
+  is_outdated_ = true;
+}
+
+void Viewer::invalidate() {
+  const std::scoped_lock lock(mutex_);
+  is_outdated_ = true;
+}
+
+bool Viewer::update_moment() {
+  const std::scoped_lock updating(update_mutex_);
+  const std::shared_ptr<Moment> last = moment_;
+
+  // A file that is being written is left alone until it rests.
+  const std::string files = last ? state_of_files(last->scene().session.files) : "";
+  const bool have_files_changed = std::exchange(seen_files_, files) == files && files != loaded_files_;
+  if (have_files_changed) invalidate();
+
+  std::optional<Moment::Scene> scene;
+  const auto take_outdated = [&] {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(is_outdated_, false);
+  };
+  const auto look = [&](const Visit& visit) {
+    if (take_outdated() || !last || visit.stamp != last->scene().stamp) scene = Moment::Scene::of(visit);
+  };
+  if (link_ && !link_->visit(look, kPatience)) return false;
+  if (files_ && take_outdated()) scene = {.session = *files_};
+  if (!scene) return true;
+
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const FileRows> file = subject_.file;
+  const std::int64_t subject_number = subject_number_;
+  lock.unlock();
+  const bool is_file_old = last && files != loaded_files_;
+  loaded_files_ = state_of_files(scene->session.files);
+  if (file && is_file_old && !attempt([&] { file = std::make_shared<const FileRows>(file->choice()); }))
+    file.reset();
+
+  const bool is_new_stop = scene->state == "stopped" && (!last || last->scene().state != "stopped" ||
+                                                         last->scene().stamp.stop != scene->stamp.stop);
+  const auto moment = std::make_shared<Moment>(std::move(*scene), link_.get(), parse_, file);
+  moment->number = last ? last->number + 1 : 1;
+  moment->stop_number = (last ? last->stop_number : 0) + (is_new_stop ? 1 : 0);
+  if (last) last->is_over = true;
+  lock.lock();
+  if (file && subject_number == subject_number_) subject_.file = file;
+  moment_ = moment;
+  return true;
+}
+
+Json Viewer::state(const nlohmann::json& request) {
+  if (request.value("reads_again", false)) invalidate();
+  if (!update_moment()) return {{"state", "busy"}};
+  const std::scoped_lock lock(mutex_);
+  return {{"state", moment_->scene().state},
+          {"moment", moment_->number},
+          {"place", moment_->scene().place},
+          {"subject", {{"number", subject_number_}, {"key", subject_.key}, {"against", subject_.against}}}};
+}
+
+Reply Viewer::answer(const std::string& name, const nlohmann::json& request, CancellationSource& client) {
+  if (name == "palette") return {palette_json()};
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Moment> moment = name == "state" ? nullptr : moment_;
+  const Closeness closeness = subject_.closeness;
+  lock.unlock();
+  RequestConsole console(client, moment.get());
+  const CancellationScope cancellation(console);
+  if (name == "state") return {state(request)};
+  if (!moment || request.at("moment") != moment->number) throw Cancelled();
+  return Question(*moment, history_, closeness, console).answer(name, request);
+}
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,117 @@
+#include "core/viewer/windows.h"
+
+#include "core/format/number.h"
+#include "core/scan/statistics/matches.h"
+#include "core/tensor/layout.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+constexpr std::int64_t kMostCells = 1 << 22;
+constexpr std::int64_t kMostTexts = 1 << 14;
+constexpr std::int64_t kThumbnailSide = 20;
+
+void require(bool holds) {
+  if (!holds) throw Error(ErrorKind::Usage, "the request does not fit the tensor", "reload the page");
+}
+
+Shape index_in(const nlohmann::json& list, const TensorView& view) {
+  const auto index = list.get<Shape>();
+  require(std::ssize(index) == view.rank());
+  for (std::int64_t axis = 0; axis < view.rank(); ++axis)
+    require(index[axis] >= 0 && index[axis] < view.axes()[axis].length);
+  return index;
+}
+
+// Some rows and columns at one index of every other axis. An axis of -1 has the length 1.
+struct Window {
+  Shape start;
+  std::array<std::int64_t, 2> axes;
+  TensorView matrix;
+
+  static Window of(const TensorView& view, const nlohmann::json& request, const nlohmann::json& box) {
+    const Shape start = index_in(box.at("start"), view);
+    const auto axes = request.at("axes").get<std::array<std::int64_t, 2>>();
+    const auto size = box.at("size").get<std::array<std::int64_t, 2>>();
+    require(axes[0] != axes[1] || axes[0] == -1);
+    Axes sides;
+    for (std::size_t side = 0; side < 2; ++side) {
+      const std::int64_t axis = axes.at(side);
+      require(axis >= -1 && axis < view.rank());
+      require(size.at(side) >= 1 && size.at(side) <= (axis < 0 ? 1 : view.axes()[axis].length - start[axis]));
+      sides.push_back({size.at(side), axis < 0 ? 0 : view.axes()[axis].byte_stride});
+    }
+    return {start, axes, view.with(address_of(view, ravel(start, view.shape())), sides)};
+  }
+};
+
+Reply reply_of(std::span<const Extent> cells, bool has_bounds) {
+  Reply reply{Json::object()};
+  reply.numbers.reserve(cells.size() * (has_bounds ? 2 : 1));
+  for (const Extent& cell : cells) {
+    if (has_bounds) reply.numbers.push_back(cell.low);
+    reply.numbers.push_back(has_bounds ? cell.high : cell.peak());
+  }
+  return reply;
+}
+
+}  // namespace
+
+Reply picture_reply(const TensorView& view, const nlohmann::json& request, Job& job) {
+  const auto [row_step, column_step] = request.at("steps").get<std::array<std::int64_t, 2>>();
+  require(row_step >= 1 && column_step >= 1);
+  std::vector<Extent> cells;
+  for (const nlohmann::json& box : request.at("boxes")) {
+    const TensorView matrix = Window::of(view, request, box).matrix;
+    const Shape size = matrix.shape();
+    require(divide_up(size[0], row_step) * divide_up(size[1], column_step) <= kMostCells - std::ssize(cells));
+    poll_cancellation();
+    std::ranges::copy(extents_of(matrix, row_step, column_step, job), std::back_inserter(cells));
+  }
+  const std::string mode = request.at("mode");
+  Reply reply = reply_of(cells, mode != "heat");
+  if (request.value("wants_range", false)) reply.object["range"] = robust_range_json(cells, mode == "image");
+  return reply;
+}
+
+Reply thumbnail_reply(const TensorView& view, Job& job) {
+  require(view.element_count() != 0);
+  const TensorView matrix = folded(view);
+  const Shape size = matrix.shape();
+  const std::int64_t column_step = divide_up(size[1], kThumbnailSide);
+  const std::vector<Extent> cells = extents_of(matrix, divide_up(size[0], kThumbnailSide), column_step, job);
+  Reply reply = reply_of(cells, false);
+  reply.object = {{"columns", divide_up(size[1], column_step)}, {"range", robust_range_json(cells, false)}};
+  return reply;
+}
+
+Json texts_reply(const TensorView& view, const nlohmann::json& request, int precision) {
+  std::vector<std::string> texts;
+  for (const nlohmann::json& box : request.at("boxes")) {
+    const TensorView matrix = Window::of(view, request, box).matrix;
+    require(matrix.element_count() <= kMostTexts - std::ssize(texts));
+    for (const Scalar& value : read_all_items(matrix).values) texts.push_back(brief(value, precision));
+  }
+  return {{"texts", texts}};
+}
+
+Json element_reply(const TensorView& view, const nlohmann::json& request, Job& job) {
+  auto [index, axes, matrix] = Window::of(view, request, request.at("box"));
+  const Shape offset = matrix.element_count() == 1 ? Shape{0, 0} : peak_index(matrix, job);
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (axes.at(side) >= 0) index[axes.at(side)] += offset[side];
+  }
+  return element_json(view, index, job);
+}
+
+Json search_reply(const TensorView& view, const nlohmann::json& request, Job& job) {
+  require(view.element_count() != 0);
+  const nlohmann::json& after = request.at("after");
+  const std::int64_t start =
+      after.is_null() ? 0 : (ravel(index_in(after, view), view.shape()) + 1) % view.element_count();
+  const ElementTest test{request.at("what") == "nan" ? ElementTest::Kind::Nan : ElementTest::Kind::Inf};
+  const std::optional<std::int64_t> found = next_match(view, test, start, job);
+  return {{"index", found ? Json(unravel(*found, view.shape())) : Json()}};
+}
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,62 @@
+"""Lends GDB's thread to the viewer when that rings: `DebuggerLink` in core/viewer/debugger_link.h."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import threading
+
+import gdb
+
+from .core import Core
+from .host import Host
+from .stops import STOPS
+
+
+class Bell:
+    def __init__(self, core: Core, descriptor: int) -> None:
+        self._core = core
+        self._descriptor = descriptor
+        self._is_posted = False
+        self._is_exiting = False
+
+    def start(self) -> None:
+        gdb.events.gdb_exiting.connect(self._on_exit)
+        # A new thread inherits the mask, and must not take the signals that GDB waits for.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            threading.Thread(target=self._listen, name="tensor-viewer", daemon=True).start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def _listen(self) -> None:
+        while os.read(self._descriptor, 4096):
+            if not self._is_posted and not self._is_exiting:
+                self._is_posted = True
+                gdb.post_event(self._serve)
+        os.close(self._descriptor)
+
+    def _serve(self) -> None:
+        self._is_posted = False
+        if self._core.is_busy:
+            return
+        thread = gdb.selected_thread()
+        is_running = STOPS.is_calling or any(one.is_running() for one in gdb.selected_inferior().threads())
+        place = None
+        if thread is not None and not is_running:
+            with contextlib.suppress(gdb.error):
+                place = (thread.global_num, gdb.selected_frame().level())
+        request = {
+            "op": "serve_viewer",
+            "is_running": is_running,
+            "stop": 0 if is_running else STOPS.current(),
+            "revision": 0 if is_running else hash((STOPS.revision, place)) % (1 << 63),
+        }
+        # Ctrl-C at the prompt may land here. The page then asks again.
+        with contextlib.suppress(KeyboardInterrupt):
+            self._core.call(request, Host())
+
+    def _on_exit(self, _event: object) -> None:
+        self._is_exiting = True
+        self._core.call({"op": "stop_viewer"}, Host())

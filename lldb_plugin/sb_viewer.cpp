@@ -1,0 +1,128 @@
+// LLDB has no thread of its own to post work to: its API takes calls from any thread, under a lock for each
+// target. So one thread serves the viewer, and holds that lock while it does.
+#include "lldb_plugin/sb_viewer.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <set>
+#include <thread>
+
+#include "core/base/signals.h"
+#include "lldb_plugin/sb_debugger.h"
+
+namespace tensorloupe::lldb_plugin {
+namespace {
+
+using namespace std::chrono_literals;
+
+// LLDB prints a stop without the lock, and an IDE asks for its variables then.
+constexpr auto kSettlingTime = 40ms;
+
+// The API has no call that takes the lock, but LLDB holds it while it asks for a summary. No program has this
+// type.
+constexpr const char* kLockType = "signed char *********";
+constexpr int kLockTypeDepth = 9;
+
+std::function<void()>& locked_work() {
+  thread_local std::function<void()> work;
+  return work;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
+bool run_locked_work(lldb::SBValue /*value*/, lldb::SBTypeSummaryOptions /*options*/,
+                     lldb::SBStream& /*stream*/) try {
+  if (const auto work = std::exchange(locked_work(), nullptr)) work();
+  return false;
+} catch (const std::exception&) {
+  return false;
+}
+
+// Does nothing while the process runs.
+void run_under_lock(lldb::SBTarget& target, std::function<void()> work) {
+  lldb::SBType type = target.GetBasicType(lldb::eBasicTypeSignedChar);
+  for (int i = 0; i < kLockTypeDepth; ++i) type = type.GetPointerType();
+  std::uint64_t address = 1;
+  const auto data = lldb::SBData::CreateDataFromUInt64Array(target.GetByteOrder(),
+                                                            target.GetAddressByteSize(), &address, 1);
+  locked_work() = std::move(work);
+  target.CreateValueFromData("lock", data, type).GetSummary();
+  locked_work() = nullptr;
+}
+
+class Servant {
+ public:
+  Servant(lldb::user_id_t debugger, DebuggerState& state) : debugger_(debugger), state_(state) {}
+
+  void serve() {
+    lldb::SBDebugger debugger = lldb::SBDebugger::FindDebuggerWithID(static_cast<int>(debugger_));
+    if (!debugger.IsValid()) return;
+    lldb::SBTarget target = debugger.GetSelectedTarget();
+    lldb::SBProcess process = target.GetProcess();
+    const lldb::StateType state = process.GetState();
+    if (!lldb::SBDebugger::StateIsStoppedState(state) || state == lldb::eStateExited) {
+      // Nothing of the debugger is asked for then, but its state.
+      LldbDebugger absent({}, {});
+      const bool is_running = lldb::SBDebugger::StateIsRunningState(state);
+      return serve_viewer(state_, absent, {is_running ? 0 : stop_of(process), 0, is_running});
+    }
+    if (std::exchange(last_stop_, stop_of(process)) != last_stop_) std::this_thread::sleep_for(kSettlingTime);
+    run_under_lock(target, [&] {
+      if (stop_of(process) != last_stop_) return;
+      lldb::SBThread thread = process.GetSelectedThread();
+      const lldb::SBFrame frame = thread.GetSelectedFrame();
+      LldbDebugger host(target, frame);
+      serve_viewer(state_, host, {last_stop_, std::uint64_t{thread.GetIndexID()} << 32 | frame.GetFrameID()});
+    });
+  }
+
+ private:
+  static std::uint64_t stop_of(lldb::SBProcess& process) {
+    return std::uint64_t{process.GetUniqueID()} << 32 | process.GetStopID(true);
+  }
+
+  lldb::user_id_t debugger_;
+  DebuggerState& state_;
+  std::uint64_t last_stop_ = 0;
+};
+
+// The callback is new in LLDB 19, and one build must load into all.
+void stop_at_end(lldb::SBDebugger& debugger, DebuggerState& state) {
+  static auto& states = *new std::set<DebuggerState*>();
+  if (!states.insert(&state).second) return;
+  using Callback = void (*)(lldb::user_id_t, void*);
+  using Adder = int (*)(lldb::SBDebugger*, Callback, void*);
+  if (const auto add =
+          reinterpret_cast<Adder>(dlsym(RTLD_DEFAULT, "_ZN4lldb10SBDebugger18AddDestroyCallbackEPFvmPvES1_")))
+    add(
+        &debugger, [](lldb::user_id_t, void* ending) { stop_viewer(*static_cast<DebuggerState*>(ending)); },
+        &state);
+  std::ignore = std::atexit([] {
+    for (DebuggerState* const ending : states) stop_viewer(*ending);
+  });
+}
+
+}  // namespace
+
+void answer_bell(lldb::SBDebugger debugger, DebuggerState& state, Descriptor bell) {
+  stop_at_end(debugger, state);
+  lldb::SBTypeCategory category = debugger.CreateCategory("tensorloupe-viewer");
+  category.AddTypeSummary(lldb::SBTypeNameSpecifier(kLockType),
+                          lldb::SBTypeSummary::CreateWithCallback(run_locked_work));
+  category.SetEnabled(true);
+
+  // It is not joined, as it may be waiting for a lock that the one who stops the viewer holds.
+  const SignalsBlocked blocked;
+  std::thread([servant = Servant(debugger.GetID(), state), bell = std::move(bell)]() mutable {
+    for (std::array<char, 4096> rings{}; read(bell.number(), rings.data(), rings.size()) > 0;) {
+      try {
+        servant.serve();
+      } catch (const std::exception&) {
+        return;
+      }
+    }
+  }).detach();
+}
+
+}  // namespace tensorloupe::lldb_plugin
