@@ -1,5 +1,6 @@
 #include "gdb/bridge.h"
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -63,6 +64,16 @@ Json lines_of(const std::optional<std::vector<Child>>& children) {
   return lines;
 }
 
+// GDB 13 crashes at its exit if an event is still posted: a static destructor releases that after Python has
+// ended. Nothing can take an event back, and GDB's own clean-up is done before it calls `exit`.
+void skip_destructors(int status) {
+  static const int exit_status = status;
+  std::ignore = std::atexit([] {
+    std::fflush(nullptr);
+    std::_Exit(exit_status);
+  });
+}
+
 Json serve(const Json& request, const Channel& channel) {
   const std::string operation = request.at("op");
   if (operation == "start") return start();
@@ -83,6 +94,10 @@ Json serve(const Json& request, const Channel& channel) {
   }
   if (operation == "stop_viewer") {
     stop_viewer(state());
+    return Json::object();
+  }
+  if (operation == "skip_destructors") {
+    skip_destructors(request.at("status"));
     return Json::object();
   }
   if (operation == "inspect") {

@@ -7,6 +7,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
+#include "core/syntax/syntax.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_variable.h"
 
@@ -86,6 +87,17 @@ bool is_plain_name(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return is_word_character(c) || c == ':'; });
 }
 
+// A macro may hide an assignment, which LLDB would interpret.
+std::string without_macros(const std::string& expression) {
+  std::string text = "\n";
+  for (auto at = expression.begin(); at != expression.end();) {
+    const auto end = std::find_if_not(at, expression.end(), is_word_character);
+    if (const std::string word(at, end); is_identifier(word)) text += "#undef " + word + "\n";
+    at = std::find_if(end, expression.end(), is_word_character);
+  }
+  return text + expression;
+}
+
 std::optional<Address> address_of(lldb::SBTarget& target, const std::string& name, lldb::SymbolType type) {
   lldb::SBSymbolContextList symbols = target.FindSymbols(name.c_str(), type);
   if (symbols.GetSize() == 0) return std::nullopt;
@@ -153,8 +165,9 @@ SBValue LldbDebugger::evaluated(const std::string& expression) {
   options.SetUnwindOnError(true);
   options.SetSuppressPersistentResult(true);
   options.SetFetchDynamicValue(lldb::eNoDynamicValues);
-  return frame_.IsValid() ? frame_.EvaluateExpression(expression.c_str(), options)
-                          : target_.EvaluateExpression(expression.c_str(), options);
+  const std::string text = may_run_code_ ? expression : without_macros(expression);
+  return frame_.IsValid() ? frame_.EvaluateExpression(text.c_str(), options)
+                          : target_.EvaluateExpression(text.c_str(), options);
 }
 
 Variable LldbDebugger::evaluate(const std::string& expression) {

@@ -32,23 +32,32 @@ std::function<void()>& locked_work() {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
 bool run_locked_work(lldb::SBValue /*value*/, lldb::SBTypeSummaryOptions /*options*/,
-                     lldb::SBStream& /*stream*/) try {
+                     lldb::SBStream& stream) try {
   if (const auto work = std::exchange(locked_work(), nullptr)) work();
-  return false;
+  stream.Printf("done");
+  return true;
 } catch (const std::exception&) {
   return false;
 }
 
-// Does nothing while the process runs.
-void run_under_lock(lldb::SBTarget& target, std::function<void()> work) {
+lldb::SBType lock_type(lldb::SBTarget& target) {
   lldb::SBType type = target.GetBasicType(lldb::eBasicTypeSignedChar);
   for (int i = 0; i < kLockTypeDepth; ++i) type = type.GetPointerType();
+  return type;
+}
+
+// Does nothing while the process runs, or if LLDB still has the value's summary.
+void run_as_summary(lldb::SBValue value, std::function<void()> work) {
+  locked_work() = std::move(work);
+  value.GetSummary();
+  locked_work() = nullptr;
+}
+
+void run_under_lock(lldb::SBTarget& target, std::function<void()> work) {
   std::uint64_t address = 1;
   const auto data = lldb::SBData::CreateDataFromUInt64Array(target.GetByteOrder(),
                                                             target.GetAddressByteSize(), &address, 1);
-  locked_work() = std::move(work);
-  target.CreateValueFromData("lock", data, type).GetSummary();
-  locked_work() = nullptr;
+  run_as_summary(target.CreateValueFromData("lock", data, lock_type(target)), std::move(work));
 }
 
 class Servant {
@@ -67,13 +76,22 @@ class Servant {
       const bool is_running = lldb::SBDebugger::StateIsRunningState(state);
       return serve_viewer(state_, absent, {is_running ? 0 : stop_of(process), 0, is_running});
     }
-    if (std::exchange(last_stop_, stop_of(process)) != last_stop_) std::this_thread::sleep_for(kSettlingTime);
+    if (std::exchange(last_stop_, stop_of(process)) != last_stop_) {
+      std::this_thread::sleep_for(kSettlingTime);
+      witness_.Clear();
+    }
     run_under_lock(target, [&] {
       if (stop_of(process) != last_stop_) return;
       lldb::SBThread thread = process.GetSelectedThread();
       const lldb::SBFrame frame = thread.GetSelectedFrame();
+      if (!witness_.IsValid())
+        witness_ = thread.GetFrameAtIndex(0).FindRegister("pc").Cast(lock_type(target));
+      run_as_summary(witness_, [&] { ++writes_; });
       LldbDebugger host(target, frame);
-      serve_viewer(state_, host, {last_stop_, std::uint64_t{thread.GetIndexID()} << 32 | frame.GetFrameID()});
+      serve_viewer(state_, host,
+                   {last_stop_, (writes_ << 16 ^ thread.GetIndexID()) << 24 ^ frame.GetFrameID()});
+      // An expression of ours may have used scratch memory.
+      witness_.GetSummary();
     });
   }
 
@@ -85,6 +103,10 @@ class Servant {
   lldb::user_id_t debugger_;
   DebuggerState& state_;
   std::uint64_t last_stop_ = 0;
+
+  // No event tells of a write to the program, but LLDB then drops the summaries that it holds.
+  lldb::SBValue witness_;
+  std::uint64_t writes_ = 0;
 };
 
 // The callback is new in LLDB 19, and one build must load into all.
@@ -114,10 +136,11 @@ void answer_bell(lldb::SBDebugger debugger, DebuggerState& state, Descriptor bel
 
   // It is not joined, as it may be waiting for a lock that the one who stops the viewer holds.
   const SignalsBlocked blocked;
-  std::thread([servant = Servant(debugger.GetID(), state), bell = std::move(bell)]() mutable {
+  // The servant stays for good: when the bell ends, LLDB may be ending too.
+  std::thread([servant = new Servant(debugger.GetID(), state), bell = std::move(bell)]() mutable {
     for (std::array<char, 4096> rings{}; read(bell.number(), rings.data(), rings.size()) > 0;) {
       try {
-        servant.serve();
+        servant->serve();
       } catch (const std::exception&) {
         return;
       }

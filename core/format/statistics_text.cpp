@@ -145,7 +145,8 @@ std::string statistics_text(const ResolvedTensor& resolved, const Statistics& st
   return text + note_line(resolved);
 }
 
-std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision) {
+std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision,
+                                       std::string_view if_only_finite) {
   const auto counted = [&](std::int64_t count, std::optional<std::int64_t> first) {
     return count == 0 ? "0" : count_text(view, count, first);
   };
@@ -159,7 +160,7 @@ std::vector<std::string> measure_texts(const TensorView& view, const Tally& tall
     for (const std::string& text :
          {element_text(view, *tally.min, fine), element_text(view, *tally.max, fine), brief(*mean, fine),
           brief(*deviation, precision), brief(tally.sum(view.dtype()), fine), brief(tally.l2(), precision)})
-      texts.push_back(text + (tally.finite() == tally.count ? "" : " (of the finite values)"));
+      texts.push_back(text + std::string(tally.finite() == tally.count ? "" : if_only_finite));
   }
   texts.resize(kMeasureLabels.size(), "no value is finite");
   return texts;

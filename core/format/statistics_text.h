@@ -17,6 +17,7 @@ std::string statistics_text(const ResolvedTensor& resolved, const Statistics& st
 // For a variable pane: a text for each of the labels.
 inline constexpr auto kMeasureLabels = std::to_array<std::string_view>(
     {"NaN", "+Inf", "-Inf", "zeros", "min", "max", "mean", "std", "sum", "l2"});
-std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision);
+std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision,
+                                       std::string_view if_only_finite = " (of the finite values)");
 
 }  // namespace tensorloupe

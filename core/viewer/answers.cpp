@@ -76,7 +76,7 @@ Json description_json(const ResolvedTensor& tensor) {
 Json statistics_json(const TensorView& view, int precision, Job& job) {
   const TensorView source = fetched_if_small(view, job);
   const Tally tally = tally_of(source, job);
-  const std::vector<std::string> texts = measure_texts(view, tally, precision);
+  const std::vector<std::string> texts = measure_texts(view, tally, precision, "");
   Json measures = Json::array();
   for (std::size_t i = 0; i < texts.size(); ++i)
     measures.push_back(Json::array({kMeasureLabels.at(i), texts[i]}));

@@ -66,7 +66,8 @@ History::Record Question::remember(const std::string& key, const ResolvedTensor&
                                    const TensorView& source, bool is_copy) {
   History::Record record{moment_.stop_number, moment_.scene().place, signature(source),
                          hash_of(source, job_)};
-  if (is_copy) record.copy = {"in " + record.place, tensor.type_name, tensor.device, source, {}, "", false};
+  if (is_copy)
+    record.copy = {"before, in " + record.place, tensor.type_name, tensor.device, source, {}, "", false};
   return records_.emplace_back(history_key(key), std::move(record)).second;
 }
 

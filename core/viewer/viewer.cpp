@@ -101,14 +101,14 @@ void Viewer::invalidate() {
   is_outdated_ = true;
 }
 
-bool Viewer::update_moment() {
+bool Viewer::update_moment(std::int64_t outdated) {
   const std::scoped_lock updating(update_mutex_);
   const std::shared_ptr<Moment> last = moment_;
 
   // A file that is being written is left alone until it rests.
   const std::string files = last ? state_of_files(last->scene().session.files) : "";
   const bool have_files_changed = std::exchange(seen_files_, files) == files && files != loaded_files_;
-  if (have_files_changed) invalidate();
+  if (have_files_changed || (last && last->number == outdated)) invalidate();
 
   std::optional<Moment::Scene> scene;
   const auto take_outdated = [&] {
@@ -144,8 +144,7 @@ bool Viewer::update_moment() {
 }
 
 Json Viewer::state(const nlohmann::json& request) {
-  if (request.value("reads_again", false)) invalidate();
-  if (!update_moment()) return {{"state", "busy"}};
+  if (!update_moment(request.value("outdated", std::int64_t{0}))) return {{"state", "busy"}};
   const std::scoped_lock lock(mutex_);
   return {{"state", moment_->scene().state},
           {"moment", moment_->number},

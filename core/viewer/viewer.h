@@ -41,8 +41,8 @@ class Viewer {
   Reply answer(const std::string& name, const nlohmann::json& request, CancellationSource& client);
   Json state(const nlohmann::json& request);
 
-  // False if the debugger is busy.
-  bool update_moment();
+  // False if the debugger is busy. A moment with the number `outdated` ends in any case.
+  bool update_moment(std::int64_t outdated);
 
   OperandParser parse_;
   std::optional<Session> files_;

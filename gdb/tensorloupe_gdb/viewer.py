@@ -32,9 +32,10 @@ class Bell:
 
     def _listen(self) -> None:
         while os.read(self._descriptor, 4096):
-            if not self._is_posted and not self._is_exiting:
+            if not self._is_posted:
                 self._is_posted = True
-                gdb.post_event(self._serve)
+                if not self._is_exiting:
+                    gdb.post_event(self._serve)
         os.close(self._descriptor)
 
     def _serve(self) -> None:
@@ -57,6 +58,8 @@ class Bell:
         with contextlib.suppress(KeyboardInterrupt):
             self._core.call(request, Host())
 
-    def _on_exit(self, _event: object) -> None:
+    def _on_exit(self, event: gdb.GdbExitingEvent) -> None:
         self._is_exiting = True
         self._core.call({"op": "stop_viewer"}, Host())
+        if self._is_posted:
+            self._core.call({"op": "skip_destructors", "status": event.exit_code}, Host())

@@ -15,6 +15,7 @@ import interrupts
 import links
 import panes
 import scans
+import viewer
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
 from report import ROUNDS, heading, row, seconds, verdict
@@ -74,6 +75,7 @@ def main():
         "hits": hits.table,
         "hunts": hunts.table,
         "ides": ides,
+        "viewer": viewer.table,
     }
     if not set(sys.argv[1:]) <= set(tables):
         raise SystemExit(f"usage: scripts/bench [{'|'.join(tables)}]...")

@@ -20,16 +20,20 @@ from PIL import Image
 from programs import conda_prefix
 
 URL = r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}/"
-PATIENCE = 60
+PYTHON = "{}.{}".format(*sys.version_info)
+PATIENCE = 12
 MAGENTA = (255, 0, 255)
+
+
+def playwright_prefix():
+    return conda_prefix(f"python={PYTHON} playwright-python=1.58")
 
 
 @contextlib.contextmanager
 def chromium():
     """Debian has no Playwright, so this Python borrows conda-forge's. Only greenlet must be Debian's."""
-    python = "{}.{}".format(*sys.version_info)
-    prefix = conda_prefix(f"python={python} playwright-python=1.58")
-    sys.path.append(str(prefix / f"lib/python{python}/site-packages"))
+    prefix = playwright_prefix()
+    sys.path.append(str(prefix / f"lib/python{PYTHON}/site-packages"))
     os.environ["CONDA_PREFIX"] = str(prefix)
     from playwright.sync_api import expect, sync_playwright
 
@@ -175,6 +179,10 @@ class Prompt:
     def go(self, command, said="stop_here"):
         self.child.sendline(command)
         self.child.expect(said)
+        found = self.child.match
+        # LLDB gives the program what is typed until it has its prompt back.
+        self.child.expect(r"\((gdb|lldb)\) ")
+        return found
 
     def stop_at(self, label, command="continue"):
         self.run(self.kind.break_command(self.program, label))

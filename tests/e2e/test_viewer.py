@@ -6,6 +6,7 @@ import subprocess
 import urllib.parse
 
 import numpy as np
+import pexpect
 import pytest
 from browser import MAGENTA, Client, Page, Prompt, brief, chromium, fetch
 from debuggers import DEBUGGERS, environment
@@ -138,8 +139,8 @@ def test_a_hunt_has_a_timeline(browser, kind):
     program = script("train.py", package=None)
     with Prompt(kind, program) as prompt, Page(browser, prompt.viewer()) as page:
         prompt.run("tensor-hunt")
-        prompt.go(program.run_command, r"made a NaN, as operation (\d+)")
-        page.says("#first-bad", f"First finding: {prompt.child.match.group(1)} aten::log")
+        found = prompt.go(program.run_command, r"made a NaN, as operation (\d+)")
+        page.says("#first-bad", f"First finding: {found.group(1)} aten::log")
         page.says("#name", "@out")
         nans = re.search(r"@out +float32\[16\] +(\d+)", prompt.run("tensor-hunt --last")).group(1)
         page.says("#measure-NaN", f"{nans} of 16")
@@ -184,6 +185,14 @@ def test_an_answer_is_never_of_another_stop(prompt):
     client.refresh()
     assert np.float32(client.ask("element", **element)["value"]) == WEIGHTS[5, 7] + np.float32(2)
 
+    # A write counts as a move too, and reading through a cast does not.
+    client.ask("describe", key="(float*)pointer + 1 --shape 4")
+    assert "is_stale" not in client.ask("element", **element)
+    prompt.run("p weights.m_storage.m_data[7 * 1100 + 5] = 9")
+    assert client.ask("element", **element)["is_stale"]
+    client.refresh()
+    assert client.ask("element", **element)["value"] == "9"
+
 
 @pytest.mark.parametrize("direct", ["on", "off"])
 def test_a_scan_that_takes_hours_holds_up_nothing(prompt, direct):
@@ -199,9 +208,21 @@ def test_a_scan_that_takes_hours_holds_up_nothing(prompt, direct):
         head = f"POST {parts.path}statistics HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
         waiting.sendall(f"{head}\r\n\r\n{body}".encode())
         assert b"200 OK" in waiting.recv(1000)
-        assert "float32[5000]" in prompt.run("p logits" if direct == "off" else "tensor-print logits")
+        assert "float32[1100, 1000]" in prompt.run("p weights")
         prompt.stop_at("layer")
         prompt.quit()
+
+
+def test_the_debugger_exits_while_the_page_waits_for_it(prompt, data):
+    client = Client(prompt.viewer())
+    prompt.child.sendline(f"shell until test -e {data}/go; do sleep 0.05; done")
+    prompt.child.sendline("quit 3")
+    for _ in range(3):
+        client.ask("state")
+    (data / "go").touch()
+    prompt.child.expect(pexpect.EOF)
+    prompt.child.close()
+    assert prompt.child.exitstatus == 3, prompt.child.before
 
 
 def test_ports_and_stopping(prompt):
@@ -212,7 +233,8 @@ def test_ports_and_stopping(prompt):
             f"tensor-viewer --port {port}"
         )
         assert prompt.viewer() == first
-    assert f":{port}/" in (second := prompt.viewer(f"--port {port}"))
+    second = prompt.viewer(f"--port {port}")
+    assert f":{port}/" in second
     assert Client(second).refresh()["state"] == "absent"
     assert "the viewer has stopped" in prompt.run("tensor-viewer --stop")
     assert "the viewer is not running" in prompt.run("tensor-viewer --stop")

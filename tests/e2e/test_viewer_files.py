@@ -5,13 +5,14 @@ import re
 import socket
 import time
 import urllib.parse
+from pathlib import Path
 
 import numpy as np
 import pytest
 import shell
 from browser import MAGENTA, Client, Page, brief, chromium, fetch, viewed
 from debuggers import Gdb
-from programs import Program
+from programs import DEBIAN_EIGEN, GCC, Program
 from stage import DTYPES, random_array
 
 RANDOM = np.random.default_rng(21)
@@ -147,7 +148,7 @@ def test_a_checkpoint_is_a_tree_that_follows_its_file(browser, tmp_path):
 def test_a_trace_is_a_timeline_against_its_reference(browser, tmp_path):
     values = RANDOM.normal(size=(4, 5))
     for run in ("good", "bad"):
-        with Gdb(Program("hot")) as gdb:
+        with Gdb(Program("hot", GCC, DEBIAN_EIGEN)) as gdb:
             gdb.start("round")
             gdb.run(f"tensor-trace kernel --tensor file:{tmp_path}/now.npy --to {tmp_path}/{run} --values")
             gdb.run("break kernel")
@@ -253,7 +254,7 @@ def test_only_the_page_itself_gets_an_answer(tmp_path):
         ):
             assert fetch(url, **headers)[0] == fetch(url + "state", "{}", **headers)[0] == 403
         assert fetch(url + "../t.npy")[0] == 404
-        listening = re.findall(rf" (\w+):{parts.port:04X} 0+:0000 0A", open("/proc/net/tcp").read())
+        listening = re.findall(rf" (\w+):{parts.port:04X} 0+:0000 0A", Path("/proc/net/tcp").read_text())
         assert listening == ["0100007F"]
 
         client = Client(url)

@@ -34,6 +34,7 @@ export class Scale {
     this.range = range;
     this.isDiverging = range[0] < 0 && range[1] > 0;
     this.ramp = this.isDiverging ? palette.diverging : palette.sequential;
+    if (range.every((end) => end === 0)) this.ramp = [palette.diverging[palette.diverging.length >> 1]];
   }
 
   /** Null for a finite value. @param {number} value */

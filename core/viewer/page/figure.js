@@ -5,7 +5,7 @@
 import { fill, freshContext, inks, make, place, span } from "./dom.js";
 import { drawRulers } from "./rulers.js";
 
-const MARGIN = { top: 20, left: 54, bottom: 12, right: 16 };
+const MARGIN = { top: 16, left: 54, bottom: 22, right: 16 };
 
 /** One picture with its caption: of the tensor, of its reference, or of the error. */
 export class Figure {

@@ -25,7 +25,10 @@ export function showStatistics({ measures, warnings, places, histogram }, goTo) 
     const value = index
       ? make("button", { className, title: "Go there", onclick: () => goTo(index) }, text)
       : text;
-    return [make("dt", {}, label), make("dd", { id: `measure-${label}` }, value)];
+    const hasSpecials = places.NaN ?? places["+Inf"] ?? places["-Inf"];
+    const heading =
+      label === "min" && hasSpecials ? [make("dt", { className: "wide" }, "Of the finite values")] : [];
+    return [...heading, make("dt", {}, label), make("dd", { id: `measure-${label}` }, value)];
   });
   fill(
     byId("statistics"),
@@ -36,9 +39,9 @@ export function showStatistics({ measures, warnings, places, histogram }, goTo) 
   ).classList.remove("outdated");
 }
 
-/** The text is that of tensor-diff: a verdict, and then lines that start with a label. @param {Comparison} comparison */
+/** The text is that of tensor-diff: a title, a verdict, and then lines that start with a label. @param {Comparison} comparison */
 export function showComparison({ is_close, text }) {
-  const [verdict, ...lines] = text.trimEnd().split("\n");
+  const [, verdict, ...lines] = text.trimEnd().split("\n");
   const rows = lines.flatMap((line) => {
     const [, label = "", rest = line] = /^ {2}(\S*) +(.*)$/.exec(line) ?? [];
     return [make("dt", {}, label), make("dd", {}, rest)];
@@ -46,7 +49,7 @@ export function showComparison({ is_close, text }) {
   fill(
     byId("comparison"),
     make("h2", {}, "Comparison"),
-    make("p", { id: "verdict", className: is_close ? "good" : "bad" }, verdict),
+    make("p", { id: "verdict", className: is_close ? "good" : "bad" }, verdict.trim()),
     make("dl", { className: "code" }, ...rows),
   ).classList.remove("outdated");
 }

@@ -195,12 +195,18 @@ export class Layer {
     const [height, width] = projection.scale;
     if (!projection.hasNumbers || this.texts.length === 0) return [];
     return this.patches.flatMap((patch) =>
-      this.texts.slice(patch.first, patch.first + patch.rows * patch.columns).map((text, i) => {
+      this.texts.slice(patch.first, patch.first + patch.rows * patch.columns).flatMap((text, i) => {
         /** @type {Pair} */
         const cell = [Math.floor(i / patch.columns), i % patch.columns];
         const [top, left] = this.#corner(projection, patch, cell);
         const label = place(make("span", {}, text), { top, left, width, height });
-        // No digit is ever cut off.
+        // A number with a digit cut off would be another number.
+        const spare = [Math.max(height - 12, 0) / 2, Math.max(width - text.length * 6.7, 0) / 2];
+        const corners = /** @type {Pair[]} */ ([
+          [top + spare[0], left + spare[1]],
+          [top + height - spare[0], left + width - spare[1]],
+        ]);
+        if (!corners.every((corner) => projection.isInSight(corner))) return [];
         if (text.length * 6.7 > width) label.style.fontSize = `${width / text.length / 0.62}px`;
         label.style.color = inkOn(scale.color(this.numbers[patch.first + i]));
         label.dataset.index = projection.plane

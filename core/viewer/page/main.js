@@ -21,7 +21,8 @@ const MOST_CHOICES = 200;
 let state = { state: "busy" };
 let moment = 0;
 let subjectNumber = 0;
-let readsAgain = false;
+/** The last moment that is known to be over. */
+let outdated = 0;
 /** False while the page's own choice stands. */
 let hasChosen = false;
 /** The operands that the user has typed. @type {string[]} */
@@ -30,7 +31,12 @@ let added = [];
 let listed = null;
 
 const stored = document.getElementById("report")?.textContent;
-const ask = stored ? reportBackend(JSON.parse(stored)) : serverBackend(() => moment);
+const ask = stored
+  ? reportBackend(JSON.parse(stored))
+  : serverBackend(
+      () => moment,
+      (stale) => (outdated = Math.max(outdated, stale)),
+    );
 notice(byId("list-notice"), "loading", "Looking for tensors…");
 const palette = await ask("palette", {});
 const list = new List();
@@ -156,7 +162,9 @@ stage.choices = () => {
     mayType: state.state !== "report",
   };
 };
-byId("stage").addEventListener("pointerdown", () => (hasChosen = true));
+for (const type of ["pointerdown", "keydown", "wheel"])
+  byId("stage").addEventListener(type, () => (hasChosen = true));
+for (const id of ["controls", "axes"]) byId(id).onclick = () => (hasChosen = true);
 byId("add").onkeydown = (event) => {
   const key = inputById("add").value.trim();
   if (event.key !== "Enter" || key === "") return;
@@ -176,15 +184,13 @@ const onTheme = () => {
 };
 byId("theme").onclick = onTheme;
 matchMedia("(prefers-color-scheme: dark)").onchange = repaint;
-bindKeys(list, stage, { readAgain: () => (readsAgain = true), switchTheme: onTheme });
+bindKeys(list, stage, { readAgain: () => (outdated = moment), switchTheme: onTheme });
 notice(byId("stage-notice"), "empty", "No tensor is selected", "Pick one in the list.");
 showNotice("statistics", "empty", "", "No statistics");
 
 do {
-  const reads_again = readsAgain;
-  readsAgain = false;
   try {
-    follow(await ask("state", { reads_again }));
+    follow(await ask("state", { outdated }));
   } catch (error) {
     if (error instanceof Gone) follow({ state: "gone" });
     else reportError(error);

@@ -11,7 +11,7 @@ import { clamp } from "./dom.js";
 export const wholeView = () => ({ zoom: 1, center: [0.5, 0.5] });
 
 // In pixels. Each pair is down, and then across.
-const LARGEST_CELL = [34, 96];
+const LARGEST_CELL = [26, 96];
 const CELL_FOR_NUMBERS = [15, 64];
 const STRETCHED_CELL = 24;
 const GAP = [0.16, 0.05];
@@ -36,6 +36,8 @@ export class Projection {
     const largest = plane.mode === "image" ? [LARGEST_CELL[1], LARGEST_CELL[1]] : LARGEST_CELL;
     const square = plane.mode === "line" ? fit[1] : Math.min(...fit);
     this.mostZoom = Math.max(1, largest[1] / square);
+    /** At which single elements can be read. */
+    this.closeZoom = (plane.mode === "heat" ? CELL_FOR_NUMBERS[1] + 4 : 12) / square;
     this.zoom = clamp(camera.zoom, 1, this.mostZoom);
     // A side that would be a sliver is stretched, until the zoom catches up with it.
     const least = pair((side) => (plane.mode === "image" ? 0 : Math.min(0.6 * fit[side], STRETCHED_CELL)));
@@ -103,7 +105,7 @@ export class Projection {
     return { start: this.plane.indexAt(tile, ...from), size };
   }
 
-  /** The cell under a pixel. Null between the tiles. @param {Pair} pixel @returns {Box | null} */
+  /** The cell under a pixel, with its neighbours if it is too small to point at. Null between the tiles. @param {Pair} pixel @returns {Box | null} */
   cellAt(pixel) {
     const world = pair((side) => this.corner[side] + pixel[side] / this.scale[side]);
     const [row, column] = pair((side) => Math.floor(world[side] / this.pitch[side]));
@@ -111,12 +113,11 @@ export class Projection {
     const at = pair((side) => world[side] - this.#originOf(tile)[side]);
     if (row < 0 || column < 0 || column >= this.across || tile >= this.tileCount) return null;
     if (at.some((place, side) => place >= this.size[side])) return null;
-    const from = pair((side) => Math.floor(at[side] / this.steps[side]) * this.steps[side]);
-    return this.boxOf({
-      tile,
-      from,
-      size: pair((side) => Math.min(this.steps[side], this.size[side] - from[side])),
-    });
+    const reach = pair((side) => (this.steps[side] > 1 ? 1 : 0));
+    const edge = (/** @type {number} */ side, /** @type {number} */ offset) =>
+      clamp((Math.floor(at[side] / this.steps[side]) + offset) * this.steps[side], 0, this.size[side]);
+    const from = pair((side) => edge(side, -reach[side]));
+    return this.boxOf({ tile, from, size: pair((side) => edge(side, 1 + reach[side]) - from[side]) });
   }
 
   /**
@@ -141,7 +142,7 @@ export class Projection {
 
   /** @param {Pair} pixel */
   isInSight(pixel) {
-    return pixel.every((at, side) => at >= 0 && at <= this.viewport[side]);
+    return pixel.every((at, side) => at > -0.5 && at < this.viewport[side] + 0.5);
   }
 
   /** @returns {Pair} */

@@ -18,9 +18,10 @@ export class Gone extends Stale {}
 /**
  * Asks the server that the page came from.
  * @param {() => number} moment The one that the page shows.
+ * @param {(moment: number) => void} onStale
  * @returns {Ask}
  */
-export function serverBackend(moment) {
+export function serverBackend(moment, onStale) {
   return async (name, request, signal) => {
     const asked = moment();
     const body = JSON.stringify({ ...request, moment: asked });
@@ -32,6 +33,7 @@ export function serverBackend(moment) {
     const bytes = new Uint8Array(received);
     const end = bytes.indexOf(10) + 1;
     const reply = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+    if (reply.is_stale) onStale(asked);
     if (reply.is_stale || asked !== moment()) throw new Stale();
     if (reply.failure) throw new Failure(reply.failure.cause, reply.failure.way_out);
     return { ...reply, numbers: new Float64Array(bytes.buffer, end) };

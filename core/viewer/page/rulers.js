@@ -21,26 +21,36 @@ export function drawRulers(context, projection, scale, ink) {
   const { plane, viewport, size } = projection;
   const patches = projection.patches();
   context.fillStyle = ink.faint;
+  const leftmost = Math.min(...patches.map(({ tile }) => tile % projection.across));
+  const lowest = Math.floor((patches.at(-1)?.tile ?? 0) / projection.across);
+  const spacing = [24, 30 + 7 * `${size[1]}`.length].map((pixels, side) =>
+    Math.max(pixels / projection.scale[side], 1),
+  );
   for (const { tile, from, size: seen } of patches) {
     const [top, left] = projection.pixelOf(tile, [0, 0]).map((at) => Math.max(at, 0));
-    if (patches.length > 1) {
+    if (projection.tileCount > 1) {
       const label = plane.tileLabel(tile);
       const hasRoom = (projection.pitch[0] - size[0]) * projection.scale[0] > 11 || tile < projection.across;
-      const fits = context.measureText(label).width < projection.pitch[1] * projection.scale[1];
+      const fits =
+        context.measureText(label).width <
+        Math.min(projection.pitch[1] * projection.scale[1], viewport[1] - left);
       Object.assign(context, { textAlign: "left", textBaseline: "bottom" });
       if (hasRoom && fits && top < viewport[0]) context.fillText(label, left, top - 1);
-      continue;
     }
-    const spacing = [28, 30 + 7 * `${size[1]}`.length].map((pixels, side) =>
-      Math.max(pixels / projection.scale[side], 1),
-    );
+    const isAtEdge = [tile % projection.across === leftmost, Math.floor(tile / projection.across) === lowest];
     const [rows, columns] = [0, 1].map((side) =>
-      plane.axes[side] < 0 ? [] : ticks(from[side], from[side] + seen[side] - 1, spacing[side]),
+      plane.axes[side] >= 0 &&
+      isAtEdge[side] &&
+      (projection.tileCount === 1 || size[side] > 2 * spacing[side])
+        ? ticks(from[side], from[side] + seen[side] - 1, spacing[side])
+        : [],
     );
-    Object.assign(context, { textAlign: "center", textBaseline: "bottom" });
+    const bottom = Math.min(projection.pixelOf(tile, size)[0], viewport[0]);
+    Object.assign(context, { textAlign: "center", textBaseline: "top" });
     for (const column of columns) {
       const [, x] = projection.pixelOf(tile, [0, column + 0.5]);
-      if (x >= 0 && x <= viewport[1]) context.fillText(`${column}`, x, top - 3);
+      const end = x + context.measureText(`${column}`).width / 2;
+      if (x >= 0 && end <= viewport[1] + 14) context.fillText(`${column}`, x, bottom + 6);
     }
     Object.assign(context, { textAlign: "right", textBaseline: "middle" });
     for (const row of rows) {

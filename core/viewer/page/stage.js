@@ -244,8 +244,11 @@ export class Stage {
         : [low, high];
     };
     for (const figure of this.#figures) {
+      const [low, high] = rangeOf([figure]);
+      const reach = Math.max(-low, high);
+      /** @type {Pair} */
       const range =
-        figure.part === "error" ? rangeOf([figure]) : (this.view.range ?? rangeOf(this.#figures.slice(0, 2)));
+        figure.part === "error" ? [-reach, reach] : (this.view.range ?? rangeOf(this.#figures.slice(0, 2)));
       figure.scale = new Scale(this.#palette, range);
     }
   }
@@ -371,10 +374,7 @@ export class Stage {
     this.view.cursor = index;
     this.#pointer = null;
     const pixel = projection.middleOf(index);
-    const factor =
-      zoomsIn && !projection.hasNumbers
-        ? projection.mostZoom / (plane.mode === "line" ? 8 : 1) / projection.zoom
-        : 1;
+    const factor = zoomsIn && !projection.hasNumbers ? projection.closeZoom / projection.zoom : 1;
     if (factor > 1 || !projection.isInSight(pixel))
       this.view.camera = projection.moved(pixel, projection.middle(), Math.max(factor, 1));
     if (slides) showControls(this);

@@ -101,7 +101,7 @@
 /**
  * Each request by its name: what it sends, and what it gets.
  * @typedef {object} Requests
- * @property {[{reads_again?: boolean}, State]} state
+ * @property {[{outdated: number}, State]} state The moment with that number ends.
  * @property {[{}, Palette]} palette
  * @property {[{}, {groups: Group[]}]} list
  * @property {[{keys: string[]}, {healths: Health[]}]} health For the first few of the keys.
