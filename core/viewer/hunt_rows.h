@@ -9,13 +9,18 @@ namespace tensorloupe::viewer {
 class HuntRows final : public RowSource {
  public:
   // With `has_names`, @out and the like still name the outputs of the last finding.
-  HuntRows(hunt::Timeline timeline, bool has_names) : timeline_(std::move(timeline)), has_names_(has_names) {}
+  HuntRows(hunt::Timeline timeline, Closeness closeness, bool has_names)
+      : timeline_(std::move(timeline)), closeness_(closeness), has_names_(has_names) {}
+
+  // The hunt's own, if the key is of one of its references. Else null.
+  const Closeness* closeness_for(const std::string& key) const;
 
   Json group(int precision) const override;
   std::optional<ResolvedTensor> open(const std::string& key, Job& job) const override;
 
  private:
   hunt::Timeline timeline_;
+  Closeness closeness_;
   bool has_names_;
 };
 

@@ -6,7 +6,6 @@
 #include "core/base/text.h"
 #include "core/hunt/hunt.h"
 #include "core/operand/tensor_finder.h"
-#include "core/viewer/hunt_rows.h"
 #include "core/viewer/read_only_debugger.h"
 
 namespace tensorloupe::viewer {
@@ -76,7 +75,8 @@ Moment::Scene Moment::Scene::of(const Visit& visit) {
   }
   if (const hunt::Hunt* const hunt = hunt::Hunt::of(visit.probes);
       hunt != nullptr && !hunt->checker().timeline().steps.empty())
-    scene.hunt = std::make_shared<HuntRows>(hunt->checker().timeline(), scene.has_stop_names);
+    scene.hunt = std::make_shared<HuntRows>(hunt->checker().timeline(), hunt->checker().request().closeness,
+                                            scene.has_stop_names);
   return scene;
 }
 
@@ -145,7 +145,7 @@ ResolvedTensor Moment::open(const std::string& key, Console& console, Job& job) 
   }
   lock.unlock();
   std::optional<ResolvedTensor> tensor;
-  for (const RowSource* source : {file_.get(), scene_.hunt.get()}) {
+  for (const RowSource* source : std::array<const RowSource*, 2>{file_.get(), scene_.hunt.get()}) {
     if (source != nullptr && !tensor) tensor = source->open(key, job);
   }
   if (!tensor) tensor = resolve_anywhere(key, console);
@@ -203,7 +203,7 @@ Json Moment::groups() {
   if (scene_.state == "stopped") groups.push_back(frame_group());
   if (!session.views.empty()) groups.push_back(group_of("Views", named_rows(session.views)));
   if (!session.snapshots.empty()) groups.push_back(group_of("Snapshots", named_rows(session.snapshots)));
-  for (const RowSource* source : {file_.get(), scene_.hunt.get()}) {
+  for (const RowSource* source : std::array<const RowSource*, 2>{file_.get(), scene_.hunt.get()}) {
     if (source != nullptr) groups.push_back(source->group(precision()));
   }
   return groups;

@@ -3,7 +3,8 @@
 #include <atomic>
 
 #include "core/viewer/debugger_link.h"
-#include "core/viewer/row_source.h"
+#include "core/viewer/hunt_rows.h"
+#include "core/viewer/overviews.h"
 
 namespace tensorloupe::viewer {
 
@@ -22,7 +23,7 @@ class Moment {
     std::string function;
     std::string place;  // Such as "layer at model.cpp:12".
     bool has_stop_names = false;
-    std::shared_ptr<const RowSource> hunt;
+    std::shared_ptr<const HuntRows> hunt;
 
     static Scene of(const Visit& visit);
   };
@@ -42,6 +43,8 @@ class Moment {
 
   // Throws Cancelled unless the program has stayed as it was. Only then does what was read count.
   void confirm();
+
+  Overviews overviews;
 
   // Held while a memory is read that only one thread at a time may read.
   std::timed_mutex serial_reads;

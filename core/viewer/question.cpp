@@ -115,8 +115,13 @@ Reply Question::read(const std::string& name, const nlohmann::json& request) {
       remember(request.at("key"), tensor, local_copy(tensor.view, job_), true);
     return {Json::object()};
   }
-  if (name == "compare")
-    return {comparison_json(tensor, open_reference(request), closeness_, precision, job_)};
+  if (name == "compare") {
+    const HuntRows* const hunt = moment_.scene().hunt.get();
+    const Closeness* const own =
+        hunt != nullptr ? hunt->closeness_for(request.value("against", "")) : nullptr;
+    return {comparison_json(tensor, open_reference(request), own != nullptr ? *own : closeness_, precision,
+                            job_)};
+  }
 
   const std::string part = request.value("part", "tensor");
   ResolvedTensor shown = part == "tensor" ? tensor : open_reference(request);
@@ -127,7 +132,7 @@ Reply Question::read(const std::string& name, const nlohmann::json& request) {
     return {description};
   }
   if (name == "statistics") return {statistics_json(view, precision, job_)};
-  if (name == "picture") return picture_reply(view, request, job_);
+  if (name == "picture") return picture_reply(view, request, moment_.overviews, job_);
   if (name == "thumbnail") return thumbnail_reply(view, job_);
   if (name == "texts") return {texts_reply(view, request, precision)};
   if (name == "element") return {element_reply(view, request, job_)};

@@ -57,16 +57,27 @@ Reply reply_of(std::span<const Extent> cells, bool has_bounds) {
 
 }  // namespace
 
-Reply picture_reply(const TensorView& view, const nlohmann::json& request, Job& job) {
+Reply picture_reply(const TensorView& view, const nlohmann::json& request, Overviews& overviews, Job& job) {
   const auto [row_step, column_step] = request.at("steps").get<std::array<std::int64_t, 2>>();
   require(row_step >= 1 && column_step >= 1);
+  nlohmann::json names;
+  for (const char* const key : {"key", "against", "is_against_previous", "part", "axes"})
+    names.push_back(request.value(key, nlohmann::json()));
+  const std::string subject = names.dump();
   std::vector<Extent> cells;
   for (const nlohmann::json& box : request.at("boxes")) {
-    const TensorView matrix = Window::of(view, request, box).matrix;
+    auto [start, axes, matrix] = Window::of(view, request, box);
     const Shape size = matrix.shape();
     require(divide_up(size[0], row_step) * divide_up(size[1], column_step) <= kMostCells - std::ssize(cells));
     poll_cancellation();
-    std::ranges::copy(extents_of(matrix, row_step, column_step, job), std::back_inserter(cells));
+    Overviews::Part part{"", {1, 1}, {0, 0}, matrix};
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (axes.at(side) < 0) continue;
+      part.whole.at(side) = view.axes()[axes.at(side)].length;
+      part.corner.at(side) = std::exchange(start[axes.at(side)], 0);
+    }
+    part.matrix_name = subject + list_text(start);
+    std::ranges::copy(overviews.extents(part, {row_step, column_step}, job), std::back_inserter(cells));
   }
   const std::string mode = request.at("mode");
   Reply reply = reply_of(cells, mode != "heat");

@@ -49,8 +49,8 @@ def heap_mib(page):
 
 def pictures(browser, kind):
     with Prompt(kind, PROGRAM) as prompt, Page(browser, prompt.stop_at("filled", "run").viewer()) as page:
-        page.tab.wait_for_selector(".row")
-        time.sleep(2)
+        page.says("#state", "Stopped")
+        time.sleep(0.5)
         first_picture(page, SMALL)
         small = heap_mib(page)
         prompt.run("tensor-viewer --stop")
@@ -60,15 +60,15 @@ def pictures(browser, kind):
 
         def opened():
             with Page(browser, url) as fresh:
-                fresh.tab.wait_for_selector(".row")
-                time.sleep(2)
+                fresh.says("#state", "Stopped")
+                time.sleep(0.5)
                 return first_picture(fresh, FLOATS)
 
         ours, scan = in_turn(opened, lambda: milliseconds(prompt, f"tensor-stats {FLOATS}"))
         figure = f"{ours:.0f} / {scan:.0f} ms, {ours / scan:.2f}x"
         row(kind.name, "first picture / `tensor-stats`", figure, verdict("2x", ours <= 2 * scan))
         with Page(browser, url) as page:
-            page.tab.wait_for_selector(".row")
+            page.says("#state", "Stopped")
             first_picture(page, FLOATS)
             large = heap_mib(page)
             row(

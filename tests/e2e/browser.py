@@ -21,7 +21,7 @@ from programs import conda_prefix
 
 URL = r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}/"
 PYTHON = "{}.{}".format(*sys.version_info)
-PATIENCE = 12
+PATIENCE = 60
 MAGENTA = (255, 0, 255)
 
 
@@ -148,7 +148,11 @@ class Prompt:
         self.kind, self.program = kind, program
         executable, *options = kind.executable
         self.child = pexpect.spawn(
-            executable, [*options, str(program.path)], env=environment(**variables), encoding="utf-8"
+            executable,
+            [*options, str(program.path)],
+            env=environment(**variables),
+            encoding="utf-8",
+            codec_errors="replace",
         )
         self.child.timeout, self.child.delaybeforesend = PATIENCE, None
         self.child.setwinsize(1000, 1000)

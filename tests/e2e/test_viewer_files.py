@@ -233,6 +233,20 @@ def test_cells_and_searches_against_numpy(tmp_path):
             assert client.ask("search", key=key, what="nan", after=start)["index"] == wanted
 
 
+def test_a_zoom_made_from_the_overview_is_exact(tmp_path):
+    array = RANDOM.normal(size=(2, 1001, 1203))
+    array[1, 1000, 700], array[1, 130, 1202] = np.nan, -np.inf
+    with viewed("t.npy", cwd=saved(tmp_path, t=array)) as url:
+        client = Client(url)
+        for step, corner, end in ((64, 0, None), (32, 128, None), (16, 16, 992), (16, 8, 992), (48, 96, 990)):
+            for tile in (0, 1):
+                matrix = array[tile, corner:end, corner:end]
+                request = {"axes": [1, 2], "boxes": [{"start": [tile, corner, corner], "size": matrix.shape}]}
+                cells = client.ask("picture", key="file:t.npy", steps=[step, step], mode="line", **request)
+                ends = [pooled(matrix, (step, step), extreme) for extreme in (np.minimum, np.maximum)]
+                np.testing.assert_equal(cells["numbers"], np.stack(ends, -1).ravel())
+
+
 def test_only_the_page_itself_gets_an_answer(tmp_path):
     saved(tmp_path, t=HEADS, other=HEADS)
     (tmp_path / "inner" / "most").mkdir(parents=True)

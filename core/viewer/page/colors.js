@@ -32,6 +32,8 @@ export class Scale {
   constructor(palette, range) {
     this.palette = palette;
     this.range = range;
+    this.low = range[0];
+    this.high = range[1];
     this.isDiverging = range[0] < 0 && range[1] > 0;
     this.ramp = this.isDiverging ? palette.diverging : palette.sequential;
     if (range.every((end) => end === 0)) this.ramp = [palette.diverging[palette.diverging.length >> 1]];
@@ -45,13 +47,13 @@ export class Scale {
 
   /** From 0 at the low end to 1 at the high one. @param {number} value */
   fraction(value) {
-    const [low, high] = this.range;
+    const { low, high } = this;
     return low === high ? 0 : (value / 2 - low / 2) / (high / 2 - low / 2);
   }
 
   /** @param {number} value */
   color(value) {
-    const [low, high] = this.range;
+    const { low, high } = this;
     if (!(value >= low && value <= high))
       return this.special(value) ?? (value > high ? this.palette.above : this.palette.below);
     const fraction = this.isDiverging
@@ -60,7 +62,7 @@ export class Scale {
     return this.ramp[Math.round(fraction * (this.ramp.length - 1))];
   }
 
-  /** The key to those values' colours. @param {Float64Array} values @param {boolean} hasRamp */
+  /** The key to those values' colours. @param {number[]} values @param {boolean} hasRamp */
   legend(values, hasRamp) {
     const [low, high] = this.range;
     /** @param {Color} color @param {string} label @param {(value: number) => boolean} test */

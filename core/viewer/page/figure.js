@@ -71,7 +71,7 @@ export class Figure {
     fill(
       this.#caption,
       span("line", title && span("code", title), title && shrinking && " · ", shrinking),
-      ...scale.legend(layer.numbers, layer.mode === "heat"),
+      ...scale.legend([...layer.ends, ...layer.specials], layer.mode === "heat"),
     );
   }
 }

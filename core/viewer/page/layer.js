@@ -4,7 +4,9 @@
 import { css, inkOn } from "./colors.js";
 import { canvasOf, clamp, make, place } from "./dom.js";
 
-// Up to this many cells that are not finite get a ring, which can be seen from afar.
+/** @typedef {{value: number, patch: Patch, cell: Pair}} Ring */
+
+// Up to this many NaNs, and as many infinities, get a ring, which can be seen from afar.
 const MOST_RINGS = 64;
 
 /** The cells that one projection had in sight. It can be drawn under any other of the same plane. */
@@ -17,6 +19,12 @@ export class Layer {
   range;
   /** @type {Float64Array} */
   numbers = new Float64Array();
+  /** The least and the greatest finite number, if there is any. @type {number[]} */
+  ends = [];
+  /** NaN and the infinities, as far as they are there. @type {Set<number>} */
+  specials = new Set();
+  /** @type {Ring[]} */
+  #rings = [];
 
   /** @param {Projection} projection */
   constructor(projection) {
@@ -47,8 +55,34 @@ export class Layer {
       { ...request, steps, mode: plane.mode, wants_range },
       signal,
     ));
+    layer.#survey();
     if (projection.hasNumbers) layer.texts = (await ask("texts", request, signal)).texts;
     return layer;
+  }
+
+  /** Notes, once, what the legend and the rings need. */
+  #survey() {
+    /** @type {Ring[][]} */
+    const [nans, infinities] = [[], []];
+    for (const patch of this.patches) {
+      const count = patch.rows * patch.columns;
+      for (let i = 0; i < count; ++i) {
+        const value = this.#worst(patch.first + i, count);
+        if (Number.isFinite(value)) continue;
+        this.specials.add(value);
+        const rings = Number.isNaN(value) ? nans : infinities;
+        if (rings.length <= MOST_RINGS)
+          rings.push({ value, patch, cell: [Math.floor(i / patch.columns), i % patch.columns] });
+      }
+    }
+    this.#rings = [infinities, nans].filter((rings) => rings.length <= MOST_RINGS).flat();
+    let [low, high] = [Infinity, -Infinity];
+    for (let i = 0; i < this.numbers.length; ++i) {
+      const value = this.numbers[i];
+      if (value < low && value > -Infinity) low = value;
+      if (value > high && value < Infinity) high = value;
+    }
+    this.ends = low <= high ? [low, high] : [];
   }
 
   /** Of the greatest magnitude. @param {number} cell */
@@ -131,25 +165,10 @@ export class Layer {
   /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale */
   drawRings(context, projection, scale) {
     if (this.steps.every((step, i) => step * projection.scale[i] > 5)) return;
-    const rings = [];
-    for (const patch of this.patches) {
-      const count = patch.rows * patch.columns;
-      for (let i = 0; i < count; ++i) {
-        const color = scale.special(this.#worst(patch.first + i, count));
-        if (!color) continue;
-        const middle = this.#corner(projection, patch, [
-          Math.floor(i / patch.columns) + 0.5,
-          (i % patch.columns) + 0.5,
-        ]);
-        if (color === scale.palette.nan || rings.length < MOST_RINGS) rings.push({ color, middle });
-        if (rings.length > 4 * MOST_RINGS) return;
-      }
-    }
     context.lineWidth = 1.5;
-    for (const { color, middle } of rings.length < MOST_RINGS
-      ? rings
-      : rings.filter((ring) => ring.color === scale.palette.nan)) {
-      context.strokeStyle = css(color);
+    for (const { value, patch, cell } of this.#rings) {
+      const middle = this.#corner(projection, patch, [cell[0] + 0.5, cell[1] + 0.5]);
+      context.strokeStyle = css(scale.color(value));
       context.beginPath();
       context.arc(middle[1], middle[0], 7, 0, 2 * Math.PI);
       context.stroke();

@@ -51,9 +51,9 @@ const currentRun = () => {
 
 /** @param {Subject} subject */
 function select(subject) {
+  stage.show(subject);
   list.select(subject.key);
   timeline.show(currentRun(), subject.key);
-  stage.show(subject);
 }
 
 /** @param {Row} row */
@@ -140,7 +140,7 @@ function choose(row) {
 }
 
 list.onSelect = timeline.onSelect = choose;
-list.onScroll = () => listed && surveying.request();
+list.onScroll = () => listed && !stage.isLoading && surveying.request();
 list.onRemove = ({ key }) => {
   added = added.filter((other) => other !== key);
   showList();
@@ -169,8 +169,9 @@ byId("add").onkeydown = (event) => {
   const key = inputById("add").value.trim();
   if (event.key !== "Enter" || key === "") return;
   inputById("add").value = "";
-  add(key);
   select({ key });
+  add(key);
+  list.select(key);
   byId("stage").focus();
 };
 

@@ -54,7 +54,11 @@ export class Projection {
     });
     // A cell is never smaller than a pixel or two, so that none is lost.
     const smallest = plane.mode === "heat" ? 2 : 1;
-    this.steps = pair((side) => Math.ceil(smallest / this.scale[side]));
+    this.steps = pair((side) => {
+      const step = Math.ceil(smallest / this.scale[side]);
+      // Large ones are powers of two, of which the server can make the cells of one zoom from those of another.
+      return step <= 8 ? step : 2 ** Math.ceil(Math.log2(step));
+    });
     this.hasNumbers =
       plane.mode === "heat" && this.scale.every((scale, side) => scale >= CELL_FOR_NUMBERS[side]);
   }

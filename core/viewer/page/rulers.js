@@ -60,7 +60,7 @@ export function drawRulers(context, projection, scale, ink) {
   }
   if (plane.mode !== "line") return;
   const [low, high] = scale.range;
-  for (const value of ticks(low, high, ((high - low) * 44) / viewport[0])) {
+  for (const value of ticks(low, high, ((high - low) * 26) / viewport[0])) {
     const y = Math.round((1 - scale.fraction(value)) * viewport[0]);
     context.fillStyle = ink.line;
     context.fillRect(0, y, viewport[1], 1);

@@ -34,6 +34,7 @@ export class Stage {
   choices = () => ({ references: /** @type {string[]} */ ([]), hasPrevious: false, mayType: false });
   /** Called once the pictures are there, or will not come. */
   onShown = () => {};
+  isLoading = false;
 
   /** @type {Map<string, View>} */
   #views = new Map();
@@ -93,6 +94,7 @@ export class Stage {
   reload() {
     this.pause();
     if (this.subject.key === "") return this.onShown();
+    this.isLoading = true;
     for (const id of ["stage", "statistics", "comparison"]) byId(id).classList.add("outdated");
     if (this.#figures.length === 0) notice(byId("stage-notice"), "loading", "Reading…");
     this.#loading.request();
@@ -123,6 +125,7 @@ export class Stage {
     showControls(this);
     notice(byId("stage-notice"), "error", message, wayOut);
     showNotice("statistics", "empty", "", "No statistics");
+    this.isLoading = false;
     this.onShown();
   }
 
@@ -205,7 +208,7 @@ export class Stage {
     performance.clearMarks("picture");
     performance.mark("picture");
     if (!this.#needsMeasures) return;
-    this.#needsMeasures = false;
+    this.#needsMeasures = this.isLoading = false;
     this.#measuring.restart();
     this.onShown();
   }
@@ -235,9 +238,9 @@ export class Stage {
       const mode = this.view.plane?.mode;
       if (mode === "image" && figures[0].description?.dtype === "uint8") return [0, 255];
       // A line cuts nothing off.
-      const ends = figures
-        .flatMap(({ overview }) => [...((mode === "line" ? overview?.numbers : overview?.range) ?? [])])
-        .filter(Number.isFinite);
+      const ends = figures.flatMap(
+        ({ overview }) => (mode === "line" ? overview?.ends : overview?.range) ?? [],
+      );
       const [low, high] = ends.length ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
       return mode === "line" && low === high
         ? [low - (Math.abs(low) || 1), high + (Math.abs(low) || 1)]
