@@ -93,7 +93,7 @@ def steps(kind):
 
         def stepping(command):
             prompt.run(command)
-            return statistics.median(milliseconds(prompt, "nexti") for _ in range(60))
+            return statistics.median(milliseconds(prompt, "nexti") for _ in range(200))
 
         without, with_us = in_turn(
             lambda: stepping("tensor-viewer --stop"), lambda: stepping("tensor-viewer")

@@ -8,9 +8,10 @@ import urllib.parse
 import numpy as np
 import pexpect
 import pytest
-from browser import MAGENTA, Client, Page, Prompt, brief, chromium, fetch
+from browser import MAGENTA, URL, Client, Page, Prompt, brief, chromium, fetch
 from debuggers import DEBUGGERS, environment
 from hunting import script
+from ides import LldbDap, Mi
 from programs import DEBIAN_EIGEN, GCC, Program
 
 PROGRAM = Program("viewed", GCC, ("-g3", *DEBIAN_EIGEN))
@@ -241,6 +242,17 @@ def test_ports_and_stopping(prompt):
     for url in (first, second):
         with pytest.raises(ConnectionRefusedError):
             fetch(url)
+
+
+@pytest.mark.parametrize("kind", [LldbDap, Mi])
+def test_in_an_ide(kind):
+    with kind(PROGRAM, "loop") as ide:
+        client = Client(re.search(URL, ide.console("tensor-viewer")).group())
+        for _ in range(3):
+            assert client.ask("statistics", key="logits")["measures"][3] == ["zeros", "5000 of 5000 (100%)"]
+            place = client.refresh()["place"]
+            ide.step()
+            assert client.refresh()["place"] != place
 
 
 def test_a_remote_target(prompt, data):
