@@ -58,7 +58,8 @@ auto blaming(const Context& context, const Work& work) {
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> all = [] {
     std::vector<const Format*> formats = from_libraries<&Library::formats>();
-    formats.insert(formats.end(), {&kNpyFormat, &kNpzFormat, &kSafetensorsFormat, &kRawFormat, &kCsvFormat});
+    formats.insert(formats.end(),
+                   {&kNpyFormat, &kNpzFormat, &kSafetensorsFormat, &kRawFormat, &kCsvFormat, &kTextFormat});
     std::ranges::sort(formats, {}, &Format::rank);
     return formats;
   }();
@@ -123,10 +124,6 @@ TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
   }
   job.begin_pass(file.size());
   if (format == nullptr) format = &detected(path, file, job);
-  if (format->list == nullptr) {
-    throw Error(ErrorKind::Usage, fmt::format("{} is only written, not read", format->name),
-                "save the tensor as .npy");
-  }
   return {path,
           format,
           blaming([&] { return fmt::format("cannot read {} as {}", path.string(), format->name); },

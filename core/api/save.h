@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/api/checkpoints.h"
 #include "core/session/context.h"
 
 namespace tensorloupe {
@@ -20,6 +21,18 @@ struct SaveResult {
 
 // The file appears whole or not at all.
 SaveResult save(const SaveRequest& request, const Context& context);
+
+// All the tensors at and under some operands; or with none, those of the selected frame.
+struct SaveAllRequest {
+  std::vector<Operand> operands;
+  std::optional<std::string> glob;
+  Destination destination;
+  bool may_overwrite = false;
+  bool compress = false;
+};
+
+// What cannot be read is left out, with a remark.
+CheckpointSaveResult save_all(const SaveAllRequest& request, const Context& context);
 
 struct SnapshotRequest {
   Operand operand;

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/cli/operands.h"
 #include "core/cli/terminal.h"
+#include "core/commands/save.h"
 #include "core/format/number.h"
 
 namespace tensorloupe::cli {
@@ -32,11 +33,7 @@ Status run(Arguments& arguments) {
   }
   std::string text;
   if (result && destination) {
-    text = printable(fmt::format("saved {} to {} ({}, {})", counted(result->tensor_count, "tensor"),
-                                 destination->path.string(), destination->format->name,
-                                 byte_size_text(result->file_bytes))) +
-           "\n";
-    for (const std::string& remark : result->remarks) text += "note: " + printable(remark) + "\n";
+    text = saved_text(*result, *destination);
   } else if (arguments.has("name")) {
     throw Error(ErrorKind::Usage, "--name chooses among a checkpoint's tensors",
                 "save a whole one, to .safetensors or .npz");
@@ -58,6 +55,7 @@ Status run(Arguments& arguments) {
 Subcommand save_subcommand() {
   std::vector<Option> options = save_command().own_options;
   options.front().help = "the new file";
+  std::erase_if(options, [](const Option& option) { return option.name == "all" || option.name == "name"; });
   options.insert(options.end(),
                  {{"name", "GLOB", "of a checkpoint, only the tensors whose names match"}, kJsonOption});
   return {.name = "save",

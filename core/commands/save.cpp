@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include "core/base/text.h"
 #include "core/commands/command.h"
+#include "core/commands/save.h"
 #include "core/commands/shared_options.h"
 #include "core/format/number.h"
 
@@ -15,7 +16,7 @@ const Format* format_in(const Arguments& arguments, std::string_view option) {
 
 // --format is the source's if that is a file, and the destination has no need of it.
 bool format_is_of_source(const Arguments& arguments, std::string_view target) {
-  if (!arguments.has("format") || !file_part(arguments.expression())) return false;
+  if (!arguments.has("format") || !arguments.has_text() || !file_part(arguments.expression())) return false;
   if (arguments.has("to-format") || target.starts_with('@')) return true;
   const Format* by_name = nullptr;
   attempt([&] { by_name = location_to_write(target, nullptr).format; });
@@ -32,19 +33,42 @@ std::string run_snapshot(const std::string& name, bool has_own_format, const Arg
                      note_line(tensor));
 }
 
+// A path may have commas, and so may a template's arguments.
+std::vector<std::string_view> listed_operands(const Arguments& arguments, std::string_view text) {
+  const bool is_one = !arguments.has("all") && (file_part(text) || text.find('<') != std::string_view::npos);
+  return text.empty() ? std::vector<std::string_view>()
+         : is_one     ? std::vector{text}
+                      : split_outside_groups(text, ',');
+}
+
+std::string run_all(const std::vector<std::string_view>& texts, const Destination& destination,
+                    const OperandOptions& options, const Arguments& arguments, Context& context) {
+  SaveAllRequest request{
+      {}, arguments.value("name"), destination, arguments.has("force"), arguments.has("compress")};
+  for (const std::string_view text : texts) request.operands.emplace_back(std::string(text), options);
+  return saved_text(save_all(request, context), destination);
+}
+
 std::string run(Arguments& arguments, CommandContext& context) {
   const std::string typed = arguments.required("to", "PATH");
   const std::string_view target = file_part(typed).value_or(typed);
   const bool has_own_format = arguments.has("format") && !format_is_of_source(arguments, target);
+  const std::string text = arguments.has("all") && !arguments.has_text() ? "" : arguments.expression();
+  const std::vector<std::string_view> texts = listed_operands(arguments, text);
+  const bool is_several = arguments.has("all") || texts.size() > 1;
+  if (arguments.has("name") && !is_several)
+    throw Error(ErrorKind::Usage, "--name chooses among several tensors", "add --all");
+  if (typed.starts_with('@') && is_several)
+    throw Error(ErrorKind::Usage, "a snapshot is one tensor", "save them to .npz or .safetensors");
   if (typed.starts_with('@')) return run_snapshot(typed.substr(1), has_own_format, arguments, context);
 
   const Destination destination = location_to_write(
       target, format_in(arguments, has_own_format && !arguments.has("to-format") ? "format" : "to-format"));
   OperandOptions options = operand_options(arguments);
   if (has_own_format) options.format.reset();
-  const auto [tensor, entry, dtype, bytes] = save({Operand(arguments.expression(), options), destination,
-                                                   arguments.has("force"), arguments.has("compress")},
-                                                  context);
+  if (is_several) return run_all(texts, destination, options, arguments, context);
+  const auto [tensor, entry, dtype, bytes] =
+      save({Operand(text, options), destination, arguments.has("force"), arguments.has("compress")}, context);
 
   const Format& format = *destination.format;
   std::string line = fmt::format("saved {} to {}{} ({}, {})", short_title(tensor), destination.path.string(),
@@ -65,6 +89,15 @@ std::string writable_formats() {
 
 }  // namespace
 
+std::string saved_text(const CheckpointSaveResult& result, const Destination& destination) {
+  std::string text = printable(fmt::format("saved {} to {} ({}, {})", counted(result.tensor_count, "tensor"),
+                                           destination.path.string(), destination.format->name,
+                                           byte_size_text(result.file_bytes))) +
+                     "\n";
+  for (const std::string& remark : result.remarks) text += "note: " + printable(remark) + "\n";
+  return text;
+}
+
 Command save_command() {
   return {
       .name = "tensor-save",
@@ -74,6 +107,8 @@ Command save_command() {
           {
               {"t --to t.npy", "also .npz, .safetensors, .bin (raw), .pb, .onnx and .csv"},
               {"q --to \"my refs.npz#q\"", "as a named entry"},
+              {"q, k, v --to qkv.npz", "several in one archive"},
+              {"--all --to frame.safetensors", "all that tensor-list finds; or with an operand, under it"},
               {"w --to w.dat --to-format raw", "where the extension does not tell"},
               {"t --to @before", "a snapshot; later: tensor-diff t --against @before"},
           },
@@ -81,6 +116,8 @@ Command save_command() {
           {
               {"to", "PATH", "a file, or @NAME for a snapshot"},
               {"to-format", "NAME", "of the new file, where its extension does not tell"},
+              {"all", "", "every tensor in the frame, or under TENSOR"},
+              {"name", "GLOB", "of those, only the ones whose names match"},
               {"force", "", "overwrite what is there"},
               {"compress", "", "deflate an .npz"},
           },

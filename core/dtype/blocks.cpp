@@ -2,16 +2,14 @@
 #include "core/dtype/blocks.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
+#include <utility>
 
-#include "core/dtype/half.h"
+#include "core/dtype/block_kit.h"
 
 namespace tensorloupe::blocks {
 namespace {
-
-using Byte = std::uint8_t;
-
-float half_at(const Byte* bytes) { return float16_to_float(bytes[0] | bytes[1] << 8); }
 
 // 32 values in 16 bytes: the low halves come first. `value(i, nibble)` gives element i.
 template <class Value>
@@ -55,22 +53,91 @@ void q8_0(const Byte* __restrict block, float* __restrict values) {
   for (int i = 0; i < 32; ++i) values[i] = scale * static_cast<std::int8_t>(block[2 + i]);
 }
 
-// scale, 16 bytes that choose among fixed levels
-void iq4_nl(const Byte* block, float* values) {
-  static constexpr std::array<float, 16> kLevels{-127, -104, -83, -65, -49, -35, -22, -10,
-                                                 1,    13,   25,  38,  53,  69,  89,  113};
-  from_nibbles(block + 2, values, [scale = half_at(block)](int, int q) { return scale * kLevels[q]; });
+// The same with the block's sum after the scale
+void q8_1(const Byte* __restrict block, float* __restrict values) {
+  const float scale = half_at(block);
+  for (int i = 0; i < 32; ++i) values[i] = scale * static_cast<std::int8_t>(block[4 + i]);
 }
 
-// exponent, 16 bytes of E2M1. ggml doubles the levels and halves the scale, and has no -0 and no NaN.
+// float32 scale, 256 signed bytes, 16 sums
+void q8_k(const Byte* __restrict block, float* __restrict values) {
+  const auto scale = std::bit_cast<float>(word_at(block, 4));
+  for (int i = 0; i < 256; ++i) values[i] = scale * static_cast<std::int8_t>(block[4 + i]);
+}
+
+// scale, a sign for each of 128
+void q1_0(const Byte* __restrict block, float* __restrict values) {
+  const float scale = half_at(block);
+  for (int i = 0; i < 128; ++i) values[i] = (block[2 + (i / 8)] >> (i % 8) & 1) != 0 ? scale : -scale;
+}
+
+// scale, two bits for each of 64
+void q2_0(const Byte* __restrict block, float* __restrict values) {
+  const float scale = half_at(block);
+  for (int i = 0; i < 64; ++i) values[i] = scale * ((block[2 + (i / 4)] >> (i % 4 * 2) & 3) - 1);
+}
+
+constexpr std::array<float, 16> kUnevenLevels{-127, -104, -83, -65, -49, -35, -22, -10,
+                                              1,    13,   25,  38,  53,  69,  89,  113};
+
+// scale, 16 bytes that choose among fixed levels
+void iq4_nl(const Byte* block, float* values) {
+  from_nibbles(block + 2, values, [scale = half_at(block)](int, int q) { return scale * kUnevenLevels[q]; });
+}
+
+// scale, the high 2 and the low 4 bits of 8 more, and 8 times 16 such bytes
+void iq4_xs(const Byte* block, float* values) {
+  for (std::ptrdiff_t group = 0; group < 8; ++group) {
+    const int low = block[4 + (group / 2)] >> (group % 2 * 4) & 15;
+    const int high = static_cast<int>(word_at(block + 2, 2) >> (2 * group) & 3);
+    from_nibbles(
+        block + 8 + (16 * group), values + (32 * group),
+        [scale = half_at(block) * ((low | high << 4) - 32)](int, int q) { return scale * kUnevenLevels[q]; });
+  }
+}
+
+// E2M1. ggml doubles the levels and halves the scale, and has no -0 and no NaN.
+constexpr std::array<float, 16> kFloat4Levels{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+
+// exponent, 16 bytes
 void mxfp4(const Byte* block, float* values) {
-  static constexpr std::array<float, 16> kLevels{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
   from_nibbles(block + 1, values,
-               [scale = std::ldexp(1.0F, block[0] - 128)](int, int q) { return scale * kLevels[q]; });
+               [scale = std::ldexp(1.0F, block[0] - 128)](int, int q) { return scale * kFloat4Levels[q]; });
+}
+
+// 4 scales of E4M3 whose sign is ignored and whose NaN means 0, and 8 bytes for each
+void nvfp4(const Byte* __restrict block, float* __restrict values) {
+  for (int group = 0; group < 4; ++group) {
+    const int exponent = block[group] >> 3 & 15;
+    const int fraction = block[group] & 7;
+    const float scale = block[group] == 0x7f ? 0
+                        : exponent == 0      ? 0x1p-10F * fraction
+                                             : 0x1p-11F * ((8 + fraction) << exponent);
+    for (int i = 0; i < 16; ++i)
+      values[(16 * group) + i] = scale * kFloat4Levels[block[4 + (8 * group) + (i % 8)] >> (i / 8 * 4) & 15];
+  }
+}
+
+// Runs of 32, 16 and 4 bytes, and the scale. A byte is a fraction with 5 ternary digits, or in the last
+// run 4.
+void tq1_0(const Byte* __restrict block, float* __restrict values) {
+  const float scale = half_at(block + 52);
+  for (const auto& [width, end] : {std::pair{32, 243}, {16, 243}, {4, 81}}) {
+    for (int power = 1; power < end; power *= 3) {
+      for (int i = 0; i < width; ++i) *values++ = scale * (((block[i] * power % 256) * 3 / 256) - 1);
+    }
+    block += width;
+  }
 }
 
 // In the K formats, each 32 bytes hold 2 bits for each of four runs of 32 values.
 int two_bits(const Byte* bytes, int i) { return bytes[(i / 128 * 32) + (i % 32)] >> (i / 32 % 4 * 2) & 3; }
+
+// 64 bytes, scale
+void tq2_0(const Byte* __restrict block, float* __restrict values) {
+  const float scale = half_at(block + 64);
+  for (int i = 0; i < 256; ++i) values[i] = scale * (two_bits(block, i) - 1);
+}
 
 // 16 pairs of 4-bit scale and minimum, 64 bytes, and the scale of each of those two
 void q2_k(const Byte* __restrict block, float* __restrict values) {
@@ -131,32 +198,6 @@ void q6_k(const Byte* __restrict block, float* __restrict values) {
   }
 }
 
-// The compiler vectorises these loops by itself. A product that is added to is exact, so fusing changes no
-// bit.
-template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>
-struct Run {
-  static void portable(const Byte* blocks, std::int64_t count, float* values) {
-    for (std::int64_t i = 0; i < count; ++i) kDecode(blocks + (i * kBytes), values + (i * kElements));
-  }
-#ifdef __x86_64__
-  [[gnu::target("avx2,fma"), gnu::flatten]] static void wide(const Byte* blocks, std::int64_t count,
-                                                             float* values) {
-    portable(blocks, count, values);
-  }
-  static void best(const Byte* blocks, std::int64_t count, float* values) {
-    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? wide : portable)(blocks, count,
-                                                                                        values);
-  }
-#else
-  static constexpr auto best = portable;
-#endif
-};
-
-template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>
-constexpr BlockFormat format_of() noexcept {
-  return {kElements, kBytes, Run<kElements, kBytes, kDecode>::best};
-}
-
 }  // namespace
 
 const BlockFormat kQ40 = format_of<32, 18, q4_0>();
@@ -171,5 +212,13 @@ const BlockFormat kQ5K = format_of<256, 176, q4_or_5_k<true>>();
 const BlockFormat kQ6K = format_of<256, 210, q6_k>();
 const BlockFormat kIq4Nl = format_of<32, 18, iq4_nl>();
 const BlockFormat kMxfp4 = format_of<32, 17, mxfp4>();
+const BlockFormat kQ10 = format_of<128, 18, q1_0>();
+const BlockFormat kQ20 = format_of<64, 18, q2_0>();
+const BlockFormat kQ81 = format_of<32, 36, q8_1>();
+const BlockFormat kQ8K = format_of<256, 292, q8_k>();
+const BlockFormat kIq4Xs = format_of<256, 136, iq4_xs>();
+const BlockFormat kNvfp4 = format_of<64, 36, nvfp4>();
+const BlockFormat kTq10 = format_of<256, 54, tq1_0>();
+const BlockFormat kTq20 = format_of<256, 66, tq2_0>();
 
 }  // namespace tensorloupe::blocks

@@ -16,6 +16,8 @@ struct BlockFormat {
 
 namespace blocks {
 extern const BlockFormat kQ40, kQ41, kQ50, kQ51, kQ80, kQ2K, kQ3K, kQ4K, kQ5K, kQ6K, kIq4Nl, kMxfp4;
-}
+extern const BlockFormat kQ10, kQ20, kQ81, kQ8K, kIq4Xs, kNvfp4, kTq10, kTq20;
+extern const BlockFormat kIq1S, kIq1M, kIq2Xxs, kIq2Xs, kIq2S, kIq3Xxs, kIq3S;
+}  // namespace blocks
 
 }  // namespace tensorloupe

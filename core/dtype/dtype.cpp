@@ -99,18 +99,20 @@ constexpr auto kDtypes = std::to_array<Dtype>({
 });
 
 constexpr auto kQuantized = std::to_array<Dtype>({
-    quantized("q4_0", blocks::kQ40),
-    quantized("q4_1", blocks::kQ41),
-    quantized("q5_0", blocks::kQ50),
-    quantized("q5_1", blocks::kQ51),
-    quantized("q8_0", blocks::kQ80),
-    quantized("q2_K", blocks::kQ2K),
-    quantized("q3_K", blocks::kQ3K),
-    quantized("q4_K", blocks::kQ4K),
-    quantized("q5_K", blocks::kQ5K),
-    quantized("q6_K", blocks::kQ6K),
-    quantized("iq4_nl", blocks::kIq4Nl),
-    quantized("mxfp4", blocks::kMxfp4),
+    quantized("q4_0", blocks::kQ40),       quantized("q4_1", blocks::kQ41),
+    quantized("q5_0", blocks::kQ50),       quantized("q5_1", blocks::kQ51),
+    quantized("q8_0", blocks::kQ80),       quantized("q2_K", blocks::kQ2K),
+    quantized("q3_K", blocks::kQ3K),       quantized("q4_K", blocks::kQ4K),
+    quantized("q5_K", blocks::kQ5K),       quantized("q6_K", blocks::kQ6K),
+    quantized("iq4_nl", blocks::kIq4Nl),   quantized("mxfp4", blocks::kMxfp4),
+    quantized("q8_1", blocks::kQ81),       quantized("q8_K", blocks::kQ8K),
+    quantized("iq2_xxs", blocks::kIq2Xxs), quantized("iq2_xs", blocks::kIq2Xs),
+    quantized("iq3_xxs", blocks::kIq3Xxs), quantized("iq1_s", blocks::kIq1S),
+    quantized("iq3_s", blocks::kIq3S),     quantized("iq2_s", blocks::kIq2S),
+    quantized("iq4_xs", blocks::kIq4Xs),   quantized("iq1_m", blocks::kIq1M),
+    quantized("tq1_0", blocks::kTq10),     quantized("tq2_0", blocks::kTq20),
+    quantized("nvfp4", blocks::kNvfp4),    quantized("q1_0", blocks::kQ10),
+    quantized("q2_0", blocks::kQ20),
 });
 
 constexpr Dtype kString{"string", {}, NumberKind::String, 8, Digits::None, convert<int64_t, int64_t>};

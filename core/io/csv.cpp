@@ -2,7 +2,7 @@
 // the fewest digits that give it back as a float32, or as a float64 if it is one.
 #include <fmt/format.h>
 
-#include "core/io/format.h"
+#include "core/io/text_table.h"
 
 namespace tensorloupe {
 namespace {
@@ -57,6 +57,7 @@ void write(const Saving& saving, Sink& sink) {
 constinit const Format kCsvFormat{
     .name = "csv",
     .extensions = {".csv"},
+    .list = list_text_table,
     .has = [](const Dtype&, const Shape&) { return true; },
     .write = write,
     .rank = 110,

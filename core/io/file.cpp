@@ -145,6 +145,10 @@ std::string read_typed_text(const Path& path) {
   constexpr std::uint64_t kMaxBytes = 1 << 20;
   const Bytes file = open_file(path);
   at_most(kMaxBytes, file.size(), "bytes");
+  return typed_text(file);
+}
+
+std::string typed_text(const Bytes& file) {
   const std::string bytes = file.text();
   const bool is_wide = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
   if (const auto text = as_utf8(bytes, is_wide ? "UTF-16" : "UTF-8")) return *text;

@@ -33,7 +33,8 @@ Bytes file_bytes(Descriptor file, std::int64_t size, const Path& path);
 // if it leads out of that folder.
 Path path_beside(const Bytes& file, const std::string& name);
 
-// A small file that a user has typed, as UTF-8.
+// What a user has typed, as UTF-8. The first is for a small file.
 std::string read_typed_text(const Path& path);
+std::string typed_text(const Bytes& file);
 
 }  // namespace tensorloupe

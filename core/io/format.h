@@ -84,7 +84,7 @@ struct Format {
   // Whether a file of an unknown name is of this format. Null if nothing in the file can tell.
   bool (*recognizes)(const Bytes& file, Job& job) = nullptr;
 
-  // Null if the format is only written. Throws unless the file is whole.
+  // Throws unless the file is whole.
   std::vector<Entry> (*list)(const Bytes& file, Job& job) = nullptr;
 
   // Both null if the format is only read.
@@ -107,7 +107,7 @@ struct Format {
 };
 
 // The formats that belong to no one library. core/adapters/file_formats.h has them all.
-extern const Format kCsvFormat, kNpyFormat, kNpzFormat, kRawFormat, kSafetensorsFormat;
+extern const Format kCsvFormat, kNpyFormat, kNpzFormat, kRawFormat, kSafetensorsFormat, kTextFormat;
 
 // What formats share.
 

@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
+#include "core/operand/block_scaled.h"
 #include "core/operand/operand_parts.h"
 
 namespace tensorloupe {
@@ -130,6 +131,7 @@ TensorView call_formula_function(const Formula& call, const TensorView& first, c
   if (!call.arguments.empty() || call.operands.size() != (unary ? 1 : 2))
     throw misuse(call, unary ? "t" : "a, b");
   if (unary) return compute::apply(*unary, first);
+  if (const auto scaled = block_scaled(call.name, first, last)) return *scaled;
   return call.name == "matmul" ? compute::matmul(first, last)
                                : compute::apply(compute::Binary::Multiply, first, last);
 }

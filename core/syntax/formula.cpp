@@ -17,7 +17,8 @@ constexpr int kMaxDepth = 64;
 constexpr auto kOfOneTensor =
     std::to_array<std::string_view>({"abs", "sqrt", "exp", "log", "softmax", "transpose", "reshape", "astype",
                                      "sum", "mean", "min", "max", "norm", "argmax", "view"});
-constexpr auto kOfTwoTensors = std::to_array<std::string_view>({"multiply", "matmul"});
+constexpr auto kOfTwoTensors =
+    std::to_array<std::string_view>({"multiply", "matmul", "mxfp8", "mxfp4", "nvfp4"});
 
 // From the loosest to the tightest. A longer symbol comes before one that it starts with.
 constexpr std::array<std::array<std::string_view, 6>, 3> kOperators{

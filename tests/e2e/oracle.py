@@ -36,7 +36,7 @@ def narrow_values(dtype):
 
 
 def storage_dtype(dtype):
-    if dtype.startswith(("q", "iq", "mx")):
+    if dtype.startswith(("q", "iq", "tq", "mx", "nv")):
         return np.dtype("float32")  # A quantized tensor is reported by its values.
     return np.dtype("uint16" if dtype == "bfloat16" else "uint8" if dtype in NARROW else dtype)
 

@@ -97,7 +97,7 @@ BAD = [
     ("a.pb", b"\x08\1\x12\4\x12\2\x08\2\x22\4abcd", "needs 8 bytes, and there are 4"),
     ("a.pb", b"\x08\2\x10\1\x70\1", "another file"),
     ("a.pb", b"\xff" * 20, "does not end"),
-    ("a.csv", b"1,2\n", "only written"),
+    ("a.csv", b"1,2\n3\n", "line 2 has 1 field, and line 1 has 2"),
 ]
 
 

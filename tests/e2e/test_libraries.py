@@ -121,7 +121,14 @@ def test_ggml(program):
         assert both.show("cube").endswith("] 'cube'")
         both.refuses("tensor-print unallocated", "no data yet")
         both.refuses("tensor-load blocks[0] --from blocks[1] --cast", "quantized values cannot be written")
-        both.refuses("tensor-print repacked", "has repacked it")
+        both.refuses("tensor-print foreign", "repacked it in a way that we do not know")
+        assert "has repacked it" in both.json("tensor-stats repacked[0]")["note"]
+        ways = {
+            name: dtype
+            for name, (_, dtype) in read_expectations(both.oracle_path).items()
+            if "repacked" in name
+        }
+        assert len(ways) >= 17 or "9222" not in program.conda_package
 
         nodes = both.json("tensor-list graph")["tensors"]
         assert [(node["name"], node["own_name"], node["op"], node["sources"]) for node in nodes] == [
@@ -134,7 +141,8 @@ def test_ggml(program):
             ""
         ] * 2
         assert "does not record which nodes have run" in both.run("tensor-list graph --bad")
-        both.refuses("tensor-print undecoded --dtype f16", "iq4_xs, which we do not decode")
+        both.refuses("tensor-print undecoded", "ggml type 63")
+        both.refuses("tensor-print undecoded --dtype f16", "its strides do not fit")
         assert "note: memory reused" in both.run("tensor-stats graph[0]")
         assert [node["name"] for node in both.json("tensor-list graph --name s*")["tensors"]] == [
             "graph[0]",

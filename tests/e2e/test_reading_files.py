@@ -60,10 +60,6 @@ def test_safetensors_gguf_and_both_tensor_protos(stage, tmp_path):
     check_values(both, made_by("library_files.py", tmp_path, PYTHON_WITH_FORMATS))
     for name in ("onnx", "tf"):
         assert both.values(f"file:{tmp_path}/{name}_strings.pb") == ["a", "bc"]
-    for options in ("", "--dtype iq4_nl", "--dtype f16"):
-        both.refuses(
-            f"tensor-print file:{tmp_path}/little.gguf#IQ4_XS {options}", "iq4_xs, which we do not decode"
-        )
     both.refuses(f"tensor-print file:{tmp_path}/little.gguf#Q4_K --dtype i8", "dequantized")
     both.refuses(f"tensor-print file:{tmp_path}/metadata.gguf", "first part of a split model")
     both.refuses(f"tensor-print file:{tmp_path}/onnx_none.pb", "an empty sequence or optional")

@@ -1,14 +1,16 @@
 """tensor-save, checked by each format's own reader."""
 
 import os
+import re
 import resource
 import zipfile
 
 import numpy as np
 import pytest
+from both import stopped
 from files import marian_model, pypto_dump, run_script
 from oracle import NARROW, NIBBLES, as_json, check_tensor, decoded
-from programs import PYTHON_WITH_FORMATS
+from programs import PYTHON_WITH_FORMATS, Program
 from stage import DTYPES, random_array, random_shape
 
 MATRIX = np.arange(12, dtype="float32").reshape(3, 4) - 4.5
@@ -192,3 +194,27 @@ def test_a_snapshot_keeps_its_values(stage):
         both.run("tensor-save @t --to @before --force")
     both.run("tensor-view before --delete")
     both.refuses("tensor-print @before", "no view @before")
+
+
+def test_several_tensors_in_one_archive(stage, tmp_path):
+    first, second = np.arange(6, dtype="float16").reshape(2, 3), np.int8([4, 5])
+    stage.put(first, name="a")
+    stage.put(second, name="b")
+    assert "saved 3 tensors" in stage.both.run(f"tensor-save @a, @b, @a[:, 1] --to {tmp_path}/a.npz --force")
+    wanted = {"a": first, "b": second, "a[:, 1]": first[:, 1]}
+    np.testing.assert_equal(dict(np.load(tmp_path / "a.npz")), wanted)
+    stage.both.refuses(f"tensor-save @a, @b --to {tmp_path}/a.npy", "need a whole archive")
+    stage.both.refuses(f"tensor-save @a, @none --to {tmp_path}/b.npz", "there is no view @none")
+    assert not (tmp_path / "b.npz").exists()
+
+
+def test_all_that_the_list_finds(tmp_path):
+    with stopped(Program("containers")) as both:
+        listed = [row for row in both.json("tensor-list")["tensors"] if "error" not in row]
+        both.run(f"tensor-save --all --to {tmp_path}/all.npz --force")
+        saved = np.load(tmp_path / "all.npz")
+        assert len(saved) == len(listed) > 5
+        for (name, array), row in zip(saved.items(), listed, strict=True):
+            assert re.findall(r"\w+", name) == re.findall(r"\w+", row["name"])
+            assert "[" not in name
+            assert as_json(array) == both.values(row["name"])

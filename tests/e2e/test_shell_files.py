@@ -223,14 +223,13 @@ def test_a_ggml_type_that_is_newer_than_we_are(tmp_path):
 
 
 @needs_conda
-def test_blocks_that_we_do_not_decode_still_have_a_size(tmp_path):
+def test_a_model_from_llama_quantize(tmp_path):
     source, model = llama_model(tmp_path, "f16", "F16", "256"), tmp_path / "iq.gguf"
     quantize = llama(source).path.with_name("llama-quantize")
     subprocess.run([quantize, source, model, "IQ4_XS"], check=True, capture_output=True)
     totals = answer("list", model, "--no-stats")["totals"]
     assert totals["elements"] == answer("list", source)["totals"]["elements"]
     assert 0 < model.stat().st_size - totals["bytes"] < 1 << 14
-    assert re.search(
-        r"(?s){0..1}.*\? +attn_q.weight +iq4_xs\[256, 256\] +68 KiB +its blocks", run("list", model).stdout
-    )
-    assert re.search(r"blk.0 +- +- .*\?", run("diff", model, source, "--snr", 15, status=2).stdout)
+    assert re.search(r"attn_q.weight +iq4_xs\[256, 256\] +68 KiB", run("list", model).stdout)
+    assert answer("diff", model, source, "--snr", 15)["close"]
+    assert not answer("diff", model, source, "--snr", 40, status=1)["close"]

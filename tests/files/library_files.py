@@ -20,19 +20,7 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 PLAIN = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64"]
 FLOAT8 = ["float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"]
 BLOCKS = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL"]
-UNDECODED = [
-    "Q8_K",
-    "IQ2_XXS",
-    "IQ2_XS",
-    "IQ2_S",
-    "IQ3_XXS",
-    "IQ3_S",
-    "IQ1_S",
-    "IQ1_M",
-    "IQ4_XS",
-    "TQ1_0",
-    "TQ2_0",
-]
+BLOCKS += ["IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "IQ1_S", "IQ1_M", "IQ4_XS", "TQ1_0", "TQ2_0"]
 RANDOM = np.random.default_rng(3)
 
 
@@ -63,15 +51,14 @@ def write_gguf(path, order):
         array = sample(name, (2, 3, 5))
         tell(f"file:{path}#{name}", array)
         writer.add_tensor(name, array)
-    for name in BLOCKS + UNDECODED if order == gguf.GGUFEndian.LITTLE else ():
+    for name in BLOCKS if order == gguf.GGUFEndian.LITTLE else ():
         kind = gguf.GGMLQuantizationType[name]
         blocks = RANDOM.integers(0, 256, (3, 2 * gguf.GGML_QUANT_SIZES[kind][1]), "uint8")
         blocks[:, 1::2] &= 0xBF  # Keeps every float16 scale finite.
         tell(f"file:{path}#{name} --dtype u8", blocks)
         writer.add_tensor(name, blocks, raw_dtype=kind)
-        if name in BLOCKS:
-            values = gguf.dequantize(blocks, kind)
-            report(f"file:{path}#{name}", name.lower().replace("_k", "_K"), values.shape, values.tobytes())
+        values = gguf.dequantize(blocks, kind)
+        report(f"file:{path}#{name}", name.lower().replace("_k", "_K"), values.shape, values.tobytes())
     finish(writer)
 
 

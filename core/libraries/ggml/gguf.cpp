@@ -96,22 +96,6 @@ struct Info {
 
 // `room` is how far it is to the next entry, or to the end.
 Entry undecoded_entry(const Info& info, const Bytes& data, std::int64_t room, std::int64_t alignment) {
-  if (const OpaqueBlocks* const blocks = ggml_opaque_blocks(info.type)) {
-    if (info.shape.empty() || info.shape.back() % blocks->elements != 0)
-      throw damaged(
-          fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, blocks->name));
-    Shape shape = info.shape;
-    shape.back() = checked_multiply(shape.back() / blocks->elements, blocks->bytes);
-    TensorView bytes = data.tensor(dtype_named("uint8"), shape);
-    const auto open = [=](const Dtype* given) {
-      if (given != &bytes.dtype()) throw blocks->refusal().knowing(list_text(info.shape));
-      return bytes;
-    };
-    return {
-        .name = info.name,
-        .open = open,
-        .outline = [outline = Outline{blocks->name, info.shape, bytes.element_count()}] { return outline; }};
-  }
   const std::string code = fmt::format("ggml type {}", info.type);
   return {info.name, [=](const Dtype* given) {
             if (given == nullptr) throw unknown_dtype(code).knowing(list_text(info.shape));

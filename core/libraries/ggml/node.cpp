@@ -6,11 +6,13 @@
 
 #include "core/adapters/kit/declared.h"
 #include "core/base/text.h"
+#include "core/host/debugger.h"
 
 namespace tensorloupe::ggml {
 namespace {
 
 constexpr std::int64_t kMaxNodes = 1 << 20;
+constexpr std::int64_t kMaxOps = 160;
 
 // For a 64-bit target without debug info, as it has been since late 2024.
 TypePtr known_layout(const Machine& machine) {
@@ -30,6 +32,24 @@ TypePtr known_layout(const Machine& machine) {
                       {"data", 248, pointer},
                       {"name", 256, bytes},
                       {"extra", 320, pointer}});
+}
+
+// A stripped library still exports the function that indexes the table. On x86-64, that finds it with a
+// `lea`.
+std::optional<Address> op_names(const Scope& scope) {
+  if (const std::optional<Address> table = scope.symbols->find_symbol("GGML_OP_NAME")) return table;
+  const std::optional<Address> function =
+      scope.debugger != nullptr ? scope.debugger->find_function("ggml_op_name") : std::nullopt;
+  Memory& memory = *scope.memory;
+  std::optional<Address> table;
+  for (std::int64_t at = 0; function && !table && at < 24; ++at) {
+    attempt([&] {
+      if ((memory.read_unsigned(*function + at, 3) & 0xc7ffff) != 0x058d48) return;
+      const Address found = *function + (at + 7 + memory.read_signed(*function + (at + 3), 4));
+      if (memory.read_text(memory.read_pointer(found), kNameBytes) == "NONE") table = found;
+    });
+  }
+  return table;
 }
 
 }  // namespace
@@ -59,11 +79,15 @@ std::string Node::op() const {
   if (code == 0) return "NONE";
   if (const auto name = op.type()->enumerator_name(code))
     return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
-  const std::optional<Address> table =
-      code > 0 && code < 80 ? value_.scope().symbols->find_symbol("GGML_OP_NAME") : std::nullopt;
   Memory& memory = *value_.program();
-  return table ? memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes)
-               : fmt::format("op {}", code);
+  std::string name;
+  if (const std::optional<Address> table =
+          code > 0 && code < kMaxOps ? op_names(value_.scope()) : std::nullopt)
+    attempt([&] { name = memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes); });
+  // Past the table's end lies anything.
+  const bool is_name =
+      !name.empty() && name == uppercase(name) && std::ranges::all_of(name, is_word_character);
+  return is_name ? name : fmt::format("op {}", code);
 }
 
 std::vector<Address> Node::source_addresses() const {

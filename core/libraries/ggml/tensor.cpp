@@ -10,6 +10,7 @@
 #include "core/libraries/ggml/codes.h"
 #include "core/libraries/ggml/library.h"
 #include "core/libraries/ggml/node.h"
+#include "core/libraries/ggml/repack.h"
 #include "core/tensor/quantized.h"
 
 namespace tensorloupe {
@@ -46,15 +47,13 @@ Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes) {
   if (node.data().is_null() && !is_empty(shape_of(axes)))
     throw Error(ErrorKind::Undefined, "the tensor has no data yet",
                 "stop after its graph or its context is allocated");
-  if (!node.owner().value().member("extra").pointer().is_null()) {
-    throw Error(ErrorKind::Unsupported,
-                "its backend has repacked it, so its bytes are not in the order of its type",
-                "read it from the model file, or run without repacking");
-  }
-  const std::shared_ptr<Memory>& memory = node.value().program();
+  const bool is_repacked = !node.owner().value().member("extra").pointer().is_null();
+  const std::shared_ptr<Memory> memory =
+      is_repacked ? ggml::before_repacking(node.owner(), dtype) : node.value().program();
   Tensor tensor{dtype.block != nullptr
                     ? quantized_view(memory, node.data(), dtype, block_axes(node, *dtype.block, axes))
                     : TensorView(memory, node.data(), dtype, axes)};
+  if (is_repacked) tensor.note = "its backend has repacked it; these are its values in their own order";
   tensor.annotations.name = node.name();
   if (const std::string op = node.op(); op != "NONE") tensor.annotations.origin = {op, node.sources()};
   return tensor;
@@ -62,19 +61,17 @@ Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes) {
 
 // The first stride is the size of an element, or of a block. Of blocks, only the bytes can be shown.
 Axes undecoded_axes(const Node& node, const Dtype& dtype, Axes axes) {
-  const OpaqueBlocks* const blocks = ggml_opaque_blocks(node.type());
   const Node owner = node.owner();
   const std::int64_t unit = owner.steps()[0];
   const std::int64_t row_bytes = owner.steps()[1];
-  const bool is_plain = blocks == nullptr && unit == dtype.byte_size && dtype.bits == 0 &&
-                        row_bytes == checked_multiply(unit, owner.lengths()[0]);
+  const bool is_plain =
+      unit == dtype.byte_size && dtype.bits == 0 && row_bytes == checked_multiply(unit, owner.lengths()[0]);
   if (is_plain) return axes;
   const bool has_whole_rows = axes.back().byte_stride == unit && axes.back().length == owner.lengths()[0];
   if (dtype.name == "uint8" && has_whole_rows) {
     axes.back() = {row_bytes, 1};
     return axes;
   }
-  if (blocks != nullptr && dtype.name != "uint8") throw blocks->refusal();
   throw Error(ErrorKind::Usage, fmt::format("its strides do not fit {}", dtype.name),
               has_whole_rows ? "--dtype u8 shows its bytes" : "look at its view_src with --dtype u8");
 }
@@ -94,14 +91,13 @@ Reading read_tensor(const Value& object) {
   const std::string backend = node.backend();
   const bool is_on_host =
       backend.empty() || backend == "cpu" || backend == "amx" || backend == "metal" || backend == "multi";
-  const OpaqueBlocks* const blocks = ggml_opaque_blocks(node.type());
   const Dtype* const known = dtype_for(ggml_codes(), node.type());
-  return typed(
-      known, blocks != nullptr ? blocks->refusal() : unknown_dtype(fmt::format("ggml type {}", node.type())),
-      shape_of(axes), is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
-        if (!is_on_host) require_gpu_access(object, backend, "copy it out with ggml_backend_tensor_get()");
-        return tensor_of(node, dtype, known != nullptr ? axes : undecoded_axes(node, dtype, axes));
-      });
+  return typed(known, unknown_dtype(fmt::format("ggml type {}", node.type())), shape_of(axes),
+               is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
+                 if (!is_on_host)
+                   require_gpu_access(object, backend, "copy it out with ggml_backend_tensor_get()");
+                 return tensor_of(node, dtype, known != nullptr ? axes : undecoded_axes(node, dtype, axes));
+               });
 }
 
 // ggml's allocator gives a node's memory to later ones, once nothing needs it.
