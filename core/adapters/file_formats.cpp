@@ -58,8 +58,8 @@ auto blaming(const Context& context, const Work& work) {
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> all = [] {
     std::vector<const Format*> formats = from_libraries<&Library::formats>();
-    formats.insert(formats.end(),
-                   {&kNpyFormat, &kNpzFormat, &kSafetensorsFormat, &kRawFormat, &kCsvFormat, &kTextFormat});
+    formats.insert(formats.end(), {&kNpyFormat, &kNpzFormat, &kSafetensorsFormat, &kRawFormat, &kCsvFormat,
+                                   &kTextFormat, &kMatrixMarketFormat});
     std::ranges::sort(formats, {}, &Format::rank);
     return formats;
   }();
@@ -89,6 +89,7 @@ const Entry& TensorFile::entry(const std::optional<std::string>& name) const {
   if (entries.empty())
     throw Error(ErrorKind::BadFile, file + " holds no tensor", "save a tensor, or a dict of them");
   if (!name) {
+    if (whole) return *whole;
     if (entries.size() == 1) return entries.front();
     throw Error(ErrorKind::Usage,
                 fmt::format("{} has {} entries: {}", file, entries.size(), listing(entries)),
@@ -124,11 +125,16 @@ TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
   }
   job.begin_pass(file.size());
   if (format == nullptr) format = &detected(path, file, job);
-  return {path,
-          format,
-          blaming([&] { return fmt::format("cannot read {} as {}", path.string(), format->name); },
-                  [&] { return format->list(file, job); }),
-          {path}};
+  TensorFile read{path,
+                  format,
+                  blaming([&] { return fmt::format("cannot read {} as {}", path.string(), format->name); },
+                          [&] { return format->list(file, job); }),
+                  {path}};
+  if (!read.entries.empty() && read.entries.back().is_whole) {
+    read.whole = read.entries.back();
+    read.entries.pop_back();
+  }
+  return read;
 }
 
 Location location_to_read(std::string_view typed) {

@@ -16,8 +16,9 @@ struct TensorFile {
   std::vector<Entry> entries;
   std::vector<Path> parts;           // The files that have the entries.
   std::vector<std::string> remarks;  // On what is left out.
+  std::optional<Entry> whole;
 
-  // Without a name, the only entry. Throws, and lists them, if that leaves a choice.
+  // Without a name, the whole, or the only entry. Throws, and lists them, if that leaves a choice.
   const Entry& entry(const std::optional<std::string>& name) const;
 
   TensorView open(const Entry& entry, const Dtype* given) const;

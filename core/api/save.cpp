@@ -20,6 +20,10 @@ ResolvedTensor open_numbers(const Operand& operand, const Context& context) {
 
 // It keeps the encoding, so that --dtype finds the same bytes in it.
 TensorView snapshot_of(const TensorView& view, Job& job) {
+  if (const SparseMemory* const sparse = view.element_count() != 0 ? sparse_memory(view) : nullptr) {
+    sparse->entries();  // From then on it reads the program no more.
+    return view;
+  }
   if (const auto blocks = block_bytes(view); blocks && view.element_count() != 0)
     return dequantized(local_copy(*blocks, job), view.dtype());
   const TensorView copy = local_copy(view, job);
@@ -75,11 +79,10 @@ SnapshotResult take_snapshot(const SnapshotRequest& request, const Context& cont
     throw Error(ErrorKind::Usage, fmt::format("@{} exists", name), "give --force to overwrite it");
 
   ResolvedTensor resolved = open_numbers(request.operand, context);
-  const std::int64_t size =
-      Walk::in_memory_order(resolved.view).element_count() * resolved.view.dtype().byte_size;
+  const std::int64_t size = bytes_of_copy(resolved.view);
   std::int64_t held = 0;
   for (const auto& [other, snapshot] : session.snapshots)
-    held += other == name ? 0 : snapshot.view.extent().size;
+    held += other == name ? 0 : bytes_of_copy(snapshot.view);
   if (size > session.settings.snapshot_bytes - held) {
     throw Error(ErrorKind::Limit,
                 fmt::format("snapshots hold {}, and {} more is over the limit of {}", byte_size_text(held),

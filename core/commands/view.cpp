@@ -5,6 +5,7 @@
 #include "core/commands/shared_options.h"
 #include "core/format/number.h"
 #include "core/operand/resolve.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
 namespace {
@@ -18,7 +19,7 @@ std::string list(const Session& session) {
   for (const auto& [name, operand] : session.views) text += definition(name, operand) + "\n";
   for (const auto& [name, snapshot] : session.snapshots) {
     text += fmt::format("@{} = a snapshot of {} ({})\n", name, short_title(snapshot),
-                        byte_size_text(snapshot.view.extent().size));
+                        byte_size_text(bytes_of_copy(snapshot.view)));
   }
   return text.empty() ? "no views are defined\n" : text;
 }

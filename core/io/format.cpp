@@ -2,9 +2,13 @@
 
 #include "core/dtype/codes.h"
 
+#include "core/scan/sparse/sparse_memory.h"
+
 namespace tensorloupe {
 
 Outline Outline::of(const TensorView& view) {
+  if (const SparseMemory* const sparse = sparse_memory(view))
+    return {view.dtype().name, view.shape(), sparse->stored_bytes()};
   const std::optional<Range> stored = view.encoding() == Encoding::Plain ? std::nullopt : view.stored_range();
   return {view.dtype().name, view.shape(), stored ? stored->size : view.byte_count()};
 }

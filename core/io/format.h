@@ -26,6 +26,9 @@ struct Entry {
 
   // Set where `open` reads more than headers, or refuses what they describe.
   std::function<Outline()> outline;
+
+  // It is what the other entries make up. It is not listed, and stands for the file where no entry is named.
+  bool is_whole = false;
 };
 
 // A tensor on its way into a file.
@@ -107,7 +110,8 @@ struct Format {
 };
 
 // The formats that belong to no one library. core/adapters/file_formats.h has them all.
-extern const Format kCsvFormat, kNpyFormat, kNpzFormat, kRawFormat, kSafetensorsFormat, kTextFormat;
+extern const Format kCsvFormat, kMatrixMarketFormat, kNpyFormat, kNpzFormat, kRawFormat, kSafetensorsFormat,
+    kTextFormat;
 
 // What formats share.
 

@@ -3,6 +3,9 @@
 
 #include "core/io/npy.h"
 #include "core/io/zip.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/sparse/scipy_layouts.h"
+#include "core/scan/sparse/sparse_layouts.h"
 
 namespace tensorloupe {
 namespace {
@@ -17,6 +20,29 @@ TensorView open_member(ZipArchive& archive, std::size_t member, const Dtype* giv
                               header.file_size(), archive.size_of(member)));
   }
   return header.view_in(archive.contents(member, true), given);
+}
+
+// What scipy.sparse.save_npz writes. The member `format` is three letters.
+TensorView open_sparse(ZipArchive& archive, Job& job) {
+  const auto position = [&](const std::string& name) {
+    const std::optional<std::size_t> member = archive.find(name + std::string(kSuffix));
+    if (!member) throw damaged(fmt::format("as a matrix of SciPy, it lacks '{}'", name));
+    return *member;
+  };
+  const auto array = [&](const std::string& name) {
+    return open_member(archive, position(name), nullptr, job);
+  };
+  const std::string format = archive.head(position("format"), npy::kMaxHeaderBytes).text();
+  const TensorView lengths = array("shape");
+  if (!lengths.dtype().is_integer()) throw damaged("its shape is not made of integers");
+  at_most(kMaxRank, lengths.element_count(), "axes");
+  Shape shape;
+  for (const Scalar& length : read_all_items(lengths).values)
+    shape.push_back(static_cast<std::int64_t>(std::min(widest(length).real(), 0x1p62L)));
+  return scipy_tensor(format.substr(format.rfind('\n') + 1, 8), shape, array, [&] {
+    return archive.find("coords.npy") ? coordinates_in(array("coords"))
+                                      : std::vector{array("row"), array("col")};
+  });
 }
 
 std::vector<Entry> list(const Bytes& file, Job& job) {
@@ -34,6 +60,9 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
                              return npy::Header(archive->head(member, npy::kMaxHeaderBytes), job).outline();
                            }});
   }
+  if (archive->find("format.npy") && archive->find("shape.npy") && archive->find("data.npy"))
+    entries.push_back(
+        {.open = [archive, &job](const Dtype*) { return open_sparse(*archive, job); }, .is_whole = true});
   return entries;
 }
 

@@ -57,8 +57,9 @@ class Machine {
       case 0x8a:  // LONG1
       case 0x8b:  // LONG4
         return push_long(cursor_.word(opcode == 0x8a ? 1 : 4));
-      case 'G':  // BINFLOAT
-        return skip(8);
+      case 'G':  // BINFLOAT, which alone is big-endian
+        return push(
+            {.kind = Kind::Real, .number = static_cast<std::int64_t>(__builtin_bswap64(cursor_.word(8)))});
       case 'U':   // SHORT_BINSTRING
       case 0x8c:  // SHORT_BINUNICODE
         return push_text(cursor_.word(1));

@@ -8,9 +8,9 @@
 namespace tensorloupe::pickle {
 
 struct Node {
-  enum class Kind : std::uint8_t { Other, Integer, Text, Sequence, Global, Call, Persistent };
+  enum class Kind : std::uint8_t { Other, Integer, Real, Text, Sequence, Global, Call, Persistent };
   Kind kind = Kind::Other;
-  std::int64_t number = 0;  // A bool is an integer.
+  std::int64_t number = 0;  // A bool is an integer. Of a real, its bits.
   std::string text;         // Of a global, "module.name".
 
   // Of a call: the function, and the tuple of its arguments. Either may be null for another kind.

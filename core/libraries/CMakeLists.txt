@@ -10,6 +10,7 @@ set(libraries
     opencv
     xtensor
     armadillo
+    scipy
     cuda
     thrust
     marian

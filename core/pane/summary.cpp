@@ -35,8 +35,17 @@ std::string item_signature(const List& list, std::int64_t index) {
 }  // namespace
 
 std::string tensor_summary(const TensorView& view, const ScanPermit& may_scan, int precision) {
+  // Not one element of a sparse tensor is known before all its entries are read and sorted.
+  constexpr std::int64_t kSortingCost = 8;
+  constexpr std::int64_t kAlwaysReadBytes = 2048;
+  const SparseMemory* const sparse = sparse_memory(view);
+  const bool is_scanned = may_scan && !view.dtype().is_string() &&
+                          may_scan(view.address(), sparse != nullptr ? kSortingCost * sparse->stored_bytes()
+                                                                     : bytes_to_scan(view));
+  if (sparse != nullptr && !is_scanned && !sparse->is_loaded() && sparse->stored_bytes() > kAlwaysReadBytes)
+    return signature(view) + " sparse, in " + byte_size_text(sparse->stored_bytes());
   std::optional<Tally> tally;
-  if (may_scan && !view.dtype().is_string() && may_scan(view.address(), bytes_to_scan(view))) {
+  if (is_scanned) {
     Job job(nullptr, 1);
     tally = tally_of(view, job);
   }

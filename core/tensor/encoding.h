@@ -16,6 +16,7 @@ enum class Encoding : std::uint8_t {
   Strings,  // Each element is the number of a string.
   PaddedList,
   Computed,  // The result of an expression.
+  Sparse,
 };
 
 // As output has it: "packed".

@@ -26,8 +26,9 @@ std::vector<Color> ramp(bool is_diverging) {
 
 bool has_own_bits(const TensorView& view) {
   return view.dtype().block == nullptr && view.dtype().kind != NumberKind::Complex &&
-         std::ranges::count(std::array{Encoding::Plain, Encoding::Packed, Encoding::SeparateRows},
-                            view.encoding()) != 0;
+         std::ranges::count(
+             std::array{Encoding::Plain, Encoding::Packed, Encoding::SeparateRows, Encoding::Sparse},
+             view.encoding()) != 0;
 }
 
 int bit_count(const Dtype& dtype) {

@@ -18,6 +18,15 @@ constexpr std::int64_t kLargestCopy = History::kMostBytes / 4;
 
 constexpr std::int64_t kLongestAxis = std::int64_t{1} << 53;
 
+// The hash of a sparse tensor would take as long as that of a dense one.
+std::uint64_t fingerprint_of(const TensorView& view, Job& job) {
+  const auto stored = StoredElements::of(view);
+  if (!stored) return hash_of(view, job);
+  std::uint64_t hash = hash_of(stored->condensed(0).values, job);
+  for (const std::int64_t index : stored->entries().indices) hash = (hash ^ index) * 0x9e3779b97f4a7c15;
+  return hash;
+}
+
 }  // namespace
 
 Question::Question(Moment& moment, History& history, const Closeness& closeness, Console& console)
@@ -65,7 +74,7 @@ ResolvedTensor Question::open_reference(const nlohmann::json& request) {
 History::Record Question::remember(const std::string& key, const ResolvedTensor& tensor,
                                    const TensorView& source, bool is_copy) {
   History::Record record{moment_.stop_number, moment_.scene().place, signature(source),
-                         hash_of(source, job_)};
+                         fingerprint_of(source, job_)};
   if (is_copy)
     record.copy = {"before, in " + record.place, tensor.type_name, tensor.device, source, {}, "", false};
   return records_.emplace_back(history_key(key), std::move(record)).second;

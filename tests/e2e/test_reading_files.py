@@ -74,10 +74,9 @@ def test_torch_save(stage, tmp_path, package):
     assert f"file:{tmp_path}/legacy.pth#model.1.running_var" in expected
     check_values(stage.both, expected)
     assert not (tmp_path / "ran").exists()
-    for name in ("sparse", "quantized", *(["conjugate"] if package else [])):
-        stage.both.refuses(
-            f"tensor-print file:{tmp_path}/odd.pt#{name}", "no plain tensor|conjugate or negative"
-        )
+    stage.both.refuses(f"tensor-print file:{tmp_path}/odd.pt#meta", "no plain tensor")
+    if package:
+        stage.both.refuses(f"tensor-print file:{tmp_path}/odd.pt#conjugate", "conjugate or negative")
     listed = stage.both.each[0].run(f"tensor-list file:{tmp_path}/many.pt --bad")
     assert "! #t19999" in listed
     assert listed.endswith("  1 of 20000 tensors are bad\n")

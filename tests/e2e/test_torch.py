@@ -45,6 +45,10 @@ def test_strides_are_in_bytes(both):
     assert both.json("tensor-print permuted")["strides"] == [4, 48, 16]
 
 
+def test_a_sparse_tensor(both):
+    assert both.values("sparse") == both.values("t")
+
+
 def test_summaries(both):
     assert both.show("blob") == "float32[3, 2] [1, 2, 3, 4, 5, 6]"
     assert both.show("reference") == both.show("offset")
@@ -71,7 +75,6 @@ def test_what_cannot_be_read_says_why(both):
             ("*destroyed", "destroyed", "<uninitialized>"),
             ("later", "not constructed yet", "<uninitialized>"),
             ("on_gpu", r"cuda:1\): it is in device memory", "float32[2, 3] cuda:1 <it is in device memory"),
-            ("sparse", "a sparse tensor", "<it is a sparse tensor"),
             ("nested", "a nested tensor", "<it is a nested tensor"),
             ("custom", "symbolic or custom sizes", "<it is a tensor with symbolic"),
             ("meta", "a meta tensor has no data", "float32[2, 3] meta <"),

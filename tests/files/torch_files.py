@@ -75,7 +75,7 @@ save("protocol1.pt", {**checkpoint, **objects}, pickle_protocol=1)
 save("legacy1.pt", objects, pickle_protocol=1, _use_new_zipfile_serialization=False)
 torch.save({f"t{i}": base[0, :1] / (i % 19999) for i in range(1, 20001)}, "many.pt")
 save("payload.pt", {"x": base, "payload": Payload()})
-odd = {"sparse": base.to_sparse(), "quantized": torch.quantize_per_tensor(base, 0.5, 3, torch.qint8)}
+odd = {"meta": base.to("meta")}
 if not torch.__version__.startswith("1."):
     odd["conjugate"] = typed["complex64"].conj()
 torch.save(odd, "odd.pt")

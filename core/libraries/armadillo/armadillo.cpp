@@ -2,9 +2,14 @@
 //
 //   Mat, Cube   n_rows, n_cols, n_slices, n_elem, mem. Col and Row derive from Mat.
 //   views       m, a reference to one of those; aux_row1, aux_col1, aux_slice1; their own lengths
+//   SpMat       n_nonzero, values, row_indices, col_ptrs. While sync_state is 1, those are out of date, and
+//   the
+//               elements are in the std::map at cache.map_ptr, by their index in column-major order.
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/std_maps.h"
 #include "core/libraries/armadillo/library.h"
+#include "core/scan/sparse/sparse_layouts.h"
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
 
@@ -58,6 +63,50 @@ Tensor diagonal(const Value& object) {
   return tensor;
 }
 
+TensorView from_cache(const Value& object, const Shape& shape, const Dtype& dtype) {
+  constexpr std::int64_t kMostCached = 1 << 14;
+  std::vector<std::int64_t> places;
+  std::vector<std::byte> values;
+  for_each_entry(object.member("cache").member("map_ptr").pointee(), [&](const MapKey& key,
+                                                                         const Value& value) {
+    if (std::ssize(places) == 2 * kMostCached) {
+      throw Error(ErrorKind::Limit, "it was filled one element at a time, and its cache is too long to walk",
+                  "stop after sync(), or after any operation on the whole matrix");
+    }
+    const std::int64_t rows = std::max<std::int64_t>(shape[0], 1);
+    places.insert(places.end(), {std::get<std::int64_t>(key) % rows, std::get<std::int64_t>(key) / rows});
+    values.resize(values.size() + dtype.byte_size);
+    value.home()->read_exactly(value.address(), std::span(values).last(dtype.byte_size));
+    return true;
+  });
+  const std::int64_t count = std::ssize(places) / 2;
+  const auto bytes = std::as_bytes(std::span(places));
+  const TensorView rows(std::make_shared<BufferMemory>(Machine{}, std::vector(bytes.begin(), bytes.end())),
+                        BufferMemory::kStart, dtype_named("int64"), {{count, 16}});
+  const TensorView stored(std::make_shared<BufferMemory>(object.program()->machine(), std::move(values)),
+                          BufferMemory::kStart, dtype, {{count, dtype.byte_size}});
+  return coordinate_tensor(shape, {rows, rows.with(rows.address() + 8, rows.axes())}, stored,
+                           Duplicates::Broken);
+}
+
+Tensor sparse(const Value& object) {
+  const Shape shape = lengths_of(object);
+  const auto array = [&](std::string_view name, std::int64_t length) {
+    const Value pointer = object.member(name);
+    return checked_tensor(object, object.program(), pointer.pointer(),
+                          required_element_type(pointer.type()->target()), {length}, {1});
+  };
+  const std::int64_t count = object.member("n_nonzero").integer();
+  const std::int64_t state = object.home()->read_signed(object.member("sync_state").address(), 4);
+  if (state < 0 || state > 2) throw invalid_object(object, "its sync_state is unknown");
+  Tensor tensor = array("values", state == 1 ? 0 : count);
+  tensor.view = state == 1 ? from_cache(object, shape, tensor.view.dtype())
+                           : compressed_tensor({shape, array("col_ptrs", checked_add(shape[1], 1)).view,
+                                                array("row_indices", count).view, tensor.view, true});
+  tensor.annotations.is_matrix = true;
+  return tensor;
+}
+
 template <Tensor (*read)(const Value&)>
 Reading as_it_is(const Value& object) {
   return read(object.defined());
@@ -85,6 +134,9 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"arma::subview_col", as_vector<window>},
     {"arma::subview_row", as_vector<window>},
     {"arma::diagview", as_it_is<diagonal>},
+    {"arma::SpMat", as_it_is<sparse>},
+    {"arma::SpCol", as_vector<sparse>},
+    {"arma::SpRow", as_vector<sparse>},
     {"arma::Base", refuse, Adapter::Role::Quiet},
     {"arma::BaseCube", refuse, Adapter::Role::Quiet},
     {"arma::SpBase", refuse, Adapter::Role::Quiet},

@@ -2,6 +2,6 @@
 
 namespace tensorloupe {
 
-Library armadillo_library() { return {.adapters = {armadillo_adapters()}}; }
+Library armadillo_library() { return {.adapters = {armadillo_adapters()}, .formats = {&kArmadilloFormat}}; }
 
 }  // namespace tensorloupe

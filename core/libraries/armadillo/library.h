@@ -6,6 +6,8 @@ namespace tensorloupe {
 
 Library armadillo_library();
 
+extern const Format kArmadilloFormat;
+
 std::span<const Adapter> armadillo_adapters();
 
 }  // namespace tensorloupe

@@ -225,6 +225,7 @@ Reading read_view(const Value& view) {
   const std::vector<std::string> arguments = template_arguments(view.info().name);
   const std::string plain = arguments.empty() ? "" : template_name(arguments.front());
   if (plain == "Eigen::Quaternion") return read_quaternion(view);
+  if (plain == "Eigen::SparseMatrix") return read_eigen_sparse_view(view, arguments.front());
   if (plain != "Eigen::Matrix" && plain != "Eigen::Array") eigen::refuse_expression(view);
   return read_dense(view);
 }

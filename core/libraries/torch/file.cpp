@@ -1,9 +1,4 @@
-// What torch.save writes. In the pickle, a tensor is the call
-//
-//   torch._utils._rebuild_tensor_v2(storage, offset, sizes, strides, requires_grad, hooks[, flags])
-//
-// or _v3, with a dtype before the flags. A storage is the persistent id ("storage", class, key, device,
-// length).
+// What torch.save writes: a pickle, whose tensors rebuilt.h describes, and their storages.
 //
 // From 1.6 the file is a zip archive of X/data.pkl, X/data/KEY and X/byteorder. Before, and still on request,
 // it is five pickles (magic, version, system, the object, the keys), and then each storage after a u64
@@ -19,95 +14,17 @@
 #include "core/io/pickle.h"
 #include "core/io/zip.h"
 #include "core/libraries/torch/library.h"
-#include "core/tensor/packed.h"
+#include "core/libraries/torch/rebuilt.h"
 
 namespace tensorloupe {
 namespace {
 
 using pickle::Node;
 using Kind = Node::Kind;
-using Storages = std::function<Bytes(const std::string& key)>;
+using torch::item, torch::malformed, torch::Storage, torch::Storages;
 
 constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 constexpr std::string_view kPickleName = "/data.pkl";
-
-Error malformed() { return damaged("its pickle describes a tensor in a way that torch.save does not"); }
-
-const Node& item(const Node& node, std::size_t index, Kind kind) {
-  if (index >= node.items.size() || node.items[index]->kind != kind) throw malformed();
-  return *node.items[index];
-}
-
-Shape lengths_in(const Node& tuple) {
-  Shape lengths(at_most(kMaxRank, tuple.items.size(), "axes"));
-  for (std::size_t i = 0; i < lengths.size(); ++i) lengths[i] = item(tuple, i, Kind::Integer).number;
-  if (std::ranges::any_of(lengths, [](std::int64_t length) { return length < 0; })) throw malformed();
-  return lengths;
-}
-
-struct Storage {
-  explicit Storage(const Node& persistent) {
-    const Node& id = item(persistent, 0, Kind::Sequence);
-    key = item(id, 2, Kind::Text).text;
-    if (id.items.size() > 5 && id.items[5]->kind != Kind::Other) throw malformed();
-
-    using Row = std::pair<std::string_view, std::string_view>;
-    constexpr auto kClasses = std::to_array<Row>({
-        {"Float", "float32"},
-        {"Double", "float64"},
-        {"Half", "float16"},
-        {"BFloat16", "bfloat16"},
-        {"Long", "int64"},
-        {"Int", "int32"},
-        {"Short", "int16"},
-        {"Char", "int8"},
-        {"Byte", "uint8"},
-        {"Bool", "bool"},
-        {"ComplexFloat", "complex64"},
-        {"ComplexDouble", "complex128"},
-        {"QInt8", "int8"},
-        {"QUInt8", "uint8"},
-        {"QInt32", "int32"},
-        {"Untyped", "uint8"},
-    });
-    const std::string& name = item(id, 1, Kind::Global).text;
-    for (const auto& [kind, dtype_name] : kClasses) {
-      if (name.ends_with(fmt::format(".{}Storage", kind))) dtype = &dtype_named(dtype_name);
-    }
-    if (dtype == nullptr) throw Error(ErrorKind::Unsupported, "cannot decode " + name, "save it as float32");
-  }
-
-  std::string key;
-  const Dtype* dtype = nullptr;
-};
-
-// `arguments` are those of _rebuild_tensor, _v2 or _v3.
-TensorView rebuilt(const Node& arguments, bool has_dtype, const Storages& storages) {
-  const Storage storage(item(arguments, 0, Kind::Persistent));
-  const std::string dtype_name = has_dtype ? item(arguments, 6, Kind::Global).text : "";
-  const bool has_pairs = dtype_name == "torch.float4_e2m1fn_x2";
-  const Dtype* const dtype =
-      !has_dtype || has_pairs ? storage.dtype : find_dtype(dtype_name.substr(dtype_name.find('.') + 1));
-  if (dtype == nullptr || dtype->block != nullptr)
-    throw Error(ErrorKind::Unsupported, "cannot decode " + dtype_name, "save it as float32");
-
-  const std::size_t flags = has_dtype ? 7 : 6;
-  if (arguments.items.size() > flags && !arguments.items[flags]->pairs.empty()) {
-    throw Error(ErrorKind::Unsupported,
-                "it is a conjugate or negative view, whose stored values are not its own",
-                "save t.resolve_conj().resolve_neg()");
-  }
-  const Shape shape = lengths_in(item(arguments, 2, Kind::Sequence));
-  const Shape strides = lengths_in(item(arguments, 3, Kind::Sequence));
-  if (shape.size() != strides.size()) throw malformed();
-  const bool is_empty = std::ranges::count(shape, 0) != 0;
-  const Bytes data =
-      storages(storage.key)
-          .from(is_empty ? 0 : checked_multiply(item(arguments, 1, Kind::Integer).number, dtype->byte_size));
-  const TensorView view = data.checked(
-      {data.memory(), data.range().begin, *dtype, strided_axes(shape, strides, dtype->byte_size)});
-  return has_pairs && dtype->byte_size == 1 ? unpacked(view, dtype_named("float4_e2m1fn")) : view;
-}
 
 constexpr std::string_view kRebuild = "torch._utils._rebuild_";
 
@@ -127,7 +44,8 @@ std::unordered_set<const Node*> leading_to_tensors(const pickle::Graph& graph) {
       found.push_back(&node);
     for (const auto& parts : {node.items, node.pairs, std::vector{node.arguments, node.state}}) {
       for (const Node* part : parts) {
-        if (part != nullptr && part->kind != Kind::Integer && part->kind != Kind::Text)
+        if (part != nullptr && part->kind != Kind::Integer && part->kind != Kind::Real &&
+            part->kind != Kind::Text)
           holders.emplace_back(part, &node);
       }
     }
@@ -219,15 +137,9 @@ class Search {
                                               "save torch.from_numpy() of it"}));
       return;
     }
-    if (!function.starts_with("torch._utils._rebuild_tensor")) {
-      entries_.push_back(
-          refused_entry(name, {ErrorKind::Unsupported, "it is no plain tensor, but made by " + function,
-                               "save t.dequantize() or t.to_dense(), on the CPU"}));
-      return;
-    }
-    entries_.push_back(
-        {name, [graph = graph_, storages = storages_, &arguments, has_dtype = function.ends_with("_v3")](
-                   const Dtype*) { return rebuilt(arguments, has_dtype, storages); }});
+    entries_.push_back({name, [graph = graph_, storages = storages_, &arguments, function](const Dtype*) {
+                          return torch::rebuilt(function, arguments, storages);
+                        }});
   }
 
   std::shared_ptr<const pickle::Graph> graph_;

@@ -102,6 +102,25 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
 
 }  // namespace
 
+std::vector<std::int64_t> impl_sizes() {
+  std::vector<std::int64_t> sizes(kLayouts.size());
+  std::ranges::transform(kLayouts, sizes.begin(),
+                         [](const Layout& layout) { return layout.key_set + kWord; });
+  return sizes;
+}
+
+Shape sizes_at(const Value& object, Address impl, std::int64_t impl_size) {
+  const Layout& layout = *std::ranges::find(kLayouts, impl_size - kWord, &Layout::key_set);
+  Memory& memory = *object.program();
+  const std::int64_t rank = checked_rank(object, memory.read_signed(impl + layout.sizes_and_strides, kWord));
+  const Address after_rank = impl + layout.sizes_and_strides + kWord;
+  Shape sizes =
+      read_shape(memory, rank <= kInlineRank ? after_rank : memory.read_pointer(after_rank), rank, kWord);
+  if (element_count(object, sizes) != memory.read_signed(impl + layout.numel, kWord))
+    throw invalid_object(object, "its sizes do not give its element count");
+  return sizes;
+}
+
 std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type) {
   const std::shared_ptr<Memory>& memory = scope.memory;
   if (memory->machine().pointer_size != kWord) return std::nullopt;

@@ -28,4 +28,11 @@ struct Header {
 // Absent if there is no such layout.
 std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type);
 
+// That of each known layout.
+std::vector<std::int64_t> impl_sizes();
+
+// For a subclass with no storage, under the layout of that size. Throws unless they agree with its element
+// count.
+Shape sizes_at(const Value& object, Address impl, std::int64_t impl_size);
+
 }  // namespace tensorloupe::torch

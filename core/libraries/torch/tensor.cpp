@@ -7,6 +7,7 @@
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/scalar_type.h"
 #include "core/libraries/torch/library.h"
+#include "core/libraries/torch/sparse.h"
 #include "core/libraries/torch/values.h"
 #include "core/tensor/packed.h"
 
@@ -36,7 +37,7 @@ bool check_class(const Value& tensor, Address impl) {
     if ((tensor.program()->read_unsigned(impl + 8, 8) & UINT32_MAX) != 0) return has("QTensorImpl");
     throw invalid_object(tensor, "its reference count is 0");
   }
-  if (has("Sparse")) throw not_plain("a sparse tensor", "to_dense() or values()");
+  if (has("Sparse")) throw not_plain("a sparse tensor, whose gradient is not read", "grad()");
   if (has("Nested")) throw not_plain("a nested tensor", "unbind()");
   if (has("Batched")) throw not_plain("a batch inside vmap", "vmap()");
   if (has("Functional"))
@@ -175,6 +176,10 @@ Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, P
     }
     return reading;
   }
+  const std::string class_name = mangled_class_name(memory, impl).value_or("");
+  if (part == Part::Values &&
+      (class_name == "N2at16SparseTensorImplE" || class_name == "N2at19SparseCsrTensorImplE"))
+    return torch::read_sparse(object, impl, class_name != "N2at16SparseTensorImplE");
   const bool is_quantized = check_class(object, impl);
   const auto header = torch::read_header(object.scope(), impl, impl_type);
   if (!header) {

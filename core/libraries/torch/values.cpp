@@ -47,6 +47,22 @@ TensorView with_signs(const TensorView& stored, bool is_conjugate, bool is_negat
                      });
 }
 
+TensorView dequantized(const TensorView& stored, const std::vector<double>& scales,
+                       const std::vector<double>& zero_points, std::optional<std::int64_t> axis) {
+  const std::int64_t channel_stride =
+      axis ? std::max<std::int64_t>(stored.axes()[*axis].byte_stride / stored.dtype().byte_size, 1) : 1;
+  const auto scale = [=, &dtype = stored.dtype()](std::span<const std::byte> elements, std::int64_t first,
+                                                  std::byte* values) {
+    for (std::int64_t i = 0; i < std::ssize(elements) / dtype.byte_size; ++i) {
+      const std::size_t channel = (first + i) / channel_stride % scales.size();
+      const auto value = static_cast<float>(
+          (to_double(dtype.decode(&elements[i * dtype.byte_size])) - zero_points[channel]) * scales[channel]);
+      std::memcpy(values + (i * sizeof value), &value, sizeof value);
+    }
+  };
+  return transformed(stored, dtype_named("float32"), Encoding::Quantized, scale);
+}
+
 Tensor dequantized(const Value& object, Address impl, const Header& header, const TensorView& stored) {
   Memory& memory = *object.program();
   const Address quantizer = memory.read_pointer(impl + header.impl_size);
@@ -54,7 +70,7 @@ Tensor dequantized(const Value& object, Address impl, const Header& header, cons
   const std::string kind = mangled_class_name(memory, quantizer).value_or("");
   std::vector<double> scales;
   std::vector<double> zero_points;
-  std::int64_t channel_stride = 1;
+  std::optional<std::int64_t> channel_axis;
   std::string note = fmt::format("dequantized from {}, with ", stored.dtype().name);
   if (kind == "N2at24PerTensorAffineQuantizerE") {
     scales = {std::bit_cast<double>(memory.read_unsigned(fields, 8))};
@@ -65,22 +81,13 @@ Tensor dequantized(const Value& object, Address impl, const Header& header, cons
     if (axis < 0 || axis >= stored.rank()) throw invalid_object(object, "its channels are on no axis");
     scales = parameters_at(object, fields, stored.axes()[axis].length);
     zero_points = parameters_at(object, fields + 8, stored.axes()[axis].length);
-    channel_stride = std::max<std::int64_t>(stored.axes()[axis].byte_stride / stored.dtype().byte_size, 1);
+    channel_axis = axis;
     note += fmt::format("a scale and a zero point for each index of axis {}", axis);
   } else {
     throw Error(ErrorKind::Unsupported, "it is quantized in a way that we do not know",
                 "look at the result of dequantize() in the program");
   }
-  const auto scale = [=, &dtype = stored.dtype()](std::span<const std::byte> elements, std::int64_t first,
-                                                  std::byte* values) {
-    for (std::int64_t i = 0; i < std::ssize(elements) / dtype.byte_size; ++i) {
-      const std::size_t channel = (first + i) / channel_stride % scales.size();
-      const auto value = static_cast<float>(
-          (to_double(dtype.decode(&elements[i * dtype.byte_size])) - zero_points[channel]) * scales[channel]);
-      std::memcpy(values + (i * sizeof value), &value, sizeof value);
-    }
-  };
-  return {.view = transformed(stored, dtype_named("float32"), Encoding::Quantized, scale), .note = note};
+  return {.view = dequantized(stored, scales, zero_points, channel_axis), .note = note};
 }
 
 }  // namespace tensorloupe::torch

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/scan/engine/edge_items.h"
+#include "core/scan/sparse/condensed.h"
 
 namespace tensorloupe {
 namespace {
@@ -61,6 +62,22 @@ Discrepancy scan(
   return total;
 }
 
+// It does not look for the rows that the mismatches keep to.
+Comparison compare_stored(const Condensed& actual, const Condensed& expected, Tolerance tolerance, Job& job) {
+  Comparison result = compare(actual.values, expected.values, tolerance, job);
+  Discrepancy& found = result.discrepancy;
+  for (std::int64_t* index :
+       {&found.mismatches.first, &found.last_mismatch, &found.actual_nan.first, &found.expected_nan.first,
+        &found.actual_inf.first, &found.expected_inf.first, &found.worst})
+    *index = actual.indices[*index];
+  for (auto* pair : {&result.first, &result.worst}) {
+    if (*pair) (*pair)->index = actual.indices[(*pair)->index];
+  }
+  found.finite += actual.other_zeros;
+  result.confinements.clear();
+  return result;
+}
+
 }  // namespace
 
 Tolerance default_tolerance(const Dtype& actual, const Dtype& expected) {
@@ -106,6 +123,8 @@ bool Closeness::accepts(const Comparison& comparison) const {
 }
 
 Comparison compare(const TensorView& actual, const TensorView& expected, Tolerance tolerance, Job& job) {
+  if (const auto both = StoredElements::of_both(actual, expected))
+    return compare_stored(both->first, both->second, tolerance, job);
   Comparison result{.ulp_dtype = ulp_dtype_of(actual.dtype(), expected.dtype())};
   Footprint footprint(actual.shape());
   const ChunkComparer comparer(tolerance, 1,
@@ -129,6 +148,8 @@ Comparison compare(const TensorView& actual, const TensorView& expected, Toleran
 
 bool all_close(const TensorView& actual, const TensorView& expected, Tolerance tolerance, Job& job,
                double scale) {
+  if (const auto both = StoredElements::of_both(actual, expected))
+    return all_close(both->first.values, both->second.values, tolerance, job, scale);
   return scan(actual, expected, {tolerance, scale, nullptr}, job, [](auto, auto) {
            return false;
          }).mismatches.count == 0;

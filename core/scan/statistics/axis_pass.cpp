@@ -70,6 +70,14 @@ std::vector<Tally> tallies_along(const TensorView& view, std::int64_t axis, Job&
 
   Axes others = view.axes();
   others.erase(others.begin() + axis);
+  Axes turned = others;
+  turned.insert(turned.begin(), along);
+  if (const auto stored = StoredElements::of(view.with(view.address(), turned))) {
+    const std::int64_t size = view.element_count() / along.length;
+    for (std::int64_t i = 0; i < along.length; ++i)
+      tallies[i] = tally_of(stored->condensed(1, i * size, size), job);
+    return tallies;
+  }
   const Tile whole{view.with(view.address(), others), along.byte_stride, tallies};
   const Walk walk = Walk::in_memory_order(whole.first);
   const bool has_columns = std::abs(along.byte_stride) == view.dtype().byte_size && along.length > 1 &&

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/scan/kernels/kernels.h"
+#include "core/scan/sparse/condensed.h"
 #include "core/scan/statistics/plotted.h"
 #include "core/tensor/layout.h"
 
@@ -168,6 +169,32 @@ std::vector<Extent> extents_as_given(const TensorView& matrix, std::int64_t row_
   return (has_floats ? fold_matrix<float> : fold_matrix<double>)(matrix, row_step, column_step, job);
 }
 
+std::vector<Extent> stored_extents(const TensorView& matrix, const SparseEntries& stored,
+                                   std::int64_t row_step, std::int64_t column_step) {
+  const Shape size = matrix.shape();
+  const std::int64_t columns = divide_up(size[1], column_step);
+  std::vector<Extent> cells(divide_up(size[0], row_step) * columns, {HUGE_VAL, -HUGE_VAL});
+  std::vector<std::int64_t> counts(cells.size());
+  // std::min and std::max keep a NaN that comes first.
+  const auto widen = [](Extent& cell, double value) {
+    cell = std::isnan(value) ? Extent{value, value}
+                             : Extent{std::min(cell.low, value), std::max(cell.high, value)};
+  };
+  for (std::size_t i = 0; i < stored.indices.size(); ++i) {
+    const std::int64_t cell =
+        (stored.indices[i] / size[1] / row_step * columns) + (stored.indices[i] % size[1] / column_step);
+    const Scalar value = matrix.dtype().decode(&stored.values[i * matrix.dtype().byte_size]);
+    widen(cells[cell], is_nan(value) ? NAN : to_double(value));
+    ++counts[cell];
+  }
+  for (std::int64_t cell = 0; cell < std::ssize(cells); ++cell) {
+    if (counts[cell] < std::min(row_step, size[0] - (cell / columns * row_step)) *
+                           std::min(column_step, size[1] - (cell % columns * column_step)))
+      widen(cells[cell], 0);
+  }
+  return cells;
+}
+
 }  // namespace
 
 std::vector<Extent> extents_of(const TensorView& matrix, std::int64_t row_step, std::int64_t column_step,
@@ -176,6 +203,8 @@ std::vector<Extent> extents_of(const TensorView& matrix, std::int64_t row_step, 
   const Axis across = matrix.axes()[1];
   row_step = std::min(row_step, down.length);
   column_step = std::min(column_step, across.length);
+  if (const auto stored = StoredElements::of(matrix))
+    return stored_extents(matrix, stored->entries(), row_step, column_step);
   const bool is_column_major =
       down.length > 1 && (across.length == 1 || std::abs(down.byte_stride) < std::abs(across.byte_stride));
   if (!is_column_major) return extents_as_given(matrix, row_step, column_step, job);

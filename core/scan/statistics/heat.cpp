@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/scan/sparse/condensed.h"
 #include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe {
@@ -28,15 +29,13 @@ class Pooler {
  public:
   explicit Pooler(const HeatPlan& plan) : plan_(plan) {
     grid_.cells.resize(plan.tiles * plan.cell_rows() * plan.cell_columns());
+    placed_.resize(grid_.cells.size());
   }
 
   void add(std::span<const double> values) {
     while (!values.empty()) {
-      const std::int64_t row = index_ / plan_.columns;
       const std::int64_t column = index_ % plan_.columns;
-      const std::int64_t cell_row =
-          (row / plan_.rows * plan_.cell_rows()) + (row % plan_.rows / plan_.row_step);
-      HeatCell& cell = grid_.cells[(cell_row * plan_.cell_columns()) + (column / plan_.column_step)];
+      HeatCell& cell = cell_at(index_);
       const std::int64_t count = std::min(
           {std::ssize(values), plan_.column_step - (column % plan_.column_step), plan_.columns - column});
       HeatCell sum = cell;
@@ -47,9 +46,32 @@ class Pooler {
     }
   }
 
+  // For a sparse tensor, in any order. The elements that are not placed are zeros.
+  void place(std::int64_t index, double value) {
+    index_ = index;
+    add({&value, 1});
+    ++placed_[&cell_at(index) - grid_.cells.data()];
+  }
+  void add_zeros() {
+    for (std::int64_t cell = 0; cell < std::ssize(grid_.cells); ++cell) {
+      const std::int64_t row = cell / plan_.cell_columns() % plan_.cell_rows() * plan_.row_step;
+      const std::int64_t column = cell % plan_.cell_columns() * plan_.column_step;
+      const std::int64_t size =
+          std::min(plan_.row_step, plan_.rows - row) * std::min(plan_.column_step, plan_.columns - column);
+      grid_.cells[cell].finite += size - placed_[cell];
+    }
+  }
+
   HeatGrid finish() && { return std::move(grid_); }
 
  private:
+  HeatCell& cell_at(std::int64_t index) {
+    const std::int64_t row = index / plan_.columns;
+    const std::int64_t cell_row =
+        (row / plan_.rows * plan_.cell_rows()) + (row % plan_.rows / plan_.row_step);
+    return grid_.cells[(cell_row * plan_.cell_columns()) + (index % plan_.columns / plan_.column_step)];
+  }
+
   void add(double value, HeatCell& cell) {
     if (std::isfinite(value)) {
       ++cell.finite;
@@ -63,8 +85,39 @@ class Pooler {
 
   const HeatPlan& plan_;
   HeatGrid grid_;
+  std::vector<std::int64_t> placed_;
   std::int64_t index_ = 0;
 };
+
+void each_plotted(const TensorView& view, const TensorView* reference, Job& job,
+                  const std::function<void(std::span<const double>)>& visit) {
+  const TensorView& other = reference != nullptr ? *reference : view;
+  const auto [walk, other_walk] = paired_walks(view, other);
+  std::vector<double> values;
+  job.run(view, other, 1, view.element_count(),
+          [&, &walk = walk, &other_walk = other_walk](std::int64_t, BlockReader& reader,
+                                                      BlockReader& other_reader) {
+            for (std::int64_t number = 0; number < walk.block_count(); ++number) {
+              const std::span<const std::byte> elements = reader.read(walk.block(number));
+              const std::byte* const others =
+                  reference != nullptr ? other_reader.read(other_walk.block(number)).data() : nullptr;
+              reader.each_chunk(elements, [&](auto left, std::int64_t offset) {
+                values.resize(left.size());
+                const auto subtract = [&](auto right) {
+                  std::ranges::transform(left, right, values.begin(),
+                                         [](auto a, auto b) { return error_of(a, b); });
+                };
+                if (others != nullptr) {
+                  std::visit(subtract, other_reader.decode(others + (offset * other.dtype().byte_size),
+                                                           std::ssize(left)));
+                } else {
+                  std::ranges::transform(left, values.begin(), [](auto value) { return plotted(value); });
+                }
+                visit(values);
+              });
+            }
+          });
+}
 
 }  // namespace
 
@@ -91,33 +144,17 @@ HeatPlan plan_heat(const Shape& shape, const Canvas& canvas) {
 }
 
 HeatGrid pool(const TensorView& view, const TensorView* reference, const HeatPlan& plan, Job& job) {
-  const TensorView& other = reference != nullptr ? *reference : view;
-  const auto [walk, other_walk] = paired_walks(view, other);
   Pooler pooler(plan);
-  std::vector<double> values;
-  job.run(view, other, 1, view.element_count(),
-          [&, &walk = walk, &other_walk = other_walk](std::int64_t, BlockReader& reader,
-                                                      BlockReader& other_reader) {
-            for (std::int64_t number = 0; number < walk.block_count(); ++number) {
-              const std::span<const std::byte> elements = reader.read(walk.block(number));
-              const std::byte* const others =
-                  reference != nullptr ? other_reader.read(other_walk.block(number)).data() : nullptr;
-              reader.each_chunk(elements, [&](auto left, std::int64_t offset) {
-                values.resize(left.size());
-                const auto subtract = [&](auto right) {
-                  std::ranges::transform(left, right, values.begin(),
-                                         [](auto a, auto b) { return error_of(a, b); });
-                };
-                if (others != nullptr) {
-                  std::visit(subtract, other_reader.decode(others + (offset * other.dtype().byte_size),
-                                                           std::ssize(left)));
-                } else {
-                  std::ranges::transform(left, values.begin(), [](auto value) { return plotted(value); });
-                }
-                pooler.add(values);
-              });
-            }
-          });
+  if (const auto both = StoredElements::of_both(view, reference != nullptr ? *reference : view)) {
+    auto index = both->first.indices.begin();
+    each_plotted(both->first.values, reference != nullptr ? &both->second.values : nullptr, job,
+                 [&](std::span<const double> values) {
+                   for (const double value : values) pooler.place(*index++, value);
+                 });
+    pooler.add_zeros();
+  } else {
+    each_plotted(view, reference, job, [&](std::span<const double> values) { pooler.add(values); });
+  }
   return std::move(pooler).finish();
 }
 

@@ -55,6 +55,12 @@ std::optional<Histogram> histogram_of(const TensorView& view, const Tally& tally
   Histogram histogram{equal_edges(bound(*tally.min), bound(*tally.max), bins),
                       std::vector<std::int64_t>(bins)};
   const Binner binner(histogram.edges);
+  if (const auto stored = StoredElements::of(view)) {
+    const Condensed part = stored->condensed(1);
+    histogram = histogram_of(part.values, tally, bins, job).value_or(histogram);
+    histogram.counts[Binner(histogram.edges).bin_of(0)] += part.other_zeros;
+    return histogram;
+  }
   const Walk walk = Walk::in_memory_order(view);
   std::mutex mutex;
   job.run(view, walk.block_count(), walk.element_count(), [&](std::int64_t number, BlockReader& reader) {

@@ -4,6 +4,7 @@
 
 #include "core/dtype/encode.h"
 #include "core/scan/kernels/plain_kernels.h"
+#include "core/scan/sparse/condensed.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe {
@@ -95,6 +96,11 @@ class Tester {
 }  // namespace
 
 std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job& job) {
+  if (const auto stored = StoredElements::of(view)) {
+    const Condensed part = stored->condensed(0);
+    return count_matches(part.values, test, job) +
+           (part.other_zeros * count_matches(zero_of(view.dtype()), test, job));
+  }
   const Tester tester(view, test);
   const Walk walk = Walk::in_memory_order(view);
   std::atomic<std::int64_t> total = 0;
@@ -109,6 +115,12 @@ std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job&
 
 std::vector<Element> first_matches(const TensorView& view, const ElementTest& test, std::int64_t limit,
                                    Job& job) {
+  if (const auto stored = StoredElements::of(view)) {
+    const Condensed part = stored->condensed(limit);
+    std::vector<Element> found = first_matches(part.values, test, limit, job);
+    for (Element& element : found) element.index = part.indices[element.index];
+    return found;
+  }
   const Tester tester(view, test);
   std::vector<Element> found;
   std::int64_t index = 0;

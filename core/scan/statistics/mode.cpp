@@ -2,6 +2,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/scan/engine/edge_items.h"
 #include "core/scan/statistics/radix_mode.h"
 
 namespace tensorloupe {
@@ -126,6 +127,12 @@ class ModeSearch {
 
 std::optional<Mode> mode_of(const TensorView& view, const Tally& tally, Job& job, std::int64_t table_bytes) {
   if (tally.finite() == 0) return std::nullopt;
+  if (const auto stored = StoredElements::of(view)) {
+    const Mode zero{read_element(zero_of(view.dtype()), 0), tally.zeros};
+    const Mode other = mode_of(stored->condensed(1).values, tally, job, table_bytes).value_or(zero);
+    return other.count > zero.count || (other.count == zero.count && is_less(other.value, zero.value)) ? other
+                                                                                                       : zero;
+  }
   constexpr std::int64_t kFewElements = 1 << 15;
   if (view.dtype().byte_size == 4 && view.dtype().kind != NumberKind::Complex &&
       view.element_count() > kFewElements)

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "core/scan/engine/job.h"
+#include "core/scan/sparse/condensed.h"
 #include "core/scan/statistics/tally.h"
 
 // Each function is a streaming pass over an opened view, in memory that does not grow with the tensor.
 namespace tensorloupe {
 
 Tally tally_of(const TensorView& view, Job& job);
+
+Tally tally_of(const Condensed& part, Job& job);
 
 // One tally for each index of `axis`. Their indices count within the slice.
 std::vector<Tally> tallies_along(const TensorView& view, std::int64_t axis, Job& job);
@@ -21,6 +24,9 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
 
 // The one exception: a copy of every element, in memory of our own, with the same shape.
 TensorView local_copy(const TensorView& view, Job& job);
+
+// The size of that; or of a sparse tensor, of what it stores.
+std::int64_t bytes_of_copy(const TensorView& view);
 
 // That copy of a small tensor, which then serves several passes; a larger one as it is.
 inline constexpr std::int64_t kMaxSmallElements = std::int64_t{1} << 20;

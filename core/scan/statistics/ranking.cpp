@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "core/scan/engine/lines.h"
+#include "core/scan/sparse/condensed.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe {
@@ -194,6 +195,27 @@ void rank_lines(const TensorView& view, std::int64_t axis, Ranking& ranking, Job
   ranking.nan = nan;
 }
 
+// False unless the view is of a sparse tensor.
+bool rank_stored(const TensorView& view, Ranking& ranking, Job& job) {
+  const std::int64_t lines = std::ssize(ranking.lines);
+  const std::int64_t length = view.element_count() / lines;
+  Axes axes = view.axes();
+  std::int64_t inner = 1;
+  if (const std::optional<std::int64_t> axis = ranking.request.axis) {
+    inner = packed_axes(view.shape(), 1, Order::C)[*axis].byte_stride;
+    std::rotate(axes.begin() + *axis, axes.begin() + *axis + 1, axes.end());
+  }
+  const auto stored = StoredElements::of(view.with(view.address(), axes));
+  for (std::int64_t line = 0; stored && line < lines; ++line) {
+    const Condensed part = stored->condensed(ranking.request.count, line * length, length);
+    const Ranking own = ranking_of(part.values, {ranking.request.count, ranking.request.is_top}, job);
+    ranking.nan += own.nan;
+    for (Element& element : ranking.lines[line] = own.lines.front())
+      element.index = (((line / inner * length) + part.indices[element.index]) * inner) + (line % inner);
+  }
+  return stored.has_value();
+}
+
 }  // namespace
 
 Ranking ranking_of(const TensorView& view, RankingRequest request, Job& job) {
@@ -218,7 +240,7 @@ Ranking ranking_of(const TensorView& view, RankingRequest request, Job& job) {
                 "slice the tensor, or ask for fewer");
   }
   Ranking ranking{request, std::vector<std::vector<Element>>(lines)};
-  if (view.element_count() == 0) return ranking;
+  if (view.element_count() == 0 || rank_stored(view, ranking, job)) return ranking;
   std::visit(
       [&]<class T>(std::span<const T> /*none*/) {
         if constexpr (!std::is_same_v<T, Complex>)

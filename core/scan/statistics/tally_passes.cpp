@@ -19,7 +19,29 @@ TensorView local_copy(const TensorView& view, Job& job) {
           walk.axes_when_packed(view)};
 }
 
+std::int64_t bytes_of_copy(const TensorView& view) {
+  const SparseMemory* const sparse = sparse_memory(view);
+  return sparse != nullptr ? sparse->stored_bytes()
+                           : Walk::in_memory_order(view).element_count() * view.dtype().byte_size;
+}
+
+Tally tally_of(const Condensed& part, Job& job) {
+  Tally tally = tally_of(part.values, job);
+  for (auto* first : {&tally.first_nan, &tally.first_posinf, &tally.first_neginf}) {
+    if (*first) *first = part.indices[**first];
+  }
+  for (auto* extreme : {&tally.min, &tally.max}) {
+    if (*extreme) (*extreme)->index = part.indices[(*extreme)->index];
+  }
+  tally.merge({.count = part.other_zeros,
+               .zeros = part.other_zeros,
+               .real = {part.other_zeros},
+               .imaginary = {part.values.dtype().kind == NumberKind::Complex ? part.other_zeros : 0}});
+  return tally;
+}
+
 Tally tally_of(const TensorView& view, Job& job) {
+  if (const auto stored = StoredElements::of(view)) return tally_of(stored->condensed(1), job);
   const Walk walk = Walk::in_memory_order(view);
   std::vector<Tally> segments(walk.segment_count());
   // A segment starts from the best places so far, and so rarely has to search for one of its own.

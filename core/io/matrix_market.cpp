@@ -1,0 +1,179 @@
+// Matrix Market, as scipy.io.mmwrite and Eigen's saveMarket write it:
+//
+//   %%MatrixMarket matrix coordinate|array real|complex|integer|pattern
+//   general|symmetric|skew-symmetric|hermitian rows columns entries      an array has no count of entries row
+//   column value          counted from 1; an array has only the values, column by column
+//
+// All but a general matrix store one triangle.
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "core/base/text.h"
+#include "core/io/file.h"
+#include "core/io/format.h"
+#include "core/io/text_number.h"
+#include "core/scan/sparse/sparse_layouts.h"
+
+namespace tensorloupe {
+namespace {
+
+constexpr std::uint64_t kMaxMarketBytes = 1 << 30;
+
+class MarketLines {
+ public:
+  explicit MarketLines(std::string_view text) : rest_(text) {}
+
+  // False at the end. Only the first line may start with %.
+  bool next() {
+    for (words_.clear(); words_.empty() && !rest_.empty(); ++number_) {
+      poll_cancellation();
+      const std::size_t end = std::min(rest_.find_first_of("\r\n"), rest_.size());
+      std::string_view line = trim(rest_.substr(0, end));
+      rest_.remove_prefix(std::min(end + (rest_.substr(end).starts_with("\r\n") ? 2 : 1), rest_.size()));
+      if (has_banner_ && line.starts_with('%')) continue;
+      while (!line.empty()) {
+        words_.push_back(line.substr(0, line.find_first_of(" \t")));
+        line = trim(line.substr(words_.back().size()));
+      }
+    }
+    has_banner_ = true;
+    return !words_.empty();
+  }
+
+  void require(std::size_t words) {
+    if (!next()) throw damaged("it ends before all that its header counts");
+    if (words_.size() != words)
+      throw error(fmt::format("has {}, not {}", counted(std::ssize(words_), "word"), words));
+  }
+
+  std::string word(std::size_t at) const { return lowercase(words_[at].substr(0, 40)); }
+
+  std::int64_t integer(std::size_t at, std::int64_t least = INT64_MIN + 1,
+                       std::int64_t most = INT64_MAX) const {
+    const std::optional<std::int64_t> number = parse_integer(words_[at]);
+    if (!number || *number < least || *number > most)
+      throw error(fmt::format("has '{}' for an integer from {} to {}", word(at), least, most));
+    return *number;
+  }
+
+  double real(std::size_t at) const {
+    const std::optional<Scalar> number =
+        words_[at].find(',') == std::string_view::npos ? parse_text_number(words_[at]) : std::nullopt;
+    if (!number || std::holds_alternative<Complex>(*number))
+      throw error(fmt::format("has '{}' for a number", word(at)));
+    return to_double(*number);
+  }
+
+  Error error(const std::string& problem) const {
+    return damaged(fmt::format("line {} {}", number_, problem));
+  }
+
+ private:
+  std::string_view rest_;
+  std::vector<std::string_view> words_;
+  std::int64_t number_ = 0;
+  bool has_banner_ = false;
+};
+
+template <class T>
+TensorView market_array(const std::vector<T>& elements, std::string_view dtype) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(elements));
+  return {std::make_shared<BufferMemory>(Machine{}, std::vector(bytes.begin(), bytes.end())),
+          BufferMemory::kStart, dtype_named(dtype), packed_axes({std::ssize(elements)}, sizeof(T), Order::C)};
+}
+
+struct MarketKind {
+  bool is_array;
+  bool is_pattern;
+  std::string symmetry;
+};
+
+template <class T>
+T market_value(const MarketLines& lines, std::size_t at) {
+  if constexpr (std::is_same_v<T, Complex>) {
+    return {lines.real(at), lines.real(at + 1)};
+  } else if constexpr (std::is_same_v<T, double>) {
+    return lines.real(at);
+  } else {
+    return lines.integer(at);
+  }
+}
+
+template <class T>
+T mirrored(T value, const std::string& symmetry) {
+  if constexpr (std::is_same_v<T, Complex>) {
+    if (symmetry == "hermitian") return std::conj(value);
+  }
+  return symmetry == "skew-symmetric" ? -value : value;
+}
+
+template <class T>
+TensorView market_matrix(MarketLines& lines, const MarketKind& kind, std::string_view dtype) {
+  lines.require(kind.is_array ? 2 : 3);
+  const Shape shape{lines.integer(0, 0), lines.integer(1, 0)};
+  const bool is_general = kind.symmetry == "general";
+  if (!is_general && shape[0] != shape[1]) throw lines.error("gives a symmetric matrix that is not square");
+  std::array<std::vector<std::int64_t>, 2> coordinates;
+  std::vector<T> values;
+  const std::size_t first = kind.is_array ? 0 : 2;
+  const std::size_t words = first + (kind.is_pattern ? 0 : sizeof(T) / 8);
+  const auto add = [&](std::int64_t row, std::int64_t column) {
+    coordinates[0].push_back(row);
+    coordinates[1].push_back(column);
+    values.push_back(kind.is_pattern ? T(1) : market_value<T>(lines, first));
+    if (is_general || row == column) return;
+    coordinates[0].push_back(column);
+    coordinates[1].push_back(row);
+    values.push_back(mirrored(values.back(), kind.symmetry));
+  };
+  for (std::int64_t left = kind.is_array ? 0 : lines.integer(2, 0); left > 0; --left) {
+    lines.require(words);
+    add(lines.integer(0, 1, shape[0]) - 1, lines.integer(1, 1, shape[1]) - 1);
+  }
+  for (std::int64_t column = 0; kind.is_array && shape[0] != 0 && column < shape[1]; ++column) {
+    for (std::int64_t row = is_general ? 0 : column + (kind.symmetry == "skew-symmetric" ? 1 : 0);
+         row < shape[0]; ++row) {
+      lines.require(words);
+      add(row, column);
+    }
+  }
+  if (lines.next()) throw lines.error("comes after all that the header counts");
+  return coordinate_tensor(shape,
+                           {market_array(coordinates[0], "int64"), market_array(coordinates[1], "int64")},
+                           market_array(values, dtype), Duplicates::Added);
+}
+
+std::vector<Entry> list_market(const Bytes& file, Job& /*job*/) {
+  at_most(kMaxMarketBytes, file.size(), "bytes of text");
+  const std::string text = typed_text(file);
+  MarketLines lines(text);
+  lines.require(5);
+  const auto one_of = [&](std::size_t at, const std::vector<std::string>& known) {
+    if (std::ranges::count(known, lines.word(at)) == 0)
+      throw lines.error(fmt::format("has '{}' for {}", lines.word(at), join(known, " or ")));
+    return lines.word(at);
+  };
+  one_of(1, {"matrix"});
+  const bool is_array = one_of(2, {"coordinate", "array"}) == "array";
+  const std::string field =
+      one_of(3, {"real", "double", "complex", "integer", "unsigned-integer", "pattern"});
+  const MarketKind kind{is_array, field == "pattern",
+                        one_of(4, {"general", "symmetric", "skew-symmetric", "hermitian"})};
+  const TensorView view = field == "complex"           ? market_matrix<Complex>(lines, kind, "complex128")
+                          : field.ends_with("integer") ? market_matrix<std::int64_t>(lines, kind, "int64")
+                                                       : market_matrix<double>(lines, kind, "float64");
+  return {{.open = [view](const Dtype*) -> const TensorView& { return view; }}};
+}
+
+}  // namespace
+
+constinit const Format kMatrixMarketFormat{
+    .name = "mtx",
+    .extensions = {".mtx"},
+    .recognizes = [](const Bytes& file, Job&) { return file.starts_with("%%MatrixMarket"); },
+    .list = list_market,
+    .rank = 35,
+};
+
+}  // namespace tensorloupe

@@ -1,0 +1,33 @@
+// In the pickle of torch.save, a tensor is the call
+//
+//   torch._utils._rebuild_tensor_v2(storage, offset, sizes, strides, requires_grad, hooks[, flags])
+//
+// or _v3, with a dtype before the flags. A storage is the persistent id ("storage", class, key, device,
+// length).
+// Sparse and quantized tensors have calls of their own.
+#pragma once
+
+#include <functional>
+
+#include "core/io/pickle.h"
+
+namespace tensorloupe::torch {
+
+using Storages = std::function<Bytes(const std::string& key)>;
+
+Error malformed();
+
+// Throws unless that item is there, and of that kind.
+const pickle::Node& item(const pickle::Node& node, std::size_t index, pickle::Node::Kind kind);
+
+struct Storage {
+  explicit Storage(const pickle::Node& persistent);
+
+  std::string key;
+  const Dtype* dtype = nullptr;
+};
+
+// What the call of `function` makes.
+TensorView rebuilt(const std::string& function, const pickle::Node& arguments, const Storages& storages);
+
+}  // namespace tensorloupe::torch

@@ -1,0 +1,65 @@
+#include "core/scan/sparse/sparse_memory.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tensorloupe {
+
+SparseMemory::SparseMemory(std::int64_t element_size, Parts parts, Loader load)
+    : DecodedMemory(Machine{}, Encoding::Sparse),
+      element_size_(element_size),
+      parts_(std::move(parts)),
+      load_(std::move(load)) {}
+
+std::shared_ptr<Memory> SparseMemory::open(Range /*range*/, OpenRequest& opening) {
+  if (is_open_) return shared_from_this();
+  Parts parts;
+  for (const TensorView& part : parts_) {
+    // With an index missing, no element is known.
+    OpenRequest whole{.is_on_gpu = opening.is_on_gpu};
+    parts.push_back(part.opened(whole));
+    if (!whole.note.empty()) opening.note = whole.note;
+  }
+  auto opened = std::make_shared<SparseMemory>(element_size_, std::move(parts), load_);
+  opened->is_open_ = true;
+  return opened;
+}
+
+bool SparseMemory::concurrent() const {
+  return is_loaded_ ||
+         std::ranges::all_of(parts_, [](const TensorView& part) { return part.memory()->concurrent(); });
+}
+
+std::int64_t SparseMemory::stored_bytes() const {
+  std::int64_t bytes = 0;
+  for (const TensorView& part : parts_) bytes = checked_add(bytes, part.byte_count());
+  return bytes;
+}
+
+const SparseEntries& SparseMemory::entries() const {
+  if (is_loaded_) return entries_;
+  const std::scoped_lock lock(mutex_);
+  if (!is_loaded_) entries_ = load_(parts_);
+  is_loaded_ = true;
+  return entries_;
+}
+
+std::optional<Fault> SparseMemory::decode(std::int64_t offset, std::span<std::byte> destination) {
+  const auto& [indices, values] = entries();
+  std::ranges::fill(destination, std::byte{});
+  const std::int64_t end = offset + std::ssize(destination);
+  for (auto at = std::ranges::lower_bound(indices, offset / element_size_);
+       at != indices.end() && *at * element_size_ < end; ++at) {
+    const std::int64_t start = *at * element_size_;
+    const std::int64_t from = std::max(start, offset);
+    std::memcpy(&destination[from - offset], &values[((at - indices.begin()) * element_size_) + from - start],
+                std::min(start + element_size_, end) - from);
+  }
+  return std::nullopt;
+}
+
+const SparseMemory* sparse_memory(const TensorView& view) {
+  return dynamic_cast<const SparseMemory*>(view.memory().get());
+}
+
+}  // namespace tensorloupe
