@@ -36,6 +36,11 @@ struct List {
   std::function<std::string(std::int64_t index)>
       note;            // What only the list knows about an item. It may be null.
   std::string remark;  // Why a search of it may mislead.
+
+  // For `["name"]`: that of each item. There may be more, which `item` and `note` take, but only a name
+  // reaches.
+  std::function<std::vector<std::string>()> names;
+  bool is_listed_by_name = false;  // Then no two items share one.
 };
 
 // Evenly spaced objects, such as the elements of a vector. `recognize` turns one of numbers into a Tensor.

@@ -11,6 +11,7 @@
 #include "core/compute/operations.h"
 #include "core/operand/file_operand.h"
 #include "core/operand/formula_result.h"
+#include "core/operand/list_names.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
 #include "core/tensor/packed.h"
@@ -351,7 +352,9 @@ class Resolution {
       throw Error(ErrorKind::NotATensor, fmt::format("it is {}, which cannot be sliced", list.description),
                   "pick one element with [i]");
     }
-    return checked_index(evaluator_.integer(next_subscript().operand), list.length, list.description);
+    const std::string index(trim(next_subscript().operand));
+    if (list.names && index.starts_with('"')) return position_named(list, unquoted(index));
+    return checked_index(evaluator_.integer(index), list.length, list.description);
   }
 
   // `&v[8]` is a pointer to that element, as in C++.

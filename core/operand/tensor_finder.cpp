@@ -143,9 +143,11 @@ void TensorFinder::visit_entries(const Value& map, const std::string& name, int 
 void TensorFinder::visit_reading(const Reading& reading, const Value& value, const std::string& name,
                                  int depth) {
   const auto each_item = [&](std::int64_t length, const std::function<Value(std::int64_t)>& item,
-                             const decltype(List::note)& note = nullptr) {
+                             const decltype(List::note)& note = nullptr,
+                             const std::vector<std::string>& keys = {}) {
     for (std::int64_t i = 0; i < length && !is_full(); ++i) {
-      const std::string path = fmt::format("{}[{}]", name, i);
+      const std::string path =
+          keys.empty() ? fmt::format("{}[{}]", name, i) : fmt::format("{}[\"{}\"]", name, keys[i]);
       add_or_report(path, [&] {
         const std::size_t row = inventory_.tensors.size();
         visit(item(i), path, depth + 1);
@@ -161,7 +163,8 @@ void TensorFinder::visit_reading(const Reading& reading, const Value& value, con
   } else if (const auto* untyped = std::get_if<Untyped>(&reading)) {
     throw Error(untyped->reason);
   } else if (const auto* list = std::get_if<List>(&reading)) {
-    each_item(list->length, list->item, list->note);
+    each_item(list->length, list->item, list->note,
+              list->is_listed_by_name ? list->names() : std::vector<std::string>());
     if (!list->remark.empty() && std::ranges::count(inventory_.remarks, list->remark) == 0)
       inventory_.remarks.push_back(list->remark);
   } else if (const auto* sequence = std::get_if<Sequence>(&reading)) {
