@@ -17,6 +17,15 @@ set(libraries
     pypto
     tensorflow
     shortfin
+    mlx
+    onednn
+    openvino
+    halide
+    kokkos
+    arrow
+    boost
+    gsl
+    jax
     python
 )
 

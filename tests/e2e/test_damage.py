@@ -17,6 +17,7 @@ from library_programs import (
     TensorFlowProgram,
     builds_of,
 )
+from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, MLX, ONEDNN, OPENVINO, jax_program
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, build_tree
 from test_own_types import WITH_MDSPAN
 
@@ -57,13 +58,26 @@ OBJECTS = {
     TensorFlowProgram(): {"tensorflow": "slice wide deep"},
     Program("shortfin"): {"shortfin": "deep", "iree": "result view"},
     Extension(binder="pybind11"): {"python": "first py:argument py:tensors[0]"},
+    plain(ONEDNN): {"onednn": "window part weights"},
+    plain(HALIDE): {"halide": "cropped deep"},
+    plain(GSL): {"gsl": "block column_complex"},
 }
+# A default run has no time for these.
+ONLY_WITH_ALL = {
+    plain(MLX): {"mlx": "sliced product"},
+    plain(OPENVINO): {"openvino": "inner allocated"},
+    plain(KOKKOS): {"kokkos": "padded strided ranked"},
+    plain(ARROW): {"arrow": "after lists each[0] tensor"},
+    plain(BOOST): {"multi_array": "owned plane view", "ublas": "row slice in_c backwards"},
+    jax_program(): {"jax": "py:arrays[0] py:arrays[5]"},
+}
+OBJECTS |= ONLY_WITH_ALL
 
 
 def test_no_adapter_is_left_out():
     sources = "".join(path.read_text() for path in (ROOT / "core" / "libraries").glob("*/library.h"))
     adapters = set(re.findall(r"(\w+)_adapters\(\);", sources))
-    assert adapters | {"guess"} == {name for objects in OBJECTS.values() for name in objects}
+    assert adapters | {"guess", "jax"} == {name for objects in OBJECTS.values() for name in objects}
 
 
 @pytest.mark.parametrize(
@@ -71,8 +85,9 @@ def test_no_adapter_is_left_out():
     [
         pytest.param(
             program,
-            id=program.stem + "-" + next(iter(objects)),
-            marks=[pytest.mark.conda] if program.conda_package else [],
+            id=program.source.stem + "-" + next(iter(objects)),
+            marks=([pytest.mark.conda] if program.conda_package else [])
+            + ([pytest.mark.older] if program in ONLY_WITH_ALL else []),
         )
         for program, objects in OBJECTS.items()
     ],

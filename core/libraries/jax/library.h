@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/adapters/library.h"
+
+namespace tensorloupe {
+
+Library jax_library();
+
+std::vector<PythonClass> jax_python_classes();
+
+}  // namespace tensorloupe

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/adapters/library.h"
+
+namespace tensorloupe {
+
+Library mlx_library();
+
+std::span<const Adapter> mlx_adapters();
+PythonClass mlx_python_class();
+
+}  // namespace tensorloupe

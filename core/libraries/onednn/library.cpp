@@ -1,0 +1,7 @@
+#include "core/libraries/onednn/library.h"
+
+namespace tensorloupe {
+
+Library onednn_library() { return {.adapters = {onednn_adapters()}}; }
+
+}  // namespace tensorloupe

@@ -1,0 +1,81 @@
+"""The programs under tests/programs/libraries.
+
+Run as a script, this prints the flags under which clang-tidy can parse the named one.
+"""
+
+import functools
+import sys
+from dataclasses import dataclass
+
+from programs import GCC, SOURCES, Program, debian_tree
+
+
+@dataclass(frozen=True)
+class HalideProgram(Program):
+    """Its package is only unpacked, since installing it would bring all of LLVM's headers."""
+
+    stem: str = "libraries/halide"
+    with_compiler: bool = False
+
+    def all_flags(self):
+        home = debian_tree("libhalide14-0-dev libhalide14-0") / "usr"
+        (library,) = home.glob("lib/*/libHalide14.so")
+        linked = ("-DCOMPILER", str(library), f"-Wl,-rpath,{library.parent}") if self.with_compiler else ()
+        return (f"-isystem{home}/include/halide14", *linked, *self.flags)
+
+
+@dataclass(frozen=True)
+class OpenVinoProgram(Program):
+    """Its package has the libraries only under their versioned names."""
+
+    stem: str = "libraries/openvino"
+    conda_package: str = "libopenvino=2026.4.0"
+
+    def all_flags(self):
+        version = self.conda_package.partition("=")[2]
+        libraries = (f"-l:lib{name}.so.{version}" for name in ("openvino", "openvino_c"))
+        return Program(
+            self.stem, flags=(*libraries, *self.flags), conda_package=self.conda_package
+        ).all_flags()
+
+
+@dataclass(frozen=True)
+class PythonArrays(Program):
+    """A stock Python that runs a function of arrays.py."""
+
+    stem: str = "libraries/stop"
+    function: str = ""
+
+    @property
+    def path(self):
+        return (self.prefix / "bin" / "python3").resolve()
+
+    @functools.cached_property
+    def arguments(self):
+        library = self.build("stop.so", "-shared", "-fPIC")
+        return (str(SOURCES / "libraries" / "arrays.py"), self.function, str(library))
+
+
+MLX = Program("libraries/mlx", GCC, ("-lmlx",), "mlx=0.31.1")
+ONEDNN = Program("libraries/onednn", GCC, ("-ldnnl",))
+OPENVINO = OpenVinoProgram()
+HALIDE = HalideProgram()
+KOKKOS = Program(
+    "libraries/kokkos", GCC, ("-std=c++17", "-isystem/usr/include/trilinos", "-ltrilinos_kokkoscore")
+)
+ARROW = Program("libraries/arrow", GCC, ("-larrow",), "libarrow=25.0.0=*cpu")
+BOOST = Program("libraries/boost")
+GSL = Program("libraries/gsl", GCC, ("-lgsl", "-lgslcblas"))
+MLX_IN_PYTHON = PythonArrays(conda_package=f"{MLX.conda_package} python=3.12 numpy", function="mlx_arrays")
+
+
+def jax_program(version="0.10.2"):
+    return PythonArrays(
+        conda_package=f"python=3.12 jax={version} jaxlib={version}=cpu*", function="jax_arrays"
+    )
+
+
+if __name__ == "__main__":
+    programs = {each.stem: each for each in (MLX, ONEDNN, HALIDE, KOKKOS, ARROW, BOOST, GSL)}
+    flags = programs[sys.argv[1]].all_flags() if sys.argv[1] in programs else ()
+    print(*(flag for flag in flags if not flag.startswith(("-l", "-L", "-Wl,"))), sep="\n")
