@@ -1,6 +1,5 @@
 """The libraries of docs/libraries.md, each as it is packaged."""
 
-import re
 from dataclasses import replace
 
 import pytest
@@ -35,9 +34,9 @@ def test_mlx(program):
             [
                 ("lazy", r"not evaluated yet; call eval\(\)", "float32[2, 3, 4] cpu <"),
                 ("pending", "evaluation has not finished", "float32[2, 3, 4] cpu <"),
-                ("moved", "holds nothing", "<undefined>"),
             ]
         )
+        both.refuses("tensor-print moved[0]", "holds nothing")
         for debugger in both.each:
             debugger.continue_to("finished")
         check_tensor(both, "pending", *read_expectations(both.oracle_path)["pending"])
@@ -61,6 +60,8 @@ def test_onednn(program):
         both.cannot_read(
             [("unset", "holds nothing", "<undefined>"), ("unbound", "no buffer", "float32[2, 3, 4, 5] cpu <")]
         )
+        both.run("tensor-save blocked --to @copy")
+        both.refuses("tensor-load blocked --from @copy", "cannot be written")
         both.refuses("tensor-print &garbage[0] --as dnnl_memory", "fits no known layout")
         if program.conda_package:
             assert both.values("nibbles") == both.values("widened")
@@ -139,7 +140,8 @@ def test_boost(program):
         check_program(both)
         assert "from [1, -2, 0] in the program" in both.run("tensor-print owned")
         assert both.show("bounded") == "float32[2, 3] [-9, 0.25, 9.5, -6.5, 2.75, 12]"
-        both.refuses("tensor-print sum", "holds no dense data of its own; assign it")
+        for name in ("sum", "sparse"):
+            both.refuses(f"tensor-print {name}", "holds no dense data of its own; assign it")
         both.refuses("tensor-print outside", "reaches out of its data")
 
 
@@ -147,7 +149,7 @@ def test_boost(program):
 def test_gsl(program):
     with stopped(program) as both:
         check_program(both)
-        assert re.match(r"float64\[3, 2\] \[", both.show("block"))
+        assert both.show("block").startswith("float64[3, 2] [")
         assert both.show("matrix_int").startswith("int32[4, 5] min=-9 ")
         both.refuses("tensor-print unset", "not a valid gsl_vector")
         both.refuses("tensor-print overlong", "storage is too small")

@@ -9,7 +9,7 @@ template <class Type>
 Array numbers(long count, long null_at = -1) {
   typename arrow::TypeTraits<Type>::BuilderType builder;
   for (long i = 0; i < count; ++i) {
-    const auto value = static_cast<typename Type::c_type>(static_cast<long>(sample(i)) % 5);
+    const auto value = static_cast<Type::c_type>(static_cast<long>(sample(i)) % 5);
     if (!(i == null_at ? builder.AppendNull() : builder.Append(value)).ok()) std::abort();
   }
   return builder.Finish().ValueOrDie();
@@ -17,7 +17,7 @@ Array numbers(long count, long null_at = -1) {
 
 template <class Type>
 Array reported(const std::string& name, const char* dtype, const Array& array) {
-  const auto& typed = static_cast<const typename arrow::TypeTraits<Type>::ArrayType&>(*array);
+  const auto& typed = static_cast<const arrow::TypeTraits<Type>::ArrayType&>(*array);
   expect(name.c_str(), dtype, {array->length()}, [&](const Index& at) { return typed.Value(at[0]); });
   return array;
 }

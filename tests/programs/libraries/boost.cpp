@@ -2,6 +2,7 @@
 #include <boost/multi_array.hpp>
 #include <boost/numeric/ublas/matrix.hpp>
 #include <boost/numeric/ublas/matrix_proxy.hpp>
+#include <boost/numeric/ublas/matrix_sparse.hpp>
 #include <boost/numeric/ublas/vector_proxy.hpp>
 
 #include "../oracle.h"
@@ -79,13 +80,14 @@ int main() {
   expect_vector("three", three);
   expect_vector("part", part);
   expect_vector("backwards", backwards);
+  const ublas::compressed_matrix<float> sparse(2, 3);
   const auto sum = rows + rows;
   ublas::vector<float> shrunk = vector;
   const auto outside = ublas::subrange(shrunk, 1, 4);
   shrunk.resize(2);
   keep(borrowed, owned, plane, view, hollow, rows, columns, bounded, fixed, in_c, block, slice, row, column,
-       vector, short_c, part, backwards, empty, sum, outside, short_bounded, three);
+       vector, short_c, part, backwards, empty, sum, sparse, outside, short_bounded, three);
   stop_here("main");
   keep(borrowed, owned, plane, view, hollow, rows, columns, bounded, fixed, in_c, block, slice, row, column,
-       vector, short_c, part, backwards, empty, sum, outside, short_bounded, three);
+       vector, short_c, part, backwards, empty, sum, sparse, outside, short_bounded, three);
 }

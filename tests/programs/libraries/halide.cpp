@@ -40,7 +40,7 @@ int main() {
   const halide_buffer_t* const raw = cropped.raw_buffer();
   for (const char* name : {"cropped", "untyped", "raw"}) expect_buffer(name, "float32", cropped);
   const Buffer<float> unset;
-  const Buffer<float> query(nullptr, 5, 4);
+  static const Buffer<float> query(nullptr, 5, 4);
   Buffer<float> stale = planar;
   stale.set_host_dirty(false);
   stale.set_device_dirty();

@@ -48,8 +48,8 @@ int main() {
   }
 
   const mx::array lazy = plain + plain;
-  mx::array moved = plain;
-  const mx::array taker = std::move(moved);
+  std::vector<mx::array> moved{plain};
+  const mx::array taker = std::move(moved[0]);
 
   // The stream is held up, so `pending` has a buffer and no values.
   std::promise<void> release;
@@ -57,8 +57,7 @@ int main() {
                          [held = release.get_future().share()] { held.wait(); });
   const mx::array pending = plain * plain;
   mx::async_eval(pending);
-  keep(plain, turned, sliced, spread, deep, scalar, empty, product, each, lazy, moved,
-       pending);  // NOLINT(bugprone-use-after-move)
+  keep(plain, turned, sliced, spread, deep, scalar, empty, product, each, lazy, moved, pending);
   stop_here("main");
   release.set_value();
   mx::synchronize();
