@@ -18,6 +18,15 @@ set(libraries
     pypto
     tensorflow
     shortfin
+    mlx
+    onednn
+    openvino
+    halide
+    kokkos
+    arrow
+    boost
+    gsl
+    jax
     python
 )
 
