@@ -103,9 +103,9 @@ T market_value(const MarketLines& lines, std::size_t at) {
 template <class T>
 T mirrored(T value, const std::string& symmetry) {
   if constexpr (std::is_same_v<T, Complex>) {
-    if (symmetry == "hermitian") return std::conj(value);
+    if (symmetry == "hermitian") return {value.real(), 0 - value.imag()};
   }
-  return symmetry == "skew-symmetric" ? -value : value;
+  return symmetry == "skew-symmetric" ? T{} - value : value;
 }
 
 template <class T>

@@ -20,6 +20,7 @@ from library_programs import (
 from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, MLX, ONEDNN, OPENVINO, jax_program
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, build_tree
 from test_own_types import WITH_MDSPAN
+from test_sparse import SPARSE
 
 TRIALS = 10000
 
@@ -39,6 +40,7 @@ OBJECTS = {
         "eigen_dense": "dynamic strided_map block bounded",
         "eigen_tensor": "tensor tensor_map",
     },
+    plain(SPARSE): {"eigen_sparse": "columns filling mapped vector synced"},
     Program("torch", GCC, DEBIAN_TORCH): {
         "torch": "permuted rank7 per_channel parameter",
         "torch_holder": "boxed list[1] accessor",

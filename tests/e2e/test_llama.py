@@ -28,9 +28,9 @@ def test_by_name(kind, tmp_path):
 
         def listed(type_name):
             found = debugger.json(f"tensor-list $rdi --as {type_name}")["tensors"]
-            return {item["expression"].split('"')[1]: item for item in found}
+            return {item["name"].split('"')[1]: item for item in found}
 
-        run_to(debugger, "llama_init_from_model", program.run_command)
+        run_to(debugger, "llama_init_from_model", program.run_command + " -fit off")
         assert set(listed("llama_model")) == set(weights)
         name = "blk.1.ffn_up.weight"
         stored = np.float32(answer("print", f"{model}#{name}", "--full")["values"])

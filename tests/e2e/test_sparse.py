@@ -8,12 +8,14 @@ import pytest
 from both import stopped
 from library_programs import NEWEST_NUMERIC, Extension, builds_of
 from oracle import check_program, check_tensor
-from programs import PYTHON_WITH_TORCH, SOURCES, Program
+from programs import DEBIAN_EIGEN, PYTHON_WITH_TORCH, SOURCES, Program
 from shell import answer, refusal
 
-SPARSE = Program("sparse", flags=("-isystem/usr/include/eigen3",))
+SPARSE = Program("sparse", flags=DEBIAN_EIGEN)
 NEWEST = pytest.param(
-    replace(NEWEST_NUMERIC, stem="sparse"), id="newest", marks=[pytest.mark.conda, pytest.mark.older]
+    replace(SPARSE, conda_package=NEWEST_NUMERIC.conda_package),
+    id="newest",
+    marks=[pytest.mark.conda, pytest.mark.older],
 )
 
 
@@ -42,7 +44,7 @@ def test_eigen_and_armadillo(program):
         check_program(both.each[1])
         check_odd_ones(both, "")
         assert both.show("vast").startswith("float64[1000, 2000000000] NaN=1 min=-3 ")
-        both.refuses("tensor-load columns --from rows", "sparse")
+        both.refuses("tensor-load columns --from filling", "sparse")
         both.run("tensor-save columns --to @before")
         before = both.values("columns")
         for debugger in both.each:

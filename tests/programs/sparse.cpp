@@ -41,6 +41,7 @@ int main() {
   Eigen::SparseMatrix<double> broken = columns;
   broken.innerIndexPtr()[3] = 7;
   Eigen::SparseMatrix<double, Eigen::RowMajor> vast(1000, 2'000'000'000);
+  vast.reserve(Eigen::VectorXi::Ones(1000));
   vast.insert(999, 1'999'999'999) = -3;
   vast.insert(5, 7) = NAN;
 

@@ -14,7 +14,7 @@ import extension
 ORACLE = os.environ["ORACLE"]
 warnings.simplefilter("ignore")
 random = np.random.default_rng(2)
-dense = (random.normal(size=(6, 8)) * (random.random((6, 8)) < 0.3)).astype("float32")
+dense = (random.normal(size=(6, 8)) * (random.random((6, 8)) < 0.3)).astype("float32") + 0
 kinds = {}
 
 
@@ -41,8 +41,9 @@ if importlib.util.find_spec("scipy"):
         kinds["cube"] = sparse.coo_array(dense.reshape(2, 3, 8))
     for name, matrix in kinds.items():
         expect(f"py:kinds['{name}']", matrix.toarray())
-        sparse.save_npz(f"{ORACLE}.{name}.npz", matrix)
-        expect(f"file:{ORACLE}.{name}.npz", matrix.toarray())
+        if name != "cube":  # SciPy saves only two of its coordinates.
+            sparse.save_npz(f"{ORACLE}.{name}.npz", matrix)
+            expect(f"file:{ORACLE}.{name}.npz", matrix.toarray())
     square = dense[:, :6].astype("float64")
     turned = square * (1 + 2j)
     for name, values in enumerate(
