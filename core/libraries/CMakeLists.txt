@@ -11,6 +11,8 @@ set(libraries
     xtensor
     armadillo
     scipy
+    fortran
+    rust
     cuda
     thrust
     marian

@@ -10,7 +10,7 @@ from typing import Any
 
 import gdb
 
-from . import cuda, frames, targets, values
+from . import cuda, fortran, frames, targets, values
 from .declarations import declaration
 from .listings import output_of
 from .notices import NOTICES
@@ -100,6 +100,12 @@ class Host:
         if expression == SUBJECT and self._subject is not None:
             return values.describe(self._subject, self._types, lambda _value: None)
         value = gdb.parse_and_eval(expression)
+        if ":" in expression.partition("(")[2] and (element := fortran.element_of(value.type)) is not None:
+            return {
+                "type": self._types.fortran_array(fortran.SECTION, element),
+                "declaration": None,
+                "address": 0,
+            }
         found = values.describe(value, self._types, lambda value: self.declared_at(expression, value))
         if (
             found

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import gdb
 
-from . import cuda
+from . import cuda, fortran
 from .listings import output_of
 
 INTEGER_CODES = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM)
@@ -95,12 +95,22 @@ class TypeTable:
         self._is_lasting = is_lasting
         self._types: dict[int, gdb.Type] = {}
         self._named: dict[str, list[int]] = {}
+        self._fortran_names: dict[int, str] = {}
 
     def handle(self, type_: gdb.Type) -> int:
+        element = fortran.element_of(type_)
+        return self._handle(type_) if element is None else self.fortran_array(fortran.NAME, element)
+
+    def fortran_array(self, name: str, element: gdb.Type) -> int:
+        handle = self._handle(element, name)
+        self._fortran_names[handle] = name
+        return handle
+
+    def _handle(self, type_: gdb.Type, prefix: str = "") -> int:
         if not self._is_lasting:
             self._types[len(self._types)] = type_
             return len(self._types) - 1
-        alike = self._named.setdefault(type_.name or str(type_), [])
+        alike = self._named.setdefault(prefix + (type_.name or str(type_)), [])
         for handle in alike:
             if self._types[handle] == type_:
                 return handle
@@ -125,6 +135,9 @@ class TypeTable:
 
     def type_info(self, handle: int) -> dict[str, Any]:
         declared = self._types[handle]
+        if handle in self._fortran_names:
+            names = {"name": self._fortran_names[handle], "declared_name": f"array of {declared.name}"}
+            return {"kind": "record", **names, "size": 0, "length": None, "reversed": False}
         type_ = bare(declared)
         kind = _kind(type_)
         is_only_declared = kind == "record" and type_.sizeof == 0
@@ -150,7 +163,9 @@ class TypeTable:
                 "type": self.handle(field.type),
                 "base": field.is_base_class,
             }
-            for field in (type_.fields() if type_.code in RECORD_CODES else [])
+            for field in (
+                type_.fields() if type_.code in RECORD_CODES and handle not in self._fortran_names else []
+            )
             # A static member has no position, and a virtual base's is None.
             if hasattr(field, "bitpos") and field.bitsize == 0
         ]
@@ -160,6 +175,8 @@ class TypeTable:
         return int(whole.cast(self._types[base]).address)
 
     def type_argument(self, handle: int) -> int | None:
+        if handle in self._fortran_names:
+            return self.handle(self._types[handle])
         try:
             argument = bare(self._types[handle]).template_argument(0)
         except RuntimeError:

@@ -6,6 +6,7 @@ from typing import Any, Callable
 
 import gdb
 
+from . import fortran
 from .declarations import declaration
 from .types import INTEGER_CODES, RECORD_CODES, REFERENCE_CODES, TypeTable, address_of, bare, byte_order
 
@@ -21,6 +22,9 @@ def describe(
         if value.is_optimized_out:
             return None
         value = value.referenced_value()
+    if (element := fortran.element_of(value.type)) is not None:
+        name, first = fortran.located(value)
+        return {"type": types.fortran_array(name, element), "declaration": None, "address": first}
     description = {"type": types.handle(value.type), "declaration": declared}
     # Their addresses mislead: a bit-field has that of its word, and GDB gives `p + 1` that of `p`.
     if bare(value.type).code in (*INTEGER_CODES, gdb.TYPE_CODE_PTR):

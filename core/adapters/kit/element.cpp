@@ -25,6 +25,10 @@ constexpr auto kWideBuiltins = std::to_array<ElementClass>({
     {"double", "float64"},
     {"_Float64", "float64"},
     {"_Float32x", "float64"},
+    {"f32", "float32"},
+    {"f64", "float64"},
+    {"real(kind=4)", "float32"},
+    {"real(kind=8)", "float64"},
 });
 
 const Dtype* look_up(std::span<const ElementClass> table, std::string_view name) {

@@ -74,8 +74,7 @@ TensorView quantized(const Node& arguments, const Storages& storages) {
   plain.items.resize(4);
   const TensorView stored = dense(plain, false, storages);
   if (scheme.items.size() == 3) {
-    return dequantized(stored,
-                       {static_cast<float>(std::bit_cast<double>(item(scheme, 1, Kind::Real).number))},
+    return dequantized(stored, {std::bit_cast<double>(item(scheme, 1, Kind::Real).number)},
                        {static_cast<double>(item(scheme, 2, Kind::Integer).number)}, std::nullopt);
   }
   const std::int64_t axis = item(scheme, 3, Kind::Integer).number;

@@ -55,8 +55,10 @@ TensorView dequantized(const TensorView& stored, const std::vector<double>& scal
                                                   std::byte* values) {
     for (std::int64_t i = 0; i < std::ssize(elements) / dtype.byte_size; ++i) {
       const std::size_t channel = (first + i) / channel_stride % scales.size();
+      // PyTorch rounds a single scale to float32.
+      const double factor = axis ? scales[channel] : static_cast<float>(scales[channel]);
       const auto value = static_cast<float>(
-          (to_double(dtype.decode(&elements[i * dtype.byte_size])) - zero_points[channel]) * scales[channel]);
+          (to_double(dtype.decode(&elements[i * dtype.byte_size])) - zero_points[channel]) * factor);
       std::memcpy(values + (i * sizeof value), &value, sizeof value);
     }
   };

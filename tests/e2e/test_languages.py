@@ -1,0 +1,72 @@
+"""Fortran and Rust, from Debian's compilers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from both import Both, stopped
+from debuggers import Gdb, gdb_from_conda
+from oracle import check_tensor
+from programs import BUILD, Program, compiled
+
+
+@dataclass(frozen=True)
+class Foreign(Program):
+    @property
+    def path(self):
+        return compiled(self.stem, [*self.compiler, "-g", *self.flags, str(self.source)], [self.source])
+
+
+@pytest.mark.parametrize("package", [None, pytest.param("gdb=18.1", marks=pytest.mark.conda)])
+def test_fortran(package):
+    whole = np.add.outer(10 * np.arange(4), np.arange(2, 5)).astype("float32")
+    kind = gdb_from_conda(package) if package else Gdb
+    with kind(Foreign("arrays", ("gfortran",), (f"-J{BUILD}",), suffix=".f90")) as gdb:
+        both = Both([gdb.start("main")])
+        check_tensor(gdb, "shaped", whole[::2], "float32")
+        check_tensor(gdb, "bounded", whole.ravel("F")[:6], "float32")
+        both.refuses("tensor-print sized", "assumed size does not know its last extent")
+        gdb.run("up")
+        for operand, values in {
+            "whole": whole,
+            "whole[1:, 2]": whole[1:, 2],
+            "backwards": whole[::-2, ::-1],
+            "empty": np.float32([]),
+            "waves": np.array([1 + 2j, 3 - 4j]),
+            "flags": np.int32([1, 0, 1]),
+            "net(2)%weights": whole,
+            "net(2)%fixed": whole[:2].astype("int32"),
+        }.items():
+            check_tensor(gdb, operand, values, values.dtype.name)
+        assert "note: indices count from 0 here, and from (0, 2) in the program" in gdb.run(
+            "tensor-print whole"
+        )
+        for name in ("absent", "loose", "net(1)%weights"):
+            both.refuses(f"tensor-print {name}", "not allocated or associated")
+        both.refuses("tensor-print backwards(1:2,2:3)", "slice it with brackets")
+        both.refuses("tensor-print net", "array of layer, .* name a component")
+        shapes = {row["name"]: row.get("shape") for row in gdb.json("tensor-list")["tensors"]}
+        assert (shapes["whole"], shapes["backwards"]) == ([4, 3], [2, 3])
+        gdb.run("set language c")
+        check_tensor(gdb, "backwards", whole[::-2, ::-1], "float32")
+
+
+def test_rust():
+    vector = np.float32([1.5, -2, np.nan, 4])
+    expected = {
+        "vector": vector,
+        "slice": vector[1:3],
+        "borrowed": vector,
+        "empty": np.int64([]),
+        "boxed": np.array([0.25, 8]),
+        "rows": np.uint8([[1, 2], [3, 200]]),
+        "pairs": np.int8([[1, -2], [3, 4]]),
+        "changing": np.array([True, False]),
+    }
+    with stopped(Foreign("slices", ("/usr/bin/rustc",), suffix=".rs")) as both:
+        for debugger in both.each:
+            for name, values in expected.items():
+                check_tensor(debugger, name, values, values.dtype.name)
+            assert set(expected) - {"borrowed"} <= {
+                row["name"] for row in debugger.json("tensor-list")["tensors"]
+            }
