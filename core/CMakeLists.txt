@@ -83,7 +83,7 @@ if(TENSORLOUPE_SANITIZE)
                               dtype/dtype.cpp host/memory.cpp syntax/syntax.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   # Each has a private name that another file of its layer has too.
-  set_source_files_properties(adapters/kit/std_maps.cpp format/diff_text.cpp hunt/followed_process.cpp hunt/guessed_returns.cpp
+  set_source_files_properties(format/diff_text.cpp hunt/followed_process.cpp hunt/guessed_returns.cpp
                               io/npy.cpp io/npz.cpp io/safetensors.cpp probes/return_value.cpp syntax/formula.cpp
                               PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # Otherwise clang misaligns the stack on which it passes AVX-512 vectors.

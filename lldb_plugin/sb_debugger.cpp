@@ -256,12 +256,15 @@ TypePtr LldbDebugger::find_type(const std::string& name) {
   // Without the "::", the search would also find the name in other namespaces.
   const std::string exact = name.find("::") != std::string::npos ? "::" + name : name;
   const auto first_defined = [&](lldb::SBTypeList types) -> TypePtr {
+    TypePtr first;
     for (std::uint32_t i = 0; i < types.GetSize(); ++i) {
       lldb::SBType found = types.GetTypeAtIndex(i);
       TypePtr type = wrap_type(found, {target_, found.GetModule()});
-      if (type && type->info().byte_size) return type;
+      if (!type || !type->info().byte_size) continue;
+      if (type->info().name == name) return type;
+      if (!first) first = type;
     }
-    return nullptr;
+    return first;
   };
   // The frame's own module comes first, which may spare loading the others' debug info.
   TypePtr near = first_defined(frame_.GetModule().FindTypes(exact.c_str()));

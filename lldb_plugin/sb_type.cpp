@@ -1,5 +1,6 @@
 #include "lldb_plugin/sb_type.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/error.h"
@@ -55,6 +56,12 @@ std::string name_of(SBType declared) {
   return text_of(declared.GetUnqualifiedType().GetName());
 }
 
+bool has_no_data(Type& type) {
+  return type.info().byte_size && std::ranges::all_of(type.members(), [](const Member& member) {
+           return member.is_base && has_no_data(*member.type);
+         });
+}
+
 class LldbType final : public Type {
  public:
   LldbType(SBType type, Origin origin, Lengths lengths)
@@ -104,7 +111,7 @@ class LldbType final : public Type {
       if (is_it && child.GetLoadAddress() != LLDB_INVALID_ADDRESS) return {child.GetLoadAddress()};
     }
     // LLDB leaves out a base without data, and then any address serves.
-    if (base.info().byte_size == 1) return object;
+    if (has_no_data(base)) return object;
     throw Error(ErrorKind::Unsupported, "cannot find the virtual base " + base.info().name,
                 "cast the object to it");
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/adapters/adapter.h"
+#include "core/adapters/collections.h"
 #include "core/adapters/style.h"
 #include "core/io/format.h"
 
@@ -21,18 +22,22 @@ struct ElementClass {
 struct PythonClass {
   bool (*matches)(std::string_view name);
   Reading (*read)(const python::Object& object, std::string_view name, Part part);
-  bool has_gradient = false;  // Then `.grad` and `.data` work too.
+  bool has_gradient = false;    // Then `.grad` and `.data` work too.
+  bool is_mostly_text = false;  // Then a search takes it only from a variable.
 };
 
 // A Python class whose __getattr__ and __getitem__ look in some of its own dicts.
 struct PythonContainer {
   std::string_view name;
   std::vector<std::string> dicts;
+  std::vector<std::string_view> sequences;  // The subclasses in which an int is a position in the last dict.
 };
 
 // All that the rest of the core knows of a library. Each folder in core/libraries returns one.
 struct Library {
   std::vector<std::span<const Adapter>> adapters;
+  std::vector<CollectionClass> collections;
+  std::vector<ModelClass> model_classes;
   std::vector<ElementClass> element_classes;
   std::vector<std::string_view> complex_classes;  // Templates that are laid out as std::complex.
   std::vector<const Format*> formats;

@@ -42,6 +42,7 @@ std::vector<std::string> add_threads(TensorFinder& finder, Debugger& debugger, b
 
 Inventory find_tensors(const ListRequest& request, const Context& context) {
   TensorFinder finder(context, request.glob);
+  if (request.gradients) finder.include_gradients();
   if (request.under) {
     if (request.all_frames || request.all_threads) {
       throw Error(ErrorKind::Usage,
@@ -57,9 +58,12 @@ Inventory find_tensors(const ListRequest& request, const Context& context) {
   if (request.all_threads && context.debugger.process() != nullptr) {
     remarks = add_threads(finder, context.debugger, is_whole);
   } else if (const std::optional<Frame> selected = context.debugger.frame(std::nullopt)) {
+    // An interpreter with debug info has enough arrays of its own to reach the limit.
+    if (request.all_frames) finder.add_python_frames();
     if (request.all_frames) is_whole = add_stack(finder, context.debugger);
     finder.add_frame(request.all_frames ? Frame{selected->level, selected->function} : *selected);
     finder.add_views();
+    if (!request.all_frames) finder.add_python_locals();
   }
   Inventory inventory = std::move(finder).finish();
   inventory.remarks.insert(inventory.remarks.end(), remarks.begin(), remarks.end());

@@ -11,6 +11,7 @@ struct ListRequest {
   bool only_bad = false;
   std::optional<std::string> glob;  // For a tensor's own name, or else its expression.
   bool all_threads = false;         // All their frames, and Python's too.
+  bool gradients = false;           // Each gets a row after its tensor's.
 };
 
 // Reads every element of every tensor that it finds.

@@ -8,8 +8,11 @@ namespace {
 std::string run(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   const ListRequest request{arguments.has_text() ? std::optional(operand_in(arguments)) : std::nullopt,
-                            arguments.has("all-frames"), arguments.has("bad"), arguments.value("name"),
-                            arguments.has("all-threads")};
+                            arguments.has("all-frames"),
+                            arguments.has("bad"),
+                            arguments.value("name"),
+                            arguments.has("all-threads"),
+                            arguments.has("grad")};
   const Inventory inventory = list(request, context);
   if (arguments.has("json")) return inventory_json(inventory);
   return inventory_text(inventory, request.all_frames || request.all_threads,
@@ -25,9 +28,10 @@ Command list_command() {
       .usage = "[EXPRESSION] [options]",
       .examples =
           {
-              {"", "variables, their members and elements, and the named views"},
+              {"", "the native and the Python frame's variables, and the named views"},
               {"--all-frames --bad", "where on the stack is a NaN?"},
               {"model --name \"*.attn.*\"", "under one object, by the tensors' own names"},
+              {"py:model --grad", "a PyTorch model's parameters, and their gradients"},
               {"file:model.gguf", "the entries of a file"},
           },
       .own_options =

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/kit/std_maps.h"
+#include "core/adapters/kit/rtti.h"
+#include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/named_tensors.h"
 #include "core/base/text.h"
+#include "core/operand/members.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
 #include "core/scan/engine/edge_items.h"
@@ -47,6 +49,18 @@ std::size_t start_of_last_path(std::string_view text) {
   return start;
 }
 
+// `[]` sees through a wrapper, unless that points to several objects or to numbers. A bare pointer it sees
+// through only to look up a string.
+bool is_seen_through(const Value& value, const Postfix& subscript) {
+  if (value.info().kind == TypeKind::Pointer)
+    return subscript.operand.starts_with('"') && parts_of(seen_through(value));
+  if (!is_wrapper(value.type())) return false;
+  const std::vector<std::string> arguments = template_arguments(value.info().name);
+  if (!arguments.empty() && arguments.front().ends_with(']')) return false;
+  const Value held = seen_through(value);
+  return parts_of(held) || (!row_of(value) && row_of(dereference(value).value_or(held)));
+}
+
 }  // namespace
 
 const std::shared_ptr<Memory>& Evaluator::memory() {
@@ -82,7 +96,7 @@ std::string Evaluator::with_plain_indices(std::string_view text) {
       const std::optional<Row> row = row_of(value);
       if (row && row->length) {
         number = checked_index(number, *row->length, fmt::format("a sequence of length {}", *row->length));
-      } else if (!row && !map_entry_type(value.type())) {
+      } else if (!row && !parts_of(value)) {
         throw Error(ErrorKind::Usage,
                     fmt::format("the debugger would not count {}{} from the end", path, piece),
                     "give an index from the start");
@@ -124,12 +138,14 @@ Evaluator::End Evaluator::follow_to_end(const Expression& expression) {
   Value owner = ask_debugger(expression.head);
   for (std::size_t i = 0; i + 1 < expression.path.size(); ++i) owner = follow(owner, expression.path[i]);
   const Postfix& last = expression.path.back();
-  const std::optional<Value> object =
-      last.kind == Postfix::Kind::Arrow || owner.info().kind == TypeKind::Pointer ? dereference(owner)
-                                                                                  : owner;
-  const std::optional<Value> described = object ? named_tensor(*object, last.operand) : std::nullopt;
-  if (!object || !described) return {follow(owner, last)};
-  return {object->find_member(last.operand), described};
+  if (last.kind == Postfix::Kind::Subscript) return {follow(owner, last)};
+  Value object =
+      last.kind == Postfix::Kind::Dot && owner.find_member(last.operand) ? owner : seen_through(owner);
+  if (!named_tensor(object, last.operand) && !object.find_member(last.operand))
+    object = at_dynamic_type(object).value_or(object);
+  const std::optional<Value> described = named_tensor(object, last.operand);
+  if (!described) return {follow(owner, last)};
+  return {object.find_member(last.operand), described};
 }
 
 Value Evaluator::End::value() const {
@@ -141,8 +157,17 @@ Value Evaluator::End::value() const {
 Value Evaluator::follow(const Value& value, const Postfix& step) {
   if (step.kind == Postfix::Kind::Subscript) return element(value, step);
   const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
-  const std::optional<Value> member = object ? object->find_member(step.operand) : std::nullopt;
-  return object && member ? member->without_reference().within(*object) : ask_debugger(step.so_far);
+  const std::optional<Value> part = object ? part_named(*object, step.operand) : std::nullopt;
+  if (part) return *part;
+  const std::optional<KeyedParts> parts = object ? parts_of(seen_through(*object)) : std::nullopt;
+  try {
+    return ask_debugger(step.so_far);
+  } catch (const Error& error) {
+    if (!parts || parts->model == nullptr || error.kind() != ErrorKind::Evaluation) throw;
+    throw Error(ErrorKind::Evaluation,
+                fmt::format("the {} has no part '{}'", parts->model->name, step.operand),
+                "tensor-list shows its tensors");
+  }
 }
 
 Value Evaluator::element(const Value& value, const Postfix& subscript) {
@@ -152,21 +177,37 @@ Value Evaluator::element(const Value& value, const Postfix& subscript) {
                             value.info().declared_name),
                 "give one index there");
   }
-  const std::optional<Row> row = row_of(value);
-  if (row) return element(*row, subscript);
-  return map_entry_type(value.type()) ? map_value(value, subscript) : ask_debugger(subscript.so_far);
+  if (is_seen_through(value, subscript)) return element(dereference(value).value_or(value), subscript);
+  if (const std::optional<Row> row = row_of(value)) return element(*row, subscript);
+  const std::optional<KeyedParts> parts = parts_of(value);
+  return parts ? part_at(*parts, subscript).without_reference() : ask_debugger(subscript.so_far);
 }
 
-Value Evaluator::map_value(const Value& map, const Postfix& subscript) {
-  const MapKey wanted = subscript.operand.starts_with('"') ? MapKey(unquoted(subscript.operand))
-                                                           : MapKey(integer(subscript.operand));
-  std::optional<Value> found;
-  for_each_entry(map, [&](const MapKey& key, const Value& value) {
-    if (key == wanted) found = value;
-    return !found;
-  });
-  if (found) return *found;
-  throw Error(ErrorKind::Usage, fmt::format("the map has no key {}", key_text(wanted)),
+Value Evaluator::part_at(const KeyedParts& parts, const Postfix& subscript) {
+  MapKey wanted;
+  if (subscript.operand.starts_with('"') && parts.has_keys) {
+    wanted = key_in(subscript.operand);
+  } else if (parts.has_keys) {
+    wanted = integer(subscript.operand);
+  } else if (!attempt([&] { wanted = integer(subscript.operand); })) {
+    return ask_debugger(subscript.so_far);  // A key of some other type.
+  }
+  if (const std::optional<Value> found = parts.find(wanted)) return *found;
+  const auto* const index = std::get_if<std::int64_t>(&wanted);
+  if (index != nullptr && (!parts.has_keys || parts.model != nullptr)) {
+    std::int64_t length = 0;
+    bool is_sequence = true;
+    parts.for_each([&](const MapKey& key, const Value& /*part*/) {
+      const auto* const position = std::get_if<std::int64_t>(&key);
+      if (position != nullptr) length = *position + 1;
+      return is_sequence = position != nullptr;
+    });
+    if (is_sequence) wanted = checked_index(*index, length, fmt::format("a sequence of length {}", length));
+    if (const std::optional<Value> found = parts.find(wanted)) return *found;
+  }
+  throw Error(ErrorKind::Usage,
+              fmt::format("the {} has no key {}", parts.model != nullptr ? parts.model->name : "map",
+                          key_text(wanted)),
               "tensor-list shows its tensors");
 }
 

@@ -66,7 +66,7 @@ class Evaluator {
 
  private:
   Value follow(const Value& value, const Postfix& step);
-  Value map_value(const Value& map, const Postfix& subscript);
+  Value part_at(const KeyedParts& parts, const Postfix& subscript);
   std::optional<Integer> operand(std::string_view text);
   std::string with_plain_indices(std::string_view text);
 

@@ -33,6 +33,43 @@ bool is_python_key(const Postfix& subscript) {
   return (text.starts_with('"') || text.starts_with('\'')) && skip_group(text, 0) == text.size();
 }
 
+// The object that a path such as `self.n` leads to.
+Value object_named(std::string_view text, Evaluator& evaluator) {
+  const std::string operand = fmt::format("py:{}", text);
+  const Expression expression = parse_expression(operand);
+  const PythonPlace place = follow_python_path(expression, evaluator);
+  if (place.is_gradient)
+    throw Error(ErrorKind::Usage, "a gradient is no index or key", "store it in a variable");
+  Value object = place.object;
+  for (const Postfix& subscript : expression.subscripts) object = python_step(object, subscript, evaluator);
+  return object;
+}
+
+bool starts_with_python_name(std::string_view text, Evaluator& evaluator) {
+  const Expression expression = parse_expression(text);
+  return expression.is_plain && expression.prefix == 0 && is_identifier(expression.head) &&
+         python::has_variable(evaluator.scope(), evaluator.python_thread(), expression.head);
+}
+
+Address item_of(const Value& owner, const Postfix& subscript, Evaluator& evaluator) {
+  const Scope& scope = owner.scope();
+  const std::string_view text = subscript.operand;
+  if (is_python_key(subscript)) return python::item(scope, owner.address(), key_in(text));
+  std::optional<Value> key;
+  if (text.empty() || !starts_with_python_name(text, evaluator)) {
+    std::optional<std::int64_t> number;
+    try {
+      number = evaluator.integer(text);
+    } catch (const Error&) {
+      // It may start in an outer Python frame.
+      if (!attempt([&] { key = object_named(text, evaluator); })) throw;
+    }
+    if (number) return python::item(scope, owner.address(), *number);
+  }
+  return python::item(scope, owner.address(),
+                      {scope, (key ? *key : object_named(text, evaluator)).address()});
+}
+
 bool has_gradient(const Value& value) { return python::has_gradient({value.scope(), value.address()}); }
 
 }  // namespace
@@ -50,12 +87,8 @@ Value python_step(const Value& object, const Postfix& step, Evaluator& evaluator
     return python::value_at(scope, python::attribute(scope, object.address(), step.operand));
   const python::Object owner(scope, object.address());
   if (is_python_key(step) ||
-      ((owner.is_a("dict") || python::container_class_of(owner) != nullptr) && step.is_single_index())) {
-    const MapKey key = is_python_key(step)
-                           ? MapKey(std::string(step.operand.substr(1, step.operand.size() - 2)))
-                           : MapKey(evaluator.integer(step.operand));
-    return python::value_at(scope, python::item(scope, object.address(), key));
-  }
+      ((owner.is_a("dict") || python::container_class_of(owner) != nullptr) && step.is_single_index()))
+    return python::value_at(scope, item_of(object, step, evaluator));
   const std::optional<Reading> reading = recognize(object);
   const List* list = reading ? std::get_if<List>(&*reading) : nullptr;
   if (list == nullptr || !step.is_single_index()) {
@@ -70,8 +103,17 @@ PythonPlace follow_python_path(const Expression& expression, Evaluator& evaluato
     throw Error(ErrorKind::Usage, "py: takes a name, attributes and subscripts, and runs no Python code",
                 "store the result in a variable");
   }
-  PythonPlace place = head_object(python_part(expression.head).value_or(""), evaluator);
-  for (const Postfix& step : expression.path) {
+  const std::string_view head = python_part(expression.head).value_or("");
+  std::span path(expression.path);
+  const auto level = head.starts_with("(#") ? parse_integer(head.substr(2, head.size() - 3)) : std::nullopt;
+  if (level && (path.empty() || path.front().kind != Postfix::Kind::Dot))
+    throw Error(ErrorKind::Usage, "a frame is no object", fmt::format("write py:{}.NAME", head));
+  const Scope scope = evaluator.scope();
+  PythonPlace place =
+      level ? PythonPlace{python::value_at(
+                  scope, python::variable_at(scope, evaluator.python_thread(), *level, path.front().operand))}
+            : head_object(head, evaluator);
+  for (const Postfix& step : path.subspan(level ? 1 : 0)) {
     if (step.kind != Postfix::Kind::Subscript && step.operand == "grad" && !place.is_gradient &&
         has_gradient(place.object)) {
       place.is_gradient = true;
@@ -87,15 +129,9 @@ PythonPlace follow_python_path(const Expression& expression, Evaluator& evaluato
 std::optional<std::int64_t> python_integer(std::string_view text, Evaluator& evaluator) {
   if (text.starts_with('(') && skip_group(text, 0) == text.size())
     text = trim(text.substr(1, text.size() - 2));
-  const Expression expression = parse_expression(text);
+  if (!starts_with_python_name(text, evaluator)) return std::nullopt;
   const Scope scope = evaluator.scope();
-  if (!expression.is_plain || expression.prefix != 0 || !is_identifier(expression.head) ||
-      !python::has_variable(scope, evaluator.python_thread(), expression.head))
-    return std::nullopt;
-  Value object = head_object(expression.head, evaluator).object;
-  for (const auto* steps : {&expression.path, &expression.subscripts}) {
-    for (const Postfix& step : *steps) object = python_step(object, step, evaluator);
-  }
+  const Value object = object_named(text, evaluator);
   if (const auto number = python::integer(scope, object.address())) return number;
   throw Error(ErrorKind::Usage,
               fmt::format("'{}' is a Python {}", text, python::Object(scope, object.address()).type().name()),

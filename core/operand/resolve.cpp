@@ -6,11 +6,13 @@
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/nested.h"
+#include "core/adapters/kit/rtti.h"
 #include "core/adapters/own_types/guess.h"
 #include "core/base/text.h"
 #include "core/compute/operations.h"
 #include "core/operand/file_operand.h"
 #include "core/operand/formula_result.h"
+#include "core/operand/members.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
 #include "core/tensor/packed.h"
@@ -383,6 +385,20 @@ class Resolution {
     return options_.shape && pointee->info().kind == TypeKind::Array;
   }
 
+  // A part of a map or the like that is behind a pointer; or the whole of a base, where that is a tensor.
+  std::optional<Value> beyond_declared_type(const Value& value, const std::optional<Reading>& reading) {
+    const auto* const pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
+    if (reading && (pointer == nullptr || pointer->first.info().kind != TypeKind::Record))
+      return std::nullopt;
+    const Value object = seen_through(value);
+    if (next_is_single_index() && parts_of(object)) return evaluator_.element(value, next_subscript());
+    if (reading && options_.dtype != nullptr && options_.shape) return std::nullopt;
+    if (looks_like_tensor(object.type()))
+      return object.type() == value.type() ? std::nullopt : std::optional(object);
+    const std::optional<Value> whole = at_dynamic_type(object);
+    return whole && (has_adapter(whole->type()) || looks_like_tensor(whole->type())) ? whole : std::nullopt;
+  }
+
   Found from_value(const Value& value) {
     type_name_ = value.info().declared_name;
     if (is_integer(value) && (options_.dtype != nullptr || options_.shape)) {
@@ -402,6 +418,7 @@ class Resolution {
     if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
         pointer != nullptr && looks_like_tensor(pointer->first.type()))
       return from_value(pointer->first);
+    if (const auto inner = beyond_declared_type(value, reading)) return from_value(*inner);
     if (!reading && part_ == Part::Values && looks_like_tensor(value.type())) reading = read_by_guess(value);
     if (!reading) {
       if (const auto element = takes_numbers_ && rest_.empty() ? element_type_of(value.type()) : std::nullopt)

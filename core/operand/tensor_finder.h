@@ -1,36 +1,31 @@
 #pragma once
 
-#include <set>
-
-#include "core/format/inventory_text.h"
-#include "core/operand/open_context.h"
-#include "core/operand/type_filter.h"
+#include "core/operand/found_tensors.h"
+#include "core/operand/object_search.h"
 
 namespace tensorloupe {
-
-// Whether a name matches a pattern of *, ? and [...], which may be in quotes.
-bool matches_glob(std::string_view pattern, const std::string& name);
-
-std::string unsearched_remark(const Inventory& inventory);
 
 // Finds tensors and measures them. Whatever cannot be read gets a row that says why.
 class TensorFinder {
  public:
   // `glob` keeps only the tensors whose own name matches, or whose expression does if they have none.
   TensorFinder(const OpenContext& context, std::optional<std::string> glob)
-      : context_(context), glob_(std::move(glob)), job_(context.job()) {}
+      : context_(context), found_(context, std::move(glob)), objects_(found_) {}
 
   // For a caller who reads the values later. The rows then have empty statistics.
-  void skip_measuring(std::int64_t max_rows) {
-    measures_ = false;
-    max_rows_ = max_rows;
-  }
+  void skip_measuring(std::int64_t max_rows) { found_.skip_measuring(max_rows); }
+
+  // A gradient then gets a row after its tensor's.
+  void include_gradients() { found_.takes_gradients = true; }
 
   // Its variables, with their members and elements.
   void add_frame(const Frame& frame);
 
-  // The rows from here on are of that thread, and `add_python_frames` searches it.
-  void enter_thread(std::int64_t id) { thread_ = id; }
+  // The rows from here on are of that thread.
+  void enter_thread(std::int64_t id) { found_.place.thread = id; }
+
+  // Those of the frame that `py:NAME` looks in first; or of all the user's own frames in the selected thread.
+  void add_python_locals();
   void add_python_frames();
 
   // The named views that lead to a tensor in the selected frame.
@@ -42,37 +37,15 @@ class TensorFinder {
   Inventory finish() &&;
 
   // Instead of that, for a search in several parts.
-  void move_into(Inventory& all);
+  void move_into(Inventory& all) { found_.move_into(all); }
 
  private:
-  void visit(const Value& object, const std::string& name, int depth);
-  void visit_reading(const Reading& reading, const Value& value, const std::string& name, int depth);
-  void visit_members(const Value& record, const std::string& prefix, int depth);
-  void visit_entries(const Value& map, const std::string& name, int depth);
-
-  // `find` gives an object that holds no tensor that we can find, and may lead to numbers all the same.
-  void note_unsearched(const TypePtr& type, const std::function<Value()>& find, const std::string& name,
-                       int depth);
-  void note_unsearched(const std::string& name);
-
-  // Runs `work`, and gives a failure of it a row.
-  void add_or_report(const std::string& name, const std::function<void()>& work);
-  void add(ResolvedTensor resolved);
-  bool is_full();
+  void add_file(const Operand& operand);
+  void add_object(const Operand& operand);
 
   const OpenContext& context_;
-  std::optional<std::string> glob_;
-  Job job_;
-  Inventory inventory_;
-  std::optional<std::int64_t> thread_;
-  std::int64_t frame_ = 0;
-  std::string function_;
-  std::int64_t visits_ = 0;
-  std::int64_t max_rows_ = 1 << 14;
-  bool measures_ = true;
-  bool is_cut_ = false;
-  TypeFilter holders_;
-  std::set<std::pair<Address, std::string>> visited_;
+  FoundTensors found_;
+  ObjectSearch objects_;
 };
 
 }  // namespace tensorloupe

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/adapters/collections.h"
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/std_maps.h"
+#include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/guess.h"
 #include "core/adapters/own_types/named_tensors.h"
@@ -65,21 +66,29 @@ bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
   if (info.kind == TypeKind::Array) return holds_items(type->target());
   if (info.kind != TypeKind::Record) return false;
   if (looks_like_tensor(type) || has_named_tensors(type)) return true;
-  if (const TypePtr entry = map_entry_type(type)) return may_hold_tensors(entry, depth + 1);
+  if (const auto known = holders_.find(info.name); known != holders_.end()) return known->second;
+  const auto remembered = [&](bool holds) {
+    // A "no" from deep down may only mean that the depth ran out. Anonymous types share a name.
+    if ((holds || depth <= kMaxSearchDepth / 2) && info.name.find_first_of("({") == std::string::npos)
+      holders_[info.name] = holds;
+    return holds;
+  };
+  if (const CollectionClass* collection = collection_of(type)) {
+    return remembered(std::ranges::any_of(collection->part_types(type), [&](const TypePtr& part) {
+      return may_hold_tensors(part, depth + 1);
+    }));
+  }
   if (is_opaque(type)) return mentions_tensor_type(info.name);
   if (has_adapter(type)) {
     const TypePtr argument = info.name.starts_with("std::") ? type->first_template_argument() : nullptr;
     if (!argument) return true;
     return is_wrapper(type) ? may_hold_tensors(argument, depth + 1) : holds_items(argument);
   }
-  if (const auto known = holders_.find(info.name); known != holders_.end()) return known->second;
-  const bool holds = std::ranges::any_of(type->members(), [&](const Member& member) {
-    return is_followed(member) && may_hold_tensors(member.type, depth + 1);
-  });
-  // A "no" from deep down may only mean that the depth ran out. Anonymous types share a name.
-  if ((holds || depth <= kMaxSearchDepth / 2) && info.name.find_first_of("({") == std::string::npos)
-    holders_[info.name] = holds;
-  return holds;
+  if (counts_subclasses_ && may_be_polymorphic(type)) return remembered(true);
+  return remembered(std::ranges::any_of(type->members(), [&](const Member& member) {
+    if (is_followed(member)) return may_hold_tensors(member.type, depth + 1);
+    return counts_subclasses_ && may_be_polymorphic(member.type->target());
+  }));
 }
 
 bool TypeFilter::may_hide_numbers(const TypePtr& type) {
@@ -98,7 +107,8 @@ bool TypeFilter::may_hide_numbers(const TypePtr& type) {
     if (!seen.insert(info.name).second && info.name.find_first_of("({") == std::string::npos) return false;
     if (!info.name.starts_with("std::") && (seen.size() > kMaxTypes || !info.byte_size)) return true;
     if (may_hold_tensors(part)) return true;
-    if (is_opaque(part)) return is_collection_of_more_than_integers(info.name);
+    if (is_opaque(part) || collection_of(part) != nullptr)
+      return is_collection_of_more_than_integers(info.name);
     if (has_adapter(part)) return part->first_template_argument() && hides(part->first_template_argument());
     return std::ranges::any_of(part->members(), [&](const Member& member) {
       return !member.name.starts_with("_vptr") && hides(member.type);

@@ -17,7 +17,8 @@ void collect_members(const Value& record, std::string_view name, std::vector<Val
     return;
   }
   for (const Member& member : members) {
-    if (member.name.empty()) collect_members(record.part(member), name, found);
+    if (member.name.empty() && !member.type->members().empty())
+      collect_members(record.part(member), name, found);
   }
 }
 

@@ -179,6 +179,16 @@ Json Moment::frame_group() {
       all.tensors.push_back({.name = name, .state = error});
     }
   }
+  try {
+    in_debugger([&](const Context& context) {
+      TensorFinder finder(context, std::nullopt);
+      finder.skip_measuring(4 * kMostRowsOfAVariable);
+      finder.add_python_locals();
+      finder.move_into(all);
+    });
+  } catch (const Error& error) {
+    all.remarks.push_back(fmt::format("Python's frame is not searched: {}", error.what()));
+  }
   Json rows = Json::array();
   const std::scoped_lock lock(mutex_);
   for (const Listed& listed : all.tensors) {

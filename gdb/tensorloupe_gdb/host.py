@@ -26,7 +26,7 @@ _OWNERS = {"probe": PROBES, "hidden": PROBES.hidden, "process": PROCESS, "notice
 
 _FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
 _SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
-_SYMBOL_START = re.compile(r"(\S+) in section ")
+_SYMBOL_START = re.compile(r"(?!.* \+ \d+ in section )(.+?) in section ")
 
 
 class Host:

@@ -176,3 +176,14 @@ def check_program(debugger, oracle_path=None, is_big_endian=False):
     """Every tensor that the program described."""
     for expression, (stored, dtype) in read_expectations(oracle_path or debugger.oracle_path).items():
         check_tensor(debugger, expression, stored.byteswap() if is_big_endian else stored, dtype)
+
+
+def check_list(debugger, arguments, expected, key_of=lambda name: name):
+    """tensor-list has a row for each expected tensor and no other, and tensor-stats takes the row's name."""
+    rows = {row["name"]: row for row in debugger.json(f"tensor-list {arguments}")["tensors"]}
+    assert sorted(map(key_of, rows)) == sorted(expected)
+    for name, row in rows.items():
+        wanted = statistics(*expected[key_of(name)])
+        assert_has(debugger.json(f"tensor-stats {name}"), wanted, name)
+        assert_has(row, {key: wanted[key] for key in ("shape", "min", "max")}, name)
+    return rows

@@ -1,10 +1,13 @@
 """Python's tensors, from a native extension in a stock CPython with no debug info."""
 
+import shlex
+
 import numpy as np
 import oracle
 import pytest
 import routines
 from both import stopped
+from browser import Client, Prompt
 from debuggers import DEBUGGERS, Gdb
 from library_programs import WITH_NANOBIND, Extension
 
@@ -51,6 +54,40 @@ def test_every_object(both):
         both.refuses("tensor-print py:tensors[5]", "a wrapper with no data of its own")
     if "py:tensors[6]" in expected:
         assert "inside vmap: axis 1 is the batch" in both.run("tensor-print py:tensors[6]")
+
+
+def under(both, root):
+    return {
+        name: values
+        for name, values in oracle.read_expectations(both.oracle_path).items()
+        if name.startswith(root)
+    }
+
+
+def test_a_list_of_objects(both):
+    oracle.check_list(both, "py:odd", under(both, "py:odd"))
+    assert both.json("tensor-list py:odd")["remarks"][0].startswith("not searched: py:odd[4];")
+    for debugger in both.each:
+        rows = debugger.json("tensor-list py:nameless")["tensors"]
+        assert sorted(debugger.json(f"tensor-stats {row['name']}")["max"] for row in rows) == [1, 2, 3, 4]
+    if under(both, "py:net"):
+        oracle.check_list(both, "py:net --grad", under(both, "py:net"))
+        oracle.check_list(both, "py:optimiser", under(both, "py:optimiser"))
+        both.refuses("tensor-print py:net.layers[2]", "out of range for a ModuleList of length 2")
+
+
+def test_a_list_of_frames(both):
+    for debugger in both.each:
+        names = {row["name"] for row in debugger.json("tensor-list")["tensors"]}
+        assert {"first", "py:argument", "py:raw", "py:odd[1].loss", "py:dates"} <= names
+        assert not any(name.endswith(".grad") for name in names)
+        if both.program != DEBIAN:
+            continue  # The others have debug info, which makes the native frames slow to search.
+        rows = debugger.json("tensor-list --all-frames")["tensors"]
+        outer = {row["name"]: row for row in rows if row["name"].startswith("py:") and row["frame"] > 0}
+        assert {"py:(#1).shadowed", "py:unused", "py:(#2).unused", "py:a_global"} <= set(outer)
+        for name, row in outer.items():
+            assert debugger.json(f"tensor-stats {name}")["sum"] == row["sum"], name
 
 
 def test_handles_and_summaries(both):
@@ -105,6 +142,18 @@ def test_what_cannot_be_read_says_why(both):
         *([("py:unconstructed", "its Python object holds none")] if both.program == WITH_NANOBIND else []),
     ]:
         both.refuses(f"tensor-print {operand}", cause)
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_viewer_lists_pythons_variables(kind):
+    program = Extension(conda_package="python=3.14 numpy")
+    with Prompt(kind, program, ORACLE="/dev/null") as prompt:
+        client = Client(prompt.stop_at("main", shlex.join(["run", *program.arguments])).viewer())
+        (frame,) = client.ask("list")["groups"]
+        signatures = {row["key"]: row.get("signature") for row in frame["rows"]}
+        assert (signatures["first"], signatures["py:odd[1].logits"]) == ("float32[2, 3]", "float32[1]")
+        assert client.ask("statistics", key="py:argument")["places"]["NaN"] == [0, 1]
 
 
 def test_a_native_thread_borrows_the_only_python_frame():

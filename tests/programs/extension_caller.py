@@ -1,11 +1,13 @@
 """Calls extension.cpp with tensors of each kind in scope. NumPy says what each holds."""
 
-# ruff: noqa: F841 - the variables are there for a debugger to read.
+# ruff: noqa: F841, RUF059 - the variables are there for a debugger to read.
 import array
+import collections
 import ctypes
 import importlib.util
 import json
 import os
+import re
 import sys
 import threading
 
@@ -75,6 +77,56 @@ def torch_tensors():
     return found
 
 
+def torch_model():
+    """A model and its optimiser after one step."""
+    import torch
+    from torch import nn
+
+    def block():
+        named = nn.Sequential(collections.OrderedDict([("1", nn.Linear(2, 2)), ("mlp", nn.Linear(2, 2))]))
+        named.register_buffer("mask", torch.rand(2))
+        return named
+
+    model = nn.Module()
+    model.layers = nn.ModuleList([block(), block()])
+    model.heads = nn.ModuleDict({"a b": nn.Linear(2, 1, bias=False)})
+    model.extra = nn.ParameterList([nn.Parameter(torch.rand(1))])
+    model.tied = model.layers[0].mlp
+    optimiser = torch.optim.Adam(model.layers[1].mlp.parameters())
+    model.layers[1].mlp(torch.ones(2)).sum().backward()
+    optimiser.step()
+
+    for name, tensor in (*model.named_parameters(), *model.named_buffers()):
+        name = re.sub(r"(layers|extra)\.(\d)", r"\1[\2]", name)
+        name = "net." + re.sub(r"\.(1|a b)", r'["\1"]', name)
+        expect(f"py:{name}", tensor.detach().numpy())
+        if tensor.grad is not None:
+            expect(f"py:{name}.grad", tensor.grad.numpy())
+        for key, state in optimiser.state.get(tensor, {}).items():
+            expect(f'py:optimiser.state[{name}]["{key}"]', state.numpy())
+    for i, parameter in enumerate(optimiser.param_groups[0]["params"]):
+        expect(f'py:optimiser.param_groups[0]["params"][{i}]', parameter.detach().numpy())
+    expect("py:(#0).net.layers[-1][1].bias", model.layers[-1][1].bias.detach().numpy())
+    return model, optimiser
+
+
+def odd_holders():
+    """Each tensor is reported under the name that a list must give."""
+    slotted, ring = Slotted(), []
+    slotted.weights = np.float32([1, 2])
+    pair = collections.namedtuple("Pair", "logits loss")(np.float32([3]), np.float32(4.5))
+    keyed = {'a "b"': np.int8([5]), "é": np.int8([6]), -7: bytearray(b"xy"), "text": b"no tensor"}
+    ring += [ring, Model(np.int8([8]))]
+    expect("py:odd[0].weights", slotted.weights)
+    expect("py:odd[1].logits", pair.logits)
+    expect("py:odd[1].loss", pair.loss)
+    expect(r'py:odd[2]["a \"b\""]', keyed['a "b"'])
+    expect(r'py:odd[2]["\xc3\xa9"]', keyed["é"])
+    expect("py:odd[2][-7]", np.uint8([120, 121]))
+    expect("py:odd[3][1].weights", ring[1].weights)
+    return slotted, pair, keyed, ring, collections.deque([np.ones(1)])
+
+
 def narrow_arrays():
     import ml_dtypes
 
@@ -84,7 +136,8 @@ def narrow_arrays():
     ]
     for i, values in enumerate(found):
         expect(f"py:narrow[{i}]", values)
-    return found
+    expect("py:narrow[4]", found[0][1])
+    return [*found, found[0][1]]
 
 
 shadowed = np.zeros(1)
@@ -99,6 +152,9 @@ def outer():
 
     unused = np.float32([8, 9])
     expect("py:unused", unused)
+
+    shadowed = np.float32([10])
+    expect("py:(#1).shadowed", shadowed)
 
     def inner(argument):
         shadowed = np.int8([1, 2, 3])
@@ -132,7 +188,8 @@ def outer():
             memoryview(bytes(range(8))).cast("h", (2, 2)),
             memoryview((ctypes.c_long * 2)(5, -6)),
         ]
-        for name, objects in (("arrays", arrays), ("buffers", buffers)):
+        scalars = [values[0, 0, 1] for values in arrays[:16]]
+        for name, objects in (("arrays", arrays), ("buffers", buffers), ("scalars", scalars)):
             for i, values in enumerate(objects):
                 expect(f"py:{name}[{i}]", values)
 
@@ -166,6 +223,14 @@ def outer():
         expect("py:module.a_global", a_global)
 
         tensors = torch_tensors() if importlib.util.find_spec("torch") else None
+        net, optimiser = torch_model() if tensors else (None, None)
+        odd = odd_holders()
+        nameless = [{np.int8([1])[0]}, {(1, 2): np.int8([2])}, Model(None)]
+        vars(nameless[2]).update({"no name": np.int8([3]), "computed": np.int8([4])})
+        raw, shifted = b"\x00\xffz", bytearray(b"abcd")
+        del shifted[0]
+        expect("py:raw", np.uint8(list(raw)))
+        expect("py:shifted", np.uint8(list(shifted)))
         narrow = narrow_arrays() if importlib.util.find_spec("ml_dtypes") else None
         if hasattr(extension, "shortfin"):
             copied, referenced = extension.shortfin.copied(), extension.shortfin.referenced()

@@ -42,7 +42,7 @@ struct Boxed {
 struct Holder {
   std::map<int, Eigen::Vector2f> ordered{{7, {1, 2}}, {-1, {3, 4}}, {9, {5, NAN}}};
   std::unordered_map<std::string, std::vector<float>> named{{"q", {6, 7}}, {"k", {8}}};
-  std::deque<Scaled> queue;
+  std::deque<float> queue;
 };
 
 template <class Matrix>

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <utility>
+#include <map>
 
 namespace tensorloupe::python {
 namespace {
@@ -21,15 +21,7 @@ Address wide_text(const Object& text, const Release& release) {
   return text.field(release.ascii_text + (release.minor == 11 ? 24 : 16));
 }
 
-bool holds_wide_text(const Object& text, const std::string& utf8, const Release& release) {
-  const std::u32string wanted = std::filesystem::path(std::u8string(utf8.begin(), utf8.end())).u32string();
-  const char32_t widest = std::ranges::max(wanted);
-  const std::int64_t size = widest < 0x100 ? 1 : widest < 0x10000 ? 2 : 4;
-  Address at = wide_text(text, release);
-  return text.integer(0) == std::ssize(wanted) && std::ranges::all_of(wanted, [&](char32_t character) {
-           return text.memory().read_unsigned(std::exchange(at, at + size), size) == character;
-         });
-}
+constexpr std::int64_t kManagedDict = 1 << 4;
 
 }  // namespace
 
@@ -56,7 +48,7 @@ bool Lookup::is_the_key(const Object& candidate) const {
   const auto* const name = std::get_if<std::string>(&key_);
   if (name == nullptr) return integer_in(candidate, release_) == std::get<std::int64_t>(key_);
   if (std::ranges::any_of(*name, [](char c) { return (c & 0x80) != 0; }))
-    return candidate.type().name() == "str" && holds_wide_text(candidate, *name, release_);
+    return text_of(candidate, release_) == *name;
   return candidate.integer(0) == std::ssize(*name) &&
          candidate.memory().read_text(candidate.field(release_.ascii_text), std::ssize(*name)) == *name &&
          candidate.type().name() == "str";
@@ -80,23 +72,38 @@ std::optional<Address> Lookup::in_table(const Object& any, Table table) const {
   return found;
 }
 
-// From 3.12, a built-in class keeps its dict elsewhere.
 std::optional<Address> Lookup::in_class_of(const Object& object) const {
-  const std::optional<Object::Items> bases = object.other(object.type().pointer(kTypeOrder)).items();
-  if (!bases || bases->count > kMaxBases) throw unexpected_layout("class");
-  for (std::int64_t i = 0; i < bases->count; ++i) {
-    const Address dict =
-        object.other(object.memory().read_pointer(bases->first + (8 * i))).pointer(kTypeDict);
-    if (const auto found = dict.is_null() ? std::nullopt : in_dict(object.other(dict))) return found;
+  for (const Object& base : bases_of(object)) {
+    if (const auto found = in_table(base, table_of_class(base))) return found;
   }
   return std::nullopt;
+}
+
+std::vector<Object> bases_of(const Object& object) {
+  const std::optional<Object::Items> order = object.other(object.type().pointer(kTypeOrder)).items();
+  if (!order || order->count > kMaxBases) throw unexpected_layout("class");
+  std::vector<Object> bases;
+  bases.reserve(std::max<std::int64_t>(order->count, 0));
+  for (std::int64_t i = 0; i < order->count; ++i)
+    bases.push_back(object.other(object.memory().read_pointer(order->first + (8 * i))));
+  return bases;
+}
+
+// From 3.12, a built-in class keeps its dict elsewhere.
+Table table_of_class(const Object& type) {
+  const Address dict = type.pointer(kTypeDict);
+  return dict.is_null() ? Table{} : table_of_dict(type.other(dict));
+}
+
+bool has_instance_dict(const Object& object) {
+  return (object.type().integer(kTypeFlags) & kManagedDict) != 0 ||
+         object.type().integer(kTypeDictOffset) > 0;
 }
 
 Table table_of_dict(const Object& dict) { return {dict.pointer(16), dict.pointer(24)}; }
 
 Table table_of_instance(const Object& object, const Release& release) {
   constexpr std::int64_t kInlineValues = 1 << 2;
-  constexpr std::int64_t kManagedDict = 1 << 4;
   const Object type = object.type();
   const std::int64_t flags = type.integer(kTypeFlags);
   const auto dict_at = [&](Address dict) {
@@ -142,6 +149,31 @@ void for_each_slot(const Object& any, Table table, const Release& release,
     const Address key = entries + (8 * ((i * (2 + key_word)) + key_word));
     const Object name = any.other(any.memory().read_pointer(key));
     if (!name.address().is_null() && !visit(name, values.is_null() ? key + 8 : values + (8 * i))) return;
+  }
+}
+
+// An OrderedDict follows its dict with a list, whose nodes have a key, its hash and the next node.
+void for_each_in_order(const Object& dict, const Release& release,
+                       const std::function<bool(const Object& key, Address value)>& visit) {
+  Memory& memory = dict.memory();
+  std::vector<Address> keys;
+  std::map<Address, Address> values;
+  for_each_slot(dict, table_of_dict(dict), release, [&](const Object& key, Address slot) {
+    const Address value = memory.read_pointer(slot);
+    if (!value.is_null()) values[keys.emplace_back(key.address())] = value;
+    return true;
+  });
+  if (dict.is_a("collections.OrderedDict")) {
+    Address node = dict.pointer(32);
+    for (Address& key : keys) {
+      if (node.is_null()) throw unexpected_layout("OrderedDict");
+      key = memory.read_pointer(node);
+      if (!values.contains(key)) throw unexpected_layout("OrderedDict");
+      node = memory.read_pointer(node + 16);
+    }
+  }
+  for (const Address key : keys) {
+    if (!visit(dict.other(key), values.at(key))) return;
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/adapters/collections.h"
 #include "core/adapters/cpython/object.h"
 #include "core/adapters/cpython/release.h"
-#include "core/adapters/kit/std_maps.h"
 
 namespace tensorloupe::python {
 
@@ -13,10 +13,19 @@ struct Table {
 };
 Table table_of_dict(const Object& dict);
 Table table_of_instance(const Object& object, const Release& release);
+Table table_of_class(const Object& type);
+bool has_instance_dict(const Object& object);
+
+// The object's class and its bases, in the order in which Python searches them.
+std::vector<Object> bases_of(const Object& object);
 
 // Until `visit` returns false. A slot holds the value's address, or null.
 void for_each_slot(const Object& any, Table table, const Release& release,
                    const std::function<bool(const Object& key, Address slot)>& visit);
+
+// The same for a dict, in the order in which Python iterates over it.
+void for_each_in_order(const Object& dict, const Release& release,
+                       const std::function<bool(const Object& key, Address value)>& visit);
 
 // In UTF-8. Empty unless the object is a str.
 std::string text_of(const Object& text, const Release& release);

@@ -168,10 +168,8 @@ std::vector<Frame> frames_of(const Scope& scope, const Release& release, std::in
   return frames;
 }
 
-void each_own_frame(const Scope& scope, const Release& release, std::int64_t thread_id,
-                    const std::function<void(const Frame&)>& visit) {
-  if (frames_by_thread(scope, release).contains(thread_id))
-    std::ranges::for_each(frames_of(scope, release, thread_id), visit);
+bool has_own_frames(const Scope& scope, const Release& release, std::int64_t thread_id) {
+  return frames_by_thread(scope, release).contains(thread_id);
 }
 
 }  // namespace tensorloupe::python

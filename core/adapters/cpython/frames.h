@@ -41,8 +41,6 @@ Frame innermost_frame(const Scope& scope, const Release& release, std::int64_t t
 // From that one outwards.
 std::vector<Frame> frames_of(const Scope& scope, const Release& release, std::int64_t thread_id);
 
-// The same, but a thread borrows none, and may have none.
-void each_own_frame(const Scope& scope, const Release& release, std::int64_t thread_id,
-                    const std::function<void(const Frame&)>& visit);
+bool has_own_frames(const Scope& scope, const Release& release, std::int64_t thread_id);
 
 }  // namespace tensorloupe::python

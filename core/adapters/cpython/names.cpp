@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/adapters/cpython/frames.h"
+#include "core/tensor/slice.h"
 
 namespace tensorloupe::python {
 namespace {
@@ -21,6 +22,19 @@ class Search {
   // Its object is null if the variable has no value yet.
   std::optional<Binding> variable(const Thread& thread) {
     return thread.reaches_all_frames ? in_any_frame(thread.id) : in_innermost_frame(thread.id);
+  }
+
+  std::optional<Binding> in_outer_frame(std::int64_t thread_id) const {
+    for (const Frame& frame : frames_of(scope_, release_, thread_id)) {
+      if (const auto value = in_frame(frame); value && !value->is_null())
+        return Binding{*value, fmt::format("{} is a variable of {}", name_, frame.function())};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Address> at_level(std::int64_t thread_id, std::int64_t level) const {
+    const std::vector<Frame> frames = frames_of(scope_, release_, thread_id);
+    return level >= 0 && level < std::ssize(frames) ? in_frame(frames[level]) : std::nullopt;
   }
 
   const std::string& function() const { return function_; }
@@ -85,27 +99,35 @@ class Search {
   std::string function_;
 };
 
+constexpr std::int64_t kTypeGet = 256;
+constexpr std::int64_t kTypeSet = 264;
+
 // What a descriptor of the class gives, where that is only a place in the object.
 Address through_descriptor(const Object& descriptor, const Object& owner, std::string_view name) {
-  constexpr std::int64_t kObject = 6;
-  constexpr std::int64_t kObjectOrUnset = 16;
-  Memory& memory = owner.memory();
-  const std::string kind = descriptor.type().name();
-  if (kind == "member_descriptor") {
-    const Address member = descriptor.pointer(24);
-    if (const std::int64_t type = memory.read_signed(member + 8, 4);
-        type == kObject || type == kObjectOrUnset) {
-      const Address value = memory.read_pointer(owner.address() + memory.read_signed(member + 16, 8));
-      if (value.is_null())
-        throw missing(fmt::format("the slot '{}' has no value yet", name), "stop after it is assigned");
-      return value;
-    }
+  if (!is_slot(descriptor)) {
+    throw missing(
+        fmt::format("'{}' is a property of the {}, which would run code", name, owner.type().name()),
+        "put its value in a variable");
   }
-  if (const auto items = owner.items();
-      items && kind.ends_with("_tuplegetter") && descriptor.integer(0) < items->count)
-    return memory.read_pointer(items->first + checked_multiply(descriptor.integer(0), 8));
-  throw missing(fmt::format("'{}' is a property of the {}, which would run code", name, owner.type().name()),
-                "put its value in a variable");
+  const Address value = in_slot(descriptor, owner);
+  if (value.is_null())
+    throw missing(fmt::format("the slot '{}' has no value yet", name), "stop after it is assigned");
+  return value;
+}
+
+// Absent unless the object is one of a library's sequences.
+std::optional<std::vector<Address>> parts_in_order(const Object& owner, const Release& release) {
+  const PythonContainer* const container = container_class_of(owner);
+  const auto is_it = [&](std::string_view name) { return owner.is_a(name); };
+  if (container == nullptr || std::ranges::none_of(container->sequences, is_it)) return std::nullopt;
+  const std::optional<Address> dict = Lookup(release, container->dicts.back()).in_instance(owner);
+  if (!dict || !owner.other(*dict).is_a("dict")) return std::nullopt;
+  std::vector<Address> parts;
+  for_each_in_order(owner.other(*dict), release, [&](const Object& /*key*/, Address value) {
+    parts.push_back(value);
+    return true;
+  });
+  return parts;
 }
 
 std::optional<Address> part_of_container(const Object& owner, const std::string& name,
@@ -120,11 +142,21 @@ std::optional<Address> part_of_container(const Object& owner, const std::string&
   return std::nullopt;
 }
 
+std::optional<Address> under_key(const Object& dict, Address key, const Release& release) {
+  Address found;
+  for_each_slot(dict, table_of_dict(dict), release, [&](const Object& candidate, Address slot) {
+    if (candidate.address() == key) found = dict.memory().read_pointer(slot);
+    return found.is_null();
+  });
+  return found.is_null() ? std::nullopt : std::optional(found);
+}
+
 }  // namespace
 
 Binding variable(const Scope& scope, const Thread& thread, std::string_view name) {
   Search search(scope, name);
-  const std::optional<Binding> found = search.variable(thread);
+  std::optional<Binding> found = search.variable(thread);
+  if (!found && !thread.reaches_all_frames) found = Search(scope, name).in_outer_frame(thread.id);
   if (!found) {
     throw missing(
         thread.reaches_all_frames
@@ -138,6 +170,36 @@ Binding variable(const Scope& scope, const Thread& thread, std::string_view name
   return *found;
 }
 
+Address variable_at(const Scope& scope, const Thread& thread, std::int64_t level, std::string_view name) {
+  const std::optional<Address> found = Search(scope, name).at_level(thread.id, level);
+  if (found && !found->is_null()) return *found;
+  throw missing(fmt::format("Python frame {} has no variable '{}' with a value", level, name),
+                "tensor-list --all-frames numbers the frames");
+}
+
+bool is_data_descriptor(const Object& object) {
+  const Object type = object.type();
+  return !type.pointer(kTypeGet).is_null() && !type.pointer(kTypeSet).is_null();
+}
+
+bool is_slot(const Object& descriptor) {
+  constexpr std::int64_t kObject = 6;
+  constexpr std::int64_t kObjectOrUnset = 16;
+  const std::string kind = descriptor.type().name();
+  if (kind != "member_descriptor") return kind.ends_with("_tuplegetter");
+  const std::int64_t type = descriptor.memory().read_signed(descriptor.pointer(24) + 8, 4);
+  return type == kObject || type == kObjectOrUnset;
+}
+
+Address in_slot(const Object& descriptor, const Object& owner) {
+  Memory& memory = owner.memory();
+  if (descriptor.type().name() == "member_descriptor")
+    return memory.read_pointer(owner.address() + memory.read_signed(descriptor.pointer(24) + 16, 8));
+  const Object::Items items = owner.items().value_or(Object::Items{});
+  const std::int64_t index = descriptor.integer(0);
+  return index < items.count ? memory.read_pointer(items.first + checked_multiply(index, 8)) : Address{};
+}
+
 bool has_variable(const Scope& scope, const Thread& thread, std::string_view name) {
   try {
     return Search(scope, name).variable(thread).has_value();
@@ -149,8 +211,6 @@ bool has_variable(const Scope& scope, const Thread& thread, std::string_view nam
 
 // In Python's order: a descriptor that can be set, the instance, the class, and __getattr__.
 Address attribute(const Scope& scope, Address object, std::string_view name) {
-  constexpr std::int64_t kTypeGet = 256;
-  constexpr std::int64_t kTypeSet = 264;
   const Object owner(scope, object);
   const Release release = release_of(scope);
   const std::optional<Address> hook = Lookup(release, "__getattribute__").in_class_of(owner);
@@ -160,13 +220,11 @@ Address attribute(const Scope& scope, Address object, std::string_view name) {
   }
   const Lookup lookup(release, std::string(name));
   const std::optional<Address> shared = lookup.in_class_of(owner);
-  const auto has_slot = [&](std::int64_t slot) {
-    return !owner.other(*shared).type().pointer(slot).is_null();
-  };
-  if (shared && has_slot(kTypeGet) && has_slot(kTypeSet))
+  if (shared && is_data_descriptor(owner.other(*shared)))
     return through_descriptor(owner.other(*shared), owner, name);
   if (const auto value = lookup.in_instance(owner)) return *value;
-  if (shared) return has_slot(kTypeGet) ? through_descriptor(owner.other(*shared), owner, name) : *shared;
+  if (shared && owner.other(*shared).type().pointer(kTypeGet).is_null()) return *shared;
+  if (shared) return through_descriptor(owner.other(*shared), owner, name);
   if (const auto part = part_of_container(owner, std::string(name), release)) return *part;
   throw missing(fmt::format("the {} stores no attribute '{}'", owner.type().name(), name),
                 "check the spelling, or put its value in a variable");
@@ -179,6 +237,11 @@ Address item(const Scope& scope, Address owner, const MapKey& key) {
   std::optional<Address> found;
   if (object.is_a("dict")) {
     found = Lookup(release, key).in_dict(object);
+    if (!found && text == nullptr)
+      found = under_key(object, {static_cast<std::uint64_t>(std::get<std::int64_t>(key))}, release);
+  } else if (const auto parts = text == nullptr ? parts_in_order(object, release) : std::nullopt) {
+    found = parts->at(checked_index(std::get<std::int64_t>(key), std::ssize(*parts),
+                                    fmt::format("a {} of length {}", object.type().name(), parts->size())));
   } else if (container_class_of(object) != nullptr) {
     found = part_of_container(object, text != nullptr ? *text : key_text(key), release);
   } else {
@@ -188,6 +251,17 @@ Address item(const Scope& scope, Address owner, const MapKey& key) {
   throw missing(fmt::format("the {} has no key {}", object.type().name(),
                             text != nullptr ? "'" + *text + "'" : key_text(key)),
                 "check the spelling");
+}
+
+Address item(const Scope& scope, Address owner, const Object& key) {
+  const Release release = release_of(scope);
+  if (const auto number = integer_in(key, release)) return item(scope, owner, *number);
+  if (key.type().name() == "str") return item(scope, owner, text_of(key, release));
+  const Object dict(scope, owner);
+  if (const auto found = dict.is_a("dict") ? under_key(dict, key.address(), release) : std::nullopt)
+    return *found;
+  throw missing(fmt::format("that {} is no key of the {}", key.type().name(), dict.type().name()),
+                "a key that is no str or int must be the very object");
 }
 
 std::optional<std::int64_t> integer(const Scope& scope, Address object) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/adapters/kit/declared.h"
+#include "core/adapters/kit/type_name.h"
 #include "core/base/text.h"
 
 namespace tensorloupe {
@@ -46,6 +47,13 @@ std::optional<std::string> plain_name(std::string_view name) {
   return join(words, "::");
 }
 
+bool has_base_at(const Value& whole, const Value& base) {
+  if (whole.info().name == base.info().name) return whole.address() == base.address();
+  return std::ranges::any_of(whole.type()->members(), [&](const Member& member) {
+    return member.is_base && has_base_at(whole.part(member), base);
+  });
+}
+
 }  // namespace
 
 std::optional<std::string> mangled_class_name(Memory& memory, Address object) {
@@ -76,7 +84,7 @@ void Hierarchy::add(Address type_info, Address address) {
   const std::int64_t word = memory.machine().pointer_size;
   const std::string kind = name_in(memory, type_info_of(memory, type_info));
   if (!kind.ends_with("class_type_infoE") || parts_.size() == kMaxParts) throw Fault{type_info}.error();
-  parts_.push_back({name_in(memory, type_info), address});
+  parts_.push_back({name_in(memory, type_info), address, type_info});
 
   const Address rest = type_info + (2 * word);
   if (kind.ends_with("__si_class_type_infoE")) return add(memory.read_pointer(rest), address);
@@ -104,12 +112,61 @@ std::optional<Value> Hierarchy::whole() const {
   return type ? std::optional(Value(std::move(type), scope_, parts_.front().address)) : std::nullopt;
 }
 
+std::string Hierarchy::class_name() const {
+  constexpr std::string_view kPrefix = "typeinfo for ";
+  const std::optional<std::string> plain = plain_name(parts_.front().mangled_name);
+  if (plain && plain->find("_GLOBAL__N") == std::string::npos) return *plain;
+  const std::string symbol = scope_.symbols->symbol_at(parts_.front().type_info).value_or("");
+  return symbol.starts_with(kPrefix) ? symbol.substr(kPrefix.size()) : "";
+}
+
 std::optional<Value> Hierarchy::cast(std::string_view class_name) const {
   const std::optional<Address> address = find(class_name);
   if (!address) return std::nullopt;
   Value object = Value(declared_type(std::string(class_name)), scope_, *address).defined();
   if (is_only_declared(object)) throw unknown_layout(object, "members");
   return object;
+}
+
+// LLDB does not list the pointer, so there its place is a gap.
+bool may_be_polymorphic(const TypePtr& type) {
+  const TypeInfo& info = type->info();
+  if (info.kind != TypeKind::Record || info.name.starts_with("std::") || info.name.starts_with("__"))
+    return false;
+  if (!info.byte_size) return true;
+  bool has_gap = *info.byte_size >= 4;
+  for (const Member& member : type->members()) {
+    if (member.name.starts_with("_vptr") || (member.is_base && may_be_polymorphic(member.type))) return true;
+    if (member.byte_offset == 0 && (!member.is_base || member.type->info().byte_size != 1)) has_gap = false;
+  }
+  return has_gap;
+}
+
+std::optional<Hierarchy> hierarchy_of(const Value& object) {
+  if (object.home() != object.program() || !may_be_polymorphic(object.type())) return std::nullopt;
+  Hierarchy hierarchy(object.scope(), object.address());
+  // A class that is only declared may just start with a polymorphic member.
+  const std::string& name = object.info().name;
+  const bool is_other =
+      is_only_declared(object) && name.find_first_of("<(") == std::string::npos && !hierarchy.find(name);
+  return hierarchy.is_unknown() || is_other ? std::nullopt : std::optional(std::move(hierarchy));
+}
+
+std::optional<Value> at_dynamic_type(const Value& object) {
+  const std::optional<Hierarchy> hierarchy = hierarchy_of(object);
+  if (!hierarchy) return std::nullopt;
+  const std::string name = hierarchy->class_name();
+  // Each file may have its own class of one name, in an anonymous namespace or a function.
+  if (name.empty() || name.find('(') != std::string::npos ||
+      (name == object.info().name && !is_only_declared(object)))
+    return std::nullopt;
+  TypePtr type = object.scope().symbols->find_type(name);
+  // A debugger may answer with a class of that name from some namespace.
+  if (!type || template_name(type->info().name) != template_name(name)) return std::nullopt;
+  const Value whole(std::move(type), object.scope(), hierarchy->address());
+  const bool is_confirmed =
+      hierarchy->find(object.info().name) == object.address() || has_base_at(whole, object);
+  return is_confirmed ? std::optional(whole) : std::nullopt;
 }
 
 }  // namespace tensorloupe

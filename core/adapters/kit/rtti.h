@@ -30,15 +30,31 @@ class Hierarchy {
   // Absent if its class is a template, or the debug info does not define it.
   std::optional<Value> whole() const;
 
+  // The whole object. A template's name comes from a symbol, and any other from memory. Empty if neither
+  // does.
+  Address address() const { return parts_.front().address; }
+  std::string class_name() const;
+
  private:
   struct Part {
     std::string mangled_name;
     Address address;
+    Address type_info;
   };
   void add(Address type_info, Address address);
 
   Scope scope_;
   std::vector<Part> parts_;
 };
+
+// Whether it starts with a vtable pointer, or the debug info does not say.
+bool may_be_polymorphic(const TypePtr& type);
+
+// Absent unless the object is polymorphic and alive.
+std::optional<Hierarchy> hierarchy_of(const Value& object);
+
+// The whole object of which this is a base, or this one with its type's definition. Absent if there is none,
+// or the debug info does not surely define its class.
+std::optional<Value> at_dynamic_type(const Value& object);
 
 }  // namespace tensorloupe

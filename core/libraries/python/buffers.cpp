@@ -2,6 +2,9 @@
 //   numpy.ndarray  data, nd, dimensions, strides, base, descr; and in that, typeobj, kind, type, byteorder
 //   array.array    the length, ob_item, the capacity, ob_descr; and in that, the type code and the item size
 //   memoryview     flags at 24, and a Py_buffer at 40
+//   bytes          the length, a hash, and the bytes
+//   bytearray      the length, the capacity, the allocation, and the first byte in that
+//   a NumPy scalar its value
 #include "core/libraries/python/buffers.h"
 
 #include <fmt/core.h>
@@ -108,6 +111,25 @@ Reading read_memoryview(const Object& view) {
                       has_prefix ? format.front() : '='};
   return read_buffer(view, buffer, dtype_of_format(format.substr(has_prefix ? 1 : 0), item_size),
                      fmt::format("format '{}'", format), item_size);
+}
+
+Reading read_bytes(const Object& bytes) {
+  return read_buffer(bytes, {bytes.field(16), {bytes.integer(0)}, {1}}, &dtype_named("uint8"), "", 1);
+}
+
+Reading read_bytearray(const Object& array) {
+  if (array.integer(0) > array.integer(8))
+    throw invalid_object(value_at(array.scope(), array.address()), "it is longer than its capacity");
+  return read_buffer(array, {array.pointer(24), {array.integer(0)}, {1}}, &dtype_named("uint8"), "", 1);
+}
+
+bool is_scalar_class(std::string_view name) {
+  return (name.starts_with("numpy.") || name.starts_with("ml_dtypes.")) && dtype_of_scalar(name) != nullptr;
+}
+
+Reading read_scalar(const Object& scalar, std::string_view name, Part /*part*/) {
+  const Dtype* const dtype = dtype_of_scalar(name);
+  return read_buffer(scalar, {scalar.field(0)}, dtype, "", dtype->byte_size);
 }
 
 }  // namespace tensorloupe::python

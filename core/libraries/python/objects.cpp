@@ -45,7 +45,7 @@ Reading read_object(const Value& value) {
   if (const auto items = object.items(); items && items->count >= 0)
     return list_of(object, *items, names.front());
   throw Error(ErrorKind::NotATensor, fmt::format("it is a Python {}, not a tensor", names.front()),
-              "name an ndarray, an array.array, a memoryview or a library's tensor");
+              "name a tensor or an array in it, which tensor-list py:NAME finds");
 }
 
 // A handle is only its pointer.
@@ -82,6 +82,11 @@ std::vector<PythonClass> python_buffer_classes() {
       {[](std::string_view name) { return name == "numpy.ndarray"; }, read_values<python::read_ndarray>},
       {[](std::string_view name) { return name == "array.array"; }, read_values<python::read_array>},
       {[](std::string_view name) { return name == "memoryview"; }, read_values<python::read_memoryview>},
+      {.matches = [](std::string_view name) { return name == "bytes"; },
+       .read = read_values<python::read_bytes>,
+       .is_mostly_text = true},
+      {[](std::string_view name) { return name == "bytearray"; }, read_values<python::read_bytearray>},
+      {python::is_scalar_class, python::read_scalar},
   };
 }
 

@@ -54,6 +54,7 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"std::shared_ptr", read_shared, Adapter::Role::SmartPointer},
     {"std::reference_wrapper", read_reference, Adapter::Role::Wrapper},
     {"std::optional", read_optional, Adapter::Role::Wrapper},
+    {"std::variant", read_variant, Adapter::Role::Wrapper},
 });
 
 }  // namespace

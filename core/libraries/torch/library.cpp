@@ -4,7 +4,8 @@ namespace tensorloupe {
 
 Library torch_library() {
   return {
-      .adapters = {torch_adapters(), torch_holder_adapters()},
+      .adapters = {torch_adapters(), torch_holder_adapters(), torch_module_adapters()},
+      .model_classes = {torch_module_class()},
       .element_classes = {{"c10::Half", "float16"},
                           {"c10::BFloat16", "bfloat16"},
                           {"c10::Float8_e4m3fn", "float8_e4m3fn"},
@@ -15,7 +16,9 @@ Library torch_library() {
       .complex_classes = {"c10::complex"},
       .formats = {&kTorchFormat},
       .python_classes = {torch_python_class()},
-      .python_containers = {{"Module", {"_parameters", "_buffers", "_modules"}}},
+      .python_containers = {{"Module",
+                             {"_parameters", "_buffers", "_modules"},
+                             {"Sequential", "ModuleList"}}},
       .type_aliases = {{"torch::Tensor", "at::Tensor"}},
       .returned_in_memory = {"at::Tensor", "at::TensorBase", "c10::IValue"},
       .operation_finders = {torch_operation_finder},
