@@ -276,7 +276,15 @@ std::optional<Address> LldbDebugger::find_symbol(const std::string& name) {
 }
 
 std::optional<Address> LldbDebugger::find_function(const std::string& name) {
-  return address_of(target_, name, lldb::eSymbolTypeCode);
+  if (name.find('(') == std::string::npos) return address_of(target_, name, lldb::eSymbolTypeCode);
+  // Only this search knows demangled names, and it takes them loosely.
+  lldb::SBSymbolContextList found = target_.FindFunctions(name.c_str());
+  for (std::uint32_t i = 0; i < found.GetSize(); ++i) {
+    const lldb::SBSymbol symbol = found.GetContextAtIndex(i).GetSymbol();
+    if (text_of(symbol.GetName()) == name)
+      return address_of(target_, text_of(symbol.GetMangledName()), lldb::eSymbolTypeCode);
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> LldbDebugger::symbol_at(Address address) {

@@ -4,6 +4,7 @@
 
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/library.h"
+#include "core/probes/return_on_aarch64.h"
 
 namespace tensorloupe {
 namespace {
@@ -80,13 +81,14 @@ Error unknown_place(const std::string& cause) {
 
 std::uint64_t required_register(Debugger& debugger, const std::string& name) {
   if (const auto value = debugger.read_register(name)) return *value;
-  throw unknown_place("$return is known only on x86-64");
+  throw unknown_place("$return is known only on x86-64 and aarch64");
 }
 
 }  // namespace
 
 std::optional<Address> hidden_result_address(Debugger& debugger, const std::vector<Variable>& arguments) {
   const std::optional<std::uint64_t> word = debugger.read_register("rdi");
+  if (!word && is_aarch64(debugger)) return Address{required_register(debugger, "x8")};
   if (!word) return std::nullopt;
   for (const Variable& argument : arguments) {
     if (argument.address == Address{*word}) return std::nullopt;
@@ -109,6 +111,12 @@ Variable return_value(Debugger& debugger, const TypePtr& type, std::optional<Add
                 "name one of its arguments");
   }
   const TypeInfo& info = type->info();
+  const Error uncertain =
+      unknown_place(info.declared_name + " may be returned in registers, in a way that we do not know");
+  if (!debugger.read_register("rax") && is_aarch64(debugger)) {
+    if (const auto result = result_on_aarch64(debugger, type, hidden_address, machine)) return *result;
+    throw Error(uncertain);
+  }
   const Address first{required_register(debugger, "rax")};
   if (kind == TypeKind::Reference) return {type->target(), first};
 
@@ -124,7 +132,7 @@ Variable return_value(Debugger& debugger, const TypePtr& type, std::optional<Add
   // A function that returns in memory gives the address back.
   if (is_in_memory || hidden_address == first || (info.byte_size > kRegisterPair && !is_one_vector(*type)))
     return {type, first};
-  throw unknown_place(info.declared_name + " may be returned in registers, in a way that we do not know");
+  throw Error(uncertain);
 }
 
 }  // namespace tensorloupe

@@ -84,7 +84,8 @@ def register(name: str, frame: gdb.Frame | None = None) -> int | None:
     except ValueError:
         return None
     if value.type.code == gdb.TYPE_CODE_UNION:
-        value = value["v2_int64"][0]
+        is_x86 = any(field.name == "v2_int64" for field in value.type.fields())
+        value = value["v2_int64"][0] if is_x86 else value["d"]["u"][0]
     return int(value) % (1 << 8 * int(value.type.sizeof))
 
 

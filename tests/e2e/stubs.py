@@ -46,10 +46,10 @@ def remote_at_entry(kind, program, *arguments):
 
 
 @contextlib.contextmanager
-def emulated(kind, program, qemu):
+def emulated(kind, program, qemu, **variables):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with kind(program) as debugger, _served(debugger, (qemu, "-g", str(port))):
+    with kind(program) as debugger, _served(debugger, (qemu, "-g", str(port)), **variables):
         # A trial connection would use up the only one that qemu takes.
         deadline = time.monotonic() + TIMEOUT
         while f":{port:04X} 00000000:0000 0A" not in Path("/proc/net/tcp").read_text():

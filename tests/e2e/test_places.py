@@ -4,10 +4,11 @@ import os
 import subprocess
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from both import stopped
 from debuggers import DEBUGGERS, Gdb, Lldb, environment, started_as
-from oracle import check_program
+from oracle import check_program, read_expectations
 from programs import CLANG, CLANG_LIBCXX, DEBIAN_EIGEN, GCC, UNSPLIT, Program, cross
 from stubs import emulated, remote
 
@@ -71,6 +72,26 @@ def test_other_architectures(qemu, triple, kind):
     kind = started_as(Gdb, "gdb-multiarch") if kind is Gdb else kind
     with emulated(kind, replace(PORTABLE, compiler=cross(triple)), f"qemu-{qemu}") as debugger:
         check(debugger, is_big_endian=qemu == "s390x")
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_results_and_registers_on_aarch64(kind, tmp_path):
+    cpu = "max" if kind is Gdb else "cortex-a57"  # LLDB cannot read qemu's SVE registers.
+    kind = started_as(Gdb, "gdb-multiarch") if kind is Gdb else kind
+    program = replace(PORTABLE, compiler=cross("aarch64-linux-gnu"))
+    variables = {"MODE": "results", "ORACLE": tmp_path / "plain"}
+    subprocess.run(["qemu-aarch64", program.path], env=environment(**variables), check=True)
+    expected = {
+        key: found for key, found in read_expectations(tmp_path / "plain").items() if "--tensor" in key
+    }
+    assert len(expected) == 11
+    with emulated(kind, program, "qemu-aarch64", MODE="results", QEMU_CPU=cpu) as debugger:
+        for number, probe in enumerate(expected):
+            debugger.run(f"tensor-trace {probe} --on-return --values --to {tmp_path}/{number}")
+        debugger.run("tensor-break defaulted --on-return --tensor $return.values")
+        assert "Defaulted may be returned in registers" in debugger.resume() + debugger.run("tensor-break")
+    for number, (probe, (values, _)) in enumerate(expected.items()):
+        assert np.load(tmp_path / f"{number}/000001.npy").tolist() == values.tolist(), probe
 
 
 @pytest.mark.parametrize("wrapper", [(), NEW_PIDS], ids=["plain", "pid-namespace"])

@@ -33,6 +33,47 @@ void step_in_a_child(std::vector<float>& values) {
 
 }  // namespace
 
+// Each form in which a result comes back.
+#define RESULT(name, ...) \
+  [[gnu::noinline]] auto name(float by, const float* in) { return __VA_ARGS__; }
+struct Owned {
+  std::array<float, 2> values;
+  ~Owned() { keep(values); }
+};
+struct Defaulted {
+  std::array<float, 2> values;
+  ~Defaulted() = default;
+};
+RESULT(three, std::array{in[0], in[1], by})
+RESULT(doubles, std::array<double, 4>{in[0], in[1], by, 7})
+RESULT(five, std::array<float, 5>{in[0], in[1], by, 7, 8})
+RESULT(integers, std::array{static_cast<int>(in[0]), 4, -1})
+RESULT(spanned, std::span(in + 1, 2))
+RESULT(turned, std::array<std::complex<float>, 1>{{{in[0], by}}})
+RESULT(owned, Owned{{in[1], by}})
+RESULT(vectored, std::vector{in[0], by})
+RESULT(column, Eigen::VectorXf(Eigen::Vector2f(by, in[1])))
+RESULT(fixed, std::array{Eigen::Vector3f(by, in[0], in[1])}.front())  // Its copy constructor gets a symbol.
+RESULT(defaulted, Defaulted{{in[0], by}})
+
+void report_results(const float* in) {
+  const auto report = [](const char* name, const char* dtype, const auto& result) {
+    expect_items(name, dtype, {static_cast<long>(result.size())}, result.data());
+  };
+  report("three --tensor $return", "float32", three(2, in));
+  report("doubles --tensor $return", "float64", doubles(2, in));
+  report("five --tensor $return", "float32", five(2, in));
+  report("integers --tensor $return", "int32", integers(2, in));
+  report("spanned --tensor $return", "float32", spanned(2, in));
+  report("turned --tensor $return", "complex64", turned(2, in));
+  report("owned --tensor $return.values", "float32", owned(2, in).values);
+  report("vectored --tensor $return", "float32", vectored(2, in));
+  report("column --tensor $return", "float32", column(2, in));
+  report("fixed --tensor $return", "float32", fixed(2, in));
+  report("defaulted --tensor $x0 --dtype f32 --shape 3", "float32", std::span(in, 3));
+  keep(defaulted(2, in));
+}
+
 int main() {
   const char* const chosen = std::getenv("MODE");
   const std::string mode = chosen != nullptr ? chosen : "";
@@ -77,6 +118,7 @@ int main() {
   }
   stop_here("main");
   all();
+  if (mode == "results") report_results(values.data());
   if (mode == "fork") step_in_a_child(values);
   for (int i = 0; i < 3 && mode == "steps"; ++i) step(values);
 }
