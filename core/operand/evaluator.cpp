@@ -49,6 +49,11 @@ std::size_t start_of_last_path(std::string_view text) {
   return start;
 }
 
+bool is_map(const Value& value) {
+  const std::optional<KeyedParts> parts = parts_of(value);
+  return parts && parts->has_keys && parts->model == nullptr;
+}
+
 // `[]` sees through a wrapper, unless that points to several objects or to numbers. A bare pointer it sees
 // through only to look up a string.
 bool is_seen_through(const Value& value, const Postfix& subscript) {
@@ -96,7 +101,7 @@ std::string Evaluator::with_plain_indices(std::string_view text) {
       const std::optional<Row> row = row_of(value);
       if (row && row->length) {
         number = checked_index(number, *row->length, fmt::format("a sequence of length {}", *row->length));
-      } else if (!row && !parts_of(value)) {
+      } else if (!row && !is_map(value)) {
         throw Error(ErrorKind::Usage,
                     fmt::format("the debugger would not count {}{} from the end", path, piece),
                     "give an index from the start");

@@ -62,12 +62,13 @@ def test_other_ways_to_the_same_tensors(both):
         assert both.json(f"tensor-list {root}")["tensors"][0]["name"] == name
         assert both.values(name) == expected[same]
     for debugger in both.each:
-        for root in ("(Block*)&model.block", "&model.block --as Block"):
+        for root in ("(Block*)bare", "bare --as Block"):
             (row,) = debugger.json(f"tensor-list {root}")["tensors"]
-            assert debugger.json(f"tensor-print {row['name']}")["values"] == expected["model.block->w"]
+            assert debugger.json(f"tensor-print {row['name']}")["values"] == expected["model.maybe[0].w"]
     assert both.values("model.history[-1]") == expected["model.history[3]"]
     assert both.values("model.block.w") == expected["model.block->w"]
     both.refuses("tensor-print model.linked[2]", "index 2 is out of range for a sequence of length 2")
+    both.refuses("tensor-print (model.history[-1])", "would not count model.history")
     both.refuses("tensor-print model.number", "is not a tensor")
     both.refuses("tensor-print ring[1]", "its nodes form a ring")
 

@@ -131,11 +131,12 @@ int main() {
   const Layer* const as_layer = head;
   const auto* const blocks = &*model.maybe;
   const auto* const table = model.shared.get();
+  const void* const bare = blocks->data();
   std::list<Values> ring{{1}, {2}};
   auto* const node = reinterpret_cast<void**>(&ring.front()) - 2;  // Both libraries put its two links there.
   node[0] = node[1] = node;
-  keep(model, hiding, as_dense, as_layer, blocks, table, ring);
+  keep(model, hiding, as_dense, as_layer, blocks, table, bare, ring);
   stop_here("main");
-  keep(model, hiding, as_dense, as_layer, blocks, table, ring);
+  keep(model, hiding, as_dense, as_layer, blocks, table, bare, ring);
   std::_Exit(0);
 }
