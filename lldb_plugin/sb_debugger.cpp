@@ -256,12 +256,15 @@ TypePtr LldbDebugger::find_type(const std::string& name) {
   // Without the "::", the search would also find the name in other namespaces.
   const std::string exact = name.find("::") != std::string::npos ? "::" + name : name;
   const auto first_defined = [&](lldb::SBTypeList types) -> TypePtr {
+    TypePtr first;
     for (std::uint32_t i = 0; i < types.GetSize(); ++i) {
       lldb::SBType found = types.GetTypeAtIndex(i);
       TypePtr type = wrap_type(found, {target_, found.GetModule()});
-      if (type && type->info().byte_size) return type;
+      if (!type || !type->info().byte_size) continue;
+      if (type->info().name == name) return type;
+      if (!first) first = type;
     }
-    return nullptr;
+    return first;
   };
   // The frame's own module comes first, which may spare loading the others' debug info.
   TypePtr near = first_defined(frame_.GetModule().FindTypes(exact.c_str()));
@@ -273,7 +276,15 @@ std::optional<Address> LldbDebugger::find_symbol(const std::string& name) {
 }
 
 std::optional<Address> LldbDebugger::find_function(const std::string& name) {
-  return address_of(target_, name, lldb::eSymbolTypeCode);
+  if (name.find('(') == std::string::npos) return address_of(target_, name, lldb::eSymbolTypeCode);
+  // Only this search knows demangled names, and it takes them loosely.
+  lldb::SBSymbolContextList found = target_.FindFunctions(name.c_str());
+  for (std::uint32_t i = 0; i < found.GetSize(); ++i) {
+    const lldb::SBSymbol symbol = found.GetContextAtIndex(i).GetSymbol();
+    if (text_of(symbol.GetName()) == name)
+      return address_of(target_, text_of(symbol.GetMangledName()), lldb::eSymbolTypeCode);
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> LldbDebugger::symbol_at(Address address) {

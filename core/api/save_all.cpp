@@ -38,6 +38,7 @@ Inventory find_all(const SaveAllRequest& request, const Context& context) {
     context.evaluator.memory();
     if (const std::optional<Frame> frame = context.debugger.frame(std::nullopt)) finder.add_frame(*frame);
     finder.add_views();
+    finder.add_python_locals();
   }
   return std::move(finder).finish();
 }

@@ -5,9 +5,9 @@
 //   SpMat       n_nonzero, values, row_indices, col_ptrs. While sync_state is 1, those are out of date, and
 //   the
 //               elements are in the std::map at cache.map_ptr, by their index in column-major order.
+#include "core/adapters/collections.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
-#include "core/adapters/kit/std_maps.h"
 #include "core/libraries/armadillo/library.h"
 #include "core/scan/sparse/sparse_layouts.h"
 #include "core/tensor/layout.h"
@@ -67,8 +67,9 @@ TensorView from_cache(const Value& object, const Shape& shape, const Dtype& dtyp
   constexpr std::int64_t kMostCached = 1 << 14;
   std::vector<std::int64_t> places;
   std::vector<std::byte> values;
-  for_each_entry(object.member("cache").member("map_ptr").pointee(), [&](const MapKey& key,
-                                                                         const Value& value) {
+  const std::optional<KeyedParts> cache = parts_of(object.member("cache").member("map_ptr").pointee());
+  if (!cache || !cache->has_keys) throw unknown_layout(object, "cache");
+  cache->for_each([&](const MapKey& key, const Value& value) {
     if (std::ssize(places) == 2 * kMostCached) {
       throw Error(ErrorKind::Limit, "it was filled one element at a time, and its cache is too long to walk",
                   "stop after sync(), or after any operation on the whole matrix");
