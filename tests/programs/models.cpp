@@ -83,6 +83,8 @@ struct Model {
 
 int main() {
   Model model;
+  if (!model.maybe) return 1;
+  const auto* const blocks = &*model.maybe;
   // It starts inside one block, and ends in the next.
   for (int i = 0; i < 171; ++i) model.history.push_back(fresh());
   for (int i = 0; i < 167; ++i) model.history.pop_front();
@@ -117,8 +119,8 @@ int main() {
   listed("model.tuple[3].w", std::get<3>(model.tuple).w);
   listed("model.values", std::get<Values>(model.values));
   listed("model.block->w", std::get<Block>(model.block).w);
-  listed("model.maybe[0].w", model.maybe->front().w);
-  listed("model.maybe[1].w", model.maybe->back().w);
+  listed("model.maybe[0].w", blocks->front().w);
+  listed("model.maybe[1].w", blocks->back().w);
   listed("model.shared[4].w", (*model.shared)[4].w);
   listed("model.layers[0]->weight", dense->weight);
   listed("model.layers[0]->previous->weight", head->weight);
@@ -129,12 +131,11 @@ int main() {
   hiding.Dense::weight = {-2};
   const Dense& as_dense = hiding;
   const Layer* const as_layer = head;
-  const auto* const blocks = &*model.maybe;
   const auto* const table = model.shared.get();
   const void* const bare = blocks->data();
   std::list<Values> ring{{1}, {2}};
   auto* const node = reinterpret_cast<void**>(&ring.front()) - 2;  // Both libraries put its two links there.
-  node[0] = node[1] = node;
+  node[0] = node[1] = static_cast<void*>(node);
   keep(model, hiding, as_dense, as_layer, blocks, table, bare, ring);
   stop_here("main");
   keep(model, hiding, as_dense, as_layer, blocks, table, bare, ring);

@@ -61,7 +61,7 @@ std::string TensorSearch::path_of(Address object) const {
 void TensorSearch::visit(const Step& step) {
   const PythonClass* const tensor = reader_.class_of(step.object).tensor;
   // A variable that is a tensor has its row whatever else holds that, and leaves it its place in a model.
-  if (!(step.is_root && tensor != nullptr) && !paths_.emplace(step.object.address(), step.path).second)
+  if ((!step.is_root || tensor == nullptr) && !paths_.emplace(step.object.address(), step.path).second)
     return;
   if (tensor == nullptr) return add_parts(step);
   // One that cannot be read may be a wrapper of others.
