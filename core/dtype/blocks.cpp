@@ -124,7 +124,7 @@ void tq1_0(const Byte* __restrict block, float* __restrict values) {
   const float scale = half_at(block + 52);
   for (const auto& [width, end] : {std::pair{32, 243}, {16, 243}, {4, 81}}) {
     for (int power = 1; power < end; power *= 3) {
-      for (int i = 0; i < width; ++i) *values++ = scale * (((block[i] * power % 256) * 3 / 256) - 1);
+      for (int i = 0; i < width; ++i) *values++ = scale * ((((block[i] * power % 256) * 3) >> 8) - 1);
     }
     block += width;
   }

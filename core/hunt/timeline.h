@@ -46,8 +46,8 @@ struct Timeline {
 
   // Null if it is not among the steps.
   Step* find(std::int64_t index, std::int64_t output) {
-    for (std::size_t at = steps.size(); at-- > 0 && steps[at].index >= index;) {
-      if (steps[at].index == index && steps[at].output == output) return &steps[at];
+    for (std::size_t at = steps.size(); at > 0 && steps[at - 1].index >= index; --at) {
+      if (Step& step = steps[at - 1]; step.index == index && step.output == output) return &step;
     }
     return nullptr;
   }

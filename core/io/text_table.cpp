@@ -26,9 +26,9 @@ void each_line(std::string_view text, const Visit& visit) {
     // A spreadsheet's #N/A and #DIV/0! are values that are missing.
     const std::size_t hash = line.find('#');
     const std::string_view rest = line.substr(std::min(hash, line.size()));
-    if (!rest.starts_with("#N/A") && !(rest.size() > 1 && rest[1] >= 'A' && rest[1] <= 'Z' &&
-                                       rest.substr(0, 8).find_first_of("!?") != std::string_view::npos))
-      line = line.substr(0, hash);
+    const bool is_formula_error = rest.size() > 1 && rest[1] >= 'A' && rest[1] <= 'Z' &&
+                                  rest.substr(0, 8).find_first_of("!?") != std::string_view::npos;
+    if (!rest.starts_with("#N/A") && !is_formula_error) line = line.substr(0, hash);
     if (!trim(line).empty()) visit(line, number);
     text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
   }

@@ -172,7 +172,8 @@ Shape peak_index(const TensorView& box, Job& job) {
   const Tally tally = tally_of(box, job);
   std::int64_t position = 0;
   if (tally.min && tally.max)
-    position = (-to_double(tally.min->value) > to_double(tally.max->value) ? tally.min : tally.max)->index;
+    position =
+        -to_double(tally.min->value) > to_double(tally.max->value) ? tally.min->index : tally.max->index;
   for (const auto& first : {tally.first_neginf, tally.first_posinf, tally.first_nan})
     position = first.value_or(position);
   return unravel(position, box.shape());

@@ -59,7 +59,8 @@ std::vector<Extent> Overviews::extents(const Part& part, Pair steps, Job& job) {
 
   grid = std::make_shared<const Grid>(Grid{fine, extents_of(part.view, fine[0], fine[1], job)});
   lock.lock();
-  if ((cell_count_ += count) > kMostKept) {
+  cell_count_ += count;
+  if (cell_count_ > kMostKept) {
     grids_.clear();
     cell_count_ = count;
   }

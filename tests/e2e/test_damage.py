@@ -19,6 +19,7 @@ from library_programs import (
 )
 from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, MLX, ONEDNN, OPENVINO, jax_program
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, build_tree
+from test_models import TORCH_BUILDS
 from test_own_types import WITH_MDSPAN
 from test_sparse import SPARSE
 
@@ -45,6 +46,7 @@ OBJECTS = {
         "torch": "permuted rank7 per_channel parameter",
         "torch_holder": "boxed list[1] accessor",
     },
+    TORCH_BUILDS[0].values[0]: {"torch_module": "linear->weight model->layers[1].up.weight"},
     plain(GGML): {"ggml": "permuted view graph[-1]"},
     plain(INTERCHANGE): {"dlpack": "managed lanes", "onnx": "raw floats words"},
     plain(ONNX_RUNTIME): {"onnxruntime": "halves outputs[0]"},

@@ -1,4 +1,4 @@
-"""Calls extension.cpp with the sparse tensors of SciPy or PyTorch in scope, and saves each next to the oracle's file."""
+"""Calls extension.cpp with the sparse tensors of SciPy or PyTorch in scope. It saves each too."""
 
 import importlib.util
 import json

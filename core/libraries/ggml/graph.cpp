@@ -98,7 +98,7 @@ std::vector<Value> with_leaves(const std::function<Value(std::int64_t)>& node, s
   for (std::int64_t i = 0; i < count; ++i) {
     poll_cancellation();
     for (const Address source : Node(all[i]).source_addresses()) {
-      if (seen.insert(source).second) all.push_back(Value(all[i].type(), all[i].scope(), source));
+      if (seen.insert(source).second) all.emplace_back(TypePtr(all[i].type()), Scope(all[i].scope()), source);
     }
   }
   return all;

@@ -77,7 +77,8 @@ class Folder {
       kernels::stretch(values.first(count), &lows_[place_], &highs_[place_]);
       values = values.subspan(count);
       place_ = (place_ + count) % std::ssize(lows_);
-      if ((left_ -= count) == 0) finish_band();
+      left_ -= count;
+      if (left_ == 0) finish_band();
     }
   }
 
