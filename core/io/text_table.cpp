@@ -65,7 +65,9 @@ char separator_of(std::string_view text) {
         fields.size() == 1 && fields.front().find(separator) != std::string_view::npos;
     if (last.find(separator) != std::string_view::npos && !has_blanks && !is_quoted_whole) return separator;
   }
-  return ' ';
+  // Then a comma in an earlier line is no decimal mark.
+  split(last, ' ', fields);
+  return fields.size() == 1 ? ',' : ' ';
 }
 
 bool is_missing(std::string_view field) {

@@ -7,7 +7,7 @@
 namespace tensorloupe::viewer {
 namespace {
 
-constexpr std::int64_t kMostCells = 1 << 22;
+constexpr std::int64_t kMostWindowCells = 1 << 22;
 constexpr std::int64_t kMostTexts = 1 << 14;
 constexpr std::int64_t kThumbnailSide = 20;
 
@@ -68,7 +68,8 @@ Reply picture_reply(const TensorView& view, const nlohmann::json& request, Overv
   for (const nlohmann::json& box : request.at("boxes")) {
     auto [start, axes, matrix] = Window::of(view, request, box);
     const Shape size = matrix.shape();
-    require(divide_up(size[0], row_step) * divide_up(size[1], column_step) <= kMostCells - std::ssize(cells));
+    require(divide_up(size[0], row_step) * divide_up(size[1], column_step) <=
+            kMostWindowCells - std::ssize(cells));
     poll_cancellation();
     Overviews::Part part{"", {1, 1}, {0, 0}, matrix};
     for (std::size_t side = 0; side < 2; ++side) {
