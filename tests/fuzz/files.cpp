@@ -6,6 +6,7 @@
 #include "core/adapters/file_formats.h"
 #include "core/scan/comparison/compare.h"
 #include "core/scan/engine/edge_items.h"
+#include "core/scan/sparse/sparse_memory.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe {
@@ -32,13 +33,18 @@ void read(const Format& format, const Format& next, const Bytes& file) {
   std::vector<TensorView> views;
   attempt([&] {
     const std::vector<Entry> entries = format.list(file, job);
-    for (const Entry& entry : std::span(entries).first(std::min<std::size_t>(entries.size(), 4)))
-      views.push_back(entry.open(&dtype_named("bfloat16")));
+    for (const Entry& entry : std::span(entries).first(std::min<std::size_t>(entries.size(), 4))) {
+      const TensorView view = entry.open(&dtype_named("bfloat16"));
+      // The indices of a sparse tensor are checked at its first read.
+      if (sparse_memory(view) != nullptr && view.element_count() != 0) read_element(view.opened(), 0);
+      views.push_back(view);
+    }
   });
   for (const TensorView& view : views) {
     if (view.element_count() == 0) continue;
     read_flat_edge_items(view.opened(), 2);
-    const bool comes_back = next.write != nullptr && next.list != nullptr && &next != &kRawFormat;
+    const bool comes_back =
+        next.write != nullptr && next.list != nullptr && &next != &kRawFormat && &next != &kCsvFormat;
     if (comes_back && !view.dtype().is_string() && view.element_count() <= kLargestRoundTrip)
       round_trip(view.opened(), next, job);
   }

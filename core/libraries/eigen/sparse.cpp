@@ -35,6 +35,7 @@ Tensor compressed(const Value& matrix, std::string_view plain, const Value& valu
   const bool is_by_columns = *options % 2 == 0;
   const std::int64_t outer = matrix.member("m_outerSize").integer();
   const std::int64_t inner = matrix.member("m_innerSize").integer();
+  if (outer < 0 || inner < 0) throw invalid_object(matrix, "it has a negative size");
   const TensorView starts = array_at(matrix, matrix.member("m_outerIndex"), checked_add(outer, 1)).view;
   std::optional<TensorView> counts;
   if (const Value pointer = matrix.member("m_innerNonZeros"); !pointer.pointer().is_null())
