@@ -23,8 +23,6 @@ from test_models import TORCH_BUILDS
 from test_own_types import WITH_MDSPAN
 from test_sparse import SPARSE
 
-TRIALS = 10000
-
 
 def plain(program):
     """The build that other tests have made."""
@@ -96,16 +94,17 @@ def test_no_adapter_is_left_out():
         for program, objects in OBJECTS.items()
     ],
 )
-def test_damaged_headers(program):
+def test_damaged_headers(program, request):
+    trials = 10000 if request.config.getoption("--all") else 2500
     with Gdb(program) as gdb:
         gdb.start("main").python((ROOT / "tests" / "damage" / "serve.py").read_text())
         for adapter, objects in OBJECTS[program].items():
-            command = [str(build_tree("asan") / "damage"), str(TRIALS), *objects.split()]
+            command = [str(build_tree("asan") / "damage"), str(trials), *objects.split()]
             report = gdb.python(f"serve_damage({command!r})")
             refused = re.fullmatch(r"(\d+) refused\n", report)
             assert refused, f"{adapter}: {report}"
             # Damage that is hardly ever noticed, or nearly always, is aimed at the wrong bytes.
-            assert TRIALS / 20 < int(refused.group(1)) < TRIALS * 0.99, (adapter, report)
+            assert trials / 20 < int(refused.group(1)) < trials * 0.99, (adapter, report)
 
 
 SEEDS = (

@@ -45,10 +45,10 @@ def test_fortran(package):
             both.refuses(f"tensor-print {name}", "not allocated or associated")
         both.refuses("tensor-print backwards(1:2,2:3)", "slice it with brackets")
         both.refuses("tensor-print net", "array of layer, .* name a component")
-        shapes = {row["name"]: row.get("shape") for row in gdb.json("tensor-list")["tensors"]}
-        assert (shapes["whole"], shapes["backwards"]) == ([4, 3], [2, 3])
+        rows = {row["name"]: row for row in gdb.json("tensor-list")["tensors"]}
+        assert (rows["backwards"]["shape"], rows["backwards"]["mean"]) == ([2, 3], 23)
         gdb.run("set language c")
-        check_tensor(gdb, "backwards", whole[::-2, ::-1], "float32")
+        both.refuses("tensor-print backwards", "set language fortran")
 
 
 def test_rust():

@@ -153,7 +153,7 @@ def test_nothing_is_overwritten_unasked(stage, tmp_path):
     both.refuses(f"tensor-save @t --to {path}#q --force", "1 other entry, which would be lost")
     both.refuses(f"tensor-save @t --to {tmp_path} --format npy --force", "is a folder")
     both.refuses(f"tensor-save @t --to {tmp_path}/no/a.npy", "No such file")
-    both.refuses(f"tensor-save @t --to {tmp_path}/a.txt", "names no format")
+    both.refuses(f"tensor-save @t --to {tmp_path}/a.xyz", "names no format")
     both.refuses(f"tensor-save @t --to {tmp_path}/a.pt", "only read")
     both.refuses(f"tensor-save @t --to {tmp_path}/a.npy#q", "has no entries")
     both.refuses("tensor-save @t", "--to is missing")

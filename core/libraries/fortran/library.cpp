@@ -24,6 +24,9 @@ Error without_bounds(const std::vector<std::string>& words) {
   if (words.front() == "assumed_size")
     return {ErrorKind::Unsupported, "an array of assumed size does not know its last extent",
             "look at it in the caller"};
+  if (words.front() == "language")
+    return {ErrorKind::Unsupported, "it is a Fortran array, and GDB is in another language",
+            "set language fortran"};
   if (words.front() == "section")
     return {ErrorKind::Unsupported, "GDB gets some sections of arrays wrong",
             "slice it with brackets, which count from 0: a[1:3, 0]"};
