@@ -3,8 +3,10 @@
 #include "lldb_plugin/sb_viewer.h"
 
 #include <dlfcn.h>
+#include <lldb/API/SBBreakpointName.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <set>
 #include <thread>
@@ -60,6 +62,27 @@ void run_under_lock(lldb::SBTarget& target, std::function<void()> work) {
   run_as_summary(target.CreateValueFromData("lock", data, lock_type(target)), std::move(work));
 }
 
+// After a summary, LLDB gives up the target's lock before the one that keeps the process stopped. A step that
+// was waiting would fail in between, with "process still running". So this holds the first around it: LLDB
+// takes that one alone while it describes a breakpoint name, and the stream's first write does the work.
+void with_target_locked(lldb::SBBreakpointName& name, std::function<void()> work) {
+  const auto write = [](void* cookie, const char* /*text*/, std::size_t size) noexcept -> ssize_t {
+    try {
+      if (const auto once = std::exchange(*static_cast<std::function<void()>*>(cookie), nullptr)) once();
+    } catch (const std::exception&) {
+      return 0;
+    }
+    return static_cast<ssize_t>(size);
+  };
+  FILE* const file =
+      fopencookie(&work, "w", {.read = nullptr, .write = write, .seek = nullptr, .close = nullptr});
+  if (file == nullptr) return;
+  std::ignore = std::setvbuf(file, nullptr, _IONBF, 0);
+  lldb::SBStream stream;
+  stream.RedirectToFileHandle(file, true);
+  name.GetDescription(stream);
+}
+
 class Servant {
  public:
   Servant(lldb::user_id_t debugger, DebuggerState& state) : debugger_(debugger), state_(state) {}
@@ -80,7 +103,12 @@ class Servant {
       std::this_thread::sleep_for(kSettlingTime);
       witness_.Clear();
     }
-    run_under_lock(target, [&] {
+    if (named_in_ != target) {
+      named_in_ = target;
+      name_ = lldb::SBBreakpointName(target, "tensorloupe_viewer");
+    }
+    name_.SetHelpString("Through this name, tensor-viewer takes turns with your commands.");
+    const auto visit = [&] {
       if (stop_of(process) != last_stop_) return;
       lldb::SBThread thread = process.GetSelectedThread();
       const lldb::SBFrame frame = thread.GetSelectedFrame();
@@ -92,7 +120,8 @@ class Servant {
                    {last_stop_, (writes_ << 16 ^ thread.GetIndexID()) << 24 ^ frame.GetFrameID()});
       // An expression of ours may have used scratch memory.
       witness_.GetSummary();
-    });
+    };
+    with_target_locked(name_, [&] { run_under_lock(target, visit); });
   }
 
  private:
@@ -103,6 +132,8 @@ class Servant {
   lldb::user_id_t debugger_;
   DebuggerState& state_;
   std::uint64_t last_stop_ = 0;
+  lldb::SBTarget named_in_;
+  lldb::SBBreakpointName name_;
 
   // No event tells of a write to the program, but LLDB then drops the summaries that it holds.
   lldb::SBValue witness_;

@@ -1,8 +1,11 @@
 """tensor-viewer: the page, in a browser, beside a real debugger."""
 
+import concurrent.futures
 import re
 import socket
 import subprocess
+import threading
+import time
 import urllib.parse
 
 import numpy as np
@@ -273,3 +276,30 @@ def test_a_remote_target(prompt, data):
             prompt.quit()
         finally:
             server.kill()
+
+
+def test_steps_go_through_while_the_page_asks(prompt):
+    # With a terminal for the program, LLDB 19 may never show its prompt again after a very short step.
+    launch, stopped = (
+        ("process launch --no-stdio", "instruction step into")
+        if prompt.kind.name == "lldb"
+        else ("run", r"\d+\t")
+    )
+    client = Client(prompt.stop_at("loop", launch).viewer())
+    done = threading.Event()
+
+    def ask():
+        while not done.is_set():
+            client.ask("state")
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        asking = [pool.submit(ask) for _ in range(5)]
+        try:
+            for _ in range(150):
+                time.sleep(0.05)  # The viewer leaves a fresh stop alone.
+                said = prompt.go("stepi", f"{stopped}|request failed").group()
+                assert "request failed" not in said
+        finally:
+            done.set()
+        for each in asking:
+            each.result()
