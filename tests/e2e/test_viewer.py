@@ -219,14 +219,14 @@ def test_a_scan_that_takes_hours_holds_up_nothing(prompt, direct):
 
 def test_the_debugger_exits_while_the_page_waits_for_it(prompt, data):
     client = Client(prompt.viewer())
-    prompt.child.sendline(f"shell touch {data}/waiting; until test -e {data}/go; do sleep 0.05; done")
-    # LLDB would join two lines that arrive together.
-    while not (data / "waiting").exists() and prompt.child.isalive():
-        time.sleep(0.01)
-    prompt.child.sendline("quit 3")
+    # Only GDB lets the page wait for a command to end.
+    if prompt.kind.name == "gdb":
+        prompt.child.sendline(f"shell until test -e {data}/go; do sleep 0.05; done\nquit 3")
     for _ in range(3):
         client.ask("state")
     (data / "go").touch()
+    if prompt.kind.name == "lldb":
+        prompt.child.sendline("quit 3")
     prompt.child.expect(pexpect.EOF)
     prompt.child.close()
     assert prompt.child.exitstatus == 3, prompt.child.before
