@@ -1,17 +1,16 @@
 // Matrix Market, as scipy.io.mmwrite and Eigen's saveMarket write it:
 //
-//   %%MatrixMarket matrix coordinate|array real|complex|integer|pattern
-//   general|symmetric|skew-symmetric|hermitian rows columns entries      an array has no count of entries row
-//   column value          counted from 1; an array has only the values, column by column
+//   %%MatrixMarket matrix coordinate|array FIELD SYMMETRY
+//   rows columns entries   an array has no count of entries
+//   row column value       counted from 1; an array has only the values, column by column
 //
 // All but a general matrix store one triangle.
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "core/base/text.h"
 #include "core/io/file.h"
 #include "core/io/format.h"
+#include "core/io/text_lines.h"
 #include "core/io/text_number.h"
 #include "core/scan/sparse/sparse_layouts.h"
 
@@ -28,9 +27,7 @@ class MarketLines {
   bool next() {
     for (words_.clear(); words_.empty() && !rest_.empty(); ++number_) {
       poll_cancellation();
-      const std::size_t end = std::min(rest_.find_first_of("\r\n"), rest_.size());
-      std::string_view line = trim(rest_.substr(0, end));
-      rest_.remove_prefix(std::min(end + (rest_.substr(end).starts_with("\r\n") ? 2 : 1), rest_.size()));
+      std::string_view line = trim(take_line(rest_));
       if (has_banner_ && line.starts_with('%')) continue;
       while (!line.empty()) {
         words_.push_back(line.substr(0, line.find_first_of(" \t")));

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
+#include "core/io/text_lines.h"
 #include "core/io/text_number.h"
 
 namespace tensorloupe {
@@ -21,8 +22,7 @@ template <class Visit>
 void each_line(std::string_view text, const Visit& visit) {
   for (std::int64_t number = 1; !text.empty(); ++number) {
     poll_cancellation();
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    std::string_view line = text.substr(0, end);
+    std::string_view line = take_line(text);
     // A spreadsheet's #N/A and #DIV/0! are values that are missing.
     const std::size_t hash = line.find('#');
     const std::string_view rest = line.substr(std::min(hash, line.size()));
@@ -30,7 +30,6 @@ void each_line(std::string_view text, const Visit& visit) {
                                   rest.substr(0, 8).find_first_of("!?") != std::string_view::npos;
     if (!rest.starts_with("#N/A") && !is_formula_error) line = line.substr(0, hash);
     if (!trim(line).empty()) visit(line, number);
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
   }
 }
 

@@ -2,9 +2,8 @@
 //
 //   Mat, Cube   n_rows, n_cols, n_slices, n_elem, mem. Col and Row derive from Mat.
 //   views       m, a reference to one of those; aux_row1, aux_col1, aux_slice1; their own lengths
-//   SpMat       n_nonzero, values, row_indices, col_ptrs. While sync_state is 1, those are out of date, and
-//   the
-//               elements are in the std::map at cache.map_ptr, by their index in column-major order.
+//   SpMat       n_nonzero, values, row_indices, col_ptrs. While sync_state is 1, those are out of date,
+//               and the elements are in the std::map at cache.map_ptr, by their column-major index.
 #include "core/adapters/collections.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"

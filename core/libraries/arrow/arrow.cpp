@@ -20,6 +20,7 @@
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
 #include "core/libraries/arrow/library.h"
+#include "core/tensor/bit_memory.h"
 
 namespace tensorloupe {
 namespace {
@@ -40,38 +41,6 @@ constexpr auto kTypes = std::to_array<DtypeCode>({
 });
 constexpr std::int64_t kFixedSizeList = 32;
 constexpr std::int64_t kSharedPointerBytes = 16;
-
-// Presents bits, the lowest of a byte first, as one byte each.
-class BitMemory final : public DecodedMemory {
- public:
-  BitMemory(std::shared_ptr<Memory> bytes, Address first)
-      : DecodedMemory(bytes->machine(), Encoding::Packed), bytes_(std::move(bytes)), first_(first) {}
-
-  std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
-    const auto bit = static_cast<std::int64_t>(range.begin.value - kStart.value);
-    return std::make_shared<BitMemory>(bytes_->open(bytes_under(bit, range.size), opening), first_);
-  }
-  bool concurrent() const override { return bytes_->concurrent(); }
-
- private:
-  Range bytes_under(std::int64_t bit, std::int64_t count) const {
-    return {first_ + (bit / 8), divide_up(bit + count, 8) - (bit / 8)};
-  }
-
-  std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
-    const Range source = bytes_under(offset, std::ssize(destination));
-    std::vector<std::byte> bytes(source.size);
-    if (auto fault = bytes_->read(source.begin, bytes)) return fault;
-    for (std::int64_t bit = offset % 8; std::byte & value : destination) {
-      value = bytes[bit / 8] >> (bit % 8) & std::byte{1};
-      ++bit;
-    }
-    return std::nullopt;
-  }
-
-  std::shared_ptr<Memory> bytes_;
-  Address first_;
-};
 
 // Elements of an ArrayData, counted from the start of its buffers.
 struct Window {
@@ -120,7 +89,7 @@ Range buffer_of(const Words& data, std::int64_t index) {
 std::shared_ptr<Memory> bits_of(const Words& data, std::int64_t index, Window window) {
   const Range bytes = buffer_of(data, index);
   if (window.count != 0 && bytes.size < divide_up(window.end(), 8)) throw data.misfit();
-  return std::make_shared<BitMemory>(data.owner().program(), bytes.begin);
+  return bit_memory(data.owner().program(), bytes.begin, 1);
 }
 
 // The memory under a null holds anything. A slice does not know how many it has.

@@ -3,8 +3,7 @@
 //   vector, matrix<T, Order>  data_, a standard container or one with size_ and data_; size1_, size2_
 //   c_vector, c_matrix        data_, a C array, of which size_, or size1_ and size2_, are in use
 //   proxies                   data_, another proxy or a reference in e_; ranges with start_ and size_, and
-//   slices
-//                             that also have stride_; or the index i_ or j_
+//                             slices that also have stride_; or the index i_ or j_
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"

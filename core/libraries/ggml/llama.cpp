@@ -4,8 +4,8 @@
 //   llama_model    a vector of pairs of a std::string and a tensor that has that name
 //   llama_context  first the model's address; somewhere, that of its cache, which RTTI tells
 //   a cache        a vector of ggml_context, or the addresses of other caches
-//   ggml_context   a size, a buffer, two flags, a count, and the first and the last of the objects in that
-//   buffer such an object its offset, its size, the next one, and its kind, which is 0 for a tensor
+//   ggml_context   a size, a buffer, two flags, a count, and the first and the last object in that buffer
+//   such an object its offset, its size, the next one, and its kind, which is 0 for a tensor
 #include <fmt/core.h>
 
 #include <set>

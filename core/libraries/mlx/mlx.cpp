@@ -2,13 +2,12 @@
 //
 //   array      0 a pointer to an ArrayDesc
 //   ArrayDesc  1 the i32 lengths and 10 the strides, each three pointers; 23 the size; 24 the dtype's code
-//   and
-//              width; 27 the status; 30 an event's counter and 32 its goal; 34 a pointer to a pointer to the
-//              buffer; 36 the byte offset
+//              and width; 27 the status; 30 an event's counter and 32 its goal; 34 a pointer to a pointer
+//              to the buffer; 36 the byte offset
 //   buffer     0 its size; 1 the data
 #include <fmt/core.h>
 
-#include "core/adapters/cpython/object.h"
+#include "core/adapters/cpython/nanobind.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/words.h"
 #include "core/libraries/mlx/library.h"
@@ -91,14 +90,10 @@ Reading read_array(const Value& object) {
 constexpr auto kAdapters =
     std::to_array<Adapter>({{"mlx::core::array", read_array, Adapter::Role::Library, 2}});
 
-// A nanobind 2 instance has an offset, and then flags: a state, and whether the object or a pointer is there.
 Reading read_python(const python::Object& object, std::string_view /*name*/, Part /*part*/) {
-  constexpr std::int64_t kReady = 2;
-  const std::int64_t flags = object.integer(4, 1);
-  if ((flags & 3) != kReady) throw holds_nothing();
-  const Address place = object.address() + object.integer(0, 4);
-  return read_array({declared_type("mlx::core::array"), object.scope(),
-                     (flags & 4) != 0 ? place : object.memory().read_pointer(place)});
+  const std::optional<Address> array = python::nanobind_object(object);
+  if (!array) throw holds_nothing();
+  return read_array({declared_type("mlx::core::array"), object.scope(), *array});
 }
 
 }  // namespace

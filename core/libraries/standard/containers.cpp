@@ -12,49 +12,10 @@
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/libraries/standard/library.h"
+#include "core/tensor/bit_memory.h"
 
 namespace tensorloupe {
 namespace {
-
-// Presents the bits of a vector<bool> as one byte each.
-class BitMemory final : public DecodedMemory {
- public:
-  BitMemory(std::shared_ptr<Memory> words, Address first_word, std::int64_t word_size)
-      : DecodedMemory(words->machine(), Encoding::Packed),
-        words_(std::move(words)),
-        first_word_(first_word),
-        word_size_(word_size) {}
-
-  std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
-    const auto first_bit = static_cast<std::int64_t>(range.begin.value - kStart.value);
-    return std::make_shared<BitMemory>(words_->open(words_under(first_bit, range.size), opening), first_word_,
-                                       word_size_);
-  }
-
- private:
-  Range words_under(std::int64_t first_bit, std::int64_t count) const {
-    const std::int64_t first = first_bit / 8 / word_size_;
-    return {first_word_ + (first * word_size_),
-            (divide_up(first_bit + count, 8 * word_size_) - first) * word_size_};
-  }
-
-  std::optional<Fault> decode(std::int64_t first_bit, std::span<std::byte> destination) override {
-    const Range words = words_under(first_bit, std::ssize(destination));
-    const auto first_byte = static_cast<std::int64_t>(words.begin.value - first_word_.value);
-    std::vector<std::byte> bytes(words.size);
-    if (auto fault = words_->read(words.begin, bytes)) return fault;
-    const std::int64_t flip = machine().byte_order == std::endian::big ? word_size_ - 1 : 0;
-    for (std::int64_t i = 0; i < std::ssize(destination); ++i) {
-      const std::int64_t bit = first_bit + i;
-      destination[i] = bytes[((bit / 8) - first_byte) ^ flip] >> (bit % 8) & std::byte{1};
-    }
-    return std::nullopt;
-  }
-
-  std::shared_ptr<Memory> words_;
-  Address first_word_;
-  std::int64_t word_size_;
-};
 
 // libc++ keeps its capacity in a pair with the allocator, up to version 19.
 std::optional<Value> capacity_end(const Value& holder) {
@@ -80,8 +41,8 @@ Reading read_bit_vector(const Value& vector, const Value& holder) {
   }
   const Address first = words.pointer();
   if (first.is_null() && length != 0) throw invalid_object(vector, "it has a length but no data");
-  return checked_tensor(vector, std::make_shared<BitMemory>(vector.program(), first, word_size),
-                        DecodedMemory::kStart, {&dtype_named("bool"), std::nullopt}, {length}, {1});
+  return checked_tensor(vector, bit_memory(vector.program(), first, word_size), DecodedMemory::kStart,
+                        {&dtype_named("bool"), std::nullopt}, {length}, {1});
 }
 
 Reading from_bounds(const Value& vector, const Value& begin, const Value& end,
