@@ -61,11 +61,6 @@ std::optional<Match> match(const TypePtr& type) {
       return description->named.empty() ? std::optional(Match{&kOwnType, path}) : std::nullopt;
     const std::string name = template_name(candidate.info().name);
     if (const Adapter* adapter = adapter_named(name)) return Match{adapter, path};
-    const std::string_view whole = candidate.info().name;
-    if (const Adapter* adapter = whole.find('[') != std::string_view::npos
-                                     ? adapter_named(whole.substr(0, whole.find('[') + 1))
-                                     : nullptr)
-      return Match{adapter, path};
     for (const Member& member : candidate.members()) {
       if (member.is_base) paths.emplace_back(path).push_back(member);
     }

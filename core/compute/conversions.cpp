@@ -106,8 +106,7 @@ std::optional<Axes> reshaped_axes(const Axes& old_axes, const Shape& shape) {
 TensorView filled(const Scalar& value, const Dtype& dtype, const Shape& shape) {
   std::vector<std::byte> element(dtype.byte_size);
   encode(dtype, value, element.data());
-  return {std::make_shared<BufferMemory>(Machine{}, std::move(element)), BufferMemory::kStart, dtype,
-          strided_axes(shape, Shape(shape.size(), 0), 0)};
+  return view_of_bytes(std::move(element), dtype, strided_axes(shape, Shape(shape.size(), 0), 0));
 }
 
 TensorView constant(const Scalar& value) {

@@ -33,8 +33,7 @@ bool is_importing(const Stop& stop) {
 OperationTensor scalar_of(double value, const Dtype& dtype) {
   std::vector<std::byte> bytes(dtype.byte_size);
   encode(dtype, value, bytes.data());
-  Tensor tensor{
-      {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, dtype, {}}};
+  Tensor tensor{view_of_bytes(std::move(bytes), dtype, {})};
   return {"", [tensor = std::move(tensor)](const Scope&) { return tensor; }};
 }
 

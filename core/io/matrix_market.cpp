@@ -5,13 +5,14 @@
 //   row column value       counted from 1; an array has only the values, column by column
 //
 // All but a general matrix store one triangle.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/text.h"
 #include "core/io/file.h"
 #include "core/io/format.h"
 #include "core/io/text_lines.h"
 #include "core/io/text_number.h"
+#include "core/scan/sparse/condensed.h"
 #include "core/scan/sparse/sparse_layouts.h"
 
 namespace tensorloupe {
@@ -73,13 +74,6 @@ class MarketLines {
   bool has_banner_ = false;
 };
 
-template <class T>
-TensorView market_array(const std::vector<T>& elements, std::string_view dtype) {
-  const std::span<const std::byte> bytes = std::as_bytes(std::span(elements));
-  return {std::make_shared<BufferMemory>(Machine{}, std::vector(bytes.begin(), bytes.end())),
-          BufferMemory::kStart, dtype_named(dtype), packed_axes({std::ssize(elements)}, sizeof(T), Order::C)};
-}
-
 struct MarketKind {
   bool is_array;
   bool is_pattern;
@@ -137,8 +131,9 @@ TensorView market_matrix(MarketLines& lines, const MarketKind& kind, std::string
   }
   if (lines.next()) throw lines.error("comes after all that the header counts");
   return coordinate_tensor(shape,
-                           {market_array(coordinates[0], "int64"), market_array(coordinates[1], "int64")},
-                           market_array(values, dtype), Duplicates::Added);
+                           {view_of_items(coordinates[0], dtype_named("int64")),
+                            view_of_items(coordinates[1], dtype_named("int64"))},
+                           view_of_items(values, dtype_named(dtype)), Duplicates::Added);
 }
 
 std::vector<Entry> list_market(const Bytes& file, Job& /*job*/) {
@@ -163,6 +158,55 @@ std::vector<Entry> list_market(const Bytes& file, Job& /*job*/) {
   return {{.open = [view](const Dtype*) -> const TensorView& { return view; }}};
 }
 
+// Any real number is written with the digits of a float64, which is what a reader makes of it.
+void append_market_value(std::string& text, const Scalar& value) {
+  std::visit(
+      [&]<class T>(const T& number) {
+        if constexpr (std::is_same_v<T, Complex>) {
+          fmt::format_to(std::back_inserter(text), "{} {}\n", number.real(), number.imag());
+        } else {
+          fmt::format_to(std::back_inserter(text), "{}\n", +number);
+        }
+      },
+      value);
+}
+
+void write_market(const Saving& saving, Sink& sink) {
+  const TensorView& view = saving.view;
+  if (view.rank() != 2) {
+    throw Error(ErrorKind::Usage, fmt::format("mtx holds a matrix, and this has rank {}", view.rank()),
+                "give it two axes with a slice or [None], or save it as .npy");
+  }
+  const Shape shape = view.shape();
+  const std::optional<StoredElements> stored = StoredElements::of(view);
+  const std::optional<Condensed> part = stored ? std::optional(stored->condensed(0)) : std::nullopt;
+  const Dtype& dtype = view.dtype();
+  const std::string_view field = dtype.kind == NumberKind::Complex ? "complex"
+                                 : !dtype.is_integer()             ? "real"
+                                                                   : "integer";
+  sink.write(fmt::format("%%MatrixMarket matrix {} {} general\n{} {}{}\n", part ? "coordinate" : "array",
+                         field, shape[0], shape[1], part ? fmt::format(" {}", part->indices.size()) : ""));
+  const TensorView values = part ? part->values : view.with(view.address(), {view.axes()[1], view.axes()[0]});
+  std::size_t entry = 0;
+  std::string text;
+  const auto write_chunk = [&](auto chunk, std::int64_t /*offset*/) {
+    saving.job.checkpoint(0);
+    text.clear();
+    for (const auto value : chunk) {
+      if (part) {
+        const std::int64_t index = part->indices[entry++];
+        fmt::format_to(std::back_inserter(text), "{} {} ", (index / shape[1]) + 1, (index % shape[1]) + 1);
+      }
+      append_market_value(text, to_scalar(dtype, value));
+    }
+    sink.write(text);
+  };
+  saving.job.each_block(values, Walk::in_c_order(values), [&](auto elements, BlockReader& reader) {
+    reader.each_chunk(elements, write_chunk);
+    return true;
+  });
+}
+
 }  // namespace
 
 constinit const Format kMatrixMarketFormat{
@@ -170,6 +214,8 @@ constinit const Format kMatrixMarketFormat{
     .extensions = {".mtx"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with("%%MatrixMarket"); },
     .list = list_market,
+    .has = [](const Dtype& dtype, const Shape&) { return dtype.name != "uint64"; },
+    .write = write_market,
     .rank = 35,
 };
 

@@ -159,8 +159,7 @@ class Table {
       std::memcpy(std::exchange(next, next + sizeof element), &element, sizeof element);
     });
     const Shape shape = rows_ == 1 || columns_ == 1 ? Shape{rows_ * columns_} : Shape{rows_, columns_};
-    return {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart,
-            dtype_named(dtype), packed_axes(shape, sizeof(T), Order::C)};
+    return view_of_bytes(std::move(bytes), dtype_named(dtype), packed_axes(shape, sizeof(T), Order::C));
   }
 
   // pandas leaves the heading of its index empty.

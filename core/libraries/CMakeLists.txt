@@ -23,6 +23,7 @@ set(libraries
     mlx
     onednn
     openvino
+    tvm  # It hands its tensors to dlpack.
     halide
     kokkos
     arrow

@@ -17,6 +17,7 @@ enum class Encoding : std::uint8_t {
   PaddedList,
   Computed,  // The result of an expression.
   Sparse,
+  Blocked,  // An axis is cut into tiles, which lie apart.
 };
 
 // As output has it: "packed".

@@ -43,9 +43,7 @@ class PaddedMemory final : public DecodedMemory {
 TensorView padded_view(const std::shared_ptr<Memory>& memory, ItemList list, const Dtype& dtype,
                        const Shape& shape) {
   const Axes broadcast = strided_axes(shape, Shape(shape.size()), dtype.byte_size);
-  if (list.count == 0)
-    return {std::make_shared<BufferMemory>(Machine{}, std::vector<std::byte>(dtype.byte_size)),
-            BufferMemory::kStart, dtype, broadcast};
+  if (list.count == 0) return view_of_bytes(std::vector<std::byte>(dtype.byte_size), dtype, broadcast);
 
   const bool is_big_endian = memory->machine().byte_order == std::endian::big;
   const Address first = list.first + (is_big_endian ? list.item_size - dtype.byte_size : 0);

@@ -100,6 +100,11 @@ TensorView flattened(const TensorView& dense) {
   return dense.with(dense.address(), {{dense.element_count(), dense.dtype().byte_size}});
 }
 
+TensorView view_of_bytes(std::vector<std::byte> bytes, const Dtype& dtype, Axes axes, Machine machine) {
+  return {std::make_shared<BufferMemory>(machine, std::move(bytes)), BufferMemory::kStart, dtype,
+          std::move(axes)};
+}
+
 void require_numbers(const TensorView& view) {
   if (view.dtype().is_string())
     throw Error(ErrorKind::Usage, "it holds strings, not numbers",

@@ -56,6 +56,16 @@ class TensorView {
 // The elements of a dense view on one axis, as they lie in memory.
 TensorView flattened(const TensorView& dense);
 
+// Elements that we hold ourselves. The second copies them onto one axis.
+TensorView view_of_bytes(std::vector<std::byte> bytes, const Dtype& dtype, Axes axes, Machine machine = {});
+
+template <class T>
+TensorView view_of_items(const std::vector<T>& items, const Dtype& dtype) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(items));
+  return view_of_bytes({bytes.begin(), bytes.end()}, dtype,
+                       {{std::ssize(bytes) / dtype.byte_size, dtype.byte_size}});
+}
+
 // Throws for a tensor of strings.
 void require_numbers(const TensorView& view);
 

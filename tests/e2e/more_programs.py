@@ -40,6 +40,30 @@ class OpenVinoProgram(Program):
 
 
 @dataclass(frozen=True)
+class UnstableProgram(Program):
+    """For a library that only Debian's unstable suite has. It runs on that suite's C library."""
+
+    packages: str = ""
+
+    def all_flags(self):
+        home = debian_tree(f"{self.packages} libc6 libstdc++6 libgcc-s1", "unstable") / "usr"
+        (loader,) = home.glob("lib/*/ld-linux*")
+        found = f"--disable-new-dtags,-rpath,{loader.parent}:{home}/lib"
+        linker = f"--dynamic-linker={loader},{found},--allow-shlib-undefined"
+        # The linker gets no folder to search, where it would find that C library too.
+        libraries = (str(next(home.rglob(f"lib{flag[2:]}.so"))) for flag in self.flags if flag[:2] == "-l")
+        others = (flag for flag in self.flags if flag[:2] != "-l")
+        include = (f"-isystem{home}/include{folder}" for folder in ("", "/kokkos"))
+        return (*include, *libraries, f"-Wl,{linker}", *others, *self.openmp_flags())
+
+    def openmp_flags(self):
+        if "-fopenmp" not in self.flags or self.compiler == GCC:
+            return ()
+        home = debian_tree("libomp-19-dev libomp5-19") / "usr/lib/llvm-19/lib"
+        return (f"-idirafter{home}/clang/19/include", f"-L{home}", f"-Wl,-rpath,{home}")
+
+
+@dataclass(frozen=True)
 class PythonArrays(Program):
     """A stock Python that runs a function of arrays.py."""
 
@@ -63,6 +87,12 @@ HALIDE = HalideProgram()
 KOKKOS = Program(
     "libraries/kokkos", GCC, ("-std=c++17", "-isystem/usr/include/trilinos", "-ltrilinos_kokkoscore")
 )
+KOKKOS_5 = UnstableProgram(
+    KOKKOS.stem, GCC, ("-lkokkoscore", "-fopenmp"), packages="libkokkos-dev libkokkos5.2 libgomp1"
+)
+TVM = UnstableProgram(
+    "libraries/tvm", GCC, ("-ltvm_ffi",), packages="libtvm-ffi-dev libtvm-ffi0 libdlpack-dev libbacktrace0"
+)
 ARROW = Program("libraries/arrow", GCC, ("-larrow",), "libarrow=25.0.0=*cpu")
 BOOST = Program("libraries/boost")
 GSL = Program("libraries/gsl", GCC, ("-lgsl", "-lgslcblas"))
@@ -76,6 +106,6 @@ def jax_program(version="0.10.2"):
 
 
 if __name__ == "__main__":
-    programs = {each.stem: each for each in (MLX, ONEDNN, HALIDE, KOKKOS, ARROW, BOOST, GSL)}
+    programs = {each.stem: each for each in (MLX, ONEDNN, HALIDE, KOKKOS, ARROW, BOOST, GSL, TVM)}
     flags = programs[sys.argv[1]].all_flags() if sys.argv[1] in programs else ()
-    print(*(flag for flag in flags if not flag.startswith(("-l", "-L", "-Wl,"))), sep="\n")
+    print(*(flag for flag in flags if not flag.startswith(("-l", "-L", "-Wl,", "/"))), sep="\n")

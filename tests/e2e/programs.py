@@ -74,7 +74,24 @@ def conda_prefix(package):
     return made_once(prefix, done.exists, create)
 
 
-def debian_tree(packages):
+def lists_of_suite(suite):
+    """The options under which apt knows only that suite of this machine's mirror. Nothing is installed."""
+    home = BUILD / "debian" / f"{suite}-lists"
+    settings = {"Etc::sourcelist": home / "sources.list", "Etc::sourceparts": "-", "State::lists": home}
+    options = [f"-oDir::{key}={value}" for key, value in {**settings, "Cache": home}.items()]
+
+    def update():
+        (home / "partial").mkdir(parents=True, exist_ok=True)
+        query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+        mirror = subprocess.check_output(query, text=True).split()[0]
+        (home / "sources.list").write_text(f"deb {mirror} {suite} main\n")
+        subprocess.run(["apt-get", *options, "-oAPT::Get::List-Cleanup=no", "update", "-qq"], check=True)
+
+    made_once(home, lambda: False, update)
+    return options
+
+
+def debian_tree(packages, suite=None):
     """For packages that cannot be installed beside those that the other tests use."""
     tree = BUILD / "debian" / packages.split()[0]
     done = tree / "complete"
@@ -82,7 +99,8 @@ def debian_tree(packages):
     def unpack():
         shutil.rmtree(tree, ignore_errors=True)
         tree.mkdir()
-        subprocess.run(["apt-get", "download", "-qq", *packages.split()], cwd=tree, check=True)
+        options = lists_of_suite(suite) if suite else []
+        subprocess.run(["apt-get", *options, "download", "-qq", *packages.split()], cwd=tree, check=True)
         for package in tree.glob("*.deb"):
             subprocess.run(["dpkg-deb", "--extract", package, tree], check=True)
             package.unlink()

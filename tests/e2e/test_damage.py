@@ -17,8 +17,9 @@ from library_programs import (
     TensorFlowProgram,
     builds_of,
 )
-from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, MLX, ONEDNN, OPENVINO, jax_program
+from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, KOKKOS_5, MLX, ONEDNN, OPENVINO, TVM, jax_program
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, build_tree
+from test_languages import NDARRAY
 from test_models import TORCH_BUILDS
 from test_own_types import WITH_MDSPAN
 from test_sparse import SPARSE
@@ -69,6 +70,9 @@ ONLY_WITH_ALL = {
     plain(MLX): {"mlx": "sliced product"},
     plain(OPENVINO): {"openvino": "inner allocated"},
     plain(KOKKOS): {"kokkos": "padded strided ranked"},
+    plain(KOKKOS_5): {"kokkos": "padded strided ranked"},
+    plain(TVM): {"tvm": "strided view"},
+    NDARRAY: {"ndarray": "backwards dynamic deep"},
     plain(ARROW): {"arrow": "after lists each[0] tensor"},
     plain(BOOST): {"multi_array": "owned plane view", "ublas": "row slice in_c backwards"},
     jax_program(): {"jax": "py:arrays[0] py:arrays[5]"},

@@ -1,13 +1,14 @@
 """Fortran and Rust, from Debian's compilers."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from both import Both, stopped
 from debuggers import Gdb, gdb_from_conda
-from oracle import check_tensor
-from programs import BUILD, Program, compiled
+from oracle import check_program, check_tensor
+from programs import BUILD, Program, compiled, debian_tree
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,29 @@ class Foreign(Program):
     @property
     def path(self):
         return compiled(self.stem, [*self.compiler, "-g", *self.flags, str(self.source)], [self.source])
+
+
+@dataclass(frozen=True)
+class WithNdarray(Foreign):
+    """Only Debian's unstable suite has the crate, and Debian's own rustc is too old for it."""
+
+    CRATES = ("rawpointer", "num-traits", "num-integer", "num-complex", "matrixmultiply", "ndarray")
+
+    @functools.cached_property
+    def path(self):
+        tree = debian_tree(" ".join(f"librust-{crate}-dev" for crate in self.CRATES), "unstable")
+        rustc = [f"{self.prefix}/bin/rustc", "-g", "--edition=2021", "-Clinker=gcc", *self.flags]
+        for crate in self.CRATES:
+            (source,) = tree.glob(f"usr/share/cargo/registry/{crate}-*/src/lib.rs")
+            name = crate.replace("-", "_")
+            features = ['--cfg=feature="std"', '--cfg=feature="cgemm"']
+            as_library = ["--crate-type=rlib", f"--crate-name={name}", *features, "--cap-lints=allow"]
+            built = compiled(f"lib{name}.rlib", [*rustc, *as_library, str(source)], [source])
+            rustc += [f"--extern={name}={built}", f"-L{built.parent}"]
+        return compiled(self.stem, [*rustc, str(self.source)], [self.source])
+
+
+NDARRAY = WithNdarray("ndarrays", conda_package="rust=1.96.0", suffix=".rs")
 
 
 @pytest.mark.parametrize("package", [None, pytest.param("gdb=18.1", marks=pytest.mark.conda)])
@@ -70,3 +94,13 @@ def test_rust():
             assert set(expected) - {"borrowed"} <= {
                 row["name"] for row in debugger.json("tensor-list")["tensors"]
             }
+
+
+@pytest.mark.conda
+@pytest.mark.older
+def test_the_crate_ndarray():
+    with stopped(NDARRAY) as both:
+        check_program(both)
+        both.refuses("tensor-print words", "--dtype")
+        for debugger in both.each:
+            assert {"plain", "deep"} <= {row["name"] for row in debugger.json("tensor-list")["tensors"]}

@@ -5,7 +5,20 @@ from dataclasses import replace
 import pytest
 from both import stopped
 from library_programs import builds_of
-from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, MLX, MLX_IN_PYTHON, ONEDNN, OPENVINO, jax_program
+from more_programs import (
+    ARROW,
+    BOOST,
+    GSL,
+    HALIDE,
+    KOKKOS,
+    KOKKOS_5,
+    MLX,
+    MLX_IN_PYTHON,
+    ONEDNN,
+    OPENVINO,
+    TVM,
+    jax_program,
+)
 from oracle import check_program, check_tensor, read_expectations
 
 
@@ -113,7 +126,24 @@ def test_halides_compiler(program):
         both.refuses("tensor-print ramp", r"holds no dense data.*realize\(\)")
 
 
-@pytest.mark.parametrize("program", builds(KOKKOS))
+def from_unstable(program):
+    return [
+        pytest.param(*build.values, id=f"unstable-{build.id}", marks=pytest.mark.older)
+        for build in builds_of(program)
+    ]
+
+
+@pytest.mark.parametrize("program", from_unstable(TVM))
+def test_tvm(program):
+    with stopped(program) as both:
+        check_program(both)
+        assert both.show("plain").startswith("float32[2, 3, 4] min=-9 ")
+        both.cannot_read(
+            [("unset", "holds nothing", "<undefined>"), ("on_gpu", "device memory", "float32[2] cuda:0 <")]
+        )
+
+
+@pytest.mark.parametrize("program", [*builds(KOKKOS), *from_unstable(KOKKOS_5)])
 def test_kokkos(program):
     with stopped(program) as both:
         check_program(both)

@@ -68,7 +68,7 @@ def test_scipy_and_pytorch(package):
         check_program(both.each[1])
         check_odd_ones(both, "py:")
         if "scipy" in package:
-            both.refuses("tensor-print py:diagonals", "format 'dia' is not read; look at its tocsr")
+            both.refuses("tensor-print py:lists", "format 'lil' is not read; look at its tocsr")
             listed = answer("list", f"{both.oracle_path}.unsorted.npz")["tensors"]
             assert [item["entry"] for item in listed] == ["indices", "indptr", "format", "shape", "data"]
 
@@ -152,3 +152,22 @@ def test_a_pattern_as_windows_saves_it(tmp_path):
     text = "\ufeff%%MatrixMarket MATRIX Coordinate Pattern Symmetric\r\n%\r\n 2\t2  2\r\n1 1\r\n2 1\r\n\r\n"
     (tmp_path / "a.mtx").write_bytes(text.encode())
     assert answer("print", tmp_path / "a.mtx")["values"] == [[1, 1], [1, 0]]
+
+
+def test_saving_as_matrix_market(stage, tmp_path):
+    """The file of a sparse matrix has its entries alone, whatever its dense size."""
+    head = "%%MatrixMarket matrix coordinate real general\n"
+    (tmp_path / "a.mtx").write_text(f"{head}1000 2000000000 2\n1000 1999999999 0.1\n6 8 nan\n")
+    np.save(tmp_path / "b.npy", np.int8([[1, 2, 3], [4, 5, -6]]))
+    np.save(tmp_path / "c.npy", np.complex64([[0.1 + 2j]]))
+    expected = {
+        f"transpose(file:{tmp_path}/a.mtx)": f"{head}2000000000 1000 2\n8 6 nan\n1999999999 1000 0.1\n",
+        f"file:{tmp_path}/b.npy": "%%MatrixMarket matrix array integer general\n2 3\n1\n4\n2\n5\n3\n-6\n",
+        f"file:{tmp_path}/c.npy": "%%MatrixMarket matrix array complex general\n1 1\n0.10000000149011612 2\n",
+    }
+    for debugger in stage.both.each:
+        for operand, text in expected.items():
+            debugger.run(f"tensor-save {operand} --to {tmp_path}/out.mtx --force")
+            assert (tmp_path / "out.mtx").read_text() == text
+    stage.both.refuses(f"tensor-save file:{tmp_path}/b.npy[0] --to {tmp_path}/row.mtx", "has rank 1")
+    assert not (tmp_path / "row.mtx").exists()

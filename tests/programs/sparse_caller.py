@@ -34,6 +34,8 @@ if importlib.util.find_spec("scipy"):
     kinds["bsr"] = sparse.bsr_matrix(dense, blocksize=(3, 2))
     kinds["repeated"] = sparse.coo_matrix((np.int8([100, 100, 3]), ([1, 1, 0], [2, 2, 0])), shape=(2, 3))
     kinds["unsorted"] = sparse.csr_matrix(([1.0, 2, 3, 4], [2, 0, 2, 1], [0, 3, 4]), shape=(2, 3))
+    kinds["eye"] = sparse.eye(3)
+    kinds["bands"] = sparse.dia_matrix((np.arange(1.0, 25).reshape(4, 6), [2, -1, 9, -3]), shape=(4, 5))
     kinds["mask"] = sparse.csr_matrix(dense > 0)
     kinds["nothing"] = sparse.csr_matrix((3, 4))
     if hasattr(kinds["coo"], "coords"):
@@ -56,7 +58,7 @@ if importlib.util.find_spec("scipy"):
     vast = sparse.coo_matrix(([-3, np.nan], ([999, 5], [1999999999, 7])), shape=(1000, 2 * 10**9))
     broken = kinds["csc"].copy()
     broken.indices[3] = 7
-    diagonals = sparse.eye(3)
+    lists = sparse.lil_matrix(dense)
 else:
     import torch
 

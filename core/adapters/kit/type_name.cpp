@@ -49,6 +49,9 @@ Parts split(std::string_view type_name) {
 }  // namespace
 
 std::string template_name(std::string_view type_name) {
+  for (const std::string_view slice : {"&[", "&mut [", "alloc::boxed::Box<["}) {
+    if (type_name.starts_with(slice)) return std::string(slice);
+  }
   std::string name(split(type_name).name);
   for (const std::string_view inner :
        {"__1::", "__2::", "__8::", "__ndk1::", "__Cr::", "__cxx11::", "__cxx1998::"}) {

@@ -80,11 +80,10 @@ TensorView from_cache(const Value& object, const Shape& shape, const Dtype& dtyp
     return true;
   });
   const std::int64_t count = std::ssize(places) / 2;
-  const auto bytes = std::as_bytes(std::span(places));
-  const TensorView rows(std::make_shared<BufferMemory>(Machine{}, std::vector(bytes.begin(), bytes.end())),
-                        BufferMemory::kStart, dtype_named("int64"), {{count, 16}});
-  const TensorView stored(std::make_shared<BufferMemory>(object.program()->machine(), std::move(values)),
-                          BufferMemory::kStart, dtype, {{count, dtype.byte_size}});
+  const TensorView rows =
+      view_of_items(places, dtype_named("int64")).with(BufferMemory::kStart, {{count, 16}});
+  const TensorView stored =
+      view_of_bytes(std::move(values), dtype, {{count, dtype.byte_size}}, object.program()->machine());
   return coordinate_tensor(shape, {rows, rows.with(rows.address() + 8, rows.axes())}, stored,
                            Duplicates::Broken);
 }

@@ -90,10 +90,7 @@ Tensor boxed_integers(const Value& evalue) {
         std::bit_cast<std::array<std::byte, 8>>(item->home()->read_signed(item->address(), 8));
     bytes.insert(bytes.end(), stored.begin(), stored.end());
   }
-  return bare({std::make_shared<BufferMemory>(Machine{}, std::move(bytes)),
-               BufferMemory::kStart,
-               dtype_named("int64"),
-               {{items.length, 8}}});
+  return bare(view_of_bytes(std::move(bytes), dtype_named("int64"), {{items.length, 8}}));
 }
 
 List boxed_tensors(const Value& evalue) {

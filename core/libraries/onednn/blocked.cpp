@@ -8,7 +8,7 @@ namespace {
 class BlockedMemory final : public DecodedMemory {
  public:
   BlockedMemory(TensorView stored, Blocking blocking)
-      : DecodedMemory(stored.memory()->machine(), Encoding::Packed),
+      : DecodedMemory(stored.memory()->machine(), Encoding::Blocked),
         stored_(std::move(stored)),
         blocking_(std::move(blocking)),
         size_(stored_.dtype().byte_size) {}

@@ -10,15 +10,6 @@
 namespace tensorloupe {
 namespace {
 
-Value rust_pointer(const Value& owner, Value wrapper) {
-  constexpr int kMostWrappers = 6;
-  for (int depth = 0; depth < kMostWrappers; ++depth) {
-    if (wrapper.info().kind == TypeKind::Pointer) return wrapper;
-    wrapper = wrapper.member({"inner", "ptr", "pointer", "__0"});
-  }
-  throw unknown_layout(owner, "pointer");
-}
-
 Reading read_rust_slice(const Value& slice) {
   return read_from_pointer(slice, slice.member("data_ptr"), slice.member("length").integer());
 }
@@ -39,6 +30,17 @@ constexpr auto kRustAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-Library rust_library() { return {.adapters = {kRustAdapters}}; }
+Value rust_pointer(const Value& owner, Value wrapper) {
+  constexpr int kMostWrappers = 6;
+  for (int depth = 0; depth < kMostWrappers; ++depth) {
+    if (wrapper.info().kind == TypeKind::Pointer) return wrapper;
+    wrapper = wrapper.member({"inner", "ptr", "pointer", "__0"});
+  }
+  throw unknown_layout(owner, "pointer");
+}
+
+Library rust_library() {
+  return {.adapters = {kRustAdapters, ndarray_adapters()}, .complex_classes = {"num_complex::Complex"}};
+}
 
 }  // namespace tensorloupe

@@ -6,4 +6,9 @@ namespace tensorloupe {
 
 Library rust_library();
 
+std::span<const Adapter> ndarray_adapters();
+
+// The raw pointer inside `wrapper`, under layers that change between releases.
+Value rust_pointer(const Value& owner, Value wrapper);
+
 }  // namespace tensorloupe

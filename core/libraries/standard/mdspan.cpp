@@ -2,23 +2,13 @@
 //
 //   __ptr_, and __map_, which has __extents_ with the lengths that are not fixed, and for layout_stride
 //   __strides_
-#include <algorithm>
-
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/extents.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/standard/library.h"
 
 namespace tensorloupe {
 namespace {
-
-// Each of these holds one C array, under layers that differ between releases.
-Shape integers_in(const Value& span, Value holder, std::int64_t count) {
-  if (count == 0) return {};
-  while (holder.info().kind == TypeKind::Record) holder = holder.member({"__vals_", "__dyn_vals_"});
-  if (holder.info().length != count) throw unknown_layout(span, "array for its lengths");
-  return read_shape(span, holder.part(holder.type()->target(), 0), count);
-}
 
 Reading read_mdspan(const Value& span) {
   const std::vector<std::string> arguments = template_arguments(span.info().name);
@@ -31,20 +21,12 @@ Reading read_mdspan(const Value& span) {
                 "give its data_handle() with --shape and --strides");
   }
 
-  // A dynamic extent is the largest size_t.
-  const std::int64_t dynamic = span.program()->machine().pointer_size == 4 ? UINT32_MAX : -1;
-  Shape shape;
-  for (std::size_t i = 1; i < template_arguments(arguments[1]).size(); ++i)
-    shape.push_back(integer_argument(arguments[1], i).value_or(dynamic));
-  const std::int64_t count = std::ranges::count(shape, dynamic);
-  const Shape stored =
-      count == 0 ? Shape{} : integers_in(span, span.member("__map_").member("__extents_"), count);
-  auto next = stored.begin();
-  for (std::int64_t& length : shape) length = length == dynamic ? *next++ : length;
-
-  const Shape strides = layout == "std::layout_stride"
-                            ? integers_in(span, span.member("__map_").member("__strides_"), std::ssize(shape))
-                            : packed_strides(shape, layout == "std::layout_left" ? Order::F : Order::C);
+  const Shape shape =
+      lengths_of_extents(span, arguments[1], [&] { return span.member("__map_").member("__extents_"); });
+  const Shape strides =
+      layout == "std::layout_stride"
+          ? integers_inside(span, span.member("__map_").member("__strides_"), std::ssize(shape))
+          : packed_strides(shape, layout == "std::layout_left" ? Order::F : Order::C);
   const Value data = span.member("__ptr_");
   return checked_tensor(span, span.program(), data.pointer(), required_element_type(data.type()->target()),
                         shape, strides);

@@ -61,10 +61,7 @@ class Inverse {
 
 TensorView buffered(const Dtype& dtype, std::vector<std::byte> bytes) {
   const std::int64_t count = std::ssize(bytes) / dtype.byte_size;
-  return {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)),
-          BufferMemory::kStart,
-          dtype,
-          {{count, dtype.byte_size}}};
+  return view_of_bytes(std::move(bytes), dtype, {{count, dtype.byte_size}});
 }
 
 // With the first `more` numbers below `end` that `stored` lacks. Its own count from `first`.

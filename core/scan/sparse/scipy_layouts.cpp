@@ -11,6 +11,7 @@ TensorView scipy_tensor(std::string_view format, const Shape& shape,
                         const std::function<TensorView(const std::string&)>& array,
                         const std::function<std::vector<TensorView>()>& coordinates) {
   if (format == "coo") return coordinate_tensor(shape, coordinates(), array("data"), Duplicates::Added);
+  if (format == "dia") return diagonal_tensor(shape, array("offsets"), array("data"));
   if (format != "csr" && format != "csc" && format != "bsr") {
     throw Error(ErrorKind::Unsupported, fmt::format("SciPy's sparse format '{}' is not read", format),
                 "look at its tocsr()");

@@ -230,6 +230,24 @@ std::vector<TensorView> coordinates_in(const TensorView& matrix) {
   return rows;
 }
 
+TensorView diagonal_tensor(const Shape& shape, const TensorView& offsets, const TensorView& values) {
+  require_lengths(shape);
+  require_fit(shape.size() == 2 && values.rank() == 2 && offsets.shape() == Shape{values.axes()[0].length});
+  return sparse_view(shape, {offsets, values}, [=](const SparseMemory::Parts& parts) {
+    const std::int64_t width = parts[1].axes()[1].length;
+    Placement placement(shape, {});
+    std::int64_t first = 0;
+    for (const std::int64_t offset : integers_in(parts[0])) {
+      const bool is_inside = offset > -shape[0] && offset < shape[1];
+      for (std::int64_t column = std::max<std::int64_t>(offset, 0);
+           is_inside && column < std::min(width, shape[1]) && column - offset < shape[0]; ++column)
+        placement.add(first + column, ((column - offset) * shape[1]) + column);
+      first += width;
+    }
+    return std::move(placement).finish(parts[1], Duplicates::Broken);
+  });
+}
+
 TensorView compressed_tensor(const CompressedLayout& layout) {
   const Shape& shape = layout.shape;
   require_lengths(shape);

@@ -17,6 +17,9 @@ TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& 
 // The rows of a matrix that has those coordinates.
 std::vector<TensorView> coordinates_in(const TensorView& matrix);
 
+// Row k of `values` is the diagonal offsets[k] above the main one, with each element in its own column.
+TensorView diagonal_tensor(const Shape& shape, const TensorView& offsets, const TensorView& values);
+
 // Row r has the entries from starts[r] up to starts[r + 1], each with its column in `indices`. All three may
 // have the tensor's first axes in front, for a batch.
 struct CompressedLayout {

@@ -15,8 +15,7 @@ TensorView local_copy(const TensorView& view, Job& job) {
     const Block block = walk.block(number);
     std::ranges::copy(reader.read(block), bytes.begin() + (block.first_position * size));
   });
-  return {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, view.dtype(),
-          walk.axes_when_packed(view)};
+  return view_of_bytes(std::move(bytes), view.dtype(), walk.axes_when_packed(view));
 }
 
 std::int64_t bytes_of_copy(const TensorView& view) {
