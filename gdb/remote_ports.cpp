@@ -219,9 +219,20 @@ Program RemoteDebugger::program() {
       }};
 }
 
+const Json* RemoteDebugger::brought(const char* key) const {
+  const auto found = request_.find(key);
+  return found == request_.end() || is_elsewhere_ ? nullptr : &*found;
+}
+
+const Json* RemoteDebugger::brought_variable(const std::string& name) const {
+  const Json* const all = brought("variables");
+  return all != nullptr && all->contains(name) ? &all->at(name) : nullptr;
+}
+
 Variable RemoteDebugger::evaluate(const std::string& expression) {
-  if (const auto known = request_.find("variables"); known != request_.end() && known->contains(expression))
-    return variable_from(known->at(expression));
+  if (const Json* const known = brought_variable(expression);
+      known != nullptr && !expression.starts_with('#'))
+    return variable_from(*known);
   return variable_from(channel_.ask({{"op", "evaluate"}, {"expression", expression}}));
 }
 
@@ -234,7 +245,10 @@ TypePtr RemoteDebugger::type_of(const std::string& expression) {
 }
 
 std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
-  const Json reply = channel_.ask({{"op", "frame"}, {"level", level ? Json(*level) : Json()}});
+  const Json* const known = level ? nullptr : brought("frame");
+  const Json asked =
+      known != nullptr ? Json() : channel_.ask({{"op", "frame"}, {"level", level ? Json(*level) : Json()}});
+  const Json& reply = known != nullptr ? *known : asked;
   if (reply.is_null()) return std::nullopt;
   Frame frame{reply.at("level"), reply.at("function"), reply.at("inlined")};
   for (const Json& local : reply.at("locals")) {
@@ -243,6 +257,8 @@ std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
                                                      : Local::Role::Static;
     frame.locals.push_back({local.at("name"), role, RemoteType::from(channel_, local.at("type")),
                             [this, number = local.at("number").get<std::int64_t>()] {
+                              if (const Json* const value = brought_variable("#" + std::to_string(number)))
+                                return variable_from(*value);
                               return variable_from(channel_.ask({{"op", "local"}, {"number", number}}));
                             }});
   }
@@ -250,11 +266,13 @@ std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
 }
 
 void RemoteDebugger::select_thread(std::optional<std::int64_t> id) {
+  is_elsewhere_ = id.has_value();
   channel_.ask({{"op", "select_thread"}, {"thread", id ? Json(*id) : Json()}});
 }
 
 Call RemoteDebugger::current_call() {
-  const Json reply = channel_.ask({{"op", "current_call"}});
+  const Json* const known = brought("call");
+  const Json reply = known != nullptr ? *known : channel_.ask({{"op", "current_call"}});
   return {{reply.at("return_address")},
           {reply.at("stack_pointer")},
           {reply.at("caller_stack_pointer")},
@@ -262,7 +280,8 @@ Call RemoteDebugger::current_call() {
 }
 
 std::optional<std::uint64_t> RemoteDebugger::read_register(const std::string& name) {
-  if (name == "pc" && request_.contains("pc")) return request_["pc"].get<std::uint64_t>();
+  if (const Json* const known = name == "pc" || name == "sp" ? brought(name.c_str()) : nullptr)
+    return known->get<std::uint64_t>();
   const Json reply = channel_.ask({{"op", "register"}, {"name", name}});
   return reply.is_null() ? std::nullopt : std::optional(reply.get<std::uint64_t>());
 }

@@ -60,7 +60,8 @@ class RemoteProcess final : public Process {
 
 class RemoteDebugger : public Debugger {
  public:
-  // A hit spares the questions by bringing "run_id", "thread_id", "pc", and "variables" by their names.
+  // A hit spares the questions by bringing "run_id", "thread_id", "pc", and perhaps "sp", "call" and "frame".
+  // Its "variables" go by their names, or for an argument of that frame by "#" and its number.
   RemoteDebugger(Channel channel, const Json& request)
       : channel_(channel), request_(request), breakpoints_(channel), process_(channel) {}
 
@@ -83,6 +84,10 @@ class RemoteDebugger : public Debugger {
   Variable subject() const;
 
  private:
+  // Null unless the request has it.
+  const Json* brought(const char* key) const;
+  const Json* brought_variable(const std::string& name) const;
+
   Variable variable_from(const Json& reply) const;
 
   Channel channel_;
@@ -90,6 +95,7 @@ class RemoteDebugger : public Debugger {
   RemoteBreakpoints breakpoints_;
   RemoteProcess process_;
   Machine machine_;
+  bool is_elsewhere_ = false;  // Another thread than that of the hit is selected.
 };
 
 class RemoteConsole final : public Console {

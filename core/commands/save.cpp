@@ -121,7 +121,7 @@ Command save_command() {
               {"force", "", "overwrite what is there"},
               {"compress", "", "deflate an .npz"},
           },
-      .notes = "Formats: " + writable_formats() +
+      .notes = "The formats are\n" + writable_formats() +
                ".\n"
                "--format stands for --to-format, unless a file: source needs it and the new\n"
                "file's extension tells. The file appears whole or not at all.",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "core/dtype/blocks.h"
 #include "core/dtype/half.h"
 
@@ -14,32 +16,57 @@ inline std::uint32_t word_at(const Byte* bytes, int size) {
   return word;
 }
 
-inline float half_at(const Byte* bytes) { return float16_to_float(bytes[0] | bytes[1] << 8); }
+// From a table, which is quicker than the branches for a subnormal: many scales are one.
+inline float half_at(const Byte* bytes) {
+  static const std::vector<float> all = [] {
+    std::vector<float> values(1 << 16);
+    for (std::size_t bits = 0; bits < values.size(); ++bits) values[bits] = float16_to_float(bits);
+    return values;
+  }();
+  return all[bytes[0] | bytes[1] << 8];
+}
 
-// The compiler vectorises these loops by itself. A product that is added to is exact, so fusing changes no
-// bit.
-template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>
+// Where a block has its scales as float16. Those are too small for any product to overflow.
+template <int... kOffsets>
+bool finite_halves(const Byte* block) {
+  return (((block[kOffsets + 1] & 0x7c) != 0x7c) && ...);
+}
+
+// The compiler vectorises `kWork` by itself. A product that is added to is exact, so fusing changes no bit.
+template <auto kWork, class Result, class... Arguments>
 struct Run {
-  static void portable(const Byte* blocks, std::int64_t count, float* values) {
-    for (std::int64_t i = 0; i < count; ++i) kDecode(blocks + (i * kBytes), values + (i * kElements));
-  }
 #ifdef __x86_64__
-  [[gnu::target("avx2,fma"), gnu::flatten]] static void wide(const Byte* blocks, std::int64_t count,
-                                                             float* values) {
-    portable(blocks, count, values);
+  [[gnu::target("avx2,fma"), gnu::flatten]] static Result wide(Arguments... arguments) {
+    return kWork(arguments...);
   }
-  static void best(const Byte* blocks, std::int64_t count, float* values) {
-    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? wide : portable)(blocks, count,
-                                                                                        values);
+  static Result best(Arguments... arguments) {
+    return (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? wide : kWork)(arguments...);
   }
 #else
-  static constexpr auto best = portable;
+  static constexpr auto best = kWork;
 #endif
 };
 
 template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>
+void decode_each(const Byte* blocks, std::int64_t count, float* values) {
+  for (std::int64_t i = 0; i < count; ++i) kDecode(blocks + (i * kBytes), values + (i * kElements));
+}
+
+template <std::int64_t kBytes, bool (*kIsFinite)(const Byte*)>
+bool is_each_finite(const Byte* blocks, std::int64_t count) {
+#pragma GCC unroll 8
+  for (; count > 0; --count, blocks += kBytes) {
+    if (!kIsFinite(blocks)) return false;
+  }
+  return true;
+}
+
+template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*),
+          bool (*kIsFinite)(const Byte*) = finite_halves<0>>
 constexpr BlockFormat format_of() noexcept {
-  return {kElements, kBytes, Run<kElements, kBytes, kDecode>::best};
+  return {kElements, kBytes,
+          Run<decode_each<kElements, kBytes, kDecode>, void, const Byte*, std::int64_t, float*>::best,
+          is_each_finite<kBytes, kIsFinite>};
 }
 
 }  // namespace tensorloupe::blocks

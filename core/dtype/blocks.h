@@ -1,9 +1,31 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace tensorloupe {
+
+// What each code of 4 bits stands for.
+using Levels = std::array<std::int8_t, 16>;
+
+// In most formats a value is scale * level + offset, where a group of values shares the scale and the offset.
+// Each points to an array: of a code for each value, and of a number for each group.
+struct Groups {
+  std::int8_t* codes;
+  float* scales;
+  float* offsets;
+};
+
+struct Grouping {
+  std::int64_t size = 0;           // Of a group: 16 or 32.
+  bool has_offsets = false;        // Then a code is from 0 to 31.
+  const Levels* levels = nullptr;  // Null where a code is its own level.
+
+  // False if adding an offset may have to round, in float32.
+  bool (*unpack)(const std::uint8_t* blocks, std::int64_t count, const Groups& groups) = nullptr;
+};
 
 // One of ggml's quantised formats: `elements` values in `bytes` bytes, with the scales that they share.
 struct BlockFormat {
@@ -12,6 +34,11 @@ struct BlockFormat {
 
   // Takes `count` little-endian blocks at any alignment.
   void (*decode)(const std::uint8_t* blocks, std::int64_t count, float* values);
+
+  // True only if no value is a NaN or an infinity. It looks at the scales alone.
+  bool (*is_finite)(const std::uint8_t* blocks, std::int64_t count);
+
+  std::optional<Grouping> grouping;
 };
 
 namespace blocks {

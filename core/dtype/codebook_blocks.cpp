@@ -1,6 +1,7 @@
 // The iq formats of 1 to 3 bits. A block of 256 has 32 octets, and each of those is one or two points of a
 // codebook.
 #include <bit>
+#include <cmath>
 
 #include "core/dtype/block_kit.h"
 #include "core/dtype/codebooks.h"
@@ -89,13 +90,19 @@ void iq1_s(const Byte* block, float* values) {
   }
 }
 
+std::uint16_t scale_of_iq1_m(const Byte* block) {
+  unsigned bits = 0;
+  for (int word = 0; word < 4; ++word) bits |= nibble(block + 48, (4 * word) + 3) << (4 * word);
+  return bits;
+}
+
+bool is_finite_iq1_m(const Byte* block) { return std::isfinite(float16_to_float(scale_of_iq1_m(block))); }
+
 // 32 indices, a nibble for each with 3 more bits and the sign of the shift, and 4 words. Each of those has 4
 // scales of 3 bits, and a nibble of the block's scale.
 void iq1_m(const Byte* block, float* values) {
   const Codebook<8>& book = iq1_codebook();
-  unsigned scale_bits = 0;
-  for (int word = 0; word < 4; ++word) scale_bits |= nibble(block + 48, (4 * word) + 3) << (4 * word);
-  const float scale = float16_to_float(scale_bits);
+  const float scale = float16_to_float(scale_of_iq1_m(block));
   for (std::ptrdiff_t i = 0; i < kOctets; ++i) {
     const int more = nibble(block + 32, i);
     const std::uint32_t own = word_at(block + 48 + (i / 8 * 2), 2) >> (i / 2 % 4 * 3) & 7;
@@ -106,7 +113,7 @@ void iq1_m(const Byte* block, float* values) {
 }  // namespace
 
 const BlockFormat kIq1S = format_of<256, 50, iq1_s>();
-const BlockFormat kIq1M = format_of<256, 56, iq1_m>();
+const BlockFormat kIq1M = format_of<256, 56, iq1_m, is_finite_iq1_m>();
 const BlockFormat kIq2Xxs = format_of<256, 66, iq2_xxs>();
 const BlockFormat kIq2Xs = format_of<256, 74, iq2_xs>();
 const BlockFormat kIq2S = format_of<256, 82, iq2_s>();

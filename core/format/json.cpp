@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/cancellation.h"
+#include "core/base/utf8.h"
 #include "core/format/json_parts.h"
 #include "core/format/symptoms_text.h"
 
@@ -15,10 +16,7 @@ using namespace json;
 
 // JSON cannot hold bytes that are not UTF-8, so such a string comes as {"hex": "00ff"}.
 Json string_value(const Text& text) {
-  Json value = text.bytes;
-  const auto written = [&](Json::error_handler_t handler) { return value.dump(-1, ' ', true, handler); };
-  const bool is_utf8 = written(Json::error_handler_t::ignore) == written(Json::error_handler_t::replace);
-  if (is_utf8) return value;
+  if (is_utf8(text.bytes)) return text.bytes;
   std::string digits;
   for (const unsigned char byte : text.bytes) digits += fmt::format("{:02x}", byte);
   return Json::object({{"hex", digits}});

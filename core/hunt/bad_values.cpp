@@ -219,9 +219,13 @@ BadValues::Health BadValues::measure(const OpenedTensor& opened, Job& job) const
     const std::int64_t count = count_matches(view, test_->test, job);
     return count == 0 ? Health{} : Health{{}, count, first_matches(view, test_->test, 1, job).at(0).index};
   }
+  if (const auto range = range_if_finite(view, job)) return {.measures = {{0, 0, range}}};
   const Tally tally = tally_of(view, job);
-  return {tally, tally.nan + tally.posinf + tally.neginf,
-          earliest({tally.first_nan, tally.first_posinf, tally.first_neginf}).value_or(0)};
+  if (tally.count == 0) return {};
+  Timeline::Step::Measures measures{tally.nan, tally.posinf + tally.neginf};
+  if (tally.min && tally.max) measures.range = {to_double(tally.min->value), to_double(tally.max->value)};
+  return {tally, measures.nan + measures.inf,
+          earliest({tally.first_nan, tally.first_posinf, tally.first_neginf}).value_or(0), measures};
 }
 
 std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, std::size_t position,
@@ -282,7 +286,7 @@ std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Question
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Health& health = healths.emplace_back(measure(outputs[i], job));
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
-    if (health.tally.count != 0) questions.on_tally(i, health.tally);
+    if (health.measures) questions.on_measures(i, *health.measures);
     if (health.bad == 0 || !tensor) continue;
     Output output(*this, operation, i, *tensor, health, job);
     std::optional<Verdict> verdict = output.verdict();

@@ -2,6 +2,7 @@
 
 #include "core/hunt/open_operation.h"
 #include "core/hunt/provenance.h"
+#include "core/hunt/timeline.h"
 #include "core/hunt/verdict.h"
 #include "core/scan/statistics/matches.h"
 
@@ -21,7 +22,7 @@ class BadValues {
   struct Questions {
     std::function<std::string()> place;  // "aten::full at train.py:3"
     std::function<bool()> is_wanted;     // If not, the first operation that is will report the values.
-    std::function<void(std::size_t output, const Tally&)> on_tally;
+    std::function<void(std::size_t output, const Timeline::Step::Measures&)> on_measures;
   };
   std::optional<Verdict> judge(OpenOperation& operation, const Questions& questions, Job& job);
 
@@ -36,9 +37,10 @@ class BadValues {
 
  private:
   struct Health {
-    Tally tally;  // Empty under --when.
+    Tally tally;  // Empty under --when, and it may be where nothing is bad.
     std::int64_t bad = 0;
     std::int64_t first = 0;
+    std::optional<Timeline::Step::Measures> measures;
   };
   struct Source {
     std::size_t position;

@@ -98,14 +98,12 @@ void Checker::check(const Operation& operation, Stop& stop) {
   const auto is_ignored = [&] { return matches(request_.ignore, where); };
   const auto is_wanted = [&] { return !request_.name || is_ignored() || matches(request_.name, where); };
   add_steps(opened);
-  const auto on_tally = [&](std::size_t output, const Tally& tally) {
-    Timeline::Step* const step = run_.timeline.find(run_.seen, static_cast<std::int64_t>(output));
-    if (step == nullptr) return;
-    auto& measures = step->measures.emplace(Timeline::Step::Measures{tally.nan, tally.posinf + tally.neginf});
-    if (tally.min && tally.max) measures.range = {to_double(tally.min->value), to_double(tally.max->value)};
+  const auto on_measures = [&](std::size_t output, const Timeline::Step::Measures& measures) {
+    if (auto* const step = run_.timeline.find(run_.seen, static_cast<std::int64_t>(output)))
+      step->measures = measures;
   };
   std::optional<Verdict> verdict =
-      run_.bad_values.judge(opened, {[&] { return where.text(); }, is_wanted, on_tally}, job);
+      run_.bad_values.judge(opened, {[&] { return where.text(); }, is_wanted, on_measures}, job);
   if ((writer_ || trace_) && is_wanted() && !is_ignored()) trace(opened, where, stop, job);
   ++run_.checked;
   if (!verdict || is_ignored()) return;

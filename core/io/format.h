@@ -115,7 +115,8 @@ extern const Format kCsvFormat, kMatrixMarketFormat, kNpyFormat, kNpzFormat, kRa
 
 // What formats share.
 
-void write_all(ByteStream elements, Sink& sink);
+// `watch` sees each part too, from any thread and in any order.
+void write_all(ByteStream elements, Sink& sink, const ByteStream::Take& watch = nullptr);
 
 // A `recognizes` for a format that has no magic number, but whose `list` checks every byte's place.
 template <auto list>

@@ -3,6 +3,7 @@
 
 #include "core/io/npy.h"
 #include "core/io/zip.h"
+#include "core/io/zip_writer.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/scan/sparse/scipy_layouts.h"
 #include "core/scan/sparse/sparse_layouts.h"
@@ -67,19 +68,13 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
 }
 
 void write_archive(const ArchiveSaving& saving, Sink& sink) {
-  std::vector<std::string> names;
-  names.reserve(saving.members.size());
-  for (const ArchiveSaving::Member& member : saving.members)
-    names.push_back(member.name + std::string(kSuffix));
-  write_zip(sink, names, saving.compress, [&](std::size_t position) {
-    const std::shared_ptr<npy::Contents> contents(new npy::Contents(
-        npy::contents_of({saving.open(position), *saving.members[position].dtype, "", false, saving.job})));
-    std::span<const std::byte> header = std::as_bytes(std::span(contents->header));
-    return ZipMember{checked_add(std::ssize(header), contents->elements.size()),
-                     [contents, header]() mutable {
-                       return header.empty() ? contents->elements.next() : std::exchange(header, {});
-                     }};
-  });
+  ZipWriter archive(sink, saving.compress);
+  for (std::size_t position = 0; position < saving.members.size(); ++position) {
+    const ArchiveSaving::Member& member = saving.members[position];
+    auto [header, elements] = npy::contents_of({saving.open(position), *member.dtype, "", false, saving.job});
+    archive.add(member.name + std::string(kSuffix), header, std::move(elements));
+  }
+  archive.finish();
 }
 
 }  // namespace

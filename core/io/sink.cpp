@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <utility>
 
 #include "core/scan/engine/walk.h"
 
@@ -63,16 +64,28 @@ void Sink::flush() {
   buffer_.clear();
 }
 
-void Sink::write_through(std::span<const std::byte> bytes) {
-  if (!file_.is_open()) open();
-  if (is_over_size_limit(written_to_ + std::ssize(bytes))) throw file_error("write", path_, EFBIG);
+std::optional<std::int64_t> Sink::leave_room(std::int64_t size) {
+  if (!file_.is_open() || size < 8 * kBlockBytes) return std::nullopt;
+  flush();
+  size_ = std::max(size_, checked_add(written_to_, size));
+  return std::exchange(written_to_, written_to_ + size);
+}
+
+void Sink::write_at(std::int64_t position, std::span<const std::byte> bytes) const {
+  if (is_over_size_limit(position + std::ssize(bytes))) throw file_error("write", path_, EFBIG);
   while (!bytes.empty()) {
-    const ssize_t copied = pwrite(file_.number(), bytes.data(), bytes.size(), written_to_);
+    const ssize_t copied = pwrite(file_.number(), bytes.data(), bytes.size(), position);
     if (copied < 0 && errno == EINTR) continue;
     if (copied <= 0) throw file_error("write", path_, copied < 0 ? errno : ENOSPC);
-    written_to_ += copied;
+    position += copied;
     bytes = bytes.subspan(copied);
   }
+}
+
+void Sink::write_through(std::span<const std::byte> bytes) {
+  if (!file_.is_open()) open();
+  write_at(written_to_, bytes);
+  written_to_ += std::ssize(bytes);
   size_ = std::max(size_, written_to_);
 }
 

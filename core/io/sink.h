@@ -17,6 +17,11 @@ class Sink {
   // The low `size` bytes, little-endian.
   void write_word(std::uint64_t value, std::int64_t size);
 
+  // Leaves the next `size` bytes to `write_at`, which any thread may call, and returns where they start.
+  // Absent if they are better written in order: they are few, or go to no file.
+  std::optional<std::int64_t> leave_room(std::int64_t size);
+  void write_at(std::int64_t position, std::span<const std::byte> bytes) const;
+
   void seek(std::int64_t position);
   std::int64_t position() const { return written_to_ + std::ssize(buffer_); }
   std::int64_t size() const { return std::max(size_, position()); }

@@ -4,17 +4,15 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <cstring>
-#include <deque>
 
 namespace tensorloupe {
 namespace {
 
-// What libzip calls back. No exception may cross it, so the first is kept for `failure`.
+// What libzip calls back for an archive's bytes. No exception may cross it, so the first is kept.
 class Source {
  public:
-  Source() { zip_error_init(&error_); }
-  virtual ~Source() { zip_error_fini(&error_); }
+  Source(Bytes file, Job& job) : file_(std::move(file)), job_(job) { zip_error_init(&error_); }
+  ~Source() { zip_error_fini(&error_); }
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
@@ -28,21 +26,8 @@ class Source {
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
- protected:
-  using Data = std::span<std::byte>;
-
-  // Returns what libzip expects for the command, or throws.
-  virtual zip_int64_t serve(zip_source_cmd_t command, Data data) = 0;
-
-  static zip_int64_t describe(Data data, std::int64_t size) {
-    auto* const status = reinterpret_cast<zip_stat_t*>(data.data());
-    zip_stat_init(status);
-    status->size = size;
-    status->valid |= ZIP_STAT_SIZE;
-    return sizeof *status;
-  }
-
-  zip_error_t error_{};
+  const Bytes& file() const { return file_; }
+  std::int64_t position() const { return position_; }
 
  private:
   static zip_int64_t call(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
@@ -57,84 +42,42 @@ class Source {
     }
   }
 
-  std::exception_ptr failure_;
-};
-
-// An archive's own bytes: those to read, or an empty one and where to write.
-class ArchiveSource final : public Source {
- public:
-  ArchiveSource(Bytes file, Job* job, Sink* sink) : file_(std::move(file)), job_(job), sink_(sink) {}
-
-  const Bytes& file() const { return file_; }
-  std::int64_t position() const { return position_; }
-
- private:
-  zip_int64_t serve(zip_source_cmd_t command, Data data) override {
+  // Returns what libzip expects for the command, or throws.
+  zip_int64_t serve(zip_source_cmd_t command, std::span<std::byte> data) {
     switch (command) {
       case ZIP_SOURCE_SUPPORTS:
-        return sink_ != nullptr ? ZIP_SOURCE_SUPPORTS_WRITABLE : ZIP_SOURCE_SUPPORTS_SEEKABLE;
-      case ZIP_SOURCE_STAT:
-        return describe(data, file_.size());
+        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_STAT: {
+        auto* const status = reinterpret_cast<zip_stat_t*>(data.data());
+        zip_stat_init(status);
+        status->size = file_.size();
+        status->valid |= ZIP_STAT_SIZE;
+        return sizeof *status;
+      }
       case ZIP_SOURCE_READ:
         data = data.first(std::min(std::ssize(data), file_.size() - position_));
-        if (job_ != nullptr) job_->checkpoint(0);
+        job_.checkpoint(0);
         file_.read(position_, data);
         position_ += std::ssize(data);
         return std::ssize(data);
       case ZIP_SOURCE_SEEK: {
-        const zip_int64_t target = sought(data, position_, file_.size());
+        const zip_int64_t target =
+            zip_source_seek_compute_offset(position_, file_.size(), data.data(), data.size(), &error_);
         if (target >= 0) position_ = target;
         return target < 0 ? -1 : 0;
       }
       case ZIP_SOURCE_TELL:
         return position_;
-      case ZIP_SOURCE_WRITE:
-        sink_->write(data);
-        return std::ssize(data);
-      case ZIP_SOURCE_SEEK_WRITE: {
-        const zip_int64_t target = sought(data, sink_->position(), sink_->size());
-        if (target >= 0) sink_->seek(target);
-        return target < 0 ? -1 : 0;
-      }
-      case ZIP_SOURCE_TELL_WRITE:
-        return sink_->position();
       default:
         return 0;
     }
   }
 
-  zip_int64_t sought(Data data, std::int64_t position, std::int64_t size) {
-    return zip_source_seek_compute_offset(position, size, data.data(), data.size(), &error_);
-  }
-
   Bytes file_;
-  Job* job_;
-  Sink* sink_;
+  Job& job_;
   std::int64_t position_ = 0;
-};
-
-// libzip asks for a member's size just before it reads it.
-class MemberSource final : public Source {
- public:
-  explicit MemberSource(std::function<ZipMember()> open) : open_(std::move(open)) {}
-
- private:
-  zip_int64_t serve(zip_source_cmd_t command, Data data) override {
-    if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
-    if (command == ZIP_SOURCE_CLOSE && member_) member_->next = nullptr;
-    if (command != ZIP_SOURCE_STAT && command != ZIP_SOURCE_READ) return 0;
-    if (!member_) member_ = open_();
-    if (command == ZIP_SOURCE_STAT) return describe(data, member_->size);
-    if (part_.empty()) part_ = member_->next();
-    const std::size_t size = std::min(part_.size(), data.size());
-    std::ranges::copy(part_.first(size), data.begin());
-    part_ = part_.subspan(size);
-    return static_cast<zip_int64_t>(size);
-  }
-
-  std::function<ZipMember()> open_;
-  std::optional<ZipMember> member_;
-  std::span<const std::byte> part_;
+  zip_error_t error_{};
+  std::exception_ptr failure_;
 };
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -144,12 +87,12 @@ Error zip_failure(Source& source, zip_error_t* error) {
   return damaged(fmt::format("its zip archive is cut short or damaged ({})", zip_error_strerror(error)));
 }
 
-Archive open_archive(ArchiveSource& source, int flags) {
+Archive open_archive(Source& source) {
   zip_error_t error;
   zip_error_init(&error);
   const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> owner(&error, zip_error_fini);
   zip_source_t* const handle = source.create();
-  Archive archive(zip_open_from_source(handle, flags, &error), zip_discard);
+  Archive archive(zip_open_from_source(handle, ZIP_RDONLY, &error), zip_discard);
   if (archive) return archive;
   zip_source_free(handle);
   throw zip_failure(source, &error);
@@ -159,7 +102,7 @@ Archive open_archive(ArchiveSource& source, int flags) {
 
 struct ZipArchive::State {
   State(const Bytes& file, Job& running)
-      : job(running), source(file, &running, nullptr), archive(open_archive(source, ZIP_RDONLY)) {}
+      : job(running), source(file, running), archive(open_archive(source)) {}
 
   zip_stat_t status_of(std::size_t member) {
     zip_stat_t status;
@@ -169,7 +112,7 @@ struct ZipArchive::State {
   }
 
   Job& job;
-  ArchiveSource source;
+  Source source;
   Archive archive;
 };
 
@@ -224,28 +167,6 @@ Bytes ZipArchive::contents(std::size_t member, bool verify_stored) {
   // libzip does not tell where a member starts, but reads a stored one with no buffer between.
   stream(member, 1, nullptr);
   return state_->source.file().part(state_->source.position() - 1, size);
-}
-
-void write_zip(Sink& sink, const std::vector<std::string>& names, bool compress,
-               const std::function<ZipMember(std::size_t)>& open) {
-  ArchiveSource target(Bytes(std::vector<std::byte>()), nullptr, &sink);
-  std::deque<MemberSource> members;
-  Archive archive = open_archive(target, ZIP_CREATE | ZIP_TRUNCATE);
-  const auto add = [&](const std::string& name) {
-    const std::size_t position = members.size();
-    zip_source_t* const handle = members.emplace_back([&open, position] { return open(position); }).create();
-    const bool is_added = zip_file_add(archive.get(), name.c_str(), handle, ZIP_FL_ENC_GUESS) >= 0;
-    if (!is_added) zip_source_free(handle);
-    // The fastest level: tensors gain little from the others.
-    return is_added && zip_set_file_compression(archive.get(), position,
-                                                compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE, 1) == 0;
-  };
-  if (std::ranges::all_of(names, add) && zip_close(archive.get()) == 0) {
-    std::ignore = archive.release();
-    return;
-  }
-  for (MemberSource& member : members) member.rethrow();
-  throw zip_failure(target, zip_get_error(archive.get()));
 }
 
 }  // namespace tensorloupe

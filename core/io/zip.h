@@ -3,7 +3,7 @@
 #include "core/io/cursor.h"
 #include "core/io/sink.h"
 
-// Zip archives, by libzip. It lives no longer than its Job.
+// Reading a zip archive, by libzip. It lives no longer than its Job.
 namespace tensorloupe {
 
 class ZipArchive {
@@ -37,15 +37,5 @@ class ZipArchive {
   std::unique_ptr<State> state_;
   std::vector<std::string> names_;
 };
-
-// A member that is being written. `next` gives its `size` bytes in parts, and then an empty one.
-struct ZipMember {
-  std::int64_t size;
-  std::function<std::span<const std::byte>()> next;
-};
-
-// `open` gives the member at a position. Only one is open at a time.
-void write_zip(Sink& sink, const std::vector<std::string>& names, bool compress,
-               const std::function<ZipMember(std::size_t)>& open);
 
 }  // namespace tensorloupe

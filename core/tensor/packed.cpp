@@ -106,7 +106,11 @@ TensorView stored_view(const std::shared_ptr<Memory>& memory, Address address, c
 
 bool is_packed(const TensorView& view) { return nibbles_of(view) != nullptr; }
 
-TensorView packed_bytes(const TensorView& view) {
+Nibbles nibble_order(const TensorView& packed) { return nibbles_of(packed)->order(); }
+
+std::optional<TensorView> shared_bytes(const TensorView& view) {
+  if (view.dtype().block != nullptr) return block_bytes(view);
+  if (!is_packed(view)) return std::nullopt;
   Axes axes = view.axes();
   bool is_whole = !axes.empty() && axes.back().byte_stride == 1 && axes.back().length % 2 == 0 &&
                   nibble_at(view.address()) % 2 == 0;
@@ -114,20 +118,23 @@ TensorView packed_bytes(const TensorView& view) {
     is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % 2 == 0);
     axes[i].byte_stride /= 2;
   }
-  if (!is_whole) {
-    throw Error(ErrorKind::Usage, "these packed elements do not fill whole bytes",
-                "slice the last axis at even bounds");
-  }
+  if (!is_whole) return std::nullopt;
   axes.back().length /= 2;
   const NibbleMemory& nibbles = *nibbles_of(view);
-  return {nibbles.bytes(), nibbles.bytes_under({view.address(), 0}).begin, dtype_named("uint8"),
-          std::move(axes)};
+  return TensorView(nibbles.bytes(), nibbles.bytes_under({view.address(), 0}).begin, dtype_named("uint8"),
+                    std::move(axes));
+}
+
+TensorView packed_bytes(const TensorView& view) {
+  if (std::optional<TensorView> bytes = shared_bytes(view)) return *std::move(bytes);
+  throw Error(ErrorKind::Usage, "these packed elements do not fill whole bytes",
+              "slice the last axis at even bounds");
 }
 
 TensorView packed_like(const TensorView& original, const TensorView& copy) {
   std::vector<std::byte> values(copy.extent().size);
   copy.memory()->read_exactly(copy.extent().begin, values);
-  const Nibbles order = nibbles_of(original)->order();
+  const Nibbles order = nibble_order(original);
   std::vector<std::byte> pairs((values.size() + 1) / 2);
   for (std::size_t i = 0; i < values.size(); ++i)
     pairs[i / 2] |= values[i] << ((i % 2 == 0) == (order == Nibbles::LowFirst) ? 0 : 4);

@@ -23,6 +23,11 @@ bool is_packed(const TensorView& view);
 // The uint8 view of the bytes under a packed view. Throws unless it covers them whole.
 TensorView packed_bytes(const TensorView& view);
 
+// That view, or the one of a quantized view's blocks. Absent for any other, and unless it covers them whole.
+std::optional<TensorView> shared_bytes(const TensorView& view);
+
+Nibbles nibble_order(const TensorView& packed);
+
 // `copy` has a byte for each element of the packed `original`, and no gaps. This packs them as that does.
 TensorView packed_like(const TensorView& original, const TensorView& copy);
 

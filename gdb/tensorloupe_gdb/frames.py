@@ -55,6 +55,13 @@ class FrameTable:
         frame, symbol = self._locals[number]
         return symbol.value(frame), symbol.is_argument
 
+    def symbol(self, number: int) -> gdb.Symbol:
+        return self._locals[number][1]
+
+    def is_empty(self) -> bool:
+        """Whether no frame was described yet, and no other thread selected."""
+        return not self._locals and self._selected is None
+
     def _at(self, level: int) -> gdb.Frame | None:
         """The core asks for one level after the other."""
         frame = self._last if self._last is not None and self._last.level() <= level else gdb.newest_frame()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import struct
@@ -9,6 +10,7 @@ from typing import Any, ClassVar
 
 import gdb
 
+from . import frames
 from .core import Core
 from .deciding import take_interrupt
 from .declarations import declaration
@@ -22,17 +24,19 @@ _MOST_DECLARATIONS = 4096
 class _Site:
     """One probe at one address, in one run.
 
-    A hit must cost little more than GDB's own, so it brings the variables that the last hit asked for.
+    A hit must cost little more than GDB's own, so it brings what the last hit asked for.
     """
 
     def __init__(self) -> None:
         self._byte_order = byte_order()
         # For each variable: its size if it comes as bytes, and its JSON up to the part that changes.
         self._symbols: dict[str, tuple[gdb.Symbol, int | None, str]] = {}
+        self.frame = ""  # As JSON. It is the same at every hit.
+        self.local_count = 0
+        self.wants_call = False
 
-    def learn(self, name: str, description: dict[str, Any]) -> None:
-        symbol, is_member = gdb.lookup_symbol(name)
-        if symbol is None or is_member or not symbol.needs_frame or symbol.type.dynamic:
+    def learn(self, name: str, symbol: gdb.Symbol, description: dict[str, Any]) -> None:
+        if not symbol.needs_frame or symbol.type.dynamic:
             return
         size = len(description["bytes"]) if "bytes" in description else None
         if size is None or bare(symbol.type).code in (*INTEGER_CODES, gdb.TYPE_CODE_PTR):
@@ -56,6 +60,16 @@ class _Site:
             found.append(f"{start}{place}}}")
         return ",".join(found)
 
+    def answers(self, frame: gdb.Frame) -> str:
+        """Written by hand, which takes a tenth of the encoder's time."""
+        text = f'"variables":{{{self.variables(frame)}}}'
+        if self.frame:
+            text += f',"frame":{self.frame}'
+        if self.wants_call:
+            with contextlib.suppress(gdb.error, gdb.GdbError):  # The core will ask, and learn why.
+                text += f',"call":{json.dumps(frames.current_call(LASTING_TYPES))}'
+        return text
+
 
 class HitHost(Host):
     declarations: ClassVar[dict[tuple[int, int, str], dict[str, int] | None]] = {}
@@ -63,12 +77,38 @@ class HitHost(Host):
     def __init__(self, subject: gdb.Value | None = None, site: _Site | None = None) -> None:
         super().__init__(subject, LASTING_TYPES)
         self._site = site
+        self._owes_frame = site is not None and site.frame != ""
 
     def evaluate(self, expression: str) -> dict[str, Any] | None:
         found = super().evaluate(expression)
         if found and self._site and expression.isidentifier():
-            self._site.learn(expression, found)
+            symbol, is_member = gdb.lookup_symbol(expression)
+            if symbol is not None and not is_member:
+                self._site.learn(expression, symbol, found)
         return found
+
+    def local(self, number: int) -> dict[str, Any] | None:
+        self._number_brought_locals()
+        found = super().local(number)
+        symbol = self._frames.symbol(number)
+        if found and self._site and symbol.is_argument and number < self._site.local_count:
+            self._site.learn(f"#{number}", symbol, found)
+        return found
+
+    def select_thread(self, thread: int | None) -> None:
+        self._number_brought_locals()
+        super().select_thread(thread)
+
+    def current_call(self) -> dict[str, Any]:
+        if self._site:
+            self._site.wants_call = True
+        return super().current_call()
+
+    def _number_brought_locals(self) -> None:
+        """The frame that the hit brought has taken the first numbers."""
+        if self._owes_frame:
+            self._owes_frame = False
+            self.frame(None)
 
     def interrupted(self) -> bool:
         return take_interrupt()
@@ -83,8 +123,14 @@ class HitHost(Host):
         return self.declarations[key]
 
     def frame(self, level: int | None) -> dict[str, Any] | None:
+        self._number_brought_locals()
         STOPS.on_change()
-        return super().frame(level)
+        is_first = self._frames.is_empty()
+        found = super().frame(level)
+        if found and self._site and level is None and is_first:
+            self._site.frame = json.dumps(found)
+            self._site.local_count = len(found["locals"])
+        return found
 
 
 @functools.lru_cache(maxsize=1024)
@@ -104,10 +150,10 @@ def on_hit(core: Core, probe: int, is_return: bool) -> bool:
     run_id = STOPS.run_id(pid)
     pc = frame.pc()
     site = _site(probe, pc, run_id)
-    # By hand, which takes a tenth of the encoder's time.
+    stack = f',"sp":{frames.register("sp", frame)}' if is_return else ""
     request = (
         f'{{"op":"{"return" if is_return else "hit"}","probe":{probe},"run_id":{run_id},'
-        f'"thread_id":{thread_id},"pc":{pc},"variables":{{{site.variables(frame)}}}}}'
+        f'"thread_id":{thread_id},"pc":{pc}{stack},{site.answers(frame)}}}'
     )
     verdict = core.call(request, HitHost(site=site))
     if verdict:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import checkpoints
 import comparing
+import dtypes
 import expressions
 import hits
 import hunts
@@ -66,6 +67,7 @@ def main():
     print(f"{cpu.group(1) if cpu else 'unknown CPU'}, {len(os.sched_getaffinity(0))} cores")
     tables = {
         "scans": scans.table,
+        "dtypes": dtypes.table,
         "expressions": expressions.table,
         "glances": glances,
         "links": links.table,

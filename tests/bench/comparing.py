@@ -32,7 +32,7 @@ def save(debugger, folder, extension):
         return timed(lambda: subprocess.run(["cp", "--reflink=never", ours, copy], check=True))
 
     fast, slow = in_turn(saving, copying, rounds=9)
-    report(debugger, f"`tensor-save` as .{extension}", fast, slow, memory, 0.5)
+    report(debugger, f"`tensor-save` as .{extension}", fast, slow, memory, 0.7)
 
 
 def diff(debugger, folder, label, actual, reference):

@@ -46,4 +46,4 @@ def table():
             "tensor-break kernel --tensor data --shape rows,128",
             1.5,
         )
-        measure(kind, "`tensor-break --on-return`", "tensor-break kernel --tensor matrix --on-return", None)
+        measure(kind, "`tensor-break --on-return`", "tensor-break kernel --tensor matrix --on-return", 2.2)

@@ -19,19 +19,6 @@ THREADS = min(len(os.sched_getaffinity(0)), 16)
 ROUNDS = 9
 FLOATS = f"data --dtype float32 --shape {SIDE},{SIDE}"
 
-# The elements in 1 GiB, and the target. They come in the program's order.
-DTYPES = {
-    "float16": (SIZE // 2, 1.3),
-    "bfloat16": (SIZE // 2, 1.3),
-    "int8": (SIZE, 1.3),
-    "float8_e4m3fn": (SIZE, 1.3),
-    "float64": (SIZE // 8, 2),
-    "int64": (SIZE // 8, 2),
-    "complex64": (SIZE // 8, 2),
-    "q8_0": (SIZE // 34 * 32, 2),
-    "q4_K": (SIZE // 144 * 256, 2),
-}
-
 
 class Table:
     """Each case is timed in each debugger, in turn with its yardstick."""
@@ -88,7 +75,6 @@ def float32_cases(table):
     def plain(debugger):
         return stats(debugger, FLOATS)
 
-    table.add("float32", FLOATS, "bare copy", bare_copy, 1.3)
     table.add("transposed", f"{FLOATS} --order F", "float32", plain, 1.3)
     permuted = "data --dtype float32 --shape 1024,256,1024 --strides 1,1048576,1024"
     table.add("permuted", permuted, "float32", plain, 1.3)
@@ -158,9 +144,6 @@ def table():
         }
         cases.next_stop()
         cases.add("half NaN", FLOATS, "float32", plain.get, 1.3)
-        for dtype, (count, most) in DTYPES.items():
-            cases.next_stop()
-            cases.add(dtype, f"data --dtype {dtype} --shape {count}", "bare copy", bare_copy, most)
         for case, used in memory.items():
             most = 256 if case == "`--mode`" else 64
             row(

@@ -38,8 +38,11 @@ TEST_CASE("requests on files need no debugger") {
       if (format->write == nullptr || format->list == nullptr) continue;
       const std::string path = folder.path / format->name;
       client.call(save, {matrix, location_to_write(path, format)});
-      const Operand saved("file:" + path,
-                          {.shape = "2,3", .dtype = "f32", .format = std::string(format->name)});
+      const Operand saved =
+          format->name == "mtx"
+              ? Operand("astype(file:" + path + ", float32)")
+              : Operand("file:" + path,
+                        {.shape = "2,3", .dtype = "f32", .format = std::string(format->name)});
       CHECK(client.call(stats, {saved, {.hash = true}}).statistics.hash ==
             client.call(stats, {matrix, {.hash = true}}).statistics.hash);
     }

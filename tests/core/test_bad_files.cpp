@@ -19,7 +19,7 @@ TEST_CASE("a file that is cut anywhere is refused by its name") {
     if (format->write == nullptr || format->list == nullptr || format->name == "raw") continue;
     // Cut between two fields, it is still a whole message: one whose values are all zero.
     if (format->name == "tensorproto") continue;
-    if (format->name == "csv") continue;  // Text has no end mark either.
+    if (format->name == "csv" || format->name == "mtx") continue;  // Text has no end mark either.
     ++formats;
     const std::string path = folder.path / format->name;
     client.call(save, {matrix, location_to_write(path, format)});

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dtype/encode.h"
+#include "core/scan/kernels/integer_kernels.h"
 #include "core/scan/kernels/plain_kernels.h"
 #include "tests/core/fakes.h"
 
@@ -47,6 +48,31 @@ void check_against_plain(std::span<const T> values) {
        {T{0}, T{1000}, std::numeric_limits<T>::quiet_NaN(), values.empty() ? T{1} : values.back()}) {
     REQUIRE(kernels::find(values, wanted) == kernels::plain::find(values, wanted));
   }
+}
+
+// Whether it was served.
+bool check_sweep(const std::optional<kernels::Sweep>& found, std::span<const float> values) {
+  if (!found) return false;
+  REQUIRE(fields(found->bounds) == fields(kernels::plain::bounds(values)));
+  long double linear = 0;
+  long double squares = 0;
+  for (const long double value : values) {
+    linear += value;
+    squares += value * value;
+  }
+  REQUIRE(std::abs(found->sums.linear - linear) <= 1e-15 * std::sqrt(squares * values.size()));
+  REQUIRE(std::abs(found->sums.squares - squares) <= 1e-14 * squares);
+  return true;
+}
+
+// In round 0 all are `extreme`. Later ones draw from a few, or from any.
+std::vector<std::byte> drawn_bytes(std::size_t count, int round, std::uint8_t extreme, Random& random) {
+  std::vector<std::byte> pool(round == 0 ? 1 : round % 2 == 0 ? 3 : 251, std::byte{extreme});
+  for (std::byte& byte : std::span(pool).subspan(round == 0 ? 1 : 0))
+    byte = static_cast<std::byte>(random.between(0, 255));
+  std::vector<std::byte> bytes(count);
+  for (std::byte& byte : bytes) byte = pool[random.between(0, std::ssize(pool) - 1)];
+  return bytes;
 }
 
 template <class Wide>
@@ -102,6 +128,10 @@ TEMPLATE_TEST_CASE("differences agree with a plain loop on every target", "", fl
     CHECK(found_marks == marks);
     CHECK(std::tuple(found.max_abs, found.max_rel, found.worst) ==
           std::tuple(sums.max_abs, sums.max_rel, sums.worst));
+    for (const double share : {0.5, 1 - 0x1p-52}) {
+      CHECK(kernels::differences(&actual[1], &expected[1], found_marks, {}, share * sums.max_rel).max_rel ==
+            sums.max_rel);
+    }
     check_close({found.errors, found.products}, {sums.errors, sums.products});
   });
 }
@@ -135,9 +165,9 @@ TEMPLATE_TEST_CASE("the sweep agrees with a plain loop on every target", "", flo
 TEST_CASE("a sweep of stored elements agrees with a plain loop on every target") {
   using enum kernels::Stored;
   using Case = std::pair<const char*, kernels::Stored>;
-  const Case chosen = GENERATE(Case("f64", Float64), Case("f32", Float32), Case("f16", Float16),
-                               Case("bf16", Bfloat16), Case("e5m2", E5M2), Case("e4m3fn", E4M3Fn),
-                               Case("i8", Int8), Case("u8", Uint8), Case("i64", Int64));
+  const Case chosen =
+      GENERATE(Case("f64", Float64), Case("f32", Float32), Case("f16", Float16), Case("bf16", Bfloat16),
+               Case("e5m2", E5M2), Case("i8", Int8), Case("u8", Uint8), Case("i64", Int64));
   const Dtype& dtype = dtype_named(chosen.first);
   int served = 0;
   on_every_target([&] {
@@ -166,6 +196,101 @@ TEST_CASE("a sweep of stored elements agrees with a plain loop on every target")
     }
   });
   CHECK(served >= 20);
+}
+
+TEST_CASE("sweeps of 8 and 4 bits in integers agree with a plain loop on every target") {
+  const Dtype& dtype = dtype_named(GENERATE("e4m3fn", "e4m3fnuz", "e4m3b11fnuz", "int4", "uint4"));
+  std::array<float, 256> value_of{};
+  Levels levels{};
+  for (std::size_t bits = 0; bits < value_of.size(); ++bits) {
+    const auto stored = static_cast<std::byte>(bits);
+    value_of[bits] = static_cast<float>(to_double(dtype.decode(&stored)));
+    if (dtype.bits != 0) levels[bits % 16] = static_cast<std::int8_t>(value_of[bits]);
+  }
+  int served = 0;
+  on_every_target([&] {
+    Random random(3);
+    for (int round = 0; round < 30; ++round) {
+      CAPTURE(dtype.name, round);
+      const std::int64_t size =
+          round == 0 ? kernels::kSweepBytes : kernels::kSweepStep * random.between(1, 9);
+      const std::vector<std::byte> bytes = drawn_bytes(size, round, 0xfe, random);
+      std::vector<float> values;
+      for (const std::byte byte : bytes) {
+        values.push_back(value_of[std::to_integer<int>(byte)]);
+        if (dtype.bits != 0) values.push_back(value_of[std::to_integer<int>(byte) >> 4]);
+      }
+      served += check_sweep(dtype.bits != 0 ? kernels::sweep_nibbles(levels, bytes)
+                                            : kernels::sweep_e4m3(*dtype.format, bytes),
+                            values)
+                    ? 1
+                    : 0;
+    }
+  });
+  CHECK(served >= 15);
+}
+
+TEST_CASE("a sweep of quantized groups agrees with the decoded values on every target") {
+  for (const std::string& name : dtype_names()) {
+    const BlockFormat* const format = dtype_named(name).block;
+    if (format == nullptr) continue;
+    constexpr std::int64_t kCount = 512;
+    const std::int64_t blocks = kCount / format->elements;
+    int served = 0;
+    on_every_target([&] {
+      Random random(4);
+      for (int round = 0; round < 40; ++round) {
+        CAPTURE(name, round);
+        std::vector<std::byte> bytes = drawn_bytes(blocks * format->bytes, round, 0x80, random);
+        // Scales that are alike or 0, as real ones are.
+        for (std::size_t at = 1; round % 4 == 1 && at < bytes.size(); at += 2)
+          bytes[at] =
+              random.one_of({std::byte{}, std::byte{0x04}, std::byte{0x84}}) | (bytes[at] & std::byte{3});
+        const auto* const first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+        std::vector<float> values(kCount);
+        format->decode(first, blocks, values.data());
+        const kernels::Bounds bounds = kernels::plain::bounds<float>(values);
+        if (format->is_finite(first, blocks)) REQUIRE(bounds.nan + bounds.posinf + bounds.neginf == 0);
+
+        std::vector<std::int8_t> codes(kCount);
+        std::vector<float> numbers(kCount / 8);
+        const Groups groups{codes.data(), numbers.data(), &numbers[kCount / 16]};
+        if (!format->grouping || !format->grouping->unpack(first, blocks, groups)) continue;
+        served +=
+            check_sweep(kernels::sweep_groups(*format->grouping, groups, kCount / format->grouping->size),
+                        values)
+                ? 1
+                : 0;
+      }
+    });
+    CAPTURE(name);
+    CHECK((served >= 10) == format->grouping.has_value());
+  }
+}
+
+TEST_CASE("a lone value is noticed among floats' bits on every target") {
+  const Dtype& dtype =
+      dtype_named(GENERATE("f64", "f32", "f16", "bf16", "e5m2", "e4m3fn", "e5m2fnuz", "e8m0"));
+  const std::int64_t size = dtype.byte_size;
+  const auto bits_of = [&](double value) {
+    std::array<std::byte, 8> element{};
+    encode(dtype, value, element.data());
+    return std::bit_cast<std::uint64_t>(element);
+  };
+  on_every_target([&] {
+    for (const double lone : {std::nan(""), -HUGE_VAL, 64.0, 0.25, -0.5}) {
+      for (const std::int64_t at : {0, 70, 298}) {
+        CAPTURE(dtype.name, lone, at);
+        std::vector<std::byte> bytes(299 * size);
+        for (std::int64_t i = 0; i < 299; ++i) encode(dtype, i == at ? lone : 2.0, &bytes[i * size]);
+        const double stored = to_double(dtype.decode(&bytes[at * size]));
+        REQUIRE(kernels::is_all_finite(*dtype.format, size, bytes) == std::isfinite(stored));
+        if (dtype.format == &kE8M0 || !std::isfinite(lone)) continue;
+        REQUIRE(kernels::extreme_bits(size, bytes) ==
+                std::pair(bits_of(std::min(lone, 2.0)), bits_of(std::max(lone, 2.0))));
+      }
+    }
+  });
 }
 
 TEST_CASE("widening agrees with the dtype table on every target") {

@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 
 #include "core/dtype/encode.h"
+#include "core/scan/statistics/matches.h"
 #include "core/scan/statistics/statistics.h"
 #include "tests/core/fakes.h"
 
@@ -31,8 +32,7 @@ TensorView drawn(const Dtype& dtype, Values kind, const Shape& shape, Order orde
   std::vector<std::byte> bytes(shape[0] * shape[1] * shape[2] * size);
   for (std::size_t at = 0; at < bytes.size(); at += size)
     std::copy_n(&pool[random.between(0, kPool - 1) * size], size, &bytes[at]);
-  return {std::make_shared<BufferMemory>(Machine{}, std::move(bytes)), BufferMemory::kStart, dtype,
-          packed_axes(shape, size, order)};
+  return view_of_bytes(std::move(bytes), dtype, packed_axes(shape, size, order));
 }
 
 void check_tally(const Tally& found, const TensorView& view) {
@@ -78,7 +78,15 @@ TEST_CASE("a tally, whole or along an axis, is that of a plain loop") {
     const TensorView view = drawn(dtype, kind, shape, random.one_of({Order::C, Order::C, Order::F}), random);
     CAPTURE(dtype.name, kind, shape, view.is_contiguous(Order::C));
     Job job(nullptr, 1);
-    check_tally(tally_of(view, job), view);
+    const Tally whole = tally_of(view, job);
+    check_tally(whole, view);
+    if (const auto range = range_if_finite(view, job)) {
+      CHECK(whole.finite() == whole.count);
+      CHECK(*range == std::pair(to_double(whole.min.value_or(Element{}).value),
+                                to_double(whole.max.value_or(Element{}).value)));
+    } else {
+      CHECK((dtype.kind != NumberKind::Real || whole.finite() != whole.count));
+    }
 
     const std::int64_t axis = random.one_of({0, 2, 2});
     const std::vector<Tally> slices = tallies_along(view, axis, job);
@@ -87,6 +95,29 @@ TEST_CASE("a tally, whole or along an axis, is that of a plain loop") {
     others.erase(others.begin() + axis);
     const std::int64_t number = random.between(0, shape[axis] - 1);
     check_tally(slices[number], view.with(view.address() + (number * view.axes()[axis].byte_stride), others));
+  }
+}
+
+TEST_CASE("a tally of elements that share their bytes is that of a plain loop") {
+  const Dtype& dtype = dtype_named(GENERATE("q8_0", "q4_K", "mxfp4", "iq2_xs", "fp4", "int4"));
+  Random random(dtype.name.size());
+  for (const unsigned mask : {0x27, 0xb3, 0xff}) {
+    std::vector<std::byte> bytes(40000);
+    for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.between(0, 255) & mask);
+    const auto memory = std::make_shared<BufferMemory>(Machine{}, std::move(bytes));
+    const Axes axes = packed_axes({9, 2304}, dtype.byte_size, Order::C);
+    const TensorView whole = dtype.bits != 0
+                                 ? packed_view(memory, BufferMemory::kStart, dtype, axes, Nibbles::HighFirst)
+                                 : stored_view(memory, BufferMemory::kStart, dtype, axes);
+    const Axes shorter{{9, axes[0].byte_stride}, {mask == 0xff ? 2047 : 2048, dtype.byte_size}};
+    for (const Axes& each : {axes, Axes{axes[1], axes[0]}, shorter}) {
+      CAPTURE(dtype.name, mask, shape_of(each));
+      const TensorView view = whole.with(whole.address(), each);
+      Job job(nullptr, 1);
+      const Tally tally = tally_of(view, job);
+      check_tally(tally, view);
+      CHECK(count_matches(view, {}, job) == tally.count - tally.finite());
+    }
   }
 }
 

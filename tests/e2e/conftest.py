@@ -16,12 +16,14 @@ def stage(tmp_path_factory):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="also test older releases of the libraries")
+    parser.addoption(
+        "--all", action="store_true", help="also run the tests that a default run has no time for"
+    )
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("older") and not item.config.getoption("--all"):
-        pytest.skip(f"{item.nodeid} is for an older release: run scripts/test --all")
+        pytest.skip(f"{item.nodeid} is for an older release or a large library: run scripts/test --all")
     if item.get_closest_marker("conda") and not shutil.which("micromamba"):
         pytest.skip(f"{item.nodeid} needs micromamba, to fetch the library from conda-forge")
 

@@ -74,6 +74,11 @@ def conda_prefix(package):
     return made_once(prefix, done.exists, create)
 
 
+def debian_mirror():
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    return subprocess.check_output(query, text=True).split()[0]
+
+
 def lists_of_suite(suite):
     """The options under which apt knows only that suite of this machine's mirror. Nothing is installed."""
     home = BUILD / "debian" / f"{suite}-lists"
@@ -82,9 +87,7 @@ def lists_of_suite(suite):
 
     def update():
         (home / "partial").mkdir(parents=True, exist_ok=True)
-        query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-        mirror = subprocess.check_output(query, text=True).split()[0]
-        (home / "sources.list").write_text(f"deb {mirror} {suite} main\n")
+        (home / "sources.list").write_text(f"deb {debian_mirror()} {suite} main\n")
         subprocess.run(["apt-get", *options, "-oAPT::Get::List-Cleanup=no", "update", "-qq"], check=True)
 
     made_once(home, lambda: False, update)

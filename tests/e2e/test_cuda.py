@@ -1,12 +1,15 @@
 """CUDA's types in the real cuda-gdb, GDB and LLDB. No GPU is used: the calls that reach it are replaced."""
 
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from both import stopped
-from debuggers import Gdb, gdb_from_conda
+from debuggers import TIMEOUT, Gdb, environment, gdb_from_conda
 from library_programs import CUDA
 from oracle import check_program
-from programs import DEBIAN_TORCH, GCC, TORCH_LIBRARIES, Program
+from programs import DEBIAN_TORCH, GCC, ROOT, TORCH_LIBRARIES, Program
 
 pytestmark = pytest.mark.conda
 
@@ -99,3 +102,32 @@ def test_address_spaces_as_a_kernel_spells_them():
     script = f"from tensorloupe_gdb import cuda; print(list(filter(cuda.is_private_to_kernel, {spellings})))"
     with Gdb(CUDA) as debugger:
         assert debugger.python(script) == f"{private}\n"
+
+
+def run_the_gpu_check(*command):
+    checker = ("-batch", "-ex", Gdb.load_command, "-x", ROOT / "tests" / "gpu" / "check.py", "--args")
+    words = [*cuda_gdb().executable, *checker, *command]
+    result = subprocess.run(words, env=environment(), capture_output=True, text=True, timeout=TIMEOUT)
+    return result.returncode, result.stdout + result.stderr
+
+
+def test_the_check_for_a_real_gpu_passes_and_fails(tmp_path):
+    """Here its tensors are on the CPU."""
+    script = ROOT / "tests" / "gpu" / "tensors.py"
+    status, said = run_the_gpu_check("/usr/bin/python3", script, "cpu")
+    assert (status, "4 of 4 checks passed" in said) == (0, True), said
+    changed = tmp_path / "changed.py"
+    changed.write_text(script.read_text().replace("signal.raise_signal", "halves += 1; signal.raise_signal"))
+    status, said = run_the_gpu_check("/usr/bin/python3", changed, "cpu")
+    assert (status, "WRONG: py:halves" in said) == (1, True), said
+
+
+@pytest.mark.older
+def test_the_program_for_a_real_gpu(tmp_path):
+    if not shutil.which("nvcc"):
+        pytest.skip("test_the_program_for_a_real_gpu needs nvcc")
+    source = ROOT / "tests" / "gpu" / "tensors.cu"
+    subprocess.run(["nvcc", "-std=c++17", "-g", "-G", source, "-o", tmp_path / "tensors"], check=True)
+    status, said = run_the_gpu_check(tmp_path / "tensors")
+    expected = (0, "8 of 8 checks passed") if shutil.which("nvidia-smi") else (1, "CUDA: ")
+    assert (status, expected[1] in said) == (expected[0], True), said

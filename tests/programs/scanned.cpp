@@ -54,9 +54,12 @@ int main() {
   show("bfloat16", [&] { return Eigen::bfloat16(normal()); });
   show("int8", [&] { return static_cast<std::int8_t>(std::clamp(normal() * 32, -127.0F, 127.0F)); });
   show("float8_e4m3fn", [&] { return static_cast<std::uint8_t>((bits() % 0x7f) | (bits() & 0x80)); });
+  show("float8_e5m2", [&] { return static_cast<std::uint8_t>((bits() % 0x7c) | (bits() & 0x80)); });
+  show("float4_e2m1fn", [&] { return static_cast<std::uint8_t>(bits()); });
   show("float64", [&] { return static_cast<double>(normal()); });
   show("int64", [&] { return static_cast<std::int64_t>(normal() * 1e6); });
   show("complex64", normal);
   show("q8_0", [&] { return block<34, 1>(bits); }, 100003);
+  show("q4_0", [&] { return block<18, 1>(bits); }, 100003);
   show("q4_K", [&] { return block<144, 2>(bits); }, 100003);
 }

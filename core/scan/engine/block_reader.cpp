@@ -100,6 +100,17 @@ std::span<const std::byte> BlockReader::read(const Block& block) {
   return elements;
 }
 
+std::span<const std::byte> BlockReader::read_shared(const TensorView& bytes, std::int64_t count) {
+  checkpoint_(count);
+  const std::span stored(block_.reserve(bytes.byte_count()), bytes.byte_count());
+  Gatherer(bytes).gather(bytes.address(), bytes.axes(), stored);
+  return stored;
+}
+
+std::span<float> BlockReader::chunk_of_floats(std::int64_t count) {
+  return {reinterpret_cast<float*>(decoded_.reserve(count * sizeof(float))), static_cast<std::size_t>(count)};
+}
+
 Chunk BlockReader::decode(const std::byte* elements, std::int64_t count) {
   return decoder_(*dtype_, elements, count, decoded_.reserve(count * sizeof(Complex)));
 }

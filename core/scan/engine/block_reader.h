@@ -27,6 +27,12 @@ class BlockReader {
   // The block's elements, packed, and valid until the next read.
   std::span<const std::byte> read(const Block& block);
 
+  // The same for the `bytes` that `count` packed or quantized elements share.
+  std::span<const std::byte> read_shared(const TensorView& bytes, std::int64_t count);
+
+  // Room for a chunk that the caller decodes, in the place of the last one.
+  std::span<float> chunk_of_floats(std::int64_t count);
+
   // Some of what `read` gave. The chunk is valid until the next.
   Chunk decode(const std::byte* elements, std::int64_t count);
 

@@ -1,6 +1,7 @@
 #include "core/scan/engine/byte_stream.h"
 
 #include <cstring>
+#include <utility>
 
 #include "core/dtype/encode.h"
 
@@ -16,13 +17,14 @@ Walk walk_for(const TensorView& view, const Dtype& target) {
 }  // namespace
 
 ByteStream::ByteStream(const TensorView& view, Encoding encoding, Job& job)
-    : dtype_(&view.dtype()),
+    : view_(view),
+      job_(&job),
+      dtype_(&view.dtype()),
       encoding_(encoding),
       walk_(walk_for(view, *encoding.dtype)),
       reader_(job.reader_for(view)) {
   encoding_.is_packed = encoding.is_packed && encoding.dtype->bits != 0;
   require_affordable(view, walk_.element_count());
-  job.begin_pass(walk_.element_count());
 }
 
 std::int64_t ByteStream::size() const {
@@ -67,6 +69,7 @@ void ByteStream::pack() {
 std::span<const std::byte> ByteStream::next() {
   const Dtype& target = *encoding_.dtype;
   const bool must_swap = encoding_.byte_order != std::endian::native;
+  if (next_block_ == 0) job_->begin_pass(walk_.element_count());
   for (bytes_.clear(); bytes_.empty() && next_block_ < walk_.block_count();) {
     const Block block = walk_.block(next_block_++);
     const std::span<const std::byte> elements = reader_.read(block);
@@ -88,6 +91,20 @@ std::span<const std::byte> ByteStream::next() {
 
 void ByteStream::drain(const std::function<void(std::span<const std::byte>)>& take) {
   for (auto bytes = next(); !bytes.empty(); bytes = next()) take(bytes);
+}
+
+void ByteStream::drain_in_any_order(const Take& take) {
+  if (encoding_.dtype != dtype_ || encoding_.byte_order != std::endian::native || dtype_->bits != 0) {
+    std::int64_t offset = 0;
+    drain([&](std::span<const std::byte> bytes) {
+      take(std::exchange(offset, offset + std::ssize(bytes)), bytes);
+    });
+    return;
+  }
+  job_->run(view_, walk_.block_count(), walk_.element_count(), [&](std::int64_t number, BlockReader& reader) {
+    const Block block = walk_.block(number);
+    take(block.first_position * dtype_->byte_size, reader.read(block));
+  });
 }
 
 }  // namespace tensorloupe

@@ -38,12 +38,18 @@ class ByteStream {
 
   void drain(const std::function<void(std::span<const std::byte>)>& take);
 
+  // All of it, each part with its offset. Where nothing is converted, several threads call `take`.
+  using Take = std::function<void(std::int64_t offset, std::span<const std::byte>)>;
+  void drain_in_any_order(const Take& take);
+
   const Losses& losses() const { return losses_; }
 
  private:
   void convert(std::span<const std::byte> elements, std::int64_t first_index);
   void pack();
 
+  TensorView view_;
+  Job* job_;
   const Dtype* dtype_;
   Encoding encoding_;
   Walk walk_;

@@ -7,26 +7,28 @@
 #define HWY_TARGET_INCLUDE "core/scan/kernels/difference_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "core/scan/kernels/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace {
-namespace hn = hwy::HWY_NAMESPACE;
 
-template <class D, class T>
-auto load_doubles(D d, const T* values) {
-  if constexpr (std::is_same_v<T, double>) {
-    return hn::LoadU(d, values);
-  } else {
-    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), values));
+template <class T>
+double greatest_relative_error(const T* actual, const T* expected, std::size_t count) {
+  const hn::CappedTag<double, 8> d;
+  auto most = hn::Zero(d);
+  for (std::size_t at = 0; at < count; at += hn::Lanes(d)) {
+    const auto b = load_doubles(d, expected + at);
+    const auto ratio = hn::Abs(hn::Div(hn::Sub(load_doubles(d, actual + at), b), b));
+    most = hn::Max(most, hn::IfThenZeroElse(hn::Eq(b, hn::Zero(d)), ratio));
   }
+  return hn::GetLane(hn::MaxOfLanes(d, most));
 }
 
 // One chain for each sum is enough: there are eight of them, so their latencies hide each other.
 template <class T>
 Differences differences_of(const T* actual, const T* expected, std::span<std::uint64_t> marks,
-                           Tolerance tolerance) {
+                           Tolerance tolerance, double known_rel) {
   const hn::CappedTag<double, 8> d;  // So that a mask fits in a byte.
   const auto rtol = hn::Set(d, tolerance.rtol);
   const auto atol = hn::Set(d, tolerance.atol);
@@ -36,13 +38,16 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
   auto expected_squares = errors;
   auto products = errors;
   auto max_abs = errors;
-  auto max_rel = errors;
+  // A division takes as long as all the rest, so it waits until a pair comes near the known ratio.
+  const auto near_rel = hn::Set(d, known_rel * (1 - 0x1p-40));
+  auto excess = errors;
   auto worst = errors;
+  std::size_t at = 0;
   for (std::uint64_t& word : marks) {
     std::uint64_t bits = 0;
     for (std::size_t bit = 0; bit < 64; bit += hn::Lanes(d)) {
-      const auto a = load_doubles(d, actual + bit);
-      const auto b = load_doubles(d, expected + bit);
+      const auto a = load_doubles(d, actual + at + bit);
+      const auto b = load_doubles(d, expected + at + bit);
       const auto error = hn::Abs(hn::Sub(a, b));
       const auto size = hn::Abs(b);
       const auto is_far = hn::Gt(error, hn::MulAdd(rtol, size, atol));
@@ -52,20 +57,26 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
       expected_squares = hn::MulAdd(b, b, expected_squares);
       products = hn::MulAdd(a, b, products);
       max_abs = hn::Max(max_abs, error);
-      max_rel = hn::Max(max_rel, hn::IfThenZeroElse(hn::Eq(size, hn::Zero(d)), hn::Div(error, size)));
+      excess = hn::Max(excess, hn::NegMulAdd(near_rel, size, error));
       worst = hn::Max(worst, hn::IfThenElseZero(is_far, error));
       std::uint8_t lanes[8] = {};
       hn::StoreMaskBits(d, is_far, lanes);
       bits |= std::uint64_t{lanes[0]} << bit;
     }
     word = bits;
-    actual += 64;
-    expected += 64;
+    at += 64;
   }
   const auto sum = [&](auto v) HWY_ATTR { return hn::GetLane(hn::SumOfLanes(d, v)); };
   const auto max = [&](auto v) HWY_ATTR { return hn::GetLane(hn::MaxOfLanes(d, v)); };
-  return {sum(errors),   sum(error_squares), sum(actual_squares), sum(expected_squares),
-          sum(products), max(max_abs),       max(max_rel),        max(worst)};
+  const double max_rel = max(excess) > 0 ? greatest_relative_error(actual, expected, at) : 0;
+  return {sum(errors),
+          sum(error_squares),
+          sum(actual_squares),
+          sum(expected_squares),
+          sum(products),
+          max(max_abs),
+          max_rel,
+          max(worst)};
 }
 
 // See plain::steps_apart.
@@ -75,8 +86,10 @@ std::uint64_t steps_of(std::span<const T> actual, std::span<const T> expected, T
   const hn::RebindToUnsigned<decltype(d)> du;
   const auto bound = hn::Set(d, smallest_normal);
   const auto binade = hn::BitCast(du, hn::Set(d, std::numeric_limits<T>::min()));
+  const bool has_own_range = smallest_normal == std::numeric_limits<T>::min();
   const auto place = [&](auto v) HWY_ATTR {
     const auto size = hn::Abs(v);
+    if (has_own_range) return hn::BitCast(du, size);
     const auto above = hn::BitCast(d, hn::Add(hn::BitCast(du, size), binade));
     return hn::Sub(hn::BitCast(du, hn::IfThenElse(hn::Lt(size, bound), hn::Add(size, bound), above)),
                    hn::BitCast(du, bound));
@@ -99,12 +112,12 @@ std::uint64_t steps_of(std::span<const T> actual, std::span<const T> expected, T
 
 // Highway dispatches to functions, not to templates.
 Differences float_differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                              Tolerance tolerance) {
-  return differences_of(actual, expected, marks, tolerance);
+                              Tolerance tolerance, double known_rel) {
+  return differences_of(actual, expected, marks, tolerance, known_rel);
 }
 Differences double_differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                               Tolerance tolerance) {
-  return differences_of(actual, expected, marks, tolerance);
+                               Tolerance tolerance, double known_rel) {
+  return differences_of(actual, expected, marks, tolerance, known_rel);
 }
 std::uint64_t float_steps(std::span<const float> actual, std::span<const float> expected,
                           float smallest_normal) {
@@ -128,12 +141,12 @@ HWY_EXPORT(float_steps);
 HWY_EXPORT(double_steps);
 
 Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance) {
-  return HWY_DYNAMIC_DISPATCH(float_differences)(actual, expected, marks, tolerance);
+                        Tolerance tolerance, double known_rel) {
+  return HWY_DYNAMIC_DISPATCH(float_differences)(actual, expected, marks, tolerance, known_rel);
 }
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance) {
-  return HWY_DYNAMIC_DISPATCH(double_differences)(actual, expected, marks, tolerance);
+                        Tolerance tolerance, double known_rel) {
+  return HWY_DYNAMIC_DISPATCH(double_differences)(actual, expected, marks, tolerance, known_rel);
 }
 
 std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,

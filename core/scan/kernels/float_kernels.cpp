@@ -76,6 +76,52 @@ std::int64_t count_in(std::span<const T> values, Interval<T> interval) {
   return count;
 }
 
+// The compiler vectorises this loop by itself, for the instruction set at hand.
+template <class Bits>
+Bits greatest(std::span<const Bits> all, Bits turned, Bits kept) {
+  Bits most = 0;
+#pragma GCC unroll 4
+  for (const Bits bits : all) most = std::max(most, static_cast<Bits>((bits ^ turned) & kept));
+  return most;
+}
+
+// Without their signs, the NaNs and the infinities are the greatest numbers. So is a NaN in the place of -0,
+// once all bits but the sign are turned.
+template <class Bits>
+bool are_finite(const FloatFormat& format, std::span<const std::byte> parts) {
+  const std::span all(reinterpret_cast<const Bits*>(parts.data()), parts.size() / sizeof(Bits));
+  constexpr Bits kAll = std::numeric_limits<Bits>::max();
+  const auto magnitude = static_cast<Bits>(format.sign_bit() - 1);
+  return format.specials == FloatFormat::Specials::NanAtNegativeZero
+             ? greatest<Bits>(all, magnitude, kAll) != kAll
+             : greatest<Bits>(all, 0, magnitude) <= format.largest_finite();
+}
+
+bool all_finite(const FloatFormat& format, std::int64_t width, std::span<const std::byte> parts) {
+  if (width <= 2) return (width == 1 ? are_finite<std::uint8_t> : are_finite<std::uint16_t>)(format, parts);
+  return (width == 4 ? are_finite<std::uint32_t> : are_finite<std::uint64_t>)(format, parts);
+}
+
+template <class Bits>
+std::pair<std::uint64_t, std::uint64_t> extremes_of(std::span<const std::byte> parts) {
+  Bits least = std::numeric_limits<Bits>::max();
+  Bits most = 0;
+  std::make_signed_t<Bits> most_signed = -1;
+#pragma GCC unroll 2
+  for (const Bits bits :
+       std::span(reinterpret_cast<const Bits*>(parts.data()), parts.size() / sizeof(Bits))) {
+    least = std::min(least, bits);
+    most = std::max(most, bits);
+    most_signed = std::max(most_signed, static_cast<std::make_signed_t<Bits>>(bits));
+  }
+  return as_float_extremes(least, most, most_signed);
+}
+
+std::pair<std::uint64_t, std::uint64_t> extremes(std::int64_t width, std::span<const std::byte> parts) {
+  if (width <= 2) return (width == 1 ? extremes_of<std::uint8_t> : extremes_of<std::uint16_t>)(parts);
+  return (width == 4 ? extremes_of<std::uint32_t> : extremes_of<std::uint64_t>)(parts);
+}
+
 // Highway dispatches to functions, not to templates.
 Sums sum_floats(std::span<const float> values, double origin) { return finite_sums(values, origin); }
 Sums sum_doubles(std::span<const double> values, double origin) { return finite_sums(values, origin); }
@@ -101,6 +147,16 @@ HWY_EXPORT(count_floats);
 HWY_EXPORT(count_doubles);
 HWY_EXPORT(find_float);
 HWY_EXPORT(find_double);
+HWY_EXPORT(all_finite);
+HWY_EXPORT(extremes);
+
+std::pair<std::uint64_t, std::uint64_t> extreme_bits(std::int64_t width, std::span<const std::byte> parts) {
+  return HWY_DYNAMIC_DISPATCH(extremes)(width, parts);
+}
+
+bool is_all_finite(const FloatFormat& format, std::int64_t width, std::span<const std::byte> parts) {
+  return HWY_DYNAMIC_DISPATCH(all_finite)(format, width, parts);
+}
 
 Sums sums_about(std::span<const float> values, double origin) {
   return HWY_DYNAMIC_DISPATCH(sum_floats)(values, origin);

@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "core/dtype/float_format.h"
+
 // The inner loops of a scan. Each call picks the best instruction set that the CPU has.
 // A span holds fewer than 2^31 values.
 namespace tensorloupe::kernels {
@@ -38,7 +40,7 @@ Sums sums_about(std::span<const float> values, double origin);
 Sums sums_about(std::span<const double> values, double origin);
 
 // The dtypes that can be swept as they are stored, which spares a pass over the cache.
-enum class Stored : std::uint8_t { Float64, Float32, Float16, Bfloat16, E5M2, E4M3Fn, Int8, Uint8, Int64 };
+enum class Stored : std::uint8_t { Float64, Float32, Float16, Bfloat16, E5M2, Int8, Uint8, Int64 };
 
 // `elements` is aligned for its dtype, and has a multiple of kSweepStep of them in at most kSweepBytes. The
 // sums of integers are exact, but for the squares of an int64. Absent where this CPU or these values need the
@@ -47,7 +49,14 @@ inline constexpr std::int64_t kSweepStep = 64;
 inline constexpr std::int64_t kSweepBytes = 64 << 10;
 std::optional<Sweep> sweep_stored(Stored stored, std::span<const std::byte> elements, bool has_specials);
 
-// The same for complex64, and absent unless all are finite. `bounds` are of squared magnitudes, rounded.
+// Whether no float in `parts` is a NaN or an infinity. Each has `width` bytes, and is aligned.
+bool is_all_finite(const FloatFormat& format, std::int64_t width, std::span<const std::byte> parts);
+
+// The bits of the least and of the greatest of them, where a NaN lies beyond the infinity of its sign.
+// `parts` is not empty, and has a sign bit in each.
+std::pair<std::uint64_t, std::uint64_t> extreme_bits(std::int64_t width, std::span<const std::byte> parts);
+
+// A sweep of complex64, which is absent unless all are finite. `bounds` are of squared magnitudes, rounded.
 struct ComplexSweep {
   Bounds bounds;
   Sums real;
@@ -117,11 +126,12 @@ struct Differences {
   double worst = 0;    // The greatest error that is beyond the tolerance.
 };
 
-// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance.
+// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance. A
+// max_rel that is not above `known_rel` may be left at 0.
 Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance);
+                        Tolerance tolerance, double known_rel = 0);
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance);
+                        Tolerance tolerance, double known_rel = 0);
 
 // The greatest plain::steps_apart of any pair. All values are finite.
 std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,

@@ -14,8 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace {
 
-// The oldest instruction sets take the general way, which shortens the build.
-#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SSSE3
+#ifndef TENSORLOUPE_HAS_SWEEPS
 
 std::optional<Sweep> sweep_elements(Stored /*stored*/, std::span<const std::byte> /*elements*/,
                                     bool /*has_specials*/) {
@@ -25,51 +24,48 @@ std::optional<ComplexSweep> sweep_pairs(std::span<const std::byte> /*elements*/)
 
 #else
 
-// No wider, so that one turn of a loop takes at most kSweepStep values.
-template <class T>
-using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
-using Words = hn::Rebind<std::uint16_t, Tag<float> >;
-
-auto from_float16(hn::Vec<Words> bits) {
-  return hn::PromoteTo(Tag<float>(), hn::BitCast(hn::Rebind<hwy::float16_t, Words>(), bits));
+template <class D>
+auto from_float16(D d, hn::Vec<hn::Rebind<std::uint16_t, D> > bits) {
+  return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
 }
 
-auto high_bytes(const std::uint8_t* at) {
-  return hn::ShiftLeft<8>(hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<std::uint8_t, Words>(), at)));
-}
-
-// Each source loads one vector of floats or doubles.
+// Each source loads one vector of floats or doubles. A narrow one has a format.
 template <class T>
 struct AsStored {
   using Element = T;
-  static auto load(const T* at) { return hn::LoadU(Tag<T>(), at); }
+  using Wide = T;
+  static auto load(auto d, const T* at) { return hn::LoadU(d, at); }
 };
 
 struct Float16 {
   using Element = std::uint16_t;
-  static auto load(const Element* at) { return from_float16(hn::LoadU(Words(), at)); }
+  using Wide = float;
+  static constexpr FloatFormat kFormat = kFloat16;
+  template <class D>
+  static auto load(D d, const Element* at) {
+    return from_float16(d, hn::LoadU(hn::Rebind<Element, D>(), at));
+  }
 };
 
 struct Bfloat16 {
   using Element = std::uint16_t;
-  static auto load(const Element* at) {
-    return hn::BitCast(Tag<float>(),
-                       hn::ShiftLeft<16>(hn::PromoteTo(Tag<std::uint32_t>(), hn::LoadU(Words(), at))));
+  using Wide = float;
+  static constexpr FloatFormat kFormat = kBfloat16;
+  template <class D>
+  static auto load(D d, const Element* at) {
+    const auto bits = hn::PromoteTo(hn::RebindToUnsigned<D>(), hn::LoadU(hn::Rebind<Element, D>(), at));
+    return hn::BitCast(d, hn::ShiftLeft<16>(bits));
   }
 };
 
 struct E5M2 {
   using Element = std::uint8_t;
-  static auto load(const Element* at) { return from_float16(high_bytes(at)); }
-};
-
-// With one more bit of exponent, it is a float16 of 1/256 its value. Its NaN becomes 480/256.
-struct E4M3Fn {
-  using Element = std::int8_t;
-  static auto load(const Element* at) {
-    const hn::RebindToSigned<Words> d;
-    const auto shifted = hn::ShiftLeft<7>(hn::PromoteTo(d, hn::LoadU(hn::Rebind<Element, Words>(), at)));
-    return from_float16(hn::AndNot(hn::Set(Words(), 0x4000), hn::BitCast(Words(), shifted)));
+  using Wide = float;
+  static constexpr FloatFormat kFormat = kE5M2;
+  template <class D>
+  static auto load(D d, const Element* at) {
+    const auto bits = hn::PromoteTo(hn::Rebind<std::uint16_t, D>(), hn::LoadU(hn::Rebind<Element, D>(), at));
+    return from_float16(d, hn::ShiftLeft<8>(bits));
   }
 };
 
@@ -77,7 +73,8 @@ struct E4M3Fn {
 // any other gives a result that is at least as large, or not finite.
 struct Int64 {
   using Element = std::int64_t;
-  static auto load(const Element* at) {
+  using Wide = double;
+  static auto load(Tag<double> /*d*/, const Element* at) {
     const auto bias = hn::Set(Tag<double>(), 0x1.8p52);
     const Tag<Element> d;
     return hn::Sub(hn::BitCast(Tag<double>(), hn::Add(hn::LoadU(d, at), hn::BitCast(d, bias))), bias);
@@ -90,7 +87,8 @@ struct Chain {
   Chain() : linear(hn::Zero(Tag<double>())), low_squares(linear), high_squares(linear) {}
 
   HWY_INLINE void add(hn::Vec<Tag<double> > low, hn::Vec<Tag<double> > high) {
-    linear = hn::Add(linear, hn::Add(low, high));
+    // AMD's CPUs add on the units that also convert, and multiply on others.
+    linear = hn::MulAdd(hn::Add(low, high), hn::Set(Tag<double>(), 1), linear);
     low_squares = hn::MulAdd(low, low, low_squares);
     high_squares = hn::MulAdd(high, high, high_squares);
   }
@@ -106,8 +104,8 @@ template <class Source, bool kMasked>
 Sweep sweep_of(std::span<const std::byte> bytes) {
   const auto* const elements = reinterpret_cast<const typename Source::Element*>(bytes.data());
   const std::size_t count = bytes.size() / sizeof *elements;
-  const hn::DFromV<decltype(Source::load(elements))> d;
-  using T = hn::TFromD<decltype(d)>;
+  using T = typename Source::Wide;
+  const Tag<T> d;
   const hn::RebindToSigned<decltype(d)> di;
   const Tag<double> dd;
   const std::size_t lanes = hn::Lanes(d);
@@ -120,7 +118,7 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
   auto infinities = hn::Zero(d);
 
   const auto take = [&](std::size_t at) HWY_ATTR {
-    auto v = Source::load(elements + at);
+    auto v = Source::load(d, elements + at);
     count_lanes(d, hn::Eq(v, hn::Zero(d)), zeros);
     if constexpr (kMasked) {
       const auto is_finite = finite_lanes(d, v);
@@ -159,8 +157,8 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
     auto above = hn::Zero(di);
     auto below = above;
     for (std::size_t at = 0; at < count; at += lanes) {
-      count_lanes(d, hn::Eq(Source::load(elements + at), highest), above);
-      count_lanes(d, hn::Eq(Source::load(elements + at), lowest), below);
+      count_lanes(d, hn::Eq(Source::load(d, elements + at), highest), above);
+      count_lanes(d, hn::Eq(Source::load(d, elements + at), lowest), below);
     }
     bounds.posinf = total(di, above);
     bounds.neginf = total(di, below);
@@ -170,23 +168,52 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
   return {bounds, {total(dd, hn::Add(a.linear, b.linear)), total(dd, hn::Add(a.squares(), b.squares()))}};
 }
 
+// The same for narrow floats, and absent unless all are finite.
+template <class Source>
+std::optional<Sweep> sweep_narrow(std::span<const std::byte> bytes) {
+  using Element = typename Source::Element;
+  const std::span elements(reinterpret_cast<const Element*>(bytes.data()), bytes.size() / sizeof(Element));
+  const Tag<Element> stored;
+  const Tag<double> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const auto doubles = [&](std::size_t at) HWY_ATTR {
+    return hn::PromoteTo(d, Source::load(hn::Rebind<float, Tag<double> >(), elements.data() + at));
+  };
+  BitBounds<Tag<Element> > bounds;
+  Chain a;
+  Chain b;
+  for (std::size_t at = 0; at < elements.size(); bounds.carry()) {
+    for (const std::size_t end = std::min(at + (255 * hn::Lanes(stored)), elements.size()); at < end;) {
+      bounds.add(hn::LoadU(stored, elements.data() + at));
+      for (std::size_t turn = 0; turn < 2 / sizeof(Element); ++turn, at += 4 * lanes) {
+        a.add(doubles(at), doubles(at + lanes));
+        b.add(doubles(at + (2 * lanes)), doubles(at + (3 * lanes)));
+      }
+    }
+  }
+  const std::optional<Bounds> found = bounds.finish(Source::kFormat, std::ssize(elements));
+  if (!found) return std::nullopt;
+  return Sweep{*found, {total(d, hn::Add(a.linear, b.linear)), total(d, hn::Add(a.squares(), b.squares()))}};
+}
+
 // Most values are healthy, and the sum of squares proves it for free. Both ways add in the same order.
 template <class Source>
 Sweep sweep_floats(std::span<const std::byte> elements, bool has_specials) {
-  if (!has_specials) {
+  if constexpr (sizeof(typename Source::Element) < sizeof(float)) {
+    if (const auto quick = has_specials ? std::nullopt : sweep_narrow<Source>(elements)) return *quick;
+  } else if (!has_specials) {
     const Sweep quick = sweep_of<Source, false>(elements);
     if (std::isfinite(quick.sums.squares)) return quick;
   }
   return sweep_of<Source, true>(elements);
 }
 
-// For a source whose values mean something only up to `limit`, and are to be multiplied by `scale`.
-template <class Source>
-std::optional<Sweep> sweep_within(std::span<const std::byte> elements, double limit, double scale) {
-  const auto [bounds, sums] = sweep_of<Source, false>(elements);
-  if (!std::isfinite(sums.squares) || std::max(-bounds.min, bounds.max) * scale > limit) return std::nullopt;
-  return Sweep{{bounds.min * scale, bounds.max * scale, bounds.zeros},
-               {sums.linear * scale, sums.squares * scale * scale}};
+std::optional<Sweep> sweep_int64(std::span<const std::byte> elements) {
+  constexpr double kLargestWithExactSum = 0x1p39;
+  const Sweep sweep = sweep_of<Int64, false>(elements);
+  const bool is_exact = std::isfinite(sweep.sums.squares) &&
+                        std::max(-sweep.bounds.min, sweep.bounds.max) <= kLargestWithExactSum;
+  return is_exact ? std::optional(sweep) : std::nullopt;
 }
 
 // In integers. With kOffset of 128, an int8 is turned into the uint8 that is so much larger.
@@ -222,9 +249,8 @@ Sweep sweep_bytes(std::span<const std::byte> elements) {
     }
     zeros = hn::Add(zeros, hn::SumsOf8(few_zeros));
   }
-  // Highway reduces no single bytes.
-  const auto lowest = hn::GetLane(hn::MinOfLanes(words, hn::Min(even_bytes(min), odd_bytes(min))));
-  const auto highest = hn::GetLane(hn::MaxOfLanes(words, hn::Max(even_bytes(max), odd_bytes(max))));
+  const std::int64_t lowest = outermost_lanes(min).min;
+  const std::int64_t highest = outermost_lanes(max).max;
   const std::int64_t count = std::ssize(elements);
   const auto sum = static_cast<std::int64_t>(total(d64, linear));
   // kSweepBytes times 255 squared fits in 32 bits, without a sign.
@@ -237,18 +263,15 @@ Sweep sweep_bytes(std::span<const std::byte> elements) {
 }
 
 std::optional<Sweep> sweep_elements(Stored stored, std::span<const std::byte> elements, bool has_specials) {
-  constexpr double kLargestE4M3Fn = 448;
-  constexpr double kLargestWithExactSum = 0x1p39;
   if (stored == Stored::Float64) return sweep_floats<AsStored<double> >(elements, has_specials);
   if (stored == Stored::Float32) return sweep_floats<AsStored<float> >(elements, has_specials);
   if (stored == Stored::Bfloat16) return sweep_floats<Bfloat16>(elements, has_specials);
   if (stored == Stored::Int8) return sweep_bytes<128>(elements);
   if (stored == Stored::Uint8) return sweep_bytes<0>(elements);
-  if (stored == Stored::Int64) return sweep_within<Int64>(elements, kLargestWithExactSum, 1);
+  if (stored == Stored::Int64) return sweep_int64(elements);
   if constexpr (kHasFloat16) {
     if (stored == Stored::Float16) return sweep_floats<Float16>(elements, has_specials);
     if (stored == Stored::E5M2) return sweep_floats<E5M2>(elements, has_specials);
-    return sweep_within<E4M3Fn>(elements, kLargestE4M3Fn, 256);
   }
   return std::nullopt;
 }

@@ -43,7 +43,7 @@ void scan_as_slices(const Tile& tile, BlockReader& reader) {
     block.element_count *= std::ssize(tile.tallies);
     const std::span<const std::byte> elements = reader.read(block);
     for (std::int64_t i = 0; i < std::ssize(tile.tallies); ++i)
-      tile.tallies[i].add(tile.first.dtype(), elements.subspan(i * bytes, bytes), reader, walk,
+      tile.tallies[i].add({tile.first.dtype(), elements.subspan(i * bytes, bytes), reader}, walk,
                           block.first_position);
   }
 }

@@ -102,12 +102,16 @@ std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job&
            (part.other_zeros * count_matches(zero_of(view.dtype()), test, job));
   }
   const Tester tester(view, test);
-  const Walk walk = Walk::in_memory_order(view);
+  const Walk walk = StoredBlock::walk_of(view);
   std::atomic<std::int64_t> total = 0;
-  job.run(view, walk.block_count(), walk.element_count(), [&](std::int64_t number, BlockReader& reader) {
+  job.run(view, walk.segment_count(), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
     std::int64_t count = 0;
-    reader.each_chunk(reader.read(walk.block(number)),
-                      [&](auto values, std::int64_t) { count += tester.count(values); });
+    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
+         ++number) {
+      const StoredBlock block(view, walk.block(number), reader);
+      if (test.kind <= Kind::Nonfinite && block.is_surely_finite()) continue;
+      block.each_chunk(0, block.count(), [&](auto values, std::int64_t) { count += tester.count(values); });
+    }
     total += count;
   });
   return total * walk.repeats();

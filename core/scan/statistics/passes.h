@@ -11,6 +11,10 @@ Tally tally_of(const TensorView& view, Job& job);
 
 Tally tally_of(const Condensed& part, Job& job);
 
+// The min and the max alone, at little more than the cost of the copy. Absent where it takes a tally: a value
+// is not finite, there is none, or the dtype is no ordinary float.
+std::optional<std::pair<double, double>> range_if_finite(const TensorView& view, Job& job);
+
 // One tally for each index of `axis`. Their indices count within the slice.
 std::vector<Tally> tallies_along(const TensorView& view, std::int64_t axis, Job& job);
 

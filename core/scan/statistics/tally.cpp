@@ -186,87 +186,64 @@ class ChunkAdder {
   std::int64_t lowest_index_;  // No element of the chunk has a lower one.
 };
 
-std::optional<kernels::Stored> stored_kind(const Dtype& dtype) {
-  using enum kernels::Stored;
-  if (dtype.kind == NumberKind::Complex || dtype.bits != 0) return std::nullopt;
-  if (dtype.kind == NumberKind::Unsigned && dtype.byte_size == 1) return Uint8;
-  if (dtype.kind == NumberKind::Signed && dtype.byte_size == 1) return Int8;
-  if (dtype.kind == NumberKind::Signed && dtype.byte_size == 8) return Int64;
-  using Entry = std::pair<const FloatFormat*, kernels::Stored>;
-  constexpr auto kFloats = std::to_array<Entry>({{&kFloat32, Float32},
-                                                 {&kFloat16, Float16},
-                                                 {&kBfloat16, Bfloat16},
-                                                 {&kFloat64, Float64},
-                                                 {&kE5M2, E5M2},
-                                                 {&kE4M3Fn, E4M3Fn}});
-  const auto* found = std::ranges::find(kFloats, dtype.format, &Entry::first);
-  return found == kFloats.end() ? std::nullopt : std::optional(found->second);
-}
-
 // Adds stretches of one block to a tally. Most need no decoding: one kernel takes them as they are stored.
 class BlockAdder {
  public:
-  BlockAdder(const Dtype& dtype, BlockReader& reader, const Walk& walk, std::int64_t first_position)
-      : dtype_(dtype),
-        reader_(reader),
+  BlockAdder(const StoredBlock& block, const Walk& walk, std::int64_t first_position)
+      : block_(block),
+        dtype_(block.dtype()),
         walk_(walk),
-        lowest_in_block_(walk.index_at(first_position)),
-        stored_(stored_kind(dtype)) {}
+        first_position_(first_position),
+        lowest_in_block_(walk.index_at(first_position)) {}
 
-  void add_decoded(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
-    reader_.each_chunk(elements, [&](auto values, std::int64_t offset) {
-      adder(tally, position + offset, std::ssize(values)).add(values);
+  void add_decoded(Tally& tally, std::int64_t first, std::int64_t count) const {
+    block_.each_chunk(first, count, [&](auto values, std::int64_t offset) {
+      adder(tally, offset, std::ssize(values)).add(values);
     });
   }
 
   // False, with nothing added, if they must be decoded.
-  bool add_stored(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
+  bool add_stored(Tally& tally, std::int64_t first, std::int64_t count) const {
     if (dtype_.kind == NumberKind::Complex && dtype_.format == &kFloat32)
-      return add_complex(tally, elements, position);
-    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
-    const auto sweep =
-        stored_ ? kernels::sweep_stored(*stored_, elements, tally.nan + tally.posinf + tally.neginf != 0)
-                : std::nullopt;
+      return add_complex(tally, first, count);
+    const auto sweep = block_.sweep(first, count, tally.nan + tally.posinf + tally.neginf != 0);
     const std::optional<Moments> moments = sweep ? quick_moments(count, *sweep) : std::nullopt;
     if (!sweep || !moments) return false;
     tally.add_counts(dtype_, *sweep, *moments);
     if (dtype_.is_integer() && dtype_.byte_size == 8) {
-      place<std::int64_t>(tally, elements, position, sweep->bounds);
+      place<std::int64_t>(tally, first, count, sweep->bounds);
     } else if (dtype_.byte_size == 8) {
-      place<double>(tally, elements, position, sweep->bounds);
+      place<double>(tally, first, count, sweep->bounds);
     } else {
-      place<float>(tally, elements, position, sweep->bounds);
+      place<float>(tally, first, count, sweep->bounds);
     }
     return true;
   }
 
  private:
-  std::int64_t lowest_index(std::int64_t position, std::int64_t count) const {
+  std::int64_t lowest_index(std::int64_t offset, std::int64_t count) const {
+    const std::int64_t position = first_position_ + offset;
     return walk_.end_of_run(position) >= position + count ? walk_.index_at(position) : lowest_in_block_;
   }
 
-  ChunkAdder adder(Tally& tally, std::int64_t position, std::int64_t count) const {
-    return {tally, dtype_, walk_, position, lowest_index(position, count)};
+  ChunkAdder adder(Tally& tally, std::int64_t offset, std::int64_t count) const {
+    return {tally, dtype_, walk_, first_position_ + offset, lowest_index(offset, count)};
   }
 
   template <class T>
-  void place(Tally& tally, std::span<const std::byte> elements, std::int64_t position,
-             const kernels::Bounds& bounds) const {
-    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
-    for (std::int64_t offset = 0; offset < count; offset += BlockReader::kChunkElements) {
-      if (!adder(tally, position + offset, count - offset).may_place<T>(bounds)) return;
-      const std::int64_t length = std::min(BlockReader::kChunkElements, count - offset);
-      ChunkAdder chunk = adder(tally, position + offset, length);
+  void place(Tally& tally, std::int64_t first, std::int64_t count, const kernels::Bounds& bounds) const {
+    const std::int64_t end = first + count;
+    for (std::int64_t offset = first; offset < end; offset += BlockReader::kChunkElements) {
+      if (!adder(tally, offset, end - offset).may_place<T>(bounds)) return;
+      const std::int64_t length = std::min(BlockReader::kChunkElements, end - offset);
+      ChunkAdder chunk = adder(tally, offset, length);
       if (chunk.may_place<T>(bounds))
-        chunk.place(
-            std::get<std::span<const T>>(reader_.decode(&elements[offset * dtype_.byte_size], length)),
-            bounds);
+        chunk.place(std::get<std::span<const T>>(block_.decode(offset, length)), bounds);
     }
   }
 
-  bool add_complex(Tally& tally, std::span<const std::byte> elements, std::int64_t position) const {
-    const std::int64_t count = std::ssize(elements) / dtype_.byte_size;
-    const auto sweep = kernels::sweep_complex64(elements);
+  bool add_complex(Tally& tally, std::int64_t first, std::int64_t count) const {
+    const auto sweep = kernels::sweep_complex64(block_.bytes(first, count));
     const auto real = sweep ? quick_moments(count, sweep->real) : std::nullopt;
     const auto imaginary = sweep ? quick_moments(count, sweep->imaginary) : std::nullopt;
     if (!sweep || !real || !imaginary) return false;
@@ -278,21 +255,20 @@ class BlockAdder {
     const auto size_of = [](const Element& element) { return std::norm(std::get<Complex>(element.value)); };
     const bool is_settled =
         tally.min && tally.max && sweep->bounds.max < size_of(*tally.max) * (1 - 0x1p-50) &&
-        (size_of(*tally.min) == 0
-             ? sweep->bounds.zeros == 0 || tally.min->index <= lowest_index(position, count)
-             : sweep->bounds.min > size_of(*tally.min) * (1 + 0x1p-50));
+        (size_of(*tally.min) == 0 ? sweep->bounds.zeros == 0 || tally.min->index <= lowest_index(first, count)
+                                  : sweep->bounds.min > size_of(*tally.min) * (1 + 0x1p-50));
     if (is_settled) return true;
     Tally places = tally.places();
-    add_decoded(places, elements, position);
+    add_decoded(places, first, count);
     tally.merge(places.places());
     return true;
   }
 
+  const StoredBlock& block_;
   const Dtype& dtype_;
-  BlockReader& reader_;
   const Walk& walk_;
+  std::int64_t first_position_;
   std::int64_t lowest_in_block_;
-  std::optional<kernels::Stored> stored_;
 };
 
 Scalar real_or_complex(const Dtype& dtype, long double real, long double imaginary) {
@@ -302,19 +278,13 @@ Scalar real_or_complex(const Dtype& dtype, long double real, long double imagina
 
 }  // namespace
 
-void Tally::add(const Dtype& dtype, std::span<const std::byte> elements, BlockReader& reader,
-                const Walk& walk, std::int64_t first_position) {
-  const BlockAdder adder(dtype, reader, walk, first_position);
-  const std::int64_t size = dtype.byte_size;
-  const std::int64_t total = std::ssize(elements) / size;
-  count += total;
-  for (std::int64_t done = 0; done < total;) {
-    const std::int64_t whole =
-        std::min(total - done, kernels::kSweepBytes / size) / kernels::kSweepStep * kernels::kSweepStep;
-    const std::int64_t length = whole != 0 ? whole : total - done;
-    const auto stretch = elements.subspan(done * size, length * size);
-    if (whole == 0 || !adder.add_stored(*this, stretch, first_position + done))
-      adder.add_decoded(*this, stretch, first_position + done);
+void Tally::add(const StoredBlock& block, const Walk& walk, std::int64_t first_position) {
+  const BlockAdder adder(block, walk, first_position);
+  count += block.count();
+  for (std::int64_t done = 0; done < block.count();) {
+    const std::int64_t whole = block.stretch_at(done);
+    const std::int64_t length = whole != 0 ? whole : block.count() - done;
+    if (whole == 0 || !adder.add_stored(*this, done, length)) adder.add_decoded(*this, done, length);
     done += length;
   }
 }

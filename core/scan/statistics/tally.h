@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/scan/engine/block_reader.h"
+#include "core/scan/engine/stored_block.h"
 #include "core/scan/statistics/moments.h"
 
 namespace tensorloupe {
@@ -31,9 +31,8 @@ struct Tally {
   Moments imaginary;
   Int128 integer_sum = 0;
 
-  // Adds `elements`, which the walk visits from `first_position` on and which belong to one block.
-  void add(const Dtype& dtype, std::span<const std::byte> elements, BlockReader& reader, const Walk& walk,
-           std::int64_t first_position);
+  // Adds a block or a part of one, which the walk visits from `first_position` on.
+  void add(const StoredBlock& block, const Walk& walk, std::int64_t first_position);
 
   // Adds all but `count` and the places. An integer's sum in `sweep` is exact: it is under 2^53.
   void add_counts(const Dtype& dtype, const kernels::Sweep& sweep, const Moments& moments);

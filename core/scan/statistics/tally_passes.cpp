@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <mutex>
 
 #include "core/scan/statistics/passes.h"
@@ -24,6 +25,33 @@ std::int64_t bytes_of_copy(const TensorView& view) {
                            : Walk::in_memory_order(view).element_count() * view.dtype().byte_size;
 }
 
+std::optional<std::pair<double, double>> range_if_finite(const TensorView& view, Job& job) {
+  const Dtype& dtype = view.dtype();
+  const bool is_ordered_by_bits =
+      dtype.kind == NumberKind::Real && dtype.block == nullptr &&
+      (dtype.format->specials == FloatFormat::Specials::Ieee || dtype.format == &kE4M3Fn);
+  if (!is_ordered_by_bits || view.element_count() == 0 || sparse_memory(view) != nullptr) return std::nullopt;
+  const auto value_of = [&](std::uint64_t bits) {
+    return dtype.format == &kFloat64 ? std::bit_cast<double>(bits) : dtype.format->value_of(bits);
+  };
+  const Walk walk = Walk::in_memory_order(view);
+  std::pair range{HUGE_VAL, -HUGE_VAL};
+  std::atomic<bool> is_finite = true;
+  std::mutex mutex;
+  job.run(view, walk.segment_count(), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
+    for (std::int64_t number = walk.first_block_of(segment);
+         number < walk.first_block_of(segment + 1) && is_finite; ++number) {
+      const auto [low, high] = kernels::extreme_bits(dtype.byte_size, reader.read(walk.block(number)));
+      const double min = value_of(low);
+      const double max = value_of(high);
+      if (!std::isfinite(min) || !std::isfinite(max)) is_finite = false;
+      const std::scoped_lock lock(mutex);
+      range = {std::min(range.first, min), std::max(range.second, max)};
+    }
+  });
+  return is_finite ? std::optional(range) : std::nullopt;
+}
+
 Tally tally_of(const Condensed& part, Job& job) {
   Tally tally = tally_of(part.values, job);
   for (auto* first : {&tally.first_nan, &tally.first_posinf, &tally.first_neginf}) {
@@ -41,7 +69,7 @@ Tally tally_of(const Condensed& part, Job& job) {
 
 Tally tally_of(const TensorView& view, Job& job) {
   if (const auto stored = StoredElements::of(view)) return tally_of(stored->condensed(1), job);
-  const Walk walk = Walk::in_memory_order(view);
+  const Walk walk = StoredBlock::walk_of(view);
   std::vector<Tally> segments(walk.segment_count());
   // A segment starts from the best places so far, and so rarely has to search for one of its own.
   Tally leaders;
@@ -53,7 +81,7 @@ Tally tally_of(const TensorView& view, Job& job) {
     for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
          ++number) {
       const Block block = walk.block(number);
-      tally.add(view.dtype(), reader.read(block), reader, walk, block.first_position);
+      tally.add({view, block, reader}, walk, block.first_position);
     }
     segments[segment] = tally;
     lock.lock();
