@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import shell
 from both import stopped
 from files import marian_model, pypto_dump, run_script
 from oracle import NARROW, NIBBLES, as_json, check_tensor, decoded
@@ -218,3 +219,22 @@ def test_all_that_the_list_finds(tmp_path):
             assert re.findall(r"\w+", name) == re.findall(r"\w+", row["name"])
             assert "[" not in name
             assert as_json(array) == both.values(row["name"])
+
+
+@pytest.mark.parametrize("options", [(), ("--compress",)])
+def test_an_archive_whose_parts_are_written_in_any_order(tmp_path, options):
+    values = np.random.default_rng(5).integers(-9, 9, (700, 3001), "int32")
+    np.save(tmp_path / "a.npy", values)
+    shell.run("save", "a.npy[:, 1:]", "--to", "b.npz#\u00e9", *options, cwd=tmp_path)
+    assert np.array_equal(np.load(tmp_path / "b.npz")["\u00e9"], values[:, 1:])
+
+
+@pytest.mark.older
+def test_an_archive_of_over_4_gib(tmp_path):
+    np.int64([1, -2, 3, 4]).tofile(tmp_path / "a.bin")
+    wide = ("--dtype", "int64", "--shape", f"{2**27 + 1},4", "--strides", "0,1")
+    shell.run("save", "a.bin", *wide, "--to", "b.npz#t", cwd=tmp_path)
+    with zipfile.ZipFile(tmp_path / "b.npz") as archive:
+        assert (archive.testzip(), archive.getinfo("t.npy").file_size) == (None, 128 + 32 * (2**27 + 1))
+    assert shell.answer("print", "b.npz#t[-1]", cwd=tmp_path)["values"] == [1, -2, 3, 4]
+    (tmp_path / "b.npz").unlink()

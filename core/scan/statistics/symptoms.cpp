@@ -29,6 +29,8 @@ std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& t
   const std::int64_t count = tally.count;
   if (dtype.bits != 0 || dtype.block != nullptr) return std::nullopt;
   const std::int64_t size = std::min<std::int64_t>(dtype.byte_size, 8);
+  // Any byte is common among single bytes, so all must have it.
+  if (size == 1 && tally.min && tally.max && tally.min->value != tally.max->value) return std::nullopt;
   const std::int64_t enough = size == 1   ? std::max<std::int64_t>(count, 4)
                               : size == 2 ? std::max(std::min<std::int64_t>(count, 8), count / 20)
                                           : std::max(std::min<std::int64_t>(count, 2), count >> 16);
