@@ -4,6 +4,7 @@
 
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
+#include "core/compute/sparse_results.h"
 #include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe::compute {
@@ -137,13 +138,17 @@ class BinaryKernel final : public Elementwise {
 };
 
 template <template <class> class Kind, class Operation>
-TensorView elementwise(Inputs inputs, const Dtype& dtype, Lane lane, Operation operation) {
-  const Shape shape = inputs.front().shape();
-  Recipe recipe{std::move(inputs), &dtype, shape, [=, &dtype](const Inputs& opened) {
-                  return kernel_in<Kind>(lane, opened, dtype, operation);
-                }};
-  follow_inputs(recipe);
-  return computed(std::move(recipe));
+TensorView elementwise(const Inputs& inputs, const Dtype& dtype, Lane lane, Operation operation) {
+  const auto on = [=, &dtype](Inputs each) {
+    const Shape shape = each.front().shape();
+    Recipe recipe{std::move(each), &dtype, shape, [=, &dtype](const Inputs& opened) {
+                    return kernel_in<Kind>(lane, opened, dtype, operation);
+                  }};
+    follow_inputs(recipe);
+    return computed(std::move(recipe));
+  };
+  const std::optional<TensorView> sparse = sparse_result(inputs, on);
+  return sparse ? *sparse : on(inputs);
 }
 
 Error minus_on_bools() {

@@ -75,7 +75,6 @@ def float32_cases(table):
     def plain(debugger):
         return stats(debugger, FLOATS)
 
-    table.add("float32", FLOATS, "bare copy", bare_copy)
     table.add("transposed", f"{FLOATS} --order F", "float32", plain, 1.3)
     permuted = "data --dtype float32 --shape 1024,256,1024 --strides 1,1048576,1024"
     table.add("permuted", permuted, "float32", plain, 1.3)

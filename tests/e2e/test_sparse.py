@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 from both import stopped
+from debuggers import Gdb
 from library_programs import NEWEST_NUMERIC, Extension, builds_of
 from oracle import check_program, check_tensor
 from programs import DEBIAN_EIGEN, PYTHON_WITH_TORCH, SOURCES, Program
@@ -171,3 +172,28 @@ def test_saving_as_matrix_market(stage, tmp_path):
             assert (tmp_path / "out.mtx").read_text() == text
     stage.both.refuses(f"tensor-save file:{tmp_path}/b.npy[0] --to {tmp_path}/row.mtx", "has rank 1")
     assert not (tmp_path / "row.mtx").exists()
+
+
+def test_arithmetic_that_keeps_the_zeros(tmp_path):
+    """The vast pair has the same entries, in a shape that no pass could go through."""
+    random = np.random.default_rng(7)
+    a, b = np.zeros((2, 1100, 1000))
+    for name, dense in (("a", a), ("b", b)):
+        dense[:30, :30] = random.integers(-4, 5, (30, 30)) * (random.random((30, 30)) < 0.3) + 0
+        write_both(tmp_path / name, dense)
+        text = (tmp_path / f"{name}.mtx").read_text()
+        (tmp_path / f"vast_{name}.mtx").write_text(text.replace("\n1100 1000 ", "\n9000000 9000000 "))
+    with Gdb(SPARSE) as gdb:
+        for formula, values, keeps_zeros in [
+            ("transpose(A) - 2 * transpose(B)[::-1]", a.T - 2 * b.T[::-1], False),
+            ("A * B + A / 4", a * b + a / 4, True),
+            ("abs(A - 2 * B) > 0.5", abs(a - 2 * b) > 0.5, True),
+            ("A + 1", a + 1, False),
+            ("-A", -a, False),
+        ]:
+            spelled = formula.replace("A", "file:@a.mtx[:]").replace("B", "file:@b.mtx[:]")
+            gdb.run(f"tensor-save {spelled.replace('@', f'{tmp_path}/')} --to {tmp_path}/out.npy --force")
+            assert np.load(tmp_path / "out.npy").tobytes() == values.tobytes(), formula
+            if keeps_zeros:
+                found = gdb.json(f"tensor-stats {spelled.replace('@', f'{tmp_path}/vast_')}")
+                assert (found["sum"], found["zeros"]) == (values.sum(), 9000000**2 - np.count_nonzero(values))

@@ -67,14 +67,14 @@ std::optional<kernels::Sweep> sweep_quantized(const BlockFormat& format, std::sp
 }  // namespace
 
 Walk StoredBlock::walk_of(const TensorView& view) {
-  const Walk usual = Walk::in_memory_order(view);
+  Walk usual = Walk::in_memory_order(view);
   const Dtype& dtype = view.dtype();
   if (usual.block_count() < 2 || (dtype.block == nullptr && dtype.bits == 0)) return usual;
   const std::int64_t count =
       dtype.block == nullptr
           ? 2 * kBlockBytes
           : kBlockBytes / dtype.block->bytes * dtype.block->elements / kUnpackedElements * kUnpackedElements;
-  const Walk longer = Walk::in_memory_order(view, count * dtype.byte_size);
+  Walk longer = Walk::in_memory_order(view, count * dtype.byte_size);
   const Block first = longer.block(0);
   return shared_bytes(view.with(first.address, first.axes)) ? longer : usual;
 }

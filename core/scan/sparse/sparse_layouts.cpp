@@ -9,9 +9,6 @@
 namespace tensorloupe {
 namespace {
 
-// Each takes about 40 bytes while they are sorted.
-constexpr std::int64_t kMostEntries = std::int64_t{1} << 28;
-
 Error broken_sparse(const std::string& cause) {
   return {ErrorKind::Unsupported, "the sparse tensor is broken: " + cause,
           "if it is still being built, stop after that; its arrays can be printed one by one"};
@@ -122,8 +119,8 @@ TensorView sparse_view(const Shape& shape, SparseMemory::Parts parts, SparseMemo
   const Dtype& dtype = parts.back().dtype();
   require_numbers(parts.back());
   for (const TensorView& part : parts) {
-    if (part.element_count() > kMostEntries)
-      throw Error(ErrorKind::Limit, fmt::format("it stores over {} elements", kMostEntries),
+    if (part.element_count() > kMostSparseEntries)
+      throw Error(ErrorKind::Limit, fmt::format("it stores over {} elements", kMostSparseEntries),
                   "print its arrays one by one");
     require_fit(&part == &parts.back() ||
                 (part.dtype().is_integer() && part.dtype().kind != NumberKind::Bool));

@@ -6,6 +6,9 @@
 // at the first read.
 namespace tensorloupe {
 
+// Each entry takes about 40 bytes while they are sorted.
+inline constexpr std::int64_t kMostSparseEntries = std::int64_t{1} << 28;
+
 // Whether entries with one index are added up, or are a fault.
 enum class Duplicates : std::uint8_t { Added, Broken };
 

@@ -32,7 +32,10 @@ bool SparseMemory::concurrent() const {
 
 std::int64_t SparseMemory::stored_bytes() const {
   std::int64_t bytes = 0;
-  for (const TensorView& part : parts_) bytes = checked_add(bytes, part.byte_count());
+  for (const TensorView& part : parts_) {
+    const SparseMemory* const operand = sparse_memory(part);
+    bytes = checked_add(bytes, operand != nullptr ? operand->stored_bytes() : part.byte_count());
+  }
   return bytes;
 }
 

@@ -23,18 +23,20 @@ std::vector<Scalar> first_values(const TensorView& view, const Tally& tally, Job
 
   const TensorView shortened = with_short_broadcasts(view, kEndValues);
   const Dtype& dtype = view.dtype();
-  const auto search = [&](const Walk& walk, bool beyond_first_block) {
-    values.clear();
-    job.each_block(shortened, walk, [&](std::span<const std::byte> elements, BlockReader&) {
-      for (std::size_t at = 0; at < elements.size() && std::ssize(values) < wanted; at += dtype.byte_size) {
-        if (const Scalar value = dtype.decode(&elements[at]); !is_nan(value)) values.push_back(value);
-      }
-      return std::ssize(values) < wanted && beyond_first_block;
-    });
+  const auto wants_more_than = [&](std::span<const std::byte> elements, BlockReader& /*reader*/) {
+    for (std::size_t at = 0; at < elements.size() && std::ssize(values) < wanted; at += dtype.byte_size) {
+      if (const Scalar value = dtype.decode(&elements[at]); !is_nan(value)) values.push_back(value);
+    }
+    return std::ssize(values) < wanted;
   };
   // Nearly always, a few elements are enough.
-  search(Walk::in_c_order(shortened, 4 * kEndValues * dtype.byte_size), false);
-  if (std::ssize(values) < wanted) search(Walk::in_c_order(shortened), true);
+  BlockReader reader = job.reader_for(shortened);
+  const Block few = Walk::in_c_order(shortened, 4 * kEndValues * dtype.byte_size).block(0);
+  if (!wants_more_than(reader.read(few), reader)) return values;
+  if (const auto stored = StoredElements::of(view))
+    return first_values(stored->condensed(kEndValues).values, tally, job);
+  values.clear();
+  job.each_block(shortened, Walk::in_c_order(shortened), wants_more_than);
   return values;
 }
 
