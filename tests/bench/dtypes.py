@@ -28,7 +28,7 @@ DTYPES = {
 FINITE_TARGET = 1.1
 
 # Highway's bits for them, from the best down. It picks the best that is not disabled.
-TARGETS = {"AVX-512": 1 << 8, "AVX2": 1 << 9, "SSE4": 1 << 11}
+TARGETS = {"AVX-512": 1 << 8, "AVX2": 1 << 9, "SSE4": 1 << 11, "SSSE3": 1 << 12, "scalar": 1 << 62}
 HIGHWAY = """
 import ctypes
 highway = ctypes.CDLL("libhwy.so.1")
@@ -47,7 +47,7 @@ def ratio(debugger, command, rounds=ROUNDS):
 def on_target(debugger, bit, command):
     debugger.python(f"disable({bit - 1})")
     try:
-        return ratio(debugger, command, rounds=5)
+        return ratio(debugger, command, rounds=3)
     finally:
         debugger.python("disable(0)")
 

@@ -54,13 +54,15 @@ class UnstableProgram(Program):
         libraries = (str(next(home.rglob(f"lib{flag[2:]}.so"))) for flag in self.flags if flag[:2] == "-l")
         others = (flag for flag in self.flags if flag[:2] != "-l")
         include = (f"-isystem{home}/include{folder}" for folder in ("", "/kokkos"))
-        return (*include, *libraries, f"-Wl,{linker}", *others, *self.openmp_flags())
+        return (*include, *libraries, f"-Wl,{linker}", *others, *self.clang_flags())
 
-    def openmp_flags(self):
+    def clang_flags(self):
         if "-fopenmp" not in self.flags or self.compiler == GCC:
             return ()
         home = debian_tree("libomp-19-dev libomp5-19") / "usr/lib/llvm-19/lib"
-        return (f"-idirafter{home}/clang/19/include", f"-L{home}", f"-Wl,-rpath,{home}")
+        # Otherwise its debug info at -O2 leaves out the lengths of some views, which are then refused.
+        whole = ("-Xclang", "-fexperimental-assignment-tracking=disabled")
+        return (f"-idirafter{home}/clang/19/include", f"-L{home}", f"-Wl,-rpath,{home}", *whole)
 
 
 @dataclass(frozen=True)
