@@ -20,17 +20,6 @@ bool is_constant_input(const TensorView& view) {
          view.extent().size == view.dtype().byte_size;
 }
 
-std::vector<std::byte> bytes_in_c_order(const TensorView& view) {
-  std::vector<std::byte> bytes;
-  const Walk walk = Walk::in_c_order(view);
-  BlockReader reader = reader_of(view);
-  for (std::int64_t number = 0; number < walk.block_count(); ++number) {
-    const std::span<const std::byte> elements = reader.read(walk.block(number));
-    bytes.insert(bytes.end(), elements.begin(), elements.end());
-  }
-  return bytes;
-}
-
 // With `others`, which have one shape, in the places of the sparse inputs.
 std::vector<std::byte> computed_from(Inputs inputs, const Inputs& others,
                                      const ElementwiseOperation& operation) {

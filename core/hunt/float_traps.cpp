@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/dtype/encode.h"
+#include "core/compute/operations.h"
 #include "core/hunt/meaning.h"
 #include "core/probes/frame_report.h"
 
@@ -31,9 +31,7 @@ bool is_importing(const Stop& stop) {
 }
 
 OperationTensor scalar_of(double value, const Dtype& dtype) {
-  std::vector<std::byte> bytes(dtype.byte_size);
-  encode(dtype, value, bytes.data());
-  Tensor tensor{view_of_bytes(std::move(bytes), dtype, {})};
+  Tensor tensor{compute::filled(value, dtype, {})};
   return {"", [tensor = std::move(tensor)](const Scope&) { return tensor; }};
 }
 

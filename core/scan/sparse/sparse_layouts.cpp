@@ -73,10 +73,7 @@ class Placement {
   }
 
   SparseEntries finish(const TensorView& values, Duplicates duplicates) && {
-    std::vector<std::byte> stored;
-    each_block_of(values, [&](std::span<const std::byte> elements, BlockReader& /*reader*/) {
-      stored.insert(stored.end(), elements.begin(), elements.end());
-    });
+    const std::vector<std::byte> stored = bytes_in_c_order(values);
     std::uint16_t steps = 0;
     if (!std::ranges::is_sorted(places_)) {
       std::ranges::sort(places_, [&](const auto& left, const auto& right) {
@@ -192,6 +189,14 @@ void require_lengths(const Shape& shape) {
 }
 
 }  // namespace
+
+std::vector<std::byte> bytes_in_c_order(const TensorView& view) {
+  std::vector<std::byte> bytes;
+  each_block_of(view, [&](std::span<const std::byte> elements, BlockReader& /*reader*/) {
+    bytes.insert(bytes.end(), elements.begin(), elements.end());
+  });
+  return bytes;
+}
 
 TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& coordinates,
                              const TensorView& values, Duplicates duplicates) {
