@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/cli/terminal.h"
 
 namespace tensorloupe::cli {
 
@@ -48,6 +49,14 @@ std::string overview() {
   }
   return fmt::format("{}\n{}\n'tensorloupe COMMAND --help' has more, and --version prints the version.\n",
                      text, kStatuses);
+}
+
+Status status_of(bool has_found, const Unchecked& unchecked, const Arguments& arguments) {
+  if (has_found) return Status::Found;
+  if (unchecked.empty() || arguments.has(kAllowUncheckedOption.name)) return Status::Clean;
+  print_to_stderr(fmt::format("tensorloupe: no all-clear, with {}; --allow-unchecked accepts that\n",
+                              printable(join(unchecked.lines(), ", and "))));
+  return Status::Failed;
 }
 
 const std::vector<std::string>& operands(const Arguments& arguments,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/unchecked.h"
 #include "core/commands/command.h"
 
 // The `tensorloupe` program.
@@ -47,7 +48,14 @@ const char* version();
 
 inline constexpr Option kJsonOption{"json", "", "print one JSON object"};
 inline constexpr std::string_view kStatuses =
-    "The status is 0 for nothing found, 1 for a difference or a finding, and 2 for an error.";
+    "The status is 1 for a difference or a finding, 0 if all was checked and there is none,\n"
+    "and 2 for an error or for what could not be checked.";
+inline constexpr Option kAllowUncheckedOption{"allow-unchecked", "",
+                                              "status 0 even if something could not be checked"};
+
+// The status of every subcommand that can give an all-clear. Where what is unchecked decides it, it says
+// so on standard error.
+Status status_of(bool has_found, const Unchecked& unchecked, const Arguments& arguments);
 
 // The words that are no options. Throws unless there is one for each of `names`.
 const std::vector<std::string>& operands(const Arguments& arguments,

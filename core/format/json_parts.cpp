@@ -75,6 +75,13 @@ Json error_json(const Error& error) {
           {"way_out", error.way_out()}};
 }
 
+Json unchecked_json(const Unchecked& unchecked) {
+  Json groups = Json::array();
+  for (const Unchecked::Group& group : unchecked.groups())
+    groups.push_back({{"reason", group.reason}, {"count", group.count}, {"names", group.names}});
+  return groups;
+}
+
 std::string text(const Json& object) { return object.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 }  // namespace tensorloupe::json

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/base/unchecked.h"
 #include "core/format/resolved_tensor.h"
 #include "core/scan/statistics/tally.h"
 
@@ -35,6 +36,9 @@ inline void add_tally(Json& object, const Tally& tally, const TensorView& view) 
 
 // `kind`, `cause` and `way_out`.
 Json error_json(const Error& error);
+
+// An object for each reason, with `reason`, `count` and `names`.
+Json unchecked_json(const Unchecked& unchecked);
 
 // On one line, in ASCII, without a newline.
 std::string text(const Json& object);
