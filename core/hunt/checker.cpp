@@ -3,17 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/text.h"
+#include "core/format/json_parts.h"
 #include "core/operand/tensor_finder.h"
 
 namespace tensorloupe::hunt {
-namespace {
-
-// Reasons with addresses in them could be without number.
-constexpr std::size_t kMostReasons = 16;
-
-}  // namespace
 
 void Stop::say(const std::string& note) { result.text += printable("tensor-hunt: " + note) + "\n"; }
 
@@ -81,6 +77,14 @@ bool Checker::matches(const std::optional<std::string>& glob, Whereabouts& where
                   matches_glob(*glob, where.name()));
 }
 
+bool Checker::is_named(Whereabouts& where) {
+  if (!request_.name) return true;
+  const bool is_match = matches(request_.name, where);
+  run_.has_tried_name = true;
+  run_.has_matched_name = run_.has_matched_name || is_match;
+  return is_match;
+}
+
 void Checker::check(const Operation& operation, Stop& stop) {
   OpenOperation opened(operation, stop.scope);
   ++run_.seen;
@@ -96,7 +100,8 @@ void Checker::check(const Operation& operation, Stop& stop) {
   Job job = stop.context.job();
   Whereabouts where(operation, stop);
   const auto is_ignored = [&] { return matches(request_.ignore, where); };
-  const auto is_wanted = [&] { return !request_.name || is_ignored() || matches(request_.name, where); };
+  const auto is_wanted = [&] { return is_named(where) || is_ignored(); };
+  if (!run_.has_matched_name) is_named(where);
   add_steps(opened);
   const auto on_measures = [&](std::size_t output, const Timeline::Step::Measures& measures) {
     if (auto* const step = run_.timeline.find(run_.seen, static_cast<std::int64_t>(output)))
@@ -150,7 +155,7 @@ void Checker::receive(const Operation& collective, Stop& stop) {
 
 void Checker::report_instruction(const Operation& operation, Verdict verdict, Stop& stop) {
   Whereabouts where(operation, stop);
-  if (matches(request_.ignore, where) || (request_.name && !matches(request_.name, where))) return;
+  if (!is_named(where) || matches(request_.ignore, where)) return;
   OpenOperation opened(operation, stop.scope);
   Job job = stop.context.job();
   if (request_.when && !opened.outputs().empty()) {
@@ -263,21 +268,26 @@ void Checker::publish_names(const Finding& finding, Stop& stop) const {
 }
 
 void Checker::skip(const std::string& op, const std::string& reason, Stop& stop) {
-  const bool has_room = run_.unchecked.contains(reason) || run_.unchecked.size() < kMostReasons;
-  Unchecked& unchecked = run_.unchecked[has_room ? reason : "other reasons"];
-  unchecked.ops.insert(op);
-  if (unchecked.count++ == 0 && has_room)
+  if (run_.unchecked.add(reason, op))
     stop.say(fmt::format("{} is not checked, nor are others like it: {}", op, reason));
 }
 
 void Checker::add_blind_spot(const std::string& text, Stop& stop) {
-  if (std::ranges::count(run_.blind_spots, text) != 0 || run_.blind_spots.size() == kMostReasons) return;
+  if (std::ranges::count(run_.blind_spots, text) != 0 || !run_.unchecked.add(text, "")) return;
   run_.blind_spots.push_back(text);
   stop.say(text);
 }
 
+Unchecked Checker::unchecked() const {
+  Unchecked all = run_.unchecked;
+  if (request_.name && run_.has_tried_name && !run_.has_matched_name) {
+    all.add(fmt::format("--name {} matches no operation or node that was seen", *request_.name), "",
+            std::max<std::int64_t>(run_.checked, 1));
+  }
+  return all;
+}
+
 std::string Checker::summary_text() const {
-  constexpr std::size_t kMostOps = 4;
   constexpr std::size_t kMostRows = 60;
   std::vector<std::string> lines{fmt::format(
       "{}{} checked, with {}", request_.is_fast ? "each trap and " : "", counted(run_.checked, "operation"),
@@ -288,14 +298,7 @@ std::string Checker::summary_text() const {
     lines.push_back(
         counted(count, "operation") +
         " passed on bad values that are no finding, such as a constant NaN, or what a new buffer holds");
-  for (const auto& [reason, unchecked] : run_.unchecked) {
-    std::vector<std::string> ops(unchecked.ops.begin(), unchecked.ops.end());
-    if (ops.size() > kMostOps) ops.at(kMostOps) = "...";
-    ops.resize(std::min(ops.size(), kMostOps + 1));
-    lines.push_back(fmt::format("{} not checked ({}): {}", counted(unchecked.count, "operation"),
-                                join(ops, ", "), reason));
-  }
-  lines.insert(lines.end(), run_.blind_spots.begin(), run_.blind_spots.end());
+  std::ranges::move(unchecked().lines(), std::back_inserter(lines));
   if (writer_)
     lines.push_back(
         fmt::format("{} recorded in {}", counted(writer_->count(), "output"), shown_path(writer_->folder())));
@@ -321,10 +324,9 @@ std::string Checker::summary_text() const {
 json::Json Checker::summary_json() const {
   json::Json object{{"checked", run_.checked},
                     {"findings", run_.findings},
-                    {"unchecked", json::Json::array()},
+                    {"unchecked", json::unchecked_json(unchecked())},
                     {"blind_spots", run_.blind_spots}};
-  for (const auto& [reason, unchecked] : run_.unchecked)
-    object["unchecked"].push_back({{"reason", reason}, {"count", unchecked.count}, {"ops", unchecked.ops}});
+  for (json::Json& group : object["unchecked"]) group["ops"] = group["names"].get<std::set<std::string>>();
   if (run_.reference)
     object.update({{"only_in_run", run_.reference->extra_count()},
                    {"only_in_reference", run_.reference->missing_count()}});

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <set>
-
+#include "core/base/unchecked.h"
 #include "core/hunt/finding.h"
 #include "core/hunt/request.h"
 #include "core/hunt/timeline.h"
@@ -45,6 +44,7 @@ class Checker {
   // An instruction outside any operation.
   void report_instruction(const Operation& operation, Verdict verdict, Stop& stop);
 
+  // Both count as unchecked. A blind spot is work that we cannot even count the operations of.
   void skip(const std::string& op, const std::string& reason, Stop& stop);
   void add_blind_spot(const std::string& text, Stop& stop);
 
@@ -53,15 +53,14 @@ class Checker {
   std::int64_t finding_count() const { return run_.findings; }
   const ReferenceRun* reference() const { return run_.reference ? &*run_.reference : nullptr; }
 
+  // All that could have held a bad value, and was not looked at.
+  Unchecked unchecked() const;
+
   // Whole lines on all but the findings themselves, and the same as keys.
   std::string summary_text() const;
   json::Json summary_json() const;
 
  private:
-  struct Unchecked {
-    std::int64_t count = 0;
-    std::set<std::string> ops;
-  };
   struct Run {
     std::uint64_t launch_id = 0;
     BadValues bad_values;
@@ -72,13 +71,16 @@ class Checker {
     std::int64_t findings = 0;
     std::int64_t collectives = 0;
     std::optional<std::string> first_unstopped;  // The first bad value, where a trace is the point.
-    std::map<std::string, Unchecked> unchecked;  // By the reason.
+    Unchecked unchecked;
+    bool has_tried_name = false;
+    bool has_matched_name = false;
     std::vector<std::string> blind_spots;
     Timeline timeline;
   };
   class Whereabouts;
 
   bool matches(const std::optional<std::string>& glob, Whereabouts& where) const;
+  bool is_named(Whereabouts& where);
   void add_steps(const OpenOperation& operation);
   void trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Job& job);
   Finding finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop,
