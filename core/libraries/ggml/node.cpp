@@ -34,25 +34,37 @@ TypePtr known_layout(const Machine& machine) {
                       {"extra", 320, pointer}});
 }
 
-// A stripped library still exports the function that indexes the table. On x86-64, that finds it with a
-// `lea`.
 std::optional<Address> op_names(const Scope& scope) {
   if (const std::optional<Address> table = scope.symbols->find_symbol("GGML_OP_NAME")) return table;
   const std::optional<Address> function =
       scope.debugger != nullptr ? scope.debugger->find_function("ggml_op_name") : std::nullopt;
-  Memory& memory = *scope.memory;
+  return function ? table_indexed_by(*function, *scope.memory) : std::nullopt;
+}
+
+}  // namespace
+
+// On x86-64, the function finds it with a `lea`.
+std::optional<Address> table_indexed_by(Address function, Memory& memory) {
   std::optional<Address> table;
-  for (std::int64_t at = 0; function && !table && at < 24; ++at) {
+  for (std::int64_t at = 0; !table && at < 32; ++at) {
     attempt([&] {
-      if ((memory.read_unsigned(*function + at, 3) & 0xc7ffff) != 0x058d48) return;
-      const Address found = *function + (at + 7 + memory.read_signed(*function + (at + 3), 4));
-      if (memory.read_text(memory.read_pointer(found), kNameBytes) == "NONE") table = found;
+      if ((memory.read_unsigned(function + at, 3) & 0xc7ffff) != 0x058d48) return;
+      const Address found = function + (at + 7 + memory.read_signed(function + (at + 3), 4));
+      if (!name_in_table(found, 0, memory).empty()) table = found;
     });
   }
   return table;
 }
 
-}  // namespace
+std::string name_in_table(Address table, std::int64_t code, Memory& memory) {
+  if (code < 0 || code >= kMaxOps) return "";
+  std::string name;
+  attempt([&] {
+    name = memory.read_text(memory.read_pointer(table + (code * memory.machine().pointer_size)), kNameBytes);
+  });
+  // Past the table's end lies anything.
+  return name == uppercase(name) && std::ranges::all_of(name, is_word_character) ? name : "";
+}
 
 Node::Node(const Value& object) : value_(object.defined()) {
   if (!is_only_declared(value_)) return;
@@ -79,15 +91,9 @@ std::string Node::op() const {
   if (code == 0) return "NONE";
   if (const auto name = op.type()->enumerator_name(code))
     return name->substr(name->starts_with("GGML_OP_") ? 8 : 0);
-  Memory& memory = *value_.program();
-  std::string name;
-  if (const std::optional<Address> table =
-          code > 0 && code < kMaxOps ? op_names(value_.scope()) : std::nullopt)
-    attempt([&] { name = memory.read_text(memory.read_pointer(*table + (code * word())), kNameBytes); });
-  // Past the table's end lies anything.
-  const bool is_name =
-      !name.empty() && name == uppercase(name) && std::ranges::all_of(name, is_word_character);
-  return is_name ? name : fmt::format("op {}", code);
+  const std::optional<Address> table = op_names(value_.scope());
+  const std::string name = table ? name_in_table(*table, code, *value_.program()) : "";
+  return name.empty() ? fmt::format("op {}", code) : name;
 }
 
 std::vector<Address> Node::source_addresses() const {

@@ -50,6 +50,12 @@ class Node {
   Value value_;
 };
 
+// A stripped library still exports the functions that index its tables of names, such as ggml_op_name.
+std::optional<Address> table_indexed_by(Address function, Memory& memory);
+
+// Empty if what is there is no name.
+std::string name_in_table(Address table, std::int64_t code, Memory& memory);
+
 // Whether a node of that op only looks at another's memory.
 bool is_view(std::string_view op);
 
