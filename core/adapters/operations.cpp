@@ -8,9 +8,15 @@ namespace tensorloupe {
 void OperationTensor::lose(Range range) {
   overwritten = range;
   open = [](const Scope&) -> Tensor {
-    throw Error(ErrorKind::Freed, "an output has overwritten this input",
+    throw Error(ErrorKind::Freed, "the operation has overwritten or freed this input",
                 "stop before the operation to see it");
   };
+}
+
+Site unseen_site(Range code, std::string op, std::string reason) {
+  return {code, Site::Use::Always, [op = std::move(op), reason = std::move(reason)](Tracer& tracer) {
+            if (!tracer.is_nested()) tracer.skip(op, reason);
+          }};
 }
 
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address) {

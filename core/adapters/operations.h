@@ -20,6 +20,11 @@ struct OperationTensor {
   // Of an input whose memory an output takes: where it was. `open` then gives a copy, or throws.
   std::optional<Range> overwritten;
 
+  // Whether it is a weight of the model, or a view of one, and so no mask. Null if the library cannot tell.
+  std::function<bool(const Scope&)> is_parameter;
+
+  bool may_be_freed = false;  // By the operation. Then it is treated as if it were overwritten.
+
   // For one of which there is no copy.
   void lose(Range range);
 };
@@ -33,6 +38,13 @@ struct Operation {
   std::vector<OperationTensor> inputs;
   std::vector<OperationTensor> outputs;
   bool lacks_inputs = false;  // Its start was not seen.
+
+  // The numbers that one which fills or moves may write, besides its inputs. If they are not known, any
+  // constant is taken to be meant.
+  std::optional<std::vector<double>> constants;
+
+  // Operations inside it may have been checked, and have then spoken for what they made.
+  bool has_inner_operations = false;
 
   // Who asked for it. If it is empty, that is the thread of the stop.
   std::vector<StackFrame> callers;
@@ -83,7 +95,7 @@ class Tracer {
 struct Site {
   enum class Use : std::uint8_t {
     Always,
-    UnlessFast,  // Under --fast, only once the CPU has trapped in it.
+    UnlessFast,  // Under --fast, only once the CPU has trapped in it, and if it has `on_late_return`.
     OnlyFast,
     OnRequest,
   };
@@ -113,6 +125,9 @@ class OperationFinder {
   // What the frames of an operation's callers say of its node. Empty if nothing.
   virtual std::string node_name(const std::vector<StackFrame>& /*callers*/) const { return ""; }
 };
+
+// A function whose work is not seen. Each call counts as an operation that was not checked.
+Site unseen_site(Range code, std::string op, std::string reason);
 
 // The tensor of a library's type at an address, without debug info. Throws if it cannot be read.
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address);

@@ -30,6 +30,12 @@ bool is_mask_or_constant(const TensorView& view, const Tally& tally) {
                                tally.min->value == tally.max->value);
 }
 
+bool is_parameter(const OpenedTensor& opened, const Scope& scope) {
+  bool is = false;
+  if (opened.source.is_parameter) attempt([&] { is = opened.source.is_parameter(scope); });
+  return is;
+}
+
 bool is_real(const OpenedTensor& opened) {
   return opened.tensor && opened.tensor->view.dtype().kind == NumberKind::Real;
 }
@@ -55,9 +61,9 @@ class BadValues::Output {
   }
 
   std::optional<Verdict> verdict() {
-    const bool only_moves = role_ == Role::Moves || role_ == Role::Copies;
     // Moving is no use: a buffer from torch.empty may hold anything in the parts that are not yet written.
-    if (const Source* const source = only_moves ? nullptr : culprit()) return blame(*source);
+    if (const Source* const source = only_carries(operation_.meaning()) ? nullptr : culprit())
+      return blame(*source);
     const std::optional<std::int64_t> element = first_new();
     return element ? std::optional(blame_operation(*element)) : std::nullopt;
   }
@@ -130,7 +136,9 @@ class BadValues::Output {
       const bool may_be_garbage = role_ == Role::Moves && !doubts().empty();
       return sources_.empty() && !may_be_garbage ? std::optional(health_.first) : std::nullopt;
     }
-    if (role_ == Role::Fills || (role_ == Role::Moves && !converts())) return std::nullopt;
+    const bool knows_all_it_writes = operation_.operation().constants && doubts().empty();
+    if ((role_ == Role::Fills || (role_ == Role::Moves && !converts())) && !knows_all_it_writes)
+      return std::nullopt;
     if (const auto views = aligned_inputs()) {
       if (has_counts_of_a_source()) return std::nullopt;
       std::vector<ElementSource> operands;
@@ -146,18 +154,29 @@ class BadValues::Output {
   }
 
   std::optional<std::int64_t> first_of_a_new_kind() const {
-    Tally seen;
+    // A mask may be written as any number that is low enough, and becomes -inf in a narrow dtype.
+    constexpr double kHighestMask = -1e4;
+    const std::optional<std::vector<double>>& constants = operation_.operation().constants;
+    // What moves tensors of two dtypes may also bring a constant. A conversion only makes infinities.
+    bool had_nan = role_ == Role::Moves && !constants;
+    bool had_posinf = false;
+    bool had_neginf = false;
+    for (const double constant : constants.value_or(std::vector<double>{})) {
+      had_nan = had_nan || std::isnan(constant);
+      had_posinf = had_posinf || constant == HUGE_VAL;
+      had_neginf = had_neginf || constant <= kHighestMask;
+    }
     for (const Source& source : sources_) {
-      if (!source.health || source.origin.kind == Kind::Reported) return std::nullopt;
-      seen.nan += source.health->tally.nan;
-      seen.posinf += source.health->tally.posinf;
-      seen.neginf += source.health->tally.neginf;
+      if (source.origin.kind == Kind::Reported) return std::nullopt;
+      const std::optional<Health>& health = source.health;
+      const Range range = input(source.position).stored_range().value_or(Range{});
+      had_nan = had_nan || (health ? health->tally.nan != 0 : owner_.provenance_.has_nan_in(range));
+      had_posinf = had_posinf || !health || health->tally.posinf != 0;
+      had_neginf = had_neginf || !health || health->tally.neginf != 0;
     }
     const Tally& made = health_.tally;
-    // What moves tensors of two dtypes may also bring a constant. A conversion only makes infinities.
-    return earliest({seen.nan == 0 && role_ != Role::Moves ? made.first_nan : std::nullopt,
-                     seen.posinf == 0 ? made.first_posinf : std::nullopt,
-                     seen.neginf == 0 ? made.first_neginf : std::nullopt});
+    return earliest({had_nan ? std::nullopt : made.first_nan, had_posinf ? std::nullopt : made.first_posinf,
+                     had_neginf ? std::nullopt : made.first_neginf});
   }
 
   std::vector<std::string> doubts() const {
@@ -237,10 +256,18 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   const Health health = measure(input, job);
   if (health.bad == 0) return std::nullopt;
   const TensorView& view = input.tensor->view;
-  if (!overwritten)
-    origin = provenance_.find(view, health.first, health.tally.nan != 0, *operation.scope().memory);
-  const bool is_meant = !test_ && is_mask_or_constant(view, health.tally);
-  return Source{position, health, origin.value_or(is_meant ? Origin{Kind::Constant} : unexplained(input))};
+  if (!overwritten) origin = origin_of(view, health, operation.scope());
+  if (!origin)
+    origin = !test_ && is_mask_or_constant(view, health.tally) ? Origin{Kind::Constant} : unexplained(input);
+  if (origin->kind == Kind::Constant && is_parameter(input, operation.scope()))
+    origin = {Kind::Unreported,
+              origin->story.empty() ? "are in a parameter, so they are no mask" : origin->story};
+  return Source{position, health, *origin};
+}
+
+std::optional<Origin> BadValues::origin_of(const TensorView& view, const Health& health,
+                                           const Scope& scope) const {
+  return provenance_.find(view, health.first, health.tally.nan != 0, *scope.memory);
 }
 
 Origin BadValues::unexplained(const OpenedTensor& opened) const {
@@ -288,6 +315,13 @@ std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Question
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
     if (health.measures) questions.on_measures(i, *health.measures);
     if (health.bad == 0 || !tensor) continue;
+    if (operation.operation().has_inner_operations) {
+      const std::optional<Origin> inner = origin_of(tensor->view, health, operation.scope());
+      if (inner && inner->kind != Kind::Unreported) {
+        origins[i] = *inner;
+        continue;
+      }
+    }
     Output output(*this, operation, i, *tensor, health, job);
     std::optional<Verdict> verdict = output.verdict();
     if (verdict && !first) is_wanted = questions.is_wanted();

@@ -52,6 +52,7 @@ class BadValues {
   Health measure(const OpenedTensor& opened, Job& job) const;
   std::optional<Source> as_source(OpenOperation& operation, std::size_t position, Job& job) const;
   void record(const OpenedTensor& opened, const Health& health, const Origin& origin);
+  std::optional<Origin> origin_of(const TensorView& view, const Health& health, const Scope& scope) const;
   Origin unexplained(const OpenedTensor& opened) const;
   std::string bad_words(const std::optional<Health>& health) const;
 

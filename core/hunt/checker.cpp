@@ -10,6 +10,14 @@
 #include "core/operand/tensor_finder.h"
 
 namespace tensorloupe::hunt {
+namespace {
+
+// "log" and "aten::log" both name that operation.
+bool matches_op(const std::string& glob, const std::string& op) {
+  return matches_glob(glob, op) || matches_glob(glob, op.substr(op.rfind(':') + 1));
+}
+
+}  // namespace
 
 void Stop::say(const std::string& note) { result.text += printable("tensor-hunt: " + note) + "\n"; }
 
@@ -70,11 +78,8 @@ void Checker::enter_run(std::uint64_t launch_id, Job& job) {
   run_.timeline.reference = trace_;
 }
 
-// "log" and "aten::log" both name that operation.
 bool Checker::matches(const std::optional<std::string>& glob, Whereabouts& where) const {
-  const std::string& op = where.op();
-  return glob && (matches_glob(*glob, op) || matches_glob(*glob, op.substr(op.rfind(':') + 1)) ||
-                  matches_glob(*glob, where.name()));
+  return glob && (matches_op(*glob, where.op()) || matches_glob(*glob, where.name()));
 }
 
 bool Checker::is_named(Whereabouts& where) {
@@ -204,6 +209,12 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
       has_reported = true;
     }
     if (outcome.has_partner) run_.doubtful.reset();
+    if (outcome.agrees) run_.unpaired.reset();
+    if (!outcome.has_partner && !run_.unpaired && run_.findings == 0) {
+      run_.unpaired =
+          finding_of(operation, {.cause = Cause::Differs, .headline = "is not in the reference", .output = i},
+                     where, stop, job);
+    }
     if (!outcome.verdict || has_reported) continue;
     Finding finding = finding_of(operation, std::move(*outcome.verdict), where, stop, job);
     finding.step = run_.seen;
@@ -214,6 +225,46 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
       has_reported = true;
     }
   }
+}
+
+// Without those that --name and --ignore leave out of this run.
+ReferenceRun::Unpaired Checker::last_missing() const {
+  ReferenceRun::Unpaired missing;
+  if (!run_.reference) return missing;
+  for (const Alignment::Unpaired& unpaired : run_.reference->last_missing()) {
+    const OperationKey& key = *unpaired.key;
+    const auto is_match = [&](const std::string& glob) {
+      return matches_op(glob, key.op) || matches_glob(glob, key.name);
+    };
+    if ((!request_.name || is_match(*request_.name)) && !(request_.ignore && is_match(*request_.ignore)))
+      missing.add(key.op, key.name, unpaired.count);
+  }
+  return missing;
+}
+
+std::optional<Finding> Checker::last_difference() {
+  if (run_.doubtful) return std::exchange(run_.doubtful, {});
+  const ReferenceRun::Unpaired missing = last_missing();
+  // What was not checked may have been their partners.
+  if (missing.count == 0 || (!run_.unpaired && !unchecked().empty())) return std::nullopt;
+  Finding finding = run_.unpaired.value_or(
+      Finding{.verdict = {.cause = Cause::Differs, .headline = "is only in the reference"},
+              .op = missing.names.front()});
+  finding.verdict.explanation =
+      fmt::format("after the last outputs that agree, this run has {} and the reference has {}",
+                  run_.reference ? run_.reference->last_extra().text() : "", missing.text());
+  return finding;
+}
+
+std::string Checker::end_run(int precision) {
+  // A script's helpers are no runs of the model.
+  std::optional<Finding> finding = run_.findings == 0 && run_.checked != 0 ? last_difference() : std::nullopt;
+  if (!finding) return "";
+  ++run_.findings;
+  finding->is_past = true;
+  finding->verdict.notes.emplace_back(
+      "the program has ended, with no later pair in which the runs agree again");
+  return "\n" + finding_text(last_.emplace(std::move(*finding)), precision);
 }
 
 Finding Checker::finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop,
@@ -284,6 +335,14 @@ Unchecked Checker::unchecked() const {
     all.add(fmt::format("--name {} matches no operation or node that was seen", *request_.name), "",
             std::max<std::int64_t>(run_.checked, 1));
   }
+  if (run_.reference && trace_ && last_missing().count == 0) {
+    const ReferenceRun::Unpaired& extra = run_.reference->last_extra();
+    const std::string reason =
+        fmt::format("the reference {} ends before them: it is cut short, or its run ended earlier",
+                    shown_path(trace_->folder()));
+    for (const std::string& name : extra.names) all.add(reason, name);
+    all.add(reason, "", extra.count - std::ssize(extra.names));
+  }
   return all;
 }
 
@@ -308,8 +367,8 @@ std::string Checker::summary_text() const {
     lines.push_back(
         fmt::format("{} compared with {}, and {} differ; {} only in this run, and {} only in the reference",
                     counted(std::ssize(rows), "output"), shown_path(trace_->folder()),
-                    std::ranges::count(rows, false, &ErrorRow::is_close), run_.reference->extra_count(),
-                    run_.reference->missing_count()));
+                    std::ranges::count(rows, false, &ErrorRow::is_close), run_.reference->extra().text(),
+                    run_.reference->missing().text()));
     if (!std::ranges::all_of(rows, &ErrorRow::is_identical)) {
       table = error_table(growth_of(rows, kMostRows));
       if (rows.size() > kMostRows)
@@ -327,9 +386,14 @@ json::Json Checker::summary_json() const {
                     {"unchecked", json::unchecked_json(unchecked())},
                     {"blind_spots", run_.blind_spots}};
   for (json::Json& group : object["unchecked"]) group["ops"] = group["names"].get<std::set<std::string>>();
-  if (run_.reference)
-    object.update({{"only_in_run", run_.reference->extra_count()},
-                   {"only_in_reference", run_.reference->missing_count()}});
+  if (run_.reference) {
+    const ReferenceRun::Unpaired extra = run_.reference->extra();
+    const ReferenceRun::Unpaired missing = run_.reference->missing();
+    object.update({{"only_in_run", extra.count},
+                   {"only_in_reference", missing.count},
+                   {"names_only_in_run", extra.names},
+                   {"names_only_in_reference", missing.names}});
+  }
   return object;
 }
 

@@ -48,6 +48,9 @@ class Checker {
   void skip(const std::string& op, const std::string& reason, Stop& stop);
   void add_blind_spot(const std::string& text, Stop& stop);
 
+  // When the program has ended. Returns the text of a finding that only this shows, or none.
+  std::string end_run(int precision);
+
   const std::optional<Finding>& last_finding() const { return last_; }
   const Timeline& timeline() const { return run_.timeline; }
   std::int64_t finding_count() const { return run_.findings; }
@@ -66,6 +69,7 @@ class Checker {
     BadValues bad_values;
     std::optional<ReferenceRun> reference;
     std::optional<Finding> doubtful;
+    std::optional<Finding> unpaired;  // The first operation with no partner, since the runs last agreed.
     std::int64_t seen = 0;
     std::int64_t checked = 0;
     std::int64_t findings = 0;
@@ -81,6 +85,8 @@ class Checker {
 
   bool matches(const std::optional<std::string>& glob, Whereabouts& where) const;
   bool is_named(Whereabouts& where);
+  ReferenceRun::Unpaired last_missing() const;
+  std::optional<Finding> last_difference();
   void add_steps(const OpenOperation& operation);
   void trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Job& job);
   Finding finding_of(OpenOperation& operation, Verdict verdict, Whereabouts& where, Stop& stop,

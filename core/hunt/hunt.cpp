@@ -183,8 +183,11 @@ HitResult Hunt::on_end(Context& context) {
   const bool has_run = !processes_.empty();
   processes_.clear();
   if (!is_armed_) context.debugger.breakpoints().remove(id);
-  if (is_armed_ && has_run) log("summary", summary_text());
-  return {false, is_armed_ && has_run ? "tensor-hunt: this run is over\n" + summary_text() : ""};
+  if (!is_armed_ || !has_run) return {};
+  const std::string finding = checker_.end_run(static_cast<int>(context.session.settings.precision));
+  if (!finding.empty()) log("finding", finding);
+  log("summary", summary_text());
+  return {false, finding + "tensor-hunt: this run is over\n" + summary_text()};
 }
 
 HitResult Hunt::on_notice(Notice notice, const Program& program, Context& context) {

@@ -14,8 +14,9 @@ namespace {
 
 // Each has a space before and after every word.
 constexpr std::string_view kMovers =
-    " move cat concat stack pad repeat tile expand roll flip transpose tril triu trilu scatter scatternd "
-    "slice split where clamp clampmin clampmax clip hardtanh relu maximum minimum ";
+    " move cat concat stack pad repeat tile expand roll flip transpose tril triu trilu scatter slice split "
+    "where ";
+constexpr std::string_view kLimiters = " clamp clampmin clampmax clip hardtanh relu maximum minimum ";
 constexpr std::string_view kElementWise =
     " abs acos acosh add addcdiv addcmul asin asinh atan atan2 atanh ceil cos cosh digamma div elu erf erfc "
     "erfinv exp exp2 expm1 floor floordivide fma fmod geglu gelu gelubackward hypot leakyrelu lerp lgamma "
@@ -89,9 +90,11 @@ std::string plain_meaning(std::string_view meaning) {
 Role role_of(const std::string& meaning) {
   if (meaning == "fill") return Role::Fills;
   if (meaning == "copy") return Role::Copies;
-  if (is_among(kMovers, meaning)) return Role::Moves;
+  if (is_among(kMovers, meaning) || is_among(kLimiters, meaning)) return Role::Moves;
   return is_among(kElementWise, meaning) ? Role::ElementWise : Role::Mixes;
 }
+
+bool only_carries(const std::string& meaning) { return meaning == "copy" || is_among(kMovers, meaning); }
 
 std::string likely_cause(const Evidence& evidence) {
   const auto& [meaning, dtype, result, operands, inputs] = evidence;

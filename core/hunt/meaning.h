@@ -19,6 +19,9 @@ std::string plain_meaning(std::string_view meaning);
 
 Role role_of(const std::string& meaning);
 
+// Whether it has no use for its inputs' values, which may then be those of a buffer that is not all written.
+bool only_carries(const std::string& meaning);
+
 // What is known about one bad element.
 struct Evidence {
   std::string meaning;

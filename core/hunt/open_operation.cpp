@@ -83,16 +83,16 @@ void save_overwritten_inputs(Operation& operation, const Scope& scope, Job& job)
     return after != written.begin() && std::prev(after)->second.overlaps(range);
   };
   for (OperationTensor& input : operation.inputs) {
-    if (written.empty()) break;
+    if (written.empty() && !input.may_be_freed) continue;
     attempt([&] {
       Tensor tensor = input.open(scope);
       const Range range = tensor.view.stored_range().value_or(Range{});
-      if (!is_written(range)) return;
+      if (!is_written(range) && !input.may_be_freed) return;
       input.lose(range);
       if (tensor.view.byte_count() > budget || tensor.is_on_gpu) return;
       budget -= tensor.view.byte_count();
       tensor.view = local_copy(tensor.view.opened(), job);
-      tensor.add_note("a copy from before the operation, which has overwritten it");
+      tensor.add_note("a copy from before the operation, which has overwritten or freed it");
       input.open = [tensor](const Scope&) { return tensor; };
     });
   }

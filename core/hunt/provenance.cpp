@@ -84,4 +84,9 @@ std::optional<Origin> Provenance::find_overlap(Range range) const {
                                                                : std::nullopt;
 }
 
+bool Provenance::has_nan_in(Range range) const {
+  return std::any_of(first_after(entries_, range.begin), entries_.lower_bound(range.end()),
+                     [](const auto& entry) { return entry.second.has_nan; });
+}
+
 }  // namespace tensorloupe::hunt

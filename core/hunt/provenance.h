@@ -36,6 +36,7 @@ class Provenance {
 
   // For memory that has been overwritten since.
   std::optional<Origin> find_overlap(Range range) const;
+  bool has_nan_in(Range range) const;
 
  private:
   struct Witness {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/format/diff_text.h"
 #include "core/tensor/layout.h"
 #include "core/trace/comparison.h"
@@ -50,7 +51,42 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
   return pair;
 }
 
+void ReferenceRun::Unpaired::add(const std::string& op, const std::string& name, std::int64_t outputs) {
+  constexpr std::size_t kMostNames = 256;
+  count += outputs;
+  std::string title = name.empty() ? op : fmt::format("{} '{}'", op, name);
+  if (names.size() < kMostNames && std::ranges::count(names, title) == 0) names.push_back(std::move(title));
+}
+
+std::string ReferenceRun::Unpaired::text() const {
+  constexpr std::size_t kMostShown = 4;
+  std::vector<std::string> shown(names.begin(), names.begin() + std::min(names.size(), kMostShown));
+  if (names.size() > kMostShown) shown.emplace_back("...");
+  return count == 0 ? "0" : fmt::format("{} ({})", count, join(shown, ", "));
+}
+
+ReferenceRun::Unpaired ReferenceRun::extra() const {
+  Unpaired all = extra_;
+  if (doubtful_) all.add(doubtful_->row.op, "");
+  return all;
+}
+
+ReferenceRun::Unpaired ReferenceRun::missing() const {
+  Unpaired all;
+  for (const auto& [key, first, count] : alignment_.unpaired_from(0)) all.add(key->op, key->name, count);
+  return all;
+}
+
+void ReferenceRun::add_extra(const std::string& op, const std::string& name) {
+  extra_.add(op, name);
+  last_extra_.add(op, name);
+}
+
 void ReferenceRun::accept(Pair pair) {
+  if (pair.row.is_close) {
+    last_extra_ = {};
+    agreed_end_ = std::max(agreed_end_, pair.position + 1);
+  }
   alignment_.pair(pair.position);
   rows_.push_back(std::move(pair.row));
 }
@@ -110,17 +146,20 @@ ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_
     if (is_close || !key.name.empty() || (is_tainted && !doubtful_)) break;
   }
   if (!pair) {
-    ++extra_count_;
+    add_extra(key.op, key.name);
     differing_.clear(view);
     return {};
   }
 
-  Outcome outcome{.has_partner = true};
+  Outcome outcome{.has_partner = true, .agrees = pair->row.is_close};
   if (std::optional<Pair> before = std::exchange(doubtful_, {})) {
     outcome.confirms_doubtful = pair->position == before->position + 1;
-    extra_count_ += outcome.confirms_doubtful ? 0 : 1;
-    if (outcome.confirms_doubtful) accept(std::move(*before));
-    if (!outcome.confirms_doubtful) differing_ = std::move(differing_before_doubt_);
+    if (outcome.confirms_doubtful) {
+      accept(std::move(*before));
+    } else {
+      add_extra(before->row.op, "");
+      differing_ = std::move(differing_before_doubt_);
+    }
   }
   const bool is_new = !pair->row.is_close && !inherits(operation, output);
   const TraceEvent expected = trace_->at(pair->position);

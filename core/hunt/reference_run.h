@@ -22,6 +22,7 @@ class ReferenceRun {
 
   struct Outcome {
     bool has_partner = false;
+    bool agrees = false;
     std::optional<Verdict> verdict;  // It differs, and none of its inputs did.
 
     // An operation that differs may also be one that the reference lacks. The next one tells which.
@@ -31,8 +32,21 @@ class ReferenceRun {
   Outcome compare(OpenOperation& operation, std::size_t output, const Event& event, int precision, Job& job);
 
   const std::vector<ErrorRow>& rows() const { return rows_; }
-  std::int64_t extra_count() const { return extra_count_ + (doubtful_ ? 1 : 0); }
-  std::int64_t missing_count() const { return trace_->size() - alignment_.paired_count(); }
+
+  // Outputs that have no partner, and the first distinct names of their operations.
+  struct Unpaired {
+    std::int64_t count = 0;
+    std::vector<std::string> names;
+
+    void add(const std::string& op, const std::string& name, std::int64_t outputs = 1);
+    std::string text() const;  // "3 (aten::mul, aten::add)"
+  };
+  Unpaired extra() const;
+  Unpaired missing() const;
+
+  // Those after the last pair that agrees. No later one has shown that they do no harm.
+  const Unpaired& last_extra() const { return last_extra_; }
+  std::vector<Alignment::Unpaired> last_missing() const { return alignment_.unpaired_from(agreed_end_); }
 
  private:
   struct Pair {
@@ -43,6 +57,7 @@ class ReferenceRun {
 
   Pair measure(const Event& event, std::int64_t position, Job& job) const;
   void accept(Pair pair);
+  void add_extra(const std::string& op, const std::string& name);
   bool is_on_foreign_line(const Event& event) const;
   bool inherits(OpenOperation& operation, std::size_t output) const;
   Verdict describe(const Event& event, const Pair& pair, int precision, Job& job) const;
@@ -54,8 +69,10 @@ class ReferenceRun {
   Provenance differing_before_doubt_;
   std::vector<ErrorRow> rows_;
   std::optional<Pair> doubtful_;
-  std::int64_t extra_count_ = 0;
-  bool lines_agree_ = false;  // At the last pair.
+  Unpaired extra_;
+  Unpaired last_extra_;
+  std::int64_t agreed_end_ = 0;  // After the furthest record that agrees.
+  bool lines_agree_ = false;     // At the last pair.
 };
 
 }  // namespace tensorloupe::hunt

@@ -1,5 +1,7 @@
 #include "core/trace/alignment.h"
 
+#include <algorithm>
+
 #include "core/base/text.h"
 
 namespace tensorloupe {
@@ -54,10 +56,19 @@ std::vector<std::int64_t> Alignment::candidates(const OperationKey& key, const S
   return found;
 }
 
+std::vector<Alignment::Unpaired> Alignment::unpaired_from(std::int64_t start) const {
+  std::vector<Unpaired> found;
+  for (const auto& [key, positions] : unpaired_) {
+    if (const auto first = positions.lower_bound(start); first != positions.end())
+      found.push_back({&key, *first, std::distance(first, positions.end())});
+  }
+  std::ranges::sort(found, {}, &Unpaired::first);
+  return found;
+}
+
 void Alignment::pair(std::int64_t position) {
   lists_.at(position)->erase(position);
   next_ = position + 1;
-  ++paired_count_;
 }
 
 }  // namespace tensorloupe

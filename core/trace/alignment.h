@@ -30,16 +30,22 @@ class Alignment {
 
   void pair(std::int64_t position);
 
+  // The records from `start` on that have no partner, by their key: the first of each comes first.
+  struct Unpaired {
+    const OperationKey* key;
+    std::int64_t first;
+    std::int64_t count;
+  };
+  std::vector<Unpaired> unpaired_from(std::int64_t start) const;
+
   // The record after the last pair.
   std::int64_t next() const { return next_; }
-  std::int64_t paired_count() const { return paired_count_; }
 
  private:
   std::map<OperationKey, std::set<std::int64_t>> unpaired_;
   std::vector<std::set<std::int64_t>*> lists_;  // For each record. Null if it is of no operation.
   std::vector<Shape> shapes_;
   std::int64_t next_ = 0;
-  std::int64_t paired_count_ = 0;
 };
 
 }  // namespace tensorloupe

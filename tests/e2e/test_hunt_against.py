@@ -7,6 +7,7 @@ import pytest
 from debuggers import DEBUGGERS, Gdb
 from hunting import ENDED, Hunt, llama, llama_model, marked_line, script, users_line
 from programs import ROOT, Program
+from shell import answer, run
 
 
 def model(*changes):
@@ -29,6 +30,45 @@ def test_an_extra_or_a_missing_operation_shifts_nothing(kind, tmp_path):
         assert (found["cause"], found["op"], found["index"]) == ("differs", "aten::addmm", layers[2])
         assert users_line(found["python"]) == marked_line("checkpointed.py", "layer(x)")
         assert (hunt.last()["only_in_run"], hunt.last()["only_in_reference"]) == (1, 1)
+
+
+def steps(*methods):
+    return script("last_step.py", *methods, package=None)
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reference")
+    run("hunt", "--to", folder, "--", *steps("sin", "rows").words)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("methods", "status", "op", "extra", "missing"),
+    [
+        (("sin", "clone", "rows"), 0, None, ["aten::clone"], []),
+        (("sin", "exp"), 1, "aten::exp", ["aten::exp"], ["aten::sum"]),
+        (("sin", "columns"), 1, "aten::sum", ["aten::sum"], ["aten::sum"]),
+        (("sin",), 1, "aten::sum", [], ["aten::sum"]),
+        (("sin", "rows", "exp"), 2, None, ["aten::exp"], []),
+    ],
+)
+def test_outputs_with_no_partner_differ_unless_the_runs_agree_again(
+    methods, status, op, extra, missing, reference, tmp_path
+):
+    result = answer("hunt", "--against", reference, "--to", tmp_path, "--", *steps(*methods).words, status=status)
+    assert (result.get("op"), result["names_only_in_run"], result["names_only_in_reference"]) == (op, extra, missing)
+    assert ["cut short" in group["reason"] for group in result["unchecked"]] == [True] * (status == 2)
+    run("diff", tmp_path, reference, status=status)
+
+
+def test_a_name_leaves_the_rest_of_the_reference_out(reference):
+    run("hunt", "--against", reference, "--name", "sin", "--", *steps("sin", "rows").words)
+
+
+def test_a_name_that_matches_nothing_is_no_all_clear():
+    result = answer("hunt", "--name", "lgo_*", "--", Program("executorch_kernels").path, status=2)
+    assert [group["reason"] for group in result["unchecked"]] == ["--name lgo_* matches no operation or node that was seen"]
 
 
 @pytest.mark.conda

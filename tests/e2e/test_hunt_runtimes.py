@@ -3,12 +3,17 @@
 The oracle is the place where a fault was planted.
 """
 
+import json
+import subprocess
+from pathlib import Path
+
 import pytest
 from debuggers import DEBUGGERS
 from files import run_script
-from hunting import CommandLine, hunting, llama, llama_model
+from hunting import LLAMA_CPP, CommandLine, Hunt, hunting, llama, llama_model
 from library_programs import ONNX_RUNTIME_MODEL
-from programs import PYTHON_WITH_FORMATS, Program
+from programs import GCC, PYTHON_WITH_FORMATS, Program
+from shell import answer
 
 pytestmark = pytest.mark.parametrize("kind", DEBUGGERS)
 
@@ -70,4 +75,40 @@ def test_onnx_runtime(kind, tmp_path):
 def test_executorch(kind, flags):
     with hunting(kind, CommandLine(Program("executorch_kernels", flags=flags).path)) as hunt:
         found = [(one["op"], one["bad_output"], one["bad_element"]) for one in hunt]
-    assert found == [("log_out", 0, [2]), ("native_layer_norm_out", 1, [1])]
+        assert hunt.last()["unchecked"] == []
+    assert found == [("log_out", 0, [2]), ("native_layer_norm_out", 1, [1]), ("sdpa_with_kv_cache_out", 0, [3])]
+
+
+def test_a_delegate_counts_once_it_runs(kind):
+    with hunting(kind, CommandLine(Program("executorch_kernels").path, ("delegate",)), "--no-stop") as hunt:
+        assert list(hunt) == []
+        (group,) = hunt.last()["unchecked"]
+    assert (group["count"], group["names"]) == (1, ["example::Backend::execute"])
+
+
+@pytest.mark.conda
+def test_a_stripped_ggml_tells_masks_from_weights(kind, tmp_path):
+    program = Program("ggml_masks", GCC, ("-g0", "-lggml-base", "-lggml-cpu"), LLAMA_CPP)
+    for name in ("libggml-base.so.0", "libggml-cpu.so.0"):
+        subprocess.run(["strip", program.prefix / "lib" / name, "-o", tmp_path / name], check=True)
+    with kind(CommandLine(program.path), LD_LIBRARY_PATH=str(tmp_path)) as debugger:
+        hunt = Hunt(debugger, CommandLine(program.path), f"--to {tmp_path}/trace --when nan")
+        assert list(hunt) == []
+        ops = [json.loads(line)["op"] for line in (tmp_path / "trace" / "trace.jsonl").read_text().splitlines()]
+        assert ops == ["ADD", "DIAG_MASK_INF", "SOFT_MAX", "SILU", "FILL"]
+        hunt = Hunt(debugger, CommandLine(program.path))
+        assert (list(hunt), hunt.last()["unchecked"]) == ([], [])
+        (found,) = Hunt(debugger, CommandLine(program.path, ("bad",)))
+        assert str(tmp_path) in found["native"][0]["module"]
+    assert (found["op"], found["inputs"][found["bad_input"]]["name"]) == ("ADD", "decay")
+
+
+@pytest.mark.conda
+@pytest.mark.older
+def test_nodes_on_vulkan_are_no_all_clear(kind, tmp_path):
+    model = llama_model(tmp_path, "bad", "F32", "blk.0.ffn_up:9=nan")
+    result = answer(
+        "hunt", "--debugger", kind.__name__.lower(), "--", *llama(model, tokens=1).words, "-ngl", 99, status=2,
+        VK_ICD_FILENAMES=str(next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))), GGML_VK_VISIBLE_DEVICES="0",
+    )
+    assert any("MUL_MAT" in group["names"] for group in result["unchecked"])

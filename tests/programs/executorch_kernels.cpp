@@ -3,11 +3,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <tuple>
 
 namespace executorch::runtime {
 
 struct KernelRuntimeContext {};
+struct BackendExecutionContext {};
 
 template <class T>
 struct ArrayRef {
@@ -72,21 +74,50 @@ std::tuple<Tensor&, Tensor&> native_layer_norm_out(KernelRuntimeContext& /*conte
   }
   return {out, rstd};
 }
+
+Tensor& update_cache_out(KernelRuntimeContext& /*context*/, const Tensor& value, Tensor& cache, std::int64_t start,
+                         Tensor& unused) {
+  cache[start] = value[0];
+  return unused;
+}
+
+Tensor& sdpa_with_kv_cache_out(KernelRuntimeContext& /*context*/, const Tensor& query, const Tensor& key,
+                               const Tensor& value, Tensor& keys, Tensor& values, std::int64_t start,
+                               std::int64_t /*length*/, const std::optional<Tensor>& /*mask*/, double /*dropout*/,
+                               bool /*is_causal*/, std::optional<double> scale, Tensor& out) {
+  keys[start] = key[0];
+  values[start] = value[0];
+  for (long i = 0; i < kLength; ++i) out[i] = query[i] * keys[start] * values[start] * static_cast<float>(scale.value_or(1));
+  return out;
+}
 // NOLINTEND(misc-use-internal-linkage)
 
 }  // namespace torch::executor::native
 
-int main() {
+namespace example {
+
+struct Backend {
+  virtual ~Backend() = default;
+  virtual void execute(executorch::runtime::BackendExecutionContext& /*context*/, void* /*handle*/) const {}
+};
+
+}  // namespace example
+
+int main(int argc, char** /*argv*/) {
   using namespace torch::executor::native;
   const std::uint8_t order = 0;
   const std::int32_t stride = 1;
-  std::array<std::array<float, kLength>, 4> data{{{1, 2, -3, 4}}};
-  std::array<TensorImpl, 4> impls{};
-  std::array<Tensor, 4> t{};
+  std::array<std::array<float, kLength>, 7> data{{{1, 2, -3, 4}}};
+  std::array<TensorImpl, 7> impls{};
+  std::array<Tensor, 7> t{};
   for (std::size_t i = 0; i < t.size(); ++i)
     t[i].impl_ = &(impls[i] = {&kLength, &order, &stride, data[i].data(), 1, kLength, kLength});
   KernelRuntimeContext context;
   log_out(context, t[0], t[1]);
   stack_out(context, {&t[1], 1}, 0, t[2]);
   native_layer_norm_out(context, t[0], -4, t[2], t[3]);
+  update_cache_out(context, t[0], t[4], 1, t[1]);
+  sdpa_with_kv_cache_out(context, t[0], t[0], t[0], t[4], t[5], 2, 1, std::nullopt, 0, true, 1e38, t[6]);
+  executorch::runtime::BackendExecutionContext delegated;
+  if (argc > 1) example::Backend().execute(delegated, nullptr);
 }

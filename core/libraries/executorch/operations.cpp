@@ -2,8 +2,8 @@
 //
 //   Tensor& torch::executor::native::log_out(KernelRuntimeContext&, const Tensor& in, Tensor& out)
 //
-// whose outputs are the references that are not const. Several are returned as a tuple, through a hidden
-// argument.
+// whose outputs are the references that are not const. Several may be returned as a tuple, through a hidden
+// argument. A kernel that returns only its last changes the others in place, as it does a KV cache.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -45,7 +45,8 @@ std::string meaning_of(std::string name) {
   }
   if (name.starts_with("full") || name == "scalar") return "fill";
   if (name == "to_copy" || name == "to_dim_order_copy" || name == "clone") return "copy";
-  return name.ends_with("_copy") || name == "masked_fill" || name == "index_put" || name == "constant_pad_nd"
+  return name.ends_with("_copy") || name == "masked_fill" || name == "index_put" ||
+                 name == "constant_pad_nd" || name.starts_with("update_cache")
              ? "move"
              : name;
 }
@@ -65,8 +66,9 @@ Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& 
     const auto address = [&] { return Address{places[i].read(tracer)}; };
     if (is_output(type)) {
       operation.outputs.push_back(tensor_in(address()));
-      // An in-place kernel reads it too.
-      if (kernel.function.ends_with('_')) operation.inputs.push_back(operation.outputs.back());
+      const bool is_last = std::none_of(kernel.types.begin() + i + 1, kernel.types.end(), is_output);
+      if (is_last ? kernel.function.ends_with('_') : !has_result_address)
+        operation.inputs.push_back(operation.outputs.back());
     } else if (type == fmt::format("{} const&", kTensor)) {
       operation.inputs.push_back(tensor_in(address()));
     } else if (type.ends_with(fmt::format("optional<{}> const&", kTensor))) {
@@ -79,18 +81,59 @@ Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& 
         tensors.push_back(tensor_in(address() + (item * kWord)));
     }
   }
+  // The output of the one is never written. The caches of the other get only copies of its inputs.
+  if (operation.outputs.size() > 1 && kernel.function.starts_with("update_cache"))
+    operation.outputs.pop_back();
+  if (operation.outputs.size() > 1 && kernel.function.starts_with("sdpa_with_kv_cache"))
+    operation.outputs.erase(operation.outputs.begin(), operation.outputs.end() - 1);
+  // It may add them up.
+  if (kernel.function.starts_with("index_put")) operation.constants.emplace();
   return operation;
+}
+
+// A function's name does not say what it returns. But where its tensors are, does.
+bool returns_tuple(const Kernel& kernel, Tracer& tracer) {
+  if (std::ranges::count_if(kernel.types, is_output) < 2 || kernel.passings.size() != kernel.types.size())
+    return false;
+  const auto tensor_count = [&](bool has_result_address) {
+    const std::vector<ArgumentPlace> places = place_arguments(kernel.passings, has_result_address);
+    int count = 0;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (!kernel.types[i].starts_with(kTensor)) continue;
+      attempt([&] {
+        tensor_at(tracer.scope(), kTensor, Address{places[i].read(tracer)});
+        ++count;
+      });
+    }
+    return count;
+  };
+  return tensor_count(true) > tensor_count(false);
 }
 
 void enter(const Kernel& kernel, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
-    Operation operation = read_arguments(kernel, std::ranges::count_if(kernel.types, is_output) > 1, tracer);
+    Operation operation = read_arguments(kernel, returns_tuple(kernel, tracer), tracer);
     tracer.prepare(operation);
     tracer.on_return([operation = std::move(operation)](Tracer& later) { later.check(operation); });
   } catch (const Error& error) {
     tracer.skip(kernel.function, error.what());
   }
+}
+
+// Each overrides BackendInterface::execute, in a namespace of its own.
+void add_delegates(const LoadedCode& code, Coverage& coverage) {
+  constexpr const char* kReason = "what ExecuTorch hands to a delegate, such as XNNPACK, is not seen";
+  bool has_found = false;
+  for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZNK")) {
+    if (symbol.name.find("23BackendExecutionContextE", symbol.name.find("7executeE")) ==
+        std::string_view::npos)
+      continue;
+    coverage.sites.push_back(
+        unseen_site(code.place_of(symbol), without_parameters(demangled(symbol.name)), kReason));
+    has_found = true;
+  }
+  if (!has_found && !code.symbols_starting("_ZN10executorch8backends").empty()) coverage.blind_spot = kReason;
 }
 
 class ExecutorchFinder final : public OperationFinder {
@@ -113,8 +156,7 @@ class ExecutorchFinder final : public OperationFinder {
           {code.place_of(symbol), Site::Use::Always, [kernel](Tracer& tracer) { enter(kernel, tracer); }});
       coverage.subject = "ExecuTorch's kernels";
     }
-    if (!code.symbols_starting("_ZN10executorch8backends").empty())
-      coverage.blind_spot = "what ExecuTorch hands to a delegate, such as XNNPACK, is not seen";
+    if (!coverage.sites.empty() || !code.symbols_starting("_ZN10executorch").empty()) add_delegates(code, coverage);
     return coverage;
   }
 };

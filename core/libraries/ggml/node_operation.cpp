@@ -20,19 +20,40 @@ const std::map<std::string_view, std::string_view> kMeanings{
     {"DIAG_MASK_INF", "move"}, {"TRI", "move"}, {"SCALE", "mul"}, {"ADD1", "add"},      {"SQR", "square"},
 };
 
-std::vector<std::string> read_table(Range table, Memory& memory) {
-  std::vector<std::string> names;
-  for (Address entry = table.begin; entry < table.end(); entry = entry + 8)
-    names.push_back(memory.read_text(memory.read_pointer(entry), kNameBytes));
-  return names;
+// A buffer starts with pointers to functions, as many as its release has. Then come its type, which starts
+// with such a pointer too, its context, its size, and what it is used for.
+bool holds_weights(Address buffer, Memory& memory) {
+  constexpr std::int64_t kMostFunctions = 24;
+  constexpr std::int64_t kWeights = 1;
+  for (Address field = buffer; field < buffer + (8 * kMostFunctions); field = field + 8) {
+    const Address target = memory.read_pointer(field);
+    if (!target.is_null() && !memory.probe_ends({target, 8}) &&
+        !memory.probe_ends({memory.read_pointer(target), 1}))
+      return memory.read_signed(field + 24, 4) == kWeights;
+  }
+  return false;
+}
+
+bool is_weight(const Node& node, Memory& memory) {
+  constexpr std::int64_t kParameterFlag = 4;
+  const Node owner = node.owner();
+  if (owner.value().member("op").integer() != 0) return false;
+  const Address buffer = owner.value().member("buffer").pointer();
+  return (owner.value().member("flags").integer() & kParameterFlag) != 0 ||
+         owner.name().ends_with(".weight") || owner.name().ends_with(".bias") ||
+         (!buffer.is_null() && holds_weights(buffer, memory));
 }
 
 OperationTensor tensor_of(Address node, std::string label, std::string op) {
-  return {std::move(label), [node, op = std::move(op)](const Scope& scope) {
+  return {
+      .label = std::move(label),
+      .open =
+          [node, op = std::move(op)](const Scope& scope) {
             Tensor tensor = tensor_at(scope, kTensor, node);
             if (tensor.annotations.origin) tensor.annotations.origin->op = op;
             return tensor;
-          }};
+          },
+      .is_parameter = [node](const Scope& scope) { return is_weight(node_at(scope, node), *scope.memory); }};
 }
 
 // The node of SET_ROWS is a whole KV cache, most of which is old or unused.
@@ -59,27 +80,28 @@ Node node_at(const Scope& scope, Address address) {
   return Node(Value(declared_type(kTensor), scope, address));
 }
 
-OpNames::Tables OpNames::tables_in(const LoadedCode& code) {
-  const auto table = [&](std::string_view name) {
-    const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
-    return symbol ? code.place_of(*symbol) : Range{};
+void OpNames::search(const LoadedCode& code) {
+  const auto find = [&](Table& table, std::string_view names, std::string_view function) {
+    if (const auto symbol = code.symbol(names)) table.names = code.place_of(*symbol).begin;
+    if (const auto symbol = code.symbol(function)) table.function = code.place_of(*symbol).begin;
   };
-  return {table("GGML_OP_NAME"), table("GGML_UNARY_OP_NAME"), table("GGML_GLU_OP_NAME")};
+  find(ops_, "GGML_OP_NAME", "ggml_op_name");
+  find(unary_ops_, "GGML_UNARY_OP_NAME", "ggml_unary_op_name");
+  find(gated_ops_, "GGML_GLU_OP_NAME", "ggml_glu_op_name");
 }
 
-OpNames::OpNames(const Tables& tables, Memory& memory)
-    : ops_(read_table(tables[0], memory)),
-      unary_ops_(read_table(tables[1], memory)),
-      gated_ops_(read_table(tables[2], memory)) {}
+std::string OpNames::Table::name(std::int64_t code, Memory& memory) const {
+  const std::optional<Address> table = names || !function ? names : table_indexed_by(*function, memory);
+  return table ? name_in_table(*table, code, memory) : "";
+}
 
 std::string OpNames::of(const Node& node) const {
-  const auto code = static_cast<std::size_t>(node.value().member("op").integer());
-  if (code >= ops_.size()) return node.op();
-  if (ops_[code] != "UNARY" && ops_[code] != "GLU") return ops_[code];
-  const std::vector<std::string>& kinds = ops_[code] == "UNARY" ? unary_ops_ : gated_ops_;
-  const std::uint64_t kind =
-      node.value().home()->read_unsigned(node.value().member("op_params").address(), 4);
-  return kind < kinds.size() ? kinds[kind] : ops_[code];
+  Memory& memory = *node.value().program();
+  const std::string op = ops_.name(node.value().member("op").integer(), memory);
+  if (op != "UNARY" && op != "GLU") return op.empty() ? node.op() : op;
+  const std::int64_t code = memory.read_signed(node.value().member("op_params").address(), 4);
+  const std::string kind = (op == "UNARY" ? unary_ops_ : gated_ops_).name(code, memory);
+  return kind.empty() ? op : kind;
 }
 
 Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused) {

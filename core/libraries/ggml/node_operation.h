@@ -10,20 +10,25 @@ Node node_at(const Scope& scope, Address address);
 // The names of the ops, from the library's own tables.
 class OpNames {
  public:
-  // Those of the ops, of the unary ones, and of the gated ones.
-  using Tables = std::array<Range, 3>;
-  static Tables tables_in(const LoadedCode& code);
-
-  OpNames() = default;
-  OpNames(const Tables& tables, Memory& memory);
+  // Each serves once the loader has relocated its module.
+  void search(const LoadedCode& code);
 
   // As ggml_op_desc gives it: "SILU" and not "UNARY".
   std::string of(const Node& node) const;
 
  private:
-  std::vector<std::string> ops_;
-  std::vector<std::string> unary_ops_;
-  std::vector<std::string> gated_ops_;
+  // A stripped library has only the function that indexes a table.
+  struct Table {
+    std::optional<Address> names;
+    std::optional<Address> function;
+
+    // Empty if it has none.
+    std::string name(std::int64_t code, Memory& memory) const;
+  };
+
+  Table ops_;
+  Table unary_ops_;
+  Table gated_ops_;
 };
 
 // `fused` is null, or the node before, which the same kernel computes without storing it.

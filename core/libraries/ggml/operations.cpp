@@ -26,6 +26,14 @@ std::vector<Address> nodes_in(const Scope& scope, Address graph) {
   return nodes;
 }
 
+// Newer releases compute only the nodes that have a flag.
+void remove_idle(std::vector<Address>& nodes, const Scope& scope) {
+  const auto is_idle = [&](Address node) {
+    return (ggml::node_at(scope, node).value().member("flags").integer() & kComputeFlag) == 0;
+  };
+  if (!std::ranges::all_of(nodes, is_idle)) std::erase_if(nodes, is_idle);
+}
+
 class GgmlFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
@@ -44,7 +52,7 @@ class GgmlFinder final : public OperationFinder {
           symbol.name.find("_cpu_") == std::string_view::npos)
         add(symbol.name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
     }
-    if (code.symbol("GGML_OP_NAME")) unread_names_ = ggml::OpNames::tables_in(code);
+    names_.search(code);
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
@@ -60,7 +68,7 @@ class GgmlFinder final : public OperationFinder {
                   "this ggml does not export ggml_cpu_extra_compute_forward, so its nodes are not seen"};
     cpu->barrier =
         add("ggml_barrier", Site::Use::OnRequest, [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
-    add("ggml_graph_compute", Site::Use::Always, [cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
+    add("ggml_graph_compute", Site::Use::Always, [this, cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
     coverage.subject = "ggml's nodes";
     return coverage;
   }
@@ -70,6 +78,7 @@ class GgmlFinder final : public OperationFinder {
     std::vector<Address> nodes;
     std::vector<StackFrame> callers;
     std::size_t begun = 0;
+    std::vector<Address> passed_over;
     std::optional<Operation> running;
   };
 
@@ -80,13 +89,6 @@ class GgmlFinder final : public OperationFinder {
     bool tests_barrier = false;
     bool has_barrier_call = false;  // After each node. A compiler may have inlined it.
   };
-
-  // The tables hold pointers, which the loader has not yet relocated when we first see the library.
-  const ggml::OpNames& names(Tracer& tracer) {
-    if (const auto tables = std::exchange(unread_names_, {}))
-      names_ = ggml::OpNames(*tables, *tracer.scope().memory);
-    return names_;
-  }
 
   static void watch_entries(const CpuBackend& cpu, bool watches, Tracer& tracer) {
     for (const Address entry : cpu.entries) tracer.set_enabled(entry, watches);
@@ -99,13 +101,33 @@ class GgmlFinder final : public OperationFinder {
     tracer.check(*operation);
   }
 
-  static void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
+  // A kernel that we do not know may have fused them with others.
+  void count_passed_over(const Graph& graph, Tracer& tracer) {
+    std::vector<Address> nodes = graph.passed_over;
+    nodes.insert(nodes.end(), graph.nodes.begin() + graph.begun, graph.nodes.end());
+    // One that has run tells whether this release flags such nodes.
+    if (graph.begun != 0) nodes.push_back(graph.nodes[graph.begun - 1]);
+    remove_idle(nodes, tracer.scope());
+    for (const Address node : nodes) {
+      const ggml::Node passed = ggml::node_at(tracer.scope(), node);
+      const std::string op = names_.of(passed);
+      if (!ggml::is_view(op) && !is_empty(passed.lengths()) &&
+          (graph.begun == 0 || node != graph.nodes[graph.begun - 1]))
+        tracer.skip(op, "it was not seen to run; this ggml may fuse nodes in a way that we do not know");
+    }
+  }
+
+  void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
     const auto graph = std::make_shared<Graph>(
         Graph{nodes_in(tracer.scope(), Address{tracer.read_register("rdi")}), tracer.backtrace()});
     cpu->graphs.remove_if([](const auto& other) { return other.expired(); });
     cpu->graphs.push_back(graph);
     watch_entries(*cpu, true, tracer);
-    tracer.on_return([graph](Tracer& later) { finish_node(*graph, later); });
+    tracer.on_return([this, graph](Tracer& later) {
+      finish_node(*graph, later);
+      const bool was_aborted = (later.read_register("rax") & UINT32_MAX) != 0;
+      if (!was_aborted) count_passed_over(*graph, later);
+    });
   }
 
   void enter_node(CpuBackend& cpu, const std::string& node_register, const std::string& fused_register,
@@ -116,9 +138,11 @@ class GgmlFinder final : public OperationFinder {
       if (!graph) continue;
       const auto found = std::find(graph->nodes.begin() + graph->begun, graph->nodes.end(), node);
       if (found == graph->nodes.end()) continue;
+      const Address fused{fused_register.empty() ? 0 : tracer.read_register(fused_register)};
+      std::remove_copy(graph->nodes.begin() + graph->begun, found, std::back_inserter(graph->passed_over),
+                       fused);
       graph->begun = found - graph->nodes.begin() + 1;
       finish_node(*graph, tracer);
-      const Address fused{fused_register.empty() ? 0 : tracer.read_register(fused_register)};
       graph->running = read_operation(node, fused, tracer);
       if (!graph->running) return;
       tracer.prepare(*graph->running);
@@ -146,7 +170,7 @@ class GgmlFinder final : public OperationFinder {
   // Absent for a view.
   std::optional<Operation> read_operation(Address node, Address fused, Tracer& tracer) {
     try {
-      Operation operation = ggml::operation_of(tracer.scope(), names(tracer), node, fused);
+      Operation operation = ggml::operation_of(tracer.scope(), names_, node, fused);
       if (!ggml::is_view(operation.op)) return operation;
     } catch (const Error& error) {
       tracer.skip("a node", error.what());
@@ -160,11 +184,7 @@ class GgmlFinder final : public OperationFinder {
         memory.read_unsigned(memory.read_pointer(Address{tracer.read_register("rdi")}), 8);
     if (kind == kCpuBackend || tracer.is_nested()) return;
     std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.read_register("rsi")});
-    // Newer releases compute only the nodes that have this flag.
-    const auto is_idle = [&](Address node) {
-      return (ggml::node_at(tracer.scope(), node).value().member("flags").integer() & kComputeFlag) == 0;
-    };
-    if (!std::ranges::all_of(nodes, is_idle)) std::erase_if(nodes, is_idle);
+    remove_idle(nodes, tracer.scope());
     std::vector<Operation> operations;
     for (const Address node : nodes) {
       std::optional<Operation> operation = read_operation(node, {}, tracer);
@@ -205,7 +225,6 @@ class GgmlFinder final : public OperationFinder {
     }
   }
 
-  std::optional<ggml::OpNames::Tables> unread_names_;
   ggml::OpNames names_;
 };
 

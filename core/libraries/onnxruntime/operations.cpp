@@ -129,7 +129,7 @@ class OnnxRuntimeFinder final : public OperationFinder {
   Coverage search(const LoadedCode& code) override {
     if (const auto symbol = code.symbol("_ZN11onnxruntime11KernelScopeD2Ev"))
       return {"ONNX Runtime's nodes", {{code.place_of(*symbol), Site::Use::Always, leave_kernel}}};
-    if (!code.symbol("OrtGetApiBase")) return {};
+    if (!code.symbol("OrtGetApiBase") && !code.symbol("PyInit_onnxruntime_pybind11_state")) return {};
     return {.blind_spot =
                 "this ONNX Runtime has no symbol for its executor, so its nodes are not seen. "
                 "conda-forge's onnxruntime-cpp has"};

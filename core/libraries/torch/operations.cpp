@@ -2,13 +2,14 @@
 //
 // Only the outermost call of a thread counts. What a kernel does with its own temporaries is its business,
 // and this is also what a TorchDispatchMode sees.
-#include <fmt/core.h>
+#include <bit>
 
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
+#include "core/libraries/torch/boxed_calls.h"
+#include "core/libraries/torch/call.h"
 #include "core/libraries/torch/collectives.h"
 #include "core/libraries/torch/library.h"
-#include "core/libraries/torch/operators.h"
 
 namespace tensorloupe {
 namespace {
@@ -17,149 +18,131 @@ using torch::Operator;
 using torch::Schema;
 
 constexpr std::int64_t kWord = 8;
-constexpr std::int64_t kLongestList = 1 << 16;
 constexpr const char* kTensor = "at::Tensor";
 
-OperationTensor tensor_in(Address handle, std::string label,
-                          std::optional<std::int64_t> member = std::nullopt) {
-  return {std::move(label), [handle](const Scope& scope) { return tensor_at(scope, kTensor, handle); },
-          member};
+std::vector<Address> impls_in_array(Memory& memory, Address first, std::int64_t length) {
+  std::vector<Address> impls(torch::checked_list_length(length));
+  memory.read_exactly(first, std::as_writable_bytes(std::span(impls)));
+  return impls;
 }
 
-void add_list(std::vector<OperationTensor>& tensors, const Operator& called, const std::string& name,
-              Address first, std::int64_t length, std::int64_t stride = kWord) {
-  if (length < 0 || length > kLongestList)
-    throw Error(ErrorKind::Limit, fmt::format("a list has over {} tensors", kLongestList), "");
-  const bool is_side_by_side =
-      called.schema.name.starts_with("_foreach_") || called.schema.name.starts_with("_fused_");
-  for (std::int64_t i = 0; i < length; ++i) {
-    tensors.push_back(tensor_in(first + (i * stride), name.empty() ? "" : fmt::format("{}[{}]", name, i),
-                                is_side_by_side ? std::optional(i) : std::nullopt));
+std::vector<Address> impls_in_vector(Memory& memory, Address vector) {
+  const Address first = memory.read_pointer(vector);
+  return impls_in_array(
+      memory, first,
+      static_cast<std::int64_t>(memory.read_pointer(vector + kWord).value - first.value) / kWord);
+}
+
+// At the entry of at::_ops::NAME::call.
+class UnboxedArguments final : public torch::CallArguments {
+ public:
+  UnboxedArguments(const Operator& called, Tracer& tracer)
+      : called_(called), tracer_(tracer), memory_(*tracer.scope().memory) {
+    if (called.places.size() != called.types.size())
+      throw Error(ErrorKind::Unsupported, "it takes a type that we do not know", "");
   }
-}
 
-// A c10::IListRef is a union and, after two words, a tag: 0 for an ArrayRef, 1 for a pointer to a c10::List,
-// and 2 for one to a vector of references.
-void add_list_reference(std::vector<OperationTensor>& tensors, const Operator& called,
-                        const std::string& name, Address list, Memory& memory) {
-  const std::int64_t tag = memory.read_signed(list + (2 * kWord), 4);
-  const Address target = memory.read_pointer(list);
-  if (tag == 0) return add_list(tensors, called, name, target, memory.read_signed(list + kWord, kWord));
-  if (tag != 2) throw Error(ErrorKind::Unsupported, "its list of tensors is boxed", "");
-  const Address first = memory.read_pointer(target);
-  const std::uint64_t length = (memory.read_pointer(target + kWord).value - first.value) / kWord;
-  for (std::int64_t i = 0; i < std::min<std::int64_t>(length, kLongestList); ++i)
-    tensors.push_back(tensor_in(memory.read_pointer(first + (i * kWord)), fmt::format("{}[{}]", name, i)));
-}
+  std::vector<Address> tensors(std::size_t position) override {
+    const std::string& type = called_.types[position];
+    const Address address{word(position)};
+    if (type.starts_with("c10::ArrayRef<"))
+      return impls_in_array(memory_, address, static_cast<std::int64_t>(word(position, 1)));
+    if (type.starts_with("c10::IListRef<")) return list_reference(address);
+    const std::optional<Address> handle = held(position, kWord, kWord);
+    return handle ? std::vector{memory_.read_pointer(*handle)} : std::vector<Address>{};
+  }
 
-std::vector<OperationTensor> read_argument(const Operator& called, std::size_t position, Tracer& tracer) {
-  const std::string& name = called.schema.arguments[position].name;
-  const std::string& type = called.types[position];
-  const ArgumentPlace& place = called.places[position];
-  // A list of optional tensors holds indices.
-  if (type.starts_with("c10::List<")) return {};
-  Memory& memory = *tracer.scope().memory;
-  const Address address{place.read(tracer)};
-  std::vector<OperationTensor> tensors;
-  if (type.starts_with("c10::ArrayRef<")) {
-    add_list(tensors, called, name, address, static_cast<std::int64_t>(place.read(tracer, 1)));
-  } else if (type.starts_with("c10::IListRef<")) {
-    add_list_reference(tensors, called, name, address, memory);
-  } else if (type.starts_with(kTensor)) {
-    tensors.push_back(tensor_in(address, name));
-  } else {
+  bool flag(std::size_t position) override { return (word(position) & UINT8_MAX) != 0; }
+
+  // A c10::Scalar has a tag, 0 for a double and 1 for an integer, and its value at 16.
+  std::optional<double> number(std::size_t position) override {
+    if (called_.types[position].find("c10::Scalar") == std::string::npos) return std::nullopt;
+    const std::optional<Address> scalar = held(position, 4 * kWord, 2 * kWord);
+    if (!scalar) return 0;
+    const std::int64_t tag = memory_.read_signed(*scalar, 4);
+    const std::int64_t value = memory_.read_signed(*scalar + (2 * kWord), kWord);
+    if (tag > 1) return std::nullopt;
+    return tag == 0 ? std::bit_cast<double>(value) : static_cast<double>(value);
+  }
+
+ private:
+  std::uint64_t word(std::size_t position, int number = 0) {
+    return called_.places[position].read(tracer_, number);
+  }
+
+  // What a reference, or one to an optional, refers to. The c10::optional of old had its flag first.
+  std::optional<Address> held(std::size_t position, std::int64_t size, std::int64_t alignment) {
+    const std::string& type = called_.types[position];
+    const Address address{word(position)};
+    if (type.find("optional<") == std::string::npos) return address;
     const bool has_flag_first = type.starts_with("c10::optional<");
-    if (memory.read_unsigned(address + (has_flag_first ? 0 : kWord), 1) != 0)
-      tensors.push_back(tensor_in(address + (has_flag_first ? kWord : 0), name));
+    if (memory_.read_unsigned(address + (has_flag_first ? 0 : size), 1) == 0) return std::nullopt;
+    return address + (has_flag_first ? alignment : 0);
   }
-  return tensors;
-}
 
-Operation operation_of(const Operator& called) {
-  return {.op = "aten::" + called.schema.name, .meaning = called.meaning, .type_name = kTensor};
-}
-
-// These set every element of `self`, whatever it held.
-bool ignores_self(const Operator& called) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"copy", "fill", "normal", "exponential", "cauchy", "log_normal", "geometric"});
-  return called.schema.name.ends_with('_') && std::ranges::count(kNames, called.meaning) != 0;
-}
-
-Operation read_arguments(const Operator& called, Tracer& tracer) {
-  if (called.places.size() != called.types.size())
-    throw Error(ErrorKind::Unsupported, "it takes a type that we do not know", "");
-  Operation operation = operation_of(called);
-  // The argument of full_like only gives a shape.
-  const bool has_inputs = called.meaning != "fill";
-  for (std::size_t i = 0; i < called.types.size(); ++i) {
-    const Schema::Item& item = called.schema.arguments[i];
-    if (!item.is_tensor) continue;
-    const std::vector<OperationTensor> tensors = read_argument(called, i, tracer);
-    if (item.is_written) operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
-    if (has_inputs && !(item.is_written && (item.is_keyword || ignores_self(called))))
-      operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());
+  // A c10::IListRef is a union and, after two words, a tag: 0 for an ArrayRef, 1 for a pointer to a
+  // c10::List, and 2 for one to a vector of references.
+  std::vector<Address> list_reference(Address list) {
+    const std::int64_t tag = memory_.read_signed(list + (2 * kWord), 4);
+    const Address target = memory_.read_pointer(list);
+    if (tag == 0) return impls_in_array(memory_, target, memory_.read_signed(list + kWord, kWord));
+    if (tag != 2) throw Error(ErrorKind::Unsupported, "its list of tensors is boxed", "");
+    std::vector<Address> impls = impls_in_vector(memory_, target);
+    for (Address& reference : impls) reference = memory_.read_pointer(reference);
+    return impls;
   }
-  return operation;
-}
 
-// The results that are new tensors come before the arguments that were written. With `are_arguments_known`
-// those are not looked for here. libstdc++ stores a tuple's members in reverse.
-void add_results(Operation& operation, const Operator& called, Address result, Memory& memory,
-                 bool are_arguments_known) {
-  const auto size_of = [](const Schema::Item& item) { return item.is_list ? 3 * kWord : kWord; };
+  const Operator& called_;
+  Tracer& tracer_;
+  Memory& memory_;
+};
+
+// At its return. libstdc++ stores a tuple's members in reverse.
+void add_returned(Operation& operation, const Operator& called, Tracer& tracer, bool are_arguments_known) {
   const std::vector<Schema::Item>& items = called.schema.results;
-  Address at = result;
-  for (const Schema::Item& item : items) at = at + size_of(item);
-  std::vector<OperationTensor> results;
-  for (const Schema::Item& item : items) {
-    at = at + -size_of(item);
-    if (!item.is_tensor || (item.is_written && are_arguments_known)) continue;
-    if (item.is_list) {
-      const Address first = memory.read_pointer(at);
-      add_list(results, called, item.name, first,
-               static_cast<std::int64_t>(memory.read_pointer(at + kWord).value - first.value) / kWord);
-    } else {
-      results.push_back(
-          tensor_in(item.is_written && items.size() > 1 ? memory.read_pointer(at) : at, item.name));
-    }
-  }
-  // The others are scratch space for the backward pass, in which -inf is normal.
-  if (called.meaning == "ctc_loss" || called.meaning.starts_with("scaled_dot_product"))
-    results.resize(std::min<std::size_t>(results.size(), 1));
-  operation.outputs.insert(operation.outputs.begin(), results.begin(), results.end());
+  Memory& memory = *tracer.scope().memory;
+  const auto result = [&](std::size_t position) {
+    Address at{tracer.read_register("rax")};
+    for (const Schema::Item& later : std::span(items).subspan(position + 1))
+      at = at + (later.is_list ? 3 * kWord : kWord);
+    if (items[position].is_list) return impls_in_vector(memory, at);
+    const bool is_reference_in_tuple = items[position].is_written && items.size() > 1;
+    return std::vector{memory.read_pointer(is_reference_in_tuple ? memory.read_pointer(at) : at)};
+  };
+  torch::add_results(operation, called, result, are_arguments_known);
 }
 
 void enter(const Operator& called, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
-    Operation operation = read_arguments(called, tracer);
+    UnboxedArguments arguments(called, tracer);
+    Operation operation = torch::read_call(called, arguments, tracer.scope());
     tracer.prepare(operation);
     tracer.on_return([&called, operation = std::move(operation)](Tracer& later) mutable {
-      if (called.has_result_address)
-        add_results(operation, called, Address{later.read_register("rax")}, *later.scope().memory, true);
+      if (called.has_result_address) add_returned(operation, called, later, true);
       later.check(operation);
     });
   } catch (const Error& error) {
-    tracer.skip(operation_of(called).op, error.what());
+    tracer.skip(torch::operation_of(called).op, error.what());
   }
 }
 
 void leave_late(const Operator& called, Tracer& tracer) {
-  Operation operation = operation_of(called);
+  Operation operation = torch::operation_of(called);
   if (called.schema.results.empty())
     return tracer.skip(operation.op, "the CPU trapped in its first call, whose tensors were not seen");
   operation.lacks_inputs = true;
-  add_results(operation, called, Address{tracer.read_register("rax")}, *tracer.scope().memory, false);
+  add_returned(operation, called, tracer, false);
   tracer.check(operation);
 }
 
 // backward() starts by making a gradient of ones for the loss.
 void check_loss(Tracer& tracer) {
+  const Address loss = tracer.scope().memory->read_pointer(Address{tracer.read_register("rsi")});
   tracer.spot_check({.op = "aten::ones_like",
                      .type_name = kTensor,
                      .note = "backward() calls this on the loss",
-                     .inputs = {tensor_in(Address{tracer.read_register("rsi")}, "self")}});
+                     .inputs = {torch::tensor_of_impl(loss, "self")}});
 }
 
 // MKL's log, sqrt, exp and the like mask the traps, and call a function for each element that they cannot
@@ -197,18 +180,23 @@ class MklErrors {
 class TorchFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
-    if (code.symbol("PyInit_kernel")) {
+    if (code.symbol("AOTInductorModelContainerRun"))
+      return {.blind_spot =
+                  "AOTInductor has compiled a model into kernels of its own, whose insides are not seen"};
+    if (code.symbol("PyInit_kernel") || code.symbol("PyInit_inductor_entry_cpp")) {
       return {.blind_spot =
                   "torch.compile has fused operations into kernels of its own, whose insides are not seen. "
                   "TORCHDYNAMO_DISABLE=1 runs them one by one"};
     }
-    std::vector<Operator> operators = torch::find_operators(code);
+    const torch::Operators operators = torch::find_operators(code);
     Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
+    operators_.insert(operators.begin(), operators.end());
     mkl_errors_.add_sites(code, coverage.sites);
     torch::add_collectives(code, coverage.sites);
-    for (Operator& found : operators) {
-      const auto called = std::make_shared<const Operator>(std::move(found));
-      operators_.push_back(called);
+    boxed_calls_.add_sites(code, coverage.sites);
+    for (const auto& entry : operators) {
+      const std::shared_ptr<const Operator>& called = entry.second;
+      if (!called) continue;
       coverage.sites.push_back({code.place_of(called->symbol), Site::Use::UnlessFast,
                                 [called](Tracer& tracer) { enter(*called, tracer); },
                                 [called](Tracer& tracer) { leave_late(*called, tracer); }});
@@ -233,7 +221,8 @@ class TorchFinder final : public OperationFinder {
 
  private:
   MklErrors mkl_errors_;
-  std::vector<std::shared_ptr<const Operator>> operators_;  // A call that waits for its return refers to one.
+  torch::Operators operators_;  // A call that waits for its return refers to one.
+  torch::BoxedCalls boxed_calls_{operators_};
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Which operators are worth a stop. Each breakpoint slows every other one, so those that cannot make a bad
-// float get none.
+// float get none. tests/programs/skipped_operators.py holds each of those to that.
 #include "core/libraries/torch/operators.h"
 
 #include <fnmatch.h>
@@ -28,7 +28,7 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "pin_memory",
     "efficientzerotensor",
     "new_zeros_with_same_feature_meta",
-    "make_*",
+    "make_dual*",
     "view_*",
     "*_copy_symint",
     "alias_copy",
@@ -75,7 +75,8 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "signbit",
     "bitwise_*",
     "logical_*",
-    "*shift",
+    "[lr]shift",
+    "i[lr]shift",
     "gcd",
     "lcm",
     "randint*",
@@ -83,9 +84,10 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "tri[lu]_indices",
     "bucketize",
     "searchsorted",
-    "convert_*",
+    "convert_indices_*",
     "multinomial",
-    "int_*",
+    "int_mm",
+    "int_repr",
     // Constants and random numbers that are always finite.
     "zero",
     "zeros*",
@@ -93,7 +95,6 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "new_zeros",
     "new_ones",
     "eye",
-    "*_window",
     "rand",
     "rand_like",
     "randn",
@@ -102,18 +103,46 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "uniform",
     "random",
     "foreach_zero",
-    // Tensors that we cannot read, other devices, and self-tests.
-    "*sparse*",
-    "*nested*",
-    "*quantize*",
-    "*mps*",
-    "*cudnn*",
-    "miopen*",
-    "*mkldnn*",
+    // Self-tests.
     "test_*",
     "foobar",
     "*assert*",
 });
+
+// These only call others, but choose a NaN or an infinity where they fail. From inside, that looks like a
+// constant that the program has asked for.
+constexpr auto kReturnConstants = std::to_array<const char*>({"logdet", "linalg_cond"});
+
+// Their out= forms are written by hand, and need not call the plain form.
+constexpr auto kOwnOutForms = std::to_array<const char*>({"arange",
+                                                          "cholesky_solve",
+                                                          "chunk_cat",
+                                                          "copysign",
+                                                          "cumm??",
+                                                          "deg2rad",
+                                                          "*dot",
+                                                          "fft_*freq",
+                                                          "fmod",
+                                                          "full",
+                                                          "ldexp",
+                                                          "linalg_pinv",
+                                                          "linear",
+                                                          "l??space",
+                                                          "log*sumexp",
+                                                          "mean",
+                                                          "mode",
+                                                          "mv",
+                                                          "normal",
+                                                          "rad2deg",
+                                                          "range",
+                                                          "remainder",
+                                                          "soft_margin_loss*",
+                                                          "softmax",
+                                                          "log_softmax",
+                                                          "sort",
+                                                          "special_*",
+                                                          "stack",
+                                                          "xlogy"});
 
 // Where the names differ from those of core/hunt/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
@@ -140,11 +169,22 @@ std::string meaning_of(const std::string& name) {
   return other == kMeanings.end() ? meaning : std::string(other->second);
 }
 
-bool may_compute_floats(const Schema& schema) {
+bool is_listed(const Schema& schema, std::span<const char* const> globs) {
   const std::string name = plain_name(schema.name);
-  if (std::ranges::any_of(kNeverComputeFloats,
-                          [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; }))
-    return false;
+  return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; });
+}
+
+// Batch normalisation changes these, though its older schemas do not say so.
+void mark_running_statistics(Schema& schema) {
+  if (schema.name.find("batch_norm") == std::string::npos ||
+      schema.name.find("backward") != std::string::npos || schema.name.find("_no_") != std::string::npos)
+    return;
+  for (Schema::Item& item : schema.arguments)
+    item.is_written = item.is_written || item.name.starts_with("running_");
+}
+
+bool may_compute_floats(const Schema& schema) {
+  if (is_listed(schema, kNeverComputeFloats)) return false;
   return std::ranges::any_of(schema.arguments, &Schema::Item::is_written) ||
          std::ranges::any_of(schema.results,
                              [](const auto& item) { return item.is_tensor && !item.is_alias; });
@@ -204,7 +244,7 @@ void lay_out(Operator& found, bool has_own_optional) {
 
 }  // namespace
 
-std::vector<Operator> find_operators(const LoadedCode& code) {
+Operators find_operators(const LoadedCode& code) {
   constexpr std::string_view kNamespace = "at::_ops::";
   std::vector<LoadedCode::Symbol> symbols = code.symbols_starting("_ZN2at4_ops");
   std::erase_if(symbols,
@@ -219,29 +259,38 @@ std::vector<Operator> find_operators(const LoadedCode& code) {
   std::set<std::string> composed = kernels_of(code, "compositeexplicitautograd");
   composed.merge(kernels_of(code, "compositeexplicitautogradnonfunctional"));
 
-  std::vector<Operator> operators;
+  const auto is_worth_a_stop = [&](const Schema& schema, const std::string& kernel) {
+    if (!may_compute_floats(schema)) return false;
+    if (on_cpu.contains(kernel) || is_listed(schema, kReturnConstants)) return true;
+    if (implicit.contains(kernel)) return false;
+    // A generated out= form calls the plain form, and copies the result.
+    const bool has_out = std::ranges::any_of(
+        schema.arguments, [](const auto& item) { return item.is_written && item.is_keyword; });
+    return !has_out || !composed.contains(kernel) || is_listed(schema, kOwnOutForms);
+  };
+
+  Operators operators;
   for (const LoadedCode::Symbol& symbol : symbols) {
     const std::string function = demangled(symbol.name);
     const std::size_t end = function.find("::call(");
-    if (end == std::string::npos || !function.ends_with(')') || function.find("Dimname") != std::string::npos)
-      continue;
-    const std::vector<std::string> types = parameter_types(function);
-    const auto [first, last] =
-        schemas.equal_range(function.substr(kNamespace.size(), end - kNamespace.size()));
+    if (end == std::string::npos || !function.ends_with(')')) continue;
+    const std::string key = function.substr(kNamespace.size(), end - kNamespace.size());
+    std::shared_ptr<const Operator>& kept = operators[key];
+    if (function.find("Dimname") != std::string::npos) continue;
+    Operator found{
+        .symbol = {"", symbol.offset, symbol.size}, .schema = {key}, .types = parameter_types(function)};
+    const auto [first, last] = schemas.equal_range(key);
     const auto entry =
-        std::find_if(first, last, [&](const auto& other) { return fits(other.second, types); });
-    if (entry == last || !may_compute_floats(entry->second)) continue;
-
-    // An out= form without a kernel of its own calls the plain form, and copies the result.
-    const Schema& schema = entry->second;
-    const std::string kernel = schema.name + function.substr(function.find('(', end));
-    const bool has_out = std::ranges::any_of(
-        schema.arguments, [](const auto& item) { return item.is_written && item.is_keyword; });
-    const bool is_spelled_out = composed.contains(kernel) && !implicit.contains(kernel) && !has_out;
-    if (!on_cpu.contains(kernel) && !is_spelled_out) continue;
-    lay_out(operators.emplace_back(
-                Operator{{"", symbol.offset, symbol.size}, schema, meaning_of(schema.name), false, types}),
-            has_own_optional);
+        std::find_if(first, last, [&](const auto& other) { return fits(other.second, found.types); });
+    if (entry != last) {
+      found.schema = entry->second;
+      if (!is_worth_a_stop(found.schema, found.schema.name + function.substr(function.find('(', end))))
+        continue;
+      found.meaning = meaning_of(found.schema.name);
+      mark_running_statistics(found.schema);
+      lay_out(found, has_own_optional);
+    }
+    kept = std::make_shared<const Operator>(std::move(found));
   }
   return operators;
 }

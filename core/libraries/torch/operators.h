@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "core/adapters/kit/call_layout.h"
 #include "core/libraries/torch/schema.h"
 
@@ -12,12 +14,14 @@ struct Operator {
   std::string meaning;
   bool has_result_address = false;
 
-  // One of each for each argument. `places` is empty if a type is not known.
+  // One of each for each argument. `places` is empty if a type is not known, or the schema was not found.
   std::vector<std::string> types;
   std::vector<ArgumentPlace> places;
 };
 
-// Without views, allocations, and operators that only call others.
-std::vector<Operator> find_operators(const LoadedCode& code);
+// By the name of each struct in at::_ops, such as "add__Tensor". It is null for views, allocations, and
+// operators that only call others.
+using Operators = std::map<std::string, std::shared_ptr<const Operator>>;
+Operators find_operators(const LoadedCode& code);
 
 }  // namespace tensorloupe::torch

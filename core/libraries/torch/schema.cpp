@@ -18,6 +18,7 @@ Schema::Item parse_item(std::string_view text, bool is_keyword) {
   const std::string_view type = has_name ? text.substr(0, space) : text;
   const auto has = [&](char mark) { return type.find(mark) != std::string_view::npos; };
   return {has_name ? std::string(text.substr(space + 1)) : "",
+          std::string(type),
           type.starts_with("Tensor"),
           has('['),
           has('('),

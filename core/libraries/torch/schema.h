@@ -11,6 +11,7 @@ namespace tensorloupe::torch {
 struct Schema {
   struct Item {
     std::string name;
+    std::string type;
     bool is_tensor = false;
     bool is_list = false;
     bool is_alias = false;    // It shares memory with another item.

@@ -1,0 +1,230 @@
+// torch.ops and TorchScript call an operator through one lambda, which holds its OperatorHandle and takes a
+// vector of IValues. The arguments are the last of those, and the results replace them. In bytes:
+//
+//   IValue         0 the payload; 8 the tag
+//   OperatorEntry  0 its name; 32 its overload; 64 its FunctionSchema. A handle starts with a pointer to it.
+//   FunctionSchema the same two strings; vectors of Arguments: 64 the arguments, 88 the results
+//   Argument       0 its name; 96 null or an AliasInfo, which at 136 says if it is written; 104 if it is a
+//   keyword
+#include "core/libraries/torch/boxed_calls.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/rtti.h"
+#include "core/libraries/torch/call.h"
+
+namespace tensorloupe::torch {
+namespace {
+
+constexpr std::int64_t kIValueBytes = 16;
+constexpr std::int64_t kArgumentBytes = 112;
+
+enum IValueTag : std::uint8_t { kNoneTag = 0, kTensorTag = 1, kDoubleTag = 3, kComplexTag = 4 };
+
+// The items of a std::vector.
+std::vector<Address> items_of_vector(Memory& memory, Address vector, std::int64_t item_bytes) {
+  const Address first = memory.read_pointer(vector);
+  const auto bytes = static_cast<std::int64_t>(memory.read_pointer(vector + 8).value - first.value);
+  if (bytes % item_bytes != 0)
+    throw Error(ErrorKind::Unsupported, "it is boxed in a way that we do not know", "");
+  std::vector<Address> items(checked_list_length(bytes / item_bytes));
+  for (std::int64_t i = 0; i < std::ssize(items); ++i) items[i] = first + (i * item_bytes);
+  return items;
+}
+
+std::vector<Address> top_of_stack(Memory& memory, Address stack, std::size_t count) {
+  const std::vector<Address> values = items_of_vector(memory, stack, kIValueBytes);
+  if (values.size() < count) throw Error(ErrorKind::Unsupported, "its stack does not fit its schema", "");
+  return {values.end() - count, values.end()};
+}
+
+std::vector<Address> tensors_in_value(Memory& memory, Address value, bool may_be_list = true) {
+  const std::uint64_t tag = memory.read_unsigned(value + 8, 4);
+  const Address held = memory.read_pointer(value);
+  if (tag == kTensorTag) return {held};
+  if (!may_be_list || tag <= kComplexTag || mangled_class_name(memory, held) != "N3c106detail8ListImplE")
+    return {};
+  // Up to 2.1, the counts of references take two words.
+  constexpr std::uint64_t kLowestAddress = 1 << 12;
+  const std::uint64_t word = memory.read_unsigned(held + 16, 8);
+  std::vector<Address> tensors;
+  for (const Address item :
+       items_of_vector(memory, held + (word != 0 && word < kLowestAddress ? 24 : 16), kIValueBytes))
+    std::ranges::copy(tensors_in_value(memory, item, false), std::back_inserter(tensors));
+  return tensors;
+}
+
+class BoxedArguments final : public CallArguments {
+ public:
+  BoxedArguments(Memory& memory, std::vector<Address> values) : memory_(memory), values_(std::move(values)) {
+    for (const Address value : values_) {
+      for (const Address impl : tensors_in_value(memory, value)) ++references_[impl];
+    }
+  }
+
+  std::vector<Address> tensors(std::size_t position) override {
+    return tensors_in_value(memory_, values_[position]);
+  }
+  bool flag(std::size_t position) override { return memory_.read_unsigned(values_[position], 1) != 0; }
+
+  std::optional<double> number(std::size_t position) override {
+    const std::uint64_t tag = memory_.read_unsigned(values_[position] + 8, 4);
+    const std::int64_t payload = memory_.read_signed(values_[position], 8);
+    if (tag == kTensorTag || tag == kComplexTag) return std::nullopt;
+    return tag == kNoneTag     ? 0
+           : tag == kDoubleTag ? std::bit_cast<double>(payload)
+                               : static_cast<double>(payload);
+  }
+
+  bool owns(Address impl) override { return memory_.read_unsigned(impl + 8, 4) <= references_[impl]; }
+
+ private:
+  Memory& memory_;
+  std::vector<Address> values_;
+  std::map<Address, std::uint64_t> references_;
+};
+
+std::string text_at(Memory& memory, Address string) {
+  return own_name_in(memory, std_string_at(memory, string));
+}
+
+// Any of them may hold tensors.
+std::vector<Schema::Item> items_in_schema(Memory& memory, Address vector) {
+  std::vector<Schema::Item> items;
+  for (const Address argument : items_of_vector(memory, vector, kArgumentBytes)) {
+    const Address alias = memory.read_pointer(argument + 96);
+    items.push_back({.name = text_at(memory, argument),
+                     .is_tensor = true,
+                     .is_alias = !alias.is_null(),
+                     .is_written = !alias.is_null() && memory.read_unsigned(alias + 136, 1) != 0,
+                     .is_keyword = memory.read_unsigned(argument + 104, 1) != 0});
+  }
+  return items;
+}
+
+// Absent unless that leads to an OperatorEntry.
+std::optional<Address> entry_of_handle(Memory& memory, Address handle) {
+  std::optional<Address> entry;
+  attempt([&] {
+    const Address found = memory.read_pointer(handle);
+    if (text_at(memory, found).find("::") != std::string::npos) entry = found;
+  });
+  return entry;
+}
+
+void add_unseen(const LoadedCode& code, std::string_view prefix, const std::string& op,
+                const std::string& reason, std::vector<Site>& sites) {
+  for (const LoadedCode::Symbol& symbol : code.symbols_starting(prefix)) {
+    sites.push_back(unseen_site(code.place_of(symbol), op, reason));
+    sites.back().use = Site::Use::UnlessFast;
+  }
+}
+
+constexpr const char* kStripped =
+    "this libtorch has no symbol table, which is needed for torch.ops and TorchScript";
+
+}  // namespace
+
+std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address entry) const {
+  constexpr std::string_view kAten = "aten::";
+  const std::string name = text_at(memory, entry);
+  if (name.starts_with(kAten)) {
+    const std::string overload = text_at(memory, entry + 32);
+    const auto known = operators_.find(name.substr(kAten.size()) + (overload.empty() ? "" : "_" + overload));
+    if (known != operators_.end()) return known->second;
+  }
+  // The first only marks regions of time. The outputs of a collective are filled later, and judged as they
+  // are used.
+  if (name.starts_with("profiler::") || name.starts_with("c10d") || name.starts_with("_c10d")) return nullptr;
+  const Address schema = entry + 64;
+  if (text_at(memory, schema) != name)
+    throw Error(ErrorKind::Unsupported, "its schema has a layout that we do not know", "");
+  return std::make_shared<const Operator>(
+      Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88)}});
+}
+
+void BoxedCalls::enter(Tracer& tracer) const {
+  if (tracer.is_nested()) return;
+  const Scope scope = tracer.scope();
+  Memory& memory = *scope.memory;
+  std::string op = "a boxed call";
+  try {
+    // A std::function has its lambda in place, or a pointer to it.
+    const Address function{tracer.read_register("rdi")};
+    std::optional<Address> entry = entry_of_handle(memory, function);
+    if (!entry) entry = entry_of_handle(memory, memory.read_pointer(function));
+    if (!entry) throw Error(ErrorKind::Unsupported, "its operator cannot be found", "");
+    op = text_at(memory, *entry);
+    const std::shared_ptr<const Operator> called = operator_of(memory, *entry);
+    if (!called) return;
+    if (called->schema.arguments.size() < called->types.size())
+      throw Error(ErrorKind::Unsupported, "its schema was not found", "");
+    const Address stack{tracer.read_register("rsi")};
+    BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
+    Operation operation = read_call(*called, arguments, scope);
+    tracer.prepare(operation);
+    tracer.on_return([called, stack, operation = std::move(operation)](Tracer& later) mutable {
+      Memory& now = *later.scope().memory;
+      try {
+        const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
+        add_results(
+            operation, *called, [&](std::size_t i) { return tensors_in_value(now, values[i]); }, true);
+      } catch (const Error& error) {
+        return later.skip(operation.op, error.what());
+      }
+      later.check(operation);
+    });
+  } catch (const Error& error) {
+    tracer.skip(op, error.what());
+  }
+}
+
+// Its second argument is a vector of shared pointers to the overloads, each of which starts with its handle.
+// Those that only TorchScript has call others.
+void BoxedCalls::enter_from_python(Tracer& tracer) const {
+  if (tracer.is_nested()) return;
+  Memory& memory = *tracer.scope().memory;
+  for (const Address overload : items_of_vector(memory, Address{tracer.read_register("rsi")}, 16)) {
+    const std::optional<Address> entry = entry_of_handle(memory, memory.read_pointer(overload));
+    bool needs_check = entry.has_value();
+    if (entry) attempt([&] { needs_check = operator_of(memory, *entry) != nullptr; });
+    if (entry && needs_check) return tracer.skip(text_at(memory, *entry), kStripped);
+  }
+}
+
+void BoxedCalls::add_sites(const LoadedCode& code, std::vector<Site>& sites) {
+  for (const LoadedCode::Symbol& symbol :
+       code.symbols_starting("_ZNSt17_Function_handlerIFvRSt6vectorIN3c106IValueE")) {
+    if (symbol.name.find("createOperatorFromC10") == std::string_view::npos ||
+        symbol.name.find("9_M_invoke") == std::string_view::npos)
+      continue;
+    sees_calls_ = true;
+    sites.push_back(
+        {code.place_of(symbol), Site::Use::UnlessFast, [this](Tracer& tracer) { enter(tracer); }});
+  }
+  if (!sees_calls_) {
+    add_unseen(code, "_ZN5torch3jit16InterpreterState3runE", "TorchScript", kStripped, sites);
+    add_unseen(code, "_ZN5torch3jit16InterpreterState8runAsyncE", "TorchScript", kStripped, sites);
+    for (const LoadedCode::Symbol& symbol :
+         code.symbols_starting("_ZN5torch3jit24invokeOperatorFromPythonE")) {
+      sites.push_back({code.place_of(symbol), Site::Use::UnlessFast, [this](Tracer& tracer) {
+                         if (!sees_calls_) enter_from_python(tracer);
+                       }});
+    }
+  }
+  for (const char* const fuser :
+       {"_ZNK5torch3jit10tensorexpr16TensorExprKernel3runE", "_ZN5torch3jit5fuser6onednn10LlgaKernel3runE",
+        "_ZN5torch3jit5fuser9runFusionE"}) {
+    add_unseen(code, fuser, "a fused kernel",
+               "TorchScript has fused operations; torch.jit.optimized_execution(False) runs them one by one",
+               sites);
+  }
+  for (const char* const runtime :
+       {"_ZN5torch3jit6mobile16InterpreterState3runE", "_ZN5torch3jit11BlockRunner8run_impl"})
+    add_unseen(code, runtime, "TorchScript",
+               "the lite interpreter and Static Runtime call their kernels directly", sites);
+}
+
+}  // namespace tensorloupe::torch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/libraries/torch/operators.h"
+
+namespace tensorloupe::torch {
+
+// Calls through torch.ops and TorchScript, which pass no function of at::_ops.
+class BoxedCalls {
+ public:
+  explicit BoxedCalls(const Operators& operators) : operators_(operators) {}
+
+  void add_sites(const LoadedCode& code, std::vector<Site>& sites);
+
+ private:
+  // Null if it needs no check.
+  std::shared_ptr<const Operator> operator_of(Memory& memory, Address entry) const;
+
+  void enter(Tracer& tracer) const;
+  void enter_from_python(Tracer& tracer) const;
+
+  const Operators& operators_;
+  bool sees_calls_ = false;  // That needs the library's symbol table.
+};
+
+}  // namespace tensorloupe::torch

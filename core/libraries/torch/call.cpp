@@ -1,0 +1,136 @@
+#include "core/libraries/torch/call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/libraries/torch/header.h"
+#include "core/libraries/torch/parameter.h"
+#include "core/scan/engine/edge_items.h"
+
+namespace tensorloupe::torch {
+namespace {
+
+// A meta tensor has no values, so none of them goes unchecked.
+Tensor open_impl(const Scope& scope, Address impl) {
+  constexpr std::int64_t kMetaDevice = 14;
+  try {
+    return tensor_at(scope, "c10::TensorImpl", impl);
+  } catch (const Error& error) {
+    const std::optional<Header> header = read_header(scope, impl, nullptr);
+    if (header && header->device_type == kMetaDevice) throw Error(ErrorKind::Undefined, error.what(), "");
+    throw;
+  }
+}
+
+std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
+                                             const std::vector<Address>& impls) {
+  const bool is_side_by_side =
+      called.schema.name.starts_with("_foreach_") || called.schema.name.starts_with("_fused_");
+  const bool is_list = item.is_list || impls.size() > 1;
+  std::vector<OperationTensor> tensors;
+  for (std::int64_t i = 0; i < std::ssize(impls); ++i) {
+    tensors.push_back(tensor_of_impl(
+        impls[i], is_list && !item.name.empty() ? fmt::format("{}[{}]", item.name, i) : item.name));
+    if (is_list && is_side_by_side) tensors.back().member = i;
+  }
+  return tensors;
+}
+
+// These set every element of `self`, whatever it held.
+bool ignores_self(const Operator& called) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"copy", "fill", "normal", "exponential", "cauchy", "log_normal", "geometric"});
+  return called.schema.name.ends_with('_') && std::ranges::count(kNames, called.meaning) != 0;
+}
+
+// As index_put and scatter may, which otherwise only move elements.
+bool accumulates(const Operator& called, CallArguments& arguments) {
+  for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
+    const Schema::Item& item = called.schema.arguments[i];
+    if (item.name == "reduce" || (item.name == "accumulate" && item.type == "bool" && arguments.flag(i)))
+      return true;
+  }
+  return false;
+}
+
+std::optional<std::vector<double>> constants_of(const Operator& called, CallArguments& arguments,
+                                                const Scope& scope) {
+  std::vector<double> constants;
+  for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
+    const Schema::Item& item = called.schema.arguments[i];
+    std::optional<double> number;
+    if (item.type.starts_with("Scalar[") || item.type.starts_with("float[")) return std::nullopt;
+    if (item.type == "Scalar" || item.type == "Scalar?" || item.type == "float" || item.type == "float?") {
+      number = arguments.number(i);
+    } else if (called.meaning == "fill" && item.is_tensor && item.name == "value") {
+      attempt([&] {
+        const TensorView value = open_impl(scope, arguments.tensors(i).front()).view.opened();
+        if (value.element_count() == 1 && value.dtype().kind != NumberKind::Complex)
+          number = to_double(read_element(value, 0));
+      });
+    } else {
+      continue;
+    }
+    if (!number) return std::nullopt;
+    constants.push_back(*number);
+  }
+  return constants;
+}
+
+}  // namespace
+
+OperationTensor tensor_of_impl(Address impl, std::string label) {
+  return {.label = std::move(label),
+          .open = [impl](const Scope& scope) { return open_impl(scope, impl); },
+          .is_parameter = [impl](const Scope& scope) { return is_parameter(scope, impl); }};
+}
+
+std::int64_t checked_list_length(std::int64_t length) {
+  if (length >= 0 && length <= kLongestTensorList) return length;
+  throw Error(ErrorKind::Limit, fmt::format("a list has over {} tensors", kLongestTensorList), "");
+}
+
+Operation operation_of(const Operator& called) {
+  const std::string& name = called.schema.name;
+  return {.op = name.find(':') == std::string::npos ? "aten::" + name : name,
+          .meaning = called.meaning,
+          .type_name = "at::Tensor"};
+}
+
+Operation read_call(const Operator& called, CallArguments& arguments, const Scope& scope) {
+  Operation operation = operation_of(called);
+  // The argument of full_like only gives a shape.
+  const bool has_inputs = called.meaning != "fill";
+  for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
+    const Schema::Item& item = called.schema.arguments[i];
+    // A list of optional tensors holds indices.
+    if (!item.is_tensor || item.type == "Tensor?[]") continue;
+    const std::vector<Address> impls = arguments.tensors(i);
+    std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
+    if (item.is_written) operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
+    for (std::size_t k = 0; k < impls.size(); ++k) tensors[k].may_be_freed = arguments.owns(impls[k]);
+    if (has_inputs && !(item.is_written && (item.is_keyword || ignores_self(called))))
+      operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());
+  }
+  if (accumulates(called, arguments)) operation.meaning += "_accumulate";
+  operation.constants = constants_of(called, arguments, scope);
+  return operation;
+}
+
+void add_results(Operation& operation, const Operator& called,
+                 const std::function<std::vector<Address>(std::size_t)>& results, bool are_arguments_known) {
+  std::vector<OperationTensor> made;
+  for (std::size_t i = 0; i < called.schema.results.size(); ++i) {
+    const Schema::Item& item = called.schema.results[i];
+    if (item.is_tensor && (item.is_written ? !are_arguments_known : !item.is_alias))
+      std::ranges::move(tensors_of_item(called, item, results(i)), std::back_inserter(made));
+  }
+  // The others are scratch space for the backward pass, in which -inf is normal.
+  if (called.meaning == "ctc_loss" ||
+      (called.meaning.starts_with("scaled_dot_product") && !called.meaning.ends_with("backward")))
+    made.resize(std::min<std::size_t>(made.size(), 1));
+  operation.outputs.insert(operation.outputs.begin(), made.begin(), made.end());
+}
+
+}  // namespace tensorloupe::torch

@@ -1,0 +1,91 @@
+"""No operator of PyTorch is trusted by its name. The oracles are the dispatcher and a dispatch mode."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from debuggers import DEBUGGERS, Gdb, environment
+from hunting import Hunt, hunting, script
+from programs import PYTHON_WITH_TORCH, conda_prefix
+from shell import answer, words
+
+DISGUISED = {
+    "gathered_gradient": ("aten::_index_put_impl_", "computed"),
+    "scattered_product": ("aten::scatter", "computed"),
+    "negative_determinant": ("aten::logdet", "computed"),
+    "steep_window": ("aten::kaiser_window", "computed"),
+    "coarse_quantisation": ("aten::fake_quantize_per_tensor_affine_cachemask", "computed"),
+    "large_constant": ("aten::scalar_tensor", "computed"),
+    "stored_number": ("aten::fill_", "computed"),
+    "running_variance": ("aten::native_batch_norm", "computed"),
+    "sparse_product": ("aten::_sparse_sparse_matmul", "computed"),
+    "limited_input": ("aten::relu", "input"),
+    "recurrent_weight": ("aten::mkldnn_rnn_layer", "input"),
+    "loaded_parameter": ("aten::addmm", "input"),
+    "frozen_parameter": ("aten::addmm", "input"),
+    "through_ops": ("aten::sqrt", "computed"),
+    "list_through_ops": ("aten::_foreach_log_", "computed"),
+    "traced": ("aten::log", "computed"),
+    "custom": ("own::spoil", "computed"),
+    "custom_of_operations": ("aten::log", "computed"),
+}
+
+
+def output_of(program):
+    return subprocess.check_output(program.words, env=environment(), text=True)
+
+
+def case_of(found):
+    return [frame["function"] for frame in found["python"] if frame["function"] in DISGUISED][-1]
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_a_disguised_fault_is_found_once(kind):
+    with hunting(kind, script("disguised.py", "healthy", "healthy_in_new_releases", *DISGUISED)) as hunt:
+        assert [(case_of(found), (found["op"], found["cause"])) for found in hunt] == list(DISGUISED.items())
+        assert hunt.last()["unchecked"] == []
+
+
+def test_a_stripped_libtorch_counts_its_boxed_calls():
+    cases = ("loaded_parameter", "frozen_parameter", "scattered_product")
+    with Gdb(script("disguised.py", package=None)) as gdb:
+        hunt = Hunt(gdb, script("disguised.py", "healthy", *cases, "through_ops", "traced", "custom", package=None))
+        assert [case_of(found) for found in hunt] == list(cases)
+        (group,) = hunt.last()["unchecked"]
+    assert group["names"] == ["aten::sqrt", "TorchScript", "own::spoil"]
+
+
+@pytest.mark.conda
+@pytest.mark.parametrize(
+    ("case", "reason"), [("opaque", "special class"), pytest.param("compiled", "torch.compile", marks=pytest.mark.older)]
+)
+def test_what_is_not_seen_is_no_all_clear(case, reason, tmp_path):
+    result = answer("hunt", "--", *script("disguised.py", case).words, status=2, TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+    assert any(reason in group["reason"] for group in result["unchecked"])
+
+
+@pytest.mark.conda
+def test_what_has_no_breakpoint_cannot_make_a_bad_value(tmp_path):
+    library = conda_prefix(PYTHON_WITH_TORCH) / "lib" / "libtorch_cpu.so"
+    listed = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+    symbols = {found[2]: found[1] for found in re.finditer(r" (_ZN2at4_ops\d+(\w+?)4callE\w+)", listed)}
+    table = tmp_path / "operators.json"
+    table.write_text(json.dumps(symbols))
+    with hunting(Gdb, script("skipped_operators.py", "watched", table)) as hunt:
+        assert list(hunt) == []
+    report = json.loads(output_of(script("skipped_operators.py", "prove", table)))
+    assert report["not proven"] == []
+    assert report["proven"] > 100
+    assert sorted(report["watched composites"]) == ["linalg_cond", "linalg_cond_out", "linalg_cond_p_str", "linalg_cond_p_str_out", "logdet"]
+
+
+@pytest.mark.conda
+@pytest.mark.older
+def test_each_failure_in_the_database_of_operators_is_found(tmp_path):
+    cases = output_of(script("failing_operators.py", "find", tmp_path / "cases")).splitlines()
+    assert len(cases) > 500
+    program = script("failing_operators.py", "run", tmp_path / "cases")
+    said = subprocess.run(words("hunt", "--no-stop", "--", *program.words), env=environment(), capture_output=True, text=True).stderr
+    assert sorted(set(cases) - set(re.findall(r"(case .*):1 in <module>", said))) == []
