@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/adapters/side_files.h"
 #include "core/base/text.h"
 #include "core/io/json_input.h"
 
@@ -48,12 +49,46 @@ void add_part(TensorFile& whole, TensorFile part) {
   whole.format = part.format;
   whole.parts.push_back(part.path);
   std::ranges::move(part.entries, std::back_inserter(whole.entries));
+  const std::string name = part.path.filename();
+  for (const Unchecked::Group& group : part.unchecked.groups())
+    whole.unchecked.add(group.reason, name, group.count);
+  for (const std::string& remark : part.remarks) whole.remarks.push_back(fmt::format("{}: {}", name, remark));
+  for (const auto& [key, value] : part.metadata) {
+    if (whole.metadata.emplace(key, value).first->second != value)
+      whole.other_data.insert(fmt::format("the later parts' values for the metadata '{}'", key));
+  }
+  whole.other_data.merge(part.other_data);
+  whole.data_files.merge(part.data_files);
 }
 
+Error foreign_part(const std::string& cause) {
+  return {ErrorKind::BadFile, cause, "use the parts of one save"};
+}
+
+// Where the parts say which they are, that must agree with their names.
 TensorFile read_parts(const Path& path, const PartName& name, const Format* format, Job& job) {
-  TensorFile whole{path};
-  for (std::int64_t number = 1; number <= name.count; ++number)
-    add_part(whole, read_tensor_file(name.part(number), format, job));
+  TensorFile whole{{}, path};
+  std::optional<FileContents::Split> first;
+  for (std::int64_t number = 1; number <= name.count; ++number) {
+    TensorFile part = read_tensor_file(name.part(number), format, job);
+    if (number == 1) first = part.split;
+    const FileContents::Split split = part.split.value_or(FileContents::Split{1, 1});
+    if ((first || part.split) && (split.number != number || split.count != name.count)) {
+      throw foreign_part(
+          fmt::format("{} says that it is part {} of {}", part.path.string(), split.number, split.count));
+    }
+    add_part(whole, std::move(part));
+  }
+  if (!first) return whole;
+  if (first->tensor_count && first->tensor_count != std::ssize(whole.entries)) {
+    throw foreign_part(fmt::format("{} counts {} tensors in all, and the parts have {}",
+                                   name.part(1).string(), *first->tensor_count, whole.entries.size()));
+  }
+  try {
+    require_distinct_names(whole.entries);
+  } catch (const Error& error) {
+    throw foreign_part(error.within(path.string() + " with its other parts").cause());
+  }
   return whole;
 }
 
@@ -77,8 +112,7 @@ std::map<Path, std::vector<std::string>> shards_in(const Path& index) {
 }
 
 TensorFile read_shards(const Path& index, const Format* format, Job& job) {
-  TensorFile whole{index};
-  std::vector<std::string> unlisted;
+  TensorFile whole{{}, index};
   for (const auto& [shard, names] : shards_in(index)) {
     TensorFile part = read_tensor_file(shard, format, job);
     std::vector<bool> is_there(names.size());
@@ -86,7 +120,8 @@ TensorFile read_shards(const Path& index, const Format* format, Job& job) {
     for (Entry& entry : part.entries) {
       const auto found = std::ranges::lower_bound(names, entry.name);
       if (found == names.end() || *found != entry.name) {
-        unlisted.push_back(fmt::format("{}#{}", shard.filename().string(), entry.name));
+        whole.unchecked.add("left out, as the index does not list them",
+                            fmt::format("{}#{}", shard.filename().string(), entry.name));
         continue;
       }
       is_there[found - names.begin()] = true;
@@ -103,24 +138,29 @@ TensorFile read_shards(const Path& index, const Format* format, Job& job) {
     part.entries = std::move(listed);
     add_part(whole, std::move(part));
   }
-  if (!unlisted.empty())
-    whole.remarks.push_back("left out, as the index does not list them: " + some_of(unlisted, 4));
   return whole;
 }
 
 // Each is opened when it is needed, as there may be more than a process can hold open.
 TensorFile read_arrays(const Path& folder, const std::vector<std::string>& names, Job& job) {
-  TensorFile whole{folder, &kNpyFormat};
+  TensorFile whole{{}, folder, &kNpyFormat};
   const auto shared_folder = std::make_shared<const Path>(folder);
   at_most(kMaxEntries, names.size(), "tensors");
   for (const std::string& name : names) {
+    job.checkpoint(0);
+    attempt([&] {
+      if (!kNpyFormat.list(open_file(folder / name), job).unchecked.empty())
+        whole.unchecked.add("more bytes follow the array, as after a second save into the same file", name);
+    });
     whole.entries.push_back(
         {Path(name).stem(), [shared_folder, name, &job](const Dtype* given) {
-           return kNpyFormat.list(open_file(*shared_folder / name), job).front().open(given);
+           return kNpyFormat.list(open_file(*shared_folder / name), job).entries.front().open(given);
          }});
   }
   return whole;
 }
+
+constexpr int kArrays = 2;
 
 // The higher, the likelier it is the folder's model; 0 for a file that is no checkpoint.
 int likelihood(const Path& name) {
@@ -129,29 +169,57 @@ int likelihood(const Path& name) {
   const bool is_model = name.stem().string().ends_with("model");
   const std::vector<const Format*> formats = formats_of(name);
   if (formats.empty() || formats.front()->list == nullptr) return 0;
-  if (formats.front() == &kNpyFormat) return 2;
+  if (formats.front() == &kNpyFormat) return kArrays;
   if (is_model) return is_preferred ? 5 : 3;
   return std::ranges::count(formats, &kRawFormat) == 0 ? 1 : 0;
 }
 
-TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
-  std::map<int, std::vector<std::string>, std::greater<>> found;
+std::vector<std::string> names_in(const Path& folder, Job& job) {
+  std::vector<std::string> names;
   std::error_code failure;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
+  for (fs::directory_iterator entry(folder, failure); !failure && entry != end(entry);
+       entry.increment(failure)) {
     job.checkpoint(0);
-    const Path name = entry.path().filename();
-    const std::optional<PartName> part = PartName::of(name);
-    if (!name.string().starts_with('.') && likelihood(name) != 0 && (!part || part->part(1) == name))
-      found[likelihood(name)].push_back(name);
+    if (!entry->path().filename().string().starts_with('.')) names.push_back(entry->path().filename());
   }
   if (failure) throw file_error("open the folder", folder, failure.value());
-  if (found.empty())
+  std::ranges::sort(names);
+  return names;
+}
+
+// Those that are likeliest to be the folder's model. The first part stands for a split one.
+std::vector<std::string> likeliest(const Path& folder, const std::vector<std::string>& names, Job& job) {
+  std::map<int, std::vector<std::string>> found;
+  for (const std::string& name : names) found[likelihood(name)].push_back(name);
+  found.erase(0);
+  if (found.empty()) return {};
+  auto& [rank, best] = *found.rbegin();
+  if (rank == kArrays) return std::move(best);
+  std::set<std::string> firsts;
+  for (const std::string& name : best) {
+    const std::optional<PartName> part = PartName::of(name);
+    if (part || best.size() == 1 || is_index(name) || may_hold_tensors(folder / name, job))
+      firsts.insert(part ? part->part(1).string() : name);
+  }
+  return {firsts.begin(), firsts.end()};
+}
+
+TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
+  const std::vector<std::string> names = names_in(folder, job);
+  const std::vector<std::string> best = likeliest(folder, names, job);
+  const auto not_opened = [&](const std::set<Path>& opened) {
+    std::vector<std::string> others;
+    std::ranges::copy_if(names, std::back_inserter(others), [&](const std::string& name) {
+      return !opened.contains(name) && may_hold_tensors(folder / name, job);
+    });
+    return others;
+  };
+  if (best.empty()) {
+    const std::vector<std::string> others = not_opened({});
     throw Error(ErrorKind::BadFile, folder.string() + " is a folder, and has no checkpoint or .npy file",
-                "name a file");
-  std::vector<std::string> best = std::move(found.begin()->second);
-  found.erase(found.begin());
-  std::ranges::sort(best);
-  const bool has_arrays = std::ranges::count(formats_of(best.front()), &kNpyFormat) != 0;
+                others.empty() ? "name a file" : "name one of " + some_of(others, 6));
+  }
+  const bool has_arrays = likelihood(best.front()) == kArrays;
   if (best.size() > 1 && !has_arrays) {
     throw Error(ErrorKind::Usage,
                 fmt::format("{} is a folder with several checkpoints: {}", folder.string(), some_of(best, 8)),
@@ -162,25 +230,21 @@ TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
   TensorFile whole = has_arrays ? read_arrays(folder, best, job)
                      : part     ? read_parts(first, *part, format, job)
                                 : read_checkpoint(first, format, job);
-  std::vector<std::string> others;
-  for (const auto& [rank, names] : found) {
-    std::ranges::copy_if(names, std::back_inserter(others), [&](const std::string& name) {
-      return std::ranges::count(whole.parts, folder / name) == 0;
-    });
-  }
-  std::ranges::sort(others);
-  if (!others.empty()) whole.remarks.push_back("not opened: " + some_of(others, 6));
+  std::set<Path> opened(best.begin(), best.end());
+  for (const Path& file : whole.parts) opened.insert(*file.lexically_relative(folder).begin());
+  for (const std::string& file : whole.data_files) opened.insert(*Path(file).lexically_normal().begin());
+  for (const std::string& name : not_opened(opened))
+    whole.unchecked.add("not opened, but in the folder too", name);
   return whole;
 }
 
 TensorFile with_other_parts(TensorFile file, Job& job) {
-  const std::int64_t count =
-      file.format->part_count != nullptr ? file.format->part_count(open_file(file.path), job) : 1;
-  if (count <= 1) return file;
+  if (!file.split) return file;
+  const std::int64_t count = file.split->count;
   const std::optional<PartName> name = PartName::of(file.path);
   if (name && name->count == count) return read_parts(file.path, *name, file.format, job);
-  file.remarks.push_back(
-      fmt::format("this is one of {} parts, and its name does not lead to the others", count));
+  file.unchecked.add(fmt::format("this is one of {} parts, and its name does not lead to the others", count),
+                     "", count - 1);
   return file;
 }
 

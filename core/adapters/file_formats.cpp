@@ -7,6 +7,7 @@
 #include "core/adapters/library.h"
 #include "core/base/text.h"
 #include "core/dtype/encode.h"
+#include "core/io/other_formats.h"
 
 namespace tensorloupe {
 namespace {
@@ -107,12 +108,18 @@ const Entry& TensorFile::entry(const std::optional<std::string>& name) const {
 }
 
 TensorView TensorFile::open(const Entry& entry, const Dtype* given) const {
+  if (other_format && given == nullptr) throw Error(*other_format);
   return blaming([&] { return reading(*this, entry); }, [&] { return entry.open(given); });
 }
 
 Outline TensorFile::outline(const Entry& entry) const {
   return blaming([&] { return reading(*this, entry); },
                  [&] { return entry.outline ? entry.outline() : Outline::of(entry.open(nullptr)); });
+}
+
+std::string TensorFile::own_cause(const Entry& entry, const Error& error) const {
+  const std::string context = reading(*this, entry) + ": ";
+  return error.cause().substr(error.cause().starts_with(context) ? context.size() : 0);
 }
 
 TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
@@ -124,16 +131,16 @@ TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
                 "fetch the file itself, with git lfs pull");
   }
   job.begin_pass(file.size());
+  const std::optional<Error> other = format == nullptr ? other_format_error(path, file) : std::nullopt;
   if (format == nullptr) format = &detected(path, file, job);
-  TensorFile read{path,
-                  format,
-                  blaming([&] { return fmt::format("cannot read {} as {}", path.string(), format->name); },
-                          [&] { return format->list(file, job); }),
-                  {path}};
-  if (!read.entries.empty() && read.entries.back().is_whole) {
-    read.whole = read.entries.back();
-    read.entries.pop_back();
+  TensorFile read{{}, path, format, {path}};
+  try {
+    static_cast<FileContents&>(read) = format->list(file, job);
+  } catch (const Error& error) {
+    throw other.value_or(error.within(fmt::format("cannot read {} as {}", path.string(), format->name)));
   }
+  // Raw bytes may look like another format by chance, so a dtype still opens them.
+  if (format == &kRawFormat) read.other_format = other;
   return read;
 }
 

@@ -10,19 +10,21 @@ std::span<const Format* const> all_formats();
 // By its name or an alias, in any letter case.
 const Format& format_named(std::string_view name);
 
-struct TensorFile {
+struct TensorFile : FileContents {
   Path path;
-  const Format* format;
-  std::vector<Entry> entries;
-  std::vector<Path> parts;           // The files that have the entries.
-  std::vector<std::string> remarks;  // On what is left out.
-  std::optional<Entry> whole;
+  const Format* format = nullptr;
+  std::vector<Path> parts;  // The files that have the entries.
+  std::optional<Error>
+      other_format;  // If it is taken for raw bytes, and looks like a format that we do not read.
 
   // Without a name, the whole, or the only entry. Throws, and lists them, if that leaves a choice.
   const Entry& entry(const std::optional<std::string>& name) const;
 
   TensorView open(const Entry& entry, const Dtype* given) const;
   Outline outline(const Entry& entry) const;
+
+  // Of an error from those two, without the names of the file and the entry.
+  std::string own_cause(const Entry& entry, const Error& error) const;
 };
 
 // Those with the path's extension.

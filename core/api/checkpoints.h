@@ -4,7 +4,7 @@
 #include "core/checkpoint/listing.h"
 #include "core/session/context.h"
 
-// Requests on whole checkpoints and traces. They may have 100,000 entries, so each goes to a function and is
+// Requests on whole checkpoints and traces. They may have 500,000 entries, so each goes to a function and is
 // not kept.
 namespace tensorloupe {
 
@@ -39,15 +39,20 @@ struct CheckpointSaveRequest {
   Destination destination;
   bool may_overwrite = false;
   bool compress = false;
+  bool may_leave_out = false;  // What cannot be read.
 };
 
 struct CheckpointSaveResult {
   std::int64_t tensor_count;
   std::int64_t file_bytes;
   std::vector<std::string> remarks;
+  Unchecked unchecked;
 };
 
-// The file appears with every entry, or not at all.
+// Throws unless nothing of the source is unchecked.
+void require_all_saved(const Path& source, const Unchecked& unchecked);
+
+// The file appears with all that the source holds, or not at all, unless something may be left out.
 CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const Context& context);
 
 }  // namespace tensorloupe

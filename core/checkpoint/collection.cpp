@@ -29,12 +29,38 @@ std::size_t counter_length(std::string_view name) {
 
 }  // namespace
 
+TensorFile read_values(const Path& path, const Format* format, Job& job) {
+  const std::optional<Path> folder = trace_folder(path);
+  if (!folder) return read_checkpoint(path, format, job);
+  const Trace trace(*folder, std::nullopt, job);
+  Unchecked unchecked;
+  bool has_values = false;
+  for (std::int64_t position = 0; position < trace.size(); ++position) {
+    job.checkpoint(0);
+    const TraceEvent event = trace.at(position);
+    std::error_code ignored;
+    has_values = has_values || event.values;
+    if (event.values && std::filesystem::exists(*event.values, ignored)) continue;
+    unchecked.add(
+        event.values ? "the file of its values is gone" : event.error.value_or("it has only statistics"),
+        event.label);
+  }
+  if (!has_values)
+    throw Error(ErrorKind::BadFile, folder->string() + " is a trace without values",
+                "record it with --values");
+  TensorFile file = read_checkpoint(*folder, format, job);
+  file.unchecked.add(unchecked);
+  return file;
+}
+
 bool is_collection(const Path& path, const Format* format, Job& job) {
   if (trace_folder(path) || names_several_files(path)) return true;
   const std::vector<const Format*> by_name = formats_of(path);
-  if (format == nullptr && by_name.size() == 1 && by_name.front()->is_archive &&
-      by_name.front()->write != nullptr)
-    return true;
+  if (format == nullptr && by_name.size() == 1) {
+    const Format* const only = by_name.front();
+    if (only->is_archive && only->write != nullptr) return true;
+    if (only == &kCsvFormat || only == &kTextFormat || only == &kMatrixMarketFormat) return false;
+  }
   const TensorFile file = read_checkpoint(path, format, job);
   return file.entries.size() != 1 || !file.entries.front().name.empty();
 }
@@ -67,6 +93,17 @@ void Collection::name_events(const Trace& trace, Job& job) {
     if (const std::int64_t count = ++counts[name]; count > 1) name += fmt::format("#{}", count);
     names_.push_back(std::move(name));
   }
+}
+
+Unchecked Collection::unchecked() const {
+  Unchecked all;
+  if (!file_) return all;
+  for (const Unchecked::Group& group : file_->unchecked.groups()) {
+    const std::string reason = fmt::format("{}: {}", path_.string(), group.reason);
+    for (const std::string& name : group.names) all.add(reason, name);
+    all.add(reason, "", group.count - std::ssize(group.names));
+  }
+  return all;
 }
 
 std::string_view Collection::key(std::size_t position) const {

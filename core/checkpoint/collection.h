@@ -28,6 +28,9 @@ class Collection {
   std::vector<std::size_t> order() const;
   bool has_recorded_order() const { return trace_ || is_counted_ || (file_ && file_->format->keeps_order); }
 
+  // What it may hold besides its tensors.
+  Unchecked unchecked() const;
+
   // Each is null if it is the other.
   const Trace* trace() const { return trace_ ? &*trace_ : nullptr; }
   const TensorFile* file() const { return file_ ? &*file_ : nullptr; }
@@ -49,6 +52,9 @@ class Collection {
   bool has_names_ = false;
   bool is_counted_ = false;
 };
+
+// The checkpoint at the path. Of a trace it has the values, and the other records are unchecked.
+TensorFile read_values(const Path& path, const Format* format, Job& job);
 
 // Whether it is a trace or has named tensors, and is no single tensor.
 bool is_collection(const Path& path, const Format* format, Job& job);

@@ -24,11 +24,19 @@ double quality_of(const ErrorMeasures& error, Result result) {
 
 }  // namespace
 
+Unchecked DiffSummary::unchecked() const {
+  Unchecked all = not_searched;
+  all.add(not_compared);
+  return all;
+}
+
 json::Json DiffSummary::json() const {
   return {{"close", is_close()},
           {"first_difference", json::or_null(first_difference, std::identity())},
           {"only_in_tensor", only_in_tensor},
           {"only_in_reference", only_in_reference},
+          {"ignored", ignored},
+          {"unchecked", json::unchecked_json(unchecked())},
           {"order", has_recorded_order ? "recorded" : "names"},
           {"remarks", remarks}};
 }
@@ -116,12 +124,13 @@ std::string DiffReport::text(const DiffSummary& summary) const {
   if (!worst_text_.empty()) text += "\nworst: " + worst_text_;
 
   std::vector<std::string> lines = failures_;
-  for (const auto& [side, names] :
-       {std::pair("first", &summary.only_in_tensor), {"reference", &summary.only_in_reference}}) {
+  for (const auto& [label, names] : {std::pair("only in the first", &summary.only_in_tensor),
+                                     {"only in the reference", &summary.only_in_reference},
+                                     {"ignored by the map", &summary.ignored}}) {
     if (!names->empty())
-      lines.push_back(
-          fmt::format("only in the {}: {}", side, some_of(*names, lists_all_ ? names->size() : 8)));
+      lines.push_back(fmt::format("{}: {}", label, some_of(*names, lists_all_ ? names->size() : 8)));
   }
+  std::ranges::move(summary.not_searched.lines(), std::back_inserter(lines));
   lines.insert(lines.end(), summary.remarks.begin(), summary.remarks.end());
   if (summary.differing > 1 && !summary.has_recorded_order)
     lines.emplace_back(
@@ -137,13 +146,17 @@ std::string DiffReport::text(const DiffSummary& summary) const {
   for (const std::string& line : lines) text += printable(line) + "\n";
   const std::size_t alone = summary.only_in_tensor.size() + summary.only_in_reference.size();
   const char* const verdict = summary.is_close() ? "close" : "not all compared";
-  return text +
-         fmt::format("{}: {} compared, of which {} {}{}{}\n", summary.differs() ? "DIFFER" : verdict,
-                     counted(summary.compared, "tensor"),
-                     summary.differing == 0 ? "none" : std::to_string(summary.differing),
-                     summary.differing > 1 ? "differ" : "differs",
-                     summary.not_compared == 0 ? "" : fmt::format("; {} could not be", summary.not_compared),
-                     alone == 0 ? "" : fmt::format("; {} on one side only", alone));
+  return text + fmt::format("{}: {} compared, of which {} {}{}{}{}\n", summary.differs() ? "DIFFER" : verdict,
+                            counted(summary.compared, "tensor"),
+                            summary.differing == 0 ? "none" : std::to_string(summary.differing),
+                            summary.differing > 1 ? "differ" : "differs",
+                            summary.not_compared.empty()
+                                ? ""
+                                : fmt::format("; {} could not be", summary.not_compared.count()),
+                            summary.not_searched.empty()
+                                ? ""
+                                : fmt::format("; {} more not checked", summary.not_searched.count()),
+                            alone == 0 ? "" : fmt::format("; {} on one side only", alone));
 }
 
 }  // namespace tensorloupe::checkpoint

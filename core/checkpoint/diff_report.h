@@ -10,18 +10,21 @@ namespace tensorloupe::checkpoint {
 struct DiffSummary {
   std::int64_t compared = 0;
   std::int64_t differing = 0;
-  std::int64_t not_compared = 0;
+  Unchecked not_compared;  // Pairs.
+  Unchecked not_searched;  // What either side may hold besides its tensors.
   std::optional<std::string> first_difference;
   bool has_recorded_order = false;
   std::vector<std::string> only_in_tensor;
   std::vector<std::string> only_in_reference;
+  std::vector<std::string> ignored;
   bool may_lack_partners = false;
   std::vector<std::string> remarks;
 
   bool differs() const {
     return differing != 0 || (!may_lack_partners && only_in_tensor.size() + only_in_reference.size() != 0);
   }
-  bool is_close() const { return !differs() && not_compared == 0; }
+  Unchecked unchecked() const;
+  bool is_close() const { return !differs() && unchecked().empty(); }
 
   // The keys beside the list of entries.
   json::Json json() const;

@@ -143,6 +143,12 @@ EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& ru
   } catch (const Error& error) {
     diff.result = Result::NotCompared;
     diff.notes = {error.what()};
+    diff.failure = error.cause();
+    for (const auto& [side, position] :
+         {std::pair(&sides.tensor, pair.tensor), {&sides.reference, pair.reference}}) {
+      if (const TensorFile* const file = side->file(); file != nullptr && diff.failure == error.cause())
+        diff.failure = file->own_cause(file->entries[position], error);
+    }
   }
   return diff;
 }

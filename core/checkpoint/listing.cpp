@@ -9,6 +9,12 @@
 
 namespace tensorloupe::checkpoint {
 
+Unchecked ListingSummary::unchecked() const {
+  Unchecked all = not_searched;
+  all.add(totals.unreadable);
+  return all;
+}
+
 ResolvedTensor open_entry(const TensorFile& file, const Entry& entry, const std::string& expression) {
   ResolvedTensor tensor = open_tensor(expression, std::string(file.format->name) + " file",
                                       {.view = file.open(entry, nullptr), .note = entry.note});
@@ -61,7 +67,7 @@ Totals list_entries(const TensorFile& file, std::span<const std::size_t> positio
         listed.health = {.name = operand, .state = measure_health(open_entry(file, entry, operand), job)};
     } catch (const Error& error) {
       listed.health = {.name = operand, .state = error};
-      ++totals.unreadable;
+      totals.unreadable.add(file.own_cause(entry, error), entry.name);
       totals.unmeasured += listed.outline ? 0 : 1;
     }
     ++totals.tensors;

@@ -17,7 +17,7 @@ struct Totals {
   std::int64_t elements = 0;
   std::int64_t bytes = 0;
   std::int64_t bad = 0;
-  std::int64_t unreadable = 0;
+  Unchecked unreadable;
   std::int64_t unmeasured = 0;  // Those of them whose size is unknown too.
   std::map<std::string_view, std::int64_t> bytes_by_dtype;
 };
@@ -28,6 +28,9 @@ struct ListingSummary {
   std::int64_t file_count = 0;
   Totals totals;
   std::vector<std::string> remarks;
+  Unchecked not_searched;  // What may hold numbers, and is no entry.
+
+  Unchecked unchecked() const;
 };
 
 // `positions` are those of the entries to list.

@@ -20,13 +20,8 @@ std::string count_text(std::int64_t count) {
 
 }  // namespace
 
-bool ListingReport::takes(const ListedEntry& entry) {
-  constexpr std::size_t kMostErrors = 3;
-  if (!style_.only_bad || !entry.health) return true;
-  if (const auto* error = std::get_if<Error>(&entry.health->state);
-      error != nullptr && hidden_errors_.size() < kMostErrors)
-    hidden_errors_.emplace_back(error->what());
-  return entry.health->is_bad();
+bool ListingReport::takes(const ListedEntry& entry) const {
+  return !style_.only_bad || !entry.health || entry.health->is_bad();
 }
 
 void ListingReport::add(const ListedEntry& entry) {
@@ -44,14 +39,19 @@ void ListingReport::add(const ListedEntry& entry) {
 
 std::vector<std::string> ListingReport::remarks(const ListingSummary& summary) const {
   std::vector<std::string> lines = summary.remarks;
-  lines.insert(lines.end(), hidden_errors_.begin(), hidden_errors_.end());
+  // Without --bad, an entry that cannot be read has a row.
+  std::ranges::move((style_.only_bad ? summary.unchecked() : summary.not_searched).lines(),
+                    std::back_inserter(lines));
   const Totals& totals = summary.totals;
   if (totals.unmeasured != 0)
     lines.push_back(fmt::format("the sizes leave out {}", counted(totals.unmeasured, "tensor")));
   lines.push_back(
       (style_.with_statistics ? fmt::format("{} of {} tensors are bad", totals.bad, totals.tensors)
                               : "no values were read") +
-      (totals.unreadable == 0 ? "" : fmt::format(", and {} could not be read", totals.unreadable)));
+      (totals.unreadable.empty() ? ""
+                                 : fmt::format(", and {} could not be read", totals.unreadable.count())) +
+      (summary.not_searched.empty() ? ""
+                                    : fmt::format("; {} more not checked", summary.not_searched.count())));
   return lines;
 }
 
@@ -83,7 +83,8 @@ json::Json ListingReport::json(const ListingSummary& summary) const {
   json::Json by_dtype = json::Json::object();
   for (const auto& [dtype, bytes] : totals.bytes_by_dtype) by_dtype[std::string(dtype)] = bytes;
   return {{"remarks", remarks(summary)},
-          {"not_searched", 0},
+          {"not_searched", summary.not_searched.count()},
+          {"unchecked", json::unchecked_json(summary.unchecked())},
           {"format", summary.format},
           {"files", summary.file_count},
           {"totals",
@@ -92,7 +93,7 @@ json::Json ListingReport::json(const ListingSummary& summary) const {
             {"bytes", totals.bytes},
             {"bytes_by_dtype", by_dtype},
             {"bad", style_.with_statistics ? json::Json(totals.bad) : json::Json()},
-            {"unreadable", totals.unreadable}}}};
+            {"unreadable", totals.unreadable.count()}}}};
 }
 
 json::Json entry_json(const ListedEntry& entry) {

@@ -16,8 +16,8 @@ class ListingReport {
  public:
   explicit ListingReport(ListingStyle style) : style_(style), tree_(style.with_statistics, style.precision) {}
 
-  // Whether the entry is to be shown. Every entry must pass here.
-  bool takes(const ListedEntry& entry);
+  // Whether the entry is to be shown.
+  bool takes(const ListedEntry& entry) const;
   void add(const ListedEntry& entry);
 
   // Whole lines; or the keys beside the list of `entry_json`.
@@ -30,7 +30,6 @@ class ListingReport {
   ListingStyle style_;
   Tree tree_;
   std::optional<Table> table_;
-  std::vector<std::string> hidden_errors_;
 };
 
 json::Json entry_json(const ListedEntry& entry);

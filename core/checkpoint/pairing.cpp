@@ -73,16 +73,23 @@ class Pairer {
       return !glob || matches_glob(*glob, side.collection.name(position));
     };
     std::erase_if(result_.pairs, [&](const Pairs::Pair& pair) {
-      return is_ignored(ours_, pair.tensor) ||
-             (!is_wanted(ours_, pair.tensor) && !is_wanted(theirs_, pair.reference));
+      const bool is_left_out = is_ignored(ours_, pair.tensor);
+      if (!is_wanted(ours_, pair.tensor) && !is_wanted(theirs_, pair.reference)) return true;
+      if (is_left_out) result_.ignored.push_back(tensor.name(pair.tensor));
+      return is_left_out;
     });
     std::vector<std::string> expected;
     for (auto [side, alone] :
          {std::pair(&ours_, &result_.only_in_tensor), {&theirs_, &result_.only_in_reference}}) {
       for (const std::size_t position : side->order) {
-        if (side->is_taken(position) || is_ignored(*side, position) || !is_wanted(*side, position)) continue;
+        if (side->is_taken(position)) continue;
+        const bool is_left_out = is_ignored(*side, position);
+        if (!is_wanted(*side, position)) continue;
         const std::string& name = side->collection.name(position);
-        (conversion_ && conversion_->has_no_partner(name) ? expected : *alone).push_back(name);
+        (is_left_out                                        ? result_.ignored
+         : conversion_ && conversion_->has_no_partner(name) ? expected
+                                                            : *alone)
+            .push_back(name);
       }
     }
     if (!expected.empty()) result_.remarks.push_back("the converter adds or drops " + some_of(expected, 3));

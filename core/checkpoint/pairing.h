@@ -18,6 +18,7 @@ struct Pairs {
   bool has_recorded_order = false;
   std::vector<std::string> only_in_tensor;
   std::vector<std::string> only_in_reference;
+  std::vector<std::string> ignored;  // By the rules.
   std::vector<std::string> remarks;
 };
 

@@ -15,7 +15,8 @@ int precision_in(const Arguments& arguments) {
   return static_cast<int>(with_overrides({}, arguments).precision);
 }
 
-Status diff_tensors(const std::vector<std::string>& words, const Arguments& arguments) {
+Status diff_tensors(const std::vector<std::string>& words, const Unchecked& unchecked,
+                    const Arguments& arguments) {
   for (const char* const option : {"map", "name", "common", "all"}) {
     if (arguments.has(option))
       throw Error(
@@ -32,8 +33,14 @@ Status diff_tensors(const std::vector<std::string>& words, const Arguments& argu
              context);
     compared = judged({tensor, reference, diagnosis}, closeness);
   });
-  arguments.has("json") ? print_json(compared.json()) : print(compared.text(precision_in(arguments)));
-  return compared.result == EntryDiff::Result::Differs ? Status::Found : Status::Clean;
+  if (arguments.has("json")) {
+    json::Json object = compared.json();
+    object["unchecked"] = json::unchecked_json(unchecked);
+    print_json(object);
+  } else {
+    print(compared.text(precision_in(arguments)));
+  }
+  return status_of(compared.result == EntryDiff::Result::Differs, unchecked, arguments);
 }
 
 Status diff_wholes(const CheckpointChoice& tensor, const Path& reference, const Arguments& arguments) {
@@ -52,8 +59,7 @@ Status diff_wholes(const CheckpointChoice& tensor, const Path& reference, const 
         context);
   });
   is_json ? std::move(entries).print(summary.json()) : print(report.text(summary));
-  if (summary.differs()) return Status::Found;
-  return summary.is_close() ? Status::Clean : Status::Failed;
+  return status_of(summary.differs(), summary.unchecked(), arguments);
 }
 
 Status run(Arguments& arguments) {
@@ -65,14 +71,19 @@ Status run(Arguments& arguments) {
   const std::vector<std::string>& words = operands(arguments, {"A", "B, the reference,"});
   const std::optional<CheckpointChoice> tensor = whole_file(words[0], arguments);
   const std::optional<CheckpointChoice> reference = whole_file(words[1], arguments);
-  if (!tensor || !reference) return diff_tensors(words, arguments);
+  if (!tensor || !reference) return diff_tensors(words, {}, arguments);
   bool are_collections = false;
+  Unchecked unchecked;
   run_on_files([&](CommandContext& context) {
     Job job = context.job();
     are_collections = is_collection(tensor->path, tensor->format, job) &&
                       is_collection(reference->path, reference->format, job);
+    if (are_collections) return;
+    for (const CheckpointChoice& side : {*tensor, *reference})
+      unchecked.add(Collection(side.path, side.format, job).unchecked());
   });
-  return are_collections ? diff_wholes(*tensor, reference->path, arguments) : diff_tensors(words, arguments);
+  return are_collections ? diff_wholes(*tensor, reference->path, arguments)
+                         : diff_tensors(words, unchecked, arguments);
 }
 
 }  // namespace
@@ -97,6 +108,7 @@ Subcommand diff_subcommand() {
                                     {"all", "", "a row for each tensor, and not for each layer"},
                                     {"against", "B", "another way to name the reference"},
                                     {"precision", "N", "significant digits"},
+                                    kAllowUncheckedOption,
                                     kJsonOption}),
       .notes =
           "A map is TOML, with any number of tables such as this:\n\n"

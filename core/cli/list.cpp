@@ -50,8 +50,7 @@ Status run(Arguments& arguments) {
     summary = list_checkpoint({*whole, style.with_statistics, on_entry}, context);
   });
   is_json ? std::move(entries).print(report.json(summary)) : print(std::move(report).text(summary));
-  if (style.only_bad && summary.totals.bad != 0) return Status::Found;
-  return style.only_bad && summary.totals.unreadable != 0 ? Status::Failed : Status::Clean;
+  return style.only_bad ? status_of(summary.totals.bad != 0, summary.unchecked(), arguments) : Status::Clean;
 }
 
 }  // namespace

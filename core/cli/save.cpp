@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/adapters/checkpoint_files.h"
 #include "core/base/text.h"
 #include "core/cli/operands.h"
 #include "core/cli/terminal.h"
@@ -24,11 +25,23 @@ Status run(Arguments& arguments) {
 
   const std::optional<CheckpointChoice> whole = whole_file(source, arguments);
   std::optional<CheckpointSaveResult> result;
-  if (whole && destination && destination->format->write_archive != nullptr && !destination->entry) {
+  const bool is_to_archive =
+      destination && destination->format->write_archive != nullptr && !destination->entry;
+  const bool may_leave_out = arguments.has(kAllowUncheckedOption.name);
+  Unchecked unchecked;
+  // Otherwise --format may describe the new file.
+  if (whole && destination && (is_to_archive || whole->format == nullptr)) {
     run_on_files([&](CommandContext& context) {
-      if (Job job = context.job(); checkpoint::is_collection(whole->path, whole->format, job))
-        result = save_checkpoint({*whole, *destination, arguments.has("force"), arguments.has("compress")},
-                                 context);
+      Job job = context.job();
+      if (is_to_archive && checkpoint::is_collection(whole->path, whole->format, job)) {
+        result = save_checkpoint(
+            {*whole, *destination, arguments.has("force"), arguments.has("compress"), may_leave_out},
+            context);
+        unchecked = result->unchecked;
+      } else {
+        unchecked = read_for_entry({whole->path}, whole->format, job).unchecked;
+        if (!may_leave_out) require_all_saved(whole->path, unchecked);
+      }
     });
   }
   std::string text;
@@ -43,6 +56,7 @@ Status run(Arguments& arguments) {
   if (arguments.has("json")) {
     print_json({{"path", destination ? destination->path.string() : std::string(path)},
                 {"tensors", result ? result->tensor_count : 1},
+                {"unchecked", json::unchecked_json(unchecked)},
                 {"text", text}});
   } else {
     print(text);
@@ -57,7 +71,9 @@ Subcommand save_subcommand() {
   options.front().help = "the new file";
   std::erase_if(options, [](const Option& option) { return option.name == "all" || option.name == "name"; });
   options.insert(options.end(),
-                 {{"name", "GLOB", "of a checkpoint, only the tensors whose names match"}, kJsonOption});
+                 {{"name", "GLOB", "of a checkpoint, only the tensors whose names match"},
+                  {kAllowUncheckedOption.name, "", "save the rest, if something cannot be read"},
+                  kJsonOption});
   return {.name = "save",
           .brief = "Convert a tensor, or a whole checkpoint, to another format.",
           .usage = "SOURCE --to PATH [options]",

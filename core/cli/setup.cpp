@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -29,6 +30,13 @@ std::string edited(const std::string& old, std::string line) {
   return text;
 }
 
+// For root in another user's home, as under sudo -E.
+void give_to_owner_of_folder(const Path& path) {
+  struct stat folder{};
+  if (geteuid() == 0 && stat(real_path(path).parent_path().c_str(), &folder) == 0)
+    std::ignore = lchown(real_path(path).c_str(), folder.st_uid, folder.st_gid);
+}
+
 void edit(const Path& path, const std::string& line) {
   std::error_code failure;
   const bool exists = fs::exists(path, failure);
@@ -42,10 +50,10 @@ void edit(const Path& path, const std::string& line) {
     outcome = "removed, as it held only our line";
   } else {
     if (exists && access(path.c_str(), W_OK) != 0) throw file_error("write", path, errno);
-    OutputFile file(
-        !exists && fs::is_symlink(path, failure) ? path.parent_path() / fs::read_symlink(path) : path, true);
+    OutputFile file(path, true);
     file.write(text);
     file.commit();
+    if (!exists) give_to_owner_of_folder(path);
   }
   print(fmt::format("{}: {}\n", path.string(), outcome));
 }

@@ -15,7 +15,7 @@
 namespace tensorloupe::cli {
 namespace {
 
-constexpr auto kEndingSignals = std::to_array({SIGINT, SIGTERM, SIGHUP});
+constexpr auto kEndingSignals = std::to_array({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
 
 volatile std::sig_atomic_t& received_signal() {
   static volatile std::sig_atomic_t number = 0;

@@ -6,11 +6,11 @@
 namespace tensorloupe {
 
 // The most tensors in one file, and the longest name of one.
-inline constexpr std::uint64_t kMaxEntries = 1 << 17;
+inline constexpr std::uint64_t kMaxEntries = 1 << 19;
 inline constexpr std::uint64_t kMaxNameLength = 4096;
 
-// Of all the names in one file.
-inline constexpr std::uint64_t kMaxHeaderBytes = 16 << 20;
+// Of all the names in one file. It is also the limit of safetensors itself.
+inline constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;
 
 // `number`, or an error that says it is too much of `what`.
 std::int64_t at_most(std::uint64_t limit, std::uint64_t number, std::string_view what);

@@ -1,7 +1,11 @@
 #include "core/io/format.h"
 
-#include "core/dtype/codes.h"
+#include <fmt/core.h>
 
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/dtype/codes.h"
 #include "core/scan/sparse/sparse_memory.h"
 
 namespace tensorloupe {
@@ -11,6 +15,23 @@ Outline Outline::of(const TensorView& view) {
     return {view.dtype().name, view.shape(), sparse->stored_bytes()};
   const std::optional<Range> stored = view.encoding() == Encoding::Plain ? std::nullopt : view.stored_range();
   return {view.dtype().name, view.shape(), stored ? stored->size : view.byte_count()};
+}
+
+FileContents FileContents::of(const TensorView& view) {
+  return {.entries = {Entry{.open = [view](const Dtype*) -> const TensorView& { return view; }}}};
+}
+
+void FileContents::note_unread(const std::string& reason) {
+  unchecked.add(reason, "");
+  for (Entry& entry : entries) {
+    if (entry.name.empty()) entry.note += (entry.note.empty() ? "" : "; ") + reason;
+  }
+}
+
+void FileContents::note_bytes_after(std::int64_t count, std::string_view last_part) {
+  if (count <= 0) return;
+  note_unread(fmt::format("{} {} {}, as after a second save into the same file", counted(count, "more byte"),
+                          count == 1 ? "follows" : "follow", last_part));
 }
 
 ArchiveSaving ArchiveSaving::of(const Saving& saving) {
@@ -49,6 +70,15 @@ Entry entry_in(std::string name, const Bytes& data, const Dtype* dtype, const st
             if (given == nullptr) throw unknown_dtype(code).knowing(list_text(shape));
             return open(given);
           }};
+}
+
+void require_distinct_names(const std::vector<Entry>& entries) {
+  std::vector<std::string_view> names;
+  names.reserve(entries.size());
+  for (const Entry& entry : entries) names.emplace_back(entry.name);
+  std::ranges::sort(names);
+  if (const auto twice = std::ranges::adjacent_find(names); twice != names.end())
+    throw damaged(fmt::format("it has two tensors named '{}'", *twice));
 }
 
 Entry refused_entry(std::string name, const Error& reason) {

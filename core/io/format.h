@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <set>
+
+#include "core/base/unchecked.h"
 #include "core/io/cursor.h"
 #include "core/io/sink.h"
 #include "core/scan/engine/byte_stream.h"
@@ -26,9 +30,37 @@ struct Entry {
 
   // Set where `open` reads more than headers, or refuses what they describe.
   std::function<Outline()> outline;
+};
 
-  // It is what the other entries make up. It is not listed, and stands for the file where no entry is named.
-  bool is_whole = false;
+using Metadata = std::map<std::string, std::string>;
+
+// What a file holds.
+struct FileContents {
+  // Which part this is, of a checkpoint that is split into NAME-00001-of-00003 and so on.
+  struct Split {
+    std::int64_t number;  // From 1.
+    std::int64_t count;
+    std::optional<std::int64_t> tensor_count;  // Of all the parts.
+  };
+
+  std::vector<Entry> entries;
+
+  // What the entries make up. It is not listed, and stands for the file where no entry is named.
+  std::optional<Entry> whole;
+
+  Unchecked unchecked;  // What may hold numbers, and is no entry.
+  std::vector<std::string> remarks;
+  Metadata metadata;
+  std::set<std::string> other_data;  // What else a conversion leaves behind, such as "the graph".
+  std::set<std::string> data_files;  // Those beside it that its entries refer to.
+  std::optional<Split> split;
+
+  // Of a file that has one tensor, with no name.
+  static FileContents of(const TensorView& view);
+
+  // Adds to `unchecked`, and to the note of an entry that stands for the file.
+  void note_unread(const std::string& reason);
+  void note_bytes_after(std::int64_t count, std::string_view last_part);
 };
 
 // A tensor on its way into a file.
@@ -53,6 +85,7 @@ struct ArchiveSaving {
   std::function<TensorView(std::size_t)> open;
   bool compress;
   Job& job;
+  Metadata metadata;
 
   static ArchiveSaving of(const Saving& saving);
 };
@@ -88,7 +121,7 @@ struct Format {
   bool (*recognizes)(const Bytes& file, Job& job) = nullptr;
 
   // Throws unless the file is whole.
-  std::vector<Entry> (*list)(const Bytes& file, Job& job) = nullptr;
+  FileContents (*list)(const Bytes& file, Job& job) = nullptr;
 
   // Both null if the format is only read.
   bool (*has)(const Dtype& dtype, const Shape& shape) = nullptr;
@@ -96,11 +129,10 @@ struct Format {
 
   void (*write_archive)(const ArchiveSaving& saving, Sink& sink) = nullptr;
 
-  // Where a checkpoint may be split into NAME-00001-of-00003 and so on: into how many this file's is.
-  std::int64_t (*part_count)(const Bytes& file, Job& job) = nullptr;
   Conversion (*conversion)(const Bytes& first_part, Job& job) = nullptr;
 
   bool is_archive = false;
+  bool has_metadata = false;
   bool keeps_order = false;      // Its entries lie in the order in which their writer added them.
   bool needs_extension = false;  // Raw bytes could pass `recognizes` by chance.
 
@@ -133,6 +165,8 @@ bool parses(const Bytes& file, Job& job) {
 // Otherwise this throws if the bytes are too few, or with `is_whole` too many.
 Entry entry_in(std::string name, const Bytes& data, const Dtype* dtype, const std::string& code,
                const Shape& shape, bool is_whole);
+
+void require_distinct_names(const std::vector<Entry>& entries);
 
 // An entry that throws `reason` when it is opened.
 Entry refused_entry(std::string name, const Error& reason);

@@ -39,7 +39,7 @@ class BoundedBuilder final : public json::json_sax_t {
 
  private:
   static constexpr std::uint64_t kMaxDepth = 16;
-  static constexpr std::uint64_t kMaxValues = 1 << 19;
+  static constexpr std::uint64_t kMaxValues = kMaxEntries + 1024;
 
   bool add(json value) {
     at_most(kMaxValues, ++count_, "values in its JSON");
@@ -74,7 +74,9 @@ class BoundedBuilder final : public json::json_sax_t {
 json parse(const std::string& text, const JsonVisitor& visit) {
   json tree;
   BoundedBuilder builder(tree, visit);
-  if (!json::sax_parse(text, &builder)) throw damaged("its JSON is not valid");
+  // The parser would take a NUL for the end.
+  if (text.find('\0') != std::string::npos || !json::sax_parse(text, &builder))
+    throw damaged("its JSON is not valid");
   return tree;
 }
 

@@ -55,12 +55,22 @@ class MarketLines {
     return *number;
   }
 
-  double real(std::size_t at) const {
+  double real(std::size_t at) {
+    last_.add(words_[at]);
     const std::optional<Scalar> number =
         words_[at].find(',') == std::string_view::npos ? parse_text_number(words_[at]) : std::nullopt;
     if (!number || std::holds_alternative<Complex>(*number))
       throw error(fmt::format("has '{}' for a number", word(at)));
     return to_double(*number);
+  }
+
+  // Every writer ends the last line. Without that, its last number may have been longer.
+  std::optional<std::string> doubt_of_end(std::string_view text) const {
+    last_.require_whole(text);
+    const std::string_view word = text.substr(text.find_last_of(" \t\r\n") + 1);
+    const std::string_view line = trim(text.substr(text.find_last_of("\r\n") + 1));
+    if (word.empty() || line.starts_with('%')) return std::nullopt;
+    return fmt::format("no line end follows its last number, '{}', which may be cut short", word);
   }
 
   Error error(const std::string& problem) const {
@@ -71,6 +81,7 @@ class MarketLines {
   std::string_view rest_;
   std::vector<std::string_view> words_;
   std::int64_t number_ = 0;
+  LastNumber last_;
   bool has_banner_ = false;
 };
 
@@ -81,7 +92,7 @@ struct MarketKind {
 };
 
 template <class T>
-T market_value(const MarketLines& lines, std::size_t at) {
+T market_value(MarketLines& lines, std::size_t at) {
   if constexpr (std::is_same_v<T, Complex>) {
     return {lines.real(at), lines.real(at + 1)};
   } else if constexpr (std::is_same_v<T, double>) {
@@ -136,7 +147,7 @@ TensorView market_matrix(MarketLines& lines, const MarketKind& kind, std::string
                            view_of_items(values, dtype_named(dtype)), Duplicates::Added);
 }
 
-std::vector<Entry> list_market(const Bytes& file, Job& /*job*/) {
+FileContents list_market(const Bytes& file, Job& /*job*/) {
   at_most(kMaxMarketBytes, file.size(), "bytes of text");
   const std::string text = typed_text(file);
   MarketLines lines(text);
@@ -146,6 +157,7 @@ std::vector<Entry> list_market(const Bytes& file, Job& /*job*/) {
       throw lines.error(fmt::format("has '{}' for {}", lines.word(at), join(known, " or ")));
     return lines.word(at);
   };
+  if (!lines.word(0).ends_with("%matrixmarket")) throw lines.error("does not start with %%MatrixMarket");
   one_of(1, {"matrix"});
   const bool is_array = one_of(2, {"coordinate", "array"}) == "array";
   const std::string field =
@@ -155,7 +167,9 @@ std::vector<Entry> list_market(const Bytes& file, Job& /*job*/) {
   const TensorView view = field == "complex"           ? market_matrix<Complex>(lines, kind, "complex128")
                           : field.ends_with("integer") ? market_matrix<std::int64_t>(lines, kind, "int64")
                                                        : market_matrix<double>(lines, kind, "float64");
-  return {{.open = [view](const Dtype*) -> const TensorView& { return view; }}};
+  FileContents contents = FileContents::of(view);
+  if (const std::optional<std::string> doubt = lines.doubt_of_end(text)) contents.note_unread(*doubt);
+  return contents;
 }
 
 // Any real number is written with the digits of a float64, which is what a reader makes of it.

@@ -13,8 +13,6 @@ namespace tensorloupe {
 namespace npy {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-
 // Without the byte order: "f4". Empty if NumPy lacks the dtype.
 std::string type_code(const Dtype& dtype) {
   constexpr std::string_view kLetters = "biufc";  // By NumberKind.
@@ -41,12 +39,15 @@ class Literal {
     if (!take(token)) throw unexpected();
   }
 
-  // Calls `item` for each one up to `closer`.
-  void items(std::string_view closer, const std::function<void()>& item) {
+  // Calls `item` for each one up to `closer`. Returns whether a comma follows each.
+  bool items(std::string_view closer, const std::function<void()>& item) {
     while (!take(closer)) {
       item();
-      if (!take(",")) return expect(closer);
+      if (take(",")) continue;
+      expect(closer);
+      return false;
     }
+    return true;
   }
 
   std::string string() {
@@ -74,6 +75,8 @@ class Literal {
     return *number;
   }
 
+  bool is_at_end() const { return trim(rest_).empty(); }
+
   Error unexpected() const {
     return damaged(rest_.empty() ? "its header ends too soon"
                                  : fmt::format("its header makes no sense at '{}'", rest_.substr(0, 24)));
@@ -90,13 +93,21 @@ Error no_numbers(std::string_view what) {
 
 }  // namespace
 
+const Dtype* dtype_of_code(std::string_view code) {
+  for (const Dtype& dtype : all_dtypes()) {
+    if (!code.empty() && type_code(dtype) == code) return &dtype;
+  }
+  return nullptr;
+}
+
 Header::Header(const Bytes& start, Job& job) {
   if (!start.starts_with(kMagic)) throw damaged("it does not start with NumPy's magic string");
   Cursor cursor(start, job);
   cursor.take(kMagic.size());
   const std::uint8_t major = cursor.byte();
   const std::uint8_t minor = cursor.byte();
-  if (major < 1 || major > 3) throw damaged(fmt::format("its version, {}.{}, is not known", major, minor));
+  if (major < 1 || major > 3 || minor != 0)
+    throw damaged(fmt::format("its version, {}.{}, is not known", major, minor));
   const std::uint64_t length = cursor.word(major == 1 ? 2 : 4);
   const std::string text =
       cursor.take(at_most(kMaxHeaderBytes - cursor.position(), length, "bytes of header")).text();
@@ -116,12 +127,14 @@ Header::Header(const Bytes& start, Job& job) {
       order_ = literal.boolean() ? Order::F : Order::C;
     } else if (key == "shape") {
       literal.expect("(");
-      literal.items(")", [&] { shape_.push_back(literal.length()); });
+      if (!literal.items(")", [&] { shape_.push_back(literal.length()); }) && shape_.size() == 1)
+        throw damaged("its shape is no tuple");
       at_most(kMaxRank, shape_.size(), "axes");
     } else {
       throw damaged(fmt::format("its header has the unknown key '{}'", key.substr(0, 24)));
     }
   });
+  if (!literal.is_at_end()) throw literal.unexpected();
   if (keys.size() != 3) throw damaged("its header lacks descr, fortran_order or shape");
 }
 
@@ -129,9 +142,7 @@ void Header::take_descr(const std::string& descr) {
   descr_ = descr.substr(0, 24);
   const std::string code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   if (descr.starts_with('>')) byte_order_ = std::endian::big;
-  for (const Dtype& dtype : all_dtypes()) {
-    if (!code.empty() && type_code(dtype) == code) dtype_ = &dtype;
-  }
+  dtype_ = dtype_of_code(code);
   const bool is_anonymous = code == "V1" || code == "V2" || code == "f1";
   if (code.starts_with('O')) throw no_numbers("pickled Python objects");
   if (code == "f12" || code == "f16" || code == "c24" || code == "c32") {
@@ -189,12 +200,12 @@ Contents contents_of(const Saving& saving) {
 
 namespace {
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
+FileContents list(const Bytes& file, Job& job) {
   const npy::Header header(file, job);
-  Entry entry{.open = [=](const Dtype* given) { return header.view_in(file, given); }};
-  if (const std::int64_t more = file.size() - header.file_size(); more > 0)
-    entry.note = fmt::format("{} more bytes follow the array, which NumPy ignores too", more);
-  return {entry};
+  FileContents contents{
+      .entries = {Entry{.open = [=](const Dtype* given) { return header.view_in(file, given); }}}};
+  contents.note_bytes_after(file.size() - header.file_size(), "the array");
+  return contents;
 }
 
 void write(const Saving& saving, Sink& sink) {

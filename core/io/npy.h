@@ -5,8 +5,13 @@
 // NumPy's .npy, which is also what an .npz holds.
 namespace tensorloupe::npy {
 
+inline constexpr std::string_view kMagic = "\x93NUMPY";
+
 // No header is longer, with its prefix.
 inline constexpr std::int64_t kMaxHeaderBytes = 1 << 16;
+
+// The dtype of a code such as "f4", which has no byte order. Null if it is none of NumPy's that we read.
+const Dtype* dtype_of_code(std::string_view code);
 
 class Header {
  public:

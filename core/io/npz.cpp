@@ -1,6 +1,7 @@
 // A zip archive of .npy files.
 #include <fmt/core.h>
 
+#include "core/base/text.h"
 #include "core/io/npy.h"
 #include "core/io/zip.h"
 #include "core/io/zip_writer.h"
@@ -46,9 +47,31 @@ TensorView open_sparse(ZipArchive& archive, Job& job) {
   });
 }
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
-  const auto archive = std::make_shared<ZipArchive>(file, job);
-  std::vector<Entry> entries;
+// Many other formats are zip archives too.
+void require_arrays(ZipArchive& archive) {
+  const std::vector<std::string>& names = archive.names();
+  for (std::size_t member = 0; member < names.size(); ++member) {
+    if (names[member].ends_with(kSuffix) || archive.head(member, npy::kMagic.size()).starts_with(npy::kMagic))
+      return;
+  }
+  if (names.empty()) return;
+  throw Error(
+      ErrorKind::Unsupported,
+      fmt::format("it is a zip archive, but no member has NumPy's magic string ({})", some_of(names, 4)),
+      "unpack it, or load it with the program that wrote it and save its tensors as .npz");
+}
+
+FileContents list(const Bytes& file, Job& job) {
+  // Of several archives, NumPy reads the last.
+  const std::vector<Bytes> archives = ZipArchive::split(file, job);
+  const auto archive = std::make_shared<ZipArchive>(archives.back(), job);
+  if (!ZipArchive::recognizes(file) && !archive->names().empty())
+    throw damaged("it does not start as a zip archive does");
+  require_arrays(*archive);
+  FileContents contents;
+  if (archives.size() > 1 || !ZipArchive::ends(file))
+    contents.note_unread("it has bytes outside its archive, as after a second save into the same file");
+  std::vector<Entry>& entries = contents.entries;
   for (std::size_t member = 0; member < archive->names().size(); ++member) {
     std::string name = archive->names()[member];
     if (name.ends_with('/')) continue;
@@ -62,9 +85,8 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
                            }});
   }
   if (archive->find("format.npy") && archive->find("shape.npy") && archive->find("data.npy"))
-    entries.push_back(
-        {.open = [archive, &job](const Dtype*) { return open_sparse(*archive, job); }, .is_whole = true});
-  return entries;
+    contents.whole = Entry{.open = [archive, &job](const Dtype*) { return open_sparse(*archive, job); }};
+  return contents;
 }
 
 void write_archive(const ArchiveSaving& saving, Sink& sink) {

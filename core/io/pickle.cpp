@@ -12,7 +12,7 @@ namespace {
 using Kind = Node::Kind;
 
 // Enough for as many parameters as a file may have tensors.
-constexpr std::uint64_t kMaxNodes = 16 * kMaxEntries;
+constexpr std::uint64_t kMaxNodes = 12 * kMaxEntries;
 constexpr std::uint64_t kMaxSteps = 64 * kMaxEntries;
 
 class Machine {
@@ -22,6 +22,7 @@ class Machine {
   Graph run() && {
     for (std::uint64_t steps = 1;; ++steps) {
       at_most(kMaxSteps, steps, "steps in its pickle");
+      at_most(kMaxNodes, stack_.size() + marks_.size(), "objects in its pickle");
       const std::uint8_t opcode = cursor_.byte();
       if (opcode == '.') break;
       if (!push_value(opcode) && !build(opcode) && !rearrange(opcode))
@@ -36,7 +37,8 @@ class Machine {
 
   bool push_value(std::uint8_t opcode) {
     switch (opcode) {
-      case 'N':   // NONE
+      case 'N':  // NONE
+        return push_shared(none_, {});
       case '}':   // EMPTY_DICT
       case 0x8f:  // EMPTY_SET
         return push({});
@@ -68,11 +70,11 @@ class Machine {
         return push_text(cursor_.word(4));
       case 'C':  // SHORT_BINBYTES
       case 'B':  // BINBYTES
-        return skip(cursor_.word(opcode == 'C' ? 1 : 4));
+        return push_blob(cursor_.word(opcode == 'C' ? 1 : 4));
       case 0x8d:  // BINUNICODE8
       case 0x8e:  // BINBYTES8
       case 0x96:  // BYTEARRAY8
-        return skip(cursor_.word(8));
+        return push_blob(cursor_.word(8));
       case 'V':  // UNICODE
       case 'S':  // STRING
         throw Error(ErrorKind::BadFile,
@@ -157,9 +159,9 @@ class Machine {
         break;
       case 'h':    // BINGET
       case 'j': {  // LONG_BINGET
-        const auto found = memo_.find(cursor_.word(opcode == 'h' ? 1 : 4));
-        if (found == memo_.end()) throw broken();
-        stack_.push_back(found->second);
+        const std::uint64_t key = cursor_.word(opcode == 'h' ? 1 : 4);
+        if (key >= memo_.size() || memo_[key] == nullptr) throw broken();
+        stack_.push_back(memo_[key]);
         break;
       }
       default:
@@ -177,30 +179,32 @@ class Machine {
     return true;
   }
 
-  // Most of a checkpoint's objects are the same few lengths.
-  bool push_integer(std::int64_t number) {
-    Node*& known = integers_[number];
+  bool push_shared(Node*& known, Node node) {
     if (known != nullptr) {
       stack_.push_back(known);
     } else {
-      push({Kind::Integer, number});
+      push(std::move(node));
       known = stack_.back();
     }
     return true;
   }
 
-  bool skip(std::uint64_t size) {
+  // Most of a checkpoint's objects are the same few lengths.
+  bool push_integer(std::int64_t number) { return push_shared(integers_[number], {Kind::Integer, number}); }
+
+  bool push_blob(std::uint64_t size) {
+    graph_.blobs.push_back(cursor_.take(size));
+    return push({Kind::Blob, std::ssize(graph_.blobs) - 1});
+  }
+
+  bool push_long(std::uint64_t size) {
+    if (size <= 8) return push_integer(size == 0 ? 0 : cursor_.signed_word(static_cast<std::int64_t>(size)));
     cursor_.take(size);
     return push({});
   }
 
-  bool push_long(std::uint64_t size) {
-    if (size > 8) return skip(size);
-    return push_integer(size == 0 ? 0 : cursor_.signed_word(static_cast<std::int64_t>(size)));
-  }
-
   bool push_text(std::uint64_t size) {
-    return size > kMaxNameLength ? skip(size) : push({.kind = Kind::Text, .text = cursor_.name(size)});
+    return size > kMaxNameLength ? push_blob(size) : push({.kind = Kind::Text, .text = cursor_.name(size)});
   }
 
   bool push_global(const std::string& module, const std::string& name) {
@@ -244,17 +248,20 @@ class Machine {
     return true;
   }
 
+  // The keys count up, so none is far above the number of bytes before it.
   void remember(std::uint64_t key) {
+    if (key > static_cast<std::uint64_t>(cursor_.position()) + UINT8_MAX) throw broken();
+    if (key >= memo_.size()) memo_.resize(at_most(kMaxNodes, key + 1, "objects in its pickle"));
     memo_[key] = &top();
-    at_most(kMaxNodes, memo_.size(), "objects in its pickle");
   }
 
   Cursor& cursor_;
   Graph graph_;
   std::vector<Node*> stack_;
   std::vector<std::size_t> marks_;
-  std::map<std::uint64_t, Node*> memo_;
+  std::vector<Node*> memo_;
   std::map<std::int64_t, Node*> integers_;
+  Node* none_ = nullptr;
   std::uint64_t text_bytes_ = 0;
 };
 

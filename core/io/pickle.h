@@ -8,9 +8,9 @@
 namespace tensorloupe::pickle {
 
 struct Node {
-  enum class Kind : std::uint8_t { Other, Integer, Real, Text, Sequence, Global, Call, Persistent };
+  enum class Kind : std::uint8_t { Other, Integer, Real, Text, Blob, Sequence, Global, Call, Persistent };
   Kind kind = Kind::Other;
-  std::int64_t number = 0;  // A bool is an integer. Of a real, its bits.
+  std::int64_t number = 0;  // A bool is an integer. Of a real, its bits. Of a blob, its place in `blobs`.
   std::string text;         // Of a global, "module.name".
 
   // Of a call: the function, and the tuple of its arguments. Either may be null for another kind.
@@ -28,6 +28,7 @@ struct Node {
 // The nodes may refer to each other in cycles.
 struct Graph {
   std::deque<Node> nodes;
+  std::vector<Bytes> blobs;  // Those of bytes objects, and of texts that are too long for a name.
   const Node* root = nullptr;
 };
 

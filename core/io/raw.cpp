@@ -7,8 +7,8 @@
 namespace tensorloupe {
 namespace {
 
-std::vector<Entry> list(const Bytes& file, Job& /*job*/) {
-  return {{.open = [file](const Dtype* given) {
+FileContents list(const Bytes& file, Job& /*job*/) {
+  const auto open = [file](const Dtype* given) {
     if (given == nullptr) {
       throw Error(ErrorKind::Usage, "it has no header that we know, or a damaged one",
                   "give --dtype and --shape for raw bytes, or name its --format");
@@ -19,7 +19,8 @@ std::vector<Entry> list(const Bytes& file, Job& /*job*/) {
                   "check the dtype, and that the file is whole");
     }
     return reinterpret(file.tensor(dtype_named("uint8"), {file.size()}), {.dtype = given});
-  }}};
+  };
+  return {.entries = {Entry{.open = open}}};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/text.h"
 #include "core/io/format.h"
 #include "core/io/json_input.h"
 
@@ -42,12 +43,23 @@ constexpr auto kDtypes = std::to_array<Row>({
 
 constexpr std::string_view kMetadata = "__metadata__";
 
-Entry entry_of(const std::string& name, const Json& object, const Bytes& data) {
+// Where an entry's bytes are in the data.
+struct Extent {
+  std::int64_t begin;
+  std::int64_t end;
+  std::size_t entry;
+
+  auto operator<=>(const Extent&) const = default;
+};
+
+Entry entry_of(const std::string& name, const Json& object, const Bytes& data, Extent& extent) {
   if (!object.contains("dtype") || !object.contains("shape") || !object.contains("data_offsets") ||
       !object["dtype"].is_string())
     throw damaged("it lacks dtype, shape or data_offsets");
   const Shape offsets = lengths_in(object["data_offsets"], "data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1]) throw damaged("data_offsets is no start and end");
+  extent.begin = offsets[0];
+  extent.end = offsets[1];
   const std::string code = object["dtype"].get<std::string>().substr(0, 24);
   const auto* row = std::ranges::find(kDtypes, code, &Row::code);
   return entry_in(name, data.part(offsets[0], offsets[1] - offsets[0]),
@@ -55,23 +67,57 @@ Entry entry_of(const std::string& name, const Json& object, const Bytes& data) {
                   lengths_in(object["shape"], "shape"), true);
 }
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
+Metadata metadata_in(const Json& object) {
+  if (object.is_null()) return {};
+  if (!object.is_object() || !std::ranges::all_of(object, &Json::is_string))
+    throw damaged(fmt::format("its {} is no map from strings to strings", kMetadata));
+  return object.get<Metadata>();
+}
+
+// As safetensors does: each byte of the data belongs to one entry.
+void require_tiling(std::vector<Extent> extents, const std::vector<Entry>& entries, std::int64_t size) {
+  std::ranges::sort(extents);
+  const Extent* last = nullptr;
+  std::int64_t end = 0;
+  for (const Extent& extent : extents) {
+    const std::string& name = entries[extent.entry].name;
+    if (last != nullptr && extent.begin < end)
+      throw damaged(fmt::format("the bytes of '{}' and '{}' overlap", entries[last->entry].name, name));
+    if (extent.begin > end)
+      throw damaged(
+          fmt::format("no entry has the {} before '{}'", counted(extent.begin - end, "byte"), name));
+    last = &extent;
+    end = extent.end;
+  }
+  if (end != size) throw damaged(fmt::format("it has {} after its last entry", counted(size - end, "byte")));
+}
+
+FileContents list(const Bytes& file, Job& job) {
   Cursor cursor(file, job);
   const std::string header = cursor.take(at_most(kMaxHeaderBytes, cursor.word(8), "bytes of header")).text();
-  std::vector<Entry> entries;
+  if (header.starts_with("\ufeff")) throw damaged("its header starts with a byte order mark");
+  const Bytes data = file.from(cursor.position());
+  FileContents contents;
+  std::vector<Entry>& entries = contents.entries;
+  std::vector<Extent> extents;
   each_json_member(header, [&](const std::string& name, const Json& object) {
-    if (name == kMetadata) return;
+    if (name == kMetadata) {
+      contents.metadata = metadata_in(object);
+      return;
+    }
     job.checkpoint(0);
     at_most(kMaxNameLength, name.size(), "bytes in a name");
     at_most(kMaxEntries, entries.size() + 1, "tensors");
     try {
-      entries.push_back(entry_of(name, object, file.from(cursor.position())));
+      entries.push_back(entry_of(name, object, data, extents.emplace_back(Extent{.entry = entries.size()})));
     } catch (const Error& error) {
       throw error.within(fmt::format("entry '{}'", name));
     }
   });
+  require_tiling(std::move(extents), entries, data.size());
+  require_distinct_names(entries);
   std::ranges::sort(entries, {}, &Entry::name);
-  return entries;
+  return contents;
 }
 
 // PyTorch takes 4-bit elements only in pairs along the last axis.
@@ -89,7 +135,7 @@ void write_archive(const ArchiveSaving& saving, Sink& sink) {
   const auto dumped = [](const Json& value) {
     return value.dump(-1, ' ', false, Json::error_handler_t::replace);
   };
-  std::string text;
+  std::string text = saving.metadata.empty() ? "" : dumped(kMetadata) + ":" + dumped(saving.metadata);
   std::int64_t offset = 0;
   for (const std::size_t position : order) {
     const auto& [name, dtype, shape] = saving.members[position];
@@ -105,6 +151,7 @@ void write_archive(const ArchiveSaving& saving, Sink& sink) {
   }
   text = "{" + text + "}";
   text.append(-text.size() % 8, ' ');
+  at_most(kMaxHeaderBytes, text.size(), "bytes of header");
   sink.write_word(text.size(), 8);
   sink.write(text);
   for (const std::size_t position : order) {
@@ -120,13 +167,17 @@ constinit const Format kSafetensorsFormat{
     .extensions = {".safetensors"},
     .recognizes =
         [](const Bytes& file, Job& job) {
-          return file.size() > 8 && file.from(8).starts_with("{") && parses<list>(file, job);
+          if (file.size() <= 8 || !file.from(8).starts_with("{")) return false;
+          return parses<list>(file, job) || file.part(8, std::min<std::int64_t>(file.size() - 8, 4096))
+                                                    .text()
+                                                    .find("\"data_offsets\"") != std::string::npos;
         },
     .list = list,
     .has = has,
     .write = [](const Saving& saving, Sink& sink) { write_archive(ArchiveSaving::of(saving), sink); },
     .write_archive = write_archive,
     .is_archive = true,
+    .has_metadata = true,
     .rank = 40,
 };
 

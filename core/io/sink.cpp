@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
 
 #include <atomic>
 #include <cerrno>
@@ -23,14 +27,54 @@ bool is_over_size_limit(std::int64_t size) {
          std::cmp_greater(size, limit.rlim_cur);
 }
 
-// Sets `path` to the name that it chose. On a failure the result is not open, and errno is set.
-Descriptor create_in(const Path& folder, mode_t mode, Path& path) {
+Path new_temporary_name(const Path& folder) {
   static std::atomic<unsigned> count = 0;
+  return folder / fmt::format(".tensorloupe-{}-{}.tmp", getpid(), count++);
+}
+
+std::string path_of_descriptor(const Descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.number());
+}
+
+// A file without a name goes with the process, however that ends. NFS has none, and then `path` is set to a
+// new name. On a failure the result is not open, and errno is set.
+Descriptor create_in(const Path& folder, mode_t mode, Path& path) {
+#ifdef O_TMPFILE
+  Descriptor unnamed(open(folder.empty() ? "." : folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, mode));
+  if (unnamed.is_open() && access(path_of_descriptor(unnamed).c_str(), F_OK) == 0) return unnamed;
+#endif
   while (true) {
-    path = folder / fmt::format(".tensorloupe-{}-{}.tmp", getpid(), count++);
+    path = new_temporary_name(folder);
     Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (file.is_open() || errno != EEXIST) return file;
   }
+}
+
+// To their end, where there may be no file yet.
+Path with_links_followed(Path path) {
+  std::error_code failure;
+  if (!fs::status_known(fs::status(path, failure))) return path;
+  for (int left = 40; left > 0 && fs::is_symlink(path, failure); --left)
+    path = path.parent_path() / fs::read_symlink(path, failure);
+  return path;
+}
+
+// Access control lists are among them. Those that vouch for the old contents stay behind.
+void copy_extended_attributes([[maybe_unused]] const Path& from, [[maybe_unused]] const Descriptor& to) {
+#ifdef __linux__
+  constexpr std::size_t kMostBytes = 1 << 16;
+  fremovexattr(to.number(), "system.posix_acl_access");
+  std::string names(kMostBytes, '\0');
+  names.resize(std::max<ssize_t>(listxattr(from.c_str(), names.data(), names.size()), 0));
+  std::vector<char> value(kMostBytes);
+  for (std::size_t at = 0; at < names.size();) {
+    const std::string name = &names[at];
+    at += name.size() + 1;
+    if (name.starts_with("security.") && name != "security.selinux") continue;
+    const ssize_t size = getxattr(from.c_str(), name.c_str(), value.data(), value.size());
+    if (size >= 0) fsetxattr(to.number(), name.c_str(), value.data(), size, 0);
+  }
+#endif
 }
 
 Error already_there(const Path& path) {
@@ -102,21 +146,67 @@ OutputFile::OutputFile(const Path& path, bool may_overwrite)
         "name a file");
   }
   if (fs::exists(fs::symlink_status(path, failure)) && !may_overwrite) throw already_there(path);
-  if (fs::exists(old)) target_ = fs::canonical(path, failure);
-  file_ = create_in(target_.parent_path(), 0666, temporary_);
+  target_ = with_links_followed(path);
+  file_ = create_in(target_.parent_path(), fs::exists(old) ? 0600 : 0666, temporary_);
   if (!file_.is_open()) throw file_error("write", path, errno);
-  if (fs::exists(old)) fs::permissions(temporary_, old.permissions(), failure);
 }
 
-OutputFile::~OutputFile() { unlink(temporary_.c_str()); }
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+// Returns whether the new file can stand in for the old one.
+bool OutputFile::take_attributes_of_target() {
+  struct stat old{};
+  struct stat own{};
+  if (stat(target_.c_str(), &old) != 0 || fstat(file_.number(), &own) != 0) return true;
+  const bool has_same_owner = old.st_uid == own.st_uid && old.st_gid == own.st_gid;
+  if (old.st_nlink > 1 || (!has_same_owner && fchown(file_.number(), old.st_uid, old.st_gid) != 0))
+    return false;
+  copy_extended_attributes(target_, file_);
+  fchmod(file_.number(), old.st_mode & 07777);
+  return true;
+}
+
+// The room is taken first, so that a full disk leaves the old contents whole.
+void OutputFile::copy_into_target() {
+  const Bytes finished = file_bytes(std::exchange(file_, Descriptor()), size(), path_);
+  file_ = Descriptor(::open(target_.c_str(), O_RDWR | O_CLOEXEC));
+  struct stat old{};
+  if (!file_.is_open() || fstat(file_.number(), &old) != 0) throw file_error("write", path_, errno);
+  if (const int failure = size() == 0 ? 0 : posix_fallocate(file_.number(), 0, size()); failure != 0) {
+    std::ignore = ftruncate(file_.number(), old.st_size);
+    throw file_error("write", path_, failure);
+  }
+  for (std::int64_t at = 0; at < finished.size(); at += std::ssize(buffer_)) {
+    buffer_.resize(std::min<std::int64_t>(kBlockBytes, finished.size() - at));
+    finished.read(at, buffer_);
+    write_at(at, buffer_);
+  }
+  buffer_.clear();
+  if (ftruncate(file_.number(), size()) != 0 || !file_.close()) throw file_error("write", path_, errno);
+}
 
 void OutputFile::commit() {
   flush();
-  if (!file_.close()) throw file_error("write", path_, errno);
+  if (may_overwrite_ && !take_attributes_of_target()) return copy_into_target();
+  // Only closing tells of some failures, and a file without a name must stay open.
+  const Descriptor kept(fcntl(file_.number(), F_DUPFD_CLOEXEC, 0));
+  if (!kept.is_open() || !file_.close()) throw file_error("write", path_, errno);
+  const std::string source = temporary_.empty() ? path_of_descriptor(kept) : temporary_.string();
+  const auto link_to = [&](const Path& name) {
+    return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
   // Unlike a rename, a link spares a file that has appeared meanwhile. Not every file system has links.
-  if (!may_overwrite_) {
-    if (link(temporary_.c_str(), target_.c_str()) == 0) return;
-    if (errno == EEXIST) throw already_there(path_);
+  if (link_to(target_)) return;
+  if (errno == EEXIST && !may_overwrite_) throw already_there(path_);
+  while (temporary_.empty()) {
+    const Path name = new_temporary_name(target_.parent_path());
+    if (link_to(name)) {
+      temporary_ = name;
+    } else if (errno != EEXIST) {
+      throw file_error("write", path_, errno);
+    }
   }
   if (rename(temporary_.c_str(), target_.c_str()) != 0) throw file_error("write", path_, errno);
 }
@@ -124,15 +214,18 @@ void OutputFile::commit() {
 TemporaryFile::TemporaryFile() : Sink(std::int64_t{4} << 20) {}
 
 void TemporaryFile::open() {
-  const char* const folder = std::getenv("TMPDIR");
-  file_ = create_in(folder != nullptr && *folder != '\0' ? folder : "/tmp", 0600, path_);
+  const char* const given = std::getenv("TMPDIR");
+  const Path folder = given != nullptr && *given != '\0' ? given : "/tmp";
+  Path name;
+  file_ = create_in(folder, 0600, name);
   if (!file_.is_open()) {
     throw Error(ErrorKind::BadFile,
-                fmt::format("cannot make a temporary file in {}: {}", path_.parent_path().string(),
+                fmt::format("cannot make a temporary file in {}: {}", folder.string(),
                             std::generic_category().message(errno)),
                 "start again with TMPDIR set to another folder");
   }
-  unlink(path_.c_str());
+  if (!name.empty()) unlink(name.c_str());
+  path_ = "a temporary file in " + folder.string();
 }
 
 Bytes TemporaryFile::finish() && {

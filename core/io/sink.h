@@ -46,7 +46,8 @@ class Sink {
   std::int64_t size_ = 0;
 };
 
-// A file that appears whole or not at all: it has a temporary name until `commit`.
+// A file that appears whole or not at all. Until `commit` it has no name, or a temporary one on a file system
+// that needs that. It keeps the owner, the permissions and the other names of a file that it replaces.
 class OutputFile final : public Sink {
  public:
   OutputFile(const Path& path, bool may_overwrite);
@@ -55,8 +56,11 @@ class OutputFile final : public Sink {
   void commit();
 
  private:
-  Path target_;  // With symbolic links followed, so that they stay links.
-  Path temporary_;
+  bool take_attributes_of_target();
+  void copy_into_target();
+
+  Path target_;     // With symbolic links followed, so that they stay links.
+  Path temporary_;  // Empty while it has no name.
   bool may_overwrite_;
 };
 

@@ -1,8 +1,12 @@
 #include "core/io/text_number.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 
 namespace tensorloupe {
@@ -16,9 +20,38 @@ std::optional<T> whole_text_as(std::string_view text) {
   return failure == std::errc() && stop == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-std::optional<Scalar> complex_in(std::string_view text) {
+// What Microsoft's printf wrote until 2015. Zeros may follow, as for any fraction.
+std::optional<double> microsoft_word_in(std::string_view text) {
+  const double sign = text.starts_with('-') ? -1 : 1;
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  if (!text.starts_with("1.#") && !text.starts_with("1,#")) return std::nullopt;
+  const std::size_t end = std::min(text.find_first_of("0e"), text.size());
+  const std::string_view word = text.substr(3, end - 3);
+  if (text.find_first_not_of("0e+", end) != std::string_view::npos) return std::nullopt;
+  if (word == "inf") return sign * HUGE_VAL;
+  if (word == "ind" || word == "qnan" || word == "snan") return std::copysign(std::nan(""), sign);
+  return std::nullopt;
+}
+
+// (real,imaginary)
+std::optional<Scalar> pair_in(std::string_view text) {
+  const std::size_t comma = text.find(',');
+  if (!text.starts_with('(') || !text.ends_with(')') || comma == std::string_view::npos) return std::nullopt;
+  const auto real = whole_text_as<double>(trim(text.substr(1, comma - 1)));
+  const auto imaginary = whole_text_as<double>(trim(text.substr(comma + 1, text.size() - comma - 2)));
+  return real && imaginary ? std::optional<Scalar>(Complex(*real, *imaginary)) : std::nullopt;
+}
+
+// Python ends it in j, MATLAB and R in i, and Julia in im.
+std::optional<Scalar> complex_in(std::string plain) {
+  for (const std::string_view spaced : {" + ", " - "}) {
+    if (const std::size_t at = plain.find(spaced); at != std::string::npos)
+      plain.replace(at, 3, 1, spaced[1]);
+  }
+  std::string_view text = plain;
   if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
-  if (!text.ends_with('j')) return std::nullopt;
+  if (text.ends_with("im")) text.remove_suffix(1);
+  if (!text.ends_with('j') && !text.ends_with('i')) return std::nullopt;
   text.remove_suffix(1);
   // numpy.savetxt has written "+-" too.
   for (std::size_t cut = 0; cut < text.size(); cut = text.find_first_of("+-", cut + 1)) {
@@ -28,6 +61,10 @@ std::optional<Scalar> complex_in(std::string_view text) {
     if (real && imaginary) return Complex(*real, *imaginary);
   }
   return std::nullopt;
+}
+
+std::size_t tail_length(std::string_view number) {
+  return number.size() - std::min(number.find_first_of(".,"), number.size());
 }
 
 }  // namespace
@@ -44,11 +81,13 @@ std::optional<Scalar> parse_text_number(std::string_view text) {
   if (plain == "true" || plain == "false") return std::int64_t{plain == "true" ? 1 : 0};
   for (std::size_t at = 0; (at = plain.find(kMinus, at)) != std::string::npos;)
     plain.replace(at, kMinus.size(), "-");
-  std::ranges::replace(plain, ',', '.');
+  if (const auto real = microsoft_word_in(plain)) return *real;
   std::ranges::replace(plain, 'd', 'e');
+  if (const auto pair = pair_in(plain)) return pair;
+  std::ranges::replace(plain, ',', '.');
   if (const auto integer = plain == "-0" ? std::nullopt : whole_text_as<std::int64_t>(plain)) return *integer;
   if (const auto real = whole_text_as<double>(plain)) return *real;
-  return complex_in(plain);
+  return complex_in(std::move(plain));
 }
 
 bool may_have_thousands(std::string_view text) {
@@ -56,6 +95,29 @@ bool may_have_thousands(std::string_view text) {
   const std::size_t mark = text.find_first_not_of("0123456789");
   return mark >= 1 && mark <= 3 && text.size() == mark + 4 && text.front() != '0' &&
          parse_integer(text.substr(mark + 1));
+}
+
+void LastNumber::add(std::string_view number) {
+  if (number.find_first_of("0123456789") == std::string_view::npos) return;
+  if (count_ == 1) usual_tail_ = tail_length(last_);
+  if (tail_length(last_) != usual_tail_) usual_tail_ = 0;
+  last_ = number;
+  ++count_;
+}
+
+bool LastNumber::ends(std::string_view text) const {
+  return count_ != 0 && last_.data() + last_.size() == text.data() + text.size();
+}
+
+void LastNumber::require_whole(std::string_view text) const {
+  constexpr std::size_t kLongTail = 7;  // As from %f.
+  if (!ends(text) || count_ < 3 || usual_tail_ < kLongTail || tail_length(last_) >= usual_tail_) return;
+  throw Error(
+      ErrorKind::BadFile,
+      fmt::format("it seems cut short: its last number, '{}', has fewer digits than all others, and no "
+                  "line end",
+                  last_),
+      "write the file again; or if it is whole, add a line end");
 }
 
 }  // namespace tensorloupe

@@ -6,6 +6,6 @@ namespace tensorloupe {
 
 // Numbers in rows, as numpy.savetxt, pandas, a spreadsheet or a person writes them. docs/files.md has the
 // rules.
-std::vector<Entry> list_text_table(const Bytes& file, Job& job);
+FileContents list_text_table(const Bytes& file, Job& job);
 
 }  // namespace tensorloupe

@@ -4,6 +4,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tensorloupe {
 namespace {
@@ -98,7 +99,55 @@ Archive open_archive(Source& source) {
   throw zip_failure(source, &error);
 }
 
+// An archive ends with a record of 22 bytes, and a comment whose length that gives.
+constexpr std::int64_t kEndRecordBytes = 22;
+
+std::uint64_t word_in(std::string_view bytes, std::size_t offset, std::size_t size) {
+  std::uint64_t word = 0;
+  while (size-- > 0) word = word << 8 | static_cast<std::uint8_t>(bytes[offset + size]);
+  return word;
+}
+
+// The size of the archive that ends with these bytes, by its own offsets. 0 if none does.
+std::uint64_t size_of_last(const Bytes& file) {
+  constexpr std::int64_t kLocatorBytes = 20;
+  constexpr std::int64_t kZip64Bytes = 56 + kLocatorBytes + kEndRecordBytes;
+  if (file.size() < kZip64Bytes) return 0;
+  const std::string tail = file.from(file.size() - kZip64Bytes).text();
+  const std::string_view record = std::string_view(tail).substr(kZip64Bytes - kEndRecordBytes);
+  const std::string_view locator =
+      std::string_view(tail).substr(kZip64Bytes - kEndRecordBytes - kLocatorBytes);
+  if (!record.starts_with("PK\5\6")) return 0;
+  return locator.starts_with("PK\6\7") ? word_in(locator, 8, 8) + kZip64Bytes
+                                       : word_in(record, 12, 4) + word_in(record, 16, 4) + kEndRecordBytes;
+}
+
 }  // namespace
+
+std::vector<Bytes> ZipArchive::split(const Bytes& file, Job& job) {
+  std::vector<Bytes> archives;
+  Bytes rest = file;
+  for (std::uint64_t size = size_of_last(rest);
+       size != 0 && std::cmp_less(size, rest.size()) && recognizes(rest.from(rest.size() - size));
+       size = size_of_last(rest)) {
+    job.checkpoint(0);
+    archives.push_back(rest.from(rest.size() - size));
+    at_most(kMaxEntries, archives.size() + 1, "archives");
+    rest = rest.part(0, rest.size() - size);
+  }
+  archives.push_back(rest);
+  std::ranges::reverse(archives);
+  return archives;
+}
+
+bool ZipArchive::ends(const Bytes& file) {
+  if (size_of_last(file) != 0) return std::cmp_equal(size_of_last(file), file.size());
+  const std::string tail =
+      file.from(file.size() - std::min(file.size(), kEndRecordBytes + UINT16_MAX)).text();
+  const std::size_t record = tail.rfind("PK\5\6");
+  return record != std::string::npos && record + kEndRecordBytes <= tail.size() &&
+         record + kEndRecordBytes + word_in(tail, record + kEndRecordBytes - 2, 2) == tail.size();
+}
 
 struct ZipArchive::State {
   State(const Bytes& file, Job& running)

@@ -15,6 +15,12 @@ class ZipArchive {
 
   static bool recognizes(const Bytes& file) { return file.starts_with("PK\3\4"); }
 
+  // The archives that lie one after another in the file. Whatever ends in no archive is the first of them.
+  static std::vector<Bytes> split(const Bytes& file, Job& job);
+
+  // Whether the file ends where an archive does. If not, libzip may still find one before that.
+  static bool ends(const Bytes& file);
+
   // The functions below take a position in this list.
   const std::vector<std::string>& names() const { return names_; }
   std::optional<std::size_t> find(const std::string& name) const;

@@ -62,9 +62,8 @@ def test_what_pytorch_saves(package, tmp_path):
     run_script("torch_checkpoints.py", tmp_path, package=package)
     for name in ("module", "training", "script", "frozen"):
         check_listing(tmp_path / f"{name}.pt", tmp_path / f"{name}.npz")
-    assert (
-        "not opened: optimizer.pt" in check_listing(tmp_path / "sharded", tmp_path / "sharded.npz")["remarks"]
-    )
+    (beside,) = check_listing(tmp_path / "sharded", tmp_path / "sharded.npz")["unchecked"]
+    assert beside["names"] == ["optimizer.pt"]
     assert not (tmp_path / "ran").exists()
 
 
@@ -109,7 +108,7 @@ def test_it_reads_only_what_it_needs(suffix, tmp_path):
         assert bytes_read("list", tmp_path / f"a.{suffix}", *options) < 1 << 20
 
 
-def test_as_many_tensors_as_the_limit_allows(tmp_path):
+def test_many_layers_fold_into_one(tmp_path):
     count = 1 << 17
     header = json.dumps(
         {f"l.{i}.w": {"dtype": "U8", "shape": [1], "data_offsets": [i, i + 1]} for i in range(count)}

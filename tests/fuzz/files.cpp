@@ -23,7 +23,7 @@ void round_trip(const TensorView& view, const Format& format, Job& job) {
     if (error.kind() == ErrorKind::Usage) return;  // The format lacks the dtype or the rank.
     throw;
   }
-  const TensorView back = format.list(std::move(spool).finish(), job).at(0).open(nullptr);
+  const TensorView back = format.list(std::move(spool).finish(), job).entries.at(0).open(nullptr);
   const std::optional<TensorView> aligned = with_unit_axes(back, view.shape());
   if (!aligned || !all_close(view, *aligned, {}, job)) std::abort();
 }
@@ -32,7 +32,7 @@ void read(const Format& format, const Format& next, const Bytes& file) {
   Job job(nullptr, 1);
   std::vector<TensorView> views;
   attempt([&] {
-    const std::vector<Entry> entries = format.list(file, job);
+    const std::vector<Entry> entries = format.list(file, job).entries;
     for (const Entry& entry : std::span(entries).first(std::min<std::size_t>(entries.size(), 4))) {
       const TensorView view = entry.open(&dtype_named("bfloat16"));
       // The indices of a sparse tensor are checked at its first read.

@@ -50,7 +50,7 @@ TensorView armadillo_sparse(const Bytes& data, const Dtype& dtype, const Shape& 
                             true});
 }
 
-std::vector<Entry> list_armadillo_file(const Bytes& file, Job& job) {
+FileContents list_armadillo_file(const Bytes& file, Job& job) {
   if (!is_armadillo_file(file, job))
     throw damaged("it does not start as a matrix or a cube in arma_binary does");
   Cursor cursor(file, job);
@@ -62,9 +62,11 @@ std::vector<Entry> list_armadillo_file(const Bytes& file, Job& job) {
     if (length < 0) throw damaged("its second line is not made of lengths");
   }
   const Bytes data = file.from(cursor.position());
-  const TensorView view = kind.starts_with("ARMA_SPM") ? armadillo_sparse(data, dtype, lengths)
-                                                       : data.tensor(dtype, lengths, Order::F);
-  return {{.open = [view](const Dtype*) -> const TensorView& { return view; }}};
+  if (kind.starts_with("ARMA_SPM")) return FileContents::of(armadillo_sparse(data, dtype, lengths));
+  const TensorView view = data.tensor(dtype, lengths, Order::F);
+  FileContents contents = FileContents::of(view);
+  contents.note_bytes_after(data.size() - view.byte_count(), "the matrix");
+  return contents;
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view kMagic = "GGUF";
 constexpr std::uint64_t kUint16 = 2;
 constexpr std::uint64_t kUint32 = 4;
+constexpr std::uint64_t kInt32 = 5;
 constexpr std::uint64_t kString = 8;
 constexpr std::uint64_t kArray = 9;
 
@@ -59,6 +60,7 @@ struct Header {
 
   void read_key() {
     const std::string key = cursor.name(cursor.word(8));
+    if (!keys.insert(key).second) throw damaged(fmt::format("it has the key '{}' twice", key));
     const std::uint64_t type = cursor.word(4);
     if (key == "general.alignment") {
       alignment = static_cast<std::int64_t>(cursor.word(4));
@@ -67,7 +69,11 @@ struct Header {
     } else if (key == "general.architecture" && type == kString) {
       model.architecture = cursor.name(cursor.word(8));
     } else if (key == "split.count" && type == kUint16) {
-      part_count = static_cast<std::int64_t>(cursor.word(2));
+      split.count = static_cast<std::int64_t>(cursor.word(2));
+    } else if (key == "split.no" && type == kUint16) {
+      split.number = static_cast<std::int64_t>(cursor.word(2)) + 1;
+    } else if (key == "split.tensors.count" && type == kInt32) {
+      split.tensor_count = cursor.signed_word(4);
     } else if (key == model.architecture + ".attention.head_count" && type == kUint32) {
       model.head_count = static_cast<std::int64_t>(cursor.word(4));
     } else if (key == model.architecture + ".attention.head_count_kv") {
@@ -83,7 +89,8 @@ struct Header {
   Cursor cursor;
   std::int64_t tensor_count = 0;
   std::int64_t alignment = 32;
-  std::int64_t part_count = 1;
+  FileContents::Split split{1, 1};
+  std::set<std::string> keys;
   GgufModel model;
 };
 
@@ -127,8 +134,17 @@ Entry entry_of(const Info& info, const Bytes& data) {
                   info.shape, false);
 }
 
-std::vector<Entry> list(const Bytes& bytes, Job& job) {
-  auto [file, cursor, tensor_count, alignment, part_count, model] = Header(bytes, job);
+// As ggml does: each tensor starts where the padding of the one before ends.
+void require_place(const Info& info, const Info* before, std::uint64_t end, std::uint64_t padded_end) {
+  if (info.offset == padded_end) return;
+  if (before != nullptr && info.offset < end && info.offset >= before->offset)
+    throw damaged(fmt::format("the bytes of '{}' and '{}' overlap", before->name, info.name));
+  throw damaged(fmt::format("'{}' is at offset {}, where {} is due: its tensors do not follow each other",
+                            info.name, info.offset, padded_end));
+}
+
+FileContents list(const Bytes& bytes, Job& job) {
+  auto [file, cursor, tensor_count, alignment, split, keys, model] = Header(bytes, job);
   std::vector<Info> infos;
   while (std::ssize(infos) < tensor_count) {
     Info& info = infos.emplace_back(Info{cursor.name(cursor.word(8))});
@@ -137,28 +153,37 @@ std::vector<Entry> list(const Bytes& bytes, Job& job) {
     info.type = cursor.signed_word(4);
     info.offset = cursor.word(8);
   }
-  if (infos.empty() && part_count <= 1) {
+  if (infos.empty() && split.count <= 1) {
     throw Error(ErrorKind::BadFile,
                 "it holds only metadata, as a vocabulary or the first part of a split model may",
                 "open the part that has the tensor");
   }
-  std::vector<Entry> entries;
-  entries.reserve(infos.size());
-  std::set<std::uint64_t> starts;
-  for (const Info& info : infos) starts.insert(info.offset);
-  for (const Info& info : infos) {
-    const Bytes data = file.from(divide_up(cursor.position(), alignment) * alignment);
-    if (dtype_for(ggml_codes(), info.type) != nullptr) {
-      entries.push_back(entry_of(info, data));
-      continue;
-    }
+  FileContents contents;
+  if (split.count > 1) contents.split = split;
+  if (!keys.empty()) contents.other_data = {"the keys of its metadata"};
+  if (infos.empty()) return contents;
+
+  const Bytes data = file.from(divide_up(cursor.position(), alignment) * alignment);
+  std::int64_t end = 0;
+  const auto padded = [unit = alignment](std::int64_t size) { return divide_up(size, unit) * unit; };
+  for (std::size_t i = 0; i < infos.size(); ++i) {
+    const Info& info = infos[i];
+    require_place(info, i == 0 ? nullptr : &infos[i - 1], end, padded(end));
     const Bytes own = data.from(info.offset);
-    const auto next = starts.upper_bound(info.offset);
-    const std::int64_t room =
-        next == starts.end() ? own.size() : std::min<std::uint64_t>(*next - info.offset, own.size());
-    entries.push_back(undecoded_entry(info, own, room, alignment));
+    std::int64_t size = own.size();
+    if (const Dtype* const dtype = dtype_for(ggml_codes(), info.type)) {
+      contents.entries.push_back(entry_of(info, data));
+      size = stored_extent(own.tensor(*dtype, info.shape)).size;
+    } else {
+      if (i + 1 < infos.size() && infos[i + 1].offset >= info.offset)
+        size = std::min<std::uint64_t>(infos[i + 1].offset - info.offset, size);
+      contents.entries.push_back(undecoded_entry(info, own, size, alignment));
+    }
+    end = padded(end) + size;
   }
-  return entries;
+  require_distinct_names(contents.entries);
+  contents.note_bytes_after(data.size() - padded(end), "its last tensor");
+  return contents;
 }
 
 }  // namespace
@@ -168,7 +193,6 @@ constinit const Format kGgufFormat{
     .extensions = {".gguf"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with(kMagic); },
     .list = list,
-    .part_count = [](const Bytes& file, Job& job) { return Header(file, job).part_count; },
     .conversion = [](const Bytes& file, Job& job) { return gguf_conversion(Header(file, job).model); },
     .is_archive = true,
     .rank = 50,

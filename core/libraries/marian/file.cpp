@@ -23,7 +23,7 @@ struct Item {
   Shape shape;
 };
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
+FileContents list(const Bytes& file, Job& job) {
   Cursor cursor(file, job);
   if (const std::uint64_t version = cursor.word(8); version != kVersion)
     throw damaged(version == 2 ? "it is encrypted" : fmt::format("its version, {}, is not known", version));
@@ -49,7 +49,7 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
                                item.shape, false));
   }
   if (entries.empty() || !cursor.is_at_end()) throw damaged("its items do not fill it");
-  return entries;
+  return {.entries = std::move(entries)};
 }
 
 void write(const Saving& saving, Sink& sink) {

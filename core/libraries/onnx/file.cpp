@@ -147,21 +147,32 @@ void add_entries(const Bytes& message, const std::string& name, std::uint64_t de
     add_entries((*items)[i], name + (name.empty() ? "" : ".") + std::to_string(i), depth + 1, job, entries);
 }
 
+Entry floats_entry(const OnnxValues& values, Job& job) {
+  return {values.name, [attribute = values.message, &job](const Dtype*) {
+            const Bytes data = wire::numbers(attribute, OnnxValues::kFloatsField, Type::Fixed32, 4, job);
+            return data.tensor(dtype_named("float32"), {data.size() / 4});
+          }};
+}
+
 // A tensor is read only when it is opened.
-std::vector<Entry> list_model(const Bytes& file, Job& job) {
+FileContents list_model(const Bytes& file, Job& job) {
   const auto other_files = std::make_shared<std::map<Path, Bytes>>();
-  std::vector<Entry> entries;
+  FileContents contents{.other_data = {"the graph"}};
+  std::vector<Entry>& entries = contents.entries;
   std::uint64_t name_bytes = 0;
-  each_onnx_tensor(file, job, [&](const std::string& name, const std::optional<Bytes>& tensor) {
+  each_onnx_tensor(file, job, [&](const OnnxValues& values) {
+    const std::string& name = values.name;
     at_most(kMaxEntries, entries.size() + 1, "tensors");
     at_most(kMaxHeaderBytes, name_bytes += name.size(), "bytes of names");
-    if (!tensor)
+    if (values.kind == OnnxValues::Kind::Floats) return entries.push_back(floats_entry(values, job));
+    if (values.kind == OnnxValues::Kind::Sparse)
       return entries.push_back(
           refused_entry(name, {ErrorKind::Unsupported, "it is sparse", "save it dense"}));
-    const auto open = [message = *tensor, other_files, &job](const Dtype* given) {
+    contents.data_files.insert(onnx_external_file(values.message, job));
+    const auto open = [message = values.message, other_files, &job](const Dtype* given) {
       return list_tensor(message, *other_files, job).front().open(given);
     };
-    const auto outline = [message = *tensor, open, &job] {
+    const auto outline = [message = values.message, open, &job] {
       const Dtype* const dtype = dtype_for(onnx_codes(), data_type_in(message, job));
       if (dtype == nullptr || dtype->bits != 0) return Outline::of(open(nullptr));
       return Outline::of({message.memory(), message.range().begin, *dtype,
@@ -169,16 +180,17 @@ std::vector<Entry> list_model(const Bytes& file, Job& job) {
     };
     entries.push_back({.name = name, .open = open, .outline = outline});
   });
-  return entries;
+  contents.data_files.erase("");
+  return contents;
 }
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
+FileContents list(const Bytes& file, Job& job) {
   if (is_onnx_model(file, job)) return list_model(file, job);
   std::vector<Entry> entries;
   add_entries(file, "", 0, job, entries);
   if (entries.empty())
     throw Error(ErrorKind::BadFile, "it is an empty sequence or optional", "open one that holds a tensor");
-  return entries;
+  return {.entries = std::move(entries)};
 }
 
 void write(const Saving& saving, Sink& sink) {

@@ -10,18 +10,29 @@ namespace {
 
 using wire::Field;
 using wire::Type;
+using Kind = OnnxValues::Kind;
 
 constexpr std::uint64_t kModelVersion = 1;
 constexpr std::uint64_t kModelGraph = 7;
 constexpr std::uint64_t kModelOperatorSet = 8;
+constexpr std::uint64_t kModelTraining = 20;
+constexpr std::uint64_t kModelFunction = 25;
+constexpr std::uint64_t kTrainingInitialization = 1;
+constexpr std::uint64_t kTrainingAlgorithm = 2;
+constexpr std::uint64_t kFunctionNode = 7;
 constexpr std::uint64_t kGraphNode = 1;
 constexpr std::uint64_t kGraphInitializer = 5;
 constexpr std::uint64_t kGraphSparseInitializer = 15;
 constexpr std::uint64_t kSparseValues = 1;
 constexpr std::uint64_t kNodeOutput = 2;
 constexpr std::uint64_t kNodeAttribute = 5;
+constexpr std::uint64_t kAttributeName = 1;
 constexpr std::uint64_t kAttributeTensor = 5;
 constexpr std::uint64_t kAttributeGraph = 6;
+constexpr std::uint64_t kAttributeTensors = 10;
+constexpr std::uint64_t kAttributeGraphs = 11;
+constexpr std::uint64_t kAttributeSparse = 22;
+constexpr std::uint64_t kAttributeSparseTensors = 23;
 constexpr std::uint64_t kTensorDataType = 2;
 constexpr std::uint64_t kTensorName = 8;
 constexpr std::uint64_t kTensorExternalData = 13;
@@ -40,23 +51,44 @@ void each_part(const Bytes& message, std::uint64_t number, Job& job,
   });
 }
 
+void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVisitor& visit);
+
+// A node's one tensor has the name of its output. What else it has is named by the attribute too.
+void visit_node(const Bytes& node, std::uint64_t depth, Job& job, const OnnxVisitor& visit) {
+  std::optional<std::string> output;
+  each_part(node, kNodeAttribute, job, [&](const Bytes& attribute) {
+    if (!output) output = text_in(node, kNodeOutput, job);
+    const std::string name = *output + "." + text_in(attribute, kAttributeName, job);
+    std::int64_t count = 0;
+    bool has_floats = false;
+    wire::each_field(attribute, job, [&](const Field& field) {
+      has_floats = has_floats || field.number == OnnxValues::kFloatsField;
+      if (field.type != Type::Sized) return;
+      const Kind kind = field.number < kAttributeSparse ? Kind::Tensor : Kind::Sparse;
+      if (field.number == kAttributeTensor || field.number == kAttributeSparse)
+        visit({*output, kind, field.payload});
+      if (field.number == kAttributeTensors || field.number == kAttributeSparseTensors)
+        visit({fmt::format("{}.{}", name, count++), kind, field.payload});
+      if (field.number == kAttributeGraph || field.number == kAttributeGraphs)
+        visit_graph(field.payload, depth + 1, job, visit);
+    });
+    if (has_floats) visit({name, Kind::Floats, attribute});
+  });
+}
+
 void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVisitor& visit) {
   constexpr std::uint64_t kMaxDepth = 16;
   at_most(kMaxDepth, depth, "levels of nesting");
   wire::each_field(graph, job, [&](const Field& field) {
     if (field.type != Type::Sized) return;
-    if (field.number == kGraphInitializer) visit(text_in(field.payload, kTensorName, job), field.payload);
+    if (field.number == kGraphInitializer)
+      visit({text_in(field.payload, kTensorName, job), Kind::Tensor, field.payload});
     if (field.number == kGraphSparseInitializer) {
-      each_part(field.payload, kSparseValues, job,
-                [&](const Bytes& values) { visit(text_in(values, kTensorName, job), std::nullopt); });
+      each_part(field.payload, kSparseValues, job, [&](const Bytes& values) {
+        visit({text_in(values, kTensorName, job), Kind::Sparse, values});
+      });
     }
-    if (field.number != kGraphNode) return;
-    each_part(field.payload, kNodeAttribute, job, [&](const Bytes& attribute) {
-      each_part(attribute, kAttributeTensor, job,
-                [&](const Bytes& tensor) { visit(text_in(field.payload, kNodeOutput, job), tensor); });
-      each_part(attribute, kAttributeGraph, job,
-                [&](const Bytes& inner) { visit_graph(inner, depth + 1, job, visit); });
-    });
+    if (field.number == kGraphNode) visit_node(field.payload, depth, job, visit);
   });
 }
 
@@ -79,7 +111,23 @@ bool is_onnx_model(const Bytes& message, Job& job) {
 }
 
 void each_onnx_tensor(const Bytes& model, Job& job, const OnnxVisitor& visit) {
-  each_part(model, kModelGraph, job, [&](const Bytes& graph) { visit_graph(graph, 0, job, visit); });
+  const auto on_graph = [&](const Bytes& graph) { visit_graph(graph, 0, job, visit); };
+  each_part(model, kModelGraph, job, on_graph);
+  each_part(model, kModelFunction, job, [&](const Bytes& function) {
+    each_part(function, kFunctionNode, job, [&](const Bytes& node) { visit_node(node, 0, job, visit); });
+  });
+  each_part(model, kModelTraining, job, [&](const Bytes& training) {
+    each_part(training, kTrainingInitialization, job, on_graph);
+    each_part(training, kTrainingAlgorithm, job, on_graph);
+  });
+}
+
+std::string onnx_external_file(const Bytes& tensor, Job& job) {
+  std::string location;
+  each_part(tensor, kTensorExternalData, job, [&](const Bytes& pair) {
+    if (text_in(pair, 1, job) == "location") location = text_in(pair, 2, job);
+  });
+  return location;
 }
 
 Bytes onnx_external_data(const Bytes& tensor, std::map<Path, Bytes>& files, Job& job) {

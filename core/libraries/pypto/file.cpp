@@ -15,7 +15,15 @@ namespace {
 constexpr std::int64_t kMaxAxes = 5;
 constexpr std::int64_t kHeaderBytes = 72;
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
+// Whether the second row is the first, moved by one element, and no run of one value.
+bool has_shifted_rows(const Bytes& data, std::int64_t row_bytes, std::int64_t item_bytes) {
+  constexpr std::int64_t kSampleBytes = 1 << 16;
+  const std::int64_t size = std::min(row_bytes - item_bytes, kSampleBytes);
+  const std::string shifted = data.part(item_bytes, size).text();
+  return shifted == data.part(row_bytes, size).text() && shifted != data.part(0, size).text();
+}
+
+FileContents list(const Bytes& file, Job& job) {
   Cursor cursor(file, job);
   if (const std::uint64_t version = cursor.word(4); version != 0)
     throw damaged(fmt::format("its version, {}, is not known", version));
@@ -26,16 +34,22 @@ std::vector<Entry> list(const Bytes& file, Job& job) {
   Shape shape;
   while (shape.size() < rank) shape.push_back(cursor.signed_word(8));
 
-  Entry entry = entry_in("", file.from(kHeaderBytes), dtype_for(pypto_codes(), code),
-                         fmt::format("data type {}", code), shape, true);
-  if (rank > 1 && shape.back() > 1 && std::ranges::count(shape, 1) + 1 < std::ssize(shape))
-    entry.note =
-        "if PyPTO's own Save() wrote this file, only its first row is right: it starts row k at element k";
-  return {entry};
+  const Bytes data = file.from(kHeaderBytes);
+  const Dtype* const dtype = dtype_for(pypto_codes(), code);
+  FileContents contents{
+      .entries = {entry_in("", data, dtype, fmt::format("data type {}", code), shape, true)}};
+  if (rank == 1 || shape.back() <= 1 || std::ranges::count(shape, 1) + 1 >= std::ssize(shape))
+    return contents;
+  contents.entries.front().note =
+      "if PyPTO's own Save() wrote this file, only its first row is right: it starts row k at element k";
+  if (dtype != nullptr && dtype->bits == 0 && data.size() != 0 && shape.back() > 2 &&
+      has_shifted_rows(data, shape.back() * dtype->byte_size, dtype->byte_size))
+    contents.note_unread("its second row is the first one shifted, so the true rows are likely lost");
+  return contents;
 }
 
 // With no magic number, only a size that fits exactly tells this from raw bytes.
-void list_and_open(const Bytes& file, Job& job) { list(file, job).front().open(nullptr); }
+void list_and_open(const Bytes& file, Job& job) { list(file, job).entries.front().open(nullptr); }
 
 void write(const Saving& saving, Sink& sink) {
   Shape shape = saving.view.shape();

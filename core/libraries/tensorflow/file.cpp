@@ -83,16 +83,24 @@ TensorView values_in(const Bytes& message, const Dtype& dtype, const List& list,
                      dtype, shape);
 }
 
-std::vector<Entry> list(const Bytes& file, Job& job) {
+FileContents list(const Bytes& file, Job& job) {
   const tensorflow::DataType type = tensorflow::data_type(number_field(file, kDtype, job));
   const Shape shape = shape_in(bytes_field(file, kShape, job), job);
   if (type.code == 0) throw damaged("it names no dtype");
-  if (type.dtype == nullptr)
-    return {entry_in("", bytes_field(file, kContent, job), nullptr, fmt::format("dtype {}", type.code), shape,
-                     true)};
-  TensorView view =
-      values_in(file, *type.dtype, *std::ranges::find(kLists, type.list, &List::name), shape, job);
-  return {{.open = [view = std::move(view)](const Dtype*) { return view; }}};
+  if (type.dtype == nullptr) {
+    return {.entries = {entry_in("", bytes_field(file, kContent, job), nullptr,
+                                 fmt::format("dtype {}", type.code), shape, true)}};
+  }
+  const List& values = *std::ranges::find(kLists, type.list, &List::name);
+  const TensorView view = values_in(file, *type.dtype, values, shape, job);
+  FileContents contents = FileContents::of(view);
+  bool has_values = view.element_count() == 0;
+  wire::each_field(file, job, [&](const wire::Field& field) {
+    has_values = has_values || field.number == kContent || field.number == values.number;
+  });
+  if (!has_values)
+    contents.note_unread("it stores no value, which stands for zeros, unless the file is cut short");
+  return contents;
 }
 
 void write(const Saving& saving, Sink& sink) {

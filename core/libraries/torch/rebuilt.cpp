@@ -40,9 +40,8 @@ TensorView dense(const Node& arguments, bool has_dtype, const Storages& storages
   const Shape strides = lengths_in(item(arguments, 3, Kind::Sequence));
   if (shape.size() != strides.size()) throw malformed();
   const bool is_empty = std::ranges::count(shape, 0) != 0;
-  const Bytes data =
-      storages(storage.key)
-          .from(is_empty ? 0 : checked_multiply(item(arguments, 1, Kind::Integer).number, dtype->byte_size));
+  const Bytes data = storage.bytes(storages).from(
+      is_empty ? 0 : checked_multiply(item(arguments, 1, Kind::Integer).number, dtype->byte_size));
   const TensorView view = data.checked(
       {data.memory(), data.range().begin, *dtype, strided_axes(shape, strides, dtype->byte_size)});
   return has_pairs && dtype->byte_size == 1 ? unpacked(view, dtype_named("float4_e2m1fn")) : view;
@@ -101,6 +100,7 @@ const Node& item(const Node& node, std::size_t index, Kind kind) {
 Storage::Storage(const Node& persistent) {
   const Node& id = item(persistent, 0, Kind::Sequence);
   key = item(id, 2, Kind::Text).text;
+  length = item(id, 4, Kind::Integer).number;
   if (id.items.size() > 5 && id.items[5]->kind != Kind::Other) throw malformed();
 
   using Row = std::pair<std::string_view, std::string_view>;
@@ -127,6 +127,18 @@ Storage::Storage(const Node& persistent) {
     if (name.ends_with(fmt::format(".{}Storage", kind))) dtype = &dtype_named(dtype_name);
   }
   if (dtype == nullptr) throw Error(ErrorKind::Unsupported, "cannot decode " + name, "save it as float32");
+}
+
+Bytes Storage::bytes(const Storages& storages) const {
+  Bytes data = storages(key);
+  if (data.size() / dtype->byte_size == length) return data;
+  throw damaged(fmt::format("its storage has {} bytes, and the pickle gives it {} of {}", data.size(), length,
+                            dtype->name));
+}
+
+TensorView whole_storage(const Node& persistent, const Storages& storages) {
+  const Storage storage(persistent);
+  return storage.bytes(storages).tensor(*storage.dtype, {storage.length});
 }
 
 TensorView rebuilt(const std::string& function, const Node& arguments, const Storages& storages) {

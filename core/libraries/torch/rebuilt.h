@@ -23,9 +23,16 @@ const pickle::Node& item(const pickle::Node& node, std::size_t index, pickle::No
 struct Storage {
   explicit Storage(const pickle::Node& persistent);
 
+  // Throws if the file has fewer than the pickle says.
+  Bytes bytes(const Storages& storages) const;
+
   std::string key;
   const Dtype* dtype = nullptr;
+  std::int64_t length = 0;
 };
+
+// For one that was saved without a tensor.
+TensorView whole_storage(const pickle::Node& persistent, const Storages& storages);
 
 // What the call of `function` makes.
 TensorView rebuilt(const std::string& function, const pickle::Node& arguments, const Storages& storages);

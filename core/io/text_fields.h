@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+// The lines of a table, and the fields in them.
+namespace tensorloupe::text_table {
+
+using Fields = std::vector<std::string_view>;
+
+// Visits each line that has more than blanks and a comment, with its number. Where tabs separate, a line of
+// tabs alone counts. A blank as the separator stands for any run of white space.
+using LineVisitor = std::function<void(std::int64_t number, std::string_view line, const Fields& fields)>;
+void each_line(std::string_view text, char separator, const LineVisitor& visit);
+
+// By the last line, which is no title.
+char separator_of(std::string_view text);
+
+// How many there are, without the empty ones at the end.
+std::size_t filled_count(const Fields& fields);
+
+// A word such as NA, or a spreadsheet's #DIV/0!.
+bool is_missing(std::string_view field);
+
+}  // namespace tensorloupe::text_table

@@ -1,0 +1,88 @@
+"""Writes what real checkpoints hold besides tensors. NAME.npz has the numbers that NAME.pt holds."""
+
+import array
+import io
+import json
+import random
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import torch
+
+np.random.seed(1)
+values = np.random.randn(3, 4, 5)
+arrays = {
+    "fortran": np.asfortranarray(values[0]),
+    "permuted": values.transpose(1, 2, 0),
+    "big": values[1].astype(">f4"),
+    "long": np.random.randint(0, 256, 300_000).astype("uint8"),
+    "flags": values[2] > 0,
+    "scalar": np.array(2.5, "float16"),
+    "empty": np.zeros((0, 3), "int32"),
+}
+noted = torch.ones(2)
+noted.scale = torch.tensor([0.5])
+boxed = np.empty(2, object)
+boxed[:] = ["text", np.arange(3)]
+state = {
+    "rng": {"python": random.getstate(), "numpy": np.random.get_state(), "cpu": torch.get_rng_state()},
+    "arrays": arrays,
+    "noted": noted,
+    "storage": torch.FloatStorage([1, 2, 3]),
+    "boxed": boxed,
+    "labels": np.array(["cat", "dog"]),
+    "best": np.float64("inf"),
+    "vocabulary": b"words" * 100,
+}
+np.savez(
+    "training",
+    **{f"arrays.{name}": each for name, each in arrays.items()},
+    **{"rng.numpy.1": np.random.get_state()[1], "rng.cpu": torch.get_rng_state().numpy()},
+    **{"noted": [1.0, 1], "noted.scale": [0.5], "storage": [1.0, 2, 3], "boxed.1": np.arange(3)},
+)
+for protocol in (2, 4, 5):
+    torch.save(state, f"training{protocol}.pt", pickle_protocol=protocol)
+torch.save(state, "training_legacy.pt", _use_new_zipfile_serialization=False)
+
+
+def saved(value, **options):
+    torch.save(value, buffer := io.BytesIO(), **options)
+    return buffer.getvalue()
+
+
+good, bad = torch.ones(4), torch.tensor([1, np.nan])
+hidden = {"nested": saved(bad), "array": array.array("f", [np.nan]), "floats": np.array([np.nan], object)}
+torch.save({"w": good, **hidden}, "hidden.pt")
+Path("twice.pt").write_bytes(b"".join(saved(t, _use_new_zipfile_serialization=False) for t in (good, bad)))
+
+if not torch.__version__.startswith("1."):
+    import torch.distributed.checkpoint
+
+    warnings.simplefilter("ignore")
+    weights = {"a": good, "b": torch.ones(1 << 15), "c": bad, "step": 3}
+    torch.distributed.checkpoint.save(weights, checkpoint_id="distributed", no_dist=True)
+    torch.save({"rng": good}, "distributed/common.pt")
+
+
+def altered(name, change):
+    with (
+        zipfile.ZipFile(io.BytesIO(saved({"w": torch.ones(8)[:2]}))) as old,
+        zipfile.ZipFile(name, "w") as new,
+    ):
+        for member in old.namelist():
+            if (data := change(member.partition("/")[2], old.read(member))) is not None:
+                new.writestr(member, data)
+    try:
+        opens = bool(torch.load(name))
+    except (RuntimeError, ValueError):
+        opens = False
+    print(json.dumps({"name": name, "opens": opens}))
+
+
+altered("repacked.pt", lambda member, data: data)
+altered("short.pt", lambda member, data: data[:16] if member == "data/0" else data)
+altered("long.pt", lambda member, data: data * 2 if member == "data/0" else data)
+altered("no_version.pt", lambda member, data: None if member.endswith("version") else data)
+altered("order.pt", lambda member, data: b"middle" if member == "byteorder" else data)
