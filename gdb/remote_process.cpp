@@ -11,6 +11,11 @@ void RemoteProcess::subscribe_to_signals(ProbeId probe) {
 
 void RemoteProcess::pass_signal(bool passes) { channel_.ask({{"op", "notice_pass"}, {"passes", passes}}); }
 
+std::optional<int> RemoteProcess::signal_code() {
+  const Json reply = channel_.ask({{"op", "process_signal_code"}});
+  return reply.is_null() ? std::nullopt : std::optional(reply.get<int>());
+}
+
 void RemoteProcess::clear_hidden(ProbeId probe) { channel_.ask({{"op", "hidden_clear"}, {"probe", probe}}); }
 
 std::uint64_t RemoteProcess::stop_number() { return channel_.ask({{"op", "process_stop_number"}}); }
@@ -42,8 +47,8 @@ std::vector<StackFrame> RemoteProcess::backtrace(std::int64_t thread, std::int64
   return frames;
 }
 
-std::uint32_t RemoteProcess::read_mxcsr(std::int64_t thread) {
-  return channel_.ask({{"op", "process_read_mxcsr"}, {"thread", thread}});
+std::uint32_t RemoteProcess::read_float_register(std::int64_t thread, const std::string& name) {
+  return channel_.ask({{"op", "process_float_register"}, {"thread", thread}, {"name", name}});
 }
 
 void RemoteProcess::write_mxcsr(std::int64_t thread, std::uint32_t value) {

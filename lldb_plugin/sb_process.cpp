@@ -19,6 +19,12 @@ Error failure(const lldb::SBError& error) { return {ErrorKind::Evaluation, text_
 
 }  // namespace
 
+std::optional<int> LldbProcess::signal_code() {
+  lldb::SBError error;
+  const auto code = frame_.GetThread().GetSiginfo().GetChildMemberWithName("si_code").GetValueAsSigned(error);
+  return error.Fail() ? std::nullopt : std::optional(static_cast<int>(code));
+}
+
 void LldbProcess::clear_hidden(ProbeId probe) { clear_hidden_breakpoints(probe); }
 
 std::uint64_t LldbProcess::stop_number() { return target_.GetProcess().GetStopID(true); }
@@ -68,20 +74,21 @@ std::vector<StackFrame> LldbProcess::backtrace(std::int64_t thread, std::int64_t
   return frames;
 }
 
-lldb::SBValue LldbProcess::mxcsr_of(std::int64_t thread) {
-  return target_.GetProcess().GetThreadByID(thread).GetFrameAtIndex(0).FindRegister("mxcsr");
+lldb::SBValue LldbProcess::register_of(std::int64_t thread, const char* name) {
+  return target_.GetProcess().GetThreadByID(thread).GetFrameAtIndex(0).FindRegister(name);
 }
 
-std::uint32_t LldbProcess::read_mxcsr(std::int64_t thread) {
+std::uint32_t LldbProcess::read_float_register(std::int64_t thread, const std::string& name) {
   lldb::SBError error;
-  const std::uint64_t value = mxcsr_of(thread).GetValueAsUnsigned(error);
+  const std::uint64_t value = register_of(thread, name.c_str()).GetValueAsUnsigned(error);
   if (error.Fail()) throw failure(error);
   return value;
 }
 
 void LldbProcess::write_mxcsr(std::int64_t thread, std::uint32_t value) {
   lldb::SBError error;
-  if (!mxcsr_of(thread).SetValueFromCString(std::to_string(value).c_str(), error)) throw failure(error);
+  if (!register_of(thread, "mxcsr").SetValueFromCString(std::to_string(value).c_str(), error))
+    throw failure(error);
 }
 
 std::vector<std::byte> LldbProcess::read_vector_register(const std::string& name) {

@@ -15,19 +15,20 @@ class LldbProcess final : public Process {
   void subscribe_to_signals(ProbeId probe) override;
   void pass_signal(bool passes) override;
 
+  std::optional<int> signal_code() override;
   void clear_hidden(ProbeId probe) override;
   std::uint64_t stop_number() override;
   std::vector<Module> modules() override;
   std::optional<Address> text_address(const Module& module) override;
   std::vector<Thread> threads() override;
   std::vector<StackFrame> backtrace(std::int64_t thread, std::int64_t limit) override;
-  std::uint32_t read_mxcsr(std::int64_t thread) override;
+  std::uint32_t read_float_register(std::int64_t thread, const std::string& name) override;
   void write_mxcsr(std::int64_t thread, std::uint32_t value) override;
   std::vector<std::byte> read_vector_register(const std::string& name) override;
   Instruction instruction_at(Address address) override;
 
  private:
-  lldb::SBValue mxcsr_of(std::int64_t thread);
+  lldb::SBValue register_of(std::int64_t thread, const char* name);
 
   lldb::SBTarget target_;
   lldb::SBFrame frame_;

@@ -20,15 +20,16 @@ namespace fs = std::filesystem;
 [[noreturn]] void become(const ChildSetup& setup, const Descriptor& output) {
   if (setup.output) {
     setsid();
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(setup.input ? *setup.input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output.number(), STDOUT_FILENO);
     dup2(output.number(), STDERR_FILENO);
   }
   for (const auto& [name, value] : setup.variables)
     value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int number : setup.blocked_signals) sigaddset(&blocked, number);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
   std::vector<std::string> words = setup.words;
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
@@ -64,6 +65,13 @@ pid_t start_child(const ChildSetup& setup) {
   if (pid < 0) throw file_error("run", setup.words.front(), errno);
   if (pid == 0) become(setup, output);
   return pid;
+}
+
+std::pair<Descriptor, Descriptor> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) throw file_error("make", "a pipe", errno);
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds> limit) {

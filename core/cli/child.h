@@ -17,14 +17,19 @@ std::vector<Path> search_path();
 struct ChildSetup {
   std::vector<std::string> words;  // The first is the program's path.
 
-  // Its output goes to this new file, it has no input, and no terminal's signal reaches it. Without one it
-  // shares ours.
+  // Its output goes to this new file, its input is `input` or none, and no terminal's signal reaches it.
+  // Without one it shares ours.
   std::optional<Path> output;
+  std::optional<int> input;
+  std::vector<int> blocked_signals;
 
   // A variable that has no value here is taken out of its environment.
   std::map<std::string, std::optional<std::string>> variables;
 };
 pid_t start_child(const ChildSetup& setup);
+
+// The ends for reading and for writing. No child inherits them.
+std::pair<Descriptor, Descriptor> make_pipe();
 
 // Returns all that it has printed. It is killed after `limit`, or if Ctrl-C throws Cancelled.
 std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds> limit);
@@ -37,6 +42,7 @@ class ScratchFolder {
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
 
+  const Path& path() const { return path_; }
   Path operator/(std::string_view name) const { return path_ / name; }
 
  private:

@@ -35,7 +35,7 @@ HuntPlan plan_of(Arguments& arguments) {
   // What is wrong with the options shows before anything starts.
   run_on_files([&](CommandContext& context) {
     Job job = context.job();
-    const hunt::Checker trial(hunt_request_in(arguments), job);
+    const hunt::Checker trial(hunt_request_in(arming_arguments(arguments)), job);
   });
   const std::optional<std::string> report = arguments.value("report");
   return {.program = arguments.texts(),
@@ -72,13 +72,27 @@ std::vector<Option> arming_options() {
   return options;
 }
 
+// Here, --force may be for the report alone.
+Arguments arming_arguments(const Arguments& arguments) {
+  Arguments passed;
+  for (const Option& option : arming_options()) {
+    const std::optional<std::string> value = arguments.value(option.name);
+    if (value && (option.name != "force" || arguments.has("to") || !arguments.has("report")))
+      passed.set(std::string(option.name), *value);
+  }
+  return passed;
+}
+
 Subcommand hunt_subcommand() {
   std::vector<Option> options = arming_options();
+  std::ranges::find(options, "force", &Option::name)->help =
+      "replace the trace in DIR, or a FILE that is no report";
   options.insert(options.end(),
                  {{"attach", "PID", "hunt in a process that runs, and leave it running"},
                   {"interactive", "", "stay at the debugger's prompt"},
                   {"report", "FILE", "write the result as JSON; for many ranks, a folder"},
                   {"grace", "SECONDS", "how long a rank with a finding waits for the others (60)"},
+                  kAllowUncheckedOption,
                   kDebuggerOption,
                   kJsonOption});
   return {.name = "hunt",
@@ -91,7 +105,8 @@ Subcommand hunt_subcommand() {
           .options = options,
           .notes =
               "A finding ends a program that we started, and gives the status 1. It is 2\n"
-              "if the program fails, or if nothing was checked. For many ranks:\n\n"
+              "if the program fails, or if work that could hold a bad value was not checked,\n"
+              "such as a child process. For many ranks:\n\n"
               "  torchrun --no-python --nproc-per-node 2 \\\n"
               "    tensorloupe hunt --report findings/ -- python train.py",
           .takes_program = true,

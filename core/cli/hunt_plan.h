@@ -24,5 +24,6 @@ struct HuntPlan {
 
 // Those of tensor-hunt's options that the shell passes on.
 std::vector<Option> arming_options();
+Arguments arming_arguments(const Arguments& arguments);
 
 }  // namespace tensorloupe::cli

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <cstring>
+#include <set>
 
 #include "core/base/text.h"
 #include "core/cli/terminal.h"
@@ -28,6 +29,7 @@ std::string for_a_shell(const std::string& text) {
 
 HuntRecord::HuntRecord(const HuntPlan& plan) : plan_(plan) {
   std::error_code ignored;
+  if (plan.report && !plan.options.has("force")) hunt::refuse_to_replace(*plan.report);
   if (plan.report) std::filesystem::create_directories(plan.report->parent_path(), ignored);
   write_report();
 }
@@ -57,6 +59,7 @@ void HuntRecord::add(const json::Json& line) {
     const std::int64_t count = hunt.at("checked");
     if (count != 0 || checked_ == 0) state_ = hunt;
     checked_ += count;
+    unchecked_.add(hunt::unchecked_in(hunt.at("unchecked")));
     unsaid_summary_ = count == 0 ? text : "";
     if (count != 0) say("tensor-hunt:" + text.substr(1));
   } else {
@@ -79,6 +82,11 @@ void HuntRecord::fail(const Error& error) {
   if (!error_) error_ = error;
 }
 
+void HuntRecord::lose(const std::string& program, const std::string& reason) {
+  has_lost_ = true;
+  if (unchecked_.add(reason, program) && !finding_) say(printable("tensorloupe: " + reason) + "\n");
+}
+
 // With these, the lack of a finding does not mean that the program is healthy.
 std::optional<Error> HuntRecord::reason_to_doubt() const {
   if (const int status = wait_status_.value_or(0); status != 0) {
@@ -89,7 +97,8 @@ std::optional<Error> HuntRecord::reason_to_doubt() const {
                      : fmt::format("the program ended with status {}, with no finding", WEXITSTATUS(status)),
                  "see its own output");
   }
-  if (checked_ != 0 || (was_armed_ && plan_.options.has("fast"))) return std::nullopt;
+  if (checked_ != 0 || (was_armed_ && has_lost_) || (was_armed_ && plan_.options.has("fast")))
+    return std::nullopt;
   return Error(ErrorKind::Unsupported, "no operation was checked",
                was_armed_ ? "try --fast; or, if the work is in a child process, put `tensorloupe hunt --` "
                             "before that, as with torchrun --no-python"
@@ -103,6 +112,10 @@ json::Json HuntRecord::json() const {
     object["findings"] = std::max(state_["findings"], object["findings"]);
   if (!finding_) object["time"] = now();
   object["finished"] = is_finished_;
+  if (is_finished_ || !finding_) {
+    object["unchecked"] = json::unchecked_json(unchecked_);
+    for (json::Json& group : object["unchecked"]) group["ops"] = group["names"].get<std::set<std::string>>();
+  }
   if (wait_status_ && WIFEXITED(*wait_status_)) object["exit_status"] = WEXITSTATUS(*wait_status_);
   if (plan_.rank) object.update({{"rank", plan_.rank->number}, {"world_size", plan_.rank->count}});
   if (error_) object["error"] = json::error_json(*error_);
@@ -132,8 +145,7 @@ Status HuntRecord::finish() {
   } else if (error_) {
     print_to_stderr(printable(fmt::format("tensorloupe: {}", error_->what())) + "\n");
   }
-  if (finding_) return Status::Found;
-  return error_ ? Status::Failed : Status::Clean;
+  return error_ && !finding_ ? Status::Failed : status_of(finding_.has_value(), unchecked_, plan_.options);
 }
 
 }  // namespace tensorloupe::cli

@@ -9,12 +9,15 @@ namespace tensorloupe::cli {
 // current.
 class HuntRecord {
  public:
-  // Throws if the report cannot be written.
+  // Throws if the report cannot be written, or would replace another file.
   explicit HuntRecord(const HuntPlan& plan);
 
   // A line of tensor-hunt's log.
   void add(const json::Json& line);
   void fail(const Error& error);
+
+  // The rest of that program's run goes unchecked.
+  void lose(const std::string& program, const std::string& reason);
 
   // Of the program that we started, as waitpid gives it.
   void note_end(int wait_status) { wait_status_ = wait_status; }
@@ -36,9 +39,11 @@ class HuntRecord {
   json::Json state_{{"found", false}};
   std::string unsaid_summary_;
   std::int64_t checked_ = 0;
+  Unchecked unchecked_;
   std::optional<int> wait_status_;
   std::optional<Error> error_;
   bool was_armed_ = false;
+  bool has_lost_ = false;
   bool is_finished_ = false;
 };
 

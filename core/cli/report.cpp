@@ -7,15 +7,17 @@ namespace tensorloupe::cli {
 Subcommand report_subcommand() {
   return {.name = "report",
           .brief = "Say which rank of a distributed job went bad first.",
-          .usage = "DIR [--json]",
+          .usage = "DIR [options]",
           .examples = {{"findings/", "after each rank ran hunt --report findings/"}},
-          .options = {kJsonOption},
-          .notes = "Without a finding, the status is 2 unless every rank was checked to its end.",
+          .options = {kAllowUncheckedOption, kJsonOption},
+          .notes =
+              "Without a finding, the status is 2 unless every rank ran to its end,\nand all of its work was "
+              "checked.",
           .run = [](Arguments& arguments) {
             const hunt::JobReport report(expanded_path(operands(arguments, {"DIR"}).front()));
             arguments.has("json") ? print_json(report.json()) : print(report.text());
-            if (report.has_finding()) return Status::Found;
-            return report.is_complete() ? Status::Clean : Status::Failed;
+            if (!report.has_finding() && !report.is_complete()) return Status::Failed;
+            return status_of(report.has_finding(), report.unchecked(), arguments);
           }};
 }
 

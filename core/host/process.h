@@ -57,6 +57,9 @@ class Process {
   // Whether the program gets the SIGFPE that it has stopped at, when it goes on.
   virtual void pass_signal(bool passes) = 0;
 
+  // The si_code of the signal that the selected thread has stopped at. Absent if the target does not tell.
+  virtual std::optional<int> signal_code() = 0;
+
   // Deletes all of a probe's hidden breakpoints. Not during a hit of one.
   virtual void clear_hidden(ProbeId probe) = 0;
 
@@ -72,12 +75,13 @@ class Process {
 
   virtual std::vector<Thread> threads() = 0;
 
-  // These three take a thread that is stopped. The innermost frame comes first.
+  // These three take a thread that is stopped. The innermost frame comes first. A name is mxcsr, fctrl or
+  // fstat.
   virtual std::vector<StackFrame> backtrace(std::int64_t thread, std::int64_t limit) = 0;
-  virtual std::uint32_t read_mxcsr(std::int64_t thread) = 0;
+  virtual std::uint32_t read_float_register(std::int64_t thread, const std::string& name) = 0;
   virtual void write_mxcsr(std::int64_t thread, std::uint32_t value) = 0;
 
-  // Of the selected thread, such as "ymm3". Empty if there is no such register.
+  // Of the selected thread, such as "ymm3" or "k1". Empty if the debugger cannot read it right.
   virtual std::vector<std::byte> read_vector_register(const std::string& name) = 0;
 
   virtual Instruction instruction_at(Address address) = 0;

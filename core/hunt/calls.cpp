@@ -75,6 +75,18 @@ void Calls::drop_guesses(std::int64_t thread, Debugger& debugger) {
   for (const Address place : places) release(place, false, debugger);
 }
 
+bool Calls::give_up_if_costly(std::int64_t thread, Address return_address) {
+  constexpr std::int64_t kMostHits = 256;
+  const auto found = threads_.find(thread);
+  if (found == threads_.end()) return false;
+  std::vector<Awaited>& calls = found->second;
+  for (Awaited& call : calls) call.other_returns += call.return_address == return_address ? 1 : 0;
+  const auto is_costly = [](const Awaited& call) { return !call.handler && call.other_returns > kMostHits; };
+  const bool is_left = std::erase_if(calls, is_costly) != 0 && std::ranges::none_of(calls, &Awaited::unmasks);
+  if (calls.empty()) threads_.erase(found);
+  return is_left;
+}
+
 void Calls::release(Address address, bool is_worth_keeping, Debugger& debugger) {
   const auto awaits = [&](const auto& thread) {
     return std::ranges::count(thread.second, address, &Awaited::return_address) != 0;

@@ -21,7 +21,11 @@ class Calls {
     bool has_slot = true;     // False if it only waits for the next instruction.
     bool unmasks = false;     // The thread's traps are off until then.
     bool is_guess = false;    // It may be left over from an earlier call. It counts as having a handler.
+    std::int64_t other_returns = 0;  // Of deeper calls of this thread, to the same address.
   };
+
+  // For a site that stays as long as the process does.
+  static constexpr std::uint64_t kNoModule = 0;
 
   explicit Calls(ProbeId probe) : probe_(probe) {}
 
@@ -40,6 +44,10 @@ class Calls {
   std::vector<Awaited> take_ended(std::int64_t thread, Address stack_pointer, Memory& memory);
 
   void drop_guesses(std::int64_t thread, Debugger& debugger);
+
+  // After a hit that has ended no call. A wait that only unmasks is given up once it has cost many such hits.
+  // Returns whether the thread is left with nothing to unmask it.
+  bool give_up_if_costly(std::int64_t thread, Address return_address);
 
   // After a hit at a return address.
   void release(Address address, bool is_worth_keeping, Debugger& debugger);

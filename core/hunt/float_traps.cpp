@@ -12,10 +12,6 @@
 namespace tensorloupe::hunt {
 namespace {
 
-// In mxcsr: invalid operation, division by zero, and overflow. Each has its flag seven bits lower.
-constexpr std::uint32_t kMasks = 0x80 | 0x200 | 0x400;
-constexpr int kFlagShift = 7;
-
 constexpr std::int64_t kWord = 8;
 
 // After this many traps at one instruction, the rest of its function runs masked.
@@ -23,11 +19,13 @@ constexpr std::int64_t kMostSteps = 64;
 
 bool is_in_openmp(const StackFrame& frame) { return is_in(frame, {"libgomp", "libomp", "libiomp"}); }
 
-// Libraries make such values on purpose as they start.
-bool is_importing(const Stop& stop) {
-  return std::ranges::any_of(python_frames(stop.scope, stop.program.thread_id), [](const SourceFrame& frame) {
-    return frame.file.starts_with("<frozen importlib");
-  });
+// Libraries make such values on purpose as they start. The user's own modules have no such excuse.
+bool is_importing_library(const Stop& stop) {
+  const std::vector<SourceFrame> frames = python_frames(stop.scope, stop.program.thread_id);
+  const auto loader = std::ranges::find_if(
+      frames, [](const SourceFrame& frame) { return frame.file.starts_with("<frozen importlib"); });
+  return loader != frames.end() &&
+         std::none_of(frames.begin(), loader, [](const SourceFrame& frame) { return frame.is_users; });
 }
 
 OperationTensor scalar_of(double value, const Dtype& dtype) {
@@ -37,40 +35,32 @@ OperationTensor scalar_of(double value, const Dtype& dtype) {
 
 }  // namespace
 
-FloatTraps::FloatTraps(Calls& calls, Checker& checker, const Program& program, Debugger& debugger)
-    : calls_(calls), checker_(checker), bits_(debugger.process()->read_mxcsr(program.thread_id) & kMasks) {
-  for (const Thread& thread : debugger.process()->threads()) {
-    if (thread.is_stopped) unmask(thread.id, debugger);
-  }
+std::vector<RuntimeHook> FloatTraps::hooks() {
+  std::vector<RuntimeHook> all = control_.hooks();
+  all.push_back({{"feraiseexcept"}, [this](RuntimeTracer& tracer) { on_raise(tracer); }});
+  return all;
 }
 
-// A stub tells of no failure to write, and gives back the value that it could not write until the program
-// moves.
-void FloatTraps::check_remote_masks(Stop& stop) {
-  Process& process = *stop.context.debugger.process();
-  if (stop.program.local_pid || has_trapped_ || is_restored_ || bits_ == 0) return;
-  if ((process.read_mxcsr(stop.program.thread_id) & bits_) == bits_)
-    checker_.add_blind_spot(
-        "the traps are off, so nothing is checked; gdbserver before 14 cannot set them on a CPU with AMX",
-        stop);
+// Code that builds an infinity bit by bit may own up to it here. Of the three exceptions, only that for an
+// overflow is raised without a trap.
+void FloatTraps::on_raise(RuntimeTracer& tracer) {
+  constexpr std::uint64_t kOverflow = 8;
+  Stop& stop = tracer.stop();
+  if ((tracer.read_register("rdi") & kOverflow) == 0 || is_importing_library(stop)) return;
+  std::vector<StackFrame> frames = stop.backtrace();
+  if (frames.size() < 2 || tracer.is_nested() ||
+      await_operation(stop.program.thread_id, frames, false, stop.context.debugger))
+    return;
+  frames.erase(frames.begin());
+  report({.cause = Cause::Computed,
+          .headline = "made an infinity",
+          .explanation = "it reports an overflow, through feraiseexcept"},
+         std::nullopt, std::move(frames), stop);
 }
 
 void FloatTraps::note_site(const Site& site, const std::string& module) {
   if (site.use == Site::Use::Always) checked_modules_.insert(module);
   if (site.on_late_return) operator_modules_.insert(module);
-}
-
-void FloatTraps::mask(std::int64_t thread, Debugger& debugger) const {
-  debugger.process()->write_mxcsr(thread, debugger.process()->read_mxcsr(thread) | bits_);
-}
-
-void FloatTraps::unmask(std::int64_t thread, Debugger& debugger) const {
-  if (!is_restored_) debugger.process()->write_mxcsr(thread, debugger.process()->read_mxcsr(thread) & ~bits_);
-}
-
-void FloatTraps::restore(Debugger& debugger) {
-  for (const Thread& thread : debugger.process()->threads()) mask(thread.id, debugger);
-  is_restored_ = true;
 }
 
 // LLVM's OpenMP and MKL do. The thread that starts a parallel region is the one with code of its own beyond
@@ -151,7 +141,7 @@ void FloatTraps::on_caller_found(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   const std::int64_t thread = stop.program.thread_id;
   calls_.drop_guesses(thread, debugger);
-  mask(thread, debugger);
+  control_.mask(thread, debugger);
   const std::vector<StackFrame> frames = stop.backtrace();
   if (frames.empty() || await_operation(thread, frames, true, debugger) || await_caller(thread, frames, stop))
     return;
@@ -161,17 +151,21 @@ void FloatTraps::on_caller_found(Stop& stop) {
   mask_until_work_is_done(frames, stop);
 }
 
-void FloatTraps::report(const Instruction& instruction, const std::optional<BadLane>& lane,
-                        const std::vector<StackFrame>& frames, Stop& stop) {
+void FloatTraps::report(Verdict verdict, const std::optional<BadLane>& lane, std::vector<StackFrame> frames,
+                        Stop& stop) {
+  // Generated code has no tables to unwind it by, so its callers are only the debugger's guess.
+  const bool is_generated = frames.front().module.empty();
+  if (is_generated) frames.resize(1);
   const std::vector<SourceFrame> native = native_frames(frames);
   const SourceFrame& place = *users_frame(native);
   const std::int64_t level = &place - native.data();
   if (!reported_.emplace(frames.front().pc, frames[level].pc).second) return;
 
-  Operation operation{.op = place.function.empty() ? "code in " + place.place() : place.function,
+  Operation operation{.op = !place.function.empty() ? place.function
+                            : is_generated          ? "generated code"
+                                                    : "code in " + place.place(),
                       .type_name = kRegister,
                       .callers = frames};
-  Verdict verdict{.cause = Cause::Computed, .headline = "is about to make a NaN or an infinity"};
   const bool is_in_libm = is_in(frames.front(), {"libm.", "libm-"});
   if (lane) {
     operation.meaning = lane->meaning;
@@ -190,11 +184,8 @@ void FloatTraps::report(const Instruction& instruction, const std::optional<BadL
                     std::isnan(lane->result) ? "a number outside its domain"
                                              : "a pole, or a number for which it overflows");
   }
-  std::string text = instruction.text.substr(0, instruction.text.find('#'));
-  std::ranges::replace(text, '\t', ' ');
-  verdict.notes.push_back(
-      fmt::format("the instruction is {}; optimised code may throw its result away", trim(text)));
-  if (place.is_users) verdict.details = frame_report(level, fmt::format("in frame {}", level), stop.context);
+  if (place.is_users && !verdict.notes.empty())
+    verdict.details = frame_report(level, fmt::format("in frame {}", level), stop.context);
   checker_.report_instruction(operation, std::move(verdict), stop);
 }
 
@@ -205,54 +196,99 @@ void FloatTraps::judge_instruction(const Instruction& instruction, const std::ve
     if (counts_[top.pc] == kMostSteps + 1)
       checker_.add_blind_spot(
           fmt::format("{} traps so often that it now runs without traps from there to its end",
-                      native_frames({top}).front().function),
+                      top.function.empty() ? "code at " + hex(top.pc) : top.function),
           stop);
     return mask_until_return(frames, 1, stop);
   }
-  calls_.await(stop.program.thread_id,
-               {top.stack_pointer + -kWord, top.pc + instruction.size, nullptr, false, true},
-               stop.context.debugger);
+  mask_for_instruction(instruction, stop);
   const TrapAnalysis analysis = analyse_trap(instruction, top.pc, stop.context.debugger, *stop.scope.memory);
   const bool inherits =
       analysis.lane && checker_.last_finding() &&
       std::ranges::any_of(analysis.lane->operands, [](double value) { return std::isinf(value); });
-  if (!analysis.is_harmless && !inherits && !is_importing(stop))
-    report(instruction, analysis.lane, frames, stop);
+  if (analysis.is_harmless || inherits) return;
+  std::string text = instruction.text.substr(0, instruction.text.find('#'));
+  std::ranges::replace(text, '\t', ' ');
+  report(
+      {.cause = Cause::Computed,
+       .headline = "is about to make a NaN or an infinity",
+       .notes = {fmt::format("the instruction is {}; optimised code may throw its result away", trim(text))}},
+      analysis.lane, frames, stop);
+}
+
+void FloatTraps::mask_for_instruction(const Instruction& instruction, Stop& stop) {
+  Debugger& debugger = stop.context.debugger;
+  const auto address_in = [&](const char* name) { return Address{debugger.read_register(name).value_or(0)}; };
+  calls_.await(stop.program.thread_id,
+               {address_in("sp") + -kWord, address_in("pc") + instruction.size, nullptr, false, true},
+               debugger);
+}
+
+// Masks the thread's traps, if the signal comes from one of ours. Returns whether that is still to be judged.
+//
+// Flags stay set, so they do not say whose trap it is. If it may be the program's, the instruction runs again
+// without ours, and traps again if it is.
+bool FloatTraps::take_trap(const Instruction& instruction, Stop& stop) {
+  constexpr int kFirstFloatCode = 3;
+  constexpr std::uint32_t kAllMasks = 0x1f80;
+  Debugger& debugger = stop.context.debugger;
+  Process& process = *debugger.process();
+  const std::int64_t thread = stop.program.thread_id;
+  const std::uint32_t control = process.read_float_register(thread, "mxcsr");
+  const std::uint32_t ours = control_.own_masks(thread, debugger);
+  const bool is_trap = is_vector_instruction(instruction) &&
+                       process.signal_code().value_or(kFirstFloatCode) >= kFirstFloatCode;
+  const bool may_be_programs = (~control & ~ours & control << kFlagShift & kAllMasks) != 0;
+  const bool is_programs = !is_trap || (may_be_programs && (control & ours) == ours);
+  process.pass_signal(is_programs);
+  if (is_programs) {
+    stop.say("this SIGFPE is the program's own, and it gets it when it goes on");
+    stop.result.stop = !checker_.request().never_stops;
+    return false;
+  }
+  control_.note_trap(thread);
+  control_.mask(thread, debugger);
+  if (control_.is_restored()) return false;
+  if (!may_be_programs) return true;
+  checker_.add_blind_spot("a trap may have been one that the program has switched on, and is not judged",
+                          stop);
+  mask_for_instruction(instruction, stop);
+  return false;
 }
 
 void FloatTraps::on_signal(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   Process& process = *debugger.process();
   const std::int64_t thread = stop.program.thread_id;
-  const Instruction instruction = process.instruction_at(Address{debugger.read_register("pc").value_or(0)});
-  const std::uint32_t control = process.read_mxcsr(thread);
-  const bool is_programs =
-      !is_vector_instruction(instruction) || (~control & ~bits_ & control << kFlagShift & 0x1f80) != 0;
-  process.pass_signal(is_programs);
-  has_trapped_ = true;
-  if (is_programs) {
-    stop.say("this SIGFPE is the program's own, and it gets it when it goes on");
-    stop.result.stop = true;
-    return;
-  }
-  process.write_mxcsr(thread, control | bits_);
-  if (is_restored_) return;
+  const Address place{debugger.read_register("pc").value_or(0)};
+  const Instruction instruction = process.instruction_at(place);
+  if (!take_trap(instruction, stop)) return;
   if (Calls::Awaited* const call = calls_.has_handler(thread) ? calls_.outermost(thread) : nullptr) {
     call->unmasks = true;
     return;
   }
+  if (is_importing_library(stop)) {
+    return ++import_counts_[place] > kMostSteps ? mask_until_return(stop.backtrace(), 1, stop)
+                                                : mask_for_instruction(instruction, stop);
+  }
   const std::vector<StackFrame> frames = stop.backtrace();
-  if (frames.empty() || await_operation(thread, frames, true, debugger)) return;
+  if (frames.empty()) return mask_until_return(frames, 1, stop);
+  if (await_operation(thread, frames, true, debugger)) return;
   for (std::size_t level = frames.size(); level-- > 0;) {
     if (checked_modules_.contains(frames[level].module)) return mask_until_return(frames, level + 1, stop);
   }
   const bool may_be_worker = std::ranges::any_of(frames, is_in_openmp) || frames.front().module.empty();
-  const bool is_lost = !may_be_worker && !operator_modules_.empty() && is_cut_short(frames);
+  // LLDB often fails to unwind an optimised Python, whose own arithmetic is in no kernel.
+  const bool is_lost = !may_be_worker && !is_in(frames.front(), {"python", "libpython"}) &&
+                       !operator_modules_.empty() && is_cut_short(frames);
   bool is_in_operation = (may_be_worker || is_lost) && calls_.has_handler_in_other(thread);
   if ((may_be_worker || is_lost) && !is_in_operation && !operator_modules_.empty()) {
     stop.result.needs_all_threads = !std::ranges::all_of(process.threads(), &Thread::is_stopped);
     if (stop.result.needs_all_threads) return;
-    is_in_operation = await_other_threads(stop) || frames.front().module.empty();
+    is_in_operation = await_other_threads(stop);
+    if (!is_in_operation && frames.front().module.empty()) {
+      checker_.add_blind_spot("a trap in generated code was in no operation, and is not judged", stop);
+      return mask_until_work_is_done(frames, stop);
+    }
   }
   if (is_lost && await_caller(thread, frames, stop)) return;
   if (is_in_operation) return mask_until_work_is_done(frames, stop);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/hunt/calls.h"
-#include "core/hunt/checker.h"
+#include "core/hunt/float_control.h"
 #include "core/hunt/guessed_returns.h"
 #include "core/hunt/instruction.h"
 
@@ -15,16 +14,15 @@ namespace tensorloupe::hunt {
 class FloatTraps {
  public:
   // Unmasks them in every thread.
-  FloatTraps(Calls& calls, Checker& checker, const Program& program, Debugger& debugger);
+  FloatTraps(Calls& calls, Checker& checker, RuntimeTracer& tracer)
+      : calls_(calls), checker_(checker), control_(calls, checker, tracer) {}
 
-  void check_remote_masks(Stop& stop);
+  FloatControl& control() { return control_; }
+  std::vector<RuntimeHook> hooks();
   void note_site(const Site& site, const std::string& module);
 
-  void mask(std::int64_t thread, Debugger& debugger) const;
-  void unmask(std::int64_t thread, Debugger& debugger) const;
-
   // Masks them for good. A signal that comes all the same is swallowed.
-  void restore(Debugger& debugger);
+  void restore(Debugger& debugger) { control_.restore(debugger); }
 
   // Whether some thread is in code that has saved its masks, and will put them back.
   bool may_come_back(Debugger& debugger) const;
@@ -39,23 +37,25 @@ class FloatTraps {
                        Debugger& debugger);
 
  private:
+  bool take_trap(const Instruction& instruction, Stop& stop);
+  void on_raise(RuntimeTracer& tracer);
   bool await_other_threads(Stop& stop);
   bool await_caller(std::int64_t thread, const std::vector<StackFrame>& frames, Stop& stop);
+  void mask_for_instruction(const Instruction& instruction, Stop& stop);
   void mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop);
   void mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop);
   void judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop);
-  void report(const Instruction& instruction, const std::optional<BadLane>& lane,
-              const std::vector<StackFrame>& frames, Stop& stop);
+  void report(Verdict verdict, const std::optional<BadLane>& lane, std::vector<StackFrame> frames,
+              Stop& stop);
 
   Calls& calls_;
   Checker& checker_;
-  std::uint32_t bits_;  // Those that the program had masked.
-  bool is_restored_ = false;
-  bool has_trapped_ = false;
+  FloatControl control_;
   std::set<std::string> checked_modules_;  // All of whose operations are checked anyway.
   std::set<std::string> operator_modules_;
   GuessedReturns guesses_;
   std::map<Address, std::int64_t> counts_;
+  std::map<Address, std::int64_t> import_counts_;
   std::set<std::pair<Address, Address>> reported_;  // The instruction, and the place in the user's code.
 };
 

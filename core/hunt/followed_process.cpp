@@ -6,6 +6,8 @@
 
 #include "core/adapters/library.h"
 #include "core/base/text.h"
+#include "core/hunt/child_hooks.h"
+#include "core/target/local_process.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -32,7 +34,7 @@ std::optional<std::string> FollowedProcess::SymbolCache::symbol_at(Address addre
   return cached(names_, address, [&] { return debugger->symbol_at(address); });
 }
 
-class FollowedProcess::StopTracer final : public Tracer {
+class FollowedProcess::StopTracer final : public RuntimeTracer {
  public:
   StopTracer(FollowedProcess& owner, Stop& stop)
       : owner_(owner), stop_(stop), debugger_(stop.context.debugger) {}
@@ -90,7 +92,7 @@ class FollowedProcess::StopTracer final : public Tracer {
       owner_.traps_->await_operation(stop_.program.thread_id, backtrace(), false, debugger_);
   }
 
-  void await(Handler handler, bool unmasks) {
+  void await(Handler handler, bool unmasks) override {
     const Address slot{read_register("sp")};
     owner_.calls_.await(stop_.program.thread_id,
                         {slot, stop_.scope.memory->read_pointer(slot), std::move(handler), true, unmasks},
@@ -98,7 +100,14 @@ class FollowedProcess::StopTracer final : public Tracer {
     for (const Address site : owner_.catch_sites_) set_enabled(site, true);
   }
 
-  Stop& stop() { return stop_; }
+  Stop& stop() override { return stop_; }
+
+  std::optional<std::int64_t> local_pid() override {
+    const Program& program = stop_.program;
+    if (!owner_.is_local_ && program.local_pid)
+      owner_.is_local_ = LocalProcess::prove(*program.local_pid, *program.memory).has_value();
+    return owner_.is_local_ ? program.local_pid : std::nullopt;
+  }
 
  private:
   FollowedProcess& owner_;
@@ -132,29 +141,28 @@ bool FollowedProcess::has_program(const std::vector<Module>& modules) const {
 
 // What the hunt itself needs of the C and C++ runtimes.
 void FollowedProcess::add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop) {
-  const auto add = [&](std::string_view name, bool is_enabled,
-                       void (*handler)(FollowedProcess&, StopTracer&)) {
-    const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
-    if (!symbol) return Address{};
-    const auto on_entry = [this, handler](Tracer& tracer) {
-      handler(*this, static_cast<StopTracer&>(tracer));
-    };
-    calls_.add_site({code.place_of(*symbol), Site::Use::OnRequest, on_entry}, module.id, is_enabled,
-                    stop.context.debugger);
-    return code.place_of(*symbol).begin;
+  const auto add = [&](const RuntimeHook& hook, bool is_enabled) {
+    for (const std::string_view name : hook.names) {
+      const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
+      if (!symbol || !code.text().contains(code.place_of(*symbol))) continue;
+      calls_.add_site({code.place_of(*symbol), Site::Use::OnRequest, as_handler(hook.on_entry)}, module.id,
+                      is_enabled, stop.context.debugger);
+      return code.place_of(*symbol).begin;
+    }
+    return Address{};
   };
   // The calls that an exception has left would otherwise seem to go on.
-  const Address catcher = add("__cxa_begin_catch", false, [](FollowedProcess& self, StopTracer& tracer) {
-    self.end_calls(Address{tracer.read_register("sp")} + kWord, std::nullopt, tracer.stop());
-  });
-  if (!catcher.is_null()) catch_sites_.push_back(catcher);
-  if (traps_) {
-    // A child would inherit the traps, with no debugger to take them. An exec resets them.
-    add(code.symbol("_Fork") ? "_Fork" : "fork", true, [](FollowedProcess& self, StopTracer& tracer) {
-      if (self.traps_) self.traps_->mask(tracer.stop().program.thread_id, tracer.stop().context.debugger);
-      tracer.await(nullptr, true);
-    });
-  }
+  const auto on_catch = [this](RuntimeTracer& tracer) {
+    end_calls(Address{tracer.read_register("sp")} + kWord, std::nullopt, tracer.stop());
+  };
+  if (const Address catcher = add({{"__cxa_begin_catch"}, on_catch}, false); !catcher.is_null())
+    catch_sites_.push_back(catcher);
+  // A child would inherit the traps, with no debugger to take them. An exec resets them.
+  const RuntimeHandler mask_traps = [this](RuntimeTracer& tracer) {
+    if (traps_) traps_->control().mask(tracer.stop().program.thread_id, tracer.stop().context.debugger);
+  };
+  for (const RuntimeHook& hook : child_hooks(mask_traps)) add(hook, true);
+  for (const RuntimeHook& hook : traps_ ? traps_->hooks() : std::vector<RuntimeHook>()) add(hook, true);
   // The loader takes the first definition too.
   if (const auto symbol = environment_ ? std::nullopt : code.symbol("environ"))
     environment_ = code.place_of(*symbol).begin;
@@ -181,10 +189,13 @@ void FollowedProcess::search(const Module& module, Stop& stop) {
 
 HitResult FollowedProcess::update_code(const Program& program, Context& context) {
   Process& process = *context.debugger.process();
-  if (checker_.request().is_fast && !traps_) traps_.emplace(calls_, checker_, program, context.debugger);
   symbols_ = {};
   Stop stop = stop_of(program, context);
-  if (traps_) traps_->check_remote_masks(stop);
+  if (checker_.request().is_fast && !traps_) {
+    StopTracer tracer(*this, stop);
+    traps_.emplace(calls_, checker_, tracer);
+  }
+  if (traps_) traps_->control().check_remote_masks(stop);
   const std::vector<Module> modules = process.modules();
   std::erase_if(modules_, [&](std::uint64_t id) {
     const bool is_gone = std::ranges::count(modules, id, &Module::id) == 0;
@@ -212,8 +223,9 @@ void FollowedProcess::end_calls(Address stack_pointer, std::optional<Address> pl
   Debugger& debugger = stop.context.debugger;
   const std::int64_t thread = stop.program.thread_id;
   bool has_handled = false;
-  for (const Calls::Awaited& call : calls_.take_ended(thread, stack_pointer, *stop.scope.memory)) {
-    if (call.unmasks && traps_) traps_->unmask(thread, debugger);
+  const std::vector<Calls::Awaited> ended = calls_.take_ended(thread, stack_pointer, *stop.scope.memory);
+  for (const Calls::Awaited& call : ended) {
+    if (call.unmasks && traps_) traps_->control().unmask(thread, debugger);
     if (call.return_address != place || call.slot + kWord != stack_pointer) continue;
     if (call.is_guess && traps_) traps_->on_caller_found(stop);
     if (!call.handler) continue;
@@ -221,6 +233,9 @@ void FollowedProcess::end_calls(Address stack_pointer, std::optional<Address> pl
     call.handler(tracer);
     has_handled = true;
   }
+  if (place && ended.empty() && calls_.give_up_if_costly(thread, *place))
+    checker_.add_blind_spot("a thread trapped in deeply recursive code, and has run without traps since",
+                            stop);
   if (place) calls_.release(*place, has_handled, debugger);
 }
 

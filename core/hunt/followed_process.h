@@ -59,6 +59,7 @@ class FollowedProcess {
   std::set<std::string> subjects_;
   std::vector<Address> catch_sites_;
   std::optional<Address> environment_;
+  bool is_local_ = false;
 };
 
 }  // namespace tensorloupe::hunt

@@ -144,8 +144,12 @@ TrapAnalysis analyse_trap(const Instruction& instruction, Address address, Debug
   for (const std::size_t position : formula->operands)
     bytes = std::max(bytes, register_bytes(parsed.operands.at(position)));
   if (bytes == 0) bytes = parsed.mnemonic.ends_with('y') ? 32 : register_bytes(parsed.operands.front());
-  const std::uint64_t mask =
-      parsed.mask.empty() ? ~std::uint64_t{0} : debugger.read_register(parsed.mask).value_or(0);
+  std::uint16_t mask = UINT16_MAX;
+  if (!parsed.mask.empty()) {
+    const std::vector<std::byte> held = debugger.process()->read_vector_register(parsed.mask);
+    if (held.size() < sizeof mask) return {};
+    mask = std::to_integer<int>(held[0]) | std::to_integer<int>(held[1]) << 8;
+  }
   const auto read_lane = [&](const std::string& operand, std::int64_t lane) {
     std::vector<std::byte> held(size);
     if (register_bytes(operand) == 0) {

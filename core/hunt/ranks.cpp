@@ -26,6 +26,15 @@ std::optional<std::int64_t> number_in(const char* variable) {
   return text != nullptr ? parse_integer(text) : std::nullopt;
 }
 
+// An earlier release kept the blind spots apart.
+Unchecked unchecked_of(const nlohmann::json& report) {
+  Unchecked all = unchecked_in(json::Json(report.value("unchecked", nlohmann::json::array())));
+  for (const std::string& reason : report.value("blind_spots", std::vector<std::string>())) {
+    if (std::ranges::count(all.groups(), reason, &Unchecked::Group::reason) == 0) all.add(reason, "");
+  }
+  return all;
+}
+
 // Throws unless each key that we use has its type.
 nlohmann::json read_report(const Path& path) {
   const Bytes file = open_file(path);
@@ -35,6 +44,7 @@ nlohmann::json read_report(const Path& path) {
     std::ignore = std::tuple(keys.at("found").get<bool>(), keys.value("finished", true),
                              keys.value("text", ""), keys.value("op", ""), keys.value("time", 0.0),
                              keys.value("collectives_before", 0.0), keys.value("checked", 0.0));
+    unchecked_of(keys);
     if (keys.contains("error")) std::ignore = keys["error"].at("cause").get<std::string>();
     for (const char* const key : {"rank", "world_size"})
       at_most(kMaxRanks, keys.value(key, std::uint64_t{0}), "ranks");
@@ -83,6 +93,33 @@ Path report_path(const Path& path, const std::optional<Rank>& rank) {
   return path.parent_path() / fmt::format("{}-rank-{}.json", path.stem().string(), number);
 }
 
+void refuse_to_replace(const Path& report) {
+  std::error_code failure;
+  if (std::filesystem::file_size(report, failure) == 0 || failure) return;
+  bool is_report = false;
+  attempt([&] {
+    const nlohmann::json keys = read_report(report);
+    is_report = keys.contains("time") && keys.contains("finished");
+  });
+  if (!is_report)
+    throw Error(ErrorKind::BadFile, fmt::format("{} exists, and is no report of a hunt", shown_path(report)),
+                "name another file for --report, or give --force to replace it");
+}
+
+Unchecked unchecked_in(const json::Json& groups) {
+  constexpr std::int64_t kMostCounted = std::int64_t{1} << 32;
+  Unchecked all;
+  for (const json::Json& group : groups) {
+    const std::string reason = group.at("reason");
+    const auto names = group.value("names", group.value("ops", std::vector<std::string>()));
+    for (const std::string& name : names) all.add(reason, name);
+    const std::int64_t count =
+        std::clamp(group.at("count").get<std::int64_t>(), std::int64_t{1}, kMostCounted);
+    all.add(reason, "", std::max<std::int64_t>(count - std::ssize(names), 0));
+  }
+  return all;
+}
+
 bool have_all_reported(const Path& folder, std::int64_t rank_count) {
   std::set<std::int64_t> done;
   for (const Path& path : report_files(folder)) {
@@ -102,6 +139,8 @@ JobReport::JobReport(const Path& folder) {
       reports_.push_back({keys.value("rank", 0), std::move(keys)});
     } catch (const Error& error) {
       remarks_.push_back(fmt::format("{} is left out: {}", path.filename().string(), error.cause()));
+      if (path.filename().string().find("rank-") != std::string::npos)
+        unread_.add("a report cannot be read", path.filename().string());
     }
   }
   if (reports_.empty()) {
@@ -137,10 +176,17 @@ bool JobReport::is_complete() const {
          std::ranges::all_of(reports_, [&](const Report& report) { return role_of(report) != "unknown"; });
 }
 
+Unchecked JobReport::unchecked() const {
+  Unchecked all = unread_;
+  for (const Report& report : reports_) all.add(unchecked_of(report.keys));
+  return all;
+}
+
 std::string JobReport::role_of(const Report& report) const {
   if (report.is_received()) return "received";
   if (report.is_found()) return report.clock() == reports_.front().clock() ? "first" : "later";
-  return report.keys.value("finished", true) && !report.keys.contains("error") ? "clean" : "unknown";
+  if (!report.keys.value("finished", true) || report.keys.contains("error")) return "unknown";
+  return unchecked_of(report.keys).empty() ? "clean" : "unchecked";
 }
 
 std::vector<std::int64_t> JobReport::origins() const {
@@ -166,7 +212,9 @@ std::string JobReport::describe(const Report& report) const {
   }
   if (report.keys.contains("error"))
     return fmt::format("{}; {}", checked, report.keys["error"]["cause"].get<std::string>());
-  return report.keys.value("finished", true) ? checked : "it is still running, or was killed";
+  std::vector<std::string> parts = unchecked_of(report.keys).lines();
+  parts.insert(parts.begin(), checked);
+  return report.keys.value("finished", true) ? join(parts, "; ") : "it is still running, or was killed";
 }
 
 std::string JobReport::text() const {
@@ -200,6 +248,7 @@ json::Json JobReport::json() const {
           {"first", first.empty() ? json::Json() : json::Json(first.front())},
           {"ranks", ranks},
           {"missing", missing_},
+          {"unchecked", json::unchecked_json(unchecked())},
           {"remarks", remarks_}};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/unchecked.h"
 #include "core/format/json_parts.h"
 #include "core/io/file.h"
 
@@ -17,6 +18,12 @@ std::optional<Rank> own_rank();
 // Where a rank writes, if all were given `path`.
 Path report_path(const Path& path, const std::optional<Rank>& rank);
 
+// Throws if there is a file that holds anything but an earlier report.
+void refuse_to_replace(const Path& report);
+
+// From the key `unchecked` of a hunt's object.
+Unchecked unchecked_in(const json::Json& groups);
+
 // Whether every rank has a finding, or has ended.
 bool have_all_reported(const Path& folder, std::int64_t rank_count);
 
@@ -27,8 +34,11 @@ class JobReport {
 
   bool has_finding() const;
 
-  // Whether every rank has run to its end, and was checked.
+  // Whether every rank has run to its end.
   bool is_complete() const;
+
+  // Of all ranks.
+  Unchecked unchecked() const;
 
   std::string text() const;
   json::Json json() const;
@@ -52,6 +62,7 @@ class JobReport {
   std::vector<Report> reports_;  // The earliest finding first.
   std::vector<std::int64_t> missing_;
   std::vector<std::string> remarks_;
+  Unchecked unread_;
 };
 
 }  // namespace tensorloupe::hunt

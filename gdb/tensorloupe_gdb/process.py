@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import itertools
 import re
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 
 import gdb
 
-from . import frames
+from . import frames, xsave
 from .listings import output_of
 from .stops import STOPS
 
@@ -58,19 +57,6 @@ def _describe(frame: gdb.Frame) -> list[Any]:
     ]
 
 
-def _write_mxcsr_past_gdb(thread: int, value: int) -> bool:
-    """GDB before 14 cannot write it on a CPU with AMX. Its thread, on which we run, is the tracer."""
-    get_registers, set_registers, mxcsr = 14, 15, 6
-    if gdb.selected_inferior().connection.type != "native":
-        return False
-    ptrace = ctypes.CDLL(None).ptrace
-    area = (ctypes.c_uint32 * 128)()
-    if ptrace(get_registers, thread, None, area) != 0:
-        return False
-    area[mxcsr] = value
-    return bool(ptrace(set_registers, thread, None, area) == 0)
-
-
 class Process:
     def process_stop_number(self) -> int:
         return STOPS.stop_number
@@ -100,24 +86,38 @@ class Process:
                 frame = frame.older()
         return found
 
-    def process_read_mxcsr(self, thread: int) -> int:
+    def process_signal_code(self) -> int | None:
+        with gdb.with_parameter("language", "c"), contextlib.suppress(gdb.error):
+            return int(gdb.parse_and_eval("$_siginfo.si_code"))
+        return None
+
+    def process_float_register(self, thread: int, name: str) -> int:
         with _selected(thread):
-            return int(gdb.newest_frame().read_register("mxcsr"))
+            return int(gdb.newest_frame().read_register(name))
 
     def process_write_mxcsr(self, thread: int, value: int) -> None:
         with _selected(thread), gdb.with_parameter("language", "c"):
+            if xsave.misread_area() is not None and xsave.write_mxcsr(thread, value):
+                gdb.execute("maintenance flush register-cache", to_string=True)
+                return
             try:
                 gdb.parse_and_eval(f"$mxcsr = {value}")
-            except gdb.error:
-                if not _write_mxcsr_past_gdb(thread, value):
+            except gdb.error:  # Before 14, on a CPU with AMX.
+                if not xsave.write_mxcsr(thread, value):
                     raise
 
     def process_vector_register(self, name: str) -> list[int]:
+        if (area := xsave.misread_area()) is not None:
+            return list(xsave.register_in(area, name))
         try:
             value = gdb.newest_frame().read_register(name)
         except ValueError:
             return []
         size = value.type.sizeof
+        if xsave.is_in_doubt(name):
+            return []
+        if name.startswith("k"):
+            return list((int(value) % 256**size).to_bytes(size, "little"))
         return [int(value[f"v{size}_int8"][i]) % 256 for i in range(size)]
 
     def process_instruction(self, address: int) -> tuple[str, int]:

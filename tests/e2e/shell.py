@@ -1,5 +1,6 @@
 """Runs the `tensorloupe` program."""
 
+import contextlib
 import json
 import subprocess
 
@@ -25,6 +26,17 @@ def run(*arguments, status=0, cwd=None, stdin="", **variables):
     )
     assert result.returncode == status, result.stdout + result.stderr
     return result
+
+
+@contextlib.contextmanager
+def started(command, **variables):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, env=environment(**variables), text=True, bufsize=1, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.stdin.close()
+            process.terminate()
 
 
 def answer(command, *arguments, **options):

@@ -1,6 +1,5 @@
 """`tensorloupe hunt`, `report` and `core`."""
 
-import contextlib
 import json
 import os
 import re
@@ -14,23 +13,12 @@ import pytest
 from debuggers import TIMEOUT, environment
 from hunting import marked_line, script, users_line
 from programs import DEBIAN_EIGEN, GCC, PYTHON_WITH_TORCH, SOURCES, Program, conda_prefix
-from shell import answer, refusal, run, words
+from shell import answer, refusal, run, started, words
 
 TRAPPED = Program("trapped", GCC, DEBIAN_EIGEN)
 TRAIN = script("train.py", package=None).words
 SERVER = script("server.py", package=None).words
 each_debugger = pytest.mark.parametrize("debugger", ["gdb", "lldb"])
-
-
-@contextlib.contextmanager
-def started(command, **options):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, env=environment(), text=True, bufsize=1, **pipes, **options) as process:
-        try:
-            yield process
-        finally:
-            process.stdin.close()
-            process.terminate()
 
 
 def ask(process, line):

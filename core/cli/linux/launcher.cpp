@@ -1,6 +1,5 @@
 #include "core/cli/linux/launcher.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -8,10 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
-#include "core/base/text.h"
-#include "core/target/loaded_code.h"
+#include "core/hunt/children.h"
+#include "core/hunt/task_status.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -22,37 +20,15 @@ namespace fs = std::filesystem;
 constexpr auto kWrappers = std::to_array<std::string_view>(
     {"sh", "bash", "dash", "zsh", "ksh", "fish", "tcsh", "busybox", "make", "timeout", "time", "xargs",
      "perl", "uv", "pixi", "mamba", "micromamba", "ctest"});
-constexpr auto kSystemFolders = std::to_array<std::string_view>({"/bin", "/sbin", "/usr/bin", "/usr/sbin"});
-constexpr auto kRuntimes =
-    std::to_array<std::string_view>({"libstdc++.", "libc++.", "libgfortran.", "libpython", "blas"});
 
 bool is_wrapper(pid_t pid) {
   std::error_code ignored;
   const Path path = fs::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
-  const std::string name = path.filename();
-  if (std::ranges::count(kWrappers, name) != 0) return true;
-  if (name.starts_with("python") || std::ranges::count(kSystemFolders, path.parent_path().string()) == 0)
-    return false;
-  bool may_compute = true;
-  attempt([&] {
-    BufferMemory none({}, {});
-    const LoadedCode code(path, none, [] { return std::nullopt; });
-    const std::string_view names = code.section(".dynstr");
-    may_compute = std::ranges::any_of(
-        kRuntimes, [&](std::string_view runtime) { return names.find(runtime) != std::string_view::npos; });
-  });
-  return !may_compute;
+  return std::ranges::count(kWrappers, path.filename().string()) != 0 || hunt::is_system_tool(path);
 }
 
 long trace(decltype(PTRACE_CONT) request, pid_t pid, long data = 0) {
   return ptrace(request, pid, nullptr, data);
-}
-
-// The ends for reading and for writing.
-std::pair<Descriptor, Descriptor> make_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw file_error("make", "a pipe", errno);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 [[noreturn]] void become(std::vector<std::string> words, const sigset_t& signal_mask, const Descriptor& go,
@@ -67,19 +43,6 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   const int number = errno;
   std::ignore = write(failure.number(), &number, sizeof number);
   std::_Exit(127);
-}
-
-std::vector<pid_t> own_children() {
-  std::vector<pid_t> children;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator("/proc", ignored)) {
-    const std::optional<std::int64_t> pid = parse_integer(entry.path().filename().string());
-    std::ifstream status(entry.path() / "status");
-    for (std::string line; pid && std::getline(status, line);) {
-      if (line == fmt::format("PPid:\t{}", getpid())) children.push_back(static_cast<pid_t>(*pid));
-    }
-  }
-  return children;
 }
 
 }  // namespace
@@ -130,14 +93,24 @@ void Launcher::check_start() const {
                                  : "check its name, and its #! line");
 }
 
+std::vector<std::string> Launcher::unfinished_scripts() const {
+  std::vector<std::string> names;
+  for (const pid_t pid : wrappers_) {
+    std::error_code ignored;
+    const std::string name = fs::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
+    if (hunt::runs_others(name) || std::ranges::count(kWrappers, name) != 0) names.push_back(name);
+  }
+  return names;
+}
+
 void Launcher::kill_wrappers() {
   for (const pid_t pid : std::exchange(wrappers_, {})) kill(pid, SIGKILL);
 }
 
 void Launcher::kill_descendants() {
-  for (std::vector<pid_t> children = own_children(); !children.empty(); children = own_children()) {
-    // One that belongs to another user stays.
-    if (std::ranges::count_if(children, [](pid_t pid) { return kill(pid, SIGKILL) == 0; }) == 0) return;
+  // One that belongs to another user stays.
+  const auto is_killed = [](std::int64_t pid) { return kill(static_cast<pid_t>(pid), SIGKILL) == 0; };
+  while (std::ranges::count_if(hunt::children_of(getpid()), is_killed) != 0) {
     if (waitpid(-1, nullptr, __WALL) < 0) return;
     while (waitpid(-1, nullptr, __WALL | WNOHANG) > 0) continue;
   }

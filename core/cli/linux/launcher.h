@@ -27,6 +27,9 @@ class Launcher {
   // Throws if the program has ended because it could not be run.
   void check_start() const;
 
+  // The shells and the like that still run, and may yet start a program.
+  std::vector<std::string> unfinished_scripts() const;
+
   // So that a script does not go on to its next step.
   void kill_wrappers();
 

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <list>
 
-#include "core/cli/hunt_debugger.h"
+#include "core/cli/linux/guard.h"
+#include "core/cli/linux/hunt_debugger.h"
 #include "core/cli/linux/launcher.h"
 
 namespace tensorloupe::cli {
@@ -15,7 +16,8 @@ using Clock = std::chrono::steady_clock;
 
 class Supervisor {
  public:
-  Supervisor(const HuntPlan& plan, HuntRecord& record) : plan_(plan), record_(record) {
+  Supervisor(const HuntPlan& plan, HuntRecord& record)
+      : plan_(plan), record_(record), guard_(folder_.path(), plan.attach) {
     sigemptyset(&signals_);
     for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE})
       sigaddset(&signals_, number);
@@ -25,9 +27,9 @@ class Supervisor {
 
   int run() {
     if (plan_.attach) {
-      debuggers_.emplace_back(plan_, *plan_.attach, false);
+      start_debugger(*plan_.attach);
     } else {
-      launcher_.emplace(plan_.program, first_mask_);
+      guard_.add_program(launcher_.emplace(plan_.program, first_mask_).pid());
     }
     while (!debuggers_.empty() || (launcher_ && !status_ && !must_end())) {
       take_signal();
@@ -35,12 +37,22 @@ class Supervisor {
       if (must_end()) end_programs();
       reap();
     }
+    if (has_quit_ && launcher_) record_.lose("", "the debugger was left before the program's end");
     if (launcher_ && must_end()) Launcher::kill_descendants();
+    for (const std::string& name : launcher_ ? launcher_->unfinished_scripts() : std::vector<std::string>())
+      record_.lose(name, "a script runs on in the background");
     const bool has_shared_signal = status_ && WIFSIGNALED(*status_) && received_.contains(WTERMSIG(*status_));
     return has_shared_signal && status_ ? WTERMSIG(*status_) : 0;
   }
 
  private:
+  void start_debugger(pid_t target) {
+    const bool replaces_trace = started_ != 0 && !record_.has_checked();
+    if (launcher_) guard_.add_program(target);
+    debuggers_.emplace_back(plan_, target, folder_ / std::to_string(++started_), replaces_trace);
+    if (launcher_ && plan_.is_interactive()) guard_.add_program(debuggers_.back().pid());
+  }
+
   // What a terminal sends has reached the program already, as that is in our process group.
   void take_signal() {
     siginfo_t sent{};
@@ -71,7 +83,9 @@ class Supervisor {
   void on_child(pid_t pid, int status) {
     if (const auto debugger = std::ranges::find(debuggers_, pid, &HuntDebugger::pid);
         debugger != debuggers_.end()) {
-      debugger->finish(record_);
+      debugger->finish(status, record_);
+      guard_.remove_program(pid);
+      if (launcher_ && debugger->target() != launcher_->pid()) guard_.remove_program(debugger->target());
       // The user has left the prompt while the program lives.
       has_quit_ = has_quit_ || (plan_.is_interactive() && !has_ended(debugger->target()));
       debuggers_.erase(debugger);
@@ -85,10 +99,10 @@ class Supervisor {
     for (HuntDebugger& debugger : debuggers_) debugger.poll(record_);
     if (has_stopping_finding() || must_end()) launcher.stop_looking();
     if (must_end()) launcher.kill_wrappers();
-    if (launcher.on_event(pid, status))
-      debuggers_.emplace_back(plan_, pid, std::exchange(has_started_, true) && !record_.has_checked());
+    if (launcher.on_event(pid, status)) start_debugger(pid);
     if (pid != launcher.pid() || WIFSTOPPED(status)) return;
     status_ = status;
+    guard_.remove_program(pid);
     launcher.check_start();
     if (!must_end() && !has_stopping_finding()) record_.note_end(status);
     // A shell that a signal has ended leaves its program behind.
@@ -131,6 +145,8 @@ class Supervisor {
 
   const HuntPlan& plan_;
   HuntRecord& record_;
+  ScratchFolder folder_;
+  Guard guard_;
   sigset_t signals_{};
   sigset_t first_mask_{};
   std::optional<Launcher> launcher_;
@@ -140,7 +156,7 @@ class Supervisor {
   std::set<pid_t> killed_;
   std::optional<Clock::time_point> found_at_;
   Clock::time_point next_look_;
-  bool has_started_ = false;
+  int started_ = 0;
   bool has_quit_ = false;
   bool is_ending_ = false;
 };

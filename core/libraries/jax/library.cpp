@@ -2,6 +2,8 @@
 
 namespace tensorloupe {
 
-Library jax_library() { return {.python_classes = jax_python_classes()}; }
+Library jax_library() {
+  return {.python_classes = jax_python_classes(), .operation_finders = {jax_operation_finder}};
+}
 
 }  // namespace tensorloupe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/io/file.h"
+
+// Which other programs could hold a bad value. A hunt does not follow a process's children, so it counts
+// those.
+namespace tensorloupe::hunt {
+
+// One in the system's own folders that links no runtime with which tensors are computed, such as uname or sh.
+bool is_system_tool(const Path& program);
+
+// Whether a system tool of that name runs programs or scripts that it is given.
+bool runs_others(std::string_view name);
+
+// For a program that is about to be started with these arguments. Absent if it cannot hold a bad value, and
+// otherwise a name for it.
+std::optional<std::string> work_in_command(const std::string& program, const std::vector<std::string>& words);
+
+// The same for a local child that has just been made, whose parent is stopped. It waits a moment to see
+// whether that becomes another program. A child of vfork may do nothing else.
+std::optional<std::string> work_in_child(std::int64_t pid, bool is_vfork);
+
+}  // namespace tensorloupe::hunt

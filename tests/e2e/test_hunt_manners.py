@@ -1,0 +1,167 @@
+"""A hunted program ends as it would alone, whatever it does with signals and whichever process is stopped."""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from debuggers import TIMEOUT, environment
+from programs import Program
+from shell import answer, refusal, run, started, words
+
+SIGNALLED = Program("signalled", ("gcc",), ("-pthread", "-lm"), suffix=".c")
+each_debugger = pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+FOUND, CLEAN = "found", "clean"
+
+
+def outcome(debugger, *steps):
+    """What the hunt says. The program's output and end must be those of a plain run."""
+    alone = subprocess.run([SIGNALLED.path, *steps], env=environment(), capture_output=True, text=True)
+    command = words("hunt", "--debugger", debugger, "--json", "--fast", "--no-stop", SIGNALLED.path, *steps)
+    hunted = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=TIMEOUT)
+    *output, last = hunted.stdout.splitlines()
+    said = json.loads(last)
+    assert output == alone.stdout.splitlines(), hunted.stderr
+    if alone.returncode < 0:
+        assert f"ended by signal {-alone.returncode} " in said["error"]["cause"]
+        return signal.Signals(-alone.returncode).name
+    assert said["exit_status"] == alone.returncode
+    assert hunted.returncode == (1 if said["found"] else 2 if said["unchecked"] else 0), hunted.stderr
+    if said["found"]:
+        return FOUND
+    return "; ".join(f"{group['names']} {group['reason']}" for group in said["unchecked"]) or CLEAN
+
+
+@each_debugger
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ("handle raise trap int3 integer block raise unblock", CLEAN),
+        ("integer", "SIGFPE"),
+        ("handle enable nan", "one that the program has switched on"),
+        ("handle enable nan overflow", FOUND),
+        ("in-handler", FOUND),
+        ("block nan in-thread", FOUND),
+        ("handle block nan in-thread unblock raise", "blocks or ignores SIGFPE"),
+        ("ignore nan raise", "blocks or ignores SIGFPE"),
+        ("hold nan", FOUND),
+        ("own-up", FOUND),
+        ("mask nan", "masked the traps itself"),
+        ("x87", "x87"),
+        ("often", "traps so often"),
+    ],
+)
+def test_signals_and_masks(debugger, steps, expected):
+    assert expected in outcome(debugger, *steps.split())
+
+
+@each_debugger
+def test_its_own_signal_is_no_end_of_a_hunt_that_stops(debugger):
+    result = run("hunt", "--debugger", debugger, "--fast", SIGNALLED.path, "handle", "raise", "nan", status=1)
+    assert (result.stdout, "0 divided by 0" in result.stderr) == ("signal 8, code -6\n", True)
+
+
+@each_debugger
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (["fork"], "['a fork of signalled'] a child process"),
+        (["fork", "uname"], CLEAN),
+        (["vfork", "uname"], CLEAN),
+        (["vfork", "SELF", "nan"], "['signalled'] a child process"),
+        (["system", "uname -s 2>&1 | cat"], CLEAN),
+        (["system", "true && SELF nan"], "['signalled'] a child process"),
+    ],
+)
+def test_children_that_could_compute_are_counted(debugger, steps, expected):
+    assert expected in outcome(debugger, *(step.replace("SELF", str(SIGNALLED.path)) for step in steps))
+
+
+def test_unchecked_work_in_a_report(tmp_path):
+    hunt = ("hunt", "--fast", "--report", tmp_path / "a.json")
+    script = ("sh", "-c", f"{SIGNALLED.path} spawn {SIGNALLED.path} nan; {SIGNALLED.path}")
+    assert "no all-clear, with 1 not checked (signalled)" in run(*hunt, *script, status=2).stderr
+    run(*hunt, "--allow-unchecked", *script)
+    report = answer("report", tmp_path, status=2)
+    assert [(group["count"], group["names"]) for group in report["unchecked"]] == [(1, ["signalled"])]
+    assert report["ranks"][0]["role"] == "unchecked"
+    assert "a child process is not followed" in run("report", "--allow-unchecked", tmp_path).stdout
+
+
+@pytest.mark.parametrize("text", ["print(1)\n", '{"found": true}\n'])
+def test_a_report_replaces_only_a_report(text, tmp_path):
+    (tmp_path / "mine").write_text(text)
+    (tmp_path / "link").symlink_to("mine")
+    for name in ("mine", "link"):
+        assert "is no report of a hunt" in refusal(
+            "hunt", "--fast", "--report", tmp_path / name, SIGNALLED.path
+        )
+    assert (tmp_path / "mine").read_text() == text
+    run("hunt", "--fast", "--force", "--report", tmp_path / "mine", SIGNALLED.path)
+    assert json.loads((tmp_path / "mine").read_text())["finished"]
+
+
+def descendants(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(word) for path in lists for word in path.read_text().split()]
+    return children + [each for child in children for each in descendants(child)]
+
+
+def debugger_of(hunt, name):
+    return next(
+        pid for pid in descendants(hunt.pid) if Path(f"/proc/{pid}/comm").read_text().startswith(name)
+    )
+
+
+def kill_and_wait_for_all(hunt):
+    with contextlib.ExitStack() as stack:
+        others = [stack.enter_context(open(os.pidfd_open(pid))) for pid in descendants(hunt.pid)]
+        hunt.kill()
+        assert all(select.select([other], [], [], TIMEOUT)[0] for other in others)
+
+
+@each_debugger
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_program_outlives_its_debugger(debugger, number):
+    with started(words("hunt", "--debugger", debugger, "--fast", SIGNALLED.path, "wait", "nan")) as hunt:
+        assert hunt.stdout.readline() == "waiting\n"
+        os.kill(debugger_of(hunt, debugger), number)
+        assert f"signal {number:d}" in hunt.stderr.readline()
+        output, errors = hunt.communicate("\n", TIMEOUT)
+        assert (hunt.returncode, "nan" in output, "no all-clear" in errors) == (2, True, True)
+
+
+@each_debugger
+@pytest.mark.parametrize(("victim", "number"), [("debugger", signal.SIGTERM), ("hunt", signal.SIGKILL)])
+def test_an_attached_process_outlives_the_hunt(debugger, victim, number, tmp_path):
+    with started([SIGNALLED.path, "wait", "handle", "raise", "wait", "nan"]) as program:
+        assert program.stdout.readline() == "waiting\n"
+        command = words("hunt", "--debugger", debugger, "--fast", "--attach", program.pid)
+        with started(command, TMPDIR=str(tmp_path)) as hunt:
+            assert "hunting in process" in hunt.stderr.readline()
+            program.stdin.write("\n")
+            assert (program.stdout.readline(), program.stdout.readline()) == (
+                "signal 8, code -6\n",
+                "waiting\n",
+            )
+            if victim == "hunt":
+                kill_and_wait_for_all(hunt)
+            else:
+                os.kill(debugger_of(hunt, debugger), number)
+                assert hunt.wait(TIMEOUT) == 2
+        output, _ = program.communicate("\n", TIMEOUT)
+        assert (program.returncode, "nan" in output) == (0, True)
+    assert not list(tmp_path.glob("tensorloupe*"))
+
+
+@each_debugger
+def test_nothing_stays_of_a_hunt_that_is_killed(debugger, tmp_path):
+    script = f"sleep 1000 & {SIGNALLED.path} system '{SIGNALLED.path} wait'; sleep 1000"
+    with started(words("hunt", "--debugger", debugger, "sh", "-c", script), TMPDIR=str(tmp_path)) as hunt:
+        assert hunt.stdout.readline() == "waiting\n"
+        kill_and_wait_for_all(hunt)
+    assert not list(tmp_path.glob("tensorloupe*"))
