@@ -192,7 +192,7 @@ Variable LldbDebugger::evaluate_without_calls(const std::string& expression) {
 TypePtr LldbDebugger::type_of(const std::string& expression) {
   SBValue pointer = evaluated("(__typeof__(" + expression + ")*)0");
   if (!pointer.IsValid() || pointer.GetError().Fail()) return nullptr;
-  return wrap_type(pointer.GetType().GetPointeeType(), {target_, frame_.GetModule()});
+  return wrap_type(pointer.GetType().GetPointeeType(), origin_in(frame_));
 }
 
 bool LldbDebugger::may_have_function(const std::string& name) {
@@ -216,8 +216,7 @@ std::optional<Frame> LldbDebugger::frame(std::optional<std::int64_t> level) {
       const Local::Role role = kind == lldb::eValueTypeVariableArgument ? Local::Role::Argument
                                : kind == lldb::eValueTypeVariableLocal  ? Local::Role::Automatic
                                                                         : Local::Role::Static;
-      frame.locals.push_back({text_of(value.GetName()), role,
-                              wrap_type(value.GetType(), {target_, found.GetModule()}),
+      frame.locals.push_back({text_of(value.GetName()), role, wrap_type(value.GetType(), origin_in(found)),
                               [value, found] { return variable_from(value, found); }});
     }
     if (block.IsInlined()) break;
@@ -237,8 +236,7 @@ Call LldbDebugger::current_call() {
   return {{caller.GetPC()},
           {frame.GetSP()},
           {caller.GetSP()},
-          result.GetBasicType() == lldb::eBasicTypeVoid ? nullptr
-                                                        : wrap_type(result, {target_, frame.GetModule()})};
+          result.GetBasicType() == lldb::eBasicTypeVoid ? nullptr : wrap_type(result, origin_in(frame))};
 }
 
 std::optional<std::uint64_t> LldbDebugger::read_register(const std::string& name) {
@@ -259,7 +257,7 @@ TypePtr LldbDebugger::find_type(const std::string& name) {
     TypePtr first;
     for (std::uint32_t i = 0; i < types.GetSize(); ++i) {
       lldb::SBType found = types.GetTypeAtIndex(i);
-      TypePtr type = wrap_type(found, {target_, found.GetModule()});
+      TypePtr type = wrap_type(found, {target_, found.GetModule(), origin_in(frame_).unit});
       if (!type || !type->info().byte_size) continue;
       if (type->info().name == name) return type;
       if (!first) first = type;

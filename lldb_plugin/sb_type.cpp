@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "lldb_plugin/sb_layout.h"
 #include "lldb_plugin/sb_unions.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -64,18 +65,30 @@ bool has_no_data(Type& type) {
 
 class LldbType final : public Type {
  public:
-  LldbType(SBType type, Origin origin, Lengths lengths)
+  LldbType(SBType type, Origin origin, Lengths lengths, bool is_reversed = false)
       : declared_(type),
         type_(type.GetCanonicalType().GetUnqualifiedType()),
         origin_(std::move(origin)),
-        lengths_(lengths) {}
+        lengths_(lengths),
+        is_reversed_(is_reversed) {}
 
   const TypeInfo& info() override {
     if (!info_) {
       TypeInfo info{kind_of(type_), name_of(declared_), text_of(declared_.GetName()), {}, {}};
-      if (info.kind != TypeKind::Record || !is_only_declared(type_)) info.byte_size = type_.GetByteSize();
-      if (info.kind == TypeKind::Array && lengths_ == Lengths::AsNamed)
-        info.length = array_length(type_, info.name);
+      if (info.kind == TypeKind::Record) {
+        if (!is_only_declared(type_)) layout_ = true_layout(type_, origin_);
+        if (layout_) info.byte_size = layout_->byte_size;
+      } else if (info.kind == TypeKind::Array) {
+        if (lengths_ == Lengths::AsNamed) info.length = array_length(type_, info.name);
+        const TypePtr item = element();
+        const std::optional<std::int64_t> item_size = item ? item->info().byte_size : std::nullopt;
+        info.byte_size = info.length && item_size ? *info.length * *item_size : type_.GetByteSize();
+      } else {
+        info.byte_size = type_.GetByteSize();
+        info.is_reversed = is_reversed_;
+        if (const auto is_signed = info.name == "char" ? is_char_signed(origin_) : std::nullopt)
+          info.kind = *is_signed ? TypeKind::Signed : TypeKind::Unsigned;
+      }
       info_ = std::move(info);
     }
     return *info_;
@@ -88,15 +101,15 @@ class LldbType final : public Type {
       case TypeKind::Reference:
         return wrap_type(type_.GetDereferencedType(), origin_);
       case TypeKind::Array:
-        return wrap_type(type_.IsVectorType() ? type_.GetVectorElementType() : type_.GetArrayElementType(),
-                         origin_, lengths_);
+        return element();
       default:
         return nullptr;
     }
   }
 
   const std::vector<Member>& members() override {
-    if (!members_) members_ = info().kind == TypeKind::Record ? list_members() : std::vector<Member>();
+    if (!members_)
+      members_ = info().kind == TypeKind::Record && layout_ ? list_members() : std::vector<Member>();
     return *members_;
   }
 
@@ -156,28 +169,23 @@ class LldbType final : public Type {
  private:
   bool module_has(const char* name) { return origin_.module.FindTypes(name).GetSize() != 0; }
 
-  bool is_virtual_base(SBType base) {
-    for (std::uint32_t i = 0; i < type_.GetNumberOfVirtualBaseClasses(); ++i) {
-      if (type_.GetVirtualBaseClassAtIndex(i).GetType() == base) return true;
-    }
-    return false;
+  TypePtr element() {
+    const SBType item = type_.IsVectorType() ? type_.GetVectorElementType() : type_.GetArrayElementType();
+    if (!element_ && item.IsValid())
+      element_ = std::make_shared<LldbType>(item, origin_, lengths_, is_reversed_);
+    return element_;
   }
 
   std::vector<Member> list_members() {
     std::vector<Member> members;
-    const auto add = [&](lldb::SBTypeMember member, bool is_base) {
-      const bool is_in_union = type_.GetTypeClass() == lldb::eTypeClassUnion;
-      TypePtr type = wrap_type(
-          is_in_union ? true_type_in_union(type_, member, origin_.module) : member.GetType(), origin_);
-      if (!type || member.IsBitfield()) return;
-      // g++ gives a union's members no offset, and LLDB 19 makes one up.
-      std::optional<std::int64_t> offset = is_in_union ? 0 : member.GetOffsetInBytes();
-      if (is_base && is_virtual_base(member.GetType())) offset.reset();
-      members.push_back({is_base ? "" : text_of(member.GetName()), offset, std::move(type), is_base});
-    };
-    for (std::uint32_t i = 0; i < type_.GetNumberOfDirectBaseClasses(); ++i)
-      add(type_.GetDirectBaseClassAtIndex(i), true);
-    for (std::uint32_t i = 0; i < type_.GetNumberOfFields(); ++i) add(type_.GetFieldAtIndex(i), false);
+    const bool is_union = type_.GetTypeClass() == lldb::eTypeClassUnion;
+    for_each_part(type_, [&](lldb::SBTypeMember& member, bool is_base) {
+      const RecordLayout::Part& part = layout_->parts.at(members.size());
+      const SBType type = is_union ? true_type_in_union(type_, member, origin_.module) : member.GetType();
+      members.push_back({part.name, part.byte_offset,
+                         std::make_shared<LldbType>(type, origin_, Lengths::AsNamed, part.is_reversed),
+                         is_base});
+    });
     return members;
   }
 
@@ -185,6 +193,9 @@ class LldbType final : public Type {
   SBType type_;
   Origin origin_;
   Lengths lengths_;
+  bool is_reversed_;
+  TypePtr element_;
+  std::optional<RecordLayout> layout_;  // Of a record that is defined.
   std::optional<TypeInfo> info_;
   std::optional<std::vector<Member>> members_;
 };

@@ -10,7 +10,13 @@ namespace tensorloupe::lldb_plugin {
 struct Origin {
   lldb::SBTarget target;
   lldb::SBModule module;
+  lldb::SBFileSpec unit;  // The source file of a compilation unit. It may be invalid.
 };
+
+inline Origin origin_in(const lldb::SBFrame& frame) {
+  return {frame.GetThread().GetProcess().GetTarget(), frame.GetModule(),
+          frame.GetCompileUnit().GetFileSpec()};
+}
 
 // Whether the lengths in an array's type can be believed.
 enum class Lengths : std::uint8_t { AsNamed, Doubtful };

@@ -94,10 +94,15 @@ void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
               "use GDB, or build this file with -fno-reorder-blocks-and-partition");
 }
 
-lldb::SBModule module_of(SBValue value, const lldb::SBFrame& frame) {
+Origin origin_of(SBValue value, const lldb::SBFrame& frame) {
+  Origin origin = origin_in(frame);
+  origin.target = value.GetTarget();
   lldb::SBModule module = value.GetType().GetModule();
   if (!module.IsValid() && !is_frame_variable(value)) module = value.GetAddress().GetModule();
-  return module.IsValid() ? module : frame.GetModule();
+  if (module.IsValid()) origin.module = module;
+  if (value.GetValueType() == lldb::eValueTypeVariableGlobal)
+    origin.unit = value.GetDeclaration().GetFileSpec();
+  return origin;
 }
 
 std::shared_ptr<BufferMemory> bytes_of(SBValue value, const TypePtr& type) {
@@ -175,7 +180,7 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   const bool is_reference = value.GetType().IsReferenceType();
   Variable variable{
       .type = wrap_type(is_reference ? value.GetType().GetDereferencedType() : value.GetType(),
-                        {value.GetTarget(), module_of(value, frame)},
+                        origin_of(value, frame),
                         may_have_variable_length(value, frame) ? Lengths::Doubtful : Lengths::AsNamed),
       .declaration = declaration_of(value)};
   if (!variable.type) throw Error(ErrorKind::Evaluation, "it has no type", "");

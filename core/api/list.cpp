@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
+#include "core/adapters/cpython/interpreter.h"
 #include "core/operand/tensor_finder.h"
 
 namespace tensorloupe {
@@ -9,18 +12,43 @@ namespace {
 
 constexpr std::int64_t kMaxFrames = 1024;
 
-// Returns whether it has reached the end.
-bool add_stack(TensorFinder& finder, Debugger& debugger) {
-  for (std::int64_t level = 0; level < kMaxFrames; ++level) {
-    const std::optional<Frame> frame = debugger.frame(level);
-    if (frame) finder.add_frame(*frame);
-    if (!frame || frame->function == "main") return true;
-  }
-  return false;
+// They are on every stack, and the user's numbers are not in them.
+bool is_runtime(const StackFrame& frame) {
+  constexpr auto kRuntimes =
+      std::to_array<std::string_view>({"ld-", "libc.", "libc-", "libc++", "libgcc_s", "libgomp", "libm.",
+                                       "libomp", "libpthread", "libstdc++", "linux-vdso", "[vdso]"});
+  const std::string file = std::filesystem::path(frame.module).filename();
+  return python::is_interpreter(frame.module) || frame.function == "_start" ||
+         frame.function == "<signal handler called>" ||
+         std::ranges::any_of(kRuntimes, [&](std::string_view prefix) { return file.starts_with(prefix); });
 }
 
-std::vector<std::string> add_threads(TensorFinder& finder, Debugger& debugger, bool& is_whole) {
-  std::vector<std::string> remarks;
+void add_stack(TensorFinder& finder, Debugger& debugger, std::int64_t thread) {
+  Process* const process = debugger.process();
+  const std::vector<StackFrame> stack =
+      process == nullptr ? std::vector<StackFrame>() : process->backtrace(thread, kMaxFrames);
+  for (std::int64_t level = 0; level < kMaxFrames; ++level) {
+    const StackFrame* const known = level < std::ssize(stack) ? &stack[level] : nullptr;
+    if (known != nullptr && is_runtime(*known)) {
+      if (known->function == "main") return;
+      continue;
+    }
+    const std::optional<Frame> frame = debugger.frame(level);
+    if (!frame) return;
+    if (known != nullptr && known->file.empty()) {
+      const std::string file = std::filesystem::path(known->module).filename();
+      finder.note_unsearched(file.empty() ? "frames of unknown code" : "frames of " + file,
+                             "they have no debug info");
+    }
+    finder.add_frame(*frame);
+    if (frame->function == "main") return;
+  }
+  if (debugger.frame(kMaxFrames))
+    finder.note_unsearched("the outer frames",
+                           fmt::format("the search ended at its limit of {} frames", kMaxFrames));
+}
+
+void add_threads(TensorFinder& finder, Debugger& debugger) {
   try {
     for (const Thread& thread : debugger.process()->threads()) {
       try {
@@ -28,9 +56,9 @@ std::vector<std::string> add_threads(TensorFinder& finder, Debugger& debugger, b
         debugger.select_thread(thread.id);
         finder.enter_thread(thread.id);
         finder.add_python_frames();
-        is_whole = add_stack(finder, debugger) && is_whole;
+        add_stack(finder, debugger, thread.id);
       } catch (const Error& error) {
-        remarks.push_back(fmt::format("thread {} is not searched to its end: {}", thread.id, error.what()));
+        finder.note_unsearched(fmt::format("the rest of thread {}", thread.id), error.what());
       }
     }
   } catch (...) {
@@ -38,12 +66,20 @@ std::vector<std::string> add_threads(TensorFinder& finder, Debugger& debugger, b
     throw;
   }
   debugger.select_thread(std::nullopt);
-  return remarks;
+}
+
+bool lacks_debug_info(const Frame& frame, Debugger& debugger) {
+  if (!frame.locals.empty() || debugger.process() == nullptr) return false;
+  const std::vector<StackFrame> stack =
+      debugger.process()->backtrace(debugger.program().thread_id, frame.level + 1);
+  return frame.level < std::ssize(stack) && stack.back().file.empty() &&
+         !python::is_interpreter(stack.back().module);
 }
 
 Inventory find_tensors(const ListRequest& request, const Context& context) {
   TensorFinder finder(context, request.glob);
   if (request.gradients) finder.include_gradients();
+  if (request.only_bad) finder.keep_only_bad();
   if (request.under) {
     if (request.all_frames || request.all_threads) {
       throw Error(ErrorKind::Usage,
@@ -54,51 +90,39 @@ Inventory find_tensors(const ListRequest& request, const Context& context) {
     return std::move(finder).finish();
   }
   context.evaluator.memory();
-  bool is_whole = true;
-  std::vector<std::string> remarks;
   if (request.all_threads && context.debugger.process() != nullptr) {
-    remarks = add_threads(finder, context.debugger, is_whole);
+    add_threads(finder, context.debugger);
   } else if (const std::optional<Frame> selected = context.debugger.frame(std::nullopt)) {
-    // An interpreter with debug info has enough arrays of its own to reach the limit.
-    if (request.all_frames) finder.add_python_frames();
-    if (request.all_frames) is_whole = add_stack(finder, context.debugger);
+    if (request.all_frames) {
+      finder.add_python_frames();
+      add_stack(finder, context.debugger, context.debugger.program().thread_id);
+    }
     finder.add_frame(request.all_frames ? Frame{selected->level, selected->function} : *selected);
     finder.add_views();
     if (!request.all_frames) finder.add_python_locals();
+    if (!request.all_frames && lacks_debug_info(*selected, context.debugger))
+      finder.note_unsearched("the frame of " + selected->function, "it has no debug info");
   }
-  Inventory inventory = std::move(finder).finish();
-  inventory.remarks.insert(inventory.remarks.end(), remarks.begin(), remarks.end());
-  if (!is_whole)
-    inventory.remarks.push_back(fmt::format("the search ended at its limit of {} frames", kMaxFrames));
-  return inventory;
+  return std::move(finder).finish();
 }
 
 }  // namespace
 
 Inventory list(const ListRequest& request, const Context& context) {
   Inventory inventory = find_tensors(request, context);
-  const std::size_t total = inventory.tensors.size();
+  if (request.glob && inventory.found_count == 0) {
+    inventory.unchecked.add("no tensor has such a name", *request.glob);
+    inventory.remarks.emplace_back("no tensor has such a name");
+  }
   if (request.only_bad) {
-    const auto unread = std::ranges::count_if(
-        inventory.tensors, [](const Listed& listed) { return std::holds_alternative<Error>(listed.state); });
-    std::erase_if(inventory.tensors, [](const Listed& listed) { return !listed.is_bad(); });
     if (inventory.tensors.empty() && !request.under) {
-      inventory.remarks.emplace_back(
-          request.all_threads  ? "globals and frames without debug info are not searched"
-          : request.all_frames ? "globals, other threads and frames without debug info are not searched"
-                               : "globals and other frames are not searched");
+      inventory.remarks.emplace_back(request.all_threads  ? "globals are not searched"
+                                     : request.all_frames ? "globals and other threads are not searched"
+                                                          : "globals and other frames are not searched");
     }
-    const std::int64_t unsearched = inventory.unsearched_count;
-    inventory.remarks.push_back(
-        fmt::format("{} of {} tensors are bad{}{}", inventory.tensors.size(), total,
-                    unread == 0 ? "" : fmt::format(", and {} could not be read", unread),
-                    unsearched == 0 ? ""
-                                    : fmt::format("; {} more {} not searched", unsearched,
-                                                  unsearched == 1 ? "place was" : "places were")));
-  } else if (total == 0) {
-    inventory.remarks.emplace_back(request.glob
-                                       ? "no tensor has such a name"
-                                       : "no tensor is here; for a bare pointer, define a tensor-view");
+    std::ranges::move(verdict_remarks(inventory), std::back_inserter(inventory.remarks));
+  } else if (inventory.found_count == 0 && !request.glob) {
+    inventory.remarks.emplace_back("no tensor is here; for a bare pointer, define a tensor-view");
   }
   return inventory;
 }

@@ -1,11 +1,49 @@
 #include "core/base/text.h"
 
 #include <fmt/core.h>
+#include <langinfo.h>
 
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cwchar>
+#include <cwctype>
+#include <utility>
 
 namespace tensorloupe {
+namespace {
+
+// Null unless the user's locale has UTF-8. A debugger's own locale need not be the user's.
+locale_t utf8_locale() {
+  static const locale_t kept = [] {
+    locale_t user = newlocale(LC_CTYPE_MASK, "", nullptr);
+    if (user != nullptr && std::string_view(nl_langinfo_l(CODESET, user)) != "UTF-8")
+      freelocale(std::exchange(user, nullptr));
+    return user;
+  }();
+  return kept;
+}
+
+// They count as printable, but are invisible or turn the text around them.
+bool is_format_character(wchar_t c) {
+  return c == 0xad || c == 0x61c || (c >= 0x200b && c <= 0x200f) || (c >= 0x2028 && c <= 0x202e) ||
+         (c >= 0x2060 && c <= 0x206f) || c == 0xfeff || (c >= 0xe0000 && c <= 0xe007f);
+}
+
+// The bytes of the first character, or 0 if the user's terminal should not get it.
+std::size_t visible_character_size(std::string_view text) {
+  if (utf8_locale() == nullptr) return 0;
+  const locale_t before = uselocale(utf8_locale());
+  std::mbstate_t state{};
+  wchar_t character = 0;
+  const std::size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
+  const bool is_visible =
+      size <= text.size() && std::iswprint(character) != 0 && !is_format_character(character);
+  uselocale(before);
+  return is_visible ? size : 0;
+}
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
@@ -85,12 +123,11 @@ std::optional<double> parse_real(std::string_view text) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  for (const char c : text) {
-    if (c >= ' ' && c <= '~') {
-      result += c;
-    } else {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    }
+  while (!text.empty()) {
+    const std::size_t size = text.front() >= ' ' && text.front() <= '~' ? 1 : visible_character_size(text);
+    if (size == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    result += text.substr(0, size);
+    text.remove_prefix(std::max<std::size_t>(size, 1));
   }
   return result;
 }

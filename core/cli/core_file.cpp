@@ -11,9 +11,6 @@
 namespace tensorloupe::cli {
 namespace {
 
-// What tensor-config prints, before and after the list.
-constexpr std::string_view kMark = "edge 3";
-
 void require_elf(const Path& path, bool is_core) {
   constexpr std::int64_t kTypeOffset = 16;
   const Bytes file = open_file(path);
@@ -25,6 +22,16 @@ void require_elf(const Path& path, bool is_core) {
               fmt::format("{} is no {}", path.string(), is_core ? "core file" : "program"),
               is_core ? "unpack it if it is compressed, as with coredumpctl dump"
                       : "name the program first, or a script's interpreter, and then its core");
+}
+
+Unchecked unchecked_in(const json::Json& groups) {
+  Unchecked unchecked;
+  for (const json::Json& group : groups) {
+    const std::string reason = group["reason"];
+    for (const json::Json& name : group["names"]) unchecked.add(reason, name.get<std::string>());
+    unchecked.add(reason, "", group["count"].get<std::int64_t>() - std::ssize(group["names"]));
+  }
+  return unchecked;
 }
 
 Status run(Arguments& arguments) {
@@ -39,35 +46,35 @@ Status run(Arguments& arguments) {
                 "name the very build that it came from");
 
   const InstalledDebugger debugger = choose_debugger(arguments);
-  const std::string command =
-      fmt::format("tensor-list --all-threads{}{}", arguments.has("all") ? "" : " --bad",
-                  arguments.has("json") ? " --json" : "");
-  ChildSetup setup =
-      debugger.batch({load_command(debugger.kind), "tensor-config edge", command, "tensor-config edge"});
+  ChildSetup setup = debugger.batch(
+      {load_command(debugger.kind),
+       fmt::format("tensor-list --all-threads --json --with-text{}", arguments.has("all") ? "" : " --bad")});
   setup.words.insert(setup.words.end(), {"--core", core, program});
   std::string output;
   run_on_files([&](CommandContext&) { output = output_of_child(setup, std::nullopt); });
 
   const std::vector<std::string> lines = lines_of(output);
-  std::string text;
-  const auto start = std::ranges::find(lines, kMark);
-  for (auto line = start; line != lines.end() && (line == start || *line != kMark); ++line) {
-    if (line->starts_with(arguments.has("json") ? "{" : "  ")) text += *line + "\n";
-    if (line->find("tensor-list: ") != std::string::npos && text.empty())
+  const auto line =
+      std::ranges::find_if(lines, [](const std::string& each) { return each.starts_with(R"({"tensors":)"); });
+  json::Json answer = line == lines.end() ? json::Json() : json::Json::parse(*line, nullptr, false);
+  if (!answer.is_object()) {
+    const auto failure = std::ranges::find_if(
+        lines, [](const std::string& each) { return each.find("tensor-list: ") != std::string::npos; });
+    const std::string complaint = complaint_in(output);
+    if (failure != lines.end())
       throw Error(ErrorKind::BadFile,
-                  fmt::format("cannot read {}: {}", words[1],
-                              complaint_in(output).empty() ? *line : complaint_in(output)),
+                  fmt::format("cannot read {}: {}", words[1], complaint.empty() ? *failure : complaint),
                   "check that it is whole");
+    throw Error(ErrorKind::BadFile,
+                fmt::format("{} could not read {}: {}", debugger.path.string(), words[1], complaint),
+                "run tensorloupe doctor");
   }
-  if (text.empty() || std::ranges::count(lines, kMark) < 2)
-    throw Error(
-        ErrorKind::BadFile,
-        fmt::format("{} could not read {}: {}", debugger.path.string(), words[1], complaint_in(output)),
-        "run tensorloupe doctor");
-  print(text);
+  const std::string text = answer["text"];
+  answer.erase("text");
+  arguments.has("json") ? print_json(answer) : print(text);
   const bool has_bad =
-      ("\n" + text).find(arguments.has("json") ? R"(,"bad":true,)" : "\n  ! ") != std::string::npos;
-  return has_bad ? Status::Found : Status::Clean;
+      std::ranges::any_of(answer["tensors"], [](const json::Json& row) { return row["bad"] == true; });
+  return status_of(has_bad, unchecked_in(answer["unchecked"]), arguments);
 }
 
 }  // namespace
@@ -78,7 +85,10 @@ Subcommand core_subcommand() {
           .usage = "PROGRAM CORE [options]",
           .examples = {{"./server core.1234", "in the frames that have debug info"},
                        {"python3 core --all", "every tensor in your Python frames"}},
-          .options = {{"all", "", "list the healthy ones too"}, kDebuggerOption, kJsonOption},
+          .options = {{"all", "", "list the healthy ones too"},
+                      kAllowUncheckedOption,
+                      kDebuggerOption,
+                      kJsonOption},
           .notes = "It runs tensor-list --all-threads in a debugger.",
           .run = run};
 }

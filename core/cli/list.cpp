@@ -24,9 +24,10 @@ Status list_one(const std::string& word, const Arguments& arguments) {
         {.under = Operand(file_operand(word), operand_options(arguments)), .only_bad = arguments.has("bad")},
         context);
   });
-  print(arguments.has("json") ? inventory_json(inventory)
-                              : inventory_text(inventory, false, precision_in(arguments)));
-  return arguments.has("bad") && !inventory.tensors.empty() ? Status::Found : Status::Clean;
+  arguments.has("json") ? print_json(inventory_json(inventory))
+                        : print(inventory_text(inventory, false, precision_in(arguments)));
+  return arguments.has("bad") ? status_of(inventory.bad_count != 0, inventory.unchecked, arguments)
+                              : Status::Clean;
 }
 
 Status run(Arguments& arguments) {

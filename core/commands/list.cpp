@@ -14,9 +14,14 @@ std::string run(Arguments& arguments, CommandContext& context) {
                             arguments.has("all-threads"),
                             arguments.has("grad")};
   const Inventory inventory = list(request, context);
-  if (arguments.has("json")) return inventory_json(inventory);
-  return inventory_text(inventory, request.all_frames || request.all_threads,
-                        static_cast<int>(settings.precision));
+  const auto text = [&] {
+    return inventory_text(inventory, request.all_frames || request.all_threads,
+                          static_cast<int>(settings.precision));
+  };
+  if (!arguments.has("json")) return text();
+  json::Json object = inventory_json(inventory);
+  if (arguments.has("with-text")) object["text"] = text();
+  return json::text(object) + "\n";
 }
 
 }  // namespace
@@ -42,6 +47,7 @@ Command list_command() {
               {"name", "GLOB", "only those whose own name, or else expression, matches"},
               {"precision", "N", "significant digits"},
               {"json", "", "print one JSON object"},
+              {"with-text", "", "with --json, add the table as `text`"},
           },
       .notes = "! marks a bad tensor, and ? one that cannot be read. Every element is read.",
       .run = run,

@@ -87,14 +87,14 @@ json::Json listed_json(const Listed& listed) {
   return object;
 }
 
-std::string inventory_json(const Inventory& inventory) {
+json::Json inventory_json(const Inventory& inventory) {
   using namespace json;
   Json tensors = Json::array();
   for (const Listed& listed : inventory.tensors) tensors.push_back(listed_json(listed));
-  return text({{"tensors", tensors},
-               {"remarks", inventory.remarks},
-               {"not_searched", inventory.unsearched_count}}) +
-         "\n";
+  return {{"tensors", tensors},
+          {"remarks", inventory.remarks},
+          {"not_searched", inventory.unchecked.count()},
+          {"unchecked", unchecked_json(inventory.unchecked)}};
 }
 
 }  // namespace tensorloupe

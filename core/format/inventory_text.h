@@ -28,9 +28,12 @@ struct Inventory {
   std::vector<Listed> tensors;
   std::vector<std::string> remarks;  // On what was left out.
 
-  // What may hold numbers, and was not searched: how many, and the names of the first.
-  std::int64_t unsearched_count = 0;
-  std::vector<std::string> unsearched;
+  // Tensors that cannot be read, and what may hold numbers and was not searched.
+  Unchecked unchecked;
+
+  // Of the tensors that were found, whether or not they have a row.
+  std::int64_t found_count = 0;
+  std::int64_t bad_count = 0;
 };
 
 // Reads every element.
@@ -42,6 +45,6 @@ json::Json listed_json(const Listed& listed);
 
 // With `by_frame`, each frame's rows get a title.
 std::string inventory_text(const Inventory& inventory, bool by_frame, int precision);
-std::string inventory_json(const Inventory& inventory);
+json::Json inventory_json(const Inventory& inventory);
 
 }  // namespace tensorloupe

@@ -20,6 +20,9 @@ constexpr int kMaxObjectNesting = 32;
 // Bare pointers among members may lead through the whole program.
 constexpr std::int64_t kMaxBasePointers = 1024;
 
+constexpr std::string_view kStructsOfNumbers =
+    "a struct of numbers is no tensor, so give the address of its first with --shape to tensor-view";
+
 std::optional<Tensor> unless_ragged(const Sequence& rows) {
   try {
     return as_nested_tensor(rows);
@@ -90,19 +93,32 @@ void ObjectSearch::note_unsearched(const TypePtr& type, const Find& find, const 
     // The members of `this` are in scope.
     const Value object = is_pointer && name == "this" ? value.pointee() : value;
     if (object.info().kind == TypeKind::Record && object.info().byte_size && !is_opaque(object.type()) &&
-        !has_adapter(object.type()) && depth < kMaxSearchDepth)
+        !has_adapter(object.type()) && depth < kMaxSearchDepth) {
+      if (has_coordinates(object.type())) found_.note_unsearched(name, kStructsOfNumbers);
       return visit_members(object, {object, name + (is_pointer ? "->" : ".")}, depth);
+    }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Uninitialized) return;
   }
-  found_.note_unsearched(name);
+  if (declared_.may_hide_numbers(type, TypeFilter::Structs::Ignored)) return found_.note_unsearched(name);
+  found_.note_unsearched(name, kStructsOfNumbers);
 }
 
 // Where only a subclass could hold tensors, a failure is no tensor's, and gets no row.
 void ObjectSearch::search(const TypePtr& type, const Find& find, const Name& name, int depth,
                           bool is_followed) {
-  if (is_followed && declared_.may_hold_tensors(type))
-    return found_.add_or_report(name.operand, [&] { visit(find(), name, depth); });
+  if (is_followed && declared_.may_hold_tensors(type)) {
+    return found_.add_or_report(name.operand, [&] {
+      std::optional<Value> value;
+      try {
+        value = find();
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Uninitialized) throw;
+        return found_.add_without_values(name.operand, error);
+      }
+      visit(*value, name, depth);
+    });
+  }
   if (is_followed ? with_subclasses_.may_hold_tensors(type) : may_be_polymorphic(type->target())) {
     try {
       const Value value = find();
@@ -158,9 +174,13 @@ void ObjectSearch::visit_reading(const Reading& reading, const Value& value, con
   } else if (const auto* sequence = std::get_if<Sequence>(&reading)) {
     if (const std::optional<Tensor> whole = unless_ragged(*sequence))
       return visit_tensor(*whole, value, name.operand);
+    const TypePtr& item = sequence->first.type();
+    if (sequence->length != 0 && !with_subclasses_.may_hold_tensors(item) &&
+        !declared_.may_hide_numbers(item, TypeFilter::Structs::Ignored))
+      return note_unsearched(value.type(), [&] { return value; }, name.path, depth);
     const Name row{name.operand, name.path + pointer_indices(value)};
     for (std::int64_t i = 0; i < sequence->length && !found_.is_full(); ++i)
-      search(sequence->first.type(), [&] { return sequence->item(i); }, row.with_key(i), depth + 1);
+      search(item, [&] { return sequence->item(i); }, row.with_key(i), depth + 1);
   } else if (const auto* pointer = std::get_if<Pointer>(&reading)) {
     const Value& first = pointer->first;
     if (first.info().kind != TypeKind::Record || element_type_of(first.type()))
@@ -185,9 +205,10 @@ void ObjectSearch::visit_object(const Value& value, const Name& name, int depth)
       return !found_.is_full();
     });
   }
+  if (has_coordinates(object.type()) && !declared_.may_hold_tensors(object.type()))
+    found_.note_unsearched(name.operand, kStructsOfNumbers);
   if (is_opaque(object.type())) {
-    if (declared_.may_hold_tensors(object.type()) || declared_.may_hide_numbers(object.type()))
-      found_.note_unsearched(name.operand);
+    if (may_have_numbers(object.type())) found_.note_unsearched(name.operand);
     return;
   }
 

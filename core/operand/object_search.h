@@ -22,6 +22,10 @@ class ObjectSearch {
     visit(object, {name, path}, 0);
   }
 
+  bool may_have_numbers(const TypePtr& type) {
+    return declared_.may_hold_tensors(type) || declared_.may_hide_numbers(type);
+  }
+
   void forget_visits() { visited_.clear(); }
 
  private:

@@ -14,7 +14,7 @@ using python::TensorSearch;
 constexpr int kMostPythonSteps = 8;
 
 TensorSearch::Reach reach_of(bool takes_gradients) {
-  return {kMostPythonSteps, FoundTensors::kMaxRows, FoundTensors::kMaxVisits, takes_gradients, true};
+  return {kMostPythonSteps, FoundTensors::kMaxVisits / 4, FoundTensors::kMaxVisits, takes_gradients, true};
 }
 
 // The thread's frames, as the names in an operand see them.
@@ -63,7 +63,9 @@ TensorSearch search_into(FoundTensors& found, const python::Release& release, bo
 }
 
 void note_rest(const TensorSearch& search, FoundTensors& found) {
-  for (const std::string& path : search.unsearched()) found.note_unsearched("py:" + path);
+  for (const std::string& path : search.unsearched())
+    found.note_unsearched("py:" + path,
+                          "the search ended at a limit or at an unknown object, so name a part");
 }
 
 }  // namespace
@@ -104,6 +106,7 @@ void search_python_frames(PythonFrames which, const OpenContext& context, FoundT
         continue;
       found.place.frame = static_cast<std::int64_t>(level);
       found.place.function = "Python " + stack.frames[level].function();
+      found.begin(found.place.function);
       TensorSearch search = search_into(found, release, found.takes_gradients || found.place.thread);
       stack.add_to(search, level);
       search.run();
@@ -112,7 +115,7 @@ void search_python_frames(PythonFrames which, const OpenContext& context, FoundT
     if (which == PythonFrames::Users && !stack.frames.empty())
       found.remark("in Python, only your own frames are searched");
   } catch (const Error& error) {
-    found.remark(fmt::format("Python's frames are not searched: {}", error.what()));
+    found.note_unsearched("Python's frames", error.what());
   }
 }
 

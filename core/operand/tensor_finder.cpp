@@ -16,7 +16,7 @@ namespace tensorloupe {
 Inventory TensorFinder::finish() && {
   Inventory inventory;
   found_.move_into(inventory);
-  if (inventory.unsearched_count != 0) inventory.remarks.push_back(unsearched_remark(inventory));
+  std::ranges::move(unsearched_remarks(inventory), std::back_inserter(inventory.remarks));
   return inventory;
 }
 
@@ -26,8 +26,18 @@ void TensorFinder::add_frame(const Frame& frame) {
   objects_.forget_visits();
   std::set<std::string> seen;
   for (const Local& local : frame.locals) {
-    // The compiler's own have names such as __for_range. An inner variable hides an outer one.
-    if (local.name.starts_with("__") || !seen.insert(local.name).second || !local.type) continue;
+    // The compiler's own have names such as __for_range.
+    if (local.name.starts_with("__")) continue;
+    if (!local.type) {
+      found_.note_unsearched(local.name, "the debugger cannot tell the type");
+      continue;
+    }
+    found_.begin(local.name);
+    if (!seen.insert(local.name).second) {
+      if (objects_.may_have_numbers(local.type))
+        found_.note_unsearched("an outer " + local.name, "an inner variable of its name hides it");
+      continue;
+    }
     objects_.add_variable(local.name, local.type, [&] { return context_.evaluator.value_of(local.find()); });
   }
 }
@@ -38,6 +48,7 @@ void TensorFinder::add_python_frames() { search_python_frames(PythonFrames::User
 
 void TensorFinder::add_views() {
   for (const auto& view : context_.names.views) {
+    found_.begin("@" + view.first);
     try {
       const auto on_tensor = [&](const ResolvedTensor& resolved) {
         if (resolved.is_in_program) found_.add(resolved);
@@ -68,6 +79,7 @@ void TensorFinder::add_file(const Operand& operand) {
 }
 
 void TensorFinder::add_operand(const Operand& operand) {
+  found_.begin(operand.text());
   if (is_whole_file(operand)) return add_file(operand);
   OperandOptions options = operand.options();
   options.grad = false;

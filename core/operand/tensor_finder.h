@@ -18,6 +18,13 @@ class TensorFinder {
   // A gradient then gets a row after its tensor's.
   void include_gradients() { found_.takes_gradients = true; }
 
+  // The others are only counted.
+  void keep_only_bad() { found_.keeps_only_bad = true; }
+
+  void note_unsearched(const std::string& name, std::string_view reason) {
+    found_.note_unsearched(name, reason);
+  }
+
   // Its variables, with their members and elements.
   void add_frame(const Frame& frame);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/adapters/collections.h"
+#include "core/adapters/cpython/interpreter.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
@@ -18,6 +19,23 @@ namespace {
 bool is_number(const TypePtr& type) {
   const TypePtr innermost = innermost_type(type);
   return element_type_of(innermost) && innermost->info().name != "char";
+}
+
+bool is_real(const TypePtr& type) {
+  const std::optional<ElementType> element = element_type_of(type);
+  return element && (element->dtype->kind == NumberKind::Real || element->dtype->kind == NumberKind::Complex);
+}
+
+// The members of a union share theirs.
+void add_offsets_of_reals(const TypePtr& record, std::int64_t start, std::set<std::int64_t>& offsets) {
+  for (const Member& member : record->members()) {
+    const std::int64_t offset = start + member.byte_offset.value_or(0);
+    if (is_real(member.type)) {
+      offsets.insert(offset);
+    } else if (member.name.empty()) {
+      add_offsets_of_reals(member.type, offset, offsets);
+    }
+  }
 }
 
 // The port gives only a template's first argument, so the name must tell.
@@ -49,6 +67,13 @@ bool is_opaque(const TypePtr& type) {
          !has_adapter(type);
 }
 
+bool has_coordinates(const TypePtr& type) {
+  std::set<std::int64_t> offsets;
+  if (!element_type_of(type) && !is_opaque(type) && !has_adapter(type))
+    add_offsets_of_reals(type, 0, offsets);
+  return offsets.size() > 1;
+}
+
 bool is_followed(const Member& member) {
   const TypeKind kind = member.type->info().kind;
   return kind != TypeKind::Pointer || has_adapter(member.type->target()) ||
@@ -64,7 +89,7 @@ bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
   if (info.kind == TypeKind::Pointer || info.kind == TypeKind::Reference)
     return may_hold_tensors(type->target(), depth + 1);
   if (info.kind == TypeKind::Array) return holds_items(type->target());
-  if (info.kind != TypeKind::Record) return false;
+  if (info.kind != TypeKind::Record || python::is_interpreter_state(info.name)) return false;
   if (looks_like_tensor(type) || has_named_tensors(type)) return true;
   if (const auto known = holders_.find(info.name); known != holders_.end()) return known->second;
   const auto remembered = [&](bool holds) {
@@ -91,31 +116,39 @@ bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
   }));
 }
 
-bool TypeFilter::may_hide_numbers(const TypePtr& type) {
+bool TypeFilter::may_hide_numbers(const TypePtr& type, Structs structs) {
   constexpr std::size_t kMaxTypes = 256;
   const std::string& name = type->info().name;
-  if (const auto known = hiders_.find(name); known != hiders_.end()) return known->second;
-  std::set<std::string> seen;
-  const std::function<bool(const TypePtr&)> hides = [&](const TypePtr& part) {
+  if (const auto known = hiders_.find({name, structs}); known != hiders_.end()) return known->second;
+  std::set<std::pair<std::string, bool>> seen;
+  const bool counts_structs = structs == Structs::Counted;
+  const std::function<bool(const TypePtr&, bool)> hides = [&](const TypePtr& part, bool is_one_of_many) {
     const TypeInfo& info = part->info();
     if (info.kind == TypeKind::Pointer) {
       const TypePtr target = part->target();
-      return target->info().name == "void" || is_number(target) || hides(target);
+      return target->info().name == "void" || is_number(target) || hides(target, false);
     }
-    if (info.kind == TypeKind::Reference || info.kind == TypeKind::Array) return hides(part->target());
-    if (info.kind != TypeKind::Record || info.name == "_IO_FILE") return false;
-    if (!seen.insert(info.name).second && info.name.find_first_of("({") == std::string::npos) return false;
+    if (info.kind == TypeKind::Reference || info.kind == TypeKind::Array)
+      return hides(part->target(), info.kind == TypeKind::Array);
+    if (counts_structs && is_one_of_many && is_real(part)) return true;
+    if (info.kind != TypeKind::Record || info.name == "_IO_FILE" || python::is_interpreter_state(info.name))
+      return false;
+    if (!seen.emplace(info.name, is_one_of_many).second && info.name.find_first_of("({") == std::string::npos)
+      return false;
     if (!info.name.starts_with("std::") && (seen.size() > kMaxTypes || !info.byte_size)) return true;
-    if (may_hold_tensors(part)) return true;
+    if (may_hold_tensors(part) || (counts_structs && has_coordinates(part))) return true;
     if (is_opaque(part) || collection_of(part) != nullptr)
       return is_collection_of_more_than_integers(info.name);
-    if (has_adapter(part)) return part->first_template_argument() && hides(part->first_template_argument());
+    if (has_adapter(part)) {
+      const TypePtr item = part->first_template_argument();
+      return item && hides(item, is_one_of_many || !is_wrapper(part));
+    }
     return std::ranges::any_of(part->members(), [&](const Member& member) {
-      return !member.name.starts_with("_vptr") && hides(member.type);
+      return !member.name.starts_with("_vptr") && hides(member.type, is_one_of_many);
     });
   };
-  const bool result = hides(type);
-  if (name.find_first_of("({") == std::string::npos) hiders_[name] = result;
+  const bool result = hides(type, false);
+  if (name.find_first_of("({") == std::string::npos) hiders_[{name, structs}] = result;
   return result;
 }
 

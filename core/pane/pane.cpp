@@ -197,7 +197,8 @@ class Tree {
     return {"",
             [=, this] {
               const std::string identity = identity_text(tensor.annotations);
-              return tensor_summary(view, may_scan, precision_) + (identity.empty() ? "" : " " + identity);
+              return tensor_summary(view, may_scan, precision_) + (identity.empty() ? "" : " " + identity) +
+                     mark_of_doubt(tensor);
             },
             kHeaderLines + (view.rank() == 0 ? 1 : rows.child_count), lines};
   }

@@ -115,13 +115,29 @@ bool CoreFile::is_the_one(const Program& program) {
 
 std::shared_ptr<CoreFile> CoreFile::of(const Program& program) {
   if (program.core_path.empty()) return nullptr;
-  auto core = std::make_shared<CoreFile>();
-  core->machine_ = program.memory->machine();
-  core->core_ = regular_file(program.core_path);
-  if (!core->core_.descriptor.is_open() || !core->read_headers()) return nullptr;
-  if (core->is_the_one(program)) return core;
-  throw Error(ErrorKind::BadFile, program.core_path + " was replaced after the debugger loaded it",
-              "load it again");
+  const auto opened = [&](const std::string& path) {
+    auto core = std::make_shared<CoreFile>();
+    core->machine_ = program.memory->machine();
+    core->core_ = regular_file(path);
+    return core->core_.descriptor.is_open() && core->read_headers() ? core : nullptr;
+  };
+  std::error_code failure;
+  if (std::filesystem::exists(program.core_path, failure)) {
+    std::shared_ptr<CoreFile> core = opened(program.core_path);
+    if (!core || core->is_the_one(program)) return core;
+    throw Error(ErrorKind::BadFile, program.core_path + " was replaced after the debugger loaded it",
+                "load it again");
+  }
+  // We run inside the debugger, which may still have it open.
+  for (const auto& entry : std::filesystem::directory_iterator("/dev/fd", failure)) {
+    std::shared_ptr<CoreFile> core = opened(entry.path());
+    if (core && core->is_the_one(program)) return core;
+  }
+  throw Error(
+      ErrorKind::BadFile,
+      program.core_path +
+          " was moved or deleted after the debugger loaded it, and only it tells which bytes are real",
+      "put it back, or load it from its new place");
 }
 
 std::variant<CoreFile::Source, Fault> CoreFile::source_at(Address address,

@@ -12,8 +12,8 @@ namespace tensorloupe {
 // of a variable that is cut from it.
 class CoreFile {
  public:
-  // Null if the debugger names no file, or one that is gone or is no ELF core. Throws if another core has
-  // taken the place of the debugger's.
+  // Null if the debugger names no file, or one that is no ELF core. Throws if the debugger's core is gone,
+  // or another has taken its place.
   static std::shared_ptr<CoreFile> of(const Program& program);
 
   // Bytes that lie together in one place, from some address up to `end`.

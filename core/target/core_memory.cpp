@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/base/cancellation.h"
+#include "core/target/allocator.h"
 #include "core/target/zeros.h"
 
 namespace tensorloupe {
@@ -51,6 +52,7 @@ class CoreMemory final : public Memory {
     if (!is_all_ours) return shared_from_this();
     auto alone = std::make_shared<CoreMemory>(program_, core_, true);
     alone->needs_debugger_ = false;
+    if (const std::optional<Doubt> doubt = allocator_doubt(*alone, range)) opening.note = doubt->note;
     return alone;
   }
 

@@ -5,6 +5,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
+#include "core/target/allocator.h"
 #include "core/target/caching_memory.h"
 #include "core/target/core_memory.h"
 #include "core/target/zeros.h"
@@ -98,7 +99,9 @@ class LiveMemory final : public Memory {
     }
     // Code may hold breakpoint instructions, which only the debugger can hide.
     const auto direct = direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
-    return direct && !direct->probe_ends(range) ? direct : host_->open(range, opening);
+    if (!direct || direct->probe_ends(range)) return host_->open(range, opening);
+    if (const std::optional<Doubt> doubt = allocator_doubt(*direct, range)) opening.note = doubt->note;
+    return direct;
   }
 
   bool reaches_gpu() const override { return gpu_ != nullptr; }

@@ -201,7 +201,7 @@ Json Moment::frame_group() {
       row["error"] = printable(std::get<Error>(listed.state).what());
     }
   }
-  if (all.unsearched_count != 0) all.remarks.push_back(unsearched_remark(all));
+  std::ranges::move(unsearched_remarks(all), std::back_inserter(all.remarks));
   return group_of("Frame", std::move(rows), all.remarks);
 }
 

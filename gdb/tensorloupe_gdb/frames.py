@@ -7,6 +7,7 @@ from typing import Any
 
 import gdb
 
+from .listings import output_of
 from .types import TypeTable, bare
 
 _UNREAL = (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME)
@@ -96,7 +97,18 @@ def register(name: str, frame: gdb.Frame | None = None) -> int | None:
     return int(value) % (1 << 8 * int(value.type.sizeof))
 
 
+def _runs_in_reverse() -> bool:
+    connection = gdb.selected_inferior().connection
+    can = gdb.current_recording() is not None or (connection is not None and "remote" in connection.type)
+    return can and "Reverse" in output_of("show exec-direction")
+
+
 def current_call(types: TypeTable) -> dict[str, Any]:
+    if _runs_in_reverse():
+        raise gdb.GdbError(
+            "the program runs in reverse, so this call's return has gone by; "
+            "continue forwards, or break on a line after the call"
+        )
     frame = _real(gdb.newest_frame())
     caller = frame.older() if frame is not None else None
     while caller is not None and caller.type() == gdb.TAILCALL_FRAME:

@@ -32,9 +32,13 @@ class Probes:
         added = DecidingBreakpoint(
             expression, lambda: self._on_hit(probe, False), type=gdb.BP_WATCHPOINT, wp_class=gdb.WP_WRITE
         )
-        if added.type != gdb.BP_HARDWARE_WATCHPOINT:
+        # One in software runs the program step by step, which only the user may choose.
+        if added.type != gdb.BP_HARDWARE_WATCHPOINT and gdb.parameter("can-use-hw-watchpoints"):
             added.delete()
-            raise gdb.GdbError("the target has no hardware watchpoint for it")
+            raise gdb.GdbError(
+                "the target has no hardware watchpoint for it "
+                "(`set can-use-hw-watchpoints 0` allows a slow one)"
+            )
         self._owners[probe] = added
         return int(added.number)
 

@@ -15,11 +15,15 @@ from programs import BUILD, CLANG, GCC, PYTHON_WITH_ML_DTYPES, SOURCES, UNSPLIT,
 
 @dataclass(frozen=True)
 class ProtoProgram(Program):
-    """Its messages are in a library of their own, which has debug info only if `described`."""
+    """Its messages are in a library of their own, which has debug info only if `described`.
+
+    With `linked_in` they are a part of the program, where a debugger meets them first as declarations.
+    """
 
     stem: str = "tensor_proto"
     package: str = "tensorflow"
     described: bool = True
+    linked_in: bool = False
 
     @functools.cached_property
     def generated(self):
@@ -58,6 +62,8 @@ class ProtoProgram(Program):
     @functools.cached_property
     def path(self):
         sources = self.generated[1]
+        if self.linked_in:
+            return self.build(self.stem, *map(str, sources))
         command = [*self.compiler, "-std=c++20", "-w", "-shared", "-fPIC", "-g" if self.described else "-s"]
         library = compiled("libmessages.so", [*command, *map(str, sources), *self.all_flags()], sources)
         return self.build(self.stem, str(library))

@@ -123,6 +123,18 @@ def test_a_core_that_was_replaced_is_not_read(kind, dump, tmp_path):
         assert "was replaced after the debugger loaded it" in debugger.error("tensor-print changed")
 
 
+@each_debugger
+@pytest.mark.parametrize("fate", ["deleted", "moved"])
+def test_a_core_that_is_gone_gives_no_zeros(kind, dump, fate):
+    with kind(DUMPED) as debugger:
+        loaded(debugger, dump.core)
+        dump.core.unlink() if fate == "deleted" else dump.core.rename(dump.core.with_name("moved"))
+        if kind is Gdb:
+            assert debugger.json("tensor-print activations[1:3]")["values"] == [1000001, 1000002]
+        message = debugger.error("tensor-print secret[:4]")
+        assert ("leaves out the memory" if kind is Gdb else "moved or deleted") in message
+
+
 def test_a_short_run_of_the_fuzzer(tmp_path):
     """The seed has a segment, a thread, the address of the random bytes, and a mapped file."""
     contents = {1: bytes(64), 6: struct.pack("<4Q", 25, 0x1000, 0, 0)}

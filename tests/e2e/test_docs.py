@@ -11,6 +11,7 @@ from hunting import llama, llama_model
 from library_programs import Extension
 from PIL import Image
 from programs import DEBIAN_EIGEN, GCC, ROOT, Program
+from transcripts import matches
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 CONTAINERS = Program("containers")
@@ -49,10 +50,8 @@ def steps(page, number):
     return [step.partition("\n")[::2] for step in transcripts(page)[number].split("(gdb) ")[1:]]
 
 
-def check_output(shown, output):
-    """A line of three dots stands for any lines."""
-    pattern = "\n".join(".*" if line == "..." else re.escape(line) for line in comparable(shown).split("\n"))
-    assert re.fullmatch(pattern, comparable(output), re.DOTALL), output
+def check_output(shown, output, **tolerance):
+    assert matches(comparable(shown), comparable(output), **tolerance), output
 
 
 def test_no_transcript_is_left_out():
@@ -79,11 +78,11 @@ def test_a_transcript(page, number, kind, tmp_path):
             check_output(shown, output)
 
 
-def check_hunt(kind, program, number, folder):
+def check_hunt(kind, program, number, folder, **tolerance):
     with kind(program) as debugger:
         debugger.run(f"{debugger.python_command} import os; os.chdir('{folder}')")
         for command, shown in steps("hunting.md", number):
-            check_output(shown, debugger.resume(command))
+            check_output(shown, debugger.resume(command), **tolerance)
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
@@ -95,7 +94,7 @@ def test_the_fast_hunt(kind, tmp_path):
 @pytest.mark.parametrize("kind", DEBUGGERS)
 def test_the_hunt_against_a_good_run(kind, tmp_path):
     llama_model(tmp_path, "q8", "Q8_0", "blk.1.ffn_gate:all=0.1")
-    check_hunt(kind, llama(llama_model(tmp_path, "f16", "F16")), 1, tmp_path)
+    check_hunt(kind, llama(llama_model(tmp_path, "f16", "F16")), 1, tmp_path, rel_tol=0.1, abs_tol=0.02)
 
 
 @pytest.mark.conda

@@ -6,7 +6,7 @@ import oracle
 import pytest
 import routines
 from both import stopped
-from debuggers import Gdb
+from debuggers import DEBUGGERS
 from programs import CLANG_LIBCXX, GCC, Program
 
 BUILDS = {"g++": Program("marian"), "clang++": Program("marian", CLANG_LIBCXX)}
@@ -36,11 +36,11 @@ def test_the_style_has_the_allocation_and_its_hash(both):
         )
 
 
-def test_the_hash_takes_the_sign_of_char_from_the_program():
-    """In GDB alone: LLDB goes by the architecture, whatever the compiler was told."""
-    with Gdb(Program("marian", GCC, ("-funsigned-char",))) as gdb:
-        found = gdb.start("main").run("tensor-stats t --style marian --hash").split()[-1]
-        assert int(found) == oracle.read_expectations(gdb.oracle_path)["&hash --shape 1"][0][0]
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_hash_takes_the_sign_of_char_from_the_program(kind):
+    with kind(Program("marian", GCC, ("-funsigned-char",))) as debugger:
+        found = debugger.start("main").run("tensor-stats t --style marian --hash").split()[-1]
+        assert int(found) == oracle.read_expectations(debugger.oracle_path)["&hash --shape 1"][0][0]
 
 
 def test_a_view_has_its_own_size(both):

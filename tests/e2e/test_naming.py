@@ -143,7 +143,7 @@ def test_a_lone_double_dash_ends_the_options(both):
         ("vector --edge two", "whole number"),
         ("vector --edge 1 --edge 2", "given twice"),
         ("vector --full=yes", "takes no value"),
-        ("vector --dtype \x1b[2Jé]", r"\\x1b\[2J\\xc3\\xa9"),
+        ("vector --dtype \x1b[2J\u202e]", r"\\x1b\[2J\\xe2\\x80\\xae"),
         ("@missing", "no view @missing"),
     ],
 )

@@ -128,11 +128,14 @@ def test_missing_bytes_are_no_zeros(kind):
         assert "optimized out" in debugger.error("tensor-stats table")
 
 
-def test_a_struct_of_the_other_byte_order():
-    with Gdb(Program("unusual", ("gcc",), suffix=".c")) as debugger:
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_a_struct_of_the_other_byte_order_and_the_sign_of_char(kind):
+    with kind(Program("unusual", ("gcc",), ("-funsigned-char",), suffix=".c")) as debugger:
         debugger.start("main")
         oracle.check_tensor(debugger, "wire.values", np.float32([[1.5, 2.5], [3, 4]]), "float32")
         assert debugger.json("tensor-print wire.codes[wire.count]")["values"] == -2
+        assert debugger.json("tensor-print unnamed.codes")["values"] == [258, -3]
+        assert debugger.json("tensor-print pixels")["values"] == [200, 1]
 
 
 def test_arguments_before_the_prologue_are_refused():

@@ -7,20 +7,24 @@ from library_programs import ProtoProgram
 from programs import CLANG, CLANG_LIBCXX, GCC, Program
 
 
-def build(version, described, compiler=GCC, package="tensorflow", marks=()):
+def build(version, described, compiler=GCC, package="tensorflow", marks=(), linked_in=False):
     program = ProtoProgram(
         compiler=compiler,
         conda_package=version and f"libprotobuf={version}",
         package=package,
         described=described,
+        linked_in=linked_in,
     )
-    name = f"{version or 'debian'}-{compiler[0]}-{package}-{'described' if described else 'stripped'}"
+    form = "linked" if linked_in else "described" if described else "stripped"
+    name = f"{version or 'debian'}-{compiler[0]}-{package}-{form}"
     return pytest.param(program, id=name, marks=[*marks, *([pytest.mark.conda] if version else [])])
 
 
 OLDER = ("3.9.2", "3.20.3", "4.24.4", "4.25.3", "5.28.3", "6.31.1", "7.34.1")
 BUILDS = [
     build("", described=True),
+    build("", described=True, linked_in=True),
+    build("", described=True, linked_in=True, compiler=CLANG),
     build("", described=True, compiler=CLANG, package="tensorboard"),
     build("5.29.3", described=True, package="tensorboard"),
     build("", described=True, package="tensorboard"),
@@ -28,6 +32,11 @@ BUILDS = [
     build("5.29.3", described=True),
     build("7.35.1", described=True),
     build("7.35.1", described=False),
+    *(
+        build(version, described=True, compiler=compiler, linked_in=True, marks=[pytest.mark.older])
+        for version in ("3.20.3", "5.29.3", "7.35.1")
+        for compiler in (GCC, CLANG)
+    ),
     *(
         build(version, described, marks=[pytest.mark.older])
         for version in OLDER

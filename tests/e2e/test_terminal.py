@@ -8,6 +8,7 @@ import pexpect
 import pytest
 from debuggers import DEBUGGERS, TIMEOUT, Gdb, Lldb, environment
 from programs import BUILD, ROOT, Program
+from transcripts import matches
 
 PROGRAM = Program("containers")
 # Overlapping windows make 2.7e13 elements of a small array, which would take hours.
@@ -193,4 +194,10 @@ def test_the_demo_shows_the_fault_as_the_readme_does(kind):
         if not line.startswith(("(gdb)", "..."))
     ]
     assert any("NaN" in line for line in lines)
-    assert [line for line in lines if line not in output] == []
+    # The trained values depend on the system's BLAS.
+    printed = [
+        re.sub(r"^\$\d+ = |^\(.*\) t = (0x\w+ )?| at 0x\w+$", "", line) for line in output.splitlines()
+    ]
+    assert [
+        line for line in lines if not any(matches(line, each, rel_tol=2e-3, abs_tol=2e-4) for each in printed)
+    ] == []

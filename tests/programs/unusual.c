@@ -8,6 +8,10 @@ struct __attribute__((scalar_storage_order("big-endian"))) Wire {
   float values[2][2];
   short codes[2];
 } wire = {1, {{1.5F, 2.5F}, {3, 4}}, {1, -2}};
+struct __attribute__((scalar_storage_order("big-endian"))) {
+  short codes[2];
+} unnamed = {{258, -3}};
+char pixels[2] = {200, 1};
 #endif
 
 int main(void) {

@@ -22,12 +22,14 @@ void TensorSearch::add(const Object& object, const std::string& path) {
 
 void TensorSearch::add(const Frame& frame, const Naming& path_of) {
   const auto add_variable = [&](const Object& key, Address value) {
-    attempt([&] {
-      const std::string name = text_of(key, release_);
+    std::string name = "?";
+    const bool is_read = attempt([&] {
+      name = text_of(key, release_);
       if (value.is_null() || name.starts_with("__") || !may_lead_to_tensors(key.other(value), true)) return;
       if (is_identifier(name)) return add(key.other(value), path_of ? path_of(name, value) : name);
       if (reach_.takes_addresses) add(key.other(value), hex(value));
     });
+    if (!is_read) unsearched_.push_back(name);
     return true;
   };
   frame.for_each_variable(add_variable);

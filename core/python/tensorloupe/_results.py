@@ -101,10 +101,17 @@ class Listed(Tally, total=False):
     error: str
 
 
+class Unchecked(TypedDict):
+    reason: str
+    count: int
+    names: list[str]
+
+
 class Inventory(TypedDict):
     tensors: list[Listed]
     remarks: list[str]
     not_searched: int
+    unchecked: list[Unchecked]
 
 
 class Place(TypedDict):

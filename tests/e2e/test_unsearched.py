@@ -1,0 +1,51 @@
+"""An all-clear of tensor-list or `tensorloupe core` covers only what was looked at, and says so."""
+
+import subprocess
+
+import pytest
+import shell
+from both import stopped
+from debuggers import DEBUGGERS, environment
+from programs import Program
+
+UNSEARCHED = Program("unsearched")
+
+
+def unchecked(listed):
+    assert listed["not_searched"] == sum(group["count"] for group in listed["unchecked"])
+    return {name for group in listed["unchecked"] for name in group["names"]}
+
+
+def test_structs_of_numbers_and_hidden_variables_are_named():
+    with stopped(UNSEARCHED, "structs") as both:
+        listed = both.json("tensor-list --bad")
+        assert listed["tensors"] == []
+        assert unchecked(listed) == {"cloud", "samples", "pose.columns", "origin", "boxed", "an outer twice"}
+        assert both.run("tensor-list --bad").endswith(
+            "0 of 1 tensors are bad; 6 more places were not searched\n"
+        )
+        for name in ("cloud", "samples", "origin"):
+            assert unchecked(both.json(f"tensor-list {name} --bad")) == {name}
+        assert unchecked(both.json("tensor-list twice --bad --name nothing")) == {"nothing"}
+
+
+def test_a_large_variable_hides_nothing():
+    with stopped(UNSEARCHED, "large") as both:
+        listed = both.json("tensor-list --bad")
+        assert [tensor["name"] for tensor in listed["tensors"]] == ["joints[16900].angles", "last"]
+        assert (unchecked(listed), listed["remarks"]) == (set(), ["2 of 17002 tensors are bad"])
+        lines = both.each[0].run("tensor-list").splitlines()
+        assert [line[:12].strip() for line in lines[-4:-1]] == ["! joints[1", "healthy", "! last"]
+        assert lines[-1].startswith("  and 615 more, which are checked")
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+@pytest.mark.parametrize(("flags", "name"), [((), "cloud"), (("-g0",), "frames of unsearched")])
+def test_a_core_with_places_that_were_not_searched(kind, flags, name, tmp_path):
+    program = Program("unsearched", flags=flags).path
+    dump = ["gdb", "-nx", "-batch", "-ex", "run", "-ex", f"gcore {tmp_path}/core", "--args", program, "abort"]
+    subprocess.run(dump, env=environment(ORACLE="/dev/null"), capture_output=True, check=True)
+    core = ("core", "--debugger", kind.name, program, tmp_path / "core")
+    assert unchecked(shell.answer(*core, status=2)) == {name}
+    assert name in shell.run(*core, status=2).stderr
+    assert f"not searched: {name};" in shell.run(*core, "--allow-unchecked").stdout

@@ -1,0 +1,58 @@
+// What a search for bad tensors could pass over. Given an argument, it aborts with nothing bad in reach.
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "oracle.h"
+
+struct Point {
+  float x, y;
+};
+struct Sample {
+  int id;
+  double score;
+};
+struct Transform {
+  Point columns[2];
+};
+struct Counters {
+  int hits, misses;
+  float rate;
+};
+struct Joint {
+  float angles[2];
+};
+
+void structs() {
+  const std::vector<Point> cloud(5, {1, NAN});
+  const Sample samples[2] = {{1, 2}, {3, NAN}};
+  const Transform pose = {{{NAN, 0}, {0, 1}}};
+  const Point origin = {NAN, 0};
+  const auto boxed = std::make_unique<Point>(origin);
+  const std::vector<Point> none;
+  const Counters counters = {};
+  const float twice[1] = {NAN};
+  {
+    const float twice[1] = {0};
+    stop_here("structs");
+  }
+}
+
+void large() {
+  std::vector<Joint> joints(17000);
+  joints[16900].angles[1] = NAN;
+  const float healthy[2] = {1, 2};
+  const float last[2] = {1, INFINITY};
+  stop_here("large");
+}
+
+int main(int count, char** /*words*/) {
+  if (count > 1) {
+    const std::vector<Point> cloud(5, {1, NAN});
+    std::abort();
+  }
+  structs();
+  large();
+}
