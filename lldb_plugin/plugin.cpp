@@ -10,6 +10,7 @@
 #include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
 #include "lldb_plugin/sb_notices.h"
+#include "lldb_plugin/sb_subscripts.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_unions.h"
 #include "lldb_plugin/sb_variable.h"
@@ -216,6 +217,7 @@ namespace lldb {
   plugin::add_summaries(debugger);
   if (plugin::has_python(debugger) && plugin::import_script(debugger, "tensorloupe_lldb.py")) {
     plugin::import_script(debugger, plugin::kPaneScript);
+    plugin::refuse_subscripts_of_lines(debugger);
   } else {
     plugin::add_plain_commands(debugger);
     plugin::write_to(debugger.GetErrorFile(),

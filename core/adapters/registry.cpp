@@ -158,8 +158,11 @@ Reading behind_pointer(const Value& pointee) {
 
 std::int64_t size_of(const TypePtr& type, const Machine& machine) {
   const TypeInfo& info = type->info();
-  if (info.kind == TypeKind::Array && info.length)
-    return checked_multiply(*info.length, size_of(type->target(), machine));
+  if (info.kind == TypeKind::Array && info.length) {
+    // A SIMD vector of three is padded, and an array of a type that is only declared has too small a size.
+    return std::max(checked_multiply(*info.length, size_of(type->target(), machine)),
+                    info.byte_size.value_or(0));
+  }
   if (info.kind == TypeKind::Array) {
     throw Error(ErrorKind::Unsupported, "the length of its rows is not known",
                 "give --shape, and then the index");
@@ -211,6 +214,8 @@ std::vector<TypePattern> type_patterns() {
                    half_type_pattern()),
        Use::Standard},
       {fmt::format("^(const )?{} ?(\\[[0-9]+\\])+$", half_type_pattern()), Use::Standard},
+      {fmt::format("^(const )?{} __attribute__.*vector.*$", half_type_pattern()), Use::Standard},
+      {"^(const )?__m(128|256|512)bh ?(\\[[0-9]+\\])*$", Use::Standard},
       {fmt::format("^{}$", half_class_pattern()), Use::Standard},
       {"^" + containers + of_a_tensor, Use::Guarded},
   };

@@ -6,6 +6,7 @@
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/named_tensors.h"
 #include "core/base/text.h"
+#include "core/operand/c_meaning.h"
 #include "core/operand/members.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
@@ -25,28 +26,6 @@ std::optional<Integer> integer_in(const Value& value) {
   const std::int64_t number = value.integer();
   return Integer{is_unsigned ? Int128{static_cast<std::uint64_t>(number)} : number, size > 4 ? 64 : 32,
                  is_unsigned};
-}
-
-// Where the path starts that `text` ends with.
-std::size_t start_of_last_path(std::string_view text) {
-  std::size_t start = 0;
-  std::vector<std::size_t> outer;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '(' || c == '[') {
-      outer.push_back(std::exchange(start, at + 1));
-    } else if ((c == ')' || c == ']') && !outer.empty()) {
-      start = outer.back();
-      outer.pop_back();
-      // After a cast.
-      if (at + 1 < text.size() && is_word_character(text[at + 1])) start = at + 1;
-    } else if (text.substr(at).starts_with("->") || text.substr(at).starts_with("::")) {
-      ++at;
-    } else if (!is_word_character(c) && c != '.' && c != '$') {
-      start = at + 1;
-    }
-  }
-  return start;
 }
 
 bool is_map(const Value& value) {
@@ -98,7 +77,7 @@ std::string Evaluator::with_plain_indices(std::string_view text) {
       const Expression owner = parse_expression(path);
       Value value = follow_path(owner);
       for (const Postfix& subscript : owner.subscripts) value = element(value, subscript);
-      const std::optional<Row> row = row_of(value);
+      const std::optional<Row> row = row_in_c(value);
       if (row && row->length) {
         number = checked_index(number, *row->length, fmt::format("a sequence of length {}", *row->length));
       } else if (!row && !is_map(value)) {
@@ -117,8 +96,8 @@ Value Evaluator::ask_debugger(std::string_view text) {
   const bool parenthesized = text.starts_with('(') && skip_group(text, 0) == text.size();
   const std::string_view inside = parenthesized ? trim(text.substr(1, text.size() - 2)) : text;
   try {
-    Variable variable =
-        debugger_.evaluate(is_identifier(inside) ? std::string(inside) : with_plain_indices(text));
+    Variable variable = debugger_.evaluate(
+        is_identifier(inside) ? std::string(inside) : with_elements_located(with_plain_indices(text), *this));
     if (parenthesized) variable.declaration.reset();
     return value_of(variable);
   } catch (const Error& error) {
@@ -183,7 +162,7 @@ Value Evaluator::element(const Value& value, const Postfix& subscript) {
                 "give one index there");
   }
   if (is_seen_through(value, subscript)) return element(dereference(value).value_or(value), subscript);
-  if (const std::optional<Row> row = row_of(value)) return element(*row, subscript);
+  if (const std::optional<Row> row = row_in_c(value)) return element(*row, subscript);
   const std::optional<KeyedParts> parts = parts_of(value);
   return parts ? part_at(*parts, subscript).without_reference() : ask_debugger(subscript.so_far);
 }

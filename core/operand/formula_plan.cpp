@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/operand/c_meaning.h"
 #include "core/operand/leaf_sorts.h"
 
 namespace tensorloupe {
@@ -48,13 +49,14 @@ class Planner {
  public:
   explicit Planner(const OpenContext& context) : context_(context) {}
 
-  // Whether the debugger makes a tensor of the text, as it did before there were formulas. Subscripts at the
-  // end apply to all before them: `p + n[:4]`.
+  // Whether the debugger makes a tensor of the text, as it did before there were formulas. Subscripts that
+  // are not C's apply to all before them: `p + n[:4]`.
   bool is_the_debuggers(const Operand& operand) {
-    const Expression& tree = operand.tree();
     const std::string_view text = operand.formula()->text;
-    const std::string_view head = text.substr(0, start_of_trailing_subscripts(text));
-    const std::optional<Formula> formula = parse_formula(head);
+    const Expression tree = with_subscripts_bound(operand.tree(), context_);
+    const bool has_bound = tree.subscripts.size() != operand.tree().subscripts.size();
+    const std::optional<Formula> formula =
+        parse_formula(has_bound ? tree.head : text.substr(0, start_of_trailing_subscripts(text)));
     const Sort sort = formula ? in_c(*formula) : Sort::Invalid;
     const bool has_shape = operand.options().shape || !tree.subscripts.empty();
     const bool is_valid = sort == Sort::Integer   ? has_shape && operand.options().dtype

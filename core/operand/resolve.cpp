@@ -10,6 +10,7 @@
 #include "core/adapters/own_types/guess.h"
 #include "core/base/text.h"
 #include "core/compute/operations.h"
+#include "core/operand/c_meaning.h"
 #include "core/operand/file_operand.h"
 #include "core/operand/formula_result.h"
 #include "core/operand/list_names.h"
@@ -42,6 +43,24 @@ bool is_vector_register(const Value& value) {
 // "$", "$$" or "$3".
 bool is_history(std::string_view head) {
   return head.starts_with('$') && head.find_first_not_of("$0123456789") == std::string_view::npos;
+}
+
+// `(&v[1])`, whose brackets count objects.
+bool is_address_in_parentheses(std::string_view text) {
+  return text.starts_with('(') && skip_group(text, 0) == text.size() &&
+         text.substr(text.find_first_not_of("( ")).starts_with('&');
+}
+
+// Whether C++ takes `*` after so many subscripts.
+bool can_dereference(TypePtr type, std::size_t subscripts) {
+  for (; type && subscripts > 0; --subscripts) type = subscripted_type(type);
+  return type && (type->target() || is_wrapper(type));
+}
+
+// Numbers and nothing else, like an Eigen::Vector3d: consecutive ones make one larger array.
+bool is_filled_by(const Value& object, const TensorView& view) {
+  return view.memory() == object.home() && view.is_dense() && view.address() == object.address() &&
+         view.byte_count() == object.info().byte_size;
 }
 
 void note_if_not_recorded(const Value& object, Tensor& tensor) {
@@ -245,12 +264,17 @@ class Resolution {
       type_name_ = "address";
       return from_data(evaluator_.memory(), *address, nullptr);
     }
-    text_so_far_ = expression_.path.empty() ? expression_.head : expression_.path.back().so_far;
-    const Evaluator::End end = evaluator_.follow_to_end(expression_);
+    const Expression bound = with_subscripts_bound(expression_, context_);
+    rest_ = rest_.last(bound.subscripts.size());
+    text_so_far_ = bound.path.empty() ? bound.head : bound.path.back().so_far;
+    const Evaluator::End end = evaluator_.follow_to_end(bound);
     const bool is_as_in_c = end.member && (expression_.prefix != 0 || operand_.options().as);
     Value value = is_as_in_c ? *end.member : end.value();
     if (expression_.prefix == '&' && !operand_.options().as) return from_address_of(value);
     if (expression_.prefix == '*') value = dereferenced(value);
+    if (expression_.prefix == 0 && is_address_in_parentheses(text_so_far_) && next_is_single_index() &&
+        value.info().kind == TypeKind::Pointer && has_adapter(value.type()->target()) && !options_.shape)
+      value = evaluator_.element(value, next_subscript());
     if (const auto type = operand_.options().as) value = object_as(value, *type, expression_.prefix == '&');
     Found found = from_value(value);
     if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && is_history(expression_.head))
@@ -366,21 +390,54 @@ class Resolution {
       // It reached us as a copy, so only the debugger has its address.
       return from_value(evaluator_.ask_debugger(fmt::format("&{}", text_so_far_)));
     }
+    const std::shared_ptr<Memory> home = value.home();
     while (next_is_single_index()) value = evaluator_.element(value, next_subscript());
+    if (value.home() != home && !value.home()->has_program_addresses())
+      return from_value(evaluator_.ask_debugger(fmt::format("&{}", text_so_far_)));
     type_name_ = value.info().declared_name + " *";
+    if (const auto tensor = from_consecutive(value)) return *tensor;
     if (has_adapter(value.type()) && !is_array_to_reshape(value.type())) return from_value(value);
     return from_data(value.home(), value.address(), value.type());
   }
 
-  // `*p[0, :]` means (*p)[0, :], and `*pointers[1]` means *(pointers[1]).
+  // `*pointers[1]` means *(pointers[1]). What is not C++, such as `*p[0, :]`, means (*p)[0, :].
   Value dereferenced(Value value) {
-    std::optional<Value> target = dereference(value);
-    while (next_is_single_index() && !(target && has_adapter(target->type()))) {
-      value = evaluator_.element(value, next_subscript());
-      target = dereference(value);
-      if (target) break;
+    const auto leads_to_tensor = [&] {
+      const std::optional<Value> target = dereference(value);
+      return target && has_adapter(target->type());
+    };
+    const auto indices =
+        static_cast<std::size_t>(std::ranges::find_if_not(rest_, &Postfix::is_single_index) - rest_.begin());
+    const bool is_c =
+        can_dereference(value.type(), indices) && (indices == rest_.size() || !leads_to_tensor());
+    if (next_is_single_index() && (is_c || !leads_to_tensor())) {
+      std::size_t left = indices;
+      do {
+        value = evaluator_.element(value, next_subscript());
+      } while (--left > 0 && (can_dereference(value.type(), left) || !dereference(value)));
     }
+    if (value.info().kind == TypeKind::Array) return value.part(value.type()->target(), 0);
+    const std::optional<Value> target = dereference(value);
     return target ? *target : evaluator_.ask_debugger(fmt::format("*{}", text_so_far_));
+  }
+
+  // Behind a pointer to small vectors, --shape may reach over many of them.
+  std::optional<Tensor> from_consecutive(const Value& first) {
+    if (!options_.shape || first.info().kind != TypeKind::Record || !has_adapter(first.type()) ||
+        (options_.element_strides && !rest_.empty()) || std::ranges::count(*options_.shape, -1) != 0)
+      return std::nullopt;
+    std::optional<Reading> reading;
+    attempt([&] { reading = recognize(first); });
+    const auto* const one = reading ? std::get_if<Tensor>(&*reading) : nullptr;
+    if (one == nullptr || !is_filled_by(first, one->view)) return std::nullopt;
+    if (options_.dtype == nullptr && (one->dtype_doubt || !one->view.is_contiguous(Order::C)))
+      return std::nullopt;
+    const Dtype& dtype = options_.dtype != nullptr ? *options_.dtype : one->view.dtype();
+    const TensorView whole =
+        stored_view(first.home(), first.address(), dtype, axes_for(*options_.shape, options_, dtype));
+    if (one->view.extent().contains(stored_extent(whole))) return std::nullopt;
+    options_.dtype = &dtype;
+    return from_data(first.home(), first.address(), nullptr);
   }
 
   // A parameter `float rows[][4]` is a pointer to its first row, and --shape tells how many there are.
@@ -416,6 +473,16 @@ class Resolution {
       return next_is_single_index()
                  ? from_value(evaluator_.element(value, next_subscript()))
                  : from_data(value.program(), value.pointee().address(), value.type()->target());
+    }
+    if (value.info().kind == TypeKind::Pointer && has_adapter(value.type()->target())) {
+      if (const auto tensor = from_consecutive(value.pointee())) return *tensor;
+      if (next_is_single_index() && is_container(value.type()->target())) {
+        throw Error(ErrorKind::Usage,
+                    fmt::format("{} points to a container, so the index could pick an element or a container",
+                                text_so_far_),
+                    fmt::format("write (*{0})[{1}] for the element, or ({0}[{1}]) for what C++ means",
+                                text_so_far_, rest_.front().operand));
+      }
     }
     std::optional<Reading> reading = recognize(value, part_);
     if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
@@ -480,10 +547,12 @@ class Resolution {
     const TypePtr innermost = innermost_type(element);
     const bool holds_tensors =
         has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer || looks_like_tensor(innermost);
-    if (options_.dtype != nullptr && !holds_tensors && part_ == Part::Values)
-      return as_raw_tensor(sequence, options_.dtype->bits != 0 || options_.dtype->block != nullptr
-                                         ? dtype_named("uint8")
-                                         : *options_.dtype);
+    if (options_.dtype != nullptr && !holds_tensors && part_ == Part::Values) {
+      const bool takes_bytes = options_.dtype->bits != 0 || options_.dtype->block != nullptr;
+      const Dtype& dtype = takes_bytes ? dtype_named("uint8") : *options_.dtype;
+      return as_raw_tensor(sequence.first, {{sequence.length, sequence.byte_stride}}, dtype,
+                           takes_bytes || options_.changes_layout() ? Padding::Keep : Padding::Skip);
+    }
     if (next_is_single_index())
       return from_value(evaluator_.element(Row{sequence.first, sequence.length}, next_subscript()));
     if (holds_row_pointers(sequence.first)) return from_row_pointers(sequence.first, sequence.length);
@@ -521,7 +590,12 @@ class Resolution {
       options.shape = {*length};
     }
     const Dtype& dtype = *element->dtype;
-    const TensorView whole = stored_view(memory, address, dtype, axes_for(*options.shape, options, dtype));
+    Axes axes = axes_for(*options.shape, options, dtype);
+    if (has_rows && has_padded_rows(pointee) && !options.element_strides &&
+        (options.dtype == nullptr ||
+         element_type_of(innermost_type(pointee)).value_or(*element).dtype == &dtype))
+      axes = axes_of_rows(pointee, *options.shape, dtype, options.order.value_or(Order::C));
+    const TensorView whole = stored_view(memory, address, dtype, axes);
     return {apply_indices(whole, indices), element->doubt};
   }
 

@@ -33,7 +33,7 @@ void withhold_zeros_at(const TypePtr& type, std::int64_t offset, BufferMemory& b
     const TypePtr element = type->target();
     const std::int64_t length = info.length.value_or(0);
     for (std::int64_t i = 0; i < length; ++i)
-      withhold_zeros_at(element, offset + (i * (size / length)), bytes);
+      withhold_zeros_at(element, offset + (i * element->info().byte_size.value_or(size / length)), bytes);
   } else if (size > 0) {
     std::vector<std::byte> scalar(size);
     const bool unread = bytes.read(BufferMemory::kStart + offset, scalar).has_value();

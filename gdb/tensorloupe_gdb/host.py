@@ -13,6 +13,7 @@ import gdb
 from . import cuda, fortran, frames, targets, values
 from .declarations import declaration
 from .listings import output_of
+from .locations import corrections
 from .notices import NOTICES
 from .probes import PROBES
 from .process import PROCESS
@@ -98,7 +99,10 @@ class Host:
 
     def evaluate(self, expression: str) -> dict[str, Any] | None:
         if expression == SUBJECT and self._subject is not None:
-            return values.describe(self._subject, self._types, lambda _value: None)
+            return values.describe(
+                self._subject, self._types, values.corrections_of_value(self._subject), lambda _value: None
+            )
+        corrected = values.corrections_of_expression(expression)
         value = gdb.parse_and_eval(expression)
         if ":" in expression.partition("(")[2] and (element := fortran.element_of(value.type)) is not None:
             return {
@@ -106,7 +110,9 @@ class Host:
                 "declaration": None,
                 "address": 0,
             }
-        found = values.describe(value, self._types, lambda value: self.declared_at(expression, value))
+        found = values.describe(
+            value, self._types, corrected, lambda value: self.declared_at(expression, value)
+        )
         if (
             found
             and bare(value.type).code == gdb.TYPE_CODE_PTR
@@ -136,8 +142,9 @@ class Host:
         STOPS.on_change()
 
     def local(self, number: int) -> dict[str, Any] | None:
-        value, is_argument = self._frames.local(number)
-        return values.describe(value, self._types, (lambda _value: None) if is_argument else declaration)
+        frame, symbol = self._frames.local(number)
+        declared_at = (lambda _value: None) if symbol.is_argument else declaration
+        return values.describe(symbol.value(frame), self._types, corrections(symbol, frame), declared_at)
 
     def current_call(self) -> dict[str, Any]:
         return frames.current_call(self._types)
@@ -155,7 +162,9 @@ class Host:
         return found.group(1) if found else None
 
     def subject(self) -> dict[str, Any] | None:
-        return None if self._subject is None else values.describe(self._subject, self._types)
+        if self._subject is None:
+            return None
+        return values.describe(self._subject, self._types, values.corrections_of_value(self._subject))
 
     def interrupted(self) -> bool:
         return False

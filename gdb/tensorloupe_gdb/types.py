@@ -17,6 +17,9 @@ REFERENCE_CODES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 # A destructor, a virtual function, or a constructor whose first parameter is a reference to its class.
 _OWN_COPY = re.compile(r"^\s*(?:~|virtual |(\w+)\((?:const )?[^(]*\b\1\b[^(]*&)", re.MULTILINE)
 
+# Before version 13, GCC makes these vectors of shorts.
+_BFLOAT16_VECTOR = re.compile(r"__m(128|256|512)bh")
+
 _KINDS = {
     gdb.TYPE_CODE_BOOL: "bool",
     gdb.TYPE_CODE_FLT: "float",
@@ -40,11 +43,20 @@ def address_of(value: gdb.Value) -> int | None:
     return int(value.address)
 
 
+def _is_bfloat16_vector(type_: gdb.Type) -> bool:
+    while type_.code == gdb.TYPE_CODE_TYPEDEF:
+        if _BFLOAT16_VECTOR.fullmatch(type_.name):
+            return True
+        type_ = type_.target()
+    return False
+
+
 def canonical_name(type_: gdb.Type) -> str:
     """The name without typedefs, which GDB would keep in an array's elements.
 
     A struct with no name of its own goes by the typedef that names it, as is usual in C.
     """
+    declared = type_
     while type_.code == gdb.TYPE_CODE_TYPEDEF:
         if type_.target().code in RECORD_CODES and type_.target().name is None:
             return str(type_.name)
@@ -54,7 +66,10 @@ def canonical_name(type_: gdb.Type) -> str:
     while type_.code == gdb.TYPE_CODE_ARRAY:
         length = _length(type_)
         lengths += f"[{'' if length is None else length}]"
-        type_ = bare(type_.target())
+        if _is_bfloat16_vector(declared):
+            return "__bf16" + lengths
+        declared = type_.target()
+        type_ = bare(declared)
     return cuda.ADDRESS_SPACE.sub("", str(type_.name or type_)) + lengths
 
 
@@ -96,6 +111,7 @@ class TypeTable:
         self._types: dict[int, gdb.Type] = {}
         self._named: dict[str, list[int]] = {}
         self._fortran_names: dict[int, str] = {}
+        self._bfloat16s: set[int] = set()
 
     def handle(self, type_: gdb.Type) -> int:
         element = fortran.element_of(type_)
@@ -138,6 +154,9 @@ class TypeTable:
         if handle in self._fortran_names:
             names = {"name": self._fortran_names[handle], "declared_name": f"array of {declared.name}"}
             return {"kind": "record", **names, "size": 0, "length": None, "reversed": False}
+        if handle in self._bfloat16s:
+            names = {"name": "__bf16", "declared_name": "__bf16"}
+            return {"kind": "float", **names, "size": 2, "length": None, "reversed": False}
         type_ = bare(declared)
         kind = _kind(type_)
         is_only_declared = kind == "record" and type_.sizeof == 0
@@ -152,6 +171,9 @@ class TypeTable:
 
     def type_target(self, handle: int) -> int | None:
         type_ = bare(self._types[handle])
+        if _is_bfloat16_vector(self._types[handle]):
+            self._bfloat16s.add(element := self._handle(type_.target(), "__bf16"))
+            return element
         return self.handle(type_.target()) if _kind(type_) in ("pointer", "reference", "array") else None
 
     def type_members(self, handle: int) -> list[dict[str, Any]]:

@@ -2,21 +2,78 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Callable
 
 import gdb
 
-from . import fortran
+from . import fortran, frames
 from .declarations import declaration
+from .locations import Correction, corrections, refuse_misread_registers
 from .types import INTEGER_CODES, RECORD_CODES, REFERENCE_CODES, TypeTable, address_of, bare, byte_order
+
+_NAME = re.compile(r"(?<![\w.$])(?<!->)(?<!::)[A-Za-z_]\w*")
+
+
+def corrections_of_expression(expression: str) -> list[Correction]:
+    """Raises if GDB would compute with a variable that it misreads."""
+    refuse_misread_registers(expression)
+    frame = _selected_frame()
+    if frame is None:
+        return []
+    names = set(_NAME.findall(expression))
+    for symbol in frames.variables(frame):
+        if symbol.name not in names and symbol.name != "this":
+            continue
+        found = corrections(symbol, frame)
+        if found and symbol.name == expression:
+            return found
+        if found and (symbol.name in names or any(gdb.lookup_symbol(name)[1] for name in names)):
+            if any(part.data is None for part in found):
+                raise gdb.GdbError(f"{symbol.name} is optimized out; build this file with -O0")
+            raise gdb.GdbError(f"GDB misreads {symbol.name}; name it alone, with brackets or options")
+        names.discard(symbol.name)  # It hides those of outer blocks.
+    return []
+
+
+def corrections_of_value(value: gdb.Value) -> list[Correction]:
+    """A gdb.Value does not know its variable, so this looks for one that GDB reads alike."""
+    frame = _selected_frame()
+    address = address_of(value)
+    for symbol in frames.variables(frame) if frame is not None else ():
+        is_same_type = symbol.type == value.type
+        if address is not None and not is_same_type:
+            continue
+        try:
+            found, error = corrections(symbol, frame), None
+        except gdb.GdbError as reason:
+            found, error = [], reason
+        if not (found or error) or address_of(whole := symbol.value(frame)) != address:
+            continue
+        if address is None and repr(_bytes(value))[1:-1] not in repr(_bytes(whole)):
+            continue
+        if error:
+            raise error
+        return found if is_same_type else [Correction(0, value.type.sizeof, None)]
+    return []
+
+
+def _selected_frame() -> gdb.Frame | None:
+    try:
+        return gdb.selected_frame()
+    except gdb.error:
+        return None
 
 
 def describe(
     value: gdb.Value,
     types: TypeTable,
+    corrected: list[Correction],
     declared_at: Callable[[gdb.Value], dict[str, int] | None] = declaration,
 ) -> dict[str, Any] | None:
     """None if the value is optimized out."""
+    if any(part.data is None and part.size >= value.type.sizeof for part in corrected):
+        return None
     declared = declared_at(value)
     if bare(value.type).code in REFERENCE_CODES:
         if value.is_optimized_out:
@@ -28,7 +85,7 @@ def describe(
     description = {"type": types.handle(value.type), "declaration": declared}
     # Their addresses mislead: a bit-field has that of its word, and GDB gives `p + 1` that of `p`.
     if bare(value.type).code in (*INTEGER_CODES, gdb.TYPE_CODE_PTR):
-        if value.is_optimized_out or _is_synthetic_pointer(value):
+        if value.is_optimized_out or corrected or _is_synthetic_pointer(value):
             return None
         size = value.type.sizeof
         return {**description, "bytes": list((int(value) % 256**size).to_bytes(size, byte_order()))}
@@ -36,6 +93,8 @@ def describe(
     if address is not None and not _is_outdated(value, address):
         return {**description, "address": address}
     data = _bytes(value)
+    for part in corrected:
+        data[part.offset : part.offset + part.size] = part.data or [None] * part.size
     return {**description, "bytes": data} if any(byte is not None for byte in data) else None
 
 
@@ -67,7 +126,8 @@ def _bytes(value: gdb.Value) -> list[int | None]:
     type_ = bare(value.type)
     if type_.code == gdb.TYPE_CODE_ARRAY:  # A cast would copy it into the program, and give the pointer.
         low, high = type_.range()
-        return [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
+        data = [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
+        return data + [None] * (size - len(data))  # A SIMD vector of three is padded.
     value.fetch_lazy()  # After the cast, it would be fetched from the wrong address space.
     # GDB takes what an implicit value leaves out for a synthetic pointer, and reads it as zeros.
     has_gaps = value.address is None and "<synthetic pointer>" in value.format_string(

@@ -31,8 +31,17 @@ std::optional<FixedArray> fixed_array(const TypePtr& type);
 // What is left of a type without its levels of C arrays and std::arrays.
 TypePtr innermost_type(TypePtr type);
 
-// A sequence of structs that we do not know, as bytes for --dtype to decode.
-Tensor as_raw_tensor(const Sequence& sequence, const Dtype& dtype);
+// Whether its innermost array is larger than its elements, as clang's SIMD vectors of three are.
+bool has_padded_rows(const TypePtr& type);
+
+// The axes for numbers in consecutive objects of a type with padded rows. Throws unless `shape` ends with a
+// row.
+Axes axes_of_rows(const TypePtr& type, Shape shape, const Dtype& dtype, Order order);
+
+// Structs that we do not know, which lie from `first` on along `axes`, for --dtype to decode. One that holds
+// several numbers adds an axis. Padding can be skipped only in a struct whose members all have that dtype.
+enum class Padding : std::uint8_t { Keep, Skip };
+Tensor as_raw_tensor(const Value& first, Axes axes, const Dtype& dtype, Padding padding);
 
 // Element strides for a shape without gaps. Those of an absurd shape are left for `checked_tensor` to refuse.
 Shape packed_strides(const Shape& shape, Order order);

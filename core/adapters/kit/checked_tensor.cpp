@@ -95,7 +95,7 @@ void require_within(Range storage, const TensorView& view) {
   if (storage.size >= 0 && storage.contains(stored_extent(view))) return;
   throw Error(ErrorKind::Freed,
               fmt::format("the tensor's storage is too small for it, with {} bytes", storage.size),
-              "it was freed or shrunk, or the dtype is too wide");
+              "check its shape and its dtype, and that it was not freed or shrunk");
 }
 
 Tensor dense_tensor(const Value& object, Range storage, const Dtype& dtype, const Shape& shape) {

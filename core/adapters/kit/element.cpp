@@ -107,9 +107,11 @@ std::optional<ElementType> element_type_of(const TypePtr& type) {
 
 ElementType required_element_type(const TypePtr& type) {
   if (auto element = element_type_of(type)) return *element;
-  return stand_in(type->info().byte_size.value_or(0),
-                  {ErrorKind::NotATensor, "no dtype is known for elements of type " + type->info().name,
-                   "give --dtype if one fits"});
+  const std::int64_t size = type->info().byte_size.value_or(0);
+  const bool may_fit = sized(size > 8 ? NumberKind::Complex : NumberKind::Unsigned, size) != nullptr;
+  return stand_in(size, {ErrorKind::NotATensor, "no dtype is known for elements of type " + type->info().name,
+                         may_fit ? "give --dtype if one fits"
+                                 : "none has their size, so read the data pointer with --dtype and --shape"});
 }
 
 ElementType stand_in(std::int64_t byte_size, const Error& doubt) {

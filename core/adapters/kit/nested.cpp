@@ -20,7 +20,7 @@ void require_few(std::size_t rows, std::int64_t length) {
 bool is_nested(const TypePtr& type, int depth = 0) {
   if (depth == kMaxRank || !is_container(type)) return false;
   const TypePtr item = type->first_template_argument();
-  return item && item->info().kind != TypeKind::Bool &&
+  return item && item->info().kind != TypeKind::Bool && !has_padded_rows(item) &&
          (element_type_of(innermost_type(item)) || is_nested(item, depth + 1));
 }
 

@@ -26,8 +26,12 @@ class Reader : public std::enable_shared_from_this<Reader> {
     const Shape shape = terms_.numbers(
         description_.shape,
         description_.rank.empty() ? std::nullopt : std::optional(terms_.number(description_.rank)));
-    const std::optional<Row> row = data_in(terms_.follow(description_.data));
+    const Value data = terms_.follow(description_.data);
+    std::optional<Row> row = data_in(data);
     if (!row) throw terms_.mismatch(description_.data + " is no pointer or container");
+    if (is_open_ended(data)) row->length.reset();
+    if (has_padded_rows(row->first.type()) && !description_.strides)
+      throw terms_.mismatch("the rows of " + description_.data + " are padded, so it needs strides");
     if (description_.dtype.empty()) {
       if (const auto element = element_type_of(innermost_type(row->first.type())))
         return tensor_of(*row, *element, shape);
@@ -41,6 +45,14 @@ class Reader : public std::enable_shared_from_this<Reader> {
   }
 
  private:
+  // `float data[1]` at the end of a struct is the old way to write `float data[]`.
+  bool is_open_ended(const Value& data) const {
+    const Value& object = terms_.object();
+    const std::vector<Member>& members = object.type()->members();
+    return data.info().kind == TypeKind::Array && data.info().length == 1 && !members.empty() &&
+           members.back().name == description_.data;
+  }
+
   // Sets `code` to how an error should call it.
   const Dtype* named_dtype(std::string& code) {
     const std::string& term = description_.dtype;

@@ -11,6 +11,7 @@
 //
 // The lengths and strides of a view are variable_if_dynamic<Index, N>, which stores m_value only if N is -1.
 // A type that is a vector at compile time has one axis.
+#include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/libraries/eigen/library.h"
@@ -97,16 +98,33 @@ Grid mapped_grid(const Value& view, bool scales_outer_stride) {
   return grid;
 }
 
+Axes axes_of(const Grid& grid, bool as_vector, std::int64_t element_size) {
+  const auto axis = [&](const Grid::Side& side) {
+    return Axis{side.length, checked_multiply(side.stride, element_size)};
+  };
+  if (as_vector && grid.rows.is_one != grid.columns.is_one)
+    return {axis(grid.rows.is_one ? grid.columns : grid.rows)};
+  return {axis(grid.rows), axis(grid.columns)};
+}
+
 Tensor tensor_of(const Value& object, const Grid& grid, bool as_vector) {
   const ElementType element = required_element_type(grid.first.type());
-  const auto make = [&](const Shape& shape, const Shape& strides) {
-    return checked_tensor(object, grid.first.home(), grid.first.address(), element, shape, strides);
-  };
-  if (as_vector && grid.rows.is_one != grid.columns.is_one) {
-    const Grid::Side& side = grid.rows.is_one ? grid.columns : grid.rows;
-    return make({side.length}, {side.stride});
-  }
-  return make({grid.rows.length, grid.columns.length}, {grid.rows.stride, grid.columns.stride});
+  const Axes axes = axes_of(grid, as_vector, 1);
+  Shape strides;
+  for (const Axis& axis : axes) strides.push_back(axis.byte_stride);
+  return checked_tensor(object, grid.first.home(), grid.first.address(), element, shape_of(axes), strides);
+}
+
+// Elements such as Ceres's Jet, which hold several numbers. They are a last axis once --dtype is given.
+Reading of_structs(const Value& object, const Grid& grid) {
+  const Axes axes = axes_of(grid, true, grid.first.info().byte_size.value_or(0));
+  element_count(object, shape_of(axes));
+  const Error unknown(ErrorKind::NotATensor,
+                      "no dtype is known for elements of type " + grid.first.info().name,
+                      "give --dtype to see the numbers inside them");
+  return typed(nullptr, unknown, shape_of(axes), "cpu", [first = grid.first, axes](const Dtype& dtype) {
+    return as_raw_tensor(first, axes, dtype, Padding::Skip);
+  });
 }
 
 // As in Eigen itself, the strides come from the parent.
@@ -200,7 +218,11 @@ bool is_array(const std::string& name) {
 }
 
 Reading read_dense(const Value& object) {
-  Tensor tensor = tensor_of(object, grid_of(object), true);
+  const Grid grid = grid_of(object);
+  const TypeInfo& element = grid.first.info();
+  if (element.kind == TypeKind::Record && element.byte_size > 16 && !element_type_of(grid.first.type()))
+    return of_structs(object, grid);
+  Tensor tensor = tensor_of(object, grid, true);
   tensor.annotations.is_matrix = !is_array(object.info().name);
   return tensor;
 }

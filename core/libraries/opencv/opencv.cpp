@@ -8,8 +8,10 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
+#include "core/base/text.h"
 #include "core/libraries/opencv/library.h"
 
 namespace tensorloupe {
@@ -116,6 +118,40 @@ Reading refuse_device(const Value& /*object*/) {
   throw in_device_memory("download it, or call getMat(), in the program");
 }
 
+// What a function takes as InputArray or OutputArray: the int flags, whose bits 16 to 20 give the kind; a
+// pointer to the object; and the ints width and height.
+Reading read_proxy(const Value& proxy) {
+  enum Kind : std::uint8_t { None, Mat, Matx, Vector, Mats = 5, GpuMat = 9, UMat };
+  Memory& home = *proxy.home();
+  const std::int64_t word = home.machine().pointer_size;
+  const std::uint64_t flags = home.read_unsigned(proxy.address(), 4);
+  const std::uint64_t kind = flags >> 16 & 31;
+  const Address object = home.read_pointer(proxy.address() + word);
+  if (kind == None) throw Error(ErrorKind::Undefined, "it is cv::noArray()", "name another argument");
+  if (object.is_null()) throw invalid_object(proxy, "it refers to nothing");
+  if (kind == Mat) return Value(declared_type("cv::Mat"), proxy.scope(), object);
+  if (kind == GpuMat || kind == UMat) return refuse_device(proxy);
+  // Above these codes, the two versions differ.
+  const Dtype* const dtype = (flags & 0xfff) < 8 ? dtype_for(kDepths, flags & 7) : nullptr;
+  if (kind == Matx && dtype != nullptr) {
+    const Shape size = read_shape(home, proxy.address() + (2 * word), 2, 4);
+    return as_matrix(checked_tensor(proxy, proxy.program(), object, {dtype, std::nullopt}, {size[1], size[0]},
+                                    {size[0], 1}));
+  }
+  if (kind == Vector && dtype != nullptr) {
+    const Address begin = proxy.program()->read_pointer(object);
+    const auto size =
+        static_cast<std::int64_t>(proxy.program()->read_pointer(object + word).value - begin.value);
+    if (size % dtype->byte_size != 0) throw invalid_object(proxy, "its vector ends inside an element");
+    return dense_tensor(proxy, {begin, size}, *dtype, {size / dtype->byte_size});
+  }
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("it refers to {} at {}",
+                          kind == Mats ? "a vector of matrices" : "a container whose type it does not keep",
+                          hex(object)),
+              "name that in the caller, or stop after getMat()");
+}
+
 constexpr auto kAdapters = std::to_array<Adapter>({
     {"cv::Mat", read_mat},
     {"cv::Mat_", read_mat},
@@ -126,6 +162,9 @@ constexpr auto kAdapters = std::to_array<Adapter>({
        throw holds_no_data(object.info().name, "assign it to a cv::Mat");
      },
      Adapter::Role::Quiet},
+    {"cv::_InputArray", read_proxy, Adapter::Role::Quiet},
+    {"cv::_OutputArray", read_proxy, Adapter::Role::Quiet},
+    {"cv::_InputOutputArray", read_proxy, Adapter::Role::Quiet},
     {"cv::UMat", refuse_device, Adapter::Role::Quiet},
     {"cv::cuda::GpuMat", refuse_device, Adapter::Role::Quiet},
 });

@@ -1,0 +1,219 @@
+#include "core/operand/c_meaning.h"
+
+#include <fmt/core.h>
+
+#include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/base/text.h"
+#include "core/operand/leaf_sorts.h"
+
+namespace tensorloupe {
+namespace {
+
+std::size_t end_of_word(std::string_view text, std::size_t at) {
+  while (at < text.size() && is_word_character(text[at])) ++at;
+  return at;
+}
+
+// Past the `>` of `static_cast<float*>(` or `Traits<T>::`. 0 if the `<` at `open` is a comparison.
+std::size_t end_of_template_arguments(std::string_view text, std::size_t open) {
+  int depth = 0;
+  for (std::size_t at = open; at < text.size(); ++at) {
+    depth += text[at] == '<' ? 1 : text[at] == '>' ? -1 : 0;
+    if (depth != 0) continue;
+    const std::string_view rest = trim(text.substr(at + 1));
+    return rest.starts_with('(') || rest.starts_with("::") ? at + 1 : 0;
+  }
+  return 0;
+}
+
+// The type that `text` ends with a cast to, if that is a pointer.
+TypePtr last_pointer_cast(std::string_view text, Debugger& debugger) {
+  text = trim(text);
+  int depth = 0;
+  for (std::size_t at = text.size(); text.ends_with(')') && at-- > 0;) {
+    depth += text[at] == ')' ? 1 : text[at] == '(' ? -1 : 0;
+    if (depth != 0) continue;
+    const TypePtr type = debugger.type_of(fmt::format("{}0", text.substr(at)));
+    return type && type->info().kind == TypeKind::Pointer ? type : nullptr;
+  }
+  return nullptr;
+}
+
+// Then it is no C++.
+bool has_own_leaf(std::string_view text) {
+  bool found = false;
+  if (const std::optional<Formula> formula = parse_formula(text)) {
+    formula->each([&](const Formula& part) {
+      found = found || (part.kind == Formula::Kind::Leaf && is_own_leaf(part.text));
+    });
+  }
+  return found;
+}
+
+bool takes_subscript(const TypePtr& type) {
+  if (type->info().kind == TypeKind::Pointer) return type->target()->info().name != "void";
+  return type->info().kind == TypeKind::Array || type->info().kind == TypeKind::Record;
+}
+
+// Past the names, members and subscripts that start at `at`.
+std::size_t end_of_plain_path(std::string_view text, std::size_t at) {
+  at = end_of_word(text, at);
+  while (at < text.size()) {
+    const std::string_view rest = text.substr(at);
+    const std::size_t name = at + (rest.starts_with("->") || rest.starts_with("::") ? 2 : 1);
+    if (rest.starts_with('[')) {
+      at = skip_group(text, at);
+    } else if ((rest.starts_with('.') || name == at + 2) && end_of_word(text, name) > name) {
+      at = end_of_word(text, name);
+    } else {
+      break;
+    }
+  }
+  return at;
+}
+
+struct Located {
+  Value value;
+  std::size_t length;  // Of the text that names it.
+};
+
+// As far as `path` leads by C's rules and containers' elements alone. Absent if it meets no container.
+std::optional<Located> locate(std::string_view path, Evaluator& evaluator) {
+  const Expression expression = parse_expression(path);
+  std::vector<Postfix> steps = expression.path;
+  steps.insert(steps.end(), expression.subscripts.begin(), expression.subscripts.end());
+  std::optional<Located> found;
+  if (!expression.is_plain || path.find('[') == std::string_view::npos) return found;
+  attempt([&] {
+    Value value = evaluator.ask_debugger(expression.head);
+    for (const Postfix& step : steps) {
+      bool is_in_container = found.has_value();
+      std::optional<Value> next;
+      if (step.kind != Postfix::Kind::Subscript) {
+        const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
+        next = object ? object->find_member(step.operand) : std::nullopt;
+      } else if (const auto row = parse_integer(step.operand) ? row_in_c(value) : std::nullopt) {
+        is_in_container = is_in_container || value.info().kind == TypeKind::Record;
+        next = evaluator.element(*row, step);
+      }
+      if (!next) return;
+      value = next->without_reference();
+      if (is_in_container && value.home() == value.program()) found = {value, step.so_far.size()};
+    }
+  });
+  return found;
+}
+
+// Empty if the debugger does not take the name of its type.
+std::string spelled(const Value& value, Debugger& debugger) {
+  const std::string text = fmt::format("(*(__typeof__({})*){})", value.info().name, hex(value.address()));
+  const TypePtr type = debugger.type_of(text);
+  const bool is_it =
+      type && type->info().name == value.info().name && type->info().byte_size == value.info().byte_size;
+  return is_it ? text : "";
+}
+
+// In `(double*)&points[0]`, only the address counts. A cast to a base class may move it.
+bool needs_only_address(std::string_view before, Debugger& debugger) {
+  before = trim(before);
+  const TypePtr cast =
+      before.ends_with('&') ? last_pointer_cast(before.substr(0, before.size() - 1), debugger) : nullptr;
+  return cast && cast->target()->info().kind != TypeKind::Record;
+}
+
+}  // namespace
+
+TypePtr subscripted_type(const TypePtr& object) {
+  if (object->info().kind == TypeKind::Reference) return subscripted_type(object->target());
+  return is_container(object) ? object->first_template_argument() : object->target();
+}
+
+std::optional<Row> row_in_c(const Value& value) {
+  const std::string& name = value.info().name;
+  const bool is_text = template_name(name) == "std::basic_string" && template_arguments(name).at(0) == "char";
+  const TypePtr character =
+      is_text && value.home() == value.program() ? value.scope().symbols->find_type("char") : nullptr;
+  if (!character) return row_of(value);
+  const Range text = std_string_at(*value.home(), value.address());
+  return Row{{character, value.scope(), text.begin}, text.size};
+}
+
+std::size_t start_of_last_path(std::string_view text) {
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    const std::string_view rest = text.substr(at);
+    const std::size_t past_arguments =
+        c == '<' && at > start ? end_of_template_arguments(text, at) : std::size_t{0};
+    if (c == '(' || c == '[' || c == '"' || c == '\'') {
+      const bool may_be_cast = c == '(' && at == start;
+      at = skip_group(text, at);
+      if (may_be_cast && at < text.size() &&
+          (is_word_character(text[at]) || text[at] == '(' || text[at] == '$' || text[at] == ':'))
+        start = at;
+    } else if (past_arguments != 0) {
+      at = past_arguments;
+    } else if (rest.starts_with("->") || rest.starts_with("::")) {
+      at += 2;
+    } else {
+      ++at;
+      if (!is_word_character(c) && c != '.' && c != '$') start = at;
+    }
+  }
+  return start;
+}
+
+Expression with_subscripts_bound(const Expression& expression, const OpenContext& context) {
+  if (expression.is_plain || expression.subscripts.empty() || has_own_leaf(expression.head))
+    return expression;
+  const std::size_t start = start_of_last_path(expression.head);
+  if (start == 0 || start == expression.head.size()) return expression;
+  const std::string_view before = trim(expression.head.substr(0, start));
+  const std::string_view path = expression.head.substr(start);
+  const TypePtr owner = leaf_sorts(path, context).type;
+  if (owner && !takes_subscript(owner)) return expression;
+
+  const auto rest = std::ranges::find_if_not(expression.subscripts, &Postfix::is_single_index);
+  if (rest == expression.subscripts.begin()) {
+    if (owner && before.ends_with('&') && owner->info().kind == TypeKind::Record && !fixed_array(owner)) {
+      throw Error(ErrorKind::Usage,
+                  fmt::format("&{} is the address of the object, not of its elements", path),
+                  fmt::format("write &{}[0] before the slice", path));
+    }
+    return expression;
+  }
+  // No pointer can be made of a float.
+  const TypePtr element = owner ? subscripted_type(owner) : nullptr;
+  if (element && sort_of(element) == Sort::Real && last_pointer_cast(before, context.debugger))
+    return expression;
+  return {.head = std::prev(rest)->so_far, .subscripts = {rest, expression.subscripts.end()}};
+}
+
+std::string with_elements_located(std::string_view text, Evaluator& evaluator) {
+  Debugger& debugger = *evaluator.scope().debugger;
+  std::string result;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view before = trim(result);
+    const bool is_quote = text[at] == '"' || text[at] == '\'';
+    const std::size_t end = is_quote ? skip_group(text, at) : std::max(end_of_word(text, at), at + 1);
+    const bool starts_path = is_identifier(text.substr(at, end - at)) && !before.ends_with('.') &&
+                             !before.ends_with("->") && !before.ends_with("::") && !before.ends_with('$');
+    const std::string_view path = starts_path ? text.substr(at, end_of_plain_path(text, at) - at) : "";
+    const std::optional<Located> found = path.empty() ? std::nullopt : locate(path, evaluator);
+    std::string replacement;
+    if (found) {
+      const std::string_view after = trim(text.substr(at + found->length));
+      const bool is_whole = after.find_first_of("[.(") != 0 && !after.starts_with("->");
+      replacement = is_whole && needs_only_address(before, debugger)
+                        ? fmt::format("(*(char*){})", hex(found->value.address()))
+                        : spelled(found->value, debugger);
+    }
+    result += replacement.empty() ? text.substr(at, end - at) : replacement;
+    at = found && !replacement.empty() ? at + found->length : end;
+  }
+  return result;
+}
+
+}  // namespace tensorloupe

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/operand/open_context.h"
+
+// Keeps an operand that is valid C++ to the meaning that the compiler gives it.
+namespace tensorloupe {
+
+// The type of `object[i]`. Null unless that is a pointer, an array or a container.
+TypePtr subscripted_type(const TypePtr& object);
+
+// `row_of`, which also knows the characters of a string.
+std::optional<Row> row_in_c(const Value& value);
+
+// Where the path starts that `text` ends with: at `b` in `(float*)&b.c[1]`.
+std::size_t start_of_last_path(std::string_view text);
+
+// Brackets bind more tightly than a cast or an operator, so the head of `(float*)&bytes[4][:2]` takes `[4]`.
+// Those that C++ would not accept there are left to apply to the whole head, as in `(float*)opaque[1]`.
+Expression with_subscripts_bound(const Expression& expression, const OpenContext& context);
+
+// For the debugger, with each element of a container replaced by its address: the program may have no
+// operator[] to call. The indices must be plain numbers.
+std::string with_elements_located(std::string_view text, Evaluator& evaluator);
+
+}  // namespace tensorloupe
