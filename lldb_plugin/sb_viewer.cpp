@@ -102,6 +102,7 @@ class Servant {
     if (std::exchange(last_stop_, stop_of(process)) != last_stop_) {
       std::this_thread::sleep_for(kSettlingTime);
       witness_.Clear();
+      ++changes_;
     }
     if (named_in_ != target) {
       named_in_ = target;
@@ -114,10 +115,11 @@ class Servant {
       const lldb::SBFrame frame = thread.GetSelectedFrame();
       if (!witness_.IsValid())
         witness_ = thread.GetFrameAtIndex(0).FindRegister("pc").Cast(lock_type(target));
-      run_as_summary(witness_, [&] { ++writes_; });
+      run_as_summary(witness_, [&] { ++changes_; });
       LldbDebugger host(target, frame);
-      serve_viewer(state_, host,
-                   {last_stop_, (writes_ << 16 ^ thread.GetIndexID()) << 24 ^ frame.GetFrameID()});
+      serve_viewer(
+          state_, host,
+          {stop_of(process, false), (changes_ << 16 ^ thread.GetIndexID()) << 24 ^ frame.GetFrameID()});
       // An expression of ours may have used scratch memory.
       witness_.GetSummary();
     };
@@ -125,8 +127,8 @@ class Servant {
   }
 
  private:
-  static std::uint64_t stop_of(lldb::SBProcess& process) {
-    return std::uint64_t{process.GetUniqueID()} << 32 | process.GetStopID(true);
+  static std::uint64_t stop_of(lldb::SBProcess& process, bool counts_expressions = true) {
+    return std::uint64_t{process.GetUniqueID()} << 32 | process.GetStopID(counts_expressions);
   }
 
   lldb::user_id_t debugger_;
@@ -137,7 +139,7 @@ class Servant {
 
   // No event tells of a write to the program, but LLDB then drops the summaries that it holds.
   lldb::SBValue witness_;
-  std::uint64_t writes_ = 0;
+  std::uint64_t changes_ = 0;  // Writes, and stops of any kind.
 };
 
 // The callback is new in LLDB 19, and one build must load into all.

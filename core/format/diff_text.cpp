@@ -65,9 +65,7 @@ class Report {
  public:
   Report(const TensorView& view, int precision) : view_(view), precision_(precision) {}
 
-  void row(std::string_view label, const std::string& content) {
-    text_ += fmt::format("  {:<6} {}\n", label, content);
-  }
+  void row(std::string_view label, const std::string& content) { rows_.push_back({label, content}); }
 
   void write(const Comparison& comparison, Tolerance tolerance) {
     const Discrepancy& found = comparison.discrepancy;
@@ -88,7 +86,7 @@ class Report {
     write_measures(comparison);
   }
 
-  std::string text() && { return std::move(text_); }
+  std::vector<DiffRow> rows() && { return std::move(rows_); }
 
  private:
   std::string number(long double value) const { return brief(static_cast<double>(value), precision_); }
@@ -112,7 +110,7 @@ class Report {
     const std::optional<double> mean = comparison.mean_abs();
     if (!mean) return;
     if (found.finite != view_.element_count())
-      text_ += fmt::format("  over the {} pairs that are finite on both sides:\n", found.finite);
+      row("", fmt::format("over the {} pairs that are finite on both sides:", found.finite));
     row("abs", fmt::format("max {}    mean {}", number(found.max_abs), number(*mean)));
     if (const auto l2 = comparison.relative_l2())
       row("rel", fmt::format("max {}    l2 {}", number(found.max_rel), number(*l2)));
@@ -130,7 +128,7 @@ class Report {
 
   const TensorView& view_;
   int precision_;
-  std::string text_;
+  std::vector<DiffRow> rows_;
 };
 
 }  // namespace
@@ -156,18 +154,25 @@ std::string pattern_text(const Pattern& pattern, const Shape& shape) {
   return std::visit(PatternWords{shape}, pattern);
 }
 
-std::string diff_text(const ResolvedTensor& actual, const ResolvedTensor& expected,
-                      const Diagnosis& diagnosis, int precision) {
-  Report report(actual.view, precision);
+std::vector<DiffRow> diff_rows(const TensorView& actual, const Diagnosis& diagnosis, int precision) {
+  Report report(actual, precision);
   if (diagnosis.comparison) {
     report.write(*diagnosis.comparison, diagnosis.tolerance);
   } else {
     report.row("DIFFER", "in shape");
   }
   for (const Pattern& pattern : diagnosis.patterns)
-    report.row("looks", pattern_text(pattern, actual.view.shape()));
-  return fmt::format("{} against {}\n{}{}{}", short_title(actual), short_title(expected),
-                     std::move(report).text(), note_line(actual), note_line(expected));
+    report.row("looks", pattern_text(pattern, actual.shape()));
+  return std::move(report).rows();
+}
+
+std::string diff_text(const ResolvedTensor& actual, const ResolvedTensor& expected,
+                      const Diagnosis& diagnosis, int precision) {
+  std::string lines;
+  for (const auto& [label, content] : diff_rows(actual.view, diagnosis, precision))
+    lines += label.empty() ? fmt::format("  {}\n", content) : fmt::format("  {:<6} {}\n", label, content);
+  return fmt::format("{} against {}\n{}{}{}", short_title(actual), short_title(expected), lines,
+                     note_line(actual), note_line(expected));
 }
 
 }  // namespace tensorloupe

@@ -5,6 +5,14 @@
 
 namespace tensorloupe {
 
+struct DiffRow {
+  std::string_view label;  // Empty for a heading.
+  std::string content;
+};
+
+// What tensor-diff says under its title. The first row is the verdict.
+std::vector<DiffRow> diff_rows(const TensorView& actual, const Diagnosis& diagnosis, int precision);
+
 // The lines of tensor-diff, each ending in a newline.
 std::string diff_text(const ResolvedTensor& actual, const ResolvedTensor& expected,
                       const Diagnosis& diagnosis, int precision);

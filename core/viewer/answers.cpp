@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/checkpoint/entry_diff.h"
 #include "core/compute/operations.h"
 #include "core/format/diff_text.h"
 #include "core/format/number.h"
@@ -95,17 +94,45 @@ Json statistics_json(const TensorView& view, int precision, Job& job) {
           {"histogram", histogram ? histogram_json(*histogram, precision) : Json()}};
 }
 
-Json comparison_json(const ResolvedTensor& tensor, const ResolvedTensor& reference,
-                     const Closeness& closeness, int precision, Job& job) {
-  const Diagnosis diagnosis =
-      diagnose(tensor.view, reference.view,
-               closeness.tolerance.between(tensor.view.dtype(), reference.view.dtype()), job);
-  const checkpoint::EntryDiff diff = checkpoint::judged({tensor, reference, diagnosis}, closeness);
+checkpoint::EntryDiff compared(const ResolvedTensor& tensor, const ResolvedTensor& reference,
+                               const Closeness& closeness, Job& job) {
+  const Tolerance tolerance = closeness.tolerance.between(tensor.view.dtype(), reference.view.dtype());
+  return checkpoint::judged({tensor, reference, diagnose(tensor.view, reference.view, tolerance, job)},
+                            closeness);
+}
+
+Json comparison_json(const checkpoint::EntryDiff& diff, int precision) {
+  if (!diff.values) throw std::logic_error("a comparison without values");
+  const auto& [tensor, reference, diagnosis] = *diff.values;
+  const bool is_close = diff.result != checkpoint::EntryDiff::Result::Differs;
   const Comparison found = diagnosis.comparison.value_or(Comparison{});
+  std::vector<DiffRow> rows = diff_rows(tensor.view, diagnosis, precision);
+  // The first row speaks of single elements, which do not decide under --snr or --cosine.
+  if (diagnosis.comparison && is_close == found.first.has_value()) {
+    rows.front().label = "each";
+    rows.insert(rows.begin(), {is_close ? "close" : "DIFFER", "by its SNR or its cosine"});
+  }
+  for (const std::string& note : diff.notes) rows.push_back({"note", printable(note)});
+  if (!reference.note.empty()) rows.push_back({"note", printable(reference.note)});
+  Json pairs = Json::array();
+  for (const auto& [label, content] : rows) pairs.push_back(Json::array({label, content}));
   const std::optional<Comparison::Pair>& worst = found.worst ? found.worst : found.first;
-  return {{"is_close", diff.result != checkpoint::EntryDiff::Result::Differs},
-          {"text", diff.text(precision)},
+  return {{"is_close", is_close},
+          {"rows", pairs},
           {"worst", worst ? Json(unravel(worst->index, tensor.view.shape())) : Json()}};
+}
+
+Json group_json(std::string_view kind, std::string_view title, Json rows, std::vector<std::string> remarks,
+                const Unchecked& unchecked) {
+  std::vector<std::string> lines = unchecked.lines();
+  for (std::vector<std::string>* texts : {&remarks, &lines}) {
+    for (std::string& text : *texts) text = printable(text);
+  }
+  return {{"kind", kind},
+          {"title", printable(title)},
+          {"rows", std::move(rows)},
+          {"remarks", remarks},
+          {"unchecked", lines}};
 }
 
 Health Health::of(const TensorView& view, int precision, Job& job) {

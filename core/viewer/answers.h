@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/unchecked.h"
+#include "core/checkpoint/entry_diff.h"
 #include "core/format/error_measures.h"
 #include "core/format/json_parts.h"
 #include "core/scan/comparison/compare.h"
@@ -15,8 +17,13 @@ using json::Json;
 Json palette_json();
 Json description_json(const ResolvedTensor& tensor);
 Json statistics_json(const TensorView& view, int precision, Job& job);
-Json comparison_json(const ResolvedTensor& tensor, const ResolvedTensor& reference,
-                     const Closeness& closeness, int precision, Job& job);
+checkpoint::EntryDiff compared(const ResolvedTensor& tensor, const ResolvedTensor& reference,
+                               const Closeness& closeness, Job& job);
+Json comparison_json(const checkpoint::EntryDiff& diff, int precision);  // It has values.
+
+// A part of the page's list. `kind` says how its rows are arranged.
+Json group_json(std::string_view kind, std::string_view title, Json rows,
+                std::vector<std::string> remarks = {}, const Unchecked& unchecked = {});
 
 struct Health {
   std::int64_t nan = 0;

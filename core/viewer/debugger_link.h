@@ -10,8 +10,8 @@ namespace tensorloupe::viewer {
 
 // What was read from the program holds for as long as this stays the same.
 struct Stamp {
-  std::uint64_t stop = 0;      // Changes when the program runs.
-  std::uint64_t revision = 0;  // Changes when the user selects a frame, or writes to the program.
+  std::uint64_t stop = 0;      // Changes when the program runs, but not for a call in an expression.
+  std::uint64_t revision = 0;  // Changes with such a call, a write, or the selected frame.
   bool is_running = false;
   bool operator==(const Stamp&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/checkpoint_files.h"
 #include "core/base/text.h"
 #include "core/tensor/slice.h"
 
@@ -27,9 +28,16 @@ Health health_in(const Fingerprint& fingerprint) {
 
 }  // namespace
 
+std::set<Path> FileRows::Choice::paths() const { return {source.path, reference.value_or(source.path)}; }
+
+std::string FileRows::Choice::title() const {
+  return shown_path(source.path) + (reference ? " against " + shown_path(*reference) : "");
+}
+
 FileRows::FileRows(Choice choice)
     : choice_(std::move(choice)),
       prefix_(printable("file:" + shown_path(choice_.source.path) + "#")),
+      states_(states_of(with_inner_files(choice_.paths()))),
       tensors_(choice_.source.path, choice_.source.format, listing_job_) {
   std::multimap<std::size_t, const Pairs::Pair*> partners;
   if (choice_.reference) {
@@ -42,11 +50,34 @@ FileRows::FileRows(Choice choice)
     if (first == last) add_row(position, nullptr);
     for (auto partner = first; partner != last; ++partner) add_row(position, partner->second);
   }
+  for (const TensorFile* const file : {tensors_.file(), reference_ ? reference_->file() : nullptr}) {
+    if (file == nullptr) continue;
+    open_files_.insert(file->parts.begin(), file->parts.end());
+    if (!names_several_files(file->path)) open_files_.insert(file->path);
+  }
+  open_states_ = states_of(open_files_);
+  for (const std::string& name : pairs_.only_in_tensor) unchecked_.add("the reference has no partner", name);
+  for (const std::string& name : pairs_.only_in_reference) unchecked_.add("only in the reference", name);
+}
+
+bool FileRows::is_outdated() const {
+  return is_overwritten() || states_of(with_inner_files(choice_.paths())) != states_;
+}
+
+bool FileRows::is_overwritten() const { return states_of(open_files_) != open_states_; }
+
+const FileRows::Row* FileRows::find(std::string_view key) const {
+  const auto found =
+      key.starts_with(prefix_) ? rows_by_name_.find(key.substr(prefix_.size())) : rows_by_name_.end();
+  return found == rows_by_name_.end() ? nullptr : &rows_[found->second];
 }
 
 // Of two entries with one name, neither can be told from the other.
 void FileRows::add_row(std::size_t position, const Pairs::Pair* pair) {
-  if (rows_.size() == kMostRows) return;
+  if (rows_.size() == kMostRows) {
+    unchecked_.add(fmt::format("only the first {} are listed", kMostRows), tensors_.name(position));
+    return;
+  }
   rows_.push_back({position, pair});
   if (!rows_by_name_.emplace(name_of(rows_.back()), rows_.size() - 1).second) {
     throw Error(
@@ -95,18 +126,8 @@ Json FileRows::group(int precision) const {
   std::vector<std::string> remarks = pairs_.remarks;
   if (const TensorFile* const file = tensors_.file())
     std::ranges::copy(file->remarks, std::back_inserter(remarks));
-  if (rows_.size() == kMostRows) remarks.push_back(fmt::format("only the first {} are listed", kMostRows));
-  for (const auto& [names, side] :
-       {std::pair{&pairs_.only_in_tensor, "here"}, {&pairs_.only_in_reference, "in the reference"}}) {
-    if (!names->empty()) remarks.push_back(fmt::format("only {}: {}", side, some_of(*names, 3)));
-  }
-  std::ranges::transform(remarks, remarks.begin(), printable);
-  const std::string title = shown_path(choice_.source.path) +
-                            (choice_.reference ? " against " + shown_path(*choice_.reference) : "");
-  return {{"kind", tensors_.trace() != nullptr ? "run" : "tree"},
-          {"title", printable(title)},
-          {"rows", std::move(rows)},
-          {"remarks", remarks}};
+  return group_json(tensors_.trace() != nullptr ? "run" : "tree", choice_.title(), std::move(rows), remarks,
+                    unchecked_);
 }
 
 ResolvedTensor FileRows::open_side(const Row& row, bool is_reference, Job& job) const {
@@ -117,6 +138,8 @@ ResolvedTensor FileRows::open_side(const Row& row, bool is_reference, Job& job) 
           .values;
   if (!tensor)
     throw Error(ErrorKind::BadFile, "this record has only statistics", "record the run with --values");
+  const Path& path = is_reference && reference_ ? reference_->path() : tensors_.path();
+  tensor->expression = fmt::format("file:{}#{}", shown_path(path), tensor->expression);
   const Counterpart* const converted = row.pair != nullptr ? row.pair->converted.get() : nullptr;
   if (converted == nullptr || is_reference != pairs_.is_reference_converted) return *tensor;
   if (converted->member) tensor->view = apply_indices(tensor->view, {*converted->member});
@@ -129,29 +152,34 @@ ResolvedTensor FileRows::open_side(const Row& row, bool is_reference, Job& job) 
 
 std::optional<ResolvedTensor> FileRows::open(const std::string& key, Job& job) const {
   const bool is_reference = key.starts_with(kReferenceMark);
-  const std::string_view own = std::string_view(key).substr(is_reference ? kReferenceMark.size() : 0);
-  const auto found =
-      own.starts_with(prefix_) ? rows_by_name_.find(own.substr(prefix_.size())) : rows_by_name_.end();
-  if (found == rows_by_name_.end() || (is_reference && rows_[found->second].pair == nullptr))
+  const Row* const row = find(std::string_view(key).substr(is_reference ? kReferenceMark.size() : 0));
+  if (row == nullptr || (is_reference && row->pair == nullptr)) return std::nullopt;
+  return open_side(*row, is_reference, job);
+}
+
+std::optional<EntryDiff> FileRows::compare(const std::string& key, const std::string& against,
+                                           Job& job) const {
+  const Row* const row = find(key);
+  if (row == nullptr || row->pair == nullptr || !reference_ || against != std::string(kReferenceMark) + key)
     return std::nullopt;
-  return open_side(rows_[found->second], is_reference, job);
+  const std::scoped_lock lock(mutex_);
+  return diff_entry({tensors_, *reference_, pairs_.is_reference_converted}, *row->pair,
+                    {.closeness = choice_.closeness}, job);
 }
 
 std::optional<Json> FileRows::health(const std::string& key, int precision, Job& job) const {
-  const auto found =
-      key.starts_with(prefix_) ? rows_by_name_.find(key.substr(prefix_.size())) : rows_by_name_.end();
-  if (found == rows_by_name_.end()) return std::nullopt;
-  const Row& row = rows_[found->second];
+  const Row* const found = find(key);
+  if (found == nullptr) return std::nullopt;
+  const Row& row = *found;
   Json object = tensors_.trace() != nullptr ? row_json(row, precision).value("health", Json()) : Json();
   if (object.is_null()) {
     const TensorView view = open_side(row, false, job).view;
     require_numbers(view);
     object = Health::of(fetched_if_small(view, job), precision, job).json(precision);
   }
-  if (row.pair == nullptr || !reference_) return object;
-  const std::scoped_lock lock(mutex_);
-  const EntryDiff diff = diff_entry({tensors_, *reference_, pairs_.is_reference_converted}, *row.pair,
-                                    {.closeness = choice_.closeness}, job);
+  const std::optional<EntryDiff> judgement = compare(key, std::string(kReferenceMark) + key, job);
+  if (!judgement) return object;
+  const EntryDiff& diff = *judgement;
   object["difference"] =
       diff.result == EntryDiff::Result::NotCompared
           ? Json{{"result", "not compared"}, {"text", printable(join(diff.notes, "; "))}}

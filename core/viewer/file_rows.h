@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/api/checkpoints.h"
+#include "core/viewer/file_states.h"
 #include "core/viewer/row_source.h"
 
 namespace tensorloupe::viewer {
@@ -14,12 +15,25 @@ class FileRows final : public RowSource {
     CheckpointChoice source;
     std::optional<Path> reference;
     Closeness closeness;
+
+    std::set<Path> paths() const;
+    std::string title() const;
   };
 
   // Reads the headers.
   explicit FileRows(Choice choice);
 
   const Choice& choice() const { return choice_; }
+
+  // Whether any of its files has changed since the headers were read.
+  bool is_outdated() const;
+
+  // Whether one has that it holds open, so that its headers no longer describe its bytes. That is quick.
+  bool is_overwritten() const;
+
+  // Absent unless `against` is the key of that row's partner.
+  std::optional<checkpoint::EntryDiff> compare(const std::string& key, const std::string& against,
+                                               Job& job) const;
 
   Json group(int precision) const override;
   std::optional<ResolvedTensor> open(const std::string& key, Job& job) const override;
@@ -32,12 +46,17 @@ class FileRows final : public RowSource {
   };
 
   void add_row(std::size_t position, const checkpoint::Pairs::Pair* pair);
+  const Row* find(std::string_view key) const;
   std::string name_of(const Row& row) const;
   Json row_json(const Row& row, int precision) const;
   ResolvedTensor open_side(const Row& row, bool is_reference, Job& job) const;
 
   Choice choice_;
   std::string prefix_;
+  FileStates states_;
+  std::set<Path> open_files_;
+  FileStates open_states_;
+  Unchecked unchecked_;
   mutable Job listing_job_{nullptr, 1};
   mutable std::mutex mutex_;  // An entry uses the job that listed it, as it is opened.
   checkpoint::Collection tensors_;

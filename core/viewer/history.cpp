@@ -13,44 +13,85 @@ std::int64_t bytes_of(const History::Record& record) {
 
 }  // namespace
 
-void History::forget(std::int64_t records_before, std::int64_t copies_before) {
+void History::drop_copies_before(std::int64_t stop) {
   bytes_ = 0;
-  for (auto& [key, records] : records_) {
-    records.erase(records.begin(), records.lower_bound(records_before));
-    for (auto& [stop, record] : records) {
-      if (stop < copies_before) record.copy.reset();
-      bytes_ += bytes_of(record);
+  const auto visit = [&](Record& record) {
+    if (record.stop < stop) record.copy.reset();
+    bytes_ += bytes_of(record);
+  };
+  for (auto& [id, call] : calls_) {
+    for (auto& [object, versions] : call.records) {
+      visit(versions.latest);
+      if (versions.earlier) visit(*versions.earlier);
     }
   }
-  std::erase_if(records_, [](const auto& entry) { return entry.second.empty(); });
 }
 
-void History::add(const std::string& key, Record record) {
+void History::enter(const CallId& innermost, std::int64_t stop) {
   const std::scoped_lock lock(mutex_);
-  const std::int64_t stop = record.stop;
-  if (std::exchange(latest_, stop) != stop) forget(stop - kStopsKept, 0);
-  if (const auto known = records_.find(key); known != records_.end()) {
-    auto& records = known->second;
-    const auto same = records.find(stop);
-    if (same != records.end() && !record.copy && same->second.hash == record.hash) return;
-    if (same != records.end() || records.size() == 2) {
-      const auto replaced = same != records.end() ? same : records.begin();
-      bytes_ -= bytes_of(replaced->second);
-      records.erase(replaced);
-    }
+  const std::int64_t oldest = stop - kStopsKept;
+  for (auto& [id, call] : calls_) {
+    std::erase_if(call.records, [&](const auto& entry) { return entry.second.latest.stop < oldest; });
+    if (call.listings && call.listings->latest.stop < oldest) call.listings.reset();
   }
-  if (bytes_ + bytes_of(record) > kMostBytes) forget(0, stop - 1);
-  if (bytes_ + bytes_of(record) > kMostBytes) record.copy.reset();
-  bytes_ += bytes_of(record);
-  records_[key].emplace(stop, std::move(record));
+  std::erase_if(calls_, [&](const auto& entry) {
+    return entry.first.has_ended(innermost) || (entry.second.records.empty() && !entry.second.listings);
+  });
 }
 
-std::optional<History::Record> History::before(const std::string& key, std::int64_t stop) const {
+void History::add(const CallId& call, const std::string& object, Record record) {
   const std::scoped_lock lock(mutex_);
-  const auto found = records_.find(key);
-  if (found == records_.end()) return std::nullopt;
-  const auto later = found->second.lower_bound(stop);
-  return later == found->second.begin() ? std::nullopt : std::optional(std::prev(later)->second);
+  auto& records = calls_[call].records;
+  auto known = records.find(object);
+  if (known == records.end()) {
+    known = records.emplace(object, Versions<Record>{std::nullopt, std::move(record)}).first;
+  } else {
+    const Record& latest = known->second.latest;
+    if (record.stop < latest.stop || (record.stop == latest.stop && !record.copy && record.is_like(latest)))
+      return;
+    known->second.add(std::move(record));
+  }
+  Record& added = known->second.latest;
+  bytes_ += bytes_of(added);
+  for (const std::int64_t stop : {std::int64_t{0}, added.stop - 1}) {
+    if (bytes_ > kMostBytes) drop_copies_before(stop);
+  }
+  if (bytes_ <= kMostBytes) return;
+  bytes_ -= bytes_of(added);
+  added.copy.reset();
+}
+
+void History::add(const CallId& call, Listing listing) {
+  const std::scoped_lock lock(mutex_);
+  auto& [records, listings] = calls_[call];
+  if (!listings) {
+    listings = Versions<Listing>{std::nullopt, std::move(listing)};
+    return;
+  }
+  for (const std::string& object : listings->latest.objects) {
+    if (!listing.objects.contains(object)) records.erase(object);
+  }
+  listings->add(std::move(listing));
+}
+
+std::optional<History::Record> History::before(const CallId& call, const std::string& object,
+                                               std::int64_t stop) const {
+  const std::scoped_lock lock(mutex_);
+  const auto known = calls_.find(call);
+  if (known == calls_.end()) return std::nullopt;
+  const auto found = known->second.records.find(object);
+  return found == known->second.records.end() ? std::nullopt : std::optional(found->second.before(stop));
+}
+
+std::optional<std::string> History::missing_at(const CallId& call, const std::string& object,
+                                               std::int64_t stop) const {
+  const std::scoped_lock lock(mutex_);
+  const auto known = calls_.find(call);
+  if (known == calls_.end()) return std::nullopt;
+  const std::optional<Versions<Listing>>& listings = known->second.listings;
+  if (!listings || !listings->latest.objects.contains(object)) return std::nullopt;
+  const Listing& earlier = listings->before(stop);
+  return earlier.objects.contains(object) ? std::nullopt : std::optional(earlier.place);
 }
 
 }  // namespace tensorloupe::viewer

@@ -2,13 +2,15 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "core/format/resolved_tensor.h"
+#include "core/viewer/identity.h"
 
 namespace tensorloupe::viewer {
 
-// What the page has read of each tensor, at this stop and at the last one before at which it read it. Any
-// thread may call.
+// What the page has read in each call, at this stop and at the last one before. An object is named by
+// `Moment::identity_of`. Any thread may call.
 class History {
  public:
   // Of all copies together.
@@ -20,20 +22,60 @@ class History {
     std::string signature;
     std::uint64_t hash;
     std::optional<ResolvedTensor> copy;
+
+    bool is_like(const Record& other) const { return hash == other.hash && signature == other.signature; }
   };
 
-  // Copies from before the stop that precedes the record's are dropped for room, and then the record's own.
-  void add(const std::string& key, Record record);
+  // The objects that a frame's list could read.
+  struct Listing {
+    std::int64_t stop;
+    std::string place;
+    std::set<std::string> objects;
 
-  std::optional<Record> before(const std::string& key, std::int64_t stop) const;
+    bool is_like(const Listing& other) const { return objects == other.objects; }
+  };
+
+  // Forgets the calls that have ended, and what is long past.
+  void enter(const CallId& innermost, std::int64_t stop);
+
+  // Copies from before the stop that precedes the record's are dropped for room, and then the record's own.
+  void add(const CallId& call, const std::string& object, Record record);
+
+  // An object that has left the list is forgotten: one that takes its place is another.
+  void add(const CallId& call, Listing listing);
+
+  // From the last stop before. Without one, as it was first read at this stop.
+  std::optional<Record> before(const CallId& call, const std::string& object, std::int64_t stop) const;
+
+  // If the list has only now gained the object: the place at which it lacked it.
+  std::optional<std::string> missing_at(const CallId& call, const std::string& object,
+                                        std::int64_t stop) const;
 
  private:
-  void forget(std::int64_t records_before, std::int64_t copies_before);
+  template <class Version>
+  struct Versions {
+    std::optional<Version> earlier;
+    Version latest;
+
+    void add(Version version) {
+      if (latest.stop != version.stop || (!earlier && !latest.is_like(version))) earlier = std::move(latest);
+      latest = std::move(version);
+    }
+    const Version& before(std::int64_t stop) const {
+      return latest.stop == stop && earlier ? *earlier : latest;
+    }
+  };
+
+  struct CallHistory {
+    std::map<std::string, Versions<Record>> records;
+    std::optional<Versions<Listing>> listings;
+  };
+
+  void drop_copies_before(std::int64_t stop);
 
   mutable std::mutex mutex_;
-  std::map<std::string, std::map<std::int64_t, Record>> records_;  // At most two for a key.
-  std::int64_t bytes_ = 0;
-  std::int64_t latest_ = 0;
+  std::map<CallId, CallHistory> calls_;
+  std::int64_t bytes_ = 0;  // Never too few. `drop_copies_before` makes it exact.
 };
 
 }  // namespace tensorloupe::viewer

@@ -33,7 +33,8 @@ Json HuntRows::group(int precision) const {
              {"key", is_named ? "@" + hunt::tensor_name("out", step.output) : key_of(step)},
              {"signature", signature(step.dtype, step.shape)},
              {"has_values", is_named || step.values},
-             {"is_finding", step.is_finding}};
+             {"is_finding", step.is_finding},
+             {"is_at_stop", is_named}};
     Json& health = row["health"] = Json::object();
     if (const auto& measures = step.measures)
       health = Health{measures->nan, measures->inf, measures->range}.json(precision);
@@ -43,10 +44,10 @@ Json HuntRows::group(int precision) const {
     }
     rows.push_back(std::move(row));
   }
-  Json remarks = Json::array();
+  std::vector<std::string> remarks;
   if (timeline_.dropped != 0)
     remarks.push_back(fmt::format("{} earlier outputs are not kept", timeline_.dropped));
-  return {{"kind", "hunt"}, {"title", "tensor-hunt"}, {"rows", std::move(rows)}, {"remarks", remarks}};
+  return group_json("hunt", "tensor-hunt", std::move(rows), remarks, unchecked_);
 }
 
 std::optional<ResolvedTensor> HuntRows::open(const std::string& key, Job& job) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/hunt/timeline.h"
+#include "core/hunt/checker.h"
 #include "core/viewer/row_source.h"
 
 namespace tensorloupe::viewer {
@@ -9,8 +9,11 @@ namespace tensorloupe::viewer {
 class HuntRows final : public RowSource {
  public:
   // With `has_names`, @out and the like still name the outputs of the last finding.
-  HuntRows(hunt::Timeline timeline, Closeness closeness, bool has_names)
-      : timeline_(std::move(timeline)), closeness_(closeness), has_names_(has_names) {}
+  HuntRows(const hunt::Checker& checker, bool has_names)
+      : timeline_(checker.timeline()),
+        closeness_(checker.request().closeness),
+        unchecked_(checker.unchecked()),
+        has_names_(has_names) {}
 
   // The hunt's own, if the key is of one of its references. Else null.
   const Closeness* closeness_for(const std::string& key) const;
@@ -21,6 +24,7 @@ class HuntRows final : public RowSource {
  private:
   hunt::Timeline timeline_;
   Closeness closeness_;
+  Unchecked unchecked_;
   bool has_names_;
 };
 

@@ -3,7 +3,9 @@
 #include <atomic>
 
 #include "core/viewer/debugger_link.h"
+#include "core/viewer/file_rows.h"
 #include "core/viewer/hunt_rows.h"
+#include "core/viewer/identity.h"
 #include "core/viewer/overviews.h"
 
 namespace tensorloupe::viewer {
@@ -20,26 +22,34 @@ class Moment {
     Stamp stamp;
     Session session;
     std::string_view state = "files";
-    std::string function;
+    CallId call;  // The selected frame's.
+    CallId innermost_call;
     std::string place;  // Such as "layer at model.cpp:12".
     bool has_stop_names = false;
     std::shared_ptr<const HuntRows> hunt;
+    std::optional<Json> unreadable_file;  // The group that says why.
 
     static Scene of(const Visit& visit);
   };
 
   // `link` and `file` may be null.
-  Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const RowSource> file);
+  Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const FileRows> file);
 
   const Scene& scene() const { return scene_; }
   int precision() const { return static_cast<int>(scene_.session.settings.precision); }
-  const RowSource* file() const { return file_.get(); }
+  const FileRows* file() const { return file_.get(); }
 
   // The groups of the page's list.
   Json groups();
 
   // `key` is an operand with its options, or a row's.
   ResolvedTensor open(const std::string& key, Console& console, Job& job);
+
+  // The same at two stops of one call if the key names the same object at both.
+  std::string identity_of(const std::string& key, const ResolvedTensor& tensor);
+
+  // Those of the frame's tensors, once `groups` has found them.
+  std::set<std::string> listed_objects();
 
   // Throws Cancelled unless the program has stayed as it was. Only then does what was read count.
   void confirm();
@@ -65,8 +75,9 @@ class Moment {
   Scene scene_;
   DebuggerLink* link_;
   OperandParser parse_;
-  std::shared_ptr<const RowSource> file_;
+  std::shared_ptr<const FileRows> file_;
   std::mutex mutex_;
+  std::optional<LocalIdentities> locals_;
   std::map<std::string, ResolvedTensor> listed_;
   std::map<std::string, ResolvedTensor> opened_;
 };

@@ -49,16 +49,14 @@ ResolvedTensor Question::open(const std::string& key) {
   return tensor;
 }
 
-std::string Question::history_key(const std::string& key) const {
-  return moment_.scene().function + "\n" + key;
-}
-
-ResolvedTensor Question::open_reference(const nlohmann::json& request) {
+ResolvedTensor Question::open_reference(const nlohmann::json& request, const ResolvedTensor& tensor) {
   if (!request.value("is_against_previous", false)) return open(request.at("against"));
-  const std::optional<History::Record> record =
-      history_.before(history_key(request.at("key")), moment_.stop_number);
-  if (!record)
-    throw Error(ErrorKind::Usage, "the page has not seen it at an earlier stop in this function",
+  const std::optional<History::Record> record = history_.before(
+      moment_.scene().call, moment_.identity_of(request.at("key"), tensor), moment_.stop_number);
+  // What was read at this very stop serves only if the user has written to it since.
+  if (!record || (record->stop == moment_.stop_number && record->signature == signature(tensor.view) &&
+                  record->hash == fingerprint_of(tensor.view, job_)))
+    throw Error(ErrorKind::Usage, "the page has not seen this object at an earlier stop in this call",
                 "step, with the page open");
   if (!record->copy) {
     throw Error(
@@ -77,7 +75,7 @@ History::Record Question::remember(const std::string& key, const ResolvedTensor&
                          fingerprint_of(source, job_)};
   if (is_copy)
     record.copy = {"before, in " + record.place, tensor.type_name, tensor.device, source, {}, "", false};
-  return records_.emplace_back(history_key(key), std::move(record)).second;
+  return records_.emplace_back(moment_.identity_of(key, tensor), std::move(record)).second;
 }
 
 Json Question::health(const std::string& key) {
@@ -91,9 +89,13 @@ Json Question::health(const std::string& key) {
   object["signature"] = signature(source);
   if (!tensor.is_in_program) return object;
   const History::Record now = remember(key, tensor, source, source.memory() != tensor.view.memory());
-  if (const auto before = history_.before(history_key(key), moment_.stop_number)) {
-    object["has_changed"] = before->hash != now.hash || before->signature != now.signature;
-    object["since"] = before->place;
+  const CallId& call = moment_.scene().call;
+  const std::string identity = moment_.identity_of(key, tensor);
+  if (const auto place = history_.missing_at(call, identity, now.stop)) {
+    object.update({{"has_changed", true}, {"is_new", true}, {"since", *place}});
+  } else if (const auto before = history_.before(call, identity, now.stop);
+             before && (before->stop != now.stop || !before->is_like(now))) {
+    object.update({{"has_changed", !before->is_like(now)}, {"since", before->place}});
   }
   return object;
 }
@@ -104,17 +106,41 @@ Json Question::healths(const nlohmann::json& keys) {
   for (const std::string key : keys) {
     try {
       list.push_back(health(key));
-    } catch (const Error& error) {
-      list.push_back({{"error", printable(error.what())}});
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const std::exception& exception) {
+      list.push_back({{"error", printable(as_error(exception).what())}});
     }
     if (std::chrono::steady_clock::now() - start > kBatchTime) break;
   }
   return {{"healths", list}};
 }
 
+Json Question::list() {
+  Json groups = moment_.groups();
+  if (moment_.scene().state == "stopped")
+    history_.add(moment_.scene().call,
+                 {moment_.stop_number, moment_.scene().place, moment_.listed_objects()});
+  return {{"groups", std::move(groups)}};
+}
+
+// A row and its partner are judged as the list judges them.
+Json Question::comparison(const nlohmann::json& request, const ResolvedTensor& tensor) {
+  const ResolvedTensor reference = open_reference(request, tensor);
+  const std::string against = request.value("against", "");
+  if (const FileRows* const file = moment_.file()) {
+    if (const auto diff = file->compare(request.at("key"), against, job_); diff && diff->values)
+      return comparison_json(*diff, moment_.precision());
+  }
+  const HuntRows* const hunt = moment_.scene().hunt.get();
+  const Closeness* const own = hunt != nullptr ? hunt->closeness_for(against) : nullptr;
+  return comparison_json(compared(tensor, reference, own != nullptr ? *own : closeness_, job_),
+                         moment_.precision());
+}
+
 Reply Question::read(const std::string& name, const nlohmann::json& request) {
   const int precision = moment_.precision();
-  if (name == "list") return {{{"groups", moment_.groups()}}};
+  if (name == "list") return {list()};
   if (name == "health") return {healths(request.at("keys"))};
 
   const ResolvedTensor tensor = open(request.at("key"));
@@ -124,16 +150,10 @@ Reply Question::read(const std::string& name, const nlohmann::json& request) {
       remember(request.at("key"), tensor, local_copy(tensor.view, job_), true);
     return {Json::object()};
   }
-  if (name == "compare") {
-    const HuntRows* const hunt = moment_.scene().hunt.get();
-    const Closeness* const own =
-        hunt != nullptr ? hunt->closeness_for(request.value("against", "")) : nullptr;
-    return {comparison_json(tensor, open_reference(request), own != nullptr ? *own : closeness_, precision,
-                            job_)};
-  }
+  if (name == "compare") return {comparison(request, tensor)};
 
   const std::string part = request.value("part", "tensor");
-  ResolvedTensor shown = part == "tensor" ? tensor : open_reference(request);
+  ResolvedTensor shown = part == "tensor" ? tensor : open_reference(request, tensor);
   const TensorView& view = shown.view = part_of(part, tensor, shown);
   if (name == "describe") {
     Json description = description_json(shown);
@@ -149,16 +169,21 @@ Reply Question::read(const std::string& name, const nlohmann::json& request) {
   throw Error(ErrorKind::Usage, fmt::format("unknown request '{}'", name), "reload the page");
 }
 
+void Question::confirm() {
+  if (reads_program_) moment_.confirm();
+  if (moment_.file() != nullptr && moment_.file()->is_overwritten()) throw Cancelled();
+}
+
 Reply Question::answer(const std::string& name, const nlohmann::json& request) {
   Reply reply;
   try {
     reply = read(name, request);
   } catch (const Error&) {
-    if (reads_program_) moment_.confirm();
+    confirm();
     throw;
   }
-  if (reads_program_) moment_.confirm();
-  for (auto& [key, record] : records_) history_.add(key, std::move(record));
+  confirm();
+  for (auto& [object, record] : records_) history_.add(moment_.scene().call, object, std::move(record));
   return reply;
 }
 

@@ -11,16 +11,19 @@ class Question {
  public:
   Question(Moment& moment, History& history, const Closeness& closeness, Console& console);
 
-  // Throws Cancelled if the program has moved meanwhile, since what was read may then be of two stops.
+  // Throws Cancelled if the program has moved or the file has changed, since what was read may be of both
+  // states.
   Reply answer(const std::string& name, const nlohmann::json& request);
 
  private:
   Reply read(const std::string& name, const nlohmann::json& request);
   ResolvedTensor open(const std::string& key);
-  ResolvedTensor open_reference(const nlohmann::json& request);
+  ResolvedTensor open_reference(const nlohmann::json& request, const ResolvedTensor& tensor);
+  Json comparison(const nlohmann::json& request, const ResolvedTensor& tensor);
+  void confirm();
   Json healths(const nlohmann::json& keys);
   Json health(const std::string& key);
-  std::string history_key(const std::string& key) const;
+  Json list();
 
   // Once it is confirmed, the history has it. `source` has its values, and `is_copy` if they are our own.
   History::Record remember(const std::string& key, const ResolvedTensor& tensor, const TensorView& source,

@@ -54,14 +54,14 @@ bool is_more_than_a_value(std::string_view text) {
 }
 
 // Calls that the text does not show, such as of an operator, are for the debugger to refuse.
-bool shows_a_call(std::string_view text) {
+std::optional<std::string> called_name(std::string_view text) {
   for (std::size_t at = 0; (at = text.find('(', at + 1)) != std::string_view::npos;) {
     const std::string_view before = trim(text.substr(0, at));
-    if (!before.empty() && is_word_character(before.back()) && before != "sizeof" &&
-        !before.ends_with(" sizeof"))
-      return true;
+    std::size_t start = before.size();
+    while (start > 0 && is_word_character(before[start - 1])) --start;
+    if (start < before.size() && before.substr(start) != "sizeof") return std::string(before.substr(start));
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -82,7 +82,13 @@ Program ReadOnlyDebugger::program() {
 }
 
 Variable ReadOnlyDebugger::evaluate(const std::string& expression) {
-  if (is_more_than_a_value(expression) || shows_a_call(expression)) {
+  const std::optional<std::string> called = called_name(expression);
+  // It is more likely a slip in one of our own functions, which the caller then lists.
+  if (called && expression.starts_with(*called) && !debugger_.type_of(*called) &&
+      !debugger_.find_function(*called)) {
+    throw Error(ErrorKind::Evaluation, fmt::format("there is no function '{}' for tensors", *called), "");
+  }
+  if (called || is_more_than_a_value(expression)) {
     throw Error(ErrorKind::Usage, fmt::format("the viewer only reads, and '{}' may run code", expression),
                 "name a variable; or in the debugger, keep the result with tensor-save --to @NAME");
   }

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "core/base/text.h"
 #include "core/format/number.h"
+#include "core/scan/statistics/matches.h"
 #include "core/tensor/layout.h"
 #include "core/viewer/page_files.h"
 #include "core/viewer/windows.h"
@@ -14,8 +17,39 @@ namespace {
 // A file of about 10 MB, which a bug tracker still takes.
 constexpr std::int64_t kMostCells = 1 << 18;
 
-// How many rows and columns of each matrix make a cell.
-std::array<std::int64_t, 2> steps_for(const TensorView& matrices) {
+// A report of blocks also has this many NaNs as single elements, and as many infinities.
+constexpr std::int64_t kMostSpecials = 256;
+
+// How the elements are grouped into the cells that the file has.
+struct Blocks {
+  Shape order;                              // Of the axes, as the cells are stored.
+  std::array<std::int64_t, 2> steps{1, 1};  // A block's lengths on the last two of those.
+
+  bool are_elements() const { return steps[0] * steps[1] == 1; }
+
+  TensorView matrices(const TensorView& view) const {
+    return with_rank(permuted(view, order), std::max<std::int64_t>(view.rank(), 2));
+  }
+
+  // On each of the tensor's axes.
+  Shape lengths() const {
+    Shape lengths(order.size(), 1);
+    for (std::size_t i = 0; i < std::min(order.size(), steps.size()); ++i)
+      lengths[order[order.size() - 1 - i]] = steps.at(1 - i);
+    return lengths;
+  }
+};
+
+Blocks blocks_for(const TensorView& view) {
+  constexpr std::int64_t kMostChannels = 4;
+  Blocks blocks{Shape(view.rank())};
+  std::iota(blocks.order.begin(), blocks.order.end(), 0);
+  if (view.element_count() <= kMostCells) return blocks;
+  // A block spans rows and columns, and never an image's channels.
+  std::ranges::stable_sort(blocks.order, {}, [&](std::int64_t axis) {
+    return std::min(view.axes()[axis].length, kMostChannels + 1);
+  });
+  const TensorView matrices = blocks.matrices(view);
   const std::int64_t rows = matrices.axes()[matrices.rank() - 2].length;
   const std::int64_t columns = matrices.axes().back().length;
   const std::int64_t count = matrices.element_count() / rows / columns;
@@ -24,10 +58,31 @@ std::array<std::int64_t, 2> steps_for(const TensorView& matrices) {
                 fmt::format("it has {} matrices, over the limit of {} for --html", count, kMostCells),
                 "slice or reshape it");
   }
-  std::array<std::int64_t, 2> steps{1, 1};
-  while (count * divide_up(rows, steps[0]) * divide_up(columns, steps[1]) > kMostCells)
-    steps.at(divide_up(rows, steps[0]) > divide_up(columns, steps[1]) ? 0 : 1) *= 2;
-  return steps;
+  for (auto& steps = blocks.steps;
+       count * divide_up(rows, steps[0]) * divide_up(columns, steps[1]) > kMostCells;) {
+    const std::int64_t down = divide_up(rows, steps[0]);
+    const std::int64_t across = divide_up(columns, steps[1]);
+    // Square, unless that would leave a side with only a few.
+    const bool has_few = std::min(down, across) <= 2 * kMostChannels;
+    steps.at((has_few ? down > across : steps[0] <= steps[1]) ? 0 : 1) *= 2;
+  }
+  return blocks;
+}
+
+// Those that the page's keys go to.
+std::set<Shape> notable_indices(const TensorView& view, const Json& statistics, Job& job) {
+  std::set<Shape> indices;
+  for (const Json& place : statistics.at("places")) {
+    if (!place.is_null()) indices.insert(place.get<Shape>());
+  }
+  const auto has = [&](const char* label) { return !statistics.at("places").at(label).is_null(); };
+  for (const auto& [kind, is_there] : {std::pair{ElementTest::Kind::Nan, has("NaN")},
+                                       {ElementTest::Kind::Inf, has("+Inf") || has("-Inf")}}) {
+    if (!is_there) continue;
+    for (const Element& element : first_matches(view, {kind}, kMostSpecials, job))
+      indices.insert(unravel(element.index, view.shape()));
+  }
+  return indices;
 }
 
 void add_elements(Json& part, const TensorView& view, int precision, Job& job) {
@@ -48,8 +103,9 @@ void add_elements(Json& part, const TensorView& view, int precision, Job& job) {
   part.update({{"values", join(values, " ")}, {"texts", join(texts, " ")}, {"bits", join(bits, " ")}});
 }
 
-Json part_json(const ResolvedTensor& tensor, std::array<std::int64_t, 2> steps, int precision, Job& job) {
-  const TensorView matrices = with_rank(tensor.view, std::max<std::int64_t>(tensor.view.rank(), 2));
+Json part_json(const ResolvedTensor& tensor, const Blocks& blocks, int precision, Job& job) {
+  const auto steps = blocks.steps;
+  const TensorView matrices = blocks.matrices(tensor.view);
   const Axes matrix(matrices.axes().end() - 2, matrices.axes().end());
   const std::int64_t size = matrix[0].length * matrix[1].length;
   std::vector<Extent> cells;
@@ -62,15 +118,24 @@ Json part_json(const ResolvedTensor& tensor, std::array<std::int64_t, 2> steps, 
             {"range", robust_range_json(cells, false)},
             {"image_range", robust_range_json(cells, true)}};
   part["description"]["expression"] = printable(tensor.expression);
-  const bool is_whole = steps == std::array<std::int64_t, 2>{1, 1};
-  if (is_whole) add_elements(part, tensor.view, precision, job);
+  part["description"]["block"] = blocks.lengths();
   const Dtype& dtype = tensor.view.dtype();
-  if (is_whole && dtype.kind != NumberKind::Complex && dtype.kind != NumberKind::Bool) return part;
   const Dtype& digits = dtype.kind == NumberKind::Real ? dtype : dtype_named("float64");
+  part["has_float32_digits"] = digits.digits != Digits::Double;
+  if (blocks.are_elements()) {
+    add_elements(part, tensor.view, precision, job);
+    if (dtype.kind != NumberKind::Complex && dtype.kind != NumberKind::Bool) return part;
+  }
   std::vector<std::string> bounds;
-  for (const auto& [low, high] : cells)
-    bounds.insert(bounds.end(), {exact_text(digits, low), exact_text(digits, high)});
+  std::vector<std::string> peaks;
+  for (const Extent& cell : cells) {
+    bounds.insert(bounds.end(), {exact_text(digits, cell.low), exact_text(digits, cell.high)});
+    const bool is_whole_number =
+        dtype.kind != NumberKind::Real && dtype.kind != NumberKind::Complex && std::abs(cell.peak()) < 0x1p53;
+    peaks.push_back(is_whole_number ? fmt::format("{:.0f}", cell.peak()) : brief(cell.peak(), precision));
+  }
   part["bounds"] = join(bounds, " ");
+  if (!blocks.are_elements()) part["texts"] = join(peaks, " ");
   return part;
 }
 
@@ -108,27 +173,36 @@ Json import_map() {
 }  // namespace
 
 Report report_of(const ResolvedTensor& tensor, const ResolvedTensor* reference, int precision, Job& job) {
-  const auto steps = steps_for(with_rank(tensor.view, std::max<std::int64_t>(tensor.view.rank(), 2)));
+  const Blocks blocks = blocks_for(tensor.view);
   Report report;
-  if (steps[0] * steps[1] > 1) {
+  if (!blocks.are_elements()) {
+    std::vector<std::string> lengths;
+    for (const std::int64_t length : blocks.lengths()) lengths.push_back(std::to_string(length));
     report.remark = fmt::format(
         "it has over {} elements, so the file has only the least and the greatest of each "
-        "{} x {}; the statistics are exact",
-        kMostCells, steps[0], steps[1]);
+        "{}; the statistics are exact",
+        kMostCells, join(lengths, " x "));
   }
-  Json data{{"palette", palette_json()}, {"steps", steps}, {"remark", report.remark}};
+  Json data{{"palette", palette_json()}, {"order", blocks.order}, {"remark", report.remark}};
   data["health"] = Health::of(tensor.view, precision, job).json(precision);
   const Reply thumbnail = thumbnail_reply(tensor.view, job);
   data["thumbnail"] = thumbnail.object;
   for (const double cell : thumbnail.numbers)
     data["thumbnail"]["words"].push_back(exact_text(dtype_named("float64"), cell));
-  data["parts"]["tensor"] = part_json(tensor, steps, precision, job);
+  std::vector<std::pair<const char*, ResolvedTensor>> parts{{"tensor", tensor}};
   if (reference != nullptr) {
-    data["comparison"] = comparison_json(tensor, *reference, {}, precision, job);
-    for (const char* name : {"reference", "error"}) {
-      ResolvedTensor part = *reference;
-      part.view = part_of(name, tensor, *reference);
-      data["parts"][name] = part_json(part, steps, precision, job);
+    data["comparison"] = comparison_json(compared(tensor, *reference, {}, job), precision);
+    for (const char* name : {"reference", "error"})
+      parts.emplace_back(name, *reference).second.view = part_of(name, tensor, *reference);
+  }
+  for (const auto& [name, part] : parts) data["parts"][name] = part_json(part, blocks, precision, job);
+  if (!blocks.are_elements()) {
+    std::set<Shape> indices = notable_indices(tensor.view, data["parts"]["tensor"]["statistics"], job);
+    if (reference != nullptr && !data["comparison"]["worst"].is_null())
+      indices.insert(data["comparison"]["worst"].get<Shape>());
+    for (const auto& [name, part] : parts) {
+      for (const Shape& index : indices)
+        data["parts"][name]["elements"].push_back(element_json(part.view, index, job));
     }
   }
   const std::string_view page = page_file("index.html");

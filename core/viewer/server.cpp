@@ -1,9 +1,13 @@
 #include "core/viewer/server.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <httplib.h>
+#include <unistd.h>
 
+#include <fstream>
 #include <random>
+#include <sstream>
 
 #include "core/base/signals.h"
 #include "core/base/text.h"
@@ -39,6 +43,25 @@ bool is_from_own_page(const httplib::Request& request) {
   return (name == kLoopback || name == "localhost" || name == "[::1]") &&
          (colon == std::string::npos || parse_integer(host.substr(colon + 1))) &&
          (!request.has_header("Origin") || request.get_header_value("Origin") == "http://" + host);
+}
+
+// The kernel lists the owner of each socket, and both ends of this connection are on this machine.
+bool is_from_own_user(const httplib::Request& request, int port) {
+  const auto end_at = [](const char* address, int number) {
+    return fmt::format("{:08X}:{:04X}", inet_addr(address), number);
+  };
+  const std::string established = fmt::format(
+      ": {} {} 01 ", end_at(request.remote_addr.c_str(), request.remote_port), end_at(kLoopback, port));
+  std::ifstream table("/proc/net/tcp");
+  for (std::string line; std::getline(table, line);) {
+    const std::size_t at = line.find(established);
+    if (at == std::string::npos) continue;
+    std::istringstream rest(line.substr(at + established.size()));
+    std::string skipped;
+    uid_t owner = 0;
+    return rest >> skipped >> skipped >> skipped >> owner && owner == geteuid();
+  }
+  return false;
 }
 
 // Its constructor ignores SIGPIPE for the whole process, which is not ours. Our threads block it instead.
@@ -87,7 +110,10 @@ void send(const Reply& reply, httplib::DataSink& sink) {
 }  // namespace
 
 Server::Server(int port, Handler handler)
-    : handler_(std::move(handler)), root_("/" + random_token() + "/"), http_(quiet_server()) {
+    : handler_(std::move(handler)),
+      root_("/" + random_token() + "/"),
+      entrance_(fmt::format("/open-{:08x}", std::random_device()())),
+      http_(quiet_server()) {
   http_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   // The default lets a second server share the port.
   http_->set_socket_options([](socket_t socket) {
@@ -119,6 +145,11 @@ Server::~Server() {
 
 std::string Server::url() const { return fmt::format("http://{}:{}{}", kLoopback, port_, root_); }
 
+std::string Server::url_for_one_visit() {
+  is_entrance_open_ = true;
+  return fmt::format("http://{}:{}{}", kLoopback, port_, entrance_);
+}
+
 void Server::add_routes() {
   using Handled = httplib::Server::HandlerResponse;
   http_->set_default_headers(
@@ -131,6 +162,11 @@ void Server::add_routes() {
       // Compressing a file takes longer than sending it.
       const_cast<httplib::Request&>(request).headers.erase("Accept-Encoding");
       return Handled::Unhandled;
+    }
+    if (request.path == entrance_ && is_from_own_page(request) && is_from_own_user(request, port_) &&
+        is_entrance_open_.exchange(false)) {
+      response.set_redirect(root_);
+      return Handled::Handled;
     }
     response.status = 403;
     response.set_content(

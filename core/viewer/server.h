@@ -27,11 +27,17 @@ class Server {
   int port() const { return port_; }
   std::string url() const;
 
+  // One without the token, for a command line, which every user can read. It leads to `url` once, and only
+  // for a process of our own user.
+  std::string url_for_one_visit();
+
  private:
   void add_routes();
 
   Handler handler_;
   std::string root_;  // "/TOKEN/"
+  std::string entrance_;
+  std::atomic<bool> is_entrance_open_ = false;
   std::atomic<bool> is_ending_ = false;
   std::unique_ptr<httplib::Server> http_;
   int port_;

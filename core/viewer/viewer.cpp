@@ -26,18 +26,6 @@ class RequestConsole final : public SilentConsole {
   const Moment* moment_;
 };
 
-// Changes when one of them does.
-std::string state_of_files(const std::set<Path>& paths) {
-  std::string state;
-  std::error_code ignored;
-  for (const Path& path : paths) {
-    for (const Path& file : {path, path / kEventsFileName})
-      state +=
-          std::to_string(std::filesystem::last_write_time(file, ignored).time_since_epoch().count()) + " ";
-  }
-  return state;
-}
-
 std::optional<Path> collection_in(const Operand& operand, const Context& context) {
   const OperandOptions& options = operand.options();
   if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order)
@@ -101,14 +89,21 @@ void Viewer::invalidate() {
   is_outdated_ = true;
 }
 
-bool Viewer::update_moment(std::int64_t outdated) {
+// A file that is being written is left alone until it rests.
+bool Viewer::have_files_changed(const Moment& moment) {
+  const auto start = std::chrono::steady_clock::now();
+  if (start < next_look_) return false;
+  const FileStates files = states_of(with_inner_files(moment.scene().session.files));
+  // A folder may have very many.
+  next_look_ = start + (10 * (std::chrono::steady_clock::now() - start));
+  return std::exchange(seen_files_, files) == files &&
+         (files != loaded_files_ || (moment.file() != nullptr && moment.file()->is_overwritten()));
+}
+
+bool Viewer::update_moment(std::int64_t outdated, bool rereads_files) {
   const std::scoped_lock updating(update_mutex_);
   const std::shared_ptr<Moment> last = moment_;
-
-  // A file that is being written is left alone until it rests.
-  const std::string files = last ? state_of_files(last->scene().session.files) : "";
-  const bool have_files_changed = std::exchange(seen_files_, files) == files && files != loaded_files_;
-  if (have_files_changed || (last && last->number == outdated)) invalidate();
+  if (last && (last->number == outdated || have_files_changed(*last))) invalidate();
 
   std::optional<Moment::Scene> scene;
   const auto take_outdated = [&] {
@@ -126,16 +121,23 @@ bool Viewer::update_moment(std::int64_t outdated) {
   std::shared_ptr<const FileRows> file = subject_.file;
   const std::int64_t subject_number = subject_number_;
   lock.unlock();
-  const bool is_file_old = last && files != loaded_files_;
-  loaded_files_ = state_of_files(scene->session.files);
-  if (file && is_file_old && !attempt([&] { file = std::make_shared<const FileRows>(file->choice()); }))
+  loaded_files_ = states_of(with_inner_files(scene->session.files));
+  try {
+    if (file && (rereads_files || file->is_outdated()))
+      file = std::make_shared<const FileRows>(file->choice());
+  } catch (const Error& error) {
+    Unchecked unchecked;
+    unchecked.add(error.what(), "");
+    scene->unreadable_file = group_json("list", file->choice().title(), Json::array(), {}, unchecked);
     file.reset();
+  }
 
-  const bool is_new_stop = scene->state == "stopped" && (!last || last->scene().state != "stopped" ||
-                                                         last->scene().stamp.stop != scene->stamp.stop);
+  const bool is_new_stop =
+      scene->state == "stopped" && std::exchange(last_stop_, scene->stamp.stop) != scene->stamp.stop;
   const auto moment = std::make_shared<Moment>(std::move(*scene), link_.get(), parse_, file);
   moment->number = last ? last->number + 1 : 1;
   moment->stop_number = (last ? last->stop_number : 0) + (is_new_stop ? 1 : 0);
+  if (moment->scene().state == "stopped") history_.enter(moment->scene().innermost_call, moment->stop_number);
   if (last) last->is_over = true;
   lock.lock();
   if (file && subject_number == subject_number_) subject_.file = file;
@@ -144,10 +146,12 @@ bool Viewer::update_moment(std::int64_t outdated) {
 }
 
 Json Viewer::state(const nlohmann::json& request) {
-  if (!update_moment(request.value("outdated", std::int64_t{0}))) return {{"state", "busy"}};
+  if (!update_moment(request.value("outdated", std::int64_t{0}), request.value("rereads_files", false)))
+    return {{"state", "busy"}};
   const std::scoped_lock lock(mutex_);
   return {{"state", moment_->scene().state},
           {"moment", moment_->number},
+          {"finding", moment_->scene().has_stop_names ? moment_->stop_number : 0},
           {"place", moment_->scene().place},
           {"subject", {{"number", subject_number_}, {"key", subject_.key}, {"against", subject_.against}}}};
 }

@@ -27,6 +27,7 @@ class Viewer {
   Viewer(int port, OperandParser parse, std::optional<Session> files);
 
   std::string url() const { return server_.url(); }
+  std::string url_for_one_visit() { return server_.url_for_one_visit(); }
   int port() const { return server_.port(); }
 
   void show(Subject subject);
@@ -42,7 +43,8 @@ class Viewer {
   Json state(const nlohmann::json& request);
 
   // False if the debugger is busy. A moment with the number `outdated` ends in any case.
-  bool update_moment(std::int64_t outdated);
+  bool update_moment(std::int64_t outdated, bool rereads_files);
+  bool have_files_changed(const Moment& moment);
 
   OperandParser parse_;
   std::optional<Session> files_;
@@ -50,8 +52,10 @@ class Viewer {
   History history_;
 
   std::mutex update_mutex_;
-  std::string seen_files_;    // How the files were at the last look,
-  std::string loaded_files_;  // and when the moment began.
+  FileStates seen_files_;    // How the files were at the last look,
+  FileStates loaded_files_;  // and when the moment began.
+  std::chrono::steady_clock::time_point next_look_;
+  std::optional<std::uint64_t> last_stop_;
 
   std::mutex mutex_;  // For the rest.
   Subject subject_;

@@ -20,9 +20,11 @@ class Bell:
         self._descriptor = descriptor
         self._is_posted = False
         self._is_exiting = False
+        self._stops = 0  # GDB reports none for a call in an expression.
 
     def start(self) -> None:
         gdb.events.gdb_exiting.connect(self._on_exit)
+        gdb.events.stop.connect(self._on_stop)
         # A new thread inherits the mask, and must not take the signals that GDB waits for.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
@@ -51,12 +53,15 @@ class Bell:
         request = {
             "op": "serve_viewer",
             "is_running": is_running,
-            "stop": 0 if is_running else STOPS.current(),
-            "revision": 0 if is_running else hash((STOPS.revision, place)) % (1 << 63),
+            "stop": 0 if is_running else self._stops,
+            "revision": 0 if is_running else hash((STOPS.current(), STOPS.revision, place)) % (1 << 63),
         }
         # Ctrl-C at the prompt may land here. The page then asks again.
         with contextlib.suppress(KeyboardInterrupt):
             self._core.call(request, Host())
+
+    def _on_stop(self, _event: object) -> None:
+        self._stops += 1
 
     def _on_exit(self, event: gdb.GdbExitingEvent) -> None:
         self._is_exiting = True

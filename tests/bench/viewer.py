@@ -3,7 +3,7 @@
 import statistics
 import time
 
-from browser import Page, Prompt, chromium
+from browser import Page, Prompt, browsers
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
 from report import ROUNDS, heading, in_turn, row, verdict
@@ -109,7 +109,7 @@ def steps(kind):
 
 def table():
     heading("debugger", "case", "result", "target")
-    with chromium() as browser:
+    with browsers() as browser:
         for kind in DEBUGGERS:
-            pictures(browser, kind)
+            pictures(browser("chromium"), kind)
             steps(kind)

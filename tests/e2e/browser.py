@@ -1,6 +1,7 @@
-"""The viewer's page in headless Chromium, and the things that serve it."""
+"""The viewer's page in headless Chromium or Firefox, and the things that serve it."""
 
 import contextlib
+import functools
 import http.client
 import io
 import json
@@ -14,6 +15,7 @@ import urllib.parse
 
 import numpy as np
 import pexpect
+import pytest
 import shell
 from debuggers import environment
 from PIL import Image
@@ -23,6 +25,27 @@ URL = r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}/"
 PYTHON = "{}.{}".format(*sys.version_info)
 PATIENCE = 60
 MAGENTA = (255, 0, 255)
+IN_BOTH_BROWSERS = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+
+# Firefox talks only to our server, whose URL has no name to look up.
+QUIET_FIREFOX = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "browser.region.network.url": "",
+    **dict.fromkeys(
+        (
+            *("app.normandy.enabled", "app.update.auto", "browser.region.update.enabled", "dom.push.enabled"),
+            *("datareporting.healthreport.uploadEnabled", "datareporting.policy.dataSubmissionEnabled"),
+            *("extensions.blocklist.enabled", "extensions.systemAddon.update.enabled"),
+            *("network.captive-portal-service.enabled", "network.connectivity-service.enabled"),
+            *("toolkit.telemetry.enabled", "toolkit.telemetry.unified"),
+        ),
+        False,
+    ),
+}
+QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic"]
 
 
 def playwright_prefix():
@@ -30,20 +53,37 @@ def playwright_prefix():
 
 
 @contextlib.contextmanager
-def chromium():
-    """Debian has no Playwright, so this Python borrows conda-forge's. Only greenlet must be Debian's."""
+def browsers():
+    """A function that gives each browser by its name, and starts it at the first need.
+
+    Debian has no Playwright, so this Python borrows conda-forge's. Only greenlet must be Debian's.
+    """
     prefix = playwright_prefix()
     sys.path.append(str(prefix / f"lib/python{PYTHON}/site-packages"))
     os.environ["CONDA_PREFIX"] = str(prefix)
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, contextlib.ExitStack() as started:
         del os.environ["CONDA_PREFIX"]
-        with playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-quic"]
-        ) as browser:
-            yield browser
+
+        @functools.cache
+        def browser(name):
+            if name == "chromium":
+                launched = playwright.chromium.launch(
+                    executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM
+                )
+            else:
+                # This channel speaks WebDriver BiDi, which a Firefox without Playwright's patches has.
+                launched = playwright.firefox.launch(
+                    channel="moz-firefox",
+                    executable_path=shutil.which("firefox-esr") or shutil.which("firefox"),
+                    firefox_user_prefs=QUIET_FIREFOX,
+                    env={**os.environ, "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
+                )
+            return started.enter_context(launched)
+
+        yield browser
 
 
 class Page:
@@ -53,9 +93,8 @@ class Page:
         self.faults = []
         self.tab.on("pageerror", lambda error: self.faults.append(error.stack))
         self.tab.on("dialog", lambda dialog: self.faults.append(dialog.message))
-        self.tab.on(
-            "request", lambda sent: sent.url.startswith((url, "data:")) or self.faults.append(sent.url)
-        )
+        own = (url.partition("#")[0], "data:")
+        self.tab.on("request", lambda sent: sent.url.startswith(own) or self.faults.append(sent.url))
         self.tab.goto(url)
 
     def __enter__(self):
@@ -129,6 +168,13 @@ class Page:
         np.testing.assert_equal(array.dtype.type(value), array[index])
         bits = array[index].view(f"u{array.itemsize}")
         assert f"0x{bits:0{2 * array.itemsize}x}" in self.tab.inner_text("#readout .tensor .bits")
+
+    def has_numbers_on_their_cells(self):
+        """The canvas is drawn at the size that it has, and not stretched under the numbers."""
+        self.tab.evaluate("new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))")
+        sizes = "c => [[c.height, c.width], [c.clientHeight, c.clientWidth]]"
+        drawn, shown = self.tab.eval_on_selector(".surface canvas", sizes)
+        assert drawn == shown
 
     def pixels(self, selector="figure .surface >> nth=0"):
         return np.asarray(Image.open(io.BytesIO(self.tab.locator(selector).screenshot())).convert("RGB"))

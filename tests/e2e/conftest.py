@@ -15,6 +15,19 @@ def stage(tmp_path_factory):
         yield stage
 
 
+@pytest.fixture(scope="module")
+def browsers():
+    import browser
+
+    with browser.browsers() as named:
+        yield named
+
+
+@pytest.fixture
+def browser(request, browsers):
+    return browsers(getattr(request, "param", "chromium"))
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--all", action="store_true", help="also run the tests that a default run has no time for"

@@ -11,7 +11,7 @@ import urllib.parse
 import numpy as np
 import pexpect
 import pytest
-from browser import MAGENTA, URL, Client, Page, Prompt, brief, chromium, fetch
+from browser import IN_BOTH_BROWSERS, MAGENTA, URL, Client, Page, Prompt, brief, fetch
 from debuggers import DEBUGGERS, environment
 from hunting import script
 from ides import LldbDap, Mi
@@ -23,12 +23,6 @@ LOGITS = RANDOM.normal(size=5000).astype("float32")
 SCORES = RANDOM.normal(size=(4, 6, 8)).astype("float16")
 WEIGHTS = RANDOM.normal(size=(1100, 1000)).astype("float32")
 WEIGHTS[777, 333] = WEIGHTS[1099, 2] = np.nan
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -45,6 +39,7 @@ def prompt(request, data):
 
 
 @pytest.mark.conda
+@IN_BOTH_BROWSERS
 def test_the_page_follows_the_program(browser, prompt, data):
     with Page(browser, prompt.viewer()) as page:
         page.says("#state", "No program")
@@ -150,6 +145,12 @@ def test_a_hunt_has_a_timeline(browser, kind):
         page.says("#measure-NaN", f"{nans} of 16")
         page.tab.click("#timeline", position={"x": 200, "y": 60})
         page.says("#stage-notice", "hunt with --to DIR --values")
+
+        # A new finding takes the place of the last run's operation.
+        prompt.run("kill" if kind.name == "gdb" else "process kill")
+        prompt.go(program.run_command, "made a NaN")
+        page.says("#name", "@out")
+        page.says("#measure-NaN", " of 16")
 
 
 def test_the_page_can_only_read(prompt, data):

@@ -1,16 +1,20 @@
 """`tensorloupe view`, and the one file that `show --html` writes."""
 
 import json
+import os
 import re
 import socket
+import subprocess
+import sys
 import time
 import urllib.parse
+import urllib.request
 from pathlib import Path
 
 import numpy as np
 import pytest
 import shell
-from browser import MAGENTA, Client, Page, brief, chromium, fetch, viewed
+from browser import IN_BOTH_BROWSERS, MAGENTA, Client, Page, brief, fetch, viewed
 from debuggers import Gdb
 from programs import DEBIAN_EIGEN, GCC, Program
 from stage import DTYPES, random_array
@@ -20,12 +24,6 @@ HEADS = RANDOM.normal(size=(300, 3, 5, 7)).astype("float32")
 HEADS[250, 1, 4, 2] = np.nan
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
 def saved(folder, **arrays):
     for name, array in arrays.items():
         np.save(folder / name, array)
@@ -33,6 +31,7 @@ def saved(folder, **arrays):
 
 
 @pytest.mark.conda
+@IN_BOTH_BROWSERS
 def test_axes_slides_and_tiles(browser, tmp_path):
     with viewed(saved(tmp_path, t=HEADS) / "t.npy") as url, Page(browser, url) as page:
         page.settle()
@@ -94,6 +93,7 @@ def test_a_billion_elements_zoom_down_to_their_numbers(browser, tmp_path):
 
 
 @pytest.mark.conda
+@IN_BOTH_BROWSERS
 def test_images_and_lines(browser, tmp_path):
     photo = np.zeros((40, 60, 3), "uint8")
     photo[:, :30] = (200, 30, 10)
@@ -145,6 +145,7 @@ def test_a_checkpoint_is_a_tree_that_follows_its_file(browser, tmp_path):
 
 
 @pytest.mark.conda
+@IN_BOTH_BROWSERS
 def test_a_trace_is_a_timeline_against_its_reference(browser, tmp_path):
     values = RANDOM.normal(size=(4, 5))
     for run in ("good", "bad"):
@@ -184,17 +185,6 @@ def test_one_file_needs_no_server(browser, tmp_path):
         page.reads(HEADS, (250, 1, 4, 2))
         page.shows(HEADS, having=(250, 1, 4, 2))
         page.shows(HEADS.astype("float64") - np.load(tmp_path / "ref.npy"), "error")
-
-    large = RANDOM.normal(size=(1500, 1100))
-    large[1499, 3] = np.nan
-    said = shell.run("show", saved(tmp_path, large=large) / "large.npy", "--html", tmp_path / "b.html").stdout
-    assert "only the least and the greatest of each 4 x 2" in said
-    with Page(browser, (tmp_path / "b.html").as_uri(), offline=True) as page:
-        page.says("#measure-max", brief(np.nanmax(large)))
-        assert page.count(MAGENTA) > 0
-        page.press("n")
-        page.says("#readout", "no single elements")
-        assert page.tab.inner_text(".numbers") == ""
 
 
 def pooled(matrix, steps, reduce):
@@ -291,7 +281,7 @@ def test_only_the_page_itself_gets_an_answer(tmp_path):
 def test_the_program_opens_a_browser_or_says_why_not(tmp_path):
     saved(tmp_path, t=HEADS)
     opener = tmp_path / "opener"
-    opener.write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/opened\n')
+    opener.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/opened\n')
     opener.chmod(0o755)
     with viewed(tmp_path / "t.npy", "--no-open", BROWSER=str(opener)) as url:
         port = urllib.parse.urlsplit(url).port
@@ -299,7 +289,19 @@ def test_the_program_opens_a_browser_or_says_why_not(tmp_path):
         socket.create_connection(("127.0.0.1", port)).close()
     with viewed(tmp_path / "t.npy", BROWSER=str(opener)) as url:
         deadline = time.monotonic() + 60
-        while not (tmp_path / "opened").exists() or (tmp_path / "opened").read_text() != url + "\n":
+        while not (tmp_path / "opened").exists() or not (tmp_path / "opened").read_text().endswith("\n"):
             assert time.monotonic() < deadline
             time.sleep(0.02)
+        # Every user can read the browser's arguments. They lead to the page once, and only for us.
+        entrance = (tmp_path / "opened").read_text().strip()
+        assert urllib.parse.urlsplit(url).path.strip("/") not in entrance
+        if os.geteuid() == 0:
+            visit = f"import urllib.request as r; r.build_opener(r.ProxyHandler({{}})).open({entrance!r})"
+            stranger = subprocess.run(
+                [sys.executable, "-c", visit], user="nobody", capture_output=True, cwd="/"
+            )
+            assert b"403" in stranger.stderr
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(entrance) as response:
+            assert response.url == url
+        assert fetch(entrance)[0] == 403
     assert "No such file" in shell.refusal("view", tmp_path / "none.npy")

@@ -16,6 +16,7 @@ export function imageOf(width, colors) {
 /** A number on a scale or an axis. Those of the tensor itself come from the backend as text. @param {number} value */
 export function tickText(value, digits = 4) {
   const rounded = Number(value.toPrecision(digits));
+  if (!Number.isFinite(rounded)) return value.toExponential(digits - 1);
   return rounded !== 0 && (Math.abs(rounded) >= 1e6 || Math.abs(rounded) < 1e-4)
     ? rounded.toExponential()
     : `${rounded}`;
@@ -48,7 +49,10 @@ export class Scale {
   /** From 0 at the low end to 1 at the high one. @param {number} value */
   fraction(value) {
     const { low, high } = this;
-    return low === high ? 0 : (value / 2 - low / 2) / (high / 2 - low / 2);
+    if (low === high) return 0;
+    // Halves of the greatest numbers do not overflow, but those of the least would vanish.
+    const unit = Number.isFinite(high - low) ? 1 : 2;
+    return (value / unit - low / unit) / (high / unit - low / unit);
   }
 
   /** @param {number} value */
@@ -56,9 +60,7 @@ export class Scale {
     const { low, high } = this;
     if (!(value >= low && value <= high))
       return this.special(value) ?? (value > high ? this.palette.above : this.palette.below);
-    const fraction = this.isDiverging
-      ? 0.5 + (0.5 * value) / (value < 0 ? -low : high)
-      : this.fraction(value);
+    const fraction = this.isDiverging ? 0.5 + value / (value < 0 ? -low : high) / 2 : this.fraction(value);
     return this.ramp[Math.round(fraction * (this.ramp.length - 1))];
   }
 

@@ -1,6 +1,6 @@
-/** @import { Mode, Pair } from "./types.js" */
+/** @import { Mode, Pair, Part } from "./types.js" */
 /** @import { Stage } from "./stage.js" */
-import { byId, clamp, fill, make, span } from "./dom.js";
+import { byId, clamp, fill, inputById, make, span } from "./dom.js";
 import { MOST_TILES } from "./plane.js";
 
 /** @param {string} label @param {...(Node | false)} controls */
@@ -75,7 +75,12 @@ function modeControls(stage) {
 function scaleControl(stage) {
   const { range } = stage.view;
   const ends = ["low", "high"].map((end, i) =>
-    make("input", { id: `scale-${end}`, ariaLabel: `The scale's ${end} end`, value: `${range?.[i]}` }),
+    make("input", {
+      id: `scale-${end}`,
+      ariaLabel: `The scale's ${end} end`,
+      value: `${range?.[i]}`,
+      size: Math.max(`${range?.[i]}`.length, 8),
+    }),
   );
   for (const end of ends) {
     end.onchange = () => {
@@ -102,39 +107,52 @@ function scaleControl(stage) {
   return field("Scale", menu, ...(range ? ends : []));
 }
 
-/** @param {Stage} stage */
-function compareControl(stage) {
-  const { against, is_against_previous } = stage.subject;
+/** It is never rebuilt, so that the arrow keys can walk through it while each choice loads. @param {Stage} stage */
+function showCompareControl(stage) {
+  const { key, against, is_against_previous } = stage.subject;
   const { references, hasPrevious, mayType } = stage.choices();
-  const keys = [...new Set([...(against ? [against] : []), ...references])];
+  const keys = [...new Set([...references, ...(against ? [against] : [])])];
   /** @type {[string, string][]} */
   const options = [["none", "Nothing"]];
   if (hasPrevious) options.push(["previous", "The previous stop"]);
-  options.push(...keys.map((key) => /** @type {[string, string]} */ ([`=${key}`, key])));
+  options.push(...keys.map((other) => /** @type {[string, string]} */ ([`=${other}`, other])));
   if (mayType) options.push(["typed", "An operand…"]);
-  const text = make("input", {
-    id: "against-text",
-    hidden: true,
-    placeholder: "file:ref.npy",
-    ariaLabel: "The reference",
-    spellcheck: false,
-  });
-  text.onchange = () => stage.compareWith({ against: text.value.trim() || undefined });
-  const choose = (/** @type {string} */ value) => {
+  byId("compare").hidden = key === "" || options.length === 1;
+
+  const [menu, text] = [/** @type {HTMLSelectElement} */ (byId("against")), inputById("against-text")];
+  if (menu.dataset.key !== key) text.hidden = true;
+  menu.dataset.key = key;
+  if (`${[...menu.options].map(({ value }) => value)}` !== `${options.map(([value]) => value)}`)
+    fill(menu, ...options.map(([value, label]) => make("option", { value }, label)));
+  const chosen = !text.hidden ? "typed" : is_against_previous ? "previous" : against ? `=${against}` : "none";
+  if (menu.value !== chosen) menu.value = chosen;
+
+  text.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    text.hidden = true;
+    menu.focus();
+    event.preventDefault();
+    stage.compareWith({ against: text.value.trim() || undefined });
+  };
+  menu.onkeydown = (event) => void (menu.dataset.isWalked = `${event.key.startsWith("Arrow")}`);
+  menu.onpointerdown = () => delete menu.dataset.isWalked;
+  menu.onchange = () => {
+    const { value } = menu;
     text.hidden = value !== "typed";
-    if (value === "typed") text.focus();
-    else
+    if (value !== "typed")
       stage.compareWith({
         against: value[0] === "=" ? value.slice(1) : undefined,
         is_against_previous: value === "previous",
       });
+    else if (menu.dataset.isWalked !== "true") text.focus();
   };
-  const chosen = is_against_previous ? "previous" : against ? `=${against}` : "none";
-  return (
-    options.length > 1 &&
-    field("Compare with", select("against", "Compare with", options, chosen, choose), text)
-  );
 }
+
+/** @param {Stage} stage */
+const partControls = (stage) =>
+  /** @type {Part[]} */ (["tensor", "reference", "error"]).map((part) =>
+    toggle(`part-${part}`, part, stage.view.part === part, () => stage.showPart(part)),
+  );
 
 /** @param {Stage} stage */
 function axisControls(stage) {
@@ -170,6 +188,7 @@ function axisControls(stage) {
         ariaLabel: `Index on axis ${axis}`,
       }),
     );
+    inputs[1].style.width = `${`${last}`.length + 6}ch`;
     for (const input of inputs) {
       input.oninput = () => {
         const at = clamp(Math.round(Number(input.value)), 0, last);
@@ -194,13 +213,10 @@ function axisControls(stage) {
 /** Rebuilds them, and keeps the focus. @param {Stage} stage */
 export function showControls(stage) {
   const focused = document.activeElement?.id;
-  const hasSubject = stage.subject.key !== "";
-  fill(
-    byId("controls"),
-    ...modeControls(stage),
-    !!stage.view.plane && scaleControl(stage),
-    hasSubject && compareControl(stage),
-  );
-  fill(byId("axes"), ...axisControls(stage));
+  const hasPicture = stage.hasPicture();
+  fill(byId("modes"), ...(hasPicture ? [...modeControls(stage), scaleControl(stage)] : []));
+  showCompareControl(stage);
+  fill(byId("parts"), ...partControls(stage));
+  fill(byId("axes"), ...(hasPicture ? axisControls(stage) : []));
   if (focused) document.getElementById(focused)?.focus();
 }

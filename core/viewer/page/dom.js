@@ -28,6 +28,24 @@ export function fill(parent, ...children) {
 /** @param {string} className @param {...Child} children */
 export const span = (className, ...children) => make("span", { className }, ...children);
 
+/**
+ * A number with a digit or its exponent cut off would be another number. So a line may end only between these.
+ * @param {string} text
+ */
+export const words = (text) =>
+  text.split(/( +)/).map((part, i) => (i % 2 === 0 && part !== "" ? span("word", part) : part));
+
+/** For an element of the class one-line, which leaves out the words that do not fit. @param {HTMLElement} element @param {string} text */
+export function fillLine(element, text) {
+  if (element.textContent !== text) fill(element, ...words(text)).title = text;
+  return element;
+}
+
+/** Text that comes and goes under the pointer must not move the picture to and fro. @param {HTMLElement} element */
+export function keepHeight(element) {
+  if (element.offsetHeight > 0) place(element, { "min-height": element.getBoundingClientRect().height });
+}
+
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
@@ -49,8 +67,8 @@ export function notice(element, kind = "empty", title = "", detail = "") {
   element.className = `notice ${kind}`;
   return fill(
     element,
-    title !== "" && (kind === "loading" ? title : make("strong", {}, title)),
-    detail !== "" && detail,
+    title !== "" && (kind === "loading" ? title : make("strong", {}, ...words(title))),
+    ...words(detail),
   );
 }
 

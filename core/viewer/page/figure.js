@@ -2,7 +2,7 @@
 /** @import { Scale } from "./colors.js" */
 /** @import { Layer } from "./layer.js" */
 /** @import { Projection } from "./projection.js" */
-import { fill, freshContext, inks, make, place, span } from "./dom.js";
+import { fill, freshContext, inks, keepHeight, make, place, product, span, words } from "./dom.js";
 import { drawRulers } from "./rulers.js";
 
 const MARGIN = { top: 16, left: 54, bottom: 22, right: 16 };
@@ -30,6 +30,11 @@ export class Figure {
     this.element.dataset.part = part;
   }
 
+  /** Lets the caption shrink again. */
+  relax() {
+    this.#caption.style.minHeight = "";
+  }
+
   /** @returns {Pair} */
   viewport() {
     const { clientHeight, clientWidth } = this.surface;
@@ -45,13 +50,35 @@ export class Figure {
     return [event.clientY - top - MARGIN.top, event.clientX - left - MARGIN.left];
   }
 
-  /** @param {Projection} projection @param {Index | null} cursor @param {string} title */
-  draw(projection, cursor, title) {
+  /** It may take room from the picture, so it comes first. @param {boolean} isCompared */
+  drawCaption(isCompared) {
+    const { scale, overview, description } = this;
+    const layer = this.detail ?? overview;
+    if (!scale || !layer || !description) return void fill(this.#caption);
+    const name = this.part === "error" ? "tensor − reference" : description.expression;
+    const shrinking = shrinkingText(layer, description);
+    fill(
+      this.#caption,
+      isCompared &&
+        make(
+          "span",
+          { className: "role", title: name },
+          make("strong", {}, `${this.part} `),
+          span("code", name),
+        ),
+      ...scale.legend([...layer.ends, ...layer.specials], layer.mode === "heat"),
+      shrinking !== "" && span("faint", ...words(shrinking)),
+    );
+    keepHeight(this.#caption);
+  }
+
+  /** @param {Projection} projection @param {Index | null} cursor */
+  draw(projection, cursor) {
     const context = freshContext(this.#canvas);
     const { scale, overview } = this;
     const layer = this.detail ?? overview;
     fill(this.#numbers);
-    if (!scale || !overview || !layer) return void fill(this.#caption);
+    if (!scale || !overview || !layer) return;
     const ink = inks();
     const [height, width] = projection.viewport;
     context.translate(MARGIN.left, MARGIN.top);
@@ -67,29 +94,32 @@ export class Figure {
     }
     if (cursor) drawCursor(context, projection, cursor, ink);
     fill(this.#numbers, ...layer.labels(projection, scale));
-    const shrinking = shrinkingText(layer, this.description?.is_complex ?? false);
-    fill(
-      this.#caption,
-      span("line", title && span("code", title), title && shrinking && " · ", shrinking),
-      ...scale.legend([...layer.ends, ...layer.specials], layer.mode === "heat"),
-    );
   }
 }
 
-/** @param {Layer} layer @param {boolean} isComplex */
-function shrinkingText({ mode, steps: [rows, columns] }, isComplex) {
+/** @param {Layer} layer @param {Description} description */
+function shrinkingText({ mode, steps, axes }, { is_complex, block = [] }) {
+  // A report's block may also span axes that are not drawn.
+  const depths = block.filter((length, axis) => length > 1 && !axes.includes(axis));
+  const lengths = [...depths, ...(mode === "line" ? [steps[1]] : steps)];
   const texts = {
-    heat: `a cell is the greatest in magnitude of ${rows} × ${columns}`,
-    line: `the line spans the least to the greatest of each ${columns}`,
-    image: `a pixel stands for ${rows} × ${columns}`,
+    heat: "a cell is the greatest in magnitude of",
+    line: "the line spans the least to the greatest of each",
+    image: "a pixel stands for",
   };
-  return [isComplex && "by magnitude", rows * columns > 1 && texts[mode]].filter(Boolean).join("; ");
+  return [is_complex && "by magnitude", product(lengths) > 1 && `${texts[mode]} ${lengths.join(" × ")}`]
+    .filter(Boolean)
+    .join("; ");
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Index} cursor @param {ReturnType<typeof inks>} ink */
 function drawCursor(context, projection, cursor, ink) {
-  const [y, x] = projection.middleOf(cursor);
-  const [height, width] = projection.scale.map((scale) => Math.max(scale, 10));
+  const { plane, block, size } = projection;
+  const { tile, row, column } = plane.placeOf(cursor);
+  const from = [row, column].map((at, side) => at - (at % block[side]));
+  const lengths = from.map((at, side) => Math.min(block[side], size[side] - at));
+  const [y, x] = projection.pixelOf(tile, [from[0] + lengths[0] / 2, from[1] + lengths[1] / 2]);
+  const [height, width] = projection.scale.map((scale, side) => Math.max(scale * lengths[side], 10));
   for (const [strokeStyle, lineWidth] of [
     [ink.paper, 4],
     [ink.ink, 2],

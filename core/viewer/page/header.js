@@ -1,5 +1,5 @@
 /** @import { State } from "./types.js" */
-import { byId, fill } from "./dom.js";
+import { byId, fill, fillLine } from "./dom.js";
 
 /** @type {Record<State["state"], [string, string]>} A word, and a warning if what is shown is old. */
 const TEXTS = {
@@ -17,8 +17,7 @@ const TEXTS = {
 
 /** @param {State} state */
 export function showState({ state, place }) {
-  if (place !== undefined && state !== "running" && byId("place").textContent !== place)
-    fill(byId("place"), place);
+  if (place !== undefined && state !== "running") fillLine(byId("place"), place);
   if (byId("state").dataset.state === state) return;
   const [word, warning] = TEXTS[state];
   fill(byId("state"), word).dataset.state = state;
@@ -31,10 +30,11 @@ export function showState({ state, place }) {
   byId("add").hidden = state === "report";
 }
 
-export function switchTheme() {
+/** @param {Record<string, string>} look */
+export function switchTheme(look) {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme
     ? dataset.theme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = isDark ? "light" : "dark";
+  look.theme = dataset.theme = isDark ? "light" : "dark";
 }

@@ -1,5 +1,5 @@
 /** @import { Comparison, Index, Statistics } from "./types.js" */
-import { byId, fill, make, notice, span } from "./dom.js";
+import { byId, fill, make, notice, span, words } from "./dom.js";
 
 /** @param {NonNullable<Statistics["histogram"]>} histogram */
 function histogramOf({ edges, counts }) {
@@ -23,8 +23,8 @@ export function showStatistics({ measures, warnings, places, histogram }, goTo) 
     const index = places[label];
     const className = index && /NaN|Inf/.test(label) ? "bad" : "";
     const value = index
-      ? make("button", { className, title: "Go there", onclick: () => goTo(index) }, text)
-      : text;
+      ? make("button", { className, title: "Go there", onclick: () => goTo(index) }, ...words(text))
+      : span("", ...words(text));
     const hasSpecials = places.NaN ?? places["+Inf"] ?? places["-Inf"];
     const heading =
       label === "min" && hasSpecials ? [make("dt", { className: "wide" }, "Of the finite values")] : [];
@@ -34,27 +34,29 @@ export function showStatistics({ measures, warnings, places, histogram }, goTo) 
     byId("statistics"),
     make("h2", {}, "Statistics"),
     make("dl", { className: "code" }, ...rows),
-    ...warnings.map((warning) => make("p", { className: "warn" }, warning)),
+    ...warnings.map((warning) => make("p", { className: "warn" }, ...words(warning))),
     ...(histogram ? histogramOf(histogram) : []),
   ).classList.remove("outdated");
 }
 
-/** The text is that of tensor-diff: a title, a verdict, and then lines that start with a label. @param {Comparison} comparison */
-export function showComparison({ is_close, text }) {
-  const [, verdict, ...lines] = text.trimEnd().split("\n");
-  const rows = lines.flatMap((line) => {
-    const [, label = "", rest = line] = /^ {2}(\S*) +(.*)$/.exec(line) ?? [];
-    return [make("dt", {}, label), make("dd", {}, rest)];
-  });
+/** @param {Comparison} comparison */
+export function showComparison({ is_close, rows: [[verdict, reason], ...others] }) {
+  const rows = others.flatMap(([label, text]) =>
+    label
+      ? [make("dt", {}, label), make("dd", {}, ...words(text))]
+      : [make("dt", { className: "wide" }, ...words(text))],
+  );
+  fill(byId("result"), verdict).className = `badge ${is_close ? "good" : "bad"}`;
   fill(
     byId("comparison"),
     make("h2", {}, "Comparison"),
-    make("p", { id: "verdict", className: is_close ? "good" : "bad" }, verdict.trim()),
+    make("p", { id: "verdict", className: is_close ? "good" : "bad" }, ...words(`${verdict} ${reason}`)),
     make("dl", { className: "code" }, ...rows),
   ).classList.remove("outdated");
 }
 
 /** @param {"statistics" | "comparison"} id @param {"empty" | "loading" | "error"} kind @param {string} title */
 export function showNotice(id, kind, title, detail = "") {
+  if (id === "comparison") fill(byId("result"), kind === "error" && "not compared").className = "badge warn";
   fill(byId(id), notice(make("div"), kind, title, detail)).classList.remove("outdated");
 }

@@ -74,6 +74,7 @@ export function bindKeys(list, stage, page) {
       target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type === "range");
     if (isMenu ? key.startsWith("Arrow") : target instanceof HTMLInputElement) {
       const leavesFilter = target === byId("filter") && (key === "Enter" || key === "ArrowDown");
+      if (key === "Escape" && target === byId("filter")) list.clearFilter();
       if (key === "Escape" || leavesFilter) byId("list").focus();
       if (leavesFilter) list.step(1);
       return;

@@ -29,6 +29,7 @@ export class Layer {
   /** @param {Projection} projection */
   constructor(projection) {
     this.mode = projection.plane.mode;
+    this.axes = projection.plane.axes;
     this.steps = projection.steps;
     let [first, top] = [0, 0];
     /** Each with its count of cells, its first cell's number, and its first row on the painted canvas. */
@@ -158,7 +159,19 @@ export class Layer {
         Math.ceil(columns * side[1]),
         Math.ceil(rows * side[0]),
       ]);
+      // The last cells may have fewer elements.
+      const [bottom, right] = projection.pixelOf(patch.tile, projection.size);
+      context.save();
+      context.beginPath();
+      context.rect(
+        0,
+        0,
+        Math.min(Math.ceil(right), projection.viewport[1]),
+        Math.min(Math.ceil(bottom), projection.viewport[0]),
+      );
+      context.clip();
       context.drawImage(this.#paint(scale), column, patch.top + row, columns, rows, ...box);
+      context.restore();
     }
   }
 
@@ -211,13 +224,18 @@ export class Layer {
 
   /** The numbers in their cells. @param {Projection} projection @param {Scale} scale */
   labels(projection, scale) {
-    const [height, width] = projection.scale;
     if (!projection.hasNumbers || this.texts.length === 0) return [];
     return this.patches.flatMap((patch) =>
       this.texts.slice(patch.first, patch.first + patch.rows * patch.columns).flatMap((text, i) => {
         /** @type {Pair} */
         const cell = [Math.floor(i / patch.columns), i % patch.columns];
         const [top, left] = this.#corner(projection, patch, cell);
+        const at = cell.map((count, side) => patch.from[side] + count * this.steps[side]);
+        const [height, width] = projection.scale.map(
+          (pixels, side) => pixels * Math.min(this.steps[side], projection.size[side] - at[side]),
+        );
+        if (height < 12 || (width < 4 * text.length && width < projection.scale[1] * this.steps[1]))
+          return [];
         const label = place(make("span", {}, text), { top, left, width, height });
         // A number with a digit cut off would be another number.
         const spare = [Math.max(height - 12, 0) / 2, Math.max(width - text.length * 6.7, 0) / 2];
@@ -228,9 +246,7 @@ export class Layer {
         if (!corners.every((corner) => projection.isInSight(corner))) return [];
         if (text.length * 6.7 > width) label.style.fontSize = `${width / text.length / 0.62}px`;
         label.style.color = inkOn(scale.color(this.numbers[patch.first + i]));
-        label.dataset.index = projection.plane
-          .indexAt(patch.tile, patch.from[0] + cell[0], patch.from[1] + cell[1])
-          .join();
+        label.dataset.index = projection.plane.indexAt(patch.tile, at[0], at[1]).join();
         return label;
       }),
     );

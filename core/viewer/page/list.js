@@ -1,18 +1,27 @@
 /** @import { Group, Row } from "./types.js" */
 /** @import { Line } from "./outline.js" */
-import { byId, canvasOf, clamp, fill, inputById, make, notice, place, span } from "./dom.js";
+import { byId, canvasOf, clamp, fill, inputById, make, notice, place, span, words } from "./dom.js";
 import { isBad, linesOf } from "./outline.js";
 
-const HEIGHTS = { heading: 28, folder: 24, row: 42, remark: 52 };
+const HEIGHTS = { heading: 28, folder: 24, row: 42 };
+
+/** @param {Line} line */
+function heightOf({ kind, text }) {
+  if (kind !== "remark" && kind !== "unchecked") return HEIGHTS[kind];
+  const probe = byId("rows").appendChild(make("div", { className: kind }, span("", ...words(text))));
+  const { offsetHeight } = probe;
+  probe.remove();
+  return offsetHeight;
+}
 
 /** @param {Row} row */
 function badges({ health, error, is_finding }) {
-  const { nan, inf, is_bad, has_changed, since, difference } = health ?? {};
+  const { nan, inf, is_bad, has_changed, is_new, since, difference } = health ?? {};
   /** @param {unknown} isShown @param {string} className @param {string} text */
   const badge = (isShown, className, text, title = "") =>
     Boolean(isShown) && make("span", { className: `badge ${className}`, title }, text);
   return [
-    badge(has_changed, "changed", "changed", `since ${since}`),
+    badge(has_changed, "changed", is_new ? "new" : "changed", `since ${since}`),
     badge(is_finding, "bad", "finding"),
     badge(nan, "bad", `${nan} NaN`),
     badge(inf, "bad", `${inf} Inf`),
@@ -28,6 +37,8 @@ export class List {
   /** @type {Group[]} */
   groups = [];
   selected = "";
+  /** The folders that the user has opened or closed. @type {Set<string>} */
+  toggled = new Set();
   /** @type {(row: Row) => void} */
   onSelect = () => {};
   /** @type {(row: Row) => void} */
@@ -38,8 +49,6 @@ export class List {
   #lines = [];
   /** Of each line, and then of the end. */
   #tops = [0];
-  /** @type {Set<string>} */
-  #toggled = new Set();
   #current = "";
 
   constructor() {
@@ -48,14 +57,14 @@ export class List {
       this.onScroll();
     };
     byId("filter").oninput = () => this.update();
-    new ResizeObserver(() => this.#render()).observe(byId("list"));
+    new ResizeObserver(() => this.#lines.length > 0 && this.update()).observe(byId("list"));
   }
 
   update() {
     const filter = inputById("filter").value;
-    this.#lines = linesOf(this.groups, filter, this.#toggled);
+    this.#lines = linesOf(this.groups, filter, this.toggled);
     this.#tops = [0];
-    for (const [i, { kind }] of this.#lines.entries()) this.#tops.push(this.#tops[i] + HEIGHTS[kind]);
+    for (const [i, line] of this.#lines.entries()) this.#tops.push(this.#tops[i] + heightOf(line));
     if (this.#lines.length > 0) notice(byId("list-notice"));
     else if (filter) notice(byId("list-notice"), "empty", "No name matches");
     else
@@ -103,7 +112,7 @@ export class List {
       element.onpointerdown = () => this.#activate(line);
       return place(element, {
         top: this.#tops[i],
-        height: HEIGHTS[line.kind],
+        height: this.#tops[i + 1] - this.#tops[i],
         "padding-left": 10 + 12 * line.depth,
       });
     });
@@ -117,7 +126,7 @@ export class List {
       { className: kind === "heading" ? "name" : "name code", title: row?.name ?? text },
       text,
     );
-    if (kind === "remark") return [make("span", { title: text }, text)];
+    if (kind === "remark" || kind === "unchecked") return [span("", ...words(text))];
     if (!row) {
       const bad = rows.filter(isBad).length;
       return [
@@ -128,10 +137,10 @@ export class List {
       ];
     }
     const { health } = row;
-    const facts =
-      row.error ??
-      health?.error ??
-      [health?.signature ?? row.signature, health ? health.range_text : "…"].filter(Boolean).join("  ");
+    const error = row.error ?? health?.error;
+    const range = error ? "" : health ? health.range_text : "…";
+    const start = error ?? health?.signature ?? row.signature ?? "";
+    const title = [`${start} ${range ?? ""}`.trim(), ...(health?.warnings ?? [])].join("\n");
     const remove = make("button", { title: "Remove (Delete)", tabIndex: -1 }, "×");
     remove.onpointerdown = (event) => {
       event.stopPropagation();
@@ -144,14 +153,20 @@ export class List {
         "div",
         { className: "text" },
         make("div", { className: "top" }, name, ...badges(row), isRemovable && remove),
-        make("div", { className: "line", title: [facts, ...(health?.warnings ?? [])].join("\n") }, facts),
+        make(
+          "div",
+          { className: "line one-line", title },
+          ...words(start),
+          " ",
+          !!range && span("word", range),
+        ),
       ),
     ];
   }
 
   /** @param {Line} line */
   #activate(line) {
-    if (line.kind === "folder" && !this.#toggled.delete(line.id)) this.#toggled.add(line.id);
+    if (line.kind === "folder" && !this.toggled.delete(line.id)) this.toggled.add(line.id);
     if (line.kind === "folder" || line.row) this.#current = line.id;
     if (line.row) this.onSelect(line.row);
     this.update();
@@ -198,6 +213,12 @@ export class List {
   toggleFolder(isWanted) {
     const line = this.#lines.find(({ id }) => id === this.#current);
     if (line?.kind === "folder" && line.isOpen !== isWanted) this.#activate(line);
+  }
+
+  clearFilter() {
+    inputById("filter").value = "";
+    this.update();
+    this.select(this.selected);
   }
 
   removeCurrent() {

@@ -1,13 +1,15 @@
 // Follows the debugger's state, and keeps the list, the timeline and the stage in step with it.
 
-/** @import { Group, Row, State, Subject } from "./types.js" */
+/** @import { Group, Row, State } from "./types.js" */
+import { placeKeeper, readPlace } from "./address.js";
 import { showControls } from "./controls.js";
 import { byId, inputById, notice } from "./dom.js";
 import { showState, switchTheme } from "./header.js";
-import { showNotice } from "./inspector.js";
 import { bindKeys } from "./keys.js";
+import { bindPanes } from "./layout.js";
 import { List } from "./list.js";
 import { isBad } from "./outline.js";
+import { showHint } from "./readout.js";
 import { reportBackend } from "./report.js";
 import { Gone, Task, serverBackend } from "./requests.js";
 import { Stage } from "./stage.js";
@@ -20,13 +22,12 @@ const MOST_CHOICES = 200;
 /** @type {State} */
 let state = { state: "busy" };
 let moment = 0;
-let subjectNumber = 0;
 /** The last moment that is known to be over. */
 let outdated = 0;
-/** False while the page's own choice stands. */
-let hasChosen = false;
-/** The operands that the user has typed. @type {string[]} */
-let added = [];
+let rereadsFiles = false;
+const place = readPlace();
+/** Whether the stage has yet to show the row that the list has selected. */
+let isSelectionPending = false;
 /** Null until the list of this moment has come. @type {Group[] | null} */
 let listed = null;
 
@@ -40,8 +41,15 @@ const ask = stored
 notice(byId("list-notice"), "loading", "Looking for tensors…");
 const palette = await ask("palette", {});
 const list = new List();
-const stage = new Stage(ask, palette);
+const stage = new Stage(ask, palette, place.views);
 const timeline = new Timeline();
+const keepPlace = placeKeeper(() => ({
+  ...place,
+  select: list.selected,
+  filter: inputById("filter").value,
+  folders: [...list.toggled],
+  views: stage.savedViews(),
+}));
 
 const allRows = () => list.groups.flatMap(({ rows }) => rows);
 const currentRun = () => {
@@ -49,35 +57,45 @@ const currentRun = () => {
   return runs.find(({ rows }) => rows.some(({ key }) => key === list.selected)) ?? runs.at(-1);
 };
 
-/** @param {Subject} subject */
-function select(subject) {
-  stage.show(subject);
-  list.select(subject.key);
-  timeline.show(currentRun(), subject.key);
+function showSelection() {
+  isSelectionPending = false;
+  const against = allRows().find(({ key }) => key === list.selected)?.reference;
+  stage.show(list.selected, { against, is_against_previous: stage.subject.is_against_previous && !against });
 }
 
-/** @param {Row} row */
-function selectRow({ key, reference }) {
-  if (key === list.selected) return;
-  select({ key, against: reference, is_against_previous: stage.subject.is_against_previous && !reference });
+/** @param {string} key Empty for nothing. */
+function select(key) {
+  list.select(key);
+  timeline.show(currentRun(), key);
+  keepPlace();
+  if (!stage.isFrozen && state.state !== "busy") return showSelection();
+  isSelectionPending = key !== stage.subject.key;
+  const when = state.state === "gone" ? "cannot be read without the server" : "is shown at the next stop";
+  showHint(isSelectionPending && key !== "" ? `${key} ${when}` : "");
 }
 
-/** Until the user chooses: the first bad tensor, or else the first. */
+/** Until the user chooses: the finding or the first bad tensor, or else the first. */
 function chooseForUser() {
-  if (hasChosen) return;
+  if (place.isChosen) return;
   const rows = allRows().filter((row) => row.health && !row.health.error);
   const run = currentRun();
-  const kept = rows.find(({ key }) => key === list.selected);
+  const kept = allRows().find((row) => row.key === list.selected && !row.error && !row.health?.error);
   const row =
-    (run && firstBad(run)?.row) ?? (kept && isBad(kept) ? kept : rows.find(isBad)) ?? kept ?? rows[0];
-  if (row) selectRow(row);
+    rows.find(({ is_at_stop, is_finding }) => is_at_stop && is_finding) ??
+    (run && firstBad(run)?.row) ??
+    (kept && (!kept.health || isBad(kept)) ? kept : rows.find(isBad)) ??
+    kept ??
+    rows[0];
+  if (row && row.key !== list.selected) select(row.key);
 }
 
 function showList() {
   const known = new Set(listed?.flatMap(({ rows }) => rows.map(({ key }) => key)));
   const before = new Map(list.groups.find(({ kind }) => kind === "added")?.rows.map((row) => [row.key, row]));
-  const rows = added.filter((key) => !known.has(key)).map((key) => before.get(key) ?? { name: key, key });
-  list.groups = [{ kind: "added", title: "Added", rows, remarks: [] }, ...(listed ?? [])];
+  const rows = place.added
+    .filter((key) => !known.has(key))
+    .map((key) => before.get(key) ?? { name: key, key });
+  list.groups = [{ kind: "added", title: "Added", rows, remarks: [], unchecked: [] }, ...(listed ?? [])];
   showProgress();
 }
 
@@ -90,11 +108,16 @@ function showProgress() {
 const surveying = new Task(
   async (signal) => {
     if (!listed) {
+      const isFirst = list.groups.length === 0;
       listed = (await ask("list", {}, signal)).groups;
       list.groups = [];
       byId("rows").classList.remove("outdated");
       showList();
-      if (!byId("controls").contains(document.activeElement)) showControls(stage);
+      // Its partner is known only now, or has changed with its file.
+      const row = allRows().find(({ key }) => key === list.selected);
+      if (row && !stage.view.reference && row.reference !== stage.subject.against) select(row.key);
+      else if (isFirst) list.select(list.selected);
+      if (!byId("modes").contains(document.activeElement)) showControls(stage);
     }
     await survey(ask, palette, list, showProgress, signal);
   },
@@ -107,44 +130,71 @@ const surveying = new Task(
 
 /** @param {string} key */
 function add(key) {
-  hasChosen = true;
-  if (!added.includes(key)) added.push(key);
+  place.isChosen = true;
+  if (!place.added.includes(key)) place.added.push(key);
   if (listed) showList();
+}
+
+/** What a command or a hunt has asked to see since the last moment. @param {State} next */
+function followDebugger({ subject, finding = 0 }) {
+  const isOfHunt = (/** @type {Group} */ { kind, rows }) =>
+    kind === "hunt" && rows.some(({ key }) => key === list.selected);
+  if (finding !== 0 && finding !== place.finding) {
+    place.finding = finding;
+    if (list.groups.some(isOfHunt)) place.isChosen = false;
+  }
+  if (!subject || subject.number === place.command) return;
+  place.command = subject.number;
+  place.isChosen = false;
+  if (subject.key === "") return;
+  add(subject.key);
+  stage.viewOf(subject.key).reference = subject.against ? { against: subject.against } : null;
+  list.select(subject.key);
+  isSelectionPending = true;
 }
 
 /** @param {State} next */
 function follow(next) {
   state = next;
   showState(next);
-  if (next.moment === undefined || next.moment === moment) return;
-  moment = next.moment;
-  surveying.stop();
-  if (next.state === "running") return stage.pause();
-  listed = null;
-  byId("rows").classList.add("outdated");
-  const { number = 0, key = "", against = "" } = next.subject ?? {};
-  if (number !== subjectNumber) hasChosen = false;
-  if (number !== subjectNumber && key) {
-    add(key);
-    select({ key, against: against || undefined });
-  } else {
-    stage.reload();
+  if (next.state === "busy") return;
+  if (next.state === "running" || next.state === "gone") {
+    if (stage.isFrozen) return;
+    surveying.stop();
+    return stage.freeze(true);
   }
-  subjectNumber = number;
+  if (next.moment !== moment || stage.isFrozen) {
+    moment = next.moment ?? 0;
+    surveying.stop();
+    stage.freeze(false);
+    listed = null;
+    byId("rows").classList.add("outdated");
+    followDebugger(next);
+    if (!isSelectionPending) stage.reload();
+  }
+  if (isSelectionPending) select(list.selected);
 }
 
 /** @param {Row} row */
-function choose(row) {
-  hasChosen = true;
-  selectRow(row);
+function choose({ key }) {
+  place.isChosen = true;
+  if (key !== list.selected) select(key);
 }
 
 list.onSelect = timeline.onSelect = choose;
-list.onScroll = () => listed && !stage.isLoading && surveying.request();
-list.onRemove = ({ key }) => {
-  added = added.filter((other) => other !== key);
-  showList();
+list.onScroll = () => {
+  keepPlace();
+  if (listed && !stage.isLoading && !stage.isFrozen) surveying.request();
 };
+list.onRemove = ({ key }) => {
+  place.added = place.added.filter((other) => other !== key);
+  if (key === list.selected) {
+    place.isChosen = false;
+    select("");
+  }
+  if (listed) showList();
+};
+stage.onChange = keepPlace;
 // The selected tensor's picture comes before the list's scans.
 stage.onShown = () => surveying.request();
 stage.choices = () => {
@@ -162,16 +212,15 @@ stage.choices = () => {
     mayType: state.state !== "report",
   };
 };
-for (const type of ["pointerdown", "keydown", "wheel"])
-  byId("stage").addEventListener(type, () => (hasChosen = true));
-for (const id of ["controls", "axes"]) byId(id).onclick = () => (hasChosen = true);
+for (const type of ["pointerdown", "wheel", "input"])
+  document.querySelector("main")?.addEventListener(type, () => (place.isChosen ||= stage.hasPicture()), true);
+addEventListener("keydown", () => (place.isChosen ||= stage.hasPicture()), true);
 byId("add").onkeydown = (event) => {
   const key = inputById("add").value.trim();
   if (event.key !== "Enter" || key === "") return;
   inputById("add").value = "";
-  select({ key });
   add(key);
-  list.select(key);
+  select(key);
   byId("stage").focus();
 };
 
@@ -180,18 +229,28 @@ function repaint() {
   timeline.draw();
 }
 const onTheme = () => {
-  switchTheme();
+  switchTheme(place.look);
   repaint();
 };
 byId("theme").onclick = onTheme;
 matchMedia("(prefers-color-scheme: dark)").onchange = repaint;
-bindKeys(list, stage, { readAgain: () => (outdated = moment), switchTheme: onTheme });
-notice(byId("stage-notice"), "empty", "No tensor is selected", "Pick one in the list.");
-showNotice("statistics", "empty", "", "No statistics");
+const readAgain = () => {
+  [outdated, rereadsFiles] = [moment, true];
+};
+bindKeys(list, stage, { readAgain, switchTheme: onTheme });
+
+if (place.look.theme) document.documentElement.dataset.theme = place.look.theme;
+bindPanes(place.look, keepPlace);
+inputById("filter").value = place.filter;
+list.toggled = new Set(place.folders);
+list.selected = place.select;
+isSelectionPending = true;
 
 do {
   try {
-    follow(await ask("state", { outdated }));
+    const request = { outdated, rereads_files: rereadsFiles };
+    rereadsFiles = false;
+    follow(await ask("state", request));
   } catch (error) {
     if (error instanceof Gone) follow({ state: "gone" });
     else reportError(error);

@@ -4,7 +4,7 @@
 
 /**
  * @typedef {object} Line
- * @property {"heading" | "folder" | "row" | "remark"} kind
+ * @property {"heading" | "folder" | "row" | "remark" | "unchecked"} kind
  * @property {string} id
  * @property {string} text
  * @property {number} depth
@@ -62,19 +62,25 @@ export function linesOf(groups, filter, toggled) {
   /** @param {string} title @param {Row[]} rows */
   const addHeading = (title, rows) =>
     lines.push({ kind: "heading", id: `heading:${title}`, text: title, depth: 0, rows });
-  for (const { kind, title, rows: all, remarks } of groups) {
+  for (const { kind, title, rows: all, remarks, unchecked } of groups) {
     const rows = words.length
       ? all.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)))
       : all;
-    if (rows.length === 0 && (words.length > 0 || remarks.length === 0)) continue;
+    if (rows.length === 0 && unchecked.length === 0 && (words.length > 0 || remarks.length === 0)) continue;
+    /** What is not among the rows comes before them, where a long list cannot hide it. */
+    const addTitle = () => {
+      addHeading(title, rows);
+      for (const text of unchecked)
+        lines.push({ kind: "unchecked", id: `unchecked:${text}`, text, depth: 0 });
+    };
     const bad = rows.filter(isBad);
     if (kind === "tree" && words.length === 0) {
       if (bad.length > 0) addHeading("Needs a look", bad);
       for (const row of bad.slice(0, MOST_OPEN_ROWS)) lines.push(lineOf(row, "bad"));
-      addHeading(title, rows);
+      addTitle();
       addTree(rows, (id) => toggled.has(id) !== rows.length <= MOST_OPEN_ROWS, lines);
     } else {
-      addHeading(title, rows);
+      addTitle();
       const ordered =
         kind === "run" || kind === "hunt" ? rows : [...bad, ...rows.filter((row) => !isBad(row))];
       for (const row of ordered) lines.push({ ...lineOf(row, title), isRemovable: kind === "added" });

@@ -4,6 +4,8 @@ import { product } from "./dom.js";
 export const MOST_TILES = 1024;
 const USUAL_TILES = 128;
 
+/** @typedef {Pick<Plane, "mode" | "axes" | "channelAxis" | "isBgr" | "tiled">} Arrangement */
+
 /** Which two axes of a tensor are drawn, and what becomes of the others: each is tiled, or held at one index. */
 export class Plane {
   /** @type {Mode} */
@@ -16,11 +18,36 @@ export class Plane {
   tiled = [];
 
   /** @param {Description} description */
-  constructor({ shape, dtype }) {
+  constructor({ shape, dtype, block }) {
+    /** The lengths of the least part that can be had. */
+    this.block = block ?? shape.map(() => 1);
     this.shape = shape;
     this.index = shape.map(() => 0);
     const isPhoto = dtype === "uint8" && this.channelAxes().length > 0;
     this.setMode(isPhoto ? "image" : shape.filter((length) => length > 1).length === 1 ? "line" : "heat");
+  }
+
+  /** @returns {Arrangement} */
+  arrangement() {
+    const { mode, axes, channelAxis, isBgr, tiled } = this;
+    return { mode, axes, channelAxis, isBgr, tiled: [...tiled] };
+  }
+
+  /** False, and without effect, if it does not suit the shape. @param {Arrangement} arrangement */
+  arrange({ mode, axes, channelAxis, isBgr, tiled }) {
+    if (!Array.isArray(axes) || !Array.isArray(tiled) || tiled.length !== this.shape.length) return false;
+    const used = [...axes, channelAxis, ...[...tiled.keys()].filter((axis) => tiled[axis])].filter(
+      (axis) => axis !== -1,
+    );
+    const suits =
+      axes.length === 2 &&
+      new Set(used).size === used.length &&
+      used.every((axis) => [...this.shape.keys()].includes(axis)) &&
+      (mode === "image" ? this.channelAxes().includes(channelAxis) : channelAxis === -1) &&
+      (mode === "line" ? axes[0] === -1 && !tiled.some(Boolean) : mode === "heat" || mode === "image") &&
+      product(this.shape.filter((_, axis) => tiled[axis])) <= MOST_TILES;
+    if (suits) Object.assign(this, { mode, axes, channelAxis, isBgr: isBgr === true, tiled: [...tiled] });
+    return suits;
   }
 
   /** Those that could hold an image's channels: HWC, then CHW. */
@@ -58,6 +85,11 @@ export class Plane {
   /** @returns {Pair} */
   size() {
     return [this.shape[this.axes[0]] ?? 1, this.shape[this.axes[1]] ?? 1];
+  }
+
+  /** The rows and columns of a block. @returns {Pair} */
+  blockSize() {
+    return [this.block[this.axes[0]] ?? 1, this.block[this.axes[1]] ?? 1];
   }
 
   tileCount() {

@@ -33,18 +33,24 @@ export class Projection {
     this.world = pair((side) => (tiles[side] - 1) * this.pitch[side] + this.size[side]);
 
     const fit = pair((side) => viewport[side] / this.world[side]);
-    const largest = plane.mode === "image" ? [LARGEST_CELL[1], LARGEST_CELL[1]] : LARGEST_CELL;
+    const block = (this.block = plane.blockSize());
+    const isImage = plane.mode === "image";
+    const largest = pair((side) =>
+      isImage ? LARGEST_CELL[1] / Math.max(...block) : LARGEST_CELL[side] / block[side],
+    );
+    const forNumbers = pair((side) => CELL_FOR_NUMBERS[side] / block[side]);
     const square = plane.mode === "line" ? fit[1] : Math.min(...fit);
-    this.mostZoom = Math.max(1, largest[1] / square);
+    this.square = square;
+    this.mostZoom = Math.max(1, Math.max(largest[1], plane.mode === "heat" ? largest[0] : 0) / square);
     /** At which single elements can be read. */
-    this.closeZoom = (plane.mode === "heat" ? CELL_FOR_NUMBERS[1] + 4 : 12) / square;
+    this.closeZoom = (plane.mode === "heat" ? Math.max(...forNumbers) * 1.0625 : 12 / block[1]) / square;
     this.zoom = clamp(camera.zoom, 1, this.mostZoom);
     // A side that would be a sliver is stretched, until the zoom catches up with it.
     const least = pair((side) => (plane.mode === "image" ? 0 : Math.min(0.6 * fit[side], STRETCHED_CELL)));
     this.scale = pair((side) => Math.min(Math.max(square * this.zoom, least[side]), largest[side]));
     if (plane.mode === "line") this.scale = [viewport[0], square * this.zoom];
     // With room for numbers, cells need not be square.
-    else if (plane.mode === "heat" && this.scale[0] === largest[0] && fit[1] >= CELL_FOR_NUMBERS[1])
+    else if (plane.mode === "heat" && this.scale[0] === largest[0] && fit[1] >= forNumbers[1])
       this.scale[1] = Math.max(this.scale[1], Math.min(fit[1], largest[1]));
 
     this.corner = pair((side) => {
@@ -57,10 +63,9 @@ export class Projection {
     this.steps = pair((side) => {
       const step = Math.ceil(smallest / this.scale[side]);
       // Large ones are powers of two, of which the server can make the cells of one zoom from those of another.
-      return step <= 8 ? step : 2 ** Math.ceil(Math.log2(step));
+      return Math.ceil((step <= 8 ? step : 2 ** Math.ceil(Math.log2(step))) / block[side]) * block[side];
     });
-    this.hasNumbers =
-      plane.mode === "heat" && this.scale.every((scale, side) => scale >= CELL_FOR_NUMBERS[side]);
+    this.hasNumbers = plane.mode === "heat" && this.scale.every((scale, side) => scale >= forNumbers[side]);
   }
 
   #tilesAcross() {
@@ -117,7 +122,7 @@ export class Projection {
     const at = pair((side) => world[side] - this.#originOf(tile)[side]);
     if (row < 0 || column < 0 || column >= this.across || tile >= this.tileCount) return null;
     if (at.some((place, side) => place >= this.size[side])) return null;
-    const reach = pair((side) => (this.steps[side] > 1 ? 1 : 0));
+    const reach = pair((side) => (this.steps[side] > this.block[side] ? 1 : 0));
     const edge = (/** @type {number} */ side, /** @type {number} */ offset) =>
       clamp((Math.floor(at[side] / this.steps[side]) + offset) * this.steps[side], 0, this.size[side]);
     const from = pair((side) => edge(side, -reach[side]));
@@ -136,6 +141,19 @@ export class Projection {
       return (point + (this.viewport[side] / 2 - pixel[side]) / scale[side]) / this.world[side];
     });
     return { zoom, center };
+  }
+
+  /** The camera that shows the same part of a plane of another size, as large. @param {Plane} plane @returns {Camera} */
+  cameraFor(plane) {
+    const other = new Projection(plane, this.viewport, wholeView());
+    const point = pair((side) => this.corner[side] + this.viewport[side] / 2 / this.scale[side]);
+    const [row, column] = pair((side) => Math.max(Math.floor(point[side] / this.pitch[side]), 0));
+    const tile = Math.min(row * this.across + column, this.tileCount - 1);
+    const to = other.#originOf(plane.placeOf(this.plane.indexAt(tile, 0, 0)).tile);
+    return {
+      zoom: (this.zoom * this.square) / other.square,
+      center: pair((side) => (point[side] - this.#originOf(tile)[side] + to[side]) / other.world[side]),
+    };
   }
 
   /** The middle of an element. @param {Index} index */

@@ -1,6 +1,6 @@
 /** @import { Ask, Box, Element, Pair, Subject } from "./types.js" */
 /** @import { Figure } from "./figure.js" */
-import { byId, fill, listText, span } from "./dom.js";
+import { byId, fill, keepHeight, span, words } from "./dom.js";
 
 /** "0x3c00  0 01111 0000000000" @param {string} hex @param {number[]} fields */
 function bitsText(hex, fields) {
@@ -16,7 +16,7 @@ function bitsText(hex, fields) {
 }
 
 export function showHint(text = "") {
-  fill(byId("readout"), span("faint", text));
+  fill(byId("readout"), span("faint", ...words(text)));
 }
 
 /**
@@ -25,17 +25,23 @@ export function showHint(text = "") {
  * @param {{axes: Pair, box: Box, channelAxis: number}} cell @param {AbortSignal} signal
  */
 export async function showElement(ask, subject, figures, pointed, { axes, box, channelAxis }, signal) {
-  const { index } = await ask("element", { ...subject, part: pointed.part, axes, box }, signal);
+  const { index, block: found } = await ask("element", { ...subject, part: pointed.part, axes, box }, signal);
   const channels = [...Array(channelAxis < 0 ? 1 : pointed.description?.shape[channelAxis]).keys()];
+  // A report that has one channel of a pixel may have only a block of the others.
+  const wants_block = Boolean(found) || channelAxis >= 0;
+  let block = found;
   const parts = [];
   for (const { part, description } of figures) {
     /** @type {Element[]} */
     const elements = [];
     for (const channel of channels) {
       const start = channelAxis < 0 ? index : index.with(channelAxis, channel);
-      elements.push(await ask("element", { ...subject, part, axes, box: { start, size: [1, 1] } }, signal));
+      elements.push(
+        await ask("element", { ...subject, part, axes, box: { start, size: [1, 1] }, wants_block }, signal),
+      );
     }
     const { bits } = elements[0];
+    block ??= elements[0].block;
     const isAlone = figures.length === 1;
     const shownBits =
       !bits || !description || elements.length > 1
@@ -43,18 +49,23 @@ export async function showElement(ask, subject, figures, pointed, { axes, box, c
         : isAlone
           ? bitsText(bits, description.bit_fields)
           : `0x${bits}`;
-    const value = span("value", elements.map((element) => element.value).join(", "));
-    parts.push(span(part, !isAlone && span("faint", `${part} `), value, " ", span("bits faint", shownBits)));
+    const value = span("value", ...words(elements.map((element) => element.value).join(", ")));
+    parts.push(
+      span(part, !isAlone && span("faint", `${part} `), value, " ", span("bits faint", ...words(shownBits))),
+    );
   }
-  const place =
-    channelAxis < 0
-      ? listText(index)
-      : `[${index.map((at, axis) => (axis === channelAxis ? ":" : at)).join(", ")}]`;
-  const isPooled = box.size[0] * box.size[1] > 1;
+  const place = index.map((at, axis) => {
+    const step = pointed.description?.block?.[axis] ?? 1;
+    if (axis === channelAxis) return ":";
+    if (!block || step === 1) return at;
+    return `${at - (at % step)}:${at - (at % step) + block[axis]}`;
+  });
+  const isPooled = box.size.some((length, side) => length > (block?.[axes[side]] ?? 1));
   fill(
     byId("readout"),
-    span("index", place),
+    span("index", ...words(`[${place.join(", ")}]`)),
     ...parts,
     isPooled && span("faint", `the greatest of ${box.size.join(" × ")}`),
   );
+  keepHeight(byId("readout"));
 }

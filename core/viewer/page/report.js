@@ -1,14 +1,14 @@
 // The backend of the one file that `tensor-show --html` writes: core/viewer/report.cpp.
 
-/** @import { Ask, Box, Comparison, Description, Health, Index, Pair, Palette, Part, Requests, Statistics, Subject } from "./types.js" */
+/** @import { Ask, Box, Comparison, Description, Element, Health, Index, Pair, Palette, Part, Requests, Statistics, Subject } from "./types.js" */
 import { product } from "./dom.js";
-import { Failure } from "./requests.js";
 
 /**
- * Words have spaces between them. The last three are missing if the cells are blocks of elements.
- * @typedef {{description: Description, statistics: Statistics, range: Pair, image_range: Pair, bounds?: string,
- *   values?: string, texts?: string, bits?: string}} StoredPart
- * @typedef {{palette: Palette, steps: Pair, remark: string, health: Health, comparison?: Comparison,
+ * Words have spaces between them. If the cells are blocks, `values` and `bits` are missing, and `elements` has a few.
+ * @typedef {{description: Description & {block: number[]}, statistics: Statistics, range: Pair, image_range: Pair,
+ *   has_float32_digits: boolean, texts: string, bounds?: string, values?: string, bits?: string,
+ *   elements?: Element[]}} StoredPart
+ * @typedef {{palette: Palette, order: number[], remark: string, health: Health, comparison?: Comparison,
  *   thumbnail: {columns: number, range: Pair, words: string[]},
  *   parts: Record<Part, StoredPart>}} Stored
  */
@@ -16,19 +16,25 @@ import { Failure } from "./requests.js";
 /** @param {string} word */
 const numberIn = (word) => Number(word.replace("inf", "Infinity"));
 
+/** In C order. @param {Index} one @param {Index} other */
+const compareIndices = (one, other) => one.map((at, axis) => at - other[axis]).find(Boolean) ?? 0;
+
 class ReportedTensor {
-  /** @param {StoredPart} stored @param {Pair} steps */
-  constructor(stored, steps) {
-    const { shape } = stored.description;
+  /** @param {StoredPart} stored @param {number[]} order Of the axes, as the cells are stored. */
+  constructor(stored, order) {
+    const { shape, block } = stored.description;
     this.stored = stored;
-    this.steps = shape.map((_, axis) => steps[axis - shape.length + 2] ?? 1);
-    this.lengths = shape.map((length, axis) => Math.ceil(length / this.steps[axis]));
-    this.strides = shape.map((_, axis) => product(this.lengths.slice(axis + 1)));
+    this.steps = block;
+    this.lengths = shape.map((length, axis) => Math.ceil(length / block[axis]));
+    this.strides = shape.map((_, axis) =>
+      product(order.slice(order.indexOf(axis) + 1).map((later) => this.lengths[later])),
+    );
     this.values = stored.values?.split(" ");
-    this.texts = stored.texts?.split(" ");
+    this.texts = stored.texts.split(" ");
     this.bits = stored.bits?.split(" ");
-    const words = stored.bounds?.split(" ") ?? (this.values ?? []).flatMap((word) => [word, word]);
-    this.bounds = Float64Array.from(words, numberIn);
+    this.words = stored.bounds?.split(" ") ?? (this.values ?? []).flatMap((word) => [word, word]);
+    // The float32 that is written 0.1 is not the float64 that is.
+    this.bounds = (stored.has_float32_digits ? Float32Array : Float64Array).from(this.words.map(numberIn));
   }
 
   /**
@@ -79,38 +85,56 @@ class ReportedTensor {
     };
   }
 
-  /** @param {Requests["element"][0]} request */
-  element({ axes, box }) {
-    if (!this.values) throw new Failure("this file has no single elements", "");
+  /** @param {Index} index */
+  cellOf(index) {
+    return index.reduce((sum, at, axis) => sum + Math.floor(at / this.steps[axis]) * this.strides[axis], 0);
+  }
+
+  /** @param {Requests["element"][0]} request @returns {Element} */
+  element({ axes, box, wants_block }) {
+    const isSingle = !wants_block && box.size[0] * box.size[1] === 1;
+    const known = isSingle && this.stored.elements?.find(({ index }) => `${index}` === `${box.start}`);
+    if (known) return known;
     /** @param {number} cell */
     const weight = (cell) =>
       Number.isNaN(this.bounds[2 * cell])
         ? Infinity
-        : Math.min(Math.abs(this.bounds[2 * cell]), Number.MAX_VALUE);
+        : Math.min(Math.max(-this.bounds[2 * cell], this.bounds[2 * cell + 1]), Number.MAX_VALUE);
     const cell = [...this.cells(axes, box, [0, 0], box.size)].reduce((best, next) =>
       weight(next) > weight(best) ? next : best,
     );
-    return { index: this.indexOf(cell), value: this.values[cell], bits: this.bits?.[cell] ?? "" };
+    const index = this.indexOf(cell);
+    if (this.values) return { index, value: this.values[cell], bits: this.bits?.[cell] ?? "" };
+    const { shape } = this.stored.description;
+    return {
+      index,
+      value: [...new Set(this.words.slice(2 * cell, 2 * cell + 2))].join(" to "),
+      bits: "",
+      block: index.map((at, axis) => Math.min(this.steps[axis], shape[axis] - at)),
+    };
   }
 
-  /** @param {Requests["search"][0]} request @returns {Index | null} */
+  /** An element; or the start of a block, if it is not known where in it. @param {Requests["search"][0]} request @returns {Index | null} */
   search({ what, after }) {
-    const { places } = this.stored.statistics;
-    if (!this.values) return what === "nan" ? places.NaN : (places["+Inf"] ?? places["-Inf"]);
-    const start = after ? after.reduce((sum, at, axis) => sum + at * this.strides[axis], 1) : 0;
-    for (let i = 0; i < this.values.length; ++i) {
-      const cell = (start + i) % this.values.length;
-      const value = this.bounds[2 * cell];
-      if (what === "nan" ? Number.isNaN(value) : Math.abs(value) === Infinity) return this.indexOf(cell);
+    /** @param {number} value */
+    const matches = (value) => (what === "nan" ? Number.isNaN(value) : Math.abs(value) === Infinity);
+    const found = (this.stored.elements ?? [])
+      .filter(({ value }) => (what === "nan" ? value.includes("nan") : value.includes("inf")))
+      .map(({ index }) => index);
+    const covered = new Set(found.map((index) => this.cellOf(index)));
+    for (let cell = 0; cell < this.texts.length; ++cell) {
+      if (!covered.has(cell) && (matches(this.bounds[2 * cell]) || matches(this.bounds[2 * cell + 1])))
+        found.push(this.indexOf(cell));
     }
-    return null;
+    found.sort(compareIndices);
+    return found.find((index) => after && compareIndices(index, after) > 0) ?? found[0] ?? null;
   }
 }
 
 /** @param {Stored} stored @returns {Ask} */
 export function reportBackend(stored) {
   const parts = new Map(
-    Object.entries(stored.parts).map(([part, data]) => [part, new ReportedTensor(data, stored.steps)]),
+    Object.entries(stored.parts).map(([part, data]) => [part, new ReportedTensor(data, stored.order)]),
   );
   /** @param {Subject} subject */
   const open = ({ part = "tensor" }) => /** @type {ReportedTensor} */ (parts.get(part));
@@ -122,7 +146,7 @@ export function reportBackend(stored) {
   const answers = {
     state: () => ({ state: "report", moment: 1, subject: { number: 1, key, against: reference ?? "" } }),
     palette: () => stored.palette,
-    list: () => ({ groups: [{ kind: "list", title: "Report", rows: [row], remarks: [] }] }),
+    list: () => ({ groups: [{ kind: "list", title: "Report", rows: [row], remarks: [], unchecked: [] }] }),
     health: () => ({ healths: [stored.health] }),
     thumbnail: () => ({ ...stored.thumbnail, numbers: Float64Array.from(stored.thumbnail.words, numberIn) }),
     describe: (subject) => {
@@ -136,7 +160,7 @@ export function reportBackend(stored) {
     texts: (request) => {
       const tensor = open(request);
       const cells = request.boxes.flatMap((box) => [...tensor.cells(request.axes, box, [0, 0], box.size)]);
-      return { texts: cells.map((cell) => tensor.texts?.[cell] ?? "") };
+      return { texts: cells.map((cell) => tensor.texts[cell]) };
     },
     element: (request) => open(request).element(request),
     search: (request) => ({ index: open(request).search(request) }),

@@ -1,43 +1,38 @@
-/** @import { Ask, Box, Index, Pair, Palette, Part, Subject } from "./types.js" */
-/** @import { Camera } from "./projection.js" */
+/** @import { Ask, Box, Index, Pair, Palette, Part, Reference, Subject } from "./types.js" */
+/** @import { SavedView } from "./view.js" */
 import { Scale, digitsFor } from "./colors.js";
 import { showControls } from "./controls.js";
-import { byId, clamp, fill, listText, notice, product } from "./dom.js";
+import { byId, clamp, fill, fillLine, listText, notice, product, words } from "./dom.js";
 import { Figure } from "./figure.js";
 import { listenForGestures } from "./gestures.js";
 import { showComparison, showNotice, showStatistics } from "./inspector.js";
 import { Layer } from "./layer.js";
-import { Plane } from "./plane.js";
+import { layoutOf } from "./layout.js";
 import { Projection, wholeView } from "./projection.js";
 import { showElement, showHint } from "./readout.js";
 import { Failure, Task } from "./requests.js";
+import { View } from "./view.js";
 
-/**
- * @typedef {object} View How the user looks at one tensor. It lasts from stop to stop.
- * @property {Plane | null} plane
- * @property {Camera} camera
- * @property {Pair | null} range Null for an automatic scale.
- * @property {Index | null} cursor
- */
-
-/** @returns {View} */
-const freshView = () => ({ plane: null, camera: wholeView(), range: null, cursor: null });
-
+const MOST_SAVED_VIEWS = 24;
 const HINT = "Scroll to zoom, drag to pan. n: next NaN, m: minimum, M: maximum";
 
 /** The selected tensor: its pictures, which share one camera, and its statistics. */
 export class Stage {
   /** @type {Subject} */
   subject = { key: "" };
-  view = freshView();
+  view = new View({ key: "" });
   /** What can be compared with. */
   choices = () => ({ references: /** @type {string[]} */ ([]), hasPrevious: false, mayType: false });
   /** Called once the pictures are there, or will not come. */
   onShown = () => {};
+  /** Called when the view may have changed. */
+  onChange = () => {};
   isLoading = false;
+  /** While nothing can be read, the picture stays as it is, under its own name. */
+  isFrozen = false;
 
-  /** @type {Map<string, View>} */
-  #views = new Map();
+  /** The last one used comes last. @type {Map<string, View>} */
+  #views;
   /** @type {Figure[]} */
   #figures = [];
   /** @type {Record<string, Index | null>} */
@@ -67,60 +62,115 @@ export class Stage {
   /** @type {Task | null} */
   #searching = null;
 
-  /** @param {Ask} ask @param {Palette} palette */
-  constructor(ask, palette) {
+  /** @param {Ask} ask @param {Palette} palette @param {SavedView[]} saved */
+  constructor(ask, palette, saved) {
     this.#ask = ask;
     this.#palette = palette;
+    this.#views = new Map(saved.map((view) => [view.key, new View(view)]));
     new ResizeObserver(() => this.#refit()).observe(byId("stage"));
+    addEventListener("resize", () => this.#relax());
   }
 
-  /** @param {Subject} subject */
-  show(subject) {
-    this.subject = subject;
-    this.view = this.#views.get(subject.key) ?? freshView();
-    this.#views.set(subject.key, this.view);
+  savedViews() {
+    return [...this.#views.values()].flatMap((view) => view.saved() ?? []).slice(-MOST_SAVED_VIEWS);
+  }
+
+  /** @param {string} key */
+  viewOf(key) {
+    const view = this.#views.get(key) ?? new View({ key });
+    this.#views.delete(key);
+    this.#views.set(key, view);
+    return view;
+  }
+
+  hasPicture() {
+    return this.#figures.length > 0;
+  }
+
+  /** @param {string} key Empty for nothing. @param {Reference} usual Unless the user has chosen one for it. */
+  show(key, usual) {
+    this.view = this.viewOf(key);
+    this.subject = { key, ...(this.view.reference ?? usual) };
     this.#clear();
-    fill(byId("name"), subject.key);
+    fill(byId("name"), key);
     for (const id of ["signature", "details"]) fill(byId(id));
+    showControls(this);
     this.reload();
   }
 
-  /** @param {Omit<Subject, "key">} reference */
+  /** @param {Reference} reference */
   compareWith(reference) {
-    this.show({ key: this.subject.key, ...reference });
+    if (this.isFrozen || this.subject.key === "") return;
+    this.view.reference = reference;
+    this.subject = { key: this.subject.key, ...reference };
+    for (const figure of this.#figures) figure.overview = figure.detail = null;
+    for (const id of ["comparison", "result"]) fill(byId(id));
+    showControls(this);
+    this.reload();
+  }
+
+  /** @param {Part} part */
+  showPart(part) {
+    this.view.part = part;
+    showControls(this);
+    this.#refit();
   }
 
   /** At a new stop. What is there stays until it is replaced, dimmed and without its numbers. */
   reload() {
-    this.pause();
-    if (this.subject.key === "") return this.onShown();
+    this.#stop();
+    this.#forgetNumbers();
+    if (this.subject.key === "") {
+      notice(byId("stage-notice"), "empty", "No tensor is selected", "Pick one in the list.");
+      showNotice("statistics", "empty", "", "No statistics");
+      this.isLoading = false;
+      return this.onShown();
+    }
     this.isLoading = true;
-    for (const id of ["stage", "statistics", "comparison"]) byId(id).classList.add("outdated");
+    this.#needsMeasures = false;
+    for (const id of ["statistics", "comparison", "result"]) byId(id).classList.add("outdated");
     if (this.#figures.length === 0) notice(byId("stage-notice"), "loading", "Reading…");
     this.#loading.request();
   }
 
-  pause() {
+  /** @param {boolean} isFrozen */
+  freeze(isFrozen) {
+    this.isFrozen = byId("controls").inert = byId("axes").inert = isFrozen;
+    if (!isFrozen) return;
+    this.#stop();
+    if (byId("stage-notice").classList.contains("loading")) notice(byId("stage-notice"));
+  }
+
+  #stop() {
     for (const task of [this.#loading, this.#drawing, this.#measuring, this.#reading, this.#searching])
       task?.stop();
-    for (const figure of this.#figures)
-      for (const layer of [figure.overview, figure.detail]) layer?.texts.splice(0);
     this.#places = {};
     showHint();
+  }
+
+  #forgetNumbers() {
+    for (const figure of this.#figures)
+      for (const layer of [figure.overview, figure.detail]) layer?.texts.splice(0);
+    byId("stage").classList.add("outdated");
     this.draw();
+  }
+
+  #relax() {
+    byId("readout").style.minHeight = "";
+    for (const figure of this.#figures) figure.relax();
   }
 
   #clear() {
     this.#figures = [];
     this.#pointer = null;
-    for (const id of ["stage", "statistics", "comparison", "stage-notice", "controls", "axes"])
-      fill(byId(id));
-    byId("comparison").hidden = byId("note").hidden = true;
+    for (const id of ["stage", "statistics", "comparison", "result", "stage-notice"]) fill(byId(id));
+    byId("comparison").hidden = byId("note").hidden = byId("parts").hidden = true;
+    this.#relax();
   }
 
   /** @param {Failure} failure */
   #fail({ message, wayOut }) {
-    this.pause();
+    this.#stop();
     this.#clear();
     showControls(this);
     notice(byId("stage-notice"), "error", message, wayOut);
@@ -132,13 +182,14 @@ export class Stage {
   /** @param {AbortSignal} signal */
   async #load(signal) {
     const isCompared = Boolean(this.subject.against || this.subject.is_against_previous);
-    const description = await this.#ask("describe", this.subject, signal);
-    fill(byId("signature"), description.dtype + listText(description.shape));
-    fill(byId("details"), description.details).title = description.details;
+    const description = await this.#ask("describe", this.subject, signal).catch((error) => {
+      if (error instanceof Failure) for (const id of ["signature", "details"]) fill(byId(id));
+      throw error;
+    });
+    fill(byId("signature"), ...words(description.dtype + listText(description.shape)));
+    fillLine(byId("details"), description.details);
     fill(byId("note"), description.note).hidden = description.note === "";
     if (product(description.shape) === 0) throw new Failure("It has no elements", "");
-    if (`${this.view.plane?.shape}` !== `${description.shape}`)
-      Object.assign(this.view, freshView(), { plane: new Plane(description) });
 
     // A reference that cannot be had leaves the tensor itself.
     const descriptions = [description];
@@ -150,7 +201,12 @@ export class Stage {
       if (!(error instanceof Failure)) throw error;
       showNotice("comparison", "error", error.message, error.wayOut);
     }
+    const { plane } = this.view;
+    this.view.fit(description, this.#shownFigures()[0]?.viewport() ?? this.#room());
+    if (plane?.mode !== this.view.plane?.mode || `${plane?.axes}` !== `${this.view.plane?.axes}`)
+      for (const figure of this.#figures) figure.overview = figure.detail = null;
     if (this.#figures.length !== descriptions.length) {
+      this.#pointer = null;
       this.#figures = descriptions.map(
         (_, i) => new Figure(/** @type {const} */ (["tensor", "reference", "error"])[i]),
       );
@@ -168,16 +224,33 @@ export class Stage {
     const { plane } = this.view;
     if (!plane || this.#figures.length === 0) return;
     const [rows, columns] = plane.size();
-    byId("stage").classList.toggle(
-      "stacked",
-      plane.mode === "line" || (plane.tileCount() === 1 && columns > 2 * rows),
-    );
+    const areWide = plane.mode === "line" || (plane.tileCount() === 1 && columns > 2 * rows);
+    const layout = layoutOf(this.#figures.length, this.#room(), areWide);
+    if (byId("stage").dataset.layout !== layout) for (const figure of this.#figures) figure.relax();
+    byId("stage").dataset.layout = layout;
+    byId("parts").hidden = layout !== "single";
+    for (const { element, part } of this.#figures)
+      element.hidden = layout === "single" && part !== this.view.part;
+    this.draw();
     this.#needsOverview = true;
-    this.#drawing.request();
+    this.#redraw();
+  }
+
+  #redraw() {
+    if (!this.isFrozen) this.#drawing.request();
+  }
+
+  /** @returns {Pair} */
+  #room() {
+    return [byId("stage").clientHeight, byId("stage").clientWidth];
+  }
+
+  #shownFigures() {
+    return this.#figures.filter(({ element }) => !element.hidden);
   }
 
   #projection(camera = this.view.camera) {
-    const [{ plane }, [figure]] = [this.view, this.#figures];
+    const [{ plane }, [figure]] = [this.view, this.#shownFigures()];
     return plane && figure ? new Projection(plane, figure.viewport(), camera) : null;
   }
 
@@ -191,7 +264,8 @@ export class Stage {
       return layers;
     };
     const whole = this.#projection(wholeView());
-    if (!whole) return;
+    // Until the tensor is described again, the plane may be that of an earlier stop.
+    if (!whole || (this.isLoading && !this.#needsMeasures)) return;
     const needsOverview = this.#needsOverview;
     this.#needsOverview = false;
     const overviews = needsOverview ? await fetchAll(whole, true) : null;
@@ -204,6 +278,11 @@ export class Stage {
     byId("stage").classList.remove("outdated");
     notice(byId("stage-notice"));
     this.draw();
+    // The captions have taken some room.
+    if (`${this.#projection()?.viewport}` !== `${projection.viewport}`) {
+      this.#needsOverview ||= projection.zoom === 1;
+      return this.#redraw();
+    }
     this.#reading.request();
     performance.clearMarks("picture");
     performance.mark("picture");
@@ -222,9 +301,14 @@ export class Stage {
     showStatistics(statistics, (index) => this.goTo(index));
     if (isCompared) {
       if (!byId("comparison").querySelector("dl")) showNotice("comparison", "loading", "Comparing…");
-      const comparison = await this.#ask("compare", this.subject, signal);
-      this.#places.error = comparison.worst;
-      showComparison(comparison);
+      try {
+        const comparison = await this.#ask("compare", this.subject, signal);
+        this.#places.error = comparison.worst;
+        showComparison(comparison);
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        showNotice("comparison", "error", error.message, error.wayOut);
+      }
     }
     await this.#ask("keep", { key: this.subject.key }, signal);
     performance.clearMarks("measured");
@@ -243,7 +327,10 @@ export class Stage {
       );
       const [low, high] = ends.length ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
       return mode === "line" && low === high
-        ? [low - (Math.abs(low) || 1), high + (Math.abs(low) || 1)]
+        ? [
+            Math.max(low - (Math.abs(low) || 1), -Number.MAX_VALUE),
+            Math.min(high + (Math.abs(low) || 1), Number.MAX_VALUE),
+          ]
         : [low, high];
     };
     for (const figure of this.#figures) {
@@ -257,11 +344,10 @@ export class Stage {
   }
 
   draw() {
+    for (const figure of this.#shownFigures()) figure.drawCaption(this.#figures.length > 1);
     const projection = this.#projection();
-    for (const figure of projection ? this.#figures : []) {
-      const title = figure.part === "error" ? "tensor − reference" : (figure.description?.expression ?? "");
-      if (projection) figure.draw(projection, this.view.cursor, this.#figures.length > 1 ? title : "");
-    }
+    if (projection) for (const figure of this.#shownFigures()) figure.draw(projection, this.view.cursor);
+    this.onChange();
   }
 
   /** @param {AbortSignal} signal */
@@ -288,7 +374,7 @@ export class Stage {
   /** @param {Figure} figure @param {Pair | null} pixel */
   point(figure, pixel) {
     this.#pointer = pixel && { figure, pixel };
-    this.#reading.request();
+    if (!this.isFrozen) this.#reading.request();
   }
 
   /** @param {Figure} figure @param {Pair} pixel */
@@ -304,7 +390,7 @@ export class Stage {
   move(anchor, pixel, factor = 1) {
     this.view.camera = this.#projection()?.moved(anchor, pixel, factor) ?? this.view.camera;
     this.draw();
-    this.#drawing.request();
+    this.#redraw();
   }
 
   /** About the cursor, if that is in sight. @param {number} factor */
@@ -319,6 +405,7 @@ export class Stage {
   /** Runs a change of the plane's mode, axes or tiles. @param {() => void} change */
   change(change) {
     change();
+    this.view.arrangement = this.view.plane?.arrangement();
     this.view.camera = wholeView();
     for (const figure of this.#figures) figure.overview = figure.detail = null;
     showControls(this);
@@ -329,7 +416,7 @@ export class Stage {
   /** @param {number} axis @param {number} at */
   slide(axis, at) {
     const { plane, cursor } = this.view;
-    if (!plane) return;
+    if (!plane || this.isFrozen) return;
     plane.index[axis] = at;
     this.view.cursor = cursor && cursor.with(axis, at);
     this.#replot();
@@ -337,10 +424,7 @@ export class Stage {
 
   #replot() {
     this.#drawing.stop();
-    for (const figure of this.#figures)
-      for (const layer of [figure.overview, figure.detail]) layer?.texts.splice(0);
-    byId("stage").classList.add("outdated");
-    this.draw();
+    this.#forgetNumbers();
     this.#refit();
   }
 
@@ -349,7 +433,7 @@ export class Stage {
     const { plane } = this.view;
     const axis = plane?.otherAxes().findLast((other) => !plane.tiled[other]);
     if (!plane || axis === undefined) return;
-    this.slide(axis, clamp(plane.index[axis] + distance, 0, plane.shape[axis] - 1));
+    this.slide(axis, clamp(plane.index[axis] + distance * plane.block[axis], 0, plane.shape[axis] - 1));
     showControls(this);
   }
 
@@ -371,7 +455,7 @@ export class Stage {
   goTo(index, zoomsIn = true) {
     const { plane } = this.view;
     const projection = this.#projection();
-    if (!plane || !projection) return;
+    if (!plane || !projection || this.isFrozen) return;
     const slides = plane.otherAxes().some((axis) => !plane.tiled[axis] && plane.index[axis] !== index[axis]);
     plane.index = [...index];
     this.view.cursor = index;
@@ -394,7 +478,7 @@ export class Stage {
     const index = cursor ?? projection.boxOf(projection.patches()[0]).start;
     const distances = cursor ? [down, across] : [];
     const moved = index.map((at, axis) =>
-      clamp(at + (distances[plane.axes.indexOf(axis)] ?? 0), 0, plane.shape[axis] - 1),
+      clamp(at + (distances[plane.axes.indexOf(axis)] ?? 0) * plane.block[axis], 0, plane.shape[axis] - 1),
     );
     this.goTo(moved, false);
   }
@@ -410,6 +494,7 @@ export class Stage {
 
   /** @param {"min" | "max" | "error"} name */
   goToPlace(name) {
+    if (name === "error" && this.#figures.length < 2) return showHint("It is not compared with anything");
     const index = this.#places[name];
     if (index) this.goTo(index);
     else
@@ -422,7 +507,7 @@ export class Stage {
 
   /** @param {(signal: AbortSignal) => Promise<Index | null>} find @param {string} otherwise */
   #seek(find, otherwise, zoomsIn = true) {
-    if (this.#figures.length === 0) return;
+    if (this.#figures.length === 0 || this.isFrozen) return;
     this.#searching?.stop();
     this.#searching = new Task(
       async (signal) => {

@@ -1,7 +1,7 @@
 /** @import { Ask, Group, Palette, Row } from "./types.js" */
 /** @import { List } from "./list.js" */
 import { Scale, imageOf } from "./colors.js";
-import { Failure } from "./requests.js";
+import { Failure, Stale } from "./requests.js";
 
 const BATCH = 256;
 
@@ -38,7 +38,9 @@ export async function survey(ask, palette, list, onProgress, signal) {
           Array.from(numbers, (value) => scale.color(value)),
         );
       } catch (error) {
-        if (!(error instanceof Failure)) throw error;
+        if (error instanceof Stale || signal.aborted) throw error;
+        // One row must not stop the others.
+        if (!(error instanceof Failure)) reportError(error);
         row.thumbnail = null;
       }
     }

@@ -1,6 +1,6 @@
 /** @import { Group, Row } from "./types.js" */
 import { tickText } from "./colors.js";
-import { byId, clamp, fill, freshContext, inks } from "./dom.js";
+import { byId, clamp, fillLine, freshContext, inks } from "./dom.js";
 
 const [LEFT, RIGHT] = [54, 16];
 const BEST_SNR = 150;
@@ -50,7 +50,7 @@ export class Timeline {
     this.#selected = selected;
     byId("run").hidden = !run;
     const first = run && firstBad(run);
-    Object.assign(fill(byId("first-bad"), first ? `${first.label}: ${first.row.name}` : ""), {
+    Object.assign(fillLine(byId("first-bad"), first ? `${first.label}: ${first.row.name}` : ""), {
       hidden: !first,
       onclick: () => first && this.onSelect(first.row),
     });
@@ -72,7 +72,7 @@ export class Timeline {
     const facts = row
       ? [row.name, range_text, difference?.result, difference?.text]
       : [`${this.#run?.rows.length} outputs`];
-    fill(byId("run-text"), facts.filter(Boolean).join(" · "));
+    fillLine(byId("run-text"), facts.filter(Boolean).join(" · "));
   }
 
   draw() {

@@ -13,6 +13,7 @@
  * @property {"stopped" | "running" | "busy" | "absent" | "files" | "report" | "gone"} state
  * @property {number} [moment] Changes whenever what was read may no longer hold.
  * @property {string} [place]
+ * @property {number} [finding] Differs for each finding of a hunt, while the program is stopped at one.
  * @property {{number: number, key: string, against: string}} [subject] What the last command asked to see.
  */
 
@@ -37,6 +38,7 @@
  * @property {string} [range_text]
  * @property {string} [signature]
  * @property {boolean} [has_changed]
+ * @property {boolean} [is_new] The list did not have it then.
  * @property {string} [since] The stop with which that compares.
  * @property {{result: string, text: string, snr?: number}} [difference] From its reference.
  * @property {string} [error]
@@ -50,6 +52,7 @@
  * @property {string} [reference] The key of its partner.
  * @property {boolean} [has_values]
  * @property {boolean} [is_finding]
+ * @property {boolean} [is_at_stop] The program is stopped at this finding.
  * @property {string} [error]
  * @property {Health} [health]
  * @property {ImageData | null} [thumbnail] Null if there is none to be had.
@@ -61,6 +64,7 @@
  * @property {string} title
  * @property {Row[]} rows
  * @property {string[]} remarks
+ * @property {string[]} unchecked What was not looked at, and why.
  */
 
 /**
@@ -71,6 +75,8 @@
  * @property {Part} [part]
  */
 
+/** @typedef {Pick<Subject, "against" | "is_against_previous">} Reference */
+
 /**
  * @typedef {object} Description
  * @property {string} expression
@@ -80,6 +86,7 @@
  * @property {string} note
  * @property {boolean} is_complex
  * @property {number[]} bit_fields
+ * @property {number[]} [block] In a report: the lengths of the least part that it has.
  */
 
 /**
@@ -91,8 +98,8 @@
  */
 
 /**
- * @typedef {{is_close: boolean, text: string, worst: Index | null}} Comparison
- * @typedef {{index: Index, value: string, bits: string}} Element
+ * @typedef {{is_close: boolean, rows: [string, string][], worst: Index | null}} Comparison The first row is the verdict.
+ * @typedef {{index: Index, value: string, bits: string, block?: number[]}} Element Or, in a report, a block of those lengths.
  * @typedef {{start: Index, size: Pair}} Box Some rows and columns. The request says which axes those are, or -1.
  * @typedef {{numbers: Float64Array}} Cells Box by box and row by row. A cell of a heat map is its value of the
  *   greatest magnitude; any other is its least and its greatest. With a NaN in it, it is NaN.
@@ -101,7 +108,7 @@
 /**
  * Each request by its name: what it sends, and what it gets.
  * @typedef {object} Requests
- * @property {[{outdated: number}, State]} state The moment with that number ends.
+ * @property {[{outdated: number, rereads_files: boolean}, State]} state The moment with that number ends.
  * @property {[{}, Palette]} palette
  * @property {[{}, {groups: Group[]}]} list
  * @property {[{keys: string[]}, {healths: Health[]}]} health For the first few of the keys.
@@ -113,7 +120,7 @@
  * @property {[Subject & {axes: Pair, steps: Pair, boxes: Box[], mode: Mode, wants_range: boolean},
  *   Cells & {range?: Pair}]} picture
  * @property {[Subject & {axes: Pair, boxes: Box[]}, {texts: string[]}]} texts
- * @property {[Subject & {axes: Pair, box: Box}, Element]} element The one that gives the box its colour.
+ * @property {[Subject & {axes: Pair, box: Box, wants_block?: boolean}, Element]} element The one that gives the box its colour.
  * @property {[Subject & {what: "nan" | "inf", after: Index | null}, {index: Index | null}]} search
  */
 

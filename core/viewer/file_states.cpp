@@ -1,0 +1,47 @@
+#include "core/viewer/file_states.h"
+
+#include <sys/stat.h>
+
+#include "core/adapters/checkpoint_files.h"
+#include "core/trace/reader.h"
+
+namespace tensorloupe::viewer {
+namespace {
+
+// Not a log, which training may write beside its checkpoint all the time.
+bool may_be_shard(const Path& file) {
+  return file.extension() == ".json" || std::ranges::any_of(formats_of(file), [](const Format* format) {
+           return format->is_archive || format == &kNpyFormat;
+         });
+}
+
+}  // namespace
+
+FileStates states_of(const std::set<Path>& files) {
+  FileStates states;
+  for (const Path& file : files) {
+    if (struct stat found{}; stat(file.c_str(), &found) == 0) {
+      states[file] = {static_cast<std::int64_t>(found.st_ino), found.st_size, found.st_ctim.tv_sec,
+                      found.st_ctim.tv_nsec};
+    }
+  }
+  return states;
+}
+
+std::set<Path> with_inner_files(const std::set<Path>& paths) {
+  std::set<Path> files = paths;
+  std::error_code ignored;
+  for (const Path& path : paths) {
+    if (std::filesystem::exists(path / kEventsFileName, ignored)) {
+      files.insert(path / kEventsFileName);
+    } else if (names_several_files(path)) {
+      const Path folder = std::filesystem::is_directory(path, ignored) ? path : path.parent_path();
+      for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+        if (may_be_shard(entry.path())) files.insert(entry.path());
+      }
+    }
+  }
+  return files;
+}
+
+}  // namespace tensorloupe::viewer

@@ -1,0 +1,68 @@
+#include "core/viewer/identity.h"
+
+#include <fmt/core.h>
+
+#include "core/base/cancellation.h"
+#include "core/base/text.h"
+
+namespace tensorloupe::viewer {
+
+CallId CallId::of(const Program& program, std::span<const StackFrame> frames, std::size_t level) {
+  CallId id{program.run_id, program.thread_id};
+  frames = frames.first(std::min<std::size_t>(frames.size(), level + 1 + kOuterFrames));
+  std::size_t caller = level;
+  for (bool is_inlined = true; is_inlined && caller < frames.size(); ++caller) {
+    id.function += frames[caller].function + "\n";
+    is_inlined = frames[caller].is_inlined;
+  }
+  if (caller >= frames.size()) return id;
+  id.base = frames[caller].stack_pointer.value;
+  for (const StackFrame& frame : frames.subspan(caller)) id.return_addresses.push_back(frame.pc.value);
+  return id;
+}
+
+bool CallId::has_ended(const CallId& innermost) const {
+  if (run != innermost.run || thread != innermost.thread || base > innermost.base) return false;
+  if (base < innermost.base) return true;
+  // Inlined calls leave room for fewer of them.
+  const auto [own, other] = std::ranges::mismatch(return_addresses, innermost.return_addresses);
+  return own != return_addresses.end() && other != innermost.return_addresses.end();
+}
+
+LocalIdentities::LocalIdentities(const Frame& frame) {
+  for (const Local& local : frame.locals) {
+    poll_cancellation();
+    if (identities_.contains(local.name)) continue;
+    std::uint64_t& identity = identities_[local.name];
+    attempt([&] {
+      const Variable variable = local.find();
+      const TypeInfo& type = variable.type->info();
+      const std::int64_t size = type.byte_size.value_or(0);
+      if (variable.address) {
+        identity = variable.address->value;
+      } else if (type.kind != TypeKind::Record && type.kind != TypeKind::Array && size > 0 && size <= 8) {
+        identity = variable.bytes->read_unsigned(BufferMemory::kStart, size);
+      }
+    });
+  }
+}
+
+std::string LocalIdentities::of(std::string_view operand) const {
+  std::string identity;
+  const auto add = [&](std::string_view name) {
+    if (const auto found = identities_.find(name); found != identities_.end())
+      identity += fmt::format(" {:x}", found->second);
+  };
+  // A view option, such as a length, chooses no other object.
+  operand = operand.substr(0, operand.find(" --"));
+  for (std::size_t start = 0, end = 0; start < operand.size(); start = end + 1) {
+    for (end = start; end < operand.size() && is_word_character(operand[end]);) ++end;
+    const std::string_view before = operand.substr(0, start);
+    if (!before.ends_with('.') && !before.ends_with("->") && std::ranges::count(before, '"') % 2 == 0)
+      add(operand.substr(start, end - start));
+  }
+  add("this");  // A member needs no word for its object.
+  return identity;
+}
+
+}  // namespace tensorloupe::viewer
