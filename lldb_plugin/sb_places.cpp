@@ -25,14 +25,16 @@ std::uint64_t file_pc(const lldb::SBFrame& frame) {
 // DWARF has one number for all widths. Empty for another register.
 std::string vector_register(const VariablePlace::Piece& piece, std::int64_t size) {
   const int number = piece.register_number.value_or(0);
-  const int index = number >= 17 && number <= 32 ? number - 17 : number >= 67 && number <= 82 ? number - 51 : -1;
+  const int index = number >= 17 && number <= 32   ? number - 17
+                    : number >= 67 && number <= 82 ? number - 51
+                                                   : -1;
   return index < 0 ? "" : fmt::format("{}mm{}", size <= 16 ? 'x' : size <= 32 ? 'y' : 'z', index);
 }
 
 bool copy_from(lldb::SBValue value, std::size_t offset, std::span<std::byte> destination) {
   lldb::SBError error;
-  return value.GetError().Success() &&
-         value.GetData().ReadRawData(error, offset, destination.data(), destination.size()) == destination.size();
+  return value.GetError().Success() && value.GetData().ReadRawData(error, offset, destination.data(),
+                                                                   destination.size()) == destination.size();
 }
 
 bool has_gaps(const VariablePlace& place, std::int64_t size) {
@@ -54,9 +56,11 @@ bool agrees_with_unwinding_tables(const lldb::SBFrame& frame) {
   const lldb::SBFileSpec file = frame.GetModule().GetFileSpec();
   const std::optional<FrameRule> rule =
       is_x86_64(frame)
-          ? frame_rule(fmt::format("{}/{}", text_of(file.GetDirectory()), text_of(file.GetFilename())), file_pc(frame))
+          ? frame_rule(fmt::format("{}/{}", text_of(file.GetDirectory()), text_of(file.GetFilename())),
+                       file_pc(frame))
           : std::nullopt;
-  if (!rule || (rule->register_number != kFramePointer && rule->register_number != kStackPointer)) return true;
+  if (!rule || (rule->register_number != kFramePointer && rule->register_number != kStackPointer))
+    return true;
   const lldb::addr_t base = rule->register_number == kStackPointer ? frame.GetSP() : frame.GetFP();
   return base + rule->offset == real_frames(frame).callee.GetCFA();
 }
@@ -77,11 +81,12 @@ std::optional<VariablePlace> place_of(lldb::SBValue value, const lldb::SBFrame& 
   const std::shared_ptr<DebugInfo> info = debug_info_of(frame.GetModule());
   lldb::SBValue whole = whole_of(value);
   if (!info || !whole.IsValid()) return std::nullopt;
-  return info->variable(text_of(origin_in(frame).unit.GetFilename()), file_pc(frame), text_of(whole.GetName()),
-                        whole.GetDeclaration().GetLine());
+  return info->variable(text_of(origin_in(frame).unit.GetFilename()), file_pc(frame),
+                        text_of(whole.GetName()), whole.GetDeclaration().GetLine());
 }
 
-std::shared_ptr<BufferMemory> assembled(lldb::SBValue value, const VariablePlace& place, lldb::SBFrame frame) {
+std::shared_ptr<BufferMemory> assembled(lldb::SBValue value, const VariablePlace& place,
+                                        lldb::SBFrame frame) {
   const auto size = static_cast<std::int64_t>(value.GetType().GetByteSize());
   std::vector<std::byte> bytes(size);
   std::vector<std::pair<std::int64_t, std::int64_t>> gaps;
@@ -95,7 +100,8 @@ std::shared_ptr<BufferMemory> assembled(lldb::SBValue value, const VariablePlace
       throw Error(ErrorKind::Unsupported, fmt::format("it is in ${}, which LLDB cannot read here", name),
                   "stop where the value is in memory, or use GDB");
     }
-    if (piece.is_missing || !copy_from(source, name.empty() ? offset : 0, part)) gaps.emplace_back(offset, length);
+    if (piece.is_missing || !copy_from(source, name.empty() ? offset : 0, part))
+      gaps.emplace_back(offset, length);
     offset += length;
   }
   if (gaps.size() == place.pieces.size()) return nullptr;
@@ -113,7 +119,8 @@ void refuse_misread_variables(const std::string& expression, lldb::SBFrame frame
     const auto end = std::find_if_not(at, expression.end(), is_word_character);
     const std::string name(at, end);
     at = std::find_if(end, expression.end(), is_word_character);
-    if (name.front() <= '9' || before.ends_with('.') || before.ends_with("->") || before.ends_with("::")) continue;
+    if (name.front() <= '9' || before.ends_with('.') || before.ends_with("->") || before.ends_with("::"))
+      continue;
     lldb::SBValue variable = frame.FindVariable(name.c_str(), lldb::eNoDynamicValues);
     const std::optional<VariablePlace> place = variable.IsValid() ? place_of(variable, frame) : std::nullopt;
     if (!place) continue;
@@ -135,7 +142,8 @@ void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
   if (!function.IsValid() || !symbol.IsValid() || function.GetStartAddress() == symbol.GetStartAddress())
     return;
   lldb::SBSection caller = real_frames(frame).caller.GetPCAddress().GetSection();
-  const bool returns_to_code = caller.IsValid() && (caller.GetPermissions() & lldb::ePermissionsExecutable) != 0;
+  const bool returns_to_code =
+      caller.IsValid() && (caller.GetPermissions() & lldb::ePermissionsExecutable) != 0;
   if (returns_to_code && agrees_with_unwinding_tables(frame)) return;
   throw Error(ErrorKind::Evaluation, "LLDB has misplaced the frame of this function, which g++ split in two",
               "use GDB, or build this file with -fno-reorder-blocks-and-partition");

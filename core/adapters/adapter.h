@@ -17,8 +17,14 @@ struct Tensor {
   Annotations annotations;
   std::string note;  // Why the values, though read rightly, may not be those that the user expects.
   bool is_on_gpu = false;
+  std::string mark;                   // See Doubt.
+  std::function<Doubt()> find_doubt;  // One that takes too long a search for each hit of a breakpoint.
 
   void add_note(const std::string& more) { note += (note.empty() || more.empty() ? "" : "; ") + more; }
+  void add_doubt(const Doubt& doubt) {
+    add_note(doubt.note);
+    if (mark.empty()) mark = doubt.mark;
+  }
 };
 
 // A tensor whose dtype code we do not know. It can be read only once --dtype says what that stands for.
@@ -41,6 +47,7 @@ struct List {
   // reaches.
   std::function<std::vector<std::string>()> names;
   bool is_listed_by_name = false;  // Then no two items share one.
+  std::string missing;             // A part that it should have, and that was not found.
 };
 
 // Evenly spaced objects, such as the elements of a vector. `recognize` turns one of numbers into a Tensor.

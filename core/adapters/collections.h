@@ -47,7 +47,7 @@ struct KeyedParts {
 };
 std::optional<KeyedParts> parts_of(const Value& object);
 
-// As it stands in brackets: one line of ASCII. `key_in` undoes that for a string, in quotes of either kind.
+// As it stands in brackets: one printable line. `key_in` undoes that for a string, in quotes of either kind.
 std::string key_text(const MapKey& key);
 std::string key_in(std::string_view quoted);
 

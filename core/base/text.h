@@ -32,8 +32,8 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // The same for a real number, as C writes one. It may be infinite, but not NaN.
 std::optional<double> parse_real(std::string_view text);
 
-// One line of ASCII: every other byte becomes \xNN. All text from the program or the user passes through
-// this on its way out.
+// One line, in which each byte that the user's terminal would not show as itself becomes \xNN. Beyond ASCII,
+// that depends on the locale. All text from the program or the user passes through this on its way out.
 std::string printable(std::string_view text);
 
 }  // namespace tensorloupe

@@ -61,7 +61,7 @@ class Examination {
  private:
   // On a harmless program, and in the user's own environment.
   void try_commands(const std::vector<std::string>& commands, bool reads_init_file = false) {
-    ChildSetup setup{debugger_.batch(commands).words, {}, {{"DEBUGINFOD_URLS", ""}}};
+    ChildSetup setup{.words = debugger_.batch(commands).words, .variables = {{"DEBUGINFOD_URLS", ""}}};
     if (reads_init_file)
       std::erase_if(setup.words,
                     [](const std::string& word) { return word == "-nx" || word == "--no-lldbinit"; });

@@ -37,12 +37,18 @@ struct Fault {
   Error error() const;
 };
 
+// Why bytes that can be read may not be the tensor's values.
+struct Doubt {
+  std::string mark;  // A few words for a summary, unless the doubt is too slight.
+  std::string note;
+};
+
 // What is asked of `Memory::open`, and what it finds.
 struct OpenRequest {
   bool is_on_gpu = false;       // Set by the caller who knows it, or else by `open`.
   bool may_be_partial = false;  // Then a range that cannot all be read is no error, and sets `gap`.
   std::optional<Error> gap;
-  std::string note;  // Where the bytes come from, if that is a reason for doubt.
+  Doubt doubt;
 
   void found_gap(const Error& error) {
     if (!may_be_partial) throw Error(error);

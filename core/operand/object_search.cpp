@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/kit/checked_tensor.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/rtti.h"
@@ -144,7 +145,10 @@ void ObjectSearch::visit(const Value& object, const Name& name, int depth) {
 }
 
 void ObjectSearch::visit_tensor(const Tensor& tensor, const Value& value, const std::string& name) {
-  found_.add_or_report(name, [&] { found_.add(open_tensor(name, value.info().declared_name, tensor)); });
+  found_.add_or_report(name, [&] {
+    found_.add(
+        open_tensor(name, value.info().declared_name, lists_entered_ == 0 ? with_doubt(tensor) : tensor));
+  });
   if (!found_.takes_gradients || is_undefined(value, Part::Gradient)) return;
   found_.add_or_report(name + " --grad", [&] {
     const std::optional<Reading> reading = recognize(value, Part::Gradient);
@@ -164,13 +168,17 @@ void ObjectSearch::visit_reading(const Reading& reading, const Value& value, con
     for (std::int64_t i = 0; i < list->length && !found_.is_full(); ++i) {
       const std::size_t row = found_.rows().size();
       const Name own = name.with_key(keys.empty() ? MapKey(i) : MapKey(keys[i]));
+      ++lists_entered_;
       found_.add_or_report(own.operand, [&] { visit(list->item(i), own, depth + 1); });
+      --lists_entered_;
       auto* const added = list->note && found_.rows().size() > row
                               ? std::get_if<Listed::Measured>(&found_.rows()[row].state)
                               : nullptr;
       if (added != nullptr) attempt([&] { added->resolved.note = list->note(i); });
     }
     found_.remark(list->remark);
+    if (!list->missing.empty())
+      found_.note_unsearched(list->missing + " of " + name.operand, "it was not found");
   } else if (const auto* sequence = std::get_if<Sequence>(&reading)) {
     if (const std::optional<Tensor> whole = unless_ragged(*sequence))
       return visit_tensor(*whole, value, name.operand);

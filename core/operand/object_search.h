@@ -62,6 +62,7 @@ class ObjectSearch {
   TypeFilter with_subclasses_{true};
   std::set<std::pair<Address, std::string>> visited_;
   std::int64_t pointers_followed_ = 0;
+  int lists_entered_ = 0;  // A list knows more of its items than they can find out.
 };
 
 }  // namespace tensorloupe

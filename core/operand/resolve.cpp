@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/checked_tensor.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/own_types/guess.h"
@@ -151,15 +152,19 @@ class Resolution {
     return fresh.with_rest_applied(view_ ? view_->item(list, index) : fresh.from_item(list, index));
   }
 
-  ResolvedTensor opened(const Found& found, bool may_be_partial = false) const {
+  enum class Doubts : std::uint8_t { Searched, OnlyQuick };
+
+  ResolvedTensor opened(const Found& found, Doubts doubts = Doubts::Searched,
+                        bool may_be_partial = false) const {
     if (const auto* list = std::get_if<List>(&found)) {
       throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", list->description),
                   "pick one element with [i]");
     }
     const auto& tensor = std::get<Tensor>(found);
     const bool is_python = type_name_ == kPythonTypeName && !tensor.annotations.python_class.empty();
-    ResolvedTensor resolved = open_tensor(
-        operand_.text(), is_python ? tensor.annotations.python_class : type_name_, tensor, may_be_partial);
+    ResolvedTensor resolved =
+        open_tensor(operand_.text(), is_python ? tensor.annotations.python_class : type_name_,
+                    doubts == Doubts::Searched ? with_doubt(tensor) : tensor, may_be_partial);
     resolved.is_in_program = is_in_program_;
     return resolved;
   }
@@ -284,8 +289,12 @@ class Resolution {
 
   Found from_item(const List& list, std::int64_t index) {
     Found found = from_value(list.item(index));
-    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && list.note && tensor->note.empty())
-      tensor->note = list.note(index);
+    if (auto* tensor = std::get_if<Tensor>(&found); tensor != nullptr && list.note) {
+      tensor->find_doubt = [=] {
+        const std::string note = list.note(index);
+        return Doubt{"", note.empty() && index < list.length ? list.remark : note};
+      };
+    }
     return found;
   }
 
@@ -645,7 +654,7 @@ ResolvedTensor resolve(const Operand& operand, const OpenContext& context) {
 
 ResolvedTensor resolve_partly(const Operand& operand, const OpenContext& context) {
   Resolution resolution(operand, context);
-  return resolution.opened(resolution.run(), true);
+  return resolution.opened(resolution.run(), Resolution::Doubts::Searched, true);
 }
 
 bool resolve_each(const Operand& operand, const OpenContext& context,
@@ -664,7 +673,7 @@ bool resolve_each(const Operand& operand, const OpenContext& context,
   const std::optional<Found> whole = unless_empty([&] { return resolution.run(); });
   const List* list = whole ? std::get_if<List>(&*whole) : nullptr;
   if (list == nullptr) {
-    if (whole) on_tensor(resolution.opened(*whole));
+    if (whole) on_tensor(resolution.opened(*whole, Resolution::Doubts::OnlyQuick));
     return false;
   }
   if (list->length > kMaxListLength) {
@@ -675,7 +684,7 @@ bool resolve_each(const Operand& operand, const OpenContext& context,
   for (std::int64_t i = 0; i < list->length; ++i) {
     const auto item = unless_empty([&] { return resolution.item(*list, i); });
     if (!item) continue;
-    ResolvedTensor resolved = resolution.opened(*item);
+    ResolvedTensor resolved = resolution.opened(*item, Resolution::Doubts::OnlyQuick);
     resolved.expression += fmt::format("[{}]", i);
     on_tensor(resolved);
   }

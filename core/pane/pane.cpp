@@ -179,7 +179,7 @@ class Tree {
 
   Node tensor_node(const Tensor& found, const ScanPermit& may_scan) const {
     OpenRequest opening;
-    const Tensor tensor = opened(found, opening);
+    const Tensor tensor = opened(with_doubt(found), opening);
     const TensorView view = tensor.view;
     const Node rows = row_node(view);
     const auto lines = [=, this] {
@@ -198,7 +198,7 @@ class Tree {
             [=, this] {
               const std::string identity = identity_text(tensor.annotations);
               return tensor_summary(view, may_scan, precision_) + (identity.empty() ? "" : " " + identity) +
-                     mark_of_doubt(tensor);
+                     (tensor.mark.empty() ? "" : " (" + tensor.mark + ")");
             },
             kHeaderLines + (view.rank() == 0 ? 1 : rows.child_count), lines};
   }

@@ -6,7 +6,6 @@
 #include "core/format/resolved_tensor.h"
 #include "core/format/summary_text.h"
 #include "core/scan/statistics/passes.h"
-#include "core/target/allocator.h"
 
 namespace tensorloupe {
 namespace {
@@ -53,14 +52,6 @@ std::string tensor_summary(const TensorView& view, const ScanPermit& may_scan, i
   const EdgeItems items = read_flat_edge_items(
       view, view.element_count() <= kShowAllUpTo ? kShowAllUpTo : kSummaryEdge, kSummaryTextBytes);
   return summary_text(view, items, tally, precision);
-}
-
-std::string mark_of_doubt(const Tensor& tensor) {
-  Memory& memory = *tensor.view.memory();
-  std::optional<Doubt> doubt;
-  if (!tensor.note.empty() && memory.concurrent() && memory.has_program_addresses())
-    doubt = allocator_doubt(memory, tensor.view.extent());
-  return doubt ? " (" + doubt->mark + ")" : "";
 }
 
 std::string list_summary(const List& list) {

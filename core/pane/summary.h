@@ -11,9 +11,6 @@ using ScanPermit = std::function<bool(Address address, std::int64_t bytes)>;
 // `view` is opened. With no permit, only the items shown are read.
 std::string tensor_summary(const TensorView& view, const ScanPermit& may_scan, int precision);
 
-// " (freed)" or the like, for an opened tensor whose bytes may not be its values. Otherwise empty.
-std::string mark_of_doubt(const Tensor& tensor);
-
 // "list of 2 [float32[2, 3], None]"
 std::string list_summary(const List& list);
 

@@ -1,17 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "core/host/memory.h"
 
 namespace tensorloupe {
-
-// Why bytes that can be read may not be the tensor's.
-struct Doubt {
-  std::string mark;  // A few words, for a summary.
-  std::string note;
-};
 
 // What the program's allocator has on record against a range: that it is freed, or longer than its block.
 // AddressSanitizer tells that of any range, and glibc's malloc of one that starts a block. `memory` must be

@@ -44,7 +44,7 @@ class CoreMemory final : public Memory {
       const auto& source = std::get<CoreFile::Source>(found);
       is_all_ours = is_all_ours && source.file != nullptr;
       if (!source.mapped_path.empty())
-        opening.note =
+        opening.doubt.note =
             "the core file leaves these bytes out, so they come from " + source.mapped_path + " as it is now";
       at = source.end;
     }
@@ -52,7 +52,7 @@ class CoreMemory final : public Memory {
     if (!is_all_ours) return shared_from_this();
     auto alone = std::make_shared<CoreMemory>(program_, core_, true);
     alone->needs_debugger_ = false;
-    if (const std::optional<Doubt> doubt = allocator_doubt(*alone, range)) opening.note = doubt->note;
+    opening.doubt = allocator_doubt(*alone, range).value_or(opening.doubt);
     return alone;
   }
 

@@ -100,7 +100,7 @@ class LiveMemory final : public Memory {
     // Code may hold breakpoint instructions, which only the debugger can hide.
     const auto direct = direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
     if (!direct || direct->probe_ends(range)) return host_->open(range, opening);
-    if (const std::optional<Doubt> doubt = allocator_doubt(*direct, range)) opening.note = doubt->note;
+    opening.doubt = allocator_doubt(*direct, range).value_or(opening.doubt);
     return direct;
   }
 

@@ -33,17 +33,19 @@ std::optional<Dwarf_Die> type_of_die(Dwarf_Die die) {
 }
 
 bool has_computed_bound(Dwarf_Die subrange) {
-  return std::ranges::any_of(std::initializer_list<unsigned>{DW_AT_upper_bound, DW_AT_count}, [&](unsigned name) {
-    Dwarf_Attribute bound;
-    Dwarf_Word value = 0;
-    return dwarf_attr(&subrange, name, &bound) != nullptr && dwarf_formudata(&bound, &value) != 0;
-  });
+  return std::ranges::any_of(
+      std::initializer_list<unsigned>{DW_AT_upper_bound, DW_AT_count}, [&](unsigned name) {
+        Dwarf_Attribute bound;
+        Dwarf_Word value = 0;
+        return dwarf_attr(&subrange, name, &bound) != nullptr && dwarf_formudata(&bound, &value) != 0;
+      });
 }
 
 bool leads_to_variable_length(Dwarf_Die variable) {
   std::optional<Dwarf_Die> type = type_of_die(variable);
   for (int depth = 0; type && depth < kDeepestDie; ++depth, type = type_of_die(*type)) {
-    if (dwarf_tag(&*type) == DW_TAG_array_type && std::ranges::any_of(children_of_die(*type), has_computed_bound))
+    if (dwarf_tag(&*type) == DW_TAG_array_type &&
+        std::ranges::any_of(children_of_die(*type), has_computed_bound))
       return true;
   }
   return false;
@@ -88,7 +90,8 @@ std::vector<VariablePlace::Piece> pieces_at(Dwarf_Die variable, std::uint64_t pc
   Dwarf_Attribute attribute;
   Dwarf_Op* first = nullptr;
   std::size_t count = 0;
-  if (dwarf_getlocation_addr(dwarf_attr_integrate(&variable, DW_AT_location, &attribute), pc, &first, &count, 1) != 1)
+  if (dwarf_getlocation_addr(dwarf_attr_integrate(&variable, DW_AT_location, &attribute), pc, &first, &count,
+                             1) != 1)
     return {};
   const std::span<const Dwarf_Op> operations(first, count);
   std::vector<VariablePlace::Piece> pieces;
@@ -96,7 +99,8 @@ std::vector<VariablePlace::Piece> pieces_at(Dwarf_Die variable, std::uint64_t pc
   for (std::size_t at = 0; at < count; ++at) {
     if (operations[at].atom == DW_OP_bit_piece) return {};
     if (operations[at].atom != DW_OP_piece) continue;
-    pieces.push_back(piece_of(operations.subspan(start, at - start), static_cast<std::int64_t>(operations[at].number)));
+    pieces.push_back(
+        piece_of(operations.subspan(start, at - start), static_cast<std::int64_t>(operations[at].number)));
     start = at + 1;
   }
   return pieces.empty() ? std::vector{piece_of(operations, 0)} : pieces;
@@ -107,7 +111,8 @@ void add_variables_named(Dwarf_Die scope, std::uint64_t pc, const std::string& n
   for (Dwarf_Die child : children_of_die(scope)) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
-      if (const char* const own = dwarf_diename(&child); own != nullptr && own == name) found.push_back(child);
+      if (const char* const own = dwarf_diename(&child); own != nullptr && own == name)
+        found.push_back(child);
     } else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < kDeepestDie &&
                dwarf_haspc(&child, pc) == 1) {
       add_variables_named(child, pc, name, depth + 1, found);
@@ -142,11 +147,11 @@ std::optional<VariablePlace> DwarfFunctions::variable(std::uint64_t pc, const st
   if (found.size() != 1) return std::nullopt;
   Dwarf_Die& die = found.front();
   const std::optional<Dwarf_Die> type = type_of_die(die);
-  return VariablePlace{
-      .pieces = pieces_at(die, pc),
-      .is_partial_constant =
-          !is_from_gcc_ && dwarf_hasattr_integrate(&die, DW_AT_const_value) != 0 && type && !is_one_number(*type),
-      .has_variable_length = leads_to_variable_length(die)};
+  return VariablePlace{.pieces = pieces_at(die, pc),
+                       .is_partial_constant = !is_from_gcc_ &&
+                                              dwarf_hasattr_integrate(&die, DW_AT_const_value) != 0 && type &&
+                                              !is_one_number(*type),
+                       .has_variable_length = leads_to_variable_length(die)};
 }
 
 std::optional<FrameRule> frame_rule(const std::string& path, std::uint64_t pc) {

@@ -15,7 +15,8 @@ struct VariablePlace {
     std::optional<int> register_number;  // DWARF's, if the piece is a register and nothing else.
   };
 
-  // In their order, and perhaps short of the variable's end. Empty if it is a constant, or has pieces of bits.
+  // In their order, and perhaps short of the variable's end. Empty if it is a constant, or has pieces of
+  // bits.
   std::vector<Piece> pieces;
 
   // clang records the one element that it knows as if it were the whole array or struct.

@@ -67,7 +67,7 @@ Moment::Scene Moment::Scene::of(const Visit& visit) {
   if (state == Program::State::Stopped) {
     attempt([&] {
       if (const std::optional<Frame> frame = visit.debugger.frame(std::nullopt)) {
-        scene.function = frame->function;
+        scene.call.function = frame->function;
         scene.place = place_of(*frame, visit.debugger);
       }
     });
@@ -75,13 +75,22 @@ Moment::Scene Moment::Scene::of(const Visit& visit) {
   }
   if (const hunt::Hunt* const hunt = hunt::Hunt::of(visit.probes);
       hunt != nullptr && !hunt->checker().timeline().steps.empty())
-    scene.hunt = std::make_shared<HuntRows>(hunt->checker().timeline(), hunt->checker().request().closeness,
-                                            scene.has_stop_names);
+    scene.hunt = std::make_shared<HuntRows>(hunt->checker(), scene.has_stop_names);
   return scene;
 }
 
-Moment::Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const RowSource> file)
+Moment::Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const FileRows> file)
     : scene_(std::move(scene)), link_(link), parse_(parse), file_(std::move(file)) {}
+
+std::string Moment::identity_of(const std::string& key, const ResolvedTensor& /*tensor*/) {
+  return locals_ ? locals_->of(key) : key;
+}
+
+std::set<std::string> Moment::listed_objects() {
+  std::set<std::string> objects;
+  for (const auto& [key, tensor] : listed_) objects.insert(identity_of(key, tensor));
+  return objects;
+}
 
 void Moment::confirm() {
   if (link_ == nullptr) return;

@@ -56,8 +56,14 @@ def reference(tmp_path_factory):
 def test_outputs_with_no_partner_differ_unless_the_runs_agree_again(
     methods, status, op, extra, missing, reference, tmp_path
 ):
-    result = answer("hunt", "--against", reference, "--to", tmp_path, "--", *steps(*methods).words, status=status)
-    assert (result.get("op"), result["names_only_in_run"], result["names_only_in_reference"]) == (op, extra, missing)
+    result = answer(
+        "hunt", "--against", reference, "--to", tmp_path, "--", *steps(*methods).words, status=status
+    )
+    assert (result.get("op"), result["names_only_in_run"], result["names_only_in_reference"]) == (
+        op,
+        extra,
+        missing,
+    )
     assert ["cut short" in group["reason"] for group in result["unchecked"]] == [True] * (status == 2)
     run("diff", tmp_path, reference, status=status)
 
@@ -68,7 +74,9 @@ def test_a_name_leaves_the_rest_of_the_reference_out(reference):
 
 def test_a_name_that_matches_nothing_is_no_all_clear():
     result = answer("hunt", "--name", "lgo_*", "--", Program("executorch_kernels").path, status=2)
-    assert [group["reason"] for group in result["unchecked"]] == ["--name lgo_* matches no operation or node that was seen"]
+    assert [group["reason"] for group in result["unchecked"]] == [
+        "--name lgo_* matches no operation or node that was seen"
+    ]
 
 
 @pytest.mark.conda

@@ -51,7 +51,9 @@ def test_a_disguised_fault_is_found_once(kind):
 def test_a_stripped_libtorch_counts_its_boxed_calls():
     cases = ("loaded_parameter", "frozen_parameter", "scattered_product")
     with Gdb(script("disguised.py", package=None)) as gdb:
-        hunt = Hunt(gdb, script("disguised.py", "healthy", *cases, "through_ops", "traced", "custom", package=None))
+        hunt = Hunt(
+            gdb, script("disguised.py", "healthy", *cases, "through_ops", "traced", "custom", package=None)
+        )
         assert [case_of(found) for found in hunt] == list(cases)
         (group,) = hunt.last()["unchecked"]
     assert group["names"] == ["aten::sqrt", "TorchScript", "own::spoil"]
@@ -59,10 +61,13 @@ def test_a_stripped_libtorch_counts_its_boxed_calls():
 
 @pytest.mark.conda
 @pytest.mark.parametrize(
-    ("case", "reason"), [("opaque", "special class"), pytest.param("compiled", "torch.compile", marks=pytest.mark.older)]
+    ("case", "reason"),
+    [("opaque", "special class"), pytest.param("compiled", "torch.compile", marks=pytest.mark.older)],
 )
 def test_what_is_not_seen_is_no_all_clear(case, reason, tmp_path):
-    result = answer("hunt", "--", *script("disguised.py", case).words, status=2, TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+    result = answer(
+        "hunt", "--", *script("disguised.py", case).words, status=2, TORCHINDUCTOR_CACHE_DIR=str(tmp_path)
+    )
     assert any(reason in group["reason"] for group in result["unchecked"])
 
 
@@ -78,7 +83,13 @@ def test_what_has_no_breakpoint_cannot_make_a_bad_value(tmp_path):
     report = json.loads(output_of(script("skipped_operators.py", "prove", table)))
     assert report["not proven"] == []
     assert report["proven"] > 100
-    assert sorted(report["watched composites"]) == ["linalg_cond", "linalg_cond_out", "linalg_cond_p_str", "linalg_cond_p_str_out", "logdet"]
+    assert sorted(report["watched composites"]) == [
+        "linalg_cond",
+        "linalg_cond_out",
+        "linalg_cond_p_str",
+        "linalg_cond_p_str_out",
+        "logdet",
+    ]
 
 
 @pytest.mark.conda
@@ -87,5 +98,7 @@ def test_each_failure_in_the_database_of_operators_is_found(tmp_path):
     cases = output_of(script("failing_operators.py", "find", tmp_path / "cases")).splitlines()
     assert len(cases) > 500
     program = script("failing_operators.py", "run", tmp_path / "cases")
-    said = subprocess.run(words("hunt", "--no-stop", "--", *program.words), env=environment(), capture_output=True, text=True).stderr
+    said = subprocess.run(
+        words("hunt", "--no-stop", "--", *program.words), env=environment(), capture_output=True, text=True
+    ).stderr
     assert sorted(set(cases) - set(re.findall(r"(case .*):1 in <module>", said))) == []

@@ -76,7 +76,11 @@ def test_executorch(kind, flags):
     with hunting(kind, CommandLine(Program("executorch_kernels", flags=flags).path)) as hunt:
         found = [(one["op"], one["bad_output"], one["bad_element"]) for one in hunt]
         assert hunt.last()["unchecked"] == []
-    assert found == [("log_out", 0, [2]), ("native_layer_norm_out", 1, [1]), ("sdpa_with_kv_cache_out", 0, [3])]
+    assert found == [
+        ("log_out", 0, [2]),
+        ("native_layer_norm_out", 1, [1]),
+        ("sdpa_with_kv_cache_out", 0, [3]),
+    ]
 
 
 def test_a_delegate_counts_once_it_runs(kind):
@@ -94,7 +98,9 @@ def test_a_stripped_ggml_tells_masks_from_weights(kind, tmp_path):
     with kind(CommandLine(program.path), LD_LIBRARY_PATH=str(tmp_path)) as debugger:
         hunt = Hunt(debugger, CommandLine(program.path), f"--to {tmp_path}/trace --when nan")
         assert list(hunt) == []
-        ops = [json.loads(line)["op"] for line in (tmp_path / "trace" / "trace.jsonl").read_text().splitlines()]
+        ops = [
+            json.loads(line)["op"] for line in (tmp_path / "trace" / "trace.jsonl").read_text().splitlines()
+        ]
         assert ops == ["ADD", "DIAG_MASK_INF", "SOFT_MAX", "SILU", "FILL"]
         hunt = Hunt(debugger, CommandLine(program.path))
         assert (list(hunt), hunt.last()["unchecked"]) == ([], [])
@@ -108,7 +114,15 @@ def test_a_stripped_ggml_tells_masks_from_weights(kind, tmp_path):
 def test_nodes_on_vulkan_are_no_all_clear(kind, tmp_path):
     model = llama_model(tmp_path, "bad", "F32", "blk.0.ffn_up:9=nan")
     result = answer(
-        "hunt", "--debugger", kind.__name__.lower(), "--", *llama(model, tokens=1).words, "-ngl", 99, status=2,
-        VK_ICD_FILENAMES=str(next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))), GGML_VK_VISIBLE_DEVICES="0",
+        "hunt",
+        "--debugger",
+        kind.__name__.lower(),
+        "--",
+        *llama(model, tokens=1).words,
+        "-ngl",
+        99,
+        status=2,
+        VK_ICD_FILENAMES=str(next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))),
+        GGML_VK_VISIBLE_DEVICES="0",
     )
     assert any("MUL_MAT" in group["names"] for group in result["unchecked"])

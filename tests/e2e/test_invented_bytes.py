@@ -52,7 +52,14 @@ def test_the_padding_of_a_vector_of_three_is_not_shown():
 
 def test_one_known_element_is_not_taken_for_the_array():
     with stopped(CLANG, "constant") as both:
-        for operand in ("taps", "taps[0]", "taps[2:]", "(taps)", "(float*)taps --shape 1", "numbers[(int)taps[0]]"):
+        for operand in (
+            "taps",
+            "taps[0]",
+            "taps[2:]",
+            "(taps)",
+            "(float*)taps --shape 1",
+            "numbers[(int)taps[0]]",
+        ):
             both.refuses(f"tensor-stats {operand}", "optimized out")
 
 
@@ -128,7 +135,9 @@ def test_a_variable_in_a_zmm_register(program, tmp_path):
         if " avx512f" not in Path("/proc/cpuinfo").read_text():
             assert "$zmm0, which this target does not give" in gdb.error("tensor-print wide")
         gdb.save_core(tmp_path / "core")
-        (tmp_path / "wide").write_bytes(with_avx512((tmp_path / "core").read_bytes(), struct.pack("16f", *upper)))
+        (tmp_path / "wide").write_bytes(
+            with_avx512((tmp_path / "core").read_bytes(), struct.pack("16f", *upper))
+        )
         gdb.load_core(tmp_path / "wide")
         assert values(gdb, "wide") == values(gdb, "$zmm0 --dtype f32") == LOW + upper[:8]
         assert values(gdb, "next") == HIGH + upper[8:]
@@ -136,7 +145,11 @@ def test_a_variable_in_a_zmm_register(program, tmp_path):
         assert "GDB misreads wide" in gdb.error("tensor-print (float*)wide --shape 16")
     with Lldb(program) as lldb:
         reply = lldb.start("wide").attempt("tensor-print wide[:8] --json")
-        assert str(LOW)[1:3] in reply["text"] if reply["ok"] else "$zmm0, which LLDB cannot read" in reply["text"]
+        assert (
+            str(LOW)[1:3] in reply["text"]
+            if reply["ok"]
+            else "$zmm0, which LLDB cannot read" in reply["text"]
+        )
 
 
 def test_gdb_13_is_not_believed_about_avx512_on_amd():

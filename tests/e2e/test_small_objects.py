@@ -31,5 +31,7 @@ def test_values_or_a_true_reason(compiler):
         assert both.values("image") == both.values("result") == [[1, 2], [3, 4]]
         assert both.values("fixed") == [[1, 2, 3], [4, 5, 6]]
         assert both.values("list") == [7, 8]
-        both.refuses("tensor-print points", "a container whose type it does not keep.*name that in the caller")
+        both.refuses(
+            "tensor-print points", "a container whose type it does not keep.*name that in the caller"
+        )
         both.refuses("tensor-print nothing", r"cv::noArray\(\)")

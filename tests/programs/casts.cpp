@@ -1,4 +1,5 @@
-// What test_casts.py makes its operands of. Everything has four elements or more, and no two numbers are alike.
+// What test_casts.py makes its operands of. Everything has four elements or more, and no two numbers are
+// alike.
 #include <array>
 #include <cstring>
 

@@ -75,19 +75,21 @@ std::tuple<Tensor&, Tensor&> native_layer_norm_out(KernelRuntimeContext& /*conte
   return {out, rstd};
 }
 
-Tensor& update_cache_out(KernelRuntimeContext& /*context*/, const Tensor& value, Tensor& cache, std::int64_t start,
-                         Tensor& unused) {
+Tensor& update_cache_out(KernelRuntimeContext& /*context*/, const Tensor& value, Tensor& cache,
+                         std::int64_t start, Tensor& unused) {
   cache[start] = value[0];
   return unused;
 }
 
 Tensor& sdpa_with_kv_cache_out(KernelRuntimeContext& /*context*/, const Tensor& query, const Tensor& key,
                                const Tensor& value, Tensor& keys, Tensor& values, std::int64_t start,
-                               std::int64_t /*length*/, const std::optional<Tensor>& /*mask*/, double /*dropout*/,
-                               bool /*is_causal*/, std::optional<double> scale, Tensor& out) {
+                               std::int64_t /*length*/, const std::optional<Tensor>& /*mask*/,
+                               double /*dropout*/, bool /*is_causal*/, std::optional<double> scale,
+                               Tensor& out) {
   keys[start] = key[0];
   values[start] = value[0];
-  for (long i = 0; i < kLength; ++i) out[i] = query[i] * keys[start] * values[start] * static_cast<float>(scale.value_or(1));
+  for (long i = 0; i < kLength; ++i)
+    out[i] = query[i] * keys[start] * values[start] * static_cast<float>(scale.value_or(1));
   return out;
 }
 // NOLINTEND(misc-use-internal-linkage)

@@ -10,7 +10,8 @@ int main(int argc, char** /*argv*/) {
   ggml_backend_t backend = ggml_backend_cpu_init();
   ggml_context* weights = ggml_init({1 << 16, nullptr, true});
   ggml_tensor* decay = ggml_set_name(ggml_new_tensor_2d(weights, GGML_TYPE_F32, 2, 2), "decay");
-  ggml_backend_buffer_set_usage(ggml_backend_alloc_ctx_tensors(weights, backend), GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+  ggml_backend_buffer_set_usage(ggml_backend_alloc_ctx_tensors(weights, backend),
+                                GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
   const std::array<float, 4> values{-1, -2, -3, argc > 1 ? -INFINITY : -4};
   ggml_backend_tensor_set(decay, values.data(), 0, sizeof values);
 

@@ -34,9 +34,7 @@ __attribute__((noinline, target("avx512f"))) void in_wide_registers(__m512 wide,
   stop_here("wide", "v"(wide), "v"(next));
 }
 
-NOT_INLINED void with_rows(int length, float (*rows)[length]) {
-  stop_here("rows", "r"(rows), "r"(length));
-}
+NOT_INLINED void with_rows(int length, float (*rows)[length]) { stop_here("rows", "r"(rows), "r"(length)); }
 
 const unsigned short kHalves[16] = {0x3f80, 0x4000, 0x4040, 0x7fc0};
 typedef __m256bh Packet;

@@ -28,7 +28,8 @@ def watched(path):
     """A debugger's breakpoint is an int3 in our own memory."""
     library = ctypes.CDLL("libtorch_cpu.so")
     first_bytes = {
-        name: ctypes.c_ubyte.in_dll(library, symbol).value for name, symbol in json.loads(path.read_text()).items()
+        name: ctypes.c_ubyte.in_dll(library, symbol).value
+        for name, symbol in json.loads(path.read_text()).items()
     }
     path.write_text(json.dumps({name: byte == 0xCC for name, byte in first_bytes.items()}))
 

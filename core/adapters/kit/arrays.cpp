@@ -1,5 +1,7 @@
 #include "core/adapters/kit/arrays.h"
 
+#include <utility>
+
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"

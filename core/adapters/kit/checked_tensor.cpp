@@ -59,7 +59,12 @@ Tensor opened(Tensor tensor, OpenRequest& opening) {
   opening.is_on_gpu = tensor.is_on_gpu;
   tensor.view = tensor.view.opened(opening);
   if (opening.is_on_gpu && tensor.device == "cpu") tensor.device = "cuda";
-  tensor.add_note(opening.note);
+  tensor.add_doubt(opening.doubt);
+  return tensor;
+}
+
+Tensor with_doubt(Tensor tensor) {
+  if (tensor.find_doubt) attempt([&] { tensor.add_doubt(tensor.find_doubt()); });
   return tensor;
 }
 

@@ -33,6 +33,9 @@ Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, cons
 // With its view opened, and with what that shows of its device and its source.
 Tensor opened(Tensor tensor, OpenRequest& opening);
 
+// With the result of its `find_doubt`.
+Tensor with_doubt(Tensor tensor);
+
 bool is_empty(const Shape& shape);
 
 // Throws for a shape that no real `object` can have.

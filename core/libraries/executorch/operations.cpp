@@ -156,7 +156,8 @@ class ExecutorchFinder final : public OperationFinder {
           {code.place_of(symbol), Site::Use::Always, [kernel](Tracer& tracer) { enter(kernel, tracer); }});
       coverage.subject = "ExecuTorch's kernels";
     }
-    if (!coverage.sites.empty() || !code.symbols_starting("_ZN10executorch").empty()) add_delegates(code, coverage);
+    if (!coverage.sites.empty() || !code.symbols_starting("_ZN10executorch").empty())
+      add_delegates(code, coverage);
     return coverage;
   }
 };

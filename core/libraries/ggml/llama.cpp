@@ -192,7 +192,7 @@ Reading read_llama_context(const Value& context) {
   tensors.add_caches(context.address(), 0);
   const bool has_cache = tensors.count() > weights;
   List list = std::move(tensors).list("a context");
-  if (!has_cache) list.remark = "no KV cache is found in the llama_context";
+  if (!has_cache) list.missing = "the KV cache";
   return list;
 }
 

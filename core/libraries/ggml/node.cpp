@@ -73,7 +73,7 @@ Node::Node(const Value& object) : value_(object.defined()) {
   const std::int64_t offset = value_.member("view_offs").integer();
   const bool agrees =
       source.is_null() ? offset == 0 : data().is_null() || at(source).data() + offset == data();
-  if (!agrees || printable(name()) != name()) {
+  if (!agrees || std::ranges::any_of(name(), [](unsigned char byte) { return byte < ' '; })) {
     throw Error(ErrorKind::Unsupported,
                 "it fits no known layout: it is damaged, or from a ggml that we do not know",
                 "build one file that uses ggml.h with -g");

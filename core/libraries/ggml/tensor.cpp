@@ -8,7 +8,7 @@
 #include "core/libraries/ggml/codes.h"
 #include "core/libraries/ggml/holders.h"
 #include "core/libraries/ggml/library.h"
-#include "core/libraries/ggml/node.h"
+#include "core/libraries/ggml/progress.h"
 #include "core/libraries/ggml/repack.h"
 #include "core/tensor/quantized.h"
 
@@ -53,6 +53,7 @@ Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes) {
                     ? quantized_view(memory, node.data(), dtype, block_axes(node, *dtype.block, axes))
                     : TensorView(memory, node.data(), dtype, axes)};
   if (is_repacked) tensor.note = "its backend has repacked it; these are its values in their own order";
+  tensor.find_doubt = [node] { return ggml::doubt_of(node); };
   tensor.annotations.name = node.name();
   if (const std::string op = node.op(); op != "NONE") tensor.annotations.origin = {op, node.sources()};
   return tensor;

@@ -18,7 +18,7 @@ std::shared_ptr<Memory> SparseMemory::open(Range /*range*/, OpenRequest& opening
     // With an index missing, no element is known.
     OpenRequest whole{.is_on_gpu = opening.is_on_gpu};
     parts.push_back(part.opened(whole));
-    if (!whole.note.empty()) opening.note = whole.note;
+    if (!whole.doubt.note.empty()) opening.doubt = whole.doubt;
   }
   auto opened = std::make_shared<SparseMemory>(element_size_, std::move(parts), load_);
   opened->is_open_ = true;
