@@ -198,42 +198,59 @@ std::vector<std::string> likeliest(const Path& folder, const std::vector<std::st
   std::set<std::string> firsts;
   for (const std::string& name : best) {
     const std::optional<PartName> part = PartName::of(name);
-    if (part || best.size() == 1 || is_index(name) || may_hold_tensors(folder / name, job))
+    if (part || best.size() == 1 || is_index(name) || may_hold_tensors(folder / name, {}, job))
       firsts.insert(part ? part->part(1).string() : name);
   }
   return {firsts.begin(), firsts.end()};
 }
 
-TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
-  const std::vector<std::string> names = names_in(folder, job);
-  const std::vector<std::string> best = likeliest(folder, names, job);
-  const auto not_opened = [&](const std::set<Path>& opened) {
-    std::vector<std::string> others;
-    std::ranges::copy_if(names, std::back_inserter(others), [&](const std::string& name) {
-      return !opened.contains(name) && may_hold_tensors(folder / name, job);
-    });
-    return others;
-  };
-  if (best.empty()) {
-    const std::vector<std::string> others = not_opened({});
-    throw Error(ErrorKind::BadFile, folder.string() + " is a folder, and has no checkpoint or .npy file",
-                others.empty() ? "name a file" : "name one of " + some_of(others, 6));
+std::optional<TensorFile> read_own_layout(const Path& folder, const Format* given, Job& job) {
+  for (const Format* format : all_formats()) {
+    if (format->list_folder == nullptr || (given != nullptr && given != format)) continue;
+    std::optional<FileContents> contents = format->list_folder(folder, job);
+    if (!contents) continue;
+    TensorFile whole{std::move(*contents), folder, format};
+    for (const std::string& file : whole.data_files) whole.parts.push_back(folder / file);
+    return whole;
   }
-  const bool has_arrays = likelihood(best.front()) == kArrays;
-  if (best.size() > 1 && !has_arrays) {
+  return std::nullopt;
+}
+
+std::vector<std::string> side_files(const Path& folder, const std::vector<std::string>& names,
+                                    const std::set<Path>& opened, Job& job) {
+  std::vector<std::string> others;
+  std::ranges::copy_if(names, std::back_inserter(others),
+                       [&](const std::string& name) { return may_hold_tensors(folder / name, opened, job); });
+  return others;
+}
+
+TensorFile read_likeliest(const Path& folder, const std::vector<std::string>& best, const Format* format,
+                          Job& job) {
+  if (likelihood(best.front()) == kArrays) return read_arrays(folder, best, job);
+  if (best.size() > 1) {
     throw Error(ErrorKind::Usage,
                 fmt::format("{} is a folder with several checkpoints: {}", folder.string(), some_of(best, 8)),
                 "name one of them");
   }
   const Path first = folder / best.front();
   const std::optional<PartName> part = PartName::of(first);
-  TensorFile whole = has_arrays ? read_arrays(folder, best, job)
-                     : part     ? read_parts(first, *part, format, job)
-                                : read_checkpoint(first, format, job);
-  std::set<Path> opened(best.begin(), best.end());
-  for (const Path& file : whole.parts) opened.insert(*file.lexically_relative(folder).begin());
-  for (const std::string& file : whole.data_files) opened.insert(*Path(file).lexically_normal().begin());
-  for (const std::string& name : not_opened(opened))
+  return part ? read_parts(first, *part, format, job) : read_checkpoint(first, format, job);
+}
+
+TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
+  const std::vector<std::string> names = names_in(folder, job);
+  std::optional<TensorFile> own = read_own_layout(folder, format, job);
+  const std::vector<std::string> best = own ? std::vector<std::string>() : likeliest(folder, names, job);
+  if (!own && best.empty()) {
+    const std::vector<std::string> others = side_files(folder, names, {}, job);
+    throw Error(ErrorKind::BadFile, folder.string() + " is a folder, and has no checkpoint or .npy file",
+                others.empty() ? "name a file" : "name one of " + some_of(others, 6));
+  }
+  TensorFile whole = own ? std::move(*own) : read_likeliest(folder, best, format, job);
+  std::set<Path> opened(whole.parts.begin(), whole.parts.end());
+  for (const std::string& name : best) opened.insert(folder / name);
+  for (const std::string& name : whole.data_files) opened.insert(folder / Path(name).lexically_normal());
+  for (const std::string& name : side_files(folder, names, opened, job))
     whole.unchecked.add("not opened, but in the folder too", name);
   return whole;
 }

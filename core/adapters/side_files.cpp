@@ -46,17 +46,17 @@ bool file_may_hold_tensors(const Path& path, Job& job) {
 
 }  // namespace
 
-bool may_hold_tensors(const Path& path, Job& job) {
+bool may_hold_tensors(const Path& path, const std::set<Path>& opened, Job& job) {
   constexpr int kMostFiles = 1024;
   std::error_code failure;
-  if (path.filename().string().starts_with('.')) return false;
+  if (opened.contains(path)) return false;
   if (!fs::is_directory(path, failure)) return file_may_hold_tensors(path, job);
   int count = 0;
   for (fs::recursive_directory_iterator inner(path, fs::directory_options::follow_directory_symlink, failure);
        !failure && inner != end(inner); inner.increment(failure)) {
     job.checkpoint(0);
     std::error_code ignored;
-    if (inner->path().filename().string().starts_with('.')) {
+    if (inner->path().filename().string().starts_with('.') || opened.contains(*inner)) {
       inner.disable_recursion_pending();
     } else if (++count > kMostFiles ||
                (!inner->is_directory(ignored) && file_may_hold_tensors(*inner, job))) {

@@ -6,6 +6,7 @@
 namespace tensorloupe {
 
 // False only if it plainly has none: a configuration, a vocabulary, a picture, or a folder of those.
-bool may_hold_tensors(const Path& path, Job& job);
+// The files that are `opened` do not count.
+bool may_hold_tensors(const Path& path, const std::set<Path>& opened, Job& job);
 
 }  // namespace tensorloupe

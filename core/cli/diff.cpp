@@ -71,19 +71,19 @@ Status run(Arguments& arguments) {
   const std::vector<std::string>& words = operands(arguments, {"A", "B, the reference,"});
   const std::optional<CheckpointChoice> tensor = whole_file(words[0], arguments);
   const std::optional<CheckpointChoice> reference = whole_file(words[1], arguments);
-  if (!tensor || !reference) return diff_tensors(words, {}, arguments);
   bool are_collections = false;
   Unchecked unchecked;
   run_on_files([&](CommandContext& context) {
     Job job = context.job();
-    are_collections = is_collection(tensor->path, tensor->format, job) &&
+    are_collections = tensor && reference && is_collection(tensor->path, tensor->format, job) &&
                       is_collection(reference->path, reference->format, job);
     if (are_collections) return;
-    for (const CheckpointChoice& side : {*tensor, *reference})
-      unchecked.add(Collection(side.path, side.format, job).unchecked());
+    for (const std::optional<CheckpointChoice>& side : {tensor, reference}) {
+      if (side) unchecked.add(Collection(side->path, side->format, job).unchecked());
+    }
   });
-  return are_collections ? diff_wholes(*tensor, reference->path, arguments)
-                         : diff_tensors(words, unchecked, arguments);
+  return tensor && reference && are_collections ? diff_wholes(*tensor, reference->path, arguments)
+                                                : diff_tensors(words, unchecked, arguments);
 }
 
 }  // namespace

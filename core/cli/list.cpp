@@ -69,10 +69,11 @@ Subcommand list_subcommand() {
                                         {"flat", "", "a row for each tensor, and no tree"},
                                         {"no-stats", "", "read no values"},
                                         {"precision", "N", "significant digits"},
+                                        kAllowUncheckedOption,
                                         kJsonOption}),
           .notes =
               "! marks a bad tensor, and ? one that cannot be read. With --bad, the status\n"
-              "is 1 if any is bad, and else 2 if any cannot be read.",
+              "is 1 if any is bad, and else 2 if anything was not checked.",
           .run = run};
 }
 

@@ -52,7 +52,7 @@ struct FileContents {
   std::vector<std::string> remarks;
   Metadata metadata;
   std::set<std::string> other_data;  // What else a conversion leaves behind, such as "the graph".
-  std::set<std::string> data_files;  // Those beside it that its entries refer to.
+  std::set<std::string> data_files;  // Those beside it, or in its folder, that have its entries.
   std::optional<Split> split;
 
   // Of a file that has one tensor, with no name.
@@ -122,6 +122,9 @@ struct Format {
 
   // Throws unless the file is whole.
   FileContents (*list)(const Bytes& file, Job& job) = nullptr;
+
+  // Absent unless the folder is one checkpoint in a layout of the format's own.
+  std::optional<FileContents> (*list_folder)(const Path& folder, Job& job) = nullptr;
 
   // Both null if the format is only read.
   bool (*has)(const Dtype& dtype, const Shape& shape) = nullptr;

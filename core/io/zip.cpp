@@ -82,6 +82,7 @@ class Source {
 };
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using OpenMember = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
 Error zip_failure(Source& source, zip_error_t* error) {
   source.rethrow();
@@ -120,6 +121,19 @@ std::uint64_t size_of_last(const Bytes& file) {
   if (!record.starts_with("PK\5\6")) return 0;
   return locator.starts_with("PK\6\7") ? word_in(locator, 8, 8) + kZip64Bytes
                                        : word_in(record, 12, 4) + word_in(record, 16, 4) + kEndRecordBytes;
+}
+
+// Whether these bytes end with the local header of that member, within `reach` of their end.
+bool ends_with_header(const Bytes& bytes, std::string_view name, std::int64_t reach) {
+  constexpr std::size_t kFixedBytes = 30;
+  const std::string tail = bytes.from(bytes.size() - std::min(bytes.size(), reach)).text();
+  for (std::size_t at = tail.find("PK\3\4"); at != std::string::npos; at = tail.find("PK\3\4", at + 1)) {
+    const std::string_view header = std::string_view(tail).substr(at);
+    if (header.size() >= kFixedBytes && header.size() == kFixedBytes + name.size() + word_in(header, 28, 2) &&
+        header.substr(kFixedBytes, word_in(header, 26, 2)) == name)
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -182,8 +196,7 @@ std::uint64_t ZipArchive::size_of(std::size_t member) const { return state_->sta
 // Reads `limit` bytes. Where that is more than the member has, the checksum is verified at its end.
 void ZipArchive::stream(std::size_t member, std::uint64_t limit, Sink* sink) {
   zip_t* const archive = state_->archive.get();
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, member, 0),
-                                                                zip_fclose);
+  const OpenMember file(zip_fopen_index(archive, member, 0), zip_fclose);
   if (!file) throw zip_failure(state_->source, zip_get_error(archive));
   const std::uint64_t size = size_of(member);
   std::vector<std::byte> block(std::min<std::uint64_t>(limit, kBlockBytes));
@@ -204,18 +217,31 @@ Bytes ZipArchive::head(std::size_t member, std::int64_t size) {
   return std::move(spool).finish();
 }
 
+// libzip does not tell where a member starts, but reads its stored bytes with no buffer between. Nor does it
+// notice a directory that leads to another member's.
+std::int64_t ZipArchive::start_of(std::size_t member) {
+  zip_t* const archive = state_->archive.get();
+  const OpenMember file(zip_fopen_index(archive, member, ZIP_FL_COMPRESSED), zip_fclose);
+  if (!file) throw zip_failure(state_->source, zip_get_error(archive));
+  if (std::byte first{}; zip_fread(file.get(), &first, 1) != 1)
+    throw zip_failure(state_->source, zip_file_get_error(file.get()));
+  const Bytes before = state_->source.file().part(0, state_->source.position() - 1);
+  const std::string_view name = zip_get_name(archive, member, ZIP_FL_ENC_RAW);
+  if (!ends_with_header(before, name, 512) && !ends_with_header(before, name, std::int64_t{3} * UINT16_MAX))
+    throw damaged(fmt::format("{} is not where the archive's directory puts it", names_[member]));
+  return before.size();
+}
+
 Bytes ZipArchive::contents(std::size_t member, bool verify_stored) {
   const zip_stat_t status = state_->status_of(member);
   const std::int64_t size = at_most(INT64_MAX - 1, status.size, "bytes in a member");
+  const std::int64_t start = size == 0 ? 0 : start_of(member);
   const bool is_in_place = status.comp_method == ZIP_CM_STORE && size != 0;
   if (!is_in_place || verify_stored) state_->job.begin_pass(size);
   if (!is_in_place) return head(member, size + 1);
   if (status.comp_size != status.size) throw damaged(names_[member] + " is stored, yet has two sizes");
   if (verify_stored) stream(member, size + 1, nullptr);
-
-  // libzip does not tell where a member starts, but reads a stored one with no buffer between.
-  stream(member, 1, nullptr);
-  return state_->source.file().part(state_->source.position() - 1, size);
+  return state_->source.file().part(start, size);
 }
 
 }  // namespace tensorloupe

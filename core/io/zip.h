@@ -39,6 +39,7 @@ class ZipArchive {
   struct State;
 
   void stream(std::size_t member, std::uint64_t limit, Sink* sink);
+  std::int64_t start_of(std::size_t member);
 
   std::unique_ptr<State> state_;
   std::vector<std::string> names_;

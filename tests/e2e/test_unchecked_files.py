@@ -43,7 +43,7 @@ def test_we_open_what_its_library_opens(tmp_path):
         if file["opens"]:
             run("list", tmp_path / file["name"], "--bad")
         else:
-            assert file["cause"] in refusal("list", tmp_path / file["name"], "--bad")
+            assert file["cause"] in run("list", tmp_path / file["name"], "--bad", status=2).stderr
 
 
 @pytest.fixture(scope="module", params=[None, pytest.param(PYTHON_WITH_TORCH, marks=needs_conda)])
@@ -74,20 +74,11 @@ def test_what_else_a_pickle_may_hide(oddities):
 
 @needs_conda
 @pytest.mark.parametrize("oddities", [PYTHON_WITH_TORCH], indirect=True)
-def test_altered_and_distributed_checkpoints_of_pytorch(oddities, tmp_path):
+def test_we_open_what_pytorch_opens(oddities):
     folder, altered, _ = oddities
     assert [file["name"] for file in altered if file["opens"]] == ["repacked.pt"]
     for file in altered:
         run("list", folder / file["name"], "--bad", status=0 if file["opens"] else 2)
-
-    assert unchecked_in(folder / "distributed") == ["__0_0.distcp"]
-    shard = folder / "distributed" / "__0_0.distcp"
-    listed = answer("list", shard)["tensors"]
-    assert sorted((entry["count"], entry["nan"]) for entry in listed) == [(2, 1), (4, 0), (1 << 15, 0)]
-    assert "has 3 entries" in refusal("stats", shard)
-    for length in (3000, shard.stat().st_size - 5):
-        (tmp_path / "cut.distcp").write_bytes(shard.read_bytes()[:length])
-        run("list", tmp_path / "cut.distcp", "--bad", status=2)
 
 
 @pytest.mark.parametrize(("suffix", "save"), [("npy", np.save), ("npz", np.savez)])
@@ -163,6 +154,7 @@ def test_the_numbers_in_onnx_attributes_and_functions(tmp_path):
         entry["entry"] for entry in answer("list", tmp_path / "a.onnx", "--bad", status=1)["tensors"]
     ] == [
         "listed.value_floats",
+        "alone.value_float",
         "several.tensors.0",
         "several.tensors.1",
         "in_function",

@@ -1,4 +1,4 @@
-"""Writes safetensors, GGUF and NumPy files with one change each, and reports which their libraries open.
+"""Writes files of several formats with one change each, and reports which their own libraries open.
 
 The argument is the path of libggml-base.
 """
@@ -8,10 +8,14 @@ import io
 import json
 import struct
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 import safetensors
+from google.protobuf.message import DecodeError
+from onnx import helper, numpy_helper
 
 
 class GgufParameters(ctypes.Structure):
@@ -28,6 +32,7 @@ def load_gguf(path):
 LOADERS = {
     ".safetensors": lambda path: safetensors.deserialize(path.read_bytes()),
     ".gguf": load_gguf,
+    ".onnx": lambda path: onnx.checker.check_model(onnx.load(path)),
     ".npy": np.load,
     ".npz": lambda path: dict(np.load(path)),
 }
@@ -39,7 +44,13 @@ def tell(name, data, cause=""):
     try:
         LOADERS[path.suffix](path)
         opens = True
-    except (ValueError, safetensors.SafetensorError):
+    except (
+        ValueError,
+        safetensors.SafetensorError,
+        zipfile.BadZipFile,
+        DecodeError,
+        onnx.checker.ValidationError,
+    ):
         opens = False
     print(json.dumps({"name": name, "opens": opens, "cause": cause}))
 
@@ -103,3 +114,22 @@ tell("minor.npy", npy.replace(b"NUMPY\1\0", b"NUMPY\1\1"), "1.1, is not known")
 tell("no_tuple.npy", npy.replace(b"(2,)", b"(2) "), "no tuple")
 tell("more_header.npy", npy.replace(b"}  ", b"} x"), "makes no sense at 'x'")
 tell("prefix.npz", b"junk" + saved(np.savez), "does not start as a zip archive")
+
+np.savez(buffer := io.BytesIO(), a=np.ones(2), b=np.ones(2))
+npz = buffer.getvalue()
+last = npz.rindex(b"PK\1\2")
+tell("overlap.npz", npz[: last + 42] + bytes(4) + npz[last + 46 :], "b.npy is not where")
+
+
+def model(*initialisers):
+    output = helper.make_tensor_value_info("out", onnx.TensorProto.FLOAT, [2])
+    graph = helper.make_graph([helper.make_node("Relu", ["w"], ["out"])], "g", [], [output], initialisers)
+    return helper.make_model(graph).SerializeToString()
+
+
+weight = numpy_helper.from_array(np.ones(2, "float32"), "w")
+tell("plain.onnx", model(weight))
+tell("twice.onnx", model(weight, weight), "two initialisers named 'w'")
+tell("broken_output.onnx", model(weight).replace(b"\x0a\3out", b"\x0a\x7fout"), "cut short")
+weight.float_data.extend([np.nan, np.nan])
+tell("both.onnx", model(weight), "its values twice")

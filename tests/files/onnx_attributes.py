@@ -7,6 +7,7 @@ from onnx import helper, numpy_helper
 bad = numpy_helper.from_array(np.float32([1, np.nan]))
 nodes = [
     helper.make_node("Constant", [], ["listed"], value_floats=[1.0, np.nan]),
+    helper.make_node("Constant", [], ["alone"], value_float=np.nan),
     helper.make_node("Custom", [], ["several"], tensors=[bad, bad]),
 ]
 body = [helper.make_node("Constant", [], ["in_function"], value=bad)]

@@ -4,7 +4,6 @@ import array
 import io
 import json
 import random
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -57,14 +56,6 @@ hidden = {"nested": saved(bad), "array": array.array("f", [np.nan]), "floats": n
 torch.save({"w": good, **hidden}, "hidden.pt")
 Path("twice.pt").write_bytes(b"".join(saved(t, _use_new_zipfile_serialization=False) for t in (good, bad)))
 
-if not torch.__version__.startswith("1."):
-    import torch.distributed.checkpoint
-
-    warnings.simplefilter("ignore")
-    weights = {"a": good, "b": torch.ones(1 << 15), "c": bad, "step": 3}
-    torch.distributed.checkpoint.save(weights, checkpoint_id="distributed", no_dist=True)
-    torch.save({"rng": good}, "distributed/common.pt")
-
 
 def altered(name, change):
     with (
@@ -85,4 +76,5 @@ altered("repacked.pt", lambda member, data: data)
 altered("short.pt", lambda member, data: data[:16] if member == "data/0" else data)
 altered("long.pt", lambda member, data: data * 2 if member == "data/0" else data)
 altered("no_version.pt", lambda member, data: None if member.endswith("version") else data)
+altered("newer.pt", lambda member, data: b"99" if member.endswith("version") else data)
 altered("order.pt", lambda member, data: b"middle" if member == "byteorder" else data)

@@ -22,6 +22,7 @@ constexpr std::uint64_t kUint32 = 4;
 constexpr std::uint64_t kInt32 = 5;
 constexpr std::uint64_t kString = 8;
 constexpr std::uint64_t kArray = 9;
+constexpr std::size_t kLongestName = 63;
 
 void skip_values(Cursor& cursor, std::uint64_t type, std::uint64_t count, std::uint64_t depth) {
   constexpr auto kSizes = std::to_array<std::int64_t>({1, 1, 2, 2, 4, 4, 4, 1, 0, 0, 8, 8, 8});
@@ -60,6 +61,7 @@ struct Header {
 
   void read_key() {
     const std::string key = cursor.name(cursor.word(8));
+    if (key.empty()) throw damaged("one of its keys has no name");
     if (!keys.insert(key).second) throw damaged(fmt::format("it has the key '{}' twice", key));
     const std::uint64_t type = cursor.word(4);
     if (key == "general.alignment") {
@@ -182,6 +184,14 @@ FileContents list(const Bytes& bytes, Job& job) {
     end = padded(end) + size;
   }
   require_distinct_names(contents.entries);
+  // Other readers take it, and so do some builds of ggml.
+  if (const auto info =
+          std::ranges::find_if(infos, [](const Info& each) { return each.name.size() > kLongestName; });
+      info != infos.end()) {
+    contents.remarks.push_back(fmt::format(
+        "ggml rejects a name of over {} bytes, such as '{}', unless it is built with a larger GGML_MAX_NAME",
+        kLongestName, info->name));
+  }
   contents.note_bytes_after(data.size() - padded(end), "its last tensor");
   return contents;
 }

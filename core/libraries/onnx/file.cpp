@@ -100,6 +100,8 @@ std::vector<Entry> list_tensor(const Bytes& file, std::map<Path, Bytes>& other_f
 
   const Dtype* const dtype = dtype_for(onnx_codes(), code);
   std::optional<wire::Field> raw = wire::find(file, kRawData, Type::Sized, job);
+  if ((raw || is_external) && dtype != nullptr && listed_values(file, *dtype, job).size() != 0)
+    throw damaged("it has its values twice, as bytes and as a list");
   if (is_external) raw = {kRawData, Type::Sized, 0, onnx_external_data(file, other_files, job)};
   if (code == kUint2 || code == kInt2)
     return {two_bit_entry(raw ? raw->payload : listed_values(file, dtype_named("uint8"), job), code == kInt2,
@@ -148,10 +150,13 @@ void add_entries(const Bytes& message, const std::string& name, std::uint64_t de
 }
 
 Entry floats_entry(const OnnxValues& values, Job& job) {
-  return {values.name, [attribute = values.message, &job](const Dtype*) {
-            const Bytes data = wire::numbers(attribute, OnnxValues::kFloatsField, Type::Fixed32, 4, job);
-            return data.tensor(dtype_named("float32"), {data.size() / 4});
-          }};
+  return {
+      values.name,
+      [attribute = values.message, is_list = values.kind == OnnxValues::Kind::Floats, &job](const Dtype*) {
+        const Bytes data = wire::numbers(
+            attribute, is_list ? OnnxValues::kFloatsField : OnnxValues::kFloatField, Type::Fixed32, 4, job);
+        return data.whole_tensor(dtype_named("float32"), is_list ? Shape{data.size() / 4} : Shape{});
+      }};
 }
 
 // A tensor is read only when it is opened.
@@ -164,7 +169,8 @@ FileContents list_model(const Bytes& file, Job& job) {
     const std::string& name = values.name;
     at_most(kMaxEntries, entries.size() + 1, "tensors");
     at_most(kMaxHeaderBytes, name_bytes += name.size(), "bytes of names");
-    if (values.kind == OnnxValues::Kind::Floats) return entries.push_back(floats_entry(values, job));
+    if (values.kind == OnnxValues::Kind::Float || values.kind == OnnxValues::Kind::Floats)
+      return entries.push_back(floats_entry(values, job));
     if (values.kind == OnnxValues::Kind::Sparse)
       return entries.push_back(
           refused_entry(name, {ErrorKind::Unsupported, "it is sparse", "save it dense"}));

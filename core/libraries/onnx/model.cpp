@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/text.h"
 
 namespace tensorloupe {
@@ -19,7 +21,9 @@ constexpr std::uint64_t kModelTraining = 20;
 constexpr std::uint64_t kModelFunction = 25;
 constexpr std::uint64_t kTrainingInitialization = 1;
 constexpr std::uint64_t kTrainingAlgorithm = 2;
+constexpr std::uint64_t kFunctionName = 1;
 constexpr std::uint64_t kFunctionNode = 7;
+constexpr std::uint64_t kFunctionAttribute = 11;
 constexpr std::uint64_t kGraphNode = 1;
 constexpr std::uint64_t kGraphInitializer = 5;
 constexpr std::uint64_t kGraphSparseInitializer = 15;
@@ -51,38 +55,93 @@ void each_part(const Bytes& message, std::uint64_t number, Job& job,
   });
 }
 
+// Protobuf rejects a model in which any message is broken, and not only one with numbers.
+void require_well_formed(const Bytes& message, std::string_view type, std::uint64_t depth, Job& job) {
+  struct Nesting {
+    std::string_view outer;
+    std::string_view inner;  // Empty if it holds no message in turn.
+    std::array<std::uint64_t, 4> fields;
+  };
+  static constexpr auto kNestings = std::to_array<Nesting>({
+      {"model", "", {8, 14, 26}},
+      {"model", "graph", {7}},
+      {"model", "training", {20}},
+      {"model", "function", {25}},
+      {"training", "graph", {1, 2}},
+      {"function", "node", {7}},
+      {"function", "attribute", {11}},
+      {"function", "value", {12}},
+      {"graph", "", {14, 15, 16}},
+      {"graph", "node", {1}},
+      {"graph", "tensor", {5}},
+      {"graph", "value", {11, 12, 13}},
+      {"node", "", {9, 10}},
+      {"node", "attribute", {5}},
+      {"attribute", "tensor", {5, 10}},
+      {"attribute", "graph", {6, 11}},
+      {"tensor", "", {3, 13, 16}},
+      {"value", "type", {2}},
+      {"type", "", {4, 5, 7, 9}},
+      {"type", "tensor type", {1, 8}},
+      {"tensor type", "shape", {2}},
+      {"shape", "", {1}},
+  });
+  constexpr std::uint64_t kMaxDepth = 100;
+  at_most(kMaxDepth, depth, "levels of nesting");
+  wire::each_field(message, job, [&](const Field& field) {
+    for (const Nesting& nesting : kNestings) {
+      if (field.type == Type::Sized && nesting.outer == type &&
+          std::ranges::count(nesting.fields, field.number) != 0)
+        require_well_formed(field.payload, nesting.inner, depth + 1, job);
+    }
+  });
+}
+
 void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVisitor& visit);
 
-// A node's one tensor has the name of its output. What else it has is named by the attribute too.
+// An attribute's one tensor has the name of its owner. What else it has is named by the attribute too.
+void visit_attribute(const Bytes& attribute, const std::string& owner, std::uint64_t depth, Job& job,
+                     const OnnxVisitor& visit) {
+  const std::string own_name = text_in(attribute, kAttributeName, job);
+  const std::string name = owner + "." + own_name;
+  std::int64_t count = 0;
+  bool has_floats = false;
+  wire::each_field(attribute, job, [&](const Field& field) {
+    has_floats = has_floats || field.number == OnnxValues::kFloatsField;
+    if (field.number == OnnxValues::kFloatField && own_name == "value_float")
+      visit({name, Kind::Float, attribute});
+    if (field.type != Type::Sized) return;
+    const Kind kind = field.number < kAttributeSparse ? Kind::Tensor : Kind::Sparse;
+    if (field.number == kAttributeTensor || field.number == kAttributeSparse)
+      visit({owner, kind, field.payload});
+    if (field.number == kAttributeTensors || field.number == kAttributeSparseTensors)
+      visit({fmt::format("{}.{}", name, count++), kind, field.payload});
+    if (field.number == kAttributeGraph || field.number == kAttributeGraphs)
+      visit_graph(field.payload, depth + 1, job, visit);
+  });
+  if (has_floats) visit({name, Kind::Floats, attribute});
+}
+
+// A node is known by its output.
 void visit_node(const Bytes& node, std::uint64_t depth, Job& job, const OnnxVisitor& visit) {
   std::optional<std::string> output;
   each_part(node, kNodeAttribute, job, [&](const Bytes& attribute) {
     if (!output) output = text_in(node, kNodeOutput, job);
-    const std::string name = *output + "." + text_in(attribute, kAttributeName, job);
-    std::int64_t count = 0;
-    bool has_floats = false;
-    wire::each_field(attribute, job, [&](const Field& field) {
-      has_floats = has_floats || field.number == OnnxValues::kFloatsField;
-      if (field.type != Type::Sized) return;
-      const Kind kind = field.number < kAttributeSparse ? Kind::Tensor : Kind::Sparse;
-      if (field.number == kAttributeTensor || field.number == kAttributeSparse)
-        visit({*output, kind, field.payload});
-      if (field.number == kAttributeTensors || field.number == kAttributeSparseTensors)
-        visit({fmt::format("{}.{}", name, count++), kind, field.payload});
-      if (field.number == kAttributeGraph || field.number == kAttributeGraphs)
-        visit_graph(field.payload, depth + 1, job, visit);
-    });
-    if (has_floats) visit({name, Kind::Floats, attribute});
+    visit_attribute(attribute, *output, depth, job, visit);
   });
 }
 
 void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVisitor& visit) {
   constexpr std::uint64_t kMaxDepth = 16;
   at_most(kMaxDepth, depth, "levels of nesting");
+  std::set<std::string> names;
   wire::each_field(graph, job, [&](const Field& field) {
     if (field.type != Type::Sized) return;
-    if (field.number == kGraphInitializer)
-      visit({text_in(field.payload, kTensorName, job), Kind::Tensor, field.payload});
+    if (field.number == kGraphInitializer) {
+      const auto [name, is_new] = names.insert(text_in(field.payload, kTensorName, job));
+      if (!is_new) throw damaged(fmt::format("it has two initialisers named '{}'", *name));
+      visit({*name, Kind::Tensor, field.payload});
+    }
     if (field.number == kGraphSparseInitializer) {
       each_part(field.payload, kSparseValues, job, [&](const Bytes& values) {
         visit({text_in(values, kTensorName, job), Kind::Sparse, values});
@@ -111,10 +170,14 @@ bool is_onnx_model(const Bytes& message, Job& job) {
 }
 
 void each_onnx_tensor(const Bytes& model, Job& job, const OnnxVisitor& visit) {
+  require_well_formed(model, "model", 0, job);
   const auto on_graph = [&](const Bytes& graph) { visit_graph(graph, 0, job, visit); };
   each_part(model, kModelGraph, job, on_graph);
   each_part(model, kModelFunction, job, [&](const Bytes& function) {
     each_part(function, kFunctionNode, job, [&](const Bytes& node) { visit_node(node, 0, job, visit); });
+    each_part(function, kFunctionAttribute, job, [&](const Bytes& attribute) {
+      visit_attribute(attribute, text_in(function, kFunctionName, job), 0, job, visit);
+    });
   });
   each_part(model, kModelTraining, job, [&](const Bytes& training) {
     each_part(training, kTrainingInitialization, job, on_graph);

@@ -9,12 +9,13 @@ bool is_onnx_model(const Bytes& message, Job& job);
 
 // Where a model has numbers.
 struct OnnxValues {
-  enum class Kind : std::uint8_t { Tensor, Sparse, Floats };
+  enum class Kind : std::uint8_t { Tensor, Sparse, Float, Floats };
+  static constexpr std::uint64_t kFloatField = 2;
   static constexpr std::uint64_t kFloatsField = 7;
 
   std::string name;
   Kind kind;
-  Bytes message;  // A TensorProto; or for floats, the AttributeProto that has them in that field.
+  Bytes message;  // A TensorProto; or for floats, the AttributeProto that has them in those fields.
 };
 
 // Visits the initialisers and the nodes' attributes: of the graph, its subgraphs, functions and training.

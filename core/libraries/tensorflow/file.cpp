@@ -64,23 +64,34 @@ Shape shape_in(const Bytes& message, Job& job) {
   return shape;
 }
 
-TensorView values_in(const Bytes& message, const Dtype& dtype, const List& list, const Shape& shape,
-                     Job& job) {
+FileContents values_in(const Bytes& message, const Dtype& dtype, const List& list, const Shape& shape,
+                       Job& job) {
   const Bytes content = bytes_field(message, kContent, job);
   if (dtype.is_string()) {
-    return content.size() != 0 ? strings_after_lengths(content.memory(), content.range(), shape)
-                               : wire::strings(message, list.number, shape, true, job);
+    return FileContents::of(content.size() != 0
+                                ? strings_after_lengths(content.memory(), content.range(), shape)
+                                : wire::strings(message, list.number, shape, true, job));
   }
   // A 4-bit element has a byte to itself.
   if (content.size() != 0) {
     const TensorView whole = content.whole_tensor(dtype.bits != 0 ? dtype_named("uint8") : dtype, shape);
-    return {whole.memory(), whole.address(), dtype, whole.axes()};
+    return FileContents::of({whole.memory(), whole.address(), dtype, whole.axes()});
   }
   const std::int64_t part = dtype.byte_size / (dtype.kind == NumberKind::Complex ? 2 : 1);
   const Bytes items = list.type == Type::Sized ? bytes_field(message, list.number, job)
                                                : wire::numbers(message, list.number, list.type, part, job);
-  return padded_view(items.memory(), {items.range().begin, items.size() / dtype.byte_size, dtype.byte_size},
-                     dtype, shape);
+  if (items.size() % dtype.byte_size != 0) throw damaged("its last complex number has no imaginary part");
+  const std::int64_t count = items.size() / dtype.byte_size;
+  const TensorView view =
+      padded_view(items.memory(), {items.range().begin, count, dtype.byte_size}, dtype, shape);
+  FileContents contents = FileContents::of(view);
+  if (count > view.element_count())
+    contents.note_unread(
+        fmt::format("it lists {} values, and its shape takes {}", count, view.element_count()));
+  if (count == 0 && view.element_count() != 0)
+    contents.note_unread(
+        fmt::format("it has no {}, which stands for zeros, unless the file is cut short", list.name));
+  return contents;
 }
 
 FileContents list(const Bytes& file, Job& job) {
@@ -91,16 +102,7 @@ FileContents list(const Bytes& file, Job& job) {
     return {.entries = {entry_in("", bytes_field(file, kContent, job), nullptr,
                                  fmt::format("dtype {}", type.code), shape, true)}};
   }
-  const List& values = *std::ranges::find(kLists, type.list, &List::name);
-  const TensorView view = values_in(file, *type.dtype, values, shape, job);
-  FileContents contents = FileContents::of(view);
-  bool has_values = view.element_count() == 0;
-  wire::each_field(file, job, [&](const wire::Field& field) {
-    has_values = has_values || field.number == kContent || field.number == values.number;
-  });
-  if (!has_values)
-    contents.note_unread("it stores no value, which stands for zeros, unless the file is cut short");
-  return contents;
+  return values_in(file, *type.dtype, *std::ranges::find(kLists, type.list, &List::name), shape, job);
 }
 
 void write(const Saving& saving, Sink& sink) {

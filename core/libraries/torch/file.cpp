@@ -9,9 +9,11 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/text.h"
 #include "core/io/format.h"
 #include "core/io/pickle.h"
 #include "core/io/zip.h"
+#include "core/libraries/torch/distributed_checkpoint.h"
 #include "core/libraries/torch/library.h"
 #include "core/libraries/torch/pickle_search.h"
 
@@ -24,6 +26,8 @@ using torch::item, torch::malformed, torch::Storage;
 
 constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 constexpr std::string_view kPickleName = "/data.pkl";
+constexpr std::int64_t kNewestVersion = 10;
+constexpr std::int64_t kLegacyVersion = 1001;
 
 std::optional<std::string> folder_of(const ZipArchive& archive) {
   for (const std::string& name : archive.names()) {
@@ -62,7 +66,12 @@ void add_archive(const Bytes& file, const std::string& name, FileContents& conte
     search("/constants", name.empty() ? "constants" : name + ".constants");
     contents.other_data.insert("the code");
   }
-  if (!archive->find(*folder + "/.data/version")) member("/version");
+  const std::string version =
+      archive->head(member(archive->find(*folder + "/.data/version") ? "/.data/version" : "/version"), 16)
+          .text();
+  if (const std::int64_t number = parse_integer(trim(version)).value_or(0);
+      number < 1 || number > kNewestVersion)
+    throw damaged(fmt::format("its version, '{}', is not known", trim(version)));
 }
 
 FileContents list_zipped(const Bytes& file, Job& job) {
@@ -73,7 +82,7 @@ FileContents list_zipped(const Bytes& file, Job& job) {
   if (archives.size() > 1) {
     contents.remarks.push_back(fmt::format(
         "it is {} files of torch.save in a row, as a .distcp shard is; they are numbered, and each may be "
-        "only a part of a tensor",
+        "only a piece of a tensor. A folder of shards opens with names and whole tensors",
         archives.size()));
   }
   if (!ZipArchive::ends(archives.front()))
@@ -83,7 +92,10 @@ FileContents list_zipped(const Bytes& file, Job& job) {
 
 FileContents list_legacy(const Bytes& file, Job& job) {
   Cursor cursor(file, job);
-  for (int skipped = 0; skipped < 3; ++skipped) pickle::parse(cursor);
+  pickle::parse(cursor);
+  if (const std::int64_t version = pickle::parse(cursor).root->number; version != kLegacyVersion)
+    throw damaged(fmt::format("its version, {}, is not known", version));
+  pickle::parse(cursor);
   const auto graph = std::make_shared<pickle::Graph>(pickle::parse(cursor));
   std::map<std::string, const Dtype*> dtypes;
   for (const Node& node : graph->nodes) {
@@ -139,6 +151,7 @@ constinit const Format kTorchFormat{
           return is_legacy(file) || (ZipArchive::recognizes(file) && parses<require_pickle>(file, job));
         },
     .list = list,
+    .list_folder = torch::list_distributed_checkpoint,
     .is_archive = true,
     .keeps_order = true,
     .rank = 20,

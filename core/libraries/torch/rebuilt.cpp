@@ -13,13 +13,6 @@ namespace {
 using pickle::Node;
 using Kind = Node::Kind;
 
-Shape lengths_in(const Node& tuple) {
-  Shape lengths(at_most(kMaxRank, tuple.items.size(), "axes"));
-  for (std::size_t i = 0; i < lengths.size(); ++i) lengths[i] = item(tuple, i, Kind::Integer).number;
-  if (std::ranges::any_of(lengths, [](std::int64_t length) { return length < 0; })) throw malformed();
-  return lengths;
-}
-
 // `arguments` are those of _rebuild_tensor, _v2 or _v3.
 TensorView dense(const Node& arguments, bool has_dtype, const Storages& storages) {
   const Storage storage(item(arguments, 0, Kind::Persistent));
@@ -95,6 +88,13 @@ Error malformed() { return damaged("its pickle describes a tensor in a way that 
 const Node& item(const Node& node, std::size_t index, Kind kind) {
   if (index >= node.items.size() || node.items[index]->kind != kind) throw malformed();
   return *node.items[index];
+}
+
+Shape lengths_in(const Node& tuple) {
+  Shape lengths(at_most(kMaxRank, tuple.items.size(), "axes"));
+  for (std::size_t i = 0; i < lengths.size(); ++i) lengths[i] = item(tuple, i, Kind::Integer).number;
+  if (std::ranges::any_of(lengths, [](std::int64_t length) { return length < 0; })) throw malformed();
+  return lengths;
 }
 
 Storage::Storage(const Node& persistent) {

@@ -20,10 +20,12 @@ Error malformed();
 // Throws unless that item is there, and of that kind.
 const pickle::Node& item(const pickle::Node& node, std::size_t index, pickle::Node::Kind kind);
 
+Shape lengths_in(const pickle::Node& tuple);
+
 struct Storage {
   explicit Storage(const pickle::Node& persistent);
 
-  // Throws if the file has fewer than the pickle says.
+  // Throws if the file has another number than the pickle says.
   Bytes bytes(const Storages& storages) const;
 
   std::string key;
