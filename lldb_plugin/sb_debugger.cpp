@@ -8,6 +8,7 @@
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
 #include "core/syntax/syntax.h"
+#include "lldb_plugin/sb_places.h"
 #include "lldb_plugin/sb_type.h"
 #include "lldb_plugin/sb_variable.h"
 
@@ -175,8 +176,11 @@ Variable LldbDebugger::evaluate(const std::string& expression) {
   SBValue value = is_name ? find_variable(expression) : SBValue();
   // The evaluator would give a copy of a register, whose zeros we could not trust.
   if (expression.starts_with('$') && is_plain_name(std::string_view(expression).substr(1)))
-    value = frame_.FindRegister(expression.c_str() + 1);
-  if (!value.IsValid()) value = evaluated(expression);
+    value = find_register(expression.substr(1), frame_);
+  if (!value.IsValid()) {
+    refuse_misread_variables(expression, frame_);
+    value = evaluated(expression);
+  }
   Variable variable = variable_from(value, frame_);
   if (is_name && value.GetType().IsPointerType() && value.GetLoadAddress() != LLDB_INVALID_ADDRESS)
     variable.stored_at = Address{value.GetLoadAddress()};

@@ -8,24 +8,6 @@
 namespace tensorloupe::lldb_plugin {
 namespace {
 
-std::shared_ptr<DebugInfo> debug_info_of(const lldb::SBModule& module) {
-  struct Opened {
-    std::optional<std::string> build_id;
-    std::shared_ptr<DebugInfo> info;
-  };
-  static std::mutex mutex;
-  static std::map<std::string, Opened> all;
-  if (!module.IsValid()) return nullptr;
-  const lldb::SBFileSpec file = module.GetSymbolFileSpec();
-  const std::string path = fmt::format("{}/{}", text_of(file.GetDirectory()), text_of(file.GetFilename()));
-  std::string build_id = text_of(module.GetUUIDString());
-  std::erase(build_id, '-');
-  const std::scoped_lock lock(mutex);
-  Opened& opened = all[path];
-  if (opened.build_id != build_id) opened = {build_id, DebugInfo::open(path, build_id)};
-  return opened.info;
-}
-
 bool is_virtual_base(lldb::SBType record, lldb::SBType base) {
   for (std::uint32_t i = 0; i < record.GetNumberOfVirtualBaseClasses(); ++i) {
     if (record.GetVirtualBaseClassAtIndex(i).GetType() == base) return true;
@@ -46,6 +28,27 @@ RecordLayout assumed_layout(lldb::SBType record) {
 }
 
 }  // namespace
+
+std::string path_of(const lldb::SBFileSpec& file) {
+  return fmt::format("{}/{}", text_of(file.GetDirectory()), text_of(file.GetFilename()));
+}
+
+std::shared_ptr<DebugInfo> debug_info_of(const lldb::SBModule& module) {
+  struct Opened {
+    std::optional<std::string> build_id;
+    std::shared_ptr<DebugInfo> info;
+  };
+  static std::mutex mutex;
+  static std::map<std::string, Opened> all;
+  if (!module.IsValid()) return nullptr;
+  const std::string path = path_of(module.GetSymbolFileSpec());
+  std::string build_id = text_of(module.GetUUIDString());
+  std::erase(build_id, '-');
+  const std::scoped_lock lock(mutex);
+  Opened& opened = all[path];
+  if (opened.build_id != build_id) opened = {build_id, DebugInfo::open(path, build_id)};
+  return opened.info;
+}
 
 void for_each_part(lldb::SBType record, const std::function<void(lldb::SBTypeMember&, bool)>& visit) {
   const auto take = [&](lldb::SBTypeMember member, bool is_base) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "core/base/text.h"
 #include "lldb_plugin/sb_layout.h"
@@ -17,18 +18,23 @@ bool is_x86_64(const lldb::SBFrame& frame) {
 
 // In a caller, the program counter is already past the call.
 std::uint64_t file_pc(const lldb::SBFrame& frame) {
-  lldb::SBThread thread = frame.GetThread();
-  const bool is_caller = frame.GetFrameID() > real_frames(thread.GetFrameAtIndex(0)).callee.GetFrameID();
+  const lldb::SBFrame innermost = frame.GetThread().GetFrameAtIndex(0);
+  const bool is_caller = frame.GetFrameID() != 0 && frame.GetCFA() != innermost.GetCFA();
   return frame.GetPCAddress().GetFileAddress() - (is_caller ? 1 : 0);
 }
 
-// DWARF has one number for all widths. Empty for another register.
-std::string vector_register(const VariablePlace::Piece& piece, std::int64_t size) {
-  const int number = piece.register_number.value_or(0);
-  const int index = number >= 17 && number <= 32   ? number - 17
-                    : number >= 67 && number <= 82 ? number - 51
-                                                   : -1;
-  return index < 0 ? "" : fmt::format("{}mm{}", size <= 16 ? 'x' : size <= 32 ? 'y' : 'z', index);
+// Absent where the DWARF cannot be read.
+std::optional<VariablePlace> place_of(lldb::SBValue variable, const lldb::SBFrame& frame) {
+  const std::shared_ptr<DebugInfo> info = debug_info_of(frame.GetModule());
+  if (!info || !variable.IsValid()) return std::nullopt;
+  const std::string name = text_of(variable.GetName());
+  const lldb::SBDeclaration declaration = variable.GetDeclaration();
+  const VariableKey key{name.substr(name.rfind(':') + 1), declaration.GetLine(),
+                        static_cast<std::int64_t>(variable.GetType().GetByteSize())};
+  for (const lldb::SBFileSpec& unit : {origin_in(frame).unit, declaration.GetFileSpec()}) {
+    if (auto place = info->variable(text_of(unit.GetFilename()), file_pc(frame), key)) return place;
+  }
+  return std::nullopt;
 }
 
 bool copy_from(lldb::SBValue value, std::size_t offset, std::span<std::byte> destination) {
@@ -37,12 +43,21 @@ bool copy_from(lldb::SBValue value, std::size_t offset, std::span<std::byte> des
                                                                    destination.size()) == destination.size();
 }
 
-bool has_gaps(const VariablePlace& place, std::int64_t size) {
-  for (const VariablePlace::Piece& piece : place.pieces) {
-    if (piece.is_missing) return true;
-    size -= piece.size == 0 ? size : piece.size;
+// Without the DWARF, what gives a variable-length array away is its location: a pointer leads there, where a
+// fixed array is at an offset in the frame. Only a command tells the location.
+bool is_behind_pointer(lldb::SBValue value, const lldb::SBFrame& frame) {
+  lldb::SBExecutionContext context(frame);
+  lldb::SBCommandReturnObject result;
+  const std::string command =
+      fmt::format("image lookup --verbose --address {}", frame.GetPC() - (frame.GetFrameID() == 0 ? 0 : 1));
+  value.GetTarget().GetDebugger().GetCommandInterpreter().HandleCommand(command.c_str(), context, result);
+  std::istringstream lines(text_of(result.GetOutput()));
+  for (std::string line; std::getline(lines, line);) {
+    const auto has = [&](const std::string& part) { return line.find(part) != std::string::npos; };
+    if (has("Variable: ") && has("name = \"" + text_of(value.GetName()) + "\""))
+      return !value.GetType().IsArrayType() || has("DW_OP_deref, decl") || has("+0, decl");
   }
-  return place.is_partial_constant || (!place.pieces.empty() && size > 0);
+  return false;
 }
 
 bool has_rows(lldb::SBType type) {
@@ -53,12 +68,11 @@ bool has_rows(lldb::SBType type) {
 bool agrees_with_unwinding_tables(const lldb::SBFrame& frame) {
   constexpr int kFramePointer = 6;
   constexpr int kStackPointer = 7;
-  const lldb::SBFileSpec file = frame.GetModule().GetFileSpec();
+  const std::shared_ptr<DebugInfo> info = debug_info_of(frame.GetModule());
+  if (!info || !is_x86_64(frame)) return !is_x86_64(frame);
   const std::optional<FrameRule> rule =
-      is_x86_64(frame)
-          ? frame_rule(fmt::format("{}/{}", text_of(file.GetDirectory()), text_of(file.GetFilename())),
-                       file_pc(frame))
-          : std::nullopt;
+      info->frame_rule(path_of(frame.GetModule().GetFileSpec()), file_pc(frame));
+  // With any other rule, the stack was realigned, and the locals are found from the frame pointer.
   if (!rule || (rule->register_number != kFramePointer && rule->register_number != kStackPointer))
     return true;
   const lldb::addr_t base = rule->register_number == kStackPointer ? frame.GetSP() : frame.GetFP();
@@ -77,40 +91,51 @@ lldb::SBValue whole_of(lldb::SBValue value) {
   return value.GetFrame().FindVariable(name.c_str(), lldb::eNoDynamicValues);
 }
 
-std::optional<VariablePlace> place_of(lldb::SBValue value, const lldb::SBFrame& frame) {
-  const std::shared_ptr<DebugInfo> info = debug_info_of(frame.GetModule());
-  lldb::SBValue whole = whole_of(value);
-  if (!info || !whole.IsValid()) return std::nullopt;
-  return info->variable(text_of(origin_in(frame).unit.GetFilename()), file_pc(frame),
-                        text_of(whole.GetName()), whole.GetDeclaration().GetLine());
+bool is_aggregate(lldb::SBType type) {
+  constexpr std::uint32_t kClasses = lldb::eTypeClassArray | lldb::eTypeClassVector | lldb::eTypeClassClass |
+                                     lldb::eTypeClassStruct | lldb::eTypeClassUnion |
+                                     lldb::eTypeClassComplexFloat;
+  return (type.GetCanonicalType().GetTypeClass() & kClasses) != 0;
 }
 
-std::shared_ptr<BufferMemory> assembled(lldb::SBValue value, const VariablePlace& place,
-                                        lldb::SBFrame frame) {
-  const auto size = static_cast<std::int64_t>(value.GetType().GetByteSize());
-  std::vector<std::byte> bytes(size);
-  std::vector<std::pair<std::int64_t, std::int64_t>> gaps;
-  std::int64_t offset = 0;
-  for (const VariablePlace::Piece& piece : place.pieces) {
-    const std::int64_t length = piece.size <= 0 ? size - offset : std::min(piece.size, size - offset);
-    const std::span<std::byte> part = std::span(bytes).subspan(offset, length);
-    const std::string name = is_x86_64(frame) ? vector_register(piece, length) : "";
-    const lldb::SBValue source = name.empty() ? value : frame.FindRegister(name.c_str());
-    if (!name.empty() && !lldb::SBValue(source).IsValid()) {
-      throw Error(ErrorKind::Unsupported, fmt::format("it is in ${}, which LLDB cannot read here", name),
-                  "stop where the value is in memory, or use GDB");
-    }
-    if (piece.is_missing || !copy_from(source, name.empty() ? offset : 0, part))
-      gaps.emplace_back(offset, length);
-    offset += length;
+bool has_variable_length(lldb::SBValue value, const lldb::SBFrame& frame) {
+  lldb::SBType type = value.GetType().GetCanonicalType();
+  while (type.IsPointerType() || type.IsReferenceType()) type = type.GetPointeeType().GetCanonicalType();
+  const lldb::ValueType kind = value.GetValueType();
+  if (!type.IsArrayType() ||
+      (kind != lldb::eValueTypeVariableLocal && kind != lldb::eValueTypeVariableArgument))
+    return false;
+  const std::optional<VariablePlace> place = place_of(whole_of(value), frame);
+  return place ? place->has_variable_length : is_behind_pointer(value, frame);
+}
+
+std::shared_ptr<BufferMemory> true_bytes(lldb::SBValue value, const lldb::SBFrame& frame) {
+  std::optional<VariablePlace> place = place_of(whole_of(value), frame);
+  if (!place) {
+    throw Error(ErrorKind::OptimizedOut,
+                "it is not in memory, and LLDB does not tell which parts are optimized out",
+                "use GDB, or build this file with -O0");
   }
-  if (gaps.size() == place.pieces.size()) return nullptr;
-  gaps.emplace_back(offset, size - offset);
-  auto buffer = std::make_shared<BufferMemory>(machine_of(value.GetTarget()), std::move(bytes));
-  for (const auto& [start, length] : gaps) {
-    if (length != 0) buffer->withhold(start, length, Fault::Reason::OptimizedOut);
+  if (!value.GetDeclaration().IsValid()) {  // A part.
+    const auto size = static_cast<std::int64_t>(value.GetByteSize());
+    place = place->has_gaps() ? VariablePlace{} : VariablePlace{size, {{0, size}}};
   }
-  return buffer;
+  const auto bytes = place->assembled(machine_of(value.GetTarget()), [&](const VariablePlace::Piece& piece,
+                                                                         std::span<std::byte> destination) {
+    const std::string name = is_x86_64(frame) ? piece.x86_vector_register() : "";
+    if (name.empty()) return copy_from(value, piece.offset, destination);
+    find_register(name, frame.GetThread().GetFrameAtIndex(0));
+    return copy_from(lldb::SBFrame(frame).FindRegister(name.c_str()), 0, destination);
+  });
+  if (!bytes) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
+  return bytes;
+}
+
+lldb::SBValue find_register(const std::string& name, lldb::SBFrame frame) {
+  lldb::SBValue found = frame.FindRegister(name.c_str());
+  if (found.GetError().Success() || name.find("mm") != 1 || !parse_integer(name.substr(3))) return found;
+  throw Error(ErrorKind::Unsupported, fmt::format("LLDB cannot read the register ${} here", name),
+              frame.GetFrameID() == 0 ? "use GDB, or stop where the value is in memory" : "select frame 0");
 }
 
 void refuse_misread_variables(const std::string& expression, lldb::SBFrame frame) {
@@ -122,16 +147,21 @@ void refuse_misread_variables(const std::string& expression, lldb::SBFrame frame
     if (name.front() <= '9' || before.ends_with('.') || before.ends_with("->") || before.ends_with("::"))
       continue;
     lldb::SBValue variable = frame.FindVariable(name.c_str(), lldb::eNoDynamicValues);
-    const std::optional<VariablePlace> place = variable.IsValid() ? place_of(variable, frame) : std::nullopt;
-    if (!place) continue;
-    if (has_gaps(*place, static_cast<std::int64_t>(variable.GetType().GetByteSize()))) {
-      throw Error(ErrorKind::Evaluation, fmt::format("a part of {} is optimized out", name),
-                  "name what is left without a cast or parentheses, or build this file with -O0");
+    if (!variable.IsValid()) continue;
+    throw_if_frame_is_lost(frame);
+    // LLDB would compute with a copy, which has its gaps filled and an address of its own.
+    const bool has_address = variable.GetLoadAddress() != LLDB_INVALID_ADDRESS;
+    if (!has_address &&
+        (is_aggregate(variable.GetType()) || (before.ends_with('&') && end == expression.end()))) {
+      throw Error(ErrorKind::Evaluation, fmt::format("{} is in registers or optimized out", name),
+                  "name it without a cast or an operator, or build this file with -O0");
     }
     const bool is_only_cast = before.ends_with(')') && end == expression.end();
-    if (place->has_variable_length && has_rows(variable.GetType()) && !is_only_cast) {
-      throw Error(ErrorKind::Evaluation, fmt::format("LLDB does not know the length of the rows of {}", name),
-                  "give --shape, and then the index");
+    const bool needs_length =
+        (has_rows(variable.GetType()) && !is_only_cast) || before.find("sizeof") != before.npos;
+    if (needs_length && has_variable_length(variable, frame)) {
+      throw Error(ErrorKind::Evaluation, fmt::format("LLDB does not know the lengths of {}", name),
+                  "name it alone with --shape, and then the index");
     }
   }
 }

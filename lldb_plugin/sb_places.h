@@ -2,21 +2,25 @@
 
 #include <lldb/API/LLDB.h>
 
-#include "core/host/memory.h"
 #include "core/target/variable_places.h"
 
-// Where the DWARF puts a variable of optimised code. LLDB fills what is missing with zeros or with whatever
-// follows, and reads only the low 16 bytes of a vector register.
+// Where the DWARF puts a variable. LLDB fills what is missing with zeros or with whatever follows, cannot
+// read more than 16 bytes of a vector register, and invents the length of a variable-length array.
 namespace tensorloupe::lldb_plugin {
-
-// Of the variable that `value` is, or is a part of. Absent where the DWARF cannot be read.
-std::optional<VariablePlace> place_of(lldb::SBValue value, const lldb::SBFrame& frame);
 
 // The variable that a member or an element is a part of; or else the value itself.
 lldb::SBValue whole_of(lldb::SBValue value);
 
-// The bytes of a whole variable that is not in memory. Null if LLDB's own failure stands.
-std::shared_ptr<BufferMemory> assembled(lldb::SBValue value, const VariablePlace& place, lldb::SBFrame frame);
+bool is_aggregate(lldb::SBType type);
+
+// Whether it is, or points to, an array whose length the program computes.
+bool has_variable_length(lldb::SBValue value, const lldb::SBFrame& frame);
+
+// Of an array or a struct that is not in memory, and is a variable or a part of one. Throws if none are left.
+std::shared_ptr<BufferMemory> true_bytes(lldb::SBValue value, const lldb::SBFrame& frame);
+
+// Throws if the register is a vector that LLDB cannot read. Invalid if there is no other such register.
+lldb::SBValue find_register(const std::string& name, lldb::SBFrame frame);
 
 // Throws if LLDB would compute the expression from a variable that it misreads.
 void refuse_misread_variables(const std::string& expression, lldb::SBFrame frame);

@@ -40,6 +40,10 @@ bool is_only_declared(SBType type) { return !type.IsTypeComplete() || type.GetBy
 // From the name, since the size is of no use where the elements are only declared.
 std::optional<std::int64_t> array_length(SBType type, const std::string& name) {
   if (type.IsVectorType()) {
+    // One of three is padded to four.
+    constexpr std::string_view kCount = "ext_vector_type(";
+    if (const std::size_t at = name.find(kCount); at != std::string::npos)
+      return parse_integer(name.substr(at + kCount.size(), name.find(')', at) - at - kCount.size()));
     const std::uint64_t element_size = type.GetVectorElementType().GetByteSize();
     return element_size == 0 ? std::nullopt : std::optional<std::int64_t>(type.GetByteSize() / element_size);
   }
@@ -56,6 +60,34 @@ std::string name_of(SBType declared) {
   while (declared.GetTypedefedType().IsTypedefType()) declared = declared.GetTypedefedType();
   return text_of(declared.GetUnqualifiedType().GetName());
 }
+
+// Before version 13, GCC makes these vectors of shorts. Only their names tell, so arrays of them count too.
+bool holds_bfloat16_vectors(SBType declared) {
+  for (; declared.IsValid();
+       declared = declared.IsTypedefType() ? declared.GetTypedefedType() : declared.GetArrayElementType()) {
+    const std::string name = text_of(declared.GetUnqualifiedType().GetName());
+    if (name == "__m128bh" || name == "__m256bh" || name == "__m512bh") return true;
+  }
+  return false;
+}
+
+// Other typedefs are dropped.
+SBType keeping_bfloat16(SBType declared) {
+  return holds_bfloat16_vectors(declared) ? declared : declared.GetCanonicalType();
+}
+
+class Bfloat16Type final : public Type {
+ public:
+  const TypeInfo& info() override { return info_; }
+  TypePtr target() override { return nullptr; }
+  const std::vector<Member>& members() override { return members_; }
+  Address locate_virtual_base(Type& /*base*/, Address object) override { return object; }
+  TypePtr first_template_argument() override { return nullptr; }
+
+ private:
+  TypeInfo info_{TypeKind::Float, "__bf16", "__bf16", 2};
+  std::vector<Member> members_;
+};
 
 bool has_no_data(Type& type) {
   return type.info().byte_size && std::ranges::all_of(type.members(), [](const Member& member) {
@@ -82,7 +114,8 @@ class LldbType final : public Type {
         if (lengths_ == Lengths::AsNamed) info.length = array_length(type_, info.name);
         const TypePtr item = element();
         const std::optional<std::int64_t> item_size = item ? item->info().byte_size : std::nullopt;
-        info.byte_size = info.length && item_size ? *info.length * *item_size : type_.GetByteSize();
+        info.byte_size = info.length && item_size && !type_.IsVectorType() ? *info.length * *item_size
+                                                                           : type_.GetByteSize();
       } else {
         info.byte_size = type_.GetByteSize();
         info.is_reversed = is_reversed_;
@@ -97,9 +130,9 @@ class LldbType final : public Type {
   TypePtr target() override {
     switch (info().kind) {
       case TypeKind::Pointer:
-        return wrap_type(type_.GetPointeeType(), origin_);
+        return wrap_type(keeping_bfloat16(declared_.GetPointeeType()), origin_, lengths_);
       case TypeKind::Reference:
-        return wrap_type(type_.GetDereferencedType(), origin_);
+        return wrap_type(keeping_bfloat16(declared_.GetDereferencedType()), origin_, lengths_);
       case TypeKind::Array:
         return element();
       default:
@@ -170,9 +203,12 @@ class LldbType final : public Type {
   bool module_has(const char* name) { return origin_.module.FindTypes(name).GetSize() != 0; }
 
   TypePtr element() {
-    const SBType item = type_.IsVectorType() ? type_.GetVectorElementType() : type_.GetArrayElementType();
-    if (!element_ && item.IsValid())
-      element_ = std::make_shared<LldbType>(item, origin_, lengths_, is_reversed_);
+    if (element_) return element_;
+    const bool is_vector = type_.IsVectorType();
+    if (is_vector && holds_bfloat16_vectors(declared_)) return element_ = std::make_shared<Bfloat16Type>();
+    const SBType item =
+        is_vector ? type_.GetVectorElementType() : keeping_bfloat16(declared_.GetArrayElementType());
+    if (item.IsValid()) element_ = std::make_shared<LldbType>(item, origin_, lengths_, is_reversed_);
     return element_;
   }
 

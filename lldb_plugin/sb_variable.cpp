@@ -1,10 +1,10 @@
 #include "lldb_plugin/sb_variable.h"
 
 #include <algorithm>
-#include <sstream>
 
 #include "core/base/text.h"
 #include "core/target/value.h"
+#include "lldb_plugin/sb_places.h"
 #include "lldb_plugin/sb_type.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -19,6 +19,12 @@ bool is_frame_variable(SBValue value) {
   return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument;
 }
 
+bool is_variable(SBValue value) {
+  const lldb::ValueType kind = value.GetValueType();
+  return is_frame_variable(value) || kind == lldb::eValueTypeVariableGlobal ||
+         kind == lldb::eValueTypeVariableStatic;
+}
+
 // The first diagnostic, without the "error: <user expression 3>:1:1: " before it.
 std::string reason_of(const lldb::SBError& error) {
   std::string text = text_of(error.GetCString());
@@ -31,26 +37,17 @@ void throw_if_failed(SBValue value) {
   const lldb::SBError error = value.GetError();
   if (value.IsValid() && !error.Fail()) return;
   const std::string reason = reason_of(error);
-  for (const std::string_view sign : {"optimized out", "variable not available", "no location", "DW_OP_"}) {
+  for (const std::string_view sign :
+       {"optimized out", "variable not available", "no location", "DW_OP_", "extracting data"}) {
     if (reason.find(sign) != std::string::npos) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
   }
   throw Error(ErrorKind::Evaluation, reason, "");
 }
 
-// A member or an element has no declaration of its own. Only its path tells which variable it is a part of.
-lldb::SBDeclaration declaration_of_whole(SBValue value) {
-  lldb::SBStream stream;
-  if (value.GetDeclaration().IsValid() || !value.GetExpressionPath(stream)) return value.GetDeclaration();
-  const std::string path = text_of(stream.GetData());
-  const auto start = std::ranges::find_if(path, is_word_character);
-  const std::string name(start, std::find_if_not(start, path.end(), is_word_character));
-  return value.GetFrame().FindVariable(name.c_str(), lldb::eNoDynamicValues).GetDeclaration();
-}
-
 std::optional<Declaration> declaration_of(SBValue value) {
   if (value.GetValueType() != lldb::eValueTypeVariableLocal) return std::nullopt;
   const lldb::SBFrame frame = value.GetFrame();
-  const lldb::SBDeclaration declaration = declaration_of_whole(value);
+  const lldb::SBDeclaration declaration = whole_of(value).GetDeclaration();
   const lldb::SBLineEntry current = frame.GetLineEntry();
   if (!declaration.IsValid() || !current.IsValid() || current.GetLine() == 0 ||
       declaration.GetFileSpec() != current.GetFileSpec()) {
@@ -59,39 +56,6 @@ std::optional<Declaration> declaration_of(SBValue value) {
   const lldb::SBLineEntry previous = value.GetTarget().ResolveLoadAddress(frame.GetPC() - 1).GetLineEntry();
   return Declaration{declaration.GetLine(), current.GetLine(),
                      previous.GetFileSpec() == current.GetFileSpec() ? previous.GetLine() : 0};
-}
-
-// LLDB invents constant lengths for a variable-length array from g++, such as float[5] for `float a[n]`. What
-// gives one away is its location: a pointer leads there, where a fixed array is at an offset in the frame.
-// Only a command tells the location.
-bool may_have_variable_length(SBValue value, const lldb::SBFrame& frame) {
-  if (value.GetValueType() != lldb::eValueTypeVariableLocal || !value.GetType().IsArrayType()) return false;
-  lldb::SBExecutionContext context(frame);
-  lldb::SBCommandReturnObject result;
-  const std::string command =
-      "image lookup --verbose --address " + std::to_string(frame.GetPC() - (frame.GetFrameID() == 0 ? 0 : 1));
-  value.GetTarget().GetDebugger().GetCommandInterpreter().HandleCommand(command.c_str(), context, result);
-  std::istringstream lines(text_of(result.GetOutput()));
-  for (std::string line; std::getline(lines, line);) {
-    const auto has = [&](const std::string& part) { return line.find(part) != std::string::npos; };
-    if (has("Variable: ") && has("name = \"" + text_of(value.GetName()) + "\""))
-      return has("DW_OP_deref, decl") || has("+0, decl");
-  }
-  return false;
-}
-
-// g++ -O2 moves the cold part of a function elsewhere, and LLDB 19 then unwinds the rest by that part's
-// rules. It may get the frame's base wrong, and with it every local. The return address that it finds there
-// gives that away.
-void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
-  lldb::SBFunction function = frame.GetFunction();
-  lldb::SBSymbol symbol = frame.GetSymbol();
-  if (!function.IsValid() || !symbol.IsValid() || function.GetStartAddress() == symbol.GetStartAddress())
-    return;
-  lldb::SBSection caller = real_frames(frame).caller.GetPCAddress().GetSection();
-  if (caller.IsValid() && (caller.GetPermissions() & lldb::ePermissionsExecutable) != 0) return;
-  throw Error(ErrorKind::Evaluation, "LLDB has misplaced the frame of this function, which g++ split in two",
-              "use GDB, or build this file with -fno-reorder-blocks-and-partition");
 }
 
 Origin origin_of(SBValue value, const lldb::SBFrame& frame) {
@@ -110,8 +74,8 @@ std::shared_ptr<BufferMemory> bytes_of(SBValue value, const TypePtr& type) {
   const TypeInfo& info = type->info();
   lldb::SBError error;
   std::vector<std::byte> bytes(info.byte_size.value_or(0));
-  const bool is_aggregate = info.kind == TypeKind::Record || info.kind == TypeKind::Array;
-  if (!is_aggregate && info.kind != TypeKind::Float && bytes.size() <= sizeof(std::uint64_t)) {
+  const bool has_parts = info.kind == TypeKind::Record || info.kind == TypeKind::Array;
+  if (!has_parts && info.kind != TypeKind::Float && bytes.size() <= sizeof(std::uint64_t)) {
     const std::uint64_t bits =
         info.kind == TypeKind::Signed ? value.GetValueAsSigned(error) : value.GetValueAsUnsigned(error);
     for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(bits >> (8 * i));
@@ -122,8 +86,8 @@ std::shared_ptr<BufferMemory> bytes_of(SBValue value, const TypePtr& type) {
   if (error.Fail()) throw Error(ErrorKind::Evaluation, reason_of(error), "");
 
   auto buffer = std::make_shared<BufferMemory>(machine, std::move(bytes));
-  // LLDB fills the missing pieces of a variable with zeros, and does not say which they are.
-  if (is_aggregate && value.GetValueType() != lldb::eValueTypeRegister) withhold_zero_scalars(type, *buffer);
+  // It may be LLDB's copy of a variable, whose missing pieces are zeros.
+  if (has_parts && value.GetValueType() != lldb::eValueTypeRegister) withhold_zero_scalars(type, *buffer);
   return buffer;
 }
 
@@ -173,7 +137,11 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   // The type of a dynamic value has the name of one class and the members of another.
   if (value.IsDynamic()) value = value.GetStaticValue().GetNonSyntheticValue();
   if (is_frame_variable(value)) throw_if_frame_is_lost(frame);
-  throw_if_failed(value);
+  if (!value.GetDeclaration().IsValid()) throw_if_failed(value);
+  const bool is_in_pieces =
+      is_variable(value) && is_aggregate(value.GetType()) && value.GetLoadAddress() == LLDB_INVALID_ADDRESS;
+  std::shared_ptr<BufferMemory> pieces = is_in_pieces ? true_bytes(value, frame) : nullptr;
+  if (!pieces) throw_if_failed(value);
   if (value.GetValueType() == lldb::eValueTypeVariableArgument && is_at_entry(frame) &&
       is_above_stack(value, frame))
     throw not_stored_yet();
@@ -181,7 +149,8 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   Variable variable{
       .type = wrap_type(is_reference ? value.GetType().GetDereferencedType() : value.GetType(),
                         origin_of(value, frame),
-                        may_have_variable_length(value, frame) ? Lengths::Doubtful : Lengths::AsNamed),
+                        has_variable_length(value, frame) ? Lengths::Doubtful : Lengths::AsNamed),
+      .bytes = std::move(pieces),
       .declaration = declaration_of(value)};
   if (!variable.type) throw Error(ErrorKind::Evaluation, "it has no type", "");
 

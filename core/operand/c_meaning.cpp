@@ -52,6 +52,12 @@ bool has_own_leaf(std::string_view text) {
   return found;
 }
 
+// The type of `object[i]`. Null unless that is a pointer, an array or a container.
+TypePtr subscripted_type(const TypePtr& object) {
+  if (object->info().kind == TypeKind::Reference) return subscripted_type(object->target());
+  return is_container(object) ? object->first_template_argument() : object->target();
+}
+
 bool takes_subscript(const TypePtr& type) {
   if (type->info().kind == TypeKind::Pointer) return type->target()->info().name != "void";
   return type->info().kind == TypeKind::Array || type->info().kind == TypeKind::Record;
@@ -74,33 +80,41 @@ std::size_t end_of_plain_path(std::string_view text, std::size_t at) {
   return at;
 }
 
+bool is_word(const Value& value) {
+  const TypeKind kind = value.info().kind;
+  return !value.home()->has_program_addresses() &&
+         (kind == TypeKind::Pointer || kind == TypeKind::Signed || kind == TypeKind::Unsigned);
+}
+
 struct Located {
   Value value;
   std::size_t length;  // Of the text that names it.
 };
 
-// As far as `path` leads by C's rules and containers' elements alone. Absent if it meets no container.
+// As far as `path` leads by C's rules and containers' elements alone. Absent if the debugger gets as
+// far by itself: the path meets no container, and starts from no object in registers.
 std::optional<Located> locate(std::string_view path, Evaluator& evaluator) {
   const Expression expression = parse_expression(path);
   std::vector<Postfix> steps = expression.path;
   steps.insert(steps.end(), expression.subscripts.begin(), expression.subscripts.end());
   std::optional<Located> found;
-  if (!expression.is_plain || path.find('[') == std::string_view::npos) return found;
+  if (!expression.is_plain || path.find_first_of("[.") == std::string_view::npos) return found;
   attempt([&] {
     Value value = evaluator.ask_debugger(expression.head);
+    const TypeKind kind = value.info().kind;
+    bool is_ours = value.home() != value.program() && (kind == TypeKind::Record || kind == TypeKind::Array);
     for (const Postfix& step : steps) {
-      bool is_in_container = found.has_value();
       std::optional<Value> next;
       if (step.kind != Postfix::Kind::Subscript) {
         const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
         next = object ? object->find_member(step.operand) : std::nullopt;
       } else if (const auto row = parse_integer(step.operand) ? row_in_c(value) : std::nullopt) {
-        is_in_container = is_in_container || value.info().kind == TypeKind::Record;
+        is_ours = is_ours || value.info().kind == TypeKind::Record;
         next = evaluator.element(*row, step);
       }
       if (!next) return;
       value = next->without_reference();
-      if (is_in_container && value.home() == value.program()) found = {value, step.so_far.size()};
+      if (is_ours && (value.home() == value.program() || is_word(value))) found = {value, step.so_far.size()};
     }
   });
   return found;
@@ -108,10 +122,14 @@ std::optional<Located> locate(std::string_view path, Evaluator& evaluator) {
 
 // Empty if the debugger does not take the name of its type.
 std::string spelled(const Value& value, Debugger& debugger) {
-  const std::string text = fmt::format("(*(__typeof__({})*){})", value.info().name, hex(value.address()));
+  const std::string& name = value.info().name;
+  const std::string text =
+      is_word(value)
+          ? fmt::format("((__typeof__({})){:#x})", name,
+                        value.home()->read_unsigned(value.address(), value.info().byte_size.value_or(0)))
+          : fmt::format("(*(__typeof__({})*){})", name, hex(value.address()));
   const TypePtr type = debugger.type_of(text);
-  const bool is_it =
-      type && type->info().name == value.info().name && type->info().byte_size == value.info().byte_size;
+  const bool is_it = type && type->info().name == name && type->info().byte_size == value.info().byte_size;
   return is_it ? text : "";
 }
 
@@ -125,9 +143,25 @@ bool needs_only_address(std::string_view before, Debugger& debugger) {
 
 }  // namespace
 
-TypePtr subscripted_type(const TypePtr& object) {
-  if (object->info().kind == TypeKind::Reference) return subscripted_type(object->target());
-  return is_container(object) ? object->first_template_argument() : object->target();
+bool is_address_in_parentheses(std::string_view text) {
+  return text.starts_with('(') && skip_group(text, 0) == text.size() &&
+         text.substr(text.find_first_not_of("( ")).starts_with('&');
+}
+
+bool can_dereference(TypePtr type, std::size_t subscripts) {
+  for (; type && subscripts > 0; --subscripts) type = subscripted_type(type);
+  return type && (type->target() || is_wrapper(type));
+}
+
+bool may_start_an_array(const Value& object) {
+  bool found = is_container(object.type()) || is_wrapper(object.type());
+  attempt([&] {
+    const auto next =
+        recognize(object.part(object.type(), size_of(object.type(), object.program()->machine())));
+    const auto* const tensor = next ? std::get_if<Tensor>(&*next) : nullptr;
+    found = found || (tensor != nullptr && tensor->view.opened().element_count() != 0);
+  });
+  return found;
 }
 
 std::optional<Row> row_in_c(const Value& value) {
@@ -206,7 +240,7 @@ std::string with_elements_located(std::string_view text, Evaluator& evaluator) {
     if (found) {
       const std::string_view after = trim(text.substr(at + found->length));
       const bool is_whole = after.find_first_of("[.(") != 0 && !after.starts_with("->");
-      replacement = is_whole && needs_only_address(before, debugger)
+      replacement = is_whole && !is_word(found->value) && needs_only_address(before, debugger)
                         ? fmt::format("(*(char*){})", hex(found->value.address()))
                         : spelled(found->value, debugger);
     }

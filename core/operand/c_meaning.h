@@ -5,8 +5,14 @@
 // Keeps an operand that is valid C++ to the meaning that the compiler gives it.
 namespace tensorloupe {
 
-// The type of `object[i]`. Null unless that is a pointer, an array or a container.
-TypePtr subscripted_type(const TypePtr& object);
+// `(&v[1])`, whose brackets count objects.
+bool is_address_in_parentheses(std::string_view text);
+
+// Whether C++ takes `*` after so many subscripts.
+bool can_dereference(TypePtr type, std::size_t subscripts);
+
+// Whether `p[1]` may mean the object after this one: it is a container, or a tensor follows it in memory.
+bool may_start_an_array(const Value& object);
 
 // `row_of`, which also knows the characters of a string.
 std::optional<Row> row_in_c(const Value& value);
@@ -19,7 +25,8 @@ std::size_t start_of_last_path(std::string_view text);
 Expression with_subscripts_bound(const Expression& expression, const OpenContext& context);
 
 // For the debugger, with each element of a container replaced by its address: the program may have no
-// operator[] to call. The indices must be plain numbers.
+// operator[] to call. A pointer or an integer of an object in registers is replaced by its value. The indices
+// must be plain numbers.
 std::string with_elements_located(std::string_view text, Evaluator& evaluator);
 
 }  // namespace tensorloupe

@@ -199,8 +199,8 @@ Value Evaluator::element(const Row& row, const Postfix& subscript) {
   std::int64_t index = integer(subscript.operand);
   if (row.length)
     index = checked_index(index, *row.length, fmt::format("a sequence of length {}", *row.length));
-  return row.first.part(row.first.type(),
-                        checked_multiply(index, size_of(row.first.type(), memory()->machine())));
+  const std::int64_t size = index == 0 ? 0 : size_of(row.first.type(), memory()->machine());
+  return row.first.part(row.first.type(), checked_multiply(index, size));
 }
 
 std::optional<Integer> Evaluator::operand(std::string_view text) {

@@ -108,7 +108,7 @@ class Planner {
   }
 
   // Absent if the step is the debugger's.
-  std::optional<Sort> own_sort(Step& step, const std::vector<Sort>& sorts) {
+  std::optional<Sort> own_sort(const Step& step, const std::vector<Sort>& sorts) {
     const Formula& formula = *step.formula;
     const Step& first = step.operands.front();
     const bool has_tensor = std::ranges::any_of(sorts, is_tensor);
@@ -140,12 +140,16 @@ class Planner {
     }
   }
 
-  std::optional<Sort> transposed_sort(Step& step, bool is_of_tensor) {
+  std::optional<Sort> transposed_sort(const Step& step, bool is_of_tensor) {
     const Step& owner = step.operands.front();
     const std::optional<Sort> member =
         owner.kind == Kind::Leaf ? member_t(sorts_of(*owner.formula).type) : std::nullopt;
     if (!is_of_tensor || (member && !is_number(*member))) return std::nullopt;
-    if (member) step.note = fmt::format("{} is the transpose here, and not the member", step.formula->text);
+    if (member && sorts_of(*owner.formula).type->info().kind != TypeKind::Pointer) {
+      throw Error(ErrorKind::Usage,
+                  fmt::format("{} could be the transpose or the member", step.formula->text),
+                  fmt::format("write transpose({0}), or (&{0})->T for the member", owner.formula->text));
+    }
     return Sort::Tensor;
   }
 

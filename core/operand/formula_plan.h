@@ -12,7 +12,6 @@ struct Step {
   Formula::Kind kind;
   bool is_number = false;  // There is no tensor in it, so integers divide as in C.
   std::vector<Step> operands;
-  std::string note;
 };
 
 struct Plan {

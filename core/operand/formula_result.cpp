@@ -66,7 +66,6 @@ class Calculation {
   ResolvedTensor result(const Step& step) {
     ResolvedTensor tensor = apply(step);
     if (step.is_number && tensor.view.rank() == 0) tensor = number(read_element(tensor.view, 0));
-    if (!step.note.empty()) add_note(notes_, step.note);
     return tensor;
   }
 

@@ -46,18 +46,6 @@ bool is_history(std::string_view head) {
   return head.starts_with('$') && head.find_first_not_of("$0123456789") == std::string_view::npos;
 }
 
-// `(&v[1])`, whose brackets count objects.
-bool is_address_in_parentheses(std::string_view text) {
-  return text.starts_with('(') && skip_group(text, 0) == text.size() &&
-         text.substr(text.find_first_not_of("( ")).starts_with('&');
-}
-
-// Whether C++ takes `*` after so many subscripts.
-bool can_dereference(TypePtr type, std::size_t subscripts) {
-  for (; type && subscripts > 0; --subscripts) type = subscripted_type(type);
-  return type && (type->target() || is_wrapper(type));
-}
-
 // Numbers and nothing else, like an Eigen::Vector3d: consecutive ones make one larger array.
 bool is_filled_by(const Value& object, const TensorView& view) {
   return view.memory() == object.home() && view.is_dense() && view.address() == object.address() &&
@@ -485,11 +473,12 @@ class Resolution {
     }
     if (value.info().kind == TypeKind::Pointer && has_adapter(value.type()->target())) {
       if (const auto tensor = from_consecutive(value.pointee())) return *tensor;
-      if (next_is_single_index() && is_container(value.type()->target())) {
+      if (next_is_single_index() && may_start_an_array(value.pointee())) {
         throw Error(ErrorKind::Usage,
-                    fmt::format("{} points to a container, so the index could pick an element or a container",
+                    fmt::format("{} may point to several objects, so the index could pick one of them, or a "
+                                "part of the first",
                                 text_so_far_),
-                    fmt::format("write (*{0})[{1}] for the element, or ({0}[{1}]) for what C++ means",
+                    fmt::format("write (*{0})[{1}] for the part, or ({0}[{1}]) for what C++ means",
                                 text_so_far_, rest_.front().operand));
       }
     }
@@ -520,8 +509,10 @@ class Resolution {
     if (const auto* sequence = std::get_if<Sequence>(&*reading)) return from_sequence(*sequence);
 
     const Value& first = std::get<Pointer>(*reading).first;
-    const bool points_to_pointers = first.info().kind == TypeKind::Pointer;
-    if (points_to_pointers && next_is_single_index())
+    const bool points_to_objects =
+        first.info().kind == TypeKind::Pointer ||
+        (first.info().kind == TypeKind::Record && has_adapter(first.type()) && !options_.shape);
+    if (points_to_objects && next_is_single_index())
       return from_value(evaluator_.element(Row{first, {}}, next_subscript()));
     if (holds_row_pointers(first)) return from_row_pointers(first, std::nullopt);
     return from_data(first.home(), first.address(), first.type());

@@ -1,7 +1,6 @@
 #include "core/target/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
 #include <fmt/format.h>
 
@@ -15,29 +14,10 @@
 #include "core/base/cancellation.h"
 #include "core/base/descriptor.h"
 #include "core/base/text.h"
+#include "core/target/dwarf_dies.h"
 
 namespace tensorloupe {
 namespace {
-
-constexpr int kMostNestedScopes = 64;
-
-std::optional<std::int64_t> constant_of(Dwarf_Die die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word value = 0;
-  if (dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) != 0) return std::nullopt;
-  return static_cast<std::int64_t>(value);
-}
-
-std::string_view name_of_die(Dwarf_Die die) {
-  const char* const name = dwarf_diename(&die);
-  return name == nullptr ? "" : name;
-}
-
-template <class Visit>
-void for_each_child(Dwarf_Die parent, const Visit& visit) {
-  Dwarf_Die child;
-  for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child)) visit(child);
-}
 
 // Compilers and debuggers differ in spaces, in the suffixes of numbers, and in "long unsigned int".
 std::string spelling_key(std::string_view name) {
@@ -186,10 +166,28 @@ class DwarfFile final : public DebugInfo {
     return is_signed;
   }
 
+  std::optional<VariablePlace> variable(const std::string& unit, std::uint64_t pc,
+                                        const VariableKey& key) override {
+    const std::scoped_lock lock(mutex_);
+    for (auto [at, end] = by_name_.equal_range(unit); at != end; ++at) {
+      Unit& one = units_[at->second];
+      UnitVariables& variables = one.variables ? *one.variables : one.variables.emplace(one.die);
+      if (auto place = variables.find(pc, key)) return place;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<FrameRule> frame_rule(const std::string& code_path, std::uint64_t pc) override {
+    const std::scoped_lock lock(mutex_);
+    const auto known = frame_rules_.find(pc);
+    return known != frame_rules_.end() ? known->second : frame_rules_[pc] = frame_rule_in(code_path, pc);
+  }
+
  private:
   struct Unit {
     Dwarf_Die die;
     std::optional<UnitIndex> index;
+    std::optional<UnitVariables> variables;
   };
 
   struct Answer {
@@ -239,6 +237,7 @@ class DwarfFile final : public DebugInfo {
   std::vector<Unit> units_;
   std::multimap<std::string, std::size_t> by_name_;
   std::map<std::tuple<std::string, RecordLayout, std::string>, Answer> answers_;
+  std::map<std::uint64_t, std::optional<FrameRule>> frame_rules_;
 };
 
 }  // namespace

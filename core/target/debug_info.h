@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/target/variable_places.h"
+
 // A module's DWARF, read directly, for a debugger that drops or replaces what it says.
 namespace tensorloupe {
 
@@ -41,6 +43,13 @@ class DebugInfo {
 
   // In that unit, or else in the first that uses plain `char`.
   virtual std::optional<bool> is_char_signed(const std::string& unit) = 0;
+
+  // A local at `pc`, or else a global. Addresses are those of the file, before it is loaded.
+  virtual std::optional<VariablePlace> variable(const std::string& unit, std::uint64_t pc,
+                                                const VariableKey& key) = 0;
+
+  // From the unwinding tables, which stay with the code if the DWARF has a file of its own.
+  virtual std::optional<FrameRule> frame_rule(const std::string& code_path, std::uint64_t pc) = 0;
 };
 
 }  // namespace tensorloupe

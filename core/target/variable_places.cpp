@@ -1,27 +1,18 @@
 #include "core/target/variable_places.h"
 
 #include <dwarf.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <memory>
-#include <span>
 
 #include "core/base/descriptor.h"
-#include "core/target/dwarf_functions.h"
+#include "core/target/dwarf_dies.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr int kDeepestDie = 256;
-
-std::vector<Dwarf_Die> children_of_die(Dwarf_Die parent) {
-  std::vector<Dwarf_Die> children;
-  Dwarf_Die child;
-  for (int end = dwarf_child(&parent, &child); end == 0; end = dwarf_siblingof(&child, &child))
-    children.push_back(child);
-  return children;
-}
+using Pieces = std::vector<VariablePlace::Piece>;
 
 // Without typedefs and qualifiers.
 std::optional<Dwarf_Die> type_of_die(Dwarf_Die die) {
@@ -32,131 +23,173 @@ std::optional<Dwarf_Die> type_of_die(Dwarf_Die die) {
   return die;
 }
 
-bool has_computed_bound(Dwarf_Die subrange) {
-  return std::ranges::any_of(
-      std::initializer_list<unsigned>{DW_AT_upper_bound, DW_AT_count}, [&](unsigned name) {
-        Dwarf_Attribute bound;
-        Dwarf_Word value = 0;
-        return dwarf_attr(&subrange, name, &bound) != nullptr && dwarf_formudata(&bound, &value) != 0;
-      });
+// 0 if it is not constant.
+std::int64_t size_of_die(std::optional<Dwarf_Die> type) {
+  Dwarf_Word size = 0;
+  return type && dwarf_aggregate_size(&*type, &size) == 0 ? static_cast<std::int64_t>(size) : 0;
 }
 
 bool leads_to_variable_length(Dwarf_Die variable) {
+  bool found = false;
   std::optional<Dwarf_Die> type = type_of_die(variable);
-  for (int depth = 0; type && depth < kDeepestDie; ++depth, type = type_of_die(*type)) {
-    if (dwarf_tag(&*type) == DW_TAG_array_type &&
-        std::ranges::any_of(children_of_die(*type), has_computed_bound))
-      return true;
+  for (int depth = 0; type && depth < kMostNestedScopes; ++depth, type = type_of_die(*type)) {
+    if (dwarf_tag(&*type) != DW_TAG_array_type) continue;
+    for_each_child(*type, [&](Dwarf_Die range) {
+      for (const unsigned bound : {DW_AT_upper_bound, DW_AT_count})
+        found = found || (dwarf_hasattr(&range, bound) != 0 && !constant_of(range, bound));
+    });
   }
-  return false;
+  return found;
 }
 
-// Whether it is a number or a pointer, or an aggregate that one fills.
+// Whether it is a real number or a pointer, or an aggregate that one fills.
 bool is_one_number(Dwarf_Die type, int depth = 0) {
   const auto fills = [&](Dwarf_Die part) {
-    std::optional<Dwarf_Die> inner = type_of_die(part);
-    Dwarf_Word size = 0;
-    Dwarf_Word whole = 0;
-    return inner && depth < kDeepestDie && dwarf_aggregate_size(&*inner, &size) == 0 &&
-           dwarf_aggregate_size(&type, &whole) == 0 && size == whole && is_one_number(*inner, depth + 1);
+    const std::optional<Dwarf_Die> inner = type_of_die(part);
+    return inner && depth < kMostNestedScopes && size_of_die(inner) == size_of_die(type) &&
+           is_one_number(*inner, depth + 1);
   };
-  Dwarf_Attribute attribute;
-  Dwarf_Word encoding = 0;
-  switch (dwarf_tag(&type)) {
-    case DW_TAG_array_type:
-      return fills(type);
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-    case DW_TAG_union_type:
-      return std::ranges::any_of(children_of_die(type), [&](Dwarf_Die part) {
-        return (dwarf_tag(&part) == DW_TAG_member || dwarf_tag(&part) == DW_TAG_inheritance) && fills(part);
-      });
-    default:
-      return dwarf_formudata(dwarf_attr(&type, DW_AT_encoding, &attribute), &encoding) != 0 ||
-             encoding != DW_ATE_complex_float;
-  }
+  const int tag = dwarf_tag(&type);
+  if (tag == DW_TAG_array_type) return fills(type);
+  if (tag != DW_TAG_structure_type && tag != DW_TAG_class_type && tag != DW_TAG_union_type)
+    return constant_of(type, DW_AT_encoding) != DW_ATE_complex_float;
+  bool is_filled = false;
+  for_each_child(type, [&](Dwarf_Die part) {
+    const bool is_data = dwarf_tag(&part) == DW_TAG_member || dwarf_tag(&part) == DW_TAG_inheritance;
+    is_filled = is_filled || (is_data && fills(part));
+  });
+  return is_filled;
 }
 
-VariablePlace::Piece piece_of(std::span<const Dwarf_Op> operations, std::int64_t size) {
-  VariablePlace::Piece piece{size, operations.empty()};
-  if (operations.size() != 1) return piece;
-  const Dwarf_Op& only = operations.front();
-  if (only.atom >= DW_OP_reg0 && only.atom <= DW_OP_reg31) piece.register_number = only.atom - DW_OP_reg0;
-  if (only.atom == DW_OP_regx) piece.register_number = static_cast<int>(only.number);
-  return piece;
-}
-
-std::vector<VariablePlace::Piece> pieces_at(Dwarf_Die variable, std::uint64_t pc) {
-  Dwarf_Attribute attribute;
-  Dwarf_Op* first = nullptr;
-  std::size_t count = 0;
-  if (dwarf_getlocation_addr(dwarf_attr_integrate(&variable, DW_AT_location, &attribute), pc, &first, &count,
-                             1) != 1)
-    return {};
-  const std::span<const Dwarf_Op> operations(first, count);
-  std::vector<VariablePlace::Piece> pieces;
+// One that is no whole number of bytes counts as missing.
+Pieces pieces_in(std::span<const Dwarf_Op> operations, std::int64_t whole_size) {
+  Pieces pieces;
+  const auto add = [&](std::span<const Dwarf_Op> place, std::int64_t offset, std::int64_t size) {
+    if (place.empty() || size <= 0 || offset >= whole_size) return;
+    VariablePlace::Piece& piece = pieces.emplace_back();
+    piece = {offset, std::min(size, whole_size - offset)};
+    const Dwarf_Op& first = place.front();
+    if (place.size() == 1 && first.atom >= DW_OP_reg0 && first.atom <= DW_OP_reg31)
+      piece.register_number = first.atom - DW_OP_reg0;
+    if (place.size() == 1 && first.atom == DW_OP_regx) piece.register_number = static_cast<int>(first.number);
+  };
   std::size_t start = 0;
-  for (std::size_t at = 0; at < count; ++at) {
-    if (operations[at].atom == DW_OP_bit_piece) return {};
-    if (operations[at].atom != DW_OP_piece) continue;
-    pieces.push_back(
-        piece_of(operations.subspan(start, at - start), static_cast<std::int64_t>(operations[at].number)));
+  std::int64_t offset = 0;
+  for (std::size_t at = 0; at < operations.size(); ++at) {
+    const Dwarf_Op& operation = operations[at];
+    if (operation.atom == DW_OP_bit_piece) return pieces;
+    if (operation.atom != DW_OP_piece) continue;
+    const auto size = static_cast<std::int64_t>(std::min<Dwarf_Word>(operation.number, whole_size));
+    add(operations.subspan(start, at - start), offset, size);
+    offset += size;
     start = at + 1;
   }
-  return pieces.empty() ? std::vector{piece_of(operations, 0)} : pieces;
+  if (start == 0) add(operations, 0, whole_size);
+  return pieces;
 }
 
-void add_variables_named(Dwarf_Die scope, std::uint64_t pc, const std::string& name, int depth,
-                         std::vector<Dwarf_Die>& found) {
-  for (Dwarf_Die child : children_of_die(scope)) {
+void add_locals(Dwarf_Die scope, std::uint64_t pc, int depth,
+                std::multimap<std::string_view, Dwarf_Die>& locals) {
+  for_each_child(scope, [&](Dwarf_Die child) {
     const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
-      if (const char* const own = dwarf_diename(&child); own != nullptr && own == name)
-        found.push_back(child);
-    } else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < kDeepestDie &&
-               dwarf_haspc(&child, pc) == 1) {
-      add_variables_named(child, pc, name, depth + 1, found);
-    }
-  }
+    if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) locals.emplace(name_of_die(child), child);
+    if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < kMostNestedScopes &&
+        dwarf_haspc(&child, pc) == 1)
+      add_locals(child, pc, depth + 1, locals);
+  });
 }
 
 }  // namespace
 
-DwarfFunctions::DwarfFunctions(Dwarf_Die unit) {
-  const auto add = [](Dwarf_Die* function, void* all) -> int {
-    if (dwarf_hasattr(function, DW_AT_low_pc) != 0 || dwarf_hasattr(function, DW_AT_ranges) != 0)
-      static_cast<std::vector<Dwarf_Die>*>(all)->push_back(*function);
-    return DWARF_CB_OK;
-  };
-  dwarf_getfuncs(&unit, add, &functions_, 0);
+std::string VariablePlace::Piece::x86_vector_register() const {
+  const int number = register_number.value_or(0);
+  const bool is_low = number >= 17 && number <= 32;
+  if (!is_low && (number < 67 || number > 82)) return "";
+  return fmt::format("{}mm{}", size <= 16 ? 'x' : size <= 32 ? 'y' : 'z', number - (is_low ? 17 : 51));
+}
+
+bool VariablePlace::has_gaps() const {
+  std::int64_t missing = byte_size;
+  for (const Piece& piece : pieces) missing -= piece.size;
+  return missing > 0;
+}
+
+std::shared_ptr<BufferMemory> VariablePlace::assembled(
+    Machine machine, const std::function<bool(const Piece&, std::span<std::byte>)>& read) const {
+  std::vector<std::byte> bytes(byte_size);
+  Pieces found;
+  for (const Piece& piece : pieces) {
+    if (read(piece, std::span(bytes).subspan(piece.offset, piece.size))) found.push_back(piece);
+  }
+  if (found.empty()) return nullptr;
+  found.push_back({byte_size});
+  auto buffer = std::make_shared<BufferMemory>(machine, std::move(bytes));
+  std::int64_t end = 0;
+  for (const Piece& piece : found) {
+    if (piece.offset > end) buffer->withhold(end, piece.offset - end, Fault::Reason::OptimizedOut);
+    end = piece.offset + piece.size;
+  }
+  return buffer;
+}
+
+UnitVariables::UnitVariables(Dwarf_Die unit) {
+  add_definitions(unit, 0);
   Dwarf_Attribute attribute;
   const char* const producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
   is_from_gcc_ = producer != nullptr && std::string_view(producer).starts_with("GNU ");
 }
 
-std::optional<VariablePlace> DwarfFunctions::variable(std::uint64_t pc, const std::string& name,
-                                                      std::int64_t line) const {
-  std::vector<Dwarf_Die> found;
-  for (Dwarf_Die function : functions_) {
-    if (dwarf_haspc(&function, pc) == 1) add_variables_named(function, pc, name, 0, found);
-  }
-  std::erase_if(found, [&](Dwarf_Die die) {
-    int own_line = 0;
-    return dwarf_decl_line(&die, &own_line) == 0 && own_line != line;
+// g++ defines a lambda's function inside its class, and that inside a function.
+void UnitVariables::add_definitions(Dwarf_Die scope, int depth) {
+  const bool is_global = dwarf_tag(&scope) == DW_TAG_namespace || depth == 0;
+  for_each_child(scope, [&](Dwarf_Die child) {
+    const int tag = dwarf_tag(&child);
+    if (dwarf_hasattr(&child, DW_AT_declaration) != 0) return;
+    if (tag == DW_TAG_variable && is_global) globals_.emplace(name_of_die(child), child);
+    // A linker moves a function that it drops to address 0.
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    if (tag == DW_TAG_subprogram && dwarf_ranges(&child, 0, &base, &start, &end) > 0 && start > 1)
+      functions_.push_back(child);
+    if (tag != DW_TAG_inlined_subroutine && depth < kMostNestedScopes) add_definitions(child, depth + 1);
   });
-  if (found.size() != 1) return std::nullopt;
-  Dwarf_Die& die = found.front();
-  const std::optional<Dwarf_Die> type = type_of_die(die);
-  return VariablePlace{.pieces = pieces_at(die, pc),
-                       .is_partial_constant = !is_from_gcc_ &&
-                                              dwarf_hasattr_integrate(&die, DW_AT_const_value) != 0 && type &&
-                                              !is_one_number(*type),
-                       .has_variable_length = leads_to_variable_length(die)};
 }
 
-std::optional<FrameRule> frame_rule(const std::string& path, std::uint64_t pc) {
+std::optional<VariablePlace> UnitVariables::find(std::uint64_t pc, const VariableKey& key) {
+  if (std::exchange(last_pc_, pc) != pc) {
+    locals_.clear();
+    for (Dwarf_Die function : functions_) {
+      if (dwarf_haspc(&function, pc) == 1) add_locals(function, pc, 0, locals_);
+    }
+  }
+  std::vector<Dwarf_Die> found;
+  for (auto* const variables : {&locals_, &globals_}) {
+    for (auto [at, end] = variables->equal_range(key.name); at != end; ++at) {
+      int own_line = 0;
+      if (dwarf_decl_line(&at->second, &own_line) != 0 || own_line == key.line) found.push_back(at->second);
+    }
+    if (!found.empty()) break;
+  }
+  if (found.size() != 1) return std::nullopt;
+
+  Dwarf_Die& die = found.front();
+  const std::optional<Dwarf_Die> type = type_of_die(die);
+  VariablePlace place{.byte_size = key.byte_size, .has_variable_length = leads_to_variable_length(die)};
+  Dwarf_Attribute attribute;
+  Dwarf_Op* first = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation_addr(dwarf_attr_integrate(&die, DW_AT_location, &attribute), pc, &first, &count, 1) ==
+      1)
+    place.pieces = pieces_in({first, count}, place.byte_size);
+  // clang records the one element that it knows as if it were the whole array or struct.
+  if (dwarf_hasattr_integrate(&die, DW_AT_const_value) != 0 && type && (is_from_gcc_ || is_one_number(*type)))
+    place.pieces = {{0, place.byte_size}};
+  return place;
+}
+
+std::optional<FrameRule> frame_rule_in(const std::string& path, std::uint64_t pc) {
   const Descriptor file = Descriptor::for_reading(path);
-  elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.number(), ELF_C_READ, nullptr), elf_end);
   const std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> tables(elf ? dwarf_getcfi_elf(elf.get()) : nullptr,
                                                                dwarf_cfi_end);

@@ -1,29 +1,42 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <functional>
 #include <string>
-#include <vector>
 
-// Where DWARF puts a function's variables. Addresses are those of the file, before it is loaded.
+#include "core/host/memory.h"
+
+// Where DWARF puts a variable. In optimised code, a debugger may fill what is missing with zeros, or with
+// whatever follows.
 namespace tensorloupe {
+
+// What a debugger knows of it.
+struct VariableKey {
+  std::string name;  // Without its namespace.
+  std::int64_t line = 0;
+  std::int64_t byte_size = 0;
+};
 
 struct VariablePlace {
   struct Piece {
-    std::int64_t size = 0;  // 0 for the whole variable.
-    bool is_missing = false;
+    std::int64_t offset = 0;
+    std::int64_t size = 0;
     std::optional<int> register_number;  // DWARF's, if the piece is a register and nothing else.
+
+    // "ymm3", by the piece's size: x86-64 has one number for all widths. Empty for any other place.
+    std::string x86_vector_register() const;
   };
 
-  // In their order, and perhaps short of the variable's end. Empty if it is a constant, or has pieces of
-  // bits.
-  std::vector<Piece> pieces;
-
-  // clang records the one element that it knows as if it were the whole array or struct.
-  bool is_partial_constant = false;
+  std::int64_t byte_size = 0;
+  std::vector<Piece> pieces;  // Those that exist, in their order.
 
   // It is, or points to, an array whose length the program computes.
   bool has_variable_length = false;
+
+  bool has_gaps() const;
+
+  // The variable, with its gaps and the pieces that `read` cannot get withheld. Null if nothing is left.
+  std::shared_ptr<BufferMemory> assembled(
+      Machine machine, const std::function<bool(const Piece&, std::span<std::byte>)>& read) const;
 };
 
 // The base of a frame is a register plus an offset.
@@ -31,8 +44,5 @@ struct FrameRule {
   int register_number = 0;
   std::int64_t offset = 0;
 };
-
-// From the unwinding tables of the ELF file. Absent if they have no rule for `pc`, or a longer one.
-std::optional<FrameRule> frame_rule(const std::string& path, std::uint64_t pc);
 
 }  // namespace tensorloupe

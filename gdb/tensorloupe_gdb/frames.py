@@ -32,7 +32,7 @@ class FrameTable:
         frame = gdb.selected_frame() if level is None else self._at(level)
         if frame is None:
             return None
-        symbols = list(_symbols(frame))
+        symbols = list(variables(frame))
         first = len(self._locals)
         self._locals += [(frame, symbol) for symbol in symbols]
         return {
@@ -43,7 +43,9 @@ class FrameTable:
                 {
                     "name": symbol.name,
                     "argument": symbol.is_argument,
-                    "automatic": symbol.needs_frame or symbol.addr_class == gdb.SYMBOL_LOC_OPTIMIZED_OUT,
+                    "automatic": symbol.needs_frame
+                    or symbol.is_constant
+                    or symbol.addr_class == gdb.SYMBOL_LOC_OPTIMIZED_OUT,
                     "type": types.handle(symbol.type),
                     "number": number,
                 }
@@ -51,13 +53,8 @@ class FrameTable:
             ],
         }
 
-    def local(self, number: int) -> tuple[gdb.Value, bool]:
-        """Its value, and whether it is an argument."""
-        frame, symbol = self._locals[number]
-        return symbol.value(frame), symbol.is_argument
-
-    def symbol(self, number: int) -> gdb.Symbol:
-        return self._locals[number][1]
+    def local(self, number: int) -> tuple[gdb.Frame, gdb.Symbol]:
+        return self._locals[number]
 
     def is_empty(self) -> bool:
         """Whether no frame was described yet, and no other thread selected."""
@@ -72,13 +69,19 @@ class FrameTable:
         return frame
 
 
-def _symbols(frame: gdb.Frame) -> Iterator[gdb.Symbol]:
+def _is_variable(symbol: gdb.Symbol) -> bool:
+    """An optimiser may leave a constant in the place of one."""
+    is_folded = symbol.is_constant and symbol.type.code != gdb.TYPE_CODE_ENUM
+    return bool(symbol.is_variable or symbol.is_argument or is_folded)
+
+
+def variables(frame: gdb.Frame) -> Iterator[gdb.Symbol]:
     try:
         block = frame.block()
     except RuntimeError:  # No debug info here.
         return
     while block is not None and not block.is_static and not block.is_global:
-        symbols = [symbol for symbol in block if symbol.is_variable or symbol.is_argument]
+        symbols = [symbol for symbol in block if _is_variable(symbol)]
         # Only a function's own block keeps its symbols in order.
         yield from (
             symbols if block.function else sorted(symbols, key=lambda symbol: (symbol.line, symbol.name))

@@ -90,7 +90,7 @@ class HitHost(Host):
     def local(self, number: int) -> dict[str, Any] | None:
         self._number_brought_locals()
         found = super().local(number)
-        symbol = self._frames.symbol(number)
+        _, symbol = self._frames.local(number)
         if found and self._site and symbol.is_argument and number < self._site.local_count:
             self._site.learn(f"#{number}", symbol, found)
         return found

@@ -13,7 +13,7 @@ import gdb
 from . import cuda, fortran, frames, targets, values
 from .declarations import declaration
 from .listings import output_of
-from .locations import corrections
+from .locations import corrections, with_true_registers
 from .notices import NOTICES
 from .probes import PROBES
 from .process import PROCESS
@@ -103,7 +103,7 @@ class Host:
                 self._subject, self._types, values.corrections_of_value(self._subject), lambda _value: None
             )
         corrected = values.corrections_of_expression(expression)
-        value = gdb.parse_and_eval(expression)
+        value = gdb.parse_and_eval(with_true_registers(expression))
         if ":" in expression.partition("(")[2] and (element := fortran.element_of(value.type)) is not None:
             return {
                 "type": self._types.fortran_array(fortran.SECTION, element),

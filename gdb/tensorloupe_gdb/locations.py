@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import gdb
 
+from . import xsave
 from .listings import output_of
 from .types import RECORD_CODES, address_of, bare
 
@@ -17,7 +15,7 @@ _RANGE = re.compile(r"Range (0x[0-9a-f]+)-0x([0-9a-f]+): ")
 _PIECE_SIZE = re.compile(r"(\d+)-byte piece")
 _ENTRY_VALUE = re.compile(r"entry_value\n.*")
 _VECTOR_REGISTER = re.compile(r"a variable in \$[xyz]mm(\d+)")
-_OF_AVX512 = re.compile(r"\$(?:zmm\d+|[xy]mm(?:1[6-9]|2\d|3[01])|k[0-7])\b")
+_REGISTER = re.compile(r"\$(\w+)")
 _VECTORS = r"[xyz]mm\d+|[vqdsz](?:[0-7]|1[6-9]|2\d|3[01])"
 
 # The registers that a callee need not keep. GDB takes them for unchanged in its callers.
@@ -47,7 +45,7 @@ def corrections(symbol: gdb.Symbol, frame: gdb.Frame) -> list[Correction]:
         return []
     callee = _callee_kind(frame)
     lost = _lost_registers(symbol, frame, callee)
-    if not lost and not ((size > 16 or misreads_avx512()) and _is_outside_memory(symbol, frame)):
+    if not lost and not _is_outside_memory(symbol, frame):
         return []
     if gdb.lookup_symbol(symbol.name, frame.block())[0].line != symbol.line:  # Another hides it.
         return whole if _is_outside_memory(symbol, frame) else []
@@ -65,47 +63,44 @@ def corrections(symbol: gdb.Symbol, frame: gdb.Frame) -> list[Correction]:
     return found
 
 
-def refuse_misread_registers(expression: str) -> None:
-    if (register := _OF_AVX512.search(expression)) and misreads_avx512():
+def with_true_registers(expression: str) -> str:
+    """Raises if it names a register that GDB may misread, and we cannot read."""
+    for name in _REGISTER.findall(expression):
+        _refuse_if_in_doubt(name)
+    return xsave.corrected(expression)
+
+
+def is_caller(frame: gdb.Frame) -> bool:
+    return _callee_kind(frame) is not None
+
+
+def _refuse_if_in_doubt(name: str) -> None:
+    if xsave.is_in_doubt(name):
         raise gdb.GdbError(
-            f"GDB before 14 misreads {register.group()} on an AMD CPU; "
+            f"GDB before 14 misreads ${name} of an AMD CPU, and this target does not tell its CPU; "
             "use a newer GDB, or stop where the value is in memory"
         )
 
 
-def misreads_avx512() -> bool:
-    """AMD's CPUs save those registers at other offsets than Intel's, which are all that GDB 13 knows."""
-    if not _is_old_gdb_on_amd():
-        return False
-    connection = gdb.selected_inferior().connection
-    return connection is not None and connection.type == "native"
-
-
-@functools.cache
-def _is_old_gdb_on_amd() -> bool:
-    cpu = Path("/proc/cpuinfo")
-    if int(re.findall(r"\d+", gdb.VERSION)[0]) >= 14 or not cpu.exists():
-        return False
-    with cpu.open() as lines:
-        first = lines.read(8192)
-    return "avx512f" in first and "GenuineIntel" not in first
-
-
-def _in_vector_register(frame: gdb.Frame, number: int, offset: int, size: int) -> Iterator[Correction]:
+def _in_vector_register(frame: gdb.Frame, number: int, offset: int, size: int) -> list[Correction]:
     """The debug info names only the narrowest form. For more, GDB reads on into the next register."""
+    if size <= 16 and number < 16:
+        return []
     name = f"{'x' if size <= 16 else 'y' if size <= 32 else 'z'}mm{number}"
-    refuse_misread_registers(f"${name}")
-    if size <= 16:
-        return
-    try:
-        register = frame.read_register(name)
-    except ValueError:
-        raise gdb.GdbError(
-            f"it is in ${name}, which this target does not give; stop where the value is in memory"
-        ) from None
-    if size > 32 or number >= 16:
-        lanes = register[f"v{register.type.sizeof}_int8"]
-        yield Correction(offset, size, [int(lanes[i]) % 256 for i in range(size)])
+    _refuse_if_in_doubt(name)
+    if (area := xsave.misread_area()) is not None:
+        data = list(xsave.register_in(area, name))
+    else:
+        try:
+            register = frame.read_register(name)
+            lanes = register[f"v{register.type.sizeof}_int8"]
+            data = [int(lanes[i]) % 256 for i in range(size)]
+        except (ValueError, gdb.error):
+            raise gdb.GdbError(
+                f"it is in ${name}, which this target does not give; stop where the value is in memory"
+            ) from None
+    # GDB is right about these, and may then compute with them.
+    return [] if size <= 32 and number < 16 else [Correction(offset, size, data[:size])]
 
 
 def _is_from_gcc(symbol: gdb.Symbol) -> bool:

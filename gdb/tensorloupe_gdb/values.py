@@ -9,7 +9,7 @@ import gdb
 
 from . import fortran, frames
 from .declarations import declaration
-from .locations import Correction, corrections, refuse_misread_registers
+from .locations import Correction, corrections, is_caller
 from .types import INTEGER_CODES, RECORD_CODES, REFERENCE_CODES, TypeTable, address_of, bare, byte_order
 
 _NAME = re.compile(r"(?<![\w.$])(?<!->)(?<!::)[A-Za-z_]\w*")
@@ -17,7 +17,6 @@ _NAME = re.compile(r"(?<![\w.$])(?<!->)(?<!::)[A-Za-z_]\w*")
 
 def corrections_of_expression(expression: str) -> list[Correction]:
     """Raises if GDB would compute with a variable that it misreads."""
-    refuse_misread_registers(expression)
     frame = _selected_frame()
     if frame is None:
         return []
@@ -40,7 +39,9 @@ def corrections_of_value(value: gdb.Value) -> list[Correction]:
     """A gdb.Value does not know its variable, so this looks for one that GDB reads alike."""
     frame = _selected_frame()
     address = address_of(value)
-    for symbol in frames.variables(frame) if frame is not None else ():
+    if frame is None or (address is not None and not is_caller(frame)):
+        return []
+    for symbol in frames.variables(frame):
         is_same_type = symbol.type == value.type
         if address is not None and not is_same_type:
             continue

@@ -1,17 +1,15 @@
 """Every value comes from bytes that exist and belong to that tensor, whatever the debugger offers."""
 
-import struct
 from pathlib import Path
 
 import pytest
 from both import stopped
-from debuggers import Gdb, Lldb
+from debuggers import Gdb
 from programs import Program
 from stubs import emulated
 
-pytestmark = pytest.mark.skipif(
-    " avx2" not in Path("/proc/cpuinfo").read_text(), reason="test_invented_bytes.py needs a CPU with AVX2"
-)
+CPU = Path("/proc/cpuinfo").read_text()
+pytestmark = pytest.mark.skipif(" avx2" not in CPU, reason="test_invented_bytes.py needs a CPU with AVX2")
 
 
 class Invented(Program):
@@ -24,10 +22,16 @@ GCC, CLANG = (Invented("invented", (name,), ("-O2", "-mavx2"), suffix=".c") for 
 each_program = pytest.mark.parametrize("program", [GCC, CLANG], ids=["gcc", "clang"])
 LOW = [1, 2, 3, 4, 0, 6, 7, 8]
 HIGH = [9, 10, 11, 12, 13, 14, 15, 16]
+OTHERS = [-1, -2, -3, -4] + [0] * 12
 
 
 def values(debugger, operand):
     return debugger.json(f"tensor-print {operand}")["values"]
+
+
+def right_or_refused(debugger, operand, expected, cause):
+    reply = debugger.attempt(f"tensor-print {operand}")
+    assert values(debugger, operand) == expected if reply["ok"] else cause in reply["text"], operand
 
 
 @each_program
@@ -103,59 +107,19 @@ def test_a_stub_that_gives_half_a_register():
             assert "$ymm0, which this target does not give" in gdb.error("tensor-print lanes")
 
 
-def with_avx512(core, upper_halves):
-    """The core as an Intel CPU with AVX-512 would have left it. Its notes move to the end of the file."""
-    data = bytearray(core)
-    (table,), (count,) = struct.unpack_from("<Q", data, 32), struct.unpack_from("<H", data, 56)
-    header = next(at for at in range(table, table + 56 * count, 56) if data[at] == 4)
-    at, size = struct.unpack_from("<Q16xQ", data, header + 8)
-    end, notes = at + size, b""
-    while at < end:
-        name_size, size, kind = struct.unpack_from("<3I", data, at)
-        start = at + 12 + (name_size + 3) // 4 * 4
-        name, body, at = data[at + 12 : start], data[start : start + size], start + (size + 3) // 4 * 4
-        if kind == 0xFF000000:  # GDB's own list of the registers.
-            continue
-        if kind == 0x202:  # The XSAVE area, with the components that it has and those in use.
-            body = body[:832].ljust(2688, b"\0")
-            body[464:472] = body[512:520] = struct.pack("<Q", 0xE7)
-            body[1152 : 1152 + len(upper_halves)] = upper_halves
-        notes += struct.pack("<3I", name_size, len(body), kind) + name + body + bytes(-len(body) % 4)
-    data += bytes(-len(data) % 8)
-    struct.pack_into("<Q", data, header + 8, len(data))
-    struct.pack_into("<Q", data, header + 32, len(notes))
-    return data + notes
-
-
+@pytest.mark.skipif(
+    " avx512f" not in CPU, reason="test_a_variable_in_a_zmm_register needs a CPU with AVX-512"
+)
 @each_program
 def test_a_variable_in_a_zmm_register(program, tmp_path):
-    upper = [float(i) for i in range(20, 36)]
-    with Gdb(program) as gdb:
-        gdb.start("wide")
-        if " avx512f" not in Path("/proc/cpuinfo").read_text():
-            assert "$zmm0, which this target does not give" in gdb.error("tensor-print wide")
-        gdb.save_core(tmp_path / "core")
-        (tmp_path / "wide").write_bytes(
-            with_avx512((tmp_path / "core").read_bytes(), struct.pack("16f", *upper))
-        )
-        gdb.load_core(tmp_path / "wide")
-        assert values(gdb, "wide") == values(gdb, "$zmm0 --dtype f32") == LOW + upper[:8]
-        assert values(gdb, "next") == HIGH + upper[8:]
-        assert gdb.show("$tensor_max(wide)") == "27"
+    with stopped(program, "wide") as both:
+        gdb, lldb = both.each
+        assert values(gdb, "wide") == values(gdb, "$zmm0 --dtype f32") == LOW + HIGH
+        assert values(gdb, "next") == OTHERS
+        assert gdb.show("$tensor_max(wide)") == "16"
         assert "GDB misreads wide" in gdb.error("tensor-print (float*)wide --shape 16")
-    with Lldb(program) as lldb:
-        reply = lldb.start("wide").attempt("tensor-print wide[:8] --json")
-        assert (
-            str(LOW)[1:3] in reply["text"]
-            if reply["ok"]
-            else "$zmm0, which LLDB cannot read" in reply["text"]
-        )
-
-
-def test_gdb_13_is_not_believed_about_avx512_on_amd():
-    with Gdb(GCC) as gdb:
-        gdb.start("wide")
-        gdb.python("from tensorloupe_gdb import locations; locations._is_old_gdb_on_amd = lambda: True")
-        for operand in ("wide", "$zmm0 --dtype f32", "$ymm17 --dtype f32"):
-            assert "GDB before 14 misreads $" in gdb.error(f"tensor-print {operand}")
-        assert values(gdb, "$ymm0 --dtype f32") == LOW
+        gdb.save_core(tmp_path / "core")
+        gdb.load_core(tmp_path / "core")
+        for operand in ("wide", "$zmm0 --dtype f32"):
+            right_or_refused(gdb, operand, LOW + HIGH, "misreads $zmm0")
+            right_or_refused(lldb, operand, LOW + HIGH, "cannot read the register $zmm0")

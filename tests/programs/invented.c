@@ -29,9 +29,12 @@ NOT_INLINED void in_registers(__m256 lanes, __m256 next, float* data) {
   sink = 0;
 }
 
-// Its first instruction runs on any CPU, and it is stopped there.
 __attribute__((noinline, target("avx512f"))) void in_wide_registers(__m512 wide, __m512 next) {
   stop_here("wide", "v"(wide), "v"(next));
+}
+
+__attribute__((noinline, target("avx512f"))) void with_avx512(void) {
+  in_wide_registers(_mm512_loadu_ps(numbers), _mm512_loadu_ps(others));
 }
 
 NOT_INLINED void with_rows(int length, float (*rows)[length]) { stop_here("rows", "r"(rows), "r"(length)); }
@@ -62,6 +65,5 @@ int main(void) {
   with_one_known_element();
   with_rows(three, (float(*)[three])numbers);
   in_registers(_mm256_loadu_ps(numbers), _mm256_loadu_ps(numbers + 8), numbers + three - 3);
-  void (*volatile call)(__m256, __m256) = (void (*)(__m256, __m256))in_wide_registers;
-  call(_mm256_loadu_ps(numbers), _mm256_loadu_ps(numbers + 8));
+  if (__builtin_cpu_supports("avx512f")) with_avx512();
 }
