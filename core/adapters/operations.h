@@ -67,6 +67,9 @@ class Tracer {
   // At a function's entry. The handler is dropped if the function throws.
   virtual void on_return(Handler handler) = 0;
 
+  // The same, for a function whose inner calls are to be seen too.
+  virtual void on_return_around(Handler handler) = 0;
+
   // Whether this thread is in a function for which `on_return` was called.
   virtual bool is_nested() = 0;
 
@@ -128,6 +131,9 @@ class OperationFinder {
 
 // A function whose work is not seen. Each call counts as an operation that was not checked.
 Site unseen_site(Range code, std::string op, std::string reason);
+
+// For a library none of whose work is seen. It starts in functions whose symbols begin with `entries`.
+std::unique_ptr<OperationFinder> unseen_library(std::string name, std::vector<std::string> entries);
 
 // The tensor of a library's type at an address, without debug info. Throws if it cannot be read.
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address);

@@ -22,12 +22,15 @@ std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::in
   return first;
 }
 
+bool has_one_number(const Tally& tally) {
+  return !tally.min || !tally.max || tally.min->value == tally.max->value;
+}
+
 // A mask has no positive numbers, or only one value. A weight or a batch has both.
 bool is_mask_or_constant(const TensorView& view, const Tally& tally) {
   if (tally.nan != 0) return false;
   if (view.rank() == 0) return true;
-  return tally.posinf == 0 && (!tally.min || !tally.max || to_double(tally.max->value) <= 0 ||
-                               tally.min->value == tally.max->value);
+  return tally.posinf == 0 && (has_one_number(tally) || (tally.max && to_double(tally.max->value) <= 0));
 }
 
 bool is_parameter(const OpenedTensor& opened, const Scope& scope) {
@@ -257,11 +260,17 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   if (health.bad == 0) return std::nullopt;
   const TensorView& view = input.tensor->view;
   if (!overwritten) origin = origin_of(view, health, operation.scope());
-  if (!origin)
-    origin = !test_ && is_mask_or_constant(view, health.tally) ? Origin{Kind::Constant} : unexplained(input);
-  if (origin->kind == Kind::Constant && is_parameter(input, operation.scope()))
-    origin = {Kind::Unreported,
-              origin->story.empty() ? "are in a parameter, so they are no mask" : origin->story};
+  if (!origin) {
+    origin = !test_ && is_mask_or_constant(view, health.tally) ? Origin{.kind = Kind::Constant, .is_guess = true}
+                                                               : unexplained(input);
+  }
+  if (origin->kind != Kind::Constant || !origin->story.empty()) return Source{position, health, *origin};
+  // A model may keep the mask that it has made among its parameters.
+  if ((origin->is_guess || !has_one_number(health.tally)) && is_parameter(input, operation.scope())) {
+    origin = {Kind::Unreported, "are in a parameter, so they are no mask"};
+  } else if (origin->is_guess && is_factor(operation.meaning(), position)) {
+    origin = {Kind::Unreported};
+  }
   return Source{position, health, *origin};
 }
 

@@ -103,7 +103,7 @@ Calls::Awaited* Calls::outermost(std::int64_t thread) {
 bool Calls::has_handler(std::int64_t thread) const {
   const auto found = threads_.find(thread);
   return found != threads_.end() && std::ranges::any_of(found->second, [](const Awaited& call) {
-           return call.handler != nullptr || call.is_guess;
+           return (call.handler != nullptr && !call.is_around) || call.is_guess;
          });
 }
 

@@ -28,6 +28,8 @@ class Checker::Whereabouts {
 
   const std::string& op() const { return operation_.op; }
 
+  const std::string& own_name() const { return operation_.name; }
+
   const std::vector<StackFrame>& callers() {
     if (!callers_) callers_ = operation_.callers.empty() ? stop_.backtrace() : operation_.callers;
     return *callers_;
@@ -82,12 +84,16 @@ bool Checker::matches(const std::optional<std::string>& glob, Whereabouts& where
   return glob && (matches_op(*glob, where.op()) || matches_glob(*glob, where.name()));
 }
 
-bool Checker::is_named(Whereabouts& where) {
-  if (!request_.name) return true;
-  const bool is_match = matches(request_.name, where);
-  run_.has_tried_name = true;
-  run_.has_matched_name = run_.has_matched_name || is_match;
-  return is_match;
+bool Checker::is_named(Whereabouts& where) const { return !request_.name || matches(request_.name, where); }
+
+// A pattern with a slip in it would leave everything out.
+void Checker::try_name(Whereabouts& where) {
+  if (run_.has_matched_name) return;
+  run_.has_matched_name = is_named(where);
+  if (run_.has_matched_name) return;
+  const std::string& name = where.own_name();
+  run_.left_out.add(fmt::format("--name {} matches none of them", request_.name.value_or("")),
+                    name.empty() ? where.op() : name);
 }
 
 void Checker::check(const Operation& operation, Stop& stop) {
@@ -106,7 +112,7 @@ void Checker::check(const Operation& operation, Stop& stop) {
   Whereabouts where(operation, stop);
   const auto is_ignored = [&] { return matches(request_.ignore, where); };
   const auto is_wanted = [&] { return is_named(where) || is_ignored(); };
-  if (!run_.has_matched_name) is_named(where);
+  try_name(where);
   add_steps(opened);
   const auto on_measures = [&](std::size_t output, const Timeline::Step::Measures& measures) {
     if (auto* const step = run_.timeline.find(run_.seen, static_cast<std::int64_t>(output)))
@@ -160,6 +166,7 @@ void Checker::receive(const Operation& collective, Stop& stop) {
 
 void Checker::report_instruction(const Operation& operation, Verdict verdict, Stop& stop) {
   Whereabouts where(operation, stop);
+  try_name(where);
   if (!is_named(where) || matches(request_.ignore, where)) return;
   OpenOperation opened(operation, stop.scope);
   Job job = stop.context.job();
@@ -208,6 +215,8 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
       report(std::move(confirmed), stop);
       has_reported = true;
     }
+    if (outcome.is_unproven)
+      skip(called.op, "its values are not the same, and the reference has only their statistics; record it with --values", stop);
     if (outcome.has_partner) run_.doubtful.reset();
     if (outcome.agrees) run_.unpaired.reset();
     if (!outcome.has_partner && !run_.unpaired && run_.findings == 0) {
@@ -331,10 +340,7 @@ void Checker::add_blind_spot(const std::string& text, Stop& stop) {
 
 Unchecked Checker::unchecked() const {
   Unchecked all = run_.unchecked;
-  if (request_.name && run_.has_tried_name && !run_.has_matched_name) {
-    all.add(fmt::format("--name {} matches no operation or node that was seen", *request_.name), "",
-            std::max<std::int64_t>(run_.checked, 1));
-  }
+  if (!run_.has_matched_name) all.add(run_.left_out);
   if (run_.reference && trace_ && last_missing().count == 0) {
     const ReferenceRun::Unpaired& extra = run_.reference->last_extra();
     const std::string reason =

@@ -76,7 +76,7 @@ class Checker {
     std::int64_t collectives = 0;
     std::optional<std::string> first_unstopped;  // The first bad value, where a trace is the point.
     Unchecked unchecked;
-    bool has_tried_name = false;
+    Unchecked left_out;  // By --name, while it has matched nothing.
     bool has_matched_name = false;
     std::vector<std::string> blind_spots;
     Timeline timeline;
@@ -84,7 +84,8 @@ class Checker {
   class Whereabouts;
 
   bool matches(const std::optional<std::string>& glob, Whereabouts& where) const;
-  bool is_named(Whereabouts& where);
+  bool is_named(Whereabouts& where) const;
+  void try_name(Whereabouts& where);
   ReferenceRun::Unpaired last_missing() const;
   std::optional<Finding> last_difference();
   void add_steps(const OpenOperation& operation);

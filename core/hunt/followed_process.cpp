@@ -55,6 +55,10 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
 
   void on_return(Handler handler) override { await(std::move(handler), false); }
 
+  void on_return_around(Handler handler) override {
+    await_call({.handler = std::move(handler), .is_around = true});
+  }
+
   bool is_nested() override {
     const std::int64_t thread = stop_.program.thread_id;
     if (owner_.calls_.has_handler(thread))
@@ -93,11 +97,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   }
 
   void await(Handler handler, bool unmasks) override {
-    const Address slot{read_register("sp")};
-    owner_.calls_.await(stop_.program.thread_id,
-                        {slot, stop_.scope.memory->read_pointer(slot), std::move(handler), true, unmasks},
-                        debugger_);
-    for (const Address site : owner_.catch_sites_) set_enabled(site, true);
+    await_call({.handler = std::move(handler), .unmasks = unmasks});
   }
 
   Stop& stop() override { return stop_; }
@@ -110,6 +110,13 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   }
 
  private:
+  void await_call(Calls::Awaited call) {
+    call.slot = Address{read_register("sp")};
+    call.return_address = stop_.scope.memory->read_pointer(call.slot);
+    owner_.calls_.await(stop_.program.thread_id, std::move(call), debugger_);
+    for (const Address site : owner_.catch_sites_) set_enabled(site, true);
+  }
+
   FollowedProcess& owner_;
   Stop& stop_;
   Debugger& debugger_;

@@ -96,6 +96,12 @@ Role role_of(const std::string& meaning) {
 
 bool only_carries(const std::string& meaning) { return meaning == "copy" || is_among(kMovers, meaning); }
 
+bool is_factor(const std::string& meaning, std::size_t position) {
+  if (is_among(" addmm addmv addbmm baddbmm ", meaning)) return position != 0;
+  return position < 2 &&
+         is_among(" mm mv bmm dot matmul fusedmatmul mulmat mulmatid gemm conv convolution ", meaning);
+}
+
 std::string likely_cause(const Evidence& evidence) {
   const auto& [meaning, dtype, result, operands, inputs] = evidence;
   if (std::string cause = operands.empty() ? "" : from_operands(evidence); !cause.empty()) return cause;

@@ -22,6 +22,9 @@ Role role_of(const std::string& meaning);
 // Whether it has no use for its inputs' values, which may then be those of a buffer that is not all written.
 bool only_carries(const std::string& meaning);
 
+// Whether that input goes into a matrix product, where no mask belongs.
+bool is_factor(const std::string& meaning, std::size_t position);
+
 // What is known about one bad element.
 struct Evidence {
   std::string meaning;

@@ -17,6 +17,7 @@ struct Origin {
   Kind kind;
   std::string story;       // It completes "they ...". It may be empty.
   std::string collective;  // Set if they came from another rank.
+  bool is_guess = false;   // No operation made that constant: it only looks like a mask.
 };
 
 // Remembers that by address. We do not see memory being freed, so an entry also has the bytes of one bad

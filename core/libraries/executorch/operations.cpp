@@ -136,28 +136,38 @@ void add_delegates(const LoadedCode& code, Coverage& coverage) {
   if (!has_found && !code.symbols_starting("_ZN10executorch8backends").empty()) coverage.blind_spot = kReason;
 }
 
+// A custom kernel may be in any namespace, and usually has "_out" in its name.
+std::optional<Kernel> kernel_of(std::string_view symbol) {
+  if (symbol.find("20KernelRuntimeContextE") == std::string_view::npos) return std::nullopt;
+  const std::string function = demangled(symbol);
+  const std::string name = without_parameters(function);
+  Kernel kernel{name.substr(name.rfind(':') + 1), parameter_types(function)};
+  const bool is_kernel = name == "torch::executor::native::" + kernel.function ||
+                         (kernel.function.find("_out") != std::string::npos && !symbol.starts_with("_ZNK"));
+  if (!is_kernel || !std::ranges::all_of(kernel.function, is_word_character) || kernel.types.empty() ||
+      !kernel.types.front().ends_with("KernelRuntimeContext&") || kernel.function.starts_with("empty") ||
+      function.find(kTensor) == std::string::npos)
+    return std::nullopt;
+  for (const std::string& type : kernel.types) {
+    if (const auto passing = passing_of(type, passing_of_class)) kernel.passings.push_back(*passing);
+  }
+  return kernel;
+}
+
 class ExecutorchFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
-    constexpr std::string_view kNamespace = "torch::executor::native::";
+    if (code.symbols_starting("_ZN5torch8executor").empty() && code.symbols_starting("_ZN10executorch").empty())
+      return {};
     Coverage coverage;
-    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN5torch8executor6native")) {
-      const std::string function = demangled(symbol.name);
-      if (!function.starts_with(kNamespace)) continue;
-      Kernel kernel{without_parameters(function).substr(kNamespace.size()), parameter_types(function)};
-      if (!std::ranges::all_of(kernel.function, is_word_character) || kernel.types.empty() ||
-          !kernel.types.front().ends_with("KernelRuntimeContext&") || kernel.function.starts_with("empty") ||
-          function.find(kTensor) == std::string::npos)
-        continue;
-      for (const std::string& type : kernel.types) {
-        if (const auto passing = passing_of(type, passing_of_class)) kernel.passings.push_back(*passing);
-      }
-      coverage.sites.push_back(
-          {code.place_of(symbol), Site::Use::Always, [kernel](Tracer& tracer) { enter(kernel, tracer); }});
+    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_Z")) {
+      std::optional<Kernel> kernel = kernel_of(symbol.name);
+      if (!kernel) continue;
+      coverage.sites.push_back({code.place_of(symbol), Site::Use::Always,
+                                [kernel = std::move(*kernel)](Tracer& tracer) { enter(kernel, tracer); }});
       coverage.subject = "ExecuTorch's kernels";
     }
-    if (!coverage.sites.empty() || !code.symbols_starting("_ZN10executorch").empty())
-      add_delegates(code, coverage);
+    add_delegates(code, coverage);
     return coverage;
   }
 };

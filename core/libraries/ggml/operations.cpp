@@ -44,9 +44,9 @@ class GgmlFinder final : public OperationFinder {
       return symbol ? std::optional(coverage.sites.back().code.begin) : std::nullopt;
     };
     if (code.symbols_starting("ggml_").empty()) return {};
-    add("ggml_backend_graph_compute_async", Site::Use::Always,
-        [this](Tracer& tracer) { enter_backend(tracer); });
-    // For a build that has inlined that one.
+    for (const char* const name : {"ggml_backend_graph_compute", "ggml_backend_graph_compute_async"})
+      add(name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
+    // For a build that has inlined those.
     for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZL")) {
       if (symbol.name.ends_with("_graph_computeP12ggml_backendP11ggml_cgraph") &&
           symbol.name.find("_cpu_") == std::string_view::npos)

@@ -1,7 +1,14 @@
 #include "core/libraries/mlx/library.h"
 
-namespace tensorloupe {
+#include "core/adapters/operations.h"
 
-Library mlx_library() { return {.adapters = {mlx_adapters()}, .python_classes = {mlx_python_class()}}; }
+namespace tensorloupe {
+namespace {
+
+std::unique_ptr<OperationFinder> mlx_finder() { return unseen_library("MLX", {"_ZN3mlx4core4evalE", "_ZN3mlx4core10async_evalE"}); }
+
+}  // namespace
+
+Library mlx_library() { return {.adapters = {mlx_adapters()}, .python_classes = {mlx_python_class()}, .operation_finders = {mlx_finder}}; }
 
 }  // namespace tensorloupe

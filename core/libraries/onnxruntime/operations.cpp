@@ -78,6 +78,10 @@ std::vector<OperationTensor> tensors_of(Memory& memory, Address frame, std::int6
                          tensor.annotations.name = name_of_argument(*scope.memory, argument);
                          return tensor;
                        }});
+    tensors.back().is_parameter = [argument](const Scope& scope) {
+      const std::string name = name_of_argument(*scope.memory, argument).value_or("");
+      return name.ends_with(".weight") || name.ends_with(".bias");
+    };
   }
   return tensors;
 }

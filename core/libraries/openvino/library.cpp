@@ -1,7 +1,14 @@
 #include "core/libraries/openvino/library.h"
 
-namespace tensorloupe {
+#include "core/adapters/operations.h"
 
-Library openvino_library() { return {.adapters = {openvino_adapters()}}; }
+namespace tensorloupe {
+namespace {
+
+std::unique_ptr<OperationFinder> openvino_finder() { return unseen_library("OpenVINO", {"_ZN2ov12InferRequest5inferEv", "_ZN2ov12InferRequest11start_asyncEv"}); }
+
+}  // namespace
+
+Library openvino_library() { return {.adapters = {openvino_adapters()}, .operation_finders = {openvino_finder}}; }
 
 }  // namespace tensorloupe

@@ -4,8 +4,7 @@
 //   IValue         0 the payload; 8 the tag
 //   OperatorEntry  0 its name; 32 its overload; 64 its FunctionSchema. A handle starts with a pointer to it.
 //   FunctionSchema the same two strings; vectors of Arguments: 64 the arguments, 88 the results
-//   Argument       0 its name; 96 null or an AliasInfo, which at 136 says if it is written; 104 if it is a
-//   keyword
+//   Argument       0 its name; 96 null or an AliasInfo, with "is written" at 136; 104 "is a keyword"
 #include "core/libraries/torch/boxed_calls.h"
 
 #include <algorithm>
@@ -164,8 +163,11 @@ void BoxedCalls::enter(Tracer& tracer) const {
     const Address stack{tracer.read_register("rsi")};
     BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
     Operation operation = read_call(*called, arguments, scope);
+    // A custom operator may be a whole layer, written with PyTorch's own.
+    const bool is_custom = !op.starts_with("aten::");
+    operation.has_inner_operations = is_custom;
     tracer.prepare(operation);
-    tracer.on_return([called, stack, operation = std::move(operation)](Tracer& later) mutable {
+    Tracer::Handler leave = [called, stack, operation = std::move(operation)](Tracer& later) mutable {
       Memory& now = *later.scope().memory;
       try {
         const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
@@ -175,7 +177,9 @@ void BoxedCalls::enter(Tracer& tracer) const {
         return later.skip(operation.op, error.what());
       }
       later.check(operation);
-    });
+    };
+    if (is_custom) return tracer.on_return_around(std::move(leave));
+    tracer.on_return(std::move(leave));
   } catch (const Error& error) {
     tracer.skip(op, error.what());
   }

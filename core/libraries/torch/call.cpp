@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "core/adapters/kit/declared.h"
+#include "core/adapters/kit/rtti.h"
+#include "core/adapters/kit/scalar_type.h"
 #include "core/libraries/torch/header.h"
 #include "core/libraries/torch/parameter.h"
 #include "core/scan/engine/edge_items.h"
@@ -11,15 +14,24 @@
 namespace tensorloupe::torch {
 namespace {
 
-// A meta tensor has no values, so none of them goes unchecked.
+// A meta tensor has no values, so none of them goes unchecked. A nested one has its parts in one buffer.
 Tensor open_impl(const Scope& scope, Address impl) {
   constexpr std::int64_t kMetaDevice = 14;
+  constexpr const char* kImpl = "c10::TensorImpl";
   try {
-    return tensor_at(scope, "c10::TensorImpl", impl);
+    return tensor_at(scope, kImpl, impl);
   } catch (const Error& error) {
     const std::optional<Header> header = read_header(scope, impl, nullptr);
-    if (header && header->device_type == kMetaDevice) throw Error(ErrorKind::Undefined, error.what(), "");
-    throw;
+    if (!header) throw;
+    if (header->device_type == kMetaDevice) throw Error(ErrorKind::Undefined, error.what(), "");
+    const Dtype* const dtype = dtype_of_scalar_type(static_cast<std::int64_t>(header->scalar_type));
+    if (header->device_type != 0 || dtype == nullptr ||
+        mangled_class_name(*scope.memory, impl) != "N2at6native16NestedTensorImplE")
+      throw;
+    Tensor buffer = dense_tensor(Value(declared_type(kImpl), scope, impl), {header->data, header->storage_bytes},
+                                 *dtype, {header->storage_bytes / dtype->byte_size});
+    buffer.add_note("the parts of a nested tensor, one after the other");
+    return buffer;
   }
 }
 
@@ -44,14 +56,24 @@ bool ignores_self(const Operator& called) {
   return called.schema.name.ends_with('_') && std::ranges::count(kNames, called.meaning) != 0;
 }
 
+// Absent if it has no such argument.
+std::optional<bool> flag_named(std::string_view name, const Operator& called, CallArguments& arguments) {
+  const std::vector<Schema::Item>& items = called.schema.arguments;
+  const auto found = std::ranges::find(items, name, &Schema::Item::name);
+  if (found == items.end()) return std::nullopt;
+  return found->type != "bool" || arguments.flag(found - items.begin());
+}
+
 // As index_put and scatter may, which otherwise only move elements.
 bool accumulates(const Operator& called, CallArguments& arguments) {
-  for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
-    const Schema::Item& item = called.schema.arguments[i];
-    if (item.name == "reduce" || (item.name == "accumulate" && item.type == "bool" && arguments.flag(i)))
-      return true;
-  }
-  return false;
+  return flag_named("reduce", called, arguments) == true || flag_named("accumulate", called, arguments) == true;
+}
+
+// Batch normalisation changes its running statistics, though its older schemas do not say so.
+bool is_written(const Schema::Item& item, const Operator& called, CallArguments& arguments) {
+  return item.is_written ||
+         (item.name.starts_with("running_") && called.meaning.ends_with("batch_norm") &&
+          flag_named("training", called, arguments) == true);
 }
 
 std::optional<std::vector<double>> constants_of(const Operator& called, CallArguments& arguments,
@@ -108,7 +130,7 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     if (!item.is_tensor || item.type == "Tensor?[]") continue;
     const std::vector<Address> impls = arguments.tensors(i);
     std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
-    if (item.is_written) operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
+    if (is_written(item, called, arguments)) operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
     for (std::size_t k = 0; k < impls.size(); ++k) tensors[k].may_be_freed = arguments.owns(impls[k]);
     if (has_inputs && !(item.is_written && (item.is_keyword || ignores_self(called))))
       operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());
@@ -130,6 +152,8 @@ void add_results(Operation& operation, const Operator& called,
   if (called.meaning == "ctc_loss" ||
       (called.meaning.starts_with("scaled_dot_product") && !called.meaning.ends_with("backward")))
     made.resize(std::min<std::size_t>(made.size(), 1));
+  // Its last is a workspace, which is not all written.
+  if (called.meaning == "mkldnn_rnn_layer") made.resize(std::min<std::size_t>(made.size(), 3));
   operation.outputs.insert(operation.outputs.begin(), made.begin(), made.end());
 }
 

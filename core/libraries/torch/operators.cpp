@@ -174,15 +174,6 @@ bool is_listed(const Schema& schema, std::span<const char* const> globs) {
   return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; });
 }
 
-// Batch normalisation changes these, though its older schemas do not say so.
-void mark_running_statistics(Schema& schema) {
-  if (schema.name.find("batch_norm") == std::string::npos ||
-      schema.name.find("backward") != std::string::npos || schema.name.find("_no_") != std::string::npos)
-    return;
-  for (Schema::Item& item : schema.arguments)
-    item.is_written = item.is_written || item.name.starts_with("running_");
-}
-
 bool may_compute_floats(const Schema& schema) {
   if (is_listed(schema, kNeverComputeFloats)) return false;
   return std::ranges::any_of(schema.arguments, &Schema::Item::is_written) ||
@@ -287,7 +278,6 @@ Operators find_operators(const LoadedCode& code) {
       if (!is_worth_a_stop(found.schema, found.schema.name + function.substr(function.find('(', end))))
         continue;
       found.meaning = meaning_of(found.schema.name);
-      mark_running_statistics(found.schema);
       lay_out(found, has_own_optional);
     }
     kept = std::make_shared<const Operator>(std::move(found));
