@@ -261,8 +261,9 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   const TensorView& view = input.tensor->view;
   if (!overwritten) origin = origin_of(view, health, operation.scope());
   if (!origin) {
-    origin = !test_ && is_mask_or_constant(view, health.tally) ? Origin{.kind = Kind::Constant, .is_guess = true}
-                                                               : unexplained(input);
+    origin = !test_ && is_mask_or_constant(view, health.tally)
+                 ? Origin{.kind = Kind::Constant, .is_guess = true}
+                 : unexplained(input);
   }
   if (origin->kind != Kind::Constant || !origin->story.empty()) return Source{position, health, *origin};
   // A model may keep the mask that it has made among its parameters.

@@ -22,7 +22,7 @@ class Calls {
     bool unmasks = false;     // The thread's traps are off until then.
     bool is_guess = false;    // It may be left over from an earlier call. It counts as having a handler.
     std::int64_t other_returns = 0;  // Of deeper calls of this thread, to the same address.
-    bool is_around = false;  // The calls inside it are seen, as if it had no handler.
+    bool is_around = false;          // The calls inside it are seen, as if it had no handler.
   };
 
   // For a site that stays as long as the process does.

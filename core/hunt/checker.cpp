@@ -216,7 +216,10 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
       has_reported = true;
     }
     if (outcome.is_unproven)
-      skip(called.op, "its values are not the same, and the reference has only their statistics; record it with --values", stop);
+      skip(
+          called.op,
+          "its values are not the same, and the reference has only their statistics; record it with --values",
+          stop);
     if (outcome.has_partner) run_.doubtful.reset();
     if (outcome.agrees) run_.unpaired.reset();
     if (!outcome.has_partner && !run_.unpaired && run_.findings == 0) {

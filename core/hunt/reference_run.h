@@ -23,7 +23,7 @@ class ReferenceRun {
   struct Outcome {
     bool has_partner = false;
     bool agrees = false;
-    bool is_unproven = false;  // It agrees only by its statistics, which a shuffled tensor would too.
+    bool is_unproven = false;        // It agrees only by its statistics, which a shuffled tensor would too.
     std::optional<Verdict> verdict;  // It differs, and none of its inputs did.
 
     // An operation that differs may also be one that the reference lacks. The next one tells which.

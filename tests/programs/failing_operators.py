@@ -1,6 +1,6 @@
 """Makes each operator of PyTorch's own test database fail, where it can.
 
-Usage: failing_operators.py find FILE [STRIDE]   saves calls that make a NaN or an infinity from finite tensors
+Usage: failing_operators.py find FILE [STRIDE]   saves calls that make a bad value from finite tensors
        failing_operators.py run FILE             repeats them, each from a file name of its own
 """
 

@@ -157,7 +157,8 @@ std::optional<Kernel> kernel_of(std::string_view symbol) {
 class ExecutorchFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
-    if (code.symbols_starting("_ZN5torch8executor").empty() && code.symbols_starting("_ZN10executorch").empty())
+    if (code.symbols_starting("_ZN5torch8executor").empty() &&
+        code.symbols_starting("_ZN10executorch").empty())
       return {};
     Coverage coverage;
     for (const LoadedCode::Symbol& symbol : code.symbols_starting("_Z")) {

@@ -5,10 +5,16 @@
 namespace tensorloupe {
 namespace {
 
-std::unique_ptr<OperationFinder> mlx_finder() { return unseen_library("MLX", {"_ZN3mlx4core4evalE", "_ZN3mlx4core10async_evalE"}); }
+std::unique_ptr<OperationFinder> mlx_finder() {
+  return unseen_library("MLX", {"_ZN3mlx4core4evalE", "_ZN3mlx4core10async_evalE"});
+}
 
 }  // namespace
 
-Library mlx_library() { return {.adapters = {mlx_adapters()}, .python_classes = {mlx_python_class()}, .operation_finders = {mlx_finder}}; }
+Library mlx_library() {
+  return {.adapters = {mlx_adapters()},
+          .python_classes = {mlx_python_class()},
+          .operation_finders = {mlx_finder}};
+}
 
 }  // namespace tensorloupe

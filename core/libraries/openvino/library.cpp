@@ -5,10 +5,14 @@
 namespace tensorloupe {
 namespace {
 
-std::unique_ptr<OperationFinder> openvino_finder() { return unseen_library("OpenVINO", {"_ZN2ov12InferRequest5inferEv", "_ZN2ov12InferRequest11start_asyncEv"}); }
+std::unique_ptr<OperationFinder> openvino_finder() {
+  return unseen_library("OpenVINO", {"_ZN2ov12InferRequest5inferEv", "_ZN2ov12InferRequest11start_asyncEv"});
+}
 
 }  // namespace
 
-Library openvino_library() { return {.adapters = {openvino_adapters()}, .operation_finders = {openvino_finder}}; }
+Library openvino_library() {
+  return {.adapters = {openvino_adapters()}, .operation_finders = {openvino_finder}};
+}
 
 }  // namespace tensorloupe

@@ -5,7 +5,10 @@
 namespace tensorloupe {
 namespace {
 
-std::unique_ptr<OperationFinder> tensorflow_finder() { return unseen_library("TensorFlow", {"TFE_Execute", "TF_SessionRun", "_ZN10tensorflow13DirectSession11RunInternalE"}); }
+std::unique_ptr<OperationFinder> tensorflow_finder() {
+  return unseen_library("TensorFlow",
+                        {"TFE_Execute", "TF_SessionRun", "_ZN10tensorflow13DirectSession11RunInternalE"});
+}
 
 }  // namespace
 

@@ -28,8 +28,9 @@ Tensor open_impl(const Scope& scope, Address impl) {
     if (header->device_type != 0 || dtype == nullptr ||
         mangled_class_name(*scope.memory, impl) != "N2at6native16NestedTensorImplE")
       throw;
-    Tensor buffer = dense_tensor(Value(declared_type(kImpl), scope, impl), {header->data, header->storage_bytes},
-                                 *dtype, {header->storage_bytes / dtype->byte_size});
+    Tensor buffer =
+        dense_tensor(Value(declared_type(kImpl), scope, impl), {header->data, header->storage_bytes}, *dtype,
+                     {header->storage_bytes / dtype->byte_size});
     buffer.add_note("the parts of a nested tensor, one after the other");
     return buffer;
   }
@@ -66,14 +67,14 @@ std::optional<bool> flag_named(std::string_view name, const Operator& called, Ca
 
 // As index_put and scatter may, which otherwise only move elements.
 bool accumulates(const Operator& called, CallArguments& arguments) {
-  return flag_named("reduce", called, arguments) == true || flag_named("accumulate", called, arguments) == true;
+  return flag_named("reduce", called, arguments) == true ||
+         flag_named("accumulate", called, arguments) == true;
 }
 
 // Batch normalisation changes its running statistics, though its older schemas do not say so.
 bool is_written(const Schema::Item& item, const Operator& called, CallArguments& arguments) {
-  return item.is_written ||
-         (item.name.starts_with("running_") && called.meaning.ends_with("batch_norm") &&
-          flag_named("training", called, arguments) == true);
+  return item.is_written || (item.name.starts_with("running_") && called.meaning.ends_with("batch_norm") &&
+                             flag_named("training", called, arguments) == true);
 }
 
 std::optional<std::vector<double>> constants_of(const Operator& called, CallArguments& arguments,
@@ -130,7 +131,8 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     if (!item.is_tensor || item.type == "Tensor?[]") continue;
     const std::vector<Address> impls = arguments.tensors(i);
     std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
-    if (is_written(item, called, arguments)) operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
+    if (is_written(item, called, arguments))
+      operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
     for (std::size_t k = 0; k < impls.size(); ++k) tensors[k].may_be_freed = arguments.owns(impls[k]);
     if (has_inputs && !(item.is_written && (item.is_keyword || ignores_self(called))))
       operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());
