@@ -50,12 +50,15 @@ FileRows::FileRows(Choice choice)
     if (first == last) add_row(position, nullptr);
     for (auto partner = first; partner != last; ++partner) add_row(position, partner->second);
   }
+  std::set<Path> open_files;
   for (const TensorFile* const file : {tensors_.file(), reference_ ? reference_->file() : nullptr}) {
     if (file == nullptr) continue;
-    open_files_.insert(file->parts.begin(), file->parts.end());
-    if (!names_several_files(file->path)) open_files_.insert(file->path);
+    open_files.insert(file->parts.begin(), file->parts.end());
+    if (!names_several_files(file->path)) open_files.insert(file->path);
   }
-  open_states_ = states_of(open_files_);
+  open_states_ = states_of(open_files);
+  unchecked_.add(tensors_.unchecked());
+  if (reference_) unchecked_.add(reference_->unchecked());
   for (const std::string& name : pairs_.only_in_tensor) unchecked_.add("the reference has no partner", name);
   for (const std::string& name : pairs_.only_in_reference) unchecked_.add("only in the reference", name);
 }
@@ -64,7 +67,7 @@ bool FileRows::is_outdated() const {
   return is_overwritten() || states_of(with_inner_files(choice_.paths())) != states_;
 }
 
-bool FileRows::is_overwritten() const { return states_of(open_files_) != open_states_; }
+bool FileRows::is_overwritten() const { return have_changed(open_states_); }
 
 const FileRows::Row* FileRows::find(std::string_view key) const {
   const auto found =

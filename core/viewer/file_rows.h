@@ -54,7 +54,6 @@ class FileRows final : public RowSource {
   Choice choice_;
   std::string prefix_;
   FileStates states_;
-  std::set<Path> open_files_;
   FileStates open_states_;
   Unchecked unchecked_;
   mutable Job listing_job_{nullptr, 1};

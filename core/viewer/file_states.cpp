@@ -15,17 +15,23 @@ bool may_be_shard(const Path& file) {
          });
 }
 
+FileStates::mapped_type state_of(const Path& file) {
+  struct stat found{};
+  if (stat(file.c_str(), &found) != 0) return {};
+  return {static_cast<std::int64_t>(found.st_ino), found.st_size, found.st_ctim.tv_sec,
+          found.st_ctim.tv_nsec};
+}
+
 }  // namespace
 
 FileStates states_of(const std::set<Path>& files) {
   FileStates states;
-  for (const Path& file : files) {
-    if (struct stat found{}; stat(file.c_str(), &found) == 0) {
-      states[file] = {static_cast<std::int64_t>(found.st_ino), found.st_size, found.st_ctim.tv_sec,
-                      found.st_ctim.tv_nsec};
-    }
-  }
+  for (const Path& file : files) states[file] = state_of(file);
   return states;
+}
+
+bool have_changed(const FileStates& states) {
+  return std::ranges::any_of(states, [](const auto& entry) { return state_of(entry.first) != entry.second; });
 }
 
 std::set<Path> with_inner_files(const std::set<Path>& paths) {
@@ -41,6 +47,15 @@ std::set<Path> with_inner_files(const std::set<Path>& paths) {
       }
     }
   }
+  return files;
+}
+
+std::set<Path> files_with_headers(const Path& path) {
+  std::set<Path> files = with_inner_files({path});
+  std::erase_if(files, [](const Path& file) {
+    std::error_code ignored;
+    return file.filename() == kEventsFileName || std::filesystem::is_directory(file, ignored);
+  });
   return files;
 }
 

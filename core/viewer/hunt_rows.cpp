@@ -47,7 +47,11 @@ Json HuntRows::group(int precision) const {
   std::vector<std::string> remarks;
   if (timeline_.dropped != 0)
     remarks.push_back(fmt::format("{} earlier outputs are not kept", timeline_.dropped));
-  return group_json("hunt", "tensor-hunt", std::move(rows), remarks, unchecked_);
+  // Some have no row: one that is long past, an instruction, or an operation that only the reference has.
+  if (findings_ != 0) remarks.emplace_back("tensor-hunt --last shows the latest finding");
+  const std::string title =
+      findings_ == 0 ? "tensor-hunt" : "tensor-hunt, with " + counted(findings_, "finding");
+  return group_json("hunt", title, std::move(rows), remarks, unchecked_);
 }
 
 std::optional<ResolvedTensor> HuntRows::open(const std::string& key, Job& job) const {

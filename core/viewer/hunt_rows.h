@@ -13,7 +13,10 @@ class HuntRows final : public RowSource {
       : timeline_(checker.timeline()),
         closeness_(checker.request().closeness),
         unchecked_(checker.unchecked()),
+        findings_(checker.finding_count()),
         has_names_(has_names) {}
+
+  bool is_empty() const { return timeline_.steps.empty() && unchecked_.empty() && findings_ == 0; }
 
   // The hunt's own, if the key is of one of its references. Else null.
   const Closeness* closeness_for(const std::string& key) const;
@@ -25,6 +28,7 @@ class HuntRows final : public RowSource {
   hunt::Timeline timeline_;
   Closeness closeness_;
   Unchecked unchecked_;
+  std::int64_t findings_;
   bool has_names_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/cpython/frames.h"
+#include "core/adapters/cpython/release.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
 
@@ -29,7 +31,15 @@ bool CallId::has_ended(const CallId& innermost) const {
   return own != return_addresses.end() && other != innermost.return_addresses.end();
 }
 
-LocalIdentities::LocalIdentities(const Frame& frame) {
+LocalIdentities::LocalIdentities(const OpenContext& context) {
+  attempt([&] {
+    if (!context.debugger.find_symbol("_PyRuntime")) return;
+    const Scope scope = context.evaluator.scope();
+    for (const python::Frame& frame :
+         python::frames_of(scope, python::release_of(scope), context.evaluator.python_thread().id))
+      python_calls_ += " " + frame.function();
+  });
+  const Frame frame = context.debugger.frame(std::nullopt).value_or(Frame{});
   for (const Local& local : frame.locals) {
     poll_cancellation();
     if (identities_.contains(local.name)) continue;
@@ -47,8 +57,15 @@ LocalIdentities::LocalIdentities(const Frame& frame) {
   }
 }
 
-std::string LocalIdentities::of(std::string_view operand) const {
+std::string LocalIdentities::of(std::string_view operand, const ResolvedTensor& tensor) const {
   std::string identity;
+  // A name in Python is no place, and may stand for another tensor at each line.
+  if (operand.find("py:") != std::string_view::npos) {
+    identity = python_calls_;
+    const std::vector<TensorView>& inputs = tensor.annotations.operands;
+    for (const TensorView& view : inputs.empty() ? std::vector{tensor.view} : inputs)
+      identity += fmt::format(" {:x}", view.address().value);
+  }
   const auto add = [&](std::string_view name) {
     if (const auto found = identities_.find(name); found != identities_.end())
       identity += fmt::format(" {:x}", found->second);

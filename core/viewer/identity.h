@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/host/debugger.h"
+#include "core/operand/open_context.h"
 
 // What tells one object from another of the same name, so that only the same one is compared across stops.
 namespace tensorloupe::viewer {
@@ -25,17 +25,17 @@ struct CallId {
   auto operator<=>(const CallId&) const = default;
 };
 
-// Where each variable of a frame is; of a pointer or an integer, its value.
+// Where each variable of the selected frame is; of a pointer or an integer, its value.
 class LocalIdentities {
  public:
-  LocalIdentities() = default;
-  explicit LocalIdentities(const Frame& frame);
+  explicit LocalIdentities(const OpenContext& context);
 
   // Those of the variables that the operand names. So `layers[i].w` is another object once `i` has changed.
-  std::string of(std::string_view operand) const;
+  std::string of(std::string_view operand, const ResolvedTensor& tensor) const;
 
  private:
   std::map<std::string, std::uint64_t, std::less<>> identities_;
+  std::string python_calls_;
 };
 
 }  // namespace tensorloupe::viewer

@@ -30,21 +30,19 @@ class Deadline final : public SilentConsole {
   Clock::time_point end_ = Clock::now() + kLongestVisit;
 };
 
-std::string place_of(const Frame& frame, Debugger& debugger) {
-  std::string place = frame.function;
-  attempt([&] {
-    Process* const process = debugger.process();
-    const auto frames = process != nullptr ? process->backtrace(debugger.program().thread_id, frame.level + 1)
-                                           : std::vector<StackFrame>();
-    if (std::ssize(frames) > frame.level && frames.back().line != 0)
-      place += fmt::format(" at {}:{}", Path(frames.back().file).filename().string(), frames.back().line);
-  });
-  return printable(place);
-}
-
-Json group_of(std::string_view title, Json rows, std::vector<std::string> remarks = {}) {
-  std::ranges::transform(remarks, remarks.begin(), printable);
-  return {{"kind", "list"}, {"title", title}, {"rows", std::move(rows)}, {"remarks", remarks}};
+void locate(Moment::Scene& scene, const Frame& frame, Debugger& debugger) {
+  const Program program = debugger.program();
+  std::vector<StackFrame> frames;
+  if (Process* const process = debugger.process())
+    attempt([&] { frames = process->backtrace(program.thread_id, frame.level + 1 + CallId::kOuterFrames); });
+  scene.call = CallId::of(program, frames, frame.level);
+  scene.innermost_call = CallId::of(program, frames, 0);
+  scene.place = frame.function;
+  if (std::ssize(frames) > frame.level && frames[frame.level].line != 0) {
+    const StackFrame& own = frames[frame.level];
+    scene.place += fmt::format(" at {}:{}", Path(own.file).filename().string(), own.line);
+  }
+  scene.place = printable(scene.place);
 }
 
 template <class Named>
@@ -66,31 +64,20 @@ Moment::Scene Moment::Scene::of(const Visit& visit) {
   if (state == Program::State::Running) return scene;
   if (state == Program::State::Stopped) {
     attempt([&] {
-      if (const std::optional<Frame> frame = visit.debugger.frame(std::nullopt)) {
-        scene.call.function = frame->function;
-        scene.place = place_of(*frame, visit.debugger);
-      }
+      if (const std::optional<Frame> frame = visit.debugger.frame(std::nullopt))
+        locate(scene, *frame, visit.debugger);
     });
     scene.has_stop_names = visit.session.stop_names && visit.session.stop_names->hold(visit.debugger);
   }
-  if (const hunt::Hunt* const hunt = hunt::Hunt::of(visit.probes);
-      hunt != nullptr && !hunt->checker().timeline().steps.empty())
-    scene.hunt = std::make_shared<HuntRows>(hunt->checker(), scene.has_stop_names);
+  if (const hunt::Hunt* const hunt = hunt::Hunt::of(visit.probes)) {
+    auto rows = std::make_shared<HuntRows>(hunt->checker(), scene.has_stop_names);
+    if (!rows->is_empty()) scene.hunt = std::move(rows);
+  }
   return scene;
 }
 
 Moment::Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const FileRows> file)
     : scene_(std::move(scene)), link_(link), parse_(parse), file_(std::move(file)) {}
-
-std::string Moment::identity_of(const std::string& key, const ResolvedTensor& /*tensor*/) {
-  return locals_ ? locals_->of(key) : key;
-}
-
-std::set<std::string> Moment::listed_objects() {
-  std::set<std::string> objects;
-  for (const auto& [key, tensor] : listed_) objects.insert(identity_of(key, tensor));
-  return objects;
-}
 
 void Moment::confirm() {
   if (link_ == nullptr) return;
@@ -99,12 +86,21 @@ void Moment::confirm() {
   });
 }
 
-void Moment::refuse_other_files(Context& context) const {
+bool Moment::has_overwritten_file() {
+  const std::scoped_lock lock(mutex_);
+  return have_changed(operand_files_) || (file_ && file_->is_overwritten());
+}
+
+void Moment::guard_files(Context& context) {
   context.on_file = [this](const Path& path) {
-    if (scene_.session.files.contains(real_path(path))) return;
-    throw Error(ErrorKind::Usage, fmt::format("the page may not open {}", path.string()),
-                link_ != nullptr ? "name it in the debugger first, as in tensor-viewer file:PATH"
-                                 : "name it on the command line, after --against");
+    if (!scene_.session.files.contains(real_path(path))) {
+      throw Error(ErrorKind::Usage, fmt::format("the page may not open {}", path.string()),
+                  link_ != nullptr ? "name it in the debugger first, as in tensor-viewer file:PATH"
+                                   : "name it on the command line, after --against");
+    }
+    FileStates states = states_of(files_with_headers(path));
+    const std::scoped_lock lock(mutex_);
+    operand_files_.merge(states);
   };
 }
 
@@ -117,7 +113,7 @@ void Moment::in_debugger(const std::function<void(const Context&)>& work) {
     Deadline deadline;
     try {
       Client(scene_.session, {&debugger, &deadline}).run([&](Context context) {
-        refuse_other_files(context);
+        guard_files(context);
         work(context);
       });
     } catch (const Cancelled&) {
@@ -133,7 +129,7 @@ ResolvedTensor Moment::resolve_anywhere(const std::string& line, Console& consol
   const Operand operand = parse_(line);
   std::optional<ResolvedTensor> tensor;
   const auto work = [&](Context context) {
-    refuse_other_files(context);
+    guard_files(context);
     tensor = resolve(operand, context);
   };
   try {
@@ -163,6 +159,41 @@ ResolvedTensor Moment::open(const std::string& key, Console& console, Job& job) 
   return opened_.insert_or_assign(key, *tensor).first->second;
 }
 
+std::string Moment::identity_of(const std::string& key, const ResolvedTensor& tensor) {
+  std::unique_lock lock(mutex_);
+  if (!locals_) {
+    lock.unlock();
+    std::optional<LocalIdentities> locals;
+    attempt([&] { in_debugger([&](const Context& context) { locals.emplace(context); }); });
+    // What cannot be told from another object is compared with none.
+    if (!locals) return fmt::format("{} at {}", key, number);
+    lock.lock();
+    locals_ = std::move(locals);
+  }
+  std::string identity = key + locals_->of(key, tensor);
+  // A view stands for its operand, which may name further views.
+  auto views = scene_.session.views;
+  const auto is_named = [&](const auto& entry) {
+    return identity.find("@" + entry.first) != std::string::npos;
+  };
+  for (auto view = views.end(); (view = std::ranges::find_if(views, is_named)) != views.end();
+       views.erase(view))
+    identity += " " + view->second.text() + locals_->of(view->second.text(), tensor);
+  if (const auto& names = scene_.session.stop_names;
+      scene_.has_stop_names && names && std::ranges::any_of(names->tensors, is_named))
+    identity += fmt::format(" at stop {}", stop_number);
+  return identity;
+}
+
+std::set<std::string> Moment::listed_objects() {
+  std::unique_lock lock(mutex_);
+  const auto listed = listed_;
+  lock.unlock();
+  std::set<std::string> objects;
+  for (const auto& [key, tensor] : listed) objects.insert(identity_of(key, tensor));
+  return objects;
+}
+
 Json Moment::frame_group() {
   Inventory all;
   std::set<std::string> seen;
@@ -178,7 +209,10 @@ Json Moment::frame_group() {
           name = local.name;
           TensorFinder finder(context, std::nullopt);
           finder.skip_measuring(kMostRowsOfAVariable);
-          finder.add_frame({frame->level, frame->function, frame->is_inlined, {local}});
+          Frame part{frame->level, frame->function, frame->is_inlined};
+          std::ranges::copy_if(frame->locals, std::back_inserter(part.locals),
+                               [&](const Local& other) { return other.name == name; });
+          finder.add_frame(part);
           finder.move_into(all);
         }
         is_done = true;
@@ -196,7 +230,7 @@ Json Moment::frame_group() {
       finder.move_into(all);
     });
   } catch (const Error& error) {
-    all.remarks.push_back(fmt::format("Python's frame is not searched: {}", error.what()));
+    all.unchecked.add(error.what(), "Python's frame");
   }
   Json rows = Json::array();
   const std::scoped_lock lock(mutex_);
@@ -210,21 +244,22 @@ Json Moment::frame_group() {
       row["error"] = printable(std::get<Error>(listed.state).what());
     }
   }
-  std::ranges::move(unsearched_remarks(all), std::back_inserter(all.remarks));
-  return group_of("Frame", std::move(rows), all.remarks);
+  return group_json("list", "Frame", std::move(rows), all.remarks, all.unchecked);
 }
 
 Json Moment::groups() {
   Json groups = Json::array();
   const Session& session = scene_.session;
   if (scene_.has_stop_names && session.stop_names)
-    groups.push_back(group_of("Finding", named_rows(session.stop_names->tensors)));
+    groups.push_back(group_json("list", "Finding", named_rows(session.stop_names->tensors)));
   if (scene_.state == "stopped") groups.push_back(frame_group());
-  if (!session.views.empty()) groups.push_back(group_of("Views", named_rows(session.views)));
-  if (!session.snapshots.empty()) groups.push_back(group_of("Snapshots", named_rows(session.snapshots)));
+  if (!session.views.empty()) groups.push_back(group_json("list", "Views", named_rows(session.views)));
+  if (!session.snapshots.empty())
+    groups.push_back(group_json("list", "Snapshots", named_rows(session.snapshots)));
   for (const RowSource* source : std::array<const RowSource*, 2>{file_.get(), scene_.hunt.get()}) {
     if (source != nullptr) groups.push_back(source->group(precision()));
   }
+  if (scene_.unreadable_file) groups.push_back(*scene_.unreadable_file);
   return groups;
 }
 

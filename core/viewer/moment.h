@@ -54,6 +54,9 @@ class Moment {
   // Throws Cancelled unless the program has stayed as it was. Only then does what was read count.
   void confirm();
 
+  // Whether a file has been written since its header was read.
+  bool has_overwritten_file();
+
   Overviews overviews;
 
   // Held while a memory is read that only one thread at a time may read.
@@ -68,7 +71,7 @@ class Moment {
 
  private:
   void in_debugger(const std::function<void(const Context&)>& work);
-  void refuse_other_files(Context& context) const;
+  void guard_files(Context& context);
   ResolvedTensor resolve_anywhere(const std::string& line, Console& console);
   Json frame_group();
 
@@ -77,6 +80,7 @@ class Moment {
   OperandParser parse_;
   std::shared_ptr<const FileRows> file_;
   std::mutex mutex_;
+  FileStates operand_files_;
   std::optional<LocalIdentities> locals_;
   std::map<std::string, ResolvedTensor> listed_;
   std::map<std::string, ResolvedTensor> opened_;

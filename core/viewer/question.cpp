@@ -171,7 +171,7 @@ Reply Question::read(const std::string& name, const nlohmann::json& request) {
 
 void Question::confirm() {
   if (reads_program_) moment_.confirm();
-  if (moment_.file() != nullptr && moment_.file()->is_overwritten()) throw Cancelled();
+  if (moment_.has_overwritten_file()) throw Cancelled();
 }
 
 Reply Question::answer(const std::string& name, const nlohmann::json& request) {

@@ -90,14 +90,14 @@ void Viewer::invalidate() {
 }
 
 // A file that is being written is left alone until it rests.
-bool Viewer::have_files_changed(const Moment& moment) {
+bool Viewer::have_files_changed(Moment& moment) {
   const auto start = std::chrono::steady_clock::now();
   if (start < next_look_) return false;
   const FileStates files = states_of(with_inner_files(moment.scene().session.files));
   // A folder may have very many.
   next_look_ = start + (10 * (std::chrono::steady_clock::now() - start));
   return std::exchange(seen_files_, files) == files &&
-         (files != loaded_files_ || (moment.file() != nullptr && moment.file()->is_overwritten()));
+         (files != loaded_files_ || moment.has_overwritten_file());
 }
 
 bool Viewer::update_moment(std::int64_t outdated, bool rereads_files) {

@@ -44,7 +44,7 @@ class Viewer {
 
   // False if the debugger is busy. A moment with the number `outdated` ends in any case.
   bool update_moment(std::int64_t outdated, bool rereads_files);
-  bool have_files_changed(const Moment& moment);
+  bool have_files_changed(Moment& moment);
 
   OperandParser parse_;
   std::optional<Session> files_;

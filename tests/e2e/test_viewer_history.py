@@ -9,7 +9,7 @@ PROGRAM = Program("viewed_calls", GCC, ("-pthread",))
 
 
 def marks(client):
-    """As the page asks at each moment: each readable row's "new", "changed", "same", or None if not compared."""
+    """As the page asks: each readable row's "new", "changed" or "same", or None if it is not compared."""
     client.refresh()
     rows = client.ask("list")["groups"][0]["rows"]
     found = {}

@@ -206,6 +206,6 @@ def test_a_saved_page_goes_block_by_block(browser, tmp_path):
     photo = np.where((rows + columns)[..., None] % 2, (200, 30, 10), (0, 90, 250)).astype("uint8")
     with saved_page("photo", photo) as page:
         page.settle()
-        page.says("figcaption", "a pixel stands for 4 × 4")
+        page.says("figcaption", "a pixel stands for 4 \N{MULTIPLICATION SIGN} 4")
         assert page.count((200, 30, 10)) == pytest.approx(page.count((0, 90, 250)), rel=0.05)
         assert page.count((200, 30, 10)) > 100_000

@@ -69,7 +69,11 @@ export function placeKeeper(current) {
     const text = textOf(current());
     isWaiting = text !== written && recent === BURST;
     if (text === written || isWaiting) return;
-    history.replaceState(null, "", `#${(written = text)}`);
+    try {
+      history.replaceState(null, "", `#${(written = text)}`);
+    } catch {
+      // A saved report in another page's frame has no URL of its own.
+    }
     if (recent++ === 0) setTimeout(relax, PAUSE_MS);
   }
   function relax() {

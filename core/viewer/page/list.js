@@ -1,7 +1,7 @@
 /** @import { Group, Row } from "./types.js" */
 /** @import { Line } from "./outline.js" */
 import { byId, canvasOf, clamp, fill, inputById, make, notice, place, span, words } from "./dom.js";
-import { isBad, linesOf } from "./outline.js";
+import { isBad, isUnchecked, linesOf } from "./outline.js";
 
 const HEIGHTS = { heading: 28, folder: 24, row: 42 };
 
@@ -21,7 +21,6 @@ function badges({ health, error, is_finding }) {
   const badge = (isShown, className, text, title = "") =>
     Boolean(isShown) && make("span", { className: `badge ${className}`, title }, text);
   return [
-    badge(has_changed, "changed", is_new ? "new" : "changed", `since ${since}`),
     badge(is_finding, "bad", "finding"),
     badge(nan, "bad", `${nan} NaN`),
     badge(inf, "bad", `${inf} Inf`),
@@ -29,6 +28,7 @@ function badges({ health, error, is_finding }) {
     badge(difference?.result === "differs", "bad", "differs", difference?.text),
     badge(difference?.result === "not compared", "warn", "not compared", difference?.text),
     badge(error ?? health?.error, "warn", "unreadable"),
+    badge(has_changed, "changed", is_new ? "new" : "changed", `since ${since}`),
   ];
 }
 
@@ -129,9 +129,14 @@ export class List {
     if (kind === "remark" || kind === "unchecked") return [span("", ...words(text))];
     if (!row) {
       const bad = rows.filter(isBad).length;
+      const unchecked = rows.filter(isUnchecked).length;
+      const pending = rows.filter(({ health, error }) => !health && !error).length;
       return [
         kind === "folder" && span("faint", isOpen ? "▾" : "▸"),
         name,
+        pending > 0
+          ? span("badge faint", `${pending} to read`)
+          : unchecked > 0 && span("badge warn", `${unchecked} not checked`),
         bad > 0 && span("badge bad", `${bad} of`),
         span("badge faint", `${rows.length}`),
       ];

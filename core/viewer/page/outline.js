@@ -18,6 +18,10 @@
 export const isBad = ({ health, is_finding }) =>
   Boolean(is_finding || health?.is_bad || health?.difference?.result === "differs");
 
+/** Nothing is known of its values, or of how they compare. @param {Row} row */
+export const isUnchecked = ({ error, health }) =>
+  Boolean(error || health?.error || health?.difference?.result === "not compared");
+
 // A smaller tree starts with its folders open.
 const MOST_OPEN_ROWS = 40;
 
@@ -75,15 +79,16 @@ export function linesOf(groups, filter, toggled) {
     };
     const bad = rows.filter(isBad);
     if (kind === "tree" && words.length === 0) {
-      if (bad.length > 0) addHeading("Needs a look", bad);
-      for (const row of bad.slice(0, MOST_OPEN_ROWS)) lines.push(lineOf(row, "bad"));
+      const suspects = [...bad, ...rows.filter((row) => isUnchecked(row) && !isBad(row))];
+      if (suspects.length > 0) addHeading("Needs a look", suspects);
+      for (const row of suspects.slice(0, MOST_OPEN_ROWS)) lines.push(lineOf(row, "bad"));
       addTitle();
       addTree(rows, (id) => toggled.has(id) !== rows.length <= MOST_OPEN_ROWS, lines);
     } else {
       addTitle();
       const ordered =
         kind === "run" || kind === "hunt" ? rows : [...bad, ...rows.filter((row) => !isBad(row))];
-      for (const row of ordered) lines.push({ ...lineOf(row, title), isRemovable: kind === "added" });
+      for (const row of ordered) lines.push({ ...lineOf(row, kind === "list" ? title : kind), isRemovable: kind === "added" });
     }
     for (const text of words.length ? [] : remarks)
       lines.push({ kind: "remark", id: `remark:${text}`, text, depth: 0 });

@@ -90,6 +90,7 @@ export class Stage {
   /** @param {string} key Empty for nothing. @param {Reference} usual Unless the user has chosen one for it. */
   show(key, usual) {
     this.view = this.viewOf(key);
+    if (usual.is_against_previous) this.view.reference ??= usual;
     this.subject = { key, ...(this.view.reference ?? usual) };
     this.#clear();
     fill(byId("name"), key);

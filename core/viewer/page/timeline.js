@@ -1,6 +1,7 @@
 /** @import { Group, Row } from "./types.js" */
 import { tickText } from "./colors.js";
 import { byId, clamp, fillLine, freshContext, inks } from "./dom.js";
+import { isUnchecked } from "./outline.js";
 
 const [LEFT, RIGHT] = [54, 16];
 const BEST_SNR = 150;
@@ -54,6 +55,8 @@ export class Timeline {
       hidden: !first,
       onclick: () => first && this.onSelect(first.row),
     });
+    byId("run-unchecked").hidden = !run || (run.unchecked.length === 0 && !run.rows.some(isUnchecked));
+    byId("run-unchecked").title = run?.unchecked.join("\n") ?? "";
     this.#describe();
     this.draw();
   }
