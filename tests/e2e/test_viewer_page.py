@@ -118,7 +118,7 @@ def test_the_users_place_is_kept(browser, tmp_path):
         page.expect("#name").to_have_text(a)
 
     # A URL that was edited, or is of a tensor of another shape.
-    view = {"key": b, "camera": {"zoom": "x"}, "cursor": [999], "index": 3, "range": [2, 1]}
+    view = {"key": b, "camera": {"scale": "x"}, "cursor": [999], "index": 3, "range": [2, 1]}
     view["arrangement"] = {"mode": "image", "axes": [7, 7], "tiled": [True] * 3}
     place = urllib.parse.urlencode(
         [("select", b), ("view", json.dumps(view)), ("view", "{"), ("view", "null")]

@@ -88,7 +88,8 @@ export function linesOf(groups, filter, toggled) {
       addTitle();
       const ordered =
         kind === "run" || kind === "hunt" ? rows : [...bad, ...rows.filter((row) => !isBad(row))];
-      for (const row of ordered) lines.push({ ...lineOf(row, kind === "list" ? title : kind), isRemovable: kind === "added" });
+      for (const row of ordered)
+        lines.push({ ...lineOf(row, kind === "list" ? title : kind), isRemovable: kind === "added" });
     }
     for (const text of words.length ? [] : remarks)
       lines.push({ kind: "remark", id: `remark:${text}`, text, depth: 0 });

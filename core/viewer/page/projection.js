@@ -3,12 +3,13 @@
 import { clamp } from "./dom.js";
 
 /**
- * @typedef {{zoom: number, center: Pair}} Camera At a zoom of 1 all is seen. The centre is in fractions of the whole.
+ * @typedef {{scale: number, tile: number, center: Pair}} Camera Pixels for each element, and the row and column in the
+ *   middle. So it shows the same elements in a window of another size, or when the tensor has grown.
  * @typedef {{tile: number, from: Pair, size: Pair}} Patch Some rows and columns of a tile.
  */
 
 /** @returns {Camera} */
-export const wholeView = () => ({ zoom: 1, center: [0.5, 0.5] });
+export const wholeView = () => ({ scale: 0, tile: 0, center: [0, 0] });
 
 // In pixels. Each pair is down, and then across.
 const LARGEST_CELL = [26, 96];
@@ -44,7 +45,8 @@ export class Projection {
     this.mostZoom = Math.max(1, Math.max(largest[1], plane.mode === "heat" ? largest[0] : 0) / square);
     /** At which single elements can be read. */
     this.closeZoom = (plane.mode === "heat" ? Math.max(...forNumbers) * 1.0625 : 12 / block[1]) / square;
-    this.zoom = clamp(camera.zoom, 1, this.mostZoom);
+    /** At 1, all is seen. */
+    this.zoom = clamp(camera.scale / square, 1, this.mostZoom);
     // A side that would be a sliver is stretched, until the zoom catches up with it.
     const least = pair((side) => (plane.mode === "image" ? 0 : Math.min(0.6 * fit[side], STRETCHED_CELL)));
     this.scale = pair((side) => Math.min(Math.max(square * this.zoom, least[side]), largest[side]));
@@ -53,10 +55,11 @@ export class Projection {
     else if (plane.mode === "heat" && this.scale[0] === largest[0] && fit[1] >= forNumbers[1])
       this.scale[1] = Math.max(this.scale[1], Math.min(fit[1], largest[1]));
 
+    const origin = this.#originOf(clamp(camera.tile, 0, this.tileCount - 1));
     this.corner = pair((side) => {
       const seen = viewport[side] / this.scale[side];
       const spare = this.world[side] - seen;
-      return spare < 0 ? spare / 2 : clamp(camera.center[side] * this.world[side] - seen / 2, 0, spare);
+      return spare < 0 ? spare / 2 : clamp(origin[side] + camera.center[side] - seen / 2, 0, spare);
     });
     // A cell is never smaller than a pixel or two, so that none is lost.
     const smallest = plane.mode === "heat" ? 2 : 1;
@@ -135,25 +138,16 @@ export class Projection {
    */
   moved(anchor, pixel, factor = 1) {
     const zoom = clamp(this.zoom * factor, 1, this.mostZoom);
-    const { scale } = new Projection(this.plane, this.viewport, { zoom, center: [0, 0] });
-    const center = pair((side) => {
+    if (zoom === 1) return wholeView();
+    const camera = { ...wholeView(), scale: zoom * this.square };
+    const { scale } = new Projection(this.plane, this.viewport, camera);
+    const middle = pair((side) => {
       const point = this.corner[side] + anchor[side] / this.scale[side];
-      return (point + (this.viewport[side] / 2 - pixel[side]) / scale[side]) / this.world[side];
+      return point + (this.viewport[side] / 2 - pixel[side]) / scale[side];
     });
-    return { zoom, center };
-  }
-
-  /** The camera that shows the same part of a plane of another size, as large. @param {Plane} plane @returns {Camera} */
-  cameraFor(plane) {
-    const other = new Projection(plane, this.viewport, wholeView());
-    const point = pair((side) => this.corner[side] + this.viewport[side] / 2 / this.scale[side]);
-    const [row, column] = pair((side) => Math.max(Math.floor(point[side] / this.pitch[side]), 0));
-    const tile = Math.min(row * this.across + column, this.tileCount - 1);
-    const to = other.#originOf(plane.placeOf(this.plane.indexAt(tile, 0, 0)).tile);
-    return {
-      zoom: (this.zoom * this.square) / other.square,
-      center: pair((side) => (point[side] - this.#originOf(tile)[side] + to[side]) / other.world[side]),
-    };
+    const [row, column] = pair((side) => Math.max(Math.floor(middle[side] / this.pitch[side]), 0));
+    const tile = Math.min(row * this.across + Math.min(column, this.across - 1), this.tileCount - 1);
+    return { ...camera, tile, center: pair((side) => middle[side] - this.#originOf(tile)[side]) };
   }
 
   /** The middle of an element. @param {Index} index */

@@ -203,7 +203,7 @@ export class Stage {
       showNotice("comparison", "error", error.message, error.wayOut);
     }
     const { plane } = this.view;
-    this.view.fit(description, this.#shownFigures()[0]?.viewport() ?? this.#room());
+    this.view.fit(description);
     if (plane?.mode !== this.view.plane?.mode || `${plane?.axes}` !== `${this.view.plane?.axes}`)
       for (const figure of this.#figures) figure.overview = figure.detail = null;
     if (this.#figures.length !== descriptions.length) {

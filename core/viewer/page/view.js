@@ -3,7 +3,7 @@
 /** @import { Camera } from "./projection.js" */
 import { clamp } from "./dom.js";
 import { Plane } from "./plane.js";
-import { Projection, wholeView } from "./projection.js";
+import { wholeView } from "./projection.js";
 
 /**
  * @typedef {object} SavedView What differs from a fresh view. It may come from a URL that was edited.
@@ -55,7 +55,13 @@ export class View {
       const against = typeof reference.against === "string" ? reference.against : undefined;
       this.reference = { against, is_against_previous: reference.is_against_previous === true };
     }
-    if (camera && Number.isFinite(camera.zoom) && areNumbers(camera.center, 2)) this.camera = camera;
+    if (
+      camera &&
+      Number.isFinite(camera.scale) &&
+      Number.isInteger(camera.tile) &&
+      areNumbers(camera.center, 2)
+    )
+      this.camera = camera;
     if (range && areNumbers(range, 2) && range[0] < range[1]) this.range = range;
     if (part === "reference" || part === "error") this.part = part;
   }
@@ -67,7 +73,7 @@ export class View {
       reference: this.reference ?? undefined,
       arrangement: this.arrangement,
       index: Array.isArray(index) && index.some(Boolean) ? index : undefined,
-      camera: this.camera.zoom > 1 ? this.camera : undefined,
+      camera: this.camera.scale > 0 ? this.camera : undefined,
       range: this.range ?? undefined,
       cursor: this.cursor ?? undefined,
       part: this.part === "tensor" ? undefined : this.part,
@@ -75,8 +81,8 @@ export class View {
     return Object.values(changes).some(Boolean) ? { key: this.key, ...changes } : null;
   }
 
-  /** Takes a new shape, and keeps the same elements in sight as far as it can. @param {Description} description @param {Pair} viewport */
-  fit(description, viewport) {
+  /** Takes a new shape, and keeps the same elements in sight as far as it can. @param {Description} description */
+  fit(description) {
     const [old, { shape }] = [this.plane, description];
     if (old && `${old.shape}` === `${shape}`) return;
     const plane = (this.plane = new Plane(description));
@@ -84,8 +90,6 @@ export class View {
     plane.index = fitted(old?.index ?? this.#savedIndex, shape) ?? plane.index;
     const cursor = fitted(this.cursor, shape);
     this.cursor = `${cursor}` === `${this.cursor}` ? cursor : null;
-    if (!old || this.camera.zoom <= 1) return;
-    const isAlike = old.mode === plane.mode && `${old.axes}` === `${plane.axes}`;
-    this.camera = isAlike ? new Projection(old, viewport, this.camera).cameraFor(plane) : wholeView();
+    if (old && (old.mode !== plane.mode || `${old.axes}` !== `${plane.axes}`)) this.camera = wholeView();
   }
 }
