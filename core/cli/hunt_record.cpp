@@ -12,6 +12,8 @@
 namespace tensorloupe::cli {
 namespace {
 
+constexpr const char* kNothingChecked = "no operation was checked";
+
 double now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
@@ -29,7 +31,6 @@ std::string for_a_shell(const std::string& text) {
 
 HuntRecord::HuntRecord(const HuntPlan& plan) : plan_(plan) {
   std::error_code ignored;
-  if (plan.report && !plan.options.has("force")) hunt::refuse_to_replace(*plan.report);
   if (plan.report) std::filesystem::create_directories(plan.report->parent_path(), ignored);
   write_report();
 }
@@ -43,7 +44,7 @@ void HuntRecord::say(const std::string& text) const {
   print_to_stderr(lines);
 }
 
-void HuntRecord::add(const json::Json& line) {
+void HuntRecord::add(const json::Json& line, const std::string& program) {
   const std::string event = line.at("event");
   const std::string text = for_a_shell(line.at("text"));
   const json::Json& hunt = line.at("hunt");
@@ -55,11 +56,13 @@ void HuntRecord::add(const json::Json& line) {
   } else if (event == "error") {
     fail({ErrorKind::Unsupported, "the hunt has failed: " + std::string(trim(text)), ""});
   } else if (event == "summary") {
-    // A script may run many helpers, in which there is nothing to check.
+    // A script may run many helpers in Python, in which there is nothing to check.
     const std::int64_t count = hunt.at("checked");
     if (count != 0 || checked_ == 0) state_ = hunt;
     checked_ += count;
     unchecked_.add(hunt::unchecked_in(hunt.at("unchecked")));
+    if (hunt.at("watching").empty() && !plan_.options.has("fast") && !program.starts_with("python"))
+      unchecked_.add("the program has no library whose operations are known; --fast works on any code", program);
     unsaid_summary_ = count == 0 ? text : "";
     if (count != 0) say("tensor-hunt:" + text.substr(1));
   } else {
@@ -87,6 +90,10 @@ void HuntRecord::lose(const std::string& program, const std::string& reason) {
   if (unchecked_.add(reason, program) && !finding_) say(printable("tensorloupe: " + reason) + "\n");
 }
 
+bool HuntRecord::has_checked_nothing() const {
+  return checked_ == 0 && !(was_armed_ && (has_lost_ || plan_.options.has("fast")));
+}
+
 // With these, the lack of a finding does not mean that the program is healthy.
 std::optional<Error> HuntRecord::reason_to_doubt() const {
   if (const int status = wait_status_.value_or(0); status != 0) {
@@ -97,9 +104,8 @@ std::optional<Error> HuntRecord::reason_to_doubt() const {
                      : fmt::format("the program ended with status {}, with no finding", WEXITSTATUS(status)),
                  "see its own output");
   }
-  if (checked_ != 0 || (was_armed_ && has_lost_) || (was_armed_ && plan_.options.has("fast")))
-    return std::nullopt;
-  return Error(ErrorKind::Unsupported, "no operation was checked",
+  if (!has_checked_nothing() || plan_.options.has(kAllowUncheckedOption.name)) return std::nullopt;
+  return Error(ErrorKind::Unsupported, kNothingChecked,
                was_armed_ ? "try --fast; or, if the work is in a child process, put `tensorloupe hunt --` "
                             "before that, as with torchrun --no-python"
                           : "it ran only shells and system tools, so name the program that computes");
@@ -124,6 +130,8 @@ json::Json HuntRecord::json() const {
 
 void HuntRecord::write_report() const {
   if (!plan_.report) return;
+  // The program may have written a file of that name meanwhile.
+  if (!plan_.options.has("force")) hunt::refuse_to_replace(*plan_.report);
   OutputFile file(*plan_.report, true);
   file.write(json::text(json()) + "\n");
   file.commit();
@@ -132,6 +140,7 @@ void HuntRecord::write_report() const {
 Status HuntRecord::finish() {
   is_finished_ = true;
   if (!finding_ && !error_) error_ = reason_to_doubt();
+  if (!finding_ && !error_ && has_checked_nothing() && unchecked_.empty()) unchecked_.add(kNothingChecked, "");
   if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_))
     say("tensor-hunt:" + unsaid_summary_.substr(1));
   if (finding_ && !plan_.options.has("no-stop"))

@@ -12,8 +12,8 @@ class HuntRecord {
   // Throws if the report cannot be written, or would replace another file.
   explicit HuntRecord(const HuntPlan& plan);
 
-  // A line of tensor-hunt's log.
-  void add(const json::Json& line);
+  // A line of tensor-hunt's log, for the program of that name.
+  void add(const json::Json& line, const std::string& program);
   void fail(const Error& error);
 
   // The rest of that program's run goes unchecked.
@@ -29,6 +29,7 @@ class HuntRecord {
   Status finish();
 
  private:
+  bool has_checked_nothing() const;
   std::optional<Error> reason_to_doubt() const;
   json::Json json() const;
   void write_report() const;

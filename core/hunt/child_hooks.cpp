@@ -6,8 +6,7 @@ namespace tensorloupe::hunt {
 namespace {
 
 void count_child(const std::optional<std::string>& name, Tracer& tracer) {
-  if (name)
-    tracer.skip(*name, "a child process is not followed; put `tensorloupe hunt --` before its program");
+  if (name) tracer.skip(*name, kChildNotFollowed);
 }
 
 Tracer::Handler after_fork(bool is_vfork) {

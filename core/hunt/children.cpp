@@ -87,15 +87,17 @@ bool is_system_tool(const Path& program) {
 
 bool runs_others(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"awk",     "bash",    "busybox", "chroot", "chrt",   "dash",    "docker",  "env",    "find",
-       "fish",    "flock",   "gawk",    "gmake",  "ionice", "java",    "ksh",     "lua",    "make",
-       "mawk",    "mpiexec", "mpirun",  "nice",   "nohup",  "numactl", "orterun", "perl",   "php",
-       "podman",  "prlimit", "ruby",    "sbatch", "screen", "script",  "setarch", "setsid", "sh",
-       "srun",    "ssh",     "stdbuf",  "strace", "su",     "sudo",    "taskset", "tcsh",   "time",
-       "timeout", "tmux",    "unshare", "xargs",  "zsh"});
-  return std::ranges::any_of(kNames, [&](std::string_view known) {
-    return name.substr(0, name.find_first_of(".0123456789")) == known;
-  });
+      {"awk", "bash", "busybox", "chroot", "chrt", "dash", "env", "find", "fish", "flock", "gawk", "gmake", "ionice", "java", "ksh", "lua", "make",
+       "mawk", "mpiexec", "mpirun", "nice", "nohup", "numactl", "orterun", "perl", "php", "prlimit", "ruby", "script", "setarch", "setsid", "sh",
+       "stdbuf", "strace", "su", "sudo", "taskset", "tcsh", "time", "timeout", "unshare", "xargs", "zsh"});
+  return std::ranges::count(kNames, name.substr(0, name.find_first_of(".0123456789"))) != 0 ||
+         runs_others_elsewhere(name);
+}
+
+bool runs_others_elsewhere(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"docker", "kubectl", "podman", "sbatch", "screen", "srun", "ssh", "systemd-run", "tmux"});
+  return std::ranges::count(kNames, name) != 0;
 }
 
 std::optional<std::string> work_in_command(const std::string& program,

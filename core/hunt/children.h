@@ -6,11 +6,17 @@
 // those.
 namespace tensorloupe::hunt {
 
+inline constexpr const char* kChildNotFollowed =
+    "a child process is not followed; put `tensorloupe hunt --` before its program";
+
 // One in the system's own folders that links no runtime with which tensors are computed, such as uname or sh.
 bool is_system_tool(const Path& program);
 
 // Whether a system tool of that name runs programs or scripts that it is given.
 bool runs_others(std::string_view name);
+
+// Those of them that have a server or another machine do so.
+bool runs_others_elsewhere(std::string_view name);
 
 // For a program that is about to be started with these arguments. Absent if it cannot hold a bad value, and
 // otherwise a name for it.

@@ -63,7 +63,7 @@ std::vector<RuntimeHook> FloatControl::hooks() {
           {{"fedisableexcept"}, call(&FloatControl::on_environment)},
           {{"fesetenv"}, call(&FloatControl::on_environment)},
           {{"__call_tls_dtors"}, call(&FloatControl::on_thread_end)},
-          {{"exit"}, call(&FloatControl::on_exit)}};
+          {{"exit"}, call(&FloatControl::on_thread_end)}};
 }
 
 std::uint32_t FloatControl::own_masks(std::int64_t thread, Debugger& debugger) const {
@@ -148,8 +148,6 @@ void FloatControl::start_thread(std::int64_t thread, RuntimeTracer& tracer) {
   threads_[thread] = {.first_x87_flags = register_of(thread, "fstat", debugger)};
   follow_signal_state(thread, tracer);
   unmask(thread, debugger);
-  // It may never end, nor be stopped when we do.
-  if (threads_[thread].paused_flags) skip_thread(thread, kPaused, tracer.stop());
 }
 
 void FloatControl::stop_at(Address function, RuntimeHandler handler, RuntimeTracer& tracer) {
@@ -260,10 +258,9 @@ void FloatControl::on_thread_end(RuntimeTracer& tracer) {
                 stop);
 }
 
-void FloatControl::on_exit(RuntimeTracer& tracer) {
-  on_thread_end(tracer);
+void FloatControl::count_pauses(Stop& stop) {
   for (const auto& [thread, state] : threads_) {
-    if (state.paused_flags && !state.has_ended) skip_thread(thread, kPaused, tracer.stop());
+    if (state.paused_flags && !state.has_ended) skip_thread(thread, kPaused, stop);
   }
 }
 

@@ -40,6 +40,9 @@ class FloatControl {
   void note_trap(std::int64_t thread);
   void check_remote_masks(Stop& stop);
 
+  // At the hunt's end: the threads that are still without traps. The program may be gone.
+  void count_pauses(Stop& stop);
+
  private:
   bool must_pause(std::int64_t thread, RuntimeTracer& tracer);
   void follow_signal_state(std::int64_t thread, RuntimeTracer& tracer);
@@ -55,7 +58,6 @@ class FloatControl {
   void on_environment(RuntimeTracer& tracer);
   void on_thread_start(RuntimeTracer& tracer);
   void on_thread_end(RuntimeTracer& tracer);
-  void on_exit(RuntimeTracer& tracer);
 
   struct ThreadState {
     bool is_masked = false;  // By us.

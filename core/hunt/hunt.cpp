@@ -83,6 +83,13 @@ std::string Hunt::disarm(Context& context) {
   return text;
 }
 
+void Hunt::count_pauses(const Program& program, Context& context) {
+  Stop stop{context, program};
+  for (const auto& [run, process] : processes_) {
+    if (FloatTraps* const traps = process->traps()) traps->control().count_pauses(stop);
+  }
+}
+
 std::string Hunt::switch_off(Context& context) {
   is_armed_ = false;
   Debugger& debugger = context.debugger;
@@ -99,6 +106,7 @@ std::string Hunt::switch_off(Context& context) {
     processes_.clear();
     return "tensor-hunt: off\n" + summary_text();
   }
+  count_pauses(program, context);
   traps->restore(debugger);
   return "tensor-hunt: off, and the traps are masked again; one that is under way is still swallowed\n" +
          summary_text();
@@ -179,7 +187,8 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
                     "the program; continue for a moment first, or detach again\n"};
 }
 
-HitResult Hunt::on_end(Context& context) {
+HitResult Hunt::on_end(const Program& program, Context& context) {
+  count_pauses(program, context);
   const bool has_run = !processes_.empty();
   processes_.clear();
   if (!is_armed_) context.debugger.breakpoints().remove(id);
@@ -191,7 +200,7 @@ HitResult Hunt::on_end(Context& context) {
 }
 
 HitResult Hunt::on_notice(Notice notice, const Program& program, Context& context) {
-  if (notice == Notice::Ended) return on_end(context);
+  if (notice == Notice::Ended) return on_end(program, context);
   if (program.state != Program::State::Stopped || !program.is_live) return {};
   if (notice == Notice::Detaching) return on_detach(program, context);
   return logging([&] {

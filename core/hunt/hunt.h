@@ -43,7 +43,8 @@ class Hunt final : public Probe {
   FollowedProcess& followed(const Program& program, Context& context, HitResult& result);
   HitResult on_code_loaded(const Program& program, Context& context);
   HitResult on_detach(const Program& program, Context& context);
-  HitResult on_end(Context& context);
+  HitResult on_end(const Program& program, Context& context);
+  void count_pauses(const Program& program, Context& context);
 
   Checker checker_;
   std::map<std::uint64_t, std::unique_ptr<FollowedProcess>> processes_;  // By run_id.

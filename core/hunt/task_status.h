@@ -20,6 +20,8 @@ struct TaskStatus {
   std::uint64_t blocked = 0;
   std::uint64_t ignored = 0;
   std::uint64_t caught = 0;
+
+  bool is_alive() const { return state != '?' && state != 'Z' && state != 'X'; }
 };
 
 constexpr std::uint64_t signal_bit(int number) { return std::uint64_t{1} << (number - 1); }

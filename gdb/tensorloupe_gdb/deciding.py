@@ -8,12 +8,13 @@ from typing import Any, Callable
 
 import gdb
 
-_CTRL_C = (signal.SIGINT,)
+# Whoever has started GDB with it blocked wants it to stay so.
+_CTRL_C = {signal.SIGINT} - signal.pthread_sigmask(signal.SIG_BLOCK, ())
 
 
 def take_interrupt() -> bool:
     """During a decision: whether Ctrl-C was pressed since the last call."""
-    return signal.SIGINT in signal.sigpending() and signal.sigwait(_CTRL_C) == signal.SIGINT
+    return bool(_CTRL_C & signal.sigpending()) and signal.sigwait(_CTRL_C) == signal.SIGINT
 
 
 def _decisions(decide: Callable[[], bool]) -> Iterator[bool]:

@@ -38,6 +38,9 @@ void free_process(pid_t pid) {
 [[noreturn]] void keep_watch(const Descriptor& messages, const Path& folder, std::optional<pid_t> attached) {
   // Neither our process group nor our name may bring it our own end.
   setsid();
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
   prctl(PR_SET_NAME, "hunt-guard", 0, 0, 0);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (stream != messages.number()) close(stream);

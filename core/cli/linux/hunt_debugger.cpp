@@ -31,6 +31,11 @@ constexpr std::string_view kTellOfStop = R"(shell echo >>"$TENSORLOUPE_STOPS")";
 // Under --fast, a detach is refused while a thread may switch its traps on again.
 constexpr int kDetachTries = 40;
 
+// After so many in a row at which the program has not moved, it never will.
+constexpr int kMostIdleStops = 32;
+
+hunt::TaskStatus status_of_task(pid_t pid) { return hunt::task_status(pid).value_or(hunt::TaskStatus{}); }
+
 std::vector<std::string> last_commands(const HuntPlan& plan) {
   std::vector<std::string> commands{"tensor-hunt --off", "detach"};
   for (int tries = 1; tries < kDetachTries && plan.options.has("fast"); ++tries)
@@ -41,7 +46,7 @@ std::vector<std::string> last_commands(const HuntPlan& plan) {
 }  // namespace
 
 HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, bool replaces_trace)
-    : plan_(plan), target_(target), folder_(std::move(folder)) {
+    : plan_(plan), target_(target), program_(status_of_task(target).name), folder_(std::move(folder)) {
   std::filesystem::create_directory(folder_);
   const std::string hunt = hunt_command(replaces_trace);
   ChildSetup setup = plan.debugger.is_gdb() ? gdb_setup(hunt) : lldb_setup(hunt);
@@ -54,7 +59,9 @@ HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, bool
   setup.input = input.number();
   setup.output = folder_ / "output";
   setup.variables["TENSORLOUPE_STOPS"] = folder_ / "stops";
-  setup.blocked_signals.assign(kRequestsToEnd.begin(), kRequestsToEnd.end());
+  // A scheduler may send the first two to every process of a job, for the program's sake.
+  setup.blocked_signals = {SIGUSR1, SIGUSR2};
+  std::ranges::copy(kRequestsToEnd, std::back_inserter(setup.blocked_signals));
   send("");
   auto [lifeline, inherited] = make_pipe();
   fcntl(inherited.number(), F_SETFD, 0);
@@ -152,6 +159,13 @@ void HuntDebugger::interrupt_target() {
   last_interrupt_ = std::chrono::steady_clock::now();
 }
 
+void HuntDebugger::rescue_target() {
+  if (std::exchange(is_rescued_, true)) return;
+  lifeline_.close();
+  if (has_stopping_finding_ && !plan_.detaches()) kill(target_, SIGKILL);
+  rescue(target_, plan_.options.has("fast"));
+}
+
 void HuntDebugger::read_log(HuntRecord& record) {
   std::string text;
   attempt([&] { text = open_file(folder_ / "log").from(logged_bytes_).text(); });
@@ -164,18 +178,19 @@ void HuntDebugger::read_log(HuntRecord& record) {
     if (logged["event"] == "summary") has_summary_ = true;
     if (logged["event"] == "error") must_leave_ = true;
     was_refused_ = logged["event"] == "detach_refused" && !plan_.is_interactive();
-    record.add(logged);
+    record.add(logged, program_);
   }
 }
 
 void HuntDebugger::on_stop(HuntRecord& record) {
-  const hunt::TaskStatus target = hunt::task_status(target_).value_or(hunt::TaskStatus{});
+  const hunt::TaskStatus target = status_of_task(target_);
   const std::optional<std::int64_t> before = std::exchange(context_switches_, target.context_switches);
   if (!before) stop_at_close(lifeline_, target_);
   const bool goes_on = target.tracer != 0 && !has_stopping_finding_ && !must_leave_;
-  if (goes_on && (before != context_switches_ || target.state == 'Z'))
+  idle_stops_ = before == context_switches_ && target.state != 'Z' ? idle_stops_ + 1 : 0;
+  if (goes_on && idle_stops_ < kMostIdleStops)
     return send(plan_.debugger.is_gdb() && before ? "go-on" : "continue");
-  if (goes_on) record.lose(target.name, name() + " could not let it run, and left it");
+  if (goes_on) record.lose(program_, name() + " could not let it run, and left it");
   if (target.tracer != 0 && !plan_.detaches() && (has_stopping_finding_ || record.has_failed())) send("kill");
   lifeline_.close();
   commands_.close();
@@ -187,11 +202,17 @@ void HuntDebugger::poll(HuntRecord& record) {
   const std::uintmax_t stops = std::filesystem::file_size(folder_ / "stops", failure);
   read_log(record);
   if (!commands_.is_open()) return;
-  const std::uint64_t pending = hunt::task_status(pid_).value_or(hunt::TaskStatus{}).pending;
+  // LLDB traces through a server of its own, which may be killed alone.
+  if (const hunt::TaskStatus target = status_of_task(target_);
+      stops_ != 0 && !has_summary_ && target.tracer == 0 && target.is_alive() && !is_rescued_) {
+    rescue_target();
+    if (!plan_.debugger.is_gdb()) kill(pid_, SIGKILL);
+  }
+  const std::uint64_t pending = status_of_task(pid_).pending;
   for (const int number : kRequestsToEnd) {
     if ((pending & hunt::signal_bit(number)) == 0 || is_leaving() || std::exchange(must_leave_, true))
       continue;
-    record.lose(hunt::task_status(target_).value_or(hunt::TaskStatus{}).name,
+    record.lose(program_,
                 fmt::format("{} got signal {} ({}), and left the program to run on", name(), number,
                             strsignal(number)));
   }
@@ -205,10 +226,8 @@ void HuntDebugger::finish(int wait_status, HuntRecord& record) {
   read_log(record);
   const bool is_unexpected = commands_.is_open() || WIFSIGNALED(wait_status);
   if (is_armed_ && is_unexpected) {
-    const std::string program = hunt::task_status(target_).value_or(hunt::TaskStatus{}).name;
-    rescue(target_, plan_.options.has("fast"));
-    if (has_stopping_finding_ && !plan_.detaches()) kill(target_, SIGKILL);
-    return record.lose(program, WIFSIGNALED(wait_status)
+    rescue_target();
+    return record.lose(program_, WIFSIGNALED(wait_status)
                                     ? fmt::format("{} was ended by signal {} ({})", name(),
                                                   WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)))
                                     : name() + " ended before the program");

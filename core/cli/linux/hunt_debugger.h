@@ -38,9 +38,11 @@ class HuntDebugger {
   void on_stop(HuntRecord& record);
   void send(const std::string& command) const;
   void interrupt_target();
+  void rescue_target();
 
   const HuntPlan& plan_;
   pid_t target_;
+  std::string program_;
   Path folder_;
   pid_t pid_ = 0;
   Descriptor commands_;  // Once this is closed, the debugger detaches at its next stop, and ends.
@@ -48,7 +50,9 @@ class HuntDebugger {
   std::int64_t logged_bytes_ = 0;
   std::uintmax_t stops_ = 0;
   std::optional<std::int64_t> context_switches_;  // The target's, at the stop before.
+  int idle_stops_ = 0;
   bool is_armed_ = false;
+  bool is_rescued_ = false;
   bool has_stopping_finding_ = false;
   bool has_summary_ = false;
   bool must_leave_ = false;

@@ -21,9 +21,12 @@ constexpr auto kWrappers = std::to_array<std::string_view>(
     {"sh", "bash", "dash", "zsh", "ksh", "fish", "tcsh", "busybox", "make", "timeout", "time", "xargs",
      "perl", "uv", "pixi", "mamba", "micromamba", "ctest"});
 
-bool is_wrapper(pid_t pid) {
+Path program_of(pid_t pid) {
   std::error_code ignored;
-  const Path path = fs::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
+  return fs::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
+}
+
+bool is_wrapper(const Path& path) {
   return std::ranges::count(kWrappers, path.filename().string()) != 0 || hunt::is_system_tool(path);
 }
 
@@ -76,7 +79,9 @@ bool Launcher::on_event(pid_t pid, int status) {
   wrappers_.insert(pid);
   const int event = status >> 16;
   const int signal = WSTOPSIG(status);
-  if (event == PTRACE_EVENT_EXEC && !is_wrapper(pid)) {
+  const Path program = event == PTRACE_EVENT_EXEC ? program_of(pid) : Path();
+  if (hunt::runs_others_elsewhere(program.filename().string())) remote_starters_.push_back(program.filename());
+  if (event == PTRACE_EVENT_EXEC && !is_wrapper(program)) {
     wrappers_.erase(pid);
     if (is_looking_) kill(pid, SIGSTOP);
     return trace(PTRACE_DETACH, pid) == 0 && is_looking_;
@@ -96,8 +101,7 @@ void Launcher::check_start() const {
 std::vector<std::string> Launcher::unfinished_scripts() const {
   std::vector<std::string> names;
   for (const pid_t pid : wrappers_) {
-    std::error_code ignored;
-    const std::string name = fs::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).filename();
+    const std::string name = program_of(pid).filename();
     if (hunt::runs_others(name) || std::ranges::count(kWrappers, name) != 0) names.push_back(name);
   }
   return names;

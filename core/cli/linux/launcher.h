@@ -30,6 +30,9 @@ class Launcher {
   // The shells and the like that still run, and may yet start a program.
   std::vector<std::string> unfinished_scripts() const;
 
+  // Each run of ssh and the like, whose programs are not under us.
+  const std::vector<std::string>& remote_starters() const { return remote_starters_; }
+
   // So that a script does not go on to its next step.
   void kill_wrappers();
 
@@ -41,6 +44,7 @@ class Launcher {
   pid_t pid_;
   Descriptor failure_;
   std::set<pid_t> wrappers_;
+  std::vector<std::string> remote_starters_;
   bool is_looking_ = true;
 };
 

@@ -1,5 +1,6 @@
 // The loop of `tensorloupe hunt`: it gives each program a debugger, passes signals on, and knows when to end.
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <list>
@@ -7,6 +8,8 @@
 #include "core/cli/linux/guard.h"
 #include "core/cli/linux/hunt_debugger.h"
 #include "core/cli/linux/launcher.h"
+#include "core/hunt/children.h"
+#include "core/hunt/task_status.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -28,6 +31,10 @@ class Supervisor {
   int run() {
     if (plan_.attach) {
       start_debugger(*plan_.attach);
+      for (const std::int64_t child : hunt::children_of(*plan_.attach)) {
+        if (const auto name = child == getpid() ? std::nullopt : hunt::work_in_child(child, false))
+          record_.lose(*name, hunt::kChildNotFollowed);
+      }
     } else {
       guard_.add_program(launcher_.emplace(plan_.program, first_mask_).pid());
     }
@@ -39,8 +46,12 @@ class Supervisor {
     }
     if (has_quit_ && launcher_) record_.lose("", "the debugger was left before the program's end");
     if (launcher_ && must_end()) Launcher::kill_descendants();
-    for (const std::string& name : launcher_ ? launcher_->unfinished_scripts() : std::vector<std::string>())
-      record_.lose(name, "a script runs on in the background");
+    if (launcher_) {
+      for (const std::string& name : launcher_->unfinished_scripts())
+        record_.lose(name, "a script runs on in the background");
+      for (const std::string& name : launcher_->remote_starters())
+        record_.lose(name, "what it starts elsewhere is not followed; put `tensorloupe hunt --` before that");
+    }
     const bool has_shared_signal = status_ && WIFSIGNALED(*status_) && received_.contains(WTERMSIG(*status_));
     return has_shared_signal && status_ ? WTERMSIG(*status_) : 0;
   }
