@@ -181,7 +181,7 @@ void FloatControl::on_signal_mask(RuntimeTracer& tracer) {
     if (integer_in("rax", after) != 0) return;
     if (const auto old = had_lost_block ? word_at(old_set, after.stop()) : std::nullopt) {
       const std::array low{static_cast<std::byte>(*old | kSignalBit)};
-      after.stop().scope.memory->write(old_set, low);
+      after.stop().program.memory->write(old_set, low);
     }
     if (is_set) threads_[thread].has_lost_block = false;
     follow_signal_state(thread, after);
