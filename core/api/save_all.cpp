@@ -2,6 +2,7 @@
 
 #include "core/api/save.h"
 #include "core/base/text.h"
+#include "core/operand/file_operand.h"
 #include "core/operand/tensor_finder.h"
 
 namespace tensorloupe {
@@ -30,6 +31,16 @@ std::string entry_name(std::string_view operand) {
   return name;
 }
 
+// Such a source has more than its tensors to keep.
+std::optional<CheckpointChoice> only_checkpoint(const SaveAllRequest& request, const Context& context) {
+  if (request.operands.size() != 1 || !is_whole_file(request.operands.front())) return std::nullopt;
+  const Operand& operand = request.operands.front();
+  const CheckpointChoice choice{location_of(operand.tree().head).path, operand.format(), request.glob};
+  context.on_file(choice.path);
+  Job job = context.job();
+  return checkpoint::is_collection(choice.path, choice.format, job) ? std::optional(choice) : std::nullopt;
+}
+
 Inventory find_all(const SaveAllRequest& request, const Context& context) {
   TensorFinder finder(context, request.glob);
   finder.skip_measuring(kMostSaved);
@@ -52,6 +63,12 @@ CheckpointSaveResult save_all(const SaveAllRequest& request, const Context& cont
                 "save them to .npz or .safetensors, with no #name");
   if (request.compress && &format != &kNpzFormat)
     throw Error(ErrorKind::Usage, fmt::format("{} has no compression", format.name), "save it as .npz");
+  if (const std::optional<CheckpointChoice> source = only_checkpoint(request, context)) {
+    const CheckpointSaveResult result = save_checkpoint(
+        {*source, request.destination, request.may_overwrite, request.compress, true}, context);
+    context.session.note_file(request.destination.path);
+    return result;
+  }
   const Inventory inventory = find_all(request, context);
 
   Job job = context.job();

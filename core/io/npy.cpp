@@ -78,8 +78,9 @@ class Literal {
   bool is_at_end() const { return trim(rest_).empty(); }
 
   Error unexpected() const {
-    return damaged(rest_.empty() ? "its header ends too soon"
-                                 : fmt::format("its header makes no sense at '{}'", rest_.substr(0, 24)));
+    return damaged(rest_.empty()
+                       ? "its header ends too soon"
+                       : fmt::format("its header makes no sense at '{}'", trim(rest_).substr(0, 24)));
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "core/base/error.h"
@@ -26,6 +27,20 @@ std::string_view without_sign(std::string_view text) {
 bool is_plain_integer(std::string_view field) {
   field = without_sign(field);
   return !field.empty() && digits_at_start(field) == field.size();
+}
+
+// Also true for what is no number that we read, yet no heading either: 1e999, 1.#J, or several of them.
+bool is_numeric(std::string_view field) {
+  if (field.empty() || parse_text_number(field)) return !field.empty();
+  while (!field.empty()) {
+    const std::string_view word = field.substr(0, field.find_first_of(" \t;|"));
+    double ignored = 0;
+    const auto [stop, failure] = std::from_chars(word.data(), word.data() + word.size(), ignored);
+    const bool is_huge = failure == std::errc::result_out_of_range && stop == word.data() + word.size();
+    if (!is_huge && !parse_text_number(word) && !without_sign(word).starts_with("1.#")) return false;
+    field = trim(field.substr(std::min(word.size() + 1, field.size())));
+  }
+  return true;
 }
 
 bool counts_from_zero(std::span<const std::string_view> fields) {
@@ -95,10 +110,13 @@ class Survey {
         heading_line_ = number;
         empty_line_ = 0;
       } else {
+        blanks_ =
+            layout_.rows == 0 || blanks_ == std::ranges::count(line, ' ') ? std::ranges::count(line, ' ') : 0;
         add_row(number, fields);
         if (separator == ',') commas_.add(line);
       }
     });
+    if (layout_.rows == 0 && empty_line_ != 0) throw empty_row();
     if (layout_.rows == 0)
       throw Error(ErrorKind::BadFile, "it has no line of numbers", "check the file, or name its --format");
   }
@@ -134,18 +152,20 @@ class Survey {
 
   static bool is_heading(const Fields& fields) {
     return filled_count(fields) != 0 && std::ranges::none_of(fields, [](std::string_view field) {
-             return parse_text_number(field) || is_missing(field);
+             return is_numeric(field) || is_missing(field);
            });
   }
 
   bool may_have_decimal_commas() const { return commas_.is_possible() && filled_count(heading_) < 2; }
 
+  Error empty_row() const {
+    return {ErrorKind::BadFile, fmt::format("line {}, column 1: the whole row is empty", empty_line_),
+            "write nan for a missing value, or delete the row"};
+  }
+
   void add_row(std::int64_t number, const Fields& fields) {
     // A spreadsheet's gap and pandas' row of NaNs look alike. Only a title is sure to have a gap after it.
-    if (empty_line_ != 0 && (layout_.rows != 0 || filled_count(heading_) != 1)) {
-      throw Error(ErrorKind::BadFile, fmt::format("line {}, column 1: the whole row is empty", empty_line_),
-                  "write nan for a missing value, or delete the row");
-    }
+    if (empty_line_ != 0 && (layout_.rows != 0 || filled_count(heading_) != 1)) throw empty_row();
     empty_line_ = 0;
     if (fields.size() < shortest_.count) shortest_ = {fields.size(), number};
     if (filled_count(fields) > widest_.count) widest_ = {filled_count(fields), number};
@@ -184,6 +204,8 @@ class Survey {
     if (!is_heading) return;
     heading_ = first_row_;
     heading_line_ = std::exchange(layout_.first_line, second_line_);
+    if (!row.front().empty())
+      layout_.notes.emplace_back("its first row counts from 0, as the headings of pandas do");
     --layout_.rows;
   }
 
@@ -210,6 +232,12 @@ class Survey {
               : fmt::format("the first {} columns have no heading, and are taken for an index",
                             layout_.first_column));
     }
+    // A title has blanks too. But where one blank separates, each row has as many as the headings.
+    if (headed > layout_.end_column && (layout_.separator != ' ' || std::cmp_equal(blanks_ + 1, headed))) {
+      layout_.unread.push_back(
+          fmt::format("line {} has {} headings for {}, so a column of NaNs may be missing", heading_line_,
+                      headed, counted(static_cast<std::int64_t>(layout_.end_column), "column")));
+    }
     if (headed < 2 && shortest_.count > layout_.end_column + 1)
       layout_.unread.emplace_back("the empty columns at the end are left out, and may stand for NaNs");
     // Tabs also indent and align.
@@ -233,6 +261,7 @@ class Survey {
   std::int64_t heading_line_ = 0;
   std::int64_t second_line_ = 0;
   std::int64_t empty_line_ = 0;  // The first since the last row.
+  std::int64_t blanks_ = 0;      // In each row; 0 if that varies.
   bool has_labels_ = false;
   bool index_counts_up_ = true;
   bool has_quoted_gap_ = false;

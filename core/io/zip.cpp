@@ -193,6 +193,8 @@ std::optional<std::size_t> ZipArchive::find(const std::string& name) const {
 
 std::uint64_t ZipArchive::size_of(std::size_t member) const { return state_->status_of(member).size; }
 
+bool ZipArchive::has_checksum(std::size_t member) const { return state_->status_of(member).crc != 0; }
+
 // Reads `limit` bytes. Where that is more than the member has, the checksum is verified at its end.
 void ZipArchive::stream(std::size_t member, std::uint64_t limit, Sink* sink) {
   zip_t* const archive = state_->archive.get();

@@ -27,6 +27,7 @@ class ZipArchive {
 
   // As the archive's directory has it.
   std::uint64_t size_of(std::size_t member) const;
+  bool has_checksum(std::size_t member) const;
 
   // Up to `size` bytes from the start.
   Bytes head(std::size_t member, std::int64_t size);

@@ -63,8 +63,12 @@ void TensorFinder::add_views() {
 void TensorFinder::add_file(const Operand& operand) {
   const auto location = location_of(operand.tree().head);
   context_.on_file(location.path);
-  const TensorFile file = read_for_entry(location, operand.format(), found_.job());
+  const TensorFile file = read_checkpoint(location.path, operand.format(), found_.job());
   for (const std::string& remark : file.remarks) found_.remark(remark);
+  for (const Unchecked::Group& group : file.unchecked.groups()) {
+    if (group.names.empty()) found_.note_unsearched(location.path, group.reason);
+    for (const std::string& name : group.names) found_.note_unsearched(name, group.reason);
+  }
   const std::optional<std::string> glob = std::exchange(found_.glob, std::nullopt);
   for (const Entry& entry : file.entries) {
     found_.job().checkpoint(0);

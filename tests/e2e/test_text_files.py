@@ -56,6 +56,9 @@ def test_what_people_and_spreadsheets_write(tmp_path, contents):
         ("loss\n1,5\n2,25\n", "'1,5' may be two integers, or one number with a decimal comma"),
         ("1,5\n3\n2,25\n", "line 2 has 1 field, and line 1 has 2: '1,5' may be two integers"),
         ("2024,01\n2024,02\n", "may be two integers"),
+        ("a,b\n,\n,\n", "line 2, column 1: the whole row is empty"),
+        ("a b\n1.0 3.0\n2.0 \n", "line 2, column 1: '1.0 3.0' is no number"),
+        ("1e999\n2\n", "line 1, column 1: '1e999' is no number"),
         ("1.#J,2\n3,4\n", "'1.#J' is no number"),
         ("1;#NV\n2;#NV\n", "'#NV' is no number"),
         ("1.500000e-03\n2.500000e-03\n3.500000", "it seems cut short"),
@@ -122,6 +125,8 @@ def test_what_pandas_writes(tmp_path):
         ("a.csv", "a,b\n1.0,2.0\n,\n", "empty rows from line 3"),
         ("a.tsv", "1.0\t2.0\n\t\n", "empty rows from line 2"),
         ("a.csv", "1.0,,\n2.0,,\n", "empty columns at the end"),
+        ("a.csv", "a,b,c\n1,2.5\n3,4\n", "3 headings for 2 columns"),
+        ("a.txt", "a b c\n1.0  3\n2.0  4\n", "3 headings for 2 columns"),
         ("a.csv", ",a\n0.5,1\ninf,2\n", "the index has 'inf' in line 3"),
         (
             "a.mtx",

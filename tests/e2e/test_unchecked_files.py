@@ -70,6 +70,8 @@ def test_what_else_a_pickle_may_hide(oddities):
     assert unchecked_in(oddities[0] / "hidden.pt") == ["nested", "array", "floats"]
     (reason,) = unchecked_in(oddities[0] / "twice.pt")
     assert "more bytes follow its last storage" in reason
+    (reason,) = unchecked_in(oddities[0] / "flipped.pt")
+    assert "does not match its checksum" in reason
 
 
 @needs_conda
@@ -90,6 +92,7 @@ def test_two_saves_into_one_file(suffix, save, tmp_path):
             file.write(buffer.getvalue())
     (reason,) = unchecked_in(path)
     assert "a second save" in reason
+    assert answer("diff", path, f"{path}[:]", status=2)["unchecked"]
     expected = np.load(path) if suffix == "npy" else np.load(path)["arr_0"]
     assert answer("print", path)["values"] == expected.tolist()
 
@@ -116,6 +119,15 @@ def test_what_lies_beside_a_checkpoint(tmp_path):
     for name in ("dump.bin", "model.h5", "w-00002-of-00002.safetensors"):
         (folder / name).write_bytes(bytes(16))
     assert unchecked_in(folder) == ["bias.txt", "dump.bin", "model.h5", "vae", "w-00002-of-00002.safetensors"]
+
+
+def test_the_debuggers_name_it_too(stage, tmp_path):
+    np.savez(tmp_path / "model.npz", w=[1.0])
+    (tmp_path / "dump.bin").write_bytes(bytes(16))
+    (group,) = stage.both.json(f"tensor-list file:{tmp_path} --bad")["unchecked"]
+    assert group["names"] == ["dump.bin"]
+    saved = stage.both.run(f"tensor-save file:{tmp_path} --all --to {tmp_path}/.all.npz --force")
+    assert "1 not checked (dump.bin)" in saved
 
 
 def test_an_entry_that_cannot_be_read_or_is_ignored(tmp_path):

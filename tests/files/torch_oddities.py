@@ -23,6 +23,7 @@ arrays = {
 }
 noted = torch.ones(2)
 noted.scale = torch.tensor([0.5])
+is_old = torch.__version__.startswith("1.")  # It drops a tensor's attributes, and always writes checksums.
 boxed = np.empty(2, object)
 boxed[:] = ["text", np.arange(3)]
 state = {
@@ -39,11 +40,16 @@ np.savez(
     "training",
     **{f"arrays.{name}": each for name, each in arrays.items()},
     **{"rng.numpy.1": np.random.get_state()[1], "rng.cpu": torch.get_rng_state().numpy()},
-    **{"noted": [1.0, 1], "noted.scale": [0.5], "storage": [1.0, 2, 3], "boxed.1": np.arange(3)},
+    **{"noted": [1.0, 1], "storage": [1.0, 2, 3], "boxed.1": np.arange(3)},
+    **({} if is_old else {"noted.scale": [0.5]}),
 )
 for protocol in (2, 4, 5):
     torch.save(state, f"training{protocol}.pt", pickle_protocol=protocol)
 torch.save(state, "training_legacy.pt", _use_new_zipfile_serialization=False)
+if not is_old:
+    torch.serialization.set_crc32_options(False)
+    torch.save(state, "training4.pt", pickle_protocol=4)
+    torch.serialization.set_crc32_options(True)
 
 
 def saved(value, **options):
@@ -54,10 +60,11 @@ def saved(value, **options):
 good, bad = torch.ones(4), torch.tensor([1, np.nan])
 hidden = {"nested": saved(bad), "array": array.array("f", [np.nan]), "floats": np.array([np.nan], object)}
 torch.save({"w": good, **hidden}, "hidden.pt")
+Path("flipped.pt").write_bytes(saved({"w": good}).replace(b"K\4\x85", b"K\3\x85"))
 Path("twice.pt").write_bytes(b"".join(saved(t, _use_new_zipfile_serialization=False) for t in (good, bad)))
 
 
-def altered(name, change):
+def altered(name, change, extra=None):
     with (
         zipfile.ZipFile(io.BytesIO(saved({"w": torch.ones(8)[:2]}))) as old,
         zipfile.ZipFile(name, "w") as new,
@@ -65,6 +72,8 @@ def altered(name, change):
         for member in old.namelist():
             if (data := change(member.partition("/")[2], old.read(member))) is not None:
                 new.writestr(member, data)
+        if extra:
+            new.writestr(extra, "")
     try:
         opens = bool(torch.load(name))
     except (RuntimeError, ValueError):
@@ -73,6 +82,7 @@ def altered(name, change):
 
 
 altered("repacked.pt", lambda member, data: data)
+altered("stranger.pt", lambda member, data: data, extra="__MACOSX/a")
 altered("short.pt", lambda member, data: data[:16] if member == "data/0" else data)
 altered("long.pt", lambda member, data: data * 2 if member == "data/0" else data)
 altered("no_version.pt", lambda member, data: None if member.endswith("version") else data)

@@ -41,37 +41,46 @@ void add_archive(const Bytes& file, const std::string& name, FileContents& conte
   const auto archive = std::make_shared<ZipArchive>(file, job);
   const std::optional<std::string> folder = folder_of(*archive);
   if (!folder) throw damaged("its archive has no data.pkl");
+  for (const std::string& each : archive->names()) {
+    if (!each.starts_with(*folder + "/"))
+      throw damaged(fmt::format("its archive has {}, which is not in the folder {}", each, *folder));
+  }
   const auto member = [archive, prefix = *folder](const std::string& rest) {
     if (const auto found = archive->find(prefix + rest)) return *found;
     throw damaged(fmt::format("its archive has no {}{}", prefix, rest));
   };
-  const std::optional<std::size_t> order = archive->find(*folder + "/byteorder");
-  const std::string order_name = order ? archive->head(*order, 8).text() : "little";
-  if (order_name != "little" && order_name != "big")
-    throw damaged(fmt::format("its byte order, '{}', is not known", order_name));
-  const auto byte_order = order_name == "big" ? std::endian::big : std::endian::little;
-
   // torch.load does not verify checksums, and torch.save may be told to leave them out.
+  const auto word_in = [&](const std::string& rest) {
+    constexpr std::uint64_t kLongestWord = 64;
+    at_most(kLongestWord, archive->size_of(member(rest)), "bytes in " + rest.substr(1));
+    return std::string(trim(archive->contents(member(rest), false).text()));
+  };
+  const auto has = [&](const std::string& rest) { return archive->find(*folder + rest).has_value(); };
+  const std::string order = has("/byteorder") ? word_in("/byteorder") : "little";
+  if (order != "little" && order != "big")
+    throw damaged(fmt::format("its byte order, '{}', is not known", order));
+  const auto byte_order = order == "big" ? std::endian::big : std::endian::little;
+
   const auto search = [&](const std::string& part, const std::string& start) {
-    Cursor cursor(archive->contents(member(part + ".pkl"), false), job);
+    const std::size_t pickle = member(part + ".pkl");
+    Cursor cursor(archive->contents(pickle, false), job);
     torch::search_pickle(
         std::make_shared<pickle::Graph>(pickle::parse(cursor)),
         [=](const std::string& key) {
           return archive->contents(member(part + "/" + key), false).in_order(byte_order);
         },
         start, contents, job);
+    if (archive->has_checksum(pickle) && !attempt([&] { archive->contents(pickle, true); }))
+      contents.note_unread("its pickle does not match its checksum, so names and shapes may be wrong");
   };
   search("/data", name);
-  if (archive->find(*folder + "/constants.pkl")) {
+  if (has("/constants.pkl")) {
     search("/constants", name.empty() ? "constants" : name + ".constants");
     contents.other_data.insert("the code");
   }
-  const std::string version =
-      archive->head(member(archive->find(*folder + "/.data/version") ? "/.data/version" : "/version"), 16)
-          .text();
-  if (const std::int64_t number = parse_integer(trim(version)).value_or(0);
-      number < 1 || number > kNewestVersion)
-    throw damaged(fmt::format("its version, '{}', is not known", trim(version)));
+  const std::string version = word_in(has("/.data/version") ? "/.data/version" : "/version");
+  if (const std::int64_t number = parse_integer(version).value_or(0); number < 1 || number > kNewestVersion)
+    throw damaged(fmt::format("its version, '{}', is not known", version));
 }
 
 FileContents list_zipped(const Bytes& file, Job& job) {
@@ -86,7 +95,7 @@ FileContents list_zipped(const Bytes& file, Job& job) {
         archives.size()));
   }
   if (!ZipArchive::ends(archives.front()))
-    contents.note_unread("it has bytes outside its archive, as a .distcp shard has that is cut short");
+    contents.note_unread("it has bytes outside its archive, as when a second save into it was cut short");
   return contents;
 }
 
