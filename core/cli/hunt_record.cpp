@@ -62,7 +62,8 @@ void HuntRecord::add(const json::Json& line, const std::string& program) {
     checked_ += count;
     unchecked_.add(hunt::unchecked_in(hunt.at("unchecked")));
     if (hunt.at("watching").empty() && !plan_.options.has("fast") && !program.starts_with("python"))
-      unchecked_.add("the program has no library whose operations are known; --fast works on any code", program);
+      unchecked_.add("the program has no library whose operations are known; --fast works on any code",
+                     program);
     unsaid_summary_ = count == 0 ? text : "";
     if (count != 0) say("tensor-hunt:" + text.substr(1));
   } else {
@@ -140,7 +141,8 @@ void HuntRecord::write_report() const {
 Status HuntRecord::finish() {
   is_finished_ = true;
   if (!finding_ && !error_) error_ = reason_to_doubt();
-  if (!finding_ && !error_ && has_checked_nothing() && unchecked_.empty()) unchecked_.add(kNothingChecked, "");
+  if (!finding_ && !error_ && has_checked_nothing() && unchecked_.empty())
+    unchecked_.add(kNothingChecked, "");
   if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_))
     say("tensor-hunt:" + unsaid_summary_.substr(1));
   if (finding_ && !plan_.options.has("no-stop"))

@@ -87,9 +87,11 @@ bool is_system_tool(const Path& program) {
 
 bool runs_others(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"awk", "bash", "busybox", "chroot", "chrt", "dash", "env", "find", "fish", "flock", "gawk", "gmake", "ionice", "java", "ksh", "lua", "make",
-       "mawk", "mpiexec", "mpirun", "nice", "nohup", "numactl", "orterun", "perl", "php", "prlimit", "ruby", "script", "setarch", "setsid", "sh",
-       "stdbuf", "strace", "su", "sudo", "taskset", "tcsh", "time", "timeout", "unshare", "xargs", "zsh"});
+      {"awk",     "bash",   "busybox", "chroot",  "chrt",    "dash",    "env",    "find", "fish",
+       "flock",   "gawk",   "gmake",   "ionice",  "java",    "ksh",     "lua",    "make", "mawk",
+       "mpiexec", "mpirun", "nice",    "nohup",   "numactl", "orterun", "perl",   "php",  "prlimit",
+       "ruby",    "script", "setarch", "setsid",  "sh",      "stdbuf",  "strace", "su",   "sudo",
+       "taskset", "tcsh",   "time",    "timeout", "unshare", "xargs",   "zsh"});
   return std::ranges::count(kNames, name.substr(0, name.find_first_of(".0123456789"))) != 0 ||
          runs_others_elsewhere(name);
 }

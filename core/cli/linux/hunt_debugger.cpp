@@ -25,9 +25,6 @@ using namespace std::chrono_literals;
 // blocked, and we see them pending.
 constexpr auto kRequestsToEnd = std::to_array({SIGTERM, SIGHUP, SIGINT, SIGQUIT});
 
-// It adds a byte to a file.
-constexpr std::string_view kTellOfStop = R"(shell echo >>"$TENSORLOUPE_STOPS")";
-
 // Under --fast, a detach is refused while a thread may switch its traps on again.
 constexpr int kDetachTries = 40;
 
@@ -148,9 +145,12 @@ ChildSetup HuntDebugger::lldb_setup(const std::string& hunt) const {
   return setup;
 }
 
+// Once the command is over, the debugger makes a file longer.
 void HuntDebugger::send(const std::string& command) const {
-  const std::string lines = fmt::format("{}{}{}{}\n", command, command.empty() ? "" : "\n",
-                                        plan_.debugger.is_gdb() ? "" : "platform ", kTellOfStop);
+  const std::string tell = plan_.debugger.is_gdb() ? R"(shell echo >>"$TENSORLOUPE_STOPS")"
+                                                   : "settings write --append --file " +
+                                                         lldb_word((folder_ / "stops").string()) + " prompt";
+  const std::string lines = command + (command.empty() ? "" : "\n") + tell + "\n";
   std::ignore = write(commands_.number(), lines.data(), lines.size());
 }
 
@@ -212,9 +212,8 @@ void HuntDebugger::poll(HuntRecord& record) {
   for (const int number : kRequestsToEnd) {
     if ((pending & hunt::signal_bit(number)) == 0 || is_leaving() || std::exchange(must_leave_, true))
       continue;
-    record.lose(program_,
-                fmt::format("{} got signal {} ({}), and left the program to run on", name(), number,
-                            strsignal(number)));
+    record.lose(program_, fmt::format("{} got signal {} ({}), and left the program to run on", name(), number,
+                                      strsignal(number)));
   }
   if (!failure && std::exchange(stops_, stops) != stops) return on_stop(record);
   if (must_leave_ && stops_ != 0 && !is_leaving() &&
@@ -228,9 +227,9 @@ void HuntDebugger::finish(int wait_status, HuntRecord& record) {
   if (is_armed_ && is_unexpected) {
     rescue_target();
     return record.lose(program_, WIFSIGNALED(wait_status)
-                                    ? fmt::format("{} was ended by signal {} ({})", name(),
-                                                  WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)))
-                                    : name() + " ended before the program");
+                                     ? fmt::format("{} was ended by signal {} ({})", name(),
+                                                   WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)))
+                                     : name() + " ended before the program");
   }
   // It may have left just before our signal came.
   if (last_interrupt_) kill(target_, SIGCONT);

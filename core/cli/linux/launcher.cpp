@@ -80,7 +80,8 @@ bool Launcher::on_event(pid_t pid, int status) {
   const int event = status >> 16;
   const int signal = WSTOPSIG(status);
   const Path program = event == PTRACE_EVENT_EXEC ? program_of(pid) : Path();
-  if (hunt::runs_others_elsewhere(program.filename().string())) remote_starters_.push_back(program.filename());
+  if (hunt::runs_others_elsewhere(program.filename().string()))
+    remote_starters_.push_back(program.filename());
   if (event == PTRACE_EVENT_EXEC && !is_wrapper(program)) {
     wrappers_.erase(pid);
     if (is_looking_) kill(pid, SIGSTOP);
