@@ -39,6 +39,15 @@ void History::enter(const CallId& innermost, std::int64_t stop) {
   });
 }
 
+std::int64_t History::number_of(const CallId& call, const CallProgress& progress, std::int64_t stop) {
+  const std::scoped_lock lock(mutex_);
+  CallHistory& known = calls_[call];
+  if (std::exchange(known.last_stop, stop) != stop && progress.is_of_call_after(known.progress))
+    ++known.number;
+  known.progress = progress;
+  return known.number;
+}
+
 void History::add(const CallId& call, const std::string& object, Record record) {
   const std::scoped_lock lock(mutex_);
   auto& records = calls_[call].records;
@@ -63,7 +72,8 @@ void History::add(const CallId& call, const std::string& object, Record record) 
 
 void History::add(const CallId& call, Listing listing) {
   const std::scoped_lock lock(mutex_);
-  auto& [records, listings] = calls_[call];
+  auto& records = calls_[call].records;
+  auto& listings = calls_[call].listings;
   if (!listings) {
     listings = Versions<Listing>{std::nullopt, std::move(listing)};
     return;

@@ -38,6 +38,9 @@ class History {
   // Forgets the calls that have ended, and what is long past.
   void enter(const CallId& innermost, std::int64_t stop);
 
+  // Counts the calls that have had this id.
+  std::int64_t number_of(const CallId& call, const CallProgress& progress, std::int64_t stop);
+
   // Copies from before the stop that precedes the record's are dropped for room, and then the record's own.
   void add(const CallId& call, const std::string& object, Record record);
 
@@ -69,6 +72,9 @@ class History {
   struct CallHistory {
     std::map<std::string, Versions<Record>> records;
     std::optional<Versions<Listing>> listings;
+    CallProgress progress;
+    std::int64_t last_stop = 0;
+    std::int64_t number = 0;
   };
 
   void drop_copies_before(std::int64_t stop);

@@ -8,6 +8,42 @@
 #include "core/base/text.h"
 
 namespace tensorloupe::viewer {
+namespace {
+
+std::uint64_t place_or_value(const Local& local) {
+  std::uint64_t number = 0;
+  attempt([&] {
+    const Variable variable = local.find();
+    const TypeInfo& type = variable.type->info();
+    const std::int64_t size = type.byte_size.value_or(0);
+    if (variable.address) {
+      number = variable.address->value;
+    } else if (type.kind != TypeKind::Record && type.kind != TypeKind::Array && size > 0 && size <= 8) {
+      number = variable.bytes->read_unsigned(BufferMemory::kStart, size);
+    }
+  });
+  return number;
+}
+
+bool ends_with_its_call(const Local& local) {
+  if (local.role == Local::Role::Static || !local.type) return false;
+  const TypeKind kind = local.type->info().kind;
+  return kind == TypeKind::Record || kind == TypeKind::Array;
+}
+
+}  // namespace
+
+CallProgress CallProgress::of(Debugger& debugger, Address pc, std::int64_t level) {
+  constexpr std::int64_t kCallers = 2;
+  constexpr std::size_t kMostLocals = 64;
+  CallProgress progress{pc};
+  for (std::int64_t outer = level + 1; outer <= level + kCallers; ++outer) {
+    const Frame caller = debugger.frame(outer).value_or(Frame{});
+    for (const Local& local : std::span(caller.locals).first(std::min(caller.locals.size(), kMostLocals)))
+      progress.callers_locals.push_back(place_or_value(local));
+  }
+  return progress;
+}
 
 CallId CallId::of(const Program& program, std::span<const StackFrame> frames, std::size_t level) {
   CallId id{program.run_id, program.thread_id};
@@ -31,7 +67,7 @@ bool CallId::has_ended(const CallId& innermost) const {
   return own != return_addresses.end() && other != innermost.return_addresses.end();
 }
 
-LocalIdentities::LocalIdentities(const OpenContext& context) {
+LocalIdentities::LocalIdentities(const OpenContext& context, std::int64_t call_number) {
   attempt([&] {
     if (!context.debugger.find_symbol("_PyRuntime")) return;
     const Scope scope = context.evaluator.scope();
@@ -43,17 +79,8 @@ LocalIdentities::LocalIdentities(const OpenContext& context) {
   for (const Local& local : frame.locals) {
     poll_cancellation();
     if (identities_.contains(local.name)) continue;
-    std::uint64_t& identity = identities_[local.name];
-    attempt([&] {
-      const Variable variable = local.find();
-      const TypeInfo& type = variable.type->info();
-      const std::int64_t size = type.byte_size.value_or(0);
-      if (variable.address) {
-        identity = variable.address->value;
-      } else if (type.kind != TypeKind::Record && type.kind != TypeKind::Array && size > 0 && size <= 8) {
-        identity = variable.bytes->read_unsigned(BufferMemory::kStart, size);
-      }
-    });
+    identities_[local.name] =
+        fmt::format(" {:x}.{}", place_or_value(local), ends_with_its_call(local) ? call_number : 0);
   }
 }
 
@@ -67,8 +94,7 @@ std::string LocalIdentities::of(std::string_view operand, const ResolvedTensor& 
       identity += fmt::format(" {:x}", view.address().value);
   }
   const auto add = [&](std::string_view name) {
-    if (const auto found = identities_.find(name); found != identities_.end())
-      identity += fmt::format(" {:x}", found->second);
+    if (const auto found = identities_.find(name); found != identities_.end()) identity += found->second;
   };
   // A view option, such as a length, chooses no other object.
   operand = operand.substr(0, operand.find(" --"));

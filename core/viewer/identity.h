@@ -25,16 +25,29 @@ struct CallId {
   auto operator<=>(const CallId&) const = default;
 };
 
+// Tells two calls with one id apart: the second is no further than the first was, and its callers have gone
+// on.
+struct CallProgress {
+  Address pc;
+  std::vector<std::uint64_t> callers_locals;
+
+  static CallProgress of(Debugger& debugger, Address pc, std::int64_t level);
+
+  bool is_of_call_after(const CallProgress& earlier) const {
+    return pc.value <= earlier.pc.value && callers_locals != earlier.callers_locals;
+  }
+};
+
 // Where each variable of the selected frame is; of a pointer or an integer, its value.
 class LocalIdentities {
  public:
-  explicit LocalIdentities(const OpenContext& context);
+  LocalIdentities(const OpenContext& context, std::int64_t call_number);
 
   // Those of the variables that the operand names. So `layers[i].w` is another object once `i` has changed.
   std::string of(std::string_view operand, const ResolvedTensor& tensor) const;
 
  private:
-  std::map<std::string, std::uint64_t, std::less<>> identities_;
+  std::map<std::string, std::string, std::less<>> identities_;
   std::string python_calls_;
 };
 

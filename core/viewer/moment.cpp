@@ -37,12 +37,12 @@ void locate(Moment::Scene& scene, const Frame& frame, Debugger& debugger) {
     attempt([&] { frames = process->backtrace(program.thread_id, frame.level + 1 + CallId::kOuterFrames); });
   scene.call = CallId::of(program, frames, frame.level);
   scene.innermost_call = CallId::of(program, frames, 0);
-  scene.place = frame.function;
-  if (std::ssize(frames) > frame.level && frames[frame.level].line != 0) {
-    const StackFrame& own = frames[frame.level];
-    scene.place += fmt::format(" at {}:{}", Path(own.file).filename().string(), own.line);
-  }
-  scene.place = printable(scene.place);
+  scene.place = printable(frame.function);
+  if (std::ssize(frames) <= frame.level) return;
+  const StackFrame& own = frames[frame.level];
+  if (own.line != 0)
+    scene.place += printable(fmt::format(" at {}:{}", Path(own.file).filename().string(), own.line));
+  scene.progress = CallProgress::of(debugger, own.pc, frame.level);
 }
 
 template <class Named>
@@ -164,7 +164,7 @@ std::string Moment::identity_of(const std::string& key, const ResolvedTensor& te
   if (!locals_) {
     lock.unlock();
     std::optional<LocalIdentities> locals;
-    attempt([&] { in_debugger([&](const Context& context) { locals.emplace(context); }); });
+    attempt([&] { in_debugger([&](const Context& context) { locals.emplace(context, call_number); }); });
     // What cannot be told from another object is compared with none.
     if (!locals) return fmt::format("{} at {}", key, number);
     lock.lock();

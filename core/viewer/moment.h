@@ -23,6 +23,7 @@ class Moment {
     Session session;
     std::string_view state = "files";
     CallId call;  // The selected frame's.
+    CallProgress progress;
     CallId innermost_call;
     std::string place;  // Such as "layer at model.cpp:12".
     bool has_stop_names = false;
@@ -68,6 +69,8 @@ class Moment {
   // For the page, which shows nothing of one moment beside another's. The second counts stops alone.
   std::int64_t number = 0;
   std::int64_t stop_number = 0;
+
+  std::int64_t call_number = 0;  // From `History::number_of`.
 
  private:
   void in_debugger(const std::function<void(const Context&)>& work);

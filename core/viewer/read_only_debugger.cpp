@@ -54,12 +54,16 @@ bool is_more_than_a_value(std::string_view text) {
 }
 
 // Calls that the text does not show, such as of an operator, are for the debugger to refuse.
+// The name is empty for a member.
 std::optional<std::string> called_name(std::string_view text) {
   for (std::size_t at = 0; (at = text.find('(', at + 1)) != std::string_view::npos;) {
     const std::string_view before = trim(text.substr(0, at));
     std::size_t start = before.size();
     while (start > 0 && is_word_character(before[start - 1])) --start;
-    if (start < before.size() && before.substr(start) != "sizeof") return std::string(before.substr(start));
+    if (start == before.size() || before.substr(start) == "sizeof") continue;
+    const bool is_member =
+        start > 0 && std::string_view(".>:").find(before[start - 1]) != std::string_view::npos;
+    return is_member ? "" : std::string(before.substr(start));
   }
   return std::nullopt;
 }
@@ -84,8 +88,7 @@ Program ReadOnlyDebugger::program() {
 Variable ReadOnlyDebugger::evaluate(const std::string& expression) {
   const std::optional<std::string> called = called_name(expression);
   // It is more likely a slip in one of our own functions, which the caller then lists.
-  if (called && expression.starts_with(*called) && !debugger_.type_of(*called) &&
-      !debugger_.find_function(*called)) {
+  if (called && !called->empty() && !debugger_.type_of(*called) && !debugger_.find_function(*called)) {
     throw Error(ErrorKind::Evaluation, fmt::format("there is no function '{}' for tensors", *called), "");
   }
   if (called || is_more_than_a_value(expression)) {

@@ -137,7 +137,10 @@ bool Viewer::update_moment(std::int64_t outdated, bool rereads_files) {
   const auto moment = std::make_shared<Moment>(std::move(*scene), link_.get(), parse_, file);
   moment->number = last ? last->number + 1 : 1;
   moment->stop_number = (last ? last->stop_number : 0) + (is_new_stop ? 1 : 0);
-  if (moment->scene().state == "stopped") history_.enter(moment->scene().innermost_call, moment->stop_number);
+  if (const Moment::Scene& now = moment->scene(); now.state == "stopped") {
+    history_.enter(now.innermost_call, moment->stop_number);
+    moment->call_number = history_.number_of(now.call, now.progress, moment->stop_number);
+  }
   if (last) last->is_over = true;
   lock.lock();
   if (file && subject_number == subject_number_) subject_.file = file;

@@ -1,5 +1,7 @@
 """What the viewer compares from stop to stop: only an object with itself."""
 
+import re
+
 import pytest
 from browser import IN_BOTH_BROWSERS, Client, Page, Prompt
 from debuggers import DEBUGGERS, Gdb
@@ -38,16 +40,15 @@ def test_only_the_same_object_is_compared(kind):
         prompt.stop_at("unwinding")
         assert marks(client) == {"own": "same"}
 
-        # Two calls from one place, with different arguments.
+        # Two calls from one place have one argument in common.
         prompt.stop_at("layer")
-        assert marks(client) == {"input": None}
+        assert marks(client) == {"input": None, "sums": None, "copy": None}
         prompt.stop_at("layer")
-        assert marks(client) == {"input": "new"}
-        assert "has not seen this object" in against_previous(client, "input")
+        assert marks(client) == {"input": "new", "sums": "changed", "copy": "new"}
+        assert "has not seen this object" in against_previous(client, "copy")
 
         prompt.stop_at("both")
         assert marks(client) == {"own": None}
-        prompt.go("nexti", "instruction step over" if kind.name == "lldb" else r"\d+\t")
         prompt.run("thread select 2" if kind.name == "lldb" else "thread 2")
         assert client.refresh()["place"].count("work at") == 1
         assert marks(client) == {"own": None}
@@ -67,8 +68,8 @@ def test_only_the_same_object_is_compared(kind):
             assert marks(client).items() >= {("growing", "changed"), ("later", "same")}
             assert "in shape" in against_previous(client, "growing")
 
-        assert "no function 'summ'" in (said := client.failure("describe", key="summ(growing, -1)"))
-        assert " sum " in said
+        for key in ("summ(growing, -1)", "2 * summ(growing)"):
+            assert re.search("no function 'summ'.* sum ", client.failure("describe", key=key))
 
 
 @pytest.mark.conda
@@ -85,7 +86,8 @@ def test_the_picture_outlasts_a_new_length_a_long_run_and_the_server(browser):
         with page.until("measured"):
             prompt.stop_at("loop")
         page.says("#signature", "float32[8000]")
-        assert page.numbers() == before
+        grown = page.numbers(having=(3999,))
+        assert (grown[3999,], grown[4000,]) == (before[3999,], "-1")
         page.says(page.row("growing"), "changed")
         page.says(page.row("later"), "7 to 7")
 
@@ -95,7 +97,7 @@ def test_the_picture_outlasts_a_new_length_a_long_run_and_the_server(browser):
             page.tab.set_viewport_size({"width": 1440, "height": page.tab.viewport_size["height"] - 60})
             page.says("#readout", "later")
             assert page.tab.inner_text("#name") == "growing"
-            assert page.numbers() == before
+            assert page.numbers() == grown
             page.has_numbers_on_their_cells()
             page.tab.click(page.row("growing"))
 

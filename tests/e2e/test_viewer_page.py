@@ -193,13 +193,13 @@ def test_a_saved_page_goes_block_by_block(browser, tmp_path):
         page.reads(large, (5, 6))
         numbers = page.numbers(having=(4, 6))
         for (row, column), text in numbers.items():
-            block = large[row : row + 4, column : column + 2].ravel()
+            block = large[row : row + 2, column : column + 2].ravel()
             assert text == brief(block[np.abs(block).argmax()])
         assert len(numbers) > 100
         page.press("ArrowDown")
-        page.says("#readout .index", "[8:12, 6:8]")
+        page.says("#readout .index", "[6:8, 6:8]")
         ends = page.tab.inner_text("#readout .value").split(" to ")
-        assert list(map(np.float32, ends)) == [large[8:12, 6:8].min(), large[8:12, 6:8].max()]
+        assert list(map(np.float32, ends)) == [large[6:8, 6:8].min(), large[6:8, 6:8].max()]
 
     # Squares of 8 pixels stay sharp.
     rows, columns = np.indices((720, 1280)) // 8

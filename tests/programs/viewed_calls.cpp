@@ -1,7 +1,6 @@
 // For the viewer: variables of one name in several calls and threads, and others that appear or grow.
 #include <unistd.h>
 
-#include <atomic>
 #include <numeric>
 #include <thread>
 
@@ -9,7 +8,13 @@
 
 namespace {
 
-std::atomic<int> waiting = 0;
+int arrived = 0;
+
+// No function is called, so the thread's innermost frame is the one that waits.
+#define WAIT_FOR(count)                                        \
+  for (__atomic_add_fetch(&arrived, 1, __ATOMIC_SEQ_CST);      \
+       __atomic_load_n(&arrived, __ATOMIC_SEQ_CST) < (count);) \
+  continue
 
 // NOLINTNEXTLINE(misc-no-recursion): that is what it is for.
 void descend(int depth) {
@@ -19,16 +24,20 @@ void descend(int depth) {
   keep(own);
 }
 
-void layer(const std::vector<float>& input) {
+void layer(const std::vector<float>& input, std::vector<float>& sums) {
+  const std::vector<float> copy = input;
+  sums[0] += copy[0];
   stop_here("layer");
-  keep(input);
+  keep(copy);
 }
 
 void work(float fill) {
   const std::vector<float> own(4, fill);
-  for (++waiting; waiting < 2;) continue;
-  if (fill == 1) stop_here("both");
-  for (++waiting; waiting < 4;) continue;
+  WAIT_FOR(2);
+  if (fill == 1) {
+    stop_here("both");
+  }
+  WAIT_FOR(4);
   keep(own);
 }
 
@@ -37,7 +46,8 @@ void work(float fill) {
 int main() {
   descend(0);
   const std::vector<std::vector<float>> inputs{{1, 2}, {3, 4}};
-  for (const std::vector<float>& input : inputs) layer(input);
+  std::vector<float> sums(2);
+  for (const std::vector<float>& input : inputs) layer(input, sums);
   std::thread other(work, 2.F);
   work(1);
   other.join();

@@ -244,7 +244,8 @@ export class Layer {
           [top + height - spare[0], left + width - spare[1]],
         ]);
         if (!corners.every((corner) => projection.isInSight(corner))) return [];
-        if (text.length * 6.7 > width) label.style.fontSize = `${width / text.length / 0.62}px`;
+        // The cursor's frame must not cover a sign.
+        if (text.length * 6.7 > width - 6) label.style.fontSize = `${(width - 6) / text.length / 0.62}px`;
         label.style.color = inkOn(scale.color(this.numbers[patch.first + i]));
         label.dataset.index = projection.plane.indexAt(patch.tile, at[0], at[1]).join();
         return label;
