@@ -91,7 +91,7 @@ if(TENSORLOUPE_TESTS)
   add_subdirectory(tests/damage)
 endif()
 
-install(FILES README.md LICENSE DESTINATION share/doc/tensorloupe)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/tensorloupe)
 install(DIRECTORY docs DESTINATION share/doc/tensorloupe)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -111,6 +111,8 @@ def test_a_graph_that_is_about_to_run(kind):
         debugger.run("frame function main" if kind is Gdb else "frame select 2")
         assert "not computed yet" in debugger.error("tensor-stats graph[0]")
         assert "0 of 4 tensors are bad, and 4 could not be read" in debugger.run("tensor-list graph --bad")
+        assert debugger.json("tensor-stats scaled")["note"].startswith("not computed yet")
+        assert "note" not in debugger.json("tensor-stats cube")
 
 
 @pytest.mark.parametrize("program", GGML_BUILDS)
@@ -143,7 +145,10 @@ def test_ggml(program):
         assert "does not record which nodes have run" in both.run("tensor-list graph --bad")
         both.refuses("tensor-print undecoded", "ggml type 63")
         both.refuses("tensor-print undecoded --dtype f16", "its strides do not fit")
-        assert "note: memory reused" in both.run("tensor-stats graph[0]")
+        for node in ("graph[0]", "scaled", "scaled[0]", "scaled * 2"):
+            assert "memory reused by node 2 'again'" in both.json(f"tensor-stats {node}")["note"]
+        assert both.show("scaled").endswith("(memory may be reused)")
+        assert "does not record which nodes have run" in both.json("tensor-stats graph[2]")["note"]
         assert [node["name"] for node in both.json("tensor-list graph --name s*")["tensors"]] == [
             "graph[0]",
             "graph[1]",
