@@ -4,7 +4,7 @@ import pytest
 from files import run_script
 from programs import PYTHON_WITH_FORMATS
 
-pytest.register_assert_rewrite("both", "browser", "debuggers", "oracle")
+pytest.register_assert_rewrite("both", "browser", "debuggers", "oracle", "release")
 
 
 @pytest.fixture(scope="module")

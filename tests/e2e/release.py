@@ -10,8 +10,10 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 from debuggers import Gdb, Lldb
 from programs import Program
+from release_shell import write_shell_samples
 
 PROGRAM = Program("released")
 FORMATS = ("npy", "npz", "safetensors", "raw", "marian", "pypto", "tensorproto", "onnx", "csv")
@@ -136,6 +138,18 @@ def answer(debugger, command):
     return json.loads(text) if command.endswith("--json") else text
 
 
+def assert_keeps(now, then, command):
+    """A later release may add keys, and round a sum differently."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_keeps(now[key], value, (command, key))
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_keeps(*pair, command)
+    else:
+        assert now == (pytest.approx(then, rel=1e-12) if isinstance(then, float) else then), command
+
+
 def enter(debugger, folder):
     debugger.run(f"{debugger.python_command} import os; os.chdir({str(folder)!r})")
     return debugger.start("main")
@@ -173,6 +187,7 @@ def write_samples(build, folder):
             }
         lines = (json.dumps([text, found["values"]]) + "\n" for text, found in answers.items() if found)
         (folder / f"operators-{kind.name}.jsonl").write_text("".join(lines))
+    write_shell_samples(build / "bin" / "tensorloupe", folder / "shell")
 
 
 if __name__ == "__main__":

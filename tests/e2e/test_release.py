@@ -5,7 +5,7 @@ import json
 import pytest
 from debuggers import DEBUGGERS
 from programs import ROOT
-from release import ENCODINGS, FORMATS, PROGRAM, TRACE, answer, enter
+from release import ENCODINGS, FORMATS, PROGRAM, TRACE, answer, assert_keeps, enter
 
 pytestmark = [
     pytest.mark.parametrize("kind", DEBUGGERS),
@@ -13,18 +13,6 @@ pytestmark = [
         "samples", sorted((ROOT / "tests" / "releases").iterdir()), ids=lambda path: path.name
     ),
 ]
-
-
-def assert_keeps(now, then, command):
-    """A later release may add keys, and round a sum differently."""
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert_keeps(now[key], value, (command, key))
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_keeps(*pair, command)
-    else:
-        assert now == (pytest.approx(then, rel=1e-12) if isinstance(then, float) else then), command
 
 
 def test_commands_and_operands_give_the_same_answers(kind, samples):
