@@ -98,6 +98,9 @@ void ObjectSearch::note_unsearched(const TypePtr& type, const Find& find, const 
       if (has_coordinates(object.type())) found_.note_unsearched(name, kStructsOfNumbers);
       return visit_members(object, {object, name + (is_pointer ? "->" : ".")}, depth);
     }
+    const std::optional<Reading> reading = has_adapter(object.type()) ? recognize(object) : std::nullopt;
+    if (const auto* items = reading ? std::get_if<Sequence>(&*reading) : nullptr; items && items->length == 0)
+      return;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Uninitialized) return;
   }

@@ -102,7 +102,8 @@ std::optional<Doubt> malloc_doubt(Memory& memory, Range range) {
   const std::optional<Chunk> chunk = range.begin.value % kChunkHeader == 0
                                          ? chunk_at(memory, range.begin.value - kChunkHeader)
                                          : std::nullopt;
-  if (!chunk || !chunk->is_plausible()) return std::nullopt;
+  // An array that is filled with one integer could pass for many chunks.
+  if (!chunk || !chunk->is_plausible() || chunk->previous_size == chunk->size_and_flags) return std::nullopt;
   if ((chunk->size_and_flags & 7) == kIsMapping) {
     const bool is_one = chunk->previous_size == chunk->start % kPageBytes && chunk->end() % kPageBytes == 0;
     if (!is_one || range.end().value <= chunk->end()) return std::nullopt;

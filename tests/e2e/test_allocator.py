@@ -1,7 +1,8 @@
 """Memory that is mapped, but that the program's allocator has as freed, or as another block."""
 
+import pytest
 from both import stopped
-from debuggers import Gdb
+from debuggers import DEBUGGERS, Gdb
 from programs import GCC, Program
 
 FREED = ("small[:6]", "second[:6]", "medium[:1000]", "last[:9000]", "*destroyed")
@@ -21,11 +22,12 @@ def check(debugger, witness):
     )
 
 
-def test_malloc():
-    with stopped(PLAIN) as both:
-        check(both, "malloc")
-        assert "ends after 4198384 bytes" in both.json("tensor-stats mapped[:1100000]")["note"]
-        assert both.show("*destroyed").endswith(" (freed)")
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_malloc(kind):
+    with kind(PLAIN) as debugger:
+        check(debugger.start("main"), "malloc")
+        assert "ends after 4198384 bytes" in debugger.json("tensor-stats mapped[:1100000]")["note"]
+        assert debugger.show("*destroyed").endswith(" (freed)")
 
 
 def test_in_a_core(tmp_path):

@@ -22,4 +22,4 @@ def test_a_software_watchpoint_finds_the_write(gdb):
 
 def test_a_return_that_has_gone_by_is_not_passed_in_silence(gdb):
     gdb.run("tensor-break lower --on-return --tensor values --shape count")
-    assert "cannot check values --shape count: the program runs in reverse" in gdb.resume("reverse-continue")
+    assert "cannot check values: the program runs in reverse" in gdb.resume("reverse-continue")

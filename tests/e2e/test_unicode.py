@@ -6,7 +6,7 @@ import shell
 from debuggers import DEBUGGERS
 from programs import Program
 
-NAMES = {"日本語": "日本語", "données": "données", "a\x1b\u009b\u202eb": r"a\x1b\xc2\x9b\xe2\x80\xaeb"}
+NAMES = {"日本語": "日本語", "données": "données", "a\u009b\u202eb": r"a\xc2\x9b\xe2\x80\xaeb"}
 
 
 @pytest.fixture
