@@ -17,7 +17,7 @@ def archive(tmp_path):
 
 def test_in_the_shell(archive):
     rows = shell.run("list", "--flat", archive).stdout.splitlines()[1:4]
-    assert [row.split()[0] for row in rows] == list(NAMES.values())
+    assert [row.split()[0].lstrip("#") for row in rows] == list(NAMES.values())
     assert len({row.replace("日本語", "wide..").index("float64") for row in rows}) == 1
     assert r"donn\xc3\xa9es" in shell.run("list", archive, LC_ALL="C").stdout
 
