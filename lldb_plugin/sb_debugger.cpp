@@ -182,8 +182,7 @@ Variable LldbDebugger::evaluate(const std::string& expression) {
     value = evaluated(expression);
   }
   Variable variable = variable_from(value, frame_);
-  if (is_name && value.GetType().IsPointerType() && value.GetLoadAddress() != LLDB_INVALID_ADDRESS)
-    variable.stored_at = Address{value.GetLoadAddress()};
+  if (is_name && value.GetType().IsPointerType()) variable.stored_at = memory_address(value);
   return variable;
 }
 

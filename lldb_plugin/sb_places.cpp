@@ -60,6 +60,30 @@ bool is_behind_pointer(lldb::SBValue value, const lldb::SBFrame& frame) {
   return false;
 }
 
+// GCC's debug info takes no notice of vzeroupper, which it puts before a call or a return.
+bool were_upper_lanes_cleared(std::span<const std::byte> lanes, const lldb::SBFrame& frame) {
+  if (lanes.size() <= 16 ||
+      std::ranges::any_of(lanes.subspan(16), [](std::byte b) { return b != std::byte{0}; }))
+    return false;
+  std::string code(32, '\0');
+  lldb::SBError error;
+  frame.GetThread().GetProcess().ReadMemory(frame.GetPC() - code.size(), code.data(), code.size(), error);
+  return code.find("\xc5\xf8\x77") != std::string::npos;
+}
+
+bool is_variable(lldb::SBValue value) {
+  const lldb::ValueType kind = value.GetValueType();
+  return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument ||
+         kind == lldb::eValueTypeVariableGlobal || kind == lldb::eValueTypeVariableStatic;
+}
+
+bool is_aggregate(lldb::SBType type) {
+  constexpr std::uint32_t kClasses = lldb::eTypeClassArray | lldb::eTypeClassVector | lldb::eTypeClassClass |
+                                     lldb::eTypeClassStruct | lldb::eTypeClassUnion |
+                                     lldb::eTypeClassComplexFloat;
+  return (type.GetCanonicalType().GetTypeClass() & kClasses) != 0;
+}
+
 bool has_rows(lldb::SBType type) {
   type = type.GetCanonicalType();
   return !type.IsArrayType() || type.GetArrayElementType().IsArrayType();
@@ -91,11 +115,13 @@ lldb::SBValue whole_of(lldb::SBValue value) {
   return value.GetFrame().FindVariable(name.c_str(), lldb::eNoDynamicValues);
 }
 
-bool is_aggregate(lldb::SBType type) {
-  constexpr std::uint32_t kClasses = lldb::eTypeClassArray | lldb::eTypeClassVector | lldb::eTypeClassClass |
-                                     lldb::eTypeClassStruct | lldb::eTypeClassUnion |
-                                     lldb::eTypeClassComplexFloat;
-  return (type.GetCanonicalType().GetTypeClass() & kClasses) != 0;
+// Of a value in one register, LLDB gives the contents as the address.
+std::optional<Address> memory_address(lldb::SBValue value) {
+  const lldb::addr_t address = value.GetLoadAddress();
+  if (address == LLDB_INVALID_ADDRESS ||
+      (is_variable(value) && !text_of(value.GetLocation()).starts_with("0x")))
+    return std::nullopt;
+  return Address{address};
 }
 
 bool has_variable_length(lldb::SBValue value, const lldb::SBFrame& frame) {
@@ -110,7 +136,16 @@ bool has_variable_length(lldb::SBValue value, const lldb::SBFrame& frame) {
 }
 
 std::shared_ptr<BufferMemory> true_bytes(lldb::SBValue value, const lldb::SBFrame& frame) {
+  if (!is_variable(value) || memory_address(value) ||
+      text_of(value.GetError().GetCString()).starts_with("read memory"))
+    return nullptr;
   std::optional<VariablePlace> place = place_of(whole_of(value), frame);
+  const auto register_of = [&](const VariablePlace::Piece& piece) {
+    return is_x86_64(frame) ? piece.x86_vector_register() : "";
+  };
+  if (!is_aggregate(value.GetType()) &&
+      (!place || place->pieces.empty() || register_of(place->pieces[0]).empty()))
+    return nullptr;
   if (!place) {
     throw Error(ErrorKind::OptimizedOut,
                 "it is not in memory, and LLDB does not tell which parts are optimized out",
@@ -122,10 +157,11 @@ std::shared_ptr<BufferMemory> true_bytes(lldb::SBValue value, const lldb::SBFram
   }
   const auto bytes = place->assembled(machine_of(value.GetTarget()), [&](const VariablePlace::Piece& piece,
                                                                          std::span<std::byte> destination) {
-    const std::string name = is_x86_64(frame) ? piece.x86_vector_register() : "";
+    const std::string name = register_of(piece);
     if (name.empty()) return copy_from(value, piece.offset, destination);
     find_register(name, frame.GetThread().GetFrameAtIndex(0));
-    return copy_from(lldb::SBFrame(frame).FindRegister(name.c_str()), 0, destination);
+    return copy_from(lldb::SBFrame(frame).FindRegister(name.c_str()), 0, destination) &&
+           !were_upper_lanes_cleared(destination, frame);
   });
   if (!bytes) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
   return bytes;
@@ -150,15 +186,15 @@ void refuse_misread_variables(const std::string& expression, lldb::SBFrame frame
     if (!variable.IsValid()) continue;
     throw_if_frame_is_lost(frame);
     // LLDB would compute with a copy, which has its gaps filled and an address of its own.
-    const bool has_address = variable.GetLoadAddress() != LLDB_INVALID_ADDRESS;
-    if (!has_address &&
+    if (!memory_address(variable) &&
         (is_aggregate(variable.GetType()) || (before.ends_with('&') && end == expression.end()))) {
       throw Error(ErrorKind::Evaluation, fmt::format("{} is in registers or optimized out", name),
                   "name it without a cast or an operator, or build this file with -O0");
     }
+    true_bytes(variable, frame);  // It takes the registers of AVX-512 for others.
     const bool is_only_cast = before.ends_with(')') && end == expression.end();
     const bool needs_length =
-        (has_rows(variable.GetType()) && !is_only_cast) || before.find("sizeof") != before.npos;
+        (has_rows(variable.GetType()) && !is_only_cast) || before.find("sizeof") != std::string_view::npos;
     if (needs_length && has_variable_length(variable, frame)) {
       throw Error(ErrorKind::Evaluation, fmt::format("LLDB does not know the lengths of {}", name),
                   "name it alone with --shape, and then the index");

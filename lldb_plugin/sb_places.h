@@ -11,12 +11,14 @@ namespace tensorloupe::lldb_plugin {
 // The variable that a member or an element is a part of; or else the value itself.
 lldb::SBValue whole_of(lldb::SBValue value);
 
-bool is_aggregate(lldb::SBType type);
+// Absent if it is not in the program's memory.
+std::optional<Address> memory_address(lldb::SBValue value);
 
 // Whether it is, or points to, an array whose length the program computes.
 bool has_variable_length(lldb::SBValue value, const lldb::SBFrame& frame);
 
-// Of an array or a struct that is not in memory, and is a variable or a part of one. Throws if none are left.
+// Of a variable, or a part of one, that is not in memory. Null where LLDB's own answer stands. Throws if none
+// are left.
 std::shared_ptr<BufferMemory> true_bytes(lldb::SBValue value, const lldb::SBFrame& frame);
 
 // Throws if the register is a vector that LLDB cannot read. Invalid if there is no other such register.

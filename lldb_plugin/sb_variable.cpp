@@ -19,12 +19,6 @@ bool is_frame_variable(SBValue value) {
   return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument;
 }
 
-bool is_variable(SBValue value) {
-  const lldb::ValueType kind = value.GetValueType();
-  return is_frame_variable(value) || kind == lldb::eValueTypeVariableGlobal ||
-         kind == lldb::eValueTypeVariableStatic;
-}
-
 // The first diagnostic, without the "error: <user expression 3>:1:1: " before it.
 std::string reason_of(const lldb::SBError& error) {
   std::string text = text_of(error.GetCString());
@@ -38,7 +32,7 @@ void throw_if_failed(SBValue value) {
   if (value.IsValid() && !error.Fail()) return;
   const std::string reason = reason_of(error);
   for (const std::string_view sign :
-       {"optimized out", "variable not available", "no location", "DW_OP_", "extracting data"}) {
+       {"optimized out", "not available", "no location", "DW_OP_", "extracting data"}) {
     if (reason.find(sign) != std::string::npos) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
   }
   throw Error(ErrorKind::Evaluation, reason, "");
@@ -129,7 +123,8 @@ bool is_at_entry(const lldb::SBFrame& frame) {
 }
 
 bool is_above_stack(SBValue value, const lldb::SBFrame& frame) {
-  return frame.GetSP() - value.GetLoadAddress() - 1 < kLargestFrame;
+  const std::optional<Address> address = memory_address(value);
+  return address && frame.GetSP() - address->value - 1 < kLargestFrame;
 }
 
 Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
@@ -138,14 +133,12 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   if (value.IsDynamic()) value = value.GetStaticValue().GetNonSyntheticValue();
   if (is_frame_variable(value)) throw_if_frame_is_lost(frame);
   if (!value.GetDeclaration().IsValid()) throw_if_failed(value);
-  const bool is_in_pieces =
-      is_variable(value) && is_aggregate(value.GetType()) && value.GetLoadAddress() == LLDB_INVALID_ADDRESS;
-  std::shared_ptr<BufferMemory> pieces = is_in_pieces ? true_bytes(value, frame) : nullptr;
+  const bool is_reference = value.GetType().IsReferenceType();
+  std::shared_ptr<BufferMemory> pieces = is_reference ? nullptr : true_bytes(value, frame);
   if (!pieces) throw_if_failed(value);
   if (value.GetValueType() == lldb::eValueTypeVariableArgument && is_at_entry(frame) &&
       is_above_stack(value, frame))
     throw not_stored_yet();
-  const bool is_reference = value.GetType().IsReferenceType();
   Variable variable{
       .type = wrap_type(is_reference ? value.GetType().GetDereferencedType() : value.GetType(),
                         origin_of(value, frame),
@@ -156,8 +149,9 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
 
   const TypeKind kind = variable.type->info().kind;
   const bool is_word = kind == TypeKind::Signed || kind == TypeKind::Unsigned || kind == TypeKind::Pointer;
-  const lldb::addr_t address =
-      is_reference ? value.GetValueAsUnsigned(LLDB_INVALID_ADDRESS) : value.GetLoadAddress();
+  const lldb::addr_t address = is_reference
+                                   ? value.GetValueAsUnsigned(LLDB_INVALID_ADDRESS)
+                                   : memory_address(value).value_or(Address{LLDB_INVALID_ADDRESS}).value;
   if (!is_reference && !is_word && address != LLDB_INVALID_ADDRESS)
     variable.bytes = outdated_bytes(value, address);
   if (variable.bytes) return variable;

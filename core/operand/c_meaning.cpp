@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/collections.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
+#include "core/adapters/own_types/guess.h"
 #include "core/base/text.h"
 #include "core/operand/leaf_sorts.h"
 
@@ -65,7 +67,7 @@ bool takes_subscript(const TypePtr& type) {
 
 // Past the names, members and subscripts that start at `at`.
 std::size_t end_of_plain_path(std::string_view text, std::size_t at) {
-  at = end_of_word(text, at);
+  at = text[at] == '(' ? skip_group(text, at) : end_of_word(text, at);
   while (at < text.size()) {
     const std::string_view rest = text.substr(at);
     const std::size_t name = at + (rest.starts_with("->") || rest.starts_with("::") ? 2 : 1);
@@ -89,32 +91,52 @@ bool is_word(const Value& value) {
 struct Located {
   Value value;
   std::size_t length;  // Of the text that names it.
+  bool is_ours;        // The debugger would have to call an operator, or to read an object in registers.
 };
 
-// As far as `path` leads by C's rules and containers' elements alone. Absent if the debugger gets as
-// far by itself: the path meets no container, and starts from no object in registers.
-std::optional<Located> locate(std::string_view path, Evaluator& evaluator) {
-  const Expression expression = parse_expression(path);
-  std::vector<Postfix> steps = expression.path;
-  steps.insert(steps.end(), expression.subscripts.begin(), expression.subscripts.end());
+std::optional<Value> after_step(const Value& value, const Postfix& step, Evaluator& evaluator) {
+  if (step.kind != Postfix::Kind::Subscript) {
+    const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
+    return object ? object->find_member(step.operand) : std::nullopt;
+  }
+  const bool is_number = parse_integer(step.operand).has_value();
+  if (const auto row = is_number ? row_in_c(value) : std::nullopt) return evaluator.element(*row, step);
+  const std::optional<KeyedParts> parts = parts_of(value);
+  if (!parts || !(is_number || (parts->has_keys && step.operand.starts_with('"')))) return std::nullopt;
+  return evaluator.element(value, step);
+}
+
+// As far as `path` leads by C's rules and containers' elements alone. It starts with a name, `(…)` or `(*…)`.
+std::optional<Located> locate(std::string_view path, Evaluator& evaluator, int depth = 0) {
+  constexpr int kMostParentheses = 8;
   std::optional<Located> found;
-  if (!expression.is_plain || path.find_first_of("[.") == std::string_view::npos) return found;
   attempt([&] {
-    Value value = evaluator.ask_debugger(expression.head);
-    const TypeKind kind = value.info().kind;
-    bool is_ours = value.home() != value.program() && (kind == TypeKind::Record || kind == TypeKind::Array);
-    for (const Postfix& step : steps) {
-      std::optional<Value> next;
-      if (step.kind != Postfix::Kind::Subscript) {
-        const std::optional<Value> object = step.kind == Postfix::Kind::Arrow ? dereference(value) : value;
-        next = object ? object->find_member(step.operand) : std::nullopt;
-      } else if (const auto row = parse_integer(step.operand) ? row_in_c(value) : std::nullopt) {
-        is_ours = is_ours || value.info().kind == TypeKind::Record;
-        next = evaluator.element(*row, step);
-      }
-      if (!next) return;
-      value = next->without_reference();
-      if (is_ours && (value.home() == value.program() || is_word(value))) found = {value, step.so_far.size()};
+    const Expression expression = parse_expression(path);
+    if (!expression.is_plain || expression.prefix != 0 || depth == kMostParentheses) return;
+    const std::string_view head = expression.head;
+    std::optional<Value> value;
+    bool is_ours = false;
+    if (head.starts_with('(')) {
+      const std::string_view inside = trim(head.substr(1, head.size() - 2));
+      const std::string_view name = trim(inside.substr(inside.starts_with('*') ? 1 : 0));
+      const std::optional<Located> inner = locate(name, evaluator, depth + 1);
+      if (!inner || inner->length != name.size()) return;
+      value = name == inside ? inner->value : dereference(inner->value);
+      is_ours = inner->is_ours || (name != inside && inner->value.info().kind == TypeKind::Record);
+    } else {
+      value = evaluator.ask_debugger(head);
+    }
+    std::vector<Postfix> steps = expression.path;
+    steps.insert(steps.end(), expression.subscripts.begin(), expression.subscripts.end());
+    for (std::size_t done = 0; value; ++done) {
+      const Value at = value->without_reference();
+      const bool is_in_memory = at.home() == at.program();
+      if (is_in_memory || is_word(at))
+        found = {at, done == 0 ? head.size() : steps[done - 1].so_far.size(), is_ours};
+      if (done == steps.size()) break;
+      is_ours = is_ours || (!is_in_memory && !is_word(at)) ||
+                (at.info().kind == TypeKind::Record && steps[done].kind != Postfix::Kind::Dot);
+      value = after_step(at, steps[done], evaluator);
     }
   });
   return found;
@@ -156,8 +178,8 @@ bool can_dereference(TypePtr type, std::size_t subscripts) {
 bool may_start_an_array(const Value& object) {
   bool found = is_container(object.type()) || is_wrapper(object.type());
   attempt([&] {
-    const auto next =
-        recognize(object.part(object.type(), size_of(object.type(), object.program()->machine())));
+    const Value after = object.part(object.type(), size_of(object.type(), object.program()->machine()));
+    const std::optional<Reading> next = has_adapter(after.type()) ? recognize(after) : read_by_guess(after);
     const auto* const tensor = next ? std::get_if<Tensor>(&*next) : nullptr;
     found = found || (tensor != nullptr && tensor->view.opened().element_count() != 0);
   });
@@ -225,6 +247,11 @@ Expression with_subscripts_bound(const Expression& expression, const OpenContext
   return {.head = std::prev(rest)->so_far, .subscripts = {rest, expression.subscripts.end()}};
 }
 
+std::optional<Value> located_in_parentheses(std::string_view text, Evaluator& evaluator) {
+  const std::optional<Located> found = locate(text, evaluator);
+  return found && found->is_ours && found->length == text.size() ? std::optional(found->value) : std::nullopt;
+}
+
 std::string with_elements_located(std::string_view text, Evaluator& evaluator) {
   Debugger& debugger = *evaluator.scope().debugger;
   std::string result;
@@ -232,10 +259,18 @@ std::string with_elements_located(std::string_view text, Evaluator& evaluator) {
     const std::string_view before = trim(result);
     const bool is_quote = text[at] == '"' || text[at] == '\'';
     const std::size_t end = is_quote ? skip_group(text, at) : std::max(end_of_word(text, at), at + 1);
-    const bool starts_path = is_identifier(text.substr(at, end - at)) && !before.ends_with('.') &&
-                             !before.ends_with("->") && !before.ends_with("::") && !before.ends_with('$');
+    const bool follows_operand =
+        !before.empty() && (is_word_character(before.back()) || before.ends_with(']') ||
+                            before.ends_with('>') || before.ends_with(')'));
+    const bool starts_path = text[at] == '(' ? trim(text.substr(at + 1)).starts_with('*') &&
+                                                   (!follows_operand || last_pointer_cast(before, debugger))
+                                             : is_identifier(text.substr(at, end - at)) &&
+                                                   !before.ends_with('.') && !before.ends_with("->") &&
+                                                   !before.ends_with("::") && !before.ends_with('$');
     const std::string_view path = starts_path ? text.substr(at, end_of_plain_path(text, at) - at) : "";
-    const std::optional<Located> found = path.empty() ? std::nullopt : locate(path, evaluator);
+    std::optional<Located> found =
+        path.find_first_of("[.-*") == std::string_view::npos ? std::nullopt : locate(path, evaluator);
+    if (found && !found->is_ours) found.reset();
     std::string replacement;
     if (found) {
       const std::string_view after = trim(text.substr(at + found->length));

@@ -24,6 +24,9 @@ std::size_t start_of_last_path(std::string_view text);
 // Those that C++ would not accept there are left to apply to the whole head, as in `(float*)opaque[1]`.
 Expression with_subscripts_bound(const Expression& expression, const OpenContext& context);
 
+// What `(*owner)` or `(v[1].w)` names, where the debugger would have to call an operator. Else absent.
+std::optional<Value> located_in_parentheses(std::string_view text, Evaluator& evaluator);
+
 // For the debugger, with each element of a container replaced by its address: the program may have no
 // operator[] to call. A pointer or an integer of an object in registers is replaced by its value. The indices
 // must be plain numbers.

@@ -60,10 +60,14 @@ std::string Evaluator::with_plain_indices(std::string_view text) {
   std::string plain;
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t end =
-        std::string_view("[\"'").find(text[at]) != std::string_view::npos ? skip_group(text, at) : at + 1;
+        std::string_view("[(\"'").find(text[at]) != std::string_view::npos ? skip_group(text, at) : at + 1;
     const std::string_view piece = text.substr(at, end - at);
     const std::string_view inside = piece.starts_with('[') ? trim(piece.substr(1, piece.size() - 2)) : "";
     at = end;
+    if (piece.starts_with('(')) {
+      plain += "(" + with_plain_indices(piece.substr(1, piece.size() - 2)) + ")";
+      continue;
+    }
     const std::optional<Integer> index =
         inside.empty() ? std::nullopt
                        : evaluate_integer(inside, dialect_, [&](auto name) { return operand(name); });
@@ -96,8 +100,11 @@ Value Evaluator::ask_debugger(std::string_view text) {
   const bool parenthesized = text.starts_with('(') && skip_group(text, 0) == text.size();
   const std::string_view inside = parenthesized ? trim(text.substr(1, text.size() - 2)) : text;
   try {
-    Variable variable = debugger_.evaluate(
-        is_identifier(inside) ? std::string(inside) : with_elements_located(with_plain_indices(text), *this));
+    const bool is_name = is_identifier(inside);
+    const std::string plain = is_name ? std::string(inside) : with_plain_indices(text);
+    if (const auto ours = parenthesized && !is_name ? located_in_parentheses(plain, *this) : std::nullopt)
+      return *ours;
+    Variable variable = debugger_.evaluate(is_name ? plain : with_elements_located(plain, *this));
     if (parenthesized) variable.declaration.reset();
     return value_of(variable);
   } catch (const Error& error) {

@@ -382,19 +382,37 @@ class Resolution {
 
   // `&v[8]` is a pointer to that element, as in C++.
   Found from_address_of(Value value) {
-    if (has_adapter(value.type()) && !row_of(value)) return from_value(value);
+    const auto is_library_object = [&] { return has_adapter(value.type()) && !row_of(value); };
+    if (is_library_object()) return from_address_in(value);
     if (!next_is_single_index() && !value.home()->has_program_addresses()) {
       // It reached us as a copy, so only the debugger has its address.
       return from_value(evaluator_.ask_debugger(fmt::format("&{}", text_so_far_)));
     }
     const std::shared_ptr<Memory> home = value.home();
-    while (next_is_single_index()) value = evaluator_.element(value, next_subscript());
+    while (next_is_single_index()) {
+      value = evaluator_.element(value, next_subscript());
+      if (next_is_single_index() && is_library_object()) return from_address_in(value);
+    }
     if (value.home() != home && !value.home()->has_program_addresses())
       return from_value(evaluator_.ask_debugger(fmt::format("&{}", text_so_far_)));
     type_name_ = value.info().declared_name + " *";
     if (const auto tensor = from_consecutive(value)) return *tensor;
     if (has_adapter(value.type()) && !is_array_to_reshape(value.type())) return from_value(value);
     return from_data(value.home(), value.address(), value.type());
+  }
+
+  // Of a library's object, or of an element of its vector.
+  Found from_address_in(const Value& object) {
+    const bool reads_on = next_is_single_index() && (options_.shape || rest_.size() > 1);
+    const std::optional<Reading> reading = reads_on ? recognize(object, part_) : std::nullopt;
+    const auto* const vector = reading ? std::get_if<Tensor>(&*reading) : nullptr;
+    if (vector == nullptr || vector->view.rank() != 1 || vector->view.memory() != object.home() ||
+        vector->is_on_gpu || (vector->dtype_doubt && options_.dtype == nullptr))
+      return from_value(object);
+    type_name_ = object.info().declared_name;
+    const TensorView first = apply_indices(vector->view, next_indices());
+    if (options_.dtype == nullptr) options_.dtype = &first.dtype();
+    return from_data(first.memory(), first.address(), nullptr);
   }
 
   // `*pointers[1]` means *(pointers[1]). What is not C++, such as `*p[0, :]`, means (*p)[0, :].
@@ -456,6 +474,17 @@ class Resolution {
     return whole && (has_adapter(whole->type()) || looks_like_tensor(whole->type())) ? whole : std::nullopt;
   }
 
+  // An index of a pointer to a tensor is NumPy's, unless C++ could mean another object by it.
+  void refuse_index_in_doubt(const Value& pointee) const {
+    if (!next_is_single_index() || !may_start_an_array(pointee)) return;
+    throw Error(ErrorKind::Usage,
+                fmt::format("{} may point to several objects, so the index could pick one of them, or a part "
+                            "of the first",
+                            text_so_far_),
+                fmt::format("write (*{0})[{1}] for the part, or ({0}[{1}]) for what C++ means", text_so_far_,
+                            rest_.front().operand));
+  }
+
   Found from_value(const Value& value) {
     type_name_ = value.info().declared_name;
     if (is_integer(value) && (options_.dtype != nullptr || options_.shape)) {
@@ -473,19 +502,14 @@ class Resolution {
     }
     if (value.info().kind == TypeKind::Pointer && has_adapter(value.type()->target())) {
       if (const auto tensor = from_consecutive(value.pointee())) return *tensor;
-      if (next_is_single_index() && may_start_an_array(value.pointee())) {
-        throw Error(ErrorKind::Usage,
-                    fmt::format("{} may point to several objects, so the index could pick one of them, or a "
-                                "part of the first",
-                                text_so_far_),
-                    fmt::format("write (*{0})[{1}] for the part, or ({0}[{1}]) for what C++ means",
-                                text_so_far_, rest_.front().operand));
-      }
+      refuse_index_in_doubt(value.pointee());
     }
     std::optional<Reading> reading = recognize(value, part_);
     if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
-        pointer != nullptr && looks_like_tensor(pointer->first.type()))
+        pointer != nullptr && looks_like_tensor(pointer->first.type())) {
+      refuse_index_in_doubt(pointer->first);
       return from_value(pointer->first);
+    }
     if (const auto inner = beyond_declared_type(value, reading)) return from_value(*inner);
     if (!reading && part_ == Part::Values && looks_like_tensor(value.type())) reading = read_by_guess(value);
     if (!reading) {

@@ -13,7 +13,7 @@ import gdb
 from . import cuda, fortran, frames, targets, values
 from .declarations import declaration
 from .listings import output_of
-from .locations import corrections, with_true_registers
+from .locations import corrections, with_true_reasons, with_true_registers
 from .notices import NOTICES
 from .probes import PROBES
 from .process import PROCESS
@@ -97,6 +97,7 @@ class Host:
     def declared_at(self, _expression: str, value: gdb.Value) -> dict[str, int] | None:
         return declaration(value)
 
+    @with_true_reasons()
     def evaluate(self, expression: str) -> dict[str, Any] | None:
         if expression == SUBJECT and self._subject is not None:
             return values.describe(
@@ -141,6 +142,7 @@ class Host:
         self._frames.select_thread(thread)
         STOPS.on_change()
 
+    @with_true_reasons()
     def local(self, number: int) -> dict[str, Any] | None:
         frame, symbol = self._frames.local(number)
         declared_at = (lambda _value: None) if symbol.is_argument else declaration

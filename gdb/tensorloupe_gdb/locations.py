@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import gdb
@@ -16,6 +18,9 @@ _PIECE_SIZE = re.compile(r"(\d+)-byte piece")
 _ENTRY_VALUE = re.compile(r"entry_value\n.*")
 _VECTOR_REGISTER = re.compile(r"a variable in \$[xyz]mm(\d+)")
 _REGISTER = re.compile(r"\$(\w+)")
+_OUTSIDE_MEMORY = re.compile(
+    r"DWARF register|than 8 bytes|not located in memory|is in register|optimized out"
+)
 _VECTORS = r"[xyz]mm\d+|[vqdsz](?:[0-7]|1[6-9]|2\d|3[01])"
 
 # The registers that a callee need not keep. GDB takes them for unchanged in its callers.
@@ -70,6 +75,19 @@ def with_true_registers(expression: str) -> str:
     return xsave.corrected(expression)
 
 
+@contextlib.contextmanager
+def with_true_reasons() -> Iterator[None]:
+    """These failures are not the user's, so they get another way out than the usual."""
+    try:
+        yield
+    except gdb.error as error:
+        if not _OUTSIDE_MEMORY.search(str(error)):
+            raise
+        raise gdb.GdbError(
+            f"{str(error).rstrip('.')}; stop where it is in memory, or build this file with -O0"
+        ) from None
+
+
 def is_caller(frame: gdb.Frame) -> bool:
     return _callee_kind(frame) is not None
 
@@ -99,8 +117,15 @@ def _in_vector_register(frame: gdb.Frame, number: int, offset: int, size: int) -
             raise gdb.GdbError(
                 f"it is in ${name}, which this target does not give; stop where the value is in memory"
             ) from None
+    if size > 16 and not any(data[16:size]) and _follows_vzeroupper(frame):
+        return [Correction(offset, size, None)]
     # GDB is right about these, and may then compute with them.
     return [] if size <= 32 and number < 16 else [Correction(offset, size, data[:size])]
+
+
+def _follows_vzeroupper(frame: gdb.Frame) -> bool:
+    """GCC's debug info takes no notice of it, and GCC puts it before a call or a return."""
+    return b"\xc5\xf8\x77" in bytes(gdb.selected_inferior().read_memory(frame.pc() - 32, 32))
 
 
 def _is_from_gcc(symbol: gdb.Symbol) -> bool:

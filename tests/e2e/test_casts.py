@@ -56,6 +56,10 @@ VARIABLES = {
     "holder.values": vector(FLOAT),
     "owner->values": vector(FLOAT),
     "alias": vector(FLOAT),
+    "window": vector(FLOAT),
+    "block": ("owner", FLOAT),
+    "blocks": ("owner", vector(FLOAT)),
+    "word": ("string", CHAR),
 }
 
 
@@ -83,9 +87,18 @@ def grown(term, chance):
     room = term.room if kind == "pointer" and not term.is_object else ROOM
     step = chance.randrange(room)
     index = chance.choice([str(step), f"steps[{step}]", f"two + {step} - 2"])
-    match chance.choice(["[]", "[]", "[]", "*", "&", "&", "cast", "cast", "+", "()"]):
+    match chance.choice(["[]", "[]", "[]", "*", "&", "&", "cast", "cast", "rows", "+", "-", "()"]):
         case "[]" if kind != "number":
-            return Term(f"{term.within(2)}[{index}]", inner, room=room - step)
+            is_swapped = is_address and chance.random() < 0.1
+            text = f"{step}[{term.text}]" if is_swapped else f"{term.within(2)}[{index}]"
+            return Term(text, inner, room=room - step)
+        case "-" if is_address:
+            past = f"({term.within(0)} + {room})"
+            if chance.random() < 0.5:
+                return Term(f"{past}[{step - room}]", inner, room=room - step)
+            return Term(f"{past} - {room - step}", pointer(inner), 0, False, room - step)
+        case "rows" if is_address and (count := room * size_of(inner) // 16):
+            return Term(f"(float(*)[4]){term.within(1)}", pointer(array(FLOAT)), 1, False, count)
         case "*" if is_address:
             return Term(f"*{term.within(1)}", inner, 1, room=room)
         case "&" if term.is_object:
@@ -93,8 +106,9 @@ def grown(term, chance):
         case "cast" if is_address:
             name = chance.choice(list(DTYPES))
             count = room * size_of(inner) // SIZES["number", name]
-            forms = {f"({name}*){term.within(1)}": 1, f"({name} *) {term.within(1)}": 1}
-            form = chance.choice([*forms.items(), (f"reinterpret_cast<{name}*>({term.text})", 2)])
+            casts = (f"({name}*)", f"(const {name} *) ", f"({name}*)(const void*)")
+            forms = [(cast + term.within(1), 1) for cast in casts]
+            form = chance.choice([*forms, (f"reinterpret_cast<const {name}*>({term.text})", 2)])
             return Term(form[0], pointer(("number", name)), form[1], False, count) if count else None
         case "+" if is_address:
             offset = chance.choice([str(step), f"steps[{step}]"])
@@ -111,7 +125,7 @@ def shown(term):
     if inner[0] == "number" and inner[1] in DTYPES and kind == "pointer":
         count = min(ROOM if term.is_object else term.room, 3)
         return f" --shape {count}", f"({term.text})", count, inner[1]
-    if kind not in ("number", "pointer") and inner[0] == "number" and inner[1] in DTYPES:
+    if kind not in ("number", "pointer", "owner") and inner[0] == "number" and inner[1] in DTYPES:
         return "", f"&({term.text})[0]", 16 if term.type == vector(BYTE) else ROOM, inner[1]
     if kind == "number" and inner in DTYPES:
         return "", f"&({term.text})", 1, inner
@@ -148,6 +162,9 @@ USUAL = {
         "&*held[2]",
         "*tables[1]",
         "&owner->values[1]",
+        "(float*)&window[1]",
+        "(float*)&block[1]",
+        "&blocks[2][1]",
     )
 }
 
@@ -214,9 +231,10 @@ def test_brackets_that_are_not_cpp_apply_to_the_whole():
         assert both.values("(float*)&grid[1][1][:2]") == grid[1][1:3]
         assert both.values("static_cast<float*>(opaque)[1] --shape 4,4") == grid[1]
         assert both.values("(int*)plain[1]") == both.values("line --dtype i32")[1]
+        assert both.values("(float*)(&nested[-1][-2]) --shape 2") == both.values("nested[3][2:]")
         assert both.values("*rows[1:3]") == grid[0][1:3]
         assert both.values("&text[0] --dtype f32 --shape 1") == both.values("(float*)&text[0][:1]")
         both.refuses("tensor-print (float*)&values[:2]", r"address of the object.*&values\[0\]")
-        both.refuses("tensor-print first_list[1]", r"write \(\*first_list\)\[1\] for the element")
+        both.refuses("tensor-print first_list[1]", r"write \(\*first_list\)\[1\] for the part")
         assert both.values("(*first_list)[1]") == both.values("lists[0][1]")
         assert both.values("(first_list[1])") == both.values("lists[1]")

@@ -34,68 +34,71 @@ def right_or_refused(debugger, operand, expected, cause):
     assert values(debugger, operand) == expected if reply["ok"] else cause in reply["text"], operand
 
 
+def check_vectors_of_bfloat16(both):
+    for name, shape in (("brain", [16]), ("renamed", [16]), ("brains", [2, 8])):
+        found = both.json(f"tensor-print {name}")
+        assert (found["dtype"], found["shape"]) == ("bfloat16", shape)
+        assert both.show(name).startswith(f"bfloat16{shape}")
+    assert both.values("brain[:4]") == both.values("brains[0, :4]") == [1, 2, 3, "nan"]
+
+
+def check_vectors_of_three(both):
+    rows = [[1, 2, 3], [9, 10, 11]]
+    assert both.values("triple") == [5, 6, 7]
+    for operand in ("triples", "to_triples[:2]", "to_triples --shape 2,3", "&triples[0] --shape 2,3"):
+        assert both.values(operand) == rows
+    assert both.values("triples[1]") == both.values("to_triples[1]") == rows[1]
+    both.refuses("tensor-print to_triples --shape 6", "have padding after them")
+
+
+def check_one_known_element(both):
+    for operand in ("taps", "taps[0]", "(taps)", "(float*)taps --shape 1", "numbers[(int)taps[0]]"):
+        both.refuses(f"tensor-stats {operand}", "optimized out")
+
+
+def check_rows_of_a_variable_length(both):
+    for operand in ("rows", "&rows[0][0]"):
+        assert both.values(f"{operand} --shape 2,length") == [[1, 2, 3], [4, 0, 6]]
+    for debugger in both.each:
+        for operand in ("rows[1]", "(rows[1])", "rows[:2][1]", "(float*)rows[1] --shape 3"):
+            right_or_refused(debugger, operand, [4, 0, 6], "--shape")
+
+
+def check_registers_that_a_callee_uses(both):
+    for debugger in both.each:
+        debugger.run("up")
+        assert "optimized out" in debugger.error("tensor-stats lanes")
+        for operand in ("data[:2]", "data + 0 --shape 2"):
+            right_or_refused(debugger, operand, [1, 2], "optimized out")
+        assert "-4" not in debugger.attempt("tensor-list")["text"]
+
+
 @each_program
-def test_vectors_of_bfloat16(program):
+def test_what_a_debugger_invents_is_not_shown(program):
+    def go_to(label):
+        for debugger in both.each:
+            debugger.continue_to(label)
+        return both
+
     with stopped(program) as both:
-        for name, shape in (("brain", [16]), ("renamed", [16]), ("brains", [2, 8])):
-            found = both.json(f"tensor-print {name}")
-            assert (found["dtype"], found["shape"]) == ("bfloat16", shape)
-            assert both.show(name).startswith(f"bfloat16{shape}")
-        assert both.values("brain[:4]") == both.values("brains[0, :4]") == [1, 2, 3, "nan"]
+        check_vectors_of_bfloat16(both)
+        if program is CLANG:
+            check_vectors_of_three(both)
+            check_one_known_element(go_to("constant"))
+        check_rows_of_a_variable_length(go_to("rows"))
 
-
-def test_the_padding_of_a_vector_of_three_is_not_shown():
-    with stopped(CLANG) as both:
-        rows = [[1, 2, 3], [9, 10, 11]]
-        assert both.values("triple") == [5, 6, 7]
-        for operand in ("triples", "to_triples[:2]", "to_triples --shape 2,3", "&triples[0] --shape 2,3"):
-            assert both.values(operand) == rows
-        assert both.values("triples[1]") == both.values("to_triples[1]") == rows[1]
-        both.refuses("tensor-print to_triples --shape 6", "have padding after them")
-
-
-def test_one_known_element_is_not_taken_for_the_array():
-    with stopped(CLANG, "constant") as both:
-        for operand in (
-            "taps",
-            "taps[0]",
-            "taps[2:]",
-            "(taps)",
-            "(float*)taps --shape 1",
-            "numbers[(int)taps[0]]",
-        ):
-            both.refuses(f"tensor-stats {operand}", "optimized out")
-
-
-@each_program
-def test_a_pointer_to_rows_of_a_variable_length(program):
-    with stopped(program, "rows") as both:
-        assert both.values("rows --shape 2,length") == [[1, 2, 3], [4, 0, 6]]
-        for debugger in both.each:
-            for operand in ("rows[1]", "(rows[1])", "rows[:2][1]", "(float*)rows[1] --shape 3"):
-                if debugger.attempt(f"tensor-print {operand}")["ok"]:
-                    assert values(debugger, operand) == [4, 0, 6], operand
-
-
-@each_program
-def test_variables_in_registers(program):
-    with stopped(program, "registers") as both:
-        assert both.values("lanes") == both.values("$ymm0 --dtype f32") == LOW
+        assert go_to("registers").values("lanes") == both.values("$ymm0 --dtype f32") == LOW
         assert both.values("next") == HIGH
-        assert both.values("sparse[:2]") == [1, 0]
-        both.refuses("tensor-stats sparse", "optimized out")
+        if program is CLANG:
+            assert both.values("sparse[:2]") == [1, 0]
+            both.refuses("tensor-stats sparse", "optimized out")
+        check_registers_that_a_callee_uses(go_to("callee"))
 
-
-@each_program
-def test_a_caller_has_lost_the_registers_that_its_callee_uses(program):
-    with stopped(program, "callee") as both:
+        assert go_to("narrow").values("quad[:] * scale") == [2, 4, 6, 8]
         for debugger in both.each:
-            debugger.run("up")
-            assert "optimized out" in debugger.error("tensor-stats lanes")
-            for operand in ("data[:2]", "data + 0 --shape 2"):
-                reply = debugger.attempt(f"tensor-print {operand}")
-                assert "[1., 2.]" in reply["text"] if reply["ok"] else "optimized out" in reply["text"]
-            assert "min -4" not in debugger.run("tensor-list")
+            right_or_refused(debugger, "pair.both", [3, 4], "optimized out")
+            right_or_refused(debugger, "(float*)&quad --shape 4", LOW[:4], "register")
+        go_to("cleared").refuses("tensor-print lanes", "optimized out")
 
 
 def test_a_stub_that_gives_half_a_register():

@@ -23,6 +23,19 @@ def test_values_or_a_true_reason(compiler):
         assert both.values("&points[1] --shape 3,1") == [[4], [5], [6]]
         both.refuses("tensor-print points[0] --shape 3,3", "needs 72 bytes, but the tensor has 24")
 
+        assert both.values("&mapped[2] --shape 2,2") == [[2, 3], [4, 5]]
+        assert both.values("(float*)&(*optional)[1] --shape 2") == [2, 3]
+        assert both.values("(float*)&by_key[5][1] --shape 2") == [5, 6]
+        for name, first, second in (("first_point", 2, points[1]), ("first_grid", [2, 3], [[2, 3], [4, 5]])):
+            both.refuses(f"tensor-print {name}[1]", "may point to several objects")
+            assert (both.values(f"(*{name})[1]"), both.values(f"({name}[1])")) == (first, second)
+        both.refuses("tensor-print grids[0].T", r"the transpose or the member; write transpose\(grids\[0\]\)")
+        _, lldb = both.each
+        for path in ("mapped[5]", "points[1][0]", "first_point[0][5]"):
+            assert not lldb.attempt(f"frame variable {path}")["ok"]
+            assert f"use tensor-print {path}" in lldb.log()
+        assert lldb.show("points[1]") == lldb.show("first_point[1]") == "float64[3] [4, 5, 6]"
+
         assert both.values("open_ended") == [[0, 1, 2], [3, 4, 5]]
         both.refuses("tensor-print too_small", "too small for it, with 16 bytes; check its shape")
 

@@ -2,6 +2,8 @@
 // alike.
 #include <array>
 #include <cstring>
+#include <span>
+#include <string_view>
 
 #include "oracle.h"
 
@@ -32,6 +34,10 @@ std::vector<std::string> texts(4, std::string(40, ' '));
 Holder holder{values};
 std::unique_ptr<Holder> owner = std::make_unique<Holder>(holder);
 std::vector<float>& alias = nested[2];
+std::span<float> window(grid[2]);
+std::unique_ptr<float[]> block(new float[4]);
+std::unique_ptr<std::vector<float>[]> blocks(new std::vector<float>[ 4 ]{values, values, values, values});
+std::string_view word;
 int steps[] = {0, 1, 2, 3};
 int two = 2;
 
@@ -43,6 +49,8 @@ void fill(void* first, std::size_t size) {
 
 int main() {
   fill(pool, sizeof pool);
+  word = texts[2];
+  fill(block.get(), 16);
   fill(line, sizeof line);
   fill(grid, sizeof grid);
   fill(arena, sizeof arena);
@@ -56,6 +64,7 @@ int main() {
     starts[i] = pool[(3 * i) + 1];
     tables[i] = middles[3 - i];
     held[i] = pool[(4 * i) + 2];
+    fill(blocks[i].data(), 16);
     lists[i].resize(4);
     fill(lists[i].data(), 16);
     fill(nested[i].data(), 16);

@@ -37,6 +37,19 @@ __attribute__((noinline, target("avx512f"))) void with_avx512(void) {
   in_wide_registers(_mm512_loadu_ps(numbers), _mm512_loadu_ps(others));
 }
 
+typedef struct {
+  float both[2];
+} Pair;
+
+NOT_INLINED void in_one_register(__m128 quad, Pair pair, float scale) {
+  stop_here("narrow", "x"(quad), "x"(pair.both[0]), "x"(pair.both[1]), "x"(scale));
+}
+
+NOT_INLINED void with_cleared_lanes(__m256 lanes) {
+  __asm__ volatile("vzeroupper" ::"x"(lanes));
+  stop_here("cleared", "x"(lanes));
+}
+
 NOT_INLINED void with_rows(int length, float (*rows)[length]) { stop_here("rows", "r"(rows), "r"(length)); }
 
 const unsigned short kHalves[16] = {0x3f80, 0x4000, 0x4040, 0x7fc0};
@@ -65,5 +78,7 @@ int main(void) {
   with_one_known_element();
   with_rows(three, (float(*)[three])numbers);
   in_registers(_mm256_loadu_ps(numbers), _mm256_loadu_ps(numbers + 8), numbers + three - 3);
+  in_one_register(_mm_loadu_ps(numbers), (Pair){{numbers[2], numbers[3]}}, numbers[1]);
+  with_cleared_lanes(_mm256_loadu_ps(numbers));
   if (__builtin_cpu_supports("avx512f")) with_avx512();
 }

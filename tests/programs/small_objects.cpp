@@ -1,6 +1,8 @@
 // Everyday objects that hold their numbers in an unusual way.
 #include <Eigen/Core>
+#include <map>
 #include <opencv2/core.hpp>
+#include <optional>
 
 #include "oracle.h"
 
@@ -24,6 +26,12 @@ struct TooSmall {
   float data[4];
 };
 
+struct Grid {
+  int rows, cols;
+  float* data;
+  float T;
+};
+
 void take(cv::InputArray image, cv::OutputArray result, cv::InputArray fixed, cv::InputArray list,
           cv::InputArray points, cv::InputArray nothing) {
   stop_here("arrays");
@@ -40,6 +48,11 @@ int main() {
   float* const data = open_ended->data;
   for (int i = 0; i < 6; ++i) data[i] = static_cast<float>(i);
   const TooSmall too_small{3, 3};
+  const Eigen::Map<Eigen::VectorXf> mapped(data, 6);
+  Grid grids[2] = {{2, 2, data, 2}, {2, 2, data + 2, 3}};
+  const Grid* const first_grid = grids;
+  const std::optional<std::vector<float>> optional = std::vector<float>{1, 2, 3};
+  std::map<int, std::vector<float>> by_key{{5, {4, 5, 6}}};
   stop_here("main");
 
   cv::Mat image = (cv::Mat_<float>(2, 2) << 1, 2, 3, 4);
