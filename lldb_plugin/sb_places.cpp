@@ -65,7 +65,9 @@ bool were_upper_lanes_cleared(std::span<const std::byte> lanes, const lldb::SBFr
   if (lanes.size() <= 16 ||
       std::ranges::any_of(lanes.subspan(16), [](std::byte b) { return b != std::byte{0}; }))
     return false;
-  std::string code(32, '\0');
+  const lldb::addr_t offset =
+      frame.GetPCAddress().GetFileAddress() - frame.GetSymbol().GetStartAddress().GetFileAddress();
+  std::string code(std::min<lldb::addr_t>(offset, 32), '\0');
   lldb::SBError error;
   frame.GetThread().GetProcess().ReadMemory(frame.GetPC() - code.size(), code.data(), code.size(), error);
   return code.find("\xc5\xf8\x77") != std::string::npos;

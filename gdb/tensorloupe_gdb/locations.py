@@ -125,7 +125,11 @@ def _in_vector_register(frame: gdb.Frame, number: int, offset: int, size: int) -
 
 def _follows_vzeroupper(frame: gdb.Frame) -> bool:
     """GCC's debug info takes no notice of it, and GCC puts it before a call or a return."""
-    return b"\xc5\xf8\x77" in bytes(gdb.selected_inferior().read_memory(frame.pc() - 32, 32))
+    function = frame.block()
+    while not function.superblock.is_static:
+        function = function.superblock
+    size = min(frame.pc() - function.start, 32)
+    return size > 0 and b"\xc5\xf8\x77" in bytes(gdb.selected_inferior().read_memory(frame.pc() - size, size))
 
 
 def _is_from_gcc(symbol: gdb.Symbol) -> bool:

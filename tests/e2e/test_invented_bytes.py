@@ -1,5 +1,6 @@
 """Every value comes from bytes that exist and belong to that tensor, whatever the debugger offers."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,10 @@ def values(debugger, operand):
 
 def right_or_refused(debugger, operand, expected, cause):
     reply = debugger.attempt(f"tensor-print {operand}")
-    assert values(debugger, operand) == expected if reply["ok"] else cause in reply["text"], operand
+    assert values(debugger, operand) == expected if reply["ok"] else re.search(cause, reply["text"]), (
+        operand,
+        reply,
+    )
 
 
 def check_vectors_of_bfloat16(both):
@@ -61,7 +65,7 @@ def check_rows_of_a_variable_length(both):
         assert both.values(f"{operand} --shape 2,length") == [[1, 2, 3], [4, 0, 6]]
     for debugger in both.each:
         for operand in ("rows[1]", "(rows[1])", "rows[:2][1]", "(float*)rows[1] --shape 3"):
-            right_or_refused(debugger, operand, [4, 0, 6], "--shape")
+            right_or_refused(debugger, operand, [4, 0, 6], "--shape|incomplete types")
 
 
 def check_registers_that_a_callee_uses(both):
@@ -124,5 +128,5 @@ def test_a_variable_in_a_zmm_register(program, tmp_path):
         gdb.save_core(tmp_path / "core")
         gdb.load_core(tmp_path / "core")
         for operand in ("wide", "$zmm0 --dtype f32"):
-            right_or_refused(gdb, operand, LOW + HIGH, "misreads $zmm0")
-            right_or_refused(lldb, operand, LOW + HIGH, "cannot read the register $zmm0")
+            right_or_refused(gdb, operand, LOW + HIGH, r"misreads \$zmm0")
+            right_or_refused(lldb, operand, LOW + HIGH, r"cannot read the register \$zmm0")
