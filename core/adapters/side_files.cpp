@@ -23,7 +23,7 @@ bool is_known_to_hold_none(const Path& path) {
 bool is_plain_text(const Bytes& file) {
   constexpr std::int64_t kSampleBytes = 4096;
   return std::ranges::all_of(file.part(0, std::min(file.size(), kSampleBytes)).text(), [](unsigned char c) {
-    return c >= ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\x1b';
+    return c >= ' ' || (c >= '\t' && c <= '\r') || c == '\x1b';
   });
 }
 

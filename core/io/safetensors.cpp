@@ -62,9 +62,11 @@ Entry entry_of(const std::string& name, const Json& object, const Bytes& data, E
   extent.end = offsets[1];
   const std::string code = object["dtype"].get<std::string>().substr(0, 24);
   const auto* row = std::ranges::find(kDtypes, code, &Row::code);
+  const Shape shape = lengths_in(object["shape"], "shape");
+  if (code == "F4" && std::ranges::all_of(shape, [](std::int64_t length) { return length % 2 != 0; }))
+    throw damaged("its 4-bit elements do not fill whole bytes");
   return entry_in(name, data.part(offsets[0], offsets[1] - offsets[0]),
-                  row == kDtypes.end() ? nullptr : &dtype_named(row->dtype), "dtype " + code,
-                  lengths_in(object["shape"], "shape"), true);
+                  row == kDtypes.end() ? nullptr : &dtype_named(row->dtype), "dtype " + code, shape, true);
 }
 
 Metadata metadata_in(const Json& object) {

@@ -68,6 +68,7 @@ def test_numpy_arrays_in_a_pickle(oddities, name, tmp_path):
 
 def test_what_else_a_pickle_may_hide(oddities):
     assert unchecked_in(oddities[0] / "hidden.pt") == ["nested", "array", "floats"]
+    assert "NaN among its Python floats" in run("list", oddities[0] / "hidden.pt").stdout
     (reason,) = unchecked_in(oddities[0] / "twice.pt")
     assert "more bytes follow its last storage" in reason
     (reason,) = unchecked_in(oddities[0] / "flipped.pt")

@@ -78,6 +78,8 @@ tell("late.safetensors", safe(B), "no entry has the 8 bytes before 'b'")
 tell("longer.safetensors", safe(A, B, size=17), "1 byte after its last entry")
 tell("twice.safetensors", safe(A, ("a", 8, 16)), "two tensors named 'a'")
 tell("number.safetensors", safe(A, B, first='"__metadata__":{"step":3},'), "no map from strings to strings")
+odd = '"q":{"dtype":"F4","shape":[3],"data_offsets":[8,10]},'
+tell("odd.safetensors", safe(A, first=odd, size=10), "do not fill whole bytes")
 tell("nul.safetensors", safe(A, B, after="\0"), "JSON is not valid")
 
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <unordered_set>
 
 #include "core/base/cancellation.h"
@@ -191,6 +193,12 @@ class Search {
 
 void search_pickle(std::shared_ptr<const pickle::Graph> graph, Storages storages, const std::string& name,
                    FileContents& contents, Job& job) {
+  const auto is_nan = [](const Node& node) {
+    return node.kind == Kind::Real && std::isnan(std::bit_cast<double>(node.number));
+  };
+  if (const std::int64_t count = std::ranges::count_if(graph->nodes, is_nan); count != 0)
+    contents.remarks.push_back(
+        fmt::format("it has {} NaN among its Python floats, which are no tensors", count));
   Search(std::move(graph), std::move(storages), contents, job).run(name);
 }
 
