@@ -75,7 +75,7 @@ def test_a_name_leaves_the_rest_of_the_reference_out(reference):
 def test_a_name_that_matches_nothing_is_no_all_clear():
     result = answer("hunt", "--name", "lgo_*", "--", Program("executorch_kernels").path, status=2)
     assert [group["reason"] for group in result["unchecked"]] == [
-        "--name lgo_* matches no operation or node that was seen"
+        "--name lgo_* matches none of them"
     ]
 
 

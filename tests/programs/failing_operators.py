@@ -11,6 +11,7 @@ import sys
 import types
 import unittest
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -58,18 +59,18 @@ class FirstBad(TorchDispatchMode):
         return result
 
 
-def call(info, form, values):
+def function_of(info, form):
+    return info.inplace_variant if form == "in place" else info.op
+
+
+def call(function, form, values):
     """Gives all that the call makes or changes."""
     torch.manual_seed(0)
     first, arguments, keywords = values
-    if form == "in place":
-        return info.inplace_variant(first, *arguments, **keywords)
-    if form == "out":
-        return info.op(first, *arguments, **keywords)
-    if form == "plain":
-        return info.op(first, *arguments, **keywords), values
+    if form != "backward":
+        return function(first, *arguments, **keywords), values
     leaves = [value.requires_grad_() for value in tree_leaves(first) if is_float(value)]
-    results = [value for value in tree_leaves(info.op(first, *arguments, **keywords)) if is_float(value)]
+    results = [value for value in tree_leaves(function(first, *arguments, **keywords)) if is_float(value)]
     gradients = [torch.full_like(value, torch.finfo(value.dtype).max * 0.9) for value in results]
     return torch.autograd.grad(results, leaves, gradients, allow_unused=True)
 
@@ -99,14 +100,20 @@ def find(stride):
         seen = set()
         for form, values in attempts(info) if not info.name.startswith(ALLOCATIONS) else ():
             with contextlib.suppress(Exception):
-                if not is_bad(call(info, form, pickle.loads(values))):
+                if not is_bad(call(function_of(info, form), form, pickle.loads(values))):
                     continue
                 loaded = pickle.loads(values)
                 with FirstBad() as first:
-                    call(info, form, loaded)
+                    call(function_of(info, form), form, loaded)
                 if first.name not in seen:
                     seen.add(first.name)
                     yield f"case {info.full_name}, {form}, {first.name}", number, form, values
+
+
+def repeat(name, number, form, values):
+    function = function_of(op_db[number], form)
+    names = {"call": call, "function": function, "form": form, "values": pickle.loads(values)}
+    return names, eval(compile("call(function, form, values)", name, "eval"), names)
 
 
 def main(action, path, stride="1"):
@@ -120,10 +127,9 @@ def main(action, path, stride="1"):
         return
     with open(path, "rb") as file:
         cases = pickle.load(file)
-    kept = []  # So that no case is given the memory of another.
-    for name, number, form, values in cases:
-        names = {"call": call, "info": op_db[number], "form": form, "values": pickle.loads(values)}
-        kept.append((names, eval(compile("call(info, form, values)", name, "eval"), names)))
+    # A finding is quick in a thread whose frames hold little. The list keeps each case's memory its own.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(list, itertools.starmap(repeat, cases)).result()
 
 
 main(*sys.argv[1:])

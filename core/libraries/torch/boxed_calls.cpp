@@ -164,22 +164,12 @@ void BoxedCalls::enter(Tracer& tracer) const {
     BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
     Operation operation = read_call(*called, arguments, scope);
     // A custom operator may be a whole layer, written with PyTorch's own.
-    const bool is_custom = !op.starts_with("aten::");
-    operation.has_inner_operations = is_custom;
-    tracer.prepare(operation);
-    Tracer::Handler leave = [called, stack, operation = std::move(operation)](Tracer& later) mutable {
+    if (!op.starts_with("aten::")) operation.has_inner_operations = true;
+    check_on_return(std::move(operation), tracer, [called, stack](Operation& done, Tracer& later) {
       Memory& now = *later.scope().memory;
-      try {
-        const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
-        add_results(
-            operation, *called, [&](std::size_t i) { return tensors_in_value(now, values[i]); }, true);
-      } catch (const Error& error) {
-        return later.skip(operation.op, error.what());
-      }
-      later.check(operation);
-    };
-    if (is_custom) return tracer.on_return_around(std::move(leave));
-    tracer.on_return(std::move(leave));
+      const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
+      add_results(done, *called, later.scope(), [&](std::size_t i) { return tensors_in_value(now, values[i]); }, true);
+    });
   } catch (const Error& error) {
     tracer.skip(op, error.what());
   }

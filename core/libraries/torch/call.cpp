@@ -14,9 +14,10 @@
 namespace tensorloupe::torch {
 namespace {
 
+constexpr std::int64_t kMetaDevice = 14;
+
 // A meta tensor has no values, so none of them goes unchecked. A nested one has its parts in one buffer.
 Tensor open_impl(const Scope& scope, Address impl) {
-  constexpr std::int64_t kMetaDevice = 14;
   constexpr const char* kImpl = "c10::TensorImpl";
   try {
     return tensor_at(scope, kImpl, impl);
@@ -34,6 +35,12 @@ Tensor open_impl(const Scope& scope, Address impl) {
     buffer.add_note("the parts of a nested tensor, one after the other");
     return buffer;
   }
+}
+
+// A subclass with no data of its own, such as a DTensor. Its operations call others on what it holds.
+bool is_wrapper(const Scope& scope, Address impl) {
+  const std::optional<Header> header = read_header(scope, impl, nullptr);
+  return header && header->data.is_null() && (header->has_custom_sizes || !is_empty(header->sizes)) && header->device_type != kMetaDevice;
 }
 
 std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
@@ -131,7 +138,9 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     if (!item.is_tensor || item.type == "Tensor?[]") continue;
     const std::vector<Address> impls = arguments.tensors(i);
     std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
-    if (is_written(item, called, arguments))
+    const bool is_wrapped = !impls.empty() && is_wrapper(scope, impls.front());
+    operation.has_inner_operations = operation.has_inner_operations || is_wrapped;
+    if (is_written(item, called, arguments) && !is_wrapped)
       operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
     for (std::size_t k = 0; k < impls.size(); ++k) tensors[k].may_be_freed = arguments.owns(impls[k]);
     if (has_inputs && !(item.is_written && (item.is_keyword || ignores_self(called))))
@@ -142,13 +151,16 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
   return operation;
 }
 
-void add_results(Operation& operation, const Operator& called,
+void add_results(Operation& operation, const Operator& called, const Scope& scope,
                  const std::function<std::vector<Address>(std::size_t)>& results, bool are_arguments_known) {
   std::vector<OperationTensor> made;
   for (std::size_t i = 0; i < called.schema.results.size(); ++i) {
     const Schema::Item& item = called.schema.results[i];
-    if (item.is_tensor && (item.is_written ? !are_arguments_known : !item.is_alias))
-      std::ranges::move(tensors_of_item(called, item, results(i)), std::back_inserter(made));
+    if (!item.is_tensor || (item.is_written ? are_arguments_known : item.is_alias)) continue;
+    std::vector<Address> impls = results(i);
+    if (operation.has_inner_operations)
+      std::erase_if(impls, [&](Address impl) { return is_wrapper(scope, impl); });
+    std::ranges::move(tensors_of_item(called, item, impls), std::back_inserter(made));
   }
   // The others are scratch space for the backward pass, in which -inf is normal.
   if (called.meaning == "ctc_loss" ||
@@ -157,6 +169,21 @@ void add_results(Operation& operation, const Operator& called,
   // Its last is a workspace, which is not all written.
   if (called.meaning == "mkldnn_rnn_layer") made.resize(std::min<std::size_t>(made.size(), 3));
   operation.outputs.insert(operation.outputs.begin(), made.begin(), made.end());
+}
+
+void check_on_return(Operation operation, Tracer& tracer, std::function<void(Operation&, Tracer&)> finish) {
+  tracer.prepare(operation);
+  const bool is_around = operation.has_inner_operations;
+  Tracer::Handler leave = [operation = std::move(operation), finish = std::move(finish)](Tracer& later) mutable {
+    try {
+      finish(operation, later);
+    } catch (const Error& error) {
+      return later.skip(operation.op, error.what());
+    }
+    later.check(operation);
+  };
+  if (is_around) return tracer.on_return_around(std::move(leave));
+  tracer.on_return(std::move(leave));
 }
 
 }  // namespace tensorloupe::torch

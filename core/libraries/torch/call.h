@@ -32,8 +32,11 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
 
 // `results` gives the tensors of one, by its position. The results that are new tensors come before the
 // arguments that were written. With `are_arguments_known` those are not looked for here.
-void add_results(Operation& operation, const Operator& called,
+void add_results(Operation& operation, const Operator& called, const Scope& scope,
                  const std::function<std::vector<Address>(std::size_t)>& results, bool are_arguments_known);
+
+// At the entry of a call. `finish` adds its results once it has returned.
+void check_on_return(Operation operation, Tracer& tracer, std::function<void(Operation&, Tracer&)> finish);
 
 OperationTensor tensor_of_impl(Address impl, std::string label);
 

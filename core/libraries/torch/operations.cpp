@@ -109,18 +109,16 @@ void add_returned(Operation& operation, const Operator& called, Tracer& tracer, 
     const bool is_reference_in_tuple = items[position].is_written && items.size() > 1;
     return std::vector{memory.read_pointer(is_reference_in_tuple ? memory.read_pointer(at) : at)};
   };
-  torch::add_results(operation, called, result, are_arguments_known);
+  torch::add_results(operation, called, tracer.scope(), result, are_arguments_known);
 }
 
 void enter(const Operator& called, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
     UnboxedArguments arguments(called, tracer);
-    Operation operation = torch::read_call(called, arguments, tracer.scope());
-    tracer.prepare(operation);
-    tracer.on_return([&called, operation = std::move(operation)](Tracer& later) mutable {
+    torch::check_on_return(torch::read_call(called, arguments, tracer.scope()), tracer,
+                           [&called](Operation& operation, Tracer& later) {
       if (called.has_result_address) add_returned(operation, called, later, true);
-      later.check(operation);
     });
   } catch (const Error& error) {
     tracer.skip(torch::operation_of(called).op, error.what());

@@ -215,8 +215,24 @@ std::optional<Passing> passing_of_class(const std::string& type, bool has_own_op
 
 bool fits(const Schema& schema, const std::vector<std::string>& types) {
   return std::ranges::equal(schema.arguments, types, [](const Schema::Item& item, const std::string& type) {
-    return item.is_tensor == (type.find("at::Tensor") != std::string::npos);
+    const auto has = [&](std::string_view part) { return type.find(part) != std::string::npos; };
+    return item.is_tensor ? has("at::Tensor") && item.is_list == (has("Ref<") || has("List<"))
+                          : !has("at::Tensor");
   });
+}
+
+// A linker stores a text as the end of a longer one if it can, as "index.Tensor(...)" in "_unsafe_index...".
+std::optional<Schema> schema_of(const std::string& key, const std::vector<std::string>& types,
+                                const std::multimap<std::string, Schema>& schemas) {
+  for (auto [at, last] = schemas.equal_range(key); at != last; ++at) {
+    if (fits(at->second, types)) return at->second;
+  }
+  for (const auto& [longer, schema] : schemas) {
+    if (!longer.ends_with(key) || longer.size() - key.size() >= schema.name.size() || !fits(schema, types))
+      continue;
+    return Schema{schema.name.substr(longer.size() - key.size()), schema.arguments, schema.results};
+  }
+  return std::nullopt;
 }
 
 void lay_out(Operator& found, bool has_own_optional) {
@@ -270,11 +286,8 @@ Operators find_operators(const LoadedCode& code) {
     if (function.find("Dimname") != std::string::npos) continue;
     Operator found{
         .symbol = {"", symbol.offset, symbol.size}, .schema = {key}, .types = parameter_types(function)};
-    const auto [first, last] = schemas.equal_range(key);
-    const auto entry =
-        std::find_if(first, last, [&](const auto& other) { return fits(other.second, found.types); });
-    if (entry != last) {
-      found.schema = entry->second;
+    if (std::optional<Schema> schema = schema_of(key, found.types, schemas)) {
+      found.schema = std::move(*schema);
       if (!is_worth_a_stop(found.schema, found.schema.name + function.substr(function.find('(', end))))
         continue;
       found.meaning = meaning_of(found.schema.name);
