@@ -94,8 +94,17 @@ class BadValues::Output {
         constant = &source;
       }
     }
-    // A constant NaN marks what must not be used. So it is a finding once it spreads.
-    return health_.tally.nan > constant_nans && !has_reported_source() ? constant : nullptr;
+    if (constant == nullptr || health_.tally.nan == 0 || has_reported_source()) return nullptr;
+    // A constant NaN marks what must not be used. So it is a finding once it spreads, or spoils a sum.
+    return health_.tally.nan > constant_nans || is_combined(*constant) ? constant : nullptr;
+  }
+
+  // An operation that we do not know, and that keeps the count of elements, may be element-wise.
+  bool is_combined(const Source& source) const {
+    const std::string& meaning = operation_.meaning();
+    return role_ == Role::Mixes && !selects(meaning) &&
+           (is_factor(meaning, source.position) ||
+            (source.health && source.health->tally.count > health_.tally.count));
   }
 
   bool has_reported_source() const {

@@ -102,6 +102,11 @@ bool is_factor(const std::string& meaning, std::size_t position) {
          is_among(" mm mv bmm dot matmul fusedmatmul mulmat mulmatid gemm conv convolution ", meaning);
 }
 
+bool selects(const std::string& meaning) {
+  return meaning.starts_with("gather") || meaning.starts_with("unique") ||
+         is_among(" index unsafeindex indexselect maskedselect take getrows topk repeatinterleave ", meaning);
+}
+
 std::string likely_cause(const Evidence& evidence) {
   const auto& [meaning, dtype, result, operands, inputs] = evidence;
   if (std::string cause = operands.empty() ? "" : from_operands(evidence); !cause.empty()) return cause;

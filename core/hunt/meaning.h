@@ -25,6 +25,9 @@ bool only_carries(const std::string& meaning);
 // Whether that input goes into a matrix product, where no mask belongs.
 bool is_factor(const std::string& meaning, std::size_t position);
 
+// Whether it only picks some of its inputs' elements, by their indices or their order.
+bool selects(const std::string& meaning);
+
 // What is known about one bad element.
 struct Evidence {
   std::string meaning;

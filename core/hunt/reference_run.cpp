@@ -163,7 +163,10 @@ ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_
   }
   const bool is_new = !pair->row.is_close && !inherits(operation, output);
   const TraceEvent expected = trace_->at(pair->position);
-  outcome.is_unproven = pair->row.is_close && !pair->row.is_identical && !expected.values;
+  // A record has that many of the first and the last values.
+  constexpr std::int64_t kRecordedValues = 20;
+  outcome.is_unproven = pair->row.is_close && !pair->row.is_identical && !expected.values &&
+                        view.element_count() > kRecordedValues;
   const bool has_shape = expected.fingerprint && expected.fingerprint->shape == view.shape();
   outcome.is_in_doubt = !pair->row.is_close && key.name.empty() &&
                         (pair->position != alignment_.next() || !has_shape || is_on_foreign_line(event));

@@ -32,51 +32,53 @@ def test_an_extra_or_a_missing_operation_shifts_nothing(kind, tmp_path):
         assert (hunt.last()["only_in_run"], hunt.last()["only_in_reference"]) == (1, 1)
 
 
-def steps(*methods):
-    return script("last_step.py", *methods, package=None)
+def steps(*names):
+    return "--", Program("executorch_kernels").path, *names
 
 
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
-    run("hunt", "--to", folder, "--", *steps("sin", "rows").words)
+    run("hunt", "--to", folder, *steps("log", "root"))
     return folder
 
 
 @pytest.mark.parametrize(
-    ("methods", "status", "op", "extra", "missing"),
+    ("names", "status", "op", "extra", "missing"),
     [
-        (("sin", "clone", "rows"), 0, None, ["aten::clone"], []),
-        (("sin", "exp"), 1, "aten::exp", ["aten::exp"], ["aten::sum"]),
-        (("sin", "columns"), 1, "aten::sum", ["aten::sum"], ["aten::sum"]),
-        (("sin",), 1, "aten::sum", [], ["aten::sum"]),
-        (("sin", "rows", "exp"), 2, None, ["aten::exp"], []),
+        (("log", "clone", "root"), 0, None, ["clone_out"], []),
+        (("log", "clone"), 1, "clone_out", ["clone_out"], ["root_out"]),
+        (("log",), 1, "root_out", [], ["root_out"]),
     ],
 )
 def test_outputs_with_no_partner_differ_unless_the_runs_agree_again(
-    methods, status, op, extra, missing, reference, tmp_path
+    names, status, op, extra, missing, reference
 ):
-    result = answer(
-        "hunt", "--against", reference, "--to", tmp_path, "--", *steps(*methods).words, status=status
-    )
-    assert (result.get("op"), result["names_only_in_run"], result["names_only_in_reference"]) == (
-        op,
-        extra,
-        missing,
-    )
-    assert ["cut short" in group["reason"] for group in result["unchecked"]] == [True] * (status == 2)
-    run("diff", tmp_path, reference, status=status)
+    result = answer("hunt", "--against", reference, *steps(*names), status=status)
+    assert (result.get("op"), result["unchecked"]) == (op, [])
+    assert (result["names_only_in_run"], result["names_only_in_reference"]) == (extra, missing)
+
+
+def test_a_reference_that_is_cut_short_is_no_all_clear(reference, tmp_path):
+    (tmp_path / "trace.jsonl").write_text((reference / "trace.jsonl").read_text()[:-9])
+    (group,) = answer("hunt", "--against", tmp_path, *steps("log", "root"), status=2)["unchecked"]
+    assert (group["count"], group["names"], "cut short" in group["reason"]) == (1, ["root_out"], True)
+
+
+def test_statistics_alone_do_not_prove_that_values_are_close(reference):
+    result = answer("hunt", "--against", reference, "--rtol", 1e-4, *steps("log", "swap", "root"), status=2)
+    assert [(group["names"], "--values" in group["reason"]) for group in result["unchecked"]] == [
+        (["root_out"], True)
+    ]
 
 
 def test_a_name_leaves_the_rest_of_the_reference_out(reference):
-    run("hunt", "--against", reference, "--name", "sin", "--", *steps("sin", "rows").words)
+    run("hunt", "--against", reference, "--name", "log*", *steps("log", "root"))
 
 
 def test_a_name_that_matches_nothing_is_no_all_clear():
-    result = answer("hunt", "--name", "lgo_*", "--", Program("executorch_kernels").path, status=2)
-    assert [group["reason"] for group in result["unchecked"]] == [
-        "--name lgo_* matches none of them"
-    ]
+    said = run("hunt", "--name", "lgo_*", *steps("log", "root"), status=2).stderr
+    assert "2 not checked (log_out, root_out): --name lgo_* matches none of them" in said
 
 
 @pytest.mark.conda

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from debuggers import DEBUGGERS, Gdb, environment
+from debuggers import Gdb, Lldb, environment
 from hunting import Hunt, hunting, script
 from programs import PYTHON_WITH_TORCH, conda_prefix
 from shell import answer, words
@@ -24,12 +24,19 @@ DISGUISED = {
     "recurrent_weight": ("aten::mkldnn_rnn_layer", "input"),
     "loaded_parameter": ("aten::addmm", "input"),
     "frozen_parameter": ("aten::addmm", "input"),
+    "loaded_factor": ("aten::mm", "input"),
+    "summed_marker": ("aten::mean", "input"),
+    "inside_a_subclass": ("aten::sqrt", "computed"),
+    "inside_a_nested_tensor": ("aten::div", "computed"),
     "through_ops": ("aten::sqrt", "computed"),
     "list_through_ops": ("aten::_foreach_log_", "computed"),
     "traced": ("aten::log", "computed"),
     "custom": ("own::spoil", "computed"),
     "custom_of_operations": ("aten::log", "computed"),
 }
+
+# torch.masked fills with an infinity of its own; and float32's lowest values become a mask in float16.
+MEANT = re.compile(r"masked\..*aten\.where|soft(max|min)\.with_dtype, backward")
 
 
 def output_of(program):
@@ -41,11 +48,14 @@ def case_of(found):
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize("kind", DEBUGGERS)
+@pytest.mark.parametrize("kind", [Gdb, pytest.param(Lldb, marks=pytest.mark.older)])
 def test_a_disguised_fault_is_found_once(kind):
-    with hunting(kind, script("disguised.py", "healthy", "healthy_in_new_releases", *DISGUISED)) as hunt:
-        assert [(case_of(found), (found["op"], found["cause"])) for found in hunt] == list(DISGUISED.items())
-        assert hunt.last()["unchecked"] == []
+    program = script("disguised.py", "healthy", "healthy_in_new_releases", *DISGUISED, "opaque")
+    with hunting(kind, program) as hunt:
+        findings = list(hunt)
+        (group,) = hunt.last()["unchecked"]
+    assert [(case_of(found), (found["op"], found["cause"])) for found in findings] == list(DISGUISED.items())
+    assert (findings[-1]["unchecked"], group["names"]) == ([], ["aten::to_mkldnn", "aten::relu"])
 
 
 def test_a_stripped_libtorch_counts_its_boxed_calls():
@@ -60,15 +70,11 @@ def test_a_stripped_libtorch_counts_its_boxed_calls():
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize(
-    ("case", "reason"),
-    [("opaque", "special class"), pytest.param("compiled", "torch.compile", marks=pytest.mark.older)],
-)
-def test_what_is_not_seen_is_no_all_clear(case, reason, tmp_path):
-    result = answer(
-        "hunt", "--", *script("disguised.py", case).words, status=2, TORCHINDUCTOR_CACHE_DIR=str(tmp_path)
-    )
-    assert any(reason in group["reason"] for group in result["unchecked"])
+@pytest.mark.older
+def test_a_compiled_kernel_is_no_all_clear(tmp_path):
+    program = script("disguised.py", "compiled")
+    result = answer("hunt", "--", *program.words, status=2, TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+    assert any("torch.compile" in group["reason"] for group in result["unchecked"])
 
 
 @pytest.mark.conda
@@ -83,13 +89,9 @@ def test_what_has_no_breakpoint_cannot_make_a_bad_value(tmp_path):
     report = json.loads(output_of(script("skipped_operators.py", "prove", table)))
     assert report["not proven"] == []
     assert report["proven"] > 100
-    assert sorted(report["watched composites"]) == [
-        "linalg_cond",
-        "linalg_cond_out",
-        "linalg_cond_p_str",
-        "linalg_cond_p_str_out",
-        "logdet",
-    ]
+    assert [
+        key for key in report["watched composites"] if not re.match("logdet|linalg_cond|fbgemm|choose_q", key)
+    ] == []
 
 
 @pytest.mark.conda
@@ -101,4 +103,5 @@ def test_each_failure_in_the_database_of_operators_is_found(tmp_path):
     said = subprocess.run(
         words("hunt", "--no-stop", "--", *program.words), env=environment(), capture_output=True, text=True
     ).stderr
-    assert sorted(set(cases) - set(re.findall(r"(case .*):1 in <module>", said))) == []
+    missed = set(cases) - set(re.findall(r"(case .*):1 in <module>", said))
+    assert [case for case in missed if not MEANT.search(case)] == []

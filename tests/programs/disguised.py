@@ -13,6 +13,19 @@ HALF = {"dtype": torch.half}
 ROWS = torch.zeros(4, dtype=torch.long)
 
 
+class Wrapper(torch.Tensor):
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    def __new__(cls, inner):
+        wrapper = torch.Tensor._make_wrapper_subclass(cls, inner.shape)
+        wrapper.inner = inner
+        return wrapper
+
+    @classmethod
+    def __torch_dispatch__(cls, operator, _types, arguments, _keywords=None):
+        return cls(operator(*(getattr(argument, "inner", argument) for argument in arguments)))
+
+
 def gathered_gradient():
     table = torch.zeros(3, requires_grad=True, **HALF)
     table[ROWS].backward(torch.full((4,), 3e4, **HALF))
@@ -77,6 +90,22 @@ def frozen_parameter(layer=loaded([[-1, -math.inf], [0, -2]], is_frozen=True)): 
     layer(torch.ones(3, 2))
 
 
+def loaded_factor():
+    torch.ones(1, 2) @ torch.tensor([[-1, -math.inf], [0, -2]])
+
+
+def summed_marker():
+    (torch.ones(3).index_fill(0, ROWS, math.nan) * 2).mean()
+
+
+def inside_a_subclass():
+    (Wrapper(torch.ones(2)) - 2).sqrt()
+
+
+def inside_a_nested_tensor():
+    torch.nested.nested_tensor([torch.ones(1), torch.ones(2)]) / 0
+
+
 def through_ops():
     torch.ops.aten.sqrt.default(torch.tensor([1.0, -1]))
 
@@ -121,6 +150,8 @@ def healthy():
     (torch.ones(2) + torch.tensor([0, -math.inf])).softmax(0)
     torch.ones(2).scatter(0, ROWS[:1], -math.inf).clamp(max=0)
     torch.full((2,), math.inf).index_put((ROWS,), torch.ones(4), accumulate=True)
+    torch.ones(2) + nn.Parameter(torch.zeros(2).masked_fill(hidden, -math.inf), False)
+    (torch.full((3,), math.nan).index_fill(0, ROWS, 1)[torch.tensor([0, 1])] * 2).nansum()
     nn.Linear(2, 2, device="meta")(torch.ones(2, device="meta"))
     model = nn.Sequential(nn.Embedding(3, 2, sparse=True), nn.BatchNorm1d(2), nn.LSTM(2, 2))
     optimiser = torch.optim.SGD(model.parameters(), 0.1)

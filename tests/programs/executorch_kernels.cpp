@@ -1,10 +1,14 @@
 // Kernels with the names and the signatures of ExecuTorch's portable ones, which no distribution packages.
+// With no argument, some of them fail. Otherwise each argument is one step of a healthy run.
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <optional>
+#include <string_view>
 #include <tuple>
+#include <vector>
 
 namespace executorch::runtime {
 
@@ -56,7 +60,12 @@ namespace torch::executor::native {
 
 // NOLINTBEGIN(misc-use-internal-linkage): they are found by their names.
 Tensor& log_out(KernelRuntimeContext& /*context*/, const Tensor& in, Tensor& out) {
-  for (long i = 0; i < kLength; ++i) out[i] = std::log(in[i]);
+  for (long i = 0; i < in.impl_->numel_; ++i) out[i] = std::log(in[i]);
+  return out;
+}
+
+Tensor& clone_out(KernelRuntimeContext& /*context*/, const Tensor& in, Tensor& out) {
+  std::copy_n(&in[0], in.impl_->numel_, &out[0]);
   return out;
 }
 
@@ -103,10 +112,44 @@ struct Backend {
   virtual void execute(executorch::runtime::BackendExecutionContext& /*context*/, void* /*handle*/) const {}
 };
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
+Tensor& root_out(KernelRuntimeContext& /*context*/, const Tensor& in, Tensor& out) {
+  for (long i = 0; i < in.impl_->numel_; ++i) out[i] = std::sqrt(in[i]);
+  return out;
+}
+
 }  // namespace example
 
-int main(int argc, char** /*argv*/) {
-  using namespace torch::executor::native;
+namespace {
+
+using namespace torch::executor::native;
+
+void run_steps(const std::vector<std::string_view>& steps) {
+  const std::uint8_t order = 0;
+  const std::int32_t stride = 1;
+  constexpr std::int32_t kCount = 32;
+  std::array<float, kCount> data{};
+  std::iota(data.begin(), data.end(), 100.0F);
+  TensorImpl impl{&kCount, &order, &stride, data.data(), 1, kCount, kCount};
+  Tensor values{&impl};
+  KernelRuntimeContext context;
+  executorch::runtime::BackendExecutionContext delegated;
+  for (const std::string_view step : steps) {
+    if (step == "log") log_out(context, values, values);
+    if (step == "clone") clone_out(context, values, values);
+    if (step == "root") example::root_out(context, values, values);
+    if (step == "swap") std::swap(data[12], data[19]);
+    if (step == "delegate") example::Backend().execute(delegated, nullptr);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc > 1) {
+    run_steps({argv + 1, argv + argc});
+    return 0;
+  }
   const std::uint8_t order = 0;
   const std::int32_t stride = 1;
   std::array<std::array<float, kLength>, 7> data{{{1, 2, -3, 4}}};
@@ -120,6 +163,4 @@ int main(int argc, char** /*argv*/) {
   native_layer_norm_out(context, t[0], -4, t[2], t[3]);
   update_cache_out(context, t[0], t[4], 1, t[1]);
   sdpa_with_kv_cache_out(context, t[0], t[0], t[0], t[4], t[5], 2, 1, std::nullopt, 0, true, 1e38, t[6]);
-  executorch::runtime::BackendExecutionContext delegated;
-  if (argc > 1) example::Backend().execute(delegated, nullptr);
 }

@@ -168,7 +168,9 @@ void BoxedCalls::enter(Tracer& tracer) const {
     check_on_return(std::move(operation), tracer, [called, stack](Operation& done, Tracer& later) {
       Memory& now = *later.scope().memory;
       const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
-      add_results(done, *called, later.scope(), [&](std::size_t i) { return tensors_in_value(now, values[i]); }, true);
+      add_results(
+          done, *called, later.scope(), [&](std::size_t i) { return tensors_in_value(now, values[i]); },
+          true);
     });
   } catch (const Error& error) {
     tracer.skip(op, error.what());

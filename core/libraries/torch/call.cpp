@@ -40,7 +40,8 @@ Tensor open_impl(const Scope& scope, Address impl) {
 // A subclass with no data of its own, such as a DTensor. Its operations call others on what it holds.
 bool is_wrapper(const Scope& scope, Address impl) {
   const std::optional<Header> header = read_header(scope, impl, nullptr);
-  return header && header->data.is_null() && (header->has_custom_sizes || !is_empty(header->sizes)) && header->device_type != kMetaDevice;
+  return header && header->data.is_null() && (header->has_custom_sizes || !is_empty(header->sizes)) &&
+         header->device_type != kMetaDevice;
 }
 
 std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
@@ -174,7 +175,8 @@ void add_results(Operation& operation, const Operator& called, const Scope& scop
 void check_on_return(Operation operation, Tracer& tracer, std::function<void(Operation&, Tracer&)> finish) {
   tracer.prepare(operation);
   const bool is_around = operation.has_inner_operations;
-  Tracer::Handler leave = [operation = std::move(operation), finish = std::move(finish)](Tracer& later) mutable {
+  Tracer::Handler leave = [operation = std::move(operation),
+                           finish = std::move(finish)](Tracer& later) mutable {
     try {
       finish(operation, later);
     } catch (const Error& error) {

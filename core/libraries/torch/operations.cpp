@@ -118,8 +118,8 @@ void enter(const Operator& called, Tracer& tracer) {
     UnboxedArguments arguments(called, tracer);
     torch::check_on_return(torch::read_call(called, arguments, tracer.scope()), tracer,
                            [&called](Operation& operation, Tracer& later) {
-      if (called.has_result_address) add_returned(operation, called, later, true);
-    });
+                             if (called.has_result_address) add_returned(operation, called, later, true);
+                           });
   } catch (const Error& error) {
     tracer.skip(torch::operation_of(called).op, error.what());
   }

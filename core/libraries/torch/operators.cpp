@@ -29,6 +29,13 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "efficientzerotensor",
     "new_zeros_with_same_feature_meta",
     "make_dual*",
+    "make_dep_token",
+    "sparse_*_with_dims",
+    "sparse_coo_tensor",
+    "sparse_resize*",
+    "coalesced",
+    "nested_get_jagged_dummy",
+    "record_stream",
     "view_*",
     "*_copy_symint",
     "alias_copy",
@@ -73,12 +80,7 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "nonzero*",
     "count_nonzero",
     "signbit",
-    "bitwise_*",
     "logical_*",
-    "[lr]shift",
-    "i[lr]shift",
-    "gcd",
-    "lcm",
     "randint*",
     "randperm",
     "tri[lu]_indices",
@@ -109,40 +111,23 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "*assert*",
 });
 
-// These only call others, but choose a NaN or an infinity where they fail. From inside, that looks like a
-// constant that the program has asked for.
-constexpr auto kReturnConstants = std::to_array<const char*>({"logdet", "linalg_cond"});
+// Only their out= forms give floats, in which a large integer may overflow.
+constexpr auto kComputeIntegers =
+    std::to_array<const char*>({"bitwise_*", "[lr]shift", "i[lr]shift", "gcd", "lcm"});
+
+// These are registered as if they only called others. The first two choose a NaN or an infinity where they
+// fail, which from inside looks like a constant that the program has asked for. The rest compute by
+// themselves.
+constexpr auto kNotOnlyComposed = std::to_array<const char*>(
+    {"logdet", "linalg_cond", "fbgemm_linear_*_weight*", "choose_qparams_optimized"});
 
 // Their out= forms are written by hand, and need not call the plain form.
-constexpr auto kOwnOutForms = std::to_array<const char*>({"arange",
-                                                          "cholesky_solve",
-                                                          "chunk_cat",
-                                                          "copysign",
-                                                          "cumm??",
-                                                          "deg2rad",
-                                                          "*dot",
-                                                          "fft_*freq",
-                                                          "fmod",
-                                                          "full",
-                                                          "ldexp",
-                                                          "linalg_pinv",
-                                                          "linear",
-                                                          "l??space",
-                                                          "log*sumexp",
-                                                          "mean",
-                                                          "mode",
-                                                          "mv",
-                                                          "normal",
-                                                          "rad2deg",
-                                                          "range",
-                                                          "remainder",
-                                                          "soft_margin_loss*",
-                                                          "softmax",
-                                                          "log_softmax",
-                                                          "sort",
-                                                          "special_*",
-                                                          "stack",
-                                                          "xlogy"});
+constexpr auto kOwnOutForms = std::to_array<const char*>(
+    {"arange",      "bitwise_*",   "cholesky_solve", "chunk_cat",  "copysign",  "cumm??",
+     "deg2rad",     "*dot",        "fft_*freq",      "fmod",       "full",      "ldexp",
+     "linalg_pinv", "linear",      "l??space",       "log*sumexp", "mean",      "mode",
+     "mv",          "normal",      "rad2deg",        "range",      "remainder", "soft_margin_loss*",
+     "softmax",     "log_softmax", "sort",           "special_*",  "stack",     "xlogy"});
 
 // Where the names differ from those of core/hunt/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
@@ -174,8 +159,14 @@ bool is_listed(const Schema& schema, std::span<const char* const> globs) {
   return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; });
 }
 
+bool has_out(const Schema& schema) {
+  return std::ranges::any_of(schema.arguments,
+                             [](const auto& item) { return item.is_written && item.is_keyword; });
+}
+
 bool may_compute_floats(const Schema& schema) {
-  if (is_listed(schema, kNeverComputeFloats)) return false;
+  if (is_listed(schema, kNeverComputeFloats) || (is_listed(schema, kComputeIntegers) && !has_out(schema)))
+    return false;
   return std::ranges::any_of(schema.arguments, &Schema::Item::is_written) ||
          std::ranges::any_of(schema.results,
                              [](const auto& item) { return item.is_tensor && !item.is_alias; });
@@ -268,12 +259,10 @@ Operators find_operators(const LoadedCode& code) {
 
   const auto is_worth_a_stop = [&](const Schema& schema, const std::string& kernel) {
     if (!may_compute_floats(schema)) return false;
-    if (on_cpu.contains(kernel) || is_listed(schema, kReturnConstants)) return true;
+    if (on_cpu.contains(kernel) || is_listed(schema, kNotOnlyComposed)) return true;
     if (implicit.contains(kernel)) return false;
     // A generated out= form calls the plain form, and copies the result.
-    const bool has_out = std::ranges::any_of(
-        schema.arguments, [](const auto& item) { return item.is_written && item.is_keyword; });
-    return !has_out || !composed.contains(kernel) || is_listed(schema, kOwnOutForms);
+    return !has_out(schema) || !composed.contains(kernel) || is_listed(schema, kOwnOutForms);
   };
 
   Operators operators;
