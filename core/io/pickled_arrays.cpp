@@ -73,9 +73,9 @@ Shape integers_in(const Node& tuple) {
 }
 
 // The node that has the bytes, or their text.
-const Node& stored_form(const Node& data) {
+const Node* stored_form(const Node& data) {
   const bool is_encoded = is_call_of(data, "_codecs.", ".encode") && !data.arguments->items.empty();
-  return is_encoded ? *data.arguments->items.front() : data;
+  return is_encoded ? data.arguments->items.front() : &data;
 }
 
 Bytes bytes_in(const Graph& graph, const Node& node) {
@@ -124,7 +124,7 @@ TensorView view_of(const ArrayParts& parts, const Bytes& data) {
 
 TensorView open_array(const Graph& graph, const Node& array, Job& job) {
   const ArrayParts parts = required_parts(array);
-  const Node& stored = stored_form(*parts.data);
+  const Node& stored = *stored_form(*parts.data);
   const Node* const state = parts.dtype->state;
   const bool is_big = state != nullptr && state->items.size() > 1 && state->items[1]->text == ">";
   const Bytes data =
@@ -162,7 +162,7 @@ Entry array_entry(std::string name, const std::shared_ptr<const Graph>& graph, c
 }
 
 bool is_nested_file(const Graph& graph, const Node& node) {
-  const Node& stored = stored_form(node);
+  const Node& stored = *stored_form(node);
   if (stored.kind != Node::Kind::Blob && &stored == &node) return false;
   const Bytes bytes = bytes_in(graph, stored);
   constexpr std::int64_t kShortest = 64;

@@ -25,7 +25,7 @@ class TileGrid {
         cuts.insert(cuts.end(), {tile.start[axis], end});
       }
       std::ranges::sort(cuts);
-      cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+      cuts.erase(std::ranges::unique(cuts).begin(), cuts.end());
       count = at_most(kMostCells, count * (cuts.size() - 1), "cells between the edges of its pieces");
     }
     owners_.resize(count, -1);
@@ -109,8 +109,8 @@ class TiledMemory final : public DecodedMemory {
 TensorView tiled_view(const Shape& shape, std::vector<Tile> tiles) {
   if (tiles.empty()) throw damaged("it has no piece");
   const TensorView first = tiles.front().view;
-  const TensorView whole(first.memory(), first.address(), first.dtype(),
-                         packed_axes(shape, first.dtype().byte_size, Order::C));
+  TensorView whole(first.memory(), first.address(), first.dtype(),
+                   packed_axes(shape, first.dtype().byte_size, Order::C));
   if (whole.element_count() == 0) return whole;
   std::erase_if(tiles, [](const Tile& tile) { return tile.view.element_count() == 0; });
   if (tiles.empty()) throw damaged("its pieces do not cover it");

@@ -72,3 +72,9 @@ def test_shards_that_the_metadata_does_not_lead_to_are_named(saved):
     (saved / ".metadata").unlink()
     assert unchecked_in(saved) == [f"__{rank}_0.distcp" for rank in range(5)]
     run("list", saved, "--bad", status=2)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("gap", "do not cover it"), ("overlap", "its pieces overlap")])
+def test_pieces_that_do_not_fit(written, saved, name, cause):
+    shutil.copy(written / f"{name}.metadata", saved / ".metadata")
+    assert cause in refusal("stats", f"{saved}#model.grid")

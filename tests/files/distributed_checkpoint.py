@@ -1,6 +1,7 @@
 """Four ranks write the folder `saved`. expected.npz has its tensors, whole."""
 
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -36,3 +37,9 @@ torch.multiprocessing.start_processes(save, nprocs=4, start_method="fork")
 torch.save({"rng": torch.ones(2)}, "saved/common.pt")
 whole = {f"model.{name}": values for name, (values, _) in PLACES.items()}
 np.savez("expected", **whole, **PLAIN, counts=np.arange(3), **{"common.rng": torch.ones(2)})
+
+metadata = pickle.loads(Path("saved/.metadata").read_bytes())
+grid = metadata.state_dict_metadata["model.grid"]
+for name, chunks in {"gap": grid.chunks[1:], "overlap": grid.chunks * 2}.items():
+    grid.chunks = chunks
+    Path(f"{name}.metadata").write_bytes(pickle.dumps(metadata))

@@ -16,5 +16,6 @@ for number, (columns, has_index, has_names, separator, gaps) in enumerate(choice
         values[:, 1:] = np.nan
         values[:, 0] = 1
     table = pd.DataFrame(values, columns=list("abc"[:columns]) if has_names else None)
-    table.to_csv(f"{number}.csv", index=has_index, sep=separator, decimal="," if separator == ";" else ".")
+    has_commas = separator == ";" and (has_index or columns > 1)  # A lone column of them is ambiguous.
+    table.to_csv(f"{number}.csv", index=has_index, sep=separator, decimal="," if has_commas else ".")
     np.save(f"{number}.npy", values.squeeze())
