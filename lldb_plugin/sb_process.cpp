@@ -63,12 +63,13 @@ std::vector<StackFrame> LldbProcess::backtrace(std::int64_t thread, std::int64_t
        std::ssize(frames) < limit && (frame = owner.GetFrameAtIndex(frames.size())).IsValid();) {
     const lldb::SBLineEntry line = frame.GetLineEntry();
     const std::string function = text_of(frame.GetFunctionName());
+    const std::string module = path_of(frame.GetModule().GetFileSpec());
     frames.push_back({{frame.GetPC()},
                       {frame.GetSP()},
                       function.starts_with("___lldb_unnamed") ? "" : function,
                       path_of(line.GetFileSpec()),
                       line.IsValid() ? line.GetLine() : 0,
-                      path_of(frame.GetModule().GetFileSpec()),
+                      module.starts_with("JIT(") ? "" : module,
                       frame.IsInlined()});
   }
   return frames;

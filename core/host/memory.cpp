@@ -99,11 +99,19 @@ std::int64_t Memory::read_signed(Address address, std::int64_t size) {
 }
 
 std::string Memory::read_text(Address address, std::int64_t limit) {
-  std::string text(std::max<std::int64_t>(limit, 0), '\0');
-  const std::optional<Fault> fault = read(address, std::as_writable_bytes(std::span(text)));
-  const std::size_t length = std::min(text.find('\0'), text.size());
-  if (fault && fault->address <= address + static_cast<std::int64_t>(length)) throw fault->error();
-  text.resize(length);
+  // A page at a time, as LLDB may refuse all of a long read that passes a mapping's end.
+  constexpr std::int64_t kPage = 4096;
+  std::string text;
+  while (std::ssize(text) < limit) {
+    const Address start = address + std::ssize(text);
+    std::string part(
+        std::min(limit - std::ssize(text), kPage - static_cast<std::int64_t>(start.value % kPage)), '\0');
+    const std::optional<Fault> fault = read(start, std::as_writable_bytes(std::span(part)));
+    const std::size_t length = std::min(part.find('\0'), part.size());
+    if (fault && fault->address <= start + static_cast<std::int64_t>(length)) throw fault->error();
+    text.append(part, 0, length);
+    if (length < part.size()) break;
+  }
   return text;
 }
 

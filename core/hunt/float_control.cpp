@@ -9,6 +9,7 @@ namespace tensorloupe::hunt {
 namespace {
 
 // As Linux numbers them on x86-64, whatever system we run on.
+constexpr int kBreakpointSignal = 5;
 constexpr int kArithmeticSignal = 8;
 constexpr int kUnblock = 1;
 constexpr int kSetMask = 2;
@@ -48,17 +49,12 @@ FloatControl::FloatControl(Calls& calls, Checker& checker, RuntimeTracer& tracer
 }
 
 std::vector<RuntimeHook> FloatControl::hooks() {
-  const auto on_new_thread = [this](RuntimeTracer& tracer) {
-    stop_at(
-        Address{tracer.read_register("rdx")}, [this](RuntimeTracer& started) { on_thread_start(started); },
-        tracer);
-  };
   const auto call = [this](void (FloatControl::*handler)(RuntimeTracer&)) {
     return [this, handler](RuntimeTracer& tracer) { (this->*handler)(tracer); };
   };
   return {{{"pthread_sigmask", "sigprocmask"}, call(&FloatControl::on_signal_mask)},
           {{"sigaction"}, call(&FloatControl::on_signal_action)},
-          {{"pthread_create"}, on_new_thread},
+          {{"pthread_create"}, call(&FloatControl::on_new_thread)},
           {{"feholdexcept"}, call(&FloatControl::on_environment)},
           {{"fedisableexcept"}, call(&FloatControl::on_environment)},
           {{"fesetenv"}, call(&FloatControl::on_environment)},
@@ -192,8 +188,12 @@ void FloatControl::on_signal_mask(RuntimeTracer& tracer) {
 void FloatControl::on_signal_action(RuntimeTracer& tracer) {
   const std::optional<std::uint64_t> handler = word_at(Address{tracer.read_register("rsi")}, tracer.stop());
   if (!handler) return;
+  const std::int32_t number = integer_in("rdi", tracer);
   stop_at(Address{*handler}, [this](RuntimeTracer& entered) { on_handler(entered); }, tracer);
-  if (integer_in("rdi", tracer) != kArithmeticSignal) return;
+  // That signal is blocked in its handler, so at a breakpoint there Linux would reset its action.
+  if (number == kBreakpointSignal) breakpoint_handler_ = Address{*handler};
+  if (Address{*handler} == breakpoint_handler_) tracer.set_enabled(breakpoint_handler_, false);
+  if (number != kArithmeticSignal) return;
   tracer.on_return(as_handler([this](RuntimeTracer& after) {
     for (const Thread& thread : after.stop().context.debugger.process()->threads()) {
       if (thread.is_stopped) follow_signal_state(thread.id, after);
@@ -236,12 +236,23 @@ void FloatControl::on_environment(RuntimeTracer& tracer) {
   }));
 }
 
+void FloatControl::on_new_thread(RuntimeTracer& tracer) {
+  const Address function{tracer.read_register("rdx")};
+  if (threads_[tracer.stop().program.thread_id].has_lost_block)
+    heirs_of_lost_block_.emplace(function, tracer.read_register("rcx"));
+  stop_at(function, [this](RuntimeTracer& started) { on_thread_start(started); }, tracer);
+}
+
 // The program may call that function in a thread that runs already.
 void FloatControl::on_thread_start(RuntimeTracer& tracer) {
   const std::int64_t thread = tracer.stop().program.thread_id;
-  if (const auto known = threads_.find(thread); known == threads_.end() || known->second.has_ended)
-    return start_thread(thread, tracer);
-  is_too_frequent(tracer);
+  if (const auto known = threads_.find(thread); known != threads_.end() && !known->second.has_ended) {
+    is_too_frequent(tracer);
+    return;
+  }
+  start_thread(thread, tracer);
+  if (heirs_of_lost_block_.extract({Address{tracer.read_register("pc")}, tracer.read_register("rdi")}))
+    threads_[thread].has_lost_block = threads_[thread].blocks_signal = true;
 }
 
 void FloatControl::on_thread_end(RuntimeTracer& tracer) {

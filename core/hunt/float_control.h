@@ -56,6 +56,7 @@ class FloatControl {
   void on_signal_action(RuntimeTracer& tracer);
   void on_handler(RuntimeTracer& tracer);
   void on_environment(RuntimeTracer& tracer);
+  void on_new_thread(RuntimeTracer& tracer);
   void on_thread_start(RuntimeTracer& tracer);
   void on_thread_end(RuntimeTracer& tracer);
 
@@ -77,6 +78,10 @@ class FloatControl {
   bool has_trapped_ = false;
   std::map<std::int64_t, ThreadState> threads_;
   std::map<Address, std::int64_t> hits_;
+  Address breakpoint_handler_;
+
+  // The function and the argument of each thread that is yet to start.
+  std::multiset<std::pair<Address, std::uint64_t>> heirs_of_lost_block_;
 };
 
 }  // namespace tensorloupe::hunt

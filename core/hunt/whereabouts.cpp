@@ -12,6 +12,7 @@ namespace tensorloupe::hunt {
 
 std::string SourceFrame::place() const {
   const std::string name = std::filesystem::path(file.empty() ? module : file).filename();
+  if (name.empty()) return "generated code";
   return line ? fmt::format("{}:{}", name, *line) : name;
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from .listings import output_of
 from .stops import STOPS
 
 _TEXT = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.*))?$", re.MULTILINE)
+_PROGRAM_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - (0x[0-9a-f]+) is \S+$", re.MULTILINE)
 _serials = itertools.count(1)
 
 
@@ -42,17 +44,31 @@ def _selected(thread_id: int) -> Iterator[None]:
         frame.select()
 
 
+@functools.lru_cache(maxsize=1)
+def _program_extent(_run_id: int) -> range:
+    sections = _PROGRAM_SECTION.findall(output_of("info files"))
+    ends = [int(address, 16) for section in sections for address in section]
+    return range(min(ends, default=0), max(ends, default=0))
+
+
+def _module_at(address: int) -> str:
+    """Generated code has none, even if it has told GDB its symbols."""
+    if library := gdb.solib_name(address):
+        return str(library)
+    is_in_program = address in _program_extent(STOPS.run_id(gdb.selected_inferior().pid))
+    return (gdb.current_progspace().filename or "") if is_in_program else ""
+
+
 def _describe(frame: gdb.Frame) -> list[Any]:
     place = frame.find_sal()
     pc = frame.pc()
-    is_in_program = frame.name() is not None or frame.level() > 0
     return [
         pc,
         frames.register("sp", frame),
         frame.name() or "",
         place.symtab.fullname() if place.symtab else "",
         place.line or 0,
-        gdb.solib_name(pc) or (gdb.current_progspace().filename if is_in_program else "") or "",
+        _module_at(pc),
         frame.type() == gdb.INLINE_FRAME,
     ]
 

@@ -4,18 +4,20 @@ import contextlib
 import json
 import os
 import select
+import shlex
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 from debuggers import TIMEOUT, environment
-from programs import Program
+from more_programs import jax_program
+from programs import Program, conda_prefix
 from shell import answer, refusal, run, started, words
 
 SIGNALLED = Program("signalled", ("gcc",), ("-pthread", "-lm"), suffix=".c")
 each_debugger = pytest.mark.parametrize("debugger", ["gdb", "lldb"])
-FOUND, CLEAN = "found", "clean"
+CLEAN = "clean"
 
 
 def outcome(debugger, *steps):
@@ -32,24 +34,32 @@ def outcome(debugger, *steps):
     assert said["exit_status"] == alone.returncode
     assert hunted.returncode == (1 if said["found"] else 2 if said["unchecked"] else 0), hunted.stderr
     if said["found"]:
-        return FOUND
+        return f"found in {said['op']}"
     return "; ".join(f"{group['names']} {group['reason']}" for group in said["unchecked"]) or CLEAN
 
 
-@each_debugger
-@pytest.mark.parametrize(
-    ("steps", "expected"),
+def cases(in_both, in_gdb):
+    """LLDB is slow to start, so it gets those in which its part differs."""
+    rows = [("gdb", *row) for row in in_both + in_gdb] + [("lldb", *row) for row in in_both]
+    return pytest.mark.parametrize(("debugger", "steps", "expected"), rows)
+
+
+@cases(
     [
-        ("handle raise trap int3 integer block raise unblock", CLEAN),
+        ("handle raise integer block raise unblock", CLEAN),
+        ("handle-trap trap int3", CLEAN),
         ("integer", "SIGFPE"),
         ("handle enable nan", "one that the program has switched on"),
-        ("handle enable nan overflow", FOUND),
-        ("in-handler", FOUND),
-        ("block nan in-thread", FOUND),
+        ("block nan in-thread", "found in make_nan"),
+        ("in-handler", "found in make_nan"),
+        ("generated", "found in generated code"),
+    ],
+    [
+        ("handle enable nan overflow", "found in main"),
         ("handle block nan in-thread unblock raise", "blocks or ignores SIGFPE"),
-        ("ignore nan raise", "blocks or ignores SIGFPE"),
-        ("hold nan", FOUND),
-        ("own-up", FOUND),
+        ("ignore nan raise quit", "blocks or ignores SIGFPE"),
+        ("hold nan", "found in make_nan"),
+        ("own-up", "found in main"),
         ("mask nan", "masked the traps itself"),
         ("x87", "x87"),
         ("often", "traps so often"),
@@ -65,20 +75,45 @@ def test_its_own_signal_is_no_end_of_a_hunt_that_stops(debugger):
     assert (result.stdout, "0 divided by 0" in result.stderr) == ("signal 8, code -6\n", True)
 
 
-@each_debugger
-@pytest.mark.parametrize(
-    ("steps", "expected"),
+@cases(
     [
-        (["fork"], "['a fork of signalled'] a child process"),
-        (["fork", "uname"], CLEAN),
-        (["vfork", "uname"], CLEAN),
-        (["vfork", "SELF", "nan"], "['signalled'] a child process"),
-        (["system", "uname -s 2>&1 | cat"], CLEAN),
-        (["system", "true && SELF nan"], "['signalled'] a child process"),
+        ("fork", "['a fork of signalled'] a child process"),
+        ("vfork SELF nan", "['signalled'] a child process"),
+        ("system 'uname -s 2>&1 | cat'", CLEAN),
+    ],
+    [
+        ("fork uname", CLEAN),
+        ("vfork uname", CLEAN),
+        ("system 'true && SELF nan'", "['signalled'] a child process"),
     ],
 )
 def test_children_that_could_compute_are_counted(debugger, steps, expected):
-    assert expected in outcome(debugger, *(step.replace("SELF", str(SIGNALLED.path)) for step in steps))
+    assert expected in outcome(debugger, *shlex.split(steps.replace("SELF", str(SIGNALLED.path))))
+
+
+def test_a_program_in_which_nothing_is_known_is_counted():
+    said = answer("hunt", "--allow-unchecked", SIGNALLED.path, "nan")
+    assert [group["names"] for group in said["unchecked"]] == [["signalled"]]
+    assert answer("hunt", "--allow-unchecked", "true")["unchecked"][0]["reason"] == "no operation was checked"
+
+
+def test_children_from_before_an_attach_are_counted():
+    with started([SIGNALLED.path, "spawn", SIGNALLED.path, "wait", "nan"]) as program:
+        assert program.stdout.readline() == "waiting\n"
+        with started(words("hunt", "--fast", "--attach", program.pid)) as hunt:
+            assert any("hunting in process" in line for line in hunt.stderr)
+            program.stdin.write("\n")
+            assert (hunt.wait(TIMEOUT), "(signalled): a child process" in hunt.stderr.read()) == (2, True)
+
+
+@pytest.mark.older
+@pytest.mark.parametrize(("function", "status"), [("log", 2), ("sqrt", 1)])
+def test_jax_is_no_all_clear_and_has_no_false_name(function, status):
+    python = conda_prefix(jax_program().conda_package) / "bin" / "python"
+    code = f"import jax, numpy; print(jax.jit(jax.numpy.{function})(-numpy.ones(64, 'f4')))"
+    said = answer("hunt", "--fast", python, "-c", code, status=status)
+    assert "JAX" in said["unchecked"][0]["reason"]
+    assert not said["found"] or "sqrt" in said["op"]
 
 
 def test_unchecked_work_in_a_report(tmp_path):
@@ -105,6 +140,11 @@ def test_a_report_replaces_only_a_report(text, tmp_path):
     assert json.loads((tmp_path / "mine").read_text())["finished"]
 
 
+def test_a_report_spares_a_file_that_the_program_writes(tmp_path):
+    result = run("hunt", "--report", "out", "sh", "-c", "echo mine >out", status=2, cwd=tmp_path)
+    assert ((tmp_path / "out").read_text(), "is no report of a hunt" in result.stderr) == ("mine\n", True)
+
+
 def descendants(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     children = [int(word) for path in lists for word in path.read_text().split()]
@@ -124,13 +164,25 @@ def kill_and_wait_for_all(hunt):
         assert all(select.select([other], [], [], TIMEOUT)[0] for other in others)
 
 
-@each_debugger
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_program_outlives_its_debugger(debugger, number):
-    with started(words("hunt", "--debugger", debugger, "--fast", SIGNALLED.path, "wait", "nan")) as hunt:
+@pytest.mark.parametrize(
+    ("victim", "number"),
+    [
+        ("gdb", signal.SIGINT),
+        ("gdb", signal.SIGKILL),
+        ("lldb", signal.SIGKILL),
+        ("lldb-server", signal.SIGTERM),
+    ],
+)
+def test_the_program_outlives_its_debugger(victim, number):
+    command = words(
+        "hunt", "--debugger", victim.split("-")[0], "--fast", SIGNALLED.path, "handle", "wait", "nan"
+    )
+    with started(command) as hunt:
         assert hunt.stdout.readline() == "waiting\n"
-        os.kill(debugger_of(hunt, debugger), number)
-        assert f"signal {number:d}" in hunt.stderr.readline()
+        os.kill(debugger_of(hunt, victim), number)
+        assert (
+            "lost its hold" if victim == "lldb-server" else f"signal {number:d}"
+        ) in hunt.stderr.readline()
         output, errors = hunt.communicate("\n", TIMEOUT)
         assert (hunt.returncode, "nan" in output, "no all-clear" in errors) == (2, True, True)
 

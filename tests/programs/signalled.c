@@ -8,11 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
-static volatile float nothing, huge = 1e30F, made;
+static volatile float nothing, huge = 1e30F, no_number = __builtin_nanf(""), made;
 static volatile long double wide_nothing, wide_made;
 static volatile int no_divisor;
 static sigjmp_buf way_back;
@@ -57,6 +58,12 @@ static void in_thread(void) {
   pthread_join(thread, NULL);
 }
 
+// As a compiler at run time does. The code puts a false caller on the stack, and divides 0 by 0.
+static void in_generated_code(void) {
+  void* const page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ((void (*)(void (*)(void)))memcpy(page, "\x57\x0f\x57\xc0\xf3\x0f\x5e\xc0\x5f\xc3", 10))(in_thread);
+}
+
 static void in_child(pid_t child, char** words) {
   if (child == 0 && words[0] != NULL) execvp(words[0], words);
   if (child == 0) make_nan(), _exit(0);
@@ -72,7 +79,8 @@ int main(int count, char** words) {
     STEP("overflow") made = huge * huge;
     STEP("x87") wide_made = wide_nothing / wide_nothing;
     STEP("integer") made = count / no_divisor;
-    STEP("handle") handle(SIGFPE, tell), handle(SIGTRAP, tell);
+    STEP("handle") handle(SIGFPE, tell);
+    STEP("handle-trap") handle(SIGTRAP, tell);
     STEP("ignore") signal(SIGFPE, SIG_IGN);
     STEP("raise") raise(SIGFPE);
     STEP("trap") raise(SIGTRAP);
@@ -85,8 +93,10 @@ int main(int count, char** words) {
     STEP("unblock") change_mask(SIG_UNBLOCK);
     STEP("in-handler") handle(SIGUSR1, compute), raise(SIGUSR1);
     STEP("in-thread") in_thread();
+    STEP("generated") in_generated_code();
+    STEP("quit") describe(NULL), _exit(0);
     STEP("wait") puts("waiting"), getchar();
-    STEP("often") for (int i = 0; i < 100; ++i) made = __builtin_nanf("") < nothing;
+    STEP("often") for (int i = 0; i < 100; ++i) made = no_number < nothing;
     STEP("fork") return in_child(fork(), at + 1), 0;
     STEP("vfork") {
       if (vfork() == 0) execvp(at[1], at + 1), _exit(127);

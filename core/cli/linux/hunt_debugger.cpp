@@ -206,7 +206,9 @@ void HuntDebugger::poll(HuntRecord& record) {
   if (const hunt::TaskStatus target = status_of_task(target_);
       stops_ != 0 && !has_summary_ && target.tracer == 0 && target.is_alive() && !is_rescued_) {
     rescue_target();
-    if (!plan_.debugger.is_gdb()) kill(pid_, SIGKILL);
+    if (plan_.debugger.is_gdb() || !status_of_task(pid_).is_alive()) return;
+    record.lose(program_, name() + " has lost its hold on the program, which runs on");
+    has_lost_server_ = kill(pid_, SIGKILL) == 0;
   }
   const std::uint64_t pending = status_of_task(pid_).pending;
   for (const int number : kRequestsToEnd) {
@@ -223,6 +225,7 @@ void HuntDebugger::poll(HuntRecord& record) {
 
 void HuntDebugger::finish(int wait_status, HuntRecord& record) {
   read_log(record);
+  if (has_lost_server_) return;
   const bool is_unexpected = commands_.is_open() || WIFSIGNALED(wait_status);
   if (is_armed_ && is_unexpected) {
     rescue_target();

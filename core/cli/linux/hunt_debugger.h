@@ -52,6 +52,7 @@ class HuntDebugger {
   std::optional<std::int64_t> context_switches_;  // The target's, at the stop before.
   int idle_stops_ = 0;
   bool is_armed_ = false;
+  bool has_lost_server_ = false;
   bool is_rescued_ = false;
   bool has_stopping_finding_ = false;
   bool has_summary_ = false;
