@@ -166,6 +166,13 @@ Json difference_json(bool is_identical, bool is_close, const ErrorMeasures& erro
   return object;
 }
 
+Json difference_json(const checkpoint::EntryDiff& diff, int precision) {
+  using Result = checkpoint::EntryDiff::Result;
+  if (diff.result == Result::NotCompared)
+    return {{"result", "not compared"}, {"text", printable(join(diff.notes, "; "))}};
+  return difference_json(diff.result == Result::Same, diff.result != Result::Differs, diff.error, precision);
+}
+
 std::string exact_text(const Dtype& dtype, const Scalar& value) {
   const auto digits = [&](double real) {
     if (std::isnan(real)) return std::string("nan");

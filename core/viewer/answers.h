@@ -38,6 +38,7 @@ struct Health {
 
 // A row's error against its reference.
 Json difference_json(bool is_identical, bool is_close, const ErrorMeasures& error, int precision);
+Json difference_json(const checkpoint::EntryDiff& diff, int precision);
 
 // A value with all of its digits, and its stored bits in hexadecimal. Those are empty if it has none of its
 // own.

@@ -180,14 +180,8 @@ std::optional<Json> FileRows::health(const std::string& key, int precision, Job&
     require_numbers(view);
     object = Health::of(fetched_if_small(view, job), precision, job).json(precision);
   }
-  const std::optional<EntryDiff> judgement = compare(key, std::string(kReferenceMark) + key, job);
-  if (!judgement) return object;
-  const EntryDiff& diff = *judgement;
-  object["difference"] =
-      diff.result == EntryDiff::Result::NotCompared
-          ? Json{{"result", "not compared"}, {"text", printable(join(diff.notes, "; "))}}
-          : difference_json(diff.result == EntryDiff::Result::Same, diff.result != EntryDiff::Result::Differs,
-                            diff.error, precision);
+  if (const auto diff = compare(key, std::string(kReferenceMark) + key, job))
+    object["difference"] = difference_json(*diff, precision);
   return object;
 }
 

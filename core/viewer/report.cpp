@@ -191,7 +191,9 @@ Report report_of(const ResolvedTensor& tensor, const ResolvedTensor* reference, 
     data["thumbnail"]["words"].push_back(exact_text(dtype_named("float64"), cell));
   std::vector<std::pair<const char*, ResolvedTensor>> parts{{"tensor", tensor}};
   if (reference != nullptr) {
-    data["comparison"] = comparison_json(compared(tensor, *reference, {}, job), precision);
+    const checkpoint::EntryDiff diff = compared(tensor, *reference, {}, job);
+    data["comparison"] = comparison_json(diff, precision);
+    data["health"]["difference"] = difference_json(diff, precision);
     for (const char* name : {"reference", "error"})
       parts.emplace_back(name, *reference).second.view = part_of(name, tensor, *reference);
   }

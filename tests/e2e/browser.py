@@ -91,7 +91,7 @@ class Page:
         self.tab = browser.new_page(**{"viewport": {"width": 1440, "height": 860}, **options})
         self.tab.set_default_timeout(PATIENCE * 1000)
         self.faults = []
-        self.tab.on("pageerror", lambda error: self.faults.append(error.stack))
+        self.tab.on("pageerror", lambda error: self.faults.append(f"{error.message} {error.stack}"))
         self.tab.on("dialog", lambda dialog: self.faults.append(dialog.message))
         own = (url.partition("#")[0], "data:")
         self.tab.on("request", lambda sent: sent.url.startswith(own) or self.faults.append(sent.url))
@@ -177,7 +177,8 @@ class Page:
         assert drawn == shown
 
     def pixels(self, selector="figure .surface >> nth=0"):
-        return np.asarray(Image.open(io.BytesIO(self.tab.locator(selector).screenshot())).convert("RGB"))
+        picture = self.tab.locator(selector).screenshot(caret="initial")
+        return np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))
 
     def count(self, color, *selector):
         return int((self.pixels(*selector) == color).all(-1).sum())

@@ -130,6 +130,7 @@ def test_operands_views_snapshots_and_files(browser, prompt, data):
         page.says("#signature", "float32[2]")
         page.tab.fill("#filter", "zzz")
         page.says("#list-notice", "No name matches")
+        page.says(".unchecked", "pointer")
 
 
 @pytest.mark.conda

@@ -148,6 +148,17 @@ def test_shards_that_are_rewritten(browser, tmp_path):
             page.says(page.row(f"file:{tmp_path}#c"), "float32[5, 2] 6 to 6")
 
 
+def test_an_old_header_never_reads_new_bytes(tmp_path):
+    np.save(tmp_path / "t", np.ones((2, 3), "float32"))
+    with viewed("t.npy", cwd=tmp_path) as url:
+        client = Client(url)
+        assert client.ask("describe", key="file:t.npy * 2")["shape"] == [2, 3]
+        np.save(tmp_path / "t", np.ones((4, 4), "int8"))
+        assert client.ask("statistics", key="file:t.npy * 2")["is_stale"]
+        client.moment = client.ask("state", outdated=client.moment)["moment"]
+        assert client.ask("describe", key="file:t.npy * 2")["shape"] == [4, 4]
+
+
 def test_the_least_and_the_greatest_numbers(browser, tmp_path):
     least, most = 5e-324, np.finfo("float64").max
     arrays = {

@@ -1,7 +1,7 @@
 /** @import { Group, Row } from "./types.js" */
 /** @import { Line } from "./outline.js" */
 import { byId, canvasOf, clamp, fill, inputById, make, notice, place, span, words } from "./dom.js";
-import { isBad, isUnchecked, linesOf } from "./outline.js";
+import { isBad, isPending, isUnchecked, linesOf } from "./outline.js";
 
 const HEIGHTS = { heading: 28, folder: 24, row: 42 };
 
@@ -61,12 +61,13 @@ export class List {
   }
 
   update() {
-    const filter = inputById("filter").value;
+    const filter = inputById("filter").value.trim();
     this.#lines = linesOf(this.groups, filter, this.toggled);
     this.#tops = [0];
     for (const [i, line] of this.#lines.entries()) this.#tops.push(this.#tops[i] + heightOf(line));
-    if (this.#lines.length > 0) notice(byId("list-notice"));
-    else if (filter) notice(byId("list-notice"), "empty", "No name matches");
+    if (filter && !this.#lines.some(({ row }) => row))
+      notice(byId("list-notice"), "empty", "No name matches");
+    else if (this.#lines.length > 0) notice(byId("list-notice"));
     else
       notice(
         byId("list-notice"),
@@ -130,7 +131,7 @@ export class List {
     if (!row) {
       const bad = rows.filter(isBad).length;
       const unchecked = rows.filter(isUnchecked).length;
-      const pending = rows.filter(({ health, error }) => !health && !error).length;
+      const pending = rows.filter(isPending).length;
       return [
         kind === "folder" && span("faint", isOpen ? "▾" : "▸"),
         name,

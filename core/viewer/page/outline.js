@@ -22,6 +22,10 @@ export const isBad = ({ health, is_finding }) =>
 export const isUnchecked = ({ error, health }) =>
   Boolean(error || health?.error || health?.difference?.result === "not compared");
 
+/** It has yet to be read, or compared. @param {Row} row */
+export const isPending = ({ error, health, reference }) =>
+  !error && !health?.error && (!health || (Boolean(reference) && !health.difference));
+
 // A smaller tree starts with its folders open.
 const MOST_OPEN_ROWS = 40;
 

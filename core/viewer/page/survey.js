@@ -1,14 +1,10 @@
-/** @import { Ask, Group, Palette, Row } from "./types.js" */
+/** @import { Ask, Palette } from "./types.js" */
 /** @import { List } from "./list.js" */
 import { Scale, imageOf } from "./colors.js";
+import { isPending } from "./outline.js";
 import { Failure, Stale } from "./requests.js";
 
 const BATCH = 256;
-
-/** @param {Group} group @param {Row} row */
-const needsHealth = ({ kind }, row) =>
-  !row.error &&
-  (!row.health || (kind === "run" && Boolean(row.reference) && !row.health.difference && !row.health.error));
 
 /**
  * Fills in the list: each row's health, and the thumbnails of those in sight.
@@ -16,7 +12,7 @@ const needsHealth = ({ kind }, row) =>
  * @param {() => void} onProgress @param {AbortSignal} signal
  */
 export async function survey(ask, palette, list, onProgress, signal) {
-  const unmeasured = list.groups.flatMap((group) => group.rows.filter((row) => needsHealth(group, row)));
+  const unmeasured = list.groups.flatMap((group) => group.rows.filter(isPending));
   for (let done = 0; ; onProgress()) {
     const batch = unmeasured.slice(done, done + BATCH);
     if (batch.length > 0) {
