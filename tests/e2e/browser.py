@@ -45,6 +45,9 @@ QUIET_FIREFOX = {
         False,
     ),
 }
+
+# The hash of "body {}", which Playwright adds for a screenshot. Firefox reports that our policy refuses it.
+SCREENSHOT_STYLE = "YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA="
 QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic"]
 
 
@@ -102,7 +105,7 @@ class Page:
 
     def __exit__(self, *_):
         self.tab.context.close()
-        assert self.faults == []
+        assert [fault for fault in self.faults if SCREENSHOT_STYLE not in fault] == []
 
     def expect(self, selector):
         from playwright.sync_api import expect
@@ -177,8 +180,7 @@ class Page:
         assert drawn == shown
 
     def pixels(self, selector="figure .surface >> nth=0"):
-        picture = self.tab.locator(selector).screenshot(caret="initial")
-        return np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"))
+        return np.asarray(Image.open(io.BytesIO(self.tab.locator(selector).screenshot())).convert("RGB"))
 
     def count(self, color, *selector):
         return int((self.pixels(*selector) == color).all(-1).sum())

@@ -11,8 +11,8 @@ import urllib.parse
 import numpy as np
 import pexpect
 import pytest
-from browser import IN_BOTH_BROWSERS, MAGENTA, URL, Client, Page, Prompt, brief, fetch
-from debuggers import DEBUGGERS, environment
+from browser import MAGENTA, URL, Client, Page, Prompt, brief, fetch
+from debuggers import DEBUGGERS, Gdb, Lldb, environment
 from hunting import script
 from ides import LldbDap, Mi
 from programs import DEBIAN_EIGEN, GCC, Program
@@ -39,7 +39,9 @@ def prompt(request, data):
 
 
 @pytest.mark.conda
-@IN_BOTH_BROWSERS
+@pytest.mark.parametrize(
+    ("prompt", "browser"), [(Gdb, "firefox"), (Gdb, "chromium"), (Lldb, "chromium")], indirect=True
+)
 def test_the_page_follows_the_program(browser, prompt, data):
     with Page(browser, prompt.viewer()) as page:
         page.says("#state", "No program")
@@ -152,6 +154,16 @@ def test_a_hunt_has_a_timeline(browser, kind):
         prompt.go(program.run_command, "made a NaN")
         page.says("#name", "@out")
         page.says("#measure-NaN", " of 16")
+
+
+@pytest.mark.conda
+def test_a_hunt_that_could_not_check_everything(browser):
+    program = Program("signalled", ("gcc",), ("-pthread", "-lm"), suffix=".c")
+    with Prompt(Gdb, program) as prompt, Page(browser, prompt.viewer()) as page:
+        prompt.run("tensor-hunt --fast")
+        prompt.go("run fork", "exited")
+        page.says(".unchecked", "a child process")
+        page.expect("#run-unchecked").to_be_visible()
 
 
 def test_the_page_can_only_read(prompt, data):

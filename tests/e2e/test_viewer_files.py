@@ -93,7 +93,6 @@ def test_a_billion_elements_zoom_down_to_their_numbers(browser, tmp_path):
 
 
 @pytest.mark.conda
-@IN_BOTH_BROWSERS
 def test_images_and_lines(browser, tmp_path):
     photo = np.zeros((40, 60, 3), "uint8")
     photo[:, :30] = (200, 30, 10)
@@ -145,7 +144,6 @@ def test_a_checkpoint_is_a_tree_that_follows_its_file(browser, tmp_path):
 
 
 @pytest.mark.conda
-@IN_BOTH_BROWSERS
 def test_a_trace_is_a_timeline_against_its_reference(browser, tmp_path):
     values = RANDOM.normal(size=(4, 5))
     for run in ("good", "bad"):

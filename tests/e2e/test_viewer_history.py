@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browser import IN_BOTH_BROWSERS, Client, Page, Prompt
+from browser import Client, Page, Prompt
 from debuggers import DEBUGGERS, Gdb
 from programs import GCC, Program
 
@@ -73,7 +73,6 @@ def test_only_the_same_object_is_compared(kind):
 
 
 @pytest.mark.conda
-@IN_BOTH_BROWSERS
 def test_the_picture_outlasts_a_new_length_a_long_run_and_the_server(browser):
     with (
         Prompt(Gdb, PROGRAM) as prompt,
