@@ -56,7 +56,7 @@ def test_all_frames_and_filters(both):
         "fresh",
     ]
     assert both.run("tensor-list --bad").endswith(
-        "2 of 7 tensors are bad, and 1 could not be read; 1 more place was not searched\n"
+        "2 of 7 tensors are bad; 1 more place was not searched\n"
     )
 
 

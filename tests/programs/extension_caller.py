@@ -121,7 +121,7 @@ def odd_holders():
     expect("py:odd[1].logits", pair.logits)
     expect("py:odd[1].loss", pair.loss)
     expect(r'py:odd[2]["a \"b\""]', keyed['a "b"'])
-    expect(r'py:odd[2]["\xc3\xa9"]', keyed["é"])
+    expect('py:odd[2]["é"]', keyed["é"])
     expect("py:odd[2][-7]", np.uint8([120, 121]))
     expect("py:odd[3][1].weights", ring[1].weights)
     return slotted, pair, keyed, ring, collections.deque([np.ones(1)])

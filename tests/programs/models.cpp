@@ -63,7 +63,7 @@ void listed_each(const std::string& name, const Container& container) {
 }  // namespace
 
 struct Model {
-  std::map<std::string, Block> named{{"a \"b\" --c", {fresh()}}, {"\xc3\xa9", {fresh()}}};
+  std::map<std::string, Block> named{{"a \"b\" --c", {fresh()}}, {"\xc3\xa9\xff", {fresh()}}};
   std::unordered_map<int, Values> numbered{{-3, fresh()}};
   std::map<std::pair<int, int>, Values> paired{{{1, 2}, fresh()}, {{0, 5}, fresh()}};
   std::multimap<int, Values> repeated{{7, fresh()}, {7, fresh()}};
@@ -103,7 +103,7 @@ int main() {
     model.layers.emplace_back(layer);
 
   listed(R"(model.named[\"a \\\"b\\\" --c\"].w)", model.named.begin()->second.w);
-  listed(R"(model.named[\"\\xc3\\xa9\"].w)", model.named["\xc3\xa9"].w);
+  listed(R"(model.named[\"é\\xff\"].w)", model.named["\xc3\xa9\xff"].w);
   listed("model.numbered[-3]", model.numbered[-3]);
   listed("model.paired[0].second", model.paired[{0, 5}]);
   listed("model.paired[1].second", model.paired[{1, 2}]);
