@@ -250,19 +250,27 @@ std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
       known != nullptr ? Json() : channel_.ask({{"op", "frame"}, {"level", level ? Json(*level) : Json()}});
   const Json& reply = known != nullptr ? *known : asked;
   if (reply.is_null()) return std::nullopt;
-  Frame frame{reply.at("level"), reply.at("function"), reply.at("inlined")};
-  for (const Json& local : reply.at("locals")) {
+  return Frame{reply.at("level"), reply.at("function"), reply.at("inlined"), locals_from(reply.at("locals"))};
+}
+
+std::vector<Local> RemoteDebugger::globals(std::int64_t level) {
+  return locals_from(channel_.ask({{"op", "globals"}, {"level", level}}));
+}
+
+std::vector<Local> RemoteDebugger::locals_from(const Json& listed) {
+  std::vector<Local> locals;
+  for (const Json& local : listed) {
     const Local::Role role = local.at("argument")    ? Local::Role::Argument
                              : local.at("automatic") ? Local::Role::Automatic
                                                      : Local::Role::Static;
-    frame.locals.push_back({local.at("name"), role, RemoteType::from(channel_, local.at("type")),
-                            [this, number = local.at("number").get<std::int64_t>()] {
-                              if (const Json* const value = brought_variable("#" + std::to_string(number)))
-                                return variable_from(*value);
-                              return variable_from(channel_.ask({{"op", "local"}, {"number", number}}));
-                            }});
+    locals.push_back({local.at("name"), role, RemoteType::from(channel_, local.at("type")),
+                      [this, number = local.at("number").get<std::int64_t>()] {
+                        if (const Json* const value = brought_variable("#" + std::to_string(number)))
+                          return variable_from(*value);
+                        return variable_from(channel_.ask({{"op", "local"}, {"number", number}}));
+                      }});
   }
-  return frame;
+  return locals;
 }
 
 void RemoteDebugger::select_thread(std::optional<std::int64_t> id) {

@@ -71,6 +71,7 @@ class RemoteDebugger : public Debugger {
   Variable evaluate_without_calls(const std::string& expression) override;
   TypePtr type_of(const std::string& expression) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
+  std::vector<Local> globals(std::int64_t level) override;
   void select_thread(std::optional<std::int64_t> id) override;
   Call current_call() override;
   std::optional<std::uint64_t> read_register(const std::string& name) override;
@@ -85,6 +86,7 @@ class RemoteDebugger : public Debugger {
   Variable subject() const;
 
  private:
+  std::vector<Local> locals_from(const Json& listed);
   // Null unless the request has it.
   const Json* brought(const char* key) const;
   const Json* brought_variable(const std::string& name) const;

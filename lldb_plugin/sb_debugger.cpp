@@ -227,6 +227,26 @@ std::optional<Frame> LldbDebugger::frame(std::optional<std::int64_t> level) {
   return frame;
 }
 
+std::vector<Local> LldbDebugger::globals(std::int64_t level) {
+  lldb::SBFrame frame = frame_.GetThread().GetFrameAtIndex(level);
+  const lldb::SBValueList values = frame.GetVariables(false, false, true, false, lldb::eNoDynamicValues);
+  const std::vector<Local> own = this->frame(level).value_or(Frame{}).locals;
+  std::vector<Local> found;
+  for (std::uint32_t i = 0; i < values.GetSize(); ++i) {
+    SBValue value = values.GetValueAtIndex(i);
+    const std::string name = text_of(value.GetName());
+    const auto is_this = [&](const Local& local) {
+      return local.role == Local::Role::Static && local.name == name;
+    };
+    if (value.GetDeclaration().GetFileSpec() != frame.GetLineEntry().GetFileSpec() ||
+        value.GetLoadAddress() == LLDB_INVALID_ADDRESS || std::ranges::any_of(own, is_this))
+      continue;
+    found.push_back({name, Local::Role::Static, wrap_type(value.GetType(), origin_in(frame)),
+                     [value, frame] { return variable_from(value, frame); }});
+  }
+  return found;
+}
+
 void LldbDebugger::select_thread(std::optional<std::int64_t> id) {
   frame_ = id ? target_.GetProcess().GetThreadByID(*id).GetFrameAtIndex(0) : first_frame_;
 }

@@ -24,6 +24,7 @@ class LldbDebugger final : public Debugger {
   TypePtr type_of(const std::string& expression) override;
   bool may_have_function(const std::string& name) override;
   std::optional<Frame> frame(std::optional<std::int64_t> level) override;
+  std::vector<Local> globals(std::int64_t level) override;
   void select_thread(std::optional<std::int64_t> id) override;
   Call current_call() override;
   std::optional<std::uint64_t> read_register(const std::string& name) override;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <regex>
+#include <set>
 
 #include "core/adapters/cpython/interpreter.h"
 #include "core/operand/tensor_finder.h"
@@ -23,7 +25,19 @@ bool is_runtime(const StackFrame& frame) {
          std::ranges::any_of(kRuntimes, [&](std::string_view prefix) { return file.starts_with(prefix); });
 }
 
-void add_stack(TensorFinder& finder, Debugger& debugger, std::int64_t thread) {
+// As a frame of their own, and by the names that serve in that file.
+Frame globals_of(const std::string& file, std::int64_t level, Debugger& debugger) {
+  static const std::regex unspoken(R"(^::|\(anonymous namespace\)::)");
+  Frame frame{level, "globals of " + std::filesystem::path(file).filename().string(), false,
+              debugger.globals(level)};
+  for (Local& global : frame.locals) global.name = std::regex_replace(global.name, unspoken, "");
+  std::ranges::sort(frame.locals, {}, &Local::name);
+  return frame;
+}
+
+// With `files`, also the globals of each frame's source file, unless it is among them.
+void add_stack(TensorFinder& finder, Debugger& debugger, std::int64_t thread,
+               std::set<std::string>* files = nullptr) {
   Process* const process = debugger.process();
   const std::vector<StackFrame> stack =
       process == nullptr ? std::vector<StackFrame>() : process->backtrace(thread, kMaxFrames);
@@ -41,6 +55,8 @@ void add_stack(TensorFinder& finder, Debugger& debugger, std::int64_t thread) {
                              "they have no debug info");
     }
     finder.add_frame(*frame);
+    if (files != nullptr && known != nullptr && !known->file.empty() && files->insert(known->file).second)
+      finder.add_frame(globals_of(known->file, level, debugger));
     if (frame->function == "main") return;
   }
   if (debugger.frame(kMaxFrames))
@@ -49,6 +65,7 @@ void add_stack(TensorFinder& finder, Debugger& debugger, std::int64_t thread) {
 }
 
 void add_threads(TensorFinder& finder, Debugger& debugger) {
+  std::set<std::string> files;
   try {
     for (const Thread& thread : debugger.process()->threads()) {
       try {
@@ -56,7 +73,7 @@ void add_threads(TensorFinder& finder, Debugger& debugger) {
         debugger.select_thread(thread.id);
         finder.enter_thread(thread.id);
         finder.add_python_frames();
-        add_stack(finder, debugger, thread.id);
+        add_stack(finder, debugger, thread.id, &files);
       } catch (const Error& error) {
         finder.note_unsearched(fmt::format("the rest of thread {}", thread.id), error.what());
       }
@@ -116,7 +133,8 @@ Inventory list(const ListRequest& request, const Context& context) {
   }
   if (request.only_bad) {
     if (inventory.tensors.empty() && !request.under) {
-      inventory.remarks.emplace_back(request.all_threads  ? "globals are not searched"
+      inventory.remarks.emplace_back(request.all_threads
+                                         ? "globals are searched only in the source files that are on a stack"
                                      : request.all_frames ? "globals and other threads are not searched"
                                                           : "globals and other frames are not searched");
     }

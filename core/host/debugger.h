@@ -120,6 +120,9 @@ class Debugger : public Symbols {
   // A frame of the selected thread, where 0 is the innermost; or the selected frame. Absent if there is none.
   virtual std::optional<Frame> frame(std::optional<std::int64_t> level) = 0;
 
+  // The variables outside functions that the source file of that frame defines, in any order.
+  virtual std::vector<Local> globals(std::int64_t /*level*/) { return {}; }
+
   // Selects a stopped thread's innermost frame; or, with no thread, what was selected at first.
   virtual void select_thread(std::optional<std::int64_t> /*id*/) {}
 

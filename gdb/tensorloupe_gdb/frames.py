@@ -32,26 +32,45 @@ class FrameTable:
         frame = gdb.selected_frame() if level is None else self._at(level)
         if frame is None:
             return None
-        symbols = list(variables(frame))
-        first = len(self._locals)
-        self._locals += [(frame, symbol) for symbol in symbols]
         return {
             "level": frame.level(),
             "function": frame.name() or "??",
             "inlined": frame.type() == gdb.INLINE_FRAME,
-            "locals": [
-                {
-                    "name": symbol.name,
-                    "argument": symbol.is_argument,
-                    "automatic": symbol.needs_frame
-                    or symbol.is_constant
-                    or symbol.addr_class == gdb.SYMBOL_LOC_OPTIMIZED_OUT,
-                    "type": types.handle(symbol.type),
-                    "number": number,
-                }
-                for number, symbol in enumerate(symbols, first)
-            ],
+            "locals": self._described(frame, list(variables(frame)), types),
         }
+
+    def describe_globals(self, level: int, types: TypeTable) -> list[dict[str, Any]]:
+        frame = self._at(level)
+        source = frame.find_sal().symtab if frame is not None else None
+        if frame is None or source is None:
+            return []
+        symbols = [
+            symbol
+            for block in (source.global_block(), source.static_block())
+            for symbol in block
+            if symbol.is_variable
+            and symbol.addr_class in (gdb.SYMBOL_LOC_STATIC, gdb.SYMBOL_LOC_COMPUTED)
+            and symbol.symtab.filename == source.filename
+        ]
+        return self._described(frame, symbols, types)
+
+    def _described(
+        self, frame: gdb.Frame, symbols: list[gdb.Symbol], types: TypeTable
+    ) -> list[dict[str, Any]]:
+        first = len(self._locals)
+        self._locals += [(frame, symbol) for symbol in symbols]
+        return [
+            {
+                "name": symbol.name,
+                "argument": symbol.is_argument,
+                "automatic": symbol.needs_frame
+                or symbol.is_constant
+                or symbol.addr_class == gdb.SYMBOL_LOC_OPTIMIZED_OUT,
+                "type": types.handle(symbol.type),
+                "number": number,
+            }
+            for number, symbol in enumerate(symbols, first)
+        ]
 
     def local(self, number: int) -> tuple[gdb.Frame, gdb.Symbol]:
         return self._locals[number]

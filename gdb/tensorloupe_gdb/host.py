@@ -138,6 +138,9 @@ class Host:
     def frame(self, level: int | None) -> dict[str, Any] | None:
         return self._frames.describe(level, self._types)
 
+    def globals(self, level: int) -> list[dict[str, Any]]:
+        return self._frames.describe_globals(level, self._types)
+
     def select_thread(self, thread: int | None) -> None:
         self._frames.select_thread(thread)
         STOPS.on_change()

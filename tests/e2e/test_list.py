@@ -55,9 +55,7 @@ def test_all_frames_and_filters(both):
         "layer.next->caches[1]",
         "fresh",
     ]
-    assert both.run("tensor-list --bad").endswith(
-        "2 of 7 tensors are bad; 1 more place was not searched\n"
-    )
+    assert both.run("tensor-list --bad").endswith("2 of 7 tensors are bad; 1 more place was not searched\n")
 
 
 def test_the_entries_of_a_file(both, tmp_path):

@@ -39,13 +39,22 @@ def test_a_large_variable_hides_nothing():
         assert lines[-1].startswith("  and 615 more, which are checked")
 
 
+def core_command(kind, program, folder, *arguments):
+    dump = ["gdb", "-nx", "-batch", "-ex", "run", "-ex", f"gcore {folder}/core", "--args", program.path]
+    subprocess.run([*dump, *arguments], env=environment(ORACLE="/dev/null"), capture_output=True, check=True)
+    return ("core", "--debugger", kind.name, program.path, folder / "core")
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_globals_of_a_core(kind, tmp_path):
+    bad = shell.answer(*core_command(kind, UNSEARCHED, tmp_path, "abort", "spoilt"), status=1)["tensors"]
+    assert [row["name"] for row in bad] == ["totals", "cache", "history", "model::scales"]
+
+
 @pytest.mark.parametrize("kind", DEBUGGERS)
 @pytest.mark.parametrize(("flags", "name"), [((), "cloud"), (("-g0",), "frames of unsearched")])
 def test_a_core_with_places_that_were_not_searched(kind, flags, name, tmp_path):
-    program = Program("unsearched", flags=flags).path
-    dump = ["gdb", "-nx", "-batch", "-ex", "run", "-ex", f"gcore {tmp_path}/core", "--args", program, "abort"]
-    subprocess.run(dump, env=environment(ORACLE="/dev/null"), capture_output=True, check=True)
-    core = ("core", "--debugger", kind.name, program, tmp_path / "core")
+    core = core_command(kind, Program("unsearched", flags=flags), tmp_path, "abort")
     assert unchecked(shell.answer(*core, status=2)) == {name}
     assert name in shell.run(*core, status=2).stderr
     assert f"not searched: {name};" in shell.run(*core, "--allow-unchecked").stdout

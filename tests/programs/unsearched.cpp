@@ -1,4 +1,5 @@
-// What a search for bad tensors could pass over. Given an argument, it aborts with nothing bad in reach.
+// What a search for bad tensors could pass over. Given an argument, it aborts with nothing bad in reach,
+// and given two, with bad globals.
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -24,6 +25,14 @@ struct Counters {
 struct Joint {
   float angles[2];
 };
+
+double history[2] = {1, 2};
+namespace {
+std::vector<float> cache;
+}
+namespace model {
+float scales[2] = {1, 2};
+}
 
 void structs() {
   const std::vector<Point> cloud(5, {1, NAN});
@@ -51,6 +60,8 @@ void large() {
 int main(int count, char** /*words*/) {
   if (count > 1) {
     const std::vector<Point> cloud(5, {1, NAN});
+    static float totals[1];
+    if (count > 2) cache = {NAN}, history[1] = model::scales[0] = totals[0] = INFINITY;
     std::abort();
   }
   structs();
