@@ -221,11 +221,13 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
           "its values are not the same, and the reference has only their statistics; record it with --values",
           stop);
     if (outcome.has_partner) run_.doubtful.reset();
-    if (outcome.agrees) run_.unpaired.reset();
-    if (!outcome.has_partner && !run_.unpaired && run_.findings == 0) {
-      run_.unpaired =
-          finding_of(operation, {.cause = Cause::Differs, .headline = "is not in the reference", .output = i},
-                     where, stop, job);
+    const auto starts_gap = [&](std::int64_t index) {
+      return std::ranges::count(run_.reference->gaps(), index, &Gaps::Gap::first_operation) != 0;
+    };
+    std::erase_if(run_.unpaired, [&](const auto& entry) { return !starts_gap(entry.first); });
+    if (run_.findings == 0 && starts_gap(run_.seen) && !run_.unpaired.contains(run_.seen)) {
+      const Verdict verdict{.cause = Cause::Differs, .headline = "is not in the reference", .output = i};
+      run_.unpaired.emplace(run_.seen, finding_of(operation, verdict, where, stop, job));
     }
     if (!outcome.verdict || has_reported) continue;
     Finding finding = finding_of(operation, std::move(*outcome.verdict), where, stop, job);
@@ -240,10 +242,10 @@ void Checker::trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Jo
 }
 
 // Without those that --name and --ignore leave out of this run.
-ReferenceRun::Unpaired Checker::last_missing() const {
-  ReferenceRun::Unpaired missing;
+Unpaired Checker::missing_in(const Gaps::Gap& gap) const {
+  Unpaired missing;
   if (!run_.reference) return missing;
-  for (const Alignment::Unpaired& unpaired : run_.reference->last_missing()) {
+  for (const Alignment::Unpaired& unpaired : run_.reference->missing_in(gap)) {
     const OperationKey& key = *unpaired.key;
     const auto is_match = [&](const std::string& glob) {
       return matches_op(glob, key.op) || matches_glob(glob, key.name);
@@ -256,16 +258,24 @@ ReferenceRun::Unpaired Checker::last_missing() const {
 
 std::optional<Finding> Checker::last_difference() {
   if (run_.doubtful) return std::exchange(run_.doubtful, {});
-  const ReferenceRun::Unpaired missing = last_missing();
-  // What was not checked may have been their partners.
-  if (missing.count == 0 || (!run_.unpaired && !unchecked().empty())) return std::nullopt;
-  Finding finding = run_.unpaired.value_or(
-      Finding{.verdict = {.cause = Cause::Differs, .headline = "is only in the reference"},
-              .op = missing.names.front()});
-  finding.verdict.explanation =
-      fmt::format("after the last outputs that agree, this run has {} and the reference has {}",
-                  run_.reference ? run_.reference->last_extra().text() : "", missing.text());
-  return finding;
+  if (!run_.reference) return std::nullopt;
+  for (const Gaps::Gap& gap : run_.reference->gaps()) {
+    const Unpaired missing = missing_in(gap);
+    // What was not checked may have been their partners.
+    if (missing.count == 0 || (gap.extra.count == 0 && !unchecked().empty())) continue;
+    const bool is_extra = gap.extra.count != 0;
+    const auto known = run_.unpaired.find(gap.first_operation);
+    Finding finding = known != run_.unpaired.end()
+                          ? known->second
+                          : Finding{.verdict = {.cause = Cause::Differs,
+                                                .headline = is_extra ? "is not in the reference"
+                                                                     : "is only in the reference"},
+                                    .op = (is_extra ? gap.extra : missing).names.front()};
+    finding.verdict.explanation = fmt::format(
+        "here this run has {} with no partner, and the reference has {}", gap.extra.text(), missing.text());
+    return finding;
+  }
+  return std::nullopt;
 }
 
 std::string Checker::end_run(int precision) {
@@ -275,7 +285,7 @@ std::string Checker::end_run(int precision) {
   ++run_.findings;
   finding->is_past = true;
   finding->verdict.notes.emplace_back(
-      "the program has ended, with no later pair in which the runs agree again");
+      "the program has ended, and no later pair has shown that this does no harm");
   return "\n" + finding_text(last_.emplace(std::move(*finding)), precision);
 }
 
@@ -344,8 +354,8 @@ void Checker::add_blind_spot(const std::string& text, Stop& stop) {
 Unchecked Checker::unchecked() const {
   Unchecked all = run_.unchecked;
   if (!run_.has_matched_name) all.add(run_.left_out);
-  if (run_.reference && trace_ && last_missing().count == 0) {
-    const ReferenceRun::Unpaired& extra = run_.reference->last_extra();
+  if (run_.reference && trace_ && missing_in(run_.reference->gaps().back()).count == 0) {
+    const Unpaired& extra = run_.reference->gaps().back().extra;
     const std::string reason =
         fmt::format("the reference {} ends before them: it is cut short, or its run ended earlier",
                     shown_path(trace_->folder()));
@@ -396,8 +406,8 @@ json::Json Checker::summary_json() const {
                     {"blind_spots", run_.blind_spots}};
   for (json::Json& group : object["unchecked"]) group["ops"] = group["names"].get<std::set<std::string>>();
   if (run_.reference) {
-    const ReferenceRun::Unpaired extra = run_.reference->extra();
-    const ReferenceRun::Unpaired missing = run_.reference->missing();
+    const Unpaired extra = run_.reference->extra();
+    const Unpaired missing = run_.reference->missing();
     object.update({{"only_in_run", extra.count},
                    {"only_in_reference", missing.count},
                    {"names_only_in_run", extra.names},

@@ -69,7 +69,7 @@ class Checker {
     BadValues bad_values;
     std::optional<ReferenceRun> reference;
     std::optional<Finding> doubtful;
-    std::optional<Finding> unpaired;  // The first operation with no partner, since the runs last agreed.
+    std::map<std::int64_t, Finding> unpaired;  // The first operation of each gap, by its number.
     std::int64_t seen = 0;
     std::int64_t checked = 0;
     std::int64_t findings = 0;
@@ -86,7 +86,7 @@ class Checker {
   bool matches(const std::optional<std::string>& glob, Whereabouts& where) const;
   bool is_named(Whereabouts& where) const;
   void try_name(Whereabouts& where);
-  ReferenceRun::Unpaired last_missing() const;
+  Unpaired missing_in(const Gaps::Gap& gap) const;
   std::optional<Finding> last_difference();
   void add_steps(const OpenOperation& operation);
   void trace(OpenOperation& operation, Whereabouts& where, Stop& stop, Job& job);

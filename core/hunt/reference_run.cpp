@@ -51,42 +51,27 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
   return pair;
 }
 
-void ReferenceRun::Unpaired::add(const std::string& op, const std::string& name, std::int64_t outputs) {
-  constexpr std::size_t kMostNames = 256;
-  count += outputs;
-  std::string title = name.empty() ? op : fmt::format("{} '{}'", op, name);
-  if (names.size() < kMostNames && std::ranges::count(names, title) == 0) names.push_back(std::move(title));
-}
-
-std::string ReferenceRun::Unpaired::text() const {
-  constexpr std::size_t kMostShown = 4;
-  std::vector<std::string> shown(names.begin(), names.begin() + std::min(names.size(), kMostShown));
-  if (names.size() > kMostShown) shown.emplace_back("...");
-  return count == 0 ? "0" : fmt::format("{} ({})", count, join(shown, ", "));
-}
-
-ReferenceRun::Unpaired ReferenceRun::extra() const {
+Unpaired ReferenceRun::extra() const {
   Unpaired all = extra_;
   if (doubtful_) all.add(doubtful_->row.op, "");
   return all;
 }
 
-ReferenceRun::Unpaired ReferenceRun::missing() const {
+Unpaired ReferenceRun::missing() const {
   Unpaired all;
-  for (const auto& [key, first, count] : alignment_.unpaired_from(0)) all.add(key->op, key->name, count);
+  for (const auto& [key, first, count] : alignment_.unpaired_in(0, trace_->size()))
+    all.add(key->op, key->name, count);
   return all;
 }
 
-void ReferenceRun::add_extra(const std::string& op, const std::string& name) {
+void ReferenceRun::add_extra(std::int64_t operation, const std::string& op, const std::string& name,
+                             const Gaps::Flow& flow) {
   extra_.add(op, name);
-  last_extra_.add(op, name);
+  gaps_.add_extra(operation, op, name, flow);
 }
 
 void ReferenceRun::accept(Pair pair) {
-  if (pair.row.is_close) {
-    last_extra_ = {};
-    agreed_end_ = std::max(agreed_end_, pair.position + 1);
-  }
+  if (pair.row.is_close) gaps_.add_agreement(pair.position, pair.flow);
   alignment_.pair(pair.position);
   rows_.push_back(std::move(pair.row));
 }
@@ -145,19 +130,23 @@ ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_
     if (!pair || is_close || (doubtful_ && position == doubtful_->position + 1)) pair = std::move(tried);
     if (is_close || !key.name.empty() || (is_tainted && !doubtful_)) break;
   }
+  Gaps::Flow flow{view.stored_range().value_or(Range{})};
+  for (const std::size_t input : operation.inputs_of(output))
+    flow.inputs.push_back(operation.inputs()[input].stored_range().value_or(Range{}));
   if (!pair) {
-    add_extra(key.op, key.name);
+    add_extra(event.recorded.place.hit, key.op, key.name, flow);
     differing_.clear(view);
     return {};
   }
 
-  Outcome outcome{.has_partner = true, .agrees = pair->row.is_close};
+  pair->flow = std::move(flow);
+  Outcome outcome{.has_partner = true};
   if (std::optional<Pair> before = std::exchange(doubtful_, {})) {
     outcome.confirms_doubtful = pair->position == before->position + 1;
     if (outcome.confirms_doubtful) {
       accept(std::move(*before));
     } else {
-      add_extra(before->row.op, "");
+      add_extra(before->row.index, before->row.op, "", before->flow);
       differing_ = std::move(differing_before_doubt_);
     }
   }

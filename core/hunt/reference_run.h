@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/hunt/error_table.h"
+#include "core/hunt/gaps.h"
 #include "core/hunt/open_operation.h"
 #include "core/hunt/provenance.h"
 #include "core/hunt/verdict.h"
@@ -22,7 +23,6 @@ class ReferenceRun {
 
   struct Outcome {
     bool has_partner = false;
-    bool agrees = false;
     bool is_unproven = false;        // It agrees only by its statistics, which a shuffled tensor would too.
     std::optional<Verdict> verdict;  // It differs, and none of its inputs did.
 
@@ -34,31 +34,26 @@ class ReferenceRun {
 
   const std::vector<ErrorRow>& rows() const { return rows_; }
 
-  // Outputs that have no partner, and the first distinct names of their operations.
-  struct Unpaired {
-    std::int64_t count = 0;
-    std::vector<std::string> names;
-
-    void add(const std::string& op, const std::string& name, std::int64_t outputs = 1);
-    std::string text() const;  // "3 (aten::mul, aten::add)"
-  };
   Unpaired extra() const;
   Unpaired missing() const;
 
-  // Those after the last pair that agrees. No later one has shown that they do no harm.
-  const Unpaired& last_extra() const { return last_extra_; }
-  std::vector<Alignment::Unpaired> last_missing() const { return alignment_.unpaired_from(agreed_end_); }
+  const std::vector<Gaps::Gap>& gaps() const { return gaps_.all(); }
+  std::vector<Alignment::Unpaired> missing_in(const Gaps::Gap& gap) const {
+    return alignment_.unpaired_in(gap.begin, gap.end);
+  }
 
  private:
   struct Pair {
     std::int64_t position;
     ErrorRow row;
     std::optional<std::int64_t> first_mismatch;
+    Gaps::Flow flow;
   };
 
   Pair measure(const Event& event, std::int64_t position, Job& job) const;
   void accept(Pair pair);
-  void add_extra(const std::string& op, const std::string& name);
+  void add_extra(std::int64_t operation, const std::string& op, const std::string& name,
+                 const Gaps::Flow& flow);
   bool is_on_foreign_line(const Event& event) const;
   bool inherits(OpenOperation& operation, std::size_t output) const;
   Verdict describe(const Event& event, const Pair& pair, int precision, Job& job) const;
@@ -71,9 +66,8 @@ class ReferenceRun {
   std::vector<ErrorRow> rows_;
   std::optional<Pair> doubtful_;
   Unpaired extra_;
-  Unpaired last_extra_;
-  std::int64_t agreed_end_ = 0;  // After the furthest record that agrees.
-  bool lines_agree_ = false;     // At the last pair.
+  Gaps gaps_;
+  bool lines_agree_ = false;  // At the last pair.
 };
 
 }  // namespace tensorloupe::hunt

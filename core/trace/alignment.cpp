@@ -56,11 +56,11 @@ std::vector<std::int64_t> Alignment::candidates(const OperationKey& key, const S
   return found;
 }
 
-std::vector<Alignment::Unpaired> Alignment::unpaired_from(std::int64_t start) const {
+std::vector<Alignment::Unpaired> Alignment::unpaired_in(std::int64_t begin, std::int64_t end) const {
   std::vector<Unpaired> found;
   for (const auto& [key, positions] : unpaired_) {
-    if (const auto first = positions.lower_bound(start); first != positions.end())
-      found.push_back({&key, *first, std::distance(first, positions.end())});
+    if (const auto first = positions.lower_bound(begin); first != positions.end() && *first < end)
+      found.push_back({&key, *first, std::distance(first, positions.lower_bound(end))});
   }
   std::ranges::sort(found, {}, &Unpaired::first);
   return found;

@@ -30,13 +30,14 @@ class Alignment {
 
   void pair(std::int64_t position);
 
-  // The records from `start` on that have no partner, by their key: the first of each comes first.
+  // The records from `begin` to before `end` that have no partner, by their key: the first of each comes
+  // first.
   struct Unpaired {
     const OperationKey* key;
     std::int64_t first;
     std::int64_t count;
   };
-  std::vector<Unpaired> unpaired_from(std::int64_t start) const;
+  std::vector<Unpaired> unpaired_in(std::int64_t begin, std::int64_t end) const;
 
   // The record after the last pair.
   std::int64_t next() const { return next_; }

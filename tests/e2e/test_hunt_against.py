@@ -59,6 +59,17 @@ def test_outputs_with_no_partner_differ_unless_the_runs_agree_again(
     assert (result["names_only_in_run"], result["names_only_in_reference"]) == (extra, missing)
 
 
+@pytest.mark.parametrize(("rest", "status"), [(("log",), 0), (("other", "log"), 1)])
+def test_a_replaced_operation_passes_only_if_what_follows_from_it_agrees(rest, status, tmp_path):
+    run("hunt", "--to", tmp_path, *steps("root", *rest))
+    result = answer("hunt", "--against", tmp_path, *steps("half_power", *rest), status=status)
+    assert result.get("op") == ("half_power_out" if status else None)
+    assert (result["names_only_in_run"], result["names_only_in_reference"]) == (
+        ["half_power_out"],
+        ["root_out"],
+    )
+
+
 def test_a_reference_that_is_cut_short_is_no_all_clear(reference, tmp_path):
     (tmp_path / "trace.jsonl").write_text((reference / "trace.jsonl").read_text()[:-9])
     (group,) = answer("hunt", "--against", tmp_path, *steps("log", "root"), status=2)["unchecked"]

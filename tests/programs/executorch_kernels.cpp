@@ -112,11 +112,16 @@ struct Backend {
   virtual void execute(executorch::runtime::BackendExecutionContext& /*context*/, void* /*handle*/) const {}
 };
 
-// NOLINTNEXTLINE(misc-use-internal-linkage)
+// NOLINTBEGIN(misc-use-internal-linkage)
 Tensor& root_out(KernelRuntimeContext& /*context*/, const Tensor& in, Tensor& out) {
   for (long i = 0; i < in.impl_->numel_; ++i) out[i] = std::sqrt(in[i]);
   return out;
 }
+
+Tensor& half_power_out(KernelRuntimeContext& context, const Tensor& in, Tensor& out) {
+  return root_out(context, in, out);
+}
+// NOLINTEND(misc-use-internal-linkage)
 
 }  // namespace example
 
@@ -130,6 +135,7 @@ void run_steps(const std::vector<std::string_view>& steps) {
   constexpr std::int32_t kCount = 32;
   std::array<float, kCount> data{};
   std::iota(data.begin(), data.end(), 100.0F);
+  std::array<float, kCount> other_data = data;
   TensorImpl impl{&kCount, &order, &stride, data.data(), 1, kCount, kCount};
   Tensor values{&impl};
   KernelRuntimeContext context;
@@ -138,6 +144,8 @@ void run_steps(const std::vector<std::string_view>& steps) {
     if (step == "log") log_out(context, values, values);
     if (step == "clone") clone_out(context, values, values);
     if (step == "root") example::root_out(context, values, values);
+    if (step == "half_power") example::half_power_out(context, values, values);
+    if (step == "other") impl.data_ = other_data.data();
     if (step == "swap") std::swap(data[12], data[19]);
     if (step == "delegate") example::Backend().execute(delegated, nullptr);
   }
