@@ -16,6 +16,7 @@ class UnseenLibrary final : public OperationFinder {
     Coverage coverage;
     for (const std::string& entry : entries_) {
       for (const LoadedCode::Symbol& symbol : code.symbols_starting(entry)) {
+        if (!entry.starts_with("_Z") && symbol.name != entry) continue;
         coverage.sites.push_back(
             unseen_site(code.place_of(symbol), without_parameters(demangled(symbol.name)),
                         name_ + "'s operations are not followed; --fast works on any code"));

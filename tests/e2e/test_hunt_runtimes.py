@@ -12,6 +12,7 @@ from debuggers import DEBUGGERS
 from files import run_script
 from hunting import LLAMA_CPP, CommandLine, Hunt, hunting, llama, llama_model
 from library_programs import ONNX_RUNTIME_MODEL
+from more_programs import MLX
 from programs import GCC, PYTHON_WITH_FORMATS, Program
 from shell import answer
 
@@ -88,6 +89,13 @@ def test_a_delegate_counts_once_it_runs(kind):
         assert list(hunt) == []
         (group,) = hunt.last()["unchecked"]
     assert (group["count"], group["names"]) == (1, ["example::Backend::execute"])
+
+
+@pytest.mark.conda
+def test_a_runtime_that_is_not_followed_is_counted(kind):
+    with hunting(kind, CommandLine(MLX.path), "--no-stop") as hunt:
+        assert list(hunt) == []
+        assert [group["names"] for group in hunt.last()["unchecked"]] == [["mlx::core::eval"]]
 
 
 @pytest.mark.conda
