@@ -95,7 +95,9 @@ def test_a_delegate_counts_once_it_runs(kind):
 def test_a_runtime_that_is_not_followed_is_counted(kind):
     with hunting(kind, CommandLine(MLX.path), "--no-stop") as hunt:
         assert list(hunt) == []
-        assert [group["names"] for group in hunt.last()["unchecked"]] == [["mlx::core::eval"]]
+        assert [group["names"] for group in hunt.last()["unchecked"]] == [
+            ["mlx::core::eval", "mlx::core::async_eval"]
+        ]
 
 
 @pytest.mark.conda
