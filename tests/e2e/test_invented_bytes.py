@@ -65,7 +65,7 @@ def check_rows_of_a_variable_length(both):
         assert both.values(f"{operand} --shape 2,length") == [[1, 2, 3], [4, 0, 6]]
     for debugger in both.each:
         for operand in ("rows[1]", "(rows[1])", "rows[:2][1]", "(float*)rows[1] --shape 3"):
-            right_or_refused(debugger, operand, [4, 0, 6], "--shape|incomplete types")
+            right_or_refused(debugger, operand, [4, 0, 6], "--shape|incomplete type")
 
 
 def check_registers_that_a_callee_uses(both):
