@@ -62,7 +62,7 @@ void for_each_part(lldb::SBType record, const std::function<void(lldb::SBTypeMem
 std::optional<RecordLayout> true_layout(lldb::SBType record, const Origin& origin) {
   static const bool may_misplace =
       text_of(lldb::SBDebugger::GetVersionString()).find("version 19.") != std::string::npos;
-  const RecordLayout assumed = assumed_layout(record);
+  RecordLayout assumed = assumed_layout(record);
   const std::string name = text_of(record.GetName());
   const std::shared_ptr<DebugInfo> info = debug_info_of(origin.module);
   if (!info || assumed.parts.empty() || name.starts_with("std::")) return assumed;

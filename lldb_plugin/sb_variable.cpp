@@ -122,7 +122,7 @@ bool is_at_entry(const lldb::SBFrame& frame) {
   return frame.GetPCAddress() == frame.GetFunction().GetStartAddress();
 }
 
-bool is_above_stack(SBValue value, const lldb::SBFrame& frame) {
+bool is_above_stack(const SBValue& value, const lldb::SBFrame& frame) {
   const std::optional<Address> address = memory_address(value);
   return address && frame.GetSP() - address->value - 1 < kLargestFrame;
 }

@@ -20,6 +20,6 @@ Variable variable_from(lldb::SBValue value, const lldb::SBFrame& frame);
 
 // At a function's first instruction, an argument whose place is above the top of the stack is not stored yet.
 bool is_at_entry(const lldb::SBFrame& frame);
-bool is_above_stack(lldb::SBValue value, const lldb::SBFrame& frame);
+bool is_above_stack(const lldb::SBValue& value, const lldb::SBFrame& frame);
 
 }  // namespace tensorloupe::lldb_plugin

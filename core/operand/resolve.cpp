@@ -426,10 +426,10 @@ class Resolution {
     const bool is_c =
         can_dereference(value.type(), indices) && (indices == rest_.size() || !leads_to_tensor());
     if (next_is_single_index() && (is_c || !leads_to_tensor())) {
-      std::size_t left = indices;
-      do {
+      for (std::size_t left = indices; left > 0; --left) {
         value = evaluator_.element(value, next_subscript());
-      } while (--left > 0 && (can_dereference(value.type(), left) || !dereference(value)));
+        if (left > 1 && !can_dereference(value.type(), left - 1) && dereference(value)) break;
+      }
     }
     if (value.info().kind == TypeKind::Array) return value.part(value.type()->target(), 0);
     const std::optional<Value> target = dereference(value);

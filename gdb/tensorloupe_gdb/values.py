@@ -95,7 +95,8 @@ def describe(
         return {**description, "address": address}
     data = _bytes(value)
     for part in corrected:
-        data[part.offset : part.offset + part.size] = part.data or [None] * part.size
+        for i in range(min(part.size, len(data) - part.offset)):
+            data[part.offset + i] = None if part.data is None else part.data[i]
     return {**description, "bytes": data} if any(byte is not None for byte in data) else None
 
 

@@ -54,10 +54,11 @@ TensorView gathered(const Value& first, const Axes& axes, const std::vector<std:
                 "give a pointer to one member with --shape and --strides");
   }
   std::vector<std::int64_t> places = offsets;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+  for (std::size_t at = axes.size(); at-- > 0;) {
+    const Axis& axis = axes[at];
     const std::vector<std::int64_t> inner = std::exchange(places, {});
-    for (std::int64_t i = 0; i < axis->length; ++i) {
-      for (const std::int64_t place : inner) places.push_back(place + (i * axis->byte_stride));
+    for (std::int64_t i = 0; i < axis.length; ++i) {
+      for (const std::int64_t place : inner) places.push_back(place + (i * axis.byte_stride));
     }
   }
   std::vector<Address> starts;
@@ -185,7 +186,7 @@ Tensor as_raw_tensor(const Value& first, Axes axes, const Dtype& dtype, Padding 
   if (padding == Padding::Skip && dtype.kind == NumberKind::Real &&
       add_offsets_of_numbers(first, dtype, offsets, 0) && !offsets.empty()) {
     std::ranges::sort(offsets);
-    offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());  // Of a union.
+    offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());  // Of a union.
     count = std::ssize(offsets);
     if (offsets.back() != (count - 1) * dtype.byte_size) return {gathered(first, axes, offsets, dtype)};
   }

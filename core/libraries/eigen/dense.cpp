@@ -220,7 +220,9 @@ bool is_array(const std::string& name) {
 Reading read_dense(const Value& object) {
   const Grid grid = grid_of(object);
   const TypeInfo& element = grid.first.info();
-  if (element.kind == TypeKind::Record && element.byte_size > 16 && !element_type_of(grid.first.type()))
+  const auto size = static_cast<std::uint64_t>(element.byte_size.value_or(1));
+  const bool fits_a_dtype = size <= 16 && std::has_single_bit(size);
+  if (element.kind == TypeKind::Record && !fits_a_dtype && !element_type_of(grid.first.type()))
     return of_structs(object, grid);
   Tensor tensor = tensor_of(object, grid, true);
   tensor.annotations.is_matrix = !is_array(object.info().name);
