@@ -115,6 +115,19 @@ def test_a_graph_that_is_about_to_run(kind):
         assert "note" not in debugger.json("tensor-stats cube")
 
 
+@pytest.mark.conda
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_ggml_in_the_schedulers_callback(kind):
+    with kind(dataclasses.replace(GGML, stem="ggml_callback")) as debugger:
+        node = debugger.start("sum").json("tensor-print node")
+        assert (node["values"], node.get("note")) == ([2, 4], None)
+        assert debugger.show("again").endswith("(not computed yet)")
+        debugger.continue_to("again")
+        node = debugger.json("tensor-print node")
+        assert (node["values"], node.get("note")) == ([6, 12], None)
+        assert debugger.show("sum").endswith("(memory reused)")
+
+
 @pytest.mark.parametrize("program", GGML_BUILDS)
 def test_ggml(program):
     with stopped(program) as both:

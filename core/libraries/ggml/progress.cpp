@@ -36,11 +36,14 @@ std::vector<Local> arguments_of(const Frame& frame) {
   return arguments;
 }
 
-std::optional<std::uint64_t> word_in(const Local& local) {
+std::optional<std::uint64_t> word_in(const Local& local, Memory& memory) {
   std::optional<std::uint64_t> word;
   attempt([&] {
-    if (const std::shared_ptr<BufferMemory> bytes = local.find().bytes; bytes && local.type)
-      word = bytes->read_unsigned(BufferMemory::kStart, local.type->info().byte_size.value_or(1));
+    const Variable found = local.find();
+    const std::int64_t size = found.type->info().byte_size.value_or(0);
+    if (size < 1 || size > 8) return;
+    word = found.address ? memory.read_unsigned(*found.address, size)
+                         : found.bytes->read_unsigned(BufferMemory::kStart, size);
   });
   return word;
 }
@@ -88,7 +91,9 @@ std::optional<std::int64_t> Graph::index_of(Address tensor) const {
 void Graph::find_progress(Debugger& debugger, Address graph) {
   constexpr std::int64_t kMaxLevels = 8;
   constexpr std::uint64_t kLongestPrologue = 48;
-  const auto index_in = [&](const Local& local) { return index_of({word_in(local).value_or(0)}); };
+  const auto index_in = [&](const Local& local) {
+    return index_of({word_in(local, *first_.program()).value_or(0)});
+  };
   std::vector<Local> callee_arguments;
   for (std::int64_t level = 0; level < kMaxLevels; ++level) {
     const std::optional<Frame> frame = debugger.frame(level);
@@ -101,9 +106,9 @@ void Graph::find_progress(Debugger& debugger, Address graph) {
         if (is_at_start && debugger.read_register(argument) == graph.value) begun_ = 0;
       }
     }
-    if (name.starts_with("ggml_backend_sched_") && callee_arguments.size() == 3) {
+    if (name.starts_with("ggml_backend_sched_") && callee_arguments.size() >= 2) {
       const std::optional<std::int64_t> index = index_in(callee_arguments[0]);
-      const std::optional<std::uint64_t> asks = word_in(callee_arguments[1]);
+      const std::optional<std::uint64_t> asks = word_in(callee_arguments[1], *first_.program());
       if (index) begun_ = *index + (asks == 1 ? 0 : 1);
       if (index && asks == 0) done_ = begun_;
     }
