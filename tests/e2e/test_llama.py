@@ -50,6 +50,8 @@ def test_by_name(kind, tmp_path):
         assert "not computed yet: 'ffn_up-1' = MUL_MAT" in debugger.error(
             'tensor-stats $rdi["ffn_up-1"] --as ggml_cgraph'
         )
+        last = "(*(long**)($rdi + 16))[*(int*)($rdi + 4) - 1]"
+        assert "not computed yet" in debugger.json(f"tensor-stats ({last}) --as ggml_tensor")["note"]
         assert "named 'norm-0'; pick one of [" in debugger.error(
             'tensor-stats $rdi["norm-0"] --as ggml_cgraph'
         )

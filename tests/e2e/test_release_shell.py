@@ -1,4 +1,4 @@
-"""The same two promises for the `tensorloupe` program: its traces, reports and maps open, and its answers hold."""
+"""The same promises for the `tensorloupe` program: its traces, reports and maps open, and answers hold."""
 
 import json
 

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/adapters/kit/declared.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
@@ -70,7 +72,7 @@ Graph::Graph(const Value& object)
     : first_(object.part(declared_type("ggml_tensor"), 0).defined()),
       nodes_(nodes_of(object)),
       begun_(nodes_.count) {
-  if (object.scope().debugger != nullptr) find_progress(*object.scope().debugger, object.address());
+  if (object.scope().debugger != nullptr) find_progress(*object.scope().debugger);
 }
 
 Value Graph::node(std::int64_t index) const {
@@ -86,9 +88,17 @@ std::optional<std::int64_t> Graph::index_of(Address tensor) const {
   return std::nullopt;
 }
 
+// The scheduler computes a graph in parts, each of which is a graph that points into the whole one's nodes.
+void Graph::note_start_of(Address part) {
+  const std::uint64_t offset =
+      nodes_of({declared_type("ggml_cgraph"), first_.scope(), part}).first.value - nodes_.first.value;
+  const std::uint64_t index = offset / first_.program()->machine().pointer_size;
+  if (std::cmp_less(index, count())) done_ = begun_ = static_cast<std::int64_t>(index);
+}
+
 // Only the stack tells: at the start of a function that computes this graph, inside the kernel of a node, or
 // in the scheduler's callback, which takes a node and whether it is only being asked about.
-void Graph::find_progress(Debugger& debugger, Address graph) {
+void Graph::find_progress(Debugger& debugger) {
   constexpr std::int64_t kMaxLevels = 8;
   constexpr std::uint64_t kLongestPrologue = 48;
   const auto index_in = [&](const Local& local) {
@@ -103,7 +113,7 @@ void Graph::find_progress(Debugger& debugger, Address graph) {
       const std::uint64_t start = debugger.find_function(name).value_or(Address{}).value;
       const bool is_at_start = debugger.read_register("pc").value_or(0) - start <= kLongestPrologue;
       for (const char* argument : {"rdi", "rsi", "x0", "x1"}) {
-        if (is_at_start && debugger.read_register(argument) == graph.value) begun_ = 0;
+        if (is_at_start) attempt([&] { note_start_of({debugger.read_register(argument).value_or(0)}); });
       }
     }
     if (name.starts_with("ggml_backend_sched_") && callee_arguments.size() >= 2) {

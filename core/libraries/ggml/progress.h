@@ -24,7 +24,8 @@ class Graph {
   Doubt doubt(const Node& tensor, std::int64_t index);
 
  private:
-  void find_progress(Debugger& debugger, Address graph);
+  void find_progress(Debugger& debugger);
+  void note_start_of(Address part);
 
   Value first_;  // For its type and its scope.
   NodeList nodes_;
