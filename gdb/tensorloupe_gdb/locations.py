@@ -18,8 +18,9 @@ _PIECE_SIZE = re.compile(r"(\d+)-byte piece")
 _ENTRY_VALUE = re.compile(r"entry_value\n.*")
 _VECTOR_REGISTER = re.compile(r"a variable in \$[xyz]mm(\d+)")
 _REGISTER = re.compile(r"\$(\w+)")
+_UNNAMED_REGISTER = re.compile(r"a variable in \$(?!\w)")
 _OUTSIDE_MEMORY = re.compile(
-    r"DWARF register|than 8 bytes|not located in memory|is in register|optimized out"
+    r"DWARF register|(than|of) 8 bytes|not located in memory|is in register|optimized out"
 )
 _VECTORS = r"[xyz]mm\d+|[vqdsz](?:[0-7]|1[6-9]|2\d|3[01])"
 
@@ -58,8 +59,14 @@ def corrections(symbol: gdb.Symbol, frame: gdb.Frame) -> list[Correction]:
     found, offset = [], 0
     for piece in _location(symbol, frame, frame.pc() - (callee == gdb.NORMAL_FRAME)).split(", and "):
         length = int(match.group(1)) if (match := _PIECE_SIZE.search(piece)) else size
-        if lost and re.search(rf"\$(?:{lost})\b", _ENTRY_VALUE.sub("", piece)):
+        is_unnamed = _UNNAMED_REGISTER.search(piece)
+        if lost and (is_unnamed or re.search(rf"\$(?:{lost})\b", _ENTRY_VALUE.sub("", piece))):
             found.append(Correction(offset, length, None))
+        elif is_unnamed and length > 16:
+            raise gdb.GdbError(
+                "it is in one of the registers 16 to 31 of AVX-512, and GDB does not say which; "
+                "name that register, as in $zmm16 --dtype f32, or stop where the value is in memory"
+            )
         elif vector := _VECTOR_REGISTER.search(piece):
             found += _in_vector_register(frame, int(vector.group(1)), offset, length)
         if "-bit piece" in piece:

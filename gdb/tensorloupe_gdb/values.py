@@ -130,6 +130,8 @@ def _bytes(value: gdb.Value) -> list[int | None]:
         low, high = type_.range()
         data = [byte for i in range(low, high + 1) for byte in _bytes(value[i])]
         return data + [None] * (size - len(data))  # A SIMD vector of three is padded.
+    if type_.code not in RECORD_CODES and value.is_optimized_out:  # A newer GDB would not cast it.
+        return [None] * size
     value.fetch_lazy()  # After the cast, it would be fetched from the wrong address space.
     # GDB takes what an implicit value leaves out for a synthetic pointer, and reads it as zeros.
     has_gaps = value.address is None and "<synthetic pointer>" in value.format_string(

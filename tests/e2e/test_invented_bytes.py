@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from both import stopped
-from debuggers import Gdb
+from debuggers import Gdb, gdb_from_conda
+from ides import NEW_GDB
 from programs import Program
 from stubs import emulated
 
@@ -21,6 +22,9 @@ class Invented(Program):
 
 GCC, CLANG = (Invented("invented", (name,), ("-O2", "-mavx2"), suffix=".c") for name in ("gcc", "clang-19"))
 each_program = pytest.mark.parametrize("program", [GCC, CLANG], ids=["gcc", "clang"])
+needs_avx512 = pytest.mark.skipif(
+    " avx512f" not in CPU, reason="the tests of zmm registers need a CPU with AVX-512"
+)
 LOW = [1, 2, 3, 4, 0, 6, 7, 8]
 HIGH = [9, 10, 11, 12, 13, 14, 15, 16]
 OTHERS = [-1, -2, -3, -4] + [0] * 12
@@ -114,15 +118,15 @@ def test_a_stub_that_gives_half_a_register():
             assert "$ymm0, which this target does not give" in gdb.error("tensor-print lanes")
 
 
-@pytest.mark.skipif(
-    " avx512f" not in CPU, reason="test_a_variable_in_a_zmm_register needs a CPU with AVX-512"
-)
+@needs_avx512
 @each_program
 def test_a_variable_in_a_zmm_register(program, tmp_path):
     with stopped(program, "wide") as both:
         gdb, lldb = both.each
         assert values(gdb, "wide") == values(gdb, "$zmm0 --dtype f32") == LOW + HIGH
         assert values(gdb, "next") == OTHERS
+        for debugger in both.each:
+            right_or_refused(debugger, "high", LOW + HIGH, "register")
         assert gdb.show("$tensor_max(wide)") == "16"
         assert "GDB misreads wide" in gdb.error("tensor-print (float*)wide --shape 16")
         gdb.save_core(tmp_path / "core")
@@ -130,3 +134,11 @@ def test_a_variable_in_a_zmm_register(program, tmp_path):
         for operand in ("wide", "$zmm0 --dtype f32"):
             right_or_refused(gdb, operand, LOW + HIGH, r"misreads \$zmm0")
             right_or_refused(lldb, operand, LOW + HIGH, r"cannot read the register \$zmm0")
+
+
+@pytest.mark.conda
+@needs_avx512
+def test_a_new_gdb_with_zmm_registers():
+    with gdb_from_conda(NEW_GDB)(GCC) as gdb:
+        assert values(gdb.start("wide"), "wide") == values(gdb, "$zmm20 --dtype f32") == LOW + HIGH
+        right_or_refused(gdb, "high", LOW + HIGH, "GDB does not say which")

@@ -30,7 +30,9 @@ NOT_INLINED void in_registers(__m256 lanes, __m256 next, float* data) {
 }
 
 __attribute__((noinline, target("avx512f"))) void in_wide_registers(__m512 wide, __m512 next) {
-  stop_here("wide", "v"(wide), "v"(next));
+  register __m512 high __asm__("zmm20") = wide;
+  __asm__ volatile("" : "+v"(high));
+  stop_here("wide", "v"(wide), "v"(next), "v"(high));
 }
 
 __attribute__((noinline, target("avx512f"))) void with_avx512(void) {
