@@ -44,7 +44,7 @@ class Gaps {
   const std::vector<Gap>& all() const { return gaps_; }
 
  private:
-  std::vector<Gap> gaps_{1};
+  std::vector<Gap> gaps_ = std::vector<Gap>(1);
 };
 
 }  // namespace tensorloupe::hunt

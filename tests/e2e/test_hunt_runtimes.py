@@ -92,6 +92,7 @@ def test_a_delegate_counts_once_it_runs(kind):
 
 
 @pytest.mark.conda
+@pytest.mark.older
 def test_a_runtime_that_is_not_followed_is_counted(kind):
     with hunting(kind, CommandLine(MLX.path), "--no-stop") as hunt:
         assert list(hunt) == []

@@ -14,7 +14,7 @@
 namespace tensorloupe::torch {
 namespace {
 
-constexpr std::int64_t kMetaDevice = 14;
+enum DeviceType : std::uint8_t { kCpuDevice = 0, kCudaDevice = 1, kMetaDevice = 14 };
 
 // A meta tensor has no values, so none of them goes unchecked. A nested one has its parts in one buffer.
 Tensor open_impl(const Scope& scope, Address impl) {
@@ -26,7 +26,7 @@ Tensor open_impl(const Scope& scope, Address impl) {
     if (!header) throw;
     if (header->device_type == kMetaDevice) throw Error(ErrorKind::Undefined, error.what(), "");
     const Dtype* const dtype = dtype_of_scalar_type(static_cast<std::int64_t>(header->scalar_type));
-    if (header->device_type != 0 || dtype == nullptr ||
+    if (header->device_type != kCpuDevice || dtype == nullptr ||
         mangled_class_name(*scope.memory, impl) != "N2at6native16NestedTensorImplE")
       throw;
     Tensor buffer =
@@ -37,11 +37,12 @@ Tensor open_impl(const Scope& scope, Address impl) {
   }
 }
 
-// A subclass with no data of its own, such as a DTensor. Its operations call others on what it holds.
+// A subclass with no data of its own, such as a DTensor. Its operations call others on what it holds. A
+// tensor of a lazy device has no data either, but its operations run elsewhere.
 bool is_wrapper(const Scope& scope, Address impl) {
   const std::optional<Header> header = read_header(scope, impl, nullptr);
   return header && header->data.is_null() && (header->has_custom_sizes || !is_empty(header->sizes)) &&
-         header->device_type != kMetaDevice;
+         (header->device_type == kCpuDevice || header->device_type == kCudaDevice);
 }
 
 std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
