@@ -9,6 +9,7 @@
 #include "core/commands/entry.h"
 #include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
+#include "lldb_plugin/sb_interrupt.h"
 #include "lldb_plugin/sb_notices.h"
 #include "lldb_plugin/sb_subscripts.h"
 #include "lldb_plugin/sb_type.h"
@@ -214,6 +215,7 @@ namespace lldb {
   namespace plugin = tensorloupe::lldb_plugin;
   plugin::write_to(debugger.GetErrorFile(), tensorloupe::load_user_types());
   plugin::listen_for_lost_lengths(debugger);
+  plugin::shield_server_of_shell_hunt();
   plugin::add_summaries(debugger);
   if (plugin::has_python(debugger) && plugin::import_script(debugger, "tensorloupe_lldb.py")) {
     plugin::import_script(debugger, plugin::kPaneScript);

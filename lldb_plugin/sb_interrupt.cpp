@@ -7,7 +7,9 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
+#include <tuple>
 
 namespace tensorloupe::lldb_plugin {
 namespace {
@@ -48,6 +50,15 @@ void listen_for_interrupts() {
   std::thread(pass_on_untaken_presses).detach();
   action.sa_handler = on_interrupt;
   sigaction(SIGINT, &action, nullptr);
+}
+
+void shield_server_of_shell_hunt() {
+  sigset_t blocked;
+  if (std::getenv("TENSORLOUPE_STOPS") == nullptr || pthread_sigmask(SIG_BLOCK, nullptr, &blocked) != 0)
+    return;
+  for (int number = 1; number < SIGSYS; ++number) {
+    if (sigismember(&blocked, number) == 1) std::ignore = std::signal(number, SIG_IGN);
+  }
 }
 
 void begin_hit() { busy_until = Clock::time_point::max(); }

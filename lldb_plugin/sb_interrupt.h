@@ -8,6 +8,11 @@ namespace tensorloupe::lldb_plugin {
 // Puts a handler before the one that is there. It does nothing where there is none.
 void listen_for_interrupts();
 
+// `tensorloupe hunt` starts LLDB with the signals that ask for an end blocked, and detaches when one is
+// pending. LLDB unblocks them for its server, which would die and leave the breakpoints in. So they are
+// ignored too.
+void shield_server_of_shell_hunt();
+
 void begin_hit();
 void end_hit(bool stops);
 

@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/hunt/task_status.h"
+#include "core/hunt/whereabouts.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -90,6 +91,11 @@ void FloatControl::restore(Debugger& debugger) {
 void FloatControl::note_trap(std::int64_t thread) {
   has_trapped_ = true;
   threads_[thread].has_lost_block = threads_[thread].blocks_signal;
+}
+
+void FloatControl::on_code_loaded(Stop& stop) {
+  calls_.set_enabled(std::exchange(resting_site_, {}), true, stop.context.debugger);
+  check_remote_masks(stop);
 }
 
 // A stub tells of no failure to write, and gives back the value that it could not write until the program
@@ -187,8 +193,15 @@ void FloatControl::on_signal_mask(RuntimeTracer& tracer) {
 
 void FloatControl::on_signal_action(RuntimeTracer& tracer) {
   const std::optional<std::uint64_t> handler = word_at(Address{tracer.read_register("rsi")}, tracer.stop());
-  if (!handler) return;
   const std::int32_t number = integer_in("rdi", tracer);
+  // As it starts, CPython asks for each signal's action, and LLDB takes half a second for each of those hits.
+  // No handler that could compute comes before the next library.
+  if (!handler && number == 1 && !std::exchange(has_seen_survey_, true) &&
+      !python_frames(tracer.stop().scope, tracer.stop().program.thread_id).empty()) {
+    resting_site_ = Address{tracer.read_register("pc")};
+    tracer.set_enabled(resting_site_, false);
+  }
+  if (!handler) return;
   stop_at(Address{*handler}, [this](RuntimeTracer& entered) { on_handler(entered); }, tracer);
   // That signal is blocked in its handler, so at a breakpoint there Linux would reset its action.
   if (number == kBreakpointSignal) breakpoint_handler_ = Address{*handler};

@@ -38,12 +38,13 @@ class FloatControl {
   std::uint32_t own_masks(std::int64_t thread, Debugger& debugger) const;
 
   void note_trap(std::int64_t thread);
-  void check_remote_masks(Stop& stop);
+  void on_code_loaded(Stop& stop);
 
   // At the hunt's end: the threads that are still without traps. The program may be gone.
   void count_pauses(Stop& stop);
 
  private:
+  void check_remote_masks(Stop& stop);
   bool must_pause(std::int64_t thread, RuntimeTracer& tracer);
   void follow_signal_state(std::int64_t thread, RuntimeTracer& tracer);
   void start_thread(std::int64_t thread, RuntimeTracer& tracer);
@@ -79,6 +80,8 @@ class FloatControl {
   std::map<std::int64_t, ThreadState> threads_;
   std::map<Address, std::int64_t> hits_;
   Address breakpoint_handler_;
+  bool has_seen_survey_ = false;
+  Address resting_site_;  // Disabled until code is loaded.
 
   // The function and the argument of each thread that is yet to start.
   std::multiset<std::pair<Address, std::uint64_t>> heirs_of_lost_block_;

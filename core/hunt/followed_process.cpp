@@ -202,7 +202,7 @@ HitResult FollowedProcess::update_code(const Program& program, Context& context)
     StopTracer tracer(*this, stop);
     traps_.emplace(calls_, checker_, tracer);
   }
-  if (traps_) traps_->control().check_remote_masks(stop);
+  if (traps_) traps_->control().on_code_loaded(stop);
   const std::vector<Module> modules = process.modules();
   std::erase_if(modules_, [&](std::uint64_t id) {
     const bool is_gone = std::ranges::count(modules, id, &Module::id) == 0;

@@ -107,6 +107,13 @@ def test_children_from_before_an_attach_are_counted():
 
 
 @pytest.mark.older
+def test_lldb_stops_seldom_while_python_imports():
+    """This mpmath makes infinities in the interpreter's own code, where LLDB cannot unwind and stops are slow."""
+    python = conda_prefix("python=3.12 pytorch=2.10=cpu* numpy mpmath=1.3") / "bin" / "python"
+    assert answer("hunt", "--debugger", "lldb", "--fast", python, "-c", "import torch, mpmath")["stops"] < 200
+
+
+@pytest.mark.older
 @pytest.mark.parametrize(("function", "status"), [("log", 2), ("sqrt", 1)])
 def test_jax_is_no_all_clear_and_has_no_false_name(function, status):
     python = conda_prefix(jax_program().conda_package) / "bin" / "python"
@@ -151,10 +158,8 @@ def descendants(pid):
     return children + [each for child in children for each in descendants(child)]
 
 
-def debugger_of(hunt, name):
-    return next(
-        pid for pid in descendants(hunt.pid) if Path(f"/proc/{pid}/comm").read_text().startswith(name)
-    )
+def processes_named(hunt, name):
+    return [pid for pid in descendants(hunt.pid) if Path(f"/proc/{pid}/comm").read_text().startswith(name)]
 
 
 def kill_and_wait_for_all(hunt):
@@ -170,7 +175,7 @@ def kill_and_wait_for_all(hunt):
         ("gdb", signal.SIGINT),
         ("gdb", signal.SIGKILL),
         ("lldb", signal.SIGKILL),
-        ("lldb-server", signal.SIGTERM),
+        ("lldb-server", signal.SIGKILL),
     ],
 )
 def test_the_program_outlives_its_debugger(victim, number):
@@ -179,7 +184,7 @@ def test_the_program_outlives_its_debugger(victim, number):
     )
     with started(command) as hunt:
         assert hunt.stdout.readline() == "waiting\n"
-        os.kill(debugger_of(hunt, victim), number)
+        os.kill(processes_named(hunt, victim)[0], number)
         assert (
             "lost its hold" if victim == "lldb-server" else f"signal {number:d}"
         ) in hunt.stderr.readline()
@@ -203,7 +208,9 @@ def test_an_attached_process_outlives_the_hunt(debugger, victim, number, tmp_pat
             if victim == "hunt":
                 kill_and_wait_for_all(hunt)
             else:
-                os.kill(debugger_of(hunt, debugger), number)
+                # As pkill does, with LLDB's server.
+                for pid in reversed(processes_named(hunt, debugger)):
+                    os.kill(pid, number)
                 assert hunt.wait(TIMEOUT) == 2
         output, _ = program.communicate("\n", TIMEOUT)
         assert (program.returncode, "nan" in output) == (0, True)

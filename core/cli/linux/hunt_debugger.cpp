@@ -100,6 +100,8 @@ ChildSetup HuntDebugger::gdb_setup(const std::string& hunt) const {
   if (!plan_.is_interactive() || plan_.attach) commands.emplace_back("handle SIGSTOP stop nopass");
   if (!plan_.attach) commands.push_back(fmt::format("shell kill -CONT {}", target_));
   commands.push_back(hunt);
+  // If it is killed, they would keep the lifeline open for a while after the process is let go.
+  if (plan_.attach) commands.emplace_back("maintenance set worker-threads 0");
   if (plan_.is_interactive()) {
     commands.emplace_back("continue");
     return {{plan_.debugger.path, "-q", "-iex", "set pagination off", "-x", write_script("start", commands)}};
@@ -186,14 +188,31 @@ void HuntDebugger::on_stop(HuntRecord& record) {
   const hunt::TaskStatus target = status_of_task(target_);
   const std::optional<std::int64_t> before = std::exchange(context_switches_, target.context_switches);
   if (!before) stop_at_close(lifeline_, target_);
+  last_traced_ = std::chrono::steady_clock::now();
   const bool goes_on = target.tracer != 0 && !has_stopping_finding_ && !must_leave_;
   idle_stops_ = before == context_switches_ && target.state != 'Z' ? idle_stops_ + 1 : 0;
   if (goes_on && idle_stops_ < kMostIdleStops)
     return send(plan_.debugger.is_gdb() && before ? "go-on" : "continue");
   if (goes_on) record.lose(program_, name() + " could not let it run, and left it");
+  // Of a process that is not our child, we cannot ask how it has ended.
+  if (plan_.attach && target.tracer == 0 && !has_summary_ && !is_rescued_)
+    record.lose(program_, fmt::format("the process was ended by a signal, or {} has lost it", name()));
   if (target.tracer != 0 && !plan_.detaches() && (has_stopping_finding_ || record.has_failed())) send("kill");
   lifeline_.close();
   commands_.close();
+}
+
+// LLDB traces through a server of its own. If that alone is killed, LLDB may wait for ever.
+void HuntDebugger::watch_server(HuntRecord& record) {
+  const hunt::TaskStatus target = status_of_task(target_);
+  const auto now = std::chrono::steady_clock::now();
+  if (target.tracer != 0) last_traced_ = now;
+  // If the program has ended, LLDB should be about to say so.
+  if (target.tracer != 0 || is_rescued_ || (!target.is_alive() && now - last_traced_ < 10s)) return;
+  rescue_target();
+  if (!status_of_task(pid_).is_alive()) return;
+  record.lose(program_, name() + " has lost its hold on the program");
+  has_lost_server_ = kill(pid_, SIGKILL) == 0;
 }
 
 void HuntDebugger::poll(HuntRecord& record) {
@@ -202,18 +221,12 @@ void HuntDebugger::poll(HuntRecord& record) {
   const std::uintmax_t stops = std::filesystem::file_size(folder_ / "stops", failure);
   read_log(record);
   if (!commands_.is_open()) return;
-  // LLDB traces through a server of its own, which may be killed alone.
-  if (const hunt::TaskStatus target = status_of_task(target_);
-      stops_ != 0 && !has_summary_ && target.tracer == 0 && target.is_alive() && !is_rescued_) {
-    rescue_target();
-    if (plan_.debugger.is_gdb() || !status_of_task(pid_).is_alive()) return;
-    record.lose(program_, name() + " has lost its hold on the program, which runs on");
-    has_lost_server_ = kill(pid_, SIGKILL) == 0;
-  }
+  if (stops_ != 0 && !has_summary_ && !plan_.debugger.is_gdb()) watch_server(record);
   const std::uint64_t pending = status_of_task(pid_).pending;
   for (const int number : kRequestsToEnd) {
-    if ((pending & hunt::signal_bit(number)) == 0 || is_leaving() || std::exchange(must_leave_, true))
+    if ((pending & hunt::signal_bit(number)) == 0 || is_leaving() || std::exchange(was_signalled_, true))
       continue;
+    must_leave_ = true;
     record.lose(program_, fmt::format("{} got signal {} ({}), and left the program to run on", name(), number,
                                       strsignal(number)));
   }

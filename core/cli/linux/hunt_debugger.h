@@ -35,6 +35,7 @@ class HuntDebugger {
   std::string name() const { return plan_.debugger.path.filename(); }
 
   void read_log(HuntRecord& record);
+  void watch_server(HuntRecord& record);
   void on_stop(HuntRecord& record);
   void send(const std::string& command) const;
   void interrupt_target();
@@ -57,7 +58,9 @@ class HuntDebugger {
   bool has_stopping_finding_ = false;
   bool has_summary_ = false;
   bool must_leave_ = false;
+  bool was_signalled_ = false;
   bool was_refused_ = false;
+  std::chrono::steady_clock::time_point last_traced_;
   std::optional<std::chrono::steady_clock::time_point> last_interrupt_;
 };
 
