@@ -108,9 +108,9 @@ def test_children_from_before_an_attach_are_counted():
 
 @pytest.mark.older
 def test_lldb_stops_seldom_while_python_imports():
-    """This mpmath makes infinities in the interpreter's own code, where LLDB cannot unwind and stops are slow."""
+    """This mpmath makes infinities in the interpreter's code, where LLDB's stops are slow."""
     python = conda_prefix("python=3.12 pytorch=2.10=cpu* numpy mpmath=1.3") / "bin" / "python"
-    assert answer("hunt", "--debugger", "lldb", "--fast", python, "-c", "import torch, mpmath")["stops"] < 200
+    assert answer("hunt", "--debugger", "lldb", "--fast", python, "-c", "import torch, mpmath")["stops"] < 60
 
 
 @pytest.mark.older
