@@ -9,7 +9,7 @@ from typing import Any, Callable
 import gdb
 
 # Whoever has started GDB with it blocked wants it to stay so.
-_CTRL_C = {signal.SIGINT} - signal.pthread_sigmask(signal.SIG_BLOCK, ())
+_CTRL_C = {signal.SIGINT}.difference(signal.pthread_sigmask(signal.SIG_BLOCK, ()))
 
 
 def take_interrupt() -> bool:

@@ -210,7 +210,9 @@ void HuntDebugger::watch_server(HuntRecord& record) {
   // If the program has ended, LLDB should be about to say so.
   if (target.tracer != 0 || is_rescued_ || (!target.is_alive() && now - last_traced_ < 10s)) return;
   rescue_target();
-  if (!status_of_task(pid_).is_alive()) return;
+  if (const hunt::TaskStatus own = status_of_task(pid_);
+      !own.is_alive() || (own.pending & hunt::signal_bit(SIGKILL)) != 0)
+    return;
   record.lose(program_, name() + " has lost its hold on the program");
   has_lost_server_ = kill(pid_, SIGKILL) == 0;
 }
