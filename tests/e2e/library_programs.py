@@ -188,7 +188,7 @@ if __name__ == "__main__":
             INTERCHANGE,
             ONNX_RUNTIME,
             ONNX_RUNTIME_MODEL,
-            GGML,
+            *(replace(GGML, stem=stem) for stem in ("ggml", "ggml_callback", "ggml_masks")),
             CUDA,
         )
     }
