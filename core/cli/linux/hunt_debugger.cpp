@@ -207,8 +207,8 @@ void HuntDebugger::watch_server(HuntRecord& record) {
   const hunt::TaskStatus target = status_of_task(target_);
   const auto now = std::chrono::steady_clock::now();
   if (target.tracer != 0) last_traced_ = now;
-  // If the program has ended, LLDB should be about to say so.
-  if (target.tracer != 0 || is_rescued_ || (!target.is_alive() && now - last_traced_ < 10s)) return;
+  const bool is_expected = !target.is_alive() || !commands_.is_open();
+  if (target.tracer != 0 || is_rescued_ || (is_expected && now - last_traced_ < 10s)) return;
   rescue_target();
   if (const hunt::TaskStatus own = status_of_task(pid_);
       !own.is_alive() || (own.pending & hunt::signal_bit(SIGKILL)) != 0)
@@ -222,8 +222,8 @@ void HuntDebugger::poll(HuntRecord& record) {
   std::error_code failure;
   const std::uintmax_t stops = std::filesystem::file_size(folder_ / "stops", failure);
   read_log(record);
-  if (!commands_.is_open()) return;
   if (stops_ != 0 && !has_summary_ && !plan_.debugger.is_gdb()) watch_server(record);
+  if (!commands_.is_open()) return;
   const std::uint64_t pending = status_of_task(pid_).pending;
   for (const int number : kRequestsToEnd) {
     if ((pending & hunt::signal_bit(number)) == 0 || is_leaving() || std::exchange(was_signalled_, true))
