@@ -42,7 +42,7 @@ Command list_command() {
       .own_options =
           {
               {"all-frames", "", "search the thread's whole stack"},
-              {"all-threads", "", "search every thread's stack, its files' globals and its Python frames"},
+              {"all-threads", "", "search each thread's stack, globals and Python frames"},
               {"bad", "", "show only those with a NaN, an infinity or poison"},
               {"name", "GLOB", "only those whose own name, or else expression, matches"},
               {"precision", "N", "significant digits"},

@@ -105,7 +105,8 @@ class UnitIndex {
       const bool is_record =
           tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
       const bool is_block = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
-      if (tag == DW_TAG_base_type && name_of_die(die) == "char")
+      if (tag == DW_TAG_base_type && name_of_die(die) == "char" &&
+          dwarf_bytesize(&die) == 1)  // Rust's is wider.
         is_char_signed = constant_of(die, DW_AT_encoding) == DW_ATE_signed_char;
       if (!is_record && !is_block && tag != DW_TAG_namespace) return;
       const bool is_defined = dwarf_hasattr(&die, DW_AT_declaration) == 0;

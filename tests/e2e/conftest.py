@@ -1,10 +1,15 @@
 import shutil
+import signal
 
 import pytest
 from files import run_script
 from programs import PYTHON_WITH_FORMATS
 
 pytest.register_assert_rewrite("both", "browser", "debuggers", "oracle", "release")
+
+# A shell starts a background job with these ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="module")

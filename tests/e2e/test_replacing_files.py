@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from debuggers import environment
+from debuggers import TIMEOUT, environment
 from shell import run, words
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
@@ -45,6 +45,10 @@ def test_a_save_that_is_killed_leaves_only_the_old_file(number, tmp_path):
         while process.poll() is None and not is_writing(process, tmp_path, huge):
             os.sched_yield()
         process.send_signal(number)
+        try:
+            process.wait(TIMEOUT)
+        finally:
+            process.kill()
     assert (process.returncode, sorted(tmp_path.iterdir()), target.read_text()) == (
         -number,
         [target, huge],

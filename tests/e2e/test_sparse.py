@@ -83,7 +83,7 @@ def write_both(stem, dense):
         "%%MatrixMarket matrix coordinate real general",
         f"{dense.shape[0]} {dense.shape[1]} {len(lines)}",
     ]
-    stem.with_suffix(".mtx").write_text("\n".join(head + lines))
+    stem.with_suffix(".mtx").write_text("\n".join(head + lines) + "\n")
 
 
 def rounded(value):

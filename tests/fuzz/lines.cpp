@@ -1,8 +1,8 @@
 // Any line, for any command that writes no file, gives its output or one line of error. With Ctrl-C held
 // down, it does so soon.
-#include <algorithm>
 #include <cstdlib>
 
+#include "core/base/text.h"
 #include "tests/core/fake_host.h"
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): libFuzzer calls this.
@@ -20,8 +20,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   host.is_impatient = true;
   host.run("tensor-view", "v t[:, ::-1]");
   const CommandResult outcome = host.run(name, line);
-  const bool is_printable = std::ranges::all_of(
-      outcome.text, [&](char c) { return (c >= ' ' && c <= '~') || (c == '\n' && outcome.succeeded); });
+  std::string shown = outcome.text;
+  if (outcome.succeeded) std::erase(shown, '\n');
+  const bool is_printable = printable(shown) == shown;
   if (!is_printable || (!outcome.succeeded && outcome.text.find("internal error in") != std::string::npos))
     std::abort();
   if (name == "tensor-print") complete(host.session, name, line);
