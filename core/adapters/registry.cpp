@@ -214,7 +214,7 @@ std::vector<TypePattern> type_patterns() {
                    half_type_pattern()),
        Use::Standard},
       {fmt::format("^(const )?{} ?(\\[[0-9]+\\])+$", half_type_pattern()), Use::Standard},
-      {fmt::format("^(const )?{} __attribute__.*vector.*\\)(\\[[0-9]+\\])*$", half_type_pattern()),
+      {fmt::format(R"(^(const )?{} __attribute__.*vector.*\)(\[[0-9]+\])*$)", half_type_pattern()),
        Use::Standard},
       {"^(const )?__m(128|256|512)bh ?(\\[[0-9]+\\])*$", Use::Standard},
       {fmt::format("^{}$", half_class_pattern()), Use::Standard},

@@ -98,7 +98,7 @@ class LiveMemory final : public Memory {
       return std::make_shared<GuardedMemory>(program_, access_, true);
     }
     // Code may hold breakpoint instructions, which only the debugger can hide.
-    const auto direct = direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
+    auto direct = direct_read_ && !survey->executable ? process_->memory(program_.memory) : nullptr;
     if (!direct || direct->probe_ends(range)) return host_->open(range, opening);
     opening.doubt = allocator_doubt(*direct, range).value_or(opening.doubt);
     return direct;

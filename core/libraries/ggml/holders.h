@@ -5,7 +5,7 @@
 // The objects that are lists of ggml's tensors.
 namespace tensorloupe::ggml {
 
-Reading read_graph(const Value& graph);
+Reading read_graph(const Value& object);
 Reading read_llama_model(const Value& model);
 Reading read_llama_context(const Value& context);
 
