@@ -6,6 +6,7 @@ option(TENSORLOUPE_LLDB "Build the LLDB plugin, if LLDB's headers are found" ON)
 option(TENSORLOUPE_PORTABLE "Leave out the Linux-only calls, as on any other system" OFF)
 option(TENSORLOUPE_TESTS "Build the core's unit tests" OFF)
 option(TENSORLOUPE_SANITIZE "Build under ASan and UBSan, with the fuzzers; needs clang" OFF)
+option(TENSORLOUPE_UNITY "Compile each folder as one unit" ON)
 option(TENSORLOUPE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

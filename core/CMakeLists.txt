@@ -24,8 +24,8 @@ endif()
 
 # From the bottom up. A layer's include path has links to itself and to those before it, and to nothing else. So an
 # include that points up fails to build.
-set(layers base host target dtype tensor scan compute format io syntax adapters libraries trace operand checkpoint session
-           probes hunt pane api viewer commands)
+set(layers base host target dtype tensor scan compute format io syntax adapters cpython files operations libraries
+           trace operand checkpoint session probes hunt pane api viewer commands)
 
 function(add_layer name)
   add_library(core_${name} OBJECT ${ARGN})
@@ -39,11 +39,17 @@ function(add_layer name)
     endif()
   endforeach()
   target_include_directories(core_${name} PRIVATE "${visible}")
-  # Instrumenting the same templates in every file would be most of a sanitized build's time. The files of the two
-  # layers that are left out share their private names.
-  if(TENSORLOUPE_SANITIZE AND NOT name MATCHES "libraries|commands")
-    set_target_properties(core_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  endif()
+  # Compiling the same templates in every file would be most of the build's time, so a folder is one unit. Highway
+  # includes a kernel's file once for each CPU, so those stay apart.
+  set_target_properties(core_${name} PROPERTIES UNITY_BUILD ${TENSORLOUPE_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    if(NOT folder STREQUAL "kernels")
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}")
+    endif()
+  endforeach()
   if(name STREQUAL "base")
     target_precompile_headers(core_base PRIVATE "${PROJECT_SOURCE_DIR}/core/precompiled.h")
   elseif(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
@@ -84,10 +90,6 @@ if(TENSORLOUPE_SANITIZE)
   set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
                               dtype/dtype.cpp host/memory.cpp syntax/syntax.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
-  # Each has a private name that another file of its layer has too.
-  set_source_files_properties(format/diff_text.cpp hunt/followed_process.cpp hunt/guessed_returns.cpp
-                              io/npy.cpp io/npz.cpp io/safetensors.cpp probes/return_value.cpp syntax/formula.cpp
-                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # Otherwise clang misaligns the stack on which it passes AVX-512 vectors.
   file(GLOB kernels scan/kernels/*.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-mllvm;-asan-stack-dynamic-alloca=0")

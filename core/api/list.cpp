@@ -6,7 +6,7 @@
 #include <regex>
 #include <set>
 
-#include "core/adapters/cpython/interpreter.h"
+#include "core/cpython/interpreter.h"
 #include "core/operand/tensor_finder.h"
 
 namespace tensorloupe {

@@ -5,6 +5,9 @@
 
 namespace tensorloupe {
 
+// The size of a pointer, in the layouts that we know only for 64-bit programs.
+inline constexpr std::int64_t kWord = 8;
+
 // A place in some `Memory`, which is its address space. It never converts to a host pointer.
 struct Address {
   std::uint64_t value = 0;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/adapters/checkpoint_files.h"
 #include "core/checkpoint/listing.h"
 #include "core/checkpoint/names.h"
+#include "core/files/checkpoint_files.h"
 #include "core/trace/comparison.h"
 
 namespace tensorloupe::checkpoint {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/file_formats.h"
+#include "core/files/file_formats.h"
 #include "core/trace/reader.h"
 
 namespace tensorloupe::checkpoint {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/file_formats.h"
+#include "core/files/file_formats.h"
 #include "core/format/inventory_text.h"
 
 // The tensors of a checkpoint, one at a time, so that memory does not grow with their statistics.

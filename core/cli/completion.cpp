@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "core/adapters/checkpoint_files.h"
 #include "core/base/text.h"
 #include "core/cli/subcommand.h"
 #include "core/cli/terminal.h"
 #include "core/commands/styles.h"
+#include "core/files/checkpoint_files.h"
 
 namespace tensorloupe::cli {
 namespace {

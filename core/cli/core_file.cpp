@@ -34,7 +34,7 @@ Unchecked unchecked_in(const json::Json& groups) {
   return unchecked;
 }
 
-Status run(Arguments& arguments) {
+Status run_core_file(Arguments& arguments) {
   const std::vector<std::string>& words = operands(arguments, {"PROGRAM", "CORE"});
   const Path program = absolute_path(
       std::filesystem::exists(words[0]) ? words[0] : find_program(words[0]).value_or(words[0]).string());
@@ -90,7 +90,7 @@ Subcommand core_subcommand() {
                       kDebuggerOption,
                       kJsonOption},
           .notes = "It runs tensor-list --all-threads in a debugger.",
-          .run = run};
+          .run = run_core_file};
 }
 
 }  // namespace tensorloupe::cli

@@ -11,10 +11,6 @@ namespace {
 
 using namespace checkpoint;
 
-int precision_in(const Arguments& arguments) {
-  return static_cast<int>(with_overrides({}, arguments).precision);
-}
-
 Status diff_tensors(const std::vector<std::string>& words, const Unchecked& unchecked,
                     const Arguments& arguments) {
   for (const char* const option : {"map", "name", "common", "all"}) {
@@ -62,7 +58,7 @@ Status diff_wholes(const CheckpointChoice& tensor, const Path& reference, const 
   return status_of(summary.differs(), summary.unchecked(), arguments);
 }
 
-Status run(Arguments& arguments) {
+Status run_diff(Arguments& arguments) {
   if (const auto against = arguments.value("against"); against && arguments.has_text()) {
     std::vector<std::string> both = arguments.texts();
     both.push_back(*against);
@@ -117,7 +113,7 @@ Subcommand diff_subcommand() {
           "  reference = \"layers.*.q_proj.weight\"\n"
           "  transpose = true\n"
           "  rtol = 1e-2",
-      .run = run};
+      .run = run_diff};
 }
 
 }  // namespace tensorloupe::cli

@@ -85,7 +85,7 @@ class Examination {
   bool is_sound_ = true;
 };
 
-Status run(Arguments& arguments) {
+Status run_doctor(Arguments& arguments) {
   operands(arguments, {});
   const std::vector<InstalledDebugger> debuggers = installed_debuggers();
   if (debuggers.empty()) print_to_stderr("tensorloupe: neither gdb nor lldb is on PATH; install one\n");
@@ -104,7 +104,7 @@ Subcommand doctor_subcommand() {
           .usage = "",
           .examples = {{"", "it also says how to mend what fails"}},
           .notes = "The status is 1 if anything fails.",
-          .run = run};
+          .run = run_doctor};
 }
 
 }  // namespace tensorloupe::cli

@@ -47,7 +47,7 @@ HuntPlan plan_of(Arguments& arguments) {
           .grace = std::chrono::duration<double>(arguments.amount("grace").value_or(kGraceSeconds))};
 }
 
-Status run(Arguments& arguments) {
+Status run_hunt(Arguments& arguments) {
   const HuntPlan plan = plan_of(arguments);
   HuntRecord record(plan);
   int signal = 0;
@@ -110,7 +110,7 @@ Subcommand hunt_subcommand() {
               "  torchrun --no-python --nproc-per-node 2 \\\n"
               "    tensorloupe hunt --report findings/ -- python train.py",
           .takes_program = true,
-          .run = run};
+          .run = run_hunt};
 }
 
 }  // namespace tensorloupe::cli

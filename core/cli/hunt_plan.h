@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/cli/debuggers.h"
-#include "core/hunt/ranks.h"
+#include "core/hunt/report/ranks.h"
 
 namespace tensorloupe::cli {
 

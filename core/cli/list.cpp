@@ -13,10 +13,6 @@ namespace {
 
 using namespace checkpoint;
 
-int precision_in(const Arguments& arguments) {
-  return static_cast<int>(with_overrides({}, arguments).precision);
-}
-
 Status list_one(const std::string& word, const Arguments& arguments) {
   Inventory inventory;
   run_on_files([&](CommandContext& context) {
@@ -30,7 +26,7 @@ Status list_one(const std::string& word, const Arguments& arguments) {
                               : Status::Clean;
 }
 
-Status run(Arguments& arguments) {
+Status run_list(Arguments& arguments) {
   const std::string& word = operands(arguments, {"PATH"}).front();
   const std::optional<CheckpointChoice> whole = whole_file(word, arguments);
   if (!whole) return list_one(word, arguments);
@@ -74,7 +70,7 @@ Subcommand list_subcommand() {
           .notes =
               "! marks a bad tensor, and ? one that cannot be read. With --bad, the status\n"
               "is 1 if any is bad, and else 2 if anything was not checked.",
-          .run = run};
+          .run = run_list};
 }
 
 }  // namespace tensorloupe::cli

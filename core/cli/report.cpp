@@ -1,6 +1,6 @@
 #include "core/cli/subcommand.h"
 #include "core/cli/terminal.h"
-#include "core/hunt/ranks.h"
+#include "core/hunt/report/ranks.h"
 
 namespace tensorloupe::cli {
 

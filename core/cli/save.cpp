@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
-#include "core/adapters/checkpoint_files.h"
 #include "core/base/text.h"
 #include "core/cli/operands.h"
 #include "core/cli/terminal.h"
 #include "core/commands/save.h"
+#include "core/files/checkpoint_files.h"
 #include "core/format/number.h"
 
 namespace tensorloupe::cli {
 namespace {
 
-Status run(Arguments& arguments) {
+Status run_save(Arguments& arguments) {
   if (!arguments.has("to") && arguments.texts().size() == 2) {
     arguments.set("to", arguments.texts().back());
     arguments.set_texts({arguments.texts().front()});
@@ -83,7 +83,7 @@ Subcommand save_subcommand() {
                         "one tensor; also .bin (raw), .pb, .onnx and .csv"}},
           .options = with_file_options(options),
           .notes = "The new file appears whole or not at all.",
-          .run = run};
+          .run = run_save};
 }
 
 }  // namespace tensorloupe::cli

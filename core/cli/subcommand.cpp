@@ -51,6 +51,10 @@ std::string overview() {
                      text, kStatuses);
 }
 
+int precision_in(const Arguments& arguments) {
+  return static_cast<int>(with_overrides({}, arguments).precision);
+}
+
 Status status_of(bool has_found, const Unchecked& unchecked, const Arguments& arguments) {
   if (has_found) return Status::Found;
   if (unchecked.empty() || arguments.has(kAllowUncheckedOption.name)) return Status::Clean;

@@ -61,6 +61,8 @@ Status status_of(bool has_found, const Unchecked& unchecked, const Arguments& ar
 const std::vector<std::string>& operands(const Arguments& arguments,
                                          std::initializer_list<std::string_view> names);
 
+int precision_in(const Arguments& arguments);
+
 // What would complete the last of `words`, which follow the program's name. Absent for a path.
 std::optional<std::vector<std::string>> completions(std::span<const std::string> words);
 

@@ -19,7 +19,7 @@ std::optional<Path> find_browser() {
   return has_display ? find_program("xdg-open") : std::nullopt;
 }
 
-Status run(Arguments& arguments) {
+Status run_view(Arguments& arguments) {
   const Operand operand(file_operand(operands(arguments, {"PATH"}).front()), operand_options(arguments));
   const std::optional<std::string> against = arguments.value("against");
   const auto port = static_cast<int>(arguments.integer("port", 1, UINT16_MAX).value_or(0));
@@ -65,7 +65,7 @@ Subcommand view_subcommand() {
                                     {"no-open", "", "only print the URL, and start no browser"},
                                     kJsonOption}),
       .notes = "It serves on loopback until Ctrl-C. PATH may also be one entry, a slice or an\nexpression.",
-      .run = run};
+      .run = run_view};
 }
 
 }  // namespace tensorloupe::cli

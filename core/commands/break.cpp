@@ -5,7 +5,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_break(Arguments& arguments, CommandContext& context) {
   if (arguments.is_empty()) return context.probes.listing(kBreakCommand);
   return add_break_probe(site_in(arguments), arguments.value("when").value_or("nonfinite"), context.probes,
                          context.debugger);
@@ -32,7 +32,7 @@ Command break_command() {
       .notes =
           "It is an ordinary breakpoint: list, disable and delete it as usual.\nA tensor that cannot be read "
           "stops the program too.",
-      .run = run,
+      .run = run_break,
   };
 }
 

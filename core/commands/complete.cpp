@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "core/adapters/file_formats.h"
 #include "core/base/text.h"
 #include "core/commands/entry.h"
 #include "core/commands/styles.h"
+#include "core/files/file_formats.h"
 
 namespace tensorloupe {
 namespace {

@@ -31,7 +31,7 @@ std::string types(const Arguments& arguments) {
   return text.empty() ? "no type descriptions are loaded\n" : text;
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_config(Arguments& arguments, CommandContext& context) {
   Settings& settings = context.session.settings;
   const std::string key = arguments.take_word();
   if (key.empty()) return table(settings);
@@ -58,7 +58,7 @@ Command config_command() {
           },
       .takes_tensor = false,
       .notes = "Settings and their defaults:\n" + table(Settings{}) + "\nThey last until the debugger exits.",
-      .run = run,
+      .run = run_config,
   };
 }
 

@@ -7,7 +7,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_diff(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   const ToleranceOptions tolerance = tolerance_in(arguments);
   const std::string against = arguments.required("against", "TENSOR");
@@ -42,7 +42,7 @@ Command diff_command() {
       .notes =
           "An element is close if |x - reference| <= atol + rtol * |reference|, or if\n"
           "both are NaN. The defaults are those of torch.testing.assert_close.",
-      .run = run,
+      .run = run_diff,
   };
 }
 

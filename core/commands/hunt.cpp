@@ -35,7 +35,7 @@ std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& conte
                  : hunt::error_table(reference->rows());
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_hunt(Arguments& arguments, CommandContext& context) {
   if (arguments.has_text())
     throw Error(ErrorKind::Usage, "it takes no location and no tensor",
                 "tensor-break does; or give --name GLOB");
@@ -123,7 +123,7 @@ Command hunt_command() {
       .notes =
           "At a finding, @out, @out1, ... and @in0, @in1, ... name the tensors, and\n"
           "py:NAME reaches every Python frame. A new hunt replaces the one before.",
-      .run = run,
+      .run = run_hunt,
   };
 }
 

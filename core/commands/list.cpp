@@ -5,7 +5,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_list(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   const ListRequest request{arguments.has_text() ? std::optional(operand_in(arguments)) : std::nullopt,
                             arguments.has("all-frames"),
@@ -50,7 +50,7 @@ Command list_command() {
               {"with-text", "", "with --json, add the table as `text`"},
           },
       .notes = "! marks a bad tensor, and ? one that cannot be read. Every element is read.",
-      .run = run,
+      .run = run_list,
   };
 }
 

@@ -12,7 +12,7 @@ std::string losses_text(const ByteStream::Losses& losses) {
                      losses.overflowed);
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_load(Arguments& arguments, CommandContext& context) {
   const std::string from = arguments.required("from", "SOURCE");
   const auto [destination, source, losses] =
       load({{operand_in(arguments), from}, arguments.has("cast")}, context);
@@ -41,7 +41,7 @@ Command load_command() {
               {"cast", "", "convert the values to the tensor's dtype"},
           },
       .notes = "Nothing is written unless the shapes agree and all of SOURCE can be read.",
-      .run = run,
+      .run = run_load,
   };
 }
 

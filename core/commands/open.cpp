@@ -7,7 +7,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_open(Arguments& arguments, CommandContext& context) {
   const Operand operand = operand_in(arguments);
   const ResolvedTensor resolved = resolve(operand, context);
   return json::text({{"operand", as_view_call(operand)},
@@ -17,6 +17,6 @@ std::string run(Arguments& arguments, CommandContext& context) {
 
 }  // namespace
 
-Command open_command() { return {.name = "tensorloupe.open", .run = run}; }
+Command open_command() { return {.name = "tensorloupe.open", .run = run_open}; }
 
 }  // namespace tensorloupe

@@ -32,7 +32,7 @@ std::string run_ranking(const Settings& settings, const Arguments& arguments, Co
                       static_cast<int>(settings.precision));
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_print(Arguments& arguments, CommandContext& context) {
   if (arguments.has("hash"))
     throw Error(ErrorKind::Usage, "--hash goes with --style " + styles_that_heed("hash") + " here",
                 "add that, or use tensor-stats --hash");
@@ -94,7 +94,7 @@ Command print_command() {
           },
       .notes = "Only the elements shown are read. tensor-config sets the defaults.",
       .style_use = &Style::print,
-      .run = run,
+      .run = run_print,
   };
 }
 

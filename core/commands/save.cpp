@@ -49,7 +49,7 @@ std::string run_all(const std::vector<std::string_view>& texts, const Destinatio
   return saved_text(save_all(request, context), destination);
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_save(Arguments& arguments, CommandContext& context) {
   const std::string typed = arguments.required("to", "PATH");
   const std::string_view target = file_part(typed).value_or(typed);
   const bool has_own_format = arguments.has("format") && !format_is_of_source(arguments, target);
@@ -125,7 +125,7 @@ Command save_command() {
                ".\n"
                "--format stands for --to-format, unless a file: source needs it and the new\n"
                "file's extension tells. The file appears whole or not at all.",
-      .run = run,
+      .run = run_save,
   };
 }
 

@@ -141,7 +141,7 @@ std::string plot_line(const TensorView& view, const std::string& title, const Ar
          plot.legend(colors, is_png, precision);
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_show(Arguments& arguments, CommandContext& context) {
   check_options(arguments);
   std::optional<HeatRange> range = range_option(arguments);
   const std::optional<std::string> against = arguments.value("against");
@@ -227,7 +227,7 @@ Command show_command() {
       .notes =
           "Shrinking never hides a NaN or an infinity: each has a colour of its own.\nUnder NO_COLOR, or "
           "without a terminal, characters stand for the colours.",
-      .run = run,
+      .run = run_show,
   };
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::int64_t kMaxBins = 4096;
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_stats(Arguments& arguments, CommandContext& context) {
   const Settings settings = with_overrides(context.session.settings, arguments);
   const StatisticsRequest wanted{arguments.has("mode"), arguments.has("hash"),
                                  arguments.integer("bins", 1, kMaxBins),
@@ -51,7 +51,7 @@ Command stats_command() {
           "Every element is read, and Ctrl-C stops the scan.\n"
           "'help tensor-print' shows more ways to name a tensor.",
       .style_use = &Style::stats,
-      .run = run,
+      .run = run_stats,
   };
 }
 

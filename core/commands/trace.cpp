@@ -5,7 +5,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_trace(Arguments& arguments, CommandContext& context) {
   if (arguments.is_empty()) return context.probes.listing(kTraceCommand);
   const TraceRequest request{.site = site_in(arguments),
                              .to = arguments.value("to"),
@@ -47,7 +47,7 @@ Command trace_command() {
       .notes =
           "It is an ordinary breakpoint: list, disable and delete it as usual.\nEach hit is on disk before "
           "the program goes on.",
-      .run = run,
+      .run = run_trace,
   };
 }
 

@@ -44,7 +44,7 @@ std::string trial(const std::string& name, const Context& context) {
   }
 }
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_view(Arguments& arguments, CommandContext& context) {
   std::string name = arguments.take_word();
   if (name.empty() && !arguments.has("delete")) return list(context.session);
   if (name.starts_with('@')) name.erase(0, 1);
@@ -89,7 +89,7 @@ Command view_command() {
           },
       .own_options = {{"delete", "", "forget the view or the snapshot"}},
       .notes = "A view is evaluated afresh at each use, in the selected frame.",
-      .run = run,
+      .run = run_view,
   };
 }
 

@@ -8,7 +8,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_viewer(Arguments& arguments, CommandContext& context) {
   if (context.viewer == nullptr)
     throw Error(ErrorKind::NoProcess, "there is no debugger", "use tensorloupe view");
   std::shared_ptr<viewer::Viewer>& viewer = *context.viewer;
@@ -55,7 +55,7 @@ Command viewer_command() {
       .notes =
           "It listens on loopback only. Whoever has the URL can read the program's\n"
           "memory, but can call nothing and write nothing.",
-      .run = run,
+      .run = run_viewer,
   };
 }
 

@@ -7,7 +7,7 @@
 namespace tensorloupe {
 namespace {
 
-std::string run(Arguments& arguments, CommandContext& context) {
+std::string run_watch(Arguments& arguments, CommandContext& context) {
   Probes& probes = context.probes;
   if (arguments.is_empty()) return probes.listing(kWatchCommand);
   if (const auto number = arguments.integer("check", 1, INT64_MAX)) {
@@ -35,7 +35,7 @@ Command watch_command() {
           },
       .own_options = {{"check", "N", "report on watchpoint N now, as LLDB does at each hit"}},
       .notes = "It is an ordinary hardware watchpoint, on the element's present address.",
-      .run = run,
+      .run = run_watch,
   };
 }
 

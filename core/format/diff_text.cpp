@@ -61,9 +61,9 @@ struct PatternWords {
   const Shape& shape;
 };
 
-class Report {
+class DiffReport {
  public:
-  Report(const TensorView& view, int precision) : view_(view), precision_(precision) {}
+  DiffReport(const TensorView& view, int precision) : view_(view), precision_(precision) {}
 
   void row(std::string_view label, const std::string& content) { rows_.push_back({label, content}); }
 
@@ -155,7 +155,7 @@ std::string pattern_text(const Pattern& pattern, const Shape& shape) {
 }
 
 std::vector<DiffRow> diff_rows(const TensorView& actual, const Diagnosis& diagnosis, int precision) {
-  Report report(actual, precision);
+  DiffReport report(actual, precision);
   if (diagnosis.comparison) {
     report.write(*diagnosis.comparison, diagnosis.tolerance);
   } else {

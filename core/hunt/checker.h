@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/base/unchecked.h"
-#include "core/hunt/finding.h"
+#include "core/hunt/report/finding.h"
+#include "core/hunt/report/timeline.h"
 #include "core/hunt/request.h"
-#include "core/hunt/timeline.h"
 #include "core/probes/probes.h"
 #include "core/trace/writer.h"
 

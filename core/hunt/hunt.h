@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/hunt/followed_process.h"
+#include "core/hunt/engines/followed_process.h"
 
 namespace tensorloupe::hunt {
 

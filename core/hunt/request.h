@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/hunt/bad_values.h"
-#include "core/hunt/reference_run.h"
+#include "core/hunt/judge/bad_values.h"
+#include "core/hunt/judge/reference_run.h"
 
 namespace tensorloupe::hunt {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/cpython/holders.h"
+#include "core/cpython/holders.h"
 #include "core/host/debugger.h"
 #include "core/target/value.h"
 

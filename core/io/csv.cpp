@@ -32,7 +32,7 @@ void append(std::string& text, const Scalar& value, const Dtype& dtype) {
   }
 }
 
-void write(const Saving& saving, Sink& sink) {
+void write_csv(const Saving& saving, Sink& sink) {
   const TensorView& view = saving.view;
   const std::int64_t columns = view.rank() < 2 ? 1 : view.axes().back().length;
   std::int64_t count = 0;
@@ -59,7 +59,7 @@ constinit const Format kCsvFormat{
     .extensions = {".csv"},
     .list = list_text_table,
     .has = [](const Dtype&, const Shape&) { return true; },
-    .write = write,
+    .write = write_csv,
     .rank = 110,
 };
 

@@ -144,7 +144,7 @@ struct Format {
   int rank = 0;
 };
 
-// The formats that belong to no one library. core/adapters/file_formats.h has them all.
+// The formats that belong to no one library. core/files/file_formats.h has them all.
 extern const Format kCsvFormat, kMatrixMarketFormat, kNpyFormat, kNpzFormat, kRawFormat, kSafetensorsFormat,
     kTextFormat;
 

@@ -201,7 +201,7 @@ Contents contents_of(const Saving& saving) {
 
 namespace {
 
-FileContents list(const Bytes& file, Job& job) {
+FileContents list_npy(const Bytes& file, Job& job) {
   const npy::Header header(file, job);
   FileContents contents{
       .entries = {Entry{.open = [=](const Dtype* given) { return header.view_in(file, given); }}}};
@@ -209,7 +209,7 @@ FileContents list(const Bytes& file, Job& job) {
   return contents;
 }
 
-void write(const Saving& saving, Sink& sink) {
+void write_npy(const Saving& saving, Sink& sink) {
   npy::Contents contents = npy::contents_of(saving);
   sink.write(contents.header);
   write_all(std::move(contents.elements), sink);
@@ -221,9 +221,9 @@ constinit const Format kNpyFormat{
     .name = "npy",
     .extensions = {".npy"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with(npy::kMagic); },
-    .list = list,
+    .list = list_npy,
     .has = npy::has,
-    .write = write,
+    .write = write_npy,
     .rank = 10,
 };
 

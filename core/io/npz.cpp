@@ -61,7 +61,7 @@ void require_arrays(ZipArchive& archive) {
       "unpack it, or load it with the program that wrote it and save its tensors as .npz");
 }
 
-FileContents list(const Bytes& file, Job& job) {
+FileContents list_npz(const Bytes& file, Job& job) {
   // Of several archives, NumPy reads the last.
   const std::vector<Bytes> archives = ZipArchive::split(file, job);
   const auto archive = std::make_shared<ZipArchive>(archives.back(), job);
@@ -89,7 +89,7 @@ FileContents list(const Bytes& file, Job& job) {
   return contents;
 }
 
-void write_archive(const ArchiveSaving& saving, Sink& sink) {
+void write_npz_archive(const ArchiveSaving& saving, Sink& sink) {
   ZipWriter archive(sink, saving.compress);
   for (std::size_t position = 0; position < saving.members.size(); ++position) {
     const ArchiveSaving::Member& member = saving.members[position];
@@ -105,10 +105,10 @@ constinit const Format kNpzFormat{
     .name = "npz",
     .extensions = {".npz"},
     .recognizes = [](const Bytes& file, Job&) { return ZipArchive::recognizes(file); },
-    .list = list,
+    .list = list_npz,
     .has = npy::has,
-    .write = [](const Saving& saving, Sink& sink) { write_archive(ArchiveSaving::of(saving), sink); },
-    .write_archive = write_archive,
+    .write = [](const Saving& saving, Sink& sink) { write_npz_archive(ArchiveSaving::of(saving), sink); },
+    .write_archive = write_npz_archive,
     .is_archive = true,
     .keeps_order = true,
     .rank = 30,

@@ -94,7 +94,7 @@ void require_tiling(std::vector<Extent> extents, const std::vector<Entry>& entri
   if (end != size) throw damaged(fmt::format("it has {} after its last entry", counted(size - end, "byte")));
 }
 
-FileContents list(const Bytes& file, Job& job) {
+FileContents list_safetensors(const Bytes& file, Job& job) {
   Cursor cursor(file, job);
   const std::string header = cursor.take(at_most(kMaxHeaderBytes, cursor.word(8), "bytes of header")).text();
   if (header.starts_with("\ufeff")) throw damaged("its header starts with a byte order mark");
@@ -129,7 +129,7 @@ bool has(const Dtype& dtype, const Shape& shape) {
 }
 
 // The widest elements come first, so that each tensor is aligned for a reader that maps the file.
-void write_archive(const ArchiveSaving& saving, Sink& sink) {
+void write_safetensors_archive(const ArchiveSaving& saving, Sink& sink) {
   std::vector<std::size_t> order(saving.members.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
@@ -170,14 +170,16 @@ constinit const Format kSafetensorsFormat{
     .recognizes =
         [](const Bytes& file, Job& job) {
           if (file.size() <= 8 || !file.from(8).starts_with("{")) return false;
-          return parses<list>(file, job) || file.part(8, std::min<std::int64_t>(file.size() - 8, 4096))
-                                                    .text()
-                                                    .find("\"data_offsets\"") != std::string::npos;
+          return parses<list_safetensors>(file, job) ||
+                 file.part(8, std::min<std::int64_t>(file.size() - 8, 4096))
+                         .text()
+                         .find("\"data_offsets\"") != std::string::npos;
         },
-    .list = list,
+    .list = list_safetensors,
     .has = has,
-    .write = [](const Saving& saving, Sink& sink) { write_archive(ArchiveSaving::of(saving), sink); },
-    .write_archive = write_archive,
+    .write = [](const Saving& saving,
+                Sink& sink) { write_safetensors_archive(ArchiveSaving::of(saving), sink); },
+    .write_archive = write_safetensors_archive,
     .is_archive = true,
     .has_metadata = true,
     .rank = 40,

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/adapters/cpython/names.h"
 #include "core/adapters/registry.h"
+#include "core/cpython/names.h"
 #include "core/host/debugger.h"
 #include "core/syntax/integer_expression.h"
 #include "core/syntax/syntax.h"

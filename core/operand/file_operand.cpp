@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/checkpoint_files.h"
+#include "core/files/checkpoint_files.h"
 #include "core/format/resolved_tensor.h"
 #include "core/syntax/syntax.h"
 

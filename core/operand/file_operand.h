@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/adapters/adapter.h"
-#include "core/adapters/file_formats.h"
+#include "core/files/file_formats.h"
 #include "core/operand/operand.h"
 
 // Operands that start with "file:".

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/file_formats.h"
+#include "core/files/file_formats.h"
 #include "core/syntax/formula.h"
 #include "core/tensor/view_options.h"
 

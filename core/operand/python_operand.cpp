@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/cpython/names.h"
 #include "core/base/text.h"
+#include "core/cpython/names.h"
 #include "core/tensor/slice.h"
 
 namespace tensorloupe {

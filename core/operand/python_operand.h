@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/cpython/object.h"
+#include "core/cpython/object.h"
 #include "core/operand/evaluator.h"
 
 // Operands that start with "py:". Each function gives a PyObject, and runs no Python code to find it.

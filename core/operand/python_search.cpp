@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/cpython/search.h"
+#include "core/cpython/search.h"
 #include "core/operand/python_operand.h"
 #include "core/operand/resolve.h"
 

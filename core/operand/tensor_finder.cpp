@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/checkpoint_files.h"
-#include "core/adapters/cpython/release.h"
 #include "core/base/text.h"
+#include "core/cpython/release.h"
+#include "core/files/checkpoint_files.h"
 #include "core/operand/file_operand.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/adapters/collections.h"
-#include "core/adapters/cpython/interpreter.h"
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
@@ -12,6 +11,7 @@
 #include "core/adapters/own_types/named_tensors.h"
 #include "core/adapters/registry.h"
 #include "core/base/text.h"
+#include "core/cpython/interpreter.h"
 
 namespace tensorloupe {
 namespace {

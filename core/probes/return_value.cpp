@@ -10,7 +10,6 @@ namespace tensorloupe {
 namespace {
 
 constexpr std::int64_t kRegisterPair = 16;
-constexpr std::int64_t kWord = 8;
 
 // What each byte of a small object is a part of.
 enum class Use : std::uint8_t { Nothing, Float, Integer };

@@ -8,8 +8,6 @@
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kWord = 8;
-
 bool slot_holds_return_address(const Call& call, Memory& memory) {
   const Address slot = call.caller_stack_pointer + -kWord;
   return !memory.probe_ends({slot, kWord}) && memory.read_unsigned(slot, kWord) == call.return_address.value;

@@ -13,7 +13,7 @@
 namespace tensorloupe {
 namespace {
 
-constexpr int kMaxDepth = 64;
+constexpr int kMaxIntegerDepth = 64;
 
 struct Binary {
   std::string_view symbol;
@@ -106,9 +106,9 @@ Integer cast(const Integer& number, const IntegerType& type) {
           type.is_unsigned};
 }
 
-class Parser {
+class IntegerParser {
  public:
-  Parser(std::string_view text, Dialect dialect, const OperandReader& operand)
+  IntegerParser(std::string_view text, Dialect dialect, const OperandReader& operand)
       : text_(text), dialect_(dialect), operand_(operand) {}
 
   Integer whole() {
@@ -143,8 +143,8 @@ class Parser {
   // What `&&`, `||` or `?` passes over is parsed and not read.
   template <class Parse>
   Integer nested(bool is_read, const Parse& parse) {
-    if (++depth_ > kMaxDepth) {
-      throw Error(ErrorKind::Limit, fmt::format("operators are nested more than {} deep", kMaxDepth),
+    if (++depth_ > kMaxIntegerDepth) {
+      throw Error(ErrorKind::Limit, fmt::format("operators are nested more than {} deep", kMaxIntegerDepth),
                   "shorten the expression");
     }
     const bool outer = std::exchange(is_read_, is_read_ && is_read);
@@ -339,7 +339,7 @@ class Parser {
 
 std::optional<std::vector<std::string_view>> integer_operands(std::string_view text) {
   try {
-    return Parser(text, Dialect::C, nullptr).operands();
+    return IntegerParser(text, Dialect::C, nullptr).operands();
   } catch (const NotOurs&) {
     return std::nullopt;
   }
@@ -348,7 +348,7 @@ std::optional<std::vector<std::string_view>> integer_operands(std::string_view t
 std::optional<Integer> evaluate_integer(std::string_view text, Dialect dialect,
                                         const OperandReader& operand) {
   try {
-    return Parser(text, dialect, operand).whole();
+    return IntegerParser(text, dialect, operand).whole();
   } catch (const NotOurs&) {
     return std::nullopt;
   }

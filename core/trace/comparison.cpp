@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "core/adapters/file_formats.h"
 #include "core/base/text.h"
+#include "core/files/file_formats.h"
 #include "core/format/diff_text.h"
 #include "core/format/number.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <utility>
-#include "core/adapters/file_formats.h"
+#include "core/files/file_formats.h"
 
 namespace tensorloupe {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/checkpoint_files.h"
 #include "core/base/text.h"
+#include "core/files/checkpoint_files.h"
 #include "core/tensor/slice.h"
 
 namespace tensorloupe::viewer {

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "core/adapters/checkpoint_files.h"
+#include "core/files/checkpoint_files.h"
 #include "core/trace/reader.h"
 
 namespace tensorloupe::viewer {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
-#include "core/hunt/open_operation.h"
+#include "core/hunt/judge/open_operation.h"
 #include "core/trace/comparison.h"
 
 namespace tensorloupe::viewer {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/cpython/frames.h"
-#include "core/adapters/cpython/release.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
+#include "core/cpython/frames.h"
+#include "core/cpython/release.h"
 
 namespace tensorloupe::viewer {
 namespace {

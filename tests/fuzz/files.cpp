@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/adapters/file_formats.h"
+#include "core/files/file_formats.h"
 #include "core/scan/comparison/compare.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/scan/sparse/sparse_memory.h"

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "core/hunt/task_status.h"
+#include "core/hunt/engines/task_status.h"
 
 namespace tensorloupe::cli {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "core/base/text.h"
 #include "core/cli/linux/rescue.h"
-#include "core/hunt/task_status.h"
+#include "core/hunt/engines/task_status.h"
 #include "core/syntax/syntax.h"
 
 namespace tensorloupe::cli {

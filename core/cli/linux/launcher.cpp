@@ -8,8 +8,8 @@
 
 #include <algorithm>
 
-#include "core/hunt/children.h"
-#include "core/hunt/task_status.h"
+#include "core/hunt/engines/children.h"
+#include "core/hunt/engines/task_status.h"
 
 namespace tensorloupe::cli {
 namespace {

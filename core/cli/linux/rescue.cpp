@@ -13,8 +13,8 @@
 #include <sstream>
 #include <thread>
 
-#include "core/hunt/float_control.h"
-#include "core/hunt/task_status.h"
+#include "core/hunt/engines/float_control.h"
+#include "core/hunt/engines/task_status.h"
 
 namespace tensorloupe::cli {
 namespace {

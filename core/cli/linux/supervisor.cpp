@@ -8,8 +8,8 @@
 #include "core/cli/linux/guard.h"
 #include "core/cli/linux/hunt_debugger.h"
 #include "core/cli/linux/launcher.h"
-#include "core/hunt/children.h"
-#include "core/hunt/task_status.h"
+#include "core/hunt/engines/children.h"
+#include "core/hunt/engines/task_status.h"
 
 namespace tensorloupe::cli {
 namespace {

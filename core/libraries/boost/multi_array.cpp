@@ -42,7 +42,7 @@ Reading read_array(const Value& declared) {
   return tensor;
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kMultiArrayAdapters = std::to_array<Adapter>({
     {"boost::multi_array", read_array},
     {"boost::multi_array_ref", read_array},
     {"boost::const_multi_array_ref", read_array},
@@ -54,6 +54,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> multi_array_adapters() { return kAdapters; }
+std::span<const Adapter> multi_array_adapters() { return kMultiArrayAdapters; }
 
 }  // namespace tensorloupe

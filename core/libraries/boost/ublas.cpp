@@ -120,7 +120,7 @@ Reading as_base(const Value& declared) {
 
 Reading refuse(const Value& object) { throw no_data(object); }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kUblasAdapters = std::to_array<Adapter>({
     {"boost::numeric::ublas::vector", defined<vector>},
     {"boost::numeric::ublas::fixed_vector", defined<vector>},
     {"boost::numeric::ublas::matrix", defined<matrix>},
@@ -140,6 +140,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> ublas_adapters() { return kAdapters; }
+std::span<const Adapter> ublas_adapters() { return kUblasAdapters; }
 
 }  // namespace tensorloupe

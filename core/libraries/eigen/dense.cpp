@@ -261,7 +261,7 @@ Reading read_base(const Value& base) {
   return read_dense(base.part(derived, 0));
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kDenseAdapters = std::to_array<Adapter>({
     {"Eigen::Matrix", read_dense},
     {"Eigen::Array", read_dense},
     {"Eigen::Map", read_view},
@@ -283,6 +283,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> eigen_dense_adapters() { return kAdapters; }
+std::span<const Adapter> eigen_dense_adapters() { return kDenseAdapters; }
 
 }  // namespace tensorloupe

@@ -68,7 +68,7 @@ Reading read_vector(const Value& vector) {
                    stored);
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kSparseAdapters = std::to_array<Adapter>({
     {"Eigen::SparseMatrix", read_matrix},
     {"Eigen::SparseVector", read_vector},
 });
@@ -79,6 +79,6 @@ Reading read_eigen_sparse_view(const Value& view, std::string_view plain) {
   return compressed(view, plain, view.member("m_values"), view.member("m_innerIndices"), std::nullopt);
 }
 
-std::span<const Adapter> eigen_sparse_adapters() { return kAdapters; }
+std::span<const Adapter> eigen_sparse_adapters() { return kSparseAdapters; }
 
 }  // namespace tensorloupe

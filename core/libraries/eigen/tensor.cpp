@@ -46,7 +46,7 @@ Reading read_map(const Value& map) {
   return read_tensor(map, map, template_arguments(map.info().name).at(0));
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kTensorAdapters = std::to_array<Adapter>({
     {"Eigen::Tensor", read_plain},
     {"Eigen::TensorFixedSize", read_plain},
     {"Eigen::TensorMap", read_map},
@@ -55,6 +55,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> eigen_tensor_adapters() { return kAdapters; }
+std::span<const Adapter> eigen_tensor_adapters() { return kTensorAdapters; }
 
 }  // namespace tensorloupe

@@ -148,7 +148,7 @@ Reading read_evalue(const Value& object) {
       .knowing(fmt::format("<Unknown EValue tag {}>", static_cast<std::int32_t>(tag)));
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kEvalueAdapters = std::to_array<Adapter>({
     {"executorch::runtime::EValue", read_evalue},
     {"executorch::runtime::aten::EValue", read_evalue},
     {"torch::executor::EValue", read_evalue},
@@ -156,6 +156,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> executorch_evalue_adapters() { return kAdapters; }
+std::span<const Adapter> executorch_evalue_adapters() { return kEvalueAdapters; }
 
 }  // namespace tensorloupe

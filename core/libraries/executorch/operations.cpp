@@ -8,15 +8,14 @@
 
 #include <algorithm>
 
-#include "core/adapters/kit/call_layout.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/base/text.h"
 #include "core/libraries/executorch/library.h"
+#include "core/operations/call_layout.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kWord = 8;
 constexpr std::int64_t kLongestList = 1 << 16;
 constexpr const char* kTensor = "executorch::runtime::etensor::Tensor";
 

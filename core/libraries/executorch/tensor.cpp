@@ -137,7 +137,7 @@ Reading read_result(const Value& result) {
 }
 
 using Role = Adapter::Role;
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kTensorAdapters = std::to_array<Adapter>({
     {"executorch::runtime::etensor::Tensor", read_tensor, Role::Library, 1},
     {"executorch::runtime::etensor::TensorImpl", read_impl},
     {"executorch::runtime::etensor::optional", read_flagged_optional, Role::Wrapper},
@@ -155,6 +155,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> executorch_tensor_adapters() { return kAdapters; }
+std::span<const Adapter> executorch_tensor_adapters() { return kTensorAdapters; }
 
 }  // namespace tensorloupe

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/adapters/operations.h"
 #include "core/libraries/ggml/node.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe::ggml {
 

@@ -12,10 +12,10 @@
 
 #include <algorithm>
 
-#include "core/adapters/cpython/object.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/words.h"
+#include "core/cpython/object.h"
 #include "core/libraries/jax/library.h"
 #include "core/tensor/packed.h"
 

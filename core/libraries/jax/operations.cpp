@@ -1,6 +1,6 @@
 // XLA compiles each computation to code of its own. Its log, exp and the like choose a NaN or an infinity
 // with a mask, so the CPU does not trap either.
-#include "core/adapters/operations.h"
+#include "core/operations/operations.h"
 #include "core/libraries/jax/library.h"
 
 namespace tensorloupe {

@@ -7,9 +7,9 @@
 //   buffer     0 its size; 1 the data
 #include <fmt/core.h>
 
-#include "core/adapters/cpython/nanobind.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/words.h"
+#include "core/cpython/nanobind.h"
 #include "core/libraries/mlx/library.h"
 
 namespace tensorloupe {

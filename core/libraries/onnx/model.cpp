@@ -11,7 +11,6 @@ namespace tensorloupe {
 namespace {
 
 using wire::Field;
-using wire::Type;
 using Kind = OnnxValues::Kind;
 
 constexpr std::uint64_t kModelVersion = 1;
@@ -42,7 +41,7 @@ constexpr std::uint64_t kTensorName = 8;
 constexpr std::uint64_t kTensorExternalData = 13;
 
 std::string text_in(const Bytes& message, std::uint64_t number, Job& job) {
-  const std::optional<Field> field = wire::find(message, number, Type::Sized, job);
+  const std::optional<Field> field = wire::find(message, number, wire::Type::Sized, job);
   if (!field) return "";
   at_most(kMaxNameLength, field->payload.size(), "bytes in a name");
   return field->payload.text();
@@ -51,7 +50,7 @@ std::string text_in(const Bytes& message, std::uint64_t number, Job& job) {
 void each_part(const Bytes& message, std::uint64_t number, Job& job,
                const std::function<void(const Bytes&)>& visit) {
   wire::each_field(message, job, [&](const Field& field) {
-    if (field.number == number && field.type == Type::Sized) visit(field.payload);
+    if (field.number == number && field.type == wire::Type::Sized) visit(field.payload);
   });
 }
 
@@ -90,7 +89,7 @@ void require_well_formed(const Bytes& message, std::string_view type, std::uint6
   at_most(kMaxDepth, depth, "levels of nesting");
   wire::each_field(message, job, [&](const Field& field) {
     for (const Nesting& nesting : kNestings) {
-      if (field.type == Type::Sized && nesting.outer == type &&
+      if (field.type == wire::Type::Sized && nesting.outer == type &&
           std::ranges::count(nesting.fields, field.number) != 0)
         require_well_formed(field.payload, nesting.inner, depth + 1, job);
     }
@@ -110,7 +109,7 @@ void visit_attribute(const Bytes& attribute, const std::string& owner, std::uint
     has_floats = has_floats || field.number == OnnxValues::kFloatsField;
     if (field.number == OnnxValues::kFloatField && own_name == "value_float")
       visit({name, Kind::Float, attribute});
-    if (field.type != Type::Sized) return;
+    if (field.type != wire::Type::Sized) return;
     const Kind kind = field.number < kAttributeSparse ? Kind::Tensor : Kind::Sparse;
     if (field.number == kAttributeTensor || field.number == kAttributeSparse)
       visit({owner, kind, field.payload});
@@ -136,7 +135,7 @@ void visit_graph(const Bytes& graph, std::uint64_t depth, Job& job, const OnnxVi
   at_most(kMaxDepth, depth, "levels of nesting");
   std::set<std::string> names;
   wire::each_field(graph, job, [&](const Field& field) {
-    if (field.type != Type::Sized) return;
+    if (field.type != wire::Type::Sized) return;
     if (field.number == kGraphInitializer) {
       const auto [name, is_new] = names.insert(text_in(field.payload, kTensorName, job));
       if (!is_new) throw damaged(fmt::format("it has two initialisers named '{}'", *name));
@@ -161,10 +160,11 @@ bool is_onnx_model(const Bytes& message, Job& job) {
   bool has_operator_set = false;
   bool has_data_type = false;
   wire::each_field(message, job, [&](const Field& field) {
-    has_version = has_version || (field.number == kModelVersion && field.type == Type::Varint);
-    has_graph = has_graph || (field.number == kModelGraph && field.type == Type::Sized);
-    has_operator_set = has_operator_set || (field.number == kModelOperatorSet && field.type == Type::Sized);
-    has_data_type = has_data_type || (field.number == kTensorDataType && field.type == Type::Varint);
+    has_version = has_version || (field.number == kModelVersion && field.type == wire::Type::Varint);
+    has_graph = has_graph || (field.number == kModelGraph && field.type == wire::Type::Sized);
+    has_operator_set =
+        has_operator_set || (field.number == kModelOperatorSet && field.type == wire::Type::Sized);
+    has_data_type = has_data_type || (field.number == kTensorDataType && field.type == wire::Type::Varint);
   });
   return has_version && has_graph && has_operator_set && !has_data_type;
 }

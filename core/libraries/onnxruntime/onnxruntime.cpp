@@ -19,8 +19,6 @@
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kWord = 8;
-
 Error unknown_release() {
   return {ErrorKind::Unsupported,
           "it fits no known layout: it is damaged, or from an ONNX Runtime that we do not know",

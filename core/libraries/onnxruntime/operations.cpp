@@ -12,24 +12,23 @@
 
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/rtti.h"
-#include "core/adapters/operations.h"
 #include "core/libraries/onnxruntime/library.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe {
 namespace {
 
-constexpr std::int64_t kWord = 8;
 constexpr std::int64_t kValueBytes = 24;
 constexpr const char* kValue = "OrtValue";
 
-Error unknown_release() {
+Error unknown_layout() {
   return {ErrorKind::Unsupported, "this ONNX Runtime has a layout that we do not know", ""};
 }
 
 // An absl::InlinedVector has twice its length, plus 1 if a pointer follows and not the items.
 Address item_of(Memory& memory, Address vector, std::int64_t index, std::int64_t item_bytes) {
   const std::int64_t head = memory.read_signed(vector, kWord);
-  if (index < 0 || index >= head / 2) throw unknown_release();
+  if (index < 0 || index >= head / 2) throw unknown_layout();
   return (head % 2 == 1 ? memory.read_pointer(vector + kWord) : vector + kWord) + (index * item_bytes);
 }
 
@@ -55,7 +54,7 @@ Address context_in(Memory& memory, Address kernel_scope) {
     const Address context = memory.read_pointer(kernel_scope + (word * kWord));
     if (mangled_class_name(memory, context) == "N11onnxruntime23OpKernelContextInternalE") return context;
   }
-  throw unknown_release();
+  throw unknown_layout();
 }
 
 std::int64_t length_of(Memory& memory, Address vector) {
@@ -95,7 +94,7 @@ Operation read_operation(const Scope& scope, Address kernel_scope) {
   const Shape starts = read_shape(memory, context + 40, 3, 4);
   if (mangled_class_name(memory, frame) != "N11onnxruntime14ExecutionFrameE" ||
       starts[1] - starts[0] != length_of(memory, node + 184))
-    throw unknown_release();
+    throw unknown_layout();
   Operation operation{
       .op = string_at(memory, node + 40), .name = string_at(memory, node + kWord), .type_name = kValue};
   operation.meaning = operation.op == "Cast" || operation.op == "Identity" ? "copy"

@@ -8,7 +8,7 @@
 namespace tensorloupe {
 namespace {
 
-constexpr std::size_t kMaxTextBytes = std::size_t{32} << 20;
+constexpr std::size_t kMaxRunsBytes = std::size_t{32} << 20;
 
 }  // namespace
 
@@ -43,8 +43,8 @@ void RunsWriter::end_run() {
   row_ += column_ - run_start_ == 1 ? fmt::format("[{}]={}", run_start_, word_)
                                     : fmt::format("[{}...{}]={}", run_start_, column_ - 1, word_);
   run_start_ = column_;
-  if (text_.size() + row_.size() > kMaxTextBytes) {
-    throw Error(ErrorKind::Limit, fmt::format("its runs take over {} MiB of text", kMaxTextBytes >> 20),
+  if (text_.size() + row_.size() > kMaxRunsBytes) {
+    throw Error(ErrorKind::Limit, fmt::format("its runs take over {} MiB of text", kMaxRunsBytes >> 20),
                 "slice the tensor, or give a smaller --precision");
   }
 }

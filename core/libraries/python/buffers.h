@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/cpython/object.h"
+#include "core/cpython/object.h"
 
 // The Python classes that describe their own memory.
 namespace tensorloupe::python {

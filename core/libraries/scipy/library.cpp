@@ -1,9 +1,9 @@
 // The matrices and arrays of scipy.sparse. They are Python classes, whose attributes are NumPy's arrays.
 #include "core/libraries/scipy/library.h"
 
-#include "core/adapters/cpython/names.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/registry.h"
+#include "core/cpython/names.h"
 #include "core/scan/sparse/scipy_layouts.h"
 
 namespace tensorloupe {

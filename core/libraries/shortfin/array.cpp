@@ -91,7 +91,7 @@ Reading read_storage(const Value& object) {
   return noted(iree::read_bytes(storage, buffer, device_of(storage)), "");
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kArrayAdapters = std::to_array<Adapter>({
     {"shortfin::array::device_array", read_array},
     {"shortfin::array::base_array", read_base},
     {"shortfin::array::storage", read_storage},
@@ -99,6 +99,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> shortfin_adapters() { return kAdapters; }
+std::span<const Adapter> shortfin_adapters() { return kArrayAdapters; }
 
 }  // namespace tensorloupe

@@ -174,13 +174,13 @@ Reading read_buffer_view(const Value& object) {
                            "");
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kIreeAdapters = std::to_array<Adapter>({
     {"iree_hal_buffer_view_t", read_buffer_view},
     {"iree_hal_buffer_t", read_plain_buffer, Adapter::Role::Quiet},
 });
 
 }  // namespace
 
-std::span<const Adapter> iree_adapters() { return kAdapters; }
+std::span<const Adapter> iree_adapters() { return kIreeAdapters; }
 
 }  // namespace tensorloupe

@@ -93,7 +93,7 @@ Reading read_valarray(const Value& array) {
   return read_from_pointer(array, begin, count_between(array, begin, array.member("__end_")));
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kContainersAdapters = std::to_array<Adapter>({
     {"std::array", read_array, Adapter::Role::Container},
     {"std::vector", read_vector, Adapter::Role::Container},
     {"std::span", read_span, Adapter::Role::Container},
@@ -102,6 +102,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> std_container_adapters() { return kAdapters; }
+std::span<const Adapter> std_container_adapters() { return kContainersAdapters; }
 
 }  // namespace tensorloupe

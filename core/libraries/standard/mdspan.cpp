@@ -32,10 +32,10 @@ Reading read_mdspan(const Value& span) {
                         shape, strides);
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({{"std::mdspan", read_mdspan}});
+constexpr auto kMdspanAdapters = std::to_array<Adapter>({{"std::mdspan", read_mdspan}});
 
 }  // namespace
 
-std::span<const Adapter> mdspan_adapters() { return kAdapters; }
+std::span<const Adapter> mdspan_adapters() { return kMdspanAdapters; }
 
 }  // namespace tensorloupe

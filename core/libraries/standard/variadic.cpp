@@ -31,7 +31,7 @@ std::map<std::int64_t, Member> elements_of(const TypePtr& tuple) {
   return elements;
 }
 
-std::vector<TypePtr> element_types(const TypePtr& tuple) {
+std::vector<TypePtr> tuple_element_types(const TypePtr& tuple) {
   std::vector<TypePtr> types;
   for (const auto& [index, element] : elements_of(tuple)) types.push_back(element.type);
   return types;
@@ -80,7 +80,7 @@ Reading read_variant(const Value& variant) {
 }
 
 std::vector<CollectionClass> std_variadic_collections() {
-  return {{"std::tuple", element_types, each_of_tuple}, {"std::variant", alternatives_of}};
+  return {{"std::tuple", tuple_element_types, each_of_tuple}, {"std::variant", alternatives_of}};
 }
 
 }  // namespace tensorloupe

@@ -49,7 +49,7 @@ Reading read_optional(const Value& optional) {
   return payload.find_member("_M_payload").value_or(payload).member({"_M_value", "__val_"});
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kWrappersAdapters = std::to_array<Adapter>({
     {"std::unique_ptr", read_unique, Adapter::Role::SmartPointer},
     {"std::shared_ptr", read_shared, Adapter::Role::SmartPointer},
     {"std::reference_wrapper", read_reference, Adapter::Role::Wrapper},
@@ -59,6 +59,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> std_wrapper_adapters() { return kAdapters; }
+std::span<const Adapter> std_wrapper_adapters() { return kWrappersAdapters; }
 
 }  // namespace tensorloupe

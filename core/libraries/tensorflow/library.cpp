@@ -1,6 +1,6 @@
 #include "core/libraries/tensorflow/library.h"
 
-#include "core/adapters/operations.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe {
 namespace {

@@ -124,11 +124,11 @@ Reading read_tensor(const Value& object) {
   });
 }
 
-constexpr auto kAdapters =
+constexpr auto kTensorAdapters =
     std::to_array<Adapter>({{"tensorflow::Tensor", read_tensor, Adapter::Role::Library, 4}});
 
 }  // namespace
 
-std::span<const Adapter> tensorflow_adapters() { return kAdapters; }
+std::span<const Adapter> tensorflow_adapters() { return kTensorAdapters; }
 
 }  // namespace tensorloupe

@@ -66,13 +66,13 @@ Reading read_proto(const Value& object) {
                [=](const Dtype& dtype) { return values_of(object, message, dtype, shape); });
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kTensorProtoAdapters = std::to_array<Adapter>({
     {"tensorflow::TensorProto", read_proto},
     {"tensorboard::TensorProto", read_proto},
 });
 
 }  // namespace
 
-std::span<const Adapter> tensor_proto_adapters() { return kAdapters; }
+std::span<const Adapter> tensor_proto_adapters() { return kTensorProtoAdapters; }
 
 }  // namespace tensorloupe

@@ -7,7 +7,6 @@
 namespace tensorloupe::torch {
 namespace {
 
-constexpr std::int64_t kWord = 8;
 constexpr std::int64_t kMostItems = 1 << 16;
 constexpr const char* kTensor = "at::Tensor";
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/adapters/operations.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe::torch {
 

@@ -27,7 +27,6 @@ constexpr auto kLayouts = std::to_array<Layout>({
     {16, 56, 144, 152, 160, 168, 16, 48, false},  // 2.13 and 2.14
 });
 
-constexpr std::int64_t kWord = 8;
 constexpr std::int64_t kInlineRank = 5;
 
 std::optional<Layout> layout_in_debug_info(const Value& impl) {

@@ -50,7 +50,7 @@ Reading read_accessor(const Value& object) {
                         required_element_type(data.type()->target()), numbers("sizes_"), numbers("strides_"));
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kHoldersAdapters = std::to_array<Adapter>({
     {"c10::IValue", read_ivalue, Adapter::Role::Library, 2},
     {"c10::ArrayRef", read_array_ref, Adapter::Role::Quiet, 2},
     {"c10::optional", read_flagged_optional, Adapter::Role::Wrapper},  // A class of its own up to 2.1.
@@ -62,6 +62,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> torch_holder_adapters() { return kAdapters; }
+std::span<const Adapter> torch_holder_adapters() { return kHoldersAdapters; }
 
 }  // namespace tensorloupe

@@ -75,12 +75,12 @@ void each_registered(const Value& module, const PartVisitor& visit) {
 
 Reading read_holder(const Value& holder) { return behind_pointer(pointer_in(holder, 0).pointee()); }
 
-constexpr auto kAdapters =
+constexpr auto kModuleAdapters =
     std::to_array<Adapter>({{"torch::nn::ModuleHolder", read_holder, Adapter::Role::Wrapper, 2}});
 
 }  // namespace
 
-std::span<const Adapter> torch_module_adapters() { return kAdapters; }
+std::span<const Adapter> torch_module_adapters() { return kModuleAdapters; }
 
 ModelClass torch_module_class() { return {"torch::nn::Module", each_registered}; }
 

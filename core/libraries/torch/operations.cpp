@@ -17,7 +17,6 @@ namespace {
 using torch::Operator;
 using torch::Schema;
 
-constexpr std::int64_t kWord = 8;
 constexpr const char* kTensor = "at::Tensor";
 
 std::vector<Address> impls_in_array(Memory& memory, Address first, std::int64_t length) {

@@ -129,7 +129,7 @@ constexpr auto kOwnOutForms = std::to_array<const char*>(
      "mv",          "normal",      "rad2deg",        "range",      "remainder", "soft_margin_loss*",
      "softmax",     "log_softmax", "sort",           "special_*",  "stack",     "xlogy"});
 
-// Where the names differ from those of core/hunt/meaning.cpp.
+// Where the names differ from those of core/hunt/judge/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
     {"to_copy", "copy"},       {"clone", "copy"},           {"full", "fill"},
     {"full_like", "fill"},     {"new_full", "fill"},        {"scalar_tensor", "fill"},

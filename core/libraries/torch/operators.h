@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/adapters/kit/call_layout.h"
 #include "core/libraries/torch/schema.h"
+#include "core/operations/call_layout.h"
 
 namespace tensorloupe::torch {
 

@@ -1,9 +1,9 @@
 #include "core/libraries/torch/parameter.h"
 
-#include "core/adapters/cpython/object.h"
 #include "core/adapters/kit/rtti.h"
-#include "core/adapters/operations.h"
+#include "core/cpython/object.h"
 #include "core/libraries/torch/header.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe::torch {
 namespace {

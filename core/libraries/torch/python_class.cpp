@@ -1,7 +1,7 @@
-#include "core/adapters/cpython/object.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/registry.h"
+#include "core/cpython/object.h"
 #include "core/libraries/torch/library.h"
 
 namespace tensorloupe {

@@ -224,7 +224,7 @@ Reading read_bare_impl(const Value& object) {
   return read_impl(object, object.address(), object.type(), part);
 }
 
-constexpr auto kAdapters = std::to_array<Adapter>({
+constexpr auto kTensorAdapters = std::to_array<Adapter>({
     {"at::Tensor", read_tensor<Part::Values>, Adapter::Role::Library, 1, read_tensor<Part::Gradient>},
     {"at::TensorBase", read_tensor<Part::Values>, Adapter::Role::Library, 1, read_tensor<Part::Gradient>},
     {"c10::TensorImpl", read_bare_impl<Part::Values>, Adapter::Role::Library, 0,
@@ -233,6 +233,6 @@ constexpr auto kAdapters = std::to_array<Adapter>({
 
 }  // namespace
 
-std::span<const Adapter> torch_adapters() { return kAdapters; }
+std::span<const Adapter> torch_adapters() { return kTensorAdapters; }
 
 }  // namespace tensorloupe

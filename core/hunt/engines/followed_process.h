@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/hunt/checker.h"
+#include "core/hunt/engines/calls.h"
+#include "core/hunt/engines/float_traps.h"
+
+namespace tensorloupe::hunt {
+
+// One process of a hunt, between two execs: its code, and what happens at each of its stops.
+class FollowedProcess {
+ public:
+  FollowedProcess(ProbeId probe, Checker& checker);
+
+  // False after an exec.
+  bool has_program(const std::vector<Module>& modules) const;
+
+  // Takes in the modules that have come and gone. It says what it has found.
+  HitResult update_code(const Program& program, Context& context);
+
+  HitResult on_hit(const Program& program, Context& context);
+  HitResult on_signal(const Program& program, Context& context);
+
+  // "PyTorch's operations"
+  const std::set<std::string>& subjects() const { return subjects_; }
+
+  // Null unless it is under --fast.
+  FloatTraps* traps() { return traps_ ? &*traps_ : nullptr; }
+
+ private:
+  class StopTracer;
+
+  // What it learns of a module serves until that is unloaded. The debugger takes milliseconds to answer.
+  class SymbolCache final : public Symbols {
+   public:
+    TypePtr find_type(const std::string& name) override;
+    std::optional<Address> find_symbol(const std::string& name) override;
+    std::optional<std::string> symbol_at(Address address) override;
+
+    Symbols* debugger = nullptr;
+
+   private:
+    std::map<std::string, TypePtr> types_;
+    std::map<std::string, std::optional<Address>> addresses_;
+    std::map<Address, std::optional<std::string>> names_;
+  };
+
+  Stop stop_of(const Program& program, Context& context);
+  void search(const Module& module, Stop& stop);
+  void add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop);
+  void end_calls(Address stack_pointer, std::optional<Address> place, Stop& stop);
+
+  Checker& checker_;
+  Calls calls_;
+  std::vector<std::unique_ptr<OperationFinder>> finders_;
+  std::optional<FloatTraps> traps_;
+  SymbolCache symbols_;
+  std::optional<std::uint64_t> program_module_;
+  std::set<std::uint64_t> modules_;
+  std::set<std::string> subjects_;
+  std::vector<Address> catch_sites_;
+  std::optional<Address> environment_;
+  bool is_local_ = false;
+};
+
+}  // namespace tensorloupe::hunt

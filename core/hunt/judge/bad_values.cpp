@@ -1,0 +1,383 @@
+#include "core/hunt/judge/bad_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/hunt/judge/meaning.h"
+#include "core/hunt/judge/new_elements.h"
+#include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/passes.h"
+
+namespace tensorloupe::hunt {
+namespace {
+
+using Kind = Origin::Kind;
+
+std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::int64_t>> places) {
+  std::optional<std::int64_t> first;
+  for (const auto& place : places) {
+    if (place && (!first || place < first)) first = place;
+  }
+  return first;
+}
+
+bool has_one_number(const Tally& tally) {
+  return !tally.min || !tally.max || tally.min->value == tally.max->value;
+}
+
+// A mask has no positive numbers, or only one value. A weight or a batch has both.
+bool is_mask_or_constant(const TensorView& view, const Tally& tally) {
+  if (tally.nan != 0) return false;
+  if (view.rank() == 0) return true;
+  return tally.posinf == 0 && (has_one_number(tally) || (tally.max && to_double(tally.max->value) <= 0));
+}
+
+bool is_parameter(const OpenedTensor& opened, const Scope& scope) {
+  bool is = false;
+  if (opened.source.is_parameter) attempt([&] { is = opened.source.is_parameter(scope); });
+  return is;
+}
+
+bool is_real(const OpenedTensor& opened) {
+  return opened.tensor && opened.tensor->view.dtype().kind == NumberKind::Real;
+}
+
+}  // namespace
+
+// One output that has bad values, with those of its inputs that have.
+class BadValues::Output {
+ public:
+  Output(const BadValues& owner, OpenOperation& operation, std::size_t position, const ResolvedTensor& tensor,
+         const Health& health, Job& job)
+      : owner_(owner),
+        operation_(operation),
+        position_(position),
+        view_(tensor.view),
+        health_(health),
+        job_(job),
+        role_(role_of(operation.meaning())),
+        inputs_(operation.inputs_of(position)) {
+    for (const std::size_t input : inputs_) {
+      if (auto source = owner.as_source(operation, input, job)) sources_.push_back(std::move(*source));
+    }
+  }
+
+  std::optional<Verdict> verdict() {
+    // Moving is no use: a buffer from torch.empty may hold anything in the parts that are not yet written.
+    if (const Source* const source = only_carries(operation_.meaning()) ? nullptr : culprit())
+      return blame(*source);
+    const std::optional<std::int64_t> element = first_new();
+    return element ? std::optional(blame_operation(*element)) : std::nullopt;
+  }
+
+  // If there is no verdict.
+  Origin inherited_origin(const Questions& questions) const {
+    if (!sources_.empty())
+      return std::ranges::max(sources_, {}, [](const Source& source) { return source.origin.kind; }).origin;
+    if (role_ == Role::Moves && !doubts().empty()) return {Kind::Unreported};
+    return {Kind::Constant, health_.tally.nan == 0 ? "" : "come from a constant in " + questions.place()};
+  }
+
+  const std::vector<Source>& sources() const { return sources_; }
+
+ private:
+  const OpenedTensor& input(std::size_t position) const { return operation_.inputs()[position]; }
+
+  const Source* culprit() const {
+    std::int64_t constant_nans = 0;
+    const Source* constant = nullptr;
+    for (const Source& source : sources_) {
+      if (source.origin.kind == Kind::Unreported) return &source;
+      if (source.origin.kind == Kind::Constant && source.health && source.health->tally.nan != 0) {
+        constant_nans += source.health->tally.nan;
+        constant = &source;
+      }
+    }
+    if (constant == nullptr || health_.tally.nan == 0 || has_reported_source()) return nullptr;
+    // A constant NaN marks what must not be used. So it is a finding once it spreads, or spoils a sum.
+    return health_.tally.nan > constant_nans || is_combined(*constant) ? constant : nullptr;
+  }
+
+  // An operation that we do not know, and that keeps the count of elements, may be element-wise.
+  bool is_combined(const Source& source) const {
+    const std::string& meaning = operation_.meaning();
+    return role_ == Role::Mixes && !selects(meaning) &&
+           (is_factor(meaning, source.position) ||
+            (source.health && source.health->tally.count > health_.tally.count));
+  }
+
+  bool has_reported_source() const {
+    return std::ranges::any_of(sources_,
+                               [](const Source& source) { return source.origin.kind == Kind::Reported; });
+  }
+
+  bool converts() const {
+    return std::ranges::any_of(inputs_, [&](std::size_t position) {
+      const std::optional<ResolvedTensor>& tensor = input(position).tensor;
+      return tensor && input(position).has_floats() && &tensor->view.dtype() != &view_.dtype();
+    });
+  }
+
+  // Absent unless every input can be read at each place of the output.
+  std::optional<std::vector<TensorView>> aligned_inputs() const {
+    if ((role_ != Role::ElementWise && role_ != Role::Copies) || view_.dtype().kind != NumberKind::Real)
+      return std::nullopt;
+    std::vector<TensorView> views;
+    for (const std::size_t position : inputs_) {
+      const std::optional<ResolvedTensor>& tensor = input(position).tensor;
+      const auto view = tensor ? broadcast_to(tensor->view, view_.shape()) : std::nullopt;
+      if (!view || view->dtype().kind == NumberKind::Complex) return std::nullopt;
+      views.push_back(*view);
+    }
+    return views;
+  }
+
+  // The usual case, which needs no look at each element.
+  bool has_counts_of_a_source() const {
+    return std::ranges::any_of(sources_, [&](const Source& source) {
+      if (!source.health) return false;
+      const std::int64_t copies = health_.tally.count / source.health->tally.count;
+      return health_.bad == source.health->bad * copies &&
+             health_.tally.nan == source.health->tally.nan * copies;
+    });
+  }
+
+  std::optional<std::int64_t> first_new() {
+    if (owner_.test_) {
+      const bool may_be_garbage = role_ == Role::Moves && !doubts().empty();
+      return sources_.empty() && !may_be_garbage ? std::optional(health_.first) : std::nullopt;
+    }
+    const bool knows_all_it_writes = operation_.operation().constants && doubts().empty();
+    if ((role_ == Role::Fills || (role_ == Role::Moves && !converts())) && !knows_all_it_writes)
+      return std::nullopt;
+    if (const auto views = aligned_inputs()) {
+      if (has_counts_of_a_source()) return std::nullopt;
+      std::vector<ElementSource> operands;
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        const auto source = std::ranges::find(sources_, inputs_[i], &Source::position);
+        if (is_real(input(inputs_[i])))
+          operands.push_back(
+              {(*views)[i], source != sources_.end() && source->origin.kind == Kind::Reported});
+      }
+      return first_new_element(view_, operands, job_);
+    }
+    return first_of_a_new_kind();
+  }
+
+  std::optional<std::int64_t> first_of_a_new_kind() const {
+    // A mask may be written as any number that is low enough, and becomes -inf in a narrow dtype.
+    constexpr double kHighestMask = -1e4;
+    const std::optional<std::vector<double>>& constants = operation_.operation().constants;
+    // What moves tensors of two dtypes may also bring a constant. A conversion only makes infinities.
+    bool had_nan = role_ == Role::Moves && !constants;
+    bool had_posinf = false;
+    bool had_neginf = false;
+    for (const double constant : constants.value_or(std::vector<double>{})) {
+      had_nan = had_nan || std::isnan(constant);
+      had_posinf = had_posinf || constant == HUGE_VAL;
+      had_neginf = had_neginf || constant <= kHighestMask;
+    }
+    for (const Source& source : sources_) {
+      if (source.origin.kind == Kind::Reported) return std::nullopt;
+      const std::optional<Health>& health = source.health;
+      const Range range = input(source.position).stored_range().value_or(Range{});
+      had_nan = had_nan || (health ? health->tally.nan != 0 : owner_.provenance_.has_nan_in(range));
+      had_posinf = had_posinf || !health || health->tally.posinf != 0;
+      had_neginf = had_neginf || !health || health->tally.neginf != 0;
+    }
+    const Tally& made = health_.tally;
+    return earliest({had_nan ? std::nullopt : made.first_nan, had_posinf ? std::nullopt : made.first_posinf,
+                     had_neginf ? std::nullopt : made.first_neginf});
+  }
+
+  std::vector<std::string> doubts() const {
+    std::vector<std::string> notes;
+    for (const std::size_t position : inputs_) {
+      if (input(position).error)
+        notes.push_back(fmt::format("@in{} could not be read, so it may have been bad already", position));
+    }
+    return notes;
+  }
+
+  Verdict blame(const Source& source) const {
+    const std::string& story = source.origin.story;
+    return {.cause = Cause::Input,
+            .headline = "was given " + owner_.bad_words(source.health),
+            .explanation = "its bad values " +
+                           (story.empty() ? "were not made by any operation that was checked" : story),
+            .output = position_,
+            .element = health_.first,
+            .input = source.position,
+            .collective = source.origin.collective};
+  }
+
+  Verdict blame_operation(std::int64_t element) const {
+    const Scalar value = read_element(view_, element);
+    Verdict verdict{.cause = Cause::Computed, .output = position_, .element = element, .notes = doubts()};
+    if (owner_.test_) {
+      verdict.headline = "made " + owner_.bad_words(health_);
+      verdict.explanation = "no input has such a value";
+      if (std::isfinite(to_double(value)) || role_ == Role::Fills || role_ == Role::Moves) return verdict;
+    }
+    Evidence evidence{operation_.meaning(), &view_.dtype(), is_nan(value) ? NAN : to_double(value)};
+    for (const TensorView& view : aligned_inputs().value_or(std::vector<TensorView>{}))
+      evidence.operands.push_back(to_double(read_element(view, element)));
+    for (const std::size_t position : inputs_) {
+      if (const auto& tensor = input(position).tensor; tensor && input(position).has_floats())
+        evidence.inputs.push_back(tally_of(tensor->view, job_));
+    }
+    verdict.headline = is_nan(value) ? "made a NaN" : "made an infinity";
+    verdict.explanation = operation_.operation().lacks_inputs ? "" : likely_cause(evidence);
+    return verdict;
+  }
+
+  const BadValues& owner_;
+  OpenOperation& operation_;
+  std::size_t position_;
+  const TensorView& view_;
+  const Health& health_;
+  Job& job_;
+  Role role_;
+  std::vector<std::size_t> inputs_;
+  std::vector<Source> sources_;
+};
+
+BadValues::Health BadValues::measure(const OpenedTensor& opened, Job& job) const {
+  if (!opened.tensor || !opened.has_floats()) return {};
+  const TensorView& view = opened.tensor->view;
+  if (test_) {
+    const std::int64_t count = count_matches(view, test_->test, job);
+    return count == 0 ? Health{} : Health{{}, count, first_matches(view, test_->test, 1, job).at(0).index};
+  }
+  if (const auto range = range_if_finite(view, job)) return {.measures = {{0, 0, range}}};
+  const Tally tally = tally_of(view, job);
+  if (tally.count == 0) return {};
+  Timeline::Step::Measures measures{tally.nan, tally.posinf + tally.neginf};
+  if (tally.min && tally.max) measures.range = {to_double(tally.min->value), to_double(tally.max->value)};
+  return {tally, measures.nan + measures.inf,
+          earliest({tally.first_nan, tally.first_posinf, tally.first_neginf}).value_or(0), measures};
+}
+
+std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, std::size_t position,
+                                                      Job& job) const {
+  const OpenedTensor& input = operation.inputs()[position];
+  const std::optional<Range>& overwritten = input.source.overwritten;
+  std::optional<Origin> origin = overwritten ? provenance_.find_overlap(*overwritten) : std::nullopt;
+  if (!input.tensor) return origin ? std::optional(Source{position, std::nullopt, *origin}) : std::nullopt;
+  const Health health = measure(input, job);
+  if (health.bad == 0) return std::nullopt;
+  const TensorView& view = input.tensor->view;
+  if (!overwritten) origin = origin_of(view, health, operation.scope());
+  if (!origin) {
+    origin = !test_ && is_mask_or_constant(view, health.tally)
+                 ? Origin{.kind = Kind::Constant, .is_guess = true}
+                 : unexplained(input);
+  }
+  if (origin->kind != Kind::Constant || !origin->story.empty()) return Source{position, health, *origin};
+  // A model may keep the mask that it has made among its parameters.
+  if ((origin->is_guess || !has_one_number(health.tally)) && is_parameter(input, operation.scope())) {
+    origin = {Kind::Unreported, "are in a parameter, so they are no mask"};
+  } else if (origin->is_guess && is_factor(operation.meaning(), position)) {
+    origin = {Kind::Unreported};
+  }
+  return Source{position, health, *origin};
+}
+
+std::optional<Origin> BadValues::origin_of(const TensorView& view, const Health& health,
+                                           const Scope& scope) const {
+  return provenance_.find(view, health.first, health.tally.nan != 0, *scope.memory);
+}
+
+Origin BadValues::unexplained(const OpenedTensor& opened) const {
+  const std::optional<Range> range = opened.stored_range();
+  return (range ? received_.find_overlap(*range) : std::nullopt).value_or(Origin{Kind::Unreported});
+}
+
+void BadValues::receive(OpenOperation& collective, Job& job) {
+  const std::string& op = collective.operation().op;
+  for (const OpenedTensor& output : collective.outputs()) {
+    if (const std::optional<Range> range = output.stored_range())
+      received_.expect(*range, {Kind::Unreported, "came from another rank, through " + op, op});
+  }
+  for (const OpenedTensor& input : collective.inputs()) {
+    if (input.tensor && measure(input, job).bad != 0) received_.clear(input.tensor->view);
+  }
+}
+
+void BadValues::record(const OpenedTensor& opened, const Health& health, const Origin& origin) {
+  if (!opened.tensor || opened.source.overwritten) return;
+  const TensorView& view = opened.tensor->view;
+  // A collective may fill its outputs by copying from a buffer of its own.
+  const bool is_unexplained = origin.kind == Kind::Unreported && origin.story.empty();
+  if (health.bad != 0)
+    provenance_.record(view, health.first, health.tally.nan != 0,
+                       is_unexplained ? unexplained(opened) : origin);
+  if (health.bad == 0) provenance_.clear(view);
+  received_.clear(view);
+}
+
+std::string BadValues::bad_words(const std::optional<Health>& health) const {
+  if (test_) return "a value that matches " + test_->text;
+  return !health ? "a bad value" : health->tally.nan != 0 ? "a NaN" : "an infinity";
+}
+
+std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Questions& questions, Job& job) {
+  const std::vector<OpenedTensor>& outputs = operation.outputs();
+  std::vector<Health> healths;
+  std::vector<Origin> origins(outputs.size(), {Kind::Reported});
+  std::vector<Source> reported;
+  std::optional<Verdict> first;
+  bool is_wanted = true;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Health& health = healths.emplace_back(measure(outputs[i], job));
+    const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
+    if (health.measures) questions.on_measures(i, *health.measures);
+    if (health.bad == 0 || !tensor) continue;
+    if (operation.operation().has_inner_operations) {
+      const std::optional<Origin> inner = origin_of(tensor->view, health, operation.scope());
+      if (inner && inner->kind != Kind::Unreported) {
+        origins[i] = *inner;
+        continue;
+      }
+    }
+    Output output(*this, operation, i, *tensor, health, job);
+    std::optional<Verdict> verdict = output.verdict();
+    if (verdict && !first) is_wanted = questions.is_wanted();
+    if (!verdict || (!is_wanted && verdict->input)) {
+      origins[i] = output.inherited_origin(questions);
+    } else if (!is_wanted) {
+      origins[i] = {Kind::Unreported,
+                    fmt::format("were made by {}, which --name leaves out", questions.place())};
+    } else {
+      std::ranges::copy_if(output.sources(), std::back_inserter(reported), [&](const Source& source) {
+        return source.position == verdict->input || source.origin.kind == Kind::Unreported;
+      });
+    }
+    if (!first) first = std::move(verdict);
+  }
+  for (const Source& source : reported) {
+    if (source.health) record(operation.inputs()[source.position], *source.health, {Kind::Reported});
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) record(outputs[i], healths[i], origins[i]);
+  unreported_count_ += std::ranges::any_of(origins,
+                                           [](const Origin& origin) {
+                                             return origin.kind == Kind::Unreported || !origin.story.empty();
+                                           })
+                           ? 1
+                           : 0;
+  return is_wanted ? first : std::nullopt;
+}
+
+std::optional<Verdict> BadValues::judge_input(OpenOperation& operation, Job& job) {
+  const Health health = operation.inputs().empty() ? Health{} : measure(operation.inputs().front(), job);
+  if (health.bad == 0) return std::nullopt;
+  return Verdict{
+      .cause = Cause::Input,
+      .headline = "was given " + bad_words(health),
+      .explanation =
+          "its bad values came about with no trap, since the step before; hunt without --fast to see where",
+      .input = 0};
+}
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/hunt/judge/open_operation.h"
+#include "core/hunt/judge/provenance.h"
+#include "core/hunt/judge/verdict.h"
+#include "core/hunt/report/timeline.h"
+#include "core/scan/statistics/matches.h"
+
+namespace tensorloupe::hunt {
+
+// The user's --when.
+struct BadTest {
+  std::string text;
+  ElementTest test;
+};
+
+// Tells new bad values from those that are inherited or meant. docs/hunting.md has the rules.
+class BadValues {
+ public:
+  explicit BadValues(std::optional<BadTest> test) : test_(std::move(test)) {}
+
+  struct Questions {
+    std::function<std::string()> place;  // "aten::full at train.py:3"
+    std::function<bool()> is_wanted;     // If not, the first operation that is will report the values.
+    std::function<void(std::size_t output, const Timeline::Step::Measures&)> on_measures;
+  };
+  std::optional<Verdict> judge(OpenOperation& operation, const Questions& questions, Job& job);
+
+  // The first input, of an operation that is not checked otherwise.
+  std::optional<Verdict> judge_input(OpenOperation& operation, Job& job);
+
+  // Before a collective. Bad values that its outputs have from then on come from another rank.
+  void receive(OpenOperation& collective, Job& job);
+
+  // Operations that passed on bad values which were never reported, and are no masks.
+  std::int64_t unreported_count() const { return unreported_count_; }
+
+ private:
+  struct Health {
+    Tally tally;  // Empty under --when, and it may be where nothing is bad.
+    std::int64_t bad = 0;
+    std::int64_t first = 0;
+    std::optional<Timeline::Step::Measures> measures;
+  };
+  struct Source {
+    std::size_t position;
+    std::optional<Health> health;  // Absent if it was overwritten.
+    Origin origin;
+  };
+  class Output;
+
+  Health measure(const OpenedTensor& opened, Job& job) const;
+  std::optional<Source> as_source(OpenOperation& operation, std::size_t position, Job& job) const;
+  void record(const OpenedTensor& opened, const Health& health, const Origin& origin);
+  std::optional<Origin> origin_of(const TensorView& view, const Health& health, const Scope& scope) const;
+  Origin unexplained(const OpenedTensor& opened) const;
+  std::string bad_words(const std::optional<Health>& health) const;
+
+  std::optional<BadTest> test_;
+  Provenance provenance_;
+  Provenance received_;
+  std::int64_t unreported_count_ = 0;
+};
+
+}  // namespace tensorloupe::hunt

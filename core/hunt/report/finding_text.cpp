@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/base/text.h"
+#include "core/format/number.h"
+#include "core/format/table.h"
+#include "core/hunt/report/finding.h"
+#include "core/io/file.h"
+
+namespace tensorloupe::hunt {
+namespace {
+
+constexpr std::size_t kMostFrames = 4;
+constexpr std::size_t kMostRows = 12;
+constexpr std::size_t kLongestText = 110;
+
+std::string shortened(const std::string& text) {
+  return text.size() <= kLongestText ? text : text.substr(0, kLongestText) + "...";
+}
+
+// Lines with a label before the first.
+std::string paragraph(std::string_view label, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines)
+    text += fmt::format("  {:<7} {}\n", text.empty() ? label : "", printable(line));
+  return text;
+}
+
+// Empty if the file is not here.
+std::string source_line(const SourceFrame& frame) {
+  constexpr std::uintmax_t kLargestFile = 16 << 20;
+  std::error_code failure;
+  if (!frame.line || std::filesystem::file_size(frame.file, failure) > kLargestFile) return "";
+  std::ifstream file(frame.file);
+  std::string line;
+  for (std::int64_t number = 0; number < *frame.line; ++number) {
+    if (!std::getline(file, line)) return "";
+  }
+  return shortened(std::string(trim(line)));
+}
+
+// The innermost of all, and then the user's own. The first of those has its source.
+std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std::size_t innermost) {
+  std::vector<std::string> lines;
+  std::size_t users = 0;
+  std::size_t others = 0;
+  for (const SourceFrame& frame : frames) {
+    if (frame.is_users ? users++ >= kMostFrames
+                       : frame.function.empty() || users != 0 || others++ >= innermost)
+      continue;
+    lines.push_back(fmt::format("{} in {}", frame.place(), shortened(frame.function)));
+    if (const std::string source = frame.is_users && users == 1 ? source_line(frame) : ""; !source.empty())
+      lines.push_back("    " + source);
+  }
+  return lines;
+}
+
+// Python's own frames say more than the interpreter's.
+std::vector<std::string> lines_below_python(std::vector<SourceFrame> frames) {
+  const auto interpreter = std::ranges::find_if(frames, [](const SourceFrame& frame) {
+    const std::string module = std::filesystem::path(frame.module).filename();
+    return module.starts_with("python") || module.starts_with("libpython");
+  });
+  frames.erase(interpreter, frames.end());
+  const std::vector<std::string> lines = frame_lines(frames, 2);
+  return lines.empty() && !frames.empty() ? std::vector{frames.front().place()} : lines;
+}
+
+std::string title_of(const Finding::Measured& measured, const std::string& name) {
+  const std::string& label = measured.opened.source.label;
+  return printable(fmt::format("@{}{}{}", name, label.empty() ? "" : " " + label,
+                               measured.name.empty() ? "" : " '" + measured.name + "'"));
+}
+
+std::string tensor_table(const Finding& finding, int precision) {
+  std::vector<TableRow> rows{{"tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"}};
+  std::size_t left_out = 0;
+  for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
+    for (std::size_t i = 0; i < tensors->size(); ++i) {
+      const Finding::Measured& measured = (*tensors)[i];
+      if (measured.opened.tensor && measured.opened.tensor->type_name == kRegister) continue;
+      const bool is_named =
+          i == (tensors == &finding.outputs ? finding.verdict.output : finding.verdict.input);
+      if (!is_named && (!measured.is_relevant || rows.size() > kMostRows)) {
+        ++left_out;
+        continue;
+      }
+      TableRow& row = rows.emplace_back(TableRow{title_of(measured, tensor_name(prefix, i))});
+      if (const auto& error = measured.opened.error) row.push_back(printable(error->what()));
+      if (!measured.opened.tensor) continue;
+      const TensorView& view = measured.opened.tensor->view;
+      const Tally& tally = measured.statistics.tally;
+      row.insert(row.end(),
+                 {signature(view), std::to_string(tally.nan), std::to_string(tally.posinf + tally.neginf)});
+      std::ranges::copy(measure_cells(view.dtype(), tally, precision), std::back_inserter(row));
+    }
+  }
+  if (left_out != 0) rows.push_back({fmt::format("and {} more, which --last --json lists", left_out)});
+  return rows.size() == 1 ? "" : aligned(rows, 2);
+}
+
+// "@out[0, 3] is nan, from @in0 = -2"
+std::vector<std::string> element_lines(const Finding& finding, int precision) {
+  const Verdict& verdict = finding.verdict;
+  if (!verdict.output || !verdict.element) return {};
+  const Finding::Measured& bad = finding.outputs[*verdict.output];
+  if (!bad.opened.tensor || !bad.element) return {};
+  std::vector<std::string> operands;
+  for (std::size_t i = 0; i < finding.inputs.size(); ++i) {
+    if (const auto& element = finding.inputs[i].element)
+      operands.push_back(fmt::format("@in{} = {}", i, brief(*element, precision)));
+  }
+  const TensorView& view = bad.opened.tensor->view;
+  return {fmt::format("@{}{} is {}{}{}", tensor_name("out", *verdict.output),
+                      view.rank() == 0 ? "" : list_text(unravel(*verdict.element, view.shape())),
+                      brief(*bad.element, precision), operands.empty() ? "" : ", from ",
+                      join(operands, ", "))};
+}
+
+std::vector<std::string> cause_lines(const Finding& finding) {
+  const Verdict& verdict = finding.verdict;
+  if (verdict.explanation.empty()) return {};
+  if (!verdict.input) return {verdict.explanation};
+  const std::string& name = finding.inputs[*verdict.input].name;
+  return {
+      fmt::format("@in{}{} was bad already", *verdict.input, name.empty() ? "" : ", which is " + name + ","),
+      verdict.explanation};
+}
+
+}  // namespace
+
+std::string finding_text(const Finding& finding, int precision) {
+  const Verdict& verdict = finding.verdict;
+  const std::string title =
+      fmt::format("tensor-hunt: {}{} {}{}{}", shortened(finding.op),
+                  finding.name.empty() ? "" : " '" + finding.name + "'", verdict.headline,
+                  finding.index ? fmt::format(", as operation {}", *finding.index) : "",
+                  finding.rank ? fmt::format(", in rank {}", *finding.rank) : "");
+  const bool has_script = std::ranges::any_of(finding.python, &SourceFrame::is_users);
+  return printable(title) + "\n" + paragraph("cause", cause_lines(finding)) +
+         paragraph("first", element_lines(finding, precision)) +
+         paragraph("python", frame_lines(finding.python, has_script ? 0 : kMostFrames)) +
+         paragraph("native", has_script ? lines_below_python(finding.native)
+                                        : frame_lines(finding.native, kMostFrames)) +
+         tensor_table(finding, precision) + verdict.details + paragraph("note", verdict.notes);
+}
+
+}  // namespace tensorloupe::hunt

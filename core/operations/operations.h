@@ -1,0 +1,141 @@
+#pragma once
+
+#include "core/adapters/adapter.h"
+#include "core/host/process.h"
+#include "core/target/loaded_code.h"
+
+// How a library tells tensor-hunt where its operations run, and what their tensors are.
+namespace tensorloupe {
+
+struct OperationTensor {
+  std::string label;  // "self", "src0"; or empty.
+
+  // It serves until the program goes on from the stop at which the operation is checked. It throws
+  // ErrorKind::Undefined for an optional tensor that is absent.
+  std::function<Tensor(const Scope&)> open;
+
+  // An operation on lists is several side by side, and this says which. Absent for a tensor of all of them.
+  std::optional<std::int64_t> member;
+
+  // Of an input whose memory an output takes: where it was. `open` then gives a copy, or throws.
+  std::optional<Range> overwritten;
+
+  // Whether it is a weight of the model, or a view of one, and so no mask. Null if the library cannot tell.
+  std::function<bool(const Scope&)> is_parameter;
+
+  bool may_be_freed = false;  // By the operation. Then it is treated as if it were overwritten.
+
+  // For one of which there is no copy.
+  void lose(Range range);
+};
+
+struct Operation {
+  std::string op;       // "aten::log", "MUL_MAT"
+  std::string name;     // Of its node, or empty.
+  std::string meaning;  // What it does, in the words of core/hunt/judge/meaning.cpp. Case and _ do not count.
+  std::string type_name;  // Of its tensors.
+  std::string note;
+  std::vector<OperationTensor> inputs;
+  std::vector<OperationTensor> outputs;
+  bool lacks_inputs = false;  // Its start was not seen.
+
+  // The numbers that one which fills or moves may write, besides its inputs. If they are not known, any
+  // constant is taken to be meant.
+  std::optional<std::vector<double>> constants;
+
+  // Operations inside it may have been checked, and have then spoken for what they made.
+  bool has_inner_operations = false;
+
+  // Who asked for it. If it is empty, that is the thread of the stop.
+  std::vector<StackFrame> callers;
+};
+
+// What a handler may do at one stop.
+class Tracer {
+ public:
+  using Handler = std::function<void(Tracer&)>;
+
+  virtual ~Tracer() = default;
+
+  virtual Scope scope() = 0;
+  virtual std::uint64_t read_register(const std::string& name) = 0;
+  virtual std::vector<StackFrame> backtrace() = 0;
+
+  // Of a Site, by its first address.
+  virtual void set_enabled(Address site, bool is_enabled) = 0;
+
+  // At a function's entry. The handler is dropped if the function throws.
+  virtual void on_return(Handler handler) = 0;
+
+  // The same, for a function whose inner calls are to be seen too.
+  virtual void on_return_around(Handler handler) = 0;
+
+  // Whether this thread is in a function for which `on_return` was called.
+  virtual bool is_nested() = 0;
+
+  // Before an operation runs, with those outputs that exist by then: it saves inputs that they overwrite.
+  virtual void prepare(Operation& operation) = 0;
+
+  // After it has run.
+  virtual void check(const Operation& operation) = 0;
+  virtual void skip(const std::string& op, const std::string& reason) = 0;
+
+  // Before a collective of a distributed job, whose outputs the other ranks will fill. Its inputs are those
+  // of them that this rank contributes to.
+  virtual void receive(const Operation& collective) = 0;
+
+  // Whether a check has found a reason to stay at this stop.
+  virtual bool is_stopping() = 0;
+
+  // Under --fast, for a tensor that sums up much work, such as a loss.
+  virtual void spot_check(const Operation& operation) = 0;
+
+  // Under --fast: the operation that this thread is in will be checked, as if the CPU had trapped in it.
+  virtual void suspect_caller() = 0;
+};
+
+// A function at whose entry the program stops.
+struct Site {
+  enum class Use : std::uint8_t {
+    Always,
+    UnlessFast,  // Under --fast, only once the CPU has trapped in it, and if it has `on_late_return`.
+    OnlyFast,
+    OnRequest,
+  };
+
+  Range code;
+  Use use;
+  Tracer::Handler on_entry;
+
+  // For UnlessFast: at the return of the call in which the CPU has trapped.
+  Tracer::Handler on_late_return;
+};
+
+// What one module has.
+struct Coverage {
+  std::string subject;  // "PyTorch's operations". Empty if the user need not hear of it.
+  std::vector<Site> sites;
+  std::string blind_spot;  // What runs there, and is not seen.
+};
+
+// One library's knowledge, for one process. It outlives the handlers that it makes.
+class OperationFinder {
+ public:
+  virtual ~OperationFinder() = default;
+
+  virtual Coverage search(const LoadedCode& code) = 0;
+
+  // What the frames of an operation's callers say of its node. Empty if nothing.
+  virtual std::string node_name(const std::vector<StackFrame>& /*callers*/) const { return ""; }
+};
+
+// A function whose work is not seen. Each call counts as an operation that was not checked.
+Site unseen_site(Range code, std::string op, std::string reason);
+
+// For a library none of whose work is seen. It starts in functions whose symbols begin with `entries`.
+std::unique_ptr<OperationFinder> unseen_library(std::string name, std::vector<std::string> entries);
+
+// The tensor of a library's type at an address, without debug info. Throws if it cannot be read.
+Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address);
+
+}  // namespace tensorloupe
