@@ -2,7 +2,6 @@ import shutil
 import signal
 
 import pytest
-from files import run_script
 from programs import PYTHON_WITH_FORMATS
 
 pytest.register_assert_rewrite("both", "browser", "debuggers", "oracle", "release")
@@ -48,6 +47,8 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def checkpoints(tmp_path_factory):
+    from files import run_script
+
     folder = tmp_path_factory.mktemp("checkpoints")
     run_script("checkpoints.py", folder, package=PYTHON_WITH_FORMATS)
     return folder

@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,15 @@ def environment(**extra):
         "PYTHONDONTWRITEBYTECODE": "1",
         **extra,
     }
+
+
+def polled(condition):
+    """Its first true value. Only for what /proc shows, for which there is no event to wait on."""
+    deadline = time.monotonic() + TIMEOUT
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
 
 
 class Debugger:
@@ -178,9 +188,10 @@ class Gdb(Debugger):
     def port_of(server_output):
         return int(next(line for line in server_output if b"Listening on port" in line).split()[-1])
 
-    def connect(self, port):
+    def connect(self, where):
+        """To a port, or to the path of a socket."""
         self.run("set sysroot /")
-        self.run(f"target remote 127.0.0.1:{port}")
+        self.run(f"target remote {where if isinstance(where, Path) else f'127.0.0.1:{where}'}")
 
 
 class Lldb(Debugger):
@@ -223,8 +234,9 @@ class Lldb(Debugger):
     def port_of(server_output):
         return int(b"".join(iter(lambda: server_output.read(1).strip(b"\0"), b"")))
 
-    def connect(self, port):
-        self.run(f"gdb-remote 127.0.0.1:{port}")
+    def connect(self, where):
+        url = f"unix-connect://{where}" if isinstance(where, Path) else f"connect://127.0.0.1:{where}"
+        self.run(f"process connect --plugin gdb-remote {url}")
 
 
 DEBUGGERS = (Gdb, Lldb)

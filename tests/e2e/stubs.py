@@ -1,12 +1,11 @@
 """A program under gdbserver, lldb-server or qemu-user, with a debugger connected to it."""
 
 import contextlib
-import socket
+import re
 import subprocess
-import time
 from pathlib import Path
 
-from debuggers import TIMEOUT, environment
+from debuggers import environment, polled
 
 
 @contextlib.contextmanager
@@ -47,14 +46,12 @@ def remote_at_entry(kind, program, *arguments):
 
 @contextlib.contextmanager
 def emulated(kind, program, qemu, **variables):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with kind(program) as debugger, _served(debugger, (qemu, "-g", str(port)), **variables):
-        # A trial connection would use up the only one that qemu takes.
-        deadline = time.monotonic() + TIMEOUT
-        while f":{port:04X} 00000000:0000 0A" not in Path("/proc/net/tcp").read_text():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-        debugger.connect(port)
-        debugger.continue_to("main")
-        yield debugger
+    with kind(program) as debugger:
+        socket = debugger.folder / "stub"
+        with _served(debugger, (qemu, "-g", socket), **variables):
+            # A trial connection would use up the only one that qemu takes.
+            listening = re.compile(rf"(?m) 00010000 .* {re.escape(str(socket))}$")
+            polled(lambda: listening.search(Path("/proc/net/unix").read_text()))
+            debugger.connect(socket)
+            debugger.continue_to("main")
+            yield debugger

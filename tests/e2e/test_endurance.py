@@ -5,12 +5,11 @@ import re
 import shutil
 import signal
 import threading
-import time
 from pathlib import Path
 
 import pytest
 from both import stopped
-from debuggers import DEBUGGERS, TIMEOUT, Gdb, Lldb
+from debuggers import DEBUGGERS, TIMEOUT, Gdb, Lldb, polled
 from programs import BUILD, DEBIAN_EIGEN, GCC, Program, conda_prefix
 
 PROGRAM = Program("portable", GCC, DEBIAN_EIGEN)
@@ -30,9 +29,7 @@ def test_workers_take_no_signals_and_survive_the_death_of_the_program(kind):
         pid, before, masks = debugger.pid(), threads_of(debugger), []
 
         def kill_in_mid_scan():
-            deadline = time.monotonic() + TIMEOUT
-            while len(workers := threads_of(debugger) - before) < 2 and time.monotonic() < deadline:
-                time.sleep(0.01)
+            workers = polled(lambda: len(new := threads_of(debugger) - before) >= 2 and new)
             masks.extend(
                 int(re.search(r"SigBlk:\s+(\w+)", (worker / "status").read_text()).group(1), 16)
                 for worker in workers
@@ -42,7 +39,7 @@ def test_workers_take_no_signals_and_survive_the_death_of_the_program(kind):
         killer = threading.Thread(target=kill_in_mid_scan)
         killer.start()
         message = debugger.error(ENDLESS)
-        killer.join()
+        killer.join(TIMEOUT)
         assert "the program ended while it was read" in message
         wanted = sum(
             1 << number - 1 for number in (signal.SIGINT, signal.SIGCHLD, signal.SIGWINCH, signal.SIGTSTP)

@@ -1,13 +1,14 @@
 """tensor-hunt --fast, which lets the CPU find the instruction."""
 
+import os
 import re
+import select
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from debuggers import DEBUGGERS, environment
+from debuggers import DEBUGGERS, TIMEOUT, environment
 from hunting import CommandLine, Hunt, hunting, marked_line, script, users_line
 from programs import CLANG, DEBIAN_EIGEN, GCC, UNSPLIT, Program
 from stubs import remote_at_entry
@@ -79,15 +80,13 @@ def test_the_programs_own_signal_reaches_it(kind):
 def test_the_masks_are_put_back(kind, way_out, tmp_path):
     """At the first fault. The program then overflows, and writes its masks."""
     masks = tmp_path / "masks"
-    with hunting(kind, trapped("twice", masks), "--fast") as hunt:
+    os.mkfifo(masks)
+    with masks.open("r+b", buffering=0) as pipe, hunting(kind, trapped("twice", masks), "--fast") as hunt:
         hunt.first()
         for command in way_out:
             hunt.debugger.run(command)
-        for _ in range(600):
-            if masks.exists() and masks.read_text():
-                break
-            time.sleep(0.05)
-    assert masks.read_text() == "1f80\n"
+        assert select.select([pipe], [], [], TIMEOUT)[0]
+        assert pipe.read(100) == b"1f80\n"
 
 
 def test_without_it_unknown_code_is_not_called_healthy(kind):
@@ -123,9 +122,10 @@ def test_pytorchs_faults_in_its_own_kernels_in_mkl_and_in_workers(kind):
         assert [found["op"] for found in hunt] == list(faults.values())
 
 
-def test_through_a_stub_it_finds_the_fault_or_says_that_it_cannot(kind):
+def test_through_a_stub_it_finds_the_fault(kind, request):
     with remote_at_entry(kind, PLAIN, "divide") as debugger:
         debugger.run("tensor-hunt --fast")
         said = debugger.resume()
-    has_amx = "amx_tile" in Path("/proc/cpuinfo").read_text()
-    assert "0 divided by 0" in said or (has_amx and "the traps are off, so nothing is checked" in said), said
+    if "the traps are off, so nothing is checked" in said and "amx_tile" in Path("/proc/cpuinfo").read_text():
+        pytest.skip(f"{request.node.nodeid}: gdbserver before 14 cannot set the traps on a CPU with AMX")
+    assert "0 divided by 0" in said

@@ -3,12 +3,11 @@
 import json
 import shlex
 import subprocess
-import time
 
 import numpy as np
 import pexpect
 import pytest
-from debuggers import DEBUGGERS, Gdb, Lldb, environment
+from debuggers import DEBUGGERS, TIMEOUT, Gdb, Lldb, environment
 from programs import CLANG, GCC, Program
 
 pytestmark = [pytest.mark.parametrize("kind", DEBUGGERS), pytest.mark.parametrize("compiler", [GCC, CLANG])]
@@ -121,22 +120,19 @@ def test_a_small_result_is_read_from_its_registers(kind, compiler, tmp_path):
 
 def test_ctrl_c_stops_a_busy_trace_and_costs_no_record(kind, compiler, tmp_path):
     program = Program("replaced", compiler)
-    prompt = f"({kind.name}) "
     words = [*kind.executable, str(program.path)]
-    with pexpect.spawn(words[0], words[1:], env=environment(), encoding="utf-8", timeout=30) as child:
+    with pexpect.spawn(words[0], words[1:], env=environment(), encoding="utf-8", timeout=TIMEOUT) as child:
         child.sendline(kind.load_command)
         child.sendline(f"tensor-trace one_line --tensor p --shape 2 --to {tmp_path}")
         child.expect_exact("recorded in")
-        lines = tmp_path / "trace.jsonl"
         for press in range(8):
-            size = lines.stat().st_size
             child.sendline("continue" if press else "run busy")
-            while lines.stat().st_size < size + 10000:
-                time.sleep(0.01)
+            child.expect_exact("50 more calls")
             child.sendintr()
-            child.expect(
-                r"(?s)(Process \d+ stopped|SIGINT|Breakpoint 1, ).*" + prompt.replace("(", r"\(")[:-2]
-            )
-            time.sleep(0.2)
+            child.expect(r"Process \d+ stopped|SIGINT|Breakpoint 1, ")
+            # Its answer shows that the debugger takes commands again.
+            child.sendline("tensor-config edge")
+            child.expect(r"edge \d")
     found = records(tmp_path)
     assert [record["first"][0] for record in found] == list(range(len(found)))
+    assert len(found) >= 50

@@ -257,11 +257,12 @@ def test_a_core(debugger, tmp_path):
 @each_debugger
 def test_a_core_of_python(debugger, tmp_path):
     (tmp_path / "crash.py").write_text(
-        "import os, threading, time, numpy\n"
-        "def work(state):\n    time.sleep(60)\n"
+        "import os, threading, numpy\n"
+        "def work(state):\n    working.set()\n    threading.Event().wait()\n"
+        "working = threading.Event()\n"
         "healthy = numpy.ones(3)\n"
         "threading.Thread(target=work, args=[{'loss': numpy.float32([1, numpy.inf])}]).start()\n"
-        "time.sleep(0.5)\nos.abort()\n"
+        "working.wait()\nos.abort()\n"
     )
     python = Path("/usr/bin/python3")
     (bad,) = answer(

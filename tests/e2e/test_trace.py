@@ -8,7 +8,7 @@ import signal
 import numpy as np
 import oracle
 import pytest
-from debuggers import DEBUGGERS
+from debuggers import DEBUGGERS, TIMEOUT
 from hunted import HUNTED, STEPPED, reports, scene
 
 pytestmark = pytest.mark.parametrize("kind", DEBUGGERS)
@@ -82,7 +82,7 @@ def test_a_trace_survives_the_program_and_the_debugger(kind, tmp_path):
         "thread info" if kind.name == "lldb" else "info program"
     )
     debugger.process.send_signal(signal.SIGKILL)
-    assert debugger.process.wait() == -signal.SIGKILL
+    assert debugger.process.wait(TIMEOUT) == -signal.SIGKILL
     debugger.channel.close()
     shutil.rmtree(debugger.folder)
     assert [record["hit"] for record in records(tmp_path)] == [1, 2, 3, 4]

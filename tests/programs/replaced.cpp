@@ -190,7 +190,10 @@ int main(int /*count*/, char** words) {
     threads.reserve(3);
     for (const int first : {0, 40, 80}) threads.emplace_back(count_up, first, 40);
   }
-  if (scene == "busy") count_up(0, 1 << 24);
+  for (int first = 0; scene == "busy" && first < 1 << 24; first += 50) {
+    count_up(first, 50);
+    std::fputs("50 more calls\n", stderr);
+  }
   if (scene != "fork-inside") std::fprintf(oracle_file(), "%lx %g %g\n", sum, data[0], data[1]);
 }
 #endif
