@@ -125,7 +125,7 @@ Json serve(const Json& request, const Channel& channel) {
   CommandResult outcome = run_command(state(), debugger, console, name, line);
   Json reply{{outcome.succeeded ? "output" : "error", outcome.text}};
   if (outcome.changed_types) reply["patterns"] = patterns();
-  if (outcome.bell.is_open()) reply["bell"] = outcome.bell.release();
+  if (outcome.viewer_wakeup.is_open()) reply["viewer_wakeup"] = outcome.viewer_wakeup.release();
   return reply;
 }
 

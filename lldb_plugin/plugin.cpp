@@ -122,7 +122,7 @@ CommandResult run(lldb::SBDebugger debugger, const lldb::SBTarget& target, const
   LldbDebugger host(target, frame);
   LldbConsole console(debugger);
   CommandResult outcome = run_command(state, host, console, name, line);
-  if (outcome.bell.is_open()) answer_bell(debugger, state, std::move(outcome.bell));
+  if (outcome.viewer_wakeup.is_open()) start_viewer_thread(debugger, state, std::move(outcome.viewer_wakeup));
   if (outcome.changed_types) {
     add_summaries(debugger);
     if (has_python(debugger)) import_script(debugger, kPaneScript);

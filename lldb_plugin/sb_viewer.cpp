@@ -83,9 +83,9 @@ void with_target_locked(lldb::SBBreakpointName& name, std::function<void()> work
   name.GetDescription(stream);
 }
 
-class Servant {
+class TaskRunner {
  public:
-  Servant(lldb::user_id_t debugger, DebuggerState& state) : debugger_(debugger), state_(state) {}
+  TaskRunner(lldb::user_id_t debugger, DebuggerState& state) : debugger_(debugger), state_(state) {}
 
   void serve() {
     lldb::SBDebugger debugger = lldb::SBDebugger::FindDebuggerWithID(static_cast<int>(debugger_));
@@ -101,7 +101,7 @@ class Servant {
     }
     if (std::exchange(last_stop_, stop_of(process)) != last_stop_) {
       std::this_thread::sleep_for(kSettlingTime);
-      witness_.Clear();
+      write_detector_.Clear();
       ++changes_;
     }
     if (named_in_ != target) {
@@ -109,21 +109,21 @@ class Servant {
       name_ = lldb::SBBreakpointName(target, "tensorloupe_viewer");
     }
     name_.SetHelpString("Through this name, tensor-viewer takes turns with your commands.");
-    const auto visit = [&] {
+    const auto run_tasks = [&] {
       if (stop_of(process) != last_stop_) return;
       lldb::SBThread thread = process.GetSelectedThread();
       const lldb::SBFrame frame = thread.GetSelectedFrame();
-      if (!witness_.IsValid())
-        witness_ = thread.GetFrameAtIndex(0).FindRegister("pc").Cast(lock_type(target));
-      run_as_summary(witness_, [&] { ++changes_; });
+      if (!write_detector_.IsValid())
+        write_detector_ = thread.GetFrameAtIndex(0).FindRegister("pc").Cast(lock_type(target));
+      run_as_summary(write_detector_, [&] { ++changes_; });
       LldbDebugger host(target, frame);
       serve_viewer(
           state_, host,
           {stop_of(process, false), (changes_ << 16 ^ thread.GetIndexID()) << 24 ^ frame.GetFrameID()});
       // An expression of ours may have used scratch memory.
-      witness_.GetSummary();
+      write_detector_.GetSummary();
     };
-    with_target_locked(name_, [&] { run_under_lock(target, visit); });
+    with_target_locked(name_, [&] { run_under_lock(target, run_tasks); });
   }
 
  private:
@@ -138,7 +138,7 @@ class Servant {
   lldb::SBBreakpointName name_;
 
   // No event tells of a write to the program, but LLDB then drops the summaries that it holds.
-  lldb::SBValue witness_;
+  lldb::SBValue write_detector_;
   std::uint64_t changes_ = 0;  // Writes, and stops of any kind.
 };
 
@@ -160,7 +160,7 @@ void stop_at_end(lldb::SBDebugger& debugger, DebuggerState& state) {
 
 }  // namespace
 
-void answer_bell(lldb::SBDebugger debugger, DebuggerState& state, Descriptor bell) {
+void start_viewer_thread(lldb::SBDebugger debugger, DebuggerState& state, Descriptor wakeup) {
   stop_at_end(debugger, state);
   lldb::SBTypeCategory category = debugger.CreateCategory("tensorloupe-viewer");
   category.AddTypeSummary(lldb::SBTypeNameSpecifier(kLockType),
@@ -169,11 +169,11 @@ void answer_bell(lldb::SBDebugger debugger, DebuggerState& state, Descriptor bel
 
   // It is not joined, as it may be waiting for a lock that the one who stops the viewer holds.
   const SignalsBlocked blocked;
-  // The servant stays for good: when the bell ends, LLDB may be ending too.
-  std::thread([servant = new Servant(debugger.GetID(), state), bell = std::move(bell)]() mutable {
-    for (std::array<char, 4096> rings{}; read(bell.number(), rings.data(), rings.size()) > 0;) {
+  // The runner is never freed: when the pipe closes, LLDB may be ending too.
+  std::thread([runner = new TaskRunner(debugger.GetID(), state), wakeup = std::move(wakeup)]() mutable {
+    for (std::array<char, 4096> bytes{}; read(wakeup.number(), bytes.data(), bytes.size()) > 0;) {
       try {
-        servant->serve();
+        runner->serve();
       } catch (const std::exception&) {
         return;
       }

@@ -6,7 +6,7 @@
 
 namespace tensorloupe::lldb_plugin {
 
-// Serves the viewer whenever `bell` rings, until it stops or the debugger ends.
-void answer_bell(lldb::SBDebugger debugger, DebuggerState& state, Descriptor bell);
+// Runs the viewer's tasks whenever `wakeup` is readable, until the viewer stops or the debugger ends.
+void start_viewer_thread(lldb::SBDebugger debugger, DebuggerState& state, Descriptor wakeup);
 
 }  // namespace tensorloupe::lldb_plugin

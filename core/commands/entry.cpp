@@ -154,17 +154,18 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
     CommandResult outcome{true, output_of(command, arguments, context)};
     outcome.changed_types = all_descriptions() != types_before;
     state.probes.refresh(debugger);
-    if (state.viewer) outcome.bell = state.viewer->link()->take_bell();
+    if (state.viewer) outcome.viewer_wakeup = state.viewer->queue()->take_wakeup_fd();
     return outcome;
   } catch (const std::exception& exception) {
     return {false, failure(name, exception)};
   }
 }
 
-void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Stamp& stamp) {
+void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Generation& generation) {
   // A command that waits for a lock of LLDB's, which the caller holds, has this one.
   const std::unique_lock lock(state.probes.mutex, std::try_to_lock);
-  if (lock && state.viewer) state.viewer->link()->serve({state.session, debugger, state.probes, stamp});
+  if (lock && state.viewer)
+    state.viewer->queue()->run_pending({state.session, debugger, state.probes, generation});
 }
 
 void stop_viewer(DebuggerState& state) {

@@ -9,7 +9,7 @@
 #include "core/pane/cache.h"
 #include "core/probes/probes.h"
 #include "core/session/session.h"
-#include "core/viewer/debugger_link.h"
+#include "core/viewer/debugger_queue.h"
 
 // All that a front end calls. Whatever goes wrong in the core or in a port comes back as text.
 namespace tensorloupe {
@@ -41,13 +41,13 @@ struct CommandResult {
   bool succeeded = false;
   std::string text;            // The output; or the error, on one line without a newline.
   bool changed_types = false;  // Then `type_patterns` has more to say.
-  Descriptor bell;             // Open if a viewer has started: see DebuggerLink::take_bell.
+  Descriptor viewer_wakeup;    // Open if a viewer has started: see DebuggerQueue::take_wakeup_fd.
 };
 CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
                           std::string_view line);
 
-// Does what the viewer's threads wait for, unless a command is under way. It takes next to no time.
-void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Stamp& stamp);
+// Runs the viewer's pending tasks, unless a command is under way. It takes next to no time.
+void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Generation& generation);
 
 // Before the debugger ends.
 void stop_viewer(DebuggerState& state);

@@ -18,8 +18,8 @@ constexpr std::int64_t kMostRowsOfAVariable = 1024;
 constexpr std::size_t kMostOpen = 64;
 
 // The search of a frame gives the debugger back after the first, and gives up on a variable after the second.
-constexpr auto kTurn = 10ms;
-constexpr auto kLongestVisit = 2s;
+constexpr auto kTimeSlice = 10ms;
+constexpr auto kTaskTimeout = 2s;
 
 class Deadline final : public SilentConsole {
  public:
@@ -27,7 +27,7 @@ class Deadline final : public SilentConsole {
   bool has_passed() const { return Clock::now() > end_; }
 
  private:
-  Clock::time_point end_ = Clock::now() + kLongestVisit;
+  Clock::time_point end_ = Clock::now() + kTaskTimeout;
 };
 
 void locate(Moment::Scene& scene, const Frame& frame, Debugger& debugger) {
@@ -54,36 +54,33 @@ Json named_rows(const Named& named) {
 
 }  // namespace
 
-Moment::Scene Moment::Scene::of(const Visit& visit) {
-  Scene scene{visit.stamp, visit.session};
+Moment::Scene Moment::Scene::of(const TaskContext& task) {
+  Scene scene{task.generation, task.session};
   const Program::State state =
-      visit.stamp.is_running ? Program::State::Running : visit.debugger.program().state;
+      task.generation.is_running ? Program::State::Running : task.debugger.program().state;
   scene.state = state == Program::State::Running  ? "running"
                 : state == Program::State::Absent ? "absent"
                                                   : "stopped";
   if (state == Program::State::Running) return scene;
   if (state == Program::State::Stopped) {
     attempt([&] {
-      if (const std::optional<Frame> frame = visit.debugger.frame(std::nullopt))
-        locate(scene, *frame, visit.debugger);
+      if (const std::optional<Frame> frame = task.debugger.frame(std::nullopt))
+        locate(scene, *frame, task.debugger);
     });
-    scene.has_stop_names = visit.session.stop_names && visit.session.stop_names->hold(visit.debugger);
+    scene.has_stop_names = task.session.stop_names && task.session.stop_names->hold(task.debugger);
   }
-  if (const hunt::Hunt* const hunt = hunt::Hunt::of(visit.probes)) {
+  if (const hunt::Hunt* const hunt = hunt::Hunt::of(task.probes)) {
     auto rows = std::make_shared<HuntRows>(hunt->checker(), scene.has_stop_names);
     if (!rows->is_empty()) scene.hunt = std::move(rows);
   }
   return scene;
 }
 
-Moment::Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const FileRows> file)
-    : scene_(std::move(scene)), link_(link), parse_(parse), file_(std::move(file)) {}
+Moment::Moment(Scene scene, DebuggerQueue* queue, OperandParser parse, std::shared_ptr<const FileRows> file)
+    : scene_(std::move(scene)), queue_(queue), parse_(parse), file_(std::move(file)) {}
 
 void Moment::confirm() {
-  if (link_ == nullptr) return;
-  link_->visit([&](const Visit& visit) {
-    if (visit.stamp != scene_.stamp) throw Cancelled();
-  });
+  if (queue_ != nullptr) queue_->run_in(scene_.generation, [](const TaskContext& /*task*/) {});
 }
 
 bool Moment::has_overwritten_file() {
@@ -95,8 +92,8 @@ void Moment::guard_files(Context& context) {
   context.on_file = [this](const Path& path) {
     if (!scene_.session.files.contains(real_path(path))) {
       throw Error(ErrorKind::Usage, fmt::format("the page may not open {}", path.string()),
-                  link_ != nullptr ? "name it in the debugger first, as in tensor-viewer file:PATH"
-                                   : "name it on the command line, after --against");
+                  queue_ != nullptr ? "name it in the debugger first, as in tensor-viewer file:PATH"
+                                    : "name it on the command line, after --against");
     }
     FileStates states = states_of(files_with_headers(path));
     const std::scoped_lock lock(mutex_);
@@ -107,9 +104,8 @@ void Moment::guard_files(Context& context) {
 void Moment::in_debugger(const std::function<void(const Context&)>& work) {
   if (scene_.state == "running")
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
-  link_->visit([&](const Visit& visit) {
-    if (visit.stamp != scene_.stamp) throw Cancelled();
-    ReadOnlyDebugger debugger(visit, *link_);
+  queue_->run_in(scene_.generation, [&](const TaskContext& task) {
+    ReadOnlyDebugger debugger(task, *queue_);
     Deadline deadline;
     try {
       Client(scene_.session, {&debugger, &deadline}).run([&](Context context) {
@@ -136,7 +132,7 @@ ResolvedTensor Moment::resolve_anywhere(const std::string& line, Console& consol
     if (!scene_.has_stop_names || line.find('@') == std::string::npos)
       Client(scene_.session, {.console = &console}).run(work);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NoProcess || link_ == nullptr) throw;
+    if (error.kind() != ErrorKind::NoProcess || queue_ == nullptr) throw;
   }
   if (!tensor) in_debugger(work);
   if (!tensor) throw Cancelled();
@@ -204,7 +200,7 @@ Json Moment::frame_group() {
         const std::optional<Frame> frame = context.debugger.frame(std::nullopt);
         const Clock::time_point start = Clock::now();
         for (const Local& local : frame ? frame->locals : std::vector<Local>()) {
-          if (!name.empty() && Clock::now() - start > kTurn) return;
+          if (!name.empty() && Clock::now() - start > kTimeSlice) return;
           if (!seen.insert(local.name).second) continue;
           name = local.name;
           TensorFinder finder(context, std::nullopt);

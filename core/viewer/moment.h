@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/viewer/debugger_link.h"
+#include "core/viewer/debugger_queue.h"
 #include "core/viewer/file_rows.h"
 #include "core/viewer/hunt_rows.h"
 #include "core/viewer/identity.h"
@@ -19,7 +19,7 @@ class Moment {
  public:
   // What the debugger says. Without one, only the session is set.
   struct Scene {
-    Stamp stamp;
+    Generation generation;
     Session session;
     std::string_view state = "files";
     CallId call;  // The selected frame's.
@@ -30,11 +30,11 @@ class Moment {
     std::shared_ptr<const HuntRows> hunt;
     std::optional<Json> unreadable_file;  // The group that says why.
 
-    static Scene of(const Visit& visit);
+    static Scene of(const TaskContext& task);
   };
 
-  // `link` and `file` may be null.
-  Moment(Scene scene, DebuggerLink* link, OperandParser parse, std::shared_ptr<const FileRows> file);
+  // `queue` and `file` may be null.
+  Moment(Scene scene, DebuggerQueue* queue, OperandParser parse, std::shared_ptr<const FileRows> file);
 
   const Scene& scene() const { return scene_; }
   int precision() const { return static_cast<int>(scene_.session.settings.precision); }
@@ -79,7 +79,7 @@ class Moment {
   Json frame_group();
 
   Scene scene_;
-  DebuggerLink* link_;
+  DebuggerQueue* queue_;
   OperandParser parse_;
   std::shared_ptr<const FileRows> file_;
   std::mutex mutex_;

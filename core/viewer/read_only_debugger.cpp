@@ -2,48 +2,43 @@
 
 #include <fmt/core.h>
 
-#include "core/base/cancellation.h"
 #include "core/base/text.h"
 
 namespace tensorloupe::viewer {
 namespace {
 
-// Runs work on the debugger's thread, while the program stays as it is.
-struct Relay {
-  DebuggerLink* link;
-  Stamp stamp;
-
-  template <class Work>
-  auto operator()(const Work& work) const {
-    decltype(work()) result{};
-    link->visit([&](const Visit& visit) {
-      if (visit.stamp != stamp) throw Cancelled();
-      result = work();
-    });
+// Makes a function that any thread may call of one that only the debugger's may.
+template <class Result, class... Arguments>
+void forward_to_debugger(std::function<Result(Arguments...)>& function, DebuggerQueue& queue,
+                         Generation generation) {
+  if (!function) return;
+  function = [&queue, generation, direct = function](Arguments... arguments) {
+    Result result{};
+    queue.run_in(generation, [&](const TaskContext& /*context*/) { result = direct(arguments...); });
     return result;
-  }
-};
+  };
+}
 
-class RelayedMemory final : public Memory {
+class ProxyMemory final : public Memory {
  public:
-  RelayedMemory(std::shared_ptr<Memory> memory, Relay relay)
-      : Memory(memory->machine()), memory_(std::move(memory)), relay_(relay) {}
+  ProxyMemory(const std::shared_ptr<Memory>& memory, DebuggerQueue& queue, Generation generation)
+      : Memory(memory->machine()), read_(std::bind_front(&Memory::read, memory)) {
+    forward_to_debugger(read_, queue, generation);
+  }
 
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
     for (std::size_t done = 0; done < destination.size(); done += kMostAtOnce) {
       const auto part = destination.subspan(done, std::min(kMostAtOnce, destination.size() - done));
-      if (auto fault = relay_([&] { return memory_->read(address + static_cast<std::int64_t>(done), part); }))
-        return fault;
+      if (auto fault = read_(address + static_cast<std::int64_t>(done), part)) return fault;
     }
     return std::nullopt;
   }
 
  private:
-  // The prompt waits for no more than this to come over a remote link.
+  // The prompt waits for no more than this to come over a remote queue.
   static constexpr std::size_t kMostAtOnce = 32 << 10;
 
-  std::shared_ptr<Memory> memory_;
-  Relay relay_;
+  std::function<std::optional<Fault>(Address, std::span<std::byte>)> read_;
 };
 
 // Statements, strings, and the debugger's own functions, of which some run commands.
@@ -72,22 +67,18 @@ std::optional<std::string> called_name(std::string_view text) {
 
 Program ReadOnlyDebugger::program() {
   Program program = debugger_.program();
-  if (link_ == nullptr || program.state != Program::State::Stopped) return program;
-  const Relay relay{link_, stamp_};
+  if (queue_ == nullptr || program.state != Program::State::Stopped) return program;
   for (std::shared_ptr<Memory>* memory : {&program.memory, &program.gpu_memory}) {
-    if (*memory) *memory = std::make_shared<RelayedMemory>(*memory, relay);
+    if (*memory) *memory = std::make_shared<ProxyMemory>(*memory, *queue_, generation_);
   }
-  const auto relay_question = [&](auto& question) {
-    if (question) question = [relay, ask = question](Address at) { return relay([&] { return ask(at); }); };
-  };
-  relay_question(program.region_at);
-  relay_question(program.section_at);
+  forward_to_debugger(program.region_at, *queue_, generation_);
+  forward_to_debugger(program.section_at, *queue_, generation_);
   return program;
 }
 
 Variable ReadOnlyDebugger::evaluate(const std::string& expression) {
   const std::optional<std::string> called = called_name(expression);
-  // It is more likely a slip in one of our own functions, which the caller then lists.
+  // It is more likely a typo in one of our own functions, which the caller then lists.
   if (called && !called->empty() && !debugger_.type_of(*called) && !debugger_.find_function(*called)) {
     throw Error(ErrorKind::Evaluation, fmt::format("there is no function '{}' for tensors", *called), "");
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/viewer/debugger_link.h"
+#include "core/viewer/debugger_queue.h"
 
 namespace tensorloupe::viewer {
 
@@ -9,10 +9,10 @@ class ReadOnlyDebugger final : public Debugger {
  public:
   explicit ReadOnlyDebugger(Debugger& debugger) : debugger_(debugger) {}
 
-  // With a link, the program's memory outlives the visit. Any one thread at a time may then read it, and gets
-  // Cancelled once the stamp has changed.
-  ReadOnlyDebugger(const Visit& visit, DebuggerLink& link)
-      : debugger_(visit.debugger), link_(&link), stamp_(visit.stamp) {}
+  // With a queue, the program's memory outlives the task. Any one thread at a time may then read it, and gets
+  // Cancelled once the generation has changed.
+  ReadOnlyDebugger(const TaskContext& task, DebuggerQueue& queue)
+      : debugger_(task.debugger), queue_(&queue), generation_(task.generation) {}
 
   Program program() override;
   Variable evaluate(const std::string& expression) override;
@@ -35,8 +35,8 @@ class ReadOnlyDebugger final : public Debugger {
 
  private:
   Debugger& debugger_;
-  DebuggerLink* link_ = nullptr;
-  Stamp stamp_;
+  DebuggerQueue* queue_ = nullptr;
+  Generation generation_;
 };
 
 }  // namespace tensorloupe::viewer

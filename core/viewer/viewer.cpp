@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // After this, the page says that the debugger is busy.
-constexpr auto kPatience = 400ms;
+constexpr auto kBusyTimeout = 400ms;
 
 class RequestConsole final : public SilentConsole {
  public:
@@ -72,7 +72,7 @@ Subject Subject::of(const Operand& operand, const std::optional<std::string>& ag
 Viewer::Viewer(int port, OperandParser parse, std::optional<Session> files)
     : parse_(parse),
       files_(std::move(files)),
-      link_(files_ ? nullptr : std::make_unique<DebuggerLink>()),
+      queue_(files_ ? nullptr : std::make_unique<DebuggerQueue>()),
       server_(port, [this](const std::string& name, const nlohmann::json& request,
                            CancellationSource& client) { return answer(name, request, client); }) {}
 
@@ -110,10 +110,11 @@ bool Viewer::update_moment(std::int64_t outdated, bool rereads_files) {
     const std::scoped_lock lock(mutex_);
     return std::exchange(is_outdated_, false);
   };
-  const auto look = [&](const Visit& visit) {
-    if (take_outdated() || !last || visit.stamp != last->scene().stamp) scene = Moment::Scene::of(visit);
+  const auto look = [&](const TaskContext& task) {
+    if (take_outdated() || !last || task.generation != last->scene().generation)
+      scene = Moment::Scene::of(task);
   };
-  if (link_ && !link_->visit(look, kPatience)) return false;
+  if (queue_ && !queue_->run(look, kBusyTimeout)) return false;
   if (files_ && take_outdated()) scene = {.session = *files_};
   if (!scene) return true;
 
@@ -132,9 +133,9 @@ bool Viewer::update_moment(std::int64_t outdated, bool rereads_files) {
     file.reset();
   }
 
-  const bool is_new_stop =
-      scene->state == "stopped" && std::exchange(last_stop_, scene->stamp.stop) != scene->stamp.stop;
-  const auto moment = std::make_shared<Moment>(std::move(*scene), link_.get(), parse_, file);
+  const bool is_new_stop = scene->state == "stopped" &&
+                           std::exchange(last_stop_, scene->generation.stop) != scene->generation.stop;
+  const auto moment = std::make_shared<Moment>(std::move(*scene), queue_.get(), parse_, file);
   moment->number = last ? last->number + 1 : 1;
   moment->stop_number = (last ? last->stop_number : 0) + (is_new_stop ? 1 : 0);
   if (const Moment::Scene& now = moment->scene(); now.state == "stopped") {

@@ -36,7 +36,7 @@ class Viewer {
   void invalidate();
 
   // Null without a debugger.
-  DebuggerLink* link() { return link_.get(); }
+  DebuggerQueue* queue() { return queue_.get(); }
 
  private:
   Reply answer(const std::string& name, const nlohmann::json& request, CancellationSource& client);
@@ -48,7 +48,7 @@ class Viewer {
 
   OperandParser parse_;
   std::optional<Session> files_;
-  std::unique_ptr<DebuggerLink> link_;
+  std::unique_ptr<DebuggerQueue> queue_;
   History history_;
 
   std::mutex update_mutex_;

@@ -8,7 +8,7 @@ from .core import Core
 from .host import Host
 from .printer import PrinterLookup
 from .stops import STOPS
-from .viewer import Bell
+from .viewer import ViewerTaskRunner
 
 
 def register_command(core: Core, lookup: PrinterLookup, name: str, help_text: str) -> None:
@@ -30,8 +30,8 @@ class _Command(gdb.Command):  # type: ignore[misc]
             reply = self._core.call({"op": "run", "name": self._name, "line": argument}, Host())
             if "patterns" in reply:
                 self._lookup.set_patterns(reply["patterns"])
-            if "bell" in reply:
-                Bell(self._core, reply["bell"]).start()
+            if "viewer_wakeup" in reply:
+                ViewerTaskRunner(self._core, reply["viewer_wakeup"]).start()
             gdb.write(reply["output"])
         except KeyboardInterrupt:
             raise gdb.GdbError(f"{self._name}: interrupted") from None

@@ -1,4 +1,4 @@
-"""Lends GDB's thread to the viewer when that rings: `DebuggerLink` in core/viewer/debugger_link.h."""
+"""Runs the viewer's tasks on GDB's thread: see core/viewer/debugger_queue.h."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from .host import Host
 from .stops import STOPS
 
 
-class Bell:
-    def __init__(self, core: Core, descriptor: int) -> None:
+class ViewerTaskRunner:
+    def __init__(self, core: Core, wakeup_fd: int) -> None:
         self._core = core
-        self._descriptor = descriptor
+        self._wakeup_fd = wakeup_fd
         self._is_posted = False
         self._is_exiting = False
         self._stops = 0  # GDB reports none for a call in an expression.
@@ -33,12 +33,12 @@ class Bell:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def _listen(self) -> None:
-        while os.read(self._descriptor, 4096):
+        while os.read(self._wakeup_fd, 4096):
             if not self._is_posted:
                 self._is_posted = True
                 if not self._is_exiting:
                     gdb.post_event(self._serve)
-        os.close(self._descriptor)
+        os.close(self._wakeup_fd)
 
     def _serve(self) -> None:
         self._is_posted = False
@@ -46,15 +46,15 @@ class Bell:
             return
         thread = gdb.selected_thread()
         is_running = STOPS.is_calling or any(one.is_running() for one in gdb.selected_inferior().threads())
-        place = None
+        selection = None
         if thread is not None and not is_running:
             with contextlib.suppress(gdb.error):
-                place = (thread.global_num, gdb.selected_frame().level())
+                selection = (thread.global_num, gdb.selected_frame().level())
         request = {
             "op": "serve_viewer",
             "is_running": is_running,
             "stop": 0 if is_running else self._stops,
-            "revision": 0 if is_running else hash((STOPS.current(), STOPS.revision, place)) % (1 << 63),
+            "revision": 0 if is_running else hash((STOPS.current(), STOPS.revision, selection)) % (1 << 63),
         }
         # Ctrl-C at the prompt may land here. The page then asks again.
         with contextlib.suppress(KeyboardInterrupt):
