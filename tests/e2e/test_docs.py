@@ -1,7 +1,9 @@
 """The manual's examples. test_terminal.py runs the README's, and test_hunts.py those of breakpoints.md."""
 
+import itertools
 import re
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,16 +17,17 @@ from transcripts import matches
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 CONTAINERS = Program("containers")
+EXPRESSIONS = Program("expressions", GCC, DEBIAN_EIGEN)
 DEMO = Program("transformer", GCC, DEBIAN_EIGEN)
 
 # The program for each of a page's transcripts.
 PROGRAMS = {
-    "commands.md": [CONTAINERS, Program("broken", GCC, DEBIAN_EIGEN), DEMO, CONTAINERS],
-    "expressions.md": [Program("expressions", GCC, DEBIAN_EIGEN)] * 2,
+    "commands.md": [EXPRESSIONS, CONTAINERS],
+    "expressions.md": [EXPRESSIONS],
     "files.md": [CONTAINERS],
     "own-types.md": [Program("own_types")],
     "python.md": [Extension(binder="pybind11")],
-    "styles.md": [Program(name) for name in ("marian", "executorch", "pypto", "shortfin")],
+    "styles.md": [Program("pypto")],
 }
 SNAPSHOTS = {
     "t": np.float16([[1, 2, np.nan], [4, 5.5, 6]]),
@@ -32,9 +35,13 @@ SNAPSHOTS = {
 }
 
 
-def blocks(page, language):
+def tagged_blocks(page):
     found = re.findall(r"(?ms)^( *)```(\w*)\n(.*?)^\1```", PAGES[page])
-    return [re.sub(rf"(?m)^{indent}", "", text) for indent, tag, text in found if tag == language]
+    return [(tag, re.sub(rf"(?m)^{indent}", "", text)) for indent, tag, text in found]
+
+
+def blocks(page, language):
+    return [text for tag, text in tagged_blocks(page) if tag == language]
 
 
 def transcripts(page):
@@ -45,9 +52,9 @@ def comparable(text):
     return re.sub(r"^\$\d+ = (0x\w+ )?|0x[0-9a-f]{6,}|ptr=\d+| +$", "", text.rstrip("\n"), flags=re.MULTILINE)
 
 
-def steps(page, number):
+def steps(transcript, prompt="(gdb) "):
     """Each command, with what it is shown to print."""
-    return [step.partition("\n")[::2] for step in transcripts(page)[number].split("(gdb) ")[1:]]
+    return [step.partition("\n")[::2] for step in transcript.split(prompt)[1:]]
 
 
 def check_output(shown, output, **tolerance):
@@ -56,7 +63,7 @@ def check_output(shown, output, **tolerance):
 
 def test_no_transcript_is_left_out():
     counts = {page: len(transcripts(page)) for page in PAGES if transcripts(page)}
-    assert counts == {"README.md": 2, "breakpoints.md": 2, "hunting.md": 2} | {
+    assert counts == {"README.md": 2, "breakpoints.md": 2, "hunting.md": 2, "tutorial.md": 5} | {
         page: len(each) for page, each in PROGRAMS.items()
     }
 
@@ -66,35 +73,52 @@ def test_no_transcript_is_left_out():
     ("page", "number"), [(page, n) for page, each in PROGRAMS.items() for n in range(len(each))]
 )
 def test_a_transcript(page, number, kind, tmp_path):
-    program = PROGRAMS[page][number]
-    with kind(program) as debugger:
-        debugger.start("block" if program == DEMO else "main")
+    with kind(PROGRAMS[page][number]) as debugger:
+        debugger.start("main")
         for name, values in SNAPSHOTS.items():
             np.save(tmp_path / name, values)
             debugger.run(f"tensor-save file:{tmp_path}/{name}.npy --to @{name}")
-        for command, shown in steps(page, number):
+        for command, shown in steps(transcripts(page)[number]):
             verb, _, operand = command.partition(" ")
             output = debugger.show(operand) if verb == "print" else debugger.attempt(command)["text"]
             check_output(shown, output)
 
 
-def check_hunt(kind, program, number, folder, **tolerance):
+def check_session(kind, program, transcript, folder, **tolerance):
     with kind(program) as debugger:
         debugger.run(f"{debugger.python_command} import os; os.chdir('{folder}')")
-        for command, shown in steps("hunting.md", number):
+        for command, shown in steps(transcript):
             check_output(shown, debugger.resume(command), **tolerance)
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_tutorial(kind, tmp_path):
+    """In the page's order. Transcripts that follow each other are one session of the debugger."""
+    source = tmp_path / "attention.c"
+    source.write_text((ROOT / "docs" / "examples" / source.name).read_text())
+    for language, group in itertools.groupby(tagged_blocks("tutorial.md"), key=lambda block: block[0]):
+        text = "".join(text for _, text in group)
+        if language == "console":
+            for command, shown in steps(text, "$ "):
+                check_output(shown, subprocess.check_output(command.split(), cwd=tmp_path, text=True))
+        elif language == "diff":
+            before, after = (re.sub(rf"(?m)^[{other}].*\n|^.", "", text) for other in "+-")
+            source.write_text(source.read_text().replace(before, after))
+        else:
+            check_session(kind, SimpleNamespace(path=tmp_path / "attention"), text, tmp_path)
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
 def test_the_fast_hunt(kind, tmp_path):
-    check_hunt(kind, Program("trapped", GCC, DEBIAN_EIGEN), 0, tmp_path)
+    check_session(kind, Program("trapped", GCC, DEBIAN_EIGEN), transcripts("hunting.md")[0], tmp_path)
 
 
 @pytest.mark.conda
 @pytest.mark.parametrize("kind", DEBUGGERS)
 def test_the_hunt_against_a_good_run(kind, tmp_path):
     llama_model(tmp_path, "q8", "Q8_0", "blk.1.ffn_gate:all=0.1")
-    check_hunt(kind, llama(llama_model(tmp_path, "f16", "F16")), 1, tmp_path, rel_tol=0.1, abs_tol=0.02)
+    program = llama(llama_model(tmp_path, "f16", "F16"))
+    check_session(kind, program, transcripts("hunting.md")[1], tmp_path, rel_tol=0.1, abs_tol=0.02)
 
 
 @pytest.mark.conda
@@ -123,7 +147,7 @@ def test_the_readmes_picture(tmp_path):
 @pytest.mark.parametrize(
     ("number", "program", "operands", "shape"),
     [
-        (0, "own_types", ("coded", "tile"), [2, 3]),
+        (0, "own_types", ("coded",), [2, 3]),
         (1, "bare_pointers", ("model.weights.keys", "model.weights.qkv[1, :8]"), [8, 8]),
     ],
 )
@@ -131,7 +155,9 @@ def test_a_type_description(tmp_path, number, program, operands, shape):
     (tmp_path / "own.toml").write_text(blocks("own-types.md", "toml")[number])
     with Gdb(Program(program)) as gdb:
         gdb.start("main").run(f"tensor-config types {tmp_path}/own.toml")
-        assert [gdb.json(f"tensor-print {operand}")["shape"] for operand in operands] == [shape] * 2
+        assert [gdb.json(f"tensor-print {operand}")["shape"] for operand in operands] == [shape] * len(
+            operands
+        )
 
 
 def test_the_reference_is_the_help():
