@@ -1,4 +1,4 @@
-"""The manual's examples. test_terminal.py runs the README's, and test_hunts.py those of breakpoints.md."""
+"""The manual's examples. Others run in test_terminal.py (the README's) and test_breakpoint_examples.py."""
 
 import itertools
 import re
