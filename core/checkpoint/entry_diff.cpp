@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/format/diff_text.h"
 #include "core/format/json.h"
+#include "core/format/json_parts.h"
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
 #include "core/trace/comparison.h"
@@ -57,7 +58,7 @@ void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Col
                 "an SNR, a cosine or a transpose needs values, and a side has only statistics",
                 "record it with --values");
   diff.result = finding.kind == TraceFinding::Kind::Different ? Result::Differs : Result::Close;
-  if (diff.result == Result::Differs) diff.account = finding.text;
+  if (diff.result == Result::Differs) diff.account = finding.text(json::kWarningPrecision);
   if (diff.result == Result::Close)
     diff.notes.emplace_back("it is close by its statistics, which is no proof");
 }

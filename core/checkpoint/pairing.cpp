@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/operand/tensor_finder.h"
-#include "core/trace/run_alignment.h"
+#include "core/syntax/glob.h"
+#include "core/trace/alignment.h"
 
 namespace tensorloupe::checkpoint {
 namespace {

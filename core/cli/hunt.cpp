@@ -6,7 +6,7 @@
 #include "core/cli/hunt_record.h"
 #include "core/cli/terminal.h"
 #include "core/commands/shared_options.h"
-#include "core/hunt/checker.h"
+#include "core/hunt/hunt.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -35,7 +35,7 @@ HuntPlan plan_of(Arguments& arguments) {
   // What is wrong with the options shows before anything starts.
   run_on_files([&](CommandContext& context) {
     Job job = context.job();
-    const hunt::Checker trial(hunt_request_in(arming_arguments(arguments)), job);
+    const hunt::Hunt trial(hunt_request_in(arming_arguments(arguments)), job);
   });
   const std::optional<std::string> report = arguments.value("report");
   return {.program = arguments.texts(),

@@ -4,10 +4,10 @@
 #include <sys/wait.h>
 
 #include <cstring>
-#include <set>
 
 #include "core/base/text.h"
 #include "core/cli/terminal.h"
+#include "core/hunt/report/report.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -16,15 +16,6 @@ constexpr const char* kNothingChecked = "no operation was checked";
 
 double now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-// Without the advice that is for a debugger's prompt.
-std::string for_a_shell(const std::string& text) {
-  std::string kept;
-  for (const std::string& line : lines_of(text)) {
-    if (!line.starts_with("  try  ")) kept += line.substr(0, line.find(" tensor-hunt --table")) + "\n";
-  }
-  return kept;
 }
 
 }  // namespace
@@ -46,7 +37,7 @@ void HuntRecord::say(const std::string& text) const {
 
 void HuntRecord::add(const json::Json& line, const std::string& program) {
   const std::string event = line.at("event");
-  const std::string text = for_a_shell(line.at("text"));
+  const std::string text = line.value("message", line.at("text"));
   const json::Json& hunt = line.at("hunt");
   if (event == "armed") {
     was_armed_ = true;
@@ -65,16 +56,13 @@ void HuntRecord::add(const json::Json& line, const std::string& program) {
       unchecked_.add("the program has no library whose operations are known; --fast works on any code",
                      program);
     unsaid_summary_ = count == 0 ? text : "";
-    if (count != 0) say("tensor-hunt:" + text.substr(1));
+    if (count != 0) say(text);
   } else {
-    say(text);
+    say(event == "finding" ? "\n" + text : text);
   }
   if (event != "finding" || finding_) return;
   finding_ = hunt;
-  finding_->update(
-      {{"text",
-        text.substr(text.find("\ntensor-hunt: ", text.starts_with('\n') ? 0 : text.find("\n\n")) + 1)},
-       {"time", now()}});
+  finding_->update({{"title", line.at("title")}, {"text", text}, {"time", now()}});
   try {
     write_report();
   } catch (const Error& error) {
@@ -119,10 +107,7 @@ json::Json HuntRecord::json() const {
     object["findings"] = std::max(state_["findings"], object["findings"]);
   if (!finding_) object["time"] = now();
   object["finished"] = is_finished_;
-  if (is_finished_ || !finding_) {
-    object["unchecked"] = json::unchecked_json(unchecked_);
-    for (json::Json& group : object["unchecked"]) group["ops"] = group["names"].get<std::set<std::string>>();
-  }
+  if (is_finished_ || !finding_) object["unchecked"] = hunt::unchecked_operations_json(unchecked_);
   if (wait_status_ && WIFEXITED(*wait_status_)) object["exit_status"] = WEXITSTATUS(*wait_status_);
   if (plan_.rank) object.update({{"rank", plan_.rank->number}, {"world_size", plan_.rank->count}});
   if (error_) object["error"] = json::error_json(*error_);
@@ -143,8 +128,7 @@ Status HuntRecord::finish() {
   if (!finding_ && !error_) error_ = reason_to_doubt();
   if (!finding_ && !error_ && has_checked_nothing() && unchecked_.empty())
     unchecked_.add(kNothingChecked, "");
-  if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_))
-    say("tensor-hunt:" + unsaid_summary_.substr(1));
+  if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_)) say(unsaid_summary_);
   if (finding_ && !plan_.options.has("no-stop"))
     say(plan_.waits_for_ranks() && plan_.report
             ? printable(fmt::format("tensorloupe: `tensorloupe report {}` says which rank was first",

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
+#include "core/hunt/report/error_table.h"
 #include "core/operand/element_test.h"
 
 namespace tensorloupe {
@@ -28,11 +29,11 @@ std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& conte
   if (arguments.has("status")) return printable("tensor-hunt: " + hunt.status()) + "\n" + hunt.summary_text();
   if (arguments.has("last"))
     return is_json ? hunt.last_json() : hunt.last_text(static_cast<int>(context.session.settings.precision));
-  const hunt::ReferenceRun* const reference = hunt.checker().reference();
-  if (reference == nullptr)
+  const hunt::Summary summary = hunt.judge().summary();
+  if (!summary.against)
     throw Error(ErrorKind::Usage, "the hunt compares nothing", "start it with --against DIR");
-  return is_json ? json::text({{"rows", hunt::rows_json(reference->rows())}}) + "\n"
-                 : hunt::error_table(reference->rows());
+  return is_json ? json::text({{"rows", hunt::rows_json(summary.against->rows)}}) + "\n"
+                 : hunt::error_table(summary.against->rows);
 }
 
 std::string run_hunt(Arguments& arguments, CommandContext& context) {

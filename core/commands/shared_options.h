@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/commands/arguments.h"
-#include "core/hunt/request.h"
+#include "core/hunt/judge/request.h"
 #include "core/operand/operand.h"
 #include "core/probes/location_probe.h"
 #include "core/scan/comparison/compare.h"

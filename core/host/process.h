@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/host/breakpoints.h"
+#include "core/host/stack_frame.h"
 
 namespace tensorloupe {
 
@@ -18,16 +19,6 @@ struct Module {
 struct Thread {
   std::int64_t id;
   bool is_stopped;  // During a hit, GDB lets the other threads run on.
-};
-
-struct StackFrame {
-  Address pc;
-  Address stack_pointer;
-  std::string function;  // Empty if it has no symbol.
-  std::string file;      // Empty without debug info.
-  std::int64_t line = 0;
-  std::string module;  // Its path. Empty for generated code.
-  bool is_inlined = false;
 };
 
 struct Instruction {

@@ -28,6 +28,20 @@ void require_huntable(const Program& program, const Request& request, Debugger& 
 
 Hunt* Hunt::of(const Probes& probes) { return dynamic_cast<Hunt*>(probes.find(kCommand, 0)); }
 
+Hunt::Hunt(Request request, Job& job)
+    : request_(std::move(request)),
+      report_(request_, request_.against ? std::make_shared<const Trace>(absolute_path(*request_.against),
+                                                                         std::nullopt, job)
+                                         : nullptr) {
+  begin_run(job);
+}
+
+void Hunt::begin_run(Job& job) {
+  judge_ =
+      std::make_unique<Judge>(request_, report_.timeline.reference.get(), report_.begin_run(), report_, job);
+  last_.reset();
+}
+
 std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   Debugger& debugger = context.debugger;
   const Program program = debugger.program();
@@ -35,58 +49,104 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   Job job = context.job();
   auto made = std::make_unique<Hunt>(std::move(request), job);
   Hunt& hunt = *made;
-  if (const auto& path = hunt.checker_.request().log) hunt.log_.emplace(absolute_path(*path));
-  hunt.checker_.start();
+  if (const auto& path = hunt.request_.log) hunt.log_.emplace(absolute_path(*path));
+  hunt.report_.start();
   if (Hunt* const before = of(probes)) {
     before->disarm(context);
     // It may be stopped at a trap, whose signal must still be swallowed.
-    if (before->checker_.request().is_fast && !before->processes_.empty())
-      debugger.process()->pass_signal(false);
+    if (before->request_.is_fast && !before->processes_.empty()) debugger.process()->pass_signal(false);
     debugger.breakpoints().remove(before->id);
     probes.remove(before->id);
   }
   std::string text = probes.add(kCommand, std::move(made), [&](ProbeId id) {
-    if (hunt.checker_.request().is_fast) debugger.process()->subscribe_to_signals(id);
+    if (hunt.request_.is_fast) debugger.process()->subscribe_to_signals(id);
     debugger.process()->subscribe(id);
     return Breakpoints::Placed{0, false};
   });
-  if (hunt.checker_.request().is_fast) text += fmt::format("note: {}\n", kFastLimits);
+  if (hunt.request_.is_fast) text += fmt::format("note: {}\n", kFastLimits);
   hunt.log("armed", text);
   if (program.state != Program::State::Stopped) return text;
-  text += hunt.logging([&] { return hunt.on_code_loaded(program, context); }).text;
-  if (hunt.subjects_.empty() && !hunt.checker_.request().is_fast)
+  text += hunt.on_notice(Notice::CodeLoaded, program, context).text;
+  if (hunt.subjects_.empty() && !hunt.request_.is_fast)
     text += "note: no library whose operations are known is loaded yet; --fast works on any code\n";
   return text;
 }
 
-void Hunt::log(std::string_view event, const std::string& text) {
-  if (log_) log_->write(json::text({{"event", event}, {"text", text}, {"hunt", state_json()}}) + "\n");
+void Hunt::log(std::string_view event, const std::string& text, const json::Json& more) {
+  if (!log_) return;
+  json::Json line{{"event", event}, {"text", text}, {"hunt", state_json()}};
+  line.update(more);
+  log_->write(json::text(line) + "\n");
 }
 
-HitResult Hunt::logging(const std::function<HitResult()>& work) {
-  const std::int64_t before = checker_.finding_count();
+void Hunt::log_summary() {
+  log("summary", summary_text(), {{"message", "tensor-hunt: " + summary_lines(false)}});
+}
+
+HitResult Hunt::reporting(const Program& program, Context& context, const std::function<HitResult()>& work) {
+  HitResult result;
+  report_.take_messages();  // A summary or an error has spoken for them.
   try {
-    HitResult result = work();
-    if (!result.text.empty()) log(checker_.finding_count() > before ? "finding" : "note", result.text);
-    return result;
+    result = work();
   } catch (const Error& error) {
     log("error", error.what());
     throw;
   }
+  bool has_names = false;
+  for (const auto& message : report_.take_messages()) {
+    if (const auto* const note = std::get_if<std::string>(&message)) {
+      log("note", *note);
+      result.text += *note;
+      continue;
+    }
+    const auto& finding = std::get<Finding>(message);
+    const std::string text =
+        finding_text(finding, request_, static_cast<int>(context.session.settings.precision));
+    // The program may have left a line unfinished.
+    std::string shown = "\n" + text;
+    // A second finding at one stop leaves the names to the first.
+    if (!has_names) last_ = finding;
+    if (!request_.never_stops && finding.delay != Finding::Delay::EndOfRun && !std::exchange(has_names, true))
+      shown += publish_names(finding, program, context);
+    log("finding", shown, {{"message", text}, {"title", finding_title(finding, request_)}});
+    result.text += shown;
+  }
+  result.stop = result.stop || has_names;
+  return result;
+}
+
+// Returns the line that tells the user.
+std::string Hunt::publish_names(const Finding& finding, const Program& program, Context& context) {
+  const bool is_past = finding.delay != Finding::Delay::None;
+  report_.timeline.named = is_past ? std::nullopt : finding.step;
+  StopNames& names = context.session.stop_names.emplace(
+      StopNames{program.run_id, context.debugger.process()->stop_number()});
+  for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
+    for (std::size_t i = 0; i < tensors->size() && !is_past; ++i) {
+      const OpenedTensor& opened = (*tensors)[i].opened;
+      names.tensors[tensor_name(prefix, i)] = {opened.tensor ? opened.tensor->type_name : "",
+                                               opened.source.open};
+    }
+  }
+  if (names.tensors.empty()) return "";
+  const Verdict& verdict = finding.verdict;
+  return fmt::format("  try     tensor-stats @{}; continue finds the next; tensor-hunt --off ends the hunt\n",
+                     verdict.input || finding.outputs.empty()
+                         ? tensor_name("in", verdict.input.value_or(0))
+                         : tensor_name("out", verdict.output.value_or(0)));
 }
 
 std::string Hunt::disarm(Context& context) {
   if (!is_armed_) return "tensor-hunt: it is off already\n";
   const bool has_ended = launch_id_ && processes_.empty();
   const std::string text = switch_off(context);
-  if (!has_ended) log("summary", summary_text());
+  if (!has_ended) log_summary();
   return text;
 }
 
-void Hunt::count_pauses(const Program& program, Context& context) {
-  Stop stop{context, program};
+void Hunt::count_pauses() {
   for (const auto& [run, process] : processes_) {
-    if (FloatTraps* const traps = process->traps()) traps->control().count_pauses(stop);
+    if (FloatTraps* const traps = process->traps()) traps->control().count_pauses();
   }
 }
 
@@ -106,7 +166,7 @@ std::string Hunt::switch_off(Context& context) {
     processes_.clear();
     return "tensor-hunt: off\n" + summary_text();
   }
-  count_pauses(program, context);
+  count_pauses();
   traps->restore(debugger);
   return "tensor-hunt: off, and the traps are masked again; one that is under way is still swallowed\n" +
          summary_text();
@@ -114,61 +174,56 @@ std::string Hunt::switch_off(Context& context) {
 
 std::string Hunt::status() const {
   if (!is_armed_) return "off";
-  const Request& request = checker_.request();
-  std::string text = request.is_fast ? "armed, with the CPU's traps" : "armed";
-  if (request.to) text += "; it records each operation in " + *request.to;
+  std::string text = request_.is_fast ? "armed, with the CPU's traps" : "armed";
+  if (request_.to) text += "; it records each operation in " + *request_.to;
   std::vector<std::string> wanted;
-  if (request.against) wanted.push_back("differs from " + *request.against);
-  if (request.when) wanted.push_back("makes a value that matches " + request.when->text);
-  if (wanted.empty() && !request.to) wanted.emplace_back("makes a NaN or an infinity");
+  if (request_.against) wanted.push_back("differs from " + *request_.against);
+  if (request_.when) wanted.push_back("makes a value that matches " + request_.when->text);
+  if (wanted.empty() && !request_.to) wanted.emplace_back("makes a NaN or an infinity");
   if (!wanted.empty())
     text += fmt::format("; it {} operation that {}",
-                        request.never_stops ? "reports, and does not stop at, an" : "stops at the first",
+                        request_.never_stops ? "reports, and does not stop at, an" : "stops at the first",
                         join(wanted, " or "));
-  if (request.name) text += ", named " + *request.name;
-  if (request.ignore) text += ", but for " + *request.ignore;
+  if (request_.name) text += ", named " + *request_.name;
+  if (request_.ignore) text += ", but for " + *request_.ignore;
   return text;
 }
 
 // A child that the debugger follows has its parent's breakpoints, and may be at one before any notice.
-FollowedProcess& Hunt::followed(const Program& program, Context& context, HitResult& result) {
-  if (const auto before = std::exchange(launch_id_, program.launch_id); before != launch_id_) {
-    if (before) context.debugger.process()->clear_hidden(id);
+FollowedProcess& Hunt::followed(const Program& program, Context& context) {
+  if (const auto before = std::exchange(launch_id_, program.launch_id); before && before != launch_id_) {
+    context.debugger.process()->clear_hidden(id);
     processes_.clear();
     subjects_.clear();
     stops_ = 0;
     Job job = context.job();
-    checker_.enter_run(program.launch_id, job);
+    begin_run(job);
   }
   std::unique_ptr<FollowedProcess>& process = processes_[program.run_id];
   if (!process) {
-    process = std::make_unique<FollowedProcess>(id, checker_);
-    result = process->update_code(program, context);
+    process = std::make_unique<FollowedProcess>(id, *judge_);
+    process->update_code(program, context);
   }
   return *process;
 }
 
-HitResult Hunt::on_code_loaded(const Program& program, Context& context) {
+void Hunt::on_code_loaded(const Program& program, Context& context) {
   if (const auto known = processes_.find(program.run_id);
       known != processes_.end() && !known->second->has_program(context.debugger.process()->modules())) {
     context.debugger.process()->clear_hidden(id);
     processes_.erase(known);
   }
   const bool is_new = !processes_.contains(program.run_id) || launch_id_ != program.launch_id;
-  HitResult result;
-  FollowedProcess& process = followed(program, context, result);
-  if (!is_new) result = process.update_code(program, context);
+  FollowedProcess& process = followed(program, context);
+  if (!is_new) process.update_code(program, context);
   subjects_.insert(process.subjects().begin(), process.subjects().end());
-  return result;
 }
 
 HitResult Hunt::on_hit(const Program& program, bool /*is_return*/, Context& context) {
   if (!is_armed_) return {};
-  return logging([&] {
-    HitResult found;
-    HitResult result = followed(program, context, found).on_hit(program, context);
+  return reporting(program, context, [&] {
+    HitResult result = followed(program, context).on_hit(program, context);
     ++stops_;
-    result.text.insert(0, found.text);
     return result;
   });
 }
@@ -188,49 +243,50 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
 }
 
 HitResult Hunt::on_end(const Program& program, Context& context) {
-  count_pauses(program, context);
+  count_pauses();
   const bool has_run = !processes_.empty();
   processes_.clear();
   if (!is_armed_) context.debugger.breakpoints().remove(id);
   if (!is_armed_ || !has_run) return {};
-  const std::string finding = checker_.end_run(static_cast<int>(context.session.settings.precision));
-  if (!finding.empty()) log("finding", finding);
-  log("summary", summary_text());
-  return {false, finding + "tensor-hunt: this run is over\n" + summary_text()};
+  HitResult result = reporting(program, context, [&] {
+    judge_->finish();
+    return HitResult{};
+  });
+  log_summary();
+  result.text += "tensor-hunt: this run is over\n" + summary_text();
+  return result;
 }
 
 HitResult Hunt::on_notice(Notice notice, const Program& program, Context& context) {
   if (notice == Notice::Ended) return on_end(program, context);
   if (program.state != Program::State::Stopped || !program.is_live) return {};
   if (notice == Notice::Detaching) return on_detach(program, context);
-  return logging([&] {
-    if (notice == Notice::CodeLoaded) return is_armed_ ? on_code_loaded(program, context) : HitResult{};
-    HitResult found;
+  return reporting(program, context, [&] {
+    if (notice == Notice::CodeLoaded) {
+      if (is_armed_) on_code_loaded(program, context);
+      return HitResult{};
+    }
     ++stops_;
-    return followed(program, context, found).on_signal(program, context);
+    return followed(program, context).on_signal(program, context);
   });
 }
 
-std::string Hunt::summary_text() const {
-  const bool is_fast = checker_.request().is_fast;
-  const bool has_nothing = launch_id_ && subjects_.empty() && !is_fast;
-  return checker_.summary_text() + (is_fast       ? fmt::format("  {}\n", kFastLimits)
-                                    : has_nothing ? fmt::format("  {}\n", kNothingKnown)
-                                                  : "");
+std::string Hunt::summary_lines(bool has_prompt) const {
+  const std::string text = report_.summary_text(judge_->summary(), has_prompt);
+  if (request_.is_fast) return text + fmt::format("  {}\n", kFastLimits);
+  return text + (launch_id_ && subjects_.empty() ? fmt::format("  {}\n", kNothingKnown) : "");
 }
 
 std::string Hunt::last_text(int precision) const {
-  const std::optional<Finding>& finding = checker_.last_finding();
-  return finding ? finding_text(*finding, precision)
-                 : "tensor-hunt: nothing is found so far\n" + summary_text();
+  return last_ ? finding_text(*last_, request_, precision)
+               : "tensor-hunt: nothing is found so far\n" + summary_text();
 }
 
 std::string Hunt::last_json() const { return json::text(state_json()) + "\n"; }
 
 json::Json Hunt::state_json() const {
-  const std::optional<Finding>& finding = checker_.last_finding();
-  json::Json object = finding ? finding_json(*finding) : json::Json{{"found", false}};
-  object.update(checker_.summary_json());
+  json::Json object = last_ ? finding_json(*last_, request_) : json::Json{{"found", false}};
+  object.update(summary_json(judge_->summary()));
   object["watching"] = subjects_;
   object["stops"] = stops_;
   return object;

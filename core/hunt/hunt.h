@@ -1,12 +1,14 @@
 #pragma once
 
 #include "core/hunt/engines/followed_process.h"
+#include "core/hunt/report/report.h"
 
 namespace tensorloupe::hunt {
 
 inline constexpr std::string_view kCommand = "tensor-hunt";
 
-// The one hunt of a debugger. It stays after it is disarmed, for what it has found.
+// The one hunt of a debugger: its engine, a judge for each run, and the report. It stays after it is
+// disarmed, for what it has found.
 class Hunt final : public Probe {
  public:
   // Replaces the hunt before, unless it throws. Returns the lines that tell the user.
@@ -15,7 +17,8 @@ class Hunt final : public Probe {
   // Null if there has been none.
   static Hunt* of(const Probes& probes);
 
-  Hunt(Request request, Job& job) : checker_(std::move(request), job) {}
+  // Throws if a folder will not do, and writes nothing.
+  Hunt(Request request, Job& job);
 
   std::string disarm(Context& context);
 
@@ -24,29 +27,40 @@ class Hunt final : public Probe {
   std::string status() const override;
   bool has_breakpoint() const override { return false; }
 
-  const Checker& checker() const { return checker_; }
+  const Judge& judge() const { return *judge_; }
+  const Timeline& timeline() const { return report_.timeline; }
 
   // Whole lines on what was checked, and what was not.
-  std::string summary_text() const;
+  std::string summary_text() const { return "  " + summary_lines(true); }
 
   // Whole lines, or one object: the latest finding; or, if there is none, what was checked.
   std::string last_text(int precision) const;
   std::string last_json() const;
 
  private:
-  // Writes a line of --log. docs/hunting.md has the events.
-  void log(std::string_view event, const std::string& text);
-  HitResult logging(const std::function<HitResult()>& work);
+  // Writes a line of --log, with `text` as the prompt shows it. docs/hunting.md has the events and their
+  // keys.
+  void log(std::string_view event, const std::string& text, const json::Json& more = json::Json::object());
+  void log_summary();
 
+  // Runs the engine, and adds what the judge has said meanwhile.
+  HitResult reporting(const Program& program, Context& context, const std::function<HitResult()>& work);
+  std::string publish_names(const Finding& finding, const Program& program, Context& context);
+
+  void begin_run(Job& job);
   std::string switch_off(Context& context);
+  std::string summary_lines(bool has_prompt) const;
   json::Json state_json() const;
-  FollowedProcess& followed(const Program& program, Context& context, HitResult& result);
-  HitResult on_code_loaded(const Program& program, Context& context);
+  FollowedProcess& followed(const Program& program, Context& context);
+  void on_code_loaded(const Program& program, Context& context);
   HitResult on_detach(const Program& program, Context& context);
   HitResult on_end(const Program& program, Context& context);
-  void count_pauses(const Program& program, Context& context);
+  void count_pauses();
 
-  Checker checker_;
+  Request request_;
+  Report report_;
+  std::unique_ptr<Judge> judge_;
+  std::optional<Finding> last_;
   std::map<std::uint64_t, std::unique_ptr<FollowedProcess>> processes_;  // By run_id.
   std::optional<std::uint64_t> launch_id_;
   std::set<std::string> subjects_;

@@ -1,12 +1,10 @@
 #include "core/operand/found_tensors.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 namespace {
@@ -29,10 +27,6 @@ bool has_no_values(const Error& error) {
 }
 
 }  // namespace
-
-bool matches_glob(std::string_view pattern, const std::string& name) {
-  return fnmatch(std::string(without_single_quotes(pattern)).c_str(), name.c_str(), 0) == 0;
-}
 
 std::vector<std::string> unsearched_remarks(const Inventory& inventory) {
   std::vector<std::string> remarks;

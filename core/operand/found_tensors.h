@@ -2,11 +2,9 @@
 
 #include "core/format/inventory_text.h"
 #include "core/operand/open_context.h"
+#include "core/syntax/glob.h"
 
 namespace tensorloupe {
-
-// Whether a name matches a pattern of *, ? and [...], which may be in quotes.
-bool matches_glob(std::string_view pattern, const std::string& name);
 
 // A line for each reason why something was not searched. Tensors that cannot be read have their rows.
 std::vector<std::string> unsearched_remarks(const Inventory& inventory);

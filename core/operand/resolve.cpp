@@ -644,19 +644,6 @@ class Resolution {
 
 }  // namespace
 
-ResolvedTensor open_tensor(const std::string& expression, const std::string& type_name, const Tensor& tensor,
-                           bool may_be_partial) {
-  if (tensor.dtype_doubt) throw Error(*tensor.dtype_doubt);
-  try {
-    OpenRequest opening{.may_be_partial = may_be_partial};
-    const Tensor ready = opened(tensor, opening);
-    return {expression,        type_name,  ready.device, ready.view,
-            ready.annotations, ready.note, true,         opening.gap};
-  } catch (const Error& error) {
-    throw error.knowing(signature(tensor.view));
-  }
-}
-
 Paired resolve_paired(const Operand& operand, const OpenContext& context, Pairing pairing) {
   Resolution resolution(operand, context, pairing);
   const ResolvedTensor resolved = resolution.opened(resolution.run());

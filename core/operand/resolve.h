@@ -1,13 +1,9 @@
 #pragma once
 
-#include "core/format/resolved_tensor.h"
+#include "core/adapters/open_tensor.h"
 #include "core/operand/open_context.h"
 
 namespace tensorloupe {
-
-// With its view opened. Throws if it cannot be read, or its dtype is in doubt.
-ResolvedTensor open_tensor(const std::string& expression, const std::string& type_name, const Tensor& tensor,
-                           bool may_be_partial = false);
 
 // Finds the tensor that `operand` names, with its slices and view options applied. The view is opened.
 ResolvedTensor resolve(const Operand& operand, const OpenContext& context);

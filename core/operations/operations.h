@@ -1,54 +1,11 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
 #include "core/host/process.h"
+#include "core/operations/operation.h"
 #include "core/target/loaded_code.h"
 
 // How a library tells tensor-hunt where its operations run, and what their tensors are.
 namespace tensorloupe {
-
-struct OperationTensor {
-  std::string label;  // "self", "src0"; or empty.
-
-  // It serves until the program goes on from the stop at which the operation is checked. It throws
-  // ErrorKind::Undefined for an optional tensor that is absent.
-  std::function<Tensor(const Scope&)> open;
-
-  // An operation on lists is several side by side, and this says which. Absent for a tensor of all of them.
-  std::optional<std::int64_t> member;
-
-  // Of an input whose memory an output takes: where it was. `open` then gives a copy, or throws.
-  std::optional<Range> overwritten;
-
-  // Whether it is a weight of the model, or a view of one, and so no mask. Null if the library cannot tell.
-  std::function<bool(const Scope&)> is_parameter;
-
-  bool may_be_freed = false;  // By the operation. Then it is treated as if it were overwritten.
-
-  // For one of which there is no copy.
-  void lose(Range range);
-};
-
-struct Operation {
-  std::string op;       // "aten::log", "MUL_MAT"
-  std::string name;     // Of its node, or empty.
-  std::string meaning;  // What it does, in the words of core/hunt/judge/meaning.cpp. Case and _ do not count.
-  std::string type_name;  // Of its tensors.
-  std::string note;
-  std::vector<OperationTensor> inputs;
-  std::vector<OperationTensor> outputs;
-  bool lacks_inputs = false;  // Its start was not seen.
-
-  // The numbers that one which fills or moves may write, besides its inputs. If they are not known, any
-  // constant is taken to be meant.
-  std::optional<std::vector<double>> constants;
-
-  // Operations inside it may have been checked, and have then spoken for what they made.
-  bool has_inner_operations = false;
-
-  // Who asked for it. If it is empty, that is the thread of the stop.
-  std::vector<StackFrame> callers;
-};
 
 // What a handler may do at one stop.
 class Tracer {

@@ -71,12 +71,14 @@ class TraceProbe final : public LocationProbe {
       return {true,
               fmt::format("the reference ends after {} tensors, and this run goes on\n", reference_->size())};
     try {
-      const TraceComparison comparison{tolerance_, static_cast<int>(context.session.settings.precision)};
       const auto fingerprint = [&] { return parse_event(event()).fingerprint.value_or(Fingerprint{}); };
-      const TraceFinding finding = comparison.check(resolved, fingerprint, reference_->at(position), job);
+      const TraceFinding finding =
+          TraceComparison{tolerance_}.check(resolved, fingerprint, reference_->at(position), job);
       if (finding.kind == TraceFinding::Kind::CloseByStatistics && unproven_++ != 0) return {};
-      if (finding.kind != TraceFinding::Kind::Different) return {false, finding.text};
-      return {true, finding.text + (sample.has_other_threads ? kThreadsNote : "")};
+      const std::string text =
+          finding.text ? finding.text(static_cast<int>(context.session.settings.precision)) : "";
+      if (finding.kind != TraceFinding::Kind::Different) return {false, text};
+      return {true, text + (sample.has_other_threads ? kThreadsNote : "")};
     } catch (const Error& error) {
       return {true,
               printable(fmt::format("cannot compare {}: {}", resolved.expression, error.what())) + "\n"};

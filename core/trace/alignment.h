@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 
@@ -7,46 +8,81 @@
 
 namespace tensorloupe {
 
-// What an operation's output is paired by.
-struct OperationKey {
-  std::string op;
+// What an event is paired by.
+struct EventKey {
+  std::string site;
+  std::string op;    // Empty outside a hunt, unless the tensor knows it.
   std::string name;  // Empty if it has none, or one that only counts the nodes, as "node_12" does.
-  std::int64_t output = 0;
+  std::int64_t output;
 
-  OperationKey(std::string operation, std::string_view own_name, std::int64_t position);
-  auto operator<=>(const OperationKey&) const = default;
+  explicit EventKey(const TraceEvent& event);
+  auto operator<=>(const EventKey&) const = default;
 };
 
-// Pairs the operations of a run, as they come, with those of a reference that may have more or fewer.
-class Alignment {
+// Pairs the events of a run, as they come, with the records of a reference that may have more or fewer. It
+// goes only by what a record holds, and by no tolerance, so a live run and its trace pair alike.
+class Aligner {
  public:
-  // Throws if no record says what operation it is of.
-  Alignment(const Trace& reference, Job& job);
+  Aligner(const Trace& reference, Job& job);
 
-  // Records with that key that are not paired yet, the likeliest first: those that follow the last pair, and
-  // then those that were passed over. Without a name, they are near it and have that shape, unless they
-  // follow it directly.
-  std::vector<std::int64_t> candidates(const OperationKey& key, const Shape& shape) const;
+  struct Match {
+    std::int64_t record;
+    std::int64_t skipped = 0;  // Records between the last pair and this one.
 
-  void pair(std::int64_t position);
+    // It may be an event that the reference lacks. The next match tells, or else `finish` keeps it.
+    bool is_in_doubt = false;
+    bool confirms_doubtful = false;
 
-  // The records from `begin` to before `end` that have no partner, by their key: the first of each comes
+    // So many of the latest pairs were not alike, and now turn out to be such events.
+    std::size_t undone = 0;
+  };
+  std::optional<Match> add(const TraceEvent& event);
+  void finish();
+
+  // The records from `begin` to before `end` that have no partner, by their key, in the order of each key's
   // first.
   struct Unpaired {
-    const OperationKey* key;
+    const EventKey* key;
     std::int64_t first;
     std::int64_t count;
   };
   std::vector<Unpaired> unpaired_in(std::int64_t begin, std::int64_t end) const;
 
-  // The record after the last pair.
-  std::int64_t next() const { return next_; }
-
  private:
-  std::map<OperationKey, std::set<std::int64_t>> unpaired_;
-  std::vector<std::set<std::int64_t>*> lists_;  // For each record. Null if it is of no operation.
-  std::vector<Shape> shapes_;
-  std::int64_t next_ = 0;
+  enum class Likeness : std::uint8_t { Far, Near, Identical };
+
+  // What pairing needs of an event besides its key. The first two are hashes, and 0 for none.
+  struct Sketch {
+    std::size_t shape = 0;
+    std::size_t line = 0;
+    std::optional<std::uint64_t> hash;
+    std::array<float, 8> samples{};
+
+    explicit Sketch(const TraceEvent& event);
+    Likeness likeness_to(const Sketch& record) const;
+  };
+  struct Pair {
+    std::int64_t record;
+    Likeness likeness;
+    bool has_same_line;
+  };
+
+  Pair pair_with(std::int64_t record, const Sketch& sketch) const;
+  std::vector<std::int64_t> candidates(const EventKey& key, const Sketch& sketch) const;
+  std::optional<Pair> choose(const EventKey& key, const Sketch& sketch) const;
+  std::size_t undo_for(const EventKey& key, const Sketch& sketch);
+  void accept(Pair pair);
+
+  std::map<EventKey, std::set<std::int64_t>> unpaired_;
+  std::vector<decltype(unpaired_)::iterator> lists_;  // For each record.
+  std::vector<Sketch> sketches_;
+  std::int64_t next_ = 0;  // The record after the last pair.
+  std::optional<Pair> doubtful_;
+  std::vector<std::int64_t> far_;  // The records of the pairs since the last that was alike.
+  bool lines_agree_ = false;       // At the last pair.
 };
+
+// For each event of a finished run, its record.
+std::vector<std::optional<std::int64_t>> align_runs(const Trace& run, const Trace& reference, Job& job);
 
 }  // namespace tensorloupe

@@ -14,9 +14,15 @@ namespace {
 
 using Kind = TraceFinding::Kind;
 
-// A row for each statistic that is further off than it could be if every element were close.
-std::string impossible_statistics(const Fingerprint& actual, const Fingerprint& expected, std::int64_t count,
-                                  Tolerance tolerance, int precision) {
+struct Statistic {
+  std::string key;
+  double actual;
+  double expected;
+};
+
+// Those that are further off than they could be if every element were close.
+std::vector<Statistic> impossible_statistics(const Fingerprint& actual, const Fingerprint& expected,
+                                             std::int64_t count, Tolerance tolerance) {
   constexpr std::size_t kMostRows = 6;
   constexpr double kRounding = 1e-12;
   const std::map<std::string, double> ours(actual.numbers.begin(), actual.numbers.end());
@@ -28,7 +34,7 @@ std::string impossible_statistics(const Fingerprint& actual, const Fingerprint& 
       std::max(static_cast<double>(count) - size_of("nan") - size_of("posinf") - size_of("neginf"), 1.0));
   const auto bound = [&](double size) { return tolerance.atol + ((tolerance.rtol + kRounding) * size); };
 
-  std::vector<std::string> rows;
+  std::vector<Statistic> rows;
   for (const auto& [key, wanted] : expected.numbers) {
     if (!ours.contains(key) || ours.at(key) == wanted || rows.size() == kMostRows) continue;
     const bool is_count = key == "nan" || key.ends_with("inf");
@@ -38,11 +44,9 @@ std::string impossible_statistics(const Fingerprint& actual, const Fingerprint& 
                            : key == "min" || key == "max"  ? bound(std::max(size_of("min"), size_of("max")))
                                                            : bound(std::abs(wanted));
     if (std::abs(ours.at(key) - wanted) <= allowed) continue;
-    const int fine = precision_to_tell_apart(ours.at(key), wanted, precision);
-    rows.push_back(
-        fmt::format("  {:<6} is {}, expected {}\n", key, brief(ours.at(key), fine), brief(wanted, fine)));
+    rows.push_back({key, ours.at(key), wanted});
   }
-  return join(rows, "");
+  return rows;
 }
 
 // One side of a comparison. What it does not have is null.
@@ -59,8 +63,7 @@ void require_tensor(const TraceEvent& event) {
 }
 
 TraceFinding by_fingerprint(const std::string& subject, const Fingerprint& actual, const std::string& label,
-                            const Fingerprint& wanted, const TraceComparison& comparison) {
-  const auto& [options, precision] = comparison;
+                            const Fingerprint& wanted, const ToleranceOptions& options) {
   const std::string title =
       fmt::format("{} against {}\n", subject, printable(label + " " + signature(wanted.dtype, wanted.shape)));
   const auto dtype_of = [](const Fingerprint& side) { return find_dtype(side.dtype); };
@@ -68,26 +71,31 @@ TraceFinding by_fingerprint(const std::string& subject, const Fingerprint& actua
   const Tolerance tolerance = options.between(own, dtype_of(wanted) != nullptr ? *dtype_of(wanted) : own);
   std::int64_t count = 1;
   for (const std::int64_t length : actual.shape) count = checked_multiply(count, length);
-  const std::string hint = "  only a trace with --values can say which elements differ\n";
-  if (actual.shape != wanted.shape) return {Kind::Different, title + "  DIFFER in shape\n"};
-  const std::string rows = impossible_statistics(actual, wanted, count, tolerance, precision);
-  if (!rows.empty()) return {Kind::Different, title + "  DIFFER in their statistics\n" + rows + hint};
+  if (actual.shape != wanted.shape)
+    return {Kind::Different, [=](int) { return title + "  DIFFER in shape\n"; }};
+  const std::vector<Statistic> rows = impossible_statistics(actual, wanted, count, tolerance);
 
   // A hash knows no tolerance. It decides unless the user has asked for one, or the dtypes rule equal bytes
   // out.
-  const bool is_lenient = options.rtol > 0 || options.atol > 0 || actual.dtype != wanted.dtype;
-  if (is_lenient) {
-    return {Kind::CloseByStatistics, title +
-                                         "  note: not identical, but close by its statistics, which is no "
-                                         "proof; such hits pass from now on\n" +
-                                         hint};
-  }
-  return {Kind::Different,
-          title + "  DIFFER in their hash, though their statistics are close; with --rtol, those decide\n" +
-              hint};
+  const bool is_close =
+      rows.empty() && (options.rtol > 0 || options.atol > 0 || actual.dtype != wanted.dtype);
+  const auto text = [=](int precision) {
+    std::string lines =
+        is_close ? "  note: not identical, but close by its statistics, which is no proof; such hits pass "
+                   "from now on\n"
+        : rows.empty()
+            ? "  DIFFER in their hash, though their statistics are close; with --rtol, those decide\n"
+            : "  DIFFER in their statistics\n";
+    for (const auto& [key, ours, theirs] : rows) {
+      const int fine = precision_to_tell_apart(ours, theirs, precision);
+      lines += fmt::format("  {:<6} is {}, expected {}\n", key, brief(ours, fine), brief(theirs, fine));
+    }
+    return title + lines + "  only a trace with --values can say which elements differ\n";
+  };
+  return {is_close ? Kind::CloseByStatistics : Kind::Different, text};
 }
 
-TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const TraceComparison& comparison,
+TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const ToleranceOptions& options,
                        Job& job) {
   require_tensor(expected);
   const std::optional<Fingerprint>& wanted = expected.fingerprint;
@@ -97,7 +105,7 @@ TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const
     if (std::tie(actual.dtype, actual.shape, actual.hash) ==
         std::tie(wanted->dtype, wanted->shape, wanted->hash))
       return {Kind::Close};
-    if (!has_values) return by_fingerprint(subject.title, actual, expected.label, *wanted, comparison);
+    if (!has_values) return by_fingerprint(subject.title, actual, expected.label, *wanted, options);
   }
   if (!has_values) {
     throw Error(ErrorKind::BadFile, "one side has only values, and the other only statistics",
@@ -105,21 +113,24 @@ TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const
   }
   const ResolvedTensor actual = subject.values();
   const ResolvedTensor reference = open_values(expected, job);
-  const Tolerance tolerance = tolerance_for(comparison.tolerance, actual.view, expected, reference.view);
+  const Tolerance tolerance = tolerance_for(options, actual.view, expected, reference.view);
   const Diagnosis diagnosis = diagnose(actual.view, reference.view, tolerance, job);
   if (diagnosis.is_close()) return {Kind::Close};
-  return {Kind::Different, diff_text(actual, reference, diagnosis, comparison.precision)};
+  return {Kind::Different, [=](int precision) { return diff_text(actual, reference, diagnosis, precision); }};
 }
 
 TraceFinding compare_event(const Subject& subject, const TraceEvent& expected,
-                           const TraceComparison& comparison, Job& job) {
-  TraceFinding finding = by_values(subject, expected, comparison, job);
+                           const ToleranceOptions& options, Job& job) {
+  TraceFinding finding = by_values(subject, expected, options, job);
   if (finding.kind == Kind::Different && subject.own_name && expected.own_name &&
       subject.own_name != expected.own_name) {
-    finding.text += printable(fmt::format("  note: this is '{}' and the record is of '{}', so the two runs "
-                                          "may be out of step rather than differ",
-                                          *subject.own_name, *expected.own_name)) +
-                    "\n";
+    const std::string note = fmt::format(
+        "  note: this is '{}' and the record is of '{}', so the two runs may be out of step rather than "
+        "differ",
+        *subject.own_name, *expected.own_name);
+    finding.text = [text = finding.text, note](int precision) {
+      return text(precision) + printable(note) + "\n";
+    };
   }
   return finding;
 }
@@ -146,7 +157,7 @@ TraceFinding TraceComparison::check(const ResolvedTensor& actual,
                                     const std::function<Fingerprint()>& fingerprint,
                                     const TraceEvent& expected, Job& job) const {
   return compare_event({short_title(actual), actual.annotations.name, fingerprint, [&] { return actual; }},
-                       expected, *this, job);
+                       expected, tolerance, job);
 }
 
 TraceFinding TraceComparison::check(const TraceEvent& actual, const TraceEvent& expected, Job& job) const {
@@ -157,20 +168,7 @@ TraceFinding TraceComparison::check(const TraceEvent& actual, const TraceEvent& 
     subject.fingerprint = [fingerprint = *known] { return fingerprint; };
   }
   if (actual.values) subject.values = [&] { return open_values(actual, job); };
-  return compare_event(subject, expected, *this, job);
-}
-
-std::optional<TraceComparison::Difference> TraceComparison::first_difference(const Trace& actual,
-                                                                             const Trace& expected,
-                                                                             Job& job) const {
-  const std::int64_t shared = std::min(actual.size(), expected.size());
-  for (std::int64_t position = 0; position < shared; ++position) {
-    TraceFinding finding = check(actual.at(position), expected.at(position), job);
-    if (finding.kind == Kind::Different) return Difference{position, std::move(finding.text)};
-  }
-  if (actual.size() == expected.size()) return std::nullopt;
-  return Difference{shared, fmt::format("the trace has {} tensors, and the reference {}\n", actual.size(),
-                                        expected.size())};
+  return compare_event(subject, expected, tolerance, job);
 }
 
 }  // namespace tensorloupe

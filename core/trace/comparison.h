@@ -9,7 +9,7 @@ namespace tensorloupe {
 struct TraceFinding {
   enum class Kind : std::uint8_t { Close, Different, CloseByStatistics };
   Kind kind;
-  std::string text;  // Whole lines, unless it is close.
+  std::function<std::string(int precision)> text;  // Whole lines. Null if it is close. It reads no tensor.
 };
 
 // Of an event that has them.
@@ -19,7 +19,6 @@ Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actua
 
 struct TraceComparison {
   ToleranceOptions tolerance;
-  int precision = 4;
 
   // A tensor that is at hand. Its fingerprint is asked for only if the reference has one.
   TraceFinding check(const ResolvedTensor& actual, const std::function<Fingerprint()>& fingerprint,
@@ -27,13 +26,6 @@ struct TraceComparison {
 
   // Neither needs the program.
   TraceFinding check(const TraceEvent& actual, const TraceEvent& expected, Job& job) const;
-
-  // Events pair by their position. Absent if the two are as long, and all are close.
-  struct Difference {
-    std::int64_t position;
-    std::string text;
-  };
-  std::optional<Difference> first_difference(const Trace& actual, const Trace& expected, Job& job) const;
 };
 
 }  // namespace tensorloupe

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/hunt/checker.h"
+#include "core/hunt/hunt.h"
 #include "core/viewer/row_source.h"
 
 namespace tensorloupe::viewer {
@@ -9,11 +9,11 @@ namespace tensorloupe::viewer {
 class HuntRows final : public RowSource {
  public:
   // With `has_names`, @out and the like still name the outputs of the last finding.
-  HuntRows(const hunt::Checker& checker, bool has_names)
-      : timeline_(checker.timeline()),
-        closeness_(checker.request().closeness),
-        unchecked_(checker.unchecked()),
-        findings_(checker.finding_count()),
+  HuntRows(const hunt::Hunt& hunt, bool has_names)
+      : timeline_(hunt.timeline()),
+        closeness_(hunt.judge().request().closeness),
+        unchecked_(hunt.judge().unchecked()),
+        findings_(hunt.judge().finding_count()),
         has_names_(has_names) {}
 
   bool is_empty() const { return timeline_.steps.empty() && unchecked_.empty() && findings_ == 0; }

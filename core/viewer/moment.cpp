@@ -70,7 +70,7 @@ Moment::Scene Moment::Scene::of(const TaskContext& task) {
     scene.has_stop_names = task.session.stop_names && task.session.stop_names->hold(task.debugger);
   }
   if (const hunt::Hunt* const hunt = hunt::Hunt::of(task.probes)) {
-    auto rows = std::make_shared<HuntRows>(hunt->checker(), scene.has_stop_names);
+    auto rows = std::make_shared<HuntRows>(*hunt, scene.has_stop_names);
     if (!rows->is_empty()) scene.hunt = std::move(rows);
   }
   return scene;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/hunt/engines/stop.h"
 #include "core/hunt/engines/task_status.h"
-#include "core/hunt/whereabouts.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -37,15 +37,14 @@ std::optional<std::uint64_t> word_at(Address address, Stop& stop) {
 
 }  // namespace
 
-FloatControl::FloatControl(Calls& calls, Checker& checker, RuntimeTracer& tracer)
+FloatControl::FloatControl(Calls& calls, Judge& judge, RuntimeTracer& tracer)
     : calls_(calls),
-      checker_(checker),
+      judge_(judge),
       bits_(register_of(tracer.stop().program.thread_id, "mxcsr", tracer.stop().context.debugger) &
             kTrapMasks) {
   for (const Thread& thread : tracer.stop().context.debugger.process()->threads()) {
     if (thread.is_stopped) start_thread(thread.id, tracer);
-    if (!thread.is_stopped)
-      skip_thread(thread.id, "a thread was running as the traps were set", tracer.stop());
+    if (!thread.is_stopped) skip_thread(thread.id, "a thread was running as the traps were set");
   }
 }
 
@@ -104,13 +103,12 @@ void FloatControl::check_remote_masks(Stop& stop) {
   if (stop.program.local_pid || has_trapped_ || is_restored_ || bits_ == 0) return;
   if (!threads_[stop.program.thread_id].is_masked &&
       (register_of(stop.program.thread_id, "mxcsr", stop.context.debugger) & bits_) == bits_)
-    checker_.add_blind_spot(
-        "the traps are off, so nothing is checked; gdbserver before 14 cannot set them on a CPU with AMX",
-        stop);
+    judge_.add_blind_spot(
+        "the traps are off, so nothing is checked; gdbserver before 14 cannot set them on a CPU with AMX");
 }
 
-void FloatControl::skip_thread(std::int64_t thread, const std::string& reason, Stop& stop) {
-  checker_.skip(fmt::format("thread {}", thread), reason, stop);
+void FloatControl::skip_thread(std::int64_t thread, const std::string& reason) {
+  judge_.skip(fmt::format("thread {}", thread), reason);
 }
 
 bool FloatControl::must_pause(std::int64_t thread, RuntimeTracer& tracer) {
@@ -140,7 +138,7 @@ void FloatControl::end_pause(std::int64_t thread, Stop& stop) {
   const std::optional<std::uint32_t> flags = std::exchange(threads_[thread].paused_flags, std::nullopt);
   if (!flags) return;
   const std::uint32_t control = register_of(thread, "mxcsr", stop.context.debugger);
-  if ((control & kTrapFlags) != 0) skip_thread(thread, kPaused, stop);
+  if ((control & kTrapFlags) != 0) skip_thread(thread, kPaused);
   stop.context.debugger.process()->write_mxcsr(thread, control | *flags);
 }
 
@@ -197,7 +195,7 @@ void FloatControl::on_signal_action(RuntimeTracer& tracer) {
   // As it starts, CPython asks for each signal's action, and LLDB takes half a second for each of those hits.
   // No handler that could compute comes before the next library.
   if (!handler && number == 1 && !std::exchange(has_seen_survey_, true) &&
-      !python_frames(tracer.stop().scope, tracer.stop().program.thread_id).empty()) {
+      !tracer.stop().python_frames().empty()) {
     resting_site_ = Address{tracer.read_register("pc")};
     tracer.set_enabled(resting_site_, false);
   }
@@ -219,8 +217,8 @@ void FloatControl::on_handler(RuntimeTracer& tracer) {
   Stop& stop = tracer.stop();
   const std::int64_t thread = stop.program.thread_id;
   if (is_too_frequent(tracer)) {
-    checker_.skip(stop.scope.symbols->symbol_at(Address{tracer.read_register("pc")}).value_or("a handler"),
-                  "a signal handler runs so often that it now does so without traps", stop);
+    judge_.skip(stop.scope.symbols->symbol_at(Address{tracer.read_register("pc")}).value_or("a handler"),
+                "a signal handler runs so often that it now does so without traps");
   }
   if (!must_pause(thread, tracer)) {
     stop.context.debugger.process()->write_mxcsr(
@@ -244,7 +242,7 @@ void FloatControl::on_environment(RuntimeTracer& tracer) {
     Stop& stop = after.stop();
     const std::int64_t thread = stop.program.thread_id;
     if (is_last && (register_of(thread, "mxcsr", stop.context.debugger) & bits_) != 0)
-      skip_thread(thread, "the program masks the traps so often that they now stay off there", stop);
+      skip_thread(thread, "the program masks the traps so often that they now stay off there");
     unmask(thread, stop.context.debugger);
   }));
 }
@@ -274,17 +272,16 @@ void FloatControl::on_thread_end(RuntimeTracer& tracer) {
   ThreadState& state = threads_[thread];
   if (std::exchange(state.has_ended, true)) return;
   const std::uint32_t control = register_of(thread, "mxcsr", stop.context.debugger);
-  if (state.paused_flags && (control & kTrapFlags) != 0) skip_thread(thread, kPaused, stop);
+  if (state.paused_flags && (control & kTrapFlags) != 0) skip_thread(thread, kPaused);
   if (!state.is_masked && (control & bits_) != 0)
-    skip_thread(thread, "the program has masked the traps itself; hunt without --fast", stop);
+    skip_thread(thread, "the program has masked the traps itself; hunt without --fast");
   if ((register_of(thread, "fstat", stop.context.debugger) & ~state.first_x87_flags & kTrapFlags) != 0)
-    skip_thread(thread, "x87 arithmetic, as of long double, may have made a bad value, and does not trap",
-                stop);
+    skip_thread(thread, "x87 arithmetic, as of long double, may have made a bad value, and does not trap");
 }
 
-void FloatControl::count_pauses(Stop& stop) {
+void FloatControl::count_pauses() {
   for (const auto& [thread, state] : threads_) {
-    if (state.paused_flags && !state.has_ended) skip_thread(thread, kPaused, stop);
+    if (state.paused_flags && !state.has_ended) skip_thread(thread, kPaused);
   }
 }
 

@@ -23,7 +23,7 @@ constexpr std::uint32_t unwanted_traps(std::uint32_t x87_control) {
 class FloatControl {
  public:
   // Unmasks them in every thread.
-  FloatControl(Calls& calls, Checker& checker, RuntimeTracer& tracer);
+  FloatControl(Calls& calls, Judge& judge, RuntimeTracer& tracer);
 
   std::vector<RuntimeHook> hooks();
 
@@ -41,7 +41,7 @@ class FloatControl {
   void on_code_loaded(Stop& stop);
 
   // At the hunt's end: the threads that are still without traps. The program may be gone.
-  void count_pauses(Stop& stop);
+  void count_pauses();
 
  private:
   void check_remote_masks(Stop& stop);
@@ -49,7 +49,7 @@ class FloatControl {
   void follow_signal_state(std::int64_t thread, RuntimeTracer& tracer);
   void start_thread(std::int64_t thread, RuntimeTracer& tracer);
   void end_pause(std::int64_t thread, Stop& stop);
-  void skip_thread(std::int64_t thread, const std::string& reason, Stop& stop);
+  void skip_thread(std::int64_t thread, const std::string& reason);
   void stop_at(Address function, RuntimeHandler handler, RuntimeTracer& tracer);
   bool is_too_frequent(RuntimeTracer& tracer);
 
@@ -73,7 +73,7 @@ class FloatControl {
   };
 
   Calls& calls_;
-  Checker& checker_;
+  Judge& judge_;
   std::uint32_t bits_;  // Those that the program had masked.
   bool is_restored_ = false;
   bool has_trapped_ = false;

@@ -6,7 +6,6 @@
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
-#include "core/hunt/judge/meaning.h"
 #include "core/probes/frame_report.h"
 
 namespace tensorloupe::hunt {
@@ -19,7 +18,7 @@ bool is_in_openmp(const StackFrame& frame) { return is_in(frame, {"libgomp", "li
 
 // Libraries make such values on purpose as they start. The user's own modules have no such excuse.
 bool is_importing_library(const Stop& stop) {
-  const std::vector<SourceFrame> frames = python_frames(stop.scope, stop.program.thread_id);
+  const std::vector<SourceFrame> frames = stop.python_frames();
   const auto loader = std::ranges::find_if(
       frames, [](const SourceFrame& frame) { return frame.file.starts_with("<frozen importlib"); });
   return loader != frames.end() &&
@@ -50,10 +49,7 @@ void FloatTraps::on_raise(RuntimeTracer& tracer) {
       await_operation(stop.program.thread_id, frames, false, stop.context.debugger))
     return;
   frames.erase(frames.begin());
-  report({.cause = Cause::Computed,
-          .headline = "made an infinity",
-          .explanation = "it reports an overflow, through feraiseexcept"},
-         std::nullopt, std::move(frames), stop);
+  report("", std::nullopt, std::move(frames), stop);
 }
 
 void FloatTraps::note_site(const Site& site, const std::string& module) {
@@ -87,8 +83,8 @@ void FloatTraps::mask_until_return(const std::vector<StackFrame>& frames, std::s
       memory.read_pointer(slot) == frames[level].pc)
     return calls_.await(stop.program.thread_id, {slot, frames[level].pc, nullptr, true, true},
                         stop.context.debugger);
-  checker_.add_blind_spot(
-      "a thread trapped in code whose caller cannot be found, and has run without traps since", stop);
+  judge_.add_blind_spot(
+      "a thread trapped in code whose caller cannot be found, and has run without traps since");
 }
 
 void FloatTraps::mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop) {
@@ -144,13 +140,13 @@ void FloatTraps::on_caller_found(Stop& stop) {
   if (frames.empty() || await_operation(thread, frames, true, debugger) || await_caller(thread, frames, stop))
     return;
   if (!calls_.has_handler_in_other(thread))
-    checker_.add_blind_spot(
-        fmt::format("a trap under {} was in no operation, and is not judged", frames.front().function), stop);
+    judge_.add_blind_spot(
+        fmt::format("a trap under {} was in no operation, and is not judged", frames.front().function));
   mask_until_work_is_done(frames, stop);
 }
 
-void FloatTraps::report(Verdict verdict, const std::optional<BadLane>& lane, std::vector<StackFrame> frames,
-                        Stop& stop) {
+void FloatTraps::report(const std::string& instruction, const std::optional<BadLane>& lane,
+                        std::vector<StackFrame> frames, Stop& stop) {
   // Generated code has no tables to unwind it by, so its callers are only the debugger's guess.
   const bool is_generated = frames.front().module.empty();
   if (is_generated) frames.resize(1);
@@ -162,29 +158,21 @@ void FloatTraps::report(Verdict verdict, const std::optional<BadLane>& lane, std
   Operation operation{.op = !place.function.empty() ? place.function
                             : is_generated          ? "generated code"
                                                     : "code in " + place.place(),
-                      .type_name = kRegister,
+                      .type_name = "register",
                       .callers = frames};
-  const bool is_in_libm = is_in(frames.front(), {"libm.", "libm-"});
+  Verdict::Trapped trap{.instruction = instruction, .is_in_libm = is_in(frames.front(), {"libm.", "libm-"})};
   if (lane) {
     operation.meaning = lane->meaning;
     operation.outputs = {scalar_of(lane->result, *lane->result_dtype)};
     // The math library raises an exception with operands that it has made for the purpose.
-    for (const double operand : is_in_libm ? std::vector<double>() : lane->operands)
+    for (const double operand : trap.is_in_libm ? std::vector<double>() : lane->operands)
       operation.inputs.push_back(scalar_of(operand, *lane->operand_dtype));
-    verdict.headline = std::isnan(lane->result) ? "is about to make a NaN" : "is about to make an infinity";
-    verdict.explanation = likely_cause({lane->meaning, lane->result_dtype, lane->result, lane->operands});
-    verdict.output = 0;
-    verdict.element = 0;
+    trap.evidence = {lane->meaning, lane->result_dtype, lane->result, lane->operands};
   }
-  if (is_in_libm && lane) {
-    verdict.explanation =
-        fmt::format("a function of the math library was given {}",
-                    std::isnan(lane->result) ? "a number outside its domain"
-                                             : "a pole, or a number for which it overflows");
-  }
-  if (place.is_users && !verdict.notes.empty())
-    verdict.details = frame_report(level, fmt::format("in frame {}", level), stop.context);
-  checker_.report_instruction(operation, std::move(verdict), stop);
+  if (place.is_users && !instruction.empty())
+    trap.locals = frame_report(level, fmt::format("in frame {}", level), stop.context);
+  Job job = stop.context.job();
+  judge_.check_trap(operation, std::move(trap), stop, job);
 }
 
 void FloatTraps::judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames,
@@ -192,25 +180,20 @@ void FloatTraps::judge_instruction(const Instruction& instruction, const std::ve
   const StackFrame& top = frames.front();
   if (++counts_[top.pc] > kMostSteps) {
     if (counts_[top.pc] == kMostSteps + 1)
-      checker_.add_blind_spot(
+      judge_.add_blind_spot(
           fmt::format("{} traps so often that it now runs without traps from there to its end",
-                      top.function.empty() ? "code at " + hex(top.pc) : top.function),
-          stop);
+                      top.function.empty() ? "code at " + hex(top.pc) : top.function));
     return mask_until_return(frames, 1, stop);
   }
   mask_for_instruction(instruction, stop);
   const TrapAnalysis analysis = analyse_trap(instruction, top.pc, stop.context.debugger, *stop.scope.memory);
   const bool inherits =
-      analysis.lane && checker_.last_finding() &&
+      analysis.lane && judge_.finding_count() != 0 &&
       std::ranges::any_of(analysis.lane->operands, [](double value) { return std::isinf(value); });
   if (analysis.is_harmless || inherits) return;
   std::string text = instruction.text.substr(0, instruction.text.find('#'));
   std::ranges::replace(text, '\t', ' ');
-  report(
-      {.cause = Cause::Computed,
-       .headline = "is about to make a NaN or an infinity",
-       .notes = {fmt::format("the instruction is {}; optimised code may throw its result away", trim(text))}},
-      analysis.lane, frames, stop);
+  report(std::string(trim(text)), analysis.lane, frames, stop);
 }
 
 void FloatTraps::mask_for_instruction(const Instruction& instruction, Stop& stop) {
@@ -239,16 +222,15 @@ bool FloatTraps::take_trap(const Instruction& instruction, Stop& stop) {
   const bool is_programs = !is_trap || (may_be_programs && (control & ours) == ours);
   process.pass_signal(is_programs);
   if (is_programs) {
-    stop.say("this SIGFPE is the program's own, and it gets it when it goes on");
-    stop.result.stop = !checker_.request().never_stops;
+    judge_.note("this SIGFPE is the program's own, and it gets it when it goes on");
+    stop.result.stop = !judge_.request().never_stops;
     return false;
   }
   control_.note_trap(thread);
   control_.mask(thread, debugger);
   if (control_.is_restored()) return false;
   if (!may_be_programs) return true;
-  checker_.add_blind_spot("a trap may have been one that the program has switched on, and is not judged",
-                          stop);
+  judge_.add_blind_spot("a trap may have been one that the program has switched on, and is not judged");
   mask_for_instruction(instruction, stop);
   return false;
 }
@@ -284,7 +266,7 @@ void FloatTraps::on_signal(Stop& stop) {
     if (stop.result.needs_all_threads) return;
     is_in_operation = await_other_threads(stop);
     if (!is_in_operation && frames.front().module.empty()) {
-      checker_.add_blind_spot("a trap in generated code was in no operation, and is not judged", stop);
+      judge_.add_blind_spot("a trap in generated code was in no operation, and is not judged");
       return mask_until_work_is_done(frames, stop);
     }
   }

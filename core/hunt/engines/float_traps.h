@@ -14,8 +14,8 @@ namespace tensorloupe::hunt {
 class FloatTraps {
  public:
   // Unmasks them in every thread.
-  FloatTraps(Calls& calls, Checker& checker, RuntimeTracer& tracer)
-      : calls_(calls), checker_(checker), control_(calls, checker, tracer) {}
+  FloatTraps(Calls& calls, Judge& judge, RuntimeTracer& tracer)
+      : calls_(calls), judge_(judge), control_(calls, judge, tracer) {}
 
   FloatControl& control() { return control_; }
   std::vector<RuntimeHook> hooks();
@@ -45,11 +45,11 @@ class FloatTraps {
   void mask_until_return(const std::vector<StackFrame>& frames, std::size_t level, Stop& stop);
   void mask_until_work_is_done(const std::vector<StackFrame>& frames, Stop& stop);
   void judge_instruction(const Instruction& instruction, const std::vector<StackFrame>& frames, Stop& stop);
-  void report(Verdict verdict, const std::optional<BadLane>& lane, std::vector<StackFrame> frames,
-              Stop& stop);
+  void report(const std::string& instruction, const std::optional<BadLane>& lane,
+              std::vector<StackFrame> frames, Stop& stop);
 
   Calls& calls_;
-  Checker& checker_;
+  Judge& judge_;
   FloatControl control_;
   std::set<std::string> checked_modules_;  // All of whose operations are checked anyway.
   std::set<std::string> operator_modules_;

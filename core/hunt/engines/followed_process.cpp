@@ -71,7 +71,8 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
 
   void check(const Operation& operation) override {
     try {
-      owner_.checker_.check(operation, stop_);
+      Job job = stop_.context.job();
+      owner_.judge_.check(operation, stop_, job);
     } catch (const Error& error) {
       // A trace with a gap would mislead.
       if (error.kind() == ErrorKind::BadFile) throw;
@@ -82,12 +83,19 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
     }
   }
 
-  void skip(const std::string& op, const std::string& reason) override {
-    owner_.checker_.skip(op, reason, stop_);
+  void skip(const std::string& op, const std::string& reason) override { owner_.judge_.skip(op, reason); }
+  void receive(const Operation& collective) override {
+    Job job = stop_.context.job();
+    owner_.judge_.receive(collective, stop_, job);
   }
-  void receive(const Operation& collective) override { owner_.checker_.receive(collective, stop_); }
-  bool is_stopping() override { return stop_.result.stop; }
-  void spot_check(const Operation& operation) override { owner_.checker_.spot_check(operation, stop_); }
+  bool is_stopping() override {
+    return stop_.result.stop ||
+           (owner_.judge_.finding_count() != findings_before_ && !owner_.judge_.request().never_stops);
+  }
+  void spot_check(const Operation& operation) override {
+    Job job = stop_.context.job();
+    owner_.judge_.spot_check(operation, stop_, job);
+  }
 
   void suspect_caller() override {
     if (owner_.traps_ && !is_nested())
@@ -118,26 +126,17 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   FollowedProcess& owner_;
   Stop& stop_;
   Debugger& debugger_;
+  std::int64_t findings_before_ = owner_.judge_.finding_count();
   std::map<std::string, std::optional<std::uint64_t>> registers_;
 };
 
-FollowedProcess::FollowedProcess(ProbeId probe, Checker& checker) : checker_(checker), calls_(probe) {
+FollowedProcess::FollowedProcess(ProbeId probe, Judge& judge) : judge_(judge), calls_(probe) {
   for (const auto make : from_libraries<&Library::operation_finders>()) finders_.push_back(make());
 }
 
 Stop FollowedProcess::stop_of(const Program& program, Context& context) {
   symbols_.debugger = &context.debugger;
-  const auto node_name = [this](const std::vector<StackFrame>& callers) {
-    std::string name;
-    for (const auto& finder : finders_) name += finder->node_name(callers);
-    return name;
-  };
-  return {context,
-          program,
-          {context.evaluator.memory(), &symbols_},
-          environment_,
-          [&] { return backtrace_of(program.thread_id, context.debugger); },
-          node_name};
+  return {context, program, symbols_, finders_, environment_};
 }
 
 bool FollowedProcess::has_program(const std::vector<Module>& modules) const {
@@ -187,18 +186,18 @@ void FollowedProcess::search(const Module& module, Stop& stop) {
       calls_.add_site(std::move(site), module.id, is_enabled, debugger);
     }
     if (!coverage.subject.empty() && subjects_.insert(coverage.subject).second)
-      stop.say("watching " + coverage.subject);
-    if (!coverage.blind_spot.empty()) checker_.add_blind_spot(coverage.blind_spot, stop);
+      judge_.note("watching " + coverage.subject);
+    if (!coverage.blind_spot.empty()) judge_.add_blind_spot(coverage.blind_spot);
   }
 }
 
-HitResult FollowedProcess::update_code(const Program& program, Context& context) {
+void FollowedProcess::update_code(const Program& program, Context& context) {
   Process& process = *context.debugger.process();
   symbols_ = {};
   Stop stop = stop_of(program, context);
-  if (checker_.request().is_fast && !traps_) {
+  if (judge_.request().is_fast && !traps_) {
     StopTracer tracer(*this, stop);
-    traps_.emplace(calls_, checker_, tracer);
+    traps_.emplace(calls_, judge_, tracer);
   }
   if (traps_) traps_->control().on_code_loaded(stop);
   const std::vector<Module> modules = process.modules();
@@ -215,12 +214,10 @@ HitResult FollowedProcess::update_code(const Program& program, Context& context)
     } catch (const Error& error) {
       // GDB announces a new program before it knows where that is.
       if (error.is_fault() && modules.size() == 1) continue;
-      checker_.add_blind_spot(fmt::format("{} is not searched for operations: {}", module.path, error.what()),
-                              stop);
+      judge_.add_blind_spot(fmt::format("{} is not searched for operations: {}", module.path, error.what()));
     }
     modules_.insert(module.id);
   }
-  return stop.result;
 }
 
 // `place` is the program counter, at a return address.
@@ -239,8 +236,7 @@ void FollowedProcess::end_calls(Address stack_pointer, std::optional<Address> pl
     has_handled = true;
   }
   if (place && ended.empty() && calls_.give_up_if_costly(thread, *place))
-    checker_.add_blind_spot("a thread trapped in deeply recursive code, and has run without traps since",
-                            stop);
+    judge_.add_blind_spot("a thread trapped in deeply recursive code, and has run without traps since");
   if (place) calls_.release(*place, has_handled, debugger);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/hunt/checker.h"
 #include "core/hunt/engines/calls.h"
 #include "core/hunt/engines/float_traps.h"
 
@@ -9,13 +8,13 @@ namespace tensorloupe::hunt {
 // One process of a hunt, between two execs: its code, and what happens at each of its stops.
 class FollowedProcess {
  public:
-  FollowedProcess(ProbeId probe, Checker& checker);
+  FollowedProcess(ProbeId probe, Judge& judge);
 
   // False after an exec.
   bool has_program(const std::vector<Module>& modules) const;
 
   // Takes in the modules that have come and gone. It says what it has found.
-  HitResult update_code(const Program& program, Context& context);
+  void update_code(const Program& program, Context& context);
 
   HitResult on_hit(const Program& program, Context& context);
   HitResult on_signal(const Program& program, Context& context);
@@ -49,9 +48,9 @@ class FollowedProcess {
   void add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop);
   void end_calls(Address stack_pointer, std::optional<Address> place, Stop& stop);
 
-  Checker& checker_;
+  Judge& judge_;
   Calls calls_;
-  std::vector<std::unique_ptr<OperationFinder>> finders_;
+  OperationFinders finders_;
   std::optional<FloatTraps> traps_;
   SymbolCache symbols_;
   std::optional<std::uint64_t> program_module_;

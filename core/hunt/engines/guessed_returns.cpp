@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/hunt/whereabouts.h"
+#include "core/hunt/engines/stop.h"
 #include "core/target/loaded_code.h"
 
 namespace tensorloupe::hunt {

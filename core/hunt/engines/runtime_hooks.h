@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/hunt/checker.h"
 #include "core/hunt/engines/calls.h"
+#include "core/hunt/engines/stop.h"
 
 // The hunt's own sites, in the C and C++ runtimes.
 namespace tensorloupe::hunt {

@@ -1,7 +1,5 @@
 #include "core/hunt/judge/bad_values.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/hunt/judge/meaning.h"
@@ -12,6 +10,7 @@
 namespace tensorloupe::hunt {
 namespace {
 
+using Clue = Origin::Clue;
 using Kind = Origin::Kind;
 
 std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::int64_t>> places) {
@@ -68,15 +67,17 @@ class BadValues::Output {
     if (const Source* const source = only_carries(operation_.meaning()) ? nullptr : culprit())
       return blame(*source);
     const std::optional<std::int64_t> element = first_new();
-    return element ? std::optional(blame_operation(*element)) : std::nullopt;
+    if (!element) return std::nullopt;
+    return Verdict{Verdict::Computed{evidence_at(*element), unread_inputs()}, position_, element};
   }
 
   // If there is no verdict.
-  Origin inherited_origin(const Questions& questions) const {
+  Origin inherited_origin() const {
     if (!sources_.empty())
       return std::ranges::max(sources_, {}, [](const Source& source) { return source.origin.kind; }).origin;
-    if (role_ == Role::Moves && !doubts().empty()) return {Kind::Unreported};
-    return {Kind::Constant, health_.tally.nan == 0 ? "" : "come from a constant in " + questions.place()};
+    if (role_ == Role::Moves && !unread_inputs().empty()) return {Kind::Unreported};
+    if (health_.tally.nan == 0) return {Kind::Constant};
+    return {Kind::Constant, Clue::NanConstant, operation_.id()};
   }
 
   const std::vector<Source>& sources() const { return sources_; }
@@ -145,10 +146,10 @@ class BadValues::Output {
 
   std::optional<std::int64_t> first_new() {
     if (owner_.test_) {
-      const bool may_be_garbage = role_ == Role::Moves && !doubts().empty();
+      const bool may_be_garbage = role_ == Role::Moves && !unread_inputs().empty();
       return sources_.empty() && !may_be_garbage ? std::optional(health_.first) : std::nullopt;
     }
-    const bool knows_all_it_writes = operation_.operation().constants && doubts().empty();
+    const bool knows_all_it_writes = operation_.operation().constants && unread_inputs().empty();
     if ((role_ == Role::Fills || (role_ == Role::Moves && !converts())) && !knows_all_it_writes)
       return std::nullopt;
     if (const auto views = aligned_inputs()) {
@@ -191,35 +192,22 @@ class BadValues::Output {
                      had_neginf ? std::nullopt : made.first_neginf});
   }
 
-  std::vector<std::string> doubts() const {
-    std::vector<std::string> notes;
-    for (const std::size_t position : inputs_) {
-      if (input(position).error)
-        notes.push_back(fmt::format("@in{} could not be read, so it may have been bad already", position));
-    }
-    return notes;
+  std::vector<std::size_t> unread_inputs() const {
+    std::vector<std::size_t> unread = inputs_;
+    std::erase_if(unread, [&](std::size_t position) { return !input(position).error; });
+    return unread;
   }
 
   Verdict blame(const Source& source) const {
-    const std::string& story = source.origin.story;
-    return {.cause = Cause::Input,
-            .headline = "was given " + owner_.bad_words(source.health),
-            .explanation = "its bad values " +
-                           (story.empty() ? "were not made by any operation that was checked" : story),
-            .output = position_,
-            .element = health_.first,
-            .input = source.position,
-            .collective = source.origin.collective};
+    Verdict::BadInput cause{.origin = source.origin};
+    if (source.health) cause.has_nan = source.health->tally.nan != 0;
+    return {cause, position_, health_.first, source.position};
   }
 
-  Verdict blame_operation(std::int64_t element) const {
+  std::optional<Evidence> evidence_at(std::int64_t element) const {
     const Scalar value = read_element(view_, element);
-    Verdict verdict{.cause = Cause::Computed, .output = position_, .element = element, .notes = doubts()};
-    if (owner_.test_) {
-      verdict.headline = "made " + owner_.bad_words(health_);
-      verdict.explanation = "no input has such a value";
-      if (std::isfinite(to_double(value)) || role_ == Role::Fills || role_ == Role::Moves) return verdict;
-    }
+    if (owner_.test_ && (std::isfinite(to_double(value)) || role_ == Role::Fills || role_ == Role::Moves))
+      return std::nullopt;
     Evidence evidence{operation_.meaning(), &view_.dtype(), is_nan(value) ? NAN : to_double(value)};
     for (const TensorView& view : aligned_inputs().value_or(std::vector<TensorView>{}))
       evidence.operands.push_back(to_double(read_element(view, element)));
@@ -227,9 +215,7 @@ class BadValues::Output {
       if (const auto& tensor = input(position).tensor; tensor && input(position).has_floats())
         evidence.inputs.push_back(tally_of(tensor->view, job_));
     }
-    verdict.headline = is_nan(value) ? "made a NaN" : "made an infinity";
-    verdict.explanation = operation_.operation().lacks_inputs ? "" : likely_cause(evidence);
-    return verdict;
+    return evidence;
   }
 
   const BadValues& owner_;
@@ -253,7 +239,7 @@ BadValues::Health BadValues::measure(const OpenedTensor& opened, Job& job) const
   if (const auto range = range_if_finite(view, job)) return {.measures = {{0, 0, range}}};
   const Tally tally = tally_of(view, job);
   if (tally.count == 0) return {};
-  Timeline::Step::Measures measures{tally.nan, tally.posinf + tally.neginf};
+  Step::Measures measures{tally.nan, tally.posinf + tally.neginf};
   if (tally.min && tally.max) measures.range = {to_double(tally.min->value), to_double(tally.max->value)};
   return {tally, measures.nan + measures.inf,
           earliest({tally.first_nan, tally.first_posinf, tally.first_neginf}).value_or(0), measures};
@@ -268,17 +254,17 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   const Health health = measure(input, job);
   if (health.bad == 0) return std::nullopt;
   const TensorView& view = input.tensor->view;
-  if (!overwritten) origin = origin_of(view, health, operation.scope());
+  if (!overwritten) origin = origin_of(view, health, operation.site().scope);
   if (!origin) {
-    origin = !test_ && is_mask_or_constant(view, health.tally)
-                 ? Origin{.kind = Kind::Constant, .is_guess = true}
-                 : unexplained(input);
+    origin = !test_ && is_mask_or_constant(view, health.tally) ? Origin{Kind::Constant, Clue::LooksLikeMask}
+                                                               : unexplained(input);
   }
-  if (origin->kind != Kind::Constant || !origin->story.empty()) return Source{position, health, *origin};
+  if (origin->kind != Kind::Constant || origin->is_explained()) return Source{position, health, *origin};
+  const bool is_guess = origin->clue == Clue::LooksLikeMask;
   // A model may keep the mask that it has made among its parameters.
-  if ((origin->is_guess || !has_one_number(health.tally)) && is_parameter(input, operation.scope())) {
-    origin = {Kind::Unreported, "are in a parameter, so they are no mask"};
-  } else if (origin->is_guess && is_factor(operation.meaning(), position)) {
+  if ((is_guess || !has_one_number(health.tally)) && is_parameter(input, operation.site().scope)) {
+    origin = {Kind::Unreported, Clue::Parameter};
+  } else if (is_guess && is_factor(operation.meaning(), position)) {
     origin = {Kind::Unreported};
   }
   return Source{position, health, *origin};
@@ -295,10 +281,9 @@ Origin BadValues::unexplained(const OpenedTensor& opened) const {
 }
 
 void BadValues::receive(OpenOperation& collective, Job& job) {
-  const std::string& op = collective.operation().op;
   for (const OpenedTensor& output : collective.outputs()) {
     if (const std::optional<Range> range = output.stored_range())
-      received_.expect(*range, {Kind::Unreported, "came from another rank, through " + op, op});
+      received_.expect(*range, {Kind::Unreported, Clue::Collective, {collective.operation().op}});
   }
   for (const OpenedTensor& input : collective.inputs()) {
     if (input.tensor && measure(input, job).bad != 0) received_.clear(input.tensor->view);
@@ -309,7 +294,7 @@ void BadValues::record(const OpenedTensor& opened, const Health& health, const O
   if (!opened.tensor || opened.source.overwritten) return;
   const TensorView& view = opened.tensor->view;
   // A collective may fill its outputs by copying from a buffer of its own.
-  const bool is_unexplained = origin.kind == Kind::Unreported && origin.story.empty();
+  const bool is_unexplained = origin.kind == Kind::Unreported && !origin.is_explained();
   if (health.bad != 0)
     provenance_.record(view, health.first, health.tally.nan != 0,
                        is_unexplained ? unexplained(opened) : origin);
@@ -317,25 +302,21 @@ void BadValues::record(const OpenedTensor& opened, const Health& health, const O
   received_.clear(view);
 }
 
-std::string BadValues::bad_words(const std::optional<Health>& health) const {
-  if (test_) return "a value that matches " + test_->text;
-  return !health ? "a bad value" : health->tally.nan != 0 ? "a NaN" : "an infinity";
-}
-
-std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Questions& questions, Job& job) {
+BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::function<bool()>& is_wanted,
+                                    Job& job) {
   const std::vector<OpenedTensor>& outputs = operation.outputs();
   std::vector<Health> healths;
   std::vector<Origin> origins(outputs.size(), {Kind::Reported});
   std::vector<Source> reported;
-  std::optional<Verdict> first;
-  bool is_wanted = true;
+  Outcome outcome;
+  bool is_left_out = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Health& health = healths.emplace_back(measure(outputs[i], job));
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
-    if (health.measures) questions.on_measures(i, *health.measures);
+    outcome.measures.push_back(health.measures);
     if (health.bad == 0 || !tensor) continue;
     if (operation.operation().has_inner_operations) {
-      const std::optional<Origin> inner = origin_of(tensor->view, health, operation.scope());
+      const std::optional<Origin> inner = origin_of(tensor->view, health, operation.site().scope);
       if (inner && inner->kind != Kind::Unreported) {
         origins[i] = *inner;
         continue;
@@ -343,41 +324,34 @@ std::optional<Verdict> BadValues::judge(OpenOperation& operation, const Question
     }
     Output output(*this, operation, i, *tensor, health, job);
     std::optional<Verdict> verdict = output.verdict();
-    if (verdict && !first) is_wanted = questions.is_wanted();
-    if (!verdict || (!is_wanted && verdict->input)) {
-      origins[i] = output.inherited_origin(questions);
-    } else if (!is_wanted) {
-      origins[i] = {Kind::Unreported,
-                    fmt::format("were made by {}, which --name leaves out", questions.place())};
+    if (verdict && !outcome.verdict) is_left_out = !is_wanted();
+    if (!verdict || (is_left_out && verdict->input)) {
+      origins[i] = output.inherited_origin();
+    } else if (is_left_out) {
+      origins[i] = {Kind::Unreported, Clue::LeftOut, operation.id()};
     } else {
       std::ranges::copy_if(output.sources(), std::back_inserter(reported), [&](const Source& source) {
         return source.position == verdict->input || source.origin.kind == Kind::Unreported;
       });
     }
-    if (!first) first = std::move(verdict);
+    if (!outcome.verdict) outcome.verdict = std::move(verdict);
   }
   for (const Source& source : reported) {
     if (source.health) record(operation.inputs()[source.position], *source.health, {Kind::Reported});
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) record(outputs[i], healths[i], origins[i]);
-  unreported_count_ += std::ranges::any_of(origins,
-                                           [](const Origin& origin) {
-                                             return origin.kind == Kind::Unreported || !origin.story.empty();
-                                           })
-                           ? 1
-                           : 0;
-  return is_wanted ? first : std::nullopt;
+  const auto is_unreported = [](const Origin& origin) {
+    return origin.kind == Kind::Unreported || origin.is_explained();
+  };
+  if (std::ranges::any_of(origins, is_unreported)) ++unreported_count_;
+  if (is_left_out) outcome.verdict.reset();
+  return outcome;
 }
 
 std::optional<Verdict> BadValues::judge_input(OpenOperation& operation, Job& job) {
   const Health health = operation.inputs().empty() ? Health{} : measure(operation.inputs().front(), job);
   if (health.bad == 0) return std::nullopt;
-  return Verdict{
-      .cause = Cause::Input,
-      .headline = "was given " + bad_words(health),
-      .explanation =
-          "its bad values came about with no trap, since the step before; hunt without --fast to see where",
-      .input = 0};
+  return Verdict{.cause = Verdict::BadInput{health.tally.nan != 0}, .input = 0};
 }
 
 }  // namespace tensorloupe::hunt

@@ -1,30 +1,21 @@
 #pragma once
 
-#include "core/hunt/judge/open_operation.h"
-#include "core/hunt/judge/provenance.h"
-#include "core/hunt/judge/verdict.h"
-#include "core/hunt/report/timeline.h"
-#include "core/scan/statistics/matches.h"
+#include "core/hunt/judge/events.h"
+#include "core/hunt/judge/request.h"
 
 namespace tensorloupe::hunt {
-
-// The user's --when.
-struct BadTest {
-  std::string text;
-  ElementTest test;
-};
 
 // Tells new bad values from those that are inherited or meant. docs/hunting.md has the rules.
 class BadValues {
  public:
   explicit BadValues(std::optional<BadTest> test) : test_(std::move(test)) {}
 
-  struct Questions {
-    std::function<std::string()> place;  // "aten::full at train.py:3"
-    std::function<bool()> is_wanted;     // If not, the first operation that is will report the values.
-    std::function<void(std::size_t output, const Timeline::Step::Measures&)> on_measures;
+  struct Outcome {
+    std::optional<Verdict> verdict;
+    std::vector<std::optional<Step::Measures>> measures;  // Of each output.
   };
-  std::optional<Verdict> judge(OpenOperation& operation, const Questions& questions, Job& job);
+  // If this operation is not wanted, the first one that is will report the values.
+  Outcome judge(OpenOperation& operation, const std::function<bool()>& is_wanted, Job& job);
 
   // The first input, of an operation that is not checked otherwise.
   std::optional<Verdict> judge_input(OpenOperation& operation, Job& job);
@@ -40,7 +31,7 @@ class BadValues {
     Tally tally;  // Empty under --when, and it may be where nothing is bad.
     std::int64_t bad = 0;
     std::int64_t first = 0;
-    std::optional<Timeline::Step::Measures> measures;
+    std::optional<Step::Measures> measures;
   };
   struct Source {
     std::size_t position;
@@ -54,7 +45,6 @@ class BadValues {
   void record(const OpenedTensor& opened, const Health& health, const Origin& origin);
   std::optional<Origin> origin_of(const TensorView& view, const Health& health, const Scope& scope) const;
   Origin unexplained(const OpenedTensor& opened) const;
-  std::string bad_words(const std::optional<Health>& health) const;
 
   std::optional<BadTest> test_;
   Provenance provenance_;

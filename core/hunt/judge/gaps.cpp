@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/text.h"
-
 namespace tensorloupe::hunt {
 namespace {
 
@@ -26,13 +24,6 @@ void Unpaired::add(const std::string& op, const std::string& name, std::int64_t 
   count += outputs;
   std::string title = name.empty() ? op : fmt::format("{} '{}'", op, name);
   if (names.size() < kMostNames && std::ranges::count(names, title) == 0) names.push_back(std::move(title));
-}
-
-std::string Unpaired::text() const {
-  constexpr std::size_t kMostShown = 4;
-  std::vector<std::string> shown(names.begin(), names.begin() + std::min(names.size(), kMostShown));
-  if (names.size() > kMostShown) shown.emplace_back("...");
-  return count == 0 ? "0" : fmt::format("{} ({})", count, join(shown, ", "));
 }
 
 void Gaps::add_extra(std::int64_t operation, const std::string& op, const std::string& name,

@@ -13,7 +13,6 @@ struct Unpaired {
   std::vector<std::string> names;
 
   void add(const std::string& op, const std::string& name, std::int64_t outputs = 1);
-  std::string text() const;  // "3 (aten::mul, aten::add)"
 };
 
 // Where a run and its reference have done different things, and nothing has shown yet that this is harmless.

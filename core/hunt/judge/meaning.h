@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/dtype/dtype.h"
-#include "core/scan/statistics/tally.h"
+#include <cstdint>
+#include <string>
 
 // What operations do, by the names that most libraries give them.
 namespace tensorloupe::hunt {
@@ -17,6 +17,9 @@ enum class Role : std::uint8_t {
 // Lower case, without underscores.
 std::string plain_meaning(std::string_view meaning);
 
+// `words` has a space before and after each.
+bool is_among(std::string_view words, const std::string& meaning);
+
 Role role_of(const std::string& meaning);
 
 // Whether it has no use for its inputs' values, which may then be those of a buffer that is not all written.
@@ -27,17 +30,5 @@ bool is_factor(const std::string& meaning, std::size_t position);
 
 // Whether it only picks some of its inputs' elements, by their indices or their order.
 bool selects(const std::string& meaning);
-
-// What is known about one bad element.
-struct Evidence {
-  std::string meaning;
-  const Dtype* dtype;
-  double result;
-  std::vector<double> operands;  // At its place. Empty unless they are known.
-  std::vector<Tally> inputs;
-};
-
-// "log of a negative number"
-std::string likely_cause(const Evidence& evidence);
 
 }  // namespace tensorloupe::hunt

@@ -4,8 +4,8 @@
 
 #include <map>
 
+#include "core/adapters/open_tensor.h"
 #include "core/hunt/judge/meaning.h"
-#include "core/operand/resolve.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::hunt {
@@ -19,9 +19,9 @@ std::optional<Range> OpenedTensor::stored_range() const {
   return tensor ? tensor->view.stored_range() : std::nullopt;
 }
 
-OpenOperation::OpenOperation(const Operation& operation, Scope scope)
+OpenOperation::OpenOperation(const Operation& operation, const CallSite& site)
     : operation_(operation),
-      scope_(std::move(scope)),
+      site_(site),
       meaning_(plain_meaning(operation.meaning)),
       outputs_(open_all(operation.outputs, "out")) {}
 
@@ -40,13 +40,27 @@ std::vector<std::size_t> OpenOperation::inputs_of(std::size_t output) {
   return positions;
 }
 
+const std::vector<StackFrame>& OpenOperation::callers() {
+  if (!callers_) callers_ = operation_.callers.empty() ? site_.backtrace() : operation_.callers;
+  return *callers_;
+}
+
+std::string OpenOperation::node_name() {
+  return operation_.name.empty() ? site_.node_name(callers()) : operation_.name;
+}
+
+OperationId OpenOperation::id() const {
+  const std::vector<SourceFrame> frames = site_.python_frames();
+  return {operation_.op, operation_.name, frames.empty() ? "" : users_frame(frames)->place()};
+}
+
 std::vector<OpenedTensor> OpenOperation::open_all(const std::vector<OperationTensor>& tensors,
                                                   std::string_view prefix) const {
   std::vector<OpenedTensor> opened;
   for (const OperationTensor& source : tensors) {
     try {
       opened.push_back({source, open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name,
-                                            source.open(scope_))});
+                                            source.open(site_.scope))});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Undefined) opened.push_back({source, std::nullopt, error});
     }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/format/resolved_tensor.h"
-#include "core/operations/operations.h"
+#include "core/hunt/judge/call_site.h"
+#include "core/operations/operation.h"
 #include "core/scan/engine/job.h"
 
 namespace tensorloupe::hunt {
@@ -15,13 +16,21 @@ struct OpenedTensor {
   std::optional<Range> stored_range() const;
 };
 
-// An operation's tensors, without those that are absent. Most checks never need the inputs.
+// Which call of the program an operation is.
+struct OperationId {
+  std::string op;
+  std::string name;  // Its own, or empty.
+  std::string line;  // The user's, as "train.py:3". Empty without Python.
+};
+
+// An operation with its tensors, but for those that are absent. Its inputs and its callers are found at the
+// first need, which most checks never have.
 class OpenOperation {
  public:
-  OpenOperation(const Operation& operation, Scope scope);
+  OpenOperation(const Operation& operation, const CallSite& site);
 
   const Operation& operation() const { return operation_; }
-  const Scope& scope() const { return scope_; }
+  const CallSite& site() const { return site_; }
   const std::string& meaning() const { return meaning_; }
   const std::vector<OpenedTensor>& outputs() const { return outputs_; }
   const std::vector<OpenedTensor>& inputs();
@@ -29,15 +38,20 @@ class OpenOperation {
   // The positions of the inputs that an output is computed from.
   std::vector<std::size_t> inputs_of(std::size_t output);
 
+  const std::vector<StackFrame>& callers();
+  std::string node_name();
+  OperationId id() const;
+
  private:
   std::vector<OpenedTensor> open_all(const std::vector<OperationTensor>& tensors,
                                      std::string_view prefix) const;
 
   const Operation& operation_;
-  Scope scope_;
+  const CallSite& site_;
   std::string meaning_;
   std::vector<OpenedTensor> outputs_;
   std::optional<std::vector<OpenedTensor>> inputs_;
+  std::optional<std::vector<StackFrame>> callers_;
 };
 
 // "out", "out1", "in0"

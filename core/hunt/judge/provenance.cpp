@@ -28,7 +28,8 @@ void Provenance::cut_out(Range range, bool is_all_written) {
         (witness->address < begin || witness->address >= end || range.contains({witness->address, 1})))
       entry.witness.reset();
     entry.end = end;
-    const bool lasts = entry.origin.kind == Origin::Kind::Constant || !entry.origin.collective.empty();
+    const bool lasts =
+        entry.origin.kind == Origin::Kind::Constant || entry.origin.clue == Origin::Clue::Collective;
     if (begin < end && (entry.witness || lasts || !is_all_written))
       kept.emplace_back(begin, std::move(entry));
   };

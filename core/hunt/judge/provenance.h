@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/tensor/tensor_view.h"
+#include "core/hunt/judge/open_operation.h"
 
 namespace tensorloupe::hunt {
 
@@ -14,10 +14,19 @@ struct Origin {
     Unreported,  // No operation that we stop at made them, and none has used them yet.
     Reported,
   };
+  enum class Clue : std::uint8_t {
+    None,
+    LooksLikeMask,  // No operation made that constant.
+    Parameter,
+    NanConstant,  // These three name their `operation`.
+    LeftOut,      // By --name.
+    Collective,   // They came from another rank.
+  };
   Kind kind;
-  std::string story;       // It completes "they ...". It may be empty.
-  std::string collective;  // Set if they came from another rank.
-  bool is_guess = false;   // No operation made that constant: it only looks like a mask.
+  Clue clue = Clue::None;
+  OperationId operation;
+
+  bool is_explained() const { return clue != Clue::None && clue != Clue::LooksLikeMask; }
 };
 
 // Remembers that by address. We do not see memory being freed, so an entry also has the bytes of one bad

@@ -4,15 +4,17 @@
 
 #include <algorithm>
 
-#include "core/base/text.h"
-#include "core/format/diff_text.h"
 #include "core/tensor/layout.h"
-#include "core/trace/comparison.h"
 
 namespace tensorloupe::hunt {
 
-ReferenceRun::ReferenceRun(const Trace& trace, Closeness closeness, Job& job)
-    : trace_(&trace), closeness_(closeness), alignment_(trace, job) {
+ReferenceRun::ReferenceRun(const Trace& trace, Closeness closeness, Listener& listener, Job& job)
+    : trace_(trace), closeness_(closeness), listener_(listener), aligner_(trace, job) {
+  if (summary().missing.count == 0) {
+    throw Error(ErrorKind::BadFile,
+                shown_path(trace.folder()) + " does not say which operations made its tensors",
+                "record it with tensor-hunt --to, or compare it with tensor-trace --against");
+  }
   if ((closeness.snr || closeness.cosine) && !trace.at(0).values) {
     throw Error(
         ErrorKind::Usage,
@@ -21,14 +23,13 @@ ReferenceRun::ReferenceRun(const Trace& trace, Closeness closeness, Job& job)
   }
 }
 
-ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t position, Job& job) const {
-  const TraceEvent expected = trace_->at(position);
-  const TraceEvent& actual = event.recorded;
-  Pair pair{position,
-            {actual.place.hit, actual.op.value_or(""), actual.own_name.value_or(actual.place.line)}};
+ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEvent& actual,
+                                         const TraceEvent& expected, Job& job) const {
+  Pair pair{{.index = actual.place.hit,
+             .op = actual.op.value_or(""),
+             .name = actual.own_name.value_or(actual.place.line),
+             .output = actual.place.output.value_or(0)}};
   ErrorRow& row = pair.row;
-  row.output = actual.place.output.value_or(0);
-  row.record = position;
   if (!actual.fingerprint || !expected.fingerprint) return pair;
   const Fingerprint& ours = *actual.fingerprint;
   const Fingerprint& theirs = *expected.fingerprint;
@@ -40,7 +41,6 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
                    TraceFinding::Kind::Different;
     return pair;
   }
-  const TensorView& view = event.tensor.view;
   const std::optional<TensorView> reference = with_unit_axes(open_values(expected, job).view, view.shape());
   if (!reference) return pair;
   const Comparison comparison = tensorloupe::compare(
@@ -51,17 +51,19 @@ ReferenceRun::Pair ReferenceRun::measure(const Event& event, std::int64_t positi
   return pair;
 }
 
-Unpaired ReferenceRun::extra() const {
-  Unpaired all = extra_;
-  if (doubtful_) all.add(doubtful_->row.op, "");
-  return all;
+Unpaired ReferenceRun::missing_in(const Gaps::Gap& gap,
+                                  const std::function<bool(const EventKey&)>& is_wanted) const {
+  Unpaired missing;
+  for (const auto& [key, first, count] : aligner_.unpaired_in(gap.begin, gap.end)) {
+    if (!key->op.empty() && is_wanted(*key)) missing.add(key->op, key->name, count);
+  }
+  return missing;
 }
 
-Unpaired ReferenceRun::missing() const {
-  Unpaired all;
-  for (const auto& [key, first, count] : alignment_.unpaired_in(0, trace_->size()))
-    all.add(key->op, key->name, count);
-  return all;
+Summary::Against ReferenceRun::summary() const {
+  Summary::Against summary{rows_, extra_, missing_in({}, [](const EventKey&) { return true; })};
+  if (doubtful_) summary.extra.add(doubtful_->row.op, "");
+  return summary;
 }
 
 void ReferenceRun::add_extra(std::int64_t operation, const std::string& op, const std::string& name,
@@ -71,100 +73,64 @@ void ReferenceRun::add_extra(std::int64_t operation, const std::string& op, cons
 }
 
 void ReferenceRun::accept(Pair pair) {
-  if (pair.row.is_close) gaps_.add_agreement(pair.position, pair.flow);
-  alignment_.pair(pair.position);
-  rows_.push_back(std::move(pair.row));
+  if (pair.row.is_close) gaps_.add_agreement(pair.row.record, pair.flow);
+  listener_.on_pair(rows_.emplace_back(std::move(pair.row)));
 }
 
-// Then the two runs are of one script, and have taken different branches.
-bool ReferenceRun::is_on_foreign_line(const Event& event) const {
-  return lines_agree_ && trace_->at(alignment_.next()).place.line != event.recorded.place.line;
+void ReferenceRun::settle_earlier_pairs(const Aligner::Match& match) {
+  for (std::size_t count = match.undone; count != 0 && !rows_.empty(); --count, rows_.pop_back())
+    extra_.add(rows_.back().op, "");
+  std::optional<Pair> before = std::exchange(doubtful_, {});
+  if (!before) return;
+  if (match.confirms_doubtful) return accept(std::move(*before));
+  add_extra(before->row.index, before->row.op, "", before->flow);
+  differing_ = std::move(differing_before_doubt_);
 }
 
-bool ReferenceRun::inherits(OpenOperation& operation, std::size_t output) const {
-  return std::ranges::any_of(operation.inputs_of(output), [&](std::size_t input) {
-    const std::optional<Range> range = operation.inputs()[input].stored_range();
-    return range && differing_.find_overlap(*range);
-  });
+void ReferenceRun::finish() {
+  aligner_.finish();
+  settle_earlier_pairs({.confirms_doubtful = true});
 }
 
-Verdict ReferenceRun::describe(const Event& event, const Pair& pair, int precision, Job& job) const {
-  constexpr std::size_t kRowsBefore = 7;
-  const TraceEvent expected = trace_->at(pair.position);
-  Verdict verdict{
-      .cause = Cause::Differs, .headline = "differs from the reference", .element = pair.first_mismatch};
-  const auto& [tolerance, snr, cosine] = closeness_;
-  if (snr && pair.row.error.snr && pair.row.error.snr < snr) {
-    verdict.explanation = fmt::format("its SNR is {:.1f} dB, below {} dB", *pair.row.error.snr, *snr);
-  } else if (cosine && pair.row.error.cosine && pair.row.error.cosine < cosine) {
-    verdict.explanation = fmt::format("its cosine is {:.6f}, below {}", *pair.row.error.cosine, *cosine);
-  }
-  const auto fingerprint = [&] { return event.recorded.fingerprint.value_or(Fingerprint{}); };
-  verdict.details =
-      TraceComparison{tolerance, precision}.check(event.tensor, fingerprint, expected, job).text;
-  std::vector<ErrorRow> last(rows_.end() - std::min(rows_.size(), kRowsBefore), rows_.end());
-  last.push_back(pair.row);
-  verdict.details += error_table(last);
-  if (const std::int64_t skipped = pair.position - alignment_.next(); skipped > 0) {
-    verdict.notes.push_back(
-        fmt::format("just before this, the reference has {} that this run has not, starting with {}",
-                    skipped == 1 ? "an output" : fmt::format("{} outputs", skipped),
-                    trace_->at(alignment_.next()).op.value_or("one")));
-  }
-  return verdict;
-}
-
-ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_t output, const Event& event,
-                                            int precision, Job& job) {
-  const TensorView& view = event.tensor.view;
-  const OperationKey key(event.recorded.op.value_or(""), event.recorded.own_name.value_or(""),
-                         static_cast<std::int64_t>(output));
-  const std::vector<std::int64_t> candidates = alignment_.candidates(key, view.shape());
-  // Whatever is computed from a tensor that differs is expected to differ, so its values cannot choose its
-  // record.
-  const bool is_tainted = !candidates.empty() && inherits(operation, output);
-  std::optional<Pair> pair;
-  for (const std::int64_t position : candidates) {
-    Pair tried = measure(event, position, job);
-    const bool is_close = tried.row.is_close;
-    if (!pair || is_close || (doubtful_ && position == doubtful_->position + 1)) pair = std::move(tried);
-    if (is_close || !key.name.empty() || (is_tainted && !doubtful_)) break;
-  }
+ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_t output,
+                                            const ResolvedTensor& tensor, const TraceEvent& event, Job& job) {
+  const TensorView& view = tensor.view;
   Gaps::Flow flow{view.stored_range().value_or(Range{})};
-  for (const std::size_t input : operation.inputs_of(output))
-    flow.inputs.push_back(operation.inputs()[input].stored_range().value_or(Range{}));
-  if (!pair) {
-    add_extra(event.recorded.place.hit, key.op, key.name, flow);
+  for (const std::size_t input : operation.inputs_of(output)) {
+    if (const std::optional<Range> range = operation.inputs()[input].stored_range())
+      flow.inputs.push_back(*range);
+  }
+  const std::optional<Aligner::Match> match = aligner_.add(event);
+  if (!match) {
+    const EventKey key(event);
+    add_extra(event.place.hit, key.op, key.name, flow);
     differing_.clear(view);
     return {};
   }
+  settle_earlier_pairs(*match);
+  const TraceEvent expected = trace_.at(match->record);
+  Pair pair = measure(view, event, expected, job);
+  pair.row.record = match->record;
+  pair.flow = flow;
 
-  pair->flow = std::move(flow);
-  Outcome outcome{.has_partner = true};
-  if (std::optional<Pair> before = std::exchange(doubtful_, {})) {
-    outcome.confirms_doubtful = pair->position == before->position + 1;
-    if (outcome.confirms_doubtful) {
-      accept(std::move(*before));
-    } else {
-      add_extra(before->row.index, before->row.op, "", before->flow);
-      differing_ = std::move(differing_before_doubt_);
-    }
-  }
-  const bool is_new = !pair->row.is_close && !inherits(operation, output);
-  const TraceEvent expected = trace_->at(pair->position);
   // A record has that many of the first and the last values.
   constexpr std::int64_t kRecordedValues = 20;
-  outcome.is_unproven = pair->row.is_close && !pair->row.is_identical && !expected.values &&
-                        view.element_count() > kRecordedValues;
-  const bool has_shape = expected.fingerprint && expected.fingerprint->shape == view.shape();
-  outcome.is_in_doubt = !pair->row.is_close && key.name.empty() &&
-                        (pair->position != alignment_.next() || !has_shape || is_on_foreign_line(event));
-  if (is_new) {
-    outcome.verdict = describe(event, *pair, precision, job);
-    outcome.verdict->output = output;
+  Outcome outcome{true, match->is_in_doubt, match->confirms_doubtful,
+                  pair.row.is_close && !pair.row.is_identical && !expected.values &&
+                      view.element_count() > kRecordedValues};
+  const auto differs = [&](Range input) { return differing_.find_overlap(input).has_value(); };
+  if (!pair.row.is_close && std::ranges::none_of(flow.inputs, differs)) {
+    constexpr std::size_t kRowsBefore = 7;
+    const auto fingerprint = [&] { return event.fingerprint.value_or(Fingerprint{}); };
+    Verdict::Differs cause{TraceComparison{closeness_.tolerance}.check(tensor, fingerprint, expected, job),
+                           {rows_.end() - std::min(rows_.size(), kRowsBefore), rows_.end()},
+                           match->skipped,
+                           trace_.at(match->record - match->skipped).op};
+    cause.rows.push_back(pair.row);
+    outcome.verdict = {std::move(cause), output, pair.first_mismatch};
   }
   if (outcome.is_in_doubt) differing_before_doubt_ = differing_;
-  if (pair->row.is_close) {
+  if (pair.row.is_close) {
     differing_.clear(view);
   } else {
     differing_.record(view, 0, false, {Origin::Kind::Reported});
@@ -172,8 +138,7 @@ ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_
   if (outcome.is_in_doubt) {
     doubtful_ = std::move(pair);
   } else {
-    lines_agree_ = !expected.place.line.empty() && expected.place.line == event.recorded.place.line;
-    accept(std::move(*pair));
+    accept(std::move(pair));
   }
   return outcome;
 }

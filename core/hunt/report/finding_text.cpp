@@ -6,7 +6,8 @@
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
-#include "core/hunt/report/finding.h"
+#include "core/hunt/report/error_table.h"
+#include "core/hunt/report/wording.h"
 #include "core/io/file.h"
 
 namespace tensorloupe::hunt {
@@ -80,7 +81,6 @@ std::string tensor_table(const Finding& finding, int precision) {
   for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
     for (std::size_t i = 0; i < tensors->size(); ++i) {
       const Finding::Measured& measured = (*tensors)[i];
-      if (measured.opened.tensor && measured.opened.tensor->type_name == kRegister) continue;
       const bool is_named =
           i == (tensors == &finding.outputs ? finding.verdict.output : finding.verdict.input);
       if (!is_named && (!measured.is_relevant || rows.size() > kMostRows)) {
@@ -119,32 +119,45 @@ std::vector<std::string> element_lines(const Finding& finding, int precision) {
                       join(operands, ", "))};
 }
 
-std::vector<std::string> cause_lines(const Finding& finding) {
-  const Verdict& verdict = finding.verdict;
-  if (verdict.explanation.empty()) return {};
-  if (!verdict.input) return {verdict.explanation};
-  const std::string& name = finding.inputs[*verdict.input].name;
-  return {
-      fmt::format("@in{}{} was bad already", *verdict.input, name.empty() ? "" : ", which is " + name + ","),
-      verdict.explanation};
+std::vector<std::string> cause_lines(const Finding& finding, const std::string& explanation) {
+  const std::optional<std::size_t> input = finding.verdict.input;
+  if (explanation.empty()) return {};
+  if (!input) return {explanation};
+  const std::string& name = finding.inputs[*input].name;
+  return {fmt::format("@in{}{} was bad already", *input, name.empty() ? "" : ", which is " + name + ","),
+          explanation};
+}
+
+// An instruction's operands are single numbers, which the line `first` has.
+std::string tables_of(const Finding& finding, int precision) {
+  if (const auto* const trap = std::get_if<Verdict::Trapped>(&finding.verdict.cause)) return trap->locals;
+  std::string text = tensor_table(finding, precision);
+  if (const auto* const differs = std::get_if<Verdict::Differs>(&finding.verdict.cause))
+    text +=
+        (differs->comparison.text ? differs->comparison.text(precision) : "") + error_table(differs->rows);
+  return text;
 }
 
 }  // namespace
 
-std::string finding_text(const Finding& finding, int precision) {
-  const Verdict& verdict = finding.verdict;
-  const std::string title =
-      fmt::format("tensor-hunt: {}{} {}{}{}", shortened(finding.op),
-                  finding.name.empty() ? "" : " '" + finding.name + "'", verdict.headline,
-                  finding.index ? fmt::format(", as operation {}", *finding.index) : "",
-                  finding.rank ? fmt::format(", in rank {}", *finding.rank) : "");
+std::string finding_title(const Finding& finding, const Request& request) {
+  return printable(fmt::format("{}{} {}{}{}", shortened(finding.op),
+                               finding.name.empty() ? "" : " '" + finding.name + "'",
+                               wording_of(finding, request).headline,
+                               finding.index ? fmt::format(", as operation {}", *finding.index) : "",
+                               finding.rank ? fmt::format(", in rank {}", *finding.rank) : ""));
+}
+
+std::string finding_text(const Finding& finding, const Request& request, int precision) {
+  const Wording wording = wording_of(finding, request);
   const bool has_script = std::ranges::any_of(finding.python, &SourceFrame::is_users);
-  return printable(title) + "\n" + paragraph("cause", cause_lines(finding)) +
+  return "tensor-hunt: " + finding_title(finding, request) + "\n" +
+         paragraph("cause", cause_lines(finding, wording.explanation)) +
          paragraph("first", element_lines(finding, precision)) +
          paragraph("python", frame_lines(finding.python, has_script ? 0 : kMostFrames)) +
          paragraph("native", has_script ? lines_below_python(finding.native)
                                         : frame_lines(finding.native, kMostFrames)) +
-         tensor_table(finding, precision) + verdict.details + paragraph("note", verdict.notes);
+         tables_of(finding, precision) + paragraph("note", wording.notes);
 }
 
 }  // namespace tensorloupe::hunt

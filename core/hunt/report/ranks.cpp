@@ -10,7 +10,7 @@
 
 #include "core/base/text.h"
 #include "core/format/table.h"
-#include "core/hunt/whereabouts.h"
+#include "core/hunt/judge/call_site.h"
 #include "core/io/json_input.h"
 #include "core/trace/event.h"
 
@@ -35,15 +35,24 @@ Unchecked unchecked_of(const nlohmann::json& report) {
   return all;
 }
 
+// An earlier release had it only as the first line of the text.
+std::string title_in(const nlohmann::json& report) {
+  if (report.contains("title")) return report["title"];
+  const std::string text = report.value("text", report.value("op", ""));
+  const std::size_t start = text.starts_with("tensor-hunt: ") ? text.find(' ') + 1 : 0;
+  return text.substr(start, text.find('\n') - start);
+}
+
 // Throws unless each key that we use has its type.
 nlohmann::json read_report(const Path& path) {
   const Bytes file = open_file(path);
   at_most(kMaxHeaderBytes, file.size(), "bytes");
   nlohmann::json keys = parse_bounded_json(file.text());
   try {
-    std::ignore = std::tuple(keys.at("found").get<bool>(), keys.value("finished", true),
-                             keys.value("text", ""), keys.value("op", ""), keys.value("time", 0.0),
-                             keys.value("collectives_before", 0.0), keys.value("checked", 0.0));
+    std::ignore =
+        std::tuple(keys.at("found").get<bool>(), keys.value("finished", true), keys.value("text", ""),
+                   keys.value("op", ""), title_in(keys), keys.value("time", 0.0),
+                   keys.value("collectives_before", 0.0), keys.value("checked", 0.0));
     unchecked_of(keys);
     if (keys.contains("error")) std::ignore = keys["error"].at("cause").get<std::string>();
     for (const char* const key : {"rank", "world_size"})
@@ -204,12 +213,9 @@ std::string JobReport::describe(const Report& report) const {
   if (report.is_received())
     return fmt::format("it came through {}, and {} was the first to use it",
                        report.keys["collective"].get<std::string>(), op);
-  if (report.is_found()) {
-    const std::string text = report.keys.value("text", op);
-    const std::string line = text.substr(0, text.find('\n'));
-    return line.substr(line.starts_with("tensor-hunt: ") ? line.find(' ') + 1 : 0) +
+  if (report.is_found())
+    return title_in(report.keys) +
            (role_of(report) == "later" ? "; that is after the first could have reached it" : "");
-  }
   if (report.keys.contains("error"))
     return fmt::format("{}; {}", checked, report.keys["error"]["cause"].get<std::string>());
   std::vector<std::string> parts = unchecked_of(report.keys).lines();

@@ -1,17 +1,11 @@
 #pragma once
 
-#include "core/format/json_parts.h"
-#include "core/hunt/judge/open_operation.h"
 #include "core/hunt/judge/verdict.h"
-#include "core/hunt/whereabouts.h"
 #include "core/scan/statistics/statistics.h"
 
 namespace tensorloupe::hunt {
 
-// The type of an instruction's operands and result, which are tensors of one number.
-inline constexpr const char* kRegister = "register";
-
-// All that is said of one bad operation. It needs the program no more.
+// All that is known of one bad operation. It needs the program no more.
 struct Finding {
   struct Measured {
     OpenedTensor opened;
@@ -21,12 +15,17 @@ struct Finding {
     bool is_relevant = true;        // False for the other members of a list.
   };
 
+  // How far the program had gone on when it became certain.
+  enum class Delay : std::uint8_t { None, NextOperation, EndOfRun };
+
   Verdict verdict;
   std::string op;
   std::string name;
+  std::string note;  // The library's.
+  bool lacks_inputs = false;
   std::optional<std::int64_t> index;  // Operations count from 1, unless most are not seen.
   std::optional<std::int64_t> step;   // The same count, where it is in the timeline.
-  bool is_past = false;               // The program has gone on since.
+  Delay delay = Delay::None;
   std::vector<Measured> outputs;
   std::vector<Measured> inputs;
   std::vector<SourceFrame> python;
@@ -35,12 +34,7 @@ struct Finding {
   std::int64_t collectives_before = 0;  // A clock that the ranks of a job share.
 };
 
-// With the tensors, and Python's frames.
-Finding measure_finding(OpenOperation& operation, Verdict verdict, std::int64_t thread, Job& job);
-
-// Whole lines.
-std::string finding_text(const Finding& finding, int precision);
-
-json::Json finding_json(const Finding& finding);
+// With all that the operation and its call site can tell.
+Finding measure_finding(OpenOperation& operation, Verdict verdict, Job& job);
 
 }  // namespace tensorloupe::hunt

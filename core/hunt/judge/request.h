@@ -1,9 +1,15 @@
 #pragma once
 
-#include "core/hunt/judge/bad_values.h"
-#include "core/hunt/judge/reference_run.h"
+#include "core/scan/comparison/compare.h"
+#include "core/scan/statistics/matches.h"
 
 namespace tensorloupe::hunt {
+
+// The user's --when.
+struct BadTest {
+  std::string text;
+  ElementTest test;
+};
 
 // The options of tensor-hunt. docs/hunting.md has their meaning.
 struct Request {

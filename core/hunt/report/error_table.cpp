@@ -1,4 +1,4 @@
-#include "core/hunt/judge/error_table.h"
+#include "core/hunt/report/error_table.h"
 
 #include <fmt/core.h>
 
@@ -25,8 +25,8 @@ std::string error_table(std::span<const ErrorRow> rows) {
   return aligned(table, 1);
 }
 
-std::vector<ErrorRow> growth_of(const std::vector<ErrorRow>& rows, std::size_t most) {
-  if (rows.size() <= most) return rows;
+std::vector<ErrorRow> growth_of(std::span<const ErrorRow> rows, std::size_t most) {
+  if (rows.size() <= most) return {rows.begin(), rows.end()};
   std::vector<std::pair<double, std::size_t>> drops;
   double lowest = HUGE_VAL;
   bool has_differed = false;
@@ -46,7 +46,7 @@ std::vector<ErrorRow> growth_of(const std::vector<ErrorRow>& rows, std::size_t m
   return kept;
 }
 
-json::Json rows_json(const std::vector<ErrorRow>& rows) {
+json::Json rows_json(std::span<const ErrorRow> rows) {
   json::Json list = json::Json::array();
   for (const ErrorRow& row : rows) {
     list.push_back({{"index", row.index},

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "core/cpython/holders.h"
-#include "core/host/debugger.h"
+#include <array>
+
+#include "core/host/stack_frame.h"
 #include "core/target/value.h"
 
-// Where in the user's code an operation is.
 namespace tensorloupe::hunt {
+
+struct OpenedTensor;
 
 struct SourceFrame {
   std::string function;
@@ -18,23 +20,10 @@ struct SourceFrame {
   std::string place() const;
 };
 
-// Of a stopped thread, with the functions named as in "f" and not "f(int)".
-std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger);
-inline constexpr std::int64_t kLongestBacktrace = 128;
-
-// By the start of the module's file name.
-bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries);
-
-// The innermost comes first. Empty if there is no Python, or its frames cannot be read.
-std::vector<SourceFrame> python_frames(const Scope& scope, std::int64_t thread);
 std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames);
 
 // The innermost that is the user's; else the innermost; else null.
 const SourceFrame* users_frame(const std::vector<SourceFrame>& frames);
-
-// Empty ones if there is no Python.
-std::vector<python::Holder> python_holders(const Scope& scope, std::int64_t thread,
-                                           const std::vector<Range>& ranges);
 
 // The variables in which launchers give a process its rank, and the number of ranks: torchrun, Open MPI,
 // MPICH and Slurm. The first may run under the others.
@@ -44,7 +33,25 @@ inline constexpr auto kRankVariables =
                                                         {"PMI_RANK", "PMI_SIZE"},
                                                         {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}});
 
-// What its launcher has told a process of a distributed job. `environment` is the variable `environ`.
-std::optional<std::int64_t> rank_in(Memory& memory, Address environment);
+// What an engine knows of the thread that has called an operation. An answer may take long, so the judge asks
+// only for a bad value, a trace or a pattern. Frames start with the innermost.
+class CallSite {
+ public:
+  CallSite(Scope program, std::int64_t thread_id) : scope(std::move(program)), thread(thread_id) {}
+  virtual ~CallSite() = default;
+
+  virtual std::vector<StackFrame> backtrace() const = 0;
+
+  // These are empty if nothing is known.
+  virtual std::vector<SourceFrame> python_frames() const = 0;
+  virtual std::string node_name(const std::vector<StackFrame>& callers) const = 0;
+  virtual std::optional<std::int64_t> rank() const = 0;
+
+  // For each tensor, the user's variable that holds it, or an empty name.
+  virtual std::vector<std::string> variable_names(const std::vector<const OpenedTensor*>& tensors) const = 0;
+
+  Scope scope;
+  std::int64_t thread;
+};
 
 }  // namespace tensorloupe::hunt

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "core/hunt/judge/bad_values.h"
+#include "core/hunt/judge/reference_run.h"
+
+namespace tensorloupe::hunt {
+
+// Decides which operations of one run are findings. An engine calls it, from one thread at a time.
+class Judge {
+ public:
+  // `reference` is the trace of --against, or null. It must outlive this, as must the request and the
+  // listener. `run` is this run's number in a trace. Throws if the reference will not do.
+  Judge(const Request& request, const Trace* reference, std::int64_t run, Listener& listener, Job& job);
+
+  // After the operation has run.
+  void check(const Operation& operation, const CallSite& site, Job& job);
+
+  // Only its first input, and only until the first finding.
+  void spot_check(const Operation& operation, const CallSite& site, Job& job);
+
+  // An instruction outside any operation, with its operands and its result as tensors of one number.
+  void check_trap(const Operation& instruction, Verdict::Trapped trap, const CallSite& site, Job& job);
+
+  // Before a collective, whose outputs the other ranks will fill.
+  void receive(const Operation& collective, const CallSite& site, Job& job);
+
+  // Both count as unchecked. A blind spot is work that we cannot even count the operations of.
+  void skip(const std::string& op, const std::string& reason);
+  void add_blind_spot(const std::string& reason);
+
+  // It keeps its place among the events.
+  void note(const std::string& note) { listener_.on_note(note); }
+
+  // When the program has ended, which may show a difference from the reference.
+  void finish();
+
+  const Request& request() const { return request_; }
+  std::int64_t finding_count() const { return summary_.findings; }
+  Summary summary() const;
+
+  // All that could have held a bad value, and was not looked at.
+  Unchecked unchecked() const;
+
+ private:
+  bool is_named(OpenOperation& operation) const;
+  bool is_ignored(OpenOperation& operation) const;
+  void try_name(OpenOperation& operation);
+  void trace(OpenOperation& operation, Job& job);
+  bool follow_reference(const ReferenceRun::Outcome& outcome, OpenOperation& operation, std::size_t output,
+                        Job& job);
+  Unpaired missing_in(const Gaps::Gap& gap) const;
+  std::optional<Finding> first_open_gap() const;
+  Finding finding_of(OpenOperation& operation, Verdict verdict, Job& job) const;
+  void report(Finding finding, Finding::Delay delay = Finding::Delay::None);
+
+  const Request& request_;
+  Listener& listener_;
+  std::int64_t run_;
+  BadValues bad_values_;
+  std::optional<ReferenceRun> reference_;
+  std::optional<Finding> doubtful_;
+  std::map<std::int64_t, Finding> unpaired_;  // The first operation of each gap, by its number.
+  Summary summary_;                           // `summary` adds the rest.
+  std::int64_t seen_ = 0;
+  std::int64_t collectives_ = 0;
+  std::optional<Unchecked> left_out_ = Unchecked();  // By --name, until that has matched anything.
+};
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+
+#include "core/hunt/judge/events.h"
+#include "core/hunt/report/wording.h"
+#include "core/trace/writer.h"
+
+namespace tensorloupe::hunt {
+
+// The latest outputs that a hunt has checked, for the viewer. It needs the program no more.
+struct Timeline {
+  struct Step : hunt::Step {
+    bool is_finding = false;
+    std::optional<Path> values;
+    std::optional<ErrorRow> error;
+  };
+
+  std::deque<Step> steps;
+  std::int64_t dropped = 0;
+  std::optional<std::int64_t> named;  // The operation whose outputs were last named @out and so on.
+  std::shared_ptr<const Trace> reference;
+};
+
+// Puts the judge's events where they belong: in the trace of --to, in the timeline, or among the messages for
+// the user.
+class Report final : public Listener {
+ public:
+  // Throws if the folder of --to will not do. Nothing is written before `start`.
+  Report(const Request& request, std::shared_ptr<const Trace> reference);
+  void start();
+
+  // Forgets the run before. Returns the number of the new one in the trace.
+  std::int64_t begin_run();
+
+  void on_step(Step step) override;
+  void on_record(const EventPlace& place, const std::string& record, const TensorView& values,
+                 Job& job) override;
+  void on_pair(const ErrorRow& row) override;
+  void on_finding(Finding finding) override;
+  void on_unchecked(const std::string& op, const std::string& reason) override;
+  void on_note(const std::string& note) override;
+
+  // What has come since the last call: findings, and notes as whole lines.
+  std::vector<std::variant<Finding, std::string>> take_messages() { return std::exchange(messages_, {}); }
+
+  // Whole lines, with no indent before the first. With `has_prompt`, they may advise a command.
+  std::string summary_text(const Summary& summary, bool has_prompt) const;
+
+  Timeline timeline;
+
+ private:
+  Timeline::Step* find_step(std::int64_t index, std::int64_t output);
+
+  const Request& request_;
+  std::optional<TraceWriter> writer_;
+  std::vector<std::variant<Finding, std::string>> messages_;
+  std::int64_t recorded_run_ = 0;
+  bool has_finding_ = false;
+};
+
+// As `json::unchecked_json`, with the older key `ops` too.
+json::Json unchecked_operations_json(const Unchecked& unchecked);
+
+json::Json summary_json(const Summary& summary);
+
+}  // namespace tensorloupe::hunt

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/format/json_parts.h"
+#include "core/hunt/judge/finding.h"
+#include "core/hunt/judge/request.h"
+
+// A finding in words, and as JSON.
+namespace tensorloupe::hunt {
+
+struct Wording {
+  std::string cause;     // "computed", "input" or "differs"
+  std::string headline;  // It follows the operation's name: "made a NaN".
+  std::string explanation;
+  std::vector<std::string> notes;
+  std::string collective;  // The one that brought the bad input, if any did.
+};
+Wording wording_of(const Finding& finding, const Request& request);
+
+// "log of a negative number"
+std::string likely_cause(const Evidence& evidence);
+
+// "aten::full 'mask' at train.py:3"
+std::string operation_text(const OperationId& operation);
+
+// "3 (aten::mul, aten::add)"
+std::string unpaired_text(const Unpaired& unpaired);
+
+// "aten::log made a NaN, as operation 3"
+std::string finding_title(const Finding& finding, const Request& request);
+
+// Whole lines.
+std::string finding_text(const Finding& finding, const Request& request, int precision);
+
+json::Json finding_json(const Finding& finding, const Request& request);
+
+}  // namespace tensorloupe::hunt
