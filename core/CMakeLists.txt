@@ -11,11 +11,12 @@ pkg_check_modules(elf REQUIRED IMPORTED_TARGET GLOBAL libelf libdw)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_path(EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_path(UTF8_INCLUDE_DIR utf8cpp/utf8.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(tensorloupe_dependencies INTERFACE)
 target_include_directories(tensorloupe_dependencies SYSTEM INTERFACE "${PROTOZERO_INCLUDE_DIR}" "${TOML_INCLUDE_DIR}"
-                           "${XXHASH_INCLUDE_DIR}" "${EIGEN_INCLUDE_DIR}")
+                           "${UTF8_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}" "${EIGEN_INCLUDE_DIR}")
 target_link_libraries(tensorloupe_dependencies INTERFACE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::elf
                       PkgConfig::deflate PkgConfig::httplib PkgConfig::zip PNG::PNG Threads::Threads ZLIB::ZLIB)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")

@@ -1,12 +1,11 @@
 #include "lldb_plugin/sb_console.h"
 
-#include <langinfo.h>
 #include <lldb/API/SBCommandInterpreter.h>
 #include <unistd.h>
 
-#include <clocale>
 #include <cstdio>
 
+#include "core/base/text.h"
 #include "lldb_plugin/sb_interrupt.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -22,14 +21,7 @@ void LldbConsole::show_progress(const std::string& text) {
   std::fflush(terminal);
 }
 
-// LLDB sets no locale of its own, so this reads the environment as the C library would.
-bool LldbConsole::supports_unicode() {
-  const locale_t user = newlocale(LC_CTYPE_MASK, "", nullptr);
-  if (user == nullptr) return false;
-  const bool is_utf8 = std::string_view(nl_langinfo_l(CODESET, user)) == "UTF-8";
-  freelocale(user);
-  return is_utf8;
-}
+bool LldbConsole::supports_unicode() { return has_utf8_locale(); }
 
 Console::Terminal LldbConsole::terminal() {
   FILE* const output = debugger_.GetOutputFileHandle();

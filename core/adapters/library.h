@@ -41,6 +41,8 @@ struct Library {
   std::vector<ElementClass> element_classes;
   std::vector<std::string_view> complex_classes;  // Templates that are laid out as std::complex.
   std::vector<const Format*> formats;
+  // Each may see one tensor in the entries of any format's file, and then sets `whole`.
+  std::vector<void (*)(const Format&, const Bytes& file, FileContents&, Job&)> file_layouts;
   std::vector<Style> styles;
   std::vector<PythonClass> python_classes;
   std::vector<PythonContainer> python_containers;
@@ -57,6 +59,7 @@ struct Library {
 
   // For tensor-hunt.
   std::vector<std::unique_ptr<OperationFinder> (*)()> operation_finders;
+  std::vector<std::string_view> header_folders;  // Code from such a path is not the user's own.
 };
 
 // In the order of core/libraries/CMakeLists.txt, from which its definition is generated.

@@ -62,7 +62,7 @@ LoadResult load(const LoadRequest& request, const Context& context) {
   ByteStream elements(source.view, {.dtype = &dtype, .is_packed = true}, job);
   TemporaryFile spool;
   try {
-    elements.drain([&](std::span<const std::byte> bytes) { spool.write(bytes); });
+    elements.drain([&](std::int64_t, std::span<const std::byte> bytes) { spool.write(bytes); });
   } catch (const ByteStream::Misfit& misfit) {
     throw Error(ErrorKind::Usage,
                 fmt::format("{} has {} at {}, which {} cannot hold", source.expression,

@@ -2,18 +2,18 @@
 
 #include <fmt/core.h>
 #include <langinfo.h>
+#include <utf8cpp/utf8.h>
 
 #include <charconv>
 #include <clocale>
 #include <cmath>
-#include <cwchar>
 #include <cwctype>
 #include <utility>
 
 namespace tensorloupe {
 namespace {
 
-// Null unless the user's locale has UTF-8. A debugger's own locale need not be the user's.
+// Null unless the user's locale has UTF-8.
 locale_t utf8_locale() {
   static const locale_t kept = [] {
     locale_t user = newlocale(LC_CTYPE_MASK, "", nullptr);
@@ -25,22 +25,19 @@ locale_t utf8_locale() {
 }
 
 // They count as printable, but are invisible or turn the text around them.
-bool is_format_character(wchar_t c) {
+bool is_format_character(char32_t c) {
   return c == 0xad || c == 0x61c || (c >= 0x200b && c <= 0x200f) || (c >= 0x2028 && c <= 0x202e) ||
          (c >= 0x2060 && c <= 0x206f) || c == 0xfeff || (c >= 0xe0000 && c <= 0xe007f);
 }
 
 // The bytes of the first character, or 0 if the user's terminal should not get it.
 std::size_t visible_character_size(std::string_view text) {
-  if (utf8_locale() == nullptr) return 0;
-  const locale_t before = uselocale(utf8_locale());
-  std::mbstate_t state{};
-  wchar_t character = 0;
-  const std::size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
-  const bool is_visible =
-      size <= text.size() && std::iswprint(character) != 0 && !is_format_character(character);
-  uselocale(before);
-  return is_visible ? size : 0;
+  const std::string_view start = text.substr(0, 4);
+  if (!has_utf8_locale() || utf8::find_invalid(start) == 0) return 0;
+  const char* next = start.data();
+  const char32_t character = utf8::unchecked::next(next);
+  return iswprint_l(character, utf8_locale()) != 0 && !is_format_character(character) ? next - start.data()
+                                                                                      : 0;
 }
 
 }  // namespace
@@ -92,6 +89,10 @@ std::string hex(Address address) { return fmt::format("{:#x}", address.value); }
 bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
+
+bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes); }
+
+bool has_utf8_locale() { return utf8_locale() != nullptr; }
 
 std::string without_parameters(const std::string& function) {
   int depth = 0;

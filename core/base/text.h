@@ -16,6 +16,10 @@ std::string uppercase(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string hex(Address address);
 bool is_word_character(char c);
+bool is_utf8(std::string_view bytes);
+
+// By the environment, since a debugger's own locale need not be the user's.
+bool has_utf8_locale();
 
 // "1 tensor", "2 tensors"
 std::string counted(std::int64_t count, std::string_view noun);

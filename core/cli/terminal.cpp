@@ -1,7 +1,6 @@
 #include "core/cli/terminal.h"
 
 #include <fmt/core.h>
-#include <langinfo.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -80,13 +79,7 @@ class ShellConsole final : public Console {
   void show_progress(const std::string& text) override {
     if (isatty(STDERR_FILENO) != 0) write_to(stderr, text);
   }
-  bool supports_unicode() override {
-    const locale_t locale = newlocale(LC_CTYPE_MASK, "", nullptr);
-    if (locale == nullptr) return false;
-    const bool is_utf8 = std::string_view(nl_langinfo_l(CODESET, locale)) == "UTF-8";
-    freelocale(locale);
-    return is_utf8;
-  }
+  bool supports_unicode() override { return has_utf8_locale(); }
   Terminal terminal() override {
     winsize size{};
     const bool has_size = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0;

@@ -39,8 +39,7 @@ class Reducer final : public Kernel {
     }
     if constexpr (std::is_same_v<T, Int128>) {
       for (std::int64_t i = 0; i < region.count && operation_ == Reduction::Mean; ++i)
-        reinterpret_cast<double*>(values)[i] =
-            static_cast<double>(static_cast<long double>(results_[i]) / axis.length);
+        reinterpret_cast<double*>(values)[i] = static_cast<double>(Wide(results_[i]) / axis.length);
       if (operation_ == Reduction::Mean) return;
     } else {
       for (T& result : results_) {

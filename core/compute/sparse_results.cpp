@@ -61,8 +61,8 @@ std::optional<TensorView> sparse_result(const Inputs& inputs, const ElementwiseO
 
   const Dtype& dtype = operation(inputs).dtype();
   const auto load = [=](const SparseMemory::Parts& opened) { return entries_of(inputs, opened, operation); };
-  return TensorView(std::make_shared<SparseMemory>(dtype.byte_size, sparse, load), DecodedMemory::kStart,
-                    dtype, packed_axes(sparse.front().shape(), dtype.byte_size, Order::C));
+  return decoded_view(std::make_shared<SparseMemory>(dtype.byte_size, sparse, load), dtype,
+                      sparse.front().shape());
 }
 
 }  // namespace tensorloupe::compute

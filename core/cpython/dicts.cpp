@@ -1,9 +1,9 @@
 #include "core/cpython/dicts.h"
 
 #include <fmt/core.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 namespace tensorloupe::python {
@@ -186,13 +186,16 @@ std::string text_of(const Object& text, const Release& release) {
   const std::int64_t state = text.integer(16, 4) >> (text.is_free_threaded() && release.minor >= 14 ? 6 : 0);
   if ((state & kAscii) != 0) return text.memory().read_text(text.field(release.ascii_text), length);
   const std::int64_t size = state >> 2 & 7;
-  std::u32string characters;
+  std::string characters;
   for (std::int64_t i = 0; i < length && (size == 1 || size == 2 || size == 4); ++i) {
     const std::uint64_t character = text.memory().read_unsigned(wide_text(text, release) + (i * size), size);
-    characters += character > 0x10ffff || (character >= 0xd800 && character < 0xe000) ? U'?' : character;
+    try {
+      utf8::append(static_cast<char32_t>(character), characters);
+    } catch (const utf8::invalid_code_point&) {
+      characters += '?';
+    }
   }
-  const std::u8string utf8 = std::filesystem::path(characters).u8string();
-  return {utf8.begin(), utf8.end()};
+  return characters;
 }
 
 }  // namespace tensorloupe::python

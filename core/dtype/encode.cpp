@@ -45,9 +45,9 @@ std::optional<std::uint64_t> narrow_bits(const FloatFormat& format, double value
   return bits == 0 && format.specials == FloatFormat::Specials::NanAtNegativeZero ? 0 : sign | bits;
 }
 
-// A long double holds any real value of a Scalar, so nothing is rounded twice on its way to float32 or
-// float64.
-Fit encode_real(const FloatFormat& format, std::int64_t size, long double value, std::byte* element) {
+// An integer stays one until here, so that it is not rounded twice on its way to float32.
+template <class T>
+Fit encode_real(const FloatFormat& format, std::int64_t size, T value, std::byte* element) {
   double stored = 0;
   if (size == sizeof(double)) {
     stored = static_cast<double>(value);
@@ -62,37 +62,48 @@ Fit encode_real(const FloatFormat& format, std::int64_t size, long double value,
     store(*bits, size, element);
     stored = format.value_of(*bits);
   }
-  if (stored == value || std::isnan(stored)) return Fit::Exact;
+  const bool is_equal = stored == static_cast<double>(value) && (!std::integral<T> || Wide(stored) == value);
+  if (is_equal || std::isnan(stored)) return Fit::Exact;
   return std::isinf(stored) ? Fit::Overflowed : Fit::Rounded;
 }
 
-Fit encode_integer(const Dtype& dtype, long double value, std::byte* element) {
+Fit encode_integer(const Dtype& dtype, Int128 value, std::byte* element) {
   const std::int64_t bits = dtype.bits != 0 ? dtype.bits : 8 * dtype.byte_size;
-  const auto half = static_cast<long double>(std::uint64_t{1} << (bits - 1));
-  const long double lowest = dtype.kind == NumberKind::Signed ? -half : 0;
-  const long double whole = std::trunc(value);
-  if (std::isnan(value) || whole < lowest || whole >= lowest + (2 * half)) return Fit::Impossible;
-  const std::uint64_t pattern = whole < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(whole))
-                                          : static_cast<std::uint64_t>(whole);
-  store(pattern & UINT64_MAX >> (64 - bits), dtype.byte_size, element);
-  return whole == value ? Fit::Exact : Fit::Rounded;
+  const Int128 half = Int128{1} << (bits - 1);
+  const Int128 lowest = dtype.kind == NumberKind::Signed ? -half : 0;
+  if (value < lowest || value >= lowest + (2 * half)) return Fit::Impossible;
+  store(static_cast<std::uint64_t>(value) & UINT64_MAX >> (64 - bits), dtype.byte_size, element);
+  return Fit::Exact;
+}
+
+template <class T>
+Fit encode_parts(const Dtype& dtype, T real, double imaginary, std::byte* element) {
+  if (dtype.kind == NumberKind::Complex) {
+    const std::int64_t part = dtype.byte_size / 2;
+    return std::max(encode_real(*dtype.format, part, real, element),
+                    encode_real(*dtype.format, part, imaginary, element + part));
+  }
+  if (imaginary != 0) return Fit::Impossible;
+  if (dtype.kind == NumberKind::Real) return encode_real(*dtype.format, dtype.byte_size, real, element);
+  if (dtype.kind == NumberKind::Bool) {
+    *element = static_cast<std::byte>(real != 0);
+    return real == 0 || real == 1 ? Fit::Exact : Fit::Rounded;
+  }
+  if (!std::integral<T> && !(std::fabs(real) < 0x1p64)) return Fit::Impossible;
+  const auto whole = static_cast<Int128>(real);
+  return std::max(encode_integer(dtype, whole, element),
+                  static_cast<T>(whole) == real ? Fit::Exact : Fit::Rounded);
 }
 
 }  // namespace
 
 Fit encode(const Dtype& dtype, const Scalar& value, std::byte* element) {
-  const std::complex<long double> number = widest(value);
-  if (dtype.kind == NumberKind::Complex) {
-    const std::int64_t part = dtype.byte_size / 2;
-    return std::max(encode_real(*dtype.format, part, number.real(), element),
-                    encode_real(*dtype.format, part, number.imag(), element + part));
-  }
-  if (number.imag() != 0) return Fit::Impossible;
-  if (dtype.kind == NumberKind::Real)
-    return encode_real(*dtype.format, dtype.byte_size, number.real(), element);
-  if (dtype.kind != NumberKind::Bool) return encode_integer(dtype, number.real(), element);
-  *element = static_cast<std::byte>(number.real() != 0);
-  return number.real() == 0 || number.real() == 1 ? Fit::Exact : Fit::Rounded;
+  if (const auto* integer = std::get_if<std::int64_t>(&value))
+    return encode_parts(dtype, *integer, 0, element);
+  if (const auto* integer = std::get_if<std::uint64_t>(&value))
+    return encode_parts(dtype, *integer, 0, element);
+  const Complex number = to_complex(value);
+  return encode_parts(dtype, number.real(), number.imag(), element);
 }
 
 const Dtype* wider_dtype(const Dtype& dtype) {

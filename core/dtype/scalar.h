@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "core/dtype/wide.h"
+
 namespace tensorloupe {
 
 using Complex = std::complex<double>;
@@ -16,15 +18,14 @@ bool is_nan(const Scalar& value);
 // The order of min, max and mode, for finite values of one dtype. Complex values go by magnitude.
 bool is_less(const Scalar& left, const Scalar& right);
 
-// In long double, so that it neither overflows nor rounds two magnitudes into one.
-inline long double squared_magnitude(Complex value) {
-  const long double real = value.real();
-  const long double imaginary = value.imag();
-  return (real * real) + (imaginary * imaginary);
+inline Wide squared_magnitude(Complex value) {
+  return ((Wide(value.real()) * value.real()) + (Wide(value.imag()) * value.imag())).rounded();
 }
 
-// Exact for every alternative.
-std::complex<long double> widest(const Scalar& value);
+// The first rounds an integer beyond 2^53. The second truncates the real part, which is no NaN, and
+// saturates.
+Complex to_complex(const Scalar& value);
+Int128 to_integer(const Scalar& value);
 
 // The position on a histogram's axis: the value, or the magnitude of a complex one.
 double to_double(const Scalar& value);

@@ -136,6 +136,7 @@ TensorFile read_tensor_file(const Path& path, const Format* format, Job& job) {
   TensorFile read{{}, path, format, {path}};
   try {
     static_cast<FileContents&>(read) = format->list(file, job);
+    for (const auto recognize : from_libraries<&Library::file_layouts>()) recognize(*format, file, read, job);
   } catch (const Error& error) {
     throw other.value_or(error.within(fmt::format("cannot read {} as {}", path.string(), format->name)));
   }

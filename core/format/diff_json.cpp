@@ -39,7 +39,7 @@ Json measures(const Comparison& comparison, const Shape& shape) {
   const Discrepancy& found = comparison.discrepancy;
   const auto place = [&](const Comparison::Pair& pair) { return unravel(pair.index, shape); };
   const auto values = [](const Comparison::Pair& pair) { return numbers({pair.actual, pair.expected}); };
-  const auto if_defined = [](bool is_defined, long double value) {
+  const auto if_defined = [](bool is_defined, const Wide& value) {
     return is_defined ? real(static_cast<double>(value)) : Json();
   };
   return {{"mismatches", found.mismatches.count},

@@ -89,7 +89,7 @@ class DiffReport {
   std::vector<DiffRow> rows() && { return std::move(rows_); }
 
  private:
-  std::string number(long double value) const { return brief(static_cast<double>(value), precision_); }
+  std::string number(const Wide& value) const { return brief(static_cast<double>(value), precision_); }
   std::string place(std::int64_t index) const { return list_text(unravel(index, view_.shape())); }
 
   std::string pair_text(const Comparison::Pair& pair) const {

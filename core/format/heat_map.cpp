@@ -41,7 +41,7 @@ HeatRange HeatMap::robust_range() const {
 double HeatMap::fraction_of(double value) const {
   if (range_.low == range_.high) return 0;
   if (is_diverging() && !is_image_) return 0.5 + (0.5 * value / (value < 0 ? -range_.low : range_.high));
-  const long double low = range_.low;
+  const Wide low = range_.low;
   return static_cast<double>((value - low) / (range_.high - low));
 }
 

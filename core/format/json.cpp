@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/cancellation.h"
-#include "core/base/utf8.h"
+#include "core/base/text.h"
 #include "core/format/json_parts.h"
 #include "core/format/symptoms_text.h"
 

@@ -39,8 +39,9 @@ const palette::Special* LinePlot::special_of(const Extent& cell) {
 
 std::int64_t LinePlot::row_of(double value, std::int64_t height) const {
   if (!range_ || range_->low == range_->high) return height / 2;
-  const long double high = range_->high;
-  return std::lround(std::clamp((high - value) / (high - range_->low), 0.0L, 1.0L) * (height - 1));
+  const Wide high = range_->high;
+  return std::lround(
+      static_cast<double>(std::clamp<Wide>((high - value) / (high - range_->low), 0, 1) * (height - 1)));
 }
 
 Picture LinePlot::picture(std::int64_t width, std::int64_t height, bool has_background) const {

@@ -28,7 +28,7 @@ void append(std::string& text, const Scalar& value, const Dtype& dtype) {
   } else if (const auto* integer = std::get_if<std::int64_t>(&value)) {
     text += std::to_string(*integer);
   } else {
-    text += std::to_string(static_cast<std::uint64_t>(widest(value).real()));
+    text += std::to_string(static_cast<std::uint64_t>(to_integer(value)));
   }
 }
 

@@ -42,18 +42,12 @@ ArchiveSaving ArchiveSaving::of(const Saving& saving) {
 }
 
 void write_all(ByteStream elements, Sink& sink, const ByteStream::Take& watch) {
-  if (const std::optional<std::int64_t> room = sink.leave_room(elements.size())) {
-    elements.drain_in_any_order([&](std::int64_t offset, std::span<const std::byte> bytes) {
-      if (watch) watch(offset, bytes);
-      sink.write_at(*room + offset, bytes);
-    });
-    return;
-  }
-  const std::int64_t start = sink.position();
-  elements.drain([&](std::span<const std::byte> bytes) {
-    if (watch) watch(sink.position() - start, bytes);
-    sink.write(bytes);
-  });
+  const std::optional<std::int64_t> room = sink.leave_room(elements.size());
+  const auto write = [&](std::int64_t offset, std::span<const std::byte> bytes) {
+    if (watch) watch(offset, bytes);
+    room ? sink.write_at(*room + offset, bytes) : sink.write(bytes);
+  };
+  room ? elements.drain_in_any_order(write) : elements.drain(write);
 }
 
 Entry entry_in(std::string name, const Bytes& data, const Dtype* dtype, const std::string& code,

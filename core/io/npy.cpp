@@ -179,6 +179,16 @@ TensorView Header::view_in(const Bytes& file, const Dtype* given) const {
   return data.checked({data.memory(), data.range().begin, dtype, packed_axes(shape_, item_size_, order_)});
 }
 
+TensorView open_member(ZipArchive& archive, std::size_t member, const Dtype* given, Job& job) {
+  // The header first, so that no more is unpacked than it accounts for.
+  const Header header(archive.head(member, kMaxHeaderBytes), job);
+  if (archive.size_of(member) != static_cast<std::uint64_t>(header.file_size())) {
+    throw damaged(fmt::format("its header describes {} bytes, and the archive has {} for it",
+                              header.file_size(), archive.size_of(member)));
+  }
+  return header.view_in(archive.contents(member, true), given);
+}
+
 bool has(const Dtype& dtype, const Shape& /*shape*/) { return !type_code(dtype).empty(); }
 
 Contents contents_of(const Saving& saving) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/format.h"
+#include "core/io/zip.h"
 
 // NumPy's .npy, which is also what an .npz holds.
 namespace tensorloupe::npy {
@@ -36,6 +37,8 @@ class Header {
   Order order_ = Order::C;
   Shape shape_;
 };
+
+TensorView open_member(ZipArchive& archive, std::size_t member, const Dtype* given, Job& job);
 
 bool has(const Dtype& dtype, const Shape& shape);
 

@@ -1,6 +1,7 @@
 #include "core/io/pickled_arrays.h"
 
 #include <fmt/core.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <numeric>
@@ -88,18 +89,23 @@ Bytes bytes_in(const Graph& graph, const Node& node) {
 Bytes from_latin1(const Bytes& text, Job& job) {
   TemporaryFile spool;
   job.begin_pass(text.size());
-  unsigned high_bits = 0;
-  for (std::int64_t at = 0; at < text.size(); at += kBlockBytes) {
-    std::string block = text.part(at, std::min<std::int64_t>(kBlockBytes, text.size() - at)).text();
+  for (std::int64_t at = 0; at < text.size();) {
+    // The last character may end one byte after the block.
+    std::string block = text.part(at, std::min<std::int64_t>(kBlockBytes + 1, text.size() - at)).text();
     job.checkpoint(std::ssize(block));
-    std::size_t size = 0;
-    for (const unsigned char byte : block) {
-      const bool continues = (byte & 0xc0) == 0x80;
-      if (continues != (high_bits != 0) || byte > 0xc3 || byte == 0xc0 || byte == 0xc1) throw strange_array();
-      if (byte < 0xc0) block[size++] = static_cast<char>(continues ? high_bits | (byte & 0x3f) : byte);
-      high_bits = byte < 0xc0 ? 0 : (byte & 3) << 6;
+    auto next = block.begin();
+    auto out = block.begin();
+    try {
+      while (next != block.end() && next - block.begin() < kBlockBytes) {
+        const char32_t character = utf8::next(next, block.end());
+        if (character > 0xff) throw strange_array();
+        *out++ = static_cast<char>(character);
+      }
+    } catch (const utf8::exception&) {
+      throw strange_array();
     }
-    spool.write(std::string_view(block).substr(0, size));
+    spool.write(std::string_view(block.begin(), out));
+    at += next - block.begin();
   }
   return std::move(spool).finish();
 }

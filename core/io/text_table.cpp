@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstring>
+#include <utility>
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
+#include "core/dtype/encode.h"
 #include "core/io/text_layout.h"
 #include "core/io/text_number.h"
 
@@ -89,10 +90,10 @@ class Table {
   FileContents contents() const {
     const auto has = [&](const Scalar& kind) { return (kinds_ & (1U << kind.index())) != 0; };
     const bool is_unsigned = has(std::uint64_t{});
-    TensorView view = has(Complex{})                                     ? values<Complex>("complex128")
-                      : has(double{}) || (is_unsigned && has_negatives_) ? values<double>("float64")
-                      : is_unsigned                                      ? values<std::uint64_t>("uint64")
-                                                                         : values<std::int64_t>("int64");
+    const TensorView view = values(dtype_named(has(Complex{}) ? "complex128"
+                                               : has(double{}) || (is_unsigned && has_negatives_) ? "float64"
+                                               : is_unsigned                                      ? "uint64"
+                                                                                                  : "int64"));
     const auto open = [view](const Dtype* given) {
       return given != nullptr ? compute::astype(view, *given) : view;
     };
@@ -102,25 +103,17 @@ class Table {
   }
 
  private:
-  template <class T>
-  TensorView values(std::string_view dtype) const {
+  TensorView values(const Dtype& dtype) const {
     const std::int64_t rows = layout_.rows;
     const std::int64_t columns = layout_.columns();
-    std::vector<std::byte> bytes(rows * columns * sizeof(T));
+    std::vector<std::byte> bytes(rows * columns * dtype.byte_size);
     std::byte* next = bytes.data();
     each_cell([&](const Place& place) {
-      if (place.column < layout_.first_column) return;
-      const Scalar value = value_at(place);
-      T element{};
-      if constexpr (std::is_same_v<T, Complex>) {
-        element = Complex(widest(value));
-      } else {
-        element = static_cast<T>(widest(value).real());
-      }
-      std::memcpy(std::exchange(next, next + sizeof element), &element, sizeof element);
+      if (place.column >= layout_.first_column)
+        encode(dtype, value_at(place), std::exchange(next, next + dtype.byte_size));
     });
     const Shape shape = rows == 1 || columns == 1 ? Shape{rows * columns} : Shape{rows, columns};
-    return view_of_bytes(std::move(bytes), dtype_named(dtype), packed_axes(shape, sizeof(T), Order::C));
+    return view_of_bytes(std::move(bytes), dtype, packed_axes(shape, dtype.byte_size, Order::C));
   }
 
   template <class Visit>

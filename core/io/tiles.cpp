@@ -127,8 +127,7 @@ TensorView tiled_view(const Shape& shape, std::vector<Tile> tiles) {
     if (tile.view.memory()->machine().byte_order != tiles.front().view.memory()->machine().byte_order)
       throw Error(ErrorKind::Unsupported, "its pieces differ in byte order", "save it whole");
   }
-  return {std::make_shared<TiledMemory>(shape, std::move(tiles)), DecodedMemory::kStart, first.dtype(),
-          whole.axes()};
+  return decoded_view(std::make_shared<TiledMemory>(shape, std::move(tiles)), first.dtype(), shape);
 }
 
 }  // namespace tensorloupe

@@ -7,7 +7,7 @@
 
 #include <atomic>
 
-#include "core/base/utf8.h"
+#include "core/base/text.h"
 
 namespace tensorloupe {
 namespace {
@@ -93,11 +93,9 @@ void ZipWriter::add(const std::string& name, std::string_view head, ByteStream e
   if (compress_) {
     Deflater deflater(sink_);
     deflater.write(std::as_bytes(std::span(head)));
-    std::int64_t offset = 0;
-    elements.drain([&](std::span<const std::byte> bytes) {
+    elements.drain([&](std::int64_t offset, std::span<const std::byte> bytes) {
       add_share(offset, bytes);
       deflater.write(bytes);
-      offset += std::ssize(bytes);
     });
     deflater.write({}, Z_FINISH);
   } else {

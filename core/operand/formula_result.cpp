@@ -173,8 +173,8 @@ class Calculation {
   }
 
   TensorView quotient(const Formula& formula, const TensorView& dividend, const TensorView& divisor) {
-    const auto left = static_cast<Int128>(widest(read_element(dividend, 0)).real());
-    const auto right = static_cast<Int128>(widest(read_element(divisor, 0)).real());
+    const Int128 left = to_integer(read_element(dividend, 0));
+    const Int128 right = to_integer(read_element(divisor, 0));
     if (right == 0) throw Error(ErrorKind::Usage, "it divides by zero", "check the divisor");
     const Int128 whole = left / right;
     if (left % right != 0) add_note(notes_, fmt::format("{} is {}, as in C", formula.text, whole));

@@ -106,7 +106,7 @@ TensorView transformed(const TensorView& stored, const Dtype& dtype, Encoding en
 
 TensorView joined_rows(const std::shared_ptr<Memory>& memory, std::vector<Address> rows, const Dtype& dtype,
                        const Shape& shape) {
-  const TensorView whole(memory, DecodedMemory::kStart, dtype, packed_axes(shape, dtype.byte_size, Order::C));
+  const TensorView whole = decoded_view(memory, dtype, shape);
   const std::int64_t row_bytes = whole.element_count() == 0 ? 1 : whole.byte_count() / std::ssize(rows);
   return {std::make_shared<RowsMemory>(memory, std::move(rows), row_bytes), whole.address(), dtype,
           whole.axes()};

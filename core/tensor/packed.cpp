@@ -138,8 +138,8 @@ TensorView packed_like(const TensorView& original, const TensorView& copy) {
   std::vector<std::byte> pairs((values.size() + 1) / 2);
   for (std::size_t i = 0; i < values.size(); ++i)
     pairs[i / 2] |= values[i] << ((i % 2 == 0) == (order == Nibbles::LowFirst) ? 0 : 4);
-  return packed_view(std::make_shared<BufferMemory>(Machine{}, std::move(pairs)), BufferMemory::kStart,
-                     copy.dtype(), copy.axes(), order);
+  const TensorView stored = view_of_bytes(std::move(pairs), dtype_named("uint8"));
+  return packed_view(stored.memory(), stored.address(), copy.dtype(), copy.axes(), order);
 }
 
 Range stored_extent(const TensorView& view) { return view.stored_range().value_or(view.extent()); }

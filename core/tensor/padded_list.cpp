@@ -51,8 +51,8 @@ TensorView padded_view(const std::shared_ptr<Memory>& memory, ItemList list, con
   if (list.count >= filled.element_count())
     return filled.with(first, packed_axes(shape, list.item_size, Order::C));
   if (list.count == 1) return filled;
-  return {std::make_shared<PaddedMemory>(filled.with(first, {{list.count, list.item_size}})),
-          DecodedMemory::kStart, dtype, packed_axes(shape, dtype.byte_size, Order::C)};
+  return decoded_view(std::make_shared<PaddedMemory>(filled.with(first, {{list.count, list.item_size}})),
+                      dtype, shape);
 }
 
 }  // namespace tensorloupe

@@ -65,8 +65,8 @@ std::vector<Address> string_bounds(Memory& memory, Range content, std::int64_t c
 }  // namespace
 
 TensorView string_view_of(std::shared_ptr<Memory> memory, const Shape& shape, StringLocator locate) {
-  return {std::make_shared<StringMemory>(std::move(memory), std::move(locate)), DecodedMemory::kStart,
-          string_dtype(), packed_axes(shape, string_dtype().byte_size, Order::C)};
+  return decoded_view(std::make_shared<StringMemory>(std::move(memory), std::move(locate)), string_dtype(),
+                      shape);
 }
 
 TensorView strings_after_lengths(const std::shared_ptr<Memory>& memory, Range content, const Shape& shape) {

@@ -100,9 +100,15 @@ TensorView flattened(const TensorView& dense) {
   return dense.with(dense.address(), {{dense.element_count(), dense.dtype().byte_size}});
 }
 
-TensorView view_of_bytes(std::vector<std::byte> bytes, const Dtype& dtype, Axes axes, Machine machine) {
+TensorView decoded_view(std::shared_ptr<Memory> memory, const Dtype& dtype, const Shape& shape) {
+  return {std::move(memory), DecodedMemory::kStart, dtype, packed_axes(shape, dtype.byte_size, Order::C)};
+}
+
+TensorView view_of_bytes(std::vector<std::byte> bytes, const Dtype& dtype, std::optional<Axes> axes,
+                         Machine machine) {
+  if (!axes) axes = Axes{{std::ssize(bytes) / dtype.byte_size, dtype.byte_size}};
   return {std::make_shared<BufferMemory>(machine, std::move(bytes)), BufferMemory::kStart, dtype,
-          std::move(axes)};
+          *std::move(axes)};
 }
 
 void require_numbers(const TensorView& view) {

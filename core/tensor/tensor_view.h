@@ -56,14 +56,17 @@ class TensorView {
 // The elements of a dense view on one axis, as they lie in memory.
 TensorView flattened(const TensorView& dense);
 
-// Elements that we hold ourselves. The second copies them onto one axis.
-TensorView view_of_bytes(std::vector<std::byte> bytes, const Dtype& dtype, Axes axes, Machine machine = {});
+// All that a DecodedMemory presents, in C order.
+TensorView decoded_view(std::shared_ptr<Memory> memory, const Dtype& dtype, const Shape& shape);
+
+// Elements that we hold ourselves. Without `axes`, they lie side by side on one.
+TensorView view_of_bytes(std::vector<std::byte> bytes, const Dtype& dtype, std::optional<Axes> axes = {},
+                         Machine machine = {});
 
 template <class T>
 TensorView view_of_items(const std::vector<T>& items, const Dtype& dtype) {
   const std::span<const std::byte> bytes = std::as_bytes(std::span(items));
-  return view_of_bytes({bytes.begin(), bytes.end()}, dtype,
-                       {{std::ssize(bytes) / dtype.byte_size, dtype.byte_size}});
+  return view_of_bytes({bytes.begin(), bytes.end()}, dtype);
 }
 
 // Throws for a tensor of strings.

@@ -128,10 +128,6 @@ TEMPLATE_TEST_CASE("differences agree with a plain loop on every target", "", fl
     CHECK(found_marks == marks);
     CHECK(std::tuple(found.max_abs, found.max_rel, found.worst) ==
           std::tuple(sums.max_abs, sums.max_rel, sums.worst));
-    for (const double share : {0.5, 1 - 0x1p-52}) {
-      CHECK(kernels::differences(&actual[1], &expected[1], found_marks, {}, share * sums.max_rel).max_rel ==
-            sums.max_rel);
-    }
     check_close({found.errors, found.products}, {sums.errors, sums.products});
   });
 }

@@ -35,6 +35,10 @@ TensorView drawn(const Dtype& dtype, Values kind, const Shape& shape, Order orde
   return view_of_bytes(std::move(bytes), dtype, packed_axes(shape, size, order));
 }
 
+std::complex<long double> widest(const Scalar& value) {
+  return std::visit([](const auto& number) { return std::complex<long double>(number); }, value);
+}
+
 void check_tally(const Tally& found, const TensorView& view) {
   const std::vector<Scalar> elements = elements_of(view);
   std::int64_t nan = 0;

@@ -15,7 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS "${root}/core/dtype/*.cpp" "${root}/core/ten
 foreach(name base/cancellation base/text host/memory target/portable/local_process)
   list(APPEND sources "${root}/core/${name}.cpp")
 endforeach()
-foreach(name main test_decoded test_dtype test_kernels test_reading test_statistics test_tallies)
+foreach(name main test_decoded test_dtype test_kernels test_reading test_statistics test_tallies test_wide)
   list(APPEND tests "${root}/tests/core/${name}.cpp")
 endforeach()
 

@@ -64,27 +64,26 @@ Tensor diagonal(const Value& object) {
 
 TensorView from_cache(const Value& object, const Shape& shape, const Dtype& dtype) {
   constexpr std::int64_t kMostCached = 1 << 14;
-  std::vector<std::int64_t> places;
+  std::vector<std::int64_t> rows;
+  std::vector<std::int64_t> columns;
   std::vector<std::byte> values;
   const std::optional<KeyedParts> cache = parts_of(object.member("cache").member("map_ptr").pointee());
   if (!cache || !cache->has_keys) throw unknown_layout(object, "cache");
   cache->for_each([&](const MapKey& key, const Value& value) {
-    if (std::ssize(places) == 2 * kMostCached) {
+    if (std::ssize(rows) == kMostCached) {
       throw Error(ErrorKind::Limit, "it was filled one element at a time, and its cache is too long to walk",
                   "stop after sync(), or after any operation on the whole matrix");
     }
-    const std::int64_t rows = std::max<std::int64_t>(shape[0], 1);
-    places.insert(places.end(), {std::get<std::int64_t>(key) % rows, std::get<std::int64_t>(key) / rows});
+    const std::int64_t height = std::max<std::int64_t>(shape[0], 1);
+    rows.push_back(std::get<std::int64_t>(key) % height);
+    columns.push_back(std::get<std::int64_t>(key) / height);
     values.resize(values.size() + dtype.byte_size);
     value.home()->read_exactly(value.address(), std::span(values).last(dtype.byte_size));
     return true;
   });
-  const std::int64_t count = std::ssize(places) / 2;
-  const TensorView rows =
-      view_of_items(places, dtype_named("int64")).with(BufferMemory::kStart, {{count, 16}});
-  const TensorView stored =
-      view_of_bytes(std::move(values), dtype, {{count, dtype.byte_size}}, object.program()->machine());
-  return coordinate_tensor(shape, {rows, rows.with(rows.address() + 8, rows.axes())}, stored,
+  const Dtype& index = dtype_named("int64");
+  return coordinate_tensor(shape, {view_of_items(rows, index), view_of_items(columns, index)},
+                           view_of_bytes(std::move(values), dtype, {}, object.program()->machine()),
                            Duplicates::Broken);
 }
 

@@ -81,16 +81,14 @@ Tensor boxed_integers(const Value& evalue) {
                 fmt::format("a list of {} integers is over the limit of {}", items.length, kMaxLength),
                 "check that the EValue is constructed");
   }
-  std::vector<std::byte> bytes;
+  std::vector<std::int64_t> integers;
   for (std::int64_t i = 0; i < items.length; ++i) {
     const std::optional<Value> item = boxed_item(evalue, items, i);
     if (!item || !has_tag(*item, Tag::Int))
       throw invalid_object(evalue, fmt::format("item {} is no integer", i));
-    const auto stored =
-        std::bit_cast<std::array<std::byte, 8>>(item->home()->read_signed(item->address(), 8));
-    bytes.insert(bytes.end(), stored.begin(), stored.end());
+    integers.push_back(item->home()->read_signed(item->address(), 8));
   }
-  return bare(view_of_bytes(std::move(bytes), dtype_named("int64"), {{items.length, 8}}));
+  return bare(view_of_items(integers, dtype_named("int64")));
 }
 
 List boxed_tensors(const Value& evalue) {

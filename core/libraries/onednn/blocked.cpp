@@ -102,8 +102,7 @@ std::int64_t stored_length(const Blocking& blocking) {
 }
 
 TensorView blocked_view(const TensorView& stored, const Blocking& blocking) {
-  return {std::make_shared<BlockedMemory>(stored, blocking), DecodedMemory::kStart, stored.dtype(),
-          packed_axes(blocking.shape, stored.dtype().byte_size, Order::C)};
+  return decoded_view(std::make_shared<BlockedMemory>(stored, blocking), stored.dtype(), blocking.shape);
 }
 
 }  // namespace tensorloupe

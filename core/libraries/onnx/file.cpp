@@ -68,8 +68,7 @@ class TwoBitMemory final : public DecodedMemory {
 
 Entry two_bit_entry(const Bytes& data, bool is_signed, const Shape& shape) {
   const Dtype& dtype = dtype_named(is_signed ? "int8" : "uint8");
-  TensorView view(std::make_shared<TwoBitMemory>(data, is_signed), DecodedMemory::kStart, dtype,
-                  packed_axes(shape, 1, Order::C));
+  TensorView view = decoded_view(std::make_shared<TwoBitMemory>(data, is_signed), dtype, shape);
   data.whole_tensor(dtype, {divide_up(view.element_count(), 4)});
   return {"", [view](const Dtype*) { return view; }, "widened from 2 bits"};
 }

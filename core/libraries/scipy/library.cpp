@@ -4,7 +4,7 @@
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/registry.h"
 #include "core/cpython/names.h"
-#include "core/scan/sparse/scipy_layouts.h"
+#include "core/libraries/scipy/layouts.h"
 
 namespace tensorloupe {
 namespace {
@@ -57,6 +57,8 @@ Reading read_scipy(const python::Object& matrix, std::string_view name, Part /*p
 
 }  // namespace
 
-Library scipy_library() { return {.python_classes = {{is_scipy_class, read_scipy}}}; }
+Library scipy_library() {
+  return {.file_layouts = {recognize_scipy_file}, .python_classes = {{is_scipy_class, read_scipy}}};
+}
 
 }  // namespace tensorloupe

@@ -40,7 +40,7 @@ TensorView with_signs(const TensorView& stored, bool is_conjugate, bool is_negat
   return transformed(stored, dtype, is_conjugate ? Encoding::Conjugate : Encoding::Negative,
                      [=, &dtype](std::span<const std::byte> elements, std::int64_t, std::byte* values) {
                        for (std::size_t at = 0; at < elements.size(); at += dtype.byte_size) {
-                         Complex value(widest(dtype.decode(&elements[at])));
+                         Complex value = to_complex(dtype.decode(&elements[at]));
                          if (is_conjugate) value = std::conj(value);
                          encode(dtype, is_negative ? -value : value, values + at);
                        }

@@ -88,25 +88,26 @@ Tolerance default_tolerance(const Dtype& actual, const Dtype& expected) {
 
 std::optional<double> Comparison::mean_abs() const {
   if (discrepancy.finite == 0) return std::nullopt;
-  return discrepancy.errors / discrepancy.finite;
+  return static_cast<double>(discrepancy.errors / discrepancy.finite);
 }
 
 std::optional<double> Comparison::relative_l2() const {
   if (discrepancy.expected_squares == 0) return std::nullopt;
-  return std::sqrt(discrepancy.error_squares / discrepancy.expected_squares);
+  return static_cast<double>(sqrt(discrepancy.error_squares / discrepancy.expected_squares));
 }
 
 std::optional<double> Comparison::snr_decibels() const {
   if (discrepancy.expected_squares == 0) return std::nullopt;
   if (discrepancy.error_squares == 0) return HUGE_VAL;
-  return 10 * std::log10(discrepancy.expected_squares / discrepancy.error_squares);
+  return static_cast<double>(10 * log(discrepancy.expected_squares / discrepancy.error_squares) /
+                             log(Wide(10)));
 }
 
 std::optional<double> Comparison::cosine() const {
   if (discrepancy.actual_squares == 0 || discrepancy.expected_squares == 0) return std::nullopt;
   if (discrepancy.error_squares == 0) return 1;
-  const long double sizes = std::sqrt(discrepancy.actual_squares) * std::sqrt(discrepancy.expected_squares);
-  return std::clamp<double>(discrepancy.products / sizes, -1, 1);
+  const Wide sizes = sqrt(discrepancy.actual_squares * discrepancy.expected_squares);
+  return std::clamp(static_cast<double>(discrepancy.products / sizes), -1.0, 1.0);
 }
 
 bool Closeness::accepts(const Comparison& comparison) const {

@@ -4,25 +4,82 @@
 #include <bit>
 
 #include "core/scan/kernels/plain_kernels.h"
+#include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe {
 namespace {
 
-using WideComplex = std::complex<long double>;
+// In a chunk this short, speed is no concern, and the sums may as well be right to their last digit.
+constexpr std::size_t kFewPairs = 256;
 
-bool has_nan(WideComplex value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
-bool has_inf(WideComplex value) { return std::isinf(value.real()) || std::isinf(value.imag()); }
-long double size_of(WideComplex value) {
-  return std::sqrt((value.real() * value.real()) + (value.imag() * value.imag()));
-}
-long double dot(WideComplex left, WideComplex right) {
-  return (left.real() * right.real()) + (left.imag() * right.imag());
+// A complex number. std::complex takes only the built-in types.
+template <class Real>
+struct Parts {
+  Real real;
+  Real imag;
+
+  Real dot(const Parts& other) const { return (real * other.real) + (imag * other.imag); }
+  Real size() const {
+    using std::abs, std::sqrt;
+    return imag == 0 ? abs(real) : sqrt(dot(*this));
+  }
+};
+
+template <class Real>
+void add_terms(auto& sums, const Parts<Real>& actual, const Parts<Real>& expected, Real error, Real size) {
+  sums.errors += error;
+  sums.error_squares += error * error;
+  sums.actual_squares += actual.dot(actual);
+  sums.expected_squares += expected.dot(expected);
+  sums.products += actual.dot(expected);
+  sums.max_abs = std::max(sums.max_abs, error);
+  if (size != 0) sums.max_rel = std::max(sums.max_rel, error / size);
 }
 
-bool has_nan(std::floating_point auto value) { return std::isnan(value); }
-bool has_inf(std::floating_point auto value) { return std::isinf(value); }
-long double size_of(long double value) { return std::abs(value); }
-long double dot(long double left, long double right) { return left * right; }
+void add_sums(Discrepancy& total, const auto& sums) {
+  total.errors += sums.errors;
+  total.error_squares += sums.error_squares;
+  total.actual_squares += sums.actual_squares;
+  total.expected_squares += sums.expected_squares;
+  total.products += sums.products;
+  total.max_abs = std::max<Wide>(total.max_abs, sums.max_abs);
+  total.max_rel = std::max<Wide>(total.max_rel, sums.max_rel);
+}
+
+void keep_worst(Discrepancy& total, const Wide& error, std::int64_t index) {
+  if (error > total.worst_error) std::tie(total.worst_error, total.worst) = std::pair(error, index);
+}
+
+// These two return whether the pair mismatches.
+bool add_nonfinite(Complex actual, Complex expected, std::int64_t index, Discrepancy& total) {
+  const auto has_nan = [](Complex value) { return std::isnan(value.real()) || std::isnan(value.imag()); };
+  if (has_nan(actual) ? has_nan(expected) : actual == expected) return false;
+  if (has_nan(actual) || has_nan(expected)) {
+    (has_nan(actual) ? total.actual_nan : total.expected_nan).add(1, index);
+  } else {
+    if (!is_finite(actual)) total.actual_inf.add(1, index);
+    if (!is_finite(expected)) total.expected_inf.add(1, index);
+  }
+  return true;
+}
+
+bool add_exactly(const Parts<Wide>& actual, const Parts<Wide>& expected, Tolerance tolerance,
+                 std::int64_t index, Discrepancy& total) {
+  const Wide error = Parts{actual.real - expected.real, actual.imag - expected.imag}.size().rounded();
+  const Wide size = expected.size();
+  add_terms(total, actual, expected, error, size);
+  const bool is_far = error > tolerance.atol + (tolerance.rtol * size);
+  if (is_far) keep_worst(total, error, index);
+  return is_far;
+}
+
+// Whether float64 has the range for the squares of such values, and of their differences.
+template <class T>
+bool is_moderate(T value) {
+  if constexpr (std::is_same_v<T, Complex>) return is_moderate(value.real()) && is_moderate(value.imag());
+  const double size = std::abs(std::real(value));
+  return !std::is_same_v<T, double> || size == 0 || (size > 0x1p-400 && size < 0x1p400);
+}
 
 template <class T>
 bool holds(const Chunk& chunk) {
@@ -73,59 +130,9 @@ void Discrepancy::merge(const Discrepancy& other) {
     (this->*member).add((other.*member).count, (other.*member).first);
   last_mismatch = std::max(last_mismatch, other.last_mismatch);
   finite += other.finite;
-  errors += other.errors;
-  error_squares += other.error_squares;
-  actual_squares += other.actual_squares;
-  expected_squares += other.expected_squares;
-  products += other.products;
-  max_abs = std::max(max_abs, other.max_abs);
-  max_rel = std::max(max_rel, other.max_rel);
+  add_sums(*this, other);
   max_ulps = std::max(max_ulps, other.max_ulps);
-  if (other.worst_error > worst_error) {
-    worst_error = other.worst_error;
-    worst = other.worst;
-  }
-}
-
-// In long double, which holds any 64-bit integer and the square of any float64.
-template <class T>
-void ChunkComparer::add_pair(T actual, T expected, std::size_t offset, Discrepancy& total) {
-  using Wide = std::conditional_t<std::is_floating_point_v<T>, long double, WideComplex>;
-  const std::int64_t index = first_index_ + static_cast<std::int64_t>(offset);
-  bool is_far = false;
-  if (has_nan(actual) || has_nan(expected)) {
-    is_far = has_nan(actual) != has_nan(expected);
-    if (is_far) (has_nan(actual) ? total.actual_nan : total.expected_nan).add(1, index);
-  } else if (has_inf(actual) || has_inf(expected)) {
-    is_far = actual != expected;
-    if (is_far && has_inf(actual)) total.actual_inf.add(1, index);
-    if (is_far && has_inf(expected)) total.expected_inf.add(1, index);
-  } else {
-    const Wide a = actual;
-    const Wide b = expected;
-    const long double error = size_of(a - b);
-    const long double size = size_of(b);
-    is_far = error > tolerance_.atol + (tolerance_.rtol * size);
-    ++total.finite;
-    total.errors += error;
-    total.error_squares += error * error;
-    total.actual_squares += dot(a, a);
-    total.expected_squares += dot(b, b);
-    total.products += dot(a, b);
-    total.max_abs = std::max(total.max_abs, error);
-    if (size != 0 && error > total.max_rel * size) total.max_rel = error / size;
-    if (is_far && error > total.worst_error) {
-      total.worst_error = error;
-      total.worst = index;
-    }
-    if constexpr (sizeof(T) <= sizeof(double)) {
-      if (ulp_format_ != nullptr && error != 0) {
-        const auto steps = kernels::plain::steps_apart(actual, expected, smallest_normal<T>(*ulp_format_));
-        total.max_ulps = std::max(total.max_ulps, as_ulps<T>(steps, *ulp_format_));
-      }
-    }
-  }
-  if (is_far) marks_[offset / 64] |= std::uint64_t{1} << (offset % 64);
+  keep_worst(*this, other.worst_error, other.worst);
 }
 
 // False where float64 sums do not serve: a value is not finite, or squares overflow or vanish.
@@ -133,8 +140,7 @@ template <class T>
 bool ChunkComparer::add_by_kernel(std::span<const T> actual, std::span<const T> expected,
                                   Discrepancy& total) {
   const std::span marks = std::span(marks_).first(actual.size() / 64);
-  const kernels::Differences sums = kernels::differences(actual.data(), expected.data(), marks, tolerance_,
-                                                         static_cast<double>(total.max_rel));
+  const kernels::Differences sums = kernels::differences(actual.data(), expected.data(), marks, tolerance_);
   constexpr double kTiny = 1e-280;
   const bool is_tiny =
       std::is_same_v<T, double> && (std::min(sums.actual_squares, sums.expected_squares) < kTiny ||
@@ -144,36 +150,66 @@ bool ChunkComparer::add_by_kernel(std::span<const T> actual, std::span<const T> 
     std::ranges::fill(marks, 0);
     return false;
   }
-  Discrepancy part{.finite = std::ssize(actual),
-                   .errors = sums.errors,
-                   .error_squares = sums.error_squares,
-                   .actual_squares = sums.actual_squares,
-                   .expected_squares = sums.expected_squares,
-                   .products = sums.products,
-                   .max_abs = sums.max_abs,
-                   .max_rel = sums.max_rel};
+  total.finite += std::ssize(actual);
+  add_sums(total, sums);
   if (ulp_format_ != nullptr && sums.errors != 0) {
-    part.max_ulps = as_ulps<T>(kernels::most_steps_apart(actual, expected, smallest_normal<T>(*ulp_format_)),
-                               *ulp_format_);
+    const auto steps = kernels::most_steps_apart(actual, expected, smallest_normal<T>(*ulp_format_));
+    total.max_ulps = std::max(total.max_ulps, as_ulps<T>(steps, *ulp_format_));
   }
   if (sums.worst > total.worst_error) {
     std::int64_t at = next_mark(marks, 0);
     while (std::abs(double{actual[at]} - double{expected[at]}) != sums.worst) at = next_mark(marks, at + 1);
-    part.worst_error = sums.worst;
-    part.worst = first_index_ + at;
+    keep_worst(total, sums.worst, first_index_ + at);
   }
-  total.merge(part);
   return true;
 }
 
-template <class T>
-void ChunkComparer::add_values(std::span<const T> actual, std::span<const T> expected, Discrepancy& total) {
-  std::size_t done = 0;
-  if constexpr (sizeof(T) <= sizeof(double)) {
+template <class Left, class Right>
+void ChunkComparer::add_values(std::span<const Left> actual, std::span<const Right> expected,
+                               Discrepancy& total) {
+  constexpr bool kAreFloats = std::is_same_v<Left, Right> && std::is_floating_point_v<Left>;
+  std::size_t offset = 0;
+  if constexpr (kAreFloats) {
     const std::size_t whole = actual.size() / 64 * 64;
-    if (add_by_kernel(actual.first(whole), expected.first(whole), total)) done = whole;
+    if (add_by_kernel(actual.first(whole), expected.first(whole), total)) offset = whole;
   }
-  for (; done < actual.size(); ++done) add_pair(actual[done], expected[done], done, total);
+  kernels::Differences sums;
+  for (; offset < actual.size(); ++offset) {
+    const Left left = actual[offset];
+    const Right right = expected[offset];
+    const std::int64_t index = first_index_ + static_cast<std::int64_t>(offset);
+    const auto mark = [&](bool is_far) { marks_[offset / 64] |= std::uint64_t{is_far} << (offset % 64); };
+    if (!is_finite(left) || !is_finite(right)) {
+      mark(add_nonfinite(Complex(left), Complex(right), index, total));
+      continue;
+    }
+    ++total.finite;
+    if constexpr (kAreFloats) {
+      if (ulp_format_ != nullptr && left != right) {
+        const auto steps = kernels::plain::steps_apart(left, right, smallest_normal<Left>(*ulp_format_));
+        total.max_ulps = std::max(total.max_ulps, as_ulps<Left>(steps, *ulp_format_));
+      }
+    }
+    const Parts<double> a{std::real(left), std::imag(left)};
+    const Parts<double> b{std::real(right), std::imag(right)};
+    const Complex apart = difference(left, right);
+    const double error = Parts{apart.real(), apart.imag()}.size();
+    const double size = b.size();
+    const double bound = tolerance_.atol + (tolerance_.rtol * size);
+    // Float64 serves unless its rounding could decide the verdict, or which mismatch is the worst.
+    const bool is_near_bound = std::abs(error - bound) < bound * 0x1p-48;
+    const bool is_close_call = error < 0x1p53 ? is_near_bound && tolerance_.rtol != 0
+                                              : is_near_bound || error >= std::max(sums.worst, bound);
+    if (actual.size() < kFewPairs || is_close_call || !is_moderate(left) || !is_moderate(right)) {
+      mark(add_exactly({real_part(left), a.imag}, {real_part(right), b.imag}, tolerance_, index, total));
+      sums.worst = static_cast<double>(total.worst_error);
+      continue;
+    }
+    add_terms(sums, a, b, error, size);
+    mark(error > bound);
+    if (error > sums.worst && error > bound) keep_worst(total, sums.worst = error, index);
+  }
+  add_sums(total, sums);
 }
 
 template <class T>
@@ -187,14 +223,12 @@ std::span<const std::uint64_t> ChunkComparer::add(const Chunk& actual, const Chu
   first_index_ = first_index;
   marks_.fill(0);
   const auto is_real = [](const Chunk& chunk) { return holds<float>(chunk) || holds<double>(chunk); };
-  if (holds<float>(actual) && holds<float>(expected) && scale_ == 1) {
-    add_values(std::get<std::span<const float>>(actual), std::get<std::span<const float>>(expected), total);
-  } else if (is_real(actual) && is_real(expected)) {
-    add_widened<double>(actual, expected, total);
+  if (scale_ == 1 && (actual.index() == expected.index() || !is_real(actual) || !is_real(expected))) {
+    std::visit([&](auto left, auto right) { add_values(left, right, total); }, actual, expected);
   } else if (holds<Complex>(actual) || holds<Complex>(expected)) {
-    add_widened<WideComplex>(actual, expected, total);
+    add_widened<Complex>(actual, expected, total);
   } else {
-    add_widened<long double>(actual, expected, total);
+    add_widened<double>(actual, expected, total);
   }
 
   std::int64_t count = 0;

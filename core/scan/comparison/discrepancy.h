@@ -33,17 +33,17 @@ struct Discrepancy {
 
   // The rest covers the pairs that are finite on both sides. An error is |actual - expected|.
   std::int64_t finite = 0;
-  long double errors = 0;
-  long double error_squares = 0;
-  long double actual_squares = 0;
-  long double expected_squares = 0;
-  long double products = 0;
-  long double max_abs = 0;
-  long double max_rel = 0;  // Where the expected value is not 0.
+  Wide errors;
+  Wide error_squares;
+  Wide actual_squares;
+  Wide expected_squares;
+  Wide products;
+  Wide max_abs;
+  Wide max_rel;  // Where the expected value is not 0.
   double max_ulps = 0;
 
   // The mismatch with the greatest error, if that is not 0.
-  long double worst_error = 0;
+  Wide worst_error;
   std::int64_t worst = 0;
 
   // `other` covers later elements.
@@ -66,11 +66,9 @@ class ChunkComparer {
   template <class T>
   void add_widened(const Chunk& actual, const Chunk& expected, Discrepancy& total);
   template <class T>
-  void add_values(std::span<const T> actual, std::span<const T> expected, Discrepancy& total);
-  template <class T>
   bool add_by_kernel(std::span<const T> actual, std::span<const T> expected, Discrepancy& total);
-  template <class T>
-  void add_pair(T actual, T expected, std::size_t offset, Discrepancy& total);
+  template <class Left, class Right>
+  void add_values(std::span<const Left> actual, std::span<const Right> expected, Discrepancy& total);
 
   Tolerance tolerance_;
   double scale_;
@@ -80,7 +78,7 @@ class ChunkComparer {
 
   template <class T>
   using Buffers = std::array<std::vector<T>, 2>;
-  std::tuple<Buffers<double>, Buffers<long double>, Buffers<std::complex<long double>>> buffers_;
+  std::tuple<Buffers<double>, Buffers<Complex>> buffers_;
 };
 
 // The offset of the first set bit from `from` on, or else the number of bits.

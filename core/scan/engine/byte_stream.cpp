@@ -1,7 +1,6 @@
 #include "core/scan/engine/byte_stream.h"
 
 #include <cstring>
-#include <utility>
 
 #include "core/dtype/encode.h"
 
@@ -89,18 +88,14 @@ std::span<const std::byte> ByteStream::next() {
   return bytes_;
 }
 
-void ByteStream::drain(const std::function<void(std::span<const std::byte>)>& take) {
-  for (auto bytes = next(); !bytes.empty(); bytes = next()) take(bytes);
+void ByteStream::drain(const Take& take) {
+  std::int64_t offset = 0;
+  for (auto bytes = next(); !bytes.empty(); offset += std::ssize(bytes), bytes = next()) take(offset, bytes);
 }
 
 void ByteStream::drain_in_any_order(const Take& take) {
-  if (encoding_.dtype != dtype_ || encoding_.byte_order != std::endian::native || dtype_->bits != 0) {
-    std::int64_t offset = 0;
-    drain([&](std::span<const std::byte> bytes) {
-      take(std::exchange(offset, offset + std::ssize(bytes)), bytes);
-    });
-    return;
-  }
+  if (encoding_.dtype != dtype_ || encoding_.byte_order != std::endian::native || dtype_->bits != 0)
+    return drain(take);
   job_->run(view_, walk_.block_count(), walk_.element_count(), [&](std::int64_t number, BlockReader& reader) {
     const Block block = walk_.block(number);
     take(block.first_position * dtype_->byte_size, reader.read(block));

@@ -36,10 +36,9 @@ class ByteStream {
   // Empty at the end. The bytes are valid until the next call.
   std::span<const std::byte> next();
 
-  void drain(const std::function<void(std::span<const std::byte>)>& take);
-
-  // All of it, each part with its offset. Where nothing is converted, several threads call `take`.
+  // All of it, each part with its offset. In the second, several threads call `take` if nothing is converted.
   using Take = std::function<void(std::int64_t offset, std::span<const std::byte>)>;
+  void drain(const Take& take);
   void drain_in_any_order(const Take& take);
 
   const Losses& losses() const { return losses_; }

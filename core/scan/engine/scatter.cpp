@@ -48,7 +48,7 @@ void scatter(TensorView source, TensorView destination, Job& job) {
   };
   try {
     ByteStream(source, {&source.dtype(), memory.machine().byte_order}, job)
-        .drain([&](std::span<const std::byte> bytes) {
+        .drain([&](std::int64_t, std::span<const std::byte> bytes) {
           while (!bytes.empty()) {
             job.checkpoint(0);
             const std::int64_t count =

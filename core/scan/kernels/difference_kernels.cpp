@@ -13,22 +13,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-double greatest_relative_error(const T* actual, const T* expected, std::size_t count) {
-  const hn::CappedTag<double, 8> d;
-  auto most = hn::Zero(d);
-  for (std::size_t at = 0; at < count; at += hn::Lanes(d)) {
-    const auto b = load_doubles(d, expected + at);
-    const auto ratio = hn::Abs(hn::Div(hn::Sub(load_doubles(d, actual + at), b), b));
-    most = hn::Max(most, hn::IfThenZeroElse(hn::Eq(b, hn::Zero(d)), ratio));
-  }
-  return hn::GetLane(hn::MaxOfLanes(d, most));
-}
-
 // One chain for each sum is enough: there are eight of them, so their latencies hide each other.
 template <class T>
 Differences differences_of(const T* actual, const T* expected, std::span<std::uint64_t> marks,
-                           Tolerance tolerance, double known_rel) {
+                           Tolerance tolerance) {
   const hn::CappedTag<double, 8> d;  // So that a mask fits in a byte.
   const auto rtol = hn::Set(d, tolerance.rtol);
   const auto atol = hn::Set(d, tolerance.atol);
@@ -38,9 +26,8 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
   auto expected_squares = errors;
   auto products = errors;
   auto max_abs = errors;
-  // A division takes as long as all the rest, so it waits until a pair comes near the known ratio.
-  const auto near_rel = hn::Set(d, known_rel * (1 - 0x1p-40));
-  auto excess = errors;
+  auto max_rel = errors;
+  auto near_rel = errors;
   auto worst = errors;
   std::size_t at = 0;
   for (std::uint64_t& word : marks) {
@@ -57,7 +44,12 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
       expected_squares = hn::MulAdd(b, b, expected_squares);
       products = hn::MulAdd(a, b, products);
       max_abs = hn::Max(max_abs, error);
-      excess = hn::Max(excess, hn::NegMulAdd(near_rel, size, error));
+      // A division takes as long as all the rest, so it waits until a pair comes near the greatest ratio so
+      // far.
+      if (HWY_UNLIKELY(!hn::AllFalse(d, hn::Gt(hn::NegMulAdd(near_rel, size, error), hn::Zero(d))))) {
+        max_rel = hn::Max(max_rel, hn::IfThenZeroElse(hn::Eq(size, hn::Zero(d)), hn::Div(error, size)));
+        near_rel = hn::Mul(hn::MaxOfLanes(d, max_rel), hn::Set(d, 1 - 0x1p-40));
+      }
       worst = hn::Max(worst, hn::IfThenElseZero(is_far, error));
       std::uint8_t lanes[8] = {};
       hn::StoreMaskBits(d, is_far, lanes);
@@ -68,15 +60,8 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
   }
   const auto sum = [&](auto v) HWY_ATTR { return hn::GetLane(hn::SumOfLanes(d, v)); };
   const auto max = [&](auto v) HWY_ATTR { return hn::GetLane(hn::MaxOfLanes(d, v)); };
-  const double max_rel = max(excess) > 0 ? greatest_relative_error(actual, expected, at) : 0;
-  return {sum(errors),
-          sum(error_squares),
-          sum(actual_squares),
-          sum(expected_squares),
-          sum(products),
-          max(max_abs),
-          max_rel,
-          max(worst)};
+  return {sum(errors),   sum(error_squares), sum(actual_squares), sum(expected_squares),
+          sum(products), max(max_abs),       max(max_rel),        max(worst)};
 }
 
 // See plain::steps_apart.
@@ -112,12 +97,12 @@ std::uint64_t steps_of(std::span<const T> actual, std::span<const T> expected, T
 
 // Highway dispatches to functions, not to templates.
 Differences float_differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                              Tolerance tolerance, double known_rel) {
-  return differences_of(actual, expected, marks, tolerance, known_rel);
+                              Tolerance tolerance) {
+  return differences_of(actual, expected, marks, tolerance);
 }
 Differences double_differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                               Tolerance tolerance, double known_rel) {
-  return differences_of(actual, expected, marks, tolerance, known_rel);
+                               Tolerance tolerance) {
+  return differences_of(actual, expected, marks, tolerance);
 }
 std::uint64_t float_steps(std::span<const float> actual, std::span<const float> expected,
                           float smallest_normal) {
@@ -141,12 +126,12 @@ HWY_EXPORT(float_steps);
 HWY_EXPORT(double_steps);
 
 Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance, double known_rel) {
-  return HWY_DYNAMIC_DISPATCH(float_differences)(actual, expected, marks, tolerance, known_rel);
+                        Tolerance tolerance) {
+  return HWY_DYNAMIC_DISPATCH(float_differences)(actual, expected, marks, tolerance);
 }
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance, double known_rel) {
-  return HWY_DYNAMIC_DISPATCH(double_differences)(actual, expected, marks, tolerance, known_rel);
+                        Tolerance tolerance) {
+  return HWY_DYNAMIC_DISPATCH(double_differences)(actual, expected, marks, tolerance);
 }
 
 std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,

@@ -126,12 +126,11 @@ struct Differences {
   double worst = 0;    // The greatest error that is beyond the tolerance.
 };
 
-// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance. A
-// max_rel that is not above `known_rel` may be left at 0.
+// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance.
 Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance, double known_rel = 0);
+                        Tolerance tolerance);
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance, double known_rel = 0);
+                        Tolerance tolerance);
 
 // The greatest plain::steps_apart of any pair. All values are finite.
 std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,

@@ -59,11 +59,6 @@ class Inverse {
   std::vector<Step> steps_;
 };
 
-TensorView buffered(const Dtype& dtype, std::vector<std::byte> bytes) {
-  const std::int64_t count = std::ssize(bytes) / dtype.byte_size;
-  return view_of_bytes(std::move(bytes), dtype, {{count, dtype.byte_size}});
-}
-
 // With the first `more` numbers below `end` that `stored` lacks. Its own count from `first`.
 std::vector<std::int64_t> with_first_gaps(std::span<const std::int64_t> stored, std::int64_t first,
                                           std::int64_t end, std::int64_t more) {
@@ -82,7 +77,9 @@ std::vector<std::int64_t> with_first_gaps(std::span<const std::int64_t> stored, 
 
 }  // namespace
 
-TensorView zero_of(const Dtype& dtype) { return buffered(dtype, std::vector<std::byte>(dtype.byte_size)); }
+TensorView zero_of(const Dtype& dtype) {
+  return view_of_bytes(std::vector<std::byte>(dtype.byte_size), dtype);
+}
 
 std::optional<StoredElements> StoredElements::of(const TensorView& view) {
   const SparseMemory* const memory = sparse_memory(view);
@@ -124,7 +121,7 @@ Condensed StoredElements::at(std::vector<std::int64_t> indices, std::int64_t fir
     std::memcpy(&bytes[i * size], &entries_.values[(stored++ - entries_.indices.begin()) * size], size);
   }
   const std::int64_t others = count - std::ssize(indices);
-  return {buffered(*dtype_, std::move(bytes)), std::move(indices), others};
+  return {view_of_bytes(std::move(bytes), *dtype_), std::move(indices), others};
 }
 
 Condensed StoredElements::condensed(std::int64_t zeros, std::int64_t first, std::int64_t count) const {

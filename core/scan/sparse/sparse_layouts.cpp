@@ -40,7 +40,7 @@ std::vector<std::int64_t> integers_in(const TensorView& view) {
 // In the dtype, as the libraries add.
 void add_to(std::byte* sum, const std::byte* more, const Dtype& dtype) {
   if (dtype.kind == NumberKind::Bool || !dtype.is_integer()) {
-    const Complex total = Complex(widest(dtype.decode(sum))) + Complex(widest(dtype.decode(more)));
+    const Complex total = to_complex(dtype.decode(sum)) + to_complex(dtype.decode(more));
     encode(dtype, dtype.kind == NumberKind::Complex ? Scalar(total) : Scalar(total.real()), sum);
     return;
   }
@@ -126,8 +126,8 @@ TensorView sparse_view(const Shape& shape, SparseMemory::Parts parts, SparseMemo
   if (dtype.block != nullptr || dtype.bits != 0 || to_double(dtype.decode(zero.data())) != 0)
     throw Error(ErrorKind::Unsupported, fmt::format("a sparse tensor of {} is not known", dtype.name),
                 "print its values");
-  return {std::make_shared<SparseMemory>(dtype.byte_size, std::move(parts), std::move(load)),
-          DecodedMemory::kStart, dtype, packed_axes(shape, dtype.byte_size, Order::C)};
+  return decoded_view(std::make_shared<SparseMemory>(dtype.byte_size, std::move(parts), std::move(load)),
+                      dtype, shape);
 }
 
 Shape part_of_shape(const Shape& shape, std::size_t from, std::size_t to) {

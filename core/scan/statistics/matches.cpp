@@ -12,10 +12,9 @@ namespace {
 
 using Kind = ElementTest::Kind;
 
-long double rounded_for(const Dtype& dtype, long double number) {
+double rounded_for(const Dtype& dtype, double number) {
   std::array<std::byte, sizeof(double)> element{};
-  const bool rounds = dtype.kind == NumberKind::Real &&
-                      encode(dtype, static_cast<double>(number), element.data()) <= Fit::Rounded;
+  const bool rounds = dtype.kind == NumberKind::Real && encode(dtype, number, element.data()) <= Fit::Rounded;
   return rounds ? to_double(dtype.decode(element.data())) : number;
 }
 
@@ -23,7 +22,7 @@ long double rounded_for(const Dtype& dtype, long double number) {
 template <class T>
 class Matcher {
  public:
-  Matcher(const ElementTest& test, long double number) {
+  Matcher(const ElementTest& test, double number) {
     constexpr T kInfinity = std::numeric_limits<T>::infinity();
     constexpr T kNone = std::numeric_limits<T>::quiet_NaN();
     const auto near = static_cast<T>(number);
@@ -60,7 +59,12 @@ class Matcher {
 class Tester {
  public:
   Tester(const TensorView& view, const ElementTest& test)
-      : Tester(test, rounded_for(view.dtype(), test.number)) {
+      : test_(test),
+        number_(rounded_for(view.dtype(), to_double(test.number))),
+        whole_(to_integer(test.number)),
+        fraction_(std::isinf(number_) ? 0 : number_ - std::trunc(number_)),
+        matchers_({test, number_}, {test, number_}),
+        by_excess_({test.kind}, 0) {
     require_numbers(view);
     if (view.dtype().kind == NumberKind::Complex && test.kind > Kind::Nonfinite && !test.of_magnitude)
       throw Error(ErrorKind::Usage, "complex values cannot be compared with a number", "compare abs instead");
@@ -68,12 +72,10 @@ class Tester {
 
   template <class T>
   bool passes(T value) const {
-    if constexpr (std::is_same_v<T, Complex>) {
-      return passes<long double>(is_nan(value) ? std::nanl("") : std::sqrt(squared_magnitude(value)));
-    } else if constexpr (std::is_integral_v<T>) {
-      return passes<long double>(value);
-    } else {
+    if constexpr (std::is_floating_point_v<T>) {
       return std::get<Matcher<T>>(matchers_)(value);
+    } else {
+      return by_excess_(excess(value));
     }
   }
 
@@ -87,10 +89,30 @@ class Tester {
   }
 
  private:
-  Tester(const ElementTest& test, long double number)
-      : matchers_({test, number}, {test, number}, {test, number}) {}
+  // A float64 cannot hold these values, but it can hold the sign of their excess over the number.
+  double excess(Int128 value) const {
+    if (test_.of_magnitude && value < 0) value = -value;
+    return value == whole_ ? -fraction_ : (value > whole_ ? 1 : 0) - 0.5;
+  }
 
-  std::tuple<Matcher<float>, Matcher<double>, Matcher<long double>> matchers_;
+  double excess(Complex value) const {
+    if (std::isnan(value.real()) || std::isnan(value.imag())) return std::nan("");
+    if (!is_finite(value)) return number_ == HUGE_VAL && test_.kind > Kind::Nonfinite ? 0 : HUGE_VAL;
+    if (test_.kind <= Kind::Nonfinite) return 0;
+    if (number_ <= 0) return value == 0.0 ? -number_ : 1;
+    const double rough = std::norm(value) - (number_ * number_);
+    if (std::isfinite(rough) && std::abs(rough) > (number_ * number_ * 0x1p-48) + 0x1p-1000) return rough;
+    const Wide number = std::holds_alternative<double>(test_.number) ? number_ : Wide(whole_);
+    const std::partial_ordering order = sqrt(squared_magnitude(value)).rounded() <=> number;
+    return std::is_eq(order) ? 0 : std::is_gt(order) ? 1 : -1;
+  }
+
+  ElementTest test_;
+  double number_;
+  Int128 whole_;
+  double fraction_;
+  std::tuple<Matcher<float>, Matcher<double>> matchers_;
+  Matcher<double> by_excess_;
 };
 
 }  // namespace

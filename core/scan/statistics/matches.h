@@ -12,7 +12,7 @@ struct ElementTest {
   bool of_magnitude = false;
 
   // As in NumPy, it is rounded to the tensor's float dtype first, and a NaN is only unequal to it.
-  long double number = 0;
+  Scalar number = 0.0;
 };
 
 std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job& job);

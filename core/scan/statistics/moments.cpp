@@ -2,31 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace tensorloupe {
 namespace {
 
 // `linear` and `squares` sum the distances from `origin`.
-Moments about(std::int64_t count, long double sum, long double origin, long double linear,
-              long double squares) {
-  const long double offset = linear / count;
-  return {count, sum, origin, offset, std::max(squares - (linear * offset), 0.0L)};
+Moments about(std::int64_t count, const Wide& sum, const Wide& origin, const Wide& linear,
+              const Wide& squares) {
+  const Wide offset = linear / count;
+  return {count, sum, origin, offset, std::max(squares - (linear * offset), Wide())};
 }
 
-// For values whose squares overflow or underflow a float64.
+double largest_of(const kernels::Bounds& bounds) { return std::max(-bounds.min, bounds.max); }
+
+// For values whose squares overflow or underflow a float64. A power of two brings the largest near 1.
 template <class T>
-Moments in_long_double(std::span<const T> values, std::int64_t count) {
-  long double sum = 0;
-  for (const T value : values) sum += std::isfinite(value) ? value : 0;
-  const long double origin = sum / count;
-  long double linear = 0;
-  long double squares = 0;
-  for (const T value : values) {
-    const long double distance = std::isfinite(value) ? value - origin : 0;
-    linear += distance;
-    squares += distance * distance;
+Moments rescaled(std::span<const T> values, std::int64_t count, const kernels::Bounds& bounds) {
+  const double factor = std::ldexp(1.0, std::clamp(-std::ilogb(largest_of(bounds)), -1000, 1000));
+  Wide sum;
+  std::vector<double> scaled(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isfinite(values[i])) sum += values[i];
+    scaled[i] = values[i] * factor;
   }
-  return about(count, sum, origin, linear, squares);
+  const auto mean = static_cast<double>(sum * factor / count);
+  const kernels::Sums centred = kernels::sums_about(scaled, mean);
+  const Wide unit = 1 / factor;
+  return about(count, sum, unit * mean, unit * centred.linear, unit * unit * centred.squares);
 }
 
 std::int64_t finite_among(std::int64_t count, const kernels::Bounds& bounds) {
@@ -34,8 +37,7 @@ std::int64_t finite_among(std::int64_t count, const kernels::Bounds& bounds) {
 }
 
 bool has_float64_squares(const kernels::Bounds& bounds) {
-  const double largest = std::max(-bounds.min, bounds.max);
-  return largest <= 1e120 && largest >= 1e-120;
+  return largest_of(bounds) <= 1e120 && largest_of(bounds) >= 1e-120;
 }
 
 // Where the mean is far from 0, it sums again about the mean: the chunk is still in the cache.
@@ -43,7 +45,7 @@ template <class T>
 Moments of_floats(std::span<const T> values, const kernels::Sweep& sweep) {
   if (const auto quick = quick_moments(std::ssize(values), sweep)) return *quick;
   const std::int64_t count = finite_among(std::ssize(values), sweep.bounds);
-  if (!has_float64_squares(sweep.bounds)) return in_long_double(values, count);
+  if (!has_float64_squares(sweep.bounds)) return rescaled(values, count, sweep.bounds);
   const double mean = sweep.sums.linear / static_cast<double>(count);
   const kernels::Sums centred = kernels::sums_about(values, mean);
   return about(count, sweep.sums.linear, mean, centred.linear, centred.squares);
@@ -60,7 +62,7 @@ Moments of_integers(std::span<const T> values, Int128 sum) {
                                               static_cast<std::uint64_t>(std::min(value, origin)));
     squares += distance * distance;
   }
-  return about(count, static_cast<long double>(sum), origin, static_cast<long double>(sum % count), squares);
+  return about(count, sum, origin, static_cast<std::int64_t>(sum % count), squares);
 }
 
 }  // namespace
@@ -72,8 +74,8 @@ void Moments::merge(const Moments& other) {
     *this = other;
     return;
   }
-  const long double difference = (other.origin - origin) + (other.offset - offset);
-  const long double share = static_cast<long double>(other.count) / (count + other.count);
+  const Wide difference = (other.origin - origin) + (other.offset - offset);
+  const Wide share = Wide(other.count) / (count + other.count);
   spread += other.spread + (difference * difference * share * count);
   offset += difference * share;
   sum += other.sum;
@@ -82,11 +84,11 @@ void Moments::merge(const Moments& other) {
 
 void Moments::repeat(std::int64_t times) {
   count *= times;
-  sum *= times;
-  spread *= times;
+  sum = sum * times;
+  spread = spread * times;
 }
 
-long double Moments::sum_of_squares() const { return count == 0 ? 0 : spread + (sum / count * sum); }
+Wide Moments::sum_of_squares() const { return count == 0 ? Wide() : spread + (sum / count * sum); }
 
 // The spread is the difference of two sums, and loses the digits that they share. That is at most six bits
 // while the mean is within eight standard deviations of 0.
@@ -99,8 +101,7 @@ std::optional<Moments> quick_moments(std::int64_t count, const kernels::Sweep& s
   const kernels::Bounds& bounds = sweep.bounds;
   count = finite_among(count, bounds);
   if (count == 0) return Moments{};
-  if (bounds.min == bounds.max)
-    return Moments{count, static_cast<long double>(bounds.min) * count, bounds.min};
+  if (bounds.min == bounds.max) return Moments{count, Wide(bounds.min) * count, bounds.min};
   return has_float64_squares(bounds) ? quick_moments(count, sweep.sums) : std::nullopt;
 }
 

@@ -4,31 +4,29 @@
 #include <optional>
 #include <span>
 
+#include "core/dtype/wide.h"
 #include "core/scan/kernels/kernels.h"
 
 namespace tensorloupe {
 
-__extension__ using Int128 = __int128;
-
 // The count, sum and spread of some finite numbers, in a form that merges without losing accuracy.
-// Long doubles give the range for the squares of any float64.
 struct Moments {
   std::int64_t count = 0;
-  long double sum = 0;
+  Wide sum;
 
   // The mean is origin + offset. With the large part apart, the difference of two means near 1e9 is exact.
-  long double origin = 0;
-  long double offset = 0;
+  Wide origin;
+  Wide offset;
 
   // The sum of squared distances from the mean.
-  long double spread = 0;
+  Wide spread;
 
   void merge(const Moments& other);
 
   // As if each number had been there `times` times.
   void repeat(std::int64_t times);
 
-  long double sum_of_squares() const;
+  Wide sum_of_squares() const;
 };
 
 // From a kernel's result for `count` values alone. Absent where that would lose accuracy.

@@ -51,22 +51,24 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
 std::uint64_t hash_of(const TensorView& view, Job& job) {
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
-  ByteStream(view, {&view.dtype(), std::endian::little}, job).drain([&](std::span<const std::byte> bytes) {
-    XXH3_64bits_update(&state, bytes.data(), bytes.size());
-  });
+  ByteStream(view, {&view.dtype(), std::endian::little}, job)
+      .drain([&](std::int64_t, std::span<const std::byte> bytes) {
+        XXH3_64bits_update(&state, bytes.data(), bytes.size());
+      });
   return XXH3_64bits_digest(&state);
 }
 
 std::uint64_t combined_hash(const TensorView& view, const Machine& machine, bool char_is_signed, Job& job) {
   const std::uint64_t size_max = UINT64_MAX >> (64 - 8 * machine.pointer_size);
   std::uint64_t seed = 0;
-  ByteStream(view, {&view.dtype(), machine.byte_order}, job).drain([&](std::span<const std::byte> bytes) {
-    for (const std::byte byte : bytes) {
-      const std::int64_t character =
-          char_is_signed ? std::to_integer<std::int8_t>(byte) : std::to_integer<int>(byte);
-      seed = (seed ^ (character + 0x9e3779b9 + (seed << 6) + (seed >> 2))) & size_max;
-    }
-  });
+  ByteStream(view, {&view.dtype(), machine.byte_order}, job)
+      .drain([&](std::int64_t, std::span<const std::byte> bytes) {
+        for (const std::byte byte : bytes) {
+          const std::int64_t character =
+              char_is_signed ? std::to_integer<std::int8_t>(byte) : std::to_integer<int>(byte);
+          seed = (seed ^ (character + 0x9e3779b9 + (seed << 6) + (seed >> 2))) & size_max;
+        }
+      });
   return seed;
 }
 

@@ -46,7 +46,7 @@ std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& t
     if (count > kMaxSmallElements && std::ranges::count(landmarks, dtype.decode(filled.data())) == 0)
       continue;
     const ElementTest is_filled{.kind = ElementTest::Kind::Equal,
-                                .number = widest(bits.dtype().decode(filled.data())).real()};
+                                .number = bits.dtype().decode(filled.data())};
     if (const std::int64_t found = count_matches(bits, is_filled, job); found >= enough)
       return Symptoms::Poison{byte, found};
   }

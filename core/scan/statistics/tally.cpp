@@ -86,9 +86,9 @@ class ChunkAdder {
     std::vector<double> imaginaries;
     reals.reserve(values.size());
     imaginaries.reserve(values.size());
-    constexpr long double kNone = std::numeric_limits<long double>::infinity();
-    long double low = tally_.min ? squared_magnitude(std::get<Complex>(tally_.min->value)) : kNone;
-    long double high = tally_.max ? squared_magnitude(std::get<Complex>(tally_.max->value)) : -kNone;
+    Wide low = tally_.min ? squared_magnitude(std::get<Complex>(tally_.min->value)) : HUGE_VAL;
+    Wide high = tally_.max ? squared_magnitude(std::get<Complex>(tally_.max->value)) : -1;
+    std::pair<double, double> inside;  // Norms in float64 between these are of no extreme.
     const auto offer_tie = [&](End end, std::optional<Element>& best, bool is_tie, std::size_t offset) {
       if (!is_tie || may_be_earlier(best->index, offset))
         keep_extreme(end, best, Element{values[offset], index_at(offset)});
@@ -101,10 +101,13 @@ class ChunkAdder {
       }
       reals.push_back(value.real());
       imaginaries.push_back(value.imag());
-      const long double size = squared_magnitude(value);
       tally_.zeros += value == 0.0 ? 1 : 0;
+      if (std::norm(value) > inside.first && std::norm(value) < inside.second) continue;
+      const Wide size = value == 0.0 ? Wide() : squared_magnitude(value);
       if (size <= low) offer_tie(End::Low, tally_.min, size == std::exchange(low, size), offset);
       if (size >= high) offer_tie(End::High, tally_.max, size == std::exchange(high, size), offset);
+      inside = {(static_cast<double>(low) * (1 + 0x1p-50)) + 0x1p-1000,
+                std::min(static_cast<double>(high), 0x1p1000) * (1 - 0x1p-50)};
     }
     tally_.real.merge(moments_of(reals, kernels::sweep(reals)));
     tally_.imaginary.merge(moments_of(imaginaries, kernels::sweep(imaginaries)));
@@ -271,7 +274,7 @@ class BlockAdder {
   std::int64_t lowest_in_block_;
 };
 
-Scalar real_or_complex(const Dtype& dtype, long double real, long double imaginary) {
+Scalar real_or_complex(const Dtype& dtype, const Wide& real, const Wide& imaginary) {
   if (dtype.kind != NumberKind::Complex) return static_cast<double>(real);
   return Complex(static_cast<double>(real), static_cast<double>(imaginary));
 }
@@ -337,18 +340,18 @@ Scalar Tally::sum(const Dtype& dtype) const {
 }
 
 double Tally::l2() const {
-  return static_cast<double>(std::sqrt(real.sum_of_squares() + imaginary.sum_of_squares()));
+  return static_cast<double>(sqrt(real.sum_of_squares() + imaginary.sum_of_squares()));
 }
 
 std::optional<Scalar> Tally::mean(const Dtype& dtype) const {
   if (finite() == 0) return std::nullopt;
-  const long double total = dtype.is_integer() ? static_cast<long double>(integer_sum) : real.sum;
+  const Wide total = dtype.is_integer() ? integer_sum : real.sum;
   return real_or_complex(dtype, total / finite(), imaginary.sum / finite());
 }
 
 std::optional<double> Tally::standard_deviation() const {
   if (finite() == 0) return std::nullopt;
-  return static_cast<double>(std::sqrt((real.spread + imaginary.spread) / finite()));
+  return static_cast<double>(sqrt((real.spread + imaginary.spread) / finite()));
 }
 
 }  // namespace tensorloupe

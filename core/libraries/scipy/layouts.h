@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor/tensor_view.h"
+#include "core/io/format.h"
 
 namespace tensorloupe {
 
@@ -9,5 +9,8 @@ namespace tensorloupe {
 TensorView scipy_tensor(std::string_view format, const Shape& shape,
                         const std::function<TensorView(const std::string&)>& array,
                         const std::function<std::vector<TensorView>()>& coordinates);
+
+// A file of scipy.sparse.save_npz.
+void recognize_scipy_file(const Format& format, const Bytes& file, FileContents& contents, Job& job);
 
 }  // namespace tensorloupe
