@@ -40,15 +40,14 @@ const Dtype& dtype_of(const Collection::Item& item, const TensorView& view) {
 
 void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Collection::Item& theirs,
                         const Rule& rule, Job& job) {
-  const auto event_of = [&](const Collection::Item& item, const std::string& label) {
-    return TraceEvent{.label = label,
-                      .fingerprint = item.values
-                                         ? parse_event(measure_event(*item.values, {}, job)).fingerprint
-                                         : item.fingerprint};
+  const auto fingerprint_of = [&](const Collection::Item& item) {
+    return (item.values ? parse_event(measure_event(*item.values, {}, job)).fingerprint : item.fingerprint)
+        .value_or(Fingerprint{});
   };
-  const TraceEvent actual = event_of(ours, diff.name);
-  const TraceEvent expected = event_of(theirs, diff.reference_name);
-  const TraceFinding finding = TraceComparison{rule.closeness.tolerance}.check(actual, expected, job);
+  const Fingerprint actual = fingerprint_of(ours);
+  const TraceFinding finding =
+      compare_fingerprints(printable(diff.name + " " + signature(actual.dtype, actual.shape)), actual,
+                           diff.reference_name, fingerprint_of(theirs), rule.closeness.tolerance);
   if (finding.kind == TraceFinding::Kind::Close) {
     diff.result = Result::Same;
     return;

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "core/base/cancellation.h"
+#include "core/base/text.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -18,12 +19,12 @@ namespace {
 namespace fs = std::filesystem;
 
 // No other thread of ours is at work here, so the child may call anything.
-[[noreturn]] void become(const ChildSetup& setup, const Descriptor& output) {
-  if (setup.output) {
+[[noreturn]] void become(const ChildSetup& setup, const Descriptor& output, const Descriptor& errors) {
+  if (setup.folder) {
     setsid();
     dup2(setup.input ? *setup.input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output.number(), STDOUT_FILENO);
-    dup2(output.number(), STDERR_FILENO);
+    dup2(errors.number(), STDERR_FILENO);
   }
   for (const auto& [name, value] : setup.variables)
     value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
@@ -59,12 +60,18 @@ std::optional<Path> find_program(const std::string& name) {
 }
 
 pid_t start_child(const ChildSetup& setup) {
-  const Descriptor output(
-      setup.output ? open(setup.output->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1);
-  if (setup.output && !output.is_open()) throw file_error("write", *setup.output, errno);
+  const auto create = [&](const char* name) {
+    Descriptor file(
+        setup.folder ? open((*setup.folder / name).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
+                     : -1);
+    if (setup.folder && !file.is_open()) throw file_error("write", *setup.folder / name, errno);
+    return file;
+  };
+  const Descriptor output = create("output");
+  const Descriptor errors = create("errors");
   const pid_t pid = fork();
   if (pid < 0) throw file_error("run", setup.words.front(), errno);
-  if (pid == 0) become(setup, output);
+  if (pid == 0) become(setup, output, errors);
   return pid;
 }
 
@@ -75,13 +82,23 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds> limit) {
+std::string last_errors_in(const Path& folder) {
+  constexpr std::size_t kMostLines = 2;
+  std::vector<std::string> lines;
+  attempt([&] { lines = lines_of(open_file(folder / "errors").text()); });
+  // One with a colon at its end only leads up to the next.
+  std::erase_if(lines, [](const std::string& line) { return trim(line).empty() || line.ends_with(':'); });
+  return join({lines.end() - std::min(lines.size(), kMostLines), lines.end()}, "; ");
+}
+
+ChildResult run_child(ChildSetup setup, std::optional<std::chrono::seconds> limit) {
   const ScratchFolder folder;
-  const Path output = setup.output.emplace(folder / "output");
+  setup.folder = folder.path();
   const pid_t pid = start_child(setup);
   const auto start = std::chrono::steady_clock::now();
+  int status = -1;
   try {
-    while (waitpid(pid, nullptr, WNOHANG) == 0) {
+    while (waitpid(pid, &status, WNOHANG) == 0) {
       poll_cancellation();
       if (limit && std::chrono::steady_clock::now() - start > limit) kill(-pid, SIGKILL);
       std::this_thread::sleep_for(kPollInterval);
@@ -90,7 +107,7 @@ std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds
     kill(-pid, SIGKILL);
     throw;
   }
-  return open_file(output).text();
+  return {status == 0, open_file(folder / "output").text(), last_errors_in(folder.path())};
 }
 
 ScratchFolder::ScratchFolder() {

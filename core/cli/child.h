@@ -17,9 +17,9 @@ std::vector<Path> search_path();
 struct ChildSetup {
   std::vector<std::string> words;  // The first is the program's path.
 
-  // Its output goes to this new file, its input is `input` or none, and no terminal's signal reaches it.
-  // Without one it shares ours.
-  std::optional<Path> output;
+  // Its two streams go to files in this folder, its input is `input` or none, and no terminal's signal
+  // reaches it. Without one it shares ours.
+  std::optional<Path> folder;
   std::optional<int> input;
   std::vector<int> blocked_signals;
 
@@ -31,8 +31,16 @@ pid_t start_child(const ChildSetup& setup);
 // The ends for reading and for writing. No child inherits them.
 std::pair<Descriptor, Descriptor> make_pipe();
 
-// Returns all that it has printed. It is killed after `limit`, or if Ctrl-C throws Cancelled.
-std::string output_of_child(ChildSetup setup, std::optional<std::chrono::seconds> limit);
+// The last lines on the standard error of the child that had this folder. They are to be quoted, not read.
+std::string last_errors_in(const Path& folder);
+
+struct ChildResult {
+  bool has_succeeded;  // By its exit status.
+  std::string output;
+  std::string last_errors;
+};
+// It is killed after `limit`, or if Ctrl-C throws Cancelled.
+ChildResult run_child(ChildSetup setup, std::optional<std::chrono::seconds> limit);
 
 // A new folder that goes with this object.
 class ScratchFolder {

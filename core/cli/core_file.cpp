@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/base/text.h"
 #include "core/cli/debuggers.h"
 #include "core/cli/subcommand.h"
 #include "core/cli/terminal.h"
+#include "core/hunt/report/ranks.h"
 #include "core/target/build_id.h"
 
 namespace tensorloupe::cli {
@@ -24,16 +24,6 @@ void require_elf(const Path& path, bool is_core) {
                       : "name the program first, or a script's interpreter, and then its core");
 }
 
-Unchecked unchecked_in(const json::Json& groups) {
-  Unchecked unchecked;
-  for (const json::Json& group : groups) {
-    const std::string reason = group["reason"];
-    for (const json::Json& name : group["names"]) unchecked.add(reason, name.get<std::string>());
-    unchecked.add(reason, "", group["count"].get<std::int64_t>() - std::ssize(group["names"]));
-  }
-  return unchecked;
-}
-
 Status run_core_file(Arguments& arguments) {
   const std::vector<std::string>& words = operands(arguments, {"PROGRAM", "CORE"});
   const Path program = absolute_path(
@@ -50,31 +40,26 @@ Status run_core_file(Arguments& arguments) {
       {load_command(debugger.kind),
        fmt::format("tensor-list --all-threads --json --with-text{}", arguments.has("all") ? "" : " --bad")});
   setup.words.insert(setup.words.end(), {"--core", core, program});
-  std::string output;
-  run_on_files([&](CommandContext&) { output = output_of_child(setup, std::nullopt); });
-
-  const std::vector<std::string> lines = lines_of(output);
-  const auto line =
-      std::ranges::find_if(lines, [](const std::string& each) { return each.starts_with(R"({"tensors":)"); });
-  json::Json answer = line == lines.end() ? json::Json() : json::Json::parse(*line, nullptr, false);
-  if (!answer.is_object()) {
-    const auto failure = std::ranges::find_if(
-        lines, [](const std::string& each) { return each.find("tensor-list: ") != std::string::npos; });
-    const std::string complaint = complaint_in(output);
-    if (failure != lines.end())
-      throw Error(ErrorKind::BadFile,
-                  fmt::format("cannot read {}: {}", words[1], complaint.empty() ? *failure : complaint),
+  json::Json answer;
+  run_on_files([&](CommandContext&) {
+    const ChildResult result = run_child(setup, std::nullopt);
+    const std::vector<std::string> lines = lines_of(result.output);
+    if (result.has_succeeded && !lines.empty()) answer = json::Json::parse(lines.back(), nullptr, false);
+    if (answer.is_object()) return;
+    // Whether the core is to blame shows without it.
+    if (run_child(debugger.batch({load_command(debugger.kind), "tensor-config"}), std::nullopt).has_succeeded)
+      throw Error(ErrorKind::BadFile, fmt::format("cannot read {}: {}", words[1], result.last_errors),
                   "check that it is whole");
     throw Error(ErrorKind::BadFile,
-                fmt::format("{} could not read {}: {}", debugger.path.string(), words[1], complaint),
+                fmt::format("{} could not read {}: {}", debugger.path.string(), words[1], result.last_errors),
                 "run tensorloupe doctor");
-  }
+  });
   const std::string text = answer["text"];
   answer.erase("text");
   arguments.has("json") ? print_json(answer) : print(text);
   const bool has_bad =
       std::ranges::any_of(answer["tensors"], [](const json::Json& row) { return row["bad"] == true; });
-  return status_of(has_bad, unchecked_in(answer["unchecked"]), arguments);
+  return status_of(has_bad, hunt::unchecked_in(answer["unchecked"]), arguments);
 }
 
 }  // namespace

@@ -118,18 +118,4 @@ InstalledDebugger choose_debugger(const Arguments& arguments) {
               "run scripts/build gdb lldb");
 }
 
-std::string complaint_in(std::string_view output) {
-  constexpr auto kSigns = std::to_array<std::string_view>(
-      {"ptrace", "denied", "permitted", "needs a", "not a core", "no such", "cannot", "could not", "error"});
-  const std::vector<std::string> lines = lines_of(output);
-  for (const std::string_view sign : kSigns) {
-    for (const std::string& line : lines) {
-      if (!line.starts_with("(lldb)") && !line.ends_with(':') &&
-          lowercase(line).find(sign) != std::string::npos)
-        return std::string(trim(line));
-    }
-  }
-  return "";
-}
-
 }  // namespace tensorloupe::cli

@@ -41,7 +41,4 @@ inline constexpr Option kDebuggerOption{"debugger", "NAME",
                                         "gdb, lldb, or the path of one; by default GDB if it is there"};
 InstalledDebugger choose_debugger(const Arguments& arguments);
 
-// The line of a debugger's output that says best what went wrong. It may be empty.
-std::string complaint_in(std::string_view output);
-
 }  // namespace tensorloupe::cli

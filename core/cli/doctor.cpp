@@ -17,7 +17,7 @@ class Examination {
   // Returns whether it has found no problem.
   bool run() {
     const std::vector<std::string> version =
-        lines_of(output_of_child({{debugger_.path, "--version"}}, kLimit));
+        lines_of(run_child({{debugger_.path, "--version"}}, kLimit).output);
     print(printable(fmt::format("{}: {}", debugger_.path.string(), version.empty() ? "" : version.front())) +
           "\n");
     if (std::error_code ignored; !std::filesystem::exists(extension_library(debugger_.kind), ignored)) {
@@ -38,14 +38,14 @@ class Examination {
     if (is_gdb && !has_python) return false;
 
     try_commands({load, "tensor-config edge"});
-    if (!check("edge 3", "loading", complaint_in(output_))) return false;
+    if (!check("edge 3", "loading", last_.last_errors)) return false;
 
     const std::string read = "tensor-stats $sp --shape 4 --dtype u8 --json";
     try_commands(is_gdb ? std::vector<std::string>{load, "starti", read}
                         : std::vector<std::string>{load, "settings set target.disable-aslr false",
                                                    "process launch --stop-at-entry", read});
     check(R"("count":4)", "reading a program",
-          complaint_in(output_) + "; a container may need --cap-add SYS_PTRACE");
+          last_.last_errors + "; a container may need --cap-add SYS_PTRACE");
 
     if (has_python) {
       try_commands({python + "import numpy", python + "print('has', numpy.__name__.upper())"});
@@ -66,13 +66,13 @@ class Examination {
       std::erase_if(setup.words,
                     [](const std::string& word) { return word == "-nx" || word == "--no-lldbinit"; });
     setup.words.push_back(find_program("true").value_or("/bin/true"));
-    output_ = output_of_child(setup, kLimit);
+    last_ = run_child(setup, kLimit);
   }
 
   // Whether the last try has printed `sign`. A label makes its absence no problem.
   bool check(std::string_view sign, std::string_view what, const std::string& remedy,
              std::string_view label = "") {
-    const bool has_sign = output_.find(sign) != std::string::npos;
+    const bool has_sign = last_.output.find(sign) != std::string::npos;
     print(has_sign
               ? fmt::format("  ok       {}\n", what)
               : fmt::format("  {:<8} {}: {}\n", label.empty() ? "PROBLEM" : label, what, printable(remedy)));
@@ -81,7 +81,7 @@ class Examination {
   }
 
   InstalledDebugger debugger_;
-  std::string output_;
+  ChildResult last_{};
   bool is_sound_ = true;
 };
 

@@ -71,9 +71,9 @@ class TraceProbe final : public LocationProbe {
       return {true,
               fmt::format("the reference ends after {} tensors, and this run goes on\n", reference_->size())};
     try {
-      const auto fingerprint = [&] { return parse_event(event()).fingerprint.value_or(Fingerprint{}); };
-      const TraceFinding finding =
-          TraceComparison{tolerance_}.check(resolved, fingerprint, reference_->at(position), job);
+      const TraceEvent expected = reference_->at(position);
+      const auto fingerprint = expected.fingerprint ? parse_event(event()).fingerprint : std::nullopt;
+      const TraceFinding finding = compare_with_record(resolved, fingerprint, expected, tolerance_, job);
       if (finding.kind == TraceFinding::Kind::CloseByStatistics && unproven_++ != 0) return {};
       const std::string text =
           finding.text ? finding.text(static_cast<int>(context.session.settings.precision)) : "";

@@ -49,36 +49,27 @@ std::vector<Statistic> impossible_statistics(const Fingerprint& actual, const Fi
   return rows;
 }
 
-// One side of a comparison. What it does not have is null.
-struct Subject {
-  std::string title;
-  std::optional<std::string> own_name;
-  std::function<Fingerprint()> fingerprint;
-  std::function<ResolvedTensor()> values;
-};
+}  // namespace
 
-void require_tensor(const TraceEvent& event) {
-  if (event.error)
-    throw Error(ErrorKind::BadFile, event.label + " holds no tensor: " + *event.error, "record it again");
-}
-
-TraceFinding by_fingerprint(const std::string& subject, const Fingerprint& actual, const std::string& label,
-                            const Fingerprint& wanted, const ToleranceOptions& options) {
-  const std::string title =
-      fmt::format("{} against {}\n", subject, printable(label + " " + signature(wanted.dtype, wanted.shape)));
+TraceFinding compare_fingerprints(const std::string& title, const Fingerprint& actual,
+                                  const std::string& label, const Fingerprint& expected,
+                                  const ToleranceOptions& options) {
+  if (actual.is_identical_to(expected)) return {Kind::Close};
+  const std::string heading = fmt::format("{} against {}\n", title,
+                                          printable(label + " " + signature(expected.dtype, expected.shape)));
   const auto dtype_of = [](const Fingerprint& side) { return find_dtype(side.dtype); };
   const Dtype& own = dtype_of(actual) != nullptr ? *dtype_of(actual) : dtype_named("float64");
-  const Tolerance tolerance = options.between(own, dtype_of(wanted) != nullptr ? *dtype_of(wanted) : own);
+  const Tolerance tolerance = options.between(own, dtype_of(expected) != nullptr ? *dtype_of(expected) : own);
   std::int64_t count = 1;
   for (const std::int64_t length : actual.shape) count = checked_multiply(count, length);
-  if (actual.shape != wanted.shape)
-    return {Kind::Different, [=](int) { return title + "  DIFFER in shape\n"; }};
-  const std::vector<Statistic> rows = impossible_statistics(actual, wanted, count, tolerance);
+  if (actual.shape != expected.shape)
+    return {Kind::Different, [=](int) { return heading + "  DIFFER in shape\n"; }};
+  const std::vector<Statistic> rows = impossible_statistics(actual, expected, count, tolerance);
 
   // A hash knows no tolerance. It decides unless the user has asked for one, or the dtypes rule equal bytes
   // out.
   const bool is_close =
-      rows.empty() && (options.rtol > 0 || options.atol > 0 || actual.dtype != wanted.dtype);
+      rows.empty() && (options.rtol > 0 || options.atol > 0 || actual.dtype != expected.dtype);
   const auto text = [=](int precision) {
     std::string lines =
         is_close ? "  note: not identical, but close by its statistics, which is no proof; such hits pass "
@@ -90,52 +81,10 @@ TraceFinding by_fingerprint(const std::string& subject, const Fingerprint& actua
       const int fine = precision_to_tell_apart(ours, theirs, precision);
       lines += fmt::format("  {:<6} is {}, expected {}\n", key, brief(ours, fine), brief(theirs, fine));
     }
-    return title + lines + "  only a trace with --values can say which elements differ\n";
+    return heading + lines + "  only a trace with --values can say which elements differ\n";
   };
   return {is_close ? Kind::CloseByStatistics : Kind::Different, text};
 }
-
-TraceFinding by_values(const Subject& subject, const TraceEvent& expected, const ToleranceOptions& options,
-                       Job& job) {
-  require_tensor(expected);
-  const std::optional<Fingerprint>& wanted = expected.fingerprint;
-  const bool has_values = subject.values && expected.values;
-  if (wanted && subject.fingerprint) {
-    const Fingerprint actual = subject.fingerprint();
-    if (std::tie(actual.dtype, actual.shape, actual.hash) ==
-        std::tie(wanted->dtype, wanted->shape, wanted->hash))
-      return {Kind::Close};
-    if (!has_values) return by_fingerprint(subject.title, actual, expected.label, *wanted, options);
-  }
-  if (!has_values) {
-    throw Error(ErrorKind::BadFile, "one side has only values, and the other only statistics",
-                "record the trace with --values");
-  }
-  const ResolvedTensor actual = subject.values();
-  const ResolvedTensor reference = open_values(expected, job);
-  const Tolerance tolerance = tolerance_for(options, actual.view, expected, reference.view);
-  const Diagnosis diagnosis = diagnose(actual.view, reference.view, tolerance, job);
-  if (diagnosis.is_close()) return {Kind::Close};
-  return {Kind::Different, [=](int precision) { return diff_text(actual, reference, diagnosis, precision); }};
-}
-
-TraceFinding compare_event(const Subject& subject, const TraceEvent& expected,
-                           const ToleranceOptions& options, Job& job) {
-  TraceFinding finding = by_values(subject, expected, options, job);
-  if (finding.kind == Kind::Different && subject.own_name && expected.own_name &&
-      subject.own_name != expected.own_name) {
-    const std::string note = fmt::format(
-        "  note: this is '{}' and the record is of '{}', so the two runs may be out of step rather than "
-        "differ",
-        *subject.own_name, *expected.own_name);
-    finding.text = [text = finding.text, note](int precision) {
-      return text(precision) + printable(note) + "\n";
-    };
-  }
-  return finding;
-}
-
-}  // namespace
 
 // The values may have been widened, so the record has the dtype that counts.
 Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected,
@@ -153,22 +102,31 @@ ResolvedTensor open_values(const TraceEvent& event, Job& job) {
           .is_in_program = false};
 }
 
-TraceFinding TraceComparison::check(const ResolvedTensor& actual,
-                                    const std::function<Fingerprint()>& fingerprint,
-                                    const TraceEvent& expected, Job& job) const {
-  return compare_event({short_title(actual), actual.annotations.name, fingerprint, [&] { return actual; }},
-                       expected, tolerance, job);
-}
-
-TraceFinding TraceComparison::check(const TraceEvent& actual, const TraceEvent& expected, Job& job) const {
-  require_tensor(actual);
-  Subject subject{printable(actual.label), actual.own_name};
-  if (const auto& known = actual.fingerprint) {
-    subject.title += printable(" " + signature(known->dtype, known->shape));
-    subject.fingerprint = [fingerprint = *known] { return fingerprint; };
+TraceFinding compare_with_record(const ResolvedTensor& actual, const std::optional<Fingerprint>& fingerprint,
+                                 const TraceEvent& expected, const ToleranceOptions& options, Job& job) {
+  if (expected.error)
+    throw Error(ErrorKind::BadFile, expected.label + " holds no tensor: " + *expected.error,
+                "record it again");
+  TraceFinding finding{Kind::Close};
+  if (fingerprint && expected.fingerprint &&
+      (!expected.values || fingerprint->is_identical_to(*expected.fingerprint))) {
+    finding = compare_fingerprints(short_title(actual), *fingerprint, expected.label, *expected.fingerprint,
+                                   options);
+  } else {
+    const ResolvedTensor reference = open_values(expected, job);
+    const Diagnosis diagnosis = diagnose(actual.view, reference.view,
+                                         tolerance_for(options, actual.view, expected, reference.view), job);
+    if (!diagnosis.is_close())
+      finding = {Kind::Different,
+                 [=](int precision) { return diff_text(actual, reference, diagnosis, precision); }};
   }
-  if (actual.values) subject.values = [&] { return open_values(actual, job); };
-  return compare_event(subject, expected, tolerance, job);
+  const std::optional<std::string>& name = actual.annotations.name;
+  if (finding.kind != Kind::Different || !name || !expected.own_name || name == expected.own_name)
+    return finding;
+  const std::string note = printable(fmt::format(
+      "  note: this is '{}' and the record is of '{}', so the two runs may be out of step rather than differ",
+      *name, *expected.own_name));
+  return {finding.kind, [=](int precision) { return finding.text(precision) + note + "\n"; }};
 }
 
 }  // namespace tensorloupe

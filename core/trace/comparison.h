@@ -17,15 +17,13 @@ ResolvedTensor open_values(const TraceEvent& event, Job& job);
 Tolerance tolerance_for(const ToleranceOptions& options, const TensorView& actual, const TraceEvent& expected,
                         const TensorView& values);
 
-struct TraceComparison {
-  ToleranceOptions tolerance;
+// Where a side has no values. The names are for the text.
+TraceFinding compare_fingerprints(const std::string& title, const Fingerprint& actual,
+                                  const std::string& label, const Fingerprint& expected,
+                                  const ToleranceOptions& options);
 
-  // A tensor that is at hand. Its fingerprint is asked for only if the reference has one.
-  TraceFinding check(const ResolvedTensor& actual, const std::function<Fingerprint()>& fingerprint,
-                     const TraceEvent& expected, Job& job) const;
-
-  // Neither needs the program.
-  TraceFinding check(const TraceEvent& actual, const TraceEvent& expected, Job& job) const;
-};
+// A tensor that is at hand. It needs a fingerprint if the record has one.
+TraceFinding compare_with_record(const ResolvedTensor& actual, const std::optional<Fingerprint>& fingerprint,
+                                 const TraceEvent& expected, const ToleranceOptions& options, Job& job);
 
 }  // namespace tensorloupe

@@ -15,6 +15,10 @@ struct Fingerprint {
   // The statistics that bound a difference, by their JSON keys, such as "nan", "max" or "first[3]". A complex
   // number counts by its magnitude. One that is undefined is missing.
   std::vector<std::pair<std::string, double>> numbers;
+
+  bool is_identical_to(const Fingerprint& other) const {
+    return hash == other.hash && dtype == other.dtype && shape == other.shape;
+  }
 };
 
 // When an event happened.

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "core/trace/alignment.h"
 #include "core/trace/comparison.h"
 #include "core/trace/writer.h"
 #include "tests/core/folder.h"
@@ -7,13 +8,14 @@
 namespace tensorloupe::test {
 namespace {
 
+ResolvedTensor tensor_of(float number) { return {.view = view_of<float>({number, 1}, "f32")}; }
+
 // One event for each number.
 Trace trace_of(const Path& folder, const std::vector<float>& numbers, bool with_values, Job& job) {
   TraceWriter writer(folder, true);
   writer.start();
   for (const float number : numbers) {
-    const auto memory = std::make_shared<BufferMemory>(Machine{}, bytes_of<float>({number, 1}));
-    const ResolvedTensor tensor{.view = {memory, BufferMemory::kStart, dtype_named("f32"), {{2, 4}}}};
+    const ResolvedTensor tensor = tensor_of(number);
     writer.write(measure_event(tensor, {.hit = writer.count() + 1}, job),
                  with_values ? &tensor.view : nullptr, job);
   }
@@ -22,22 +24,34 @@ Trace trace_of(const Path& folder, const std::vector<float>& numbers, bool with_
 
 }  // namespace
 
-TEST_CASE("two traces are compared without a program") {
+TEST_CASE("a tensor is compared with its record without a program") {
   const Folder folder;
   Job job(nullptr, 1);
-  const bool with_values = GENERATE(false, true);
-  const Trace good = trace_of(folder.path / "good", {1, 2, 3}, with_values, job);
-  const auto first = [&](const std::vector<float>& numbers, ToleranceOptions tolerance = {}) {
-    const Trace run = trace_of(folder.path / "new", numbers, with_values, job);
-    for (std::int64_t i = 0; i < run.size(); ++i) {
-      if (TraceComparison{tolerance}.check(run.at(i), good.at(i), job).kind == TraceFinding::Kind::Different)
-        return i;
-    }
-    return std::int64_t{-1};
+  const Trace good = trace_of(folder.path, {2}, GENERATE(false, true), job);
+  const auto differs = [&](float number, ToleranceOptions tolerance = {}) {
+    const ResolvedTensor tensor = tensor_of(number);
+    const TraceEvent event = parse_event(measure_event(tensor, {}, job));
+    return compare_with_record(tensor, event.fingerprint, good.at(0), tolerance, job).kind ==
+           TraceFinding::Kind::Different;
   };
-  CHECK(first({1, 2, 3}) == -1);
-  CHECK(first({1, 2.5, 4}) == 1);
-  CHECK(first({1, 2.5, 5}, {.atol = 0.6}) == 2);
+  CHECK(!differs(2));
+  CHECK(differs(2.5));
+  CHECK(!differs(2.5, {.atol = 0.6}));
+  CHECK(differs(4, {.atol = 0.6}));
+}
+
+TEST_CASE("the hits of a probe pair around an extra one, but never out of order") {
+  using Records = std::vector<std::optional<std::int64_t>>;
+  const Folder folder;
+  Job job(nullptr, 1);
+  const Trace good = trace_of(folder.path / "good", {10, 20, 30}, false, job);
+  const auto records = [&](const std::vector<float>& numbers) {
+    return align_runs(trace_of(folder.path / "new", numbers, false, job), good, job);
+  };
+  CHECK(records({10, 99, 30}) == Records{0, 1, 2});
+  CHECK(records({10, 99, 20, 30}) == Records{0, std::nullopt, 1, 2});
+  CHECK(records({10, 30}) == Records{0, 2});
+  CHECK(records({10, 30, 20}) == Records{0, 2, std::nullopt});
 }
 
 TEST_CASE("a probe reads its own events of a shared trace, in the last run") {

@@ -32,3 +32,24 @@ def test_a_library_is_one_folder_and_one_line():
             own and own.removesuffix("runtime"),
         }, path
         assert own or not re.search(f"(?i){UNNAMED}", re.sub("//.*", "", text)), path
+
+
+def included_by(path, found):
+    """Every header of the project that the file reaches."""
+    for name in set(re.findall(r'#include "(core/.*)"', path.read_text())) - found:
+        found.add(name)
+        included_by(ROOT / name, found)
+    return found
+
+
+def test_the_judge_knows_no_debugger_and_no_report():
+    """It is also to run inside the hunted program."""
+    allowed = re.compile(
+        r"core/((base|dtype|tensor|scan|format|io|adapters|trace|hunt/judge)/.*"
+        r"|host/(memory|type|symbols|console|stack_frame)\.h|target/value\.h|syntax/glob\.h|operations/operation\.h)"
+    )
+    reached = set()
+    for path in (ROOT / "core" / "hunt" / "judge").iterdir():
+        included_by(path, reached)
+    assert "core/host/memory.h" in reached
+    assert [name for name in sorted(reached) if not allowed.fullmatch(name)] == []

@@ -282,3 +282,15 @@ def test_a_healthy_run_is_counted_once(debugger):
     result = run("hunt", "--debugger", debugger, "--json", "--", *SERVER, stdin="1\n2\n")
     (said,) = re.findall(r"(\d+) operations checked", result.stderr)
     assert json.loads(result.stdout.splitlines()[-1])["checked"] == int(said)
+
+
+@each_debugger
+def test_a_process_that_has_a_tracer_already(debugger):
+    code = "import ctypes; ctypes.CDLL(None).ptrace(0, 0, 0, 0); print('traced', flush=True); input()"
+    with started(["/usr/bin/python3", "-c", code]) as program:
+        assert program.stdout.readline() == "traced\n"
+        said = refusal("hunt", "--debugger", debugger, "--fast", "--attach", program.pid)
+        program.communicate("\n", TIMEOUT)
+    assert re.search(
+        r"could not hunt in process \d+: .*(ptrace|attach failed).*; see that no other debugger", said
+    )

@@ -33,6 +33,18 @@ constexpr int kMostIdleStops = 32;
 
 hunt::TaskStatus status_of_task(pid_t pid) { return hunt::task_status(pid).value_or(hunt::TaskStatus{}); }
 
+// The kernel lets a process open this file only if it may trace the target. A child of ours has the very
+// rights of the debugger.
+bool is_tracing_denied(pid_t target) {
+  const pid_t child = fork();
+  if (child == 0)
+    std::_Exit(open(fmt::format("/proc/{}/mem", target).c_str(), O_RDONLY | O_CLOEXEC) < 0 ? errno : 0);
+  int status = 0;
+  return (child > 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == EACCES) ||
+         status_of_task(target).tracer != 0;
+}
+
+// They run in silence. Some fail as a rule, which would hide the error that has ended the script.
 std::vector<std::string> last_commands(const HuntPlan& plan) {
   std::vector<std::string> commands{"tensor-hunt --off", "detach"};
   for (int tries = 1; tries < kDetachTries && plan.options.has("fast"); ++tries)
@@ -54,7 +66,7 @@ HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, bool
   auto [input, commands] = make_pipe();
   commands_ = std::move(commands);
   setup.input = input.number();
-  setup.output = folder_ / "output";
+  setup.folder = folder_;
   setup.variables["TENSORLOUPE_STOPS"] = folder_ / "stops";
   // A scheduler may send the first two to every process of a job, for the program's sake.
   setup.blocked_signals = {SIGUSR1, SIGUSR2};
@@ -113,10 +125,11 @@ ChildSetup HuntDebugger::gdb_setup(const std::string& hunt) const {
        "set $trapped = $_siginfo.si_signo == 5 && ($_siginfo.si_code <= 0 || *(char*)($pc - 1) == -52)",
        "set language auto", "if $trapped", "signal SIGTRAP", "else", "continue", "end", "end", "python",
        "import sys", "for line in sys.stdin:", "  try: gdb.execute(line.strip())",
-       "  except gdb.error as error: print(error)", "end"});
+       "  except gdb.error as error: print(error, file=sys.stderr)", "end"});
   const Path script = write_script("start", commands);
   commands = last_commands(plan_);
-  commands.insert(commands.begin(), "source " + script.string());
+  commands.insert(commands.begin(), {"source " + script.string(), "set logging file /dev/null",
+                                     "set logging redirect on", "set logging enabled on"});
   return plan_.debugger.batch(commands);
 }
 
@@ -137,9 +150,10 @@ ChildSetup HuntDebugger::lldb_setup(const std::string& hunt) const {
   commands.insert(commands.end(), {hunt, plan_.is_interactive() ? "continue" : source + "false /dev/stdin"});
   const std::string start = source + "true " + lldb_word(write_script("start", commands).string());
   if (plan_.is_interactive()) return {{plan_.debugger.path, "-o", start}};
-  commands = last_commands(plan_);
-  commands.insert(commands.begin(), start);
-  commands.emplace_back("quit");
+  commands = {
+      start,
+      source + "false --silent-run true " + lldb_word(write_script("end", last_commands(plan_)).string()),
+      "quit"};
   ChildSetup setup =
       plan_.debugger.batch({source + "false " + lldb_word(write_script("all", commands).string())});
   // With it, a stop at a signal would end every script.
@@ -252,14 +266,11 @@ void HuntDebugger::finish(int wait_status, HuntRecord& record) {
   // It may have left just before our signal came.
   if (last_interrupt_) kill(target_, SIGCONT);
   if (has_summary_ || (is_armed_ && plan_.is_interactive())) return;
-  std::string complaint;
-  attempt([&] { complaint = complaint_in(open_file(folder_ / "output").text()); });
-  const bool is_denied =
-      complaint.find("permitted") != std::string::npos || complaint.find("ptrace") != std::string::npos;
+  const std::string complaint = last_errors_in(folder_);
   record.fail({ErrorKind::NoProcess,
                fmt::format("{} {} process {}{}{}", name(), is_armed_ ? "has lost" : "could not hunt in",
                            target_, complaint.empty() ? "" : ": ", complaint),
-               !is_denied ? "run tensorloupe doctor, or try another --debugger"
+               is_armed_ || !is_tracing_denied(target_) ? "run tensorloupe doctor, or try another --debugger"
                : plan_.attach
                    ? "see that no other debugger has it, and run as root or set kernel.yama.ptrace_scope to 0"
                    : "start the program with `exec` in its script, or set kernel.yama.ptrace_scope to 0"});

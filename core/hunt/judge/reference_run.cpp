@@ -31,14 +31,12 @@ ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEven
              .output = actual.place.output.value_or(0)}};
   ErrorRow& row = pair.row;
   if (!actual.fingerprint || !expected.fingerprint) return pair;
-  const Fingerprint& ours = *actual.fingerprint;
-  const Fingerprint& theirs = *expected.fingerprint;
-  row.is_close = row.is_identical =
-      std::tie(ours.dtype, ours.shape, ours.hash) == std::tie(theirs.dtype, theirs.shape, theirs.hash);
+  row.is_close = row.is_identical = actual.fingerprint->is_identical_to(*expected.fingerprint);
   if (row.is_identical) return pair;
   if (!expected.values) {
-    row.is_close = TraceComparison{closeness_.tolerance}.check(actual, expected, job).kind !=
-                   TraceFinding::Kind::Different;
+    row.is_close =
+        compare_fingerprints("", *actual.fingerprint, "", *expected.fingerprint, closeness_.tolerance).kind !=
+        TraceFinding::Kind::Different;
     return pair;
   }
   const std::optional<TensorView> reference = with_unit_axes(open_values(expected, job).view, view.shape());
@@ -121,11 +119,11 @@ ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_
   const auto differs = [&](Range input) { return differing_.find_overlap(input).has_value(); };
   if (!pair.row.is_close && std::ranges::none_of(flow.inputs, differs)) {
     constexpr std::size_t kRowsBefore = 7;
-    const auto fingerprint = [&] { return event.fingerprint.value_or(Fingerprint{}); };
-    Verdict::Differs cause{TraceComparison{closeness_.tolerance}.check(tensor, fingerprint, expected, job),
-                           {rows_.end() - std::min(rows_.size(), kRowsBefore), rows_.end()},
-                           match->skipped,
-                           trace_.at(match->record - match->skipped).op};
+    Verdict::Differs cause{
+        compare_with_record(tensor, event.fingerprint, expected, closeness_.tolerance, job),
+        {rows_.end() - std::min(rows_.size(), kRowsBefore), rows_.end()},
+        match->skipped,
+        trace_.at(match->record - match->skipped).op};
     cause.rows.push_back(pair.row);
     outcome.verdict = {std::move(cause), output, pair.first_mismatch};
   }

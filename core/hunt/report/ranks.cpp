@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "core/format/table.h"
 #include "core/hunt/judge/call_site.h"
+#include "core/io/cursor.h"
 #include "core/io/json_input.h"
 #include "core/trace/event.h"
 
@@ -24,43 +25,6 @@ constexpr std::int64_t kMaxRanks = 1 << 20;
 std::optional<std::int64_t> number_in(const char* variable) {
   const char* const text = std::getenv(variable);
   return text != nullptr ? parse_integer(text) : std::nullopt;
-}
-
-// An earlier release kept the blind spots apart.
-Unchecked unchecked_of(const nlohmann::json& report) {
-  Unchecked all = unchecked_in(json::Json(report.value("unchecked", nlohmann::json::array())));
-  for (const std::string& reason : report.value("blind_spots", std::vector<std::string>())) {
-    if (std::ranges::count(all.groups(), reason, &Unchecked::Group::reason) == 0) all.add(reason, "");
-  }
-  return all;
-}
-
-// An earlier release had it only as the first line of the text.
-std::string title_in(const nlohmann::json& report) {
-  if (report.contains("title")) return report["title"];
-  const std::string text = report.value("text", report.value("op", ""));
-  const std::size_t start = text.starts_with("tensor-hunt: ") ? text.find(' ') + 1 : 0;
-  return text.substr(start, text.find('\n') - start);
-}
-
-// Throws unless each key that we use has its type.
-nlohmann::json read_report(const Path& path) {
-  const Bytes file = open_file(path);
-  at_most(kMaxHeaderBytes, file.size(), "bytes");
-  nlohmann::json keys = parse_bounded_json(file.text());
-  try {
-    std::ignore =
-        std::tuple(keys.at("found").get<bool>(), keys.value("finished", true), keys.value("text", ""),
-                   keys.value("op", ""), title_in(keys), keys.value("time", 0.0),
-                   keys.value("collectives_before", 0.0), keys.value("checked", 0.0));
-    unchecked_of(keys);
-    if (keys.contains("error")) std::ignore = keys["error"].at("cause").get<std::string>();
-    for (const char* const key : {"rank", "world_size"})
-      at_most(kMaxRanks, keys.value(key, std::uint64_t{0}), "ranks");
-  } catch (const nlohmann::json::exception&) {
-    throw damaged("it is no report of a hunt");
-  }
-  return keys;
 }
 
 std::vector<Path> report_files(const Path& folder) {
@@ -83,6 +47,35 @@ std::string ranks_text(const std::vector<std::int64_t>& ranks) {
 }
 
 }  // namespace
+
+RankReport::RankReport(const Path& path) try {
+  const Bytes file = open_file(path);
+  at_most(kMaxHeaderBytes, file.size(), "bytes");
+  keys = parse_bounded_json(file.text());
+  is_found = keys.at("found");
+  rank = at_most(kMaxRanks, keys.value("rank", std::uint64_t{0}), "ranks");
+  rank_count = at_most(kMaxRanks, keys.value("world_size", std::uint64_t{1}), "ranks");
+  is_finished = keys.value("finished", true);
+  time = keys.value("time", 0.0);
+  collectives_before = keys.value("collectives_before", std::int64_t{0});
+  checked = keys.value("checked", std::int64_t{0});
+  op = keys.value("op", "");
+  text = keys.value("text", "");
+  if (is_found && keys.value("collective", nlohmann::json()).is_string())
+    collective = keys["collective"].get<std::string>();
+  if (keys.contains("error")) error = keys["error"].at("cause").get<std::string>();
+  unchecked = unchecked_in(json::Json(keys.value("unchecked", nlohmann::json::array())));
+
+  // An earlier release kept the blind spots apart, and had the title only in the text.
+  for (const std::string& reason : keys.value("blind_spots", std::vector<std::string>())) {
+    if (std::ranges::count(unchecked.groups(), reason, &Unchecked::Group::reason) == 0)
+      unchecked.add(reason, "");
+  }
+  const std::size_t start = text.starts_with("tensor-hunt: ") ? text.find(' ') + 1 : 0;
+  title = keys.value("title", text.empty() ? op : text.substr(start, text.find('\n') - start));
+} catch (const nlohmann::json::exception&) {
+  throw damaged("it is no report of a hunt");
+}
 
 std::optional<Rank> own_rank() {
   for (const auto& [rank, size] : kRankVariables) {
@@ -107,7 +100,7 @@ void refuse_to_replace(const Path& report) {
   if (std::filesystem::file_size(report, failure) == 0 || failure) return;
   bool is_report = false;
   attempt([&] {
-    const nlohmann::json keys = read_report(report);
+    const nlohmann::json keys = RankReport(report).keys;
     is_report = keys.contains("time") && keys.contains("finished");
   });
   if (!is_report)
@@ -133,9 +126,9 @@ bool have_all_reported(const Path& folder, std::int64_t rank_count) {
   std::set<std::int64_t> done;
   for (const Path& path : report_files(folder)) {
     attempt([&] {
-      const nlohmann::json keys = read_report(path);
-      if (keys.value("world_size", 0) == rank_count && (keys["found"] || keys.value("finished", true)))
-        done.insert(keys.value("rank", 0));
+      const RankReport report(path);
+      if (report.rank_count == rank_count && (report.is_found || report.is_finished))
+        done.insert(report.rank);
     });
   }
   return std::ssize(done) >= rank_count;
@@ -144,8 +137,7 @@ bool have_all_reported(const Path& folder, std::int64_t rank_count) {
 JobReport::JobReport(const Path& folder) {
   for (const Path& path : report_files(folder)) {
     try {
-      nlohmann::json keys = read_report(path);
-      reports_.push_back({keys.value("rank", 0), std::move(keys)});
+      reports_.emplace_back(path);
     } catch (const Error& error) {
       remarks_.push_back(fmt::format("{} is left out: {}", path.filename().string(), error.cause()));
       if (path.filename().string().find("rank-") != std::string::npos)
@@ -160,67 +152,64 @@ JobReport::JobReport(const Path& folder) {
   }
 
   // A larger job before this one may have left files.
-  const auto time_of = [](const Report& report) { return report.keys.value("time", 0.0); };
-  std::ranges::stable_sort(reports_, std::greater(), time_of);
-  const std::int64_t count = reports_.front().keys.value("world_size", 1);
+  std::ranges::stable_sort(reports_, std::greater(), &RankReport::time);
+  const std::int64_t count = reports_.front().rank_count;
   std::set<std::int64_t> seen;
-  const std::size_t stale = std::erase_if(reports_, [&](const Report& report) {
-    return report.keys.value("world_size", 1) != count || !seen.insert(report.rank).second;
+  const std::size_t stale = std::erase_if(reports_, [&](const RankReport& report) {
+    return report.rank_count != count || !seen.insert(report.rank).second;
   });
   if (stale != 0)
     remarks_.push_back(counted(static_cast<std::int64_t>(stale), "report") + " of an earlier job left out");
   for (std::int64_t rank = 0; rank < count && count > 1; ++rank) {
     if (!seen.contains(rank)) missing_.push_back(rank);
   }
-  std::ranges::sort(reports_, {}, [&](const Report& report) {
-    return std::tuple(!report.is_found(), report.is_received(), report.clock(),
-                      report.is_found() ? time_of(report) : 0, report.rank);
+  std::ranges::sort(reports_, {}, [&](const RankReport& report) {
+    return std::tuple(!report.is_found, report.collective.has_value(), report.collectives_before,
+                      report.is_found ? report.time : 0, report.rank);
   });
 }
 
-bool JobReport::has_finding() const { return reports_.front().is_found(); }
+bool JobReport::has_finding() const { return reports_.front().is_found; }
 
 bool JobReport::is_complete() const {
-  return missing_.empty() &&
-         std::ranges::all_of(reports_, [&](const Report& report) { return role_of(report) != "unknown"; });
+  return missing_.empty() && std::ranges::all_of(reports_, [&](const RankReport& report) {
+           return role_of(report) != "unknown";
+         });
 }
 
 Unchecked JobReport::unchecked() const {
   Unchecked all = unread_;
-  for (const Report& report : reports_) all.add(unchecked_of(report.keys));
+  for (const RankReport& report : reports_) all.add(report.unchecked);
   return all;
 }
 
-std::string JobReport::role_of(const Report& report) const {
-  if (report.is_received()) return "received";
-  if (report.is_found()) return report.clock() == reports_.front().clock() ? "first" : "later";
-  if (!report.keys.value("finished", true) || report.keys.contains("error")) return "unknown";
-  return unchecked_of(report.keys).empty() ? "clean" : "unchecked";
+std::string JobReport::role_of(const RankReport& report) const {
+  if (report.collective) return "received";
+  if (report.is_found)
+    return report.collectives_before == reports_.front().collectives_before ? "first" : "later";
+  if (!report.is_finished || report.error) return "unknown";
+  return report.unchecked.empty() ? "clean" : "unchecked";
 }
 
 std::vector<std::int64_t> JobReport::origins() const {
   std::vector<std::int64_t> ranks;
-  for (const Report& report : reports_) {
+  for (const RankReport& report : reports_) {
     if (role_of(report) == "first") ranks.push_back(report.rank);
   }
   return ranks;
 }
 
-std::string JobReport::describe(const Report& report) const {
-  const std::string op = report.keys.value("op", "");
-  const std::string checked =
-      counted(report.keys.value("checked", std::int64_t{0}), "operation") + " checked";
-  if (report.is_received())
-    return fmt::format("it came through {}, and {} was the first to use it",
-                       report.keys["collective"].get<std::string>(), op);
-  if (report.is_found())
-    return title_in(report.keys) +
+std::string JobReport::describe(const RankReport& report) const {
+  const std::string checked = counted(report.checked, "operation") + " checked";
+  if (report.collective)
+    return fmt::format("it came through {}, and {} was the first to use it", *report.collective, report.op);
+  if (report.is_found)
+    return report.title +
            (role_of(report) == "later" ? "; that is after the first could have reached it" : "");
-  if (report.keys.contains("error"))
-    return fmt::format("{}; {}", checked, report.keys["error"]["cause"].get<std::string>());
-  std::vector<std::string> parts = unchecked_of(report.keys).lines();
+  if (report.error) return fmt::format("{}; {}", checked, *report.error);
+  std::vector<std::string> parts = report.unchecked.lines();
   parts.insert(parts.begin(), checked);
-  return report.keys.value("finished", true) ? join(parts, "; ") : "it is still running, or was killed";
+  return report.is_finished ? join(parts, "; ") : "it is still running, or was killed";
 }
 
 std::string JobReport::text() const {
@@ -231,12 +220,12 @@ std::string JobReport::text() const {
                      : first.size() == 1 ? ranks_text(first) + " went bad first"
                                          : ranks_text(first) + " went bad, with no collective between";
   Table table(2);
-  for (const Report& report : reports_)
+  for (const RankReport& report : reports_)
     table.add({fmt::format("rank {}", report.rank), role_of(report), printable(describe(report))});
   text += "\n" + table.text();
   if (!missing_.empty()) text += "  no report from " + ranks_text(missing_) + "\n";
   for (const std::string& remark : remarks_) text += "  " + printable(remark) + "\n";
-  const std::string finding = has_finding() ? reports_.front().keys.value("text", "") : "";
+  const std::string finding = has_finding() ? reports_.front().text : "";
   if (!finding.empty()) text += fmt::format("\nrank {}:\n", reports_.front().rank);
   for (const auto line : std::views::split(trim(finding), '\n'))
     text += printable(std::string(line.begin(), line.end())) + "\n";
@@ -245,7 +234,7 @@ std::string JobReport::text() const {
 
 json::Json JobReport::json() const {
   json::Json ranks = json::Json::array();
-  for (const Report& report : reports_) {
+  for (const RankReport& report : reports_) {
     ranks.push_back({{"rank", report.rank}, {"role", role_of(report)}});
     ranks.back().update(json::Json(report.keys));
   }

@@ -27,6 +27,27 @@ Unchecked unchecked_in(const json::Json& groups);
 // Whether every rank has a finding, or has ended.
 bool have_all_reported(const Path& folder, std::int64_t rank_count);
 
+// What is used of one rank's report.
+struct RankReport {
+  // Throws unless each of those keys has its type.
+  explicit RankReport(const Path& path);
+
+  nlohmann::json keys;
+  std::int64_t rank;
+  std::int64_t rank_count;
+  bool is_found;
+  bool is_finished;
+  double time;
+  std::int64_t collectives_before;
+  std::int64_t checked;
+  std::string op;
+  std::string title;
+  std::string text;
+  std::optional<std::string> collective;  // That brought the bad value.
+  std::optional<std::string> error;
+  Unchecked unchecked;
+};
+
 class JobReport {
  public:
   // Throws if the folder has no report.
@@ -44,22 +65,11 @@ class JobReport {
   json::Json json() const;
 
  private:
-  struct Report {
-    std::int64_t rank;
-    nlohmann::json keys;
-
-    bool is_found() const { return keys.value("found", false); }
-    bool is_received() const {
-      return is_found() && keys.contains("collective") && keys["collective"].is_string();
-    }
-    std::int64_t clock() const { return keys.value("collectives_before", std::int64_t{0}); }
-  };
-
-  std::string role_of(const Report& report) const;
-  std::string describe(const Report& report) const;
+  std::string role_of(const RankReport& report) const;
+  std::string describe(const RankReport& report) const;
   std::vector<std::int64_t> origins() const;
 
-  std::vector<Report> reports_;  // The earliest finding first.
+  std::vector<RankReport> reports_;  // The earliest finding first.
   std::vector<std::int64_t> missing_;
   std::vector<std::string> remarks_;
   Unchecked unread_;

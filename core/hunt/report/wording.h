@@ -16,9 +16,6 @@ struct Wording {
 };
 Wording wording_of(const Finding& finding, const Request& request);
 
-// "log of a negative number"
-std::string likely_cause(const Evidence& evidence);
-
 // "aten::full 'mask' at train.py:3"
 std::string operation_text(const OperationId& operation);
 
