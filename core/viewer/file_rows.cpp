@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/files/checkpoint_files.h"
+#include "core/scan/statistics/passes.h"
 #include "core/tensor/slice.h"
 
 namespace tensorloupe::viewer {
@@ -13,7 +14,9 @@ using checkpoint::EntryDiff;
 using checkpoint::Pairs;
 
 constexpr std::size_t kMostRows = 200'000;
-constexpr std::string_view kReferenceMark = "the reference of ";
+constexpr std::string_view kReferencePrefix = "the reference of ";
+
+std::string reference_key(const std::string& key) { return std::string(kReferencePrefix) + key; }
 
 Health health_in(const Fingerprint& fingerprint) {
   const std::map<std::string, double> numbers(fingerprint.numbers.begin(), fingerprint.numbers.end());
@@ -99,7 +102,7 @@ std::string FileRows::name_of(const Row& row) const {
 Json FileRows::row_json(const Row& row, int precision) const {
   const std::string name = name_of(row);
   Json object{{"name", name}, {"key", prefix_ + name}};
-  if (row.pair != nullptr) object["reference"] = std::string(kReferenceMark) + prefix_ + name;
+  if (row.pair != nullptr) object["reference"] = reference_key(prefix_ + name);
   try {
     if (const TensorFile* const file = tensors_.file()) {
       const Outline outline = file->outline(file->entries[row.position]);
@@ -154,8 +157,8 @@ ResolvedTensor FileRows::open_side(const Row& row, bool is_reference, Job& job) 
 }
 
 std::optional<ResolvedTensor> FileRows::open(const std::string& key, Job& job) const {
-  const bool is_reference = key.starts_with(kReferenceMark);
-  const Row* const row = find(std::string_view(key).substr(is_reference ? kReferenceMark.size() : 0));
+  const bool is_reference = key.starts_with(kReferencePrefix);
+  const Row* const row = find(std::string_view(key).substr(is_reference ? kReferencePrefix.size() : 0));
   if (row == nullptr || (is_reference && row->pair == nullptr)) return std::nullopt;
   return open_side(*row, is_reference, job);
 }
@@ -163,7 +166,7 @@ std::optional<ResolvedTensor> FileRows::open(const std::string& key, Job& job) c
 std::optional<EntryDiff> FileRows::compare(const std::string& key, const std::string& against,
                                            Job& job) const {
   const Row* const row = find(key);
-  if (row == nullptr || row->pair == nullptr || !reference_ || against != std::string(kReferenceMark) + key)
+  if (row == nullptr || row->pair == nullptr || !reference_ || against != reference_key(key))
     return std::nullopt;
   const std::scoped_lock lock(mutex_);
   return diff_entry({tensors_, *reference_, pairs_.is_reference_converted}, *row->pair,
@@ -171,16 +174,15 @@ std::optional<EntryDiff> FileRows::compare(const std::string& key, const std::st
 }
 
 std::optional<Json> FileRows::health(const std::string& key, int precision, Job& job) const {
-  const Row* const found = find(key);
-  if (found == nullptr) return std::nullopt;
-  const Row& row = *found;
-  Json object = tensors_.trace() != nullptr ? row_json(row, precision).value("health", Json()) : Json();
+  const Row* const row = find(key);
+  if (row == nullptr) return std::nullopt;
+  Json object = tensors_.trace() != nullptr ? row_json(*row, precision).value("health", Json()) : Json();
   if (object.is_null()) {
-    const TensorView view = open_side(row, false, job).view;
+    const TensorView view = open_side(*row, false, job).view;
     require_numbers(view);
     object = Health::of(fetched_if_small(view, job), precision, job).json(precision);
   }
-  if (const auto diff = compare(key, std::string(kReferenceMark) + key, job))
+  if (const auto diff = compare(key, reference_key(key), job))
     object["difference"] = difference_json(*diff, precision);
   return object;
 }

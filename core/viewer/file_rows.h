@@ -4,12 +4,12 @@
 
 #include "core/api/checkpoints.h"
 #include "core/viewer/file_states.h"
-#include "core/viewer/row_source.h"
+#include "core/viewer/rows.h"
 
 namespace tensorloupe::viewer {
 
-// A checkpoint or a trace, alone or beside its reference.
-class FileRows final : public RowSource {
+// A checkpoint or a trace, alone or beside its reference. Any thread may call.
+class FileRows {
  public:
   struct Choice {
     CheckpointChoice source;
@@ -35,9 +35,11 @@ class FileRows final : public RowSource {
   std::optional<checkpoint::EntryDiff> compare(const std::string& key, const std::string& against,
                                                Job& job) const;
 
-  Json group(int precision) const override;
-  std::optional<ResolvedTensor> open(const std::string& key, Job& job) const override;
-  std::optional<Json> health(const std::string& key, int precision, Job& job) const override;
+  Json group(int precision) const;
+
+  // Each is absent if the key is not of one of these rows.
+  std::optional<ResolvedTensor> open(const std::string& key, Job& job) const;
+  std::optional<Json> health(const std::string& key, int precision, Job& job) const;
 
  private:
   struct Row {

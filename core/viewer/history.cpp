@@ -15,14 +15,14 @@ std::int64_t bytes_of(const History::Record& record) {
 
 void History::drop_copies_before(std::int64_t stop) {
   bytes_ = 0;
-  const auto visit = [&](Record& record) {
+  const auto prune = [&](Record& record) {
     if (record.stop < stop) record.copy.reset();
     bytes_ += bytes_of(record);
   };
   for (auto& [id, call] : calls_) {
     for (auto& [object, versions] : call.records) {
-      visit(versions.latest);
-      if (versions.earlier) visit(*versions.earlier);
+      prune(versions.latest);
+      if (versions.earlier) prune(*versions.earlier);
     }
   }
 }
@@ -85,23 +85,20 @@ void History::add(const CallId& call, Listing listing) {
 }
 
 std::optional<History::Record> History::before(const CallId& call, const std::string& object,
-                                               std::int64_t stop) const {
+                                               std::int64_t stop) {
   const std::scoped_lock lock(mutex_);
-  const auto known = calls_.find(call);
-  if (known == calls_.end()) return std::nullopt;
-  const auto found = known->second.records.find(object);
-  return found == known->second.records.end() ? std::nullopt : std::optional(found->second.before(stop));
+  const auto& records = calls_[call].records;
+  const auto found = records.find(object);
+  return found == records.end() ? std::nullopt : std::optional(found->second.before(stop));
 }
 
 std::optional<std::string> History::missing_at(const CallId& call, const std::string& object,
-                                               std::int64_t stop) const {
+                                               std::int64_t stop) {
   const std::scoped_lock lock(mutex_);
-  const auto known = calls_.find(call);
-  if (known == calls_.end()) return std::nullopt;
-  const std::optional<Versions<Listing>>& listings = known->second.listings;
+  const auto& listings = calls_[call].listings;
   if (!listings || !listings->latest.objects.contains(object)) return std::nullopt;
   const Listing& earlier = listings->before(stop);
-  return earlier.objects.contains(object) ? std::nullopt : std::optional(earlier.place);
+  return earlier.objects.contains(object) ? std::nullopt : std::optional(earlier.location);
 }
 
 }  // namespace tensorloupe::viewer

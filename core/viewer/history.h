@@ -10,7 +10,7 @@
 namespace tensorloupe::viewer {
 
 // What the page has read in each call, at this stop and at the last one before. An object is named by
-// `Moment::identity_of`. Any thread may call.
+// `StopState::identity_of`. Any thread may call.
 class History {
  public:
   // Of all copies together.
@@ -18,7 +18,7 @@ class History {
 
   struct Record {
     std::int64_t stop;  // Counts up.
-    std::string place;
+    std::string location;
     std::string signature;
     std::uint64_t hash;
     std::optional<ResolvedTensor> copy;
@@ -29,7 +29,7 @@ class History {
   // The objects that a frame's list could read.
   struct Listing {
     std::int64_t stop;
-    std::string place;
+    std::string location;
     std::set<std::string> objects;
 
     bool is_like(const Listing& other) const { return objects == other.objects; }
@@ -48,11 +48,10 @@ class History {
   void add(const CallId& call, Listing listing);
 
   // From the last stop before. Without one, as it was first read at this stop.
-  std::optional<Record> before(const CallId& call, const std::string& object, std::int64_t stop) const;
+  std::optional<Record> before(const CallId& call, const std::string& object, std::int64_t stop);
 
-  // If the list has only now gained the object: the place at which it lacked it.
-  std::optional<std::string> missing_at(const CallId& call, const std::string& object,
-                                        std::int64_t stop) const;
+  // If the list has only now gained the object: the location at which it lacked it.
+  std::optional<std::string> missing_at(const CallId& call, const std::string& object, std::int64_t stop);
 
  private:
   template <class Version>
@@ -79,7 +78,7 @@ class History {
 
   void drop_copies_before(std::int64_t stop);
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::map<CallId, CallHistory> calls_;
   std::int64_t bytes_ = 0;  // Never too few. `drop_copies_before` makes it exact.
 };

@@ -11,18 +11,18 @@ namespace {
 
 using Step = hunt::Timeline::Step;
 
-constexpr std::string_view kRecordMark = "the record of ";
+constexpr std::string_view kRecordPrefix = "the record of ";
 
 std::string key_of(const Step& step) {
   return printable(fmt::format("operation {} ({}){}", step.index, step.op,
                                step.output == 0 ? "" : fmt::format(", output {}", step.output)));
 }
-std::string reference_key_of(const Step& step) { return std::string(kRecordMark) + key_of(step); }
+std::string reference_key_of(const Step& step) { return std::string(kRecordPrefix) + key_of(step); }
 
 }  // namespace
 
 const Closeness* HuntRows::closeness_for(const std::string& key) const {
-  return key.starts_with(kRecordMark) ? &closeness_ : nullptr;
+  return key.starts_with(kRecordPrefix) ? &closeness_ : nullptr;
 }
 
 Json HuntRows::group(int precision) const {
@@ -55,7 +55,7 @@ Json HuntRows::group(int precision) const {
 }
 
 std::optional<ResolvedTensor> HuntRows::open(const std::string& key, Job& job) const {
-  if (!key.starts_with("operation ") && !key.starts_with(kRecordMark)) return std::nullopt;
+  if (!key.starts_with("operation ") && !key.starts_with(kRecordPrefix)) return std::nullopt;
   for (const Step& step : timeline_.steps) {
     const bool is_reference = step.error && key == reference_key_of(step);
     if (!is_reference && key != key_of(step)) continue;

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/hunt/hunt.h"
-#include "core/viewer/row_source.h"
+#include "core/viewer/rows.h"
 
 namespace tensorloupe::viewer {
 
 // The operations that the debugger's hunt has checked so far.
-class HuntRows final : public RowSource {
+class HuntRows {
  public:
   // With `has_names`, @out and the like still name the outputs of the last finding.
   HuntRows(const hunt::Hunt& hunt, bool has_names)
@@ -21,8 +21,8 @@ class HuntRows final : public RowSource {
   // The hunt's own, if the key is of one of its references. Else null.
   const Closeness* closeness_for(const std::string& key) const;
 
-  Json group(int precision) const override;
-  std::optional<ResolvedTensor> open(const std::string& key, Job& job) const override;
+  Json group(int precision) const;
+  std::optional<ResolvedTensor> open(const std::string& key, Job& job) const;  // Absent for another's key.
 
  private:
   hunt::Timeline timeline_;

@@ -10,7 +10,7 @@
 namespace tensorloupe::viewer {
 namespace {
 
-std::uint64_t place_or_value(const Local& local) {
+std::uint64_t address_or_value(const Local& local) {
   std::uint64_t number = 0;
   attempt([&] {
     const Variable variable = local.find();
@@ -40,7 +40,7 @@ CallProgress CallProgress::of(Debugger& debugger, Address pc, std::int64_t level
   for (std::int64_t outer = level + 1; outer <= level + kCallers; ++outer) {
     const Frame caller = debugger.frame(outer).value_or(Frame{});
     for (const Local& local : std::span(caller.locals).first(std::min(caller.locals.size(), kMostLocals)))
-      progress.callers_locals.push_back(place_or_value(local));
+      progress.callers_locals.push_back(address_or_value(local));
   }
   return progress;
 }
@@ -80,13 +80,13 @@ LocalIdentities::LocalIdentities(const OpenContext& context, std::int64_t call_n
     poll_cancellation();
     if (identities_.contains(local.name)) continue;
     identities_[local.name] =
-        fmt::format(" {:x}.{}", place_or_value(local), ends_with_its_call(local) ? call_number : 0);
+        fmt::format(" {:x}.{}", address_or_value(local), ends_with_its_call(local) ? call_number : 0);
   }
 }
 
 std::string LocalIdentities::of(std::string_view operand, const ResolvedTensor& tensor) const {
   std::string identity;
-  // A name in Python is no place, and may stand for another tensor at each line.
+  // A name in Python has no address, and may stand for another tensor at each line.
   if (operand.find("py:") != std::string_view::npos) {
     identity = python_calls_;
     const std::vector<TensorView>& inputs = tensor.annotations.operands;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <span>
-#include <string_view>
+#include <string>
 
 namespace tensorloupe::viewer {
 
@@ -12,5 +12,8 @@ struct PageFile {
 
 // Those of the folder `page`. embed.cmake defines this.
 std::span<const PageFile> page_files();
+
+// All of them in one HTML file, with `data` as the JSON that page/report.js reads.
+std::string standalone_page(std::string_view data);
 
 }  // namespace tensorloupe::viewer

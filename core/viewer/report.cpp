@@ -3,16 +3,19 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <ranges>
 
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/scan/statistics/matches.h"
 #include "core/tensor/layout.h"
 #include "core/viewer/page_files.h"
-#include "core/viewer/windows.h"
+#include "core/viewer/pictures.h"
 
 namespace tensorloupe::viewer {
 namespace {
+
+using Kind = ElementTest::Kind;
 
 // A file of about 10 MB, which a bug tracker still takes.
 constexpr std::int64_t kMostCells = 1 << 18;
@@ -22,6 +25,7 @@ constexpr std::int64_t kMostSpecials = 256;
 
 // How the elements are grouped into the cells that the file has.
 struct Blocks {
+  Shape shape;                              // The tensor's.
   Shape order;                              // Of the axes, as the cells are stored.
   std::array<std::int64_t, 2> steps{1, 1};  // A block's lengths on the last two of those.
 
@@ -38,11 +42,36 @@ struct Blocks {
       lengths[order[order.size() - 1 - i]] = steps.at(1 - i);
     return lengths;
   }
+
+  Shape start_of_cell(std::int64_t cell) const {
+    Shape start = lengths();
+    for (const std::int64_t axis : std::views::reverse(order)) {
+      const std::int64_t count = divide_up(shape[axis], start[axis]);
+      start[axis] *= std::exchange(cell, cell / count) % count;
+    }
+    return start;
+  }
+
+  Shape start_of_block_with(Shape index) const {
+    std::ranges::transform(index, lengths(), index.begin(),
+                           [](auto at, auto length) { return at - (at % length); });
+    return index;
+  }
+
+  std::vector<Extent> cells_of(const TensorView& view, Job& job) const {
+    const TensorView all = matrices(view);
+    const Axes matrix(all.axes().end() - 2, all.axes().end());
+    std::vector<Extent> cells;
+    for (std::int64_t first = 0; first < all.element_count(); first += matrix[0].length * matrix[1].length)
+      std::ranges::copy(extents_of(all.with(address_of(all, first), matrix), steps[0], steps[1], job),
+                        std::back_inserter(cells));
+    return cells;
+  }
 };
 
 Blocks blocks_for(const TensorView& view) {
   constexpr std::int64_t kMostChannels = 4;
-  Blocks blocks{Shape(view.rank())};
+  Blocks blocks{view.shape(), Shape(view.rank())};
   std::iota(blocks.order.begin(), blocks.order.end(), 0);
   if (view.element_count() <= kMostCells) return blocks;
   // A block spans rows and columns, and never an image's channels.
@@ -69,20 +98,42 @@ Blocks blocks_for(const TensorView& view) {
   return blocks;
 }
 
-// Those that the page's keys go to.
-std::set<Shape> notable_indices(const TensorView& view, const Json& statistics, Job& job) {
+// Where the page's keys go to: the places in the statistics, the worst mismatch, and the first NaNs and
+// infinities.
+std::set<Shape> key_targets(const TensorView& view, const Json& places, const Json& worst, Job& job) {
   std::set<Shape> indices;
-  for (const Json& place : statistics.at("places")) {
-    if (!place.is_null()) indices.insert(place.get<Shape>());
+  for (const Json& index : places) {
+    if (!index.is_null()) indices.insert(index.get<Shape>());
   }
-  const auto has = [&](const char* label) { return !statistics.at("places").at(label).is_null(); };
-  for (const auto& [kind, is_there] : {std::pair{ElementTest::Kind::Nan, has("NaN")},
-                                       {ElementTest::Kind::Inf, has("+Inf") || has("-Inf")}}) {
+  if (!worst.is_null()) indices.insert(worst.get<Shape>());
+  const auto has = [&](const char* label) { return !places.at(label).is_null(); };
+  for (const auto& [kind, is_there] :
+       {std::pair{Kind::Nan, has("NaN")}, {Kind::Inf, has("+Inf") || has("-Inf")}}) {
     if (!is_there) continue;
     for (const Element& element : first_matches(view, {kind}, kMostSpecials, job))
       indices.insert(unravel(element.index, view.shape()));
   }
   return indices;
+}
+
+// What a search finds, in C order: each of the `elements` that matches, and the start of each other block
+// that does.
+std::set<Shape> search_results(const TensorView& view, Kind kind, const std::set<Shape>& elements,
+                               const Blocks& blocks, std::span<const Extent> cells, Job& job) {
+  std::set<Shape> found;
+  for (std::int64_t i = 0; i < std::ssize(cells); ++i) {
+    if (kind == Kind::Nan ? std::isnan(cells[i].low) : std::isinf(cells[i].peak()))
+      found.insert(blocks.start_of_cell(i));
+  }
+  std::set<Shape> exact;
+  for (const Shape& index : elements) {
+    if (count_matches(view.with(address_of(view, ravel(index, view.shape())), {}), {kind}, job) == 0)
+      continue;
+    found.erase(blocks.start_of_block_with(index));
+    exact.insert(index);
+  }
+  found.merge(exact);
+  return found;
 }
 
 void add_elements(Json& part, const TensorView& view, int precision, Job& job) {
@@ -103,21 +154,10 @@ void add_elements(Json& part, const TensorView& view, int precision, Job& job) {
   part.update({{"values", join(values, " ")}, {"texts", join(texts, " ")}, {"bits", join(bits, " ")}});
 }
 
-Json part_json(const ResolvedTensor& tensor, const Blocks& blocks, int precision, Job& job) {
-  const auto steps = blocks.steps;
-  const TensorView matrices = blocks.matrices(tensor.view);
-  const Axes matrix(matrices.axes().end() - 2, matrices.axes().end());
-  const std::int64_t size = matrix[0].length * matrix[1].length;
-  std::vector<Extent> cells;
-  for (std::int64_t first = 0; first < matrices.element_count(); first += size) {
-    std::ranges::copy(extents_of(matrices.with(address_of(matrices, first), matrix), steps[0], steps[1], job),
-                      std::back_inserter(cells));
-  }
+Json part_json(const ResolvedTensor& tensor, const Blocks& blocks, std::span<const Extent> cells,
+               int precision, Job& job) {
   Json part{{"description", description_json(tensor)},
-            {"statistics", statistics_json(tensor.view, precision, job)},
-            {"range", robust_range_json(cells, false)},
-            {"image_range", robust_range_json(cells, true)}};
-  part["description"]["expression"] = printable(tensor.expression);
+            {"statistics", statistics_json(tensor.view, precision, job)}};
   part["description"]["block"] = blocks.lengths();
   const Dtype& dtype = tensor.view.dtype();
   const Dtype& digits = dtype.kind == NumberKind::Real ? dtype : dtype_named("float64");
@@ -139,37 +179,6 @@ Json part_json(const ResolvedTensor& tensor, const Blocks& blocks, int precision
   return part;
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
-}
-
-// So that no text in it can end the script.
-std::string script_json(const Json& object) {
-  std::string safe;
-  for (const char c : json::text(object)) c == '<' ? safe += "\\u003c" : safe += c;
-  return safe;
-}
-
-std::string_view page_file(std::string_view name) {
-  return std::ranges::find(page_files(), name, &PageFile::name)->text;
-}
-
-// A module in a data: URL has no folder, so it imports the others by their bare names.
-Json import_map() {
-  Json imports;
-  for (const auto& [name, text] : page_files()) {
-    if (!name.ends_with(".js")) continue;
-    std::string url = "data:text/javascript;charset=utf-8,";
-    for (const unsigned char c : replaced(std::string(text), "from \"./", "from \""))
-      c < ' ' || c > '~' || c == '%' || c == '#' ? url += fmt::format("%{:02X}", c)
-                                                 : url += static_cast<char>(c);
-    imports[std::string(name)] = url;
-  }
-  return {{"imports", imports}};
-}
-
 }  // namespace
 
 Report report_of(const ResolvedTensor& tensor, const ResolvedTensor* reference, int precision, Job& job) {
@@ -189,33 +198,33 @@ Report report_of(const ResolvedTensor& tensor, const ResolvedTensor* reference, 
   data["thumbnail"] = thumbnail.object;
   for (const double cell : thumbnail.numbers)
     data["thumbnail"]["words"].push_back(exact_text(dtype_named("float64"), cell));
-  std::vector<std::pair<const char*, ResolvedTensor>> parts{{"tensor", tensor}};
+  std::vector<std::pair<std::string, ResolvedTensor>> parts{{"tensor", tensor}};
   if (reference != nullptr) {
     const checkpoint::EntryDiff diff = compared(tensor, *reference, {}, job);
     data["comparison"] = comparison_json(diff, precision);
     data["health"]["difference"] = difference_json(diff, precision);
     for (const char* name : {"reference", "error"})
-      parts.emplace_back(name, *reference).second.view = part_of(name, tensor, *reference);
+      parts.emplace_back(name, comparison_part(name, tensor, *reference));
   }
-  for (const auto& [name, part] : parts) data["parts"][name] = part_json(part, blocks, precision, job);
-  if (!blocks.are_elements()) {
-    std::set<Shape> indices = notable_indices(tensor.view, data["parts"]["tensor"]["statistics"], job);
-    if (reference != nullptr && !data["comparison"]["worst"].is_null())
-      indices.insert(data["comparison"]["worst"].get<Shape>());
-    for (const auto& [name, part] : parts) {
-      for (const Shape& index : indices)
-        data["parts"][name]["elements"].push_back(element_json(part.view, index, job));
+  std::set<Shape> targets;
+  for (const auto& [name, part] : parts) {
+    const std::vector<Extent> cells = blocks.cells_of(part.view, job);
+    Json stored = part_json(part, blocks, cells, precision, job);
+    for (const char* scale : {"scale", "image_scale"}) {
+      const Json included = name == "reference" ? data["parts"]["tensor"][scale]["range"] : Json::array();
+      stored[scale] = scale_json(cells, scale != std::string_view("scale"), included);
     }
+    if (name == "tensor") {
+      const Json worst = reference != nullptr ? data["comparison"]["worst"] : Json();
+      if (!blocks.are_elements())
+        targets = key_targets(part.view, stored["statistics"]["places"], worst, job);
+      for (const auto& [what, kind] : {std::pair{"nan", Kind::Nan}, {"inf", Kind::Inf}})
+        data["matches"][what] = search_results(part.view, kind, targets, blocks, cells, job);
+    }
+    for (const Shape& index : targets) stored["elements"].push_back(element_json(part.view, index, job));
+    data["parts"][name] = std::move(stored);
   }
-  const std::string_view page = page_file("index.html");
-  const std::size_t start = page.find("<link rel=\"stylesheet\"");
-  report.html = fmt::format(
-      "{}<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
-      "style-src 'unsafe-inline'; script-src 'unsafe-inline' data:\">\n<style>{}</style>\n"
-      "<script type=\"application/json\" id=\"report\">{}</script>\n<script type=\"importmap\">{}</script>\n"
-      "<script type=\"module\">import \"main.js\";</script>\n{}",
-      page.substr(0, start), page_file("style.css"), script_json(data), script_json(import_map()),
-      page.substr(page.find("</head>", start)));
+  report.html = standalone_page(json::text(data));
   return report;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/viewer/answers.h"
+#include "core/format/resolved_tensor.h"
+#include "core/scan/engine/job.h"
 
 namespace tensorloupe::viewer {
 

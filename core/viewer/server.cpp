@@ -65,24 +65,13 @@ bool is_from_own_user(const httplib::Request& request, int port) {
 }
 
 // Its constructor ignores SIGPIPE for the whole process, which is not ours. Our threads block it instead.
-std::unique_ptr<httplib::Server> quiet_server() {
+std::unique_ptr<httplib::Server> make_http_server() {
   struct sigaction before{};
   sigaction(SIGPIPE, nullptr, &before);
   auto server = std::make_unique<httplib::Server>();
   sigaction(SIGPIPE, &before, nullptr);
   return server;
 }
-
-class Connection final : public CancellationSource {
- public:
-  Connection(httplib::DataSink& sink, const std::atomic<bool>& is_ending)
-      : sink_(sink), is_ending_(is_ending) {}
-  bool interrupted() override { return is_ending_ || !sink_.is_writable(); }
-
- private:
-  httplib::DataSink& sink_;
-  const std::atomic<bool>& is_ending_;
-};
 
 Reply reply_or_failure(const std::function<Reply()>& work) {
   try {
@@ -112,8 +101,8 @@ void send(const Reply& reply, httplib::DataSink& sink) {
 Server::Server(int port, Handler handler)
     : handler_(std::move(handler)),
       root_("/" + random_token() + "/"),
-      entrance_(fmt::format("/open-{:08x}", std::random_device()())),
-      http_(quiet_server()) {
+      one_time_path_(fmt::format("/open-{:08x}", std::random_device()())),
+      http_(make_http_server()) {
   http_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   // The default lets a second server share the port.
   http_->set_socket_options([](socket_t socket) {
@@ -145,9 +134,9 @@ Server::~Server() {
 
 std::string Server::url() const { return fmt::format("http://{}:{}{}", kLoopback, port_, root_); }
 
-std::string Server::url_for_one_visit() {
-  is_entrance_open_ = true;
-  return fmt::format("http://{}:{}{}", kLoopback, port_, entrance_);
+std::string Server::one_time_url() {
+  is_one_time_path_valid_ = true;
+  return fmt::format("http://{}:{}{}", kLoopback, port_, one_time_path_);
 }
 
 void Server::add_routes() {
@@ -163,8 +152,8 @@ void Server::add_routes() {
       const_cast<httplib::Request&>(request).headers.erase("Accept-Encoding");
       return Handled::Unhandled;
     }
-    if (request.path == entrance_ && is_from_own_page(request) && is_from_own_user(request, port_) &&
-        is_entrance_open_.exchange(false)) {
+    if (request.path == one_time_path_ && is_from_own_page(request) && is_from_own_user(request, port_) &&
+        is_one_time_path_valid_.exchange(false)) {
       response.set_redirect(root_);
       return Handled::Handled;
     }
@@ -191,8 +180,9 @@ void Server::add_routes() {
     response.set_chunked_content_provider(
         "application/octet-stream",
         [this, name = request.matches.str(1), body = request.body](std::size_t, httplib::DataSink& sink) {
-          Connection connection(sink, is_ending_);
-          send(reply_or_failure([&] { return handler_(name, parse_bounded_json(body), connection); }), sink);
+          const auto is_abandoned = [&] { return is_ending_ || !sink.is_writable(); };
+          send(reply_or_failure([&] { return handler_(name, parse_bounded_json(body), is_abandoned); }),
+               sink);
           return true;
         });
   });

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "core/viewer/windows.h"
+#include "core/viewer/pictures.h"
 
 namespace httplib {
 class Server;
@@ -14,9 +14,9 @@ namespace tensorloupe::viewer {
 // Serves the page's files and its requests, on loopback, to whoever has the token in the URL.
 class Server {
  public:
-  // Runs on the server's threads. `client` is interrupted once the page no longer waits, or the server ends.
+  // Runs on the server's threads. `is_abandoned` holds once the page no longer waits, or the server ends.
   using Handler = std::function<Reply(const std::string& name, const nlohmann::json& request,
-                                      CancellationSource& client)>;
+                                      const std::function<bool()>& is_abandoned)>;
 
   // Throws if the port cannot be had.
   Server(int port, Handler handler);
@@ -29,15 +29,15 @@ class Server {
 
   // One without the token, for a command line, which every user can read. It leads to `url` once, and only
   // for a process of our own user.
-  std::string url_for_one_visit();
+  std::string one_time_url();
 
  private:
   void add_routes();
 
   Handler handler_;
   std::string root_;  // "/TOKEN/"
-  std::string entrance_;
-  std::atomic<bool> is_entrance_open_ = false;
+  std::string one_time_path_;
+  std::atomic<bool> is_one_time_path_valid_ = false;
   std::atomic<bool> is_ending_ = false;
   std::unique_ptr<httplib::Server> http_;
   int port_;

@@ -23,7 +23,7 @@ from programs import conda_prefix
 
 URL = r"http://127\.0\.0\.1:\d+/[0-9a-f]{32}/"
 PYTHON = "{}.{}".format(*sys.version_info)
-PATIENCE = 60
+TIMEOUT = 60
 MAGENTA = (255, 0, 255)
 IN_BOTH_BROWSERS = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
@@ -66,7 +66,7 @@ def browsers():
     os.environ["CONDA_PREFIX"] = str(prefix)
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=PATIENCE * 1000)
+    expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright, contextlib.ExitStack() as started:
         del os.environ["CONDA_PREFIX"]
 
@@ -92,12 +92,12 @@ def browsers():
 class Page:
     def __init__(self, browser, url, **options):
         self.tab = browser.new_page(**{"viewport": {"width": 1440, "height": 860}, **options})
-        self.tab.set_default_timeout(PATIENCE * 1000)
-        self.faults = []
-        self.tab.on("pageerror", lambda error: self.faults.append(f"{error.message} {error.stack}"))
-        self.tab.on("dialog", lambda dialog: self.faults.append(dialog.message))
+        self.tab.set_default_timeout(TIMEOUT * 1000)
+        self.errors = []
+        self.tab.on("pageerror", lambda error: self.errors.append(f"{error.message} {error.stack}"))
+        self.tab.on("dialog", lambda dialog: self.errors.append(dialog.message))
         own = (url.partition("#")[0], "data:")
-        self.tab.on("request", lambda sent: sent.url.startswith(own) or self.faults.append(sent.url))
+        self.tab.on("request", lambda sent: sent.url.startswith(own) or self.errors.append(sent.url))
         self.tab.goto(url)
 
     def __enter__(self):
@@ -105,7 +105,7 @@ class Page:
 
     def __exit__(self, *_):
         self.tab.context.close()
-        assert [fault for fault in self.faults if SCREENSHOT_STYLE not in fault] == []
+        assert [error for error in self.errors if SCREENSHOT_STYLE not in error] == []
 
     def expect(self, selector):
         from playwright.sync_api import expect
@@ -131,13 +131,13 @@ class Page:
 
     def settle(self, mark="measured"):
         self.tab.evaluate(
-            """async ([mark, end]) => {
-                while (!performance.getEntriesByName(mark).length) {
-                    if (performance.now() > end) throw new Error(`no ${mark}: ${document.body.innerText}`);
-                    await new Promise(resolve => setTimeout(resolve, 5));
-                }
-            }""",
-            [mark, self.tab.evaluate("performance.now()") + PATIENCE * 1000],
+            """([mark, timeout]) => new Promise((resolve, reject) => {
+                const check = () => performance.getEntriesByName(mark).length && resolve();
+                new PerformanceObserver(check).observe({type: "mark"});
+                setTimeout(() => reject(new Error(`no ${mark}: ${document.body.innerText}`)), timeout);
+                check();
+            })""",
+            [mark, TIMEOUT * 1000],
         )
 
     def select(self, key):
@@ -203,7 +203,7 @@ class Prompt:
             encoding="utf-8",
             codec_errors="replace",
         )
-        self.child.timeout, self.child.delaybeforesend = PATIENCE, None
+        self.child.timeout, self.child.delaybeforesend = TIMEOUT, None
         self.child.setwinsize(1000, 1000)
         self.run(kind.load_command)
 
@@ -261,12 +261,12 @@ def viewed(*arguments, cwd=None, **variables):
             yield url
         finally:
             process.send_signal(signal.SIGTERM)
-        assert process.wait(PATIENCE) == 0
+        assert process.wait(TIMEOUT) == 0
 
 
 def fetch(url, body=None, **headers):
     parts = urllib.parse.urlsplit(url)
-    with contextlib.closing(http.client.HTTPConnection(parts.netloc, timeout=PATIENCE)) as connection:
+    with contextlib.closing(http.client.HTTPConnection(parts.netloc, timeout=TIMEOUT)) as connection:
         connection.request("GET" if body is None else "POST", parts.path, body, headers)
         response = connection.getresponse()
         return response.status, response.read()

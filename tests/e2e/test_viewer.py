@@ -1,11 +1,11 @@
 """tensor-viewer: the page, in a browser, beside a real debugger."""
 
 import concurrent.futures
+import os
 import re
 import socket
 import subprocess
 import threading
-import time
 import urllib.parse
 
 import numpy as np
@@ -235,11 +235,11 @@ def test_the_debugger_exits_while_the_page_waits_for_it(prompt, data):
     client = Client(prompt.viewer())
     # Only GDB lets the page wait for a command to end.
     if prompt.kind.name == "gdb":
-        prompt.child.sendline(f"shell until test -e {data}/go; do sleep 0.05; done\nquit 3")
-    for _ in range(3):
-        client.ask("state")
-    (data / "go").touch()
-    if prompt.kind.name == "lldb":
+        os.mkfifo(data / "pipe")
+        prompt.child.sendline(f"shell cat {data}/pipe\nquit 3")
+        with (data / "pipe").open("w"):
+            assert client.ask("state")["state"] == "busy"
+    else:
         prompt.child.sendline("quit 3")
     prompt.child.expect(pexpect.EOF)
     prompt.child.close()
@@ -313,7 +313,7 @@ def test_steps_go_through_while_the_page_asks(prompt):
         asking = [pool.submit(ask) for _ in range(5)]
         try:
             for _ in range(150):
-                time.sleep(0.05)  # The viewer leaves a fresh stop alone.
+                client.refresh()  # The viewer leaves a fresh stop alone, and answers once it no longer does.
                 said = prompt.go("stepi", f"{stopped}|request failed").group()
                 assert "request failed" not in said
         finally:

@@ -6,7 +6,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -281,25 +280,24 @@ def test_the_program_opens_a_browser_or_says_why_not(tmp_path):
     opener = tmp_path / "opener"
     opener.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/opened\n')
     opener.chmod(0o755)
+    os.mkfifo(tmp_path / "opened")
     with viewed(tmp_path / "t.npy", "--no-open", BROWSER=str(opener)) as url:
         port = urllib.parse.urlsplit(url).port
         assert "Address already in use" in shell.refusal("view", tmp_path / "t.npy", "--port", port)
         socket.create_connection(("127.0.0.1", port)).close()
     with viewed(tmp_path / "t.npy", BROWSER=str(opener)) as url:
-        deadline = time.monotonic() + 60
-        while not (tmp_path / "opened").exists() or not (tmp_path / "opened").read_text().endswith("\n"):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
         # Every user can read the browser's arguments. They lead to the page once, and only for us.
-        entrance = (tmp_path / "opened").read_text().strip()
-        assert urllib.parse.urlsplit(url).path.strip("/") not in entrance
+        one_time_url = (tmp_path / "opened").read_text().strip()
+        assert urllib.parse.urlsplit(url).path.strip("/") not in one_time_url
         if os.geteuid() == 0:
-            visit = f"import urllib.request as r; r.build_opener(r.ProxyHandler({{}})).open({entrance!r})"
+            script = (
+                f"import urllib.request as r; r.build_opener(r.ProxyHandler({{}})).open({one_time_url!r})"
+            )
             stranger = subprocess.run(
-                [sys.executable, "-c", visit], user="nobody", capture_output=True, cwd="/"
+                [sys.executable, "-c", script], user="nobody", capture_output=True, cwd="/"
             )
             assert b"403" in stranger.stderr
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(entrance) as response:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(one_time_url) as response:
             assert response.url == url
-        assert fetch(entrance)[0] == 403
+        assert fetch(one_time_url)[0] == 403
     assert "No such file" in shell.refusal("view", tmp_path / "none.npy")

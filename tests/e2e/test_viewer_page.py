@@ -220,3 +220,32 @@ def test_a_saved_page_goes_block_by_block(browser, tmp_path):
         page.says("figcaption", "a pixel stands for 4 \N{MULTIPLICATION SIGN} 4")
         assert page.count((200, 30, 10)) == pytest.approx(page.count((0, 90, 250)), rel=0.05)
         assert page.count((200, 30, 10)) > 100_000
+
+
+def test_a_saved_page_finds_the_blocks_of_elements_that_it_lacks(browser, tmp_path):
+    array = np.zeros((600, 700, 3), "float32")
+    array[0, :256, 0] = array[301, 403, 2] = array[599, 1, 1] = np.nan
+    np.save(tmp_path / "t", array)
+    said = shell.run("show", "t.npy", "--html", "t.html", cwd=tmp_path).stdout
+    block = np.array(re.search(r"each (\d+) x (\d+) x (\d+)", said).groups(), int)
+    view = urllib.parse.urlencode({"view": json.dumps({"key": "file:t.npy", "cursor": [0, 254, 0]})})
+    with Page(browser, f"{(tmp_path / 't.html').as_uri()}#{view}") as page:
+        page.settle()
+        page.press("n")
+        page.reads(array, (0, 255, 0))
+        for index in np.argwhere(np.isnan(array))[256:]:
+            row, column, channel = index // block * block
+            page.press("n")
+            page.says("#readout .index", f"[{row}:{row + block[0]}, {column}:{column + block[1]}, {channel}]")
+        page.press("n")
+        page.reads(array, (0, 0, 0))
+
+
+def test_a_shared_scale_has_the_digits_that_tell_its_ends_apart(browser, tmp_path):
+    np.save(tmp_path / "a", np.full((2, 2), 1.00001))
+    np.save(tmp_path / "b", np.full((2, 2), 1.00002))
+    shell.run("show", "a.npy", "--against", "b.npy", "--html", "a.html", cwd=tmp_path)
+    with viewed("a.npy", "--against", "b.npy", cwd=tmp_path) as served:
+        for url in (served, (tmp_path / "a.html").as_uri()):
+            with Page(browser, url) as page:
+                page.expect("figure[data-part=tensor] .end").to_have_text(["1.00001", "1.00002"])

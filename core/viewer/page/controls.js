@@ -1,18 +1,20 @@
-/** @import { Mode, Pair, Part } from "./types.js" */
-/** @import { Stage } from "./stage.js" */
-import { byId, clamp, fill, inputById, make, span } from "./dom.js";
+/** @import { Mode } from "./types.js" */
+/** @import { Plane } from "./plane.js" */
+/** @import { TensorPane } from "./tensor_pane.js" */
+import { byId, div, fill, inputById, make, span } from "./dom.js";
+import { PARTS } from "./figure.js";
+import { clamp, pair } from "./numbers.js";
 import { MOST_TILES } from "./plane.js";
 
-/** @param {string} label @param {...(Node | false)} controls */
-const field = (label, ...controls) => make("div", { className: "field" }, span("", label), ...controls);
+/** @param {string} label @param {...Node} controls */
+const field = (label, ...controls) => div("field", span("", label), ...controls);
 
-/** @param {string} id @param {string} label @param {[string, string][]} options @param {string} value @param {(value: string) => void} choose */
+/** @param {string[][]} options Each is a value and its text. */
+const optionsOf = (options) => options.map(([value, text]) => new Option(text, value));
+
+/** @param {string} id @param {string} label @param {string[][]} options @param {string} value @param {(value: string) => void} choose */
 function select(id, label, options, value, choose) {
-  const menu = make(
-    "select",
-    { id, ariaLabel: label },
-    ...options.map(([key, text]) => make("option", { value: key }, text)),
-  );
+  const menu = make("select", { id, ariaLabel: label }, ...optionsOf(options));
   menu.value = value;
   menu.onchange = () => choose(menu.value);
   return menu;
@@ -22,100 +24,70 @@ function select(id, label, options, value, choose) {
 const toggle = (id, text, isPressed, onclick, disabled = false) =>
   make("button", { id, ariaPressed: `${isPressed}`, onclick, disabled }, text);
 
-/** @param {Stage} stage */
-function modeControls(stage) {
-  const { plane } = stage.view;
-  if (!plane) return [];
-  const channelAxes = plane.channelAxes();
+/** @param {TensorPane} pane @param {Plane} plane */
+function modeControls({ navigation }, plane) {
   /** @param {Mode} mode @param {string} text */
-  const button = (mode, text, disabled = false) =>
-    toggle(
+  const button = (mode, text) => {
+    const choose = () => navigation.rearrange(() => plane.setMode(mode));
+    return toggle(
       `mode-${mode}`,
       text,
       plane.mode === mode,
-      () => stage.change(() => plane.setMode(mode)),
-      disabled,
+      choose,
+      mode === "image" && layouts.length === 0,
     );
-  /** @type {[string, string][]} */
-  const layouts = channelAxes.flatMap((axis) =>
-    ["RGB", "BGR"].map(
-      (order) =>
-        /** @type {[string, string]} */ ([
-          `${axis} ${order}`,
-          `${order}, ${axis === plane.shape.length - 1 ? "HWC" : "CHW"}`,
-        ]),
-    ),
-  );
+  };
+  const layouts = plane.channelAxes().flatMap((axis) => {
+    const layout = axis === plane.shape.length - 1 ? "HWC" : "CHW";
+    return ["RGB", "BGR"].map((order) => [`${axis} ${order}`, `${order}, ${layout}`]);
+  });
   /** @param {string} value */
   const chooseLayout = (value) =>
-    stage.change(() => {
+    navigation.rearrange(() => {
       plane.setMode("image", parseInt(value));
       plane.isBgr = value.endsWith("BGR");
     });
+  const chosen = `${plane.channelAxis} ${plane.isBgr ? "BGR" : "RGB"}`;
   return [
-    make(
-      "div",
-      { className: "field segments" },
-      button("heat", "Heat map"),
-      button("line", "Line"),
-      button("image", "Image", channelAxes.length === 0),
-    ),
-    plane.mode === "image" &&
-      select(
-        "channels",
-        "Channels",
-        layouts,
-        `${plane.channelAxis} ${plane.isBgr ? "BGR" : "RGB"}`,
-        chooseLayout,
-      ),
+    div("field segments", button("heat", "Heat map"), button("line", "Line"), button("image", "Image")),
+    plane.mode === "image" && select("channels", "Channels", layouts, chosen, chooseLayout),
   ];
 }
 
-/** @param {Stage} stage */
-function scaleControl(stage) {
-  const { range } = stage.view;
-  const ends = ["low", "high"].map((end, i) =>
-    make("input", {
-      id: `scale-${end}`,
-      ariaLabel: `The scale's ${end} end`,
-      value: `${range?.[i]}`,
-      size: Math.max(`${range?.[i]}`.length, 8),
-    }),
-  );
-  for (const end of ends) {
-    end.onchange = () => {
-      const [low, high] = ends.map(({ value }) => (value.trim() === "" ? NaN : Number(value)));
-      const isValid = low < high && Number.isFinite(low) && Number.isFinite(high);
-      for (const input of ends) input.setCustomValidity(isValid ? "" : "Give two numbers, the lower first.");
-      if (isValid) stage.fixScale([low, high]);
-    };
+/** @param {TensorPane} pane */
+function scaleControl(pane) {
+  const { plot } = pane;
+  const ends = (plot.view.range ?? []).map((at, i) => {
+    const [end, value] = [["low", "high"][i], `${at}`];
+    const size = Math.max(value.length, 8);
+    return make("input", { id: `scale-${end}`, ariaLabel: `The scale's ${end} end`, value, size, onchange });
+  });
+  function onchange() {
+    const [low, high] = ends.map(({ value }) => (value.trim() === "" ? NaN : Number(value)));
+    const isValid = low < high && Number.isFinite(low) && Number.isFinite(high);
+    for (const input of ends) input.setCustomValidity(isValid ? "" : "Give two numbers, the lower first.");
+    if (isValid) plot.setRange([low, high]);
   }
   const choose = (/** @type {string} */ value) => {
-    stage.fixScale(value === "fixed" ? stage.roundedRange() : null);
-    showControls(stage);
+    plot.setRange(value === "fixed" ? (plot.figures[0].scale?.roundedRange() ?? [0, 1]) : null);
+    showControls(pane);
   };
-  const menu = select(
-    "scale",
+  const options = Object.entries({ auto: "Automatic", fixed: "Fixed" });
+  return field(
     "Scale",
-    [
-      ["auto", "Automatic"],
-      ["fixed", "Fixed"],
-    ],
-    range ? "fixed" : "auto",
-    choose,
+    select("scale", "Scale", options, plot.view.range ? "fixed" : "auto", choose),
+    ...ends,
   );
-  return field("Scale", menu, ...(range ? ends : []));
 }
 
-/** It is never rebuilt, so that the arrow keys can walk through it while each choice loads. @param {Stage} stage */
-function showCompareControl(stage) {
-  const { key, against, is_against_previous } = stage.subject;
-  const { references, hasPrevious, mayType } = stage.choices();
+/** It is never rebuilt, so that the arrow keys can walk through it while each choice loads. @param {TensorPane} pane */
+function showCompareControl(pane) {
+  const { key, against, is_against_previous } = pane.plot.subject;
+  const { references, hasPrevious, mayType } = pane.choices();
   const keys = [...new Set([...references, ...(against ? [against] : [])])];
-  /** @type {[string, string][]} */
   const options = [["none", "Nothing"]];
   if (hasPrevious) options.push(["previous", "The previous stop"]);
-  options.push(...keys.map((other) => /** @type {[string, string]} */ ([`=${other}`, other])));
+  options.push(...keys.map((other) => [`=${other}`, other]));
   if (mayType) options.push(["typed", "An operand…"]);
   byId("compare").hidden = key === "" || options.length === 1;
 
@@ -123,7 +95,7 @@ function showCompareControl(stage) {
   if (menu.dataset.key !== key) text.hidden = true;
   menu.dataset.key = key;
   if (`${[...menu.options].map(({ value }) => value)}` !== `${options.map(([value]) => value)}`)
-    fill(menu, ...options.map(([value, label]) => make("option", { value }, label)));
+    fill(menu, ...optionsOf(options));
   const chosen = !text.hidden ? "typed" : is_against_previous ? "previous" : against ? `=${against}` : "none";
   if (menu.value !== chosen) menu.value = chosen;
 
@@ -132,91 +104,80 @@ function showCompareControl(stage) {
     text.hidden = true;
     menu.focus();
     event.preventDefault();
-    stage.compareWith({ against: text.value.trim() || undefined });
+    pane.compareWith({ against: text.value.trim() || undefined });
   };
-  menu.onkeydown = (event) => void (menu.dataset.isWalked = `${event.key.startsWith("Arrow")}`);
-  menu.onpointerdown = () => delete menu.dataset.isWalked;
+  menu.onkeydown = (event) => void (menu.dataset.usesArrows = `${event.key.startsWith("Arrow")}`);
+  menu.onpointerdown = () => delete menu.dataset.usesArrows;
   menu.onchange = () => {
     const { value } = menu;
     text.hidden = value !== "typed";
-    if (value !== "typed")
-      stage.compareWith({
-        against: value[0] === "=" ? value.slice(1) : undefined,
-        is_against_previous: value === "previous",
-      });
-    else if (menu.dataset.isWalked !== "true") text.focus();
+    const other = value[0] === "=" ? value.slice(1) : undefined;
+    if (value !== "typed") pane.compareWith({ against: other, is_against_previous: value === "previous" });
+    else if (menu.dataset.usesArrows !== "true") text.focus();
   };
 }
 
-/** @param {Stage} stage */
-const partControls = (stage) =>
-  /** @type {Part[]} */ (["tensor", "reference", "error"]).map((part) =>
-    toggle(`part-${part}`, part, stage.view.part === part, () => stage.showPart(part)),
-  );
-
-/** @param {Stage} stage */
-function axisControls(stage) {
-  const { plane } = stage.view;
-  if (!plane || plane.shape.filter((length) => length > 1).length < 2) return [];
+/** @param {TensorPane} pane @param {Plane} plane */
+function axisControls({ navigation }, plane) {
   const { shape, axes } = plane;
-  /** @type {[string, string][]} */
+  if (shape.filter((length) => length > 1).length < 2) return [];
   const options = [...shape.keys()]
     .filter((axis) => axis !== plane.channelAxis)
     .map((axis) => [`${axis}`, `axis ${axis} (${shape[axis]})`]);
-  /** @param {number} side @param {string} label */
-  const picker = (side, label) => {
+  /** @param {number} side @param {string} id @param {string} label */
+  const picker = (side, id, label) => {
     const choose = (/** @type {string} */ value) => {
-      const chosen = /** @type {Pair} */ (
-        axes.map((axis, i) => (i === side ? Number(value) : axis === Number(value) ? axes[side] : axis))
+      const chosen = pair((i) =>
+        i === side ? Number(value) : axes[i] === Number(value) ? axes[side] : axes[i],
       );
-      stage.change(() => plane.setAxes(chosen));
+      navigation.rearrange(() => plane.setAxes(chosen));
     };
-    return (
-      axes[side] >= 0 &&
-      field(label, select(side ? "columns" : "rows-axis", label, options, `${axes[side]}`, choose))
-    );
+    return axes[side] >= 0 && field(label, select(id, label, options, `${axes[side]}`, choose));
   };
   const others = plane.otherAxes().map((axis) => {
     const last = shape[axis] - 1;
+    const common = {
+      min: "0",
+      max: `${last}`,
+      value: `${plane.index[axis]}`,
+      ariaLabel: `Index on axis ${axis}`,
+    };
     const inputs = ["range", "number"].map((type) =>
-      make("input", {
-        id: `${type}-${axis}`,
-        type,
-        min: "0",
-        max: `${last}`,
-        value: `${plane.index[axis]}`,
-        ariaLabel: `Index on axis ${axis}`,
-      }),
+      make("input", { id: `${type}-${axis}`, type, ...common }),
     );
     inputs[1].style.width = `${`${last}`.length + 6}ch`;
     for (const input of inputs) {
       input.oninput = () => {
         const at = clamp(Math.round(Number(input.value)), 0, last);
         for (const other of inputs) if (other !== input || input.value !== "") other.value = `${at}`;
-        stage.slide(axis, at);
+        navigation.slide(axis, at);
       };
     }
     const isTiled = plane.tiled[axis];
     const cannot = plane.mode === "line" || (!isTiled && plane.tileCount() * shape[axis] > MOST_TILES);
-    const tile = toggle(
-      `tile-${axis}`,
-      "Tile",
-      isTiled,
-      () => stage.change(() => (plane.tiled[axis] = !isTiled)),
-      cannot,
-    );
+    const flip = () => navigation.rearrange(() => (plane.tiled[axis] = !isTiled));
+    const tile = toggle(`tile-${axis}`, "Tile", isTiled, flip, cannot);
     return field(`Axis ${axis} (${shape[axis]})`, tile, ...(isTiled ? [] : inputs));
   });
-  return [picker(0, "Rows"), picker(1, plane.mode === "line" ? "Along" : "Columns"), ...others];
+  const across = plane.mode === "line" ? "Along" : "Columns";
+  return [picker(0, "rows-axis", "Rows"), picker(1, "columns", across), ...others];
 }
 
-/** Rebuilds them, and keeps the focus. @param {Stage} stage */
-export function showControls(stage) {
+/** Rebuilds them, and keeps the focus. @param {TensorPane} pane */
+export function showControls(pane) {
   const focused = document.activeElement?.id;
-  const hasPicture = stage.hasPicture();
-  fill(byId("modes"), ...(hasPicture ? [...modeControls(stage), scaleControl(stage)] : []));
-  showCompareControl(stage);
-  fill(byId("parts"), ...partControls(stage));
-  fill(byId("axes"), ...(hasPicture ? axisControls(stage) : []));
+  const { view, figures } = pane.plot;
+  const plane = figures.length > 0 && view.plane;
+  const parts = PARTS.map((part) =>
+    toggle(`part-${part}`, part, view.part === part, () => {
+      view.part = part;
+      showControls(pane);
+      pane.plot.layOut();
+    }),
+  );
+  fill(byId("modes"), ...(plane ? [...modeControls(pane, plane), scaleControl(pane)] : []));
+  showCompareControl(pane);
+  fill(byId("parts"), ...parts);
+  fill(byId("axes"), ...(plane ? axisControls(pane, plane) : []));
   if (focused) document.getElementById(focused)?.focus();
 }

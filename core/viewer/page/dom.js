@@ -4,26 +4,23 @@
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
- * @param {...Child} children
+ * @param {Tag} tag @param {Partial<HTMLElementTagNameMap[Tag]>} [properties] @param {...Child} children
  * @returns {HTMLElementTagNameMap[Tag]}
  */
-export function make(tag, properties = {}, ...children) {
-  const element = document.createElement(tag);
-  Object.assign(element, properties);
-  return fill(element, ...children);
-}
+export const make = (tag, properties = {}, ...children) =>
+  fill(Object.assign(document.createElement(tag), properties), ...children);
 
-/**
- * @template {HTMLElement} Parent
- * @param {Parent} parent
- * @param {...Child} children
- */
+/** @template {HTMLElement} Parent @param {Parent} parent @param {...Child} children */
 export function fill(parent, ...children) {
   parent.replaceChildren(...children.filter((child) => child !== false && child !== undefined));
   return parent;
 }
+
+/** @param {...string} ids */
+export const empty = (...ids) => ids.forEach((id) => fill(byId(id)));
+
+/** @param {string} className @param {...Child} children */
+export const div = (className, ...children) => make("div", { className }, ...children);
 
 /** @param {string} className @param {...Child} children */
 export const span = (className, ...children) => make("span", { className }, ...children);
@@ -65,58 +62,6 @@ export function place(element, pixels) {
  */
 export function notice(element, kind = "empty", title = "", detail = "") {
   element.className = `notice ${kind}`;
-  return fill(
-    element,
-    title !== "" && (kind === "loading" ? title : make("strong", {}, ...words(title))),
-    ...words(detail),
-  );
+  const heading = title !== "" && (kind === "loading" ? title : make("strong", {}, ...words(title)));
+  return fill(element, heading, ...words(detail));
 }
-
-/** @param {HTMLCanvasElement} canvas */
-export const contextOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-
-/**
- * Clears a canvas, and gives it the screen's resolution.
- * @param {HTMLCanvasElement} canvas
- */
-export function freshContext(canvas) {
-  canvas.width = canvas.clientWidth * devicePixelRatio;
-  canvas.height = canvas.clientHeight * devicePixelRatio;
-  const context = contextOf(canvas);
-  context.scale(devicePixelRatio, devicePixelRatio);
-  context.imageSmoothingEnabled = false;
-  context.font = `10px ${getComputedStyle(canvas).getPropertyValue("--code")}`;
-  return context;
-}
-
-/** @param {ImageData} image */
-export function canvasOf(image, className = "") {
-  const canvas = make("canvas", { width: image.width, height: image.height, className });
-  contextOf(canvas).putImageData(image, 0, 0);
-  return canvas;
-}
-
-/** The theme's colours, for a canvas. */
-export function inks() {
-  const probe = document.body.appendChild(make("i"));
-  /** @param {string} name */
-  const ink = (name) => {
-    probe.style.color = `var(--${name})`;
-    return getComputedStyle(probe).color;
-  };
-  const names = /** @type {const} */ (["paper", "line", "ink", "faint", "accent", "bad", "warn"]);
-  const found = /** @type {Record<(typeof names)[number], string>} */ (
-    Object.fromEntries(names.map((name) => [name, ink(name)]))
-  );
-  probe.remove();
-  return found;
-}
-
-/** @param {number} value @param {number} low @param {number} high */
-export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-
-/** @param {number[]} lengths */
-export const product = (lengths) => lengths.reduce((all, length) => all * length, 1);
-
-/** @param {number[]} numbers */
-export const listText = (numbers) => `[${numbers.join(", ")}]`;

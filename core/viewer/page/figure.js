@@ -1,10 +1,14 @@
 /** @import { Description, Index, Pair, Part } from "./types.js" */
-/** @import { Scale } from "./colors.js" */
+/** @import { Context } from "./canvas.js" */
 /** @import { Layer } from "./layer.js" */
 /** @import { Projection } from "./projection.js" */
-import { fill, freshContext, inks, keepHeight, make, place, product, span, words } from "./dom.js";
+/** @import { Scale } from "./scale.js" */
+import { freshContext, themeColors } from "./canvas.js";
+import { div, fill, keepHeight, make, place, span, words } from "./dom.js";
+import { product } from "./numbers.js";
 import { drawRulers } from "./rulers.js";
 
+export const PARTS = /** @type {const} */ (["tensor", "reference", "error"]);
 const MARGIN = { top: 16, left: 54, bottom: 22, right: 16 };
 
 /** One picture with its caption: of the tensor, of its reference, or of the error. */
@@ -19,9 +23,9 @@ export class Figure {
   description = null;
 
   #canvas = make("canvas");
-  #numbers = place(make("div", { className: "numbers" }), MARGIN);
+  #numbers = place(div("numbers"), MARGIN);
   #caption = make("figcaption");
-  surface = make("div", { className: "surface" }, this.#canvas, this.#numbers);
+  surface = div("surface", this.#canvas, this.#numbers);
   element = make("figure", {}, this.#caption, this.surface);
 
   /** @param {Part} part */
@@ -31,7 +35,7 @@ export class Figure {
   }
 
   /** Lets the caption shrink again. */
-  relax() {
+  resetHeight() {
     this.#caption.style.minHeight = "";
   }
 
@@ -56,18 +60,13 @@ export class Figure {
     const layer = this.detail ?? overview;
     if (!scale || !layer || !description) return void fill(this.#caption);
     const name = this.part === "error" ? "tensor − reference" : description.expression;
-    const shrinking = shrinkingText(layer, description);
+    const role = span("role", make("strong", {}, `${this.part} `), span("code", name));
+    const pooling = poolingText(layer, description);
     fill(
       this.#caption,
-      isCompared &&
-        make(
-          "span",
-          { className: "role", title: name },
-          make("strong", {}, `${this.part} `),
-          span("code", name),
-        ),
+      isCompared && Object.assign(role, { title: name }),
       ...scale.legend([...layer.ends, ...layer.specials], layer.mode === "heat"),
-      shrinking !== "" && span("faint", ...words(shrinking)),
+      pooling !== "" && span("faint", ...words(pooling)),
     );
     keepHeight(this.#caption);
   }
@@ -79,26 +78,26 @@ export class Figure {
     const layer = this.detail ?? overview;
     fill(this.#numbers);
     if (!scale || !overview || !layer) return;
-    const ink = inks();
+    const theme = themeColors();
     const [height, width] = projection.viewport;
     context.translate(MARGIN.left, MARGIN.top);
-    drawRulers(context, projection, scale, ink);
+    drawRulers(context, projection, scale, theme);
     context.beginPath();
     context.rect(0, layer.mode === "line" ? -4 : 0, width, height + (layer.mode === "line" ? 8 : 0));
     context.clip();
     if (layer.mode === "line") {
-      layer.drawLine(context, projection, scale, ink.accent);
+      layer.drawLine(context, projection, scale, theme.accent);
     } else {
       for (const drawn of new Set([overview, layer])) drawn.drawCells(context, projection, scale);
       layer.drawRings(context, projection, scale);
     }
-    if (cursor) drawCursor(context, projection, cursor, ink);
+    if (cursor) drawCursor(context, projection, cursor, theme);
     fill(this.#numbers, ...layer.labels(projection, scale));
   }
 }
 
 /** @param {Layer} layer @param {Description} description */
-function shrinkingText({ mode, steps, axes }, { is_complex, block = [] }) {
+function poolingText({ mode, steps, axes }, { is_complex, block = [] }) {
   // A report's block may also span axes that are not drawn.
   const depths = block.filter((length, axis) => length > 1 && !axes.includes(axis));
   const lengths = [...depths, ...(mode === "line" ? [steps[1]] : steps)];
@@ -112,19 +111,15 @@ function shrinkingText({ mode, steps, axes }, { is_complex, block = [] }) {
     .join("; ");
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Index} cursor @param {ReturnType<typeof inks>} ink */
-function drawCursor(context, projection, cursor, ink) {
+/** @param {Context} context @param {Projection} projection @param {Index} cursor @param {ReturnType<typeof themeColors>} theme */
+function drawCursor(context, projection, cursor, theme) {
   const { plane, block, size } = projection;
-  const { tile, row, column } = plane.placeOf(cursor);
+  const { tile, row, column } = plane.locate(cursor);
   const from = [row, column].map((at, side) => at - (at % block[side]));
   const lengths = from.map((at, side) => Math.min(block[side], size[side] - at));
   const [y, x] = projection.pixelOf(tile, [from[0] + lengths[0] / 2, from[1] + lengths[1] / 2]);
   const [height, width] = projection.scale.map((scale, side) => Math.max(scale * lengths[side], 10));
-  for (const [strokeStyle, lineWidth] of [
-    [ink.paper, 4],
-    [ink.ink, 2],
-  ]) {
-    Object.assign(context, { strokeStyle, lineWidth });
-    context.strokeRect(x - width / 2, y - height / 2, width, height);
-  }
+  const box = /** @type {const} */ ([x - width / 2, y - height / 2, width, height]);
+  Object.assign(context, { strokeStyle: theme.paper, lineWidth: 4 }).strokeRect(...box);
+  Object.assign(context, { strokeStyle: theme.ink, lineWidth: 2 }).strokeRect(...box);
 }

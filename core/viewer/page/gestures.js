@@ -1,9 +1,9 @@
 /** @import { Pair } from "./types.js" */
 /** @import { Figure } from "./figure.js" */
-/** @import { Stage } from "./stage.js" */
+/** @import { TensorPane } from "./tensor_pane.js" */
 
-/** Drag pans, the wheel zooms, a click sets the cursor. @param {Figure} figure @param {Stage} stage */
-export function listenForGestures(figure, stage) {
+/** Drag pans, the wheel zooms, a click sets the cursor. @param {Figure} figure @param {TensorPane} pane */
+export function listenForGestures(figure, { plot, navigation }) {
   const { surface } = figure;
   /** @type {{last: Pair, distance: number} | null} */
   let drag = null;
@@ -13,25 +13,25 @@ export function listenForGestures(figure, stage) {
   };
   surface.onpointermove = (event) => {
     const pixel = figure.pixelOf(event);
-    if (!drag) return stage.point(figure, pixel);
+    if (!drag) return plot.point(figure, pixel);
     drag.distance += Math.hypot(pixel[0] - drag.last[0], pixel[1] - drag.last[1]);
-    stage.move(drag.last, pixel);
+    navigation.move(drag.last, pixel);
     drag.last = pixel;
   };
   surface.onpointerup = (event) => {
-    if (drag && drag.distance < 4) stage.pick(figure, figure.pixelOf(event));
+    if (drag && drag.distance < 4) navigation.pick(figure, figure.pixelOf(event));
     drag = null;
   };
   surface.onpointercancel = () => (drag = null);
-  surface.onpointerleave = () => stage.point(figure, null);
-  surface.ondblclick = (event) => stage.move(figure.pixelOf(event), figure.pixelOf(event), 4);
+  surface.onpointerleave = () => plot.point(figure, null);
+  surface.ondblclick = (event) => navigation.move(figure.pixelOf(event), figure.pixelOf(event), 4);
   surface.addEventListener(
     "wheel",
     (event) => {
       event.preventDefault();
       const pixel = figure.pixelOf(event);
       const distance = event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : 30);
-      stage.move(pixel, pixel, Math.exp(-distance / (event.ctrlKey ? 80 : 260)));
+      navigation.move(pixel, pixel, Math.exp(-distance / (event.ctrlKey ? 80 : 260)));
     },
     { passive: false },
   );

@@ -1,7 +1,7 @@
 /** @import { State } from "./types.js" */
 import { byId, fill, fillLine } from "./dom.js";
 
-/** @type {Record<State["state"], [string, string]>} A word, and a warning if what is shown is old. */
+/** @type {Record<State["state"], [string, string]>} A word, and a banner. */
 const TEXTS = {
   stopped: ["Stopped", ""],
   running: [
@@ -9,7 +9,7 @@ const TEXTS = {
     "The program is running. What you see is from before, and is read again at the next stop.",
   ],
   busy: ["Busy", "The program is running, or the debugger is busy. What you see may be old."],
-  absent: ["No program", ""],
+  absent: ["No program", "The program has ended, or has not started. Files and snapshots can still be read."],
   files: ["Files", ""],
   report: ["Saved report", ""],
   gone: ["Disconnected", "The viewer has stopped, or its debugger has exited. What you see is from before."],
@@ -19,22 +19,9 @@ const TEXTS = {
 export function showState({ state, place }) {
   if (place !== undefined && state !== "running") fillLine(byId("place"), place);
   if (byId("state").dataset.state === state) return;
-  const [word, warning] = TEXTS[state];
+  const [word, banner] = TEXTS[state];
   fill(byId("state"), word).dataset.state = state;
-  const banner =
-    state === "absent"
-      ? "The program has ended, or has not started. Files and snapshots can still be read."
-      : warning;
   fill(byId("banner"), banner).hidden = banner === "";
-  document.body.classList.toggle("outdated", warning !== "");
+  document.body.classList.toggle("outdated", banner !== "" && state !== "absent");
   byId("add").hidden = state === "report";
-}
-
-/** @param {Record<string, string>} look */
-export function switchTheme(look) {
-  const { dataset } = document.documentElement;
-  const isDark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  look.theme = dataset.theme = isDark ? "light" : "dark";
 }

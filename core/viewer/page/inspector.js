@@ -1,5 +1,9 @@
 /** @import { Comparison, Index, Statistics } from "./types.js" */
-import { byId, fill, make, notice, span, words } from "./dom.js";
+/** @import { Plot } from "./plot.js" */
+import { Failure, query } from "./backend.js";
+import { byId, div, fill, make, notice, span, words } from "./dom.js";
+import { showHint } from "./readout.js";
+import { Task, mark } from "./task.js";
 
 /** @param {NonNullable<Statistics["histogram"]>} histogram */
 function histogramOf({ edges, counts }) {
@@ -13,12 +17,12 @@ function histogramOf({ edges, counts }) {
   return [
     make("h2", {}, "Histogram of the finite values"),
     make("div", { className: "bars", role: "img", ariaLabel: "Histogram" }, ...bars),
-    make("div", { className: "ends code" }, span("", edges[0]), span("", edges.at(-1))),
+    div("ends code", span("", edges[0]), span("", edges.at(-1))),
   ];
 }
 
 /** @param {Statistics} statistics @param {(index: Index) => void} goTo */
-export function showStatistics({ measures, warnings, places, histogram }, goTo) {
+function showStatistics({ measures, warnings, places, histogram }, goTo) {
   const rows = measures.flatMap(([label, text]) => {
     const index = places[label];
     const className = index && /NaN|Inf/.test(label) ? "bad" : "";
@@ -40,7 +44,7 @@ export function showStatistics({ measures, warnings, places, histogram }, goTo) 
 }
 
 /** @param {Comparison} comparison */
-export function showComparison({ is_close, rows: [[verdict, reason], ...others] }) {
+function showComparison({ is_close, rows: [[verdict, reason], ...others] }) {
   const rows = others.flatMap(([label, text]) =>
     label
       ? [make("dt", {}, label), make("dd", {}, ...words(text))]
@@ -59,4 +63,64 @@ export function showComparison({ is_close, rows: [[verdict, reason], ...others] 
 export function showNotice(id, kind, title, detail = "") {
   if (id === "comparison") fill(byId("result"), kind === "error" && "not compared").className = "badge warn";
   fill(byId(id), notice(make("div"), kind, title, detail)).classList.remove("outdated");
+}
+
+/** A reference that cannot be had leaves the tensor itself. @param {() => Promise<void>} work */
+export const tryComparing = (work) =>
+  work().catch((error) => {
+    if (!(error instanceof Failure)) throw error;
+    showNotice("comparison", "error", error.message, error.wayOut);
+  });
+
+/** Fetches a tensor's statistics and its comparison, and shows them beside the plot. */
+export class Inspector {
+  /** @type {Record<string, Index | null>} */
+  #indices = {};
+  #plot;
+  #goTo;
+  #loading = new Task(
+    (signal) => this.#load(signal),
+    ({ message, wayOut }) => showNotice("statistics", "error", message, wayOut),
+  );
+
+  /** @param {Plot} plot @param {(index: Index) => void} goTo */
+  constructor(plot, goTo) {
+    this.#plot = plot;
+    this.#goTo = goTo;
+  }
+
+  load = () => this.#loading.request();
+
+  stop() {
+    this.#loading.stop();
+    this.#indices = {};
+  }
+
+  /** @param {"min" | "max" | "error"} name */
+  goTo(name) {
+    const index = this.#indices[name];
+    if (name === "error" && this.#plot.figures.length < 2) showHint("It is not compared with anything");
+    else if (index === null) showHint(`There is no ${name === "error" ? "mismatch" : "finite value"}`);
+    else if (index) this.#goTo(index);
+    else showHint("That is not known yet");
+  }
+
+  /** @param {AbortSignal} signal */
+  async #load(signal) {
+    const { subject, figures } = this.#plot;
+    if (!byId("statistics").querySelector("dl")) showNotice("statistics", "loading", "Scanning…");
+    const statistics = await query("statistics", subject, signal);
+    this.#indices = { ...statistics.places };
+    showStatistics(statistics, this.#goTo);
+    if (figures.length > 1) {
+      if (!byId("comparison").querySelector("dl")) showNotice("comparison", "loading", "Comparing…");
+      await tryComparing(async () => {
+        const comparison = await query("compare", subject, signal);
+        this.#indices.error = comparison.worst;
+        showComparison(comparison);
+      });
+    }
+    await query("keep", { key: subject.key }, signal);
+    mark("measured");
+  }
 }

@@ -1,58 +1,48 @@
 /** @import { List } from "./list.js" */
-/** @import { Stage } from "./stage.js" */
+/** @import { TensorPane } from "./tensor_pane.js" */
+import { readAgain } from "./backend.js";
 import { byId, fill, make } from "./dom.js";
 
 /** @typedef {[string, Record<string, (event: KeyboardEvent) => void>, string]} Binding How it is shown, its keys, and what it does. */
 
-/** @param {List} list @param {Stage} stage @param {{readAgain: () => void, switchTheme: () => void}} page */
-export function bindKeys(list, stage, page) {
+/** @param {List} list @param {TensorPane} pane */
+export function bindKeys(list, pane) {
+  const { navigation, inspector } = pane;
   const dialog = /** @type {HTMLDialogElement} */ (byId("keys"));
   /** @param {number} down @param {number} across @returns {(event: KeyboardEvent) => void} */
   const arrow = (down, across) => (event) => {
     const distance = event.shiftKey ? 10 : 1;
-    if (document.activeElement !== byId("list")) stage.moveCursor(down * distance, across * distance);
+    if (document.activeElement !== byId("list")) navigation.moveCursor([down * distance, across * distance]);
     else if (down) list.step(down > 0 ? 1 : -1);
     else list.toggleFolder(across > 0);
   };
   const togglePrevious = () => {
-    if (stage.choices().hasPrevious)
-      stage.compareWith({ is_against_previous: !stage.subject.is_against_previous });
+    if (pane.choices().hasPrevious)
+      pane.compareWith({ is_against_previous: !pane.plot.subject.is_against_previous });
   };
+  const focus = (/** @type {string} */ id) => () => byId(id).focus();
+  const search = (/** @type {"nan" | "inf"} */ what) => () => navigation.search(what);
+  const goTo = (/** @type {"min" | "max" | "error"} */ name) => () => inspector.goTo(name);
+  const zoom = (/** @type {number} */ factor) => () => navigation.zoom(factor);
+  const slide = (/** @type {number} */ distance) => () => navigation.slideBy(distance);
   /** @type {Binding[]} */
   const bindings = [
     ["j k", { j: () => list.step(1), k: () => list.step(-1) }, "the next or the previous tensor"],
-    ["/", { "/": () => byId("filter").focus() }, "filter the list"],
-    [
-      "a Delete",
-      { a: () => byId("add").focus(), Delete: () => list.removeCurrent() },
-      "add an operand, or remove it",
-    ],
-    ["n i", { n: () => stage.search("nan"), i: () => stage.search("inf") }, "the next NaN, or infinity"],
-    [
-      "m M",
-      { m: () => stage.goToPlace("min"), M: () => stage.goToPlace("max") },
-      "the minimum, or the maximum",
-    ],
-    ["e", { e: () => stage.goToPlace("error") }, "the worst mismatch"],
-    [
-      "+ - 0",
-      {
-        "+": () => stage.zoom(2),
-        "=": () => stage.zoom(2),
-        "-": () => stage.zoom(0.5),
-        0: () => stage.zoom(0),
-      },
-      "zoom in, out, or to the whole",
-    ],
+    ["/", { "/": focus("filter") }, "filter the list"],
+    ["a Delete", { a: focus("add"), Delete: () => list.removeCurrent() }, "add an operand, or remove it"],
+    ["n i", { n: search("nan"), i: search("inf") }, "the next NaN, or infinity"],
+    ["m M", { m: goTo("min"), M: goTo("max") }, "the minimum, or the maximum"],
+    ["e", { e: goTo("error") }, "the worst mismatch"],
+    ["+ - 0", { "+": zoom(2), "=": zoom(2), "-": zoom(0.5), 0: zoom(0) }, "zoom in, out, or to the whole"],
     [
       "arrows",
       { ArrowUp: arrow(-1, 0), ArrowDown: arrow(1, 0), ArrowLeft: arrow(0, -1), ArrowRight: arrow(0, 1) },
       "move the cursor, with Shift by 10; or walk the list",
     ],
-    ["[ ]", { "[": () => stage.slideBy(-1), "]": () => stage.slideBy(1) }, "the previous or the next slice"],
+    ["[ ]", { "[": slide(-1), "]": slide(1) }, "the previous or the next slice"],
     ["p", { p: togglePrevious }, "compare with the previous stop"],
-    ["r", { r: page.readAgain }, "read everything again"],
-    ["t", { t: page.switchTheme }, "light or dark"],
+    ["r", { r: readAgain }, "read everything again"],
+    ["t", { t: () => byId("theme").click() }, "light or dark"],
     ["?", { "?": () => dialog.showModal() }, "these keys"],
   ];
   const lines = bindings.flatMap(([label, , meaning]) => [make("dt", {}, label), make("dd", {}, meaning)]);
@@ -62,14 +52,8 @@ export function bindKeys(list, stage, page) {
 
   const actions = new Map(bindings.flatMap(([, keys]) => Object.entries(keys)));
   document.onkeydown = (event) => {
-    const { target, key } = event;
-    if (
-      dialog.open ||
-      event.metaKey ||
-      (event.ctrlKey && !event.altKey) ||
-      (event.altKey && key.startsWith("Arrow"))
-    )
-      return;
+    const { target, key, metaKey, ctrlKey, altKey } = event;
+    if (dialog.open || metaKey || (ctrlKey && !altKey) || (altKey && key.startsWith("Arrow"))) return;
     const isMenu =
       target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type === "range");
     if (isMenu ? key.startsWith("Arrow") : target instanceof HTMLInputElement) {

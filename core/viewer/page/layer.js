@@ -1,8 +1,11 @@
-/** @import { Ask, Color, Pair, Subject } from "./types.js" */
-/** @import { Scale } from "./colors.js" */
+/** @import { AutomaticScale, Color, Pair, Subject } from "./types.js" */
+/** @import { Context } from "./canvas.js" */
 /** @import { Patch, Projection } from "./projection.js" */
-import { css, inkOn } from "./colors.js";
-import { canvasOf, clamp, make, place } from "./dom.js";
+/** @import { Scale } from "./scale.js" */
+import { query } from "./backend.js";
+import { canvasOf, css, fillBox } from "./canvas.js";
+import { make, place } from "./dom.js";
+import { clamp, pair } from "./numbers.js";
 
 /** @typedef {{value: number, patch: Patch, cell: Pair}} Ring */
 
@@ -15,8 +18,8 @@ export class Layer {
   #painted = null;
   /** @type {string[]} */
   texts = [];
-  /** @type {Pair | undefined} */
-  range;
+  /** @type {AutomaticScale | undefined} */
+  scale;
   /** @type {Float64Array} */
   numbers = new Float64Array();
   /** The least and the greatest finite number, if there is any. @type {number[]} */
@@ -42,8 +45,8 @@ export class Layer {
     });
   }
 
-  /** @param {Ask} ask @param {Subject} subject @param {Projection} projection @param {AbortSignal} signal */
-  static async fetch(ask, subject, projection, signal, wants_range = false) {
+  /** @param {Subject} subject @param {Projection} projection @param {number[] | undefined} scale_includes @param {AbortSignal} signal */
+  static async fetch(subject, projection, scale_includes, signal) {
     const layer = new Layer(projection);
     if (layer.patches.length === 0) return layer;
     const { plane, steps } = projection;
@@ -51,18 +54,15 @@ export class Layer {
       .map((patch) => projection.boxOf(patch))
       .flatMap(({ start, size }) => plane.channelsOf(start).map((channel) => ({ start: channel, size })));
     const request = { ...subject, axes: plane.axes, boxes };
-    ({ numbers: layer.numbers, range: layer.range } = await ask(
-      "picture",
-      { ...request, steps, mode: plane.mode, wants_range },
-      signal,
-    ));
-    layer.#survey();
-    if (projection.hasNumbers) layer.texts = (await ask("texts", request, signal)).texts;
+    const cells = await query("picture", { ...request, steps, mode: plane.mode, scale_includes }, signal);
+    [layer.numbers, layer.scale] = [cells.numbers, cells.scale];
+    layer.#findExtremes();
+    if (projection.hasNumbers) layer.texts = (await query("texts", request, signal)).texts;
     return layer;
   }
 
   /** Notes, once, what the legend and the rings need. */
-  #survey() {
+  #findExtremes() {
     /** @type {Ring[][]} */
     const [nans, infinities] = [[], []];
     for (const patch of this.patches) {
@@ -115,10 +115,8 @@ export class Layer {
   #paint(scale) {
     if (this.#painted?.scale === scale) return this.#painted.canvas;
     const width = Math.max(...this.patches.map(({ columns }) => columns));
-    const image = new ImageData(
-      width,
-      this.patches.reduce((height, { rows }) => height + rows, 0),
-    );
+    const height = this.patches.reduce((sum, { rows }) => sum + rows, 0);
+    const image = new ImageData(width, height);
     const { data } = image;
     for (const { rows, columns, first, top } of this.patches) {
       for (let row = 0, cell = first; row < rows; ++row) {
@@ -140,42 +138,31 @@ export class Layer {
     return projection.pixelOf(tile, [from[0] + row * this.steps[0], from[1] + column * this.steps[1]]);
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale */
+  /** @param {Context} context @param {Projection} projection @param {Scale} scale */
   drawCells(context, projection, scale) {
     const side = this.steps.map((step, i) => step * projection.scale[i]);
     for (const patch of this.patches) {
       const corner = this.#corner(projection, patch, [0, 0]);
       const counts = [patch.rows, patch.columns];
       const [row, column] = counts.map((count, i) => clamp(Math.floor(-corner[i] / side[i]), 0, count));
-      const ends = counts.map((count, i) =>
-        clamp(Math.ceil((projection.viewport[i] - corner[i]) / side[i]), 0, count),
-      );
-      const [rows, columns] = [ends[0] - row, ends[1] - column];
-      const [y, x] = this.#corner(projection, patch, [row, column]);
+      const end = pair((i) => clamp(Math.ceil((projection.viewport[i] - corner[i]) / side[i]), 0, counts[i]));
+      const [rows, columns] = [end[0] - row, end[1] - column];
+      const [y, x] = this.#corner(projection, patch, [row, column]).map(Math.round);
       if (rows <= 0 || columns <= 0) continue;
-      const box = /** @type {const} */ ([
-        Math.round(x),
-        Math.round(y),
-        Math.ceil(columns * side[1]),
-        Math.ceil(rows * side[0]),
-      ]);
+      const [height, width] = [Math.ceil(rows * side[0]), Math.ceil(columns * side[1])];
       // The last cells may have fewer elements.
-      const [bottom, right] = projection.pixelOf(patch.tile, projection.size);
+      const edges = projection.pixelOf(patch.tile, projection.size);
+      const [bottom, right] = pair((i) => Math.min(Math.ceil(edges[i]), projection.viewport[i]));
       context.save();
       context.beginPath();
-      context.rect(
-        0,
-        0,
-        Math.min(Math.ceil(right), projection.viewport[1]),
-        Math.min(Math.ceil(bottom), projection.viewport[0]),
-      );
+      context.rect(0, 0, right, bottom);
       context.clip();
-      context.drawImage(this.#paint(scale), column, patch.top + row, columns, rows, ...box);
+      context.drawImage(this.#paint(scale), column, patch.top + row, columns, rows, x, y, width, height);
       context.restore();
     }
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale */
+  /** @param {Context} context @param {Projection} projection @param {Scale} scale */
   drawRings(context, projection, scale) {
     if (this.steps.every((step, i) => step * projection.scale[i] > 5)) return;
     context.lineWidth = 1.5;
@@ -188,8 +175,8 @@ export class Layer {
     }
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Projection} projection @param {Scale} scale @param {string} ink */
-  drawLine(context, projection, scale, ink) {
+  /** @param {Context} context @param {Projection} projection @param {Scale} scale @param {string} color */
+  drawLine(context, projection, scale, color) {
     const [height] = projection.viewport;
     const width = this.steps[1] * projection.scale[1];
     const yOf = (/** @type {number} */ value) => clamp((1 - scale.fraction(value)) * height, -9, height + 9);
@@ -199,8 +186,7 @@ export class Layer {
         const [, x] = this.#corner(projection, patch, [0, cell + 0.5]);
         const special = scale.special(this.#peak(cell));
         if (special) {
-          context.fillStyle = css(special);
-          context.fillRect(x - 1, 0, 2, height);
+          fillBox(context, css(special), x - 1, 0, 2, height);
         } else {
           const [low, high] = [yOf(this.numbers[2 * cell]), yOf(this.numbers[2 * cell + 1])];
           line[isJoined ? "lineTo" : "moveTo"](x, low);
@@ -211,13 +197,8 @@ export class Layer {
         isJoined = !special;
       }
     }
-    Object.assign(context, {
-      strokeStyle: ink,
-      fillStyle: ink,
-      lineWidth: 1.25,
-      lineCap: "round",
-      lineJoin: "round",
-    });
+    context.strokeStyle = context.fillStyle = color;
+    Object.assign(context, { lineWidth: 1.25, lineCap: "round", lineJoin: "round" });
     context.stroke(line);
     context.fill(dots);
   }
@@ -239,14 +220,12 @@ export class Layer {
         const label = place(make("span", {}, text), { top, left, width, height });
         // A number with a digit cut off would be another number.
         const spare = [Math.max(height - 12, 0) / 2, Math.max(width - text.length * 6.7, 0) / 2];
-        const corners = /** @type {Pair[]} */ ([
-          [top + spare[0], left + spare[1]],
-          [top + height - spare[0], left + width - spare[1]],
-        ]);
-        if (!corners.every((corner) => projection.isInSight(corner))) return [];
+        if (!projection.isInSight([top + spare[0], left + spare[1]])) return [];
+        if (!projection.isInSight([top + height - spare[0], left + width - spare[1]])) return [];
         // The cursor's frame must not cover a sign.
         if (text.length * 6.7 > width - 6) label.style.fontSize = `${(width - 6) / text.length / 0.62}px`;
-        label.style.color = inkOn(scale.color(this.numbers[patch.first + i]));
+        const [red, green, blue] = scale.color(this.numbers[patch.first + i]);
+        label.style.color = 0.299 * red + 0.587 * green + 0.114 * blue > 140 ? "#111" : "#fff";
         label.dataset.index = projection.plane.indexAt(patch.tile, at[0], at[1]).join();
         return label;
       }),

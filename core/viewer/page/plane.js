@@ -1,5 +1,5 @@
 /** @import { Description, Index, Mode, Pair } from "./types.js" */
-import { product } from "./dom.js";
+import { clamp, product } from "./numbers.js";
 
 export const MOST_TILES = 1024;
 const USUAL_TILES = 128;
@@ -33,21 +33,20 @@ export class Plane {
     return { mode, axes, channelAxis, isBgr, tiled: [...tiled] };
   }
 
-  /** False, and without effect, if it does not suit the shape. @param {Arrangement} arrangement */
+  /** False, and without effect, if it does not fit the shape. @param {Arrangement} arrangement */
   arrange({ mode, axes, channelAxis, isBgr, tiled }) {
     if (!Array.isArray(axes) || !Array.isArray(tiled) || tiled.length !== this.shape.length) return false;
-    const used = [...axes, channelAxis, ...[...tiled.keys()].filter((axis) => tiled[axis])].filter(
-      (axis) => axis !== -1,
-    );
-    const suits =
+    const tiledAxes = [...tiled.keys()].filter((axis) => tiled[axis]);
+    const used = [...axes, channelAxis, ...tiledAxes].filter((axis) => axis !== -1);
+    const fits =
       axes.length === 2 &&
       new Set(used).size === used.length &&
       used.every((axis) => [...this.shape.keys()].includes(axis)) &&
       (mode === "image" ? this.channelAxes().includes(channelAxis) : channelAxis === -1) &&
       (mode === "line" ? axes[0] === -1 && !tiled.some(Boolean) : mode === "heat" || mode === "image") &&
       product(this.shape.filter((_, axis) => tiled[axis])) <= MOST_TILES;
-    if (suits) Object.assign(this, { mode, axes, channelAxis, isBgr: isBgr === true, tiled: [...tiled] });
-    return suits;
+    if (fits) Object.assign(this, { mode, axes, channelAxis, isBgr: isBgr === true, tiled: [...tiled] });
+    return fits;
   }
 
   /** Those that could hold an image's channels: HWC, then CHW. */
@@ -82,6 +81,15 @@ export class Plane {
     );
   }
 
+  sliderAxes() {
+    return this.otherAxes().filter((axis) => !this.tiled[axis]);
+  }
+
+  /** The position that many blocks further along an axis. @param {Index} index @param {number} axis @param {number} distance */
+  stepped(index, axis, distance) {
+    return clamp(index[axis] + distance * this.block[axis], 0, this.shape[axis] - 1);
+  }
+
   /** @returns {Pair} */
   size() {
     return [this.shape[this.axes[0]] ?? 1, this.shape[this.axes[1]] ?? 1];
@@ -109,23 +117,18 @@ export class Plane {
   }
 
   /** @param {Index} index */
-  placeOf(index) {
-    const tile = index.reduce(
-      (tiles, at, axis) => (this.tiled[axis] ? tiles * this.shape[axis] + at : tiles),
-      0,
-    );
+  locate(index) {
+    const tile = index.reduce((sum, at, axis) => (this.tiled[axis] ? sum * this.shape[axis] + at : sum), 0);
     return { tile, row: index[this.axes[0]] ?? 0, column: index[this.axes[1]] ?? 0 };
   }
 
   /** As a slice: "[0, 3, :, :]". @param {number} tile */
   tileLabel(tile) {
     const isWhole = (/** @type {number} */ axis) => this.axes.includes(axis) || axis === this.channelAxis;
-    return `[${this.indexAt(tile, 0, 0)
-      .map((at, axis) => (isWhole(axis) ? ":" : at))
-      .join(",")}]`;
+    return `[${this.indexAt(tile, 0, 0).map((at, axis) => (isWhole(axis) ? ":" : at))}]`;
   }
 
-  /** The places of red, green and blue; or of the one value. @param {Index} index */
+  /** The indices of red, green and blue; or of the one value. @param {Index} index */
   channelsOf(index) {
     if (this.channelAxis < 0) return [index];
     return (this.isBgr ? [2, 1, 0] : [0, 1, 2]).map((channel) => index.with(this.channelAxis, channel));

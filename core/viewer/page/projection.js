@@ -1,6 +1,6 @@
 /** @import { Box, Index, Pair } from "./types.js" */
 /** @import { Plane } from "./plane.js" */
-import { clamp } from "./dom.js";
+import { clamp, pair } from "./numbers.js";
 
 /**
  * @typedef {{scale: number, tile: number, center: Pair}} Camera Pixels for each element, and the row and column in the
@@ -16,9 +16,6 @@ const LARGEST_CELL = [26, 96];
 const CELL_FOR_NUMBERS = [15, 64];
 const STRETCHED_CELL = 24;
 const GAP = [0.16, 0.05];
-
-/** @param {(side: number) => number} value @returns {Pair} */
-const pair = (value) => [value(0), value(1)];
 
 /** Where each element of a plane lies in a viewport. The world is the grid of tiles, in units of elements. */
 export class Projection {
@@ -40,8 +37,7 @@ export class Projection {
       isImage ? LARGEST_CELL[1] / Math.max(...block) : LARGEST_CELL[side] / block[side],
     );
     const forNumbers = pair((side) => CELL_FOR_NUMBERS[side] / block[side]);
-    const square = plane.mode === "line" ? fit[1] : Math.min(...fit);
-    this.square = square;
+    const square = (this.square = plane.mode === "line" ? fit[1] : Math.min(...fit));
     this.mostZoom = Math.max(1, Math.max(largest[1], plane.mode === "heat" ? largest[0] : 0) / square);
     /** At which single elements can be read. */
     this.closeZoom = (plane.mode === "heat" ? Math.max(...forNumbers) * 1.0625 : 12 / block[1]) / square;
@@ -80,8 +76,8 @@ export class Projection {
       );
     const choices = Array.from({ length: this.tileCount }, (_, i) => i + 1);
     /** A full last row is worth a little. @param {number} across */
-    const merit = (across) => scale(across) * (this.tileCount % across === 0 ? 1.15 : 1);
-    return choices.reduce((best, across) => (merit(across) > merit(best) ? across : best));
+    const score = (across) => scale(across) * (this.tileCount % across === 0 ? 1.15 : 1);
+    return choices.reduce((best, across) => (score(across) > score(best) ? across : best));
   }
 
   /** @param {number} tile @returns {Pair} */
@@ -124,7 +120,7 @@ export class Projection {
     const tile = row * this.across + column;
     const at = pair((side) => world[side] - this.#originOf(tile)[side]);
     if (row < 0 || column < 0 || column >= this.across || tile >= this.tileCount) return null;
-    if (at.some((place, side) => place >= this.size[side])) return null;
+    if (at.some((position, side) => position >= this.size[side])) return null;
     const reach = pair((side) => (this.steps[side] > this.block[side] ? 1 : 0));
     const edge = (/** @type {number} */ side, /** @type {number} */ offset) =>
       clamp((Math.floor(at[side] / this.steps[side]) + offset) * this.steps[side], 0, this.size[side]);
@@ -152,7 +148,7 @@ export class Projection {
 
   /** The middle of an element. @param {Index} index */
   middleOf(index) {
-    const { tile, row, column } = this.plane.placeOf(index);
+    const { tile, row, column } = this.plane.locate(index);
     return this.pixelOf(tile, [row + 0.5, column + 0.5]);
   }
 
@@ -161,7 +157,6 @@ export class Projection {
     return pixel.every((at, side) => at > -0.5 && at < this.viewport[side] + 0.5);
   }
 
-  /** @returns {Pair} */
   middle() {
     return pair((side) => this.viewport[side] / 2);
   }

@@ -1,15 +1,16 @@
 // The backend of the one file that `tensor-show --html` writes: core/viewer/report.cpp.
 
-/** @import { Ask, Box, Comparison, Description, Element, Health, Index, Pair, Palette, Part, Requests, Statistics, Subject } from "./types.js" */
-import { product } from "./dom.js";
+/** @import { AutomaticScale, Box, Comparison, Description, Element, Health, Index, Pair, Palette, Part, Query, Requests, Statistics, Subject } from "./types.js" */
+import { product } from "./numbers.js";
 
 /**
  * Words have spaces between them. If the cells are blocks, `values` and `bits` are missing, and `elements` has a few.
- * @typedef {{description: Description & {block: number[]}, statistics: Statistics, range: Pair, image_range: Pair,
+ * `matches` has all that a search finds, in C order.
+ * @typedef {{description: Description & {block: number[]}, statistics: Statistics, scale: AutomaticScale, image_scale: AutomaticScale,
  *   has_float32_digits: boolean, texts: string, bounds?: string, values?: string, bits?: string,
  *   elements?: Element[]}} StoredPart
  * @typedef {{palette: Palette, order: number[], remark: string, health: Health, comparison?: Comparison,
- *   thumbnail: {columns: number, range: Pair, words: string[]},
+ *   thumbnail: {columns: number, scale: AutomaticScale, words: string[]}, matches: Record<"nan" | "inf", Index[]>,
  *   parts: Record<Part, StoredPart>}} Stored
  */
 
@@ -17,7 +18,7 @@ import { product } from "./dom.js";
 const numberIn = (word) => Number(word.replace("inf", "Infinity"));
 
 /** In C order. @param {Index} one @param {Index} other */
-const compareIndices = (one, other) => one.map((at, axis) => at - other[axis]).find(Boolean) ?? 0;
+const isBefore = (one, other) => (one.map((at, axis) => at - other[axis]).find(Boolean) ?? 0) < 0;
 
 class ReportedTensor {
   /** @param {StoredPart} stored @param {number[]} order Of the axes, as the cells are stored. */
@@ -81,13 +82,8 @@ class ReportedTensor {
     }
     return {
       numbers: new Float64Array(numbers),
-      range: mode === "image" ? this.stored.image_range : this.stored.range,
+      scale: this.stored[mode === "image" ? "image_scale" : "scale"],
     };
-  }
-
-  /** @param {Index} index */
-  cellOf(index) {
-    return index.reduce((sum, at, axis) => sum + Math.floor(at / this.steps[axis]) * this.strides[axis], 0);
   }
 
   /** @param {Requests["element"][0]} request @returns {Element} */
@@ -113,34 +109,18 @@ class ReportedTensor {
       block: index.map((at, axis) => Math.min(this.steps[axis], shape[axis] - at)),
     };
   }
-
-  /** An element; or the start of a block, if it is not known where in it. @param {Requests["search"][0]} request @returns {Index | null} */
-  search({ what, after }) {
-    /** @param {number} value */
-    const matches = (value) => (what === "nan" ? Number.isNaN(value) : Math.abs(value) === Infinity);
-    const found = (this.stored.elements ?? [])
-      .filter(({ value }) => (what === "nan" ? value.includes("nan") : value.includes("inf")))
-      .map(({ index }) => index);
-    const covered = new Set(found.map((index) => this.cellOf(index)));
-    for (let cell = 0; cell < this.texts.length; ++cell) {
-      if (!covered.has(cell) && (matches(this.bounds[2 * cell]) || matches(this.bounds[2 * cell + 1])))
-        found.push(this.indexOf(cell));
-    }
-    found.sort(compareIndices);
-    return found.find((index) => after && compareIndices(index, after) > 0) ?? found[0] ?? null;
-  }
 }
 
-/** @param {Stored} stored @returns {Ask} */
+/** @param {Stored} stored @returns {Query} */
 export function reportBackend(stored) {
   const parts = new Map(
     Object.entries(stored.parts).map(([part, data]) => [part, new ReportedTensor(data, stored.order)]),
   );
   /** @param {Subject} subject */
   const open = ({ part = "tensor" }) => /** @type {ReportedTensor} */ (parts.get(part));
-  const { expression: key, dtype, shape } = stored.parts.tensor.description;
+  const { expression: key, signature } = stored.parts.tensor.description;
   const reference = stored.parts.reference?.description.expression;
-  const row = { name: key, key, reference, signature: `${dtype}[${shape.join(", ")}]` };
+  const row = { name: key, key, reference, signature };
 
   /** @type {{[Name in keyof Requests]: (request: Requests[Name][0]) => Requests[Name][1]}} */
   const answers = {
@@ -163,7 +143,10 @@ export function reportBackend(stored) {
       return { texts: cells.map((cell) => tensor.texts[cell]) };
     },
     element: (request) => open(request).element(request),
-    search: (request) => ({ index: open(request).search(request) }),
+    search: ({ what, after }) => {
+      const found = stored.matches[what];
+      return { index: found.find((index) => after && isBefore(after, index)) ?? found[0] ?? null };
+    },
   };
   return async (name, request, signal) => {
     await Promise.resolve();

@@ -1,41 +1,25 @@
 /** @import { Group, Row } from "./types.js" */
-import { tickText } from "./colors.js";
-import { byId, clamp, fillLine, freshContext, inks } from "./dom.js";
-import { isUnchecked } from "./outline.js";
+import { fillBox, freshContext, themeColors } from "./canvas.js";
+import { byId, fillLine } from "./dom.js";
+import { clamp, tickText } from "./numbers.js";
+import { differs, firstBad, isUnchecked } from "./rows.js";
 
 const [LEFT, RIGHT] = [54, 16];
 const BEST_SNR = 150;
 
 /** Logarithmic on both sides of 0. @param {number} value */
-const squash = (value) => Math.sign(value) * Math.log10(1 + Math.abs(value));
-
-/** A hunt knows which values are meant, such as a mask's. A trace does not. @param {Group} run */
-export function firstBad({ kind, rows }) {
-  /** @type {[string, (row: Row) => unknown][]} */
-  const tests = [
-    ["First finding", (row) => row.is_finding],
-    ["First difference", (row) => row.health?.difference?.result === "differs"],
-    ["First NaN", (row) => row.health?.nan],
-    ["First infinity", (row) => kind === "run" && row.health?.inf],
-  ];
-  for (const [label, test] of tests) {
-    const row = rows.find(test);
-    if (row) return { label, row };
-  }
-  return null;
-}
+const symlog = (value) => Math.sign(value) * Math.log10(1 + Math.abs(value));
 
 /** The operations of a run from left to right, with the range of each output and its error. */
 export class Timeline {
-  /** @type {(row: Row) => void} */
-  onSelect = () => {};
-
   /** @type {Group | undefined} */
   #run;
   #selected = "";
   #canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
 
-  constructor() {
+  /** @param {(row: Row) => void} onSelect */
+  constructor(onSelect) {
+    this.onSelect = onSelect;
     this.#canvas.onpointermove = (event) => this.#describe(this.#rowAt(event));
     this.#canvas.onpointerleave = () => this.#describe();
     this.#canvas.onclick = (event) => {
@@ -82,26 +66,23 @@ export class Timeline {
     if (!this.#run) return;
     const { rows } = this.#run;
     const context = freshContext(this.#canvas);
-    const ink = inks();
+    const theme = themeColors();
     const pitch = this.#pitch();
-    const width = Math.max(pitch * 0.6, 1);
     const hasErrors = rows.some((row) => row.reference);
     const [top, bottom] = [12, hasErrors ? 76 : 124];
     const [errorTop, errorBottom] = [90, 124];
     const low = rows.reduce((least, { health }) => Math.min(least, health?.range?.[0] ?? 0), 0);
     const high = rows.reduce((most, { health }) => Math.max(most, health?.range?.[1] ?? 0), 0);
     const yOf = (/** @type {number} */ value) =>
-      bottom - ((bottom - top) * (squash(value) - squash(low))) / (squash(high) - squash(low) || 1);
+      bottom - ((bottom - top) * (symlog(value) - symlog(low))) / (symlog(high) - symlog(low) || 1);
+    const xOf = (/** @type {number} */ i) => LEFT + (i + 0.5) * pitch;
     /** @param {number} i @param {number} from @param {number} to @param {string} color */
-    const bar = (i, from, to, color) => {
-      context.fillStyle = color;
-      context.fillRect(LEFT + (i + 0.5) * pitch - width / 2, from, width, Math.max(to - from, 1.5));
-    };
+    const bar = (i, from, to, color, width = Math.max(pitch * 0.6, 1)) =>
+      fillBox(context, color, xOf(i) - width / 2, from, width, Math.max(to - from, 1.5));
     /** @param {number} y @param {string} label */
     const rule = (y, label) => {
-      context.fillStyle = ink.line;
-      context.fillRect(LEFT, Math.round(y), this.#canvas.clientWidth - LEFT - RIGHT, 1);
-      Object.assign(context, { fillStyle: ink.faint, textAlign: "right", textBaseline: "middle" });
+      fillBox(context, theme.line, LEFT, Math.round(y), this.#canvas.clientWidth - LEFT - RIGHT, 1);
+      Object.assign(context, { fillStyle: theme.faint, textAlign: "right", textBaseline: "middle" });
       context.fillText(label, LEFT - 5, y, LEFT - 8);
     };
     for (const value of [low, high]) rule(yOf(value), tickText(value, 3));
@@ -113,39 +94,26 @@ export class Timeline {
 
     const selected = rows.findIndex(({ key }) => key === this.#selected);
     context.globalAlpha = 0.2;
-    context.fillStyle = ink.accent;
-    if (selected >= 0)
-      context.fillRect(
-        LEFT + (selected + 0.5) * pitch - Math.max(pitch, 4) / 2,
-        0,
-        Math.max(pitch, 4),
-        errorBottom + 4,
-      );
+    if (selected >= 0) bar(selected, 0, errorBottom + 4, theme.accent, Math.max(pitch, 4));
     context.globalAlpha = 1;
 
     // What is bad comes last, so that no neighbour covers it.
     for (const drawsBad of [false, true]) {
-      rows.forEach(({ health }, i) => {
-        const { range, is_bad = false, nan, difference } = health ?? {};
-        const color = nan ? ink.bad : is_bad ? ink.warn : ink.accent;
+      rows.forEach((row, i) => {
+        const { range, is_bad = false, nan, difference } = row.health ?? {};
+        const color = nan ? theme.bad : is_bad ? theme.warn : theme.accent;
         if (is_bad === drawsBad && range) bar(i, yOf(range[1]), yOf(range[0]), color);
         if (is_bad && drawsBad) bar(i, 6, 9, color);
-        const differs = difference?.result === "differs";
-        if (!difference || differs !== drawsBad || difference.result === "not compared") return;
-        const snr = clamp(difference.snr ?? (differs ? 0 : BEST_SNR), 0, BEST_SNR);
-        bar(
-          i,
-          errorTop + ((errorBottom - errorTop) * snr) / BEST_SNR,
-          errorBottom,
-          differs ? ink.bad : ink.faint,
-        );
+        if (!difference || differs(row) !== drawsBad || difference.result === "not compared") return;
+        const snr = clamp(difference.snr ?? (drawsBad ? 0 : BEST_SNR), 0, BEST_SNR);
+        const y = errorTop + ((errorBottom - errorTop) * snr) / BEST_SNR;
+        bar(i, y, errorBottom, drawsBad ? theme.bad : theme.faint);
       });
     }
     const first = firstBad(this.#run);
     if (!first) return;
-    const x = LEFT + (rows.indexOf(first.row) + 0.5) * pitch;
-    context.fillStyle = ink.bad;
-    context.fill(new Path2D(`M${x - 5} 0h10l-5 6z`));
-    context.fillRect(x - 0.5, 0, 1, errorBottom);
+    context.fillStyle = theme.bad;
+    context.fill(new Path2D(`M${xOf(rows.indexOf(first.row)) - 5} 0h10l-5 6z`));
+    bar(rows.indexOf(first.row), 0, errorBottom, theme.bad, 1);
   }
 }

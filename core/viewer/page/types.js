@@ -1,7 +1,7 @@
 // What the page and its backend say to each other.
 
 /**
- * @typedef {number[]} Index An element's place on each axis.
+ * @typedef {number[]} Index An element's position on each axis.
  * @typedef {[number, number]} Pair
  * @typedef {number[]} Color Red, green and blue, up to 255.
  * @typedef {"tensor" | "reference" | "error"} Part
@@ -11,8 +11,8 @@
 /**
  * @typedef {object} State
  * @property {"stopped" | "running" | "busy" | "absent" | "files" | "report" | "gone"} state
- * @property {number} [moment] Changes whenever what was read may no longer hold.
- * @property {string} [place]
+ * @property {number} [moment] The id of the state, which every request repeats. It changes once what was read may no longer hold.
+ * @property {string} [place] The function and the line.
  * @property {number} [finding] Differs for each finding of a hunt, while the program is stopped at one.
  * @property {{number: number, key: string, against: string}} [subject] What the last command asked to see.
  */
@@ -80,6 +80,7 @@
 /**
  * @typedef {object} Description
  * @property {string} expression
+ * @property {string} signature
  * @property {string} dtype
  * @property {number[]} shape
  * @property {string} details
@@ -100,6 +101,7 @@
 /**
  * @typedef {{is_close: boolean, rows: [string, string][], worst: Index | null}} Comparison The first row is the verdict.
  * @typedef {{index: Index, value: string, bits: string, block?: number[]}} Element Or, in a report, a block of those lengths.
+ * @typedef {{range: Pair, digits: number}} AutomaticScale With the digits of its ends.
  * @typedef {{start: Index, size: Pair}} Box Some rows and columns. The request says which axes those are, or -1.
  * @typedef {{numbers: Float64Array}} Cells Box by box and row by row. A cell of a heat map is its value of the
  *   greatest magnitude; any other is its least and its greatest. With a NaN in it, it is NaN.
@@ -108,17 +110,17 @@
 /**
  * Each request by its name: what it sends, and what it gets.
  * @typedef {object} Requests
- * @property {[{outdated: number, rereads_files: boolean}, State]} state The moment with that number ends.
+ * @property {[{outdated: number, rereads_files: boolean}, State]} state The state with that id ends.
  * @property {[{}, Palette]} palette
  * @property {[{}, {groups: Group[]}]} list
  * @property {[{keys: string[]}, {healths: Health[]}]} health For the first few of the keys.
- * @property {[Subject, Cells & {columns: number, range: Pair}]} thumbnail
+ * @property {[Subject, Cells & {columns: number, scale: AutomaticScale}]} thumbnail
  * @property {[Subject, Description]} describe
  * @property {[Subject, Statistics]} statistics
  * @property {[Subject, Comparison]} compare
  * @property {[Subject, {}]} keep A large tensor, to compare with at the next stop.
- * @property {[Subject & {axes: Pair, steps: Pair, boxes: Box[], mode: Mode, wants_range: boolean},
- *   Cells & {range?: Pair}]} picture
+ * @property {[Subject & {axes: Pair, steps: Pair, boxes: Box[], mode: Mode, scale_includes?: number[]},
+ *   Cells & {scale?: AutomaticScale}]} picture With `scale_includes`, it has a scale that also covers those.
  * @property {[Subject & {axes: Pair, boxes: Box[]}, {texts: string[]}]} texts
  * @property {[Subject & {axes: Pair, box: Box, wants_block?: boolean}, Element]} element The one that gives the box its colour.
  * @property {[Subject & {what: "nan" | "inf", after: Index | null}, {index: Index | null}]} search
@@ -126,7 +128,7 @@
 
 /**
  * @typedef {<Name extends keyof Requests>(name: Name, request: Requests[Name][0], signal?: AbortSignal)
- *   => Promise<Requests[Name][1]>} Ask
+ *   => Promise<Requests[Name][1]>} Query
  */
 
 export {};

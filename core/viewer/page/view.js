@@ -1,9 +1,11 @@
 /** @import { Description, Index, Pair, Part, Reference } from "./types.js" */
 /** @import { Arrangement } from "./plane.js" */
 /** @import { Camera } from "./projection.js" */
-import { clamp } from "./dom.js";
+import { clamp } from "./numbers.js";
 import { Plane } from "./plane.js";
 import { wholeView } from "./projection.js";
+
+const MOST_SAVED_VIEWS = 24;
 
 /**
  * @typedef {object} SavedView What differs from a fresh view. It may come from a URL that was edited.
@@ -55,12 +57,7 @@ export class View {
       const against = typeof reference.against === "string" ? reference.against : undefined;
       this.reference = { against, is_against_previous: reference.is_against_previous === true };
     }
-    if (
-      camera &&
-      Number.isFinite(camera.scale) &&
-      Number.isInteger(camera.tile) &&
-      areNumbers(camera.center, 2)
-    )
+    if (camera && areNumbers([camera.scale].concat(camera.center), 3) && Number.isInteger(camera.tile))
       this.camera = camera;
     if (range && areNumbers(range, 2) && range[0] < range[1]) this.range = range;
     if (part === "reference" || part === "error") this.part = part;
@@ -81,15 +78,37 @@ export class View {
     return Object.values(changes).some(Boolean) ? { key: this.key, ...changes } : null;
   }
 
-  /** Takes a new shape, and keeps the same elements in sight as far as it can. @param {Description} description */
+  /** Takes a new shape, and keeps the same elements in sight as far as it can. True if the mode and the axes stay. @param {Description} description */
   fit(description) {
     const [old, { shape }] = [this.plane, description];
-    if (old && `${old.shape}` === `${shape}`) return;
+    if (old && `${old.shape}` === `${shape}`) return true;
     const plane = (this.plane = new Plane(description));
     if (this.arrangement && !plane.arrange(this.arrangement)) this.arrangement = undefined;
     plane.index = fitted(old?.index ?? this.#savedIndex, shape) ?? plane.index;
     const cursor = fitted(this.cursor, shape);
     this.cursor = `${cursor}` === `${this.cursor}` ? cursor : null;
-    if (old && (old.mode !== plane.mode || `${old.axes}` !== `${plane.axes}`)) this.camera = wholeView();
+    const isAlike = old?.mode === plane.mode && `${old.axes}` === `${plane.axes}`;
+    if (old && !isAlike) this.camera = wholeView();
+    return isAlike;
+  }
+}
+
+/** The view of each tensor that has been selected, with the latest last. */
+export class RecentViews {
+  #views;
+
+  /** @param {SavedView[]} saved */
+  constructor(saved) {
+    this.#views = new Map(saved.map((view) => [view.key, new View(view)]));
+  }
+
+  saved = () => [...this.#views.values()].flatMap((view) => view.saved() ?? []).slice(-MOST_SAVED_VIEWS);
+
+  /** @param {string} key */
+  use(key) {
+    const view = this.#views.get(key) ?? new View({ key });
+    this.#views.delete(key);
+    this.#views.set(key, view);
+    return view;
   }
 }

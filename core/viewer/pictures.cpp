@@ -1,7 +1,10 @@
-#include "core/viewer/windows.h"
+#include "core/viewer/pictures.h"
 
+#include "core/compute/operations.h"
 #include "core/format/number.h"
+#include "core/format/palette.h"
 #include "core/scan/statistics/matches.h"
+#include "core/scan/statistics/statistics.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe::viewer {
@@ -10,6 +13,14 @@ namespace {
 constexpr std::int64_t kMostWindowCells = 1 << 22;
 constexpr std::int64_t kMostTexts = 1 << 14;
 constexpr std::int64_t kThumbnailSide = 20;
+constexpr int kLeastScaleDigits = 4;
+constexpr int kShades = 255;  // An odd number has a middle, for 0.
+
+std::vector<Color> ramp(bool is_diverging) {
+  std::vector<Color> colors(kShades);
+  for (int i = 0; i < kShades; ++i) colors[i] = palette::shade(is_diverging, i / (kShades - 1.0));
+  return colors;
+}
 
 void require(bool holds) {
   if (!holds) throw Error(ErrorKind::Usage, "the request does not fit the tensor", "reload the page");
@@ -45,6 +56,18 @@ struct Window {
   }
 };
 
+// The element that gives a box its colour: a NaN, an infinity, or the greatest in magnitude.
+Shape peak_index(const TensorView& box, Job& job) {
+  const Tally tally = tally_of(box, job);
+  std::int64_t position = 0;
+  if (tally.min && tally.max)
+    position =
+        -to_double(tally.min->value) > to_double(tally.max->value) ? tally.min->index : tally.max->index;
+  for (const auto& first : {tally.first_neginf, tally.first_posinf, tally.first_nan})
+    position = first.value_or(position);
+  return unravel(position, box.shape());
+}
+
 Reply reply_of(std::span<const Extent> cells, bool has_bounds) {
   Reply reply{Json::object()};
   reply.numbers.reserve(cells.size() * (has_bounds ? 2 : 1));
@@ -56,6 +79,40 @@ Reply reply_of(std::span<const Extent> cells, bool has_bounds) {
 }
 
 }  // namespace
+
+Json palette_json() {
+  return {{"sequential", ramp(false)},
+          {"diverging", ramp(true)},
+          {"nan", palette::kNan.pixel.color},
+          {"posinf", palette::kPosinf.pixel.color},
+          {"neginf", palette::kNeginf.pixel.color},
+          {"above", palette::kAbove.pixel.color},
+          {"below", palette::kBelow.pixel.color}};
+}
+
+Json scale_json(std::span<const Extent> cells, bool is_image, const std::vector<double>& included) {
+  // More would only slow the sort. The ends are always among them.
+  const std::size_t stride = 1 + (cells.size() >> 15);
+  std::vector<double> values;
+  Extent ends{HUGE_VAL, -HUGE_VAL};
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (const double value : {cells[i].low, cells[i].high}) {
+      if (!std::isfinite(value)) continue;
+      ends = {std::min(ends.low, value), std::max(ends.high, value)};
+      if (i % stride == 0) values.push_back(value);
+    }
+  }
+  if (ends.low <= ends.high) values.insert(values.end(), {ends.low, ends.high});
+  auto [low, high] = palette::robust_range(std::move(values), is_image);
+  for (const double value : included) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  // They show a 2000th of the range, beside the end of the greater magnitude.
+  const double step = low == high ? 0 : (high - low) / std::max(-low, high) / 2000;
+  const int digits = precision_to_tell_apart(1.0, 1 - step, kLeastScaleDigits);
+  return {{"range", Json::array({low, high})}, {"digits", precision_to_tell_apart(low, high, digits)}};
+}
 
 Reply picture_reply(const TensorView& view, const nlohmann::json& request, Overviews& overviews, Job& job) {
   const auto [row_step, column_step] = request.at("steps").get<std::array<std::int64_t, 2>>();
@@ -82,18 +139,22 @@ Reply picture_reply(const TensorView& view, const nlohmann::json& request, Overv
   }
   const std::string mode = request.at("mode");
   Reply reply = reply_of(cells, mode != "heat");
-  if (request.value("wants_range", false)) reply.object["range"] = robust_range_json(cells, mode == "image");
+  if (request.contains("scale_includes"))
+    reply.object["scale"] = scale_json(cells, mode == "image", request.at("scale_includes"));
   return reply;
 }
 
 Reply thumbnail_reply(const TensorView& view, Job& job) {
   require(view.element_count() != 0);
-  const TensorView matrix = folded(view);
+  // All axes but the last are folded into the rows.
+  const TensorView matrix = view.rank() <= 2
+                                ? with_rank(view, 2)
+                                : compute::reshape(view, {-1, view.axes().back().length}).opened();
   const Shape size = matrix.shape();
   const std::int64_t column_step = divide_up(size[1], kThumbnailSide);
   const std::vector<Extent> cells = extents_of(matrix, divide_up(size[0], kThumbnailSide), column_step, job);
   Reply reply = reply_of(cells, false);
-  reply.object = {{"columns", divide_up(size[1], column_step)}, {"range", robust_range_json(cells, false)}};
+  reply.object = {{"columns", divide_up(size[1], column_step)}, {"scale", scale_json(cells, false)}};
   return reply;
 }
 

@@ -1,6 +1,7 @@
 // The lines of the list: which there are, and in what order.
 
 /** @import { Group, Row } from "./types.js" */
+import { isBad, isUnchecked } from "./rows.js";
 
 /**
  * @typedef {object} Line
@@ -14,18 +15,6 @@
  * @property {boolean} [isRemovable]
  */
 
-/** @param {Row} row */
-export const isBad = ({ health, is_finding }) =>
-  Boolean(is_finding || health?.is_bad || health?.difference?.result === "differs");
-
-/** Nothing is known of its values, or of how they compare. @param {Row} row */
-export const isUnchecked = ({ error, health }) =>
-  Boolean(error || health?.error || health?.difference?.result === "not compared");
-
-/** It has yet to be read, or compared. @param {Row} row */
-export const isPending = ({ error, health, reference }) =>
-  !error && !health?.error && (!health || (Boolean(reference) && !health.difference));
-
 // A smaller tree starts with its folders open.
 const MOST_OPEN_ROWS = 40;
 
@@ -37,6 +26,9 @@ const lineOf = (row, scope, text = row.name, depth = 0) => ({
   depth,
   row,
 });
+
+/** @param {Line["kind"]} kind @param {string} text @param {Row[]} [rows] @returns {Line} */
+const textLine = (kind, text, rows) => ({ kind, id: `${kind}:${text}`, text, depth: 0, rows });
 
 /**
  * Rows whose names are alike up to `start`, by the next part of their dotted names.
@@ -67,36 +59,31 @@ export function linesOf(groups, filter, toggled) {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
   /** @type {Line[]} */
   const lines = [];
-  /** @param {string} title @param {Row[]} rows */
-  const addHeading = (title, rows) =>
-    lines.push({ kind: "heading", id: `heading:${title}`, text: title, depth: 0, rows });
   for (const { kind, title, rows: all, remarks, unchecked } of groups) {
     const rows = words.length
       ? all.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)))
       : all;
     if (rows.length === 0 && unchecked.length === 0 && (words.length > 0 || remarks.length === 0)) continue;
-    /** What is not among the rows comes before them, where a long list cannot hide it. */
-    const addTitle = () => {
-      addHeading(title, rows);
-      for (const text of unchecked)
-        lines.push({ kind: "unchecked", id: `unchecked:${text}`, text, depth: 0 });
-    };
+    // What is not among the rows comes before them, where a long list cannot hide it.
+    const heading = [
+      textLine("heading", title, rows),
+      ...unchecked.map((text) => textLine("unchecked", text)),
+    ];
     const bad = rows.filter(isBad);
     if (kind === "tree" && words.length === 0) {
       const suspects = [...bad, ...rows.filter((row) => isUnchecked(row) && !isBad(row))];
-      if (suspects.length > 0) addHeading("Needs a look", suspects);
+      if (suspects.length > 0) lines.push(textLine("heading", "Needs a look", suspects));
       for (const row of suspects.slice(0, MOST_OPEN_ROWS)) lines.push(lineOf(row, "bad"));
-      addTitle();
+      lines.push(...heading);
       addTree(rows, (id) => toggled.has(id) !== rows.length <= MOST_OPEN_ROWS, lines);
     } else {
-      addTitle();
+      lines.push(...heading);
       const ordered =
         kind === "run" || kind === "hunt" ? rows : [...bad, ...rows.filter((row) => !isBad(row))];
       for (const row of ordered)
         lines.push({ ...lineOf(row, kind === "list" ? title : kind), isRemovable: kind === "added" });
     }
-    for (const text of words.length ? [] : remarks)
-      lines.push({ kind: "remark", id: `remark:${text}`, text, depth: 0 });
+    for (const text of words.length ? [] : remarks) lines.push(textLine("remark", text));
   }
   return lines;
 }

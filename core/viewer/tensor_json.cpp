@@ -1,4 +1,4 @@
-#include "core/viewer/answers.h"
+#include "core/viewer/tensor_json.h"
 
 #include <fmt/core.h>
 
@@ -6,22 +6,15 @@
 #include "core/compute/operations.h"
 #include "core/format/diff_text.h"
 #include "core/format/number.h"
-#include "core/format/palette.h"
 #include "core/format/statistics_text.h"
 #include "core/format/symptoms_text.h"
+#include "core/scan/statistics/statistics.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe::viewer {
 namespace {
 
 constexpr std::int64_t kBins = 48;
-constexpr int kShades = 255;  // An odd number has a middle, for 0.
-
-std::vector<Color> ramp(bool is_diverging) {
-  std::vector<Color> colors(kShades);
-  for (int i = 0; i < kShades; ++i) colors[i] = palette::shade(is_diverging, i / (kShades - 1.0));
-  return colors;
-}
 
 bool has_own_bits(const TensorView& view) {
   return view.dtype().block == nullptr && view.dtype().kind != NumberKind::Complex &&
@@ -51,21 +44,13 @@ Json histogram_json(const Histogram& histogram, int precision) {
 
 }  // namespace
 
-Json palette_json() {
-  return {{"sequential", ramp(false)},
-          {"diverging", ramp(true)},
-          {"nan", palette::kNan.pixel.color},
-          {"posinf", palette::kPosinf.pixel.color},
-          {"neginf", palette::kNeginf.pixel.color},
-          {"above", palette::kAbove.pixel.color},
-          {"below", palette::kBelow.pixel.color}};
-}
-
 Json description_json(const ResolvedTensor& tensor) {
   const TensorView& view = tensor.view;
   const std::string title = title_line(tensor);
   const std::string start = printable(fmt::format("{}: {} ", tensor.expression, signature(view)));
-  return {{"dtype", view.dtype().name},
+  return {{"expression", printable(tensor.expression)},
+          {"signature", signature(view)},
+          {"dtype", view.dtype().name},
           {"shape", view.shape()},
           {"details", title.substr(start.size())},
           {"note", printable(tensor.note)},
@@ -81,7 +66,7 @@ Json statistics_json(const TensorView& view, int precision, Job& job) {
   for (std::size_t i = 0; i < texts.size(); ++i)
     measures.push_back(Json::array({kMeasureLabels.at(i), texts[i]}));
   const auto index = [&](std::int64_t position) { return unravel(position, view.shape()); };
-  const auto place = [&](const Element& element) { return index(element.index); };
+  const auto index_of = [&](const Element& element) { return index(element.index); };
   const std::optional<Histogram> histogram = histogram_of(source, tally, kBins, job);
   return {{"measures", measures},
           {"warnings", warnings_of(view, symptoms_of(source, tally, job), precision)},
@@ -89,8 +74,8 @@ Json statistics_json(const TensorView& view, int precision, Job& job) {
            {{"NaN", json::or_null(tally.first_nan, index)},
             {"+Inf", json::or_null(tally.first_posinf, index)},
             {"-Inf", json::or_null(tally.first_neginf, index)},
-            {"min", json::or_null(tally.min, place)},
-            {"max", json::or_null(tally.max, place)}}},
+            {"min", json::or_null(tally.min, index_of)},
+            {"max", json::or_null(tally.max, index_of)}}},
           {"histogram", histogram ? histogram_json(*histogram, precision) : Json()}};
 }
 
@@ -122,57 +107,6 @@ Json comparison_json(const checkpoint::EntryDiff& diff, int precision) {
           {"worst", worst ? Json(unravel(worst->index, tensor.view.shape())) : Json()}};
 }
 
-Json group_json(std::string_view kind, std::string_view title, Json rows, std::vector<std::string> remarks,
-                const Unchecked& unchecked) {
-  std::vector<std::string> lines = unchecked.lines();
-  for (std::vector<std::string>* texts : {&remarks, &lines}) {
-    for (std::string& text : *texts) text = printable(text);
-  }
-  return {{"kind", kind},
-          {"title", printable(title)},
-          {"rows", std::move(rows)},
-          {"remarks", remarks},
-          {"unchecked", lines}};
-}
-
-Health Health::of(const TensorView& view, int precision, Job& job) {
-  const Tally tally = tally_of(view, job);
-  const Symptoms symptoms = symptoms_of(view, tally, job);
-  Health health{tally.nan, tally.posinf + tally.neginf, std::nullopt, warnings_of(view, symptoms, precision),
-                symptoms.poison.has_value()};
-  if (tally.min && tally.max) health.range = {to_double(tally.min->value), to_double(tally.max->value)};
-  return health;
-}
-
-Json Health::json(int precision) const {
-  Json object{{"nan", nan}, {"inf", inf}, {"is_bad", nan + inf != 0 || is_poisoned}, {"warnings", warnings}};
-  if (!range || !std::isfinite(range->second)) return object;
-  const auto [low, high] = *range;
-  precision = precision_to_tell_apart(low, high, precision);
-  object["range"] = Json::array({low, high});
-  object["range_text"] = fmt::format("{} to {}", brief(low, precision), brief(high, precision));
-  return object;
-}
-
-Json difference_json(bool is_identical, bool is_close, const ErrorMeasures& error, int precision) {
-  Json object{{"result", is_identical ? "same" : is_close ? "close" : "differs"}};
-  std::vector<std::string> parts;
-  if (error.snr && std::isfinite(*error.snr)) {
-    object["snr"] = *error.snr;
-    parts.push_back(fmt::format("SNR {:.1f} dB", *error.snr));
-  }
-  if (error.largest && !is_identical) parts.push_back("largest error " + brief(*error.largest, precision));
-  object["text"] = join(parts, ", ");
-  return object;
-}
-
-Json difference_json(const checkpoint::EntryDiff& diff, int precision) {
-  using Result = checkpoint::EntryDiff::Result;
-  if (diff.result == Result::NotCompared)
-    return {{"result", "not compared"}, {"text", printable(join(diff.notes, "; "))}};
-  return difference_json(diff.result == Result::Same, diff.result != Result::Differs, diff.error, precision);
-}
-
 std::string exact_text(const Dtype& dtype, const Scalar& value) {
   const auto digits = [&](double real) {
     if (std::isnan(real)) return std::string("nan");
@@ -202,41 +136,8 @@ Json element_json(const TensorView& view, const Shape& index, Job& job) {
           {"bits", bits_text(view, element)}};
 }
 
-Shape peak_index(const TensorView& box, Job& job) {
-  const Tally tally = tally_of(box, job);
-  std::int64_t position = 0;
-  if (tally.min && tally.max)
-    position =
-        -to_double(tally.min->value) > to_double(tally.max->value) ? tally.min->index : tally.max->index;
-  for (const auto& first : {tally.first_neginf, tally.first_posinf, tally.first_nan})
-    position = first.value_or(position);
-  return unravel(position, box.shape());
-}
-
-TensorView folded(const TensorView& view) {
-  return view.rank() <= 2 ? with_rank(view, 2)
-                          : compute::reshape(view, {-1, view.axes().back().length}).opened();
-}
-
-Json robust_range_json(std::span<const Extent> cells, bool is_image) {
-  // More would only slow the sort. The ends are always among them.
-  const std::size_t stride = 1 + (cells.size() >> 15);
-  std::vector<double> values;
-  Extent ends{HUGE_VAL, -HUGE_VAL};
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    for (const double value : {cells[i].low, cells[i].high}) {
-      if (!std::isfinite(value)) continue;
-      ends = {std::min(ends.low, value), std::max(ends.high, value)};
-      if (i % stride == 0) values.push_back(value);
-    }
-  }
-  if (ends.low <= ends.high) values.insert(values.end(), {ends.low, ends.high});
-  const auto [low, high] = palette::robust_range(std::move(values), is_image);
-  return Json::array({low, high});
-}
-
-TensorView part_of(std::string_view part, const ResolvedTensor& tensor, const ResolvedTensor& reference) {
-  if (part == "tensor") return tensor.view;
+ResolvedTensor comparison_part(std::string_view part, const ResolvedTensor& tensor,
+                               ResolvedTensor reference) {
   const std::optional<TensorView> aligned = with_unit_axes(reference.view, tensor.view.shape());
   if (!aligned) {
     throw Error(
@@ -244,7 +145,8 @@ TensorView part_of(std::string_view part, const ResolvedTensor& tensor, const Re
         fmt::format("the shapes differ: {} against {}", signature(tensor.view), signature(reference.view)),
         "slice, transpose or reshape one of them");
   }
-  return part == "reference" ? *aligned : compute::error_between(tensor.view, *aligned).opened();
+  reference.view = part == "reference" ? *aligned : compute::error_between(tensor.view, *aligned).opened();
+  return reference;
 }
 
 }  // namespace tensorloupe::viewer

@@ -1,22 +1,21 @@
-/** @import { Ask, Palette } from "./types.js" */
 /** @import { List } from "./list.js" */
-import { Scale, imageOf } from "./colors.js";
-import { isPending } from "./outline.js";
-import { Failure, Stale } from "./requests.js";
+import { Failure, Stale, query } from "./backend.js";
+import { imageOf } from "./canvas.js";
+import { isPending } from "./rows.js";
+import { Scale } from "./scale.js";
 
 const BATCH = 256;
 
 /**
  * Fills in the list: each row's health, and the thumbnails of those in sight.
- * @param {Ask} ask @param {Palette} palette @param {List} list
- * @param {() => void} onProgress @param {AbortSignal} signal
+ * @param {List} list @param {() => void} onProgress @param {AbortSignal} signal
  */
-export async function survey(ask, palette, list, onProgress, signal) {
+export async function loadRows(list, onProgress, signal) {
   const unmeasured = list.groups.flatMap((group) => group.rows.filter(isPending));
   for (let done = 0; ; onProgress()) {
     const batch = unmeasured.slice(done, done + BATCH);
     if (batch.length > 0) {
-      const { healths } = await ask("health", { keys: batch.map(({ key }) => key) }, signal);
+      const { healths } = await query("health", { keys: batch.map(({ key }) => key) }, signal);
       healths.forEach((health, i) => (batch[i].health = health));
       done += healths.length;
     }
@@ -27,12 +26,10 @@ export async function survey(ask, palette, list, onProgress, signal) {
     // While there are rows to measure, those come first.
     for (const row of blank.slice(0, done < unmeasured.length ? 1 : 8)) {
       try {
-        const { numbers, columns, range } = await ask("thumbnail", { key: row.key }, signal);
-        const scale = new Scale(palette, range);
-        row.thumbnail = imageOf(
-          columns,
-          Array.from(numbers, (value) => scale.color(value)),
-        );
+        const { numbers, columns, scale } = await query("thumbnail", { key: row.key }, signal);
+        const colors = new Scale(scale.range);
+        const pixels = Array.from(numbers, (value) => colors.color(value));
+        row.thumbnail = imageOf(pixels, columns);
       } catch (error) {
         if (error instanceof Stale || signal.aborted) throw error;
         // One row must not stop the others.

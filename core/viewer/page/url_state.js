@@ -1,9 +1,9 @@
-// The user's place, kept after the # of the URL, so that a reload or a copy of the URL has it.
+// What the user has selected and chosen, kept after the # of the URL, so that a reload or a copy of the URL has it.
 
 /** @import { SavedView } from "./view.js" */
 
 /**
- * @typedef {object} Place
+ * @typedef {object} UrlState
  * @property {string} select
  * @property {boolean} isChosen False while the selection is the page's own.
  * @property {number} command The last command of the debugger that the page has followed,
@@ -11,11 +11,12 @@
  * @property {string[]} added
  * @property {string} filter
  * @property {string[]} folders Those that the user has opened or closed.
- * @property {Record<string, string>} look The theme, and the panes that the user has shown or folded.
+ * @property {Record<string, string>} appearance The theme, and the panes that the user has shown or folded.
  * @property {SavedView[]} views
  */
 
-const LOOKS = { theme: ["light", "dark"], list: ["shown", "folded"], statistics: ["shown", "folded"] };
+/** @type {Record<string, string[]>} */
+const CHOICES = { theme: ["light", "dark"], list: ["shown", "folded"], statistics: ["shown", "folded"] };
 
 // Browsers refuse to change the URL very often.
 const BURST = 8;
@@ -31,9 +32,10 @@ function viewIn(text) {
   }
 }
 
-/** @returns {Place} */
-export function readPlace() {
+/** @returns {UrlState} */
+export function readUrlState() {
   const given = new URLSearchParams(location.hash.slice(1));
+  const known = Object.keys(CHOICES).filter((name) => CHOICES[name].includes(given.get(name) ?? ""));
   return {
     select: given.get("select") ?? "",
     isChosen: given.has("select") && !given.has("auto"),
@@ -42,19 +44,15 @@ export function readPlace() {
     added: given.getAll("add"),
     filter: given.get("filter") ?? "",
     folders: given.getAll("folder"),
-    look: Object.fromEntries(
-      Object.entries(LOOKS).flatMap(([name, values]) =>
-        values.filter((value) => value === given.get(name)).map((value) => [name, value]),
-      ),
-    ),
+    appearance: Object.fromEntries(known.map((name) => [name, given.get(name) ?? ""])),
     views: given.getAll("view").flatMap(viewIn),
   };
 }
 
-/** @param {Place} place */
-function textOf({ select, isChosen, command, finding, added, filter, folders, look, views }) {
+/** @param {UrlState} state */
+function textOf({ select, isChosen, command, finding, added, filter, folders, appearance, views }) {
   const pairs = [
-    ...Object.entries({ select, auto: select && !isChosen && 1, command, finding, filter, ...look }),
+    ...Object.entries({ select, auto: select && !isChosen && 1, command, finding, filter, ...appearance }),
     ...added.map((key) => ["add", key]),
     ...folders.map((id) => ["folder", id]),
     ...views.map((view) => ["view", JSON.stringify(view)]),
@@ -62,10 +60,10 @@ function textOf({ select, isChosen, command, finding, added, filter, folders, lo
   return `${new URLSearchParams(pairs.filter(([, value]) => value).map((pair) => pair.map(String)))}`;
 }
 
-/** Returns a function to call whenever the place may have changed. @param {() => Place} current */
-export function placeKeeper(current) {
+/** Returns a function to call whenever the state may have changed. @param {() => UrlState} current */
+export function urlWriter(current) {
   let [written, recent, isWaiting] = [location.hash.slice(1), 0, false];
-  function keep() {
+  function write() {
     const text = textOf(current());
     isWaiting = text !== written && recent === BURST;
     if (text === written || isWaiting) return;
@@ -74,12 +72,12 @@ export function placeKeeper(current) {
     } catch {
       // A saved report in another page's frame has no URL of its own.
     }
-    if (recent++ === 0) setTimeout(relax, PAUSE_MS);
+    if (recent++ === 0) setTimeout(countDown, PAUSE_MS);
   }
-  function relax() {
-    if (--recent > 0) setTimeout(relax, PAUSE_MS);
-    if (isWaiting) keep();
+  function countDown() {
+    if (--recent > 0) setTimeout(countDown, PAUSE_MS);
+    if (isWaiting) write();
   }
   addEventListener("hashchange", () => location.reload());
-  return keep;
+  return write;
 }
