@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <unordered_map>
 
 #include "core/adapters/kit/arrays.h"
@@ -37,12 +38,12 @@ Reading read_own_type(const Value& object) {
 constexpr Adapter kOwnType{"", read_own_type};
 constexpr Adapter kNamedTensor{"", read_named_tensor};
 
+auto all_adapters() { return from_libraries<&Library::adapters>() | std::views::join; }
+
 const Adapter* adapter_named(std::string_view name) {
   static const auto by_name = [] {
     std::unordered_map<std::string_view, const Adapter*> all;
-    for (const auto& adapters : from_libraries<&Library::adapters>()) {
-      for (const Adapter& adapter : adapters) all.emplace(adapter.name, &adapter);
-    }
+    for (const Adapter& adapter : all_adapters()) all.emplace(adapter.name, &adapter);
     return all;
   }();
   const auto found = by_name.find(name);
@@ -125,10 +126,8 @@ bool is_container(const TypePtr& type) {
 
 bool mentions_tensor_type(std::string_view type_name) {
   const auto has = [&](std::string_view word) { return type_name.find(word) != std::string_view::npos; };
-  for (const auto& adapters : from_libraries<&Library::adapters>()) {
-    for (const Adapter& adapter : adapters) {
-      if (adapter.role == Adapter::Role::Library && has(adapter.name)) return true;
-    }
+  for (const Adapter& adapter : all_adapters()) {
+    if (adapter.role == Adapter::Role::Library && has(adapter.name)) return true;
   }
   return has("vector<float") || has("vector<double");
 }
@@ -180,15 +179,13 @@ std::vector<TypePattern> type_patterns() {
   // Those in namespace std, without it; or else the others.
   const auto names = [&](Adapter::Role role, bool in_std) {
     std::vector<std::string> found;
-    for (const auto& adapters : from_libraries<&Library::adapters>()) {
-      for (const Adapter& adapter : adapters) {
-        if (adapter.role != role || adapter.name.starts_with("std::") != in_std) continue;
-        std::string& regex = found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
-        for (const std::string_view inner : from_libraries<&Library::inline_namespaces>()) {
-          const std::size_t outer = inner.rfind(':') + 1;
-          if (regex.starts_with(inner.substr(0, outer)))
-            regex.insert(outer, fmt::format("({}[A-Za-z0-9_]+::)?", inner.substr(outer)));
-        }
+    for (const Adapter& adapter : all_adapters()) {
+      if (adapter.role != role || adapter.name.starts_with("std::") != in_std) continue;
+      std::string& regex = found.emplace_back(adapter.name.substr(in_std ? 5 : 0));
+      for (const std::string_view inner : from_libraries<&Library::inline_namespaces>()) {
+        const std::size_t outer = inner.rfind(':') + 1;
+        if (regex.starts_with(inner.substr(0, outer)))
+          regex.insert(outer, fmt::format("({}[A-Za-z0-9_]+::)?", inner.substr(outer)));
       }
     }
     if (role == Adapter::Role::Library && !in_std) {

@@ -83,8 +83,7 @@ void require_all_saved(const Path& source, const Unchecked& unchecked) {
 
 CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const Context& context) {
   const Format& format = *request.destination.format;
-  if (request.compress && &format != &kNpzFormat)
-    throw Error(ErrorKind::Usage, fmt::format("{} has no compression", format.name), "save it as .npz");
+  request.destination.check_compression(request.compress);
   Job job = context.job();
   const TensorFile file = read_values(request.source.path, request.source.format, job);
   if (!request.may_leave_out) require_all_saved(request.source.path, file.unchecked);

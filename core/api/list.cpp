@@ -7,7 +7,6 @@
 #include <set>
 
 #include "core/cpython/interpreter.h"
-#include "core/operand/tensor_finder.h"
 
 namespace tensorloupe {
 namespace {
@@ -85,6 +84,16 @@ void add_threads(TensorFinder& finder, Debugger& debugger) {
   debugger.select_thread(std::nullopt);
 }
 
+void add_all_frames(TensorFinder& finder, const Context& context) {
+  context.evaluator.memory();
+  const std::optional<Frame> selected = context.debugger.frame(std::nullopt);
+  if (!selected) return;
+  finder.add_python_frames();
+  add_stack(finder, context.debugger, context.debugger.program().thread_id);
+  finder.add_frame({selected->level, selected->function});
+  finder.add_views();
+}
+
 bool lacks_debug_info(const Frame& frame, Debugger& debugger) {
   if (!frame.locals.empty() || debugger.process() == nullptr) return false;
   const std::vector<StackFrame> stack =
@@ -104,26 +113,29 @@ Inventory find_tensors(const ListRequest& request, const Context& context) {
                   "leave one of them out");
     }
     finder.add_operand(*request.under);
-    return std::move(finder).finish();
-  }
-  context.evaluator.memory();
-  if (request.all_threads && context.debugger.process() != nullptr) {
+  } else if (request.all_threads && context.debugger.process() != nullptr) {
+    context.evaluator.memory();
     add_threads(finder, context.debugger);
-  } else if (const std::optional<Frame> selected = context.debugger.frame(std::nullopt)) {
-    if (request.all_frames) {
-      finder.add_python_frames();
-      add_stack(finder, context.debugger, context.debugger.program().thread_id);
-    }
-    finder.add_frame(request.all_frames ? Frame{selected->level, selected->function} : *selected);
-    finder.add_views();
-    if (!request.all_frames) finder.add_python_locals();
-    if (!request.all_frames && lacks_debug_info(*selected, context.debugger))
-      finder.note_unsearched("the frame of " + selected->function, "it has no debug info");
+  } else if (request.all_frames) {
+    add_all_frames(finder, context);
+  } else if (const auto frame = search_selected_frame(finder, context);
+             frame && lacks_debug_info(*frame, context.debugger)) {
+    finder.note_unsearched("the frame of " + frame->function, "it has no debug info");
   }
   return std::move(finder).finish();
 }
 
 }  // namespace
+
+std::optional<Frame> search_selected_frame(TensorFinder& finder, const Context& context) {
+  context.evaluator.memory();
+  std::optional<Frame> frame = context.debugger.frame(std::nullopt);
+  if (!frame) return frame;
+  finder.add_frame(*frame);
+  finder.add_views();
+  finder.add_python_locals();
+  return frame;
+}
 
 Inventory list(const ListRequest& request, const Context& context) {
   Inventory inventory = find_tensors(request, context);

@@ -52,8 +52,7 @@ std::string default_entry(std::string_view expression) {
 SaveResult save(const SaveRequest& request, const Context& context) {
   const Destination& destination = request.destination;
   const Format& format = *destination.format;
-  if (request.compress && &format != &kNpzFormat)
-    throw Error(ErrorKind::Usage, fmt::format("{} has no compression", format.name), "save it as .npz");
+  request.destination.check_compression(request.compress);
   const ResolvedTensor resolved = open_numbers(request.operand, context);
   const Dtype& dtype = dtype_to_save(format, resolved.view.dtype(), resolved.view.shape());
   const std::string name = destination.entry.value_or(default_entry(resolved.expression));

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "core/api/list.h"
 #include "core/api/save.h"
 #include "core/base/text.h"
 #include "core/operand/file_operand.h"
-#include "core/operand/tensor_finder.h"
 
 namespace tensorloupe {
 namespace {
@@ -41,19 +41,6 @@ std::optional<CheckpointChoice> only_checkpoint(const SaveAllRequest& request, c
   return checkpoint::is_collection(choice.path, choice.format, job) ? std::optional(choice) : std::nullopt;
 }
 
-Inventory find_all(const SaveAllRequest& request, const Context& context) {
-  TensorFinder finder(context, request.glob);
-  finder.skip_measuring(kMostSaved);
-  for (const Operand& operand : request.operands) finder.add_operand(operand);
-  if (request.operands.empty()) {
-    context.evaluator.memory();
-    if (const std::optional<Frame> frame = context.debugger.frame(std::nullopt)) finder.add_frame(*frame);
-    finder.add_views();
-    finder.add_python_locals();
-  }
-  return std::move(finder).finish();
-}
-
 }  // namespace
 
 CheckpointSaveResult save_all(const SaveAllRequest& request, const Context& context) {
@@ -61,15 +48,18 @@ CheckpointSaveResult save_all(const SaveAllRequest& request, const Context& cont
   if (format.write_archive == nullptr || request.destination.entry)
     throw Error(ErrorKind::Usage, "several tensors need a whole archive",
                 "save them to .npz or .safetensors, with no #name");
-  if (request.compress && &format != &kNpzFormat)
-    throw Error(ErrorKind::Usage, fmt::format("{} has no compression", format.name), "save it as .npz");
+  request.destination.check_compression(request.compress);
   if (const std::optional<CheckpointChoice> source = only_checkpoint(request, context)) {
     const CheckpointSaveResult result = save_checkpoint(
         {*source, request.destination, request.may_overwrite, request.compress, true}, context);
     context.session.note_file(request.destination.path);
     return result;
   }
-  const Inventory inventory = find_all(request, context);
+  TensorFinder finder(context, request.glob);
+  finder.skip_measuring(kMostSaved);
+  for (const Operand& operand : request.operands) finder.add_operand(operand);
+  if (request.operands.empty()) search_selected_frame(finder, context);
+  const Inventory inventory = std::move(finder).finish();
 
   Job job = context.job();
   std::vector<TensorView> views;

@@ -79,14 +79,6 @@ std::string run_save(Arguments& arguments, CommandContext& context) {
   return printable(line) + "\n" + note_line(tensor);
 }
 
-std::string writable_formats() {
-  std::vector<std::string> names;
-  for (const Format* format : all_formats()) {
-    if (format->write != nullptr) names.emplace_back(format->name);
-  }
-  return join(names, ", ");
-}
-
 }  // namespace
 
 std::string saved_text(const CheckpointSaveResult& result, const Destination& destination) {
@@ -121,7 +113,7 @@ Command save_command() {
               {"force", "", "overwrite what is there"},
               {"compress", "", "deflate an .npz"},
           },
-      .notes = "The formats are\n" + writable_formats() +
+      .notes = "The formats are\n" + format_names(true) +
                ".\n"
                "--format stands for --to-format, unless a file: source needs it and the new\n"
                "file's extension tells. The file appears whole or not at all.",

@@ -14,12 +14,6 @@ bool picks_one(Reduction operation) {
   return operation == Reduction::Min || operation == Reduction::Max || operation == Reduction::Argmax;
 }
 
-template <class T>
-bool is_not_a_number(T value) {
-  if constexpr (std::is_same_v<T, double>) return std::isnan(value);
-  return false;
-}
-
 // A line's elements are taken one by one in their order, so its result does not depend on the region.
 template <class T>
 class Reducer final : public Kernel {
@@ -83,8 +77,7 @@ class Reducer final : public Kernel {
       const std::int64_t line = run.line + (run.is_across ? i : 0);
       const std::int64_t position = run.position + (run.is_across ? 0 : i);
       T& best = results_[line];
-      if (position != 0 && !beats(values[i], best) && (!is_not_a_number(values[i]) || is_not_a_number(best)))
-        continue;
+      if (position != 0 && !beats(values[i], best) && (!has_nan(values[i]) || has_nan(best))) continue;
       best = values[i];
       positions_[line] = position;
     }

@@ -12,14 +12,6 @@
 namespace tensorloupe {
 namespace {
 
-std::string names_of(bool must_write) {
-  std::vector<std::string> names;
-  for (const Format* format : all_formats()) {
-    if (!must_write || format->write != nullptr) names.emplace_back(format->name);
-  }
-  return join(names, ", ");
-}
-
 const Format& detected(const Path& path, const Bytes& file, Job& job) {
   const std::vector<const Format*> by_name = formats_of(path);
   if (by_name.size() == 1 && by_name.front() != &kRawFormat) return *by_name.front();
@@ -67,6 +59,14 @@ std::span<const Format* const> all_formats() {
   return all;
 }
 
+std::string format_names(bool must_write) {
+  std::vector<std::string> names;
+  for (const Format* format : all_formats()) {
+    if (!must_write || format->write != nullptr) names.emplace_back(format->name);
+  }
+  return join(names, ", ");
+}
+
 std::vector<const Format*> formats_of(const Path& path) {
   const std::string extension = lowercase(path.extension().string());
   std::vector<const Format*> found;
@@ -82,7 +82,8 @@ const Format& format_named(std::string_view name) {
     if (format->name == wanted || (!name.empty() && std::ranges::count(format->aliases, wanted) != 0))
       return *format;
   }
-  throw Error(ErrorKind::Usage, fmt::format("unknown format '{}'", name), "use one of " + names_of(false));
+  throw Error(ErrorKind::Usage, fmt::format("unknown format '{}'", name),
+              "use one of " + format_names(false));
 }
 
 const Entry& TensorFile::entry(const std::optional<std::string>& name) const {
@@ -173,13 +174,13 @@ Destination location_to_write(std::string_view typed, const Format* format) {
     if (by_name.empty()) {
       throw Error(ErrorKind::Usage,
                   fmt::format("the extension of {} names no format", location.path.string()),
-                  "use .npy, or give --format with one of " + names_of(true));
+                  "use .npy, or give --format with one of " + format_names(true));
     }
     format = by_name.front();
   }
   if (format->write == nullptr) {
     throw Error(ErrorKind::Usage, fmt::format("{} is only read, not written", format->name),
-                "use one of " + names_of(true));
+                "use one of " + format_names(true));
   }
   if (location.entry && (!format->is_archive || location.entry->empty())) {
     throw Error(ErrorKind::Usage,
@@ -187,6 +188,11 @@ Destination location_to_write(std::string_view typed, const Format* format) {
                 "leave out #" + *location.entry);
   }
   return {location, format};
+}
+
+void Destination::check_compression(bool is_wanted) const {
+  if (is_wanted && format != &kNpzFormat)
+    throw Error(ErrorKind::Usage, fmt::format("{} has no compression", format->name), "save it as .npz");
 }
 
 const Dtype& dtype_to_save(const Format& format, const Dtype& dtype, const Shape& shape) {

@@ -6,6 +6,7 @@
 namespace tensorloupe {
 
 std::span<const Format* const> all_formats();
+std::string format_names(bool must_write);
 
 // By its name or an alias, in any letter case.
 const Format& format_named(std::string_view name);
@@ -43,6 +44,8 @@ Location location_to_read(std::string_view typed);
 // The same for a file that may not exist yet. With a null `format`, the extension decides.
 struct Destination : Location {
   const Format* format;
+
+  void check_compression(bool is_wanted) const;
 };
 Destination location_to_write(std::string_view typed, const Format* format);
 

@@ -18,18 +18,11 @@ std::string matches_phrase(const TensorView& view, const Matches& matches) {
 }
 
 std::string matches_text(const ResolvedTensor& resolved, const Matches& matches, int precision) {
-  const Shape shape = resolved.view.shape();
-  std::vector<TableRow> rows;
-  rows.reserve(matches.first.size());
-  for (const Element& element : matches.first) {
-    poll_cancellation();
-    rows.push_back({list_text(unravel(element.index, shape)), brief(element.value, precision)});
-  }
-  std::string text =
-      fmt::format("{} {}: {}\n{}", signature(resolved.view), resolved.device,
-                  matches_phrase(resolved.view, matches), rows.empty() ? "" : aligned(rows, 1));
-  if (matches.count > std::ssize(rows))
-    text += fmt::format("  and {} more, which --full lists\n", matches.count - std::ssize(rows));
+  std::string text = fmt::format("{} {}: {}\n{}", signature(resolved.view), resolved.device,
+                                 matches_phrase(resolved.view, matches),
+                                 element_rows(matches.first, resolved.view.shape(), precision));
+  if (const std::int64_t rest = matches.count - std::ssize(matches.first); rest > 0)
+    text += fmt::format("  and {} more, which --full lists\n", rest);
   return text + note_line(resolved);
 }
 

@@ -27,16 +27,6 @@ Shape other_lengths(const TensorView& view, const Ranking& ranking) {
   return shape;
 }
 
-std::string elements_text(const Shape& shape, const std::vector<Element>& line, int precision) {
-  precision = precision_for(line, precision);
-  std::vector<TableRow> rows;
-  for (const Element& element : line) {
-    poll_cancellation();
-    rows.push_back({list_text(unravel(element.index, shape)), brief(element.value, precision)});
-  }
-  return rows.empty() ? "" : aligned(rows, 1);
-}
-
 // "[0, :]  17: 0.61  4: 0.2"
 std::string lines_text(const TensorView& view, const Ranking& ranking, std::int64_t most_lines,
                        int precision) {
@@ -88,7 +78,8 @@ std::string ranking_text(const ResolvedTensor& resolved, const Ranking& ranking,
                      count, axis ? fmt::format(" along axis {}", *axis) : "",
                      ranking.nan == 0 ? "" : fmt::format(", apart from {}", counted(ranking.nan, "NaN")),
                      axis ? lines_text(view, ranking, most_lines, precision)
-                          : elements_text(view.shape(), ranking.lines.front(), precision),
+                          : element_rows(ranking.lines.front(), view.shape(),
+                                         precision_for(ranking.lines.front(), precision)),
                      note_line(resolved));
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/resolved_tensor.h"
+#include "core/format/table.h"
 
 namespace tensorloupe {
 namespace {
@@ -41,13 +42,10 @@ std::string summary_text(const TensorView& view, const EdgeItems& items, const s
     if (tally->nan != 0) text += fmt::format(" NaN={}", tally->nan);
     if (tally->posinf != 0) text += fmt::format(" +Inf={}", tally->posinf);
     if (tally->neginf != 0) text += fmt::format(" -Inf={}", tally->neginf);
-    const auto mean = tally->mean(view.dtype());
-    const auto deviation = tally->standard_deviation();
-    if (items.axes.front().has_gap && tally->min && tally->max && mean && deviation) {
-      const int fine = precision_to_tell_apart(tally->min->value, tally->max->value, precision);
-      text += fmt::format(" min={} max={} mean={} std={}", brief(tally->min->value, fine),
-                          brief(tally->max->value, fine), brief(*mean, fine), brief(*deviation, precision));
-      precision = fine;
+    if (items.axes.front().has_gap && tally->min && tally->max) {
+      const TableRow cells = measure_cells(view.dtype(), *tally, precision);
+      text += fmt::format(" min={} max={} mean={} std={}", cells[0], cells[1], cells[2], cells[3]);
+      precision = precision_to_tell_apart(tally->min->value, tally->max->value, precision);
     }
   }
   return text + " " + brief_list(items, precision);

@@ -47,6 +47,15 @@ std::string aligned(const std::vector<TableRow>& rows, std::size_t left_columns)
   return table.text();
 }
 
+std::string element_rows(const std::vector<Element>& elements, const Shape& shape, int precision) {
+  Table table(1);
+  for (const Element& element : elements) {
+    poll_cancellation();
+    table.add({list_text(unravel(element.index, shape)), brief(element.value, precision), ""});
+  }
+  return table.text();
+}
+
 TableRow measure_cells(const Dtype& dtype, const Tally& tally, int precision) {
   const auto mean = tally.mean(dtype);
   const auto deviation = tally.standard_deviation();

@@ -30,6 +30,9 @@ class Table {
 // A row for `aligned` as one for a `Table`.
 TableRow with_free_cell(TableRow row, std::size_t column_count);
 
+// A row for each, with its index and its value.
+std::string element_rows(const std::vector<Element>& elements, const Shape& shape, int precision);
+
 // min, max, mean and std; or a dash for each if no value is finite.
 TableRow measure_cells(const Dtype& dtype, const Tally& tally, int precision);
 

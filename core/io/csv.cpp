@@ -37,19 +37,15 @@ void write_csv(const Saving& saving, Sink& sink) {
   const std::int64_t columns = view.rank() < 2 ? 1 : view.axes().back().length;
   std::int64_t count = 0;
   std::string text;
-  saving.job.each_block(view, Walk::in_c_order(view),
-                        [&](std::span<const std::byte> elements, BlockReader& reader) {
-                          reader.each_chunk(elements, [&](auto values, std::int64_t) {
-                            saving.job.checkpoint(0);
-                            text.clear();
-                            for (const auto value : values) {
-                              append(text, to_scalar(view.dtype(), value), view.dtype());
-                              text += ++count % columns == 0 ? '\n' : ',';
-                            }
-                            sink.write(text);
-                          });
-                          return true;
-                        });
+  saving.job.each_chunk(view, [&](auto values) {
+    saving.job.checkpoint(0);
+    text.clear();
+    for (const auto value : values) {
+      append(text, to_scalar(view.dtype(), value), view.dtype());
+      text += ++count % columns == 0 ? '\n' : ',';
+    }
+    sink.write(text);
+  });
 }
 
 }  // namespace

@@ -203,7 +203,7 @@ void write_market(const Saving& saving, Sink& sink) {
   const TensorView values = part ? part->values : view.with(view.address(), {view.axes()[1], view.axes()[0]});
   std::size_t entry = 0;
   std::string text;
-  const auto write_chunk = [&](auto chunk, std::int64_t /*offset*/) {
+  saving.job.each_chunk(values, [&](auto chunk) {
     saving.job.checkpoint(0);
     text.clear();
     for (const auto value : chunk) {
@@ -214,10 +214,6 @@ void write_market(const Saving& saving, Sink& sink) {
       append_market_value(text, to_scalar(dtype, value));
     }
     sink.write(text);
-  };
-  saving.job.each_block(values, Walk::in_c_order(values), [&](auto elements, BlockReader& reader) {
-    reader.each_chunk(elements, write_chunk);
-    return true;
   });
 }
 

@@ -7,14 +7,11 @@ namespace {
 using CheckSignals = int (*)();
 using Receive = void (*)(bool succeeded, const void* bytes, std::size_t size);
 
-class PythonConsole final : public Console {
+class PythonConsole final : public SilentConsole {
  public:
   explicit PythonConsole(CheckSignals check_signals) : check_signals_(check_signals) {}
 
   bool interrupted() override { return has_raised_ = has_raised_ || check_signals_() != 0; }
-  void show_progress(const std::string& /*text*/) override {}
-  bool supports_unicode() override { return false; }
-  Terminal terminal() override { return {}; }
 
   // Python must get control back with its exception pending, and run nothing before.
   void answer(Receive receive, bool succeeded, std::span<const std::byte> bytes) const {

@@ -111,18 +111,11 @@ Nibbles nibble_order(const TensorView& packed) { return nibbles_of(packed)->orde
 std::optional<TensorView> shared_bytes(const TensorView& view) {
   if (view.dtype().block != nullptr) return block_bytes(view);
   if (!is_packed(view)) return std::nullopt;
-  Axes axes = view.axes();
-  bool is_whole = !axes.empty() && axes.back().byte_stride == 1 && axes.back().length % 2 == 0 &&
-                  nibble_at(view.address()) % 2 == 0;
-  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
-    is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % 2 == 0);
-    axes[i].byte_stride /= 2;
-  }
-  if (!is_whole) return std::nullopt;
-  axes.back().length /= 2;
+  std::optional<Axes> axes = resized_groups(view.axes(), {2, 1}, {1, 1});
+  if (!axes || nibble_at(view.address()) % 2 != 0) return std::nullopt;
   const NibbleMemory& nibbles = *nibbles_of(view);
   return TensorView(nibbles.bytes(), nibbles.bytes_under({view.address(), 0}).begin, dtype_named("uint8"),
-                    std::move(axes));
+                    *std::move(axes));
 }
 
 TensorView packed_bytes(const TensorView& view) {

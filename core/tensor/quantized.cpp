@@ -71,6 +71,18 @@ class QuantizedMemory final : public DecodedMemory {
 
 }  // namespace
 
+std::optional<Axes> resized_groups(Axes axes, Axis from, Axis to) {
+  if (axes.empty() || axes.back().byte_stride != from.byte_stride || axes.back().length % from.length != 0)
+    return std::nullopt;
+  const std::int64_t from_bytes = from.length * from.byte_stride;
+  for (Axis& axis : std::span(axes).first(axes.size() - 1)) {
+    if (axis.length != 1 && axis.byte_stride % from_bytes != 0) return std::nullopt;
+    axis.byte_stride = checked_multiply(axis.byte_stride / from_bytes, to.length * to.byte_stride);
+  }
+  axes.back() = {checked_multiply(axes.back().length / from.length, to.length), to.byte_stride};
+  return axes;
+}
+
 TensorView quantized_view(const std::shared_ptr<Memory>& memory, Address address, const Dtype& dtype,
                           Axes axes) {
   if (memory->machine().byte_order != std::endian::little) {
@@ -90,34 +102,21 @@ std::optional<TensorView> block_bytes(const TensorView& view) {
   if (memory == nullptr || view.rank() == 0) return std::nullopt;
   const BlockFormat& format = *view.dtype().block;
   const std::int64_t decoded = format.elements * kValueBytes;
-  Axes axes = view.axes();
-  bool is_whole = axes.back().byte_stride == kValueBytes && axes.back().length % format.elements == 0 &&
-                  (view.address().value - DecodedMemory::kStart.value) % decoded == 0;
-  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
-    is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % decoded == 0);
-    axes[i].byte_stride = axes[i].byte_stride / decoded * format.bytes;
-  }
-  if (!is_whole) return std::nullopt;
-  axes.back() = {axes.back().length / format.elements * format.bytes, 1};
+  std::optional<Axes> axes = resized_groups(view.axes(), {format.elements, kValueBytes}, {format.bytes, 1});
+  if (!axes || (view.address().value - DecodedMemory::kStart.value) % decoded != 0) return std::nullopt;
   return TensorView(memory->blocks(), memory->stored_range({view.address(), 0}).value_or(Range{}).begin,
-                    dtype_named("uint8"), std::move(axes));
+                    dtype_named("uint8"), *std::move(axes));
 }
 
 TensorView dequantized(const TensorView& bytes, const Dtype& dtype) {
   const BlockFormat& format = *dtype.block;
-  Axes axes = bytes.axes();
-  bool is_whole = !axes.empty() && axes.back().byte_stride == 1 && axes.back().length % format.bytes == 0;
-  for (std::size_t i = 0; i + 1 < axes.size(); ++i) {
-    is_whole = is_whole && (axes[i].length == 1 || axes[i].byte_stride % format.bytes == 0);
-    axes[i].byte_stride = checked_multiply(axes[i].byte_stride / format.bytes, format.elements * kValueBytes);
-  }
-  if (!is_whole) {
+  std::optional<Axes> axes = resized_groups(bytes.axes(), {format.bytes, 1}, {format.elements, kValueBytes});
+  if (!axes) {
     throw Error(ErrorKind::Usage,
                 fmt::format("these bytes do not form whole {} blocks of {}", dtype.name, format.bytes),
                 "slice the last axis at the bounds of blocks");
   }
-  axes.back() = {checked_multiply(axes.back().length / format.bytes, format.elements), kValueBytes};
-  return quantized_view(bytes.memory(), bytes.address(), dtype, std::move(axes));
+  return quantized_view(bytes.memory(), bytes.address(), dtype, *std::move(axes));
 }
 
 }  // namespace tensorloupe

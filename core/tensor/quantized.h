@@ -16,4 +16,8 @@ TensorView dequantized(const TensorView& bytes, const Dtype& dtype);
 // ones.
 std::optional<TensorView> block_bytes(const TensorView& view);
 
+// The axes once each group of elements in a row has turned from one size into another. Absent unless the rows
+// consist of whole groups.
+std::optional<Axes> resized_groups(Axes axes, Axis from, Axis to);
+
 }  // namespace tensorloupe

@@ -128,4 +128,11 @@ Tensor checked_tensor(const Value& object, const std::shared_ptr<Memory>& memory
   return {view, element.doubt};
 }
 
+Tensor pointed_tensor(const Value& object, const Value& pointer, const Shape& shape,
+                      const Shape& element_strides) {
+  const Address first = pointer.pointer();
+  return checked_tensor(object, object.program(), first, required_element_type(pointer.type()->target()),
+                        shape, element_strides);
+}
+
 }  // namespace tensorloupe

@@ -52,4 +52,8 @@ Tensor dense_tensor(const Value& object, Range storage, const Dtype& dtype, cons
 Tensor checked_tensor(const Value& object, const std::shared_ptr<Memory>& memory, Address data,
                       const ElementType& element, const Shape& shape, const Shape& element_strides);
 
+// The same for what a typed pointer points to.
+Tensor pointed_tensor(const Value& object, const Value& pointer, const Shape& shape,
+                      const Shape& element_strides);
+
 }  // namespace tensorloupe

@@ -15,6 +15,11 @@ Words::Words(const Value& owner) : Words(owner, owner.home(), owner.address()) {
                 "give the data pointer with --shape and --dtype");
 }
 
+Words Words::held(std::int64_t word) const {
+  if (pointer(word).is_null()) throw holds_nothing();
+  return behind(word);
+}
+
 std::string Words::class_name() const { return mangled_class_name(*memory_, start_).value_or(""); }
 
 std::int64_t Words::vector_length(std::int64_t word, std::int64_t item_size) const {

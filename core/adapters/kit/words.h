@@ -24,6 +24,9 @@ class Words {
   Words from(std::int64_t word) const { return {owner_, memory_, address(word)}; }
   Words behind(std::int64_t word) const { return {owner_, owner_.program(), pointer(word)}; }
 
+  // What a handle points to. Throws if that is null.
+  Words held(std::int64_t word) const;
+
   // Mangled, and empty unless it is a polymorphic object.
   std::string class_name() const;
 

@@ -25,10 +25,7 @@ Shape lengths_of(const Value& object) {
 
 Tensor dense(const Value& object) {
   const Shape shape = lengths_of(object);
-  const Value data = object.member("mem");
-  Tensor tensor =
-      checked_tensor(object, object.program(), data.pointer(), required_element_type(data.type()->target()),
-                     shape, packed_strides(shape, Order::F));
+  Tensor tensor = pointed_tensor(object, object.member("mem"), shape, packed_strides(shape, Order::F));
   tensor.annotations.is_matrix = true;
   return tensor;
 }
@@ -90,9 +87,7 @@ TensorView from_cache(const Value& object, const Shape& shape, const Dtype& dtyp
 Tensor sparse(const Value& object) {
   const Shape shape = lengths_of(object);
   const auto array = [&](std::string_view name, std::int64_t length) {
-    const Value pointer = object.member(name);
-    return checked_tensor(object, object.program(), pointer.pointer(),
-                          required_element_type(pointer.type()->target()), {length}, {1});
+    return pointed_tensor(object, object.member(name), {length}, {1});
   };
   const std::int64_t count = object.member("n_nonzero").integer();
   const std::int64_t state = object.home()->read_signed(object.member("sync_state").address(), 4);

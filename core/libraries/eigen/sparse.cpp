@@ -15,8 +15,7 @@ namespace tensorloupe {
 namespace {
 
 Tensor array_at(const Value& owner, const Value& pointer, std::int64_t length) {
-  return checked_tensor(owner, owner.program(), pointer.pointer(),
-                        required_element_type(pointer.type()->target()), {length}, {1});
+  return pointed_tensor(owner, pointer, {length}, {1});
 }
 
 Tensor as_matrix(TensorView view, const Tensor& values) {

@@ -60,9 +60,7 @@ Range storage_of(const Words& array) {
 }
 
 Reading read_array(const Value& object) {
-  const Words handle(object);
-  if (handle.pointer(0).is_null()) throw holds_nothing();
-  const Words array = handle.behind(0);
+  const Words array = Words(object).held(0);
   const Shape shape = array.vector_shape(1, 4);
   const Shape strides = array.vector_shape(10);
   const std::int64_t code = array.integer(24, 4);

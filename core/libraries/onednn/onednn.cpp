@@ -125,9 +125,7 @@ Reading read_memory(const Value& object) {
 }
 
 Reading read_handle(const Value& object) {
-  const Address memory = Words(object).pointer(0);
-  if (memory.is_null()) throw holds_nothing();
-  return Value(declared_type("dnnl_memory"), object.scope(), memory);
+  return Value(declared_type("dnnl_memory"), object.scope(), Words(object).held(0).address());
 }
 
 constexpr auto kAdapters = std::to_array<Adapter>({

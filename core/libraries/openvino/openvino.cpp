@@ -52,9 +52,7 @@ void require_view(const Words& tensor) {
 }
 
 Reading read_tensor(const Value& object) {
-  const Words handle(object);
-  if (handle.pointer(0).is_null()) throw holds_nothing();
-  const Words outer = handle.behind(0);
+  const Words outer = Words(object).held(0);
   Words whole = outer;
   std::int64_t offset = 0;
   constexpr int kMaxRegions = 64;

@@ -33,10 +33,7 @@ Reading read_ndarray_parts(const Value& array, const Value& parts) {
   const Shape shape = numbers_of_dim(array, parts.member("dim"));
   const Shape strides = numbers_of_dim(array, parts.member("strides"));
   if (shape.size() != strides.size()) throw invalid_object(array, "its lengths and strides differ in number");
-  const Value data = rust_pointer(array, parts.member("ptr"));
-  const Address first = data.pointer();
-  return checked_tensor(array, array.program(), first, required_element_type(data.type()->target()), shape,
-                        strides);
+  return pointed_tensor(array, rust_pointer(array, parts.member("ptr")), shape, strides);
 }
 
 Reading read_ndarray(const Value& array) {

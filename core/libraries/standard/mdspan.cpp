@@ -27,9 +27,7 @@ Reading read_mdspan(const Value& span) {
       layout == "std::layout_stride"
           ? integers_inside(span, span.member("__map_").member("__strides_"), std::ssize(shape))
           : packed_strides(shape, layout == "std::layout_left" ? Order::F : Order::C);
-  const Value data = span.member("__ptr_");
-  return checked_tensor(span, span.program(), data.pointer(), required_element_type(data.type()->target()),
-                        shape, strides);
+  return pointed_tensor(span, span.member("__ptr_"), shape, strides);
 }
 
 constexpr auto kMdspanAdapters = std::to_array<Adapter>({{"std::mdspan", read_mdspan}});

@@ -45,9 +45,7 @@ Reading read_accessor(const Value& object) {
     return read_shape(
         object, list.info().kind == TypeKind::Array ? list.part(list.type()->target(), 0) : list, *rank);
   };
-  const Value data = object.member("data_");
-  return checked_tensor(object, object.program(), data.pointer(),
-                        required_element_type(data.type()->target()), numbers("sizes_"), numbers("strides_"));
+  return pointed_tensor(object, object.member("data_"), numbers("sizes_"), numbers("strides_"));
 }
 
 constexpr auto kHoldersAdapters = std::to_array<Adapter>({

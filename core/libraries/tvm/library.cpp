@@ -14,9 +14,7 @@ namespace {
 constexpr std::int64_t kTensorTypeIndex = 70;
 
 Reading read_tvm_tensor(const Value& tensor) {
-  const Words handle(tensor);
-  if (handle.pointer(0).is_null()) throw holds_nothing();
-  const Words object = handle.behind(0);
+  const Words object = Words(tensor).held(0);
   if (object.integer(1, 4) != kTensorTypeIndex) throw object.misfit();
   return Value(declared_type("DLTensor"), tensor.scope(), object.address(3));
 }

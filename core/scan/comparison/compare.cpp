@@ -23,8 +23,8 @@ const Dtype* ulp_dtype_of(const Dtype& left, const Dtype& right) {
   return right.format->fraction_bits < left.format->fraction_bits ? &right : &left;
 }
 
-// `on_mismatch` gets the marks of each chunk that
-// has one, from any thread, and ends the pass by returning false.
+// `on_mismatch` gets the marks of each chunk that has one, from any thread, and ends the pass by returning
+// false.
 Discrepancy scan(
     const TensorView& actual, const TensorView& expected, const ChunkComparer& prototype, Job& job,
     const std::function<bool(std::span<const std::uint64_t> marks, std::int64_t first_index)>& on_mismatch) {
@@ -40,8 +40,8 @@ Discrepancy scan(
           [&](std::int64_t segment, BlockReader& left_reader, BlockReader& right_reader) {
             ChunkComparer comparer = prototype;
             Discrepancy found;
-            for (std::int64_t number = left_walk.first_block_of(segment);
-                 number < left_walk.first_block_of(segment + 1) && !is_ended; ++number) {
+            for (const std::int64_t number : left_walk.blocks_of(segment)) {
+              if (is_ended) break;
               const Block block = left_walk.block(number);
               const std::byte* const left = left_reader.read(block).data();
               const std::byte* const right = right_reader.read(right_walk.block(number)).data();

@@ -52,7 +52,6 @@ void keep_worst(Discrepancy& total, const Wide& error, std::int64_t index) {
 
 // These two return whether the pair mismatches.
 bool add_nonfinite(Complex actual, Complex expected, std::int64_t index, Discrepancy& total) {
-  const auto has_nan = [](Complex value) { return std::isnan(value.real()) || std::isnan(value.imag()); };
   if (has_nan(actual) ? has_nan(expected) : actual == expected) return false;
   if (has_nan(actual) || has_nan(expected)) {
     (has_nan(actual) ? total.actual_nan : total.expected_nan).add(1, index);

@@ -90,13 +90,13 @@ Scalar to_scalar(const Dtype& dtype, T value) {
   }
 }
 
+bool is_finite(auto value) { return std::isfinite(std::real(value)) && std::isfinite(std::imag(value)); }
+
 template <class T>
-bool is_finite(T value) {
-  if constexpr (std::is_same_v<T, Complex>) {
-    return std::isfinite(value.real()) && std::isfinite(value.imag());
-  } else {
-    return std::isfinite(value);
-  }
+bool has_nan(T value) {
+  if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, Complex>)
+    return std::isnan(std::real(value)) || std::isnan(std::imag(value));
+  return false;
 }
 
 }  // namespace tensorloupe

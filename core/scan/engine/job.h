@@ -34,6 +34,14 @@ class Job {
   void each_block(const TensorView& view, const Walk& walk,
                   const std::function<bool(std::span<const std::byte> elements, BlockReader& reader)>& visit);
 
+  // The same for all the chunks in C order, as `BlockReader::each_chunk` gives them.
+  void each_chunk(const TensorView& view, const auto& visit) {
+    each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader& reader) {
+      reader.each_chunk(elements, [&](auto values, std::int64_t) { visit(values); });
+      return true;
+    });
+  }
+
   // For work of another kind: announces how much there is, and then each part before it is done.
   // `checkpoint` may be called from any thread, and throws if the job must stop.
   void begin_pass(std::int64_t total);

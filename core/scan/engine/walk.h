@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ranges>
+
 #include <algorithm>
 
 #include "core/tensor/tensor_view.h"
@@ -47,8 +49,9 @@ class Walk {
   // Threads take whole segments of blocks, which are then merged in order. So the rounding is the same
   // however many threads there are.
   std::int64_t segment_count() const { return divide_up(block_count_, blocks_per_segment()); }
-  std::int64_t first_block_of(std::int64_t segment) const {
-    return std::min(segment * blocks_per_segment(), block_count_);
+  auto blocks_of(std::int64_t segment) const {
+    const std::int64_t first = segment * blocks_per_segment();
+    return std::views::iota(first, std::min(first + blocks_per_segment(), block_count_));
   }
 
   // A block's first position has the lowest index in that block.

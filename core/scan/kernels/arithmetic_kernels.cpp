@@ -34,13 +34,9 @@ void apply(Arithmetic operation, const T* left, const T* right, std::span<double
   }
 }
 
-void on_floats(Arithmetic operation, const float* left, const float* right, std::span<double> out) {
-  apply(operation, left, right, out);
-}
-
-void on_doubles(Arithmetic operation, const double* left, const double* right, std::span<double> out) {
-  apply(operation, left, right, out);
-}
+// Highway dispatches by a plain name.
+constexpr auto& on_floats = apply<float>;
+constexpr auto& on_doubles = apply<double>;
 
 void from_float32(const float* HWY_RESTRICT in, std::span<double> out) {
   double* HWY_RESTRICT wide = out.data();

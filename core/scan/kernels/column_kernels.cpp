@@ -51,14 +51,9 @@ std::size_t add_all(std::span<const T> rows, const Columns& columns, std::span<s
   return found;
 }
 
-std::size_t add_floats(std::span<const float> rows, const Columns& columns,
-                       std::span<std::uint32_t> unusual) {
-  return add_all(rows, columns, unusual);
-}
-std::size_t add_doubles(std::span<const double> rows, const Columns& columns,
-                        std::span<std::uint32_t> unusual) {
-  return add_all(rows, columns, unusual);
-}
+// Highway dispatches by a plain name.
+constexpr auto& add_floats = add_all<float>;
+constexpr auto& add_doubles = add_all<double>;
 
 }  // namespace
 }  // namespace tensorloupe::kernels::HWY_NAMESPACE

@@ -95,23 +95,11 @@ std::uint64_t steps_of(std::span<const T> actual, std::span<const T> expected, T
   return steps;
 }
 
-// Highway dispatches to functions, not to templates.
-Differences float_differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                              Tolerance tolerance) {
-  return differences_of(actual, expected, marks, tolerance);
-}
-Differences double_differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                               Tolerance tolerance) {
-  return differences_of(actual, expected, marks, tolerance);
-}
-std::uint64_t float_steps(std::span<const float> actual, std::span<const float> expected,
-                          float smallest_normal) {
-  return steps_of(actual, expected, smallest_normal);
-}
-std::uint64_t double_steps(std::span<const double> actual, std::span<const double> expected,
-                           double smallest_normal) {
-  return steps_of(actual, expected, smallest_normal);
-}
+// Highway dispatches by a plain name.
+constexpr auto& float_differences = differences_of<float>;
+constexpr auto& double_differences = differences_of<double>;
+constexpr auto& float_steps = steps_of<float>;
+constexpr auto& double_steps = steps_of<double>;
 
 }  // namespace
 }  // namespace tensorloupe::kernels::HWY_NAMESPACE

@@ -36,20 +36,11 @@ std::pair<Key, Key> outermost(std::span<const Key> lows, const Key* highs) {
   return {low, high};
 }
 
-void stretch32(std::span<const float> values, std::int32_t* lows, std::int32_t* highs) {
-  stretch_each(values, lows, highs);
-}
-void stretch64(std::span<const double> values, std::int64_t* lows, std::int64_t* highs) {
-  stretch_each(values, lows, highs);
-}
-std::pair<std::int32_t, std::int32_t> outermost32(std::span<const std::int32_t> lows,
-                                                  const std::int32_t* highs) {
-  return outermost(lows, highs);
-}
-std::pair<std::int64_t, std::int64_t> outermost64(std::span<const std::int64_t> lows,
-                                                  const std::int64_t* highs) {
-  return outermost(lows, highs);
-}
+// Highway dispatches by a plain name.
+constexpr auto& stretch32 = stretch_each<float, std::int32_t>;
+constexpr auto& stretch64 = stretch_each<double, std::int64_t>;
+constexpr auto& outermost32 = outermost<std::int32_t>;
+constexpr auto& outermost64 = outermost<std::int64_t>;
 
 }  // namespace
 }  // namespace tensorloupe::kernels::HWY_NAMESPACE

@@ -122,17 +122,13 @@ std::pair<std::uint64_t, std::uint64_t> extremes(std::int64_t width, std::span<c
   return (width == 4 ? extremes_of<std::uint32_t> : extremes_of<std::uint64_t>)(parts);
 }
 
-// Highway dispatches to functions, not to templates.
-Sums sum_floats(std::span<const float> values, double origin) { return finite_sums(values, origin); }
-Sums sum_doubles(std::span<const double> values, double origin) { return finite_sums(values, origin); }
-std::int64_t count_floats(std::span<const float> values, Interval<float> interval) {
-  return count_in(values, interval);
-}
-std::int64_t count_doubles(std::span<const double> values, Interval<double> interval) {
-  return count_in(values, interval);
-}
-std::size_t find_float(std::span<const float> values, float wanted) { return find_in(values, wanted); }
-std::size_t find_double(std::span<const double> values, double wanted) { return find_in(values, wanted); }
+// Highway dispatches by a plain name.
+constexpr auto& sum_floats = finite_sums<float>;
+constexpr auto& sum_doubles = finite_sums<double>;
+constexpr auto& count_floats = count_in<float>;
+constexpr auto& count_doubles = count_in<double>;
+constexpr auto& find_float = find_in<float>;
+constexpr auto& find_double = find_in<double>;
 
 }  // namespace
 }  // namespace tensorloupe::kernels::HWY_NAMESPACE

@@ -33,13 +33,13 @@ auto from_float16(D d, hn::Vec<hn::Rebind<std::uint16_t, D> > bits) {
 template <class T>
 struct AsStored {
   using Element = T;
-  using Wide = T;
+  using Real = T;
   static auto load(auto d, const T* at) { return hn::LoadU(d, at); }
 };
 
 struct Float16 {
   using Element = std::uint16_t;
-  using Wide = float;
+  using Real = float;
   static constexpr FloatFormat kFormat = kFloat16;
   template <class D>
   static auto load(D d, const Element* at) {
@@ -49,7 +49,7 @@ struct Float16 {
 
 struct Bfloat16 {
   using Element = std::uint16_t;
-  using Wide = float;
+  using Real = float;
   static constexpr FloatFormat kFormat = kBfloat16;
   template <class D>
   static auto load(D d, const Element* at) {
@@ -60,7 +60,7 @@ struct Bfloat16 {
 
 struct E5M2 {
   using Element = std::uint8_t;
-  using Wide = float;
+  using Real = float;
   static constexpr FloatFormat kFormat = kE5M2;
   template <class D>
   static auto load(D d, const Element* at) {
@@ -73,7 +73,7 @@ struct E5M2 {
 // any other gives a result that is at least as large, or not finite.
 struct Int64 {
   using Element = std::int64_t;
-  using Wide = double;
+  using Real = double;
   static auto load(Tag<double> /*d*/, const Element* at) {
     const auto bias = hn::Set(Tag<double>(), 0x1.8p52);
     const Tag<Element> d;
@@ -104,7 +104,7 @@ template <class Source, bool kMasked>
 Sweep sweep_of(std::span<const std::byte> bytes) {
   const auto* const elements = reinterpret_cast<const typename Source::Element*>(bytes.data());
   const std::size_t count = bytes.size() / sizeof *elements;
-  using T = typename Source::Wide;
+  using T = typename Source::Real;
   const Tag<T> d;
   const hn::RebindToSigned<decltype(d)> di;
   const Tag<double> dd;

@@ -13,12 +13,12 @@ namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace {
 
 // The compiler vectorises this loop by itself, for the instruction set at hand.
-template <class Stored, class Meaning, class Wide>
-void convert(const std::byte* elements, std::span<Wide> values) {
+template <class Stored, class Meaning, class Real>
+void convert(const std::byte* elements, std::span<Real> values) {
   const auto* HWY_RESTRICT stored = reinterpret_cast<const Stored*>(elements);
-  Wide* HWY_RESTRICT wide = values.data();
+  Real* HWY_RESTRICT wide = values.data();
   for (std::size_t i = 0; i < values.size(); ++i)
-    wide[i] = static_cast<Wide>(static_cast<Meaning>(stored[i]));
+    wide[i] = static_cast<Real>(static_cast<Meaning>(stored[i]));
 }
 
 void from_bool(const std::byte* in, std::span<float> out) { convert<std::uint8_t, bool>(in, out); }

@@ -102,15 +102,9 @@ Tally tally_of_slices(const TensorView& view, std::int64_t axis, std::span<const
   Tally total;
   for (std::int64_t number = 0; number < std::ssize(slices); ++number) {
     Tally slice = slices[number];
-    const auto move = [&](std::int64_t& index) {
-      index = (((index / inner * std::ssize(slices)) + number) * inner) + (index % inner);
-    };
-    for (auto* first : {&slice.first_nan, &slice.first_posinf, &slice.first_neginf}) {
-      if (*first) move(**first);
-    }
-    for (auto* extreme : {&slice.min, &slice.max}) {
-      if (*extreme) move((*extreme)->index);
-    }
+    slice.renumber([&](std::int64_t index) {
+      return (((index / inner * std::ssize(slices)) + number) * inner) + (index % inner);
+    });
     total.merge(slice);
   }
   return total;

@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "core/scan/statistics/passes.h"
+#include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe {
 namespace {
@@ -65,14 +66,9 @@ std::optional<Histogram> histogram_of(const TensorView& view, const Tally& tally
   std::mutex mutex;
   job.run(view, walk.block_count(), walk.element_count(), [&](std::int64_t number, BlockReader& reader) {
     std::vector<std::int64_t> counts(bins);
-    reader.each_chunk(reader.read(walk.block(number)), [&]<class T>(std::span<const T> values, std::int64_t) {
-      for (const T value : values) {
-        if (!is_finite(value)) continue;
-        if constexpr (std::is_same_v<T, Complex>) {
-          ++counts[binner.bin_of(std::abs(value))];
-        } else {
-          ++counts[binner.bin_of(static_cast<double>(value))];
-        }
+    reader.each_chunk(reader.read(walk.block(number)), [&](auto values, std::int64_t) {
+      for (const auto value : values) {
+        if (is_finite(value)) ++counts[binner.bin_of(plotted(value))];
       }
     });
     const std::scoped_lock lock(mutex);

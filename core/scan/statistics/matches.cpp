@@ -96,7 +96,7 @@ class Tester {
   }
 
   double excess(Complex value) const {
-    if (std::isnan(value.real()) || std::isnan(value.imag())) return std::nan("");
+    if (has_nan(value)) return std::nan("");
     if (!is_finite(value)) return number_ == HUGE_VAL && test_.kind > Kind::Nonfinite ? 0 : HUGE_VAL;
     if (test_.kind <= Kind::Nonfinite) return 0;
     if (number_ <= 0) return value == 0.0 ? -number_ : 1;
@@ -128,8 +128,7 @@ std::int64_t count_matches(const TensorView& view, const ElementTest& test, Job&
   std::atomic<std::int64_t> total = 0;
   job.run(view, walk.segment_count(), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
     std::int64_t count = 0;
-    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
-         ++number) {
+    for (const std::int64_t number : walk.blocks_of(segment)) {
       const StoredBlock block(view, walk.block(number), reader);
       if (test.kind <= Kind::Nonfinite && block.is_surely_finite()) continue;
       block.each_chunk(0, block.count(), [&](auto values, std::int64_t) { count += tester.count(values); });

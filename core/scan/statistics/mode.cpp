@@ -26,6 +26,7 @@ std::uint64_t hash_value(T value) {
 template <class T>
 bool is_smaller(T left, T right) {
   if constexpr (std::is_same_v<T, Complex>) {
+    if (std::norm(left) > (2 * std::norm(right)) + 0x1p-1000) return false;  // A shortcut.
     return std::tuple(squared_magnitude(left), left.real(), left.imag()) <
            std::tuple(squared_magnitude(right), right.real(), right.imag());
   } else {

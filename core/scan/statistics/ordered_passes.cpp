@@ -77,17 +77,14 @@ RunningMeasures running_measures(const TensorView& view, Job& job) {
   double max = -HUGE_VAL;
   double squares = 0;
   std::optional<double> first_nan;  // Its sign shows in the result.
-  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader& reader) {
-    reader.each_chunk(elements, [&](auto values, std::int64_t) {
-      for (const auto stored : values) {
-        const double value = position_of(stored);
-        if (std::isnan(value) && !first_nan) first_nan = value;
-        min = std::min(min, value);
-        max = std::max(max, value);
-        squares += value * value;
-      }
-    });
-    return true;
+  job.each_chunk(view, [&](auto values) {
+    for (const auto stored : values) {
+      const double value = position_of(stored);
+      if (std::isnan(value) && !first_nan) first_nan = value;
+      min = std::min(min, value);
+      max = std::max(max, value);
+      squares += value * value;
+    }
   });
   if (min > max) return {std::nan(""), std::nan(""), first_nan.value_or(0)};
   const bool overflowed = std::isinf(squares) && std::isfinite(min) && std::isfinite(max);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/dtype/scalar.h"
+#include "core/scan/engine/block_reader.h"
 
 // What a picture shows of an element.
 namespace tensorloupe {
@@ -9,7 +9,7 @@ namespace tensorloupe {
 template <class T>
 double plotted(T value) {
   if constexpr (std::is_same_v<T, Complex>) {
-    return is_nan(value) ? std::nan("") : std::abs(value);
+    return has_nan(value) ? std::nan("") : std::abs(value);
   } else {
     return static_cast<double>(value);
   }
@@ -42,7 +42,7 @@ Complex difference(Left left, Right right) {
 // Values that are equal, or both NaN, differ by 0.
 template <class Left, class Right>
 double error_of(Left left, Right right) {
-  if (std::isnan(plotted(left)) && std::isnan(plotted(right))) return 0;
+  if (has_nan(left) && has_nan(right)) return 0;
   const Complex error = difference(left, right);
   if (Complex(left) == Complex(right) && !(std::abs(error.real()) > 0)) return 0;
   return std::is_same_v<Left, Complex> || std::is_same_v<Right, Complex> ? plotted(error) : error.real();

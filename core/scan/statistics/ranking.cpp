@@ -27,7 +27,7 @@ class Leaders {
 
   template <class Locate>
   void add(T value, const Locate& index) {
-    if (is_nan_value(value)) {
+    if (has_nan(value)) {
       ++nan_;
     } else if (!bar_ || !is_beyond(bar_->value, value)) {
       offer({value, index()});
@@ -74,11 +74,6 @@ class Leaders {
     T value;
     std::int64_t index;
   };
-
-  static bool is_nan_value(T value) {
-    if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
-    return false;
-  }
 
   auto order() const {
     return [this](const Entry& one, const Entry& other) {
@@ -151,8 +146,7 @@ void rank_all(const TensorView& whole, Ranking& ranking, Job& job) {
     std::unique_lock lock(mutex);
     Leaders<T> own = leaders.challengers();
     lock.unlock();
-    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
-         ++number)
+    for (const std::int64_t number : walk.blocks_of(segment))
       add_block(own, walk, walk.block(number), view.dtype().byte_size, reader);
     lock.lock();
     leaders.merge(own);

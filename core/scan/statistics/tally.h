@@ -40,6 +40,15 @@ struct Tally {
   // Only the first NaN and infinities and the extremes. Merging those twice changes nothing.
   Tally places() const;
 
+  void renumber(const auto& new_index) {
+    for (auto* first : {&first_nan, &first_posinf, &first_neginf}) {
+      if (*first) *first = new_index(**first);
+    }
+    for (auto* extreme : {&min, &max}) {
+      if (*extreme) (*extreme)->index = new_index((*extreme)->index);
+    }
+  }
+
   void merge(const Tally& other);
   void repeat(std::int64_t times);
 

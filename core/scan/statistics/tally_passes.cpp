@@ -39,8 +39,8 @@ std::optional<std::pair<double, double>> range_if_finite(const TensorView& view,
   std::atomic<bool> is_finite = true;
   std::mutex mutex;
   job.run(view, walk.segment_count(), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
-    for (std::int64_t number = walk.first_block_of(segment);
-         number < walk.first_block_of(segment + 1) && is_finite; ++number) {
+    for (const std::int64_t number : walk.blocks_of(segment)) {
+      if (!is_finite) return;
       const auto [low, high] = kernels::extreme_bits(dtype.byte_size, reader.read(walk.block(number)));
       const double min = value_of(low);
       const double max = value_of(high);
@@ -54,12 +54,7 @@ std::optional<std::pair<double, double>> range_if_finite(const TensorView& view,
 
 Tally tally_of(const Condensed& part, Job& job) {
   Tally tally = tally_of(part.values, job);
-  for (auto* first : {&tally.first_nan, &tally.first_posinf, &tally.first_neginf}) {
-    if (*first) *first = part.indices[**first];
-  }
-  for (auto* extreme : {&tally.min, &tally.max}) {
-    if (*extreme) (*extreme)->index = part.indices[(*extreme)->index];
-  }
+  tally.renumber([&](std::int64_t index) { return part.indices[index]; });
   tally.merge({.count = part.other_zeros,
                .zeros = part.other_zeros,
                .real = {part.other_zeros},
@@ -78,8 +73,7 @@ Tally tally_of(const TensorView& view, Job& job) {
     std::unique_lock lock(mutex);
     Tally tally = leaders;
     lock.unlock();
-    for (std::int64_t number = walk.first_block_of(segment); number < walk.first_block_of(segment + 1);
-         ++number) {
+    for (const std::int64_t number : walk.blocks_of(segment)) {
       const Block block = walk.block(number);
       tally.add({view, block, reader}, walk, block.first_position);
     }
