@@ -53,6 +53,9 @@ struct Library {
   // How an inline namespace starts whose name varies between builds: "outer::PREFIX".
   std::vector<std::string_view> inline_namespaces;
 
+  // Each stands for all the types whose names start with it.
+  std::vector<std::string_view> type_prefixes;
+
   // For $return. The debug info does not tell whether a destructor that a class declares is the default.
   std::vector<std::string_view> returned_in_memory;
   std::vector<std::string_view> returned_as_members;

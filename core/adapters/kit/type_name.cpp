@@ -49,8 +49,8 @@ Parts split(std::string_view type_name) {
 }  // namespace
 
 std::string template_name(std::string_view type_name) {
-  for (const std::string_view slice : {"&[", "&mut [", "alloc::boxed::Box<["}) {
-    if (type_name.starts_with(slice)) return std::string(slice);
+  for (const std::string_view start : from_libraries<&Library::type_prefixes>()) {
+    if (type_name.starts_with(start)) return std::string(start);
   }
   std::string name(split(type_name).name);
   for (const std::string_view inner :

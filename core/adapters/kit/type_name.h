@@ -11,7 +11,7 @@ namespace tensorloupe {
 
 // Without template arguments, qualifiers or the standard library's inline namespaces: "std::vector" for
 // "const std::__1::vector<float>". A type nested in a template keeps its whole name, and so matches nothing.
-// The name of a Rust slice ends with its bracket: "&[" for "&[f32]".
+// One of `Library::type_prefixes` is a name too: "&[" for "&[f32]".
 std::string template_name(std::string_view type_name);
 
 // The outermost template arguments, as text.

@@ -9,6 +9,8 @@
 //   Tensor        1 the type; 3 the buffer; 5 the lengths; 8 the byte strides
 //   Buffer        1 whether it is mutable, and whether it is on the CPU; 2 the data; 3 the size; 4 the
 //   capacity DataType      5 its code; 9 the length of a fixed-size list
+#include "core/libraries/arrow/library.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,7 +21,6 @@
 #include "core/adapters/kit/words.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/libraries/arrow/library.h"
 #include "core/tensor/bit_memory.h"
 
 namespace tensorloupe {

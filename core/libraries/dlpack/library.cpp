@@ -4,11 +4,12 @@
 //                             strides; u64 byte_offset
 //   DLManagedTensor           starts with one
 //   DLManagedTensorVersioned  u32 major and minor; two pointers; u64 flags; then one
+#include "core/libraries/dlpack/library.h"
+
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
-#include "core/libraries/dlpack/library.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {

@@ -123,7 +123,7 @@ Entry undecoded_entry(const Info& info, const Bytes& data, std::int64_t room, st
 }
 
 Entry entry_of(const Info& info, const Bytes& data) {
-  const Dtype* const dtype = dtype_for(ggml_codes(), info.type);
+  const Dtype* const dtype = dtype_for(kGgmlCodes, info.type);
   if (dtype->block != nullptr) {
     if (info.shape.empty() || info.shape.back() % dtype->block->elements != 0)
       throw damaged(fmt::format("the rows of '{}' are no whole number of {} blocks", info.name, dtype->name));
@@ -173,7 +173,7 @@ FileContents list(const Bytes& bytes, Job& job) {
     require_place(info, i == 0 ? nullptr : &infos[i - 1], end, padded(end));
     const Bytes own = data.from(info.offset);
     std::int64_t size = own.size();
-    if (const Dtype* const dtype = dtype_for(ggml_codes(), info.type)) {
+    if (const Dtype* const dtype = dtype_for(kGgmlCodes, info.type)) {
       contents.entries.push_back(entry_of(info, data));
       size = stored_extent(own.tensor(*dtype, info.shape)).size;
     } else {

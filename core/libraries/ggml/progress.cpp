@@ -22,7 +22,7 @@ constexpr std::int64_t kGraphObject = 1;
 Range bytes_of(const Node& node) {
   const Shape lengths = node.lengths();
   const Shape steps = node.steps();
-  const Dtype* const dtype = dtype_for(ggml_codes(), node.type());
+  const Dtype* const dtype = dtype_for(kGgmlCodes, node.type());
   const BlockFormat* const block = dtype != nullptr ? dtype->block : nullptr;
   std::int64_t size = block != nullptr   ? checked_multiply(lengths[0] / block->elements, steps[0])
                       : dtype != nullptr ? dtype->byte_size

@@ -91,7 +91,7 @@ Reading read_tensor(const Value& object) {
   const std::string backend = node.backend();
   const bool is_on_host =
       backend.empty() || backend == "cpu" || backend == "amx" || backend == "metal" || backend == "multi";
-  const Dtype* const known = dtype_for(ggml_codes(), node.type());
+  const Dtype* const known = dtype_for(kGgmlCodes, node.type());
   return typed(known, unknown_dtype(fmt::format("ggml type {}", node.type())), shape_of(axes),
                is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
                  if (!is_on_host)

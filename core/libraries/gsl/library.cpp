@@ -4,13 +4,14 @@
 //   gsl_vector  0 the length; 1 the stride; 2 the data; 3 a pointer to its block, or null; 4 whether it owns
 //   that gsl_matrix  the same after 0 the number of rows; the stride is that of the rows gsl_block   0 the
 //   length; 1 the data views       start with a vector or a matrix
+#include "core/libraries/gsl/library.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/kit/words.h"
-#include "core/libraries/gsl/library.h"
 
 namespace tensorloupe {
 namespace {

@@ -4,11 +4,12 @@
 //                    5 a pointer to the axes, each i32 min, extent, stride and flags
 //   Runtime::Buffer  starts with one
 //   Buffer           1 a pointer to a count, a std::string with its name, and at 5 a Runtime::Buffer
+#include "core/libraries/halide/library.h"
+
 #include <fmt/core.h>
 
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/words.h"
-#include "core/libraries/halide/library.h"
 
 namespace tensorloupe {
 namespace {

@@ -8,13 +8,14 @@
 //
 // From Kokkos 5 on, a View is built like an mdspan: m_ptr, with m_handle unless it is a plain pointer; m_acc;
 // and m_map, with either exts and padded_stride, or a pair m_members of the extents and the strides.
+#include "core/libraries/kokkos/library.h"
+
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/extents.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
-#include "core/libraries/kokkos/library.h"
 
 namespace tensorloupe {
 namespace {

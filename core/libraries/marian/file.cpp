@@ -44,7 +44,7 @@ FileContents list(const Bytes& file, Job& job) {
   std::vector<Entry> entries;
   entries.reserve(items.size());
   for (const Item& item : items) {
-    entries.push_back(entry_in(item.name, cursor.take(item.data_length), dtype_for(marian_codes(), item.type),
+    entries.push_back(entry_in(item.name, cursor.take(item.data_length), dtype_for(kMarianCodes, item.type),
                                fmt::format("type {:#x}, which may be packed for one CPU", item.type),
                                item.shape, false));
   }
@@ -63,7 +63,7 @@ void write(const Saving& saving, Sink& sink) {
   ByteStream elements = saving.elements();
   const std::int64_t padding = -elements.size() & (kAlignment - 1);
   for (const std::int64_t word : {std::int64_t{kVersion}, std::int64_t{1}, std::ssize(saving.name) + 1,
-                                  code_for(marian_codes(), saving.dtype).value_or(0), std::ssize(shape),
+                                  code_for(kMarianCodes, saving.dtype).value_or(0), std::ssize(shape),
                                   checked_add(elements.size(), padding)})
     sink.write_word(word, 8);
   sink.write(saving.name + '\0');
@@ -82,7 +82,7 @@ constinit const Format kMarianFormat{
     .extensions = {".bin"},
     .recognizes = parses<list>,
     .list = list,
-    .has = [](const Dtype& dtype, const Shape&) { return code_for(marian_codes(), dtype).has_value(); },
+    .has = [](const Dtype& dtype, const Shape&) { return code_for(kMarianCodes, dtype).has_value(); },
     .write = write,
     .is_archive = true,
     .rank = 70,

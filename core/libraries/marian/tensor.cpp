@@ -63,7 +63,7 @@ Reading read_allocation(const Value& object, const Shape& shape, const Allocatio
                   fmt::format("type {} ({:#x}) is packed for one CPU's matrix kernels", *name, code),
                   "give --dtype to see it as it lies in memory")
           : unknown_dtype(fmt::format("type {:#x} ({})", code, code));
-  return typed(dtype_for(marian_codes(), code), unknown, shape, device, [=](const Dtype& dtype) {
+  return typed(dtype_for(kMarianCodes, code), unknown, shape, device, [=](const Dtype& dtype) {
     if (allocation.is_on_gpu)
       require_gpu_access(object, device, "copy it to the host in the program, with get()");
     if (allocation.bytes.begin.is_null() && !is_empty(shape))
@@ -163,7 +163,7 @@ Reading read_node(const Value& object) {
     return named(read_allocation(node, shape, node_allocation(node, part, 0)), node, "name_");
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Undefined) throw;
-    const Dtype* dtype = dtype_for(marian_codes(), node.member({"valueType_", "value_type_"}).integer());
+    const Dtype* dtype = dtype_for(kMarianCodes, node.member({"valueType_", "value_type_"}).integer());
     throw error.knowing(signature(dtype != nullptr ? dtype->name : "?", shape));
   }
 }

@@ -7,6 +7,5 @@ namespace tensorloupe {
 Library mlx_library();
 
 std::span<const Adapter> mlx_adapters();
-PythonClass mlx_python_class();
 
 }  // namespace tensorloupe

@@ -5,6 +5,8 @@
 //      The depth has 3 bits of the flags.
 //   5  the int 153; data, five more pointers; ints dims, layout, C and ten sizes; ten steps.
 //      The depth has 5 bits.
+#include "core/libraries/opencv/library.h"
+
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
@@ -12,7 +14,6 @@
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/base/text.h"
-#include "core/libraries/opencv/library.h"
 
 namespace tensorloupe {
 namespace {

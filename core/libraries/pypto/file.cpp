@@ -35,7 +35,7 @@ FileContents list(const Bytes& file, Job& job) {
   while (shape.size() < rank) shape.push_back(cursor.signed_word(8));
 
   const Bytes data = file.from(kHeaderBytes);
-  const Dtype* const dtype = dtype_for(pypto_codes(), code);
+  const Dtype* const dtype = dtype_for(kPyptoCodes, code);
   FileContents contents{
       .entries = {entry_in("", data, dtype, fmt::format("data type {}", code), shape, true)}};
   if (rank == 1 || shape.back() <= 1 || std::ranges::count(shape, 1) + 1 >= std::ssize(shape))
@@ -60,7 +60,7 @@ void write(const Saving& saving, Sink& sink) {
   }
   if (shape.empty()) shape = {1};
   sink.write_word(0, 4);
-  sink.write_word(code_for(pypto_codes(), saving.dtype).value_or(0), 4);
+  sink.write_word(code_for(kPyptoCodes, saving.dtype).value_or(0), 4);
   sink.write_word(shape.size(), 8);
   for (const std::int64_t length : shape) sink.write_word(length, 8);
   sink.write(std::string(kHeaderBytes - sink.position(), '\0'));
@@ -76,7 +76,7 @@ constinit const Format kPyptoFormat{
     .list = list,
     // PyPTO cannot print its own FP8.
     .has = [](const Dtype& dtype,
-              const Shape&) { return code_for(pypto_codes(), dtype) && dtype.format != &kE4M3Fn; },
+              const Shape&) { return code_for(kPyptoCodes, dtype) && dtype.format != &kE4M3Fn; },
     .write = write,
     .rank = 80,
 };

@@ -1,12 +1,97 @@
+// The look of PyPTO's LogicalTensorData::ToString().
+#include <algorithm>
+
+#include "core/base/text.h"
 #include "core/format/number.h"
+#include "core/format/resolved_tensor.h"
 #include "core/format/stream_words.h"
 #include "core/libraries/pypto/library.h"
 #include "core/libraries/pypto/runs_text.h"
-#include "core/libraries/pypto/text.h"
+#include "core/scan/engine/edge_items.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
 namespace {
+
+std::string dtype_word(const Dtype& dtype) {
+  using Entry = std::pair<std::string_view, std::string_view>;
+  constexpr auto kWords = std::to_array<Entry>({
+      {"float16", "FP16"},
+      {"bfloat16", "BF16"},
+      {"float32", "FP32"},
+      {"float64", "DOUBLE"},
+      {"float8_e4m3fn", "FP8E4M3"},
+      {"float8_e5m2", "FP8E5M2"},
+      {"float8_e8m0fnu", "FP8E8M0"},
+      {"float4_e2m1fn", "FP4_E2M1"},
+  });
+  const auto* found = std::ranges::find(kWords, dtype.name, &Entry::first);
+  return found != kWords.end() ? std::string(found->second) : uppercase(dtype.name);
+}
+
+std::string shaped(const Shape& shape, const std::string& dtype) {
+  std::string text;
+  for (const std::int64_t length : shape) text += std::to_string(length) + "x";
+  return text + dtype;
+}
+
+// The nested lists under the type. `precision` counts significant digits.
+class Nest {
+ public:
+  Nest(const EdgeItems& items, int precision, std::int64_t line_width)
+      : axes_(items.axes.empty() ? std::vector<EdgeItems::ShownAxis>{{1, false}} : items.axes),
+        words_(words_of(items,
+                        [&](const Scalar& value) {
+                          return stream_word(value, {StreamFormat::Notation::General, precision});
+                        })),
+        line_width_(line_width) {}
+
+  std::string text() && {
+    write_axis(0);
+    return std::move(text_);
+  }
+
+ private:
+  void write_axis(std::size_t depth) {
+    const auto [length, has_gap] = axes_[depth];
+    const std::size_t axes_inside = axes_.size() - depth - 1;
+    text_ += '[';
+    std::int64_t counted_from = std::ssize(text_);
+    for (std::int64_t i = 0; i < length; ++i) {
+      if (has_gap && i == length / 2) {
+        text_ += (axes_inside == 0 ? " " : "\n" + std::string(depth + 1, ' ')) + "...";
+        counted_from = std::ssize(text_);
+      }
+      if (axes_inside != 0) {
+        if (i > 0) text_ += std::string(axes_inside, '\n') + std::string(depth + 1, ' ');
+        write_axis(depth + 1);
+        continue;
+      }
+      // A line ends after the item that fills it, even the last. The count starts anew after a gap.
+      text_ += (i > 0 ? " " : "") + words_[next_word_++];
+      if (std::ssize(text_) - counted_from >= line_width_) {
+        text_ += "\n" + std::string(depth, ' ');
+        counted_from = std::ssize(text_) + 1;
+      }
+    }
+    text_ += ']';
+  }
+
+  std::vector<EdgeItems::ShownAxis> axes_;
+  std::vector<std::string> words_;
+  std::int64_t line_width_;
+  std::size_t next_word_ = 0;
+  std::string text_;
+};
+
+// "<4x8xFP32/3x8xFP32>": the tile, and then its valid part.
+std::string pypto_type(const ResolvedTensor& resolved) {
+  const Shape shape = resolved.view.rank() == 0 ? Shape{1} : resolved.view.shape();
+  const PyptoTile tile =
+      resolved.annotations.detail_or(PyptoTile{shape, shape, dtype_word(resolved.view.dtype())});
+  return printable("<" + shaped(tile.shape, tile.dtype_name) + "/" +
+                   shaped(tile.valid_shape, tile.dtype_name) + ">");
+}
 
 PyptoTile tile_of(const ResolvedTensor& tensor) {
   return tensor.annotations.detail_or(PyptoTile{tensor.view.shape()});
@@ -24,8 +109,7 @@ std::string print_values(const StyleRequest& request) {
       options.full ? read_all_items(tensor.view)
                    : read_edge_items(tensor.view, summarize ? options.edge.value_or(3) : threshold);
   return pypto_type(tensor) + "\n" +
-         pypto_values(items, static_cast<int>(options.precision.value_or(4)),
-                      options.linewidth.value_or(80)) +
+         Nest(items, static_cast<int>(options.precision.value_or(4)), options.linewidth.value_or(80)).text() +
          "\n";
 }
 

@@ -40,7 +40,9 @@ Value rust_pointer(const Value& owner, Value wrapper) {
 }
 
 Library rust_library() {
-  return {.adapters = {kRustAdapters, ndarray_adapters()}, .complex_classes = {"num_complex::Complex"}};
+  return {.adapters = {kRustAdapters, ndarray_adapters()},
+          .complex_classes = {"num_complex::Complex"},
+          .type_prefixes = {"&[", "&mut [", "alloc::boxed::Box<["}};
 }
 
 }  // namespace tensorloupe

@@ -5,6 +5,7 @@
 //   xfixed_*               m_storage; its shape and its layout are template arguments
 //   xview                  m_e and the tuple m_slices. Its own strides are worked out only on demand.
 #include "core/libraries/xtensor/library.h"
+
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
