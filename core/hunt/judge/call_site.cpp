@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/adapters/library.h"
+
 namespace tensorloupe::hunt {
 
 std::string SourceFrame::place() const {
@@ -15,15 +17,15 @@ std::string SourceFrame::place() const {
 
 std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames) {
   // Where headers are installed, and how glibc's debug info names its sources.
-  constexpr auto kForeign = std::to_array({"/include/", "/usr/", "sysdeps/", "/src/conda/", "/Eigen/"});
+  constexpr auto kForeign = std::to_array({"/include/", "/usr/", "sysdeps/", "/src/conda/"});
   std::vector<SourceFrame> found;
   for (const StackFrame& frame : frames) {
     const std::string library = std::filesystem::path(frame.module).filename();
+    const auto is_in = [&](std::string_view folder) { return frame.file.find(folder) != std::string::npos; };
     const bool is_foreign = frame.file.empty() || library.starts_with("libm.") ||
                             library.starts_with("libc.") || library.find("python") != std::string::npos ||
-                            std::ranges::any_of(kForeign, [&](const char* mark) {
-                              return frame.file.find(mark) != std::string::npos;
-                            });
+                            std::ranges::any_of(kForeign, is_in) ||
+                            std::ranges::any_of(from_libraries<&Library::header_folders>(), is_in);
     found.push_back({frame.function, frame.file, frame.line == 0 ? std::nullopt : std::optional(frame.line),
                      frame.module, !is_foreign});
   }

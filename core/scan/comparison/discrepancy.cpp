@@ -64,7 +64,7 @@ bool add_nonfinite(Complex actual, Complex expected, std::int64_t index, Discrep
 
 bool add_exactly(const Parts<Wide>& actual, const Parts<Wide>& expected, Tolerance tolerance,
                  std::int64_t index, Discrepancy& total) {
-  const Wide error = Parts{actual.real - expected.real, actual.imag - expected.imag}.size().rounded();
+  const Wide error = Parts<Wide>{actual.real - expected.real, actual.imag - expected.imag}.size().rounded();
   const Wide size = expected.size();
   add_terms(total, actual, expected, error, size);
   const bool is_far = error > tolerance.atol + (tolerance.rtol * size);
@@ -192,7 +192,7 @@ void ChunkComparer::add_values(std::span<const Left> actual, std::span<const Rig
     const Parts<double> a{std::real(left), std::imag(left)};
     const Parts<double> b{std::real(right), std::imag(right)};
     const Complex apart = difference(left, right);
-    const double error = Parts{apart.real(), apart.imag()}.size();
+    const double error = Parts<double>{apart.real(), apart.imag()}.size();
     const double size = b.size();
     const double bound = tolerance_.atol + (tolerance_.rtol * size);
     // Float64 serves unless its rounding could decide the verdict, or which mismatch is the worst.
