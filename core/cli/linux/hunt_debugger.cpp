@@ -44,7 +44,7 @@ bool is_tracing_denied(pid_t target) {
          status_of_task(target).tracer != 0;
 }
 
-// They run in silence. Some fail as a rule, which would hide the error that has ended the script.
+// They follow the script however that ends, and in silence: some fail as a rule, which would hide its error.
 std::vector<std::string> last_commands(const HuntPlan& plan) {
   std::vector<std::string> commands{"tensor-hunt --off", "detach"};
   for (int tries = 1; tries < kDetachTries && plan.options.has("fast"); ++tries)
@@ -125,7 +125,7 @@ ChildSetup HuntDebugger::gdb_setup(const std::string& hunt) const {
        "set $trapped = $_siginfo.si_signo == 5 && ($_siginfo.si_code <= 0 || *(char*)($pc - 1) == -52)",
        "set language auto", "if $trapped", "signal SIGTRAP", "else", "continue", "end", "end", "python",
        "import sys", "for line in sys.stdin:", "  try: gdb.execute(line.strip())",
-       "  except gdb.error as error: print(error, file=sys.stderr)", "end"});
+       "  except gdb.error as error: print(error, file=sys.stderr)", "end", "tensor-hunt --off"});
   const Path script = write_script("start", commands);
   commands = last_commands(plan_);
   commands.insert(commands.begin(), {"source " + script.string(), "set logging file /dev/null",
@@ -148,6 +148,7 @@ ChildSetup HuntDebugger::lldb_setup(const std::string& hunt) const {
   if (!plan_.attach) commands.push_back(fmt::format("platform shell kill -CONT {}", target_));
   const std::string source = "command source --stop-on-continue false --stop-on-error ";
   commands.insert(commands.end(), {hunt, plan_.is_interactive() ? "continue" : source + "false /dev/stdin"});
+  if (!plan_.is_interactive()) commands.emplace_back("tensor-hunt --off");
   const std::string start = source + "true " + lldb_word(write_script("start", commands).string());
   if (plan_.is_interactive()) return {{plan_.debugger.path, "-o", start}};
   commands = {
