@@ -4,6 +4,8 @@
 #include "core/cli/terminal.h"
 #include "core/commands/shared_options.h"
 #include "core/operand/file_operand.h"
+#include "core/syntax/formula.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe::cli {
 
@@ -12,18 +14,18 @@ namespace {
 bool is_there(std::string_view word) {
   std::error_code ignored;
   const std::string text = file_part(word) ? std::string(word) : "file:" + std::string(word);
-  return std::filesystem::exists(location_of(parse_expression(text).head).path, ignored);
+  return std::filesystem::exists(location_of(access_path(parse_expression(text))).path, ignored);
 }
 
 // With "file:" before each path. Absent unless the word is better read as a formula than as a name.
 std::optional<std::string> formula_of_files(const std::string& word) {
-  const std::optional<Formula> formula = parse_formula(word, BareWords::Files);
-  if (!formula || formula->kind <= Formula::Kind::Number) return std::nullopt;
+  const Expr formula = parse_expression(word, Grammar::Shell);
+  if (form_of(formula) <= Form::Number) return std::nullopt;
   std::string text;
   std::size_t copied = 0;
   bool are_files = true;
-  formula->each([&](const Formula& part) {
-    if (part.kind != Formula::Kind::Leaf) return;
+  each_part(formula, [&](const Expr& part, Form form) {
+    if (form != Form::Leaf) return;
     are_files = are_files && (is_there(part.text) || Path(part.text).has_extension());
     const auto start = static_cast<std::size_t>(part.text.data() - word.data());
     text += word.substr(copied, start - copied) + (file_part(part.text) ? "" : "file:");
@@ -50,7 +52,7 @@ std::optional<CheckpointChoice> whole_file(const std::string& word, const Argume
   const OperandOptions& options = operand.options();
   if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order)
     return std::nullopt;
-  return CheckpointChoice{location_of(operand.tree().head).path, operand.format(), arguments.value("name")};
+  return CheckpointChoice{location_of(operand.path()).path, operand.format(), arguments.value("name")};
 }
 
 std::vector<Option> with_file_options(std::vector<Option> own) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/syntax/parser.h"
 #include "core/syntax/syntax.h"
 
 namespace tensorloupe {
@@ -23,16 +24,17 @@ ElementTest parse_element_test(std::string_view text, std::string_view others) {
   for (const auto& [word, kind] : kWords) {
     if (plain == word) return {kind};
   }
-  for (const std::string_view subject : {"x", "abs", "abs(x)"}) {
-    for (const auto& [sign, kind] : kSigns) {
-      if (!plain.starts_with(std::string(subject) + std::string(sign))) continue;
+  const Expr comparison = parse_expression(plain, Grammar::Integer);
+  const auto* const sign = std::ranges::find(kSigns, comparison.symbol, &Word::first);
+  if (comparison.kind == Expr::Kind::Binary && sign != kSigns.end()) {
+    const std::string_view subject = comparison.first().text;
+    const std::string_view bound = comparison.last().text;
+    if (const auto real = parse_real(bound);
+        real && (subject == "x" || subject == "abs" || subject == "abs(x)")) {
+      ElementTest test{sign->second, subject != "x", *real};
       // A 64-bit integer must not pass through a double.
-      const std::string_view rest = std::string_view(plain).substr(subject.size() + sign.size());
-      const auto real = parse_real(rest);
-      if (!real) continue;
-      ElementTest test{kind, subject != "x", *real};
-      if (const auto integer = parse_integer(rest)) test.number = *integer;
-      if (const auto large = parse_address(rest)) test.number = large->value;
+      if (const auto integer = parse_integer(bound)) test.number = *integer;
+      if (const auto large = parse_address(bound)) test.number = large->value;
       return test;
     }
   }

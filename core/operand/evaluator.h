@@ -6,7 +6,7 @@
 #include "core/cpython/names.h"
 #include "core/host/debugger.h"
 #include "core/syntax/integer_expression.h"
-#include "core/syntax/syntax.h"
+#include "core/syntax/parser.h"
 
 namespace tensorloupe {
 
@@ -28,26 +28,27 @@ class Evaluator {
   // Throws if the frame has plainly not reached the variable's declaration.
   Value value_of(const Variable& variable);
 
-  // The head and the path, without the prefix or the trailing subscripts.
-  Value follow_path(const Expression& expression);
+  // Of an object, and its members and elements. What they start with is the debugger's.
+  Value follow_path(const Expr& path);
 
-  // The same, where the last name may be that of a tensor in the description of its owner. One of the two is
-  // set.
+  // The same, where the last name may be that of a tensor in the description of its owner.
   struct End {
-    std::optional<Value> member;
-    std::optional<Value> described;
-
-    Value value() const;  // The second, if it is set.
+    Value value;
+    std::optional<Value> member = value;  // What the name is in C.
+    bool is_described = false;
   };
-  End follow_to_end(const Expression& expression);
+  End follow_to_end(const Expr& path);
 
   // `value[index]` as C++ means it.
-  Value element(const Value& value, const Postfix& subscript);
-  Value element(const Row& row, const Postfix& subscript);
+  Value element(const Value& value, const Expr& subscript);
+  Value element(const Row& row, const Expr& subscript);
 
-  Value ask_debugger(std::string_view text);
+  Value ask_debugger(const Expr& tree);
 
-  std::int64_t integer(std::string_view text);
+  std::int64_t integer(const Expr& tree);
+
+  // Absent where `integer` would hand all of it to the debugger.
+  std::optional<Integer> own_integer(const Expr& tree);
 
   // While it lives, `integer` takes a name for Python's where Python has it.
   class InPython {
@@ -65,10 +66,9 @@ class Evaluator {
   };
 
  private:
-  Value follow(const Value& value, const Postfix& step);
-  Value part_at(const KeyedParts& parts, const Postfix& subscript);
-  std::optional<Integer> operand(std::string_view text);
-  std::string with_plain_indices(std::string_view text);
+  Value follow(const Value& value, const Expr& step);
+  Value part_at(const KeyedParts& parts, const Expr& subscript);
+  std::optional<Integer> operand(const Expr& node);
 
   Debugger& debugger_;
   bool direct_read_;

@@ -27,32 +27,34 @@ TensorView shaped(const TensorView& flat, ViewOptions options, const TensorView*
 
 }  // namespace
 
-Location location_of(std::string_view head) {
-  const std::string_view typed = file_part(head).value_or(head);
+Location location_of(const AccessPath& path) {
+  const std::string_view typed = file_part(path.head->text).value_or(path.head->text);
   if (!typed.starts_with('"')) return location_to_read(typed);
   const std::size_t end = skip_group(typed, 0);
   return location_to_read(unquoted(typed.substr(0, end)) + std::string(typed.substr(end)));
 }
 
 bool is_whole_file(const Operand& operand) {
-  const Expression& tree = operand.tree();
-  if (tree.source != Expression::Source::File || !tree.subscripts.empty()) return false;
-  const Location location = location_of(tree.head);
+  const AccessPath& path = operand.path();
+  if (path.source != AccessPath::Source::File || !path.subscripts.empty()) return false;
+  const Location location = location_of(path);
   std::error_code ignored;
-  return !location.entry && (operand.formula() == nullptr || std::filesystem::exists(location.path, ignored));
+  return !location.entry && (!operand.has_formula() || std::filesystem::exists(location.path, ignored));
 }
 
-FileTensor open_file_operand(std::string_view head, const Format* format, const ViewOptions& options,
-                             const TensorView* like, Job& job) {
-  const Location location = location_of(head);
+Tensor from_file(Traversal& walk, const Format* format, const TensorView* like, const OpenContext& context) {
+  const Location location = location_of(walk.path);
+  context.on_file(location.path);
+  Job job = context.job();
   const TensorFile file = read_for_entry(location, format, job);
   const Entry& entry = file.entry(location.entry);
-  const bool is_raw = file.format == &kRawFormat;
-  const bool borrows = is_raw && options.dtype == nullptr && like != nullptr && !like->dtype().is_string();
-  const TensorView view = file.open(entry, borrows ? &like->dtype() : options.dtype);
-  return {{.view = is_raw ? shaped(view, options, like, location.path) : view, .note = entry.note},
-          std::string(file.format->name) + " file",
-          is_raw};
+  walk.is_bare = file.format == &kRawFormat;
+  const bool borrows =
+      walk.is_bare && walk.options.dtype == nullptr && like != nullptr && !like->dtype().is_string();
+  TensorView view = file.open(entry, borrows ? &like->dtype() : walk.options.dtype);
+  if (walk.is_bare) view = shaped(view, std::exchange(walk.options, {}), like, location.path);
+  walk.ends_in(std::string(file.format->name) + " file", false);
+  return {.view = view, .note = entry.note};
 }
 
 }  // namespace tensorloupe

@@ -6,6 +6,7 @@
 #include "core/compute/operations.h"
 #include "core/operand/block_scaled.h"
 #include "core/operand/operand_parts.h"
+#include "core/syntax/formula.h"
 
 namespace tensorloupe {
 namespace {
@@ -38,45 +39,55 @@ std::optional<T> find_named(const std::array<Named<T>, kCount>& table, std::stri
   return found == table.end() ? std::nullopt : std::optional(found->second);
 }
 
-Error misuse(const Formula& call, std::string_view parameters) {
-  return {ErrorKind::Usage, fmt::format("{} does not take these arguments", call.name),
-          fmt::format("write {}({})", call.name, parameters)};
+Error misuse(const Expr& call, std::string_view parameters) {
+  return {ErrorKind::Usage, fmt::format("{} does not take these arguments", call.symbol),
+          fmt::format("write {}({})", call.symbol, parameters)};
 }
 
 std::string word_in(std::string_view value) { return unquoted(without_single_quotes(value)); }
 
-// The one argument after the tensor, if there is any. PyTorch's name for an axis serves too.
-std::optional<std::string_view> only_argument(const Formula& call, std::string_view name) {
-  if (call.arguments.empty()) return std::nullopt;
-  const auto& [keyword, value] = call.arguments.front();
-  if (call.arguments.size() == 1 &&
-      (keyword.empty() || keyword == name || (keyword == "dim" && name == "axis")))
-    return value;
+// Its keyword, which may be empty, and its value.
+std::pair<std::string_view, const Expr&> split_keyword(const Expr& argument) {
+  if (argument.kind == Expr::Kind::Keyword) return {argument.symbol, argument.first()};
+  return {"", argument};
+}
+
+// The one argument after the tensor, or null. PyTorch's name for an axis serves too.
+const Expr* only_argument(const Expr& call, std::string_view name) {
+  const std::span arguments = arguments_of(call);
+  if (arguments.empty()) return nullptr;
+  const auto [keyword, value] = split_keyword(arguments.front());
+  if (arguments.size() == 1 && (keyword.empty() || keyword == name || (keyword == "dim" && name == "axis")))
+    return &value;
   throw misuse(call, fmt::format("t, {}", name));
 }
 
-std::optional<std::int64_t> axis_in(const Formula& call, Evaluator& evaluator) {
-  const std::optional<std::string_view> text = only_argument(call, "axis");
-  return text ? std::optional(evaluator.integer(*text)) : std::nullopt;
+std::optional<std::int64_t> axis_in(const Expr& call, Evaluator& evaluator) {
+  const Expr* const axis = only_argument(call, "axis");
+  return axis != nullptr ? std::optional(evaluator.integer(*axis)) : std::nullopt;
 }
 
 // `2, 3`, or one list of them.
-std::optional<Shape> numbers_in(const Formula& call, std::string_view name, Evaluator& evaluator) {
-  std::vector<std::string> items;
-  for (const auto& [keyword, value] : call.arguments) {
-    if (!keyword.empty() && (keyword != name || call.arguments.size() != 1))
+std::optional<Shape> numbers_in(const Expr& call, std::string_view name, Evaluator& evaluator) {
+  const std::span arguments = arguments_of(call);
+  for (const Expr& argument : arguments) {
+    if (argument.kind == Expr::Kind::Keyword && (argument.symbol != name || arguments.size() != 1))
       throw misuse(call, fmt::format("t, {}...", name));
-    items.emplace_back(value);
   }
-  if (items.empty()) return std::nullopt;
-  return evaluate_numbers(parse_numbers(name, join(items, ", ")), evaluator);
+  if (arguments.empty()) return std::nullopt;
+  return evaluate_numbers(arguments.size() == 1
+                              ? listed_numbers(name, split_keyword(arguments.front()).second)
+                              : std::vector(arguments.begin(), arguments.end()),
+                          evaluator);
 }
 
 }  // namespace
 
-OperandOptions view_arguments(const Formula& call, const std::optional<std::string>& format) {
+OperandOptions view_arguments(const Expr& call, const std::optional<std::string>& format) {
   OperandOptions options;
-  for (const auto& [keyword, value] : call.arguments) {
+  for (const Expr& argument : arguments_of(call)) {
+    const std::string_view keyword = split_keyword(argument).first;
+    const std::string_view value = split_keyword(argument).second.text;
     const auto option = find_named(kViewOptions, keyword);
     if (option && !(options.**option) && !value.empty()) {
       options.** option = word_in(value);
@@ -94,9 +105,9 @@ OperandOptions view_arguments(const Formula& call, const std::optional<std::stri
 
 std::string as_view_call(const Operand& operand) {
   std::string text(trim(operand.text()));
-  const Expression& tree = operand.tree();
-  if (const auto path = file_part(tree.head); path && !path->starts_with('"') && !operand.formula())
-    text = "file:" + quoted_value(*path) + text.substr(tree.head.size());
+  const std::string_view head = operand.path().head->text;
+  if (const auto path = file_part(head); path && !path->starts_with('"') && !operand.has_formula())
+    text = "file:" + quoted_value(*path) + text.substr(head.size());
   for (const auto& [keyword, option] : kViewOptions) {
     if (const auto& value = operand.options().*option)
       text += fmt::format(", {}={}", keyword, quoted_value(*value));
@@ -104,36 +115,36 @@ std::string as_view_call(const Operand& operand) {
   return fmt::format("view({}{})", text, operand.options().grad ? ", grad=true" : "");
 }
 
-TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last,
+TensorView call_formula_function(const Expr& call, const TensorView& first, const TensorView& last,
                                  const OpenContext& context) {
   Evaluator& evaluator = context.evaluator;
-  if (const auto reduction = find_named(kReductions, call.name)) {
+  if (const auto reduction = find_named(kReductions, call.symbol)) {
     if (const auto axis = axis_in(call, evaluator)) return compute::reduce(*reduction, first, *axis);
     Job job = context.job();
     return compute::reduce_all(*reduction, first, job);
   }
-  if (call.name == "transpose") return compute::transpose(first, numbers_in(call, "axes", evaluator));
-  if (call.name == "reshape") {
+  if (call.symbol == "transpose") return compute::transpose(first, numbers_in(call, "axes", evaluator));
+  if (call.symbol == "reshape") {
     if (const auto shape = numbers_in(call, "shape", evaluator)) return compute::reshape(first, *shape);
     throw misuse(call, "t, lengths...");
   }
-  if (call.name == "softmax") {
+  if (call.symbol == "softmax") {
     if (const auto axis = axis_in(call, evaluator); axis || first.rank() == 1)
       return compute::softmax(first, axis.value_or(0));
     throw misuse(call, "t, axis");
   }
-  if (call.name == "astype") {
-    if (const auto name = only_argument(call, "dtype"))
-      return compute::astype(first, dtype_named(word_in(*name)));
+  if (call.symbol == "astype") {
+    if (const Expr* const name = only_argument(call, "dtype"))
+      return compute::astype(first, dtype_named(word_in(name->text)));
     throw misuse(call, "t, dtype");
   }
-  const auto unary = find_named(kUnaries, call.name);
-  if (!call.arguments.empty() || call.operands.size() != (unary ? 1 : 2))
+  const auto unary = find_named(kUnaries, call.symbol);
+  if (!arguments_of(call).empty() || operands_of(call).size() != (unary ? 1 : 2))
     throw misuse(call, unary ? "t" : "a, b");
   if (unary) return compute::apply(*unary, first);
-  if (const auto scaled = block_scaled(call.name, first, last)) return *scaled;
-  return call.name == "matmul" ? compute::matmul(first, last)
-                               : compute::apply(compute::Binary::Multiply, first, last);
+  if (const auto scaled = block_scaled(call.symbol, first, last)) return *scaled;
+  return call.symbol == "matmul" ? compute::matmul(first, last)
+                                 : compute::apply(compute::Binary::Multiply, first, last);
 }
 
 }  // namespace tensorloupe

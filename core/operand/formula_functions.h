@@ -6,13 +6,13 @@
 namespace tensorloupe {
 
 // Of view(). `format` is the command's.
-OperandOptions view_arguments(const Formula& call, const std::optional<std::string>& format);
+OperandOptions view_arguments(const Expr& call, const std::optional<std::string>& format);
 
 // A text for view() that stands for the operand with its options, and can be a part of a formula.
 std::string as_view_call(const Operand& operand);
 
 // Any other function. The views are its first and its last tensor.
-TensorView call_formula_function(const Formula& call, const TensorView& first, const TensorView& last,
+TensorView call_formula_function(const Expr& call, const TensorView& first, const TensorView& last,
                                  const OpenContext& context);
 
 }  // namespace tensorloupe

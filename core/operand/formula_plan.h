@@ -1,16 +1,17 @@
 #pragma once
 
-#include "core/operand/open_context.h"
+#include "core/operand/leaf_sorts.h"
+#include "core/syntax/formula.h"
 
-// Which of an operand's operators and functions are ours. docs/expressions.md has the rules. Types decide,
-// and nothing in the program is called to learn them.
+// The typing pass: which of an operand's operators and functions are ours. docs/expressions.md has the rules.
+// Types decide, and nothing in the program is called to learn them.
 namespace tensorloupe {
 
 // One step of ours. Whatever is the debugger's has become a leaf.
 struct Step {
-  const Formula* formula;
-  Formula::Kind kind;
-  bool is_number = false;  // There is no tensor in it, so integers divide as in C.
+  const Expr* formula;
+  Form kind;
+  Sort sort = Sort::Unknown;  // A number has no tensor in it, so its integers divide as in C.
   std::vector<Step> operands;
 };
 
@@ -18,6 +19,13 @@ struct Plan {
   std::optional<Step> root;  // Absent if all of it is the debugger's.
   std::string advice;        // Then, for a user who may have expected otherwise.
 };
+
+// A file's path or a Python attribute may look like a formula: `file:a - b.npy`, `py:config.T`.
+struct NameLookup {
+  bool is_found = false;
+  std::optional<Error> failure;  // If it could have been one.
+};
+NameLookup look_up_name(const AccessPath& path, const Format* format, const OpenContext& context);
 
 // The operand has a formula, and must outlive the plan.
 Plan plan_of(const Operand& operand, const OpenContext& context);

@@ -11,7 +11,6 @@
 namespace tensorloupe {
 namespace {
 
-using Kind = Formula::Kind;
 using compute::Binary;
 
 constexpr auto kOperators = std::to_array<std::pair<std::string_view, Binary>>({{"+", Binary::Add},
@@ -28,8 +27,8 @@ constexpr auto kOperators = std::to_array<std::pair<std::string_view, Binary>>({
 Scalar literal(std::string_view text) {
   std::string digits(text);
   std::erase(digits, '\'');
-  const auto none = [](std::string_view /*name*/) { return std::optional<Integer>(); };
-  if (const std::optional<Integer> whole = evaluate_integer(digits, Dialect::C, none))
+  const auto none = [](const Expr& /*name*/) { return std::optional<Integer>(); };
+  if (const std::optional<Integer> whole = evaluate_integer(parse_expression(digits), Dialect::C, none))
     return static_cast<std::uint64_t>(whole->value);
   if (digits.ends_with('f') || digits.ends_with('F')) digits.pop_back();
   if (const std::optional<double> real = parse_real(digits)) return *real;
@@ -65,14 +64,15 @@ class Calculation {
 
   ResolvedTensor result(const Step& step) {
     ResolvedTensor tensor = apply(step);
-    if (step.is_number && tensor.view.rank() == 0) tensor = number(read_element(tensor.view, 0));
+    if (is_number(step.sort) && tensor.view.rank() == 0) tensor = number(read_element(tensor.view, 0));
     return tensor;
   }
 
   const std::string& notes() const { return notes_; }
 
  private:
-  ResolvedTensor open(std::string_view text, const Operand& operand) {
+  ResolvedTensor open(const Operand& operand) {
+    const std::string& text = operand.text();
     try {
       ResolvedTensor tensor = open_leaf_(operand);
       if (!tensor.note.empty()) add_note(notes_, fmt::format("{}: {}", text, tensor.note));
@@ -82,12 +82,8 @@ class Calculation {
     }
   }
 
-  ResolvedTensor leaf(std::string_view text) {
-    return open(text, Operand(std::string(text), {.format = format_}).without_formula());
-  }
-
   // All are tried, since --on-return learns at a function's entry which names it will need.
-  std::vector<ResolvedTensor> operands_of(const Step& step) {
+  std::vector<ResolvedTensor> results_of(const Step& step) {
     std::vector<ResolvedTensor> operands;
     std::optional<Error> failure;
     for (const Step& operand : step.operands) {
@@ -103,25 +99,18 @@ class Calculation {
   }
 
   ResolvedTensor apply(const Step& step) {
-    const Formula& formula = *step.formula;
+    const Expr& formula = *step.formula;
     // In `(float)v[0]`, the cast comes last.
-    if (step.kind == Kind::Leaf && step.is_number && !parse_expression(formula.text).is_plain)
-      return leaf(fmt::format("({})", formula.text));
-    if (step.kind == Kind::Leaf) return leaf(formula.text);
-    if (step.kind == Kind::Number) return number(literal(formula.text));
-    if (step.kind == Kind::Group) return result(step.operands.front());
-    if (formula.name == "view") {
-      const std::string_view text = formula.operands.front().text;
-      return open(text, Operand(std::string(text), view_arguments(formula, format_)));
-    }
-    // Only looking tells whether a file, an entry or an attribute has that name.
-    std::optional<ResolvedTensor> named;
-    if (step.kind == Kind::Transposed && (file_part(formula.text) || python_part(formula.text)))
-      attempt([&] { named = leaf(formula.text); });
-    if (named) return *named;
-    if (step.kind == Kind::Binary) refuse_misreadings(formula);
+    if (step.kind == Form::Leaf && is_number(step.sort) && !access_path(formula).object->is_plain)
+      return open(Operand(fmt::format("({})", formula.text), {.format = format_}).without_formula());
+    if (step.kind == Form::Leaf) return open(Operand(formula, {.format = format_}).without_formula());
+    if (step.kind == Form::Number) return number(literal(formula.text));
+    if (step.kind == Form::Group) return result(step.operands.front());
+    if (step.kind == Form::Call && formula.symbol == "view")
+      return open(Operand(formula.children[1], view_arguments(formula, format_)));
+    if (step.kind == Form::Binary) refuse_misreadings(formula);
 
-    const std::vector<ResolvedTensor> operands = operands_of(step);
+    const std::vector<ResolvedTensor> operands = results_of(step);
     try {
       return described(operation(step, operands), operands);
     } catch (const Error& error) {
@@ -129,50 +118,50 @@ class Calculation {
     }
   }
 
-  static void refuse_misreadings(const Formula& binary) {
-    const Formula& left = binary.operands.front();
-    const std::string_view right = binary.operands.back().text;
-    if (binary.is_comparison() && left.is_comparison()) {
+  static void refuse_misreadings(const Expr& binary) {
+    const std::string_view right = binary.last().text;
+    if (binary.is_comparison() && (binary.first().is_comparison() || binary.last().is_comparison())) {
       throw Error(ErrorKind::Usage, fmt::format("'{}' chains comparisons", binary.text),
                   "multiply them, as in (0 < t) * (t < 1)");
     }
-    if (binary.name == "*" && right.starts_with('*') && right.data()[-1] == '*')
+    if (binary.symbol == "*" && right.starts_with('*') && right.data()[-1] == '*')
       throw Error(ErrorKind::Usage, "there is no operator **", "write t * t, sqrt(t) or exp(n * log(t))");
   }
 
   TensorView operation(const Step& step, const std::vector<ResolvedTensor>& operands) {
-    const Formula& formula = *step.formula;
+    const Expr& formula = *step.formula;
     const TensorView& first = operands.front().view;
     const TensorView& last = operands.back().view;
     switch (step.kind) {
-      case Kind::Negation:
+      case Form::Negation:
         return compute::apply(compute::Unary::Negative, first);
-      case Kind::Transposed:
+      case Form::Transposed:
         return compute::transpose(first, std::nullopt);
-      case Kind::Subscript:
-        return apply_indices(first, evaluate_indices(parse_subscript(formula.name), context_.evaluator));
-      case Kind::Call:
+      case Form::Subscript:
+        return apply_indices(first, evaluate_indices(formula, context_.evaluator));
+      case Form::Call:
         return call_formula_function(formula, first, last, context_);
       default:
         break;
     }
-    if (formula.name == "@") return compute::matmul(first, last);
-    if (formula.name == "*" && operands.front().annotations.is_matrix &&
+    if (formula.symbol == "@") return compute::matmul(first, last);
+    if (formula.symbol == "*" && operands.front().annotations.is_matrix &&
         operands.back().annotations.is_matrix && first.rank() != 0 && last.rank() != 0) {
-      throw Error(ErrorKind::Usage,
-                  "* between matrices is their matrix product in the program, and the product of their "
-                  "elements in NumPy",
-                  fmt::format("write {0} @ {1}, or multiply({0}, {1})", formula.operands.front().text,
-                              formula.operands.back().text));
+      throw Error(
+          ErrorKind::Usage,
+          "* between matrices is their matrix product in the program, and the product of their "
+          "elements in NumPy",
+          fmt::format("write {0} @ {1}, or multiply({0}, {1})", formula.first().text, formula.last().text));
     }
-    if (step.is_number && formula.name == "/" && first.dtype().is_integer() && last.dtype().is_integer())
+    if (is_number(step.sort) && formula.symbol == "/" && first.dtype().is_integer() &&
+        last.dtype().is_integer())
       return quotient(formula, first, last);
     return compute::apply(
-        std::ranges::find(kOperators, formula.name, [](const auto& one) { return one.first; })->second, first,
-        last);
+        std::ranges::find(kOperators, formula.symbol, [](const auto& one) { return one.first; })->second,
+        first, last);
   }
 
-  TensorView quotient(const Formula& formula, const TensorView& dividend, const TensorView& divisor) {
+  TensorView quotient(const Expr& formula, const TensorView& dividend, const TensorView& divisor) {
     const Int128 left = to_integer(read_element(dividend, 0));
     const Int128 right = to_integer(read_element(divisor, 0));
     if (right == 0) throw Error(ErrorKind::Usage, "it divides by zero", "check the divisor");

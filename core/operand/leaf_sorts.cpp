@@ -1,7 +1,7 @@
 #include "core/operand/leaf_sorts.h"
 
 #include "core/adapters/own_types/guess.h"
-#include "core/base/text.h"
+#include "core/syntax/formula.h"
 
 namespace tensorloupe {
 namespace {
@@ -10,13 +10,12 @@ bool is_tensor_type(const TypePtr& type) {
   return type->info().kind == TypeKind::Record && (has_adapter(type) || looks_like_tensor(type));
 }
 
-bool has_call(std::string_view text) {
-  char last = ' ';
-  for (const char c : text) {
-    if (c == '(' && (is_word_character(last) || last == ')' || last == ']' || last == '>')) return true;
-    if (c != ' ') last = c;
-  }
-  return false;
+// What looks like a cast or a comparison may be one too: `(f)(x)`, `f<T>(x)`.
+bool has_call(const Expr& node) {
+  const bool may_be_call =
+      node.kind == Expr::Kind::Cast || (node.kind == Expr::Kind::Binary && node.symbol.ends_with('>'));
+  return node.kind == Expr::Kind::Call || node.kind == Expr::Kind::NamedCast ||
+         (may_be_call && node.last().text.starts_with('(')) || std::ranges::any_of(node.children, has_call);
 }
 
 LeafSorts of_type(const TypePtr& type) {
@@ -35,19 +34,19 @@ LeafSorts of_indexed_tensor(const Value& object) {
 }
 
 // The elements of a row have one type, so its index is not needed.
-LeafSorts of_path(const Expression& expression, Value value, Evaluator& evaluator) {
-  for (const Postfix& subscript : expression.subscripts) {
-    if (expression.prefix == 0 && sort_of(value.type()) == Sort::TensorPointer)
+LeafSorts of_path(const AccessPath& path, Value value, Evaluator& evaluator) {
+  for (const Expr* subscript : path.subscripts) {
+    if (path.prefix == 0 && sort_of(value.type()) == Sort::TensorPointer)
       return {Sort::Tensor, Sort::Tensor, value.type()->target(), true};
     const std::optional<Row> row = row_of(value);
     if (!row && is_tensor_type(value.type())) return of_indexed_tensor(value);
-    value = row ? row->first : evaluator.element(value, subscript);
+    value = row ? row->first : evaluator.element(value, *subscript);
   }
-  if (expression.prefix == '&') {
+  if (path.prefix == '&') {
     const Sort sort = is_tensor_type(value.type()) ? Sort::TensorPointer : Sort::Pointer;
     return {sort, sort};
   }
-  if (expression.prefix == 0) return of_type(value.type());
+  if (path.prefix == 0) return of_type(value.type());
   if (const TypePtr target = value.type()->target()) return of_type(target);
   const std::optional<Value> held = dereference(value);
   return held ? of_type(held->type()) : LeafSorts{};
@@ -74,21 +73,19 @@ Sort sort_of(const TypePtr& type) {
   }
 }
 
-LeafSorts leaf_sorts(std::string_view text, const OpenContext& context) {
-  if (is_own_leaf(text)) return {Sort::Invalid, Sort::Tensor};
+LeafSorts leaf_sorts(const Expr& leaf, const OpenContext& context) {
+  if (is_own_leaf(leaf)) return {Sort::Invalid, Sort::Tensor};
   context.evaluator.memory();
-  const Expression expression = parse_expression(text);
-  const std::string_view path = expression.path.empty() ? expression.head : expression.path.back().so_far;
+  const AccessPath path = access_path(leaf);
   std::optional<LeafSorts> found;
-  if (expression.is_plain && !has_call(path)) {
+  if (path.object->is_plain && !has_call(*path.object)) {
     attempt([&] {
-      const Evaluator::End end = context.evaluator.follow_to_end(expression);
-      if (end.member) attempt([&] { found = of_path(expression, *end.member, context.evaluator); });
-      if (end.described && expression.prefix == 0)
-        found = {found ? found->in_c : Sort::Invalid, Sort::Tensor};
+      const Evaluator::End end = context.evaluator.follow_to_end(*path.object);
+      if (end.member) attempt([&] { found = of_path(path, *end.member, context.evaluator); });
+      if (end.is_described && path.prefix == 0) found = {found ? found->in_c : Sort::Invalid, Sort::Tensor};
     });
   }
-  return found ? *found : of_type(context.debugger.type_of(std::string(text)));
+  return found ? *found : of_type(context.debugger.type_of(std::string(leaf.text)));
 }
 
 }  // namespace tensorloupe

@@ -17,6 +17,7 @@ enum class Sort : std::uint8_t {
 };
 
 Sort sort_of(const TypePtr& type);
+inline bool is_number(Sort sort) { return sort == Sort::Integer || sort == Sort::Real; }
 
 struct LeafSorts {
   Sort in_c = Sort::Unknown;
@@ -25,7 +26,7 @@ struct LeafSorts {
   bool indexes_pointer = false;  // `p[1]` of a pointer to a tensor: a row to us, and the next tensor in C.
 };
 
-// A call in the text is not made. Throws only if it needs a program, and there is none.
-LeafSorts leaf_sorts(std::string_view text, const OpenContext& context);
+// A call in the leaf is not made. Throws only if it needs a program, and there is none.
+LeafSorts leaf_sorts(const Expr& leaf, const OpenContext& context);
 
 }  // namespace tensorloupe

@@ -1,8 +1,11 @@
 #include "core/operand/members.h"
 
 #include "core/adapters/collections.h"
+#include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/rtti.h"
+#include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
+#include "core/tensor/slice.h"
 
 namespace tensorloupe {
 
@@ -30,6 +33,20 @@ std::optional<Value> part_named(const Value& value, std::string_view name) {
   if (const auto member = member_named(object, name)) return member->without_reference();
   const std::optional<KeyedParts> parts = parts_of(object);
   return parts && parts->model != nullptr ? parts->find(std::string(name)) : std::nullopt;
+}
+
+std::optional<Row> row_in_c(const Value& value) {
+  const std::string& name = value.info().name;
+  const bool is_text = template_name(name) == "std::basic_string" && template_arguments(name).at(0) == "char";
+  const TypePtr character =
+      is_text && value.home() == value.program() ? value.scope().symbols->find_type("char") : nullptr;
+  if (!character) return row_of(value);
+  const Range text = std_string_at(*value.home(), value.address());
+  return Row{{character, value.scope(), text.begin}, text.size};
+}
+
+std::int64_t index_in_sequence(std::int64_t index, std::int64_t length) {
+  return checked_index(index, length, "a sequence of length " + std::to_string(length));
 }
 
 }  // namespace tensorloupe

@@ -48,6 +48,15 @@ struct OpenContext {
   std::function<void(const Path&)> on_file;
 
   Job job() const { return {&console, threads}; }
+  bool is_at_finding() const { return names.stop_names && names.stop_names->hold(debugger); }
+
+  // While it lives, the evaluator has the names that the path's indices may use.
+  Evaluator::InPython names_for(const AccessPath& path) const {
+    using Source = AccessPath::Source;
+    if (path.source != Source::File && path.source != Source::Named) evaluator.memory();
+    if (path.source == Source::Python && is_at_finding()) evaluator.reach_all_python_frames();
+    return {evaluator, path.source == Source::Python};
+  }
 };
 
 }  // namespace tensorloupe

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/files/file_formats.h"
-#include "core/syntax/formula.h"
+#include "core/syntax/access_path.h"
+#include "core/syntax/syntax.h"
 #include "core/tensor/view_options.h"
 
 namespace tensorloupe {
@@ -27,31 +28,40 @@ class Operand {
   // Throws for all that is wrong whatever the program.
   explicit Operand(std::string text, OperandOptions options = {});
 
-  const std::string& text() const { return *text_; }
-  const Expression& tree() const { return tree_; }
+  // A part of another operand, which must outlive this one.
+  Operand(const Expr& part, OperandOptions options);
 
-  // Null unless the text has an operator or a function that may be ours.
-  const Formula* formula() const { return formula_.get(); }
+  const std::string& text() const { return *text_; }
+  const Expr& tree() const { return *tree_; }
+  const AccessPath& path() const { return path_; }
+
+  // Whether it has an operator or a function that may be ours.
+  bool has_formula() const { return has_formula_; }
 
   // The same text with no formula: its operators and functions are the debugger's.
   Operand without_formula() const;
 
-  const OperandOptions& options() const { return options_; }
+  const OperandOptions& options() const { return *options_; }
 
   // --dtype and --order.
   const ViewOptions& literal_options() const { return literal_options_; }
   const Format* format() const { return format_; }
 
   // An integer expression for each axis.
-  using Numbers = std::optional<std::vector<std::string>>;
+  using Numbers = std::optional<std::vector<Expr>>;
   const Numbers& shape() const { return shape_; }
   const Numbers& strides() const { return strides_; }
 
  private:
-  std::shared_ptr<const std::string> text_;  // The tree points into it.
-  Expression tree_;
-  std::shared_ptr<const Formula> formula_;
-  OperandOptions options_;
+  void analyze();
+
+  // Shared, since the trees and the path point into them.
+  std::shared_ptr<const std::string> text_;
+  std::shared_ptr<const OperandOptions> options_;
+  std::shared_ptr<const Expr> tree_;
+
+  AccessPath path_;
+  bool has_formula_ = false;
   ViewOptions literal_options_;
   const Format* format_ = nullptr;
   Numbers shape_;
@@ -59,9 +69,9 @@ class Operand {
 };
 
 // "2,3", and also "[2, 3]" or "(2, 3)", as a shape is printed here or by Python. "[]" is rank 0.
-Operand::Numbers parse_numbers(std::string_view option, const std::optional<std::string>& typed);
+std::vector<Expr> listed_numbers(std::string_view option, const Expr& list);
 
-// As in Python, a comma may follow the last item of a list. Any other that is missing is this error.
-Error missing_item(const std::string& where);
+// As in Python, a comma may follow the last item of a list. For any other that is missing, it throws.
+std::span<const Expr> complete_items(std::span<const Expr> items, const std::function<std::string()>& where);
 
 }  // namespace tensorloupe

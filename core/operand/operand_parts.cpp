@@ -9,40 +9,37 @@
 namespace tensorloupe {
 namespace {
 
-Index evaluate_index(std::vector<std::string_view> parts, Evaluator& evaluator) {
-  if (parts.size() == 1) {
-    if (parts[0] == "...") return Ellipsis{};
-    if (parts[0] == "None") return NewAxis{};
-    return evaluator.integer(parts[0]);
-  }
-  if (parts.size() > 3) {
-    const std::string text = join({parts.begin(), parts.end()}, ":");
-    throw Error(ErrorKind::Usage, fmt::format("the slice '{}' has more than two colons", text),
+Index evaluate_index(const Expr& item, Evaluator& evaluator) {
+  if (item.text == "...") return Ellipsis{};
+  if (item.text == "None") return NewAxis{};
+  if (item.kind != Expr::Kind::Slice) return evaluator.integer(item);
+  if (item.children.size() > 3) {
+    std::vector<std::string> parts;
+    for (const Expr& part : item.children) parts.emplace_back(part.text);
+    throw Error(ErrorKind::Usage, fmt::format("the slice '{}' has more than two colons", join(parts, ":")),
                 "write a qualified name as (ns::k)");
   }
-  parts.resize(3);
-  const auto bound = [&](std::string_view part) {
-    return part.empty() ? std::nullopt : std::optional(evaluator.integer(part));
+  const auto bound = [&](std::size_t i) {
+    const bool is_given = i < item.children.size() && !item.children[i].text.empty();
+    return is_given ? std::optional(evaluator.integer(item.children[i])) : std::nullopt;
   };
-  return Slice{bound(parts[0]), bound(parts[1]), bound(parts[2])};
+  return Slice{bound(0), bound(1), bound(2)};
 }
 
 }  // namespace
 
-std::vector<Index> evaluate_indices(const Postfix& subscript, Evaluator& evaluator) {
-  const auto is_missing = [](const auto& item) { return item.size() == 1 && item[0].empty(); };
-  std::span items(subscript.items);
-  if (items.size() > 1 && is_missing(items.back())) items = items.first(items.size() - 1);
-  if (std::ranges::any_of(items, is_missing)) throw missing_item(fmt::format("[{}]", subscript.operand));
+std::vector<Index> evaluate_indices(const Expr& subscript, Evaluator& evaluator) {
+  const auto where = [&] { return fmt::format("[{}]", subscript.symbol); };
   std::vector<Index> indices;
-  for (const auto& item : items) indices.push_back(evaluate_index(item, evaluator));
+  for (const Expr& item : complete_items(std::span(subscript.children).subspan(1), where))
+    indices.push_back(evaluate_index(item, evaluator));
   return indices;
 }
 
-std::optional<Shape> evaluate_numbers(const Operand::Numbers& texts, Evaluator& evaluator) {
-  if (!texts) return std::nullopt;
+std::optional<Shape> evaluate_numbers(const Operand::Numbers& trees, Evaluator& evaluator) {
+  if (!trees) return std::nullopt;
   Shape numbers;
-  for (const std::string& text : *texts) numbers.push_back(evaluator.integer(text));
+  for (const Expr& tree : *trees) numbers.push_back(evaluator.integer(tree));
   return numbers;
 }
 

@@ -8,8 +8,8 @@
 // The parts of an operand beside its expression.
 namespace tensorloupe {
 
-std::vector<Index> evaluate_indices(const Postfix& subscript, Evaluator& evaluator);
-std::optional<Shape> evaluate_numbers(const Operand::Numbers& texts, Evaluator& evaluator);
+std::vector<Index> evaluate_indices(const Expr& subscript, Evaluator& evaluator);
+std::optional<Shape> evaluate_numbers(const Operand::Numbers& trees, Evaluator& evaluator);
 ViewOptions evaluate_view_options(const Operand& operand, Evaluator& evaluator);
 
 // What a pointer or an integer holds, as an address.

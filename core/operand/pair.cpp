@@ -2,6 +2,7 @@
 
 #include "core/operand/file_operand.h"
 #include "core/operand/resolve.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 namespace {
@@ -17,7 +18,7 @@ Paired resolve_second(const std::string& text, const OperandOptions& options, co
   } catch (const Error&) {
     std::error_code ignored;
     if (file_part(text) ||
-        !std::filesystem::is_regular_file(location_of(parse_expression(as_file).head).path, ignored))
+        !std::filesystem::is_regular_file(location_of(access_path(parse_expression(as_file))).path, ignored))
       throw;
   }
   return resolve_paired(Operand(as_file, options), context, {.first = &first});

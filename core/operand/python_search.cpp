@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/cpython/search.h"
-#include "core/operand/python_operand.h"
 #include "core/operand/resolve.h"
 
 namespace tensorloupe {
@@ -22,8 +21,7 @@ class PythonStack {
  public:
   PythonStack(const OpenContext& context, const python::Release& release)
       : scope_(context.evaluator.scope()), thread_(context.evaluator.python_thread()) {
-    if (context.names.stop_names && context.names.stop_names->hold(context.debugger))
-      thread_.reaches_all_frames = true;
+    if (context.is_at_finding()) thread_.reaches_all_frames = true;
     try {
       frames = python::frames_of(scope_, release, thread_.id);
     } catch (const Error& error) {

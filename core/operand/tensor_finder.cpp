@@ -10,6 +10,7 @@
 #include "core/operand/python_operand.h"
 #include "core/operand/python_search.h"
 #include "core/operand/resolve.h"
+#include "core/syntax/syntax.h"
 
 namespace tensorloupe {
 
@@ -61,7 +62,7 @@ void TensorFinder::add_views() {
 }
 
 void TensorFinder::add_file(const Operand& operand) {
-  const auto location = location_of(operand.tree().head);
+  const auto location = location_of(operand.path());
   context_.on_file(location.path);
   const TensorFile file = read_checkpoint(location.path, operand.format(), found_.job());
   for (const std::string& remark : file.remarks) found_.remark(remark);
@@ -94,18 +95,17 @@ void TensorFinder::add_operand(const Operand& operand) {
     if (error.kind() != ErrorKind::NotATensor) throw;
   }
 
-  const Expression& expression = operand.tree();
+  const AccessPath& expression = operand.path();
   Evaluator& evaluator = context_.evaluator;
-  const bool is_python = expression.source == Expression::Source::Python;
-  if (expression.source == Expression::Source::Named ||
+  const bool is_python = expression.source == AccessPath::Source::Python;
+  if (expression.source == AccessPath::Source::Named ||
       (is_python && (!options.text().empty() || !attempt([&] { python::release_of(evaluator.scope()); })))) {
     resolve_each(
         operand, context_, [&](const ResolvedTensor& resolved) { found_.add(resolved); },
         [](const Error&) {});
   } else if (is_python) {
     const Evaluator::InPython names(evaluator, true);
-    Value object = follow_python_path(expression, evaluator).object;
-    for (const Postfix& subscript : expression.subscripts) object = python_step(object, subscript, evaluator);
+    const Value object = python_object(operand.tree(), evaluator);
     search_python_object(object, std::string(python_part(operand.text()).value_or("")), context_, found_);
   } else {
     add_object(operand);
@@ -113,17 +113,17 @@ void TensorFinder::add_operand(const Operand& operand) {
 }
 
 void TensorFinder::add_object(const Operand& operand) {
-  const Expression& expression = operand.tree();
+  const AccessPath& expression = operand.path();
   const std::optional<std::string>& type = operand.options().as;
-  Value value = context_.evaluator.follow_path(expression);
-  std::string name(expression.path.empty() ? expression.head : expression.path.back().so_far);
-  if (!expression.is_plain && !type) name = "(" + name + ")";
+  Value value = context_.evaluator.follow_path(*expression.object);
+  std::string name(expression.object->text);
+  if (!expression.object->is_plain && !type) name = "(" + name + ")";
   if (type) value = object_as(value, *type, expression.prefix == '&');
   std::string path = type ? fmt::format("(*({}*){})", value.info().name, hex(value.address())) : name;
   if (type && expression.prefix == '&') name = "&" + name;
-  for (const Postfix& subscript : expression.subscripts) {
-    value = context_.evaluator.element(value, subscript);
-    for (std::string* text : {&name, &path}) *text += fmt::format("[{}]", subscript.operand);
+  for (const Expr* subscript : expression.subscripts) {
+    value = context_.evaluator.element(value, *subscript);
+    for (std::string* text : {&name, &path}) *text += fmt::format("[{}]", subscript->symbol);
   }
   objects_.add_object(name, path, value);
   for (Listed& row : found_.rows()) {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
-#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -12,36 +12,6 @@
 
 namespace tensorloupe {
 namespace {
-
-constexpr int kMaxIntegerDepth = 64;
-
-struct Binary {
-  std::string_view symbol;
-  int precedence;
-};
-
-// A longer symbol comes before one that it starts with.
-constexpr auto kBinaries = std::to_array<Binary>({{"||", 1},
-                                                  {"&&", 2},
-                                                  {"==", 6},
-                                                  {"!=", 6},
-                                                  {"<=", 7},
-                                                  {">=", 7},
-                                                  {"<<", 8},
-                                                  {">>", 8},
-                                                  {"//", 10},
-                                                  {"|", 3},
-                                                  {"^", 4},
-                                                  {"&", 5},
-                                                  {"<", 7},
-                                                  {">", 7},
-                                                  {"+", 9},
-                                                  {"-", 9},
-                                                  {"*", 10},
-                                                  {"/", 10},
-                                                  {"%", 10}});
-
-struct NotOurs : std::exception {};
 
 // A sum or a product stays exact, so that `-n` and `i - n` count from the end whatever their type. For any
 // other use an unsigned value wraps first, as it has in the program.
@@ -60,14 +30,6 @@ void convert_to_common_type(Integer& left, Integer& right) {
 
 Integer truth(bool is_true) { return {is_true ? 1 : 0}; }
 bool is_true(const Integer& number) { return wrapped(number).value != 0; }
-
-bool looks_like_type(std::string_view text) {
-  constexpr auto kWords = std::to_array<std::string_view>(
-      {"int", "long", "short", "char", "unsigned", "signed", "bool", "float", "double"});
-  text = trim(text);
-  return text.ends_with("_t") || text.ends_with('*') || text.ends_with('&') ||
-         std::ranges::count(kWords, text.substr(text.rfind(' ') + 1)) != 0;
-}
 
 struct IntegerType {
   std::string_view name;
@@ -93,7 +55,6 @@ const IntegerType* integer_type_named(std::string_view name) {
       {"uint32_t", 32, true},
       {"uint64_t", 64, true},
   });
-  name = trim(name);
   const auto* const found =
       std::ranges::find(kTypes, name.substr(name.starts_with("std::") ? 5 : 0), &IntegerType::name);
   return found == kTypes.end() ? nullptr : found;
@@ -106,80 +67,78 @@ Integer cast(const Integer& number, const IntegerType& type) {
           type.is_unsigned};
 }
 
-class IntegerParser {
- public:
-  IntegerParser(std::string_view text, Dialect dialect, const OperandReader& operand)
-      : text_(text), dialect_(dialect), operand_(operand) {}
+struct Arithmetic {
+  std::string_view text;
+  Dialect dialect;
+  const OperandReader& read;
+  const std::function<bool(const Expr&)>& accepts_unread;
 
-  Integer whole() {
-    const Integer result = conditional();
-    if (peek() != '\0') throw NotOurs();
-    return result;
-  }
-
-  std::vector<std::string_view> operands() && {
-    is_read_ = false;
-    whole();
-    return std::move(unread_);
-  }
-
- private:
-  char peek() {
-    while (at_ < text_.size() && (text_[at_] == ' ' || text_[at_] == '\t')) ++at_;
-    return at_ < text_.size() ? text_[at_] : '\0';
-  }
-
-  bool take(std::string_view symbol) {
-    peek();
-    if (!text_.substr(at_).starts_with(symbol)) return false;
-    at_ += symbol.size();
-    return true;
+  // What `&&`, `||` or `?` passes over is checked and not read.
+  std::optional<Integer> value(const Expr& node, bool is_read, int depth = 0) const {
+    using enum Expr::Kind;
+    if (depth > kMaxNesting) throw nested_too_deep();
+    if (node.kind == Number) return literal(node.text);
+    if (node.kind == Binary) return binary(node, is_read, depth);
+    if (node.kind == Conditional) return conditional(node, is_read, depth);
+    // Where a number is wanted, as in `(v[c ? 1 : 2])`, colons are C's.
+    if (node.kind == Slice) return value(parse_expression(node.text, Grammar::Integer), is_read, depth);
+    // A name in parentheses is read even if its frame has not reached it.
+    if (node.kind == Group && !is_identifier(node.symbol)) return value(node.first(), is_read, depth + 1);
+    if (node.kind == Prefix && node.symbol.find_first_of("+-~!") == 0) {
+      const std::optional<Integer> number = value(node.first(), is_read, depth + 1);
+      return number ? std::optional(unary(node.symbol[0], *number)) : std::nullopt;
+    }
+    const bool converts =
+        node.kind == Cast || (node.kind == NamedCast && node.text.starts_with("static_cast"));
+    if (const IntegerType* const type = converts ? integer_type_named(node.symbol) : nullptr) {
+      const std::optional<Integer> number = value(node.last(), is_read, depth + 1);
+      return number ? std::optional(cast(*number, *type)) : std::nullopt;
+    }
+    // An error before the fault says more than the debugger would of the whole.
+    if (node.kind == Other || node.kind == List) value(node.first(), is_read, depth + 1);
+    if (node.is_foreign) return std::nullopt;
+    if (!is_read) return accepts_unread(node) ? std::optional(Integer{}) : std::nullopt;
+    const std::optional<Integer> found = read(node);
+    const bool is_size = node.symbol == "sizeof" && !node.is_step();  // GDB takes a size for an int.
+    return found && is_size ? Integer{found->value, 64, true} : found;
   }
 
   Error refusal(ErrorKind kind, std::string_view cause, const std::string& way_out) const {
-    return {kind, fmt::format("'{}' {}", text_, cause), way_out};
-  }
-
-  // What `&&`, `||` or `?` passes over is parsed and not read.
-  template <class Parse>
-  Integer nested(bool is_read, const Parse& parse) {
-    if (++depth_ > kMaxIntegerDepth) {
-      throw Error(ErrorKind::Limit, fmt::format("operators are nested more than {} deep", kMaxIntegerDepth),
-                  "shorten the expression");
-    }
-    const bool outer = std::exchange(is_read_, is_read_ && is_read);
-    const Integer result = parse();
-    is_read_ = outer;
-    --depth_;
-    return result;
+    return {kind, fmt::format("'{}' {}", text, cause), way_out};
   }
 
   // The result has the type of the branch that is taken, since the other is never read.
-  Integer conditional() {
-    const Integer condition = binary(1);
-    if (!take("?")) return condition;
-    const Integer first = nested(is_true(condition), [&] { return conditional(); });
-    if (!take(":")) throw NotOurs();
-    const Integer second = nested(!is_true(condition), [&] { return conditional(); });
-    return is_true(condition) ? first : second;
+  std::optional<Integer> conditional(const Expr& node, bool is_read, int depth) const {
+    const std::optional<Integer> condition = value(node.first(), is_read, depth);
+    if (!condition) return std::nullopt;
+    const bool holds = is_true(*condition);
+    const std::optional<Integer> first = value(node.children[1], is_read && holds, depth + 1);
+    const std::optional<Integer> second = first ? value(node.last(), is_read && !holds, depth + 1) : first;
+    return second && holds ? first : second;
   }
 
-  Integer binary(int least_precedence) {
-    Integer left = unary();
-    while (peek() != '\0') {
-      const auto* const found = std::ranges::find_if(
-          kBinaries, [&](const Binary& one) { return text_.substr(at_).starts_with(one.symbol); });
-      if (found == kBinaries.end() || found->precedence < least_precedence) break;
-      at_ += found->symbol.size();
-      const bool is_settled = found->precedence <= 2 && is_true(left) == (found->symbol == "||");
-      const Integer right = nested(!is_settled, [&] { return binary(found->precedence + 1); });
-      if (found->precedence <= 2) {
-        left = truth(is_true(is_settled ? left : right));
-      } else if (is_read_) {
-        left = apply(*found, left, right);
-      }
+  // A long sum is a loop, and no nesting.
+  std::optional<Integer> binary(const Expr& root, bool is_read, int depth) const {
+    std::vector<const Expr*> chain{&root};
+    while (chain.back()->first().kind == Expr::Kind::Binary) chain.push_back(&chain.back()->first());
+    std::optional<Integer> left = value(chain.back()->first(), is_read, depth);
+    for (; !chain.empty(); chain.pop_back()) {
+      const std::string_view symbol = chain.back()->symbol;
+      if (!left || symbol == "@") return std::nullopt;
+      const bool is_logical = symbol == "&&" || symbol == "||";
+      const bool is_settled = is_logical && is_true(*left) == (symbol == "||");
+      const std::optional<Integer> right = value(chain.back()->last(), is_read && !is_settled, depth + 1);
+      if (!right) return std::nullopt;
+      if (is_read)
+        left = is_logical ? truth(is_true(is_settled ? *left : *right)) : apply(symbol, *left, *right);
     }
     return left;
+  }
+
+  static Integer unary(char symbol, Integer number) {
+    if (symbol == '!') return truth(!is_true(number));
+    if (symbol != '+') number.value = symbol == '-' ? -number.value : ~number.value;
+    return symbol == '~' ? wrapped(number) : number;
   }
 
   Integer product(Integer left, Int128 right) const {
@@ -193,13 +152,12 @@ class IntegerParser {
 
   Int128 quotient(std::string_view symbol, Int128 a, Int128 b) const {
     if (b == 0) throw refusal(ErrorKind::Usage, "divides by zero", "check the divisor");
-    const bool floors = symbol == "//" || (symbol == "%" && dialect_ == Dialect::Python);
+    const bool floors = symbol == "//" || (symbol == "%" && dialect == Dialect::Python);
     const Int128 whole = (a / b) - (floors && a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
     return symbol == "%" ? a - (whole * b) : whole;
   }
 
-  Integer apply(const Binary& operation, Integer left, Integer right) const {
-    const std::string_view symbol = operation.symbol;
+  Integer apply(std::string_view symbol, Integer left, Integer right) const {
     if (symbol == "<<" || symbol == ">>") {
       if (right.value < 0 || right.value > 63)
         throw refusal(ErrorKind::Usage, "shifts by less than 0 or more than 63 bits", "check the count");
@@ -215,95 +173,18 @@ class IntegerParser {
 
     const Int128 a = wrapped(left).value;
     const Int128 b = wrapped(right).value;
-    if (operation.precedence == 10) return typed(quotient(symbol, a, b));
+    if (symbol[0] == '/' || symbol == "%") return typed(quotient(symbol, a, b));
     if (symbol == "&" || symbol == "|" || symbol == "^")
       return typed(symbol == "&" ? a & b : symbol == "|" ? a | b : a ^ b);
-    if (dialect_ == Dialect::Python)
+    if (dialect == Dialect::Python)
       throw refusal(ErrorKind::Usage, "compares, which Python and C do differently", "give the index itself");
     if (symbol == "!=") return truth(a != b);
     return truth((a == b && symbol.ends_with('=')) || (a < b && symbol[0] == '<') ||
                  (a > b && symbol[0] == '>'));
   }
 
-  Integer unary() {
-    const char first = peek();
-    if (first == '\0') throw NotOurs();
-    if (std::string_view("+-~!").find(first) != std::string_view::npos) {
-      ++at_;
-      Integer number = nested(true, [&] { return unary(); });
-      if (first == '!') return truth(!is_true(number));
-      if (first != '+') number.value = first == '-' ? -number.value : ~number.value;
-      return first == '~' ? wrapped(number) : number;
-    }
-    const std::size_t start = at_;
-    if (take("(") || take("static_cast<")) {
-      const std::size_t end = text_.find(first == '(' ? ')' : '>', at_);
-      if (const IntegerType* const type =
-              end == std::string_view::npos ? nullptr : integer_type_named(text_.substr(at_, end - at_))) {
-        at_ = end + 1;
-        return cast(nested(true, [&] { return unary(); }), *type);
-      }
-      at_ = start;
-    }
-    skip_operand();
-    const std::string_view text = trim(text_.substr(start, at_ - start));
-    if (first >= '0' && first <= '9') return literal(text);
-    // A name in parentheses is read even if its frame has not reached it.
-    if (first == '(' && skip_group(text, 0) == text.size() &&
-        !is_identifier(trim(text.substr(1, text.size() - 2)))) {
-      at_ = start + 1;
-      const Integer inside = nested(true, [&] { return conditional(); });
-      if (!take(")")) throw NotOurs();
-      return inside;
-    }
-    if (!is_read_) unread_.push_back(text);
-    const std::optional<Integer> found = is_read_ ? operand_(text) : Integer{};
-    if (!found) throw NotOurs();
-    // GDB takes a size for an int.
-    const bool is_size = text.starts_with("sizeof") && !is_word_character(text.size() > 6 ? text[6] : '_');
-    return is_size ? Integer{found->value, 64, true} : *found;
-  }
-
-  std::string_view skip_word() {
-    peek();
-    const std::size_t start = at_;
-    while (at_ < text_.size() && (is_word_character(text_[at_]) || text_[at_] == '$')) ++at_;
-    return text_.substr(start, at_ - start);
-  }
-
-  void skip_operand() {
-    for (bool is_prefix = true; is_prefix;) {
-      const char first = peek();
-      const std::size_t start = at_;
-      if (first == '(' || first == '\'') {
-        at_ = skip_group(text_, at_);
-        const std::string_view inside = text_.substr(start + 1, at_ - start - 2);
-        const char next = peek();
-        is_prefix = first == '(' && (is_word_character(next) || next == '$' || looks_like_type(inside) ||
-                                     (next == '(' && is_identifier(inside)));
-      } else if (first != '\0' && std::string_view("*&+-~!").find(first) != std::string_view::npos) {
-        ++at_;
-      } else {
-        take("::");
-        const std::string_view word = skip_word();
-        if (word.empty()) throw NotOurs();
-        if (word.ends_with("_cast") && peek() == '<') at_ = std::min(text_.find('(', at_), text_.size());
-        is_prefix = word == "sizeof" && peek() != '(';
-      }
-    }
-    while (true) {
-      if (peek() == '[' || peek() == '(') {
-        at_ = skip_group(text_, at_);
-      } else if (take(".") || take("->") || take("::")) {
-        skip_word();
-      } else {
-        return;
-      }
-    }
-  }
-
-  Integer literal(std::string_view text) const {
-    const std::string word = lowercase(text);
+  std::optional<Integer> literal(std::string_view digits) const {
+    const std::string word = lowercase(digits);
     const std::size_t end = word.find_last_not_of("ulz") + 1;
     const int base = word.starts_with("0x")   ? 16
                      : word.starts_with("0b") ? 2
@@ -313,45 +194,28 @@ class IntegerParser {
     const auto [stop, failure] =
         std::from_chars(word.data() + (base == 16 || base == 2 ? 2 : 0), word.data() + end, value, base);
     if (failure == std::errc::result_out_of_range)
-      throw Error(ErrorKind::Limit, fmt::format("{} overflows 64 bits", text), "give a smaller number");
+      throw Error(ErrorKind::Limit, fmt::format("{} overflows 64 bits", digits), "give a smaller number");
     if (failure != std::errc() || stop != word.data() + end) {
-      if (word.find_first_not_of("0123456789") != std::string::npos) throw NotOurs();
-      throw Error(ErrorKind::Usage, fmt::format("{} starts with 0, and is no octal number", text),
+      if (word.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+      throw Error(ErrorKind::Usage, fmt::format("{} starts with 0, and is no octal number", digits),
                   "leave out the zero");
     }
     const bool has_u = word.find('u') != std::string::npos;
     const bool is_long = word.find_first_of("lz") != std::string::npos ||
                          value > (has_u || base != 10 ? UINT32_MAX : INT32_MAX);
     const bool is_unsigned = has_u || value > (is_long ? std::uint64_t{INT64_MAX} : INT32_MAX);
-    return {value, is_long ? 64 : 32, is_unsigned && dialect_ == Dialect::C};
+    return Integer{value, is_long ? 64 : 32, is_unsigned && dialect == Dialect::C};
   }
-
-  std::string_view text_;
-  Dialect dialect_;
-  const OperandReader& operand_;
-  std::size_t at_ = 0;
-  int depth_ = 0;
-  bool is_read_ = true;
-  std::vector<std::string_view> unread_;
 };
 
 }  // namespace
 
-std::optional<std::vector<std::string_view>> integer_operands(std::string_view text) {
-  try {
-    return IntegerParser(text, Dialect::C, nullptr).operands();
-  } catch (const NotOurs&) {
-    return std::nullopt;
-  }
+std::optional<Integer> evaluate_integer(const Expr& tree, Dialect dialect, const OperandReader& operand) {
+  return Arithmetic{tree.text, dialect, operand, [](const Expr&) { return true; }}.value(tree, true);
 }
 
-std::optional<Integer> evaluate_integer(std::string_view text, Dialect dialect,
-                                        const OperandReader& operand) {
-  try {
-    return IntegerParser(text, dialect, operand).whole();
-  } catch (const NotOurs&) {
-    return std::nullopt;
-  }
+bool is_integer_arithmetic(const Expr& tree, const std::function<bool(const Expr&)>& accepts) {
+  return Arithmetic{tree.text, Dialect::C, nullptr, accepts}.value(tree, false).has_value();
 }
 
 }  // namespace tensorloupe

@@ -2,10 +2,9 @@
 
 #include <functional>
 #include <optional>
-#include <string_view>
-#include <vector>
 
 #include "core/scan/statistics/moments.h"
+#include "core/syntax/parser.h"
 
 // The arithmetic of an index, a length or a stride. docs/commands.md has the rules.
 //
@@ -18,17 +17,19 @@ struct Integer {
   Int128 value = 0;
   int bits = 32;
   bool is_unsigned = false;
+
+  bool fits_int64() const { return value == static_cast<std::int64_t>(value); }
 };
 
 enum class Dialect : std::uint8_t { C, Python };
 
 // Evaluates whatever is no literal and no operator: a path, a call or a cast. Absent if that is no integer.
-using OperandReader = std::function<std::optional<Integer>(std::string_view text)>;
+using OperandReader = std::function<std::optional<Integer>(const Expr& operand)>;
 
 // Absent if an operand is no integer, or the syntax is not that of such arithmetic.
-std::optional<Integer> evaluate_integer(std::string_view text, Dialect dialect, const OperandReader& operand);
+std::optional<Integer> evaluate_integer(const Expr& tree, Dialect dialect, const OperandReader& operand);
 
-// The operands that it would read, on any branch. Absent if the syntax is not that of such arithmetic.
-std::optional<std::vector<std::string_view>> integer_operands(std::string_view text);
+// Whether the syntax is that of such arithmetic, and `accepts` takes the operands on every branch.
+bool is_integer_arithmetic(const Expr& tree, const std::function<bool(const Expr& operand)>& accepts);
 
 }  // namespace tensorloupe

@@ -11,7 +11,7 @@ std::optional<Path> collection_in(const Operand& operand, const Context& context
   const OperandOptions& options = operand.options();
   if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order)
     return std::nullopt;
-  const Path path = absolute_path(location_of(operand.tree().head).path.string());
+  const Path path = absolute_path(location_of(operand.path()).path.string());
   context.on_file(path);
   Job job = context.job();
   return checkpoint::is_collection(path, operand.format(), job) ? std::optional(path) : std::nullopt;

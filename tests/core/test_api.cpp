@@ -86,20 +86,21 @@ TEST_CASE("a view and its snapshot keep the encoding") {
 
 TEST_CASE("an operand is parsed once, with its own options") {
   const Operand operand(" *a.b[i]->c[0, 1:n[2:3]][...] ", {.shape = "(m, f(1, 2),)"});
-  const Expression& tree = operand.tree();
-  CHECK(tree.prefix == '*');
-  CHECK(tree.head == "a");
-  CHECK(tree.path.size() == 3);
-  REQUIRE(tree.subscripts.size() == 2);
-  CHECK(tree.subscripts[0].items == std::vector<std::vector<std::string_view>>{{"0"}, {"1", "n[2:3]"}});
-  CHECK(operand.shape() == std::vector<std::string>{"m", "f(1, 2)"});
-  using Source = Expression::Source;
+  const AccessPath& path = operand.path();
+  CHECK(path.prefix == '*');
+  CHECK(path.head->text == "a");
+  CHECK(path.object->text == "a.b[i]->c");
+  REQUIRE(path.subscripts.size() == 2);
+  CHECK(path.subscripts[0]->last().last().text == "n[2:3]");
+  CHECK(std::ranges::equal(operand.shape().value_or(std::vector<Expr>()), std::array{"m", "f(1, 2)"}, {},
+                           &Expr::text));
+  using Source = AccessPath::Source;
   for (const auto& [text, source] : {std::pair{"@v[0]", Source::Named},
                                      {"file:a=b.npy#c[0]", Source::File},
                                      {"py:x.y", Source::Python},
                                      {"0x10[:2]", Source::Address},
                                      {"py::x", Source::Program}})
-    CHECK(Operand(text).tree().source == source);
+    CHECK(Operand(text).path().source == source);
   CHECK_THROWS_WITH(Operand("t[i++]"), Catch::Contains("would change the program"));
   CHECK_THROWS_WITH(Operand("t", {.shape = "2,,3"}), Catch::Contains("an item is missing"));
 }

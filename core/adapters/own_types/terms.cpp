@@ -20,66 +20,42 @@ constexpr std::string_view kItem = "$i";
 constexpr std::size_t kLongestTerm = 1024;
 constexpr std::size_t kMaxOpenNames = 16;
 
-bool take(std::string_view& text, std::string_view start) {
-  if (!text.starts_with(start)) return false;
-  text.remove_prefix(start.size());
-  return true;
+Expr parse_term(std::string_view text) { return parse_expression(text, Grammar::Integer); }
+
+const Expr& without_parentheses(const Expr& operand) {
+  return operand.kind == Expr::Kind::Group ? operand.first() : operand;
 }
 
-bool take_dot(std::string_view& text) { return take(text, ".") || take(text, "->"); }
+bool is_term(const Expr& term, int depth);
 
-// Empty if there is none.
-std::string_view take_name(std::string_view& text, bool may_be_qualified = false) {
-  const auto is_in_name = [&](char c) { return is_word_character(c) || (may_be_qualified && c == ':'); };
-  const std::string_view name(text.begin(), std::ranges::find_if_not(text, is_in_name));
-  if (name.empty() || parse_integer(name.substr(0, 1))) return {};
-  text.remove_prefix(name.size());
-  return name;
+bool is_path(const Expr& node, int depth = 0) {
+  if (!node.is_step()) return is_identifier(node.text);
+  const Expr& owner = node.first();
+  const std::string_view step = node.text.substr(owner.text.size());
+  if (step.starts_with('['))
+    return is_path(owner, depth) && node.children.size() == 2 && is_term(node.last(), depth + 1);
+  if (step.find_first_of(" \t") != std::string_view::npos) return false;
+  if (owner.text == kFrame && node.symbol.find("::") != std::string_view::npos) return !node.is_foreign;
+  return is_identifier(node.symbol) &&
+         (owner.text == kOuter || owner.text == kFrame || is_path(owner, depth));
 }
 
-std::string_view take_index(std::string_view& text) {
-  const std::string_view brackets = text.substr(0, skip_group(text, 0));
-  text.remove_prefix(brackets.size());
-  return trim(brackets.substr(1, brackets.size() - 2));
-}
-
-std::string_view without_parentheses(std::string_view operand) {
-  return operand.starts_with('(') && operand.ends_with(')') ? trim(operand.substr(1, operand.size() - 2))
-                                                            : operand;
-}
-
-bool is_term(std::string_view text, int depth);
-
-bool is_path(std::string_view text, int depth) {
-  const bool is_variable = take(text, kFrame);
-  if ((is_variable || take(text, kOuter)) && !take_dot(text)) return false;
-  if (take_name(text, is_variable).empty()) return false;
-  while (!text.empty()) {
-    if (text.starts_with('[') ? !is_term(take_index(text), depth + 1)
-                              : !take_dot(text) || take_name(text).empty())
-      return false;
-  }
-  return true;
-}
-
-bool is_term(std::string_view text, int depth) {
+bool is_term(const Expr& term, int depth) {
   constexpr int kMaxDepth = 8;
-  if (parse_integer(text)) return true;
-  if (text.size() > kLongestTerm || depth > kMaxDepth) return false;
-  refuse_side_effects(text);
-  const auto operands = integer_operands(text);
-  return operands && std::ranges::all_of(*operands, [&](std::string_view operand) {
-           operand = without_parentheses(operand);
-           return operand == kItem || argument_number(operand) || is_path(operand, depth);
-         });
+  const auto is_operand = [&](const Expr& operand) {
+    const Expr& inner = without_parentheses(operand);
+    return inner.text == kItem || argument_number(inner.text) || is_path(inner, depth);
+  };
+  return parse_integer(term.text) || (depth <= kMaxDepth && is_integer_arithmetic(term, is_operand));
 }
 
 }  // namespace
 
-bool is_path(std::string_view text) { return is_path(text, 0); }
+bool is_path(std::string_view text) { return is_path(parse_term(text)); }
 
 void check_term(std::string_view text) {
-  if (!is_term(text, 0)) {
+  if (text.size() <= kLongestTerm) refuse_side_effects(text);
+  if (text.size() > kLongestTerm || !is_term(parse_term(text), 0)) {
     throw Error(ErrorKind::Usage, fmt::format("'{}' is no path of members, nor arithmetic on such", text),
                 "write one like dims[0] or 2 * $outer.config.dim, with no calls");
   }
@@ -142,21 +118,19 @@ Value Terms::outer_member(std::string_view name) {
               "name it through its owner, or select a frame that has the owner");
 }
 
-Value Terms::start(std::string_view& path) {
-  if (take(path, kOuter) && take_dot(path)) return outer_member(take_name(path));
-  if (take(path, kFrame) && take_dot(path)) {
-    const std::string name(take_name(path, true));
-    const Scope& scope = object_.scope();
-    try {
-      if (scope.debugger != nullptr) return value_of(scope.debugger->evaluate(name), scope);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Evaluation) throw error.within(name);
-    }
-    throw Error(ErrorKind::Unsupported,
-                fmt::format("{} needs the variable {}, which is not in scope", source_, name),
-                "select a frame that has it");
+Value Terms::frame_variable(const std::string& name) const {
+  const Scope& scope = object_.scope();
+  try {
+    if (scope.debugger != nullptr) return value_of(scope.debugger->evaluate(name), scope);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Evaluation) throw error.within(name);
   }
-  const std::string_view name = take_name(path);
+  throw Error(ErrorKind::Unsupported,
+              fmt::format("{} needs the variable {}, which is not in scope", source_, name),
+              "select a frame that has it");
+}
+
+Value Terms::named(std::string_view name) {
   if (!lets_.contains(name) || std::ranges::count(open_names_, name) != 0) return member(object_, name);
   if (const auto known = values_.find(name); known != values_.end()) return known->second;
   const Value value = defined(name, [&](const std::string& text) {
@@ -166,44 +140,47 @@ Value Terms::start(std::string_view& path) {
   return values_.emplace(name, value).first->second;
 }
 
-Value Terms::follow(std::string_view path) {
-  const std::string whole(path);
-  if (!is_path(path)) throw mismatch(whole + " is no path");
-  Value value = start(path);
-  while (!path.empty()) {
-    if (take_dot(path)) {
-      value = member(value, take_name(path));
-      continue;
-    }
-    const std::optional<Row> row = row_of(value);
-    if (!row) throw mismatch(value.info().name + " has no elements");
-    std::int64_t index = number(take_index(path));
-    if (row->length) index = checked_index(index, *row->length, whole);
-    value = row->first.part(row->first.type(),
-                            checked_multiply(index, size_of(row->first.type(), value.program()->machine())));
-  }
-  return value;
+Value Terms::value_at(const Expr& step, std::string_view whole) {
+  if (!step.is_step()) return named(step.text);
+  if (step.first().text == kOuter) return outer_member(step.symbol);
+  if (step.first().text == kFrame) return frame_variable(std::string(step.symbol));
+  const Value owner = value_at(step.first(), whole);
+  if (step.kind != Expr::Kind::Subscript) return member(owner, step.symbol);
+  const std::optional<Row> row = row_of(owner);
+  if (!row) throw mismatch(owner.info().name + " has no elements");
+  std::int64_t index = number(step.last());
+  if (row->length) index = checked_index(index, *row->length, std::string(whole));
+  return row->first.part(row->first.type(),
+                         checked_multiply(index, size_of(row->first.type(), owner.program()->machine())));
 }
 
-std::int64_t Terms::operand(std::string_view text) {
+Value Terms::follow(const Expr& path) {
+  if (!is_path(path)) throw mismatch(fmt::format("{} is no path", path.text));
+  return value_at(path, path.text);
+}
+
+Value Terms::follow(std::string_view path) { return follow(parse_term(path)); }
+
+std::int64_t Terms::operand(const Expr& node) {
+  const std::string_view text = node.text;
   if (const auto position = argument_number(text)) return required_integer_argument(object_, *position);
   if (text == kItem && !item_) throw mismatch("$i needs a count");
   if (text == kItem) return item_.value_or(0);
   if (const auto known = numbers_.find(text); known != numbers_.end()) return known->second;
-  if (!lets_.contains(text) || std::ranges::count(open_names_, text) != 0) return follow(text).integer();
+  if (!lets_.contains(text) || std::ranges::count(open_names_, text) != 0) return follow(node).integer();
   const std::int64_t value = defined(text, [&](const std::string& term) { return number(term); });
   return numbers_[std::string(text)] = value;
 }
 
-std::int64_t Terms::number(std::string_view term) {
-  if (const auto literal = parse_integer(term)) return *literal;
-  const std::optional<Integer> result = evaluate_integer(term, Dialect::C, [&](std::string_view text) {
-    return Integer{operand(without_parentheses(text)), 64};
-  });
-  if (result && result->value == static_cast<std::int64_t>(result->value))
-    return static_cast<std::int64_t>(result->value);
-  throw invalid_object(object_, fmt::format("{} would overflow", term));
+std::int64_t Terms::number(const Expr& term) {
+  if (const auto literal = parse_integer(term.text)) return *literal;
+  const std::optional<Integer> result = evaluate_integer(
+      term, Dialect::C, [&](const Expr& node) { return Integer{operand(without_parentheses(node)), 64}; });
+  if (result && result->fits_int64()) return static_cast<std::int64_t>(result->value);
+  throw invalid_object(object_, fmt::format("{} would overflow", term.text));
 }
+
+std::int64_t Terms::number(std::string_view term) { return number(parse_term(term)); }
 
 bool Terms::leads_to_value(std::string_view term) const {
   const auto let = lets_.find(term);

@@ -2,6 +2,7 @@
 
 #include "core/adapters/own_types/description.h"
 #include "core/adapters/registry.h"
+#include "core/syntax/parser.h"
 
 // A description's paths, such as "layers[$i].w" or "$outer.config", and its terms: integer arithmetic on
 // numbers, paths, template arguments ($0) and the names that it defines. Neither is ever given to the
@@ -32,10 +33,14 @@ class Terms {
   Error mismatch(const std::string& what) const;
 
  private:
-  Value start(std::string_view& path);
+  Value follow(const Expr& path);
+  std::int64_t number(const Expr& term);
+  Value value_at(const Expr& step, std::string_view whole);
+  Value named(std::string_view name);
+  Value frame_variable(const std::string& name) const;
   Value member(const Value& owner, std::string_view name) const;
   Value outer_member(std::string_view name);
-  std::int64_t operand(std::string_view text);
+  std::int64_t operand(const Expr& node);
   bool leads_to_value(std::string_view term) const;
 
   template <class Read>
