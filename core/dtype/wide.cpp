@@ -6,7 +6,9 @@ namespace tensorloupe {
 
 // Adding a number whose last bit has the wanted weight drops the bits below that.
 Wide Wide::rounded() const {
-  const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(high_) & std::uint64_t{0x7ff} << 52);
+  const bool is_below_high = low_ != 0 && std::signbit(low_) != std::signbit(high_);
+  const std::uint64_t bits = std::bit_cast<std::uint64_t>(high_) - (is_below_high ? 1 : 0);
+  const auto binade = std::bit_cast<double>(bits & std::uint64_t{0x7ff} << 52);
   const double shifter = binade * 0x1.8p-11;
   return {high_, (low_ + shifter) - shifter, scale_};
 }

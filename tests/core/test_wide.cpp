@@ -79,6 +79,7 @@ TEST_CASE("a Wide has the ends and the special values of a float64") {
   CHECK(std::isnan(nearest(Wide(0) * HUGE_VAL)));
   CHECK(nearest(sqrt(Wide(0))) == 0);
   CHECK(nearest((Wide(1) + 0x1p-63).rounded() - 1) == 0x1p-63);
+  CHECK(nearest((Wide(1) - 0x1p-64).rounded() - 1) == -0x1p-64);
   CHECK(nearest((Wide(1) + 0x1p-65).rounded() - 1) == 0);
 
   CHECK(nearest(log(Wide(3))) == 0x1.193ea7aad030bp+0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/scan/kernels/plain_kernels.h"
 #include "core/scan/statistics/plotted.h"
@@ -174,6 +175,8 @@ void ChunkComparer::add_values(std::span<const Left> actual, std::span<const Rig
   }
   kernels::Differences sums;
   for (; offset < actual.size(); ++offset) {
+    // Short runs collect little rounding.
+    if (offset % 64 == 0) add_sums(total, std::exchange(sums, {.worst = sums.worst}));
     const Left left = actual[offset];
     const Right right = expected[offset];
     const std::int64_t index = first_index_ + static_cast<std::int64_t>(offset);
