@@ -3,6 +3,7 @@ find_package(hwy 1.0 REQUIRED)
 find_package(PNG 1.6 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(zydis 4 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip>=1.5)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET GLOBAL libdeflate)
@@ -18,14 +19,15 @@ add_library(tensorloupe_dependencies INTERFACE)
 target_include_directories(tensorloupe_dependencies SYSTEM INTERFACE "${PROTOZERO_INCLUDE_DIR}" "${TOML_INCLUDE_DIR}"
                            "${UTF8_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}" "${EIGEN_INCLUDE_DIR}")
 target_link_libraries(tensorloupe_dependencies INTERFACE fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::elf
-                      PkgConfig::deflate PkgConfig::httplib PkgConfig::zip PNG::PNG Threads::Threads ZLIB::ZLIB)
+                      PkgConfig::deflate PkgConfig::httplib PkgConfig::zip PNG::PNG Threads::Threads ZLIB::ZLIB
+                      Zydis::Zydis)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   target_compile_options(tensorloupe_dependencies INTERFACE -fpch-instantiate-templates)
 endif()
 
 # From the bottom up. A layer's include path has links to itself and to those before it, and to nothing else. So an
 # include that points up fails to build.
-set(layers base host target dtype tensor scan compute format io syntax adapters cpython files operations libraries
+set(layers base host target dtype tensor scan compute format io syntax adapters cpython files abi operations libraries
            trace operand checkpoint session probes hunt pane api viewer commands)
 
 function(add_layer name)

@@ -10,15 +10,34 @@
 namespace tensorloupe::gdb {
 namespace {
 
+class RemoteConsole final : public Console {
+ public:
+  explicit RemoteConsole(Channel channel) : channel_(channel) {}
+
+  // Python raises a pending KeyboardInterrupt in the first callback that it runs, so any question would do.
+  bool interrupted() override { return interrupted_ || channel_.ask("interrupted"); }
+  bool supports_unicode() override { return channel_.ask("supports_unicode"); }
+
+  void show_progress(const std::string& text) override try {
+    channel_.ask("progress", text);
+  } catch (const std::exception&) {
+    interrupted_ = true;
+  }
+
+  Terminal terminal() override {
+    const Json reply = channel_.ask("terminal");
+    return {unless_null<std::int64_t>(reply.at("columns")), reply.at("color")};
+  }
+
+ private:
+  Channel channel_;
+  bool interrupted_ = false;
+};
+
 // A GDB process is one debugger.
 DebuggerState& state() {
   static DebuggerState the_state;
   return the_state;
-}
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 Json help_of(const std::vector<CommandHelp>& all) {
@@ -64,8 +83,11 @@ Json lines_of(const std::optional<std::vector<Child>>& children) {
   return lines;
 }
 
-// GDB 13 crashes at its exit if an event is still posted: a static destructor releases that after Python has
-// ended. Nothing can take an event back, and GDB's own clean-up is done before it calls `exit`.
+// GDB 13 crashes at its exit if an event is still posted: the static list in its run-on-main-thread.c
+// releases that after Python has ended. Later releases clear the list first. For the others there is no
+// supported way: only `gdb.post_event` reaches GDB's thread from another, and Python can neither take an
+// event back nor run the event loop. GDB's own clean-up is done before it calls `exit`, so only static
+// destructors are lost.
 void skip_destructors(int status) {
   static const int exit_status = status;
   std::ignore = std::atexit([] {
@@ -74,7 +96,8 @@ void skip_destructors(int status) {
   });
 }
 
-Json serve(const Json& request, const Channel& channel) {
+Json serve(const char* text, const Channel& channel) try {
+  const Json request = Json::parse(text);
   const std::string operation = request.at("op");
   if (operation == "start") return start();
   RemoteDebugger debugger(channel, request);
@@ -103,16 +126,14 @@ Json serve(const Json& request, const Channel& channel) {
   if (operation == "inspect") {
     PaneRequest question{request.at("path"), request.at("texts"), request.at("stop"), request.at("value"),
                          request.at("revision")};
-    if (const Json& position = request.at("position"); !position.is_null()) question.position = position;
+    question.position = unless_null<std::int64_t>(request.at("position"));
     return {{"children",
              lines_of(inspect(state(), debugger, console, [&] { return debugger.subject(); }, question))}};
   }
   if (operation == "array") {
     const ArrayResult array = export_array(state(), debugger, console, request.at("line").get<std::string>());
     if (!array.error.empty()) return {{"error", array.error}};
-    channel.ask({{"op", "receive"},
-                 {"source", reinterpret_cast<std::uintptr_t>(array.npy.data())},
-                 {"size", array.npy.size()}});
+    channel.ask("receive", reinterpret_cast<std::uintptr_t>(array.npy.data()), array.npy.size());
     return Json::object();
   }
   const std::string name = request.at("name");
@@ -127,26 +148,17 @@ Json serve(const Json& request, const Channel& channel) {
   if (outcome.changed_types) reply["patterns"] = patterns();
   if (outcome.viewer_wakeup.is_open()) reply["viewer_wakeup"] = outcome.viewer_wakeup.release();
   return reply;
-}
-
-Json serve_or_explain(const char* request, const Channel& channel) {
-  try {
-    return serve(Json::parse(request), channel);
-  } catch (const std::exception& exception) {
-    return {{"error", exception.what()}};
-  }
+} catch (const std::exception& exception) {
+  return {{"error", exception.what()}};
 }
 
 }  // namespace
 }  // namespace tensorloupe::gdb
 
-char* tensorloupe_call(const char* request, tensorloupe_ask ask, tensorloupe_read read) {
-  try {
-    return strdup(
-        tensorloupe::gdb::to_text(tensorloupe::gdb::serve_or_explain(request, {ask, read})).c_str());
-  } catch (const std::exception&) {
-    return nullptr;
-  }
+char* tensorloupe_call(const char* request, tensorloupe_ask ask, tensorloupe_read read) try {
+  return strdup(tensorloupe::gdb::to_text(tensorloupe::gdb::serve(request, {ask, read})).c_str());
+} catch (const std::exception&) {
+  return nullptr;
 }
 
 int tensorloupe_plan(std::uint64_t stop_id, bool is_variable) try {

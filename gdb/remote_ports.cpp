@@ -4,33 +4,17 @@
 #include <array>
 #include <map>
 
+#include "core/base/cancellation.h"
+
 namespace tensorloupe::gdb {
 namespace {
 
-std::optional<std::int64_t> optional_integer(const Json& object, const char* key) {
-  const Json& value = object.at(key);
-  return value.is_null() ? std::nullopt : std::optional(value.get<std::int64_t>());
-}
-
-std::optional<std::string> optional_text(const Json& value) {
-  return value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
-}
-
 TypeKind kind_named(const std::string& name) {
-  using Entry = std::pair<std::string_view, TypeKind>;
-  constexpr auto kKinds = std::to_array<Entry>({
-      {"bool", TypeKind::Bool},
-      {"signed", TypeKind::Signed},
-      {"unsigned", TypeKind::Unsigned},
-      {"float", TypeKind::Float},
-      {"complex", TypeKind::Complex},
-      {"pointer", TypeKind::Pointer},
-      {"reference", TypeKind::Reference},
-      {"array", TypeKind::Array},
-      {"record", TypeKind::Record},
-  });
-  const auto* found = std::ranges::find(kKinds, name, &Entry::first);
-  return found == kKinds.end() ? TypeKind::Other : found->second;
+  // In the order of TypeKind, whose last is Other.
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"bool", "signed", "unsigned", "float", "complex", "pointer", "reference", "array", "record"});
+  static_assert(kNames.size() == static_cast<std::size_t>(TypeKind::Other));
+  return static_cast<TypeKind>(std::ranges::find(kNames, name) - kNames.begin());
 }
 
 // Asks for each part when it is first needed: most of a class hierarchy never is.
@@ -51,24 +35,27 @@ class RemoteType final : public Type {
 
   const TypeInfo& info() override {
     if (!info_) {
-      const Json reply = ask("type_info");
-      info_ = {kind_named(reply.at("kind")),      reply.at("name"),
-               reply.at("declared_name"),         optional_integer(reply, "size"),
-               optional_integer(reply, "length"), reply.at("reversed")};
+      const Json reply = channel_.ask("type_info", handle_);
+      info_ = {kind_named(reply.at("kind")),
+               reply.at("name"),
+               reply.at("declared_name"),
+               unless_null<std::int64_t>(reply.at("size")),
+               unless_null<std::int64_t>(reply.at("length")),
+               reply.at("reversed")};
     }
     return *info_;
   }
 
   TypePtr target() override {
-    if (!target_) target_ = from(channel_, ask("type_target"));
+    if (!target_) target_ = from(channel_, channel_.ask("type_target", handle_));
     return target_;
   }
 
   const std::vector<Member>& members() override {
     if (!members_) {
       std::vector<Member> members;
-      for (const Json& member : ask("type_members")) {
-        members.push_back({member.at("name"), optional_integer(member, "offset"),
+      for (const Json& member : channel_.ask("type_members", handle_)) {
+        members.push_back({member.at("name"), unless_null<std::int64_t>(member.at("offset")),
                            from(channel_, member.at("type")), member.at("base")});
       }
       members_ = std::move(members);
@@ -77,30 +64,24 @@ class RemoteType final : public Type {
   }
 
   Address locate_virtual_base(Type& base, Address object) override {
-    const std::int64_t base_handle = static_cast<RemoteType&>(base).handle_;
-    return {channel_.ask({{"op", "type_base_address"},
-                          {"handle", handle_},
-                          {"base", base_handle},
-                          {"address", object.value}})};
+    return channel_.ask("type_base_address", handle_, static_cast<RemoteType&>(base).handle_, object);
   }
 
   TypePtr first_template_argument() override {
-    if (!argument_) argument_ = from(channel_, ask("type_argument"));
+    if (!argument_) argument_ = from(channel_, channel_.ask("type_argument", handle_));
     return *argument_;
   }
 
   bool is_plain() override {
-    if (!is_plain_) is_plain_ = ask("type_is_plain");
+    if (!is_plain_) is_plain_ = channel_.ask("type_is_plain", handle_);
     return *is_plain_;
   }
 
   std::optional<std::string> enumerator_name(std::int64_t value) override {
-    return optional_text(channel_.ask({{"op", "type_enumerator"}, {"handle", handle_}, {"value", value}}));
+    return unless_null<std::string>(channel_.ask("type_enumerator", handle_, value));
   }
 
  private:
-  Json ask(const char* operation) const { return channel_.ask({{"op", operation}, {"handle", handle_}}); }
-
   Channel channel_;
   std::int64_t handle_;
   std::optional<TypeInfo> info_;
@@ -124,10 +105,8 @@ class RemoteMemory final : public Memory {
 
   // The question carries the bytes' place in this process.
   std::optional<Fault> write(Address address, std::span<const std::byte> source) override {
-    const std::int64_t copied = channel_.ask({{"op", "write"},
-                                              {"address", address.value},
-                                              {"source", reinterpret_cast<std::uintptr_t>(source.data())},
-                                              {"size", source.size()}});
+    const std::int64_t copied =
+        channel_.ask("write", address, reinterpret_cast<std::uintptr_t>(source.data()), source.size());
     return copied == std::ssize(source) ? std::nullopt : std::optional(Fault{address + copied});
   }
 
@@ -141,11 +120,10 @@ class GpuMemory final : public Memory {
   GpuMemory(Machine machine, Channel channel) : Memory(machine), channel_(channel) {}
 
   std::optional<Fault> read(Address address, std::span<std::byte> destination) override {
-    const bool is_read = destination.empty() ||
-                         channel_.ask({{"op", "read_gpu"},
-                                       {"address", address.value},
-                                       {"destination", reinterpret_cast<std::uintptr_t>(destination.data())},
-                                       {"size", destination.size()}});
+    const bool is_read =
+        destination.empty() ||
+        channel_.ask("read_gpu", address, reinterpret_cast<std::uintptr_t>(destination.data()),
+                     destination.size());
     return is_read ? std::nullopt : std::optional(Fault{address});
   }
 
@@ -174,7 +152,7 @@ std::shared_ptr<BufferMemory> buffer_from(const Json& list, Machine machine) {
 
 std::string to_text(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
-Json Channel::ask(const Json& question) const {
+Json Channel::send(const Json& question) const {
   char* text = nullptr;
   ask_callback(to_text(question).c_str(), static_cast<void*>(&text));
   if (text == nullptr) throw Cancelled();
@@ -191,21 +169,21 @@ Program RemoteDebugger::program() {
   if (is_known) {
     last["thread_id"] = request_["thread_id"];
   } else {
-    last = channel_.ask({{"op", "program"}});
+    last = channel_.ask("program");
   }
   const Json& reply = last;
   if (reply.is_null()) return {};
   if (!is_known && reply.at("running")) return {.state = Program::State::Running};
   machine_ = {reply.at("little_endian") ? std::endian::little : std::endian::big, reply.at("pointer_size")};
   const auto region_at = [channel = channel_](Address address) -> std::optional<Region> {
-    const Json found = channel.ask({{"op", "region_at"}, {"address", address.value}});
+    const Json found = channel.ask("region_at", address);
     if (found.is_null()) return std::nullopt;
-    return Region{{found.at(0)}, {found.at(1)}, found.at(2)};
+    return Region{found.at(0), found.at(1), found.at(2)};
   };
   return {
       .state = Program::State::Stopped,
       .memory = std::make_shared<RemoteMemory>(machine_, channel_),
-      .local_pid = optional_integer(reply, "local_pid"),
+      .local_pid = unless_null<std::int64_t>(reply.at("local_pid")),
       .thread_id = reply.at("thread_id"),
       .is_live = reply.at("live"),
       .run_id = reply.at("run_id"),
@@ -214,7 +192,7 @@ Program RemoteDebugger::program() {
       .gpu_memory = reply.at("gpu") ? std::make_shared<GpuMemory>(machine_, channel_) : nullptr,
       .core_path = reply.at("core_path"),
       .section_at = [channel = channel_](Address address) {
-        const Json is_constant = channel.ask({{"op", "is_constant"}, {"address", address.value}});
+        const Json is_constant = channel.ask("is_constant", address);
         return is_constant.is_null() ? Section::None : is_constant ? Section::Constant : Section::Writable;
       }};
 }
@@ -233,28 +211,19 @@ Variable RemoteDebugger::evaluate(const std::string& expression) {
   if (const Json* const known = brought_variable(expression);
       known != nullptr && !expression.starts_with('#'))
     return variable_from(*known);
-  return variable_from(channel_.ask({{"op", "evaluate"}, {"expression", expression}}));
-}
-
-Variable RemoteDebugger::evaluate_without_calls(const std::string& expression) {
-  return variable_from(channel_.ask({{"op", "evaluate_without_calls"}, {"expression", expression}}));
+  return variable_from(channel_.ask("evaluate", expression));
 }
 
 TypePtr RemoteDebugger::type_of(const std::string& expression) {
-  return RemoteType::from(channel_, channel_.ask({{"op", "expression_type"}, {"expression", expression}}));
+  return RemoteType::from(channel_, channel_.ask("expression_type", expression));
 }
 
 std::optional<Frame> RemoteDebugger::frame(std::optional<std::int64_t> level) {
   const Json* const known = level ? nullptr : brought("frame");
-  const Json asked =
-      known != nullptr ? Json() : channel_.ask({{"op", "frame"}, {"level", level ? Json(*level) : Json()}});
+  const Json asked = known != nullptr ? Json() : channel_.ask("frame", or_null(level));
   const Json& reply = known != nullptr ? *known : asked;
   if (reply.is_null()) return std::nullopt;
   return Frame{reply.at("level"), reply.at("function"), reply.at("inlined"), locals_from(reply.at("locals"))};
-}
-
-std::vector<Local> RemoteDebugger::globals(std::int64_t level) {
-  return locals_from(channel_.ask({{"op", "globals"}, {"level", level}}));
 }
 
 std::vector<Local> RemoteDebugger::locals_from(const Json& listed) {
@@ -267,7 +236,7 @@ std::vector<Local> RemoteDebugger::locals_from(const Json& listed) {
                       [this, number = local.at("number").get<std::int64_t>()] {
                         if (const Json* const value = brought_variable("#" + std::to_string(number)))
                           return variable_from(*value);
-                        return variable_from(channel_.ask({{"op", "local"}, {"number", number}}));
+                        return variable_from(channel_.ask("local", number));
                       }});
   }
   return locals;
@@ -275,96 +244,39 @@ std::vector<Local> RemoteDebugger::locals_from(const Json& listed) {
 
 void RemoteDebugger::select_thread(std::optional<std::int64_t> id) {
   is_elsewhere_ = id.has_value();
-  channel_.ask({{"op", "select_thread"}, {"thread", id ? Json(*id) : Json()}});
+  channel_.ask("select_thread", or_null(id));
 }
 
 Call RemoteDebugger::current_call() {
   const Json* const known = brought("call");
-  const Json reply = known != nullptr ? *known : channel_.ask({{"op", "current_call"}});
-  return {{reply.at("return_address")},
-          {reply.at("stack_pointer")},
-          {reply.at("caller_stack_pointer")},
+  const Json reply = known != nullptr ? *known : channel_.ask("current_call");
+  return {reply.at("return_address"), reply.at("stack_pointer"), reply.at("caller_stack_pointer"),
           RemoteType::from(channel_, reply.at("return_type"))};
 }
 
 std::optional<std::uint64_t> RemoteDebugger::read_register(const std::string& name) {
   if (const Json* const known = name == "pc" || name == "sp" ? brought(name.c_str()) : nullptr)
     return known->get<std::uint64_t>();
-  const Json reply = channel_.ask({{"op", "register"}, {"name", name}});
-  return reply.is_null() ? std::nullopt : std::optional(reply.get<std::uint64_t>());
+  return unless_null<std::uint64_t>(channel_.ask("register", name));
 }
 
 TypePtr RemoteDebugger::find_type(const std::string& name) {
-  return RemoteType::from(channel_, channel_.ask({{"op", "type_named"}, {"name", name}}));
+  return RemoteType::from(channel_, channel_.ask("type_named", name));
 }
-
-std::optional<Address> RemoteDebugger::find_symbol(const std::string& name) {
-  const Json reply = channel_.ask({{"op", "find_symbol"}, {"name", name}});
-  return reply.is_null() ? std::nullopt : std::optional(Address{reply});
-}
-
-std::optional<std::string> RemoteDebugger::symbol_at(Address address) {
-  return optional_text(channel_.ask({{"op", "symbol_at"}, {"address", address.value}}));
-}
-
-Variable RemoteDebugger::subject() const { return variable_from(channel_.ask({{"op", "subject"}})); }
 
 Variable RemoteDebugger::variable_from(const Json& reply) const {
   if (reply.is_null()) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
   Variable variable{.type = RemoteType::from(channel_, reply.at("type"))};
   if (reply.contains("address")) {
-    variable.address = Address{reply.at("address")};
+    variable.address = reply.at("address").get<Address>();
   } else {
     variable.bytes = buffer_from(reply.at("bytes"), machine_);
   }
-  if (reply.contains("stored_at")) variable.stored_at = Address{reply.at("stored_at")};
+  if (reply.contains("stored_at")) variable.stored_at = reply.at("stored_at").get<Address>();
   if (const Json lines = reply.value("declaration", Json()); !lines.is_null()) {
     variable.declaration = {lines.at("line"), lines.at("current_line"), lines.at("previous_line")};
   }
   return variable;
-}
-
-Breakpoints::Placed RemoteBreakpoints::add(const std::string& location, ProbeId probe) {
-  const Json reply = channel_.ask({{"op", "probe_add"}, {"location", location}, {"probe", probe}});
-  return {reply.at("number"), reply.at("pending")};
-}
-
-void RemoteBreakpoints::add_hidden(Address address, ProbeId probe) {
-  channel_.ask({{"op", "hidden_add"}, {"address", address.value}, {"probe", probe}});
-}
-
-void RemoteBreakpoints::remove_hidden(Address address, ProbeId probe) {
-  channel_.ask({{"op", "hidden_remove"}, {"address", address.value}, {"probe", probe}});
-}
-
-Breakpoints::Placed RemoteBreakpoints::watch(Range range, const std::string& c_type, ProbeId probe) {
-  return {channel_.ask(
-              {{"op", "probe_watch"}, {"address", range.begin.value}, {"c_type", c_type}, {"probe", probe}}),
-          false};
-}
-
-void RemoteBreakpoints::remove(ProbeId probe) { channel_.ask({{"op", "probe_remove"}, {"probe", probe}}); }
-
-bool RemoteBreakpoints::exists(ProbeId probe) {
-  return channel_.ask({{"op", "probe_exists"}, {"probe", probe}});
-}
-
-// Python raises a pending KeyboardInterrupt in the first callback that it runs, so any question would do.
-bool RemoteConsole::interrupted() { return interrupted_ || channel_.ask({{"op", "interrupted"}}); }
-
-void RemoteConsole::show_progress(const std::string& text) {
-  try {
-    channel_.ask({{"op", "progress"}, {"text", text}});
-  } catch (const std::exception&) {
-    interrupted_ = true;
-  }
-}
-
-bool RemoteConsole::supports_unicode() { return channel_.ask({{"op", "supports_unicode"}}); }
-
-Console::Terminal RemoteConsole::terminal() {
-  const Json reply = channel_.ask({{"op", "terminal"}});
-  return {optional_integer(reply, "columns"), reply.at("color")};
 }
 
 }  // namespace tensorloupe::gdb

@@ -1,67 +1,83 @@
-// Each call is a question to gdb/tensorloupe_gdb/process.py or notices.py.
+// Each call is a question to gdb/tensorloupe_gdb/probes.py, hidden.py, notices.py or process.py.
 #include "gdb/remote_ports.h"
 
 namespace tensorloupe::gdb {
+namespace {
 
-void RemoteProcess::subscribe(ProbeId probe) { channel_.ask({{"op", "notice_subscribe"}, {"probe", probe}}); }
+class RemoteControl final : public Breakpoints, public Process {
+ public:
+  explicit RemoteControl(Channel channel) : channel_(channel) {}
 
-void RemoteProcess::subscribe_to_signals(ProbeId probe) {
-  channel_.ask({{"op", "notice_signals"}, {"probe", probe}});
+  Placed add(const std::string& location, ProbeId probe) override {
+    const Json reply = channel_.ask("probe_add", location, probe);
+    return {reply.at("number"), reply.at("pending")};
+  }
+  Placed watch(Range range, const std::string& c_type, ProbeId probe) override {
+    return {channel_.ask("probe_watch", range.begin, c_type, probe), false};
+  }
+  void add_hidden(Address address, ProbeId probe) override { channel_.ask("hidden_add", address, probe); }
+  void remove_hidden(Address address, ProbeId probe) override {
+    channel_.ask("hidden_remove", address, probe);
+  }
+  void remove(ProbeId probe) override { channel_.ask("probe_remove", probe); }
+  bool exists(ProbeId probe) override { return channel_.ask("probe_exists", probe); }
+
+  void subscribe(ProbeId probe) override { channel_.ask("notice_subscribe", probe); }
+  void subscribe_to_signals(ProbeId probe) override { channel_.ask("notice_signals", probe); }
+  void pass_signal(bool passes) override { channel_.ask("notice_pass", passes); }
+  std::optional<int> signal_code() override { return unless_null<int>(channel_.ask("process_signal_code")); }
+  void clear_hidden(ProbeId probe) override { channel_.ask("hidden_clear", probe); }
+  std::uint64_t stop_number() override { return channel_.ask("process_stop_number"); }
+
+  std::vector<Module> modules() override {
+    std::vector<Module> modules;
+    for (const Json& module : channel_.ask("process_modules"))
+      modules.push_back({module.at(0), module.at(1)});
+    return modules;
+  }
+
+  std::optional<Address> text_address(const Module& module) override {
+    return unless_null<Address>(channel_.ask("process_text_address", module.id));
+  }
+
+  std::vector<Thread> threads() override {
+    std::vector<Thread> threads;
+    for (const Json& thread : channel_.ask("process_threads"))
+      threads.push_back({thread.at(0), thread.at(1)});
+    return threads;
+  }
+
+  std::vector<StackFrame> backtrace(std::int64_t thread, std::int64_t limit) override {
+    std::vector<StackFrame> frames;
+    for (const Json& frame : channel_.ask("process_backtrace", thread, limit))
+      frames.push_back(
+          {frame.at(0), frame.at(1), frame.at(2), frame.at(3), frame.at(4), frame.at(5), frame.at(6)});
+    return frames;
+  }
+
+  std::uint32_t read_float_register(std::int64_t thread, const std::string& name) override {
+    return channel_.ask("process_float_register", thread, name);
+  }
+  void write_mxcsr(std::int64_t thread, std::uint32_t value) override {
+    channel_.ask("process_write_mxcsr", thread, value);
+  }
+  std::vector<std::byte> read_vector_register(const std::string& name) override {
+    return channel_.ask("process_vector_register", name);
+  }
+
+ private:
+  Channel channel_;
+};
+
+// Every call into the core has the same channel.
+RemoteControl& control_over(Channel channel) {
+  static RemoteControl control(channel);
+  return control;
 }
 
-void RemoteProcess::pass_signal(bool passes) { channel_.ask({{"op", "notice_pass"}, {"passes", passes}}); }
+}  // namespace
 
-std::optional<int> RemoteProcess::signal_code() {
-  const Json reply = channel_.ask({{"op", "process_signal_code"}});
-  return reply.is_null() ? std::nullopt : std::optional(reply.get<int>());
-}
-
-void RemoteProcess::clear_hidden(ProbeId probe) { channel_.ask({{"op", "hidden_clear"}, {"probe", probe}}); }
-
-std::uint64_t RemoteProcess::stop_number() { return channel_.ask({{"op", "process_stop_number"}}); }
-
-std::vector<Module> RemoteProcess::modules() {
-  std::vector<Module> modules;
-  for (const Json& module : channel_.ask({{"op", "process_modules"}}))
-    modules.push_back({module.at(0), module.at(1)});
-  return modules;
-}
-
-std::optional<Address> RemoteProcess::text_address(const Module& module) {
-  const Json reply = channel_.ask({{"op", "process_text_address"}, {"module", module.id}});
-  return reply.is_null() ? std::nullopt : std::optional(Address{reply});
-}
-
-std::vector<Thread> RemoteProcess::threads() {
-  std::vector<Thread> threads;
-  for (const Json& thread : channel_.ask({{"op", "process_threads"}}))
-    threads.push_back({thread.at(0), thread.at(1)});
-  return threads;
-}
-
-std::vector<StackFrame> RemoteProcess::backtrace(std::int64_t thread, std::int64_t limit) {
-  std::vector<StackFrame> frames;
-  for (const Json& frame : channel_.ask({{"op", "process_backtrace"}, {"thread", thread}, {"limit", limit}}))
-    frames.push_back(
-        {{frame.at(0)}, {frame.at(1)}, frame.at(2), frame.at(3), frame.at(4), frame.at(5), frame.at(6)});
-  return frames;
-}
-
-std::uint32_t RemoteProcess::read_float_register(std::int64_t thread, const std::string& name) {
-  return channel_.ask({{"op", "process_float_register"}, {"thread", thread}, {"name", name}});
-}
-
-void RemoteProcess::write_mxcsr(std::int64_t thread, std::uint32_t value) {
-  channel_.ask({{"op", "process_write_mxcsr"}, {"thread", thread}, {"value", value}});
-}
-
-std::vector<std::byte> RemoteProcess::read_vector_register(const std::string& name) {
-  return channel_.ask({{"op", "process_vector_register"}, {"name", name}});
-}
-
-Instruction RemoteProcess::instruction_at(Address address) {
-  const Json reply = channel_.ask({{"op", "process_instruction"}, {"address", address.value}});
-  return {reply.at(0), reply.at(1)};
-}
+Breakpoints& RemoteDebugger::breakpoints() { return control_over(channel_); }
+Process* RemoteDebugger::process() { return &control_over(channel_); }
 
 }  // namespace tensorloupe::gdb

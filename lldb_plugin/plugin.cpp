@@ -3,8 +3,6 @@
 
 #include <cstring>
 #include <filesystem>
-#include <map>
-#include <mutex>
 
 #include "core/commands/entry.h"
 #include "lldb_plugin/sb_console.h"
@@ -32,21 +30,8 @@ void enable_summaries(lldb::SBDebugger& debugger, bool enabled) {
   }
 }
 
-void write_to(lldb::SBFile file, const std::string& text) {
-  if (text.empty()) return;
-  std::size_t written = 0;
-  file.Write(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), &written);
-  file.Flush();
-}
-
 // One process may hold several debuggers.
-DebuggerState& state_of(lldb::SBDebugger debugger) {
-  static std::mutex mutex;
-  // Never destroyed: a probe holds objects of LLDB, which is gone by then.
-  static auto& states = *new std::map<lldb::user_id_t, DebuggerState>();
-  const std::scoped_lock lock(mutex);
-  return states[debugger.GetID()];
-}
+DebuggerState& state_of(lldb::SBDebugger debugger) { return lasting<DebuggerState>(debugger.GetID()); }
 
 std::uint64_t stop_id_of(lldb::SBValue& value) {
   lldb::SBProcess process = value.GetTarget().GetProcess();

@@ -1,7 +1,5 @@
 #include "lldb_plugin/sb_breakpoints.h"
 
-#include <map>
-#include <mutex>
 #include <set>
 #include <utility>
 
@@ -31,14 +29,8 @@ struct Placement {
   }
 };
 
-// An entry is used only under its session's lock, but the map is shared by all the debuggers of the process.
-// It is never destroyed, as LLDB is gone by then.
-Placement& placement_of(ProbeId probe) {
-  static std::mutex mutex;
-  static auto& placements = *new std::map<ProbeId, Placement>();
-  const std::scoped_lock lock(mutex);
-  return placements[probe];
-}
+// An entry is used only under its session's lock.
+Placement& placement_of(ProbeId probe) { return lasting<Placement>(probe); }
 
 // In optimised code a function may start inside another that is inlined there, and LLDB then selects that
 // one.

@@ -10,6 +10,13 @@
 
 namespace tensorloupe::lldb_plugin {
 
+void write_to(lldb::SBFile file, const std::string& text) {
+  if (text.empty()) return;
+  std::size_t written = 0;
+  file.Write(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), &written);
+  file.Flush();
+}
+
 bool LldbConsole::interrupted() {
   return is_at_hit_ ? take_interrupt() : debugger_.GetCommandInterpreter().WasInterrupted();
 }

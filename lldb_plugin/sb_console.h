@@ -1,10 +1,13 @@
 #pragma once
 
 #include <lldb/API/SBDebugger.h>
+#include <lldb/API/SBFile.h>
 
 #include "core/host/console.h"
 
 namespace tensorloupe::lldb_plugin {
+
+void write_to(lldb::SBFile file, const std::string& text);
 
 class LldbConsole final : public Console {
  public:

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
@@ -78,9 +77,7 @@ std::string core_path_of(lldb::SBProcess& process) {
   using Getter = lldb::SBFileSpec (*)(lldb::SBProcess*);
   static const auto getter =
       reinterpret_cast<Getter>(dlsym(RTLD_DEFAULT, "_ZN4lldb9SBProcess11GetCoreFileEv"));
-  std::array<char, 4096> path{};
-  if (getter != nullptr) getter(&process).GetPath(path.data(), path.size());
-  return path.data();
+  return getter != nullptr ? path_of(getter(&process)) : "";
 }
 
 bool is_plain_name(std::string_view text) {

@@ -1,7 +1,5 @@
 #include "lldb_plugin/sb_layout.h"
 
-#include <fmt/core.h>
-
 #include <map>
 #include <mutex>
 
@@ -28,10 +26,6 @@ RecordLayout assumed_layout(lldb::SBType record) {
 }
 
 }  // namespace
-
-std::string path_of(const lldb::SBFileSpec& file) {
-  return fmt::format("{}/{}", text_of(file.GetDirectory()), text_of(file.GetFilename()));
-}
 
 std::shared_ptr<DebugInfo> debug_info_of(const lldb::SBModule& module) {
   struct Opened {

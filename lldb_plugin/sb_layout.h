@@ -11,8 +11,6 @@
 //   - Every LLDB ignores `scalar_storage_order`, and takes the sign of `char` from the architecture.
 namespace tensorloupe::lldb_plugin {
 
-std::string path_of(const lldb::SBFileSpec& file);
-
 // Null if it cannot be read.
 std::shared_ptr<DebugInfo> debug_info_of(const lldb::SBModule& module);
 

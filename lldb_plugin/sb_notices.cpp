@@ -3,8 +3,6 @@
 #include "lldb_plugin/sb_notices.h"
 
 #include <array>
-#include <map>
-#include <mutex>
 #include <utility>
 
 #include "core/base/error.h"
@@ -25,13 +23,7 @@ struct Subscription {
   std::uint32_t wanted_stop = 0;
 };
 
-// One for each debugger. It is never destroyed, as LLDB is gone by then.
-Subscription& subscription_of(lldb::SBDebugger debugger) {
-  static std::mutex mutex;
-  static auto& subscriptions = *new std::map<lldb::user_id_t, Subscription>();
-  const std::scoped_lock lock(mutex);
-  return subscriptions[debugger.GetID()];
-}
+Subscription& subscription_of(lldb::SBDebugger debugger) { return lasting<Subscription>(debugger.GetID()); }
 
 int signal_number(lldb::SBProcess process) {
   return process.GetUnixSignals().GetSignalNumberFromName("SIGFPE");

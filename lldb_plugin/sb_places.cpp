@@ -75,8 +75,8 @@ bool were_upper_lanes_cleared(std::span<const std::byte> lanes, const lldb::SBFr
 
 bool is_variable(lldb::SBValue value) {
   const lldb::ValueType kind = value.GetValueType();
-  return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument ||
-         kind == lldb::eValueTypeVariableGlobal || kind == lldb::eValueTypeVariableStatic;
+  return is_frame_variable(value) || kind == lldb::eValueTypeVariableGlobal ||
+         kind == lldb::eValueTypeVariableStatic;
 }
 
 bool is_aggregate(lldb::SBType type) {
@@ -107,6 +107,11 @@ bool agrees_with_unwinding_tables(const lldb::SBFrame& frame) {
 
 }  // namespace
 
+bool is_frame_variable(lldb::SBValue value) {
+  const lldb::ValueType kind = value.GetValueType();
+  return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument;
+}
+
 // A member or an element has no declaration of its own. Only its path tells which variable it is a part of.
 lldb::SBValue whole_of(lldb::SBValue value) {
   lldb::SBStream stream;
@@ -129,10 +134,7 @@ std::optional<Address> memory_address(lldb::SBValue value) {
 bool has_variable_length(lldb::SBValue value, const lldb::SBFrame& frame) {
   lldb::SBType type = value.GetType().GetCanonicalType();
   while (type.IsPointerType() || type.IsReferenceType()) type = type.GetPointeeType().GetCanonicalType();
-  const lldb::ValueType kind = value.GetValueType();
-  if (!type.IsArrayType() ||
-      (kind != lldb::eValueTypeVariableLocal && kind != lldb::eValueTypeVariableArgument))
-    return false;
+  if (!type.IsArrayType() || !is_frame_variable(value)) return false;
   const std::optional<VariablePlace> place = place_of(whole_of(value), frame);
   return place ? place->has_variable_length : is_behind_pointer(value, frame);
 }

@@ -8,6 +8,9 @@
 // read more than 16 bytes of a vector register, and invents the length of a variable-length array.
 namespace tensorloupe::lldb_plugin {
 
+// A local or an argument.
+bool is_frame_variable(lldb::SBValue value);
+
 // The variable that a member or an element is a part of; or else the value itself.
 lldb::SBValue whole_of(lldb::SBValue value);
 

@@ -1,19 +1,11 @@
 #include "lldb_plugin/sb_process.h"
 
-#include <array>
-
 #include "core/base/error.h"
 #include "lldb_plugin/sb_breakpoints.h"
 #include "lldb_plugin/sb_type.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {
-
-std::string path_of(const lldb::SBFileSpec& file) {
-  std::array<char, 4096> path{};
-  if (file.IsValid()) file.GetPath(path.data(), path.size());
-  return path.data();
-}
 
 Error failure(const lldb::SBError& error) { return {ErrorKind::Evaluation, text_of(error.GetCString()), ""}; }
 
@@ -98,14 +90,6 @@ std::vector<std::byte> LldbProcess::read_vector_register(const std::string& name
   lldb::SBError error;
   bytes.resize(data.ReadRawData(error, 0, bytes.data(), bytes.size()));
   return bytes;
-}
-
-Instruction LldbProcess::instruction_at(Address address) {
-  lldb::SBInstruction found =
-      target_.ReadInstructions(target_.ResolveLoadAddress(address.value), 1, "att").GetInstructionAtIndex(0);
-  if (!found.IsValid()) throw Error(ErrorKind::Evaluation, "LLDB cannot read the instruction", "");
-  return {text_of(found.GetMnemonic(target_)) + " " + text_of(found.GetOperands(target_)),
-          static_cast<std::int64_t>(found.GetByteSize())};
 }
 
 }  // namespace tensorloupe::lldb_plugin

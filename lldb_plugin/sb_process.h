@@ -25,7 +25,6 @@ class LldbProcess final : public Process {
   std::uint32_t read_float_register(std::int64_t thread, const std::string& name) override;
   void write_mxcsr(std::int64_t thread, std::uint32_t value) override;
   std::vector<std::byte> read_vector_register(const std::string& name) override;
-  Instruction instruction_at(Address address) override;
 
  private:
   lldb::SBValue register_of(std::int64_t thread, const char* name);

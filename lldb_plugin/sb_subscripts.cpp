@@ -6,7 +6,7 @@
 #include <list>
 
 #include "core/base/text.h"
-#include "lldb_plugin/sb_type.h"
+#include "lldb_plugin/sb_console.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {
@@ -38,10 +38,7 @@ bool refuse(void* baton, const char** words) try {
       const std::string text =
           fmt::format("error: this command cannot index the tensor {}; use tensor-print {}\n",
                       printable(path.substr(0, at)), printable(path));
-      std::size_t written = 0;
-      lldb::SBFile errors = debugger.GetErrorFile();
-      errors.Write(reinterpret_cast<const std::uint8_t*>(text.data()), text.size(), &written);
-      errors.Flush();
+      write_to(debugger.GetErrorFile(), text);
       return true;
     }
   }

@@ -3,6 +3,7 @@
 #include <lldb/API/LLDB.h>
 
 #include "core/host/type.h"
+#include "lldb_plugin/sb_common.h"
 
 namespace tensorloupe::lldb_plugin {
 
@@ -23,8 +24,5 @@ enum class Lengths : std::uint8_t { AsNamed, Doubtful };
 
 // Null if `type` is not valid.
 TypePtr wrap_type(const lldb::SBType& type, const Origin& origin, Lengths lengths = Lengths::AsNamed);
-
-// The SB API gives null for "no text".
-inline std::string text_of(const char* text) { return text == nullptr ? "" : text; }
 
 }  // namespace tensorloupe::lldb_plugin

@@ -14,11 +14,6 @@ using lldb::SBValue;
 
 constexpr lldb::addr_t kLargestFrame = 1 << 23;
 
-bool is_frame_variable(SBValue value) {
-  const lldb::ValueType kind = value.GetValueType();
-  return kind == lldb::eValueTypeVariableLocal || kind == lldb::eValueTypeVariableArgument;
-}
-
 // The first diagnostic, without the "error: <user expression 3>:1:1: " before it.
 std::string reason_of(const lldb::SBError& error) {
   std::string text = text_of(error.GetCString());

@@ -22,8 +22,12 @@ using namespace std::chrono_literals;
 // LLDB prints a stop without the lock, and an IDE asks for its variables then.
 constexpr auto kSettlingTime = 40ms;
 
-// The API has no call that takes the lock, but LLDB holds it while it asks for a summary. No program has this
-// type.
+// The work needs two locks: the target's, and the one that keeps the process stopped. LLDB holds both while
+// it asks for a summary, so the work poses as the summary of a type that no program has.
+//
+// There is no supported way. The second lock is in no release's API. SBTarget::GetAPIMutex gives the first,
+// but not in LLDB 14 or 19, and one build must load into all. SBDebugger::HandleCommand takes the first too,
+// but it shares the interpreter with the user's commands, and may use up the process's events.
 constexpr const char* kLockType = "signed char *********";
 constexpr int kLockTypeDepth = 9;
 

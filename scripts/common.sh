@@ -9,7 +9,7 @@ python=/usr/bin/python3
 llvm=19
 product_packages=(g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libpng-dev libxxhash-dev libzip-dev
   libcpp-httplib-dev libdeflate-dev libdw-dev libeigen3-dev libelf-dev libprotozero-dev libtomlplusplus-dev
-  libutfcpp-dev nlohmann-json3-dev zlib1g-dev)
+  libutfcpp-dev libzydis-dev nlohmann-json3-dev zlib1g-dev)
 lldb_packages=("lldb-$llvm" "python3-lldb-$llvm" "liblldb-$llvm-dev")
 
 # Installs those of the named Debian packages that are missing. It never removes one to make room.

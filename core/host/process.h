@@ -21,11 +21,6 @@ struct Thread {
   bool is_stopped;  // During a hit, GDB lets the other threads run on.
 };
 
-struct Instruction {
-  std::string text;  // In AT&T syntax.
-  std::int64_t size;
-};
-
 // What a front end tells a subscriber, through `on_notice` of core/commands/entry.h.
 enum class Notice : std::uint8_t {
   CodeLoaded,        // Before any of it has run.
@@ -74,8 +69,6 @@ class Process {
 
   // Of the selected thread, such as "ymm3" or "k1". Empty if the debugger cannot read it right.
   virtual std::vector<std::byte> read_vector_register(const std::string& name) = 0;
-
-  virtual Instruction instruction_at(Address address) = 0;
 };
 
 }  // namespace tensorloupe

@@ -19,7 +19,8 @@ void require_huntable(const Program& program, const Request& request, Debugger& 
                 "in a core file, tensor-list --bad shows what is bad");
   if (program.state == Program::State::Running)
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
-  if (program.state == Program::State::Stopped && !debugger.read_register(request.is_fast ? "mxcsr" : "rax"))
+  if (program.state == Program::State::Stopped &&
+      !(request.is_fast ? FloatTraps::are_supported(debugger) : SystemV(debugger).applies()))
     throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64",
                 "use tensor-break on its functions");
 }

@@ -7,28 +7,13 @@
 namespace tensorloupe {
 namespace {
 
-class UnseenLibrary final : public OperationFinder {
+class StatelessFinder final : public OperationFinder {
  public:
-  UnseenLibrary(std::string name, std::vector<std::string> entries)
-      : name_(std::move(name)), entries_(std::move(entries)) {}
-
-  Coverage search(const LoadedCode& code) override {
-    Coverage coverage;
-    for (const std::string& entry : entries_) {
-      for (const LoadedCode::Symbol& symbol : code.symbols_starting(entry)) {
-        if (!entry.starts_with("_Z") && symbol.name != entry) continue;
-        coverage.sites.push_back(
-            unseen_site(code.place_of(symbol), without_parameters(demangled(symbol.name)),
-                        name_ + "'s operations are not followed; --fast works on any code"));
-        coverage.sites.back().use = Site::Use::UnlessFast;
-      }
-    }
-    return coverage;
-  }
+  explicit StatelessFinder(std::function<Coverage(const LoadedCode&)> search) : search_(std::move(search)) {}
+  Coverage search(const LoadedCode& code) override { return search_(code); }
 
  private:
-  std::string name_;
-  std::vector<std::string> entries_;
+  std::function<Coverage(const LoadedCode&)> search_;
 };
 
 }  // namespace
@@ -41,14 +26,43 @@ void OperationTensor::lose(Range range) {
   };
 }
 
-Site unseen_site(Range code, std::string op, std::string reason) {
-  return {code, Site::Use::Always, [op = std::move(op), reason = std::move(reason)](Tracer& tracer) {
-            if (!tracer.is_nested()) tracer.skip(op, reason);
-          }};
+std::optional<Address> Coverage::add(const LoadedCode& code, std::string_view name, Site::Use use,
+                                     Tracer::Handler handler) {
+  const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
+  if (!symbol) return std::nullopt;
+  sites.push_back({code.place_of(*symbol), use, std::move(handler)});
+  return sites.back().code.begin;
+}
+
+void Coverage::add_all(const LoadedCode& code, std::string_view prefix, Site::Use use,
+                       const Tracer::Handler& handler) {
+  for (const LoadedCode::Symbol& symbol : code.symbols_starting(prefix))
+    sites.push_back({code.place_of(symbol), use, handler});
+}
+
+std::unique_ptr<OperationFinder> stateless_finder(std::function<Coverage(const LoadedCode&)> search) {
+  return std::make_unique<StatelessFinder>(std::move(search));
+}
+
+Tracer::Handler count_as_unseen(std::string op, std::string reason) {
+  return [op = std::move(op), reason = std::move(reason)](Tracer& tracer) {
+    if (!tracer.is_nested()) tracer.skip(op, reason);
+  };
 }
 
 std::unique_ptr<OperationFinder> unseen_library(std::string name, std::vector<std::string> entries) {
-  return std::make_unique<UnseenLibrary>(std::move(name), std::move(entries));
+  const std::string reason = std::move(name) + "'s operations are not followed; --fast works on any code";
+  return stateless_finder([reason, entries = std::move(entries)](const LoadedCode& code) {
+    Coverage coverage;
+    for (const std::string& entry : entries) {
+      for (const LoadedCode::Symbol& symbol : code.symbols_starting(entry)) {
+        if (!entry.starts_with("_Z") && symbol.name != entry) continue;
+        coverage.sites.push_back({code.place_of(symbol), Site::Use::UnlessFast,
+                                  count_as_unseen(without_parameters(demangled(symbol.name)), reason)});
+      }
+    }
+    return coverage;
+  });
 }
 
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/abi/signature.h"
 #include "core/host/process.h"
 #include "core/operations/operation.h"
 #include "core/target/loaded_code.h"
@@ -15,19 +16,21 @@ class Tracer {
   virtual ~Tracer() = default;
 
   virtual Scope scope() = 0;
-  virtual std::uint64_t read_register(const std::string& name) = 0;
   virtual std::vector<StackFrame> backtrace() = 0;
+
+  // At a function's entry: one of the integer words of an argument. Positions count from 0.
+  virtual std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) = 0;
+
+  // At its return: an integer, a pointer, or the address of a result in memory.
+  virtual std::uint64_t result() = 0;
 
   // Of a Site, by its first address.
   virtual void set_enabled(Address site, bool is_enabled) = 0;
 
   // At a function's entry. The handler is dropped if the function throws.
-  virtual void on_return(Handler handler) = 0;
+  virtual void on_return(Handler handler, bool shows_inner_calls = false) = 0;
 
-  // The same, for a function whose inner calls are to be seen too.
-  virtual void on_return_around(Handler handler) = 0;
-
-  // Whether this thread is in a function for which `on_return` was called.
+  // Whether this thread is in a function for which `on_return` was called, and that hides its inner calls.
   virtual bool is_nested() = 0;
 
   // Before an operation runs, with those outputs that exist by then: it saves inputs that they overwrite.
@@ -73,6 +76,14 @@ struct Coverage {
   std::string subject;  // "PyTorch's operations". Empty if the user need not hear of it.
   std::vector<Site> sites;
   std::string blind_spot;  // What runs there, and is not seen.
+
+  // A site at the function of that name, if the module has it. Returns its first address.
+  std::optional<Address> add(const LoadedCode& code, std::string_view name, Site::Use use,
+                             Tracer::Handler handler);
+
+  // One at each function whose name starts so.
+  void add_all(const LoadedCode& code, std::string_view prefix, Site::Use use,
+               const Tracer::Handler& handler);
 };
 
 // One library's knowledge, for one process. It outlives the handlers that it makes.
@@ -86,8 +97,11 @@ class OperationFinder {
   virtual std::string node_name(const std::vector<StackFrame>& /*callers*/) const { return ""; }
 };
 
-// A function whose work is not seen. Each call counts as an operation that was not checked.
-Site unseen_site(Range code, std::string op, std::string reason);
+// For a library that needs to remember nothing.
+std::unique_ptr<OperationFinder> stateless_finder(std::function<Coverage(const LoadedCode&)> search);
+
+// For a function whose work is not seen. Each call counts as an operation that was not checked.
+Tracer::Handler count_as_unseen(std::string op, std::string reason);
 
 // For a library none of whose work is seen. It starts in functions whose symbols begin with `entries`.
 std::unique_ptr<OperationFinder> unseen_library(std::string name, std::vector<std::string> entries);

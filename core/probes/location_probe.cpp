@@ -54,7 +54,7 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
   std::int64_t item = 0;
   const bool has_other_threads =
       std::exchange(last_thread_, program.thread_id).value_or(program.thread_id) != program.thread_id ||
-      waiting_.has_other_thread(program);
+      waiting_.threads().size() > waiting_.threads().count(program.thread_id);
   try {
     const auto on_tensor = [&](const ResolvedTensor& resolved) {
       if (call != nullptr) call->require_alive(resolved);
@@ -77,11 +77,35 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
   return result;
 }
 
+void LocationProbe::select_process(const Program& program, Debugger& debugger) {
+  if (!waiting_.select_process(program.run_id)) return;
+  is_x86_64_ = SystemV(debugger).applies();
+  for (const auto& [name, kind] : kUnwindFunctions) {
+    const auto entry = is_x86_64_ || kind == Unwind::Catch ? debugger.find_function(name) : std::nullopt;
+    if (entry) waiting_.watch_unwinding(*entry, kind);
+  }
+}
+
+void LocationProbe::await_return(std::int64_t hit, const Program& program, Context& context) {
+  constexpr std::int64_t kMostWaiting = 1 << 14;
+  Memory& memory = *context.evaluator.memory();
+  auto call = std::make_unique<PendingCall>(site_.operand, context);
+  ReturnPoint point{call->call().return_address, call->call().caller_stack_pointer};
+  point.is_pushed = is_x86_64_ && point.is_on_stack(memory);
+  // Those at this depth or deeper have ended unseen, or by a tail call.
+  waiting_.unwind_to(program.thread_id, point.stack_pointer, memory, context.debugger);
+  if (waiting_.size() == kMostWaiting) {
+    throw Error(ErrorKind::Limit, fmt::format("{} calls have not returned yet", kMostWaiting),
+                "break on a line instead of --on-return");
+  }
+  waiting_.add(program.thread_id, {point, hit, std::move(call)}, context.debugger);
+}
+
 HitResult LocationProbe::enter(const Program& program, Context& context) {
   const std::int64_t hit = ++hits_;
   if (!site_.on_return) return check(hit, program, nullptr, context);
   try {
-    waiting_.add({hit, std::make_unique<PendingCall>(site_.operand, context)}, program, id, context);
+    await_return(hit, program, context);
     return {};
   } catch (const Error& error) {
     return failure(hit, error);
@@ -91,23 +115,26 @@ HitResult LocationProbe::enter(const Program& program, Context& context) {
 }
 
 HitResult LocationProbe::leave(const Program& program, Context& context) {
-  const std::optional<WaitingCalls::Waiting> ended = waiting_.arrive(program, id, context);
-  if (!ended) return {};
-
-  PendingCall& call = *ended->call;
-  call.attach(context.debugger, context.evaluator.memory());
-  Evaluator evaluator(call, context.session.settings.direct_read, context.evaluator.memory());
-  Context returned{context.session, evaluator, context.console, call};
-  return check(ended->hit, program, &call, returned);
+  for (const auto& [waiting, has_returned] :
+       waiting_.on_hit(program.thread_id, *context.evaluator.memory(), context.debugger)) {
+    if (!has_returned) continue;
+    PendingCall& call = *waiting.call;
+    call.attach(context.debugger, context.evaluator.memory());
+    Evaluator evaluator(call, context.session.settings.direct_read, context.evaluator.memory());
+    Context returned{context.session, evaluator, context.console, call};
+    return check(waiting.hit, program, &call, returned);
+  }
+  return {};
 }
 
 HitResult LocationProbe::on_hit(const Program& program, bool is_return, Context& context) {
-  if (const auto before = std::exchange(launch_id_, program.launch_id); before && before != launch_id_) {
+  if (const auto before = std::exchange(launch_id_, program.launch_id); before != launch_id_) {
     hits_ = 0;
     last_thread_.reset();
-    waiting_ = {};
-    restart();
+    waiting_ = ReturnTracker<Waiting>(id);
+    if (before) restart();
   }
+  if (site_.on_return) select_process(program, context.debugger);
   return is_return ? leave(program, context) : enter(program, context);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "core/probes/pending_call.h"
 #include "core/probes/probes.h"
-#include "core/probes/waiting_calls.h"
+#include "core/probes/return_tracker.h"
 
 namespace tensorloupe {
 
@@ -60,6 +61,14 @@ class LocationProbe : public Probe {
   std::string subject() const;
 
  private:
+  struct Waiting {
+    ReturnPoint returns_to;
+    std::int64_t hit;
+    std::unique_ptr<PendingCall> call;
+  };
+
+  void select_process(const Program& program, Debugger& debugger);
+  void await_return(std::int64_t hit, const Program& program, Context& context);
   HitResult enter(const Program& program, Context& context);
   HitResult leave(const Program& program, Context& context);
   HitResult check(std::int64_t hit, const Program& program, const PendingCall* call, Context& context);
@@ -70,7 +79,8 @@ class LocationProbe : public Probe {
   std::optional<std::uint64_t> launch_id_;
   std::int64_t hits_ = 0;
   std::optional<std::int64_t> last_thread_;
-  WaitingCalls waiting_;
+  ReturnTracker<Waiting> waiting_;
+  bool is_x86_64_ = false;
 };
 
 }  // namespace tensorloupe

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/abi/calling_convention.h"
 #include "core/operand/resolve.h"
-#include "core/probes/return_value.h"
 
 namespace tensorloupe {
 namespace {
@@ -44,7 +44,8 @@ PendingCall::PendingCall(const Operand& operand, const Context& context)
     for (const auto& [name, known] : names_) {
       if (const auto* argument = std::get_if<Variable>(&known)) arguments.push_back(*argument);
     }
-    result_address_ = hidden_result_address(*debugger_, arguments);
+    if (const auto convention = CallingConvention::of(*debugger_))
+      result_address_ = convention->result_address(arguments);
   }
 
   // A trial run asks for the other names. The tensor itself need not be readable yet.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import gdb
 
+from . import frames
 from .stops import STOPS
 from .types import REFERENCE_CODES, address_of, bare
 
@@ -84,11 +85,7 @@ def _frames_near(address: int) -> Iterator[_Frame]:
 
 @functools.lru_cache(maxsize=2 * _MAX_FRAMES)
 def _frame(_key: object, level: int) -> _Frame:
-    frame = gdb.selected_frame()
-    if frame.level() > level:
-        frame = gdb.newest_frame()
-    while frame is not None and frame.level() < level:
-        frame = frame.older()
+    frame = frames.at_level(level, gdb.selected_frame())
     if frame is None:
         return _Frame(-_MAX_STACK_BYTES, [], 0, 0)
     stack_pointer = int(frame.read_register("sp"))

@@ -26,7 +26,7 @@ class FrameTable:
             self._selected[0].switch()
             self._selected[1].select()
         else:
-            next(one for one in gdb.selected_inferior().threads() if one.ptid[1] == thread).switch()
+            switch_to(thread)
 
     def describe(self, level: int | None, types: TypeTable) -> dict[str, Any] | None:
         frame = gdb.selected_frame() if level is None else self._at(level)
@@ -81,11 +81,26 @@ class FrameTable:
 
     def _at(self, level: int) -> gdb.Frame | None:
         """The core asks for one level after the other."""
-        frame = self._last if self._last is not None and self._last.level() <= level else gdb.newest_frame()
-        while frame is not None and frame.level() < level:
-            frame = frame.older()
-        self._last = frame
-        return frame
+        self._last = at_level(level, self._last)
+        return self._last
+
+
+def selected() -> gdb.Frame | None:
+    try:
+        return gdb.selected_frame()
+    except gdb.error:
+        return None
+
+
+def at_level(level: int, near: gdb.Frame | None) -> gdb.Frame | None:
+    frame = near if near is not None and near.level() <= level else gdb.newest_frame()
+    while frame is not None and frame.level() < level:
+        frame = frame.older()
+    return frame
+
+
+def switch_to(thread: int) -> None:
+    next(one for one in gdb.selected_inferior().threads() if one.ptid[1] == thread).switch()
 
 
 def _is_variable(symbol: gdb.Symbol) -> bool:

@@ -38,11 +38,12 @@ class Host:
         self._types = types or TypeTable()
         self._frames = frames.FrameTable()
 
-    def answer(self, question: dict[str, Any]) -> Any:
-        operation = question.pop("op")
+    def answer(self, question: list[Any]) -> Any:
+        """A question is the name of a method, and then its arguments."""
+        operation, *arguments = question
         prefix = operation.partition("_")[0]
         owner = self._types if prefix == "type" else _OWNERS.get(prefix, self)
-        return getattr(owner, operation)(**question)
+        return getattr(owner, operation)(*arguments)
 
     def read(self, address: int, destination: int, size: int) -> int:
         """Returns how many bytes came before the first fault."""

@@ -113,17 +113,12 @@ def _in_vector_register(frame: gdb.Frame, number: int, offset: int, size: int) -
         return []
     name = f"{'x' if size <= 16 else 'y' if size <= 32 else 'z'}mm{number}"
     _refuse_if_in_doubt(name)
-    if (area := xsave.misread_area()) is not None:
-        data = list(xsave.register_in(area, name))
-    else:
-        try:
-            register = frame.read_register(name)
-            lanes = register[f"v{register.type.sizeof}_int8"]
-            data = [int(lanes[i]) % 256 for i in range(size)]
-        except (ValueError, gdb.error):
-            raise gdb.GdbError(
-                f"it is in ${name}, which this target does not give; stop where the value is in memory"
-            ) from None
+    try:
+        data = list(xsave.read(name, frame))
+    except (ValueError, gdb.error):
+        raise gdb.GdbError(
+            f"it is in ${name}, which this target does not give; stop where the value is in memory"
+        ) from None
     if size > 16 and not any(data[16:size]) and _follows_vzeroupper(frame):
         return [Correction(offset, size, None)]
     # GDB is right about these, and may then compute with them.

@@ -36,7 +36,7 @@ def _selected(thread_id: int) -> Iterator[None]:
         yield
         return
     frame = gdb.selected_frame()
-    next(one for one in gdb.selected_inferior().threads() if one.ptid[1] == thread_id).switch()
+    frames.switch_to(thread_id)
     try:
         yield
     finally:
@@ -123,23 +123,10 @@ class Process:
                     raise
 
     def process_vector_register(self, name: str) -> list[int]:
-        if (area := xsave.misread_area()) is not None:
-            return list(xsave.register_in(area, name))
         try:
-            value = gdb.newest_frame().read_register(name)
+            return [] if xsave.is_in_doubt(name) else list(xsave.read(name, gdb.newest_frame()))
         except ValueError:
             return []
-        size = value.type.sizeof
-        if xsave.is_in_doubt(name):
-            return []
-        if name.startswith("k"):
-            return list((int(value) % 256**size).to_bytes(size, "little"))
-        return [int(value[f"v{size}_int8"][i]) % 256 for i in range(size)]
-
-    def process_instruction(self, address: int) -> tuple[str, int]:
-        with gdb.with_parameter("disassembly-flavor", "att"):
-            (found,) = gdb.newest_frame().architecture().disassemble(address)
-        return found["asm"], found["length"]
 
 
 PROCESS = Process()

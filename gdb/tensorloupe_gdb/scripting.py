@@ -6,6 +6,7 @@ import ctypes
 
 import gdb
 
+from . import frames
 from .core import Core
 from .hits import HitHost
 
@@ -45,8 +46,4 @@ def array_for_script(line: str, frame: gdb.Frame | None) -> tuple[bool, str | by
     return _call({"op": "array", "line": line}, frame)
 
 
-def frame_for_script() -> gdb.Frame | None:
-    try:
-        return gdb.selected_frame()
-    except gdb.error:
-        return None
+frame_for_script = frames.selected

@@ -17,7 +17,7 @@ _NAME = re.compile(r"(?<![\w.$])(?<!->)(?<!::)[A-Za-z_]\w*")
 
 def corrections_of_expression(expression: str) -> list[Correction]:
     """Raises if GDB would compute with a variable that it misreads."""
-    frame = _selected_frame()
+    frame = frames.selected()
     if frame is None:
         return []
     names = set(_NAME.findall(expression))
@@ -37,7 +37,7 @@ def corrections_of_expression(expression: str) -> list[Correction]:
 
 def corrections_of_value(value: gdb.Value) -> list[Correction]:
     """A gdb.Value does not know its variable, so this looks for one that GDB reads alike."""
-    frame = _selected_frame()
+    frame = frames.selected()
     address = address_of(value)
     if frame is None or (address is not None and not is_caller(frame)):
         return []
@@ -57,13 +57,6 @@ def corrections_of_value(value: gdb.Value) -> list[Correction]:
             raise error
         return found if is_same_type else [Correction(0, value.type.sizeof, None)]
     return []
-
-
-def _selected_frame() -> gdb.Frame | None:
-    try:
-        return gdb.selected_frame()
-    except gdb.error:
-        return None
 
 
 def describe(

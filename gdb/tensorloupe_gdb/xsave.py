@@ -48,7 +48,18 @@ def is_in_doubt(name: str) -> bool:
     )
 
 
-def register_in(area: bytes, name: str) -> bytes:
+def read(name: str, frame: gdb.Frame) -> bytes:
+    """A vector or a mask register. Raises ValueError or gdb.error if the target does not give it."""
+    if (area := misread_area()) is not None:
+        return _register_in(area, name)
+    value = frame.read_register(name)
+    size = value.type.sizeof
+    if name.startswith("k"):
+        return bytes((int(value) % 256**size).to_bytes(size, "little"))
+    return bytes(int(value[f"v{size}_int8"][i]) % 256 for i in range(size))
+
+
+def _register_in(area: bytes, name: str) -> bytes:
     def part(component: int, start: int, size: int, number: int) -> bytes:
         is_in_use = area[_IN_USE] >> component & 1
         return area[start + size * number :][:size] if is_in_use else bytes(size)
@@ -73,7 +84,7 @@ def corrected(expression: str) -> str:
         if area is None:
             return found[0]
         type_ = gdb.newest_frame().read_register(name).type
-        gdb.set_convenience_variable(f"_tensorloupe_{name}", gdb.Value(register_in(area, name), type_))
+        gdb.set_convenience_variable(f"_tensorloupe_{name}", gdb.Value(_register_in(area, name), type_))
         return f"$_tensorloupe_{name}"
 
     return re.sub(r"\$([xyz]mm(?:[12]?\d|3[01])|k[0-7])\b", replace, expression)

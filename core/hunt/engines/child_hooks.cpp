@@ -11,7 +11,7 @@ void count_child(const std::optional<std::string>& name, Tracer& tracer) {
 
 Tracer::Handler after_fork(bool is_vfork) {
   return as_handler([is_vfork](RuntimeTracer& tracer) {
-    const auto child = static_cast<std::int32_t>(tracer.read_register("rax"));
+    const auto child = static_cast<std::int32_t>(tracer.result());
     if (child > 0) count_child(tracer.local_pid() ? work_in_child(child, is_vfork) : "a child", tracer);
   });
 }
@@ -24,14 +24,14 @@ void on_spawn(RuntimeTracer& tracer) {
   std::optional<std::string> name = "a child";
   attempt([&] {
     std::vector<std::string> words;
-    const Address list{tracer.read_register("r8")};
+    const Address list{tracer.argument(4)};
     for (std::int64_t i = 0; i < kMostWords && !memory.read_pointer(list + (8 * i)).is_null(); ++i)
       words.push_back(memory.read_text(memory.read_pointer(list + (8 * i)), kMostBytes));
-    name = work_in_command(memory.read_text(Address{tracer.read_register("rsi")}, kMostBytes), words);
+    name = work_in_command(memory.read_text(Address{tracer.argument(1)}, kMostBytes), words);
   });
   if (!name) return;
   tracer.on_return([name](Tracer& after) {
-    if (static_cast<std::int32_t>(after.read_register("rax")) == 0) count_child(name, after);
+    if (static_cast<std::int32_t>(after.result()) == 0) count_child(name, after);
   });
 }
 
@@ -40,7 +40,7 @@ void on_spawn(RuntimeTracer& tracer) {
 std::vector<RuntimeHook> child_hooks(const RuntimeHandler& before_fork) {
   const auto on_fork = [before_fork](RuntimeTracer& tracer) {
     before_fork(tracer);
-    tracer.await(after_fork(false), true);
+    tracer.await({.handler = after_fork(false), .unmasks = true});
   };
   return {{{"_Fork", "fork"}, on_fork},
           {{"vfork"}, [](RuntimeTracer& tracer) { tracer.on_return(after_fork(true)); }},

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/abi/calling_convention.h"
 #include "core/base/text.h"
 #include "core/hunt/engines/stop.h"
 #include "core/hunt/engines/task_status.h"
@@ -24,9 +25,14 @@ std::uint32_t register_of(std::int64_t thread, const std::string& name, Debugger
   return debugger.process()->read_float_register(thread, name);
 }
 
-std::int32_t integer_in(const std::string& name, Tracer& tracer) {
-  return static_cast<std::int32_t>(tracer.read_register(name));
+// Returns it as it was.
+std::uint32_t change_mxcsr(std::int64_t thread, std::uint32_t set, std::uint32_t clear, Debugger& debugger) {
+  const std::uint32_t control = register_of(thread, "mxcsr", debugger);
+  debugger.process()->write_mxcsr(thread, (control | set) & ~clear);
+  return control;
 }
+
+Address site_of(RuntimeTracer& tracer) { return program_counter(tracer.stop().context.debugger); }
 
 // Absent for a bad pointer, which is the program's to find out.
 std::optional<std::uint64_t> word_at(Address address, Stop& stop) {
@@ -37,11 +43,10 @@ std::optional<std::uint64_t> word_at(Address address, Stop& stop) {
 
 }  // namespace
 
-FloatControl::FloatControl(Calls& calls, Judge& judge, RuntimeTracer& tracer)
-    : calls_(calls),
+FloatControl::FloatControl(Sites& sites, Judge& judge, RuntimeTracer& tracer)
+    : sites_(sites),
       judge_(judge),
-      bits_(register_of(tracer.stop().program.thread_id, "mxcsr", tracer.stop().context.debugger) &
-            kTrapMasks) {
+      bits_(register_of(tracer.stop().thread, "mxcsr", tracer.stop().context.debugger) & kTrapMasks) {
   for (const Thread& thread : tracer.stop().context.debugger.process()->threads()) {
     if (thread.is_stopped) start_thread(thread.id, tracer);
     if (!thread.is_stopped) skip_thread(thread.id, "a thread was running as the traps were set");
@@ -49,9 +54,7 @@ FloatControl::FloatControl(Calls& calls, Judge& judge, RuntimeTracer& tracer)
 }
 
 std::vector<RuntimeHook> FloatControl::hooks() {
-  const auto call = [this](void (FloatControl::*handler)(RuntimeTracer&)) {
-    return [this, handler](RuntimeTracer& tracer) { (this->*handler)(tracer); };
-  };
+  const auto call = [this](auto handler) { return std::bind_front(handler, this); };
   return {{{"pthread_sigmask", "sigprocmask"}, call(&FloatControl::on_signal_mask)},
           {{"sigaction"}, call(&FloatControl::on_signal_action)},
           {{"pthread_create"}, call(&FloatControl::on_new_thread)},
@@ -67,14 +70,13 @@ std::uint32_t FloatControl::own_masks(std::int64_t thread, Debugger& debugger) c
 }
 
 void FloatControl::mask(std::int64_t thread, Debugger& debugger) {
-  debugger.process()->write_mxcsr(thread,
-                                  register_of(thread, "mxcsr", debugger) | own_masks(thread, debugger));
+  change_mxcsr(thread, own_masks(thread, debugger), 0, debugger);
   threads_[thread].is_masked = true;
 }
 
 void FloatControl::unmask(std::int64_t thread, Debugger& debugger) {
   if (is_restored_ || threads_[thread].paused_flags) return;
-  debugger.process()->write_mxcsr(thread, register_of(thread, "mxcsr", debugger) & ~bits_);
+  change_mxcsr(thread, 0, bits_, debugger);
   threads_[thread].is_masked = false;
 }
 
@@ -82,7 +84,7 @@ void FloatControl::restore(Debugger& debugger) {
   for (const Thread& thread : debugger.process()->threads()) {
     mask(thread.id, debugger);
     if (const auto flags = std::exchange(threads_[thread.id].paused_flags, std::nullopt))
-      debugger.process()->write_mxcsr(thread.id, register_of(thread.id, "mxcsr", debugger) | *flags);
+      change_mxcsr(thread.id, *flags, 0, debugger);
   }
   is_restored_ = true;
 }
@@ -93,7 +95,7 @@ void FloatControl::note_trap(std::int64_t thread) {
 }
 
 void FloatControl::on_code_loaded(Stop& stop) {
-  calls_.set_enabled(std::exchange(resting_site_, {}), true, stop.context.debugger);
+  sites_.set_enabled(std::exchange(disabled_site_, {}), true, stop.context.debugger);
   check_remote_masks(stop);
 }
 
@@ -101,8 +103,8 @@ void FloatControl::on_code_loaded(Stop& stop) {
 // moves.
 void FloatControl::check_remote_masks(Stop& stop) {
   if (stop.program.local_pid || has_trapped_ || is_restored_ || bits_ == 0) return;
-  if (!threads_[stop.program.thread_id].is_masked &&
-      (register_of(stop.program.thread_id, "mxcsr", stop.context.debugger) & bits_) == bits_)
+  if (!threads_[stop.thread].is_masked &&
+      (register_of(stop.thread, "mxcsr", stop.context.debugger) & bits_) == bits_)
     judge_.add_blind_spot(
         "the traps are off, so nothing is checked; gdbserver before 14 cannot set them on a CPU with AMX");
 }
@@ -129,17 +131,13 @@ void FloatControl::follow_signal_state(std::int64_t thread, RuntimeTracer& trace
     return unmask(thread, debugger);
   }
   mask(thread, debugger);
-  const std::uint32_t control = register_of(thread, "mxcsr", debugger);
-  state.paused_flags = control & kTrapFlags;
-  debugger.process()->write_mxcsr(thread, control & ~kTrapFlags);
+  state.paused_flags = change_mxcsr(thread, 0, kTrapFlags, debugger) & kTrapFlags;
 }
 
 void FloatControl::end_pause(std::int64_t thread, Stop& stop) {
   const std::optional<std::uint32_t> flags = std::exchange(threads_[thread].paused_flags, std::nullopt);
-  if (!flags) return;
-  const std::uint32_t control = register_of(thread, "mxcsr", stop.context.debugger);
-  if ((control & kTrapFlags) != 0) skip_thread(thread, kPaused);
-  stop.context.debugger.process()->write_mxcsr(thread, control | *flags);
+  if (flags && (change_mxcsr(thread, *flags, 0, stop.context.debugger) & kTrapFlags) != 0)
+    skip_thread(thread, kPaused);
 }
 
 // It has its creator's masks, which may have been on at that moment.
@@ -152,25 +150,25 @@ void FloatControl::start_thread(std::int64_t thread, RuntimeTracer& tracer) {
 
 void FloatControl::stop_at(Address function, RuntimeHandler handler, RuntimeTracer& tracer) {
   if (!word_at(function, tracer.stop())) return;
-  calls_.add_site({{function, 1}, Site::Use::OnRequest, as_handler(std::move(handler))}, Calls::kNoModule,
-                  true, tracer.stop().context.debugger);
+  sites_.add({{function, 1}, Site::Use::OnRequest, as_handler(std::move(handler))}, Sites::kNoModule, true,
+             tracer.stop().context.debugger);
   tracer.set_enabled(function, true);
 }
 
 // Then it gets no more breakpoints, as each costs a millisecond.
 bool FloatControl::is_too_frequent(RuntimeTracer& tracer) {
   constexpr std::int64_t kMostHits = 256;
-  const Address site{tracer.read_register("pc")};
+  const Address site = site_of(tracer);
   if (++hits_[site] < kMostHits) return false;
   tracer.set_enabled(site, false);
   return true;
 }
 
 void FloatControl::on_signal_mask(RuntimeTracer& tracer) {
-  const std::int64_t thread = tracer.stop().program.thread_id;
-  const std::int32_t how = integer_in("rdi", tracer);
-  const std::optional<std::uint64_t> set = word_at(Address{tracer.read_register("rsi")}, tracer.stop());
-  const Address old_set{tracer.read_register("rdx")};
+  const std::int64_t thread = tracer.stop().thread;
+  const auto how = static_cast<std::int32_t>(tracer.argument(0));
+  const std::optional<std::uint64_t> set = word_at(Address{tracer.argument(1)}, tracer.stop());
+  const Address old_set{tracer.argument(2)};
   const ThreadState& state = threads_[thread];
   const bool has_bit = (set.value_or(0) & kSignalBit) != 0;
   const bool unblocks = set && (how == kSetMask ? !has_bit : how == kUnblock && has_bit);
@@ -178,7 +176,7 @@ void FloatControl::on_signal_mask(RuntimeTracer& tracer) {
   if (!had_lost_block && !(state.blocks_signal ? unblocks : has_bit) && !state.paused_flags) return;
   const auto on_return = [this, thread, old_set, had_lost_block,
                           is_set = unblocks || has_bit](RuntimeTracer& after) {
-    if (integer_in("rax", after) != 0) return;
+    if (static_cast<std::int32_t>(after.result()) != 0) return;
     if (const auto old = had_lost_block ? word_at(old_set, after.stop()) : std::nullopt) {
       const std::array low{static_cast<std::byte>(*old | kSignalBit)};
       after.stop().program.memory->write(old_set, low);
@@ -190,14 +188,14 @@ void FloatControl::on_signal_mask(RuntimeTracer& tracer) {
 }
 
 void FloatControl::on_signal_action(RuntimeTracer& tracer) {
-  const std::optional<std::uint64_t> handler = word_at(Address{tracer.read_register("rsi")}, tracer.stop());
-  const std::int32_t number = integer_in("rdi", tracer);
+  const std::optional<std::uint64_t> handler = word_at(Address{tracer.argument(1)}, tracer.stop());
+  const auto number = static_cast<std::int32_t>(tracer.argument(0));
   // As it starts, CPython asks for each signal's action, and LLDB takes half a second for each of those hits.
   // No handler that could compute comes before the next library.
-  if (!handler && number == 1 && !std::exchange(has_seen_survey_, true) &&
+  if (!handler && number == 1 && !std::exchange(has_seen_action_query_, true) &&
       !tracer.stop().python_frames().empty()) {
-    resting_site_ = Address{tracer.read_register("pc")};
-    tracer.set_enabled(resting_site_, false);
+    disabled_site_ = site_of(tracer);
+    tracer.set_enabled(disabled_site_, false);
   }
   if (!handler) return;
   stop_at(Address{*handler}, [this](RuntimeTracer& entered) { on_handler(entered); }, tracer);
@@ -215,14 +213,13 @@ void FloatControl::on_signal_action(RuntimeTracer& tracer) {
 // Linux gives a handler a new mxcsr, and puts the old one back after it.
 void FloatControl::on_handler(RuntimeTracer& tracer) {
   Stop& stop = tracer.stop();
-  const std::int64_t thread = stop.program.thread_id;
+  const std::int64_t thread = stop.thread;
   if (is_too_frequent(tracer)) {
-    judge_.skip(stop.scope.symbols->symbol_at(Address{tracer.read_register("pc")}).value_or("a handler"),
+    judge_.skip(stop.scope.symbols->symbol_at(site_of(tracer)).value_or("a handler"),
                 "a signal handler runs so often that it now does so without traps");
   }
   if (!must_pause(thread, tracer)) {
-    stop.context.debugger.process()->write_mxcsr(
-        thread, register_of(thread, "mxcsr", stop.context.debugger) & ~bits_);
+    change_mxcsr(thread, 0, bits_, stop.context.debugger);
     return;
   }
   // A jump out of it restores the signal mask, and so ends the pause.
@@ -236,11 +233,11 @@ void FloatControl::on_handler(RuntimeTracer& tracer) {
 
 // The program wants no signal, and gets none from our traps.
 void FloatControl::on_environment(RuntimeTracer& tracer) {
-  if (threads_[tracer.stop().program.thread_id].is_masked) return;
+  if (threads_[tracer.stop().thread].is_masked) return;
   const bool is_last = is_too_frequent(tracer);
   tracer.on_return(as_handler([this, is_last](RuntimeTracer& after) {
     Stop& stop = after.stop();
-    const std::int64_t thread = stop.program.thread_id;
+    const std::int64_t thread = stop.thread;
     if (is_last && (register_of(thread, "mxcsr", stop.context.debugger) & bits_) != 0)
       skip_thread(thread, "the program masks the traps so often that they now stay off there");
     unmask(thread, stop.context.debugger);
@@ -248,27 +245,27 @@ void FloatControl::on_environment(RuntimeTracer& tracer) {
 }
 
 void FloatControl::on_new_thread(RuntimeTracer& tracer) {
-  const Address function{tracer.read_register("rdx")};
-  if (threads_[tracer.stop().program.thread_id].has_lost_block)
-    heirs_of_lost_block_.emplace(function, tracer.read_register("rcx"));
+  const Address function{tracer.argument(2)};
+  if (threads_[tracer.stop().thread].has_lost_block)
+    starts_with_lost_block_.emplace(function, tracer.argument(3));
   stop_at(function, [this](RuntimeTracer& started) { on_thread_start(started); }, tracer);
 }
 
 // The program may call that function in a thread that runs already.
 void FloatControl::on_thread_start(RuntimeTracer& tracer) {
-  const std::int64_t thread = tracer.stop().program.thread_id;
+  const std::int64_t thread = tracer.stop().thread;
   if (const auto known = threads_.find(thread); known != threads_.end() && !known->second.has_ended) {
     is_too_frequent(tracer);
     return;
   }
   start_thread(thread, tracer);
-  if (heirs_of_lost_block_.extract({Address{tracer.read_register("pc")}, tracer.read_register("rdi")}))
+  if (starts_with_lost_block_.extract({site_of(tracer), tracer.argument(0)}))
     threads_[thread].has_lost_block = threads_[thread].blocks_signal = true;
 }
 
 void FloatControl::on_thread_end(RuntimeTracer& tracer) {
   Stop& stop = tracer.stop();
-  const std::int64_t thread = stop.program.thread_id;
+  const std::int64_t thread = stop.thread;
   ThreadState& state = threads_[thread];
   if (std::exchange(state.has_ended, true)) return;
   const std::uint32_t control = register_of(thread, "mxcsr", stop.context.debugger);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "core/hunt/engines/runtime_hooks.h"
+#include "core/hunt/engines/sites.h"
 
 namespace tensorloupe::hunt {
 
@@ -23,7 +26,7 @@ constexpr std::uint32_t unwanted_traps(std::uint32_t x87_control) {
 class FloatControl {
  public:
   // Unmasks them in every thread.
-  FloatControl(Calls& calls, Judge& judge, RuntimeTracer& tracer);
+  FloatControl(Sites& sites, Judge& judge, RuntimeTracer& tracer);
 
   std::vector<RuntimeHook> hooks();
 
@@ -72,7 +75,7 @@ class FloatControl {
     std::optional<std::uint32_t> paused_flags;
   };
 
-  Calls& calls_;
+  Sites& sites_;
   Judge& judge_;
   std::uint32_t bits_;  // Those that the program had masked.
   bool is_restored_ = false;
@@ -80,11 +83,11 @@ class FloatControl {
   std::map<std::int64_t, ThreadState> threads_;
   std::map<Address, std::int64_t> hits_;
   Address breakpoint_handler_;
-  bool has_seen_survey_ = false;
-  Address resting_site_;  // Disabled until code is loaded.
+  bool has_seen_action_query_ = false;
+  Address disabled_site_;  // Until code is loaded.
 
-  // The function and the argument of each thread that is yet to start.
-  std::multiset<std::pair<Address, std::uint64_t>> heirs_of_lost_block_;
+  // The function and the argument of each thread that is yet to start, and whose creator had lost its block.
+  std::multiset<std::pair<Address, std::uint64_t>> starts_with_lost_block_;
 };
 
 }  // namespace tensorloupe::hunt

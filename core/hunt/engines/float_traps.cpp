@@ -43,10 +43,10 @@ std::vector<RuntimeHook> FloatTraps::hooks() {
 void FloatTraps::on_raise(RuntimeTracer& tracer) {
   constexpr std::uint64_t kOverflow = 8;
   Stop& stop = tracer.stop();
-  if ((tracer.read_register("rdi") & kOverflow) == 0 || is_importing_library(stop)) return;
+  if ((tracer.argument(0) & kOverflow) == 0 || is_importing_library(stop)) return;
   std::vector<StackFrame> frames = stop.backtrace();
   if (frames.size() < 2 || tracer.is_nested() ||
-      await_operation(stop.program.thread_id, frames, false, stop.context.debugger))
+      await_operation(stop.thread, frames, false, stop.context.debugger))
     return;
   frames.erase(frames.begin());
   report("", std::nullopt, std::move(frames), stop);
@@ -76,13 +76,12 @@ void FloatTraps::mask_until_return(const std::vector<StackFrame>& frames, std::s
     return frames[i].stack_pointer != frames[i - 1].stack_pointer;
   };
   while (level < frames.size() && !is_callee(level)) ++level;
-  const Address slot = level < frames.size() ? frames[level].stack_pointer + -kWord : Address{};
-  Memory& memory = *stop.scope.memory;
   // A breakpoint at an address that the unwinder has only guessed could corrupt the code.
-  if (level < frames.size() && !frames[level].module.empty() && !memory.probe_ends({slot, kWord}) &&
-      memory.read_pointer(slot) == frames[level].pc)
-    return calls_.await(stop.program.thread_id, {slot, frames[level].pc, nullptr, true, true},
-                        stop.context.debugger);
+  if (level < frames.size() && !frames[level].module.empty()) {
+    if (const ReturnPoint point{frames[level].pc, frames[level].stack_pointer};
+        point.is_on_stack(*stop.scope.memory))
+      return calls_.add(stop.thread, {.returns_to = point, .unmasks = true}, stop.context.debugger);
+  }
   judge_.add_blind_spot(
       "a thread trapped in code whose caller cannot be found, and has run without traps since");
 }
@@ -97,13 +96,11 @@ void FloatTraps::mask_until_work_is_done(const std::vector<StackFrame>& frames, 
 bool FloatTraps::await_operation(std::int64_t thread, const std::vector<StackFrame>& frames, bool has_trapped,
                                  Debugger& debugger) {
   for (std::size_t level = frames.size(); level-- > 1;) {
-    const Site* const site = calls_.site_around(frames[level - 1].pc);
+    const Site* const site = sites_.around(frames[level - 1].pc);
     if (site == nullptr || !site->on_late_return || frames[level - 1].is_inlined) continue;
-    calls_.await(
-        thread,
-        {frames[level].stack_pointer + -kWord, frames[level].pc, site->on_late_return, true, has_trapped},
-        debugger);
-    calls_.set_enabled(site->code.begin, true, debugger);
+    calls_.add(thread, {{frames[level].pc, frames[level].stack_pointer}, site->on_late_return, has_trapped},
+               debugger);
+    sites_.set_enabled(site->code.begin, true, debugger);
     return true;
   }
   return false;
@@ -114,7 +111,7 @@ bool FloatTraps::await_other_threads(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   bool has_found = false;
   for (const Thread& thread : debugger.process()->threads()) {
-    if (thread.id == stop.program.thread_id) continue;
+    if (thread.id == stop.thread) continue;
     const std::vector<StackFrame> frames = backtrace_of(thread.id, debugger);
     if (await_operation(thread.id, frames, false, debugger) || await_caller(thread.id, frames, stop))
       has_found = true;
@@ -125,16 +122,16 @@ bool FloatTraps::await_other_threads(Stop& stop) {
 bool FloatTraps::await_caller(std::int64_t thread, const std::vector<StackFrame>& frames, Stop& stop) {
   if (frames.empty() || !is_cut_short(frames)) return false;
   Debugger& debugger = stop.context.debugger;
-  const std::vector<Calls::Awaited> guesses =
+  const std::vector<AwaitedCall> guesses =
       guesses_.above(frames.front(), *stop.scope.memory, *debugger.process());
-  for (const Calls::Awaited& guess : guesses) calls_.await(thread, guess, debugger);
+  for (const AwaitedCall& guess : guesses) calls_.add(thread, guess, debugger);
   return !guesses.empty();
 }
 
 void FloatTraps::on_caller_found(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
-  const std::int64_t thread = stop.program.thread_id;
-  calls_.drop_guesses(thread, debugger);
+  const std::int64_t thread = stop.thread;
+  calls_.cancel(thread, [](const AwaitedCall& call) { return call.is_guess; }, debugger);
   control_.mask(thread, debugger);
   const std::vector<StackFrame> frames = stop.backtrace();
   if (frames.empty() || await_operation(thread, frames, true, debugger) || await_caller(thread, frames, stop))
@@ -186,22 +183,21 @@ void FloatTraps::judge_instruction(const Instruction& instruction, const std::ve
     return mask_until_return(frames, 1, stop);
   }
   mask_for_instruction(instruction, stop);
-  const TrapAnalysis analysis = analyse_trap(instruction, top.pc, stop.context.debugger, *stop.scope.memory);
+  Debugger& debugger = stop.context.debugger;
+  const TrapAnalysis analysis =
+      instruction.analyse({std::bind_front(&Debugger::read_register, &debugger),
+                           std::bind_front(&Process::read_vector_register, debugger.process())},
+                          *stop.scope.memory);
   const bool inherits =
       analysis.lane && judge_.finding_count() != 0 &&
       std::ranges::any_of(analysis.lane->operands, [](double value) { return std::isinf(value); });
-  if (analysis.is_harmless || inherits) return;
-  std::string text = instruction.text.substr(0, instruction.text.find('#'));
-  std::ranges::replace(text, '\t', ' ');
-  report(std::string(trim(text)), analysis.lane, frames, stop);
+  if (!analysis.is_harmless && !inherits) report(instruction.text(), analysis.lane, frames, stop);
 }
 
 void FloatTraps::mask_for_instruction(const Instruction& instruction, Stop& stop) {
   Debugger& debugger = stop.context.debugger;
-  const auto address_in = [&](const char* name) { return Address{debugger.read_register(name).value_or(0)}; };
-  calls_.await(stop.program.thread_id,
-               {address_in("sp") + -kWord, address_in("pc") + instruction.size, nullptr, false, true},
-               debugger);
+  const ReturnPoint next{instruction.next(), stack_pointer(debugger), false};
+  calls_.add(stop.thread, {.returns_to = next, .unmasks = true}, debugger);
 }
 
 // Masks the thread's traps, if the signal comes from one of ours. Returns whether that is still to be judged.
@@ -213,11 +209,11 @@ bool FloatTraps::take_trap(const Instruction& instruction, Stop& stop) {
   constexpr std::uint32_t kAllMasks = 0x1f80;
   Debugger& debugger = stop.context.debugger;
   Process& process = *debugger.process();
-  const std::int64_t thread = stop.program.thread_id;
+  const std::int64_t thread = stop.thread;
   const std::uint32_t control = process.read_float_register(thread, "mxcsr");
   const std::uint32_t ours = control_.own_masks(thread, debugger);
-  const bool is_trap = is_vector_instruction(instruction) &&
-                       process.signal_code().value_or(kFirstFloatCode) >= kFirstFloatCode;
+  const bool is_trap =
+      instruction.is_vector() && process.signal_code().value_or(kFirstFloatCode) >= kFirstFloatCode;
   const bool may_be_programs = (~control & ~ours & control << kFlagShift & kAllMasks) != 0;
   const bool is_programs = !is_trap || (may_be_programs && (control & ours) == ours);
   process.pass_signal(is_programs);
@@ -238,12 +234,12 @@ bool FloatTraps::take_trap(const Instruction& instruction, Stop& stop) {
 void FloatTraps::on_signal(Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   Process& process = *debugger.process();
-  const std::int64_t thread = stop.program.thread_id;
-  const Address place{debugger.read_register("pc").value_or(0)};
-  const Instruction instruction = process.instruction_at(place);
+  const std::int64_t thread = stop.thread;
+  const Address place = program_counter(debugger);
+  const Instruction instruction(place, *stop.program.memory);
   if (!take_trap(instruction, stop)) return;
-  if (Calls::Awaited* const call = calls_.has_handler(thread) ? calls_.outermost(thread) : nullptr) {
-    call->unmasks = true;
+  if (calls_.has_handler(thread)) {
+    calls_.calls_of(thread).front().unmasks = true;
     return;
   }
   if (is_importing_library(stop)) {

@@ -14,8 +14,10 @@ namespace tensorloupe::hunt {
 class FloatTraps {
  public:
   // Unmasks them in every thread.
-  FloatTraps(Calls& calls, Judge& judge, RuntimeTracer& tracer)
-      : calls_(calls), judge_(judge), control_(calls, judge, tracer) {}
+  FloatTraps(Sites& sites, AwaitedCalls& calls, Judge& judge, RuntimeTracer& tracer)
+      : sites_(sites), calls_(calls), judge_(judge), control_(sites, judge, tracer) {}
+
+  static bool are_supported(Debugger& debugger) { return debugger.read_register("mxcsr").has_value(); }
 
   FloatControl& control() { return control_; }
   std::vector<RuntimeHook> hooks();
@@ -48,7 +50,8 @@ class FloatTraps {
   void report(const std::string& instruction, const std::optional<BadLane>& lane,
               std::vector<StackFrame> frames, Stop& stop);
 
-  Calls& calls_;
+  Sites& sites_;
+  AwaitedCalls& calls_;
   Judge& judge_;
   FloatControl control_;
   std::set<std::string> checked_modules_;  // All of whose operations are checked anyway.

@@ -10,27 +10,6 @@
 #include "core/target/local_process.h"
 
 namespace tensorloupe::hunt {
-namespace {
-
-template <class Key, class Result, class Find>
-Result cached(std::map<Key, Result>& known, const Key& key, const Find& find) {
-  const auto found = known.find(key);
-  return found != known.end() ? found->second : known[key] = find();
-}
-
-}  // namespace
-
-TypePtr FollowedProcess::SymbolCache::find_type(const std::string& name) {
-  return cached(types_, name, [&] { return debugger->find_type(name); });
-}
-
-std::optional<Address> FollowedProcess::SymbolCache::find_symbol(const std::string& name) {
-  return cached(addresses_, name, [&] { return debugger->find_symbol(name); });
-}
-
-std::optional<std::string> FollowedProcess::SymbolCache::symbol_at(Address address) {
-  return cached(names_, address, [&] { return debugger->symbol_at(address); });
-}
 
 class FollowedProcess::StopTracer final : public RuntimeTracer {
  public:
@@ -39,28 +18,30 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
 
   Scope scope() override { return stop_.scope; }
 
-  std::uint64_t read_register(const std::string& name) override {
-    const std::optional<std::uint64_t> value =
-        cached(registers_, name, [&] { return debugger_.read_register(name); });
-    if (!value) throw Error(ErrorKind::Unsupported, "the debugger has no register " + name, "hunt on x86-64");
-    return *value;
+  std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
+    return convention_.argument(position, signature, word, *stop_.scope.memory);
   }
+  std::uint64_t result() override { return convention_.integer_result(); }
 
   std::vector<StackFrame> backtrace() override { return stop_.backtrace(); }
   void set_enabled(Address site, bool is_enabled) override {
-    owner_.calls_.set_enabled(site, is_enabled, debugger_);
+    owner_.sites_.set_enabled(site, is_enabled, debugger_);
   }
 
-  void on_return(Handler handler) override { await(std::move(handler), false); }
+  void on_return(Handler handler, bool shows_inner_calls) override {
+    await({.handler = std::move(handler), .shows_inner_calls = shows_inner_calls});
+  }
 
-  void on_return_around(Handler handler) override {
-    await_call({.handler = std::move(handler), .is_around = true});
+  void await(AwaitedCall call) override {
+    call.returns_to = convention_.return_point(*stop_.scope.memory);
+    owner_.calls_.add(stop_.thread, std::move(call), debugger_);
   }
 
   bool is_nested() override {
-    const std::int64_t thread = stop_.program.thread_id;
+    const std::int64_t thread = stop_.thread;
     if (owner_.calls_.has_handler(thread))
-      owner_.end_calls(Address{read_register("sp")}, std::nullopt, stop_);
+      owner_.finish(owner_.calls_.unwind_to(thread, stack_pointer(debugger_), *stop_.scope.memory, debugger_),
+                    stop_);
     return owner_.calls_.has_handler(thread);
   }
 
@@ -99,11 +80,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
 
   void suspect_caller() override {
     if (owner_.traps_ && !is_nested())
-      owner_.traps_->await_operation(stop_.program.thread_id, backtrace(), false, debugger_);
-  }
-
-  void await(Handler handler, bool unmasks) override {
-    await_call({.handler = std::move(handler), .unmasks = unmasks});
+      owner_.traps_->await_operation(stop_.thread, backtrace(), false, debugger_);
   }
 
   Stop& stop() override { return stop_; }
@@ -116,21 +93,14 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   }
 
  private:
-  void await_call(Calls::Awaited call) {
-    call.slot = Address{read_register("sp")};
-    call.return_address = stop_.scope.memory->read_pointer(call.slot);
-    owner_.calls_.await(stop_.program.thread_id, std::move(call), debugger_);
-    for (const Address site : owner_.catch_sites_) set_enabled(site, true);
-  }
-
   FollowedProcess& owner_;
   Stop& stop_;
   Debugger& debugger_;
   std::int64_t findings_before_ = owner_.judge_.finding_count();
-  std::map<std::string, std::optional<std::uint64_t>> registers_;
+  SystemV convention_{debugger_};
 };
 
-FollowedProcess::FollowedProcess(ProbeId probe, Judge& judge) : judge_(judge), calls_(probe) {
+FollowedProcess::FollowedProcess(ProbeId probe, Judge& judge) : judge_(judge), sites_(probe), calls_(probe) {
   for (const auto make : from_libraries<&Library::operation_finders>()) finders_.push_back(make());
 }
 
@@ -145,28 +115,28 @@ bool FollowedProcess::has_program(const std::vector<Module>& modules) const {
 
 // What the hunt itself needs of the C and C++ runtimes.
 void FollowedProcess::add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop) {
-  const auto add = [&](const RuntimeHook& hook, bool is_enabled) {
+  const auto function = [&](std::string_view name) -> std::optional<Range> {
+    const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
+    if (!symbol || !code.text().contains(code.place_of(*symbol))) return std::nullopt;
+    return code.place_of(*symbol);
+  };
+  const auto add = [&](const RuntimeHook& hook) {
     for (const std::string_view name : hook.names) {
-      const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
-      if (!symbol || !code.text().contains(code.place_of(*symbol))) continue;
-      calls_.add_site({code.place_of(*symbol), Site::Use::OnRequest, as_handler(hook.on_entry)}, module.id,
-                      is_enabled, stop.context.debugger);
-      return code.place_of(*symbol).begin;
+      if (const std::optional<Range> place = function(name))
+        return sites_.add({*place, Site::Use::OnRequest, as_handler(hook.on_entry)}, module.id, true,
+                          stop.context.debugger);
     }
-    return Address{};
   };
-  // The calls that an exception has left would otherwise seem to go on.
-  const auto on_catch = [this](RuntimeTracer& tracer) {
-    end_calls(Address{tracer.read_register("sp")} + kWord, std::nullopt, tracer.stop());
-  };
-  if (const Address catcher = add({{"__cxa_begin_catch"}, on_catch}, false); !catcher.is_null())
-    catch_sites_.push_back(catcher);
+  for (const auto& [name, kind] : kUnwindFunctions) {
+    if (const std::optional<Range> place = function(name))
+      calls_.watch_unwinding(place->begin, kind, module.id);
+  }
   // A child would inherit the traps, with no debugger to take them. An exec resets them.
   const RuntimeHandler mask_traps = [this](RuntimeTracer& tracer) {
-    if (traps_) traps_->control().mask(tracer.stop().program.thread_id, tracer.stop().context.debugger);
+    if (traps_) traps_->control().mask(tracer.stop().thread, tracer.stop().context.debugger);
   };
-  for (const RuntimeHook& hook : child_hooks(mask_traps)) add(hook, true);
-  for (const RuntimeHook& hook : traps_ ? traps_->hooks() : std::vector<RuntimeHook>()) add(hook, true);
+  for (const RuntimeHook& hook : child_hooks(mask_traps)) add(hook);
+  for (const RuntimeHook& hook : traps_ ? traps_->hooks() : std::vector<RuntimeHook>()) add(hook);
   // The loader takes the first definition too.
   if (const auto symbol = environment_ ? std::nullopt : code.symbol("environ"))
     environment_ = code.place_of(*symbol).begin;
@@ -183,7 +153,7 @@ void FollowedProcess::search(const Module& module, Stop& stop) {
       const bool is_enabled =
           site.use == Site::Use::Always || site.use == (traps_ ? Site::Use::OnlyFast : Site::Use::UnlessFast);
       if (traps_) traps_->note_site(site, module.path);
-      calls_.add_site(std::move(site), module.id, is_enabled, debugger);
+      sites_.add(std::move(site), module.id, is_enabled, debugger);
     }
     if (!coverage.subject.empty() && subjects_.insert(coverage.subject).second)
       judge_.note("watching " + coverage.subject);
@@ -197,14 +167,15 @@ void FollowedProcess::update_code(const Program& program, Context& context) {
   Stop stop = stop_of(program, context);
   if (judge_.request().is_fast && !traps_) {
     StopTracer tracer(*this, stop);
-    traps_.emplace(calls_, judge_, tracer);
+    traps_.emplace(sites_, calls_, judge_, tracer);
   }
   if (traps_) traps_->control().on_code_loaded(stop);
   const std::vector<Module> modules = process.modules();
   std::erase_if(modules_, [&](std::uint64_t id) {
-    const bool is_gone = std::ranges::count(modules, id, &Module::id) == 0;
-    if (is_gone) calls_.forget_module(id, context.debugger);
-    return is_gone;
+    if (std::ranges::count(modules, id, &Module::id) != 0) return false;
+    sites_.forget_module(id, context.debugger);
+    calls_.forget_module(id, context.debugger);
+    return true;
   });
   for (const Module& module : modules) {
     if (!program_module_) program_module_ = module.id;
@@ -220,35 +191,34 @@ void FollowedProcess::update_code(const Program& program, Context& context) {
   }
 }
 
-// `place` is the program counter, at a return address.
-void FollowedProcess::end_calls(Address stack_pointer, std::optional<Address> place, Stop& stop) {
-  Debugger& debugger = stop.context.debugger;
-  const std::int64_t thread = stop.program.thread_id;
+// Returns whether a handler has run.
+bool FollowedProcess::finish(const std::vector<AwaitedCalls::Ended>& ended, Stop& stop) {
   bool has_handled = false;
-  const std::vector<Calls::Awaited> ended = calls_.take_ended(thread, stack_pointer, *stop.scope.memory);
-  for (const Calls::Awaited& call : ended) {
-    if (call.unmasks && traps_) traps_->control().unmask(thread, debugger);
-    if (call.return_address != place || call.slot + kWord != stack_pointer) continue;
-    if (call.is_guess && traps_) traps_->on_caller_found(stop);
-    if (!call.handler) continue;
+  for (const auto& [call, has_returned] : ended) {
+    if (call.unmasks && traps_) traps_->control().unmask(stop.thread, stop.context.debugger);
+    if (has_returned && call.is_guess && traps_) traps_->on_caller_found(stop);
+    if (!has_returned || !call.handler) continue;
     StopTracer tracer(*this, stop);
     call.handler(tracer);
     has_handled = true;
   }
-  if (place && ended.empty() && calls_.give_up_if_costly(thread, *place))
-    judge_.add_blind_spot("a thread trapped in deeply recursive code, and has run without traps since");
-  if (place) calls_.release(*place, has_handled, debugger);
+  return has_handled;
 }
 
 HitResult FollowedProcess::on_hit(const Program& program, Context& context) {
   Stop stop = stop_of(program, context);
-  StopTracer tracer(*this, stop);
-  const Address place{tracer.read_register("pc")};
-  if (const Site* const site = calls_.site_at(place)) {
+  Debugger& debugger = context.debugger;
+  const Address place = program_counter(debugger);
+  if (const Site* const site = sites_.around(place); site != nullptr && site->code.begin == place) {
+    StopTracer tracer(*this, stop);
     site->on_entry(tracer);
-  } else {
-    end_calls(Address{tracer.read_register("sp")}, place, stop);
+    return stop.result;
   }
+  const auto ended = calls_.on_hit(program.thread_id, *stop.scope.memory, debugger);
+  if (ended.empty() && calls_.give_up_if_costly(program.thread_id, place, debugger))
+    judge_.add_blind_spot("a thread trapped in deeply recursive code, and has run without traps since");
+  // A breakpoint that has served stays for the next call.
+  if (!finish(ended, stop)) calls_.release(place, debugger);
   return stop.result;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/hunt/engines/calls.h"
 #include "core/hunt/engines/float_traps.h"
 
 namespace tensorloupe::hunt {
@@ -31,13 +30,23 @@ class FollowedProcess {
   // What it learns of a module serves until that is unloaded. The debugger takes milliseconds to answer.
   class SymbolCache final : public Symbols {
    public:
-    TypePtr find_type(const std::string& name) override;
-    std::optional<Address> find_symbol(const std::string& name) override;
-    std::optional<std::string> symbol_at(Address address) override;
+    TypePtr find_type(const std::string& name) override { return ask(&Symbols::find_type, name, types_); }
+    std::optional<Address> find_symbol(const std::string& name) override {
+      return ask(&Symbols::find_symbol, name, addresses_);
+    }
+    std::optional<std::string> symbol_at(Address address) override {
+      return ask(&Symbols::symbol_at, address, names_);
+    }
 
     Symbols* debugger = nullptr;
 
    private:
+    template <class Key, class Result>
+    Result ask(auto look_up, const Key& key, std::map<Key, Result>& known) {
+      const auto found = known.find(key);
+      return found != known.end() ? found->second : known[key] = (debugger->*look_up)(key);
+    }
+
     std::map<std::string, TypePtr> types_;
     std::map<std::string, std::optional<Address>> addresses_;
     std::map<Address, std::optional<std::string>> names_;
@@ -46,17 +55,17 @@ class FollowedProcess {
   Stop stop_of(const Program& program, Context& context);
   void search(const Module& module, Stop& stop);
   void add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop);
-  void end_calls(Address stack_pointer, std::optional<Address> place, Stop& stop);
+  bool finish(const std::vector<AwaitedCalls::Ended>& ended, Stop& stop);
 
   Judge& judge_;
-  Calls calls_;
+  Sites sites_;
+  AwaitedCalls calls_;
   OperationFinders finders_;
   std::optional<FloatTraps> traps_;
   SymbolCache symbols_;
   std::optional<std::uint64_t> program_module_;
   std::set<std::uint64_t> modules_;
   std::set<std::string> subjects_;
-  std::vector<Address> catch_sites_;
   std::optional<Address> environment_;
   bool is_local_ = false;
 };

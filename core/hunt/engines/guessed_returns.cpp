@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/hunt/engines/instruction.h"
 #include "core/hunt/engines/stop.h"
 #include "core/target/loaded_code.h"
 
@@ -21,19 +22,6 @@ bool follows_call(Address address, Memory& memory) {
   return code.end()[-5] == 0xe8 || std::ranges::any_of(std::array{2, 3, 4, 6, 7}, is_indirect);
 }
 
-// A page at a time, since LLDB gives nothing of a read that passes the end of the stack.
-std::vector<Address> stack_from(Address start, Memory& memory) {
-  constexpr std::uint64_t kPage = 4096;
-  std::vector<Address> words;
-  while (std::ssize(words) < kMostWords) {
-    const Address next = start + (std::ssize(words) * kWord);
-    std::vector<Address> more((kPage - (next.value % kPage)) / kWord);
-    if (more.empty() || memory.read(next, std::as_writable_bytes(std::span(more)))) break;
-    words.insert(words.end(), more.begin(), more.end());
-  }
-  return words;
-}
-
 }  // namespace
 
 bool is_cut_short(const std::vector<StackFrame>& frames) {
@@ -45,7 +33,7 @@ bool is_cut_short(const std::vector<StackFrame>& frames) {
              });
 }
 
-std::vector<Calls::Awaited> GuessedReturns::above(const StackFrame& top, Memory& memory, Process& process) {
+std::vector<AwaitedCall> GuessedReturns::above(const StackFrame& top, Memory& memory, Process& process) {
   const std::vector<Module> modules = process.modules();
   const auto module = std::ranges::find_if(modules, [&](const Module& one) {
     std::error_code ignored;
@@ -58,12 +46,12 @@ std::vector<Calls::Awaited> GuessedReturns::above(const StackFrame& top, Memory&
       text = LoadedCode(module->path, memory, [&] { return process.text_address(*module); }).text();
     });
 
-  const std::vector<Address> words = stack_from(top.stack_pointer, memory);
-  std::vector<Calls::Awaited> guesses;
+  std::vector<Address> words(kMostWords);
+  words.resize(read_available(memory, top.stack_pointer, std::as_writable_bytes(std::span(words))) / kWord);
+  std::vector<AwaitedCall> guesses;
   for (std::int64_t i = 0; i < std::ssize(words) && guesses.size() < kMostGuesses; ++i) {
     if (text.contains({words[i], 1}) && follows_call(words[i], memory))
-      guesses.push_back({.slot = top.stack_pointer + (i * kWord),
-                         .return_address = words[i],
+      guesses.push_back({.returns_to = ReturnPoint::pushed_at(top.stack_pointer + (i * kWord), words[i]),
                          .unmasks = true,
                          .is_guess = true});
   }

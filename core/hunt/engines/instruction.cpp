@@ -1,36 +1,27 @@
 #include "core/hunt/engines/instruction.h"
 
+#include <Zydis/Zydis.h>
+
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <regex>
 
 #include "core/base/text.h"
 
 namespace tensorloupe::hunt {
 namespace {
 
-struct Parsed {
-  std::string mnemonic;               // Without the v of AVX.
-  std::vector<std::string> operands;  // The destination first, as Intel has them. An immediate is left out.
-  std::string mask;                   // "k1", or empty.
-  bool is_avx = false;
-  bool broadcasts = false;
-};
+// Without the v of AVX.
+std::string_view mnemonic_of(const ZydisDecodedInstruction& decoded) {
+  const std::string_view name = ZydisMnemonicGetString(decoded.mnemonic);
+  return name.substr(name.starts_with('v') ? 1 : 0);
+}
 
-Parsed parse(std::string text) {
-  text = text.substr(0, text.find('#'));
-  Parsed parsed{.is_avx = text.starts_with('v'), .broadcasts = text.find("{1to") != std::string::npos};
-  if (const std::size_t mask = text.find("{%k"); mask != std::string::npos)
-    parsed.mask = text.substr(mask + 2, 2);
-  const std::size_t end = std::min(text.find_first_of(" \t"), text.size());
-  parsed.mnemonic = text.substr(0, end).substr(parsed.is_avx ? 1 : 0);
-  static const std::regex operand(R"(\{[^}]*\}|([^\s,{(]*\([^)]*\)|[^\s,{]+))");
-  for (std::sregex_iterator at(text.cbegin() + end, text.cend(), operand), last; at != last; ++at) {
-    if ((*at)[1].matched && !at->str().starts_with('$'))
-      parsed.operands.insert(parsed.operands.begin(), at->str());
-  }
-  return parsed;
+// It compares, rounds, or converts to an integer or to a wider float.
+bool is_harmless(std::string_view mnemonic) {
+  const auto starts = [&](std::string_view part) { return mnemonic.starts_with(part); };
+  const auto ends = [&](std::string_view part) { return mnemonic.ends_with(part); };
+  return std::ranges::any_of(std::array{"comi", "ucomi", "cmp", "min", "max", "round", "rndscale"}, starts) ||
+         (starts("cvt") && std::ranges::any_of(std::array{"si", "dq", "qq", "sd", "pd", "ph2ps"}, ends));
 }
 
 // The arithmetic of one lane, and which operands it takes.
@@ -44,34 +35,34 @@ struct Formula {
   double addend_sign = 1;
 };
 
-std::optional<Formula> formula_of(const Parsed& parsed) {
-  static const std::regex plain("(add|sub|mul|div|sqrt)([sp])([sd])");
-  static const std::regex fused(R"(f(n?)m(add|sub)(\d)(\d)(\d)([sp])([sd]))");
-  const Dtype* const float16 = &dtype_named("float16");
+// `last` is the position of its last operand. The destination has position 0.
+std::optional<Formula> formula_of(std::string_view mnemonic, std::size_t last) {
   const Dtype* const float32 = &dtype_named("float32");
   const Dtype* const float64 = &dtype_named("float64");
-  if (parsed.operands.size() < 2) return std::nullopt;
-  const std::size_t last = parsed.operands.size() - 1;
-  std::smatch parts;
-  if (std::regex_match(parsed.mnemonic, parts, plain)) {
-    const Dtype* const dtype = parts[3] == "s" ? float32 : float64;
-    return Formula{parts[1], parts[1] == "sqrt" ? std::vector{last} : std::vector{last - 1, last},
-                   parts[2] == "s", dtype, dtype};
+  if (mnemonic == "cvtsd2ss" || mnemonic == "cvtpd2ps")
+    return Formula{"copy", {last}, mnemonic == "cvtsd2ss", float64, float32};
+  if (mnemonic == "cvtps2ph") return Formula{"copy", {last}, false, float32, &dtype_named("float16")};
+
+  // The rest end in s or p, for scalar or packed, and in s or d, for single or double.
+  const std::string_view stem = mnemonic.substr(0, mnemonic.size() - 2);
+  const std::string_view suffix = mnemonic.substr(stem.size());
+  if (suffix != "ss" && suffix != "sd" && suffix != "ps" && suffix != "pd") return std::nullopt;
+  const Dtype* const dtype = suffix[1] == 's' ? float32 : float64;
+  Formula formula{std::string(stem), {last - 1, last}, suffix[0] == 's', dtype, dtype};
+  if (stem == "sqrt") formula.operands = {last};
+  if (stem == "add" || stem == "sub" || stem == "mul" || stem == "div" || stem == "sqrt") return formula;
+
+  // As in fnmsub213. The digits number the two factors and the addend.
+  for (const std::string_view name : {"fmadd", "fmsub", "fnmadd", "fnmsub"}) {
+    const std::string_view digits = stem.starts_with(name) ? stem.substr(name.size()) : "";
+    if (digits != "132" && digits != "213" && digits != "231") continue;
+    formula.meaning = "fma";
+    formula.operands.clear();
+    for (const char digit : digits) formula.operands.push_back(digit - '1');
+    formula.product_sign = name.starts_with("fn") ? -1 : 1;
+    formula.addend_sign = name.ends_with("sub") ? -1 : 1;
+    return formula;
   }
-  if (std::regex_match(parsed.mnemonic, parts, fused) && last == 2) {
-    const Dtype* const dtype = parts[7] == "s" ? float32 : float64;
-    const auto digit = [&](int part) { return static_cast<std::size_t>(*parts[part].first - '1'); };
-    return Formula{"fma",
-                   {digit(3), digit(4), digit(5)},
-                   parts[6] == "s",
-                   dtype,
-                   dtype,
-                   parts[1] == "n" ? -1.0 : 1.0,
-                   parts[2] == "sub" ? -1.0 : 1.0};
-  }
-  if (parsed.mnemonic == "cvtsd2ss" || parsed.mnemonic.starts_with("cvtpd2ps"))
-    return Formula{"copy", {last}, parsed.mnemonic == "cvtsd2ss", float64, float32};
-  if (parsed.mnemonic == "cvtps2ph") return Formula{"copy", {last}, false, float32, float16};
   return std::nullopt;
 }
 
@@ -98,79 +89,108 @@ double result_of(const Formula& formula, const std::vector<double>& values) {
              : result;
 }
 
-std::int64_t register_bytes(const std::string& operand) {
-  return operand.starts_with("%xmm")   ? 16
-         : operand.starts_with("%ymm") ? 32
-         : operand.starts_with("%zmm") ? 64
-                                       : 0;
-}
-
-// As in -0x4(%rbp,%rax,4). Throws for any other form.
-Address effective_address(const std::string& operand, Address next, Debugger& debugger) {
-  static const std::regex form(R"((-?(?:0x[0-9a-f]+|\d+))?\((?:%(r\w+))?(?:,\s*%(r\w+)(?:,\s*(\d))?)?\))");
-  std::smatch parts;
-  if (!std::regex_match(operand, parts, form)) throw Error(ErrorKind::Unsupported, "an unknown operand", "");
-  const auto value = [&](int part) -> std::uint64_t {
-    if (!parts[part].matched) return 0;
-    const std::optional<std::uint64_t> held =
-        parts[part] == "rip" ? next.value : debugger.read_register(parts[part]);
-    if (!held) throw Error(ErrorKind::Unsupported, "an unknown register", "");
-    return *held;
-  };
-  const auto number = [&](int part, std::uint64_t absent) {
-    return parts[part].matched ? std::strtoull(parts[part].str().c_str(), nullptr, 0) : absent;
-  };
-  return {number(1, 0) + value(2) + (value(3) * number(4, 1))};
-}
-
 }  // namespace
 
-bool is_vector_instruction(const Instruction& instruction) {
-  return instruction.text.find("mm") != std::string::npos ||
-         instruction.text.find("cvt") != std::string::npos;
+std::size_t read_available(Memory& memory, Address start, std::span<std::byte> bytes) {
+  constexpr std::uint64_t kPage = 4096;
+  std::size_t done = 0;
+  for (std::size_t size = 0; done < bytes.size(); done += size) {
+    size = std::min<std::uint64_t>(bytes.size() - done, kPage - ((start.value + done) % kPage));
+    if (memory.read(start + done, bytes.subspan(done, size))) break;
+  }
+  return done;
 }
 
-TrapAnalysis analyse_trap(const Instruction& instruction, Address address, Debugger& debugger,
-                          Memory& memory) {
-  static const std::regex harmless(
-      "(u?comi|cmp|min|max|round|rndscale).*|cvt.*2(u?si|u?dq|u?qq|sd|pd).?|cvtph2ps");
-  const Parsed parsed = parse(instruction.text);
-  if (std::regex_match(parsed.mnemonic, harmless)) return {true};
-  const std::optional<Formula> formula = formula_of(parsed);
+Instruction::Instruction(Address address, Memory& code) : address_(address) {
+  std::array<std::byte, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
+  const std::size_t size = read_available(code, address, bytes);
+  const bool is_long = code.machine().pointer_size == 8;
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, is_long ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                   is_long ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+  if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes.data(), size, &decoded_, operands_.data())))
+    throw Error(ErrorKind::Unsupported, "cannot decode the instruction at " + hex(address),
+                "hunt without --fast");
+}
+
+// A conversion from memory to an integer names no vector register.
+bool Instruction::is_vector() const {
+  return mnemonic_of(decoded_).starts_with("cvt") || std::ranges::any_of(operands(), [](const auto& operand) {
+           const ZydisRegisterClass kind = operand.type == ZYDIS_OPERAND_TYPE_REGISTER
+                                               ? ZydisRegisterGetClass(operand.reg.value)
+                                               : ZYDIS_REGCLASS_INVALID;
+           return kind == ZYDIS_REGCLASS_XMM || kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM;
+         });
+}
+
+std::string Instruction::text() const {
+  ZydisFormatter formatter;
+  ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+  for (const auto padding : {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING})
+    ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
+  std::array<char, 256> text{};
+  ZydisFormatterFormatInstruction(&formatter, &decoded_, operands_.data(), operands().size(), text.data(),
+                                  text.size(), ZYDIS_RUNTIME_ADDRESS_NONE, nullptr);
+  // Zydis adds a suffix for the size even where the registers tell it.
+  const std::string whole = text.data();
+  return ZydisMnemonicGetString(decoded_.mnemonic) + whole.substr(std::min(whole.find(' '), whole.size()));
+}
+
+double Instruction::read_lane(const ZydisDecodedOperand& operand, std::int64_t lane, const Dtype& dtype,
+                              const TrappedRegisters& registers, Memory& memory) const {
+  const auto unknown = [] { return Error(ErrorKind::Unsupported, "an operand cannot be read", ""); };
+  if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
+    const std::vector<std::byte> held = registers.vector(ZydisRegisterGetString(operand.reg.value));
+    if (std::ssize(held) < (lane + 1) * dtype.byte_size) throw unknown();
+    return to_double(dtype.decode(&held[lane * dtype.byte_size]));
+  }
+  if (operand.mem.segment == ZYDIS_REGISTER_FS || operand.mem.segment == ZYDIS_REGISTER_GS) throw unknown();
+  ZydisRegisterContext context{};
+  for (const ZydisRegister part : {operand.mem.base, operand.mem.index}) {
+    if (part == ZYDIS_REGISTER_NONE || part == ZYDIS_REGISTER_RIP) continue;
+    const std::optional<std::uint64_t> value = registers.integer(ZydisRegisterGetString(part));
+    if (!value) throw unknown();
+    context.values[part] = *value;
+  }
+  ZyanU64 start = 0;
+  if (ZYAN_FAILED(ZydisCalcAbsoluteAddressEx(&decoded_, &operand, address_.value, &context, &start)))
+    throw unknown();
+  const bool broadcasts = decoded_.avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID;
+  std::vector<std::byte> held(dtype.byte_size);
+  memory.read_exactly(Address{start} + (broadcasts ? 0 : lane * dtype.byte_size), held);
+  return to_double(dtype.decode(held.data()));
+}
+
+TrapAnalysis Instruction::analyse(const TrappedRegisters& registers, Memory& memory) const {
+  if (is_harmless(mnemonic_of(decoded_))) return {true};
+  std::vector<ZydisDecodedOperand> data(operands().begin(), operands().end());
+  std::erase_if(data, [](const ZydisDecodedOperand& operand) {
+    return operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE || operand.encoding == ZYDIS_OPERAND_ENCODING_MASK;
+  });
+  const std::optional<Formula> formula =
+      data.size() < 2 ? std::nullopt : formula_of(mnemonic_of(decoded_), data.size() - 1);
   if (!formula) return {};
 
-  const std::int64_t size = formula->operand_dtype->byte_size;
-  std::int64_t bytes = 0;
-  for (const std::size_t position : formula->operands)
-    bytes = std::max(bytes, register_bytes(parsed.operands.at(position)));
-  if (bytes == 0) bytes = parsed.mnemonic.ends_with('y') ? 32 : register_bytes(parsed.operands.front());
+  // An SSE instruction gives no length.
+  const std::int64_t bytes = std::max(decoded_.avx.vector_length / 8, 16);
+  const std::int64_t lanes = formula->is_scalar ? 1 : bytes / formula->operand_dtype->byte_size;
   std::uint16_t mask = UINT16_MAX;
-  if (!parsed.mask.empty()) {
-    const std::vector<std::byte> held = debugger.process()->read_vector_register(parsed.mask);
+  if (const ZydisRegister masker = decoded_.avx.mask.reg;
+      masker != ZYDIS_REGISTER_NONE && masker != ZYDIS_REGISTER_K0) {
+    const std::vector<std::byte> held = registers.vector(ZydisRegisterGetString(masker));
     if (held.size() < sizeof mask) return {};
     mask = std::to_integer<int>(held[0]) | std::to_integer<int>(held[1]) << 8;
   }
-  const auto read_lane = [&](const std::string& operand, std::int64_t lane) {
-    std::vector<std::byte> held(size);
-    if (register_bytes(operand) == 0) {
-      memory.read_exactly(effective_address(operand, address + instruction.size, debugger) +
-                              (parsed.broadcasts ? 0 : lane * size),
-                          held);
-      return to_double(formula->operand_dtype->decode(held.data()));
-    }
-    held = debugger.process()->read_vector_register(operand.substr(1));
-    if (std::ssize(held) < (lane + 1) * size) throw Error(ErrorKind::Unsupported, "an unknown register", "");
-    return to_double(formula->operand_dtype->decode(&held[lane * size]));
-  };
 
   TrapAnalysis analysis;
   attempt([&] {
     bool has_nan = false;
-    for (std::int64_t lane = 0; lane < (formula->is_scalar ? 1 : bytes / size) && !analysis.lane; ++lane) {
+    for (std::int64_t lane = 0; lane < lanes && !analysis.lane; ++lane) {
       if ((mask >> lane & 1) == 0) continue;
       std::vector<double> values;
       for (const std::size_t position : formula->operands)
-        values.push_back(read_lane(parsed.operands.at(position), lane));
+        values.push_back(read_lane(data.at(position), lane, *formula->operand_dtype, registers, memory));
       const double result = result_of(*formula, values);
       const auto has = [&](auto test) { return std::ranges::any_of(values, test); };
       if (has([](double value) { return std::isnan(value); })) {

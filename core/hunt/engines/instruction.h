@@ -1,14 +1,16 @@
 #pragma once
 
-#include "core/dtype/dtype.h"
-#include "core/host/debugger.h"
+#include <Zydis/DecoderTypes.h>
 
-// What an SSE or AVX instruction at which the CPU has trapped is about to do.
+#include <array>
+#include <functional>
+
+#include "core/dtype/dtype.h"
+#include "core/host/memory.h"
+
 namespace tensorloupe::hunt {
 
-bool is_vector_instruction(const Instruction& instruction);
-
-// The first element that it turns from good to bad.
+// The first element that an instruction turns from good to bad.
 struct BadLane {
   std::string meaning;  // "div"
   const Dtype* operand_dtype;
@@ -23,7 +25,44 @@ struct TrapAnalysis {
   std::optional<BadLane> lane;  // Absent too for an instruction that we do not model.
 };
 
-TrapAnalysis analyse_trap(const Instruction& instruction, Address address, Debugger& debugger,
-                          Memory& memory);
+// Of the thread that has trapped. They answer as Debugger::read_register and Process::read_vector_register
+// do.
+struct TrappedRegisters {
+  std::function<std::optional<std::uint64_t>(const std::string&)> integer;
+  std::function<std::vector<std::byte>(const std::string&)> vector;
+};
+
+// Returns how many bytes there were. It goes by pages, since LLDB gives nothing of a read that passes a
+// mapping's end.
+std::size_t read_available(Memory& memory, Address start, std::span<std::byte> bytes);
+
+// One instruction of an x86 program.
+class Instruction {
+ public:
+  // `code` must be the debugger's own memory, which hides its breakpoints. Throws if there is no instruction.
+  Instruction(Address address, Memory& code);
+
+  Address next() const { return address_ + decoded_.length; }
+
+  // Whether it belongs to SSE or AVX, and so obeys mxcsr.
+  bool is_vector() const;
+
+  // In AT&T syntax.
+  std::string text() const;
+
+  // What it is about to do, once the CPU has trapped at it.
+  TrapAnalysis analyse(const TrappedRegisters& registers, Memory& memory) const;
+
+ private:
+  std::span<const ZydisDecodedOperand> operands() const {
+    return {operands_.data(), decoded_.operand_count_visible};
+  }
+  double read_lane(const ZydisDecodedOperand& operand, std::int64_t lane, const Dtype& dtype,
+                   const TrappedRegisters& registers, Memory& memory) const;
+
+  Address address_;
+  ZydisDecodedInstruction decoded_{};
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands_{};
+};
 
 }  // namespace tensorloupe::hunt

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/hunt/engines/calls.h"
+#include "core/hunt/engines/awaited_calls.h"
 #include "core/hunt/engines/stop.h"
 
 // The hunt's own sites, in the C and C++ runtimes.
@@ -11,8 +11,8 @@ class RuntimeTracer : public Tracer {
  public:
   virtual Stop& stop() = 0;
 
-  // As `on_return`. The handler may be null. With `unmasks`, the thread's traps come back on then.
-  virtual void await(Handler handler, bool unmasks) = 0;
+  // As `on_return`, which is the usual case. It sets `returns_to`.
+  virtual void await(AwaitedCall call) = 0;
 
   // Of the process, if that is proven to be on this host.
   virtual std::optional<std::int64_t> local_pid() = 0;

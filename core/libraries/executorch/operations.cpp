@@ -11,7 +11,7 @@
 #include "core/adapters/kit/type_name.h"
 #include "core/base/text.h"
 #include "core/libraries/executorch/library.h"
-#include "core/operations/call_layout.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe {
 namespace {
@@ -22,7 +22,7 @@ constexpr const char* kTensor = "executorch::runtime::etensor::Tensor";
 struct Kernel {
   std::string function;
   std::vector<std::string> types;
-  std::vector<Passing> passings;  // Fewer, if a type is not known.
+  std::vector<Passing> passings;  // Empty if a type is not known.
 };
 
 bool is_output(const std::string& type) { return type == std::string(kTensor) + "&"; }
@@ -54,19 +54,19 @@ OperationTensor tensor_in(Address handle) {
   return {"", [handle](const Scope& scope) { return tensor_at(scope, kTensor, handle); }};
 }
 
-Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& tracer) {
+Operation read_arguments(const Kernel& kernel, bool returns_in_memory, Tracer& tracer) {
   if (kernel.passings.size() != kernel.types.size())
     throw Error(ErrorKind::Unsupported, "it takes a type that we do not know", "");
   Memory& memory = *tracer.scope().memory;
-  const std::vector<ArgumentPlace> places = place_arguments(kernel.passings, has_result_address);
+  const Signature signature{returns_in_memory, kernel.passings};
   Operation operation{.op = kernel.function, .meaning = meaning_of(kernel.function), .type_name = kTensor};
-  for (std::size_t i = 0; i < places.size(); ++i) {
+  for (std::size_t i = 0; i < kernel.types.size(); ++i) {
     const std::string& type = kernel.types[i];
-    const auto address = [&] { return Address{places[i].read(tracer)}; };
+    const auto address = [&] { return Address{tracer.argument(i, signature)}; };
     if (is_output(type)) {
       operation.outputs.push_back(tensor_in(address()));
       const bool is_last = std::none_of(kernel.types.begin() + i + 1, kernel.types.end(), is_output);
-      if (is_last ? kernel.function.ends_with('_') : !has_result_address)
+      if (is_last ? kernel.function.ends_with('_') : !returns_in_memory)
         operation.inputs.push_back(operation.outputs.back());
     } else if (type == fmt::format("{} const&", kTensor)) {
       operation.inputs.push_back(tensor_in(address()));
@@ -74,8 +74,9 @@ Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& 
       if (memory.read_unsigned(address() + kWord, 1) != 0) operation.inputs.push_back(tensor_in(address()));
     } else if (type.ends_with(fmt::format("ArrayRef<{}>", kTensor))) {
       // Only the last argument can be a list of outputs.
-      std::vector<OperationTensor>& tensors = i + 1 == places.size() ? operation.outputs : operation.inputs;
-      const auto length = std::min<std::uint64_t>(places[i].read(tracer, 1), kLongestList);
+      std::vector<OperationTensor>& tensors =
+          i + 1 == kernel.types.size() ? operation.outputs : operation.inputs;
+      const auto length = std::min<std::uint64_t>(tracer.argument(i, signature, 1), kLongestList);
       for (std::uint64_t item = 0; item < length; ++item)
         tensors.push_back(tensor_in(address() + (item * kWord)));
     }
@@ -94,13 +95,13 @@ Operation read_arguments(const Kernel& kernel, bool has_result_address, Tracer& 
 bool returns_tuple(const Kernel& kernel, Tracer& tracer) {
   if (std::ranges::count_if(kernel.types, is_output) < 2 || kernel.passings.size() != kernel.types.size())
     return false;
-  const auto tensor_count = [&](bool has_result_address) {
-    const std::vector<ArgumentPlace> places = place_arguments(kernel.passings, has_result_address);
+  const auto tensor_count = [&](bool returns_in_memory) {
+    const Signature signature{returns_in_memory, kernel.passings};
     int count = 0;
-    for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t i = 0; i < kernel.types.size(); ++i) {
       if (!kernel.types[i].starts_with(kTensor)) continue;
       attempt([&] {
-        tensor_at(tracer.scope(), kTensor, Address{places[i].read(tracer)});
+        tensor_at(tracer.scope(), kTensor, Address{tracer.argument(i, signature)});
         ++count;
       });
     }
@@ -128,8 +129,8 @@ void add_delegates(const LoadedCode& code, Coverage& coverage) {
     if (symbol.name.find("23BackendExecutionContextE", symbol.name.find("7executeE")) ==
         std::string_view::npos)
       continue;
-    coverage.sites.push_back(
-        unseen_site(code.place_of(symbol), without_parameters(demangled(symbol.name)), kReason));
+    coverage.sites.push_back({code.place_of(symbol), Site::Use::Always,
+                              count_as_unseen(without_parameters(demangled(symbol.name)), kReason)});
     has_found = true;
   }
   if (!has_found && !code.symbols_starting("_ZN10executorch8backends").empty()) coverage.blind_spot = kReason;
@@ -147,15 +148,14 @@ std::optional<Kernel> kernel_of(std::string_view symbol) {
       !kernel.types.front().ends_with("KernelRuntimeContext&") || kernel.function.starts_with("empty") ||
       function.find(kTensor) == std::string::npos)
     return std::nullopt;
-  for (const std::string& type : kernel.types) {
-    if (const auto passing = passing_of(type, passing_of_class)) kernel.passings.push_back(*passing);
-  }
+  kernel.passings = passings_of(kernel.types, passing_of_class);
   return kernel;
 }
 
-class ExecutorchFinder final : public OperationFinder {
- public:
-  Coverage search(const LoadedCode& code) override {
+}  // namespace
+
+std::unique_ptr<OperationFinder> executorch_operation_finder() {
+  return stateless_finder([](const LoadedCode& code) -> Coverage {
     if (code.symbols_starting("_ZN5torch8executor").empty() &&
         code.symbols_starting("_ZN10executorch").empty())
       return {};
@@ -169,13 +169,7 @@ class ExecutorchFinder final : public OperationFinder {
     }
     add_delegates(code, coverage);
     return coverage;
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<OperationFinder> executorch_operation_finder() {
-  return std::make_unique<ExecutorchFinder>();
+  });
 }
 
 }  // namespace tensorloupe

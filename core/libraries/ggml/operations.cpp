@@ -37,38 +37,34 @@ void remove_idle(std::vector<Address>& nodes, const Scope& scope) {
 class GgmlFinder final : public OperationFinder {
  public:
   Coverage search(const LoadedCode& code) override {
-    Coverage coverage;
-    const auto add = [&](std::string_view name, Site::Use use, Tracer::Handler handler) {
-      const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
-      if (symbol) coverage.sites.push_back({code.place_of(*symbol), use, std::move(handler)});
-      return symbol ? std::optional(coverage.sites.back().code.begin) : std::nullopt;
-    };
     if (code.symbols_starting("ggml_").empty()) return {};
+    Coverage coverage;
     for (const char* const name : {"ggml_backend_graph_compute", "ggml_backend_graph_compute_async"})
-      add(name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
+      coverage.add(code, name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
     // For a build that has inlined those.
     for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZL")) {
       if (symbol.name.ends_with("_graph_computeP12ggml_backendP11ggml_cgraph") &&
           symbol.name.find("_cpu_") == std::string_view::npos)
-        add(symbol.name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
+        coverage.add(code, symbol.name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
     }
     names_.search(code);
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
-    for (const auto& [name, node, fused] : {std::array{"ggml_cpu_extra_compute_forward", "rsi", ""},
-                                            {"ggml_compute_forward_rms_norm_mul_fused", "rdx", "rsi"}}) {
-      const auto handler = [this, cpu, node = std::string(node), fused = std::string(fused)](Tracer& tracer) {
-        enter_node(*cpu, node, fused, tracer);
-      };
-      if (const auto entry = add(name, Site::Use::Always, handler)) cpu->entries.push_back(*entry);
+    for (const bool is_fused : {false, true}) {
+      const char* const name =
+          is_fused ? "ggml_compute_forward_rms_norm_mul_fused" : "ggml_cpu_extra_compute_forward";
+      const auto handler = [this, cpu, is_fused](Tracer& tracer) { enter_node(*cpu, is_fused, tracer); };
+      if (const auto entry = coverage.add(code, name, Site::Use::Always, handler))
+        cpu->entries.push_back(*entry);
     }
     if (cpu->entries.empty())
       return {.blind_spot =
                   "this ggml does not export ggml_cpu_extra_compute_forward, so its nodes are not seen"};
-    cpu->barrier =
-        add("ggml_barrier", Site::Use::OnRequest, [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
-    add("ggml_graph_compute", Site::Use::Always, [this, cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
+    cpu->barrier = coverage.add(code, "ggml_barrier", Site::Use::OnRequest,
+                                [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
+    coverage.add(code, "ggml_graph_compute", Site::Use::Always,
+                 [this, cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
     coverage.subject = "ggml's nodes";
     return coverage;
   }
@@ -119,26 +115,26 @@ class GgmlFinder final : public OperationFinder {
 
   void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
     const auto graph = std::make_shared<Graph>(
-        Graph{nodes_in(tracer.scope(), Address{tracer.read_register("rdi")}), tracer.backtrace()});
+        Graph{nodes_in(tracer.scope(), Address{tracer.argument(0)}), tracer.backtrace()});
     cpu->graphs.remove_if([](const auto& other) { return other.expired(); });
     cpu->graphs.push_back(graph);
     watch_entries(*cpu, true, tracer);
     tracer.on_return([this, graph](Tracer& later) {
       finish_node(*graph, later);
-      const bool was_aborted = (later.read_register("rax") & UINT32_MAX) != 0;
+      const bool was_aborted = (later.result() & UINT32_MAX) != 0;
       if (!was_aborted) count_passed_over(*graph, later);
     });
   }
 
-  void enter_node(CpuBackend& cpu, const std::string& node_register, const std::string& fused_register,
-                  Tracer& tracer) {
-    const Address node{tracer.read_register(node_register)};
+  // The thread's parameters come first, and the node last. Between them may be one that is fused into it.
+  void enter_node(CpuBackend& cpu, bool is_fused, Tracer& tracer) {
+    const Address node{tracer.argument(is_fused ? 2 : 1)};
     for (const std::weak_ptr<Graph>& weak : cpu.graphs) {
       const std::shared_ptr<Graph> graph = weak.lock();
       if (!graph) continue;
       const auto found = std::find(graph->nodes.begin() + graph->begun, graph->nodes.end(), node);
       if (found == graph->nodes.end()) continue;
-      const Address fused{fused_register.empty() ? 0 : tracer.read_register(fused_register)};
+      const Address fused{is_fused ? tracer.argument(1) : 0};
       std::remove_copy(graph->nodes.begin() + graph->begun, found, std::back_inserter(graph->passed_over),
                        fused);
       graph->begun = found - graph->nodes.begin() + 1;
@@ -152,8 +148,7 @@ class GgmlFinder final : public OperationFinder {
 
   // With many threads, it is cheaper to let the others pass, and to stop once more at the barrier.
   static void spare_other_threads(CpuBackend& cpu, const std::string& op, Tracer& tracer) {
-    const std::int64_t threads =
-        tracer.scope().memory->read_signed(Address{tracer.read_register("rdi")} + 4, 4);
+    const std::int64_t threads = tracer.scope().memory->read_signed(Address{tracer.argument(0)} + 4, 4);
     if (!cpu.barrier || threads <= 2 || cpu.graphs.size() != 1 || tracer.is_stopping()) return;
     // These have no barrier inside them.
     cpu.tests_barrier = op == "ADD" || op == "MUL" || op == "GET_ROWS" || op == "RMS_NORM";
@@ -180,10 +175,9 @@ class GgmlFinder final : public OperationFinder {
 
   void enter_backend(Tracer& tracer) {
     Memory& memory = *tracer.scope().memory;
-    const std::uint64_t kind =
-        memory.read_unsigned(memory.read_pointer(Address{tracer.read_register("rdi")}), 8);
+    const std::uint64_t kind = memory.read_unsigned(memory.read_pointer(Address{tracer.argument(0)}), 8);
     if (kind == kCpuBackend || tracer.is_nested()) return;
-    std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.read_register("rsi")});
+    std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.argument(1)});
     remove_idle(nodes, tracer.scope());
     std::vector<Operation> operations;
     for (const Address node : nodes) {

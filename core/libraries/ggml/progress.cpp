@@ -6,10 +6,10 @@
 
 #include <utility>
 
+#include "core/abi/calling_convention.h"
 #include "core/adapters/kit/declared.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/host/debugger.h"
 #include "core/libraries/ggml/codes.h"
 #include "core/target/caching_memory.h"
 
@@ -111,9 +111,10 @@ void Graph::find_progress(Debugger& debugger) {
     const std::string& name = frame->function;
     if (level == 0 && name.starts_with("ggml_") && name.find("graph_compute") != std::string::npos) {
       const std::uint64_t start = debugger.find_function(name).value_or(Address{}).value;
-      const bool is_at_start = debugger.read_register("pc").value_or(0) - start <= kLongestPrologue;
-      for (const char* argument : {"rdi", "rsi", "x0", "x1"}) {
-        if (is_at_start) attempt([&] { note_start_of({debugger.read_register(argument).value_or(0)}); });
+      const bool is_at_start = program_counter(debugger).value - start <= kLongestPrologue;
+      if (const auto convention = is_at_start ? CallingConvention::of(debugger) : nullptr) {
+        for (const int position : {0, 1})
+          attempt([&] { note_start_of({convention->integer_argument(position)}); });
       }
     }
     if (name.starts_with("ggml_backend_sched_") && callee_arguments.size() >= 2) {

@@ -4,20 +4,14 @@
 #include "core/libraries/jax/library.h"
 
 namespace tensorloupe {
-namespace {
 
-class JaxFinder final : public OperationFinder {
- public:
-  Coverage search(const LoadedCode& code) override {
+std::unique_ptr<OperationFinder> jax_operation_finder() {
+  return stateless_finder([](const LoadedCode& code) -> Coverage {
     if (!code.symbol("PyInit__jax") && !code.symbol("PyInit_xla_extension")) return {};
     return {.blind_spot =
                 "JAX's compiled code is not followed, and can make a bad value without a trap. "
                 "JAX_DEBUG_NANS=1 and JAX_DEBUG_INFS=1 have JAX check it"};
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<OperationFinder> jax_operation_finder() { return std::make_unique<JaxFinder>(); }
+  });
+}
 
 }  // namespace tensorloupe

@@ -109,7 +109,7 @@ void leave_kernel(Tracer& tracer) {
   const Scope scope = tracer.scope();
   Operation operation;
   try {
-    operation = read_operation(scope, Address{tracer.read_register("rdi")});
+    operation = read_operation(scope, Address{tracer.argument(0)});
   } catch (const Error& error) {
     return tracer.skip("a node", error.what());
   }
@@ -127,22 +127,17 @@ void leave_kernel(Tracer& tracer) {
   tracer.check(operation);
 }
 
-class OnnxRuntimeFinder final : public OperationFinder {
- public:
-  Coverage search(const LoadedCode& code) override {
+}  // namespace
+
+std::unique_ptr<OperationFinder> onnxruntime_operation_finder() {
+  return stateless_finder([](const LoadedCode& code) -> Coverage {
     if (const auto symbol = code.symbol("_ZN11onnxruntime11KernelScopeD2Ev"))
       return {"ONNX Runtime's nodes", {{code.place_of(*symbol), Site::Use::Always, leave_kernel}}};
     if (!code.symbol("OrtGetApiBase") && !code.symbol("PyInit_onnxruntime_pybind11_state")) return {};
     return {.blind_spot =
                 "this ONNX Runtime has no symbol for its executor, so its nodes are not seen. "
                 "conda-forge's onnxruntime-cpp has"};
-  }
-};
-
-}  // namespace
-
-std::unique_ptr<OperationFinder> onnxruntime_operation_finder() {
-  return std::make_unique<OnnxRuntimeFinder>();
+  });
 }
 
 }  // namespace tensorloupe

@@ -113,14 +113,6 @@ std::optional<Address> entry_of_handle(Memory& memory, Address handle) {
   return entry;
 }
 
-void add_unseen(const LoadedCode& code, std::string_view prefix, const std::string& op,
-                const std::string& reason, std::vector<Site>& sites) {
-  for (const LoadedCode::Symbol& symbol : code.symbols_starting(prefix)) {
-    sites.push_back(unseen_site(code.place_of(symbol), op, reason));
-    sites.back().use = Site::Use::UnlessFast;
-  }
-}
-
 constexpr const char* kStripped =
     "this libtorch has no symbol table, which is needed for torch.ops and TorchScript";
 
@@ -151,7 +143,7 @@ void BoxedCalls::enter(Tracer& tracer) const {
   std::string op = "a boxed call";
   try {
     // A std::function has its lambda in place, or a pointer to it.
-    const Address function{tracer.read_register("rdi")};
+    const Address function{tracer.argument(0)};
     std::optional<Address> entry = entry_of_handle(memory, function);
     if (!entry) entry = entry_of_handle(memory, memory.read_pointer(function));
     if (!entry) throw Error(ErrorKind::Unsupported, "its operator cannot be found", "");
@@ -160,7 +152,7 @@ void BoxedCalls::enter(Tracer& tracer) const {
     if (!called) return;
     if (called->schema.arguments.size() < called->types.size())
       throw Error(ErrorKind::Unsupported, "its schema was not found", "");
-    const Address stack{tracer.read_register("rsi")};
+    const Address stack{tracer.argument(1)};
     BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
     Operation operation = read_call(*called, arguments, scope);
     // A custom operator may be a whole layer, written with PyTorch's own.
@@ -177,12 +169,13 @@ void BoxedCalls::enter(Tracer& tracer) const {
   }
 }
 
-// Its second argument is a vector of shared pointers to the overloads, each of which starts with its handle.
+// Its first argument is a vector of shared pointers to the overloads, each of which starts with its handle.
 // Those that only TorchScript has call others.
 void BoxedCalls::enter_from_python(Tracer& tracer) const {
   if (tracer.is_nested()) return;
   Memory& memory = *tracer.scope().memory;
-  for (const Address overload : items_of_vector(memory, Address{tracer.read_register("rsi")}, 16)) {
+  const Address overloads{tracer.argument(0, {.returns_in_memory = true})};
+  for (const Address overload : items_of_vector(memory, overloads, 16)) {
     const std::optional<Address> entry = entry_of_handle(memory, memory.read_pointer(overload));
     bool needs_check = entry.has_value();
     if (entry) attempt([&] { needs_check = operator_of(memory, *entry) != nullptr; });
@@ -190,37 +183,36 @@ void BoxedCalls::enter_from_python(Tracer& tracer) const {
   }
 }
 
-void BoxedCalls::add_sites(const LoadedCode& code, std::vector<Site>& sites) {
+void BoxedCalls::add_sites(const LoadedCode& code, Coverage& coverage) {
+  const auto add_unseen = [&](const char* prefix, const char* op, const char* reason) {
+    coverage.add_all(code, prefix, Site::Use::UnlessFast, count_as_unseen(op, reason));
+  };
   for (const LoadedCode::Symbol& symbol :
        code.symbols_starting("_ZNSt17_Function_handlerIFvRSt6vectorIN3c106IValueE")) {
     if (symbol.name.find("createOperatorFromC10") == std::string_view::npos ||
         symbol.name.find("9_M_invoke") == std::string_view::npos)
       continue;
     sees_calls_ = true;
-    sites.push_back(
+    coverage.sites.push_back(
         {code.place_of(symbol), Site::Use::UnlessFast, [this](Tracer& tracer) { enter(tracer); }});
   }
   if (!sees_calls_) {
-    add_unseen(code, "_ZN5torch3jit16InterpreterState3runE", "TorchScript", kStripped, sites);
-    add_unseen(code, "_ZN5torch3jit16InterpreterState8runAsyncE", "TorchScript", kStripped, sites);
-    for (const LoadedCode::Symbol& symbol :
-         code.symbols_starting("_ZN5torch3jit24invokeOperatorFromPythonE")) {
-      sites.push_back({code.place_of(symbol), Site::Use::UnlessFast, [this](Tracer& tracer) {
-                         if (!sees_calls_) enter_from_python(tracer);
-                       }});
-    }
+    add_unseen("_ZN5torch3jit16InterpreterState3runE", "TorchScript", kStripped);
+    add_unseen("_ZN5torch3jit16InterpreterState8runAsyncE", "TorchScript", kStripped);
+    coverage.add_all(code, "_ZN5torch3jit24invokeOperatorFromPythonE", Site::Use::UnlessFast,
+                     [this](Tracer& tracer) {
+                       if (!sees_calls_) enter_from_python(tracer);
+                     });
   }
   for (const char* const fuser :
        {"_ZNK5torch3jit10tensorexpr16TensorExprKernel3runE", "_ZN5torch3jit5fuser6onednn10LlgaKernel3runE",
         "_ZN5torch3jit5fuser9runFusionE"}) {
-    add_unseen(code, fuser, "a fused kernel",
-               "TorchScript has fused operations; torch.jit.optimized_execution(False) runs them one by one",
-               sites);
+    add_unseen(fuser, "a fused kernel",
+               "TorchScript has fused operations; torch.jit.optimized_execution(False) runs them one by one");
   }
   for (const char* const runtime :
        {"_ZN5torch3jit6mobile16InterpreterState3runE", "_ZN5torch3jit11BlockRunner8run_impl"})
-    add_unseen(code, runtime, "TorchScript",
-               "the lite interpreter and Static Runtime call their kernels directly", sites);
+    add_unseen(runtime, "TorchScript", "the lite interpreter and Static Runtime call their kernels directly");
 }
 
 }  // namespace tensorloupe::torch

@@ -9,7 +9,7 @@ class BoxedCalls {
  public:
   explicit BoxedCalls(const Operators& operators) : operators_(operators) {}
 
-  void add_sites(const LoadedCode& code, std::vector<Site>& sites);
+  void add_sites(const LoadedCode& code, Coverage& coverage);
 
  private:
   // Null if it needs no check.

@@ -175,7 +175,7 @@ void add_results(Operation& operation, const Operator& called, const Scope& scop
 
 void check_on_return(Operation operation, Tracer& tracer, std::function<void(Operation&, Tracer&)> finish) {
   tracer.prepare(operation);
-  const bool is_around = operation.has_inner_operations;
+  const bool shows_inner_calls = operation.has_inner_operations;
   Tracer::Handler leave = [operation = std::move(operation),
                            finish = std::move(finish)](Tracer& later) mutable {
     try {
@@ -185,8 +185,7 @@ void check_on_return(Operation operation, Tracer& tracer, std::function<void(Ope
     }
     later.check(operation);
   };
-  if (is_around) return tracer.on_return_around(std::move(leave));
-  tracer.on_return(std::move(leave));
+  tracer.on_return(std::move(leave), shows_inner_calls);
 }
 
 }  // namespace tensorloupe::torch

@@ -2,7 +2,7 @@
 
 #include "core/libraries/torch/operators.h"
 
-// One call of an operator, as an Operation, whether its arguments are in registers or boxed.
+// One call of an operator, as an Operation, whether its arguments are boxed or not.
 namespace tensorloupe::torch {
 
 inline constexpr std::int64_t kLongestTensorList = 1 << 16;

@@ -25,12 +25,11 @@ void add_tensors(std::vector<OperationTensor>& tensors, Address address, std::st
     add_tensors(tensors, item, type, memory);
 }
 
-// A process group's methods take what they fill as their first argument, after the result's address and
-// `this`.
+// A process group's methods take what they fill as their first argument after `this`.
 void enter_collective(const std::string& name, const std::string& signature, Tracer& tracer) {
   Operation operation{.op = name, .type_name = kTensor};
   attempt([&] {
-    add_tensors(operation.outputs, Address{tracer.read_register("rdx")},
+    add_tensors(operation.outputs, Address{tracer.argument(1, {.returns_in_memory = true})},
                 std::string_view(signature).substr(signature.find('(') + 1), *tracer.scope().memory);
   });
   if (name.starts_with("allreduce") || name == "reduce" || name == "broadcast")

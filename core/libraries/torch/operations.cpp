@@ -37,7 +37,7 @@ class UnboxedArguments final : public torch::CallArguments {
  public:
   UnboxedArguments(const Operator& called, Tracer& tracer)
       : called_(called), tracer_(tracer), memory_(*tracer.scope().memory) {
-    if (called.places.size() != called.types.size())
+    if (called.signature.parameters.size() != called.types.size())
       throw Error(ErrorKind::Unsupported, "it takes a type that we do not know", "");
   }
 
@@ -66,7 +66,7 @@ class UnboxedArguments final : public torch::CallArguments {
 
  private:
   std::uint64_t word(std::size_t position, int number = 0) {
-    return called_.places[position].read(tracer_, number);
+    return tracer_.argument(position, called_.signature, number);
   }
 
   // What a reference, or one to an optional, refers to. The c10::optional of old had its flag first.
@@ -101,7 +101,7 @@ void add_returned(Operation& operation, const Operator& called, Tracer& tracer, 
   const std::vector<Schema::Item>& items = called.schema.results;
   Memory& memory = *tracer.scope().memory;
   const auto result = [&](std::size_t position) {
-    Address at{tracer.read_register("rax")};
+    Address at{tracer.result()};
     for (const Schema::Item& later : std::span(items).subspan(position + 1))
       at = at + (later.is_list ? 3 * kWord : kWord);
     if (items[position].is_list) return impls_in_vector(memory, at);
@@ -117,7 +117,8 @@ void enter(const Operator& called, Tracer& tracer) {
     UnboxedArguments arguments(called, tracer);
     torch::check_on_return(torch::read_call(called, arguments, tracer.scope()), tracer,
                            [&called](Operation& operation, Tracer& later) {
-                             if (called.has_result_address) add_returned(operation, called, later, true);
+                             if (called.signature.returns_in_memory)
+                               add_returned(operation, called, later, true);
                            });
   } catch (const Error& error) {
     tracer.skip(torch::operation_of(called).op, error.what());
@@ -135,7 +136,8 @@ void leave_late(const Operator& called, Tracer& tracer) {
 
 // backward() starts by making a gradient of ones for the loss.
 void check_loss(Tracer& tracer) {
-  const Address loss = tracer.scope().memory->read_pointer(Address{tracer.read_register("rsi")});
+  const Address loss =
+      tracer.scope().memory->read_pointer(Address{tracer.argument(0, {.returns_in_memory = true})});
   tracer.spot_check({.op = "aten::ones_like",
                      .type_name = kTensor,
                      .note = "backward() calls this on the loss",
@@ -147,21 +149,18 @@ void check_loss(Tracer& tracer) {
 // the operation has its outputs.
 class MklErrors {
  public:
-  void add_sites(const LoadedCode& code, std::vector<Site>& sites) {
+  void add_sites(const LoadedCode& code, Coverage& coverage) {
     for (const char* const name : {"mkl_vml_kernel_sError", "mkl_vml_kernel_dError"}) {
-      const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
-      if (!symbol) continue;
-      sites.push_back(
-          {code.place_of(*symbol), Site::Use::OnlyFast, [this](Tracer& tracer) { wait(true, tracer); }});
-      reporters_.push_back(sites.back().code.begin);
+      const auto on_error = [this](Tracer& tracer) { wait(true, tracer); };
+      if (const auto entry = coverage.add(code, name, Site::Use::OnlyFast, on_error))
+        reporters_.push_back(*entry);
     }
-    if (const auto symbol = code.symbol("_ZN2at18TensorIteratorBase12cast_outputsEv")) {
-      sites.push_back({code.place_of(*symbol), Site::Use::OnRequest, [this](Tracer& tracer) {
-                         wait(false, tracer);
-                         tracer.suspect_caller();
-                       }});
-      kernel_end_ = sites.back().code.begin;
-    }
+    const auto on_end = [this](Tracer& tracer) {
+      wait(false, tracer);
+      tracer.suspect_caller();
+    };
+    const char* const kernel_end = "_ZN2at18TensorIteratorBase12cast_outputsEv";
+    kernel_end_ = coverage.add(code, kernel_end, Site::Use::OnRequest, on_end).value_or(kernel_end_);
   }
 
  private:
@@ -188,9 +187,9 @@ class TorchFinder final : public OperationFinder {
     const torch::Operators operators = torch::find_operators(code);
     Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
     operators_.insert(operators.begin(), operators.end());
-    mkl_errors_.add_sites(code, coverage.sites);
+    mkl_errors_.add_sites(code, coverage);
     torch::add_collectives(code, coverage.sites);
-    boxed_calls_.add_sites(code, coverage.sites);
+    boxed_calls_.add_sites(code, coverage);
     for (const auto& entry : operators) {
       const std::shared_ptr<const Operator>& called = entry.second;
       if (!called) continue;
@@ -198,8 +197,7 @@ class TorchFinder final : public OperationFinder {
                                 [called](Tracer& tracer) { enter(*called, tracer); },
                                 [called](Tracer& tracer) { leave_late(*called, tracer); }});
     }
-    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN2at4_ops9ones_like4callE"))
-      coverage.sites.push_back({code.place_of(symbol), Site::Use::OnlyFast, check_loss});
+    coverage.add_all(code, "_ZN2at4_ops9ones_like4callE", Site::Use::OnlyFast, check_loss);
     return coverage;
   }
 

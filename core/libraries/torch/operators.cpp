@@ -226,18 +226,12 @@ std::optional<Schema> schema_of(const std::string& key, const std::vector<std::s
   return std::nullopt;
 }
 
-void lay_out(Operator& found, bool has_own_optional) {
+Signature signature_of(const Operator& found, bool has_own_optional) {
   const std::vector<Schema::Item>& results = found.schema.results;
-  found.has_result_address =
-      results.size() > 1 || (results.size() == 1 && results.front().is_tensor && !results.front().is_written);
-  std::vector<Passing> arguments;
-  for (const std::string& type : found.types) {
-    const std::optional<Passing> passing =
-        passing_of(type, [&](const std::string& name) { return passing_of_class(name, has_own_optional); });
-    if (!passing) return;
-    arguments.push_back(*passing);
-  }
-  found.places = place_arguments(arguments, found.has_result_address);
+  return {
+      results.size() > 1 || (results.size() == 1 && results.front().is_tensor && !results.front().is_written),
+      passings_of(found.types,
+                  [&](const std::string& type) { return passing_of_class(type, has_own_optional); })};
 }
 
 }  // namespace
@@ -280,7 +274,7 @@ Operators find_operators(const LoadedCode& code) {
       if (!is_worth_a_stop(found.schema, found.schema.name + function.substr(function.find('(', end))))
         continue;
       found.meaning = meaning_of(found.schema.name);
-      lay_out(found, has_own_optional);
+      found.signature = signature_of(found, has_own_optional);
     }
     kept = std::make_shared<const Operator>(std::move(found));
   }

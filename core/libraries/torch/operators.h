@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/libraries/torch/schema.h"
-#include "core/operations/call_layout.h"
+#include "core/operations/operations.h"
 
 namespace tensorloupe::torch {
 
@@ -12,11 +12,8 @@ struct Operator {
   LoadedCode::Symbol symbol;  // Its name is empty: it would not outlive the file.
   Schema schema;
   std::string meaning;
-  bool has_result_address = false;
-
-  // One of each for each argument. `places` is empty if a type is not known, or the schema was not found.
-  std::vector<std::string> types;
-  std::vector<ArgumentPlace> places;
+  std::vector<std::string> types;  // Of its arguments.
+  Signature signature;  // It has no parameters if a type is not known, or the schema was not found.
 };
 
 // By the name of each struct in at::_ops, such as "add__Tensor". It is null for views, allocations, and

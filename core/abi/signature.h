@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What a calling convention needs to know of a C++ function, from its name alone.
+namespace tensorloupe {
+
+// What an argument is made of. A class with a destructor goes by its address, which is one integer word.
+struct Passing {
+  int integer_words = 1;
+  int float_words = 0;
+};
+
+struct Signature {
+  bool returns_in_memory = false;   // Then the caller passes an address for the result.
+  std::vector<Passing> parameters;  // `this` comes first. Any beyond these is an integer or a pointer.
+};
+
+// The types in "f(int, const T&)".
+std::vector<std::string> parameter_types(const std::string& function);
+
+// It knows references, pointers, built-in types, std::optional, std::array and std::string_view, and asks
+// `of_class` about the rest. Empty if neither knows one of the types.
+using ClassPassing = std::function<std::optional<Passing>(const std::string& type)>;
+std::vector<Passing> passings_of(const std::vector<std::string>& types, const ClassPassing& of_class);
+
+}  // namespace tensorloupe
