@@ -18,6 +18,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Compiling the same templates in every file would be most of the build's time.
+set(CMAKE_UNITY_BUILD ${TENSORLOUPE_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
@@ -32,7 +35,7 @@ if(TENSORLOUPE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TENSORLOUPE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined,float-cast-overflow,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -42,9 +42,8 @@ function(add_layer name)
     endif()
   endforeach()
   target_include_directories(core_${name} PRIVATE "${visible}")
-  # Compiling the same templates in every file would be most of the build's time, so a folder is one unit. Highway
-  # includes a kernel's file once for each CPU, so those stay apart.
-  set_target_properties(core_${name} PROPERTIES UNITY_BUILD ${TENSORLOUPE_UNITY} UNITY_BUILD_MODE GROUP)
+  # A folder is one unit. Highway includes a kernel's file once for each CPU, so those stay apart.
+  set_target_properties(core_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source PARENT_PATH folder)
@@ -53,6 +52,10 @@ function(add_layer name)
       set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}")
     endif()
   endforeach()
+  # The fuzzers steer by the code that reads their input. Counting in the loops over elements would only slow them.
+  if(TENSORLOUPE_SANITIZE AND NOT name MATCHES "^(base|host|dtype|scan|compute|format|abi|probes|hunt|pane|viewer)$")
+    target_compile_options(core_${name} PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
   if(name STREQUAL "base")
     target_precompile_headers(core_base PRIVATE "${PROJECT_SOURCE_DIR}/core/precompiled.h")
   elseif(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
@@ -91,7 +94,7 @@ target_link_libraries(tensorloupe_core PRIVATE tensorloupe_dependencies)
 # The sanitized tests spend most of their time in these few files. For the rest, optimising costs more than it saves.
 if(TENSORLOUPE_SANITIZE)
   set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
-                              dtype/dtype.cpp host/memory.cpp syntax/syntax.cpp scan/engine/gather.cpp target/value.cpp
+                              dtype/dtype.cpp host/memory.cpp syntax/lexer.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   # Otherwise clang misaligns the stack on which it passes AVX-512 vectors.
   file(GLOB kernels scan/kernels/*.cpp)

@@ -66,7 +66,9 @@ void add_stack(TensorFinder& finder, Debugger& debugger, std::int64_t thread,
 void add_threads(TensorFinder& finder, Debugger& debugger) {
   std::set<std::string> files;
   try {
-    for (const Thread& thread : debugger.process()->threads()) {
+    const std::vector<Thread> threads = debugger.process()->threads();
+    if (threads.empty()) finder.note_unsearched("every stack", "the debugger finds no thread");
+    for (const Thread& thread : threads) {
       try {
         if (!thread.is_stopped) throw Error(ErrorKind::NoProcess, "it is running", "");
         debugger.select_thread(thread.id);
