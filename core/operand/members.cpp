@@ -41,7 +41,7 @@ std::optional<Row> row_in_c(const Value& value) {
   const TypePtr character =
       is_text && value.home() == value.program() ? value.scope().symbols->find_type("char") : nullptr;
   if (!character) return row_of(value);
-  const Range text = std_string_at(*value.home(), value.address());
+  const Range text = std_string_in(value);
   return Row{{character, value.scope(), text.begin}, text.size};
 }
 

@@ -252,6 +252,9 @@ def test_a_core(debugger, tmp_path):
     assert answer(*core[:-1], core_of([program, "2"], tmp_path / "healthy"))["tensors"] == []
     assert "is no program" in refusal(*core[:-2], core[-1], program)
     assert "is no core of" in refusal(*core[:-2], TRAPPED.path, core[-1])
+    # GDB writes the threads last.
+    os.truncate(core[-1], core[-1].stat().st_size // 2)
+    run(*core, status=2)
 
 
 @each_debugger

@@ -106,3 +106,4 @@ def test_strings_of_libcxx_short_and_long():
         assert [both.values(f"protos[{length}]") for length in range(40)] == [
             "b" * length for length in range(40)
         ]
+        assert both.values('named[""]') == [7]

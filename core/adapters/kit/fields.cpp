@@ -103,14 +103,14 @@ Reading read_held(const Value& held) {
 
 // libstdc++ keeps a pointer, a length, and then either the capacity or the characters themselves.
 // libc++ keeps an odd capacity, a length and a pointer; or twice the length in one byte, and the characters.
-Range std_string_at(Memory& memory, Address address) {
+Range std_string_at(Memory& memory, Address address, std::optional<std::int64_t> byte_size) {
   const std::int64_t word = memory.machine().pointer_size;
   const Address first = memory.read_pointer(address);
   const std::int64_t second = memory.read_signed(address + word, word);
   const Address third = memory.read_pointer(address + (2 * word));
 
   const auto capacity = static_cast<std::int64_t>(first == address + (2 * word) ? 15 : third.value);
-  if (first.value % 2 == 0 && second <= capacity && is_terminated(memory, {first, second}))
+  if (byte_size != 3 * word && first.value % 2 == 0 && second <= capacity && is_terminated(memory, {first, second}))
     return {first, second};
 
   const bool is_long = first.value % 2 == 1;
@@ -120,6 +120,10 @@ Range std_string_at(Memory& memory, Address address) {
   if (memory.machine().byte_order == std::endian::little && fits && is_terminated(memory, text)) return text;
   throw Error(ErrorKind::Uninitialized, "the std::string at " + hex(address) + " fits no known layout",
               "it is not constructed yet, or destroyed, or overwritten");
+}
+
+Range std_string_in(const Value& string) {
+  return std_string_at(*string.home(), string.address(), string.info().byte_size);
 }
 
 }  // namespace tensorloupe

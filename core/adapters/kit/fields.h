@@ -34,7 +34,9 @@ Value behind(const Value& pointer);
 // A tensor that another object holds, read by its own adapter. Throws if it has none.
 Reading read_held(const Value& held);
 
-// The characters of the std::string at `address`, whose type the debug info need not know.
-Range std_string_at(Memory& memory, Address address);
+// The characters of the std::string at `address`, whose type the debug info need not know. Its size rules
+// out a layout, which the unused bytes of a short string may happen to fit.
+Range std_string_at(Memory& memory, Address address, std::optional<std::int64_t> byte_size = {});
+Range std_string_in(const Value& string);
 
 }  // namespace tensorloupe

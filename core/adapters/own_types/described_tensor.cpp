@@ -119,7 +119,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
       return value.home()->read_text(value.address(), std::min(value.info().length.value_or(0), kMaxOwnName));
     if (value.info().kind == TypeKind::Pointer)
       return value.pointer().is_null() ? "" : value.program()->read_text(value.pointer(), kMaxOwnName);
-    return own_name_in(*value.home(), std_string_at(*value.home(), value.address()));
+    return own_name_in(*value.home(), std_string_in(value));
   }
 
   TensorDescription description_;

@@ -61,7 +61,7 @@ bool has_plain_keys(const TypePtr& map) {
 MapKey key_of(const Value& key) {
   constexpr std::int64_t kLongestKey = 4096;
   if (!is_string(key.type())) return key.integer();
-  const Range text = std_string_at(*key.home(), key.address());
+  const Range text = std_string_in(key);
   if (text.size > kLongestKey)
     throw Error(ErrorKind::Limit, fmt::format("a key has over {} bytes", kLongestKey),
                 "name the value itself");
