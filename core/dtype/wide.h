@@ -65,7 +65,8 @@ class Wide {
   // `high_` is kept within 2^-256 to 2^256, where a product and its error are in range. A zero, an infinity
   // and a NaN have the scale 0.
   Wide(double high, double low, int scale) : high_(high + low), low_(low - (high_ - high)), scale_(scale) {
-    if (!(std::abs(high_) >= 0x1p-256 && std::abs(high_) < 0x1p256)) rescale(high);
+    const bool is_in_range = std::abs(high_) >= 0x1p-256 && std::abs(high_) < 0x1p256;
+    if (!is_in_range) rescale(high);
   }
 
   void rescale(double unadjusted_high) {
