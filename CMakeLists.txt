@@ -27,6 +27,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports these falsely, inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
+  # In a unit of several files, it takes each for a header.
+  add_compile_options(-Wno-subobject-linkage)
 else()
   # libstdc++ 12's stable_sort calls a function that it deprecates.
   add_compile_options(-Wno-deprecated-declarations)
