@@ -65,9 +65,9 @@ std::optional<Address> body_if_in_prologue(lldb::SBFrame frame) {
   return std::nullopt;
 }
 
-enum class Place : std::uint8_t { Own, Body, Hidden };
+enum class Position : std::uint8_t { Own, Body, Hidden };
 
-template <Place kPlace>
+template <Position kPosition>
 bool callback(void* baton, lldb::SBProcess& /*process*/, lldb::SBThread& thread,
               lldb::SBBreakpointLocation& location) try {
   const auto probe = static_cast<ProbeId>(reinterpret_cast<std::intptr_t>(baton));
@@ -77,14 +77,14 @@ bool callback(void* baton, lldb::SBProcess& /*process*/, lldb::SBThread& thread,
     return false;
   }
   const auto decide = [&] {
-    const lldb::SBFrame frame = frame_of(thread, kPlace == Place::Hidden ? "" : placement.function);
-    if (const auto body = kPlace == Place::Own ? body_if_in_prologue(frame) : std::nullopt) {
-      placement.bodies.add(placement.target, *body, callback<Place::Body>, baton);
+    const lldb::SBFrame frame = frame_of(thread, kPosition == Position::Hidden ? "" : placement.function);
+    if (const auto body = kPosition == Position::Own ? body_if_in_prologue(frame) : std::nullopt) {
+      placement.bodies.add(placement.target, *body, callback<Position::Body>, baton);
       placement.in_prologue.insert(thread.GetThreadID());
       return false;
     }
-    if (kPlace == Place::Body && placement.in_prologue.erase(thread.GetThreadID()) == 0) return false;
-    return should_stop(frame, probe, kPlace == Place::Hidden);
+    if (kPosition == Position::Body && placement.in_prologue.erase(thread.GetThreadID()) == 0) return false;
+    return should_stop(frame, probe, kPosition == Position::Hidden);
   };
   begin_hit();
   bool stops = decide();
@@ -133,14 +133,14 @@ Breakpoints::Placed LldbBreakpoints::add(const std::string& location, ProbeId pr
   Placement placement{target_};
   placement.breakpoint = create(location, placement.function);
   if (!placement.breakpoint.IsValid()) throw refusal("LLDB does not take that location");
-  placement.breakpoint.SetCallback(callback<Place::Own>, baton_for(probe));
+  placement.breakpoint.SetCallback(callback<Position::Own>, baton_for(probe));
   placement_of(probe) = placement;
   listen_for_interrupts();
   return {placement.breakpoint.GetID(), placement.breakpoint.GetNumLocations() == 0};
 }
 
 void LldbBreakpoints::add_hidden(Address address, ProbeId probe) {
-  placement_of(probe).hidden.add(target_, address, callback<Place::Hidden>, baton_for(probe));
+  placement_of(probe).hidden.add(target_, address, callback<Position::Hidden>, baton_for(probe));
 }
 
 void LldbBreakpoints::remove_hidden(Address address, ProbeId probe) {

@@ -133,7 +133,7 @@ TEST_CASE("integer arithmetic is the compiler's") {
   AS_COMPILED(n - 3 - 1 + 2 * 7 / 4 % 2);
   AS_COMPILED(n | 010 ^ 0x1c & 6 + n);
   AS_COMPILED(n * 2 >> 1 << 2);
-  AS_COMPILED(n == 4 < n);
+  AS_COMPILED(1 == 4 < n);
   AS_COMPILED(n < 3 ? 1 : n > 4 && !n || ~n ? -n / 2 : 7);
   AS_COMPILED((unsigned)-n / 2 + static_cast<short>(n * 20000));
 #undef AS_COMPILED
