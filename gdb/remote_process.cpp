@@ -1,4 +1,5 @@
 // Each call is a question to gdb/tensorloupe_gdb/probes.py, hidden.py, notices.py or process.py.
+#include "core/base/mapped.h"
 #include "gdb/remote_ports.h"
 
 namespace tensorloupe::gdb {
@@ -30,10 +31,8 @@ class RemoteControl final : public Breakpoints, public Process {
   std::uint64_t stop_number() override { return channel_.ask("process_stop_number"); }
 
   std::vector<Module> modules() override {
-    std::vector<Module> modules;
-    for (const Json& module : channel_.ask("process_modules"))
-      modules.push_back({module.at(0), module.at(1)});
-    return modules;
+    return mapped(channel_.ask("process_modules"),
+                  [](const Json& module) { return Module{module.at(0), module.at(1)}; });
   }
 
   std::optional<Address> text_address(const Module& module) override {
@@ -41,10 +40,8 @@ class RemoteControl final : public Breakpoints, public Process {
   }
 
   std::vector<Thread> threads() override {
-    std::vector<Thread> threads;
-    for (const Json& thread : channel_.ask("process_threads"))
-      threads.push_back({thread.at(0), thread.at(1)});
-    return threads;
+    return mapped(channel_.ask("process_threads"),
+                  [](const Json& thread) { return Thread{thread.at(0), thread.at(1)}; });
   }
 
   std::vector<StackFrame> backtrace(std::int64_t thread, std::int64_t limit) override {

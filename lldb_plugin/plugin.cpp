@@ -9,9 +9,7 @@
 #include "lldb_plugin/sb_debugger.h"
 #include "lldb_plugin/sb_interrupt.h"
 #include "lldb_plugin/sb_notices.h"
-#include "lldb_plugin/sb_subscripts.h"
 #include "lldb_plugin/sb_type.h"
-#include "lldb_plugin/sb_unions.h"
 #include "lldb_plugin/sb_variable.h"
 #include "lldb_plugin/sb_viewer.h"
 

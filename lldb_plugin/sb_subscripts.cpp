@@ -1,5 +1,3 @@
-#include "lldb_plugin/sb_subscripts.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "lldb_plugin/sb_console.h"
+#include "lldb_plugin/sb_variable.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {

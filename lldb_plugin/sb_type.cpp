@@ -6,7 +6,6 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "lldb_plugin/sb_layout.h"
-#include "lldb_plugin/sb_unions.h"
 
 namespace tensorloupe::lldb_plugin {
 namespace {

@@ -1,5 +1,3 @@
-#include "lldb_plugin/sb_unions.h"
-
 #include <algorithm>
 #include <array>
 #include <map>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/text.h"
 #include "core/target/value.h"
 #include "lldb_plugin/sb_places.h"
 #include "lldb_plugin/sb_type.h"

@@ -22,4 +22,8 @@ Variable variable_from(lldb::SBValue value, const lldb::SBFrame& frame);
 bool is_at_entry(const lldb::SBFrame& frame);
 bool is_above_stack(const lldb::SBValue& value, const lldb::SBFrame& frame);
 
+// LLDB takes `frame variable t[5]` for the child at position 5, which under a tensor is some other line. This
+// makes it the error that it is without our children.
+void refuse_subscripts_of_lines(lldb::SBDebugger& debugger);
+
 }  // namespace tensorloupe::lldb_plugin

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 #include "core/format/number.h"
-#include "core/io/format.h"
-#include "core/scan/engine/scatter.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe {

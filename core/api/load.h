@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/operand/pair.h"
+#include "core/operand/resolve.h"
 #include "core/scan/engine/byte_stream.h"
 #include "core/session/context.h"
 

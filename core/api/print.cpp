@@ -1,7 +1,7 @@
 #include "core/api/print.h"
 
 #include <fmt/core.h>
-#include "core/operand/element_test.h"
+#include "core/operand/operand_parts.h"
 #include "core/operand/resolve.h"
 
 namespace tensorloupe {

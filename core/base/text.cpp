@@ -84,6 +84,10 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most) {
                      names.size() - most);
 }
 
+std::vector<std::string> decimal_texts(std::span<const std::int64_t> numbers) {
+  return mapped(numbers, [](std::int64_t number) { return std::to_string(number); });
+}
+
 std::string hex(Address address) { return fmt::format("{:#x}", address.value); }
 
 bool is_word_character(char c) {

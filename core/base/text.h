@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/address.h"
+#include "core/base/mapped.h"
 
 namespace tensorloupe {
 
@@ -14,9 +17,18 @@ std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 std::string uppercase(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::vector<std::string> decimal_texts(std::span<const std::int64_t> numbers);
 std::string hex(Address address);
 bool is_word_character(char c);
 bool is_utf8(std::string_view bytes);
+
+// Takes the first line off `text`. It may end in LF, CRLF or CR, which is left out.
+inline std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+  return line;
+}
 
 // By the environment, since a debugger's own locale need not be the user's.
 bool has_utf8_locale();

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <numeric>
 
 #include "core/base/text.h"
 #include "core/format/diff_text.h"
 #include "core/format/json.h"
-#include "core/format/json_parts.h"
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
 #include "core/trace/comparison.h"

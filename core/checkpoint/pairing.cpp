@@ -1,7 +1,5 @@
 #include "core/checkpoint/pairing.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/base/text.h"

@@ -7,8 +7,8 @@
 #include "core/base/text.h"
 #include "core/checkpoint/names.h"
 #include "core/format/number.h"
+#include "core/format/statistics_text.h"
 #include "core/format/summary_text.h"
-#include "core/format/symptoms_text.h"
 
 namespace tensorloupe::checkpoint {
 namespace {

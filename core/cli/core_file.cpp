@@ -6,7 +6,6 @@
 #include "core/cli/subcommand.h"
 #include "core/cli/terminal.h"
 #include "core/hunt/report/ranks.h"
-#include "core/target/build_id.h"
 
 namespace tensorloupe::cli {
 namespace {

@@ -1,8 +1,5 @@
 #include "core/api/list.h"
 
-#include <fmt/core.h>
-
-#include "core/base/text.h"
 #include "core/checkpoint/listing_report.h"
 #include "core/cli/operands.h"
 #include "core/cli/terminal.h"

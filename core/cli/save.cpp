@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
-#include "core/base/text.h"
+#include "core/commands/save.h"
 #include "core/cli/operands.h"
 #include "core/cli/terminal.h"
-#include "core/commands/save.h"
 #include "core/files/checkpoint_files.h"
 #include "core/format/number.h"
 

@@ -20,8 +20,7 @@ const std::vector<Subcommand>& all_subcommands() {
 const Subcommand& subcommand_named(std::string_view name) {
   const auto found = std::ranges::find(all_subcommands(), name, &Subcommand::name);
   if (found != all_subcommands().end()) return *found;
-  std::vector<std::string> names;
-  for (const Subcommand& subcommand : all_subcommands()) names.emplace_back(subcommand.name);
+  const auto names = mapped(all_subcommands(), [](const Subcommand& each) { return std::string(each.name); });
   throw Error(ErrorKind::Usage, fmt::format("unknown command '{}'", name), "use one of " + join(names, ", "));
 }
 

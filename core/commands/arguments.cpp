@@ -34,8 +34,7 @@ bool is_option(std::string_view word) {
 }
 
 Error unknown_option(std::string_view name, std::span<const Option> known) {
-  std::vector<std::string> names;
-  for (const Option& option : known) names.push_back(fmt::format("--{}", option.name));
+  const auto names = mapped(known, [](const Option& option) { return fmt::format("--{}", option.name); });
   return {ErrorKind::Usage, fmt::format("unknown option --{}", name),
           names.empty() ? "this command takes none" : "use one of " + join(names, " ")};
 }

@@ -1,6 +1,5 @@
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
-#include "core/probes/break_probe.h"
 
 namespace tensorloupe {
 namespace {

@@ -14,11 +14,8 @@ std::optional<Words> values_for(const Command& command, std::string_view option_
   if (option_word == "--order") return Words{"C", "F"};
   if (option_word == "--style" && command.style_use != nullptr) return style_names(command.style_use);
   if (option_word == "--dtype") return dtype_names();
-  if (option_word == "--format" || option_word == "--to-format") {
-    Words words;
-    for (const Format* format : all_formats()) words.emplace_back(format->name);
-    return words;
-  }
+  if (option_word == "--format" || option_word == "--to-format")
+    return mapped(all_formats(), [](const Format* format) { return std::string(format->name); });
   // Of the other values, only tensors and those of the view options are expressions.
   for (const Option& option : command.own_options) {
     const bool is_tensor = option.placeholder == "TENSOR" || option.placeholder == "SOURCE";

@@ -117,10 +117,9 @@ HitResult ask_probe(DebuggerState& state, Debugger& debugger, Console& terminal,
 }  // namespace
 
 std::vector<CommandHelp> command_help() {
-  std::vector<CommandHelp> help;
-  for (const Command& command : all_commands())
-    help.push_back({std::string(command.name), std::string(command.brief), command.help()});
-  return help;
+  return mapped(all_commands(), [](const Command& command) {
+    return CommandHelp{std::string(command.name), std::string(command.brief), command.help()};
+  });
 }
 
 std::string load_user_types() try {

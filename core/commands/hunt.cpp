@@ -6,7 +6,7 @@
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
 #include "core/hunt/report/error_table.h"
-#include "core/operand/element_test.h"
+#include "core/operand/operand_parts.h"
 
 namespace tensorloupe {
 namespace {

@@ -4,7 +4,6 @@
 #include "core/commands/styles.h"
 #include "core/format/json.h"
 #include "core/format/numpy_style.h"
-#include "core/format/ranking_text.h"
 
 namespace tensorloupe {
 namespace {

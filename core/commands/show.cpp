@@ -10,7 +10,6 @@
 #include "core/format/line_plot.h"
 #include "core/format/number.h"
 #include "core/io/png.h"
-#include "core/operand/pair.h"
 #include "core/operand/resolve.h"
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
@@ -179,10 +178,9 @@ std::string run_show(Arguments& arguments, CommandContext& context) {
   const Canvas canvas = canvas_for(arguments, context.console, colors);
   const HeatPlan plan = plan_heat(planes.front().shape(), canvas);
   Job job = context.job();
-  std::vector<HeatGrid> grids;
-  grids.reserve(planes.size());
-  for (const TensorView& plane : planes)
-    grids.push_back(pool(plane, reference ? &*reference : nullptr, plan, job));
+  std::vector<HeatGrid> grids = mapped(planes, [&](const TensorView& plane) {
+    return pool(plane, reference ? &*reference : nullptr, plan, job);
+  });
 
   const HeatMap map(plan, std::move(grids), is_image, range);
   const Picture picture = map.picture(canvas.gap);

@@ -1,7 +1,5 @@
 #include "core/viewer/viewer.h"
 
-#include <fmt/core.h>
-
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
 

@@ -2,7 +2,6 @@
 
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
-#include "core/probes/watch_probe.h"
 
 namespace tensorloupe {
 namespace {

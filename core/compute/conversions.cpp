@@ -136,8 +136,7 @@ TensorView transpose(const TensorView& view, const std::optional<Shape>& axes) {
   Shape all(view.rank());
   std::iota(all.rbegin(), all.rend(), 0);
   if (!axes) return permuted(view, all);
-  Shape order;
-  for (const std::int64_t axis : *axes) order.push_back(checked_axis(axis, view.shape()));
+  const Shape order = mapped(*axes, [&](std::int64_t axis) { return checked_axis(axis, view.shape()); });
   if (std::ranges::is_permutation(order, all)) return permuted(view, order);
   throw Error(ErrorKind::Usage,
               fmt::format("the axes {} do not match the shape {}", list_text(*axes), list_text(view.shape())),

@@ -4,7 +4,6 @@
 
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
-#include "core/compute/sparse_results.h"
 #include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe::compute {

@@ -1,7 +1,6 @@
-#include "core/compute/sparse_results.h"
-
 #include <numeric>
 
+#include "core/compute/recipe.h"
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/sparse/sparse_layouts.h"
 #include "core/scan/statistics/passes.h"

@@ -71,6 +71,16 @@ const PythonClass* class_named(std::string_view name);
 const PythonContainer* container_class_of(const Object& object);
 bool has_gradient(const Object& object);
 
+// Where the C++ object of a nanobind 2 instance is. Absent unless it holds one. The instance has an offset,
+// and then flags: a state, and whether the object or a pointer is there.
+inline std::optional<Address> nanobind_object(const Object& instance) {
+  constexpr std::int64_t kReady = 2;
+  const std::int64_t flags = instance.integer(4, 1);
+  if ((flags & 3) != kReady) return std::nullopt;
+  const Address place = instance.address() + instance.integer(0, 4);
+  return (flags & 4) != 0 ? place : instance.memory().read_pointer(place);
+}
+
 // Offsets in a PyTypeObject.
 inline constexpr std::int64_t kTypeName = 8;
 inline constexpr std::int64_t kTypeBasicSize = 16;

@@ -3,7 +3,6 @@
 #include "core/dtype/blocks.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>

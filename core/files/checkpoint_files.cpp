@@ -8,7 +8,6 @@
 #include <map>
 
 #include "core/base/text.h"
-#include "core/files/side_files.h"
 #include "core/io/json_input.h"
 
 namespace tensorloupe {

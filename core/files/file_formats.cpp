@@ -7,7 +7,6 @@
 #include "core/adapters/library.h"
 #include "core/base/text.h"
 #include "core/dtype/encode.h"
-#include "core/io/other_formats.h"
 
 namespace tensorloupe {
 namespace {

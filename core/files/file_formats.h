@@ -52,4 +52,8 @@ Destination location_to_write(std::string_view typed, const Format* format);
 // `dtype` if the format has it, and else the nearest that it has and that loses nothing. Throws if none does.
 const Dtype& dtype_to_save(const Format& format, const Dtype& dtype, const Shape& shape);
 
+// For what lies in a folder beside its checkpoint. False only if it plainly has none: a configuration, a
+// vocabulary, a picture, or a folder of those. The files that are `opened` do not count.
+bool may_hold_tensors(const Path& path, const std::set<Path>& opened, Job& job);
+
 }  // namespace tensorloupe

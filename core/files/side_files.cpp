@@ -1,8 +1,7 @@
-#include "core/files/side_files.h"
-
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/files/file_formats.h"
 
 namespace tensorloupe {
 namespace {

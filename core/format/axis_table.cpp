@@ -1,5 +1,3 @@
-#include "core/format/axis_table.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/format/number.h"
+#include "core/format/statistics_text.h"
 #include "core/format/table.h"
 
 namespace tensorloupe {

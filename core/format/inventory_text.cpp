@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/format/statistics_text.h"
 #include "core/format/summary_text.h"
-#include "core/format/symptoms_text.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {

@@ -6,8 +6,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/format/json_parts.h"
-#include "core/format/symptoms_text.h"
+#include "core/format/statistics_text.h"
 
 namespace tensorloupe {
 namespace {

@@ -31,7 +31,7 @@ Json describe(const ResolvedTensor& resolved) {
   Json object;
   object["dtype"] = view.dtype().name;
   object["shape"] = view.shape();
-  object["strides"] = view.encoding() == Encoding::Plain ? Json(byte_strides(view)) : Json();
+  object["strides"] = view.encoding() == Encoding::Plain ? Json(strides_of(view.axes())) : Json();
   object["device"] = resolved.device;
   object["address"] = view.memory()->has_program_addresses() ? Json(view.address().value) : Json();
   object["type"] = resolved.type_name;

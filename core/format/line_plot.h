@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/format/palette.h"
-#include "core/scan/statistics/extents.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/format/resolved_tensor.h"
+#include "core/scan/statistics/ranking.h"
 #include "core/scan/statistics/tally.h"
 
 namespace tensorloupe {
@@ -17,5 +18,10 @@ std::string matches_phrase(const TensorView& view, const Matches& matches);
 
 std::string matches_text(const ResolvedTensor& resolved, const Matches& matches, int precision);
 std::string matches_json(const ResolvedTensor& resolved, const Matches& matches);
+
+// What tensor-print --top and --bottom find. Along an axis, up to `most_lines` lines are shown.
+std::string ranking_text(const ResolvedTensor& resolved, const Ranking& ranking, std::int64_t most_lines,
+                         int precision);
+std::string ranking_json(const ResolvedTensor& resolved, const Ranking& ranking);
 
 }  // namespace tensorloupe

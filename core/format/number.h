@@ -35,4 +35,14 @@ std::string byte_size_text(std::int64_t bytes);
 // "0.06%". Only all is "100%", and only none is "0%".
 std::string share_text(std::int64_t part, std::int64_t whole);
 
+// How a C++ stream is set to print floating-point numbers.
+struct StreamFormat {
+  enum class Notation : std::uint8_t { General, Fixed };
+  Notation notation = Notation::General;
+  int precision = 6;
+};
+
+// What `<<` writes, down to the sign of a NaN. An 8-bit integer and a bool are written as numbers.
+std::string stream_word(const Scalar& value, StreamFormat format);
+
 }  // namespace tensorloupe

@@ -1,7 +1,6 @@
 #include "core/format/numpy_style.h"
 
 #include "core/base/cancellation.h"
-#include "core/format/numpy_words.h"
 
 namespace tensorloupe {
 namespace {

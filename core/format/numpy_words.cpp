@@ -1,5 +1,3 @@
-#include "core/format/numpy_words.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "core/base/cancellation.h"
 #include "core/format/decimal.h"
 #include "core/format/number.h"
+#include "core/format/numpy_style.h"
 
 namespace tensorloupe {
 namespace {

@@ -1,10 +1,9 @@
-#include "core/format/ranking_text.h"
-
 #include <fmt/core.h>
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
 #include "core/format/json_parts.h"
+#include "core/format/matches_text.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
 
@@ -37,8 +36,7 @@ std::string lines_text(const TensorView& view, const Ranking& ranking, std::int6
   const std::size_t columns = 1 + std::min(ranking.request.count, shape[axis]);
   Table table(columns);
   for (std::int64_t number = 0; number < shown; ++number) {
-    std::vector<std::string> place;
-    for (const std::int64_t index : unravel(number, others)) place.push_back(std::to_string(index));
+    std::vector<std::string> place = decimal_texts(unravel(number, others));
     place.insert(place.begin() + axis, ":");
     TableRow row{"[" + join(place, ", ") + "]"};
     const int digits = precision_for(ranking.lines[number], precision);

@@ -11,7 +11,7 @@ namespace {
 std::string layout_text(const TensorView& view) {
   if (view.is_contiguous(Order::C)) return "contiguous";
   if (view.is_contiguous(Order::F)) return "column-major";
-  return "byte strides " + list_text(byte_strides(view));
+  return "byte strides " + list_text(strides_of(view.axes()));
 }
 
 // A template's arguments can run on for lines, and JSON has them all.
@@ -30,12 +30,6 @@ std::string signature(std::string_view dtype_name, const Shape& shape) {
 }
 
 std::string signature(const TensorView& view) { return signature(view.dtype().name, view.shape()); }
-
-Shape byte_strides(const TensorView& view) {
-  Shape strides;
-  for (const Axis& axis : view.axes()) strides.push_back(axis.byte_stride);
-  return strides;
-}
 
 std::string short_title(const ResolvedTensor& resolved) {
   return printable(resolved.expression) + " " + signature(resolved.view);
@@ -68,7 +62,7 @@ std::string note_line(const ResolvedTensor& resolved) {
 }
 
 std::string strides_text(const TensorView& view) {
-  return view.encoding() == Encoding::Plain ? list_text(byte_strides(view)) + " bytes"
+  return view.encoding() == Encoding::Plain ? list_text(strides_of(view.axes())) + " bytes"
                                             : std::string(encoding_name(view.encoding()));
 }
 

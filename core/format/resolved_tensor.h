@@ -36,8 +36,6 @@ std::string identity_text(const Annotations& annotations);
 // "note: ...\n", or nothing.
 std::string note_line(const ResolvedTensor& resolved);
 
-Shape byte_strides(const TensorView& view);
-
 // "[192, 2] bytes", or "packed".
 std::string strides_text(const TensorView& view);
 

@@ -5,9 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/format/axis_table.h"
 #include "core/format/number.h"
-#include "core/format/symptoms_text.h"
 
 namespace tensorloupe {
 namespace {

@@ -20,4 +20,11 @@ inline constexpr auto kMeasureLabels = std::to_array<std::string_view>(
 std::vector<std::string> measure_texts(const TensorView& view, const Tally& tally, int precision,
                                        std::string_view if_only_finite = " (of the finite values)");
 
+// A row for each index of the axis, labelled with its slice. Of a long axis it shows the ends, the rows
+// that hold the extremes, and the first rows with NaN or Inf; a last line says what it left out.
+std::string axis_table(const TensorView& view, const Statistics::AlongAxis& along, int precision);
+
+// A phrase for each symptom, the gravest first.
+std::vector<std::string> warnings_of(const TensorView& view, const Symptoms& symptoms, int precision);
+
 }  // namespace tensorloupe

@@ -1,6 +1,6 @@
-#include "core/format/stream_words.h"
-
 #include <fmt/core.h>
+
+#include "core/format/number.h"
 
 namespace tensorloupe {
 

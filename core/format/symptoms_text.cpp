@@ -1,9 +1,8 @@
-#include "core/format/symptoms_text.h"
-
 #include <fmt/core.h>
 
 #include "core/base/text.h"
 #include "core/format/number.h"
+#include "core/format/statistics_text.h"
 
 namespace tensorloupe {
 namespace {

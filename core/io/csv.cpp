@@ -2,7 +2,7 @@
 // the fewest digits that give it back as a float32, or as a float64 if it is one.
 #include <fmt/format.h>
 
-#include "core/io/text_table.h"
+#include "core/io/format.h"
 
 namespace tensorloupe {
 namespace {

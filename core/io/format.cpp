@@ -67,9 +67,7 @@ Entry entry_in(std::string name, const Bytes& data, const Dtype* dtype, const st
 }
 
 void require_distinct_names(const std::vector<Entry>& entries) {
-  std::vector<std::string_view> names;
-  names.reserve(entries.size());
-  for (const Entry& entry : entries) names.emplace_back(entry.name);
+  auto names = mapped(entries, [](const Entry& entry) { return std::string_view(entry.name); });
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end())
     throw damaged(fmt::format("it has two tensors named '{}'", *twice));

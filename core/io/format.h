@@ -174,4 +174,11 @@ void require_distinct_names(const std::vector<Entry>& entries);
 // An entry that throws `reason` when it is opened.
 Entry refused_entry(std::string name, const Error& reason);
 
+// Why the file cannot be read, if it is of a known format that we do not read.
+std::optional<Error> other_format_error(const Path& path, const Bytes& file);
+
+// Numbers in rows, as numpy.savetxt, pandas, a spreadsheet or a person writes them. docs/files.md has the
+// rules.
+FileContents list_text_table(const Bytes& file, Job& job);
+
 }  // namespace tensorloupe

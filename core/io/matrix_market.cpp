@@ -10,7 +10,6 @@
 #include "core/base/text.h"
 #include "core/io/file.h"
 #include "core/io/format.h"
-#include "core/io/text_lines.h"
 #include "core/io/text_number.h"
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/sparse/sparse_layouts.h"

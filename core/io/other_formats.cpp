@@ -1,8 +1,7 @@
-#include "core/io/other_formats.h"
-
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/io/format.h"
 
 namespace tensorloupe {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/io/text_lines.h"
 
 namespace tensorloupe::text_table {
 namespace {

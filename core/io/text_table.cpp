@@ -1,5 +1,3 @@
-#include "core/io/text_table.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
@@ -8,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/compute/operations.h"
 #include "core/dtype/encode.h"
+#include "core/io/format.h"
 #include "core/io/text_layout.h"
 #include "core/io/text_number.h"
 

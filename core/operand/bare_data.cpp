@@ -1,10 +1,9 @@
-#include "core/operand/bare_data.h"
-
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/checked_tensor.h"
 #include "core/adapters/kit/nested.h"
+#include "core/operand/traversal.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {

@@ -1,9 +1,8 @@
-#include "core/operand/block_scaled.h"
-
 #include <fmt/core.h>
 
 #include "core/compute/operations.h"
 #include "core/format/resolved_tensor.h"
+#include "core/operand/formula_functions.h"
 #include "core/tensor/slice.h"
 #include "core/tensor/view_options.h"
 

@@ -1,11 +1,10 @@
-#include "core/operand/debugger_text.h"
-
 #include <fmt/core.h>
 
 #include <list>
 
 #include "core/adapters/collections.h"
 #include "core/base/text.h"
+#include "core/operand/evaluator.h"
 #include "core/operand/members.h"
 
 namespace tensorloupe {

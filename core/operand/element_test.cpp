@@ -1,8 +1,7 @@
-#include "core/operand/element_test.h"
-
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/operand/operand_parts.h"
 #include "core/syntax/parser.h"
 #include "core/syntax/syntax.h"
 

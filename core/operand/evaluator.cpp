@@ -6,7 +6,6 @@
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/named_tensors.h"
 #include "core/base/text.h"
-#include "core/operand/debugger_text.h"
 #include "core/operand/members.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"

@@ -4,7 +4,6 @@
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
-#include "core/operand/block_scaled.h"
 #include "core/operand/operand_parts.h"
 #include "core/syntax/formula.h"
 

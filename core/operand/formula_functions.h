@@ -15,4 +15,8 @@ std::string as_view_call(const Operand& operand);
 TensorView call_formula_function(const Expr& call, const TensorView& first, const TensorView& last,
                                  const OpenContext& context);
 
+// The values of a tensor in a block-scaled format, by that format's name. Absent for any other name.
+std::optional<TensorView> block_scaled(std::string_view format, const TensorView& elements,
+                                       const TensorView& scales);
+
 }  // namespace tensorloupe

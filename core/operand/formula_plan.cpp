@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/files/checkpoint_files.h"
 #include "core/operand/file_operand.h"
-#include "core/operand/program_operand.h"
 #include "core/operand/python_operand.h"
 
 namespace tensorloupe {

@@ -1,10 +1,9 @@
-#include "core/operand/formula_result.h"
-
 #include <fmt/core.h>
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
 #include "core/operand/formula_functions.h"
+#include "core/operand/formula_plan.h"
 #include "core/operand/operand_parts.h"
 #include "core/scan/engine/edge_items.h"
 

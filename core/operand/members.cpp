@@ -4,7 +4,6 @@
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
-#include "core/adapters/registry.h"
 #include "core/tensor/slice.h"
 
 namespace tensorloupe {

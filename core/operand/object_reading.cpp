@@ -1,15 +1,12 @@
-#include "core/operand/object_reading.h"
-
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/own_types/guess.h"
 #include "core/base/text.h"
-#include "core/operand/bare_data.h"
 #include "core/operand/members.h"
+#include "core/operand/traversal.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {

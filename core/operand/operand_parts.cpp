@@ -14,8 +14,7 @@ Index evaluate_index(const Expr& item, Evaluator& evaluator) {
   if (item.text == "None") return NewAxis{};
   if (item.kind != Expr::Kind::Slice) return evaluator.integer(item);
   if (item.children.size() > 3) {
-    std::vector<std::string> parts;
-    for (const Expr& part : item.children) parts.emplace_back(part.text);
+    const auto parts = mapped(item.children, [](const Expr& part) { return std::string(part.text); });
     throw Error(ErrorKind::Usage, fmt::format("the slice '{}' has more than two colons", join(parts, ":")),
                 "write a qualified name as (ns::k)");
   }
@@ -30,17 +29,13 @@ Index evaluate_index(const Expr& item, Evaluator& evaluator) {
 
 std::vector<Index> evaluate_indices(const Expr& subscript, Evaluator& evaluator) {
   const auto where = [&] { return fmt::format("[{}]", subscript.symbol); };
-  std::vector<Index> indices;
-  for (const Expr& item : complete_items(std::span(subscript.children).subspan(1), where))
-    indices.push_back(evaluate_index(item, evaluator));
-  return indices;
+  return mapped(complete_items(std::span(subscript.children).subspan(1), where),
+                [&](const Expr& item) { return evaluate_index(item, evaluator); });
 }
 
 std::optional<Shape> evaluate_numbers(const Operand::Numbers& trees, Evaluator& evaluator) {
   if (!trees) return std::nullopt;
-  Shape numbers;
-  for (const Expr& tree : *trees) numbers.push_back(evaluator.integer(tree));
-  return numbers;
+  return mapped(*trees, [&](const Expr& tree) { return evaluator.integer(tree); });
 }
 
 ViewOptions evaluate_view_options(const Operand& operand, Evaluator& evaluator) {

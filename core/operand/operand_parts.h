@@ -2,6 +2,7 @@
 
 #include "core/operand/evaluator.h"
 #include "core/operand/operand.h"
+#include "core/scan/statistics/matches.h"
 #include "core/tensor/slice.h"
 #include "core/tensor/view_options.h"
 
@@ -20,5 +21,8 @@ Address address_in(const Value& value);
 // its place.
 Value object_at(const Scope& scope, Address address, std::string_view type_name);
 Value object_as(const Value& value, std::string_view type_name, bool in_place);
+
+// nan, inf, nonfinite, or a comparison such as x<0 or abs>=1e4. `others` lists what else the option takes.
+ElementTest parse_element_test(std::string_view text, std::string_view others = "");
 
 }  // namespace tensorloupe

@@ -1,5 +1,3 @@
-#include "core/operand/pair.h"
-
 #include "core/operand/file_operand.h"
 #include "core/operand/resolve.h"
 #include "core/syntax/syntax.h"

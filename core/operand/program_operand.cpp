@@ -1,14 +1,8 @@
-#include "core/operand/program_operand.h"
-
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/fields.h"
-#include "core/base/text.h"
-#include "core/operand/bare_data.h"
-#include "core/operand/debugger_text.h"
 #include "core/operand/leaf_sorts.h"
-#include "core/operand/object_reading.h"
+#include "core/operand/traversal.h"
 #include "core/syntax/formula.h"
 #include "core/tensor/packed.h"
 

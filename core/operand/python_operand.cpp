@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/compute/operations.h"
 #include "core/cpython/names.h"
-#include "core/operand/object_reading.h"
 #include "core/syntax/syntax.h"
 #include "core/tensor/slice.h"
 

@@ -1,8 +1,7 @@
-#include "core/operand/python_search.h"
-
 #include <fmt/core.h>
 
 #include "core/cpython/search.h"
+#include "core/operand/python_operand.h"
 #include "core/operand/resolve.h"
 
 namespace tensorloupe {

@@ -4,9 +4,7 @@
 
 #include "core/compute/operations.h"
 #include "core/operand/file_operand.h"
-#include "core/operand/formula_result.h"
-#include "core/operand/object_reading.h"
-#include "core/operand/program_operand.h"
+#include "core/operand/formula_plan.h"
 #include "core/operand/python_operand.h"
 
 namespace tensorloupe {

@@ -8,7 +8,6 @@
 #include "core/operand/file_operand.h"
 #include "core/operand/operand_parts.h"
 #include "core/operand/python_operand.h"
-#include "core/operand/python_search.h"
 #include "core/operand/resolve.h"
 #include "core/syntax/syntax.h"
 

@@ -45,4 +45,35 @@ struct Traversal {
   }
 };
 
+// Operands that name something in the program. One that is valid C++ keeps the meaning that the compiler
+// gives it.
+
+// Brackets bind more tightly than a cast or an operator, so the head of `(float*)&bytes[4][:2]` takes `[4]`.
+// Those that C++ would not accept there are left to apply to the whole head, as in `(float*)opaque[1]`.
+AccessPath with_subscripts_bound(const Operand& operand, const OpenContext& context);
+
+Found from_program(Traversal& walk, const Operand& operand, const OpenContext& context);
+
+// Numbers with no shape of their own. The view options come first, and are then used up.
+
+// `pointee` is null for a mere address.
+Tensor from_data(Traversal& walk, const std::shared_ptr<Memory>& memory, Address address,
+                 const TypePtr& pointee);
+
+// Whether --shape reaches through the pointers that start at `first`.
+bool holds_row_pointers(const Traversal& walk, const Value& first);
+Tensor from_row_pointers(Traversal& walk, const Value& first, std::optional<std::int64_t> row_count);
+
+// From an object of the program to the tensor that it is, holds or points to. It takes subscripts on the way.
+
+Found from_value(Traversal& walk, const Value& value);
+Found from_item(Traversal& walk, const List& list, std::int64_t index);
+std::int64_t next_list_index(Traversal& walk, const List& list);
+
+// Behind a pointer to small vectors, --shape may reach over many of them.
+std::optional<Tensor> from_consecutive(Traversal& walk, const Value& first);
+
+// A parameter `float rows[][4]` is a pointer to its first row, and --shape tells how many there are.
+bool is_array_to_reshape(const Traversal& walk, const TypePtr& pointee);
+
 }  // namespace tensorloupe

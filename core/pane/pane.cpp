@@ -102,9 +102,7 @@ class Tree {
 
   Node holder_node(const std::vector<NamedTensor>& tensors, const ScanPermit& may_scan) const {
     const auto text = [tensors] {
-      std::vector<std::string> names;
-      names.reserve(tensors.size());
-      for (const NamedTensor& tensor : tensors) names.push_back(tensor.name);
+      const std::vector<std::string> names = mapped(tensors, &NamedTensor::name);
       return fmt::format("{}: {}", counted(std::ssize(names), "tensor"), some_of(names, 4));
     };
     const auto lines = [this, tensors, may_scan] {
@@ -249,11 +247,9 @@ std::optional<std::vector<Child>> Pane::children(const std::function<Value()>& f
     const bool exists = position >= 0 && position < std::ssize(nodes) && nodes[position].children;
     nodes = exists ? nodes[position].children() : std::vector<Node>();
   }
-  std::vector<Child> children;
-  children.reserve(nodes.size());
-  for (const Node& node : nodes)
-    children.push_back({node.name, question.with_texts ? text_of(node) : "", node.child_count, node.kind});
-  return children;
+  return mapped(nodes, [&](const Node& node) {
+    return Child{node.name, question.with_texts ? text_of(node) : "", node.child_count, node.kind};
+  });
 }
 
 }  // namespace tensorloupe

@@ -1,10 +1,9 @@
-#include "core/probes/break_probe.h"
-
 #include <fmt/core.h>
 #include "core/base/text.h"
 #include "core/format/matches_text.h"
 #include "core/format/number.h"
-#include "core/operand/element_test.h"
+#include "core/operand/operand_parts.h"
+#include "core/probes/location_probe.h"
 #include "core/scan/comparison/compare.h"
 #include "core/scan/statistics/passes.h"
 

@@ -1,11 +1,10 @@
-#include "core/probes/frame_report.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "core/base/text.h"
 #include "core/operand/tensor_finder.h"
+#include "core/probes/probes.h"
 
 namespace tensorloupe {
 

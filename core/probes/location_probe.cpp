@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/operand/resolve.h"
 #include "core/operand/tensor_finder.h"
-#include "core/probes/frame_report.h"
 
 namespace tensorloupe {
 

@@ -36,10 +36,7 @@ Probe* Probes::find(std::string_view command, std::int64_t number) const {
 }
 
 std::vector<const Probe*> Probes::all() const {
-  std::vector<const Probe*> all;
-  all.reserve(probes_.size());
-  for (const auto& [id, probe] : probes_) all.push_back(probe.get());
-  return all;
+  return mapped(probes_, [](const auto& each) -> const Probe* { return each.second.get(); });
 }
 
 void Probes::forget_deleted(Breakpoints& breakpoints) {

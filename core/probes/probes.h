@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <utility>
 
 #include "core/host/breakpoints.h"
 #include "core/session/context.h"
@@ -83,5 +82,14 @@ class Probes {
   std::optional<std::uint64_t> run_id_;
   std::shared_ptr<ProcessAccess> access_;
 };
+
+inline constexpr std::string_view kWatchCommand = "tensor-watch";
+
+// Sets a hardware watchpoint on one element. Returns the line that tells the user.
+std::string add_watch_probe(const Operand& element, Probes& probes, Context& context);
+
+// A table of the tensors in a frame, or in the selected one, for the report of a stop. Empty if there are
+// none.
+std::string frame_report(std::optional<std::int64_t> level, std::string_view heading, Context& context);
 
 }  // namespace tensorloupe

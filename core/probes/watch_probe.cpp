@@ -1,9 +1,9 @@
-#include "core/probes/watch_probe.h"
-
 #include <fmt/core.h>
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/operand/resolve.h"
+#include "core/probes/location_probe.h"
+#include "core/probes/probes.h"
 #include "core/scan/engine/edge_items.h"
 
 namespace tensorloupe {

@@ -63,9 +63,7 @@ std::span<const Setting> all_settings() { return kSettings; }
 const Setting& setting_named(std::string_view key) {
   const auto* found = std::ranges::find(kSettings, key, &Setting::key);
   if (found != kSettings.end()) return *found;
-  std::vector<std::string> keys;
-  keys.reserve(kSettings.size());
-  for (const Setting& setting : kSettings) keys.emplace_back(setting.key);
+  const auto keys = mapped(kSettings, [](const Setting& setting) { return std::string(setting.key); });
   throw Error(ErrorKind::Usage, fmt::format("unknown setting '{}'", key), "use one of " + join(keys, ", "));
 }
 

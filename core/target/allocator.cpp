@@ -5,7 +5,6 @@
 // own size. Bit 0 of that says that the chunk before is in use, and bit 1 that this one is a mapping of its
 // own. The last chunk of a heap is its free rest. A small chunk that is freed goes to a list of its thread's,
 // where it still counts as in use. The first chunk of a heap has those lists.
-#include "core/target/allocator.h"
 
 #include <fmt/core.h>
 
@@ -13,6 +12,7 @@
 #include <utility>
 
 #include "core/base/cancellation.h"
+#include "core/target/program_memory.h"
 #include "core/target/zeros.h"
 
 namespace tensorloupe {

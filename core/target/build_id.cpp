@@ -1,5 +1,3 @@
-#include "core/target/build_id.h"
-
 #include <gelf.h>
 
 #include <array>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "core/base/descriptor.h"
+#include "core/target/core_file.h"
 
 namespace tensorloupe {
 namespace {

@@ -1,7 +1,7 @@
-#include "core/target/caching_memory.h"
-
 #include <algorithm>
 #include <map>
+
+#include "core/target/program_memory.h"
 
 namespace tensorloupe {
 namespace {

@@ -63,4 +63,11 @@ class CoreFile {
   std::optional<Address> random_bytes_;
 };
 
+// The memory of `program`, as far as `core` has it. With `direct_read`, that is read without the debugger.
+std::shared_ptr<Memory> core_memory(const Program& program, std::shared_ptr<CoreFile> core, bool direct_read);
+
+// True if the core holds the first pages of its modules, and none has the program's build ID. With another
+// build's types, every number would be wrong, and LLDB does not check.
+bool is_core_of_another(const std::string& core, const std::string& program);
+
 }  // namespace tensorloupe

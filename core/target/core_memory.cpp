@@ -1,10 +1,9 @@
-#include "core/target/core_memory.h"
-
 #include <algorithm>
 #include <mutex>
 
 #include "core/base/cancellation.h"
-#include "core/target/allocator.h"
+#include "core/target/core_file.h"
+#include "core/target/program_memory.h"
 #include "core/target/zeros.h"
 
 namespace tensorloupe {

@@ -9,7 +9,6 @@
 #include <map>
 #include <mutex>
 #include <span>
-#include <unordered_map>
 
 #include "core/base/cancellation.h"
 #include "core/base/descriptor.h"

@@ -4,7 +4,6 @@
 #include <gelf.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 

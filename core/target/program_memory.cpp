@@ -5,9 +5,6 @@
 
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/target/allocator.h"
-#include "core/target/caching_memory.h"
-#include "core/target/core_memory.h"
 #include "core/target/zeros.h"
 
 namespace tensorloupe {

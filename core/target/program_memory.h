@@ -41,4 +41,13 @@ std::shared_ptr<Memory> program_memory(
 std::shared_ptr<Memory> hit_memory(const Program& program, bool direct_read,
                                    const std::shared_ptr<ProcessAccess>& process_access);
 
+// For a target where each read is a round trip. Small reads are served from aligned lines, which are fetched
+// once, and close ones together. With `max_reads`, one round trip more than that throws.
+std::shared_ptr<Memory> caching_memory(std::shared_ptr<Memory> remote, std::optional<std::int64_t> max_reads);
+
+// What the program's allocator has on record against a range: that it is freed, or longer than its block.
+// AddressSanitizer tells that of any range, and glibc's malloc of one that starts a block. `memory` must be
+// fast, and reach all of the program.
+std::optional<Doubt> allocator_doubt(Memory& memory, Range range);
+
 }  // namespace tensorloupe

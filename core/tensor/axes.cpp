@@ -47,11 +47,7 @@ Axes strided_axes(const Shape& shape, const Shape& element_strides, std::int64_t
   return axes;
 }
 
-Shape shape_of(const Axes& axes) {
-  Shape shape;
-  for (const Axis& axis : axes) shape.push_back(axis.length);
-  return shape;
-}
+Shape shape_of(const Axes& axes) { return mapped(axes, &Axis::length); }
 
 Shape unravel(std::int64_t position, const Shape& shape) {
   Shape index(shape.size());
@@ -77,9 +73,7 @@ std::int64_t checked_axis(std::int64_t axis, const Shape& shape, std::string_vie
 }
 
 std::string list_text(std::span<const std::int64_t> numbers) {
-  std::vector<std::string> parts;
-  for (const std::int64_t number : numbers) parts.push_back(std::to_string(number));
-  return "[" + join(parts, ", ") + "]";
+  return "[" + join(decimal_texts(numbers), ", ") + "]";
 }
 
 }  // namespace tensorloupe

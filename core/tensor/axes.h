@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/mapped.h"
+
 namespace tensorloupe {
 
 struct Axis {
@@ -31,6 +33,7 @@ Axes packed_axes(const Shape& shape, std::int64_t element_size, Order order);
 Axes strided_axes(const Shape& shape, const Shape& element_strides, std::int64_t element_size);
 
 Shape shape_of(const Axes& axes);
+inline Shape strides_of(const Axes& axes) { return mapped(axes, &Axis::byte_stride); }
 
 // The index on each axis of the element at `position` in C order, and the reverse.
 Shape unravel(std::int64_t position, const Shape& shape);

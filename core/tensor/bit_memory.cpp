@@ -1,4 +1,4 @@
-#include "core/tensor/bit_memory.h"
+#include "core/tensor/derived.h"
 
 namespace tensorloupe {
 namespace {

@@ -19,4 +19,20 @@ TensorView transformed(const TensorView& stored, const Dtype& dtype, Encoding en
 TensorView joined_rows(const std::shared_ptr<Memory>& memory, std::vector<Address> rows, const Dtype& dtype,
                        const Shape& shape);
 
+// Presents bits, the lowest of each word first, as one byte each from DecodedMemory::kStart on.
+std::shared_ptr<Memory> bit_memory(std::shared_ptr<Memory> words, Address first_word, std::int64_t word_size);
+
+// `count` items of `item_size` bytes from `first` on. An item that is wider than its element is an integer,
+// whose low bytes are the element.
+struct ItemList {
+  Address first;
+  std::int64_t count = 0;
+  std::int64_t item_size = 0;
+};
+
+// The tensor that the list fills in C order. A short list repeats its last item, and an empty one means
+// zeros.
+TensorView padded_view(const std::shared_ptr<Memory>& memory, ItemList list, const Dtype& dtype,
+                       const Shape& shape);
+
 }  // namespace tensorloupe

@@ -5,9 +5,7 @@
 namespace tensorloupe {
 
 TensorView permuted(const TensorView& view, const Shape& order) {
-  Axes axes;
-  for (const std::int64_t axis : order) axes.push_back(view.axes()[axis]);
-  return view.with(view.address(), axes);
+  return view.with(view.address(), mapped(order, [&](std::int64_t axis) { return view.axes()[axis]; }));
 }
 
 TensorView narrowed(const TensorView& view, std::int64_t axis, std::int64_t start, std::int64_t length) {

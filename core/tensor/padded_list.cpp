@@ -1,7 +1,7 @@
-#include "core/tensor/padded_list.h"
-
 #include <algorithm>
 #include <cstring>
+
+#include "core/tensor/derived.h"
 
 namespace tensorloupe {
 namespace {

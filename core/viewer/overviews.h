@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/scan/statistics/extents.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::viewer {
 

@@ -185,12 +185,10 @@ Report report_of(const ResolvedTensor& tensor, const ResolvedTensor* reference, 
   const Blocks blocks = blocks_for(tensor.view);
   Report report;
   if (!blocks.are_elements()) {
-    std::vector<std::string> lengths;
-    for (const std::int64_t length : blocks.lengths()) lengths.push_back(std::to_string(length));
     report.remark = fmt::format(
         "it has over {} elements, so the file has only the least and the greatest of each "
         "{}; the statistics are exact",
-        kMostCells, join(lengths, " x "));
+        kMostCells, join(decimal_texts(blocks.lengths()), " x "));
   }
   Json data{{"palette", palette_json()}, {"order", blocks.order}, {"remark", report.remark}};
   data["health"] = Health::of(tensor.view, precision, job).json(precision);

@@ -4,7 +4,6 @@
 
 #include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/viewer/tensor_list.h"
 
 namespace tensorloupe::viewer {
 namespace {

@@ -4,8 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/format/symptoms_text.h"
-#include "core/scan/statistics/statistics.h"
+#include "core/format/statistics_text.h"
 
 namespace tensorloupe::viewer {
 

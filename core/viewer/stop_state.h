@@ -4,6 +4,7 @@
 
 #include "core/viewer/debugger_queue.h"
 #include "core/viewer/file_rows.h"
+#include "core/viewer/history.h"
 #include "core/viewer/hunt_rows.h"
 #include "core/viewer/identity.h"
 #include "core/viewer/overviews.h"
@@ -94,5 +95,8 @@ class StopState {
   std::map<std::string, ResolvedTensor> listed_;
   std::map<std::string, ResolvedTensor> opened_;
 };
+
+// The groups of the page's list. The history learns which objects the frame has.
+Json list_groups(StopState& state, History& history);
 
 }  // namespace tensorloupe::viewer

@@ -7,7 +7,6 @@
 #include "core/format/diff_text.h"
 #include "core/format/number.h"
 #include "core/format/statistics_text.h"
-#include "core/format/symptoms_text.h"
 #include "core/scan/statistics/statistics.h"
 #include "core/tensor/layout.h"
 

@@ -1,7 +1,6 @@
-#include "core/viewer/tensor_list.h"
-
 #include "core/base/text.h"
 #include "core/operand/tensor_finder.h"
+#include "core/viewer/stop_state.h"
 
 namespace tensorloupe::viewer {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "core/pane/budget.h"
 #include "core/pane/cache.h"
-#include "core/target/caching_memory.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

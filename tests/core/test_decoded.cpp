@@ -2,8 +2,8 @@
 #include <catch2/catch.hpp>
 
 #include "core/scan/engine/edge_items.h"
+#include "core/tensor/derived.h"
 #include "core/tensor/packed.h"
-#include "core/tensor/padded_list.h"
 #include "tests/core/fakes.h"
 
 namespace tensorloupe::test {

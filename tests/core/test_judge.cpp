@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "core/hunt/report/wording.h"
-#include "core/operand/element_test.h"
+#include "core/operand/operand_parts.h"
 #include "tests/core/folder.h"
 #include "tests/core/made_up_run.h"
 

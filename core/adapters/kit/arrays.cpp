@@ -61,9 +61,7 @@ TensorView gathered(const Value& first, const Axes& axes, const std::vector<std:
       for (const std::int64_t place : inner) places.push_back(place + (i * axis.byte_stride));
     }
   }
-  std::vector<Address> starts;
-  starts.reserve(places.size());
-  for (const std::int64_t place : places) starts.push_back(first.address() + place);
+  auto starts = mapped(places, [&](std::int64_t place) { return first.address() + place; });
   return joined_rows(first.home(), std::move(starts), dtype, shape);
 }
 
@@ -108,9 +106,7 @@ Axes axes_of_rows(const TypePtr& type, Shape shape, const Dtype& dtype, Order or
 
 Shape packed_strides(const Shape& shape, Order order) {
   try {
-    Shape strides;
-    for (const Axis& axis : packed_axes(shape, 1, order)) strides.push_back(axis.byte_stride);
-    return strides;
+    return strides_of(packed_axes(shape, 1, order));
   } catch (const Error&) {
     return shape;
   }

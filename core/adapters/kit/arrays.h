@@ -46,4 +46,14 @@ Tensor as_raw_tensor(const Value& first, Axes axes, const Dtype& dtype, Padding 
 // Element strides for a shape without gaps. Those of an absurd shape are left for `checked_tensor` to refuse.
 Shape packed_strides(const Shape& shape, Order order);
 
+// The parts of an mdspan that its implementations have in common.
+
+// The `count` integers of the one C array that `holder` has, under layers that differ between releases.
+Shape integers_inside(const Value& owner, Value holder, std::int64_t count);
+
+// For the type extents<Index, Lengths...>. `stored` gives that object, and is asked only if a length is not
+// fixed.
+Shape lengths_of_extents(const Value& owner, std::string_view type_name,
+                         const std::function<Value()>& stored);
+
 }  // namespace tensorloupe

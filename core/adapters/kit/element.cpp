@@ -78,9 +78,7 @@ const Dtype* dtype_of(const TypeInfo& info, const std::string& spelling) {
 }
 
 std::string alternatives(std::span<const ElementClass> table) {
-  std::vector<std::string> names;
-  for (const ElementClass& type : table) names.emplace_back(type.name);
-  return join(names, "|");
+  return join(mapped(table, [](const ElementClass& type) { return std::string(type.name); }), "|");
 }
 
 }  // namespace

@@ -31,4 +31,8 @@ ElementType stand_in(std::int64_t byte_size, const Error& doubt);
 std::string half_class_pattern();
 std::string half_type_pattern();
 
+// The dtype for a value of c10::ScalarType, or of ExecuTorch's copy of it. Null if it is not known.
+// A quantized or a raw-bits type gives the integer that holds it.
+const Dtype* dtype_of_scalar_type(std::int64_t code);
+
 }  // namespace tensorloupe

@@ -1,7 +1,6 @@
-#include "core/adapters/kit/extents.h"
-
 #include <algorithm>
 
+#include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
 

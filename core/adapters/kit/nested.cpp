@@ -51,9 +51,7 @@ std::optional<Tensor> as_nested_tensor(const Sequence& rows) {
     if (const std::optional<Tensor> row = as_tensor(level.front())) {
       const Shape inner = row->view.shape();
       shape.insert(shape.end(), inner.begin(), inner.end());
-      std::vector<Address> starts;
-      starts.reserve(level.size());
-      for (const Sequence& each : level) starts.push_back(each.first.address());
+      auto starts = mapped(level, [](const Sequence& each) { return each.first.address(); });
       return Tensor{joined_rows(row->view.memory(), std::move(starts), row->view.dtype(), shape),
                     row->dtype_doubt};
     }

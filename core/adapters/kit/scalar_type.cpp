@@ -1,5 +1,4 @@
-#include "core/adapters/kit/scalar_type.h"
-
+#include "core/adapters/kit/element.h"
 #include "core/dtype/codes.h"
 
 namespace tensorloupe {

@@ -1,6 +1,5 @@
-#include "core/hunt/engines/child_hooks.h"
-
 #include "core/hunt/engines/children.h"
+#include "core/hunt/engines/runtime_hooks.h"
 
 namespace tensorloupe::hunt {
 namespace {

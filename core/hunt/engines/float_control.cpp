@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/abi/calling_convention.h"
-#include "core/base/text.h"
 #include "core/hunt/engines/stop.h"
 #include "core/hunt/engines/task_status.h"
 

@@ -6,7 +6,6 @@
 
 #include "core/base/text.h"
 #include "core/compute/operations.h"
-#include "core/probes/frame_report.h"
 
 namespace tensorloupe::hunt {
 namespace {

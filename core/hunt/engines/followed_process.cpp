@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "core/adapters/library.h"
-#include "core/base/text.h"
-#include "core/hunt/engines/child_hooks.h"
 #include "core/target/local_process.h"
 
 namespace tensorloupe::hunt {

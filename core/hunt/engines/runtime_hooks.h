@@ -29,4 +29,7 @@ struct RuntimeHook {
   RuntimeHandler on_entry;
 };
 
+// They count each child process that could hold a bad value as not checked.
+std::vector<RuntimeHook> child_hooks(const RuntimeHandler& before_fork);
+
 }  // namespace tensorloupe::hunt

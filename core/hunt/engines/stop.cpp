@@ -52,9 +52,8 @@ std::vector<SourceFrame> Stop::python_frames() const {
 }
 
 std::vector<std::string> Stop::variable_names(const std::vector<const OpenedTensor*>& tensors) const {
-  std::vector<Range> ranges;
-  ranges.reserve(tensors.size());
-  for (const OpenedTensor* const tensor : tensors) ranges.push_back(tensor->stored_range().value_or(Range{}));
+  const std::vector<Range> ranges =
+      mapped(tensors, [](const OpenedTensor* tensor) { return tensor->stored_range().value_or(Range{}); });
   std::vector<std::string> names;
   attempt([&] {
     const python::Release release = python::release_of(scope);

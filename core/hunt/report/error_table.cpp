@@ -40,10 +40,7 @@ std::vector<ErrorRow> growth_of(std::span<const ErrorRow> rows, std::size_t most
   std::ranges::sort(drops, std::greater());
   drops.resize(std::min(drops.size(), most));
   std::ranges::sort(drops, {}, &std::pair<double, std::size_t>::second);
-  std::vector<ErrorRow> kept;
-  kept.reserve(drops.size());
-  for (const auto& [drop, position] : drops) kept.push_back(rows[position]);
-  return kept;
+  return mapped(drops, [&](const auto& drop) { return rows[drop.second]; });
 }
 
 json::Json rows_json(std::span<const ErrorRow> rows) {

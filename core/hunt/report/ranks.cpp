@@ -40,10 +40,7 @@ std::vector<Path> report_files(const Path& folder) {
 }
 
 std::string ranks_text(const std::vector<std::int64_t>& ranks) {
-  std::vector<std::string> numbers;
-  numbers.reserve(ranks.size());
-  for (const std::int64_t rank : ranks) numbers.push_back(std::to_string(rank));
-  return (ranks.size() == 1 ? "rank " : "ranks ") + some_of(numbers, 16);
+  return (ranks.size() == 1 ? "rank " : "ranks ") + some_of(decimal_texts(ranks), 16);
 }
 
 }  // namespace

@@ -6,11 +6,9 @@
 //               and the elements are in the std::map at cache.map_ptr, by their column-major index.
 #include "core/adapters/collections.h"
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/fields.h"
 #include "core/libraries/armadillo/library.h"
 #include "core/scan/sparse/sparse_layouts.h"
 #include "core/tensor/layout.h"
-#include "core/tensor/slice.h"
 
 namespace tensorloupe {
 namespace {

@@ -21,7 +21,7 @@
 #include "core/adapters/kit/words.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/tensor/bit_memory.h"
+#include "core/tensor/derived.h"
 
 namespace tensorloupe {
 namespace {

@@ -110,9 +110,8 @@ Axes axes_of(const Grid& grid, bool as_vector, std::int64_t element_size) {
 Tensor tensor_of(const Value& object, const Grid& grid, bool as_vector) {
   const ElementType element = required_element_type(grid.first.type());
   const Axes axes = axes_of(grid, as_vector, 1);
-  Shape strides;
-  for (const Axis& axis : axes) strides.push_back(axis.byte_stride);
-  return checked_tensor(object, grid.first.home(), grid.first.address(), element, shape_of(axes), strides);
+  return checked_tensor(object, grid.first.home(), grid.first.address(), element, shape_of(axes),
+                        strides_of(axes));
 }
 
 // Elements such as Ceres's Jet, which hold several numbers. They are a last axis once --dtype is given.

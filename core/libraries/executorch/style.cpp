@@ -7,7 +7,6 @@
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/resolved_tensor.h"
-#include "core/format/stream_words.h"
 #include "core/libraries/executorch/library.h"
 #include "core/scan/engine/edge_items.h"
 
@@ -61,9 +60,7 @@ std::string executorch_text(const ResolvedTensor& resolved, const EdgeItems& ite
   const std::string values = bracketed(std::move(words), items.axes.front().has_gap);
   if (is_bare) return fmt::format("(len={}){}", view.element_count(), values);
 
-  std::vector<std::string> sizes;
-  for (const Axis& axis : view.axes()) sizes.push_back(std::to_string(axis.length));
-  return fmt::format("tensor(sizes={}, {})", bracketed(std::move(sizes), false), values);
+  return fmt::format("tensor(sizes={}, {})", bracketed(decimal_texts(view.shape()), false), values);
 }
 
 // A list of tensors, from the text of each.

@@ -12,7 +12,6 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
-#include "core/adapters/kit/scalar_type.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/executorch/library.h"
 
@@ -52,8 +51,7 @@ Shape strides_in_order(const Value& impl, const Shape& shape) {
       throw invalid_object(impl, "its dim order would be " + list_text(listed));
     order = listed;
   }
-  Shape in_memory;
-  for (const std::int64_t axis : order) in_memory.push_back(shape[axis]);
+  const Shape in_memory = mapped(order, [&](std::int64_t axis) { return shape[axis]; });
   const Shape packed = packed_strides(in_memory, Order::C);
   Shape strides(shape.size());
   for (std::size_t i = 0; i < order.size(); ++i) strides[order[i]] = packed[i];

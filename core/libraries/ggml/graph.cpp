@@ -3,10 +3,8 @@
 
 #include <set>
 
-#include "core/adapters/kit/declared.h"
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
-#include "core/libraries/ggml/holders.h"
 #include "core/libraries/ggml/progress.h"
 
 namespace tensorloupe::ggml {

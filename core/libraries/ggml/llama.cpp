@@ -13,7 +13,6 @@
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/base/cancellation.h"
-#include "core/libraries/ggml/holders.h"
 #include "core/libraries/ggml/node.h"
 
 namespace tensorloupe::ggml {

@@ -66,4 +66,13 @@ struct NodeList {
 };
 NodeList nodes_of(const Value& graph);
 
+// For a tensor that owns its memory, and whose `extra` is set: a memory with its bytes, at their addresses,
+// as they were before its backend repacked them. Throws unless that is one of the CPU backend's known ways.
+std::shared_ptr<Memory> before_repacking(const Node& owner, const Dtype& dtype);
+
+// The objects that are lists of ggml's tensors.
+Reading read_graph(const Value& object);
+Reading read_llama_model(const Value& model);
+Reading read_llama_context(const Value& context);
+
 }  // namespace tensorloupe::ggml

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "core/adapters/kit/declared.h"
-#include "core/base/text.h"
 #include "core/scan/statistics/passes.h"
 #include "core/tensor/layout.h"
 

@@ -200,9 +200,8 @@ class GgmlFinder final : public OperationFinder {
       attempt([&] { extent = tensor.open(tracer.scope()).view.stored_range(); });
       return extent.value_or(Range{});
     };
-    std::vector<Range> written;
-    written.reserve(operations.size());
-    for (const Operation& operation : operations) written.push_back(extent_of(operation.outputs.front()));
+    const auto written =
+        mapped(operations, [&](const Operation& each) { return extent_of(each.outputs.front()); });
     for (std::size_t i = 0; i < operations.size(); ++i) {
       const auto is_reused = [&](Range range) {
         return std::any_of(written.begin() + i + 1, written.end(),

@@ -11,7 +11,7 @@
 #include "core/base/cancellation.h"
 #include "core/base/text.h"
 #include "core/libraries/ggml/codes.h"
-#include "core/target/caching_memory.h"
+#include "core/target/program_memory.h"
 
 namespace tensorloupe::ggml {
 namespace {

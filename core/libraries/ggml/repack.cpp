@@ -1,7 +1,6 @@
 // The CPU backend merges the blocks that 4 or 8 neighbouring rows have at one column into a group of the same
 // size. There, each field of a block comes for all those rows in turn, a few bytes at a time. The class of
 // the object that `extra` points to says how: repack::tensor_traits<block_q4_0, BYTES_AT_A_TIME, ROWS, ...>.
-#include "core/libraries/ggml/repack.h"
 
 #include <fmt/core.h>
 
@@ -9,6 +8,7 @@
 
 #include "core/adapters/kit/rtti.h"
 #include "core/base/cancellation.h"
+#include "core/libraries/ggml/node.h"
 
 namespace tensorloupe::ggml {
 namespace {

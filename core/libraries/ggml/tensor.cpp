@@ -3,13 +3,10 @@
 
 #include <algorithm>
 
-#include "core/adapters/kit/fields.h"
 #include "core/base/text.h"
 #include "core/libraries/ggml/codes.h"
-#include "core/libraries/ggml/holders.h"
 #include "core/libraries/ggml/library.h"
 #include "core/libraries/ggml/progress.h"
-#include "core/libraries/ggml/repack.h"
 #include "core/tensor/quantized.h"
 
 namespace tensorloupe {

@@ -72,13 +72,9 @@ std::span<const Adapter> gsl_adapters() {
     }
     return all;
   }();
-  static const std::vector<Adapter> adapters = [] {
-    std::vector<Adapter> all;
-    all.reserve(names.size());
-    for (const std::string& name : names)
-      all.push_back({name, name.find("matrix") != std::string::npos ? read<true> : read<false>});
-    return all;
-  }();
+  static const std::vector<Adapter> adapters = mapped(names, [](const std::string& name) {
+    return Adapter{name, name.find("matrix") != std::string::npos ? read<true> : read<false>};
+  });
   return adapters;
 }
 

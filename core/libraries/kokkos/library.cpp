@@ -13,7 +13,6 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/extents.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/type_name.h"
 

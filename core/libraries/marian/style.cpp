@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/resolved_tensor.h"
-#include "core/format/stream_words.h"
 #include "core/libraries/marian/library.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/scan/statistics/passes.h"
@@ -58,8 +57,6 @@ class Rows {
 std::string marian_header(const ResolvedTensor& resolved, const std::optional<RunningMeasures>& measures,
                           int precision) {
   const TensorView& view = resolved.view;
-  std::vector<std::string> lengths;
-  for (const Axis& axis : view.axes()) lengths.push_back(std::to_string(axis.length));
   std::string device = resolved.device == "cpu"
                            ? fmt::format("cpu{}", resolved.annotations.detail_or(MarianDevice{}).number)
                            : resolved.device;
@@ -67,8 +64,8 @@ std::string marian_header(const ResolvedTensor& resolved, const std::optional<Ru
   const Memory& memory = *view.memory();
   std::string text =
       fmt::format("shape={} size={} type={} device={} ptr={} bytes={}\n",
-                  lengths.empty() ? "1" : join(lengths, "x"), view.element_count(), view.dtype().name, device,
-                  memory.has_program_addresses() ? view.address().value : 0,
+                  view.rank() == 0 ? "1" : join(decimal_texts(view.shape()), "x"), view.element_count(),
+                  view.dtype().name, device, memory.has_program_addresses() ? view.address().value : 0,
                   resolved.annotations.detail_or(MarianAllocation{})
                       .bytes.value_or(view.encoding() == Encoding::Plain ? view.byte_count() : 0));
   if (!measures) return text;

@@ -11,7 +11,7 @@
 
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/words.h"
-#include "core/cpython/nanobind.h"
+#include "core/cpython/object.h"
 #include "core/operations/operations.h"
 
 namespace tensorloupe {

@@ -1,7 +1,5 @@
 #include "core/libraries/onnx/codes.h"
 
-#include <algorithm>
-
 namespace tensorloupe {
 
 std::span<const DtypeCode> onnx_codes() {

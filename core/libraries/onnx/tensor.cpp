@@ -8,8 +8,8 @@
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/onnx/codes.h"
 #include "core/libraries/onnx/library.h"
+#include "core/tensor/derived.h"
 #include "core/tensor/packed.h"
-#include "core/tensor/padded_list.h"
 #include "core/tensor/strings.h"
 
 namespace tensorloupe {

@@ -6,7 +6,6 @@
 //   OpKernel         8 its info, whose second word points to the Node
 //   Node             8 its name; 40 its op; vectors of NodeArg pointers: 184 its inputs, 232 its outputs
 //   frame            8 points to an inlined vector of int indices into the one at 16, of OrtValues
-#include <fmt/core.h>
 
 #include <algorithm>
 

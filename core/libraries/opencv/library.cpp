@@ -12,7 +12,6 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
-#include "core/adapters/kit/type_name.h"
 #include "core/base/text.h"
 
 namespace tensorloupe {

@@ -62,11 +62,7 @@ void RunsWriter::end_row() {
 
 void RunsWriter::write_rows() {
   if (row_number_ == rows_start_) return;
-  const auto place = [&](std::int64_t row) {
-    std::vector<std::string> indices;
-    for (const std::int64_t index : unravel(row, outer_shape_)) indices.push_back(std::to_string(index));
-    return join(indices, ",");
-  };
+  const auto place = [&](std::int64_t row) { return join(decimal_texts(unravel(row, outer_shape_)), ","); };
   const std::string last = row_number_ - rows_start_ == 1 ? "" : "..." + place(row_number_ - 1);
   text_ += fmt::format("  [{}{}]={{{}}}\n", place(rows_start_), last, repeated_row_);
   rows_start_ = row_number_;

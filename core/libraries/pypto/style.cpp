@@ -4,7 +4,6 @@
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/resolved_tensor.h"
-#include "core/format/stream_words.h"
 #include "core/libraries/pypto/library.h"
 #include "core/libraries/pypto/runs_text.h"
 #include "core/scan/engine/edge_items.h"

@@ -2,7 +2,6 @@
 // This file finds the object's class, and hands a C++ object inside it to that library's adapter.
 #include <fmt/core.h>
 
-#include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
 #include "core/libraries/python/buffers.h"
 #include "core/libraries/python/library.h"

@@ -5,7 +5,6 @@
 #include "core/libraries/rust/library.h"
 
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/fields.h"
 
 namespace tensorloupe {
 namespace {

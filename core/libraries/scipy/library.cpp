@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/kit/fields.h"
 #include "core/adapters/registry.h"
 #include "core/cpython/names.h"
 #include "core/io/npy.h"
@@ -94,17 +93,14 @@ Reading read_scipy(const python::Object& matrix, std::string_view name, Part /*p
     return std::get<Tensor>(*reading).view;
   };
   const auto array = [&](const std::string& key) { return view_of(attribute(key)); };
-  Shape shape;
-  for (const Address length : items(attribute("_shape")))
-    shape.push_back(python::integer(scope, length).value_or(-1));
+  const Shape shape = mapped(items(attribute("_shape")),
+                             [&](Address length) { return python::integer(scope, length).value_or(-1); });
   return Tensor{scipy_tensor(name.substr(0, 3), shape, array, [&] {
     // SciPy has `coords` from 1.13 on.
     Address coordinates;
     attempt([&] { coordinates = attribute("coords"); });
     if (coordinates.is_null()) return std::vector{array("row"), array("col")};
-    std::vector<TensorView> views;
-    for (const Address along : items(coordinates)) views.push_back(view_of(along));
-    return views;
+    return mapped(items(coordinates), view_of);
   })};
 }
 

@@ -1,6 +1,6 @@
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
-#include "core/cpython/nanobind.h"
+#include "core/cpython/object.h"
 #include "core/libraries/shortfin/library.h"
 
 namespace tensorloupe {

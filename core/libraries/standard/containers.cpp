@@ -12,7 +12,7 @@
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/libraries/standard/library.h"
-#include "core/tensor/bit_memory.h"
+#include "core/tensor/derived.h"
 
 namespace tensorloupe {
 namespace {

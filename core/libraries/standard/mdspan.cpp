@@ -3,7 +3,6 @@
 //   __ptr_, and __map_, which has __extents_ with the lengths that are not fixed, and for layout_stride
 //   __strides_
 #include "core/adapters/kit/arrays.h"
-#include "core/adapters/kit/extents.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/standard/library.h"
 

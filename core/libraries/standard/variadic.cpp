@@ -32,9 +32,7 @@ std::map<std::int64_t, Member> elements_of(const TypePtr& tuple) {
 }
 
 std::vector<TypePtr> tuple_element_types(const TypePtr& tuple) {
-  std::vector<TypePtr> types;
-  for (const auto& [index, element] : elements_of(tuple)) types.push_back(element.type);
-  return types;
+  return mapped(elements_of(tuple), [](const auto& element) { return element.second.type; });
 }
 
 void each_of_tuple(const Value& tuple, const PartVisitor& visit) {

@@ -8,7 +8,7 @@
 #include "core/io/wire.h"
 #include "core/libraries/tensorflow/data_type.h"
 #include "core/libraries/tensorflow/library.h"
-#include "core/tensor/padded_list.h"
+#include "core/tensor/derived.h"
 #include "core/tensor/strings.h"
 
 namespace tensorloupe {

@@ -7,7 +7,7 @@
 #include "core/libraries/tensorflow/data_type.h"
 #include "core/libraries/tensorflow/library.h"
 #include "core/libraries/tensorflow/tensor_message.h"
-#include "core/tensor/padded_list.h"
+#include "core/tensor/derived.h"
 #include "core/tensor/strings.h"
 
 namespace tensorloupe {

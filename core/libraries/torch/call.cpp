@@ -6,9 +6,7 @@
 
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/rtti.h"
-#include "core/adapters/kit/scalar_type.h"
 #include "core/libraries/torch/header.h"
-#include "core/libraries/torch/parameter.h"
 #include "core/scan/engine/edge_items.h"
 
 namespace tensorloupe::torch {

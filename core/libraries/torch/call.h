@@ -43,4 +43,10 @@ OperationTensor tensor_of_impl(Address impl, std::string label);
 // Throws unless a list may be so long.
 std::int64_t checked_list_length(std::int64_t length);
 
+// Whether a c10::TensorImpl is an nn.Parameter, a leaf that requires a gradient, or a view of either.
+bool is_parameter(const Scope& scope, Address impl);
+
+// Where the CPU's process groups, Gloo and MPI, start a collective.
+void add_collectives(const LoadedCode& code, std::vector<Site>& sites);
+
 }  // namespace tensorloupe::torch

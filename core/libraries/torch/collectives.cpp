@@ -1,8 +1,7 @@
-#include "core/libraries/torch/collectives.h"
-
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/libraries/torch/call.h"
 
 namespace tensorloupe::torch {
 namespace {

@@ -5,7 +5,6 @@
 //
 // Each such range of a .distcp shard is a file of torch.save. Megatron adds common.pt, for what is not
 // sharded.
-#include "core/libraries/torch/distributed_checkpoint.h"
 
 #include <fmt/core.h>
 

@@ -13,9 +13,8 @@
 #include "core/io/format.h"
 #include "core/io/pickle.h"
 #include "core/io/zip.h"
-#include "core/libraries/torch/distributed_checkpoint.h"
 #include "core/libraries/torch/library.h"
-#include "core/libraries/torch/pickle_search.h"
+#include "core/libraries/torch/rebuilt.h"
 
 namespace tensorloupe {
 namespace {

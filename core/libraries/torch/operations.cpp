@@ -4,11 +4,9 @@
 // and this is also what a TorchDispatchMode sees.
 #include <bit>
 
-#include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/torch/boxed_calls.h"
 #include "core/libraries/torch/call.h"
-#include "core/libraries/torch/collectives.h"
 #include "core/libraries/torch/library.h"
 
 namespace tensorloupe {

@@ -1,7 +1,6 @@
-#include "core/libraries/torch/parameter.h"
-
 #include "core/adapters/kit/rtti.h"
 #include "core/cpython/object.h"
+#include "core/libraries/torch/call.h"
 #include "core/libraries/torch/header.h"
 #include "core/operations/operations.h"
 

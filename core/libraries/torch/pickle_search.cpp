@@ -1,5 +1,3 @@
-#include "core/libraries/torch/pickle_search.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/io/pickled_arrays.h"
+#include "core/libraries/torch/rebuilt.h"
 
 namespace tensorloupe::torch {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/libraries/torch/sparse.h"
 #include "core/libraries/torch/values.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/tensor/packed.h"
@@ -74,9 +73,7 @@ TensorView quantized(const Node& arguments, const Storages& storages) {
   const auto parameters = [&](std::size_t position) {
     const TensorView view = dense_part(*scheme.items[position], storages);
     if (view.shape() != Shape{stored.axes()[axis].length}) throw malformed();
-    std::vector<double> numbers;
-    for (const Scalar& value : read_all_items(view).values) numbers.push_back(to_double(value));
-    return numbers;
+    return mapped(read_all_items(view).values, [](const Scalar& value) { return to_double(value); });
   };
   return dequantized(stored, parameters(1), parameters(2), axis);
 }

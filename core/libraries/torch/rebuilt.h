@@ -9,6 +9,7 @@
 
 #include <functional>
 
+#include "core/io/format.h"
 #include "core/io/pickle.h"
 
 namespace tensorloupe::torch {
@@ -38,5 +39,14 @@ TensorView whole_storage(const pickle::Node& persistent, const Storages& storage
 
 // What the call of `function` makes.
 TensorView rebuilt(const std::string& function, const pickle::Node& arguments, const Storages& storages);
+
+// Adds the tensors and arrays in the pickle's containers and objects. Each is named by the keys, attributes
+// and positions that lead to it, after `name`.
+void search_pickle(std::shared_ptr<const pickle::Graph> graph, Storages storages, const std::string& name,
+                   FileContents& contents, Job& job);
+
+// The folder that torch.distributed.checkpoint writes, with each tensor put together from its pieces. Absent
+// for any other folder.
+std::optional<FileContents> list_distributed_checkpoint(const Path& folder, Job& job);
 
 }  // namespace tensorloupe::torch

@@ -1,11 +1,11 @@
 // After its TensorImpl, which has no storage, a SparseTensorImpl has two counts of axes, the indices and the
 // values. A SparseCsrTensorImpl has three tensors, and a byte for its layout.
-#include "core/libraries/torch/sparse.h"
 
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/header.h"
+#include "core/libraries/torch/values.h"
 #include "core/scan/sparse/sparse_layouts.h"
 
 namespace tensorloupe::torch {

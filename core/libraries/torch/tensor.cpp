@@ -5,9 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/rtti.h"
-#include "core/adapters/kit/scalar_type.h"
 #include "core/libraries/torch/library.h"
-#include "core/libraries/torch/sparse.h"
 #include "core/libraries/torch/values.h"
 #include "core/tensor/packed.h"
 

@@ -22,10 +22,8 @@ std::vector<double> parameters_at(const Value& object, Address address, std::int
   const auto* tensor = std::get_if<Tensor>(&reading);
   if (tensor == nullptr || tensor->view.element_count() != count)
     throw invalid_object(object, "it lacks a scale for each channel");
-  std::vector<double> numbers;
-  for (const Scalar& value : read_all_items(tensor->view.opened()).values)
-    numbers.push_back(to_double(value));
-  return numbers;
+  return mapped(read_all_items(tensor->view.opened()).values,
+                [](const Scalar& value) { return to_double(value); });
 }
 
 }  // namespace

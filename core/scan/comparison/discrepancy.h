@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/scan/engine/block_reader.h"
 #include "core/scan/kernels/kernels.h"
 

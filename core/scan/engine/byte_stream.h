@@ -59,4 +59,8 @@ class ByteStream {
   Losses losses_;
 };
 
+// Writes `source` over `destination`, which has its dtype and shape, and shares no memory with it or with
+// itself. Not a byte between the elements is written. An error says how many elements were written before it.
+void scatter(TensorView source, TensorView destination, Job& job);
+
 }  // namespace tensorloupe

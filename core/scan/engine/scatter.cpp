@@ -1,5 +1,3 @@
-#include "core/scan/engine/scatter.h"
-
 #include <fmt/core.h>
 
 #include <numeric>

@@ -1,7 +1,5 @@
 #include "core/scan/engine/walk.h"
 
-#include <algorithm>
-
 #include "core/scan/engine/gather.h"
 
 namespace tensorloupe {

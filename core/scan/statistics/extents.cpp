@@ -1,9 +1,8 @@
-#include "core/scan/statistics/extents.h"
-
 #include <mutex>
 
 #include "core/scan/kernels/kernels.h"
 #include "core/scan/sparse/condensed.h"
+#include "core/scan/statistics/passes.h"
 #include "core/scan/statistics/plotted.h"
 #include "core/tensor/layout.h"
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/scan/engine/edge_items.h"
-#include "core/scan/statistics/radix_mode.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
 namespace {

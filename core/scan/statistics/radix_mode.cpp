@@ -1,10 +1,11 @@
 // One pass counts the upper halves of the elements' bits. The next sorts their lower halves into a bucket for
 // each, as many buckets as fit, and then each bucket is counted in a table that the cache holds.
-#include "core/scan/statistics/radix_mode.h"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
+
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
 namespace {

@@ -63,10 +63,8 @@ class Leaders {
 
   std::vector<Element> in_order(const Dtype& dtype) {
     std::ranges::sort_heap(heap_, order());
-    std::vector<Element> elements;
-    elements.reserve(heap_.size());
-    for (const Entry& entry : heap_) elements.push_back({to_scalar(dtype, entry.value), entry.index});
-    return elements;
+    return mapped(heap_,
+                  [&](const Entry& entry) { return Element{to_scalar(dtype, entry.value), entry.index}; });
   }
 
  private:
