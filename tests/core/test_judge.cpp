@@ -104,6 +104,12 @@ TEST_CASE("memory that is used again does not keep the origin of its old values"
   run.call("exp", {run.heap().put<float>(freed, {0, NAN})}, {1, NAN});
   REQUIRE(run.findings.size() == 2);
   CHECK(run.findings[1].verdict.input == 0);
+
+  // The old NaN is still there, beside the new one.
+  const TensorView partly_used = run.call("log", {run.tensor({1, -1})}, {0, NAN});
+  run.call("exp", {run.heap().put<float>(partly_used, {NAN, NAN})}, {NAN, NAN});
+  REQUIRE(run.findings.size() == 4);
+  CHECK(run.findings[3].verdict.input == 0);
 }
 
 TEST_CASE("a mask is no finding until it makes a NaN", "[judge]") {

@@ -50,7 +50,8 @@ void Provenance::record(const TensorView& view, std::int64_t index, bool has_nan
   if (view.encoding() == Encoding::Plain) {
     const Address address = address_of(view, index);
     const std::int64_t size = std::min<std::int64_t>(view.dtype().byte_size, 8);
-    entry.witness = {address, size, view.memory()->read_unsigned(address, size)};
+    entry.witness = {address, size, view.memory()->read_unsigned(address, size),
+                     view.is_contiguous(Order::C)};
   }
   entries_.emplace(range->begin, std::move(entry));
 }
@@ -74,6 +75,8 @@ std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t inde
   if (found == entries_.end() || address < found->first || (has_nan && !found->second.has_nan))
     return std::nullopt;
   const std::optional<Witness>& witness = found->second.witness;
+  // A smaller tensor in the same place leaves the witness as it was.
+  if (witness && witness->is_lowest && address < witness->address) return std::nullopt;
   const bool is_intact = !witness || (!memory.probe_ends({witness->address, witness->size}) &&
                                       memory.read_unsigned(witness->address, witness->size) == witness->bits);
   return is_intact ? std::optional(found->second.origin) : std::nullopt;

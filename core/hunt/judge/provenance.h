@@ -33,7 +33,7 @@ struct Origin {
 // element, and holds only while they are unchanged.
 class Provenance {
  public:
-  // `index` is that of a bad element.
+  // `index` is that of the first bad element.
   void record(const TensorView& view, std::int64_t index, bool has_nan, Origin origin);
 
   // For memory whose values are not known yet. What an operation leaves of it stays.
@@ -53,6 +53,7 @@ class Provenance {
     Address address;
     std::int64_t size;
     std::uint64_t bits;
+    bool is_lowest;  // No bad element lay before it.
   };
   struct Entry {
     Address end;
