@@ -1,6 +1,7 @@
 #include "lldb_plugin/sb_console.h"
 
 #include <lldb/API/SBCommandInterpreter.h>
+#include <lldb/API/SBError.h>
 #include <unistd.h>
 
 #include <cstdio>

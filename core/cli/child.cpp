@@ -61,10 +61,10 @@ std::optional<Path> find_program(const std::string& name) {
 
 pid_t start_child(const ChildSetup& setup) {
   const auto create = [&](const char* name) {
-    Descriptor file(
-        setup.folder ? open((*setup.folder / name).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)
-                     : -1);
-    if (setup.folder && !file.is_open()) throw file_error("write", *setup.folder / name, errno);
+    if (!setup.folder) return Descriptor();
+    const Path path = setup.folder->empty() ? "/dev/null" : *setup.folder / name;
+    Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+    if (!file.is_open()) throw file_error("write", path, errno);
     return file;
   };
   const Descriptor output = create("output");

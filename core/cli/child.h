@@ -17,8 +17,8 @@ std::vector<Path> search_path();
 struct ChildSetup {
   std::vector<std::string> words;  // The first is the program's path.
 
-  // Its two streams go to files in this folder, its input is `input` or none, and no terminal's signal
-  // reaches it. Without one it shares ours.
+  // Its two streams go to files in this folder, or nowhere if that is empty. Its input is `input` or none,
+  // and no terminal's signal reaches it. Without one it shares ours.
   std::optional<Path> folder;
   std::optional<int> input;
   std::vector<int> blocked_signals;

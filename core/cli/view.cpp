@@ -36,7 +36,7 @@ Status run_view(Arguments& arguments) {
   sigprocmask(SIG_BLOCK, &ending, nullptr);
   arguments.has("json") ? print_json({{"url", viewer->url()}}) : print(viewer->url() + "\n");
   if (const auto browser = arguments.has("no-open") ? std::nullopt : find_browser())
-    start_child({{browser->string(), viewer->one_time_url()}, "/dev/null"});
+    start_child({{browser->string(), viewer->one_time_url()}, Path()});
   if (!arguments.has("json")) print_to_stderr("Ctrl-C stops the viewer.\n");
   int received = 0;
   sigwait(&ending, &received);

@@ -14,7 +14,8 @@ def test_values_or_a_true_reason(compiler):
         assert both.values("duals --dtype f64") == duals
         both.refuses("tensor-print duals", "no dtype is known for elements of type Dual; give --dtype")
         assert both.values("padded --dtype f32") == [[1, 2, 3], [4, 5, 6]]
-        assert both.json("tensor-print padded --dtype u8")["shape"] == [2, 16]
+        # The padding differs from run to run.
+        assert [one.json("tensor-print padded --dtype u8")["shape"] for one in both.each] == [[2, 16]] * 2
 
         points = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
         for operand in ("&points[0] --dtype f64", "&points[0]", "first_point", "(double*)&points[0]"):

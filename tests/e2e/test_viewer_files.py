@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import shell
-from browser import IN_BOTH_BROWSERS, MAGENTA, Client, Page, brief, fetch, viewed
+from browser import IN_BOTH_BROWSERS, MAGENTA, TIMEOUT, Client, Page, brief, fetch, viewed
 from debuggers import Gdb
 from programs import DEBIAN_EIGEN, GCC, Program
 from stage import DTYPES, random_array
@@ -285,9 +286,13 @@ def test_the_program_opens_a_browser_or_says_why_not(tmp_path):
         port = urllib.parse.urlsplit(url).port
         assert "Address already in use" in shell.refusal("view", tmp_path / "t.npy", "--port", port)
         socket.create_connection(("127.0.0.1", port)).close()
-    with viewed(tmp_path / "t.npy", BROWSER=str(opener)) as url:
+    with (
+        (tmp_path / "opened").open("r+b", buffering=0) as opened,
+        viewed(tmp_path / "t.npy", BROWSER=str(opener)) as url,
+    ):
+        assert select.select([opened], [], [], TIMEOUT)[0]
         # Every user can read the browser's arguments. They lead to the page once, and only for us.
-        one_time_url = (tmp_path / "opened").read_text().strip()
+        one_time_url = opened.readline().decode().strip()
         assert urllib.parse.urlsplit(url).path.strip("/") not in one_time_url
         if os.geteuid() == 0:
             script = (
