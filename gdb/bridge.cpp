@@ -109,7 +109,7 @@ Json serve(const char* text, const Channel& channel) try {
   }
   if (operation == "notice") {
     const HitResult result = on_notice(state(), debugger, console, request.at("probe"), request.at("notice"));
-    return {{"stop", result.stop}, {"text", result.text}, {"needs_all_threads", result.needs_all_threads}};
+    return {{"stop", result.stop}, {"text", result.text}};
   }
   if (operation == "serve_viewer") {
     serve_viewer(state(), debugger, {request.at("stop"), request.at("revision"), request.at("is_running")});

@@ -25,6 +25,12 @@ class RemoteControl final : public Breakpoints, public Process {
 
   void subscribe(ProbeId probe) override { channel_.ask("notice_subscribe", probe); }
   void subscribe_to_signals(ProbeId probe) override { channel_.ask("notice_signals", probe); }
+  std::optional<std::string> launch_variable(const std::string& name) override {
+    return unless_null<std::string>(channel_.ask("process_launch_variable", name));
+  }
+  void set_launch_variable(const std::string& name, const std::optional<std::string>& value) override {
+    channel_.ask("process_set_launch_variable", name, value ? Json(*value) : Json());
+  }
   void pass_signal(bool passes) override { channel_.ask("notice_pass", passes); }
   std::optional<int> signal_code() override { return unless_null<int>(channel_.ask("process_signal_code")); }
   void clear_hidden(ProbeId probe) override { channel_.ask("hidden_clear", probe); }

@@ -1,5 +1,7 @@
 #include "lldb_plugin/sb_process.h"
 
+#include <cstring>
+
 #include "core/base/error.h"
 #include "lldb_plugin/sb_breakpoints.h"
 #include "lldb_plugin/sb_type.h"
@@ -10,6 +12,23 @@ namespace {
 Error failure(const lldb::SBError& error) { return {ErrorKind::Evaluation, text_of(error.GetCString()), ""}; }
 
 }  // namespace
+
+std::optional<std::string> LldbProcess::launch_variable(const std::string& name) {
+  const char* const value = target_.GetEnvironment().Get(name.c_str());
+  return value == nullptr ? std::nullopt : std::optional(value);
+}
+
+// `run` heeds only the setting. A variable that LLDB itself has is inherited once it is removed there.
+void LldbProcess::set_launch_variable(const std::string& name, const std::optional<std::string>& value) {
+  lldb::SBCommandReturnObject result;
+  lldb::SBExecutionContext context(target_);
+  std::string command =
+      value ? "settings append target.env-vars " + name + "=" : "settings remove target.env-vars " + name;
+  for (const char c : value.value_or(""))
+    command.append(std::strchr(" \t\\\"'`", c) != nullptr ? 1 : 0, '\\') += c;
+  target_.GetDebugger().GetCommandInterpreter().HandleCommand(command.c_str(), context, result);
+  if (value && !result.Succeeded()) throw Error(ErrorKind::Evaluation, text_of(result.GetError()), "");
+}
 
 std::optional<int> LldbProcess::signal_code() {
   lldb::SBError error;

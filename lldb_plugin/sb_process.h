@@ -15,6 +15,8 @@ class LldbProcess final : public Process {
   void subscribe_to_signals(ProbeId probe) override;
   void pass_signal(bool passes) override;
 
+  std::optional<std::string> launch_variable(const std::string& name) override;
+  void set_launch_variable(const std::string& name, const std::optional<std::string>& value) override;
   std::optional<int> signal_code() override;
   void clear_hidden(ProbeId probe) override;
   std::uint64_t stop_number() override;

@@ -67,7 +67,7 @@ std::uint64_t SystemV::integer_argument(std::size_t position) {
 }
 
 // An argument goes on the stack if it has over two words, or if they do not all find a register.
-std::uint64_t SystemV::argument(std::size_t position, const Signature& signature, int word, Memory& memory) {
+ArgumentPlace place_of_argument(std::size_t position, const Signature& signature) {
   int integers = signature.returns_in_memory ? 1 : 0;
   int floats = 0;
   int stacked = 0;
@@ -77,13 +77,17 @@ std::uint64_t SystemV::argument(std::size_t position, const Signature& signature
     const bool fits = integer_words + float_words <= 2 &&
                       integers + integer_words <= std::ssize(kArgumentRegisters) &&
                       floats + float_words <= kFloatArguments;
-    if (i == position) {
-      return fits ? integer_argument(integers + word)
-                  : memory.read_unsigned(stack_pointer(debugger_) + (kWord * (1 + stacked + word)), kWord);
-    }
+    if (i == position) return {fits, fits ? integers : stacked};
     (fits ? integers : stacked) += integer_words;
     (fits ? floats : stacked) += float_words;
   }
+}
+
+std::uint64_t SystemV::argument(std::size_t position, const Signature& signature, int word, Memory& memory) {
+  const auto [is_in_register, index] = place_of_argument(position, signature);
+  return is_in_register
+             ? integer_argument(index + word)
+             : memory.read_unsigned(stack_pointer(debugger_) + (kWord * (1 + index + word)), kWord);
 }
 
 ReturnPoint SystemV::return_point(Memory& memory) {

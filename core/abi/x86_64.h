@@ -18,6 +18,14 @@ struct ReturnPoint {
   bool is_on_stack(Memory& memory) const;
 };
 
+// Where the first word of an integer argument is: in one of the six registers, or on the stack above the
+// return address.
+struct ArgumentPlace {
+  bool is_in_register;
+  int index;
+};
+ArgumentPlace place_of_argument(std::size_t position, const Signature& signature);
+
 // The System V ABI for x86-64. A hunt needs more of a convention than $return does, and only this one has it.
 class SystemV final : public CallingConvention {
  public:

@@ -63,6 +63,7 @@ struct Library {
   // For tensor-hunt.
   std::vector<std::unique_ptr<OperationFinder> (*)()> operation_finders;
   std::vector<std::string_view> header_folders;  // Code from such a path is not the user's own.
+  std::vector<std::string> generated_scripts;    // Nor is Python whose file matches such a glob.
 };
 
 // In the order of core/libraries/CMakeLists.txt, from which its definition is generated.

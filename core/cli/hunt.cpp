@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 
+#include "core/base/text.h"
 #include "core/cli/hunt_record.h"
 #include "core/cli/terminal.h"
 #include "core/commands/shared_options.h"
+#include "core/hunt/engines/children.h"
+#include "core/hunt/engines/takes_preload.h"
 #include "core/hunt/hunt.h"
 
 namespace tensorloupe::cli {
@@ -15,8 +19,38 @@ namespace {
 void add_rank_to_folders(Arguments& arguments, const hunt::Rank& rank) {
   for (const char* const option : {"to", "against"}) {
     if (const auto folder = arguments.value(option))
-      arguments.set(option, Path(*folder) / fmt::format("rank-{}", rank.number));
+      arguments.set(option, hunt::trace_folder(*folder, rank.number));
   }
+}
+
+// A shell script, make and the like, whose work is all in their children.
+bool is_wrapper(const Path& program) {
+  std::ifstream file(program);
+  std::string start(256, '\0');
+  file.read(start.data(), std::ssize(start));
+  std::istringstream words(start.starts_with("#!") ? start.substr(2, start.find('\n') - 2) : "");
+  for (std::string word; words >> word;) {
+    if (hunt::forks_others(Path(word).filename().string())) return true;
+  }
+  return hunt::forks_others(program.filename().string());
+}
+
+// It says why, where that is not the engine which the options ask for.
+bool chooses_agent(const Arguments& arguments) {
+  const std::string name = arguments.texts().front();
+  const Path program = find_program(name).value_or("");
+  const bool wants_agent = !arguments.has(kDebuggerOption.name);
+  const auto instead = [&](const std::string& why) {
+    print_to_stderr(printable("tensorloupe: " + why) + "\n");
+    return !wants_agent;
+  };
+  if (!hunt::AgentRun::is_available(extension_folder()))
+    return wants_agent && instead("this system has no agent, so a debugger hunts, which is slow");
+  if (is_wrapper(program))
+    return wants_agent || instead("a debugger does not follow what " + name + " starts, so the agent hunts");
+  return wants_agent &&
+         (hunt::takes_preload(program.c_str()) ||
+          instead("the agent cannot enter " + name + ", which is static or setuid, so a debugger hunts"));
 }
 
 HuntPlan plan_of(Arguments& arguments) {
@@ -33,15 +67,24 @@ HuntPlan plan_of(Arguments& arguments) {
   if (rank) add_rank_to_folders(arguments, *rank);
 
   // What is wrong with the options shows before anything starts.
+  const hunt::Request request = hunt_request_in(arming_arguments(arguments));
   run_on_files([&](CommandContext& context) {
+    hunt::Request tried = request;
+    if (std::error_code ignored;
+        tried.against && std::filesystem::exists(hunt::trace_folder(*tried.against, 0), ignored))
+      tried.against = hunt::trace_folder(*tried.against, 0);
     Job job = context.job();
-    const hunt::Hunt trial(hunt_request_in(arming_arguments(arguments)), job);
+    const hunt::Hunt trial(tried, job);
   });
+  const bool uses_agent = !attach && chooses_agent(arguments);
   const std::optional<std::string> report = arguments.value("report");
   return {.program = arguments.texts(),
           .attach = attach ? std::optional(static_cast<pid_t>(*attach)) : std::nullopt,
-          .debugger = choose_debugger(arguments),
+          .uses_agent = uses_agent,
+          .debugger =
+              uses_agent && !arguments.has("interactive") ? InstalledDebugger{} : choose_debugger(arguments),
           .options = arguments,
+          .request = request,
           .rank = rank,
           .report = report ? std::optional(hunt::report_path(absolute_path(*report), rank)) : std::nullopt,
           .grace = std::chrono::duration<double>(arguments.amount("grace").value_or(kGraceSeconds))};
@@ -65,7 +108,7 @@ Status run_hunt(Arguments& arguments) {
 
 std::vector<Option> arming_options() {
   constexpr auto kForAPrompt =
-      std::to_array<std::string_view>({"last", "status", "table", "json", "off", "log"});
+      std::to_array<std::string_view>({"last", "status", "table", "json", "off", "log", "agent"});
   std::vector<Option> options = hunt_command().own_options;
   std::erase_if(options,
                 [&](const Option& option) { return std::ranges::count(kForAPrompt, option.name) != 0; });
@@ -87,28 +130,30 @@ Subcommand hunt_subcommand() {
   std::vector<Option> options = arming_options();
   std::ranges::find(options, "force", &Option::name)->help =
       "replace the trace in DIR, or a FILE that is no report";
+  std::ranges::find(options, "fast", &Option::name)->help =
+      "add the CPU's traps, for code outside known libraries";
   options.insert(options.end(),
                  {{"attach", "PID", "hunt in a process that runs, and leave it running"},
-                  {"interactive", "", "stay at the debugger's prompt"},
+                  {"interactive", "", "stop in a debugger at the finding"},
                   {"report", "FILE", "write the result as JSON; for many ranks, a folder"},
+                  {"log", "FILE", "write each finding and note to a new file, as lines of JSON"},
                   {"grace", "SECONDS", "how long a rank with a finding waits for the others (60)"},
                   kAllowUncheckedOption,
-                  kDebuggerOption,
+                  {kDebuggerOption.name, "NAME", "use breakpoints in gdb or lldb, and not the agent"},
                   kJsonOption});
   return {.name = "hunt",
           .brief = "Run a program up to the first operation that makes a NaN.",
           .usage = "[options] -- PROGRAM [ARGUMENT...]",
           .examples = {{"-- python train.py", "which operation made the first NaN, and on which line?"},
-                       {"--fast -- ./run.sh", "at full speed, in any code, and through a script"},
+                       {"-- torchrun --nproc-per-node 2 train.py", "which rank was first?"},
+                       {"--fast -- ./run.sh", "in your own kernels too"},
                        {"--interactive -- llama-completion -m model.gguf", "then look at @out and @in0"},
                        {"--attach 1234", "until a finding, or Ctrl-C"}},
           .options = options,
           .notes =
-              "A finding ends a program that we started, and gives the status 1. It is 2\n"
-              "if the program fails, or if work that could hold a bad value was not checked,\n"
-              "such as a child process. For many ranks:\n\n"
-              "  torchrun --no-python --nproc-per-node 2 \\\n"
-              "    tensorloupe hunt --report findings/ -- python train.py",
+              "It loads an agent into the program and its children, and needs no debugger.\n"
+              "A finding ends them, and gives the status 1. It is 2 if the program fails,\n"
+              "or if work that could hold a bad value was not checked, such as a GPU's.",
           .takes_program = true,
           .run = run_hunt};
 }

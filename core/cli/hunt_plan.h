@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/cli/debuggers.h"
+#include "core/hunt/judge/request.h"
 #include "core/hunt/report/ranks.h"
 
 namespace tensorloupe::cli {
@@ -9,8 +10,10 @@ namespace tensorloupe::cli {
 struct HuntPlan {
   std::vector<std::string> program;  // Empty for --attach.
   std::optional<pid_t> attach;
-  InstalledDebugger debugger;
-  Arguments options;  // Those of tensor-hunt are among them.
+  bool uses_agent = false;
+  InstalledDebugger debugger;  // Unless the agent needs none.
+  Arguments options;           // Those of tensor-hunt are among them.
+  hunt::Request request;
   std::optional<hunt::Rank> rank;
   std::optional<Path> report;
   std::chrono::duration<double> grace;

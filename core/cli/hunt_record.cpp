@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/cli/terminal.h"
+#include "core/hunt/engines/children.h"
 #include "core/hunt/report/report.h"
 
 namespace tensorloupe::cli {
@@ -18,17 +19,26 @@ double now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+// As JobReport orders them.
+bool is_earlier(const json::Json& finding, const json::Json& other) {
+  const auto order = [](const json::Json& one) {
+    return std::pair<bool, std::int64_t>(!one.at("collective").is_null(), one.at("collectives_before"));
+  };
+  return finding.value("rank", -1) != other.value("rank", -1) && order(finding) < order(other);
+}
+
 }  // namespace
 
-HuntRecord::HuntRecord(const HuntPlan& plan) : plan_(plan) {
+HuntRecord::HuntRecord(const HuntPlan& plan)
+    : is_quiet(plan.is_interactive() && !plan.uses_agent), plan_(plan) {
   std::error_code ignored;
   if (plan.report) std::filesystem::create_directories(plan.report->parent_path(), ignored);
+  if (const auto path = plan.options.value("log")) log_.emplace(absolute_path(*path));
   write_report();
 }
 
-// At a prompt, the debugger speaks itself.
 void HuntRecord::say(const std::string& text) const {
-  if (plan_.is_interactive()) return;
+  if (is_quiet) return;
   std::string lines;
   for (const std::string& line : lines_of(text))
     lines += (plan_.rank && !line.empty() ? fmt::format("[rank {}] ", plan_.rank->number) : "") + line + "\n";
@@ -39,6 +49,9 @@ void HuntRecord::add(const json::Json& line, const std::string& program) {
   const std::string event = line.at("event");
   const std::string text = line.value("message", line.at("text"));
   const json::Json& hunt = line.at("hunt");
+  json::Json logged{{"event", event}, {"text", text}, {"hunt", hunt}};
+  if (line.contains("title")) logged["title"] = line.at("title");
+  if (log_) log_->write(json::text(logged) + "\n");
   if (event == "armed") {
     was_armed_ = true;
     if (plan_.attach)
@@ -47,20 +60,24 @@ void HuntRecord::add(const json::Json& line, const std::string& program) {
   } else if (event == "error") {
     fail({ErrorKind::Unsupported, "the hunt has failed: " + std::string(trim(text)), ""});
   } else if (event == "summary") {
-    // A script may run many helpers in Python, in which there is nothing to check.
-    const std::int64_t count = hunt.at("checked");
-    if (count != 0 || checked_ == 0) state_ = hunt;
-    checked_ += count;
+    if (finding_ && std::exchange(is_finding_unsaid_, false))
+      say("\n" + finding_->at("text").get<std::string>());
+    state_ = hunt;
+    checked_ = hunt.at("checked");
     unchecked_.add(hunt::unchecked_in(hunt.at("unchecked")));
-    if (hunt.at("watching").empty() && !plan_.options.has("fast") && !program.starts_with("python"))
-      unchecked_.add("the program has no library whose operations are known; --fast works on any code",
-                     program);
-    unsaid_summary_ = count == 0 ? text : "";
-    if (count != 0) say(text);
-  } else {
-    say(event == "finding" ? "\n" + text : text);
+    if (hunt.at("watching").empty() && !plan_.request.is_fast && !program.empty() &&
+        !program.starts_with("python"))
+      unchecked_.add(hunt::kUnknownProgram, program);
+    if (was_armed_) say(text);
+  } else if (event != "finding") {
+    say(text);
+  } else if (plan_.uses_agent && !plan_.rank && !plan_.request.never_stops && hunt.contains("rank")) {
+    // Of the ranks that are held at theirs, only the first is shown.
+    is_finding_unsaid_ = !is_quiet;
+  } else if (!finding_ || plan_.request.never_stops) {
+    say("\n" + text);
   }
-  if (event != "finding" || finding_) return;
+  if (event != "finding" || (finding_ && !is_earlier(hunt, *finding_))) return;
   finding_ = hunt;
   finding_->update({{"title", line.at("title")}, {"text", text}, {"time", now()}});
   try {
@@ -93,10 +110,11 @@ std::optional<Error> HuntRecord::reason_to_doubt() const {
                      : fmt::format("the program ended with status {}, with no finding", WEXITSTATUS(status)),
                  "see its own output");
   }
-  if (!has_checked_nothing() || plan_.options.has(kAllowUncheckedOption.name)) return std::nullopt;
+  const bool has_cause = !was_armed_ && !unchecked_.empty();
+  if (!has_checked_nothing() || has_cause || plan_.options.has(kAllowUncheckedOption.name))
+    return std::nullopt;
   return Error(ErrorKind::Unsupported, kNothingChecked,
-               was_armed_ ? "try --fast; or, if the work is in a child process, put `tensorloupe hunt --` "
-                            "before that, as with torchrun --no-python"
+               was_armed_ ? "try --fast, which works on any code"
                           : "it ran only shells and system tools, so name the program that computes");
 }
 
@@ -128,8 +146,9 @@ Status HuntRecord::finish() {
   if (!finding_ && !error_) error_ = reason_to_doubt();
   if (!finding_ && !error_ && has_checked_nothing() && unchecked_.empty())
     unchecked_.add(kNothingChecked, "");
-  if (checked_ == 0 && !unsaid_summary_.empty() && (finding_ || was_armed_)) say(unsaid_summary_);
-  if (finding_ && !plan_.options.has("no-stop"))
+  // The debugger that was to show it has failed.
+  if (finding_ && error_ && plan_.is_interactive()) print_to_stderr(finding_->at("text").get<std::string>());
+  if (finding_ && !plan_.request.never_stops && !plan_.is_interactive())
     say(plan_.waits_for_ranks() && plan_.report
             ? printable(fmt::format("tensorloupe: `tensorloupe report {}` says which rank was first",
                                     shown_path(plan_.report->parent_path())))

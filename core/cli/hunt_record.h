@@ -2,17 +2,18 @@
 
 #include "core/cli/hunt_plan.h"
 #include "core/cli/subcommand.h"
+#include "core/io/sink.h"
 
 namespace tensorloupe::cli {
 
-// What the debuggers of one `tensorloupe hunt` have said. It tells the user, and keeps the file of --report
-// current.
+// What the agents or the debugger of one `tensorloupe hunt` have said. It tells the user, and keeps the file
+// of --report current.
 class HuntRecord {
  public:
   // Throws if the report cannot be written, or would replace another file.
   explicit HuntRecord(const HuntPlan& plan);
 
-  // A line of tensor-hunt's log, for the program of that name.
+  // A line of tensor-hunt's log, for the program of that name. Agents name theirs themselves.
   void add(const json::Json& line, const std::string& program);
   void fail(const Error& error);
 
@@ -24,9 +25,11 @@ class HuntRecord {
 
   bool has_finding() const { return finding_.has_value(); }
   bool has_failed() const { return error_.has_value(); }
-  bool has_checked() const { return checked_ != 0; }
+  bool has_finding_in_rank() const { return finding_ && finding_->contains("rank"); }
 
   Status finish();
+
+  bool is_quiet;  // At a prompt, the debugger speaks itself.
 
  private:
   bool has_checked_nothing() const;
@@ -36,9 +39,10 @@ class HuntRecord {
   void say(const std::string& text) const;
 
   const HuntPlan& plan_;
+  std::optional<Journal> log_;
   std::optional<json::Json> finding_;
+  bool is_finding_unsaid_ = false;
   json::Json state_{{"found", false}};
-  std::string unsaid_summary_;
   std::int64_t checked_ = 0;
   Unchecked unchecked_;
   std::optional<int> wait_status_;

@@ -29,6 +29,9 @@ std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& conte
   if (arguments.has("status")) return printable("tensor-hunt: " + hunt.status()) + "\n" + hunt.summary_text();
   if (arguments.has("last"))
     return is_json ? hunt.last_json() : hunt.last_text(static_cast<int>(context.session.settings.precision));
+  if (hunt.has_agent())
+    throw Error(ErrorKind::Unsupported, "the agent keeps its table in the program",
+                "see the summary at its end, or hunt without --fast");
   const hunt::Summary summary = hunt.judge().summary();
   if (!summary.against)
     throw Error(ErrorKind::Usage, "the hunt compares nothing", "start it with --against DIR");
@@ -61,8 +64,6 @@ std::string run_hunt(Arguments& arguments, CommandContext& context) {
 hunt::Request hunt_request_in(const Arguments& arguments) {
   refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
   refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
-  refuse_without(arguments, {"to", "against"}, !arguments.has("fast"),
-                 "leave out --fast, which sees few operations");
   hunt::Request request{.name = arguments.value("name"),
                         .ignore = arguments.value("ignore"),
                         .is_fast = arguments.has("fast"),
@@ -72,15 +73,10 @@ hunt::Request hunt_request_in(const Arguments& arguments) {
                         .force = arguments.has("force"),
                         .against = arguments.value("against"),
                         .closeness = closeness_in(arguments),
-                        .log = arguments.value("log")};
-  if (const std::optional<std::string> when = arguments.value("when")) {
+                        .log = arguments.value("log"),
+                        .agent = arguments.value("agent")};
+  if (const std::optional<std::string> when = arguments.value("when"))
     request.when = {*when, parse_element_test(*when)};
-    using Kind = ElementTest::Kind;
-    const Kind kind = request.when->test.kind;
-    if (request.is_fast && kind != Kind::Nan && kind != Kind::Inf && kind != Kind::Nonfinite)
-      throw Error(ErrorKind::Usage, "the CPU traps only at a NaN or an infinity",
-                  "leave out --fast or --when");
-  }
   return request;
 }
 
@@ -103,7 +99,7 @@ Command hunt_command() {
               {"when", "TEST", "what is bad: nan, inf, nonfinite, x<0, abs>1e4"},
               {"name", "GLOB", "report only operations or nodes of that name"},
               {"ignore", "GLOB", "never report those, nor what follows from them"},
-              {"fast", "", "use the CPU's floating-point traps"},
+              {"fast", "", "add the CPU's traps; before run, check inside the program"},
               {"no-stop", "", "report, and let the program run on"},
               {"to", "DIR", "record each operation's outputs in DIR/trace.jsonl"},
               {"values", "", "save each output whole too, as .npy"},
@@ -114,6 +110,7 @@ Command hunt_command() {
               kSnrOption,
               kCosineOption,
               {"log", "FILE", "write all that the hunt says to a new file, as lines of JSON"},
+              {"agent", "FILE", "join the agent of `tensorloupe hunt --interactive`"},
               {"last", "", "show the latest finding again"},
               {"status", "", "say what has been checked, and what has not"},
               {"table", "", "list each operation's error against the trace"},

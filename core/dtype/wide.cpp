@@ -1,6 +1,7 @@
 #include "core/dtype/wide.h"
 
 #include <bit>
+#include <numbers>
 
 namespace tensorloupe {
 
@@ -28,7 +29,7 @@ Wide log(const Wide& value) {
   const Wide ratio = (near_one - 1) / (near_one + 1);
   Wide sum;
   for (int odd = 41; odd > 0; odd -= 2) sum = (sum * ratio * ratio) + (Wide(2) / odd);
-  const Wide log_of_two(0x1.62e42fefa39efp-1, 0x1.abc9e3b39803fp-56, 0);
+  const Wide log_of_two(std::numbers::ln2, 0x1.abc9e3b39803fp-56, 0);
   return (sum * ratio) + (log_of_two * (exponent + (512 * value.scale_)));
 }
 

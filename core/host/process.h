@@ -40,6 +40,10 @@ class Process {
   virtual void subscribe(ProbeId probe) = 0;
   virtual void subscribe_to_signals(ProbeId probe) = 0;
 
+  // In the environment of the programs that the debugger starts. Absent where it is not set.
+  virtual std::optional<std::string> launch_variable(const std::string& name) = 0;
+  virtual void set_launch_variable(const std::string& name, const std::optional<std::string>& value) = 0;
+
   // Whether the program gets the SIGFPE that it has stopped at, when it goes on.
   virtual void pass_signal(bool passes) = 0;
 

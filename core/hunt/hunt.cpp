@@ -9,9 +9,6 @@ namespace {
 
 constexpr const char* kNothingKnown =
     "no library whose operations are known has been loaded, so nothing is checked; --fast works on any code";
-constexpr const char* kFastLimits =
-    "--fast sees only what makes the CPU trap: not a bad input, nor what is set bit by bit, as pow(-1, 0.3) "
-    "and a conversion to float16 may be";
 
 void require_huntable(const Program& program, const Request& request, Debugger& debugger) {
   if (debugger.process() == nullptr || (program.state == Program::State::Stopped && !program.is_live))
@@ -23,6 +20,11 @@ void require_huntable(const Program& program, const Request& request, Debugger& 
       !(request.is_fast ? FloatTraps::are_supported(debugger) : SystemV(debugger).applies()))
     throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64",
                 "use tensor-break on its functions");
+}
+
+StopNames& new_stop_names(const Program& program, Context& context) {
+  return context.session.stop_names.emplace(
+      StopNames{program.run_id, context.debugger.process()->stop_number()});
 }
 
 }  // namespace
@@ -48,14 +50,22 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   const Program program = debugger.program();
   require_huntable(program, request, debugger);
   Job job = context.job();
+  const std::optional<std::string> log = request.log;
+  std::unique_ptr<PromptAgent> joined =
+      request.agent ? std::make_unique<PromptAgent>(*request.agent) : nullptr;
+  if (joined) {
+    const Request& theirs = joined->run.plan().request;
+    request = {theirs.when, theirs.name, theirs.ignore, theirs.is_fast};
+  }
   auto made = std::make_unique<Hunt>(std::move(request), job);
   Hunt& hunt = *made;
-  if (const auto& path = hunt.request_.log) hunt.log_.emplace(absolute_path(*path));
-  hunt.report_.start();
+  if (log) hunt.log_.emplace(absolute_path(*log));
+  const bool may_use_agent = hunt.request_.is_fast && program.state == Program::State::Absent;
+  if (!may_use_agent) hunt.report_.start();
   if (Hunt* const before = of(probes)) {
     before->disarm(context);
     // It may be stopped at a trap, whose signal must still be swallowed.
-    if (before->request_.is_fast && !before->processes_.empty()) debugger.process()->pass_signal(false);
+    if (before->request_.is_fast && before->is_running_) debugger.process()->pass_signal(false);
     debugger.breakpoints().remove(before->id);
     probes.remove(before->id);
   }
@@ -64,11 +74,17 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
     debugger.process()->subscribe(id);
     return Breakpoints::Placed{0, false};
   });
+  if (may_use_agent) hunt.agent_ = PromptAgent::offer(hunt.request_, context);
+  if (joined) {
+    hunt.agent_ = std::move(joined);
+    hunt.launch_id_ = program.launch_id;
+    hunt.is_in_agent_ = hunt.is_running_ = true;
+  }
   if (hunt.request_.is_fast) text += fmt::format("note: {}\n", kFastLimits);
   hunt.log("armed", text);
   if (program.state != Program::State::Stopped) return text;
   text += hunt.on_notice(Notice::CodeLoaded, program, context).text;
-  if (hunt.subjects_.empty() && !hunt.request_.is_fast)
+  if (hunt.subjects_.empty() && !hunt.request_.is_fast && !hunt.agent_)
     text += "note: no library whose operations are known is loaded yet; --fast works on any code\n";
   return text;
 }
@@ -107,8 +123,14 @@ HitResult Hunt::reporting(const Program& program, Context& context, const std::f
     std::string shown = "\n" + text;
     // A second finding at one stop leaves the names to the first.
     if (!has_names) last_ = finding;
-    if (!request_.never_stops && finding.delay != Finding::Delay::EndOfRun && !std::exchange(has_names, true))
-      shown += publish_names(finding, program, context);
+    if (!request_.never_stops && finding.delay != Finding::Delay::EndOfRun &&
+        !std::exchange(has_names, true)) {
+      report_.timeline.named = finding.delay == Finding::Delay::None ? finding.step : std::nullopt;
+      StopNames& names = new_stop_names(program, context);
+      for (const auto& [name, opened] : named_tensors(finding))
+        names.tensors[name] = {opened->tensor ? opened->tensor->type_name : "", opened->source.open};
+      shown += advice_text(finding);
+    }
     log("finding", shown, {{"message", text}, {"title", finding_title(finding, request_)}});
     result.text += shown;
   }
@@ -116,30 +138,36 @@ HitResult Hunt::reporting(const Program& program, Context& context, const std::f
   return result;
 }
 
-// Returns the line that tells the user.
-std::string Hunt::publish_names(const Finding& finding, const Program& program, Context& context) {
-  const bool is_past = finding.delay != Finding::Delay::None;
-  report_.timeline.named = is_past ? std::nullopt : finding.step;
-  StopNames& names = context.session.stop_names.emplace(
-      StopNames{program.run_id, context.debugger.process()->stop_number()});
-  for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
-    for (std::size_t i = 0; i < tensors->size() && !is_past; ++i) {
-      const OpenedTensor& opened = (*tensors)[i].opened;
-      names.tensors[tensor_name(prefix, i)] = {opened.tensor ? opened.tensor->type_name : "",
-                                               opened.source.open};
+HitResult Hunt::report_agents(const Program& program, Context& context) {
+  HitResult result;
+  for (const json::Json& line : agent_->take_lines(program)) {
+    const std::string event = line.at("event");
+    const std::string text = line.at("text");
+    const bool stops = is_reason_to_stop(line, program);
+    if (event == "note" || event == "error") {
+      log(event, text);
+      result.text += event == "note" ? text : printable("tensor-hunt: " + text) + "\n";
+    } else if (event == "finding") {
+      std::string shown = "\n" + text;
+      if (!result.stop) last_of_agent_ = line;
+      if (stops && !result.stop) {
+        StopNames& names = new_stop_names(program, context);
+        for (const auto& [name, described] : line.at("tensors").items())
+          names.tensors[name] = {described.value("type", ""), std::bind_front(open_described, described)};
+        if (line.contains("users_level")) shown += locals_text(line.at("users_level"), context);
+        shown += line.at("advice").get<std::string>();
+      }
+      log(event, shown, {{"message", text}, {"title", line.at("title")}});
+      result.text += shown;
     }
+    result.stop = result.stop || stops;
   }
-  if (names.tensors.empty()) return "";
-  const Verdict& verdict = finding.verdict;
-  return fmt::format("  try     tensor-stats @{}; continue finds the next; tensor-hunt --off ends the hunt\n",
-                     verdict.input || finding.outputs.empty()
-                         ? tensor_name("in", verdict.input.value_or(0))
-                         : tensor_name("out", verdict.output.value_or(0)));
+  return result;
 }
 
 std::string Hunt::disarm(Context& context) {
   if (!is_armed_) return "tensor-hunt: it is off already\n";
-  const bool has_ended = launch_id_ && processes_.empty();
+  const bool has_ended = launch_id_ && !is_running_;
   const std::string text = switch_off(context);
   if (!has_ended) log_summary();
   return text;
@@ -160,6 +188,11 @@ std::string Hunt::switch_off(Context& context) {
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
   }
   debugger.process()->clear_hidden(id);
+  const bool has_live_agent = is_in_agent_ && is_running_ && program.state == Program::State::Stopped;
+  if (agent_) agent_->withdraw(debugger, has_live_agent);
+  // A thread may still trap once.
+  if (has_live_agent)
+    return "tensor-hunt: off; the agent stays in the program, and does nothing\n" + summary_text();
   const auto found = processes_.find(program.run_id);
   FloatTraps* const traps = found == processes_.end() ? nullptr : found->second->traps();
   if (traps == nullptr) {
@@ -190,16 +223,29 @@ std::string Hunt::status() const {
   return text;
 }
 
-// A child that the debugger follows has its parent's breakpoints, and may be at one before any notice.
-FollowedProcess& Hunt::followed(const Program& program, Context& context) {
-  if (const auto before = std::exchange(launch_id_, program.launch_id); before && before != launch_id_) {
+// Each launch has one engine or the other.
+void Hunt::note_launch(const Program& program, Context& context) {
+  const auto before = std::exchange(launch_id_, program.launch_id);
+  if (before == launch_id_) return;
+  if (before) {
     context.debugger.process()->clear_hidden(id);
     processes_.clear();
     subjects_.clear();
     stops_ = 0;
+    last_of_agent_.reset();
     Job job = context.job();
     begin_run(job);
   }
+  is_running_ = true;
+  is_in_agent_ = agent_ && agent_->is_in(program);
+  if (is_in_agent_) return agent_->run.restart();
+  report_.start();
+  if (agent_) judge_->note("the agent cannot enter this program, so breakpoints follow it");
+}
+
+// A child that the debugger follows has its parent's breakpoints, and may be at one before any notice.
+FollowedProcess& Hunt::followed(const Program& program, Context& context) {
+  pid_ = program.local_pid;
   std::unique_ptr<FollowedProcess>& process = processes_[program.run_id];
   if (!process) {
     process = std::make_unique<FollowedProcess>(id, *judge_);
@@ -214,7 +260,7 @@ void Hunt::on_code_loaded(const Program& program, Context& context) {
     context.debugger.process()->clear_hidden(id);
     processes_.erase(known);
   }
-  const bool is_new = !processes_.contains(program.run_id) || launch_id_ != program.launch_id;
+  const bool is_new = !processes_.contains(program.run_id);
   FollowedProcess& process = followed(program, context);
   if (!is_new) process.update_code(program, context);
   subjects_.insert(process.subjects().begin(), process.subjects().end());
@@ -223,13 +269,15 @@ void Hunt::on_code_loaded(const Program& program, Context& context) {
 HitResult Hunt::on_hit(const Program& program, bool /*is_return*/, Context& context) {
   if (!is_armed_) return {};
   return reporting(program, context, [&] {
-    HitResult result = followed(program, context).on_hit(program, context);
+    note_launch(program, context);
     ++stops_;
-    return result;
+    return is_in_agent_ ? report_agents(program, context)
+                        : followed(program, context).on_hit(program, context);
   });
 }
 
 HitResult Hunt::on_detach(const Program& program, Context& context) {
+  if (is_in_agent_) return {false, is_armed_ ? disarm(context) : ""};
   const auto found = processes_.find(program.run_id);
   FloatTraps* const traps = found == processes_.end() ? nullptr : found->second->traps();
   if (traps == nullptr) return {};
@@ -245,13 +293,15 @@ HitResult Hunt::on_detach(const Program& program, Context& context) {
 
 HitResult Hunt::on_end(const Program& program, Context& context) {
   count_pauses();
-  const bool has_run = !processes_.empty();
+  const bool has_run = std::exchange(is_running_, false);
   processes_.clear();
   if (!is_armed_) context.debugger.breakpoints().remove(id);
   if (!is_armed_ || !has_run) return {};
   HitResult result = reporting(program, context, [&] {
-    judge_->finish();
-    return HitResult{};
+    if (!is_in_agent_) return judge_->finish(), HitResult{};
+    HitResult last = report_agents({}, context);
+    agent_->run.finish();
+    return last;
   });
   log_summary();
   result.text += "tensor-hunt: this run is over\n" + summary_text();
@@ -263,22 +313,29 @@ HitResult Hunt::on_notice(Notice notice, const Program& program, Context& contex
   if (program.state != Program::State::Stopped || !program.is_live) return {};
   if (notice == Notice::Detaching) return on_detach(program, context);
   return reporting(program, context, [&] {
+    if (is_armed_) note_launch(program, context);
     if (notice == Notice::CodeLoaded) {
-      if (is_armed_) on_code_loaded(program, context);
+      if (is_armed_ && is_in_agent_) agent_->on_code_loaded(id, program, context.debugger);
+      if (is_armed_ && !is_in_agent_) on_code_loaded(program, context);
       return HitResult{};
     }
     ++stops_;
-    return followed(program, context).on_signal(program, context);
+    if (!is_in_agent_) return followed(program, context).on_signal(program, context);
+    context.debugger.process()->pass_signal(true);
+    return report_agents(program, context);
   });
 }
 
 std::string Hunt::summary_lines(bool has_prompt) const {
-  const std::string text = report_.summary_text(judge_->summary(), has_prompt);
-  if (request_.is_fast) return text + fmt::format("  {}\n", kFastLimits);
-  return text + (launch_id_ && subjects_.empty() ? fmt::format("  {}\n", kNothingKnown) : "");
+  if (is_in_agent_) return agent_->run.summary_text();
+  const Summary summary = judge_->summary();
+  const bool is_blind = launch_id_ && subjects_.empty() && !request_.is_fast;
+  return counts_text(summary, request_) + report_.trace_text(summary, has_prompt) +
+         (is_blind ? fmt::format("  {}\n", kNothingKnown) : "");
 }
 
 std::string Hunt::last_text(int precision) const {
+  if (last_of_agent_) return last_of_agent_->at("text");
   return last_ ? finding_text(*last_, request_, precision)
                : "tensor-hunt: nothing is found so far\n" + summary_text();
 }
@@ -286,10 +343,18 @@ std::string Hunt::last_text(int precision) const {
 std::string Hunt::last_json() const { return json::text(state_json()) + "\n"; }
 
 json::Json Hunt::state_json() const {
+  if (is_in_agent_) {
+    json::Json object = last_of_agent_ ? last_of_agent_->at("hunt") : json::Json::object();
+    object.update(agent_->run.state());
+    object.update({{"found", last_of_agent_.has_value()}, {"stops", stops_}});
+    return object;
+  }
   json::Json object = last_ ? finding_json(*last_, request_) : json::Json{{"found", false}};
   object.update(summary_json(judge_->summary()));
-  object["watching"] = subjects_;
-  object["stops"] = stops_;
+  object.update({{"watching", subjects_},
+                 {"stops", stops_},
+                 {"engine", "breakpoints"},
+                 {"pid", json::or_null(pid_, std::identity())}});
   return object;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/hunt/engines/followed_process.h"
+#include "core/hunt/engines/prompt_agent.h"
 #include "core/hunt/report/report.h"
 
 namespace tensorloupe::hunt {
@@ -27,8 +28,10 @@ class Hunt final : public Probe {
   std::string status() const override;
   bool has_breakpoint() const override { return false; }
 
+  // Of a run with breakpoints. An agent has its own.
   const Judge& judge() const { return *judge_; }
   const Timeline& timeline() const { return report_.timeline; }
+  bool has_agent() const { return is_in_agent_; }
 
   // Whole lines on what was checked, and what was not.
   std::string summary_text() const { return "  " + summary_lines(true); }
@@ -45,9 +48,10 @@ class Hunt final : public Probe {
 
   // Runs the engine, and adds what the judge has said meanwhile.
   HitResult reporting(const Program& program, Context& context, const std::function<HitResult()>& work);
-  std::string publish_names(const Finding& finding, const Program& program, Context& context);
+  HitResult report_agents(const Program& program, Context& context);
 
   void begin_run(Job& job);
+  void note_launch(const Program& program, Context& context);
   std::string switch_off(Context& context);
   std::string summary_lines(bool has_prompt) const;
   json::Json state_json() const;
@@ -62,7 +66,12 @@ class Hunt final : public Probe {
   std::unique_ptr<Judge> judge_;
   std::optional<Finding> last_;
   std::map<std::uint64_t, std::unique_ptr<FollowedProcess>> processes_;  // By run_id.
+  std::unique_ptr<PromptAgent> agent_;
+  std::optional<json::Json> last_of_agent_;
+  bool is_in_agent_ = false;  // For the latest launch.
+  bool is_running_ = false;
   std::optional<std::uint64_t> launch_id_;
+  std::optional<std::int64_t> pid_;
   std::set<std::string> subjects_;
   std::int64_t stops_ = 0;
   bool is_armed_ = true;

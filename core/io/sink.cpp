@@ -27,6 +27,11 @@ bool is_over_size_limit(std::int64_t size) {
          std::cmp_greater(size, limit.rlim_cur);
 }
 
+Path temporary_folder() {
+  const char* const given = std::getenv("TMPDIR");
+  return given != nullptr && *given != '\0' ? given : "/tmp";
+}
+
 Path new_temporary_name(const Path& folder) {
   static std::atomic<unsigned> count = 0;
   return folder / fmt::format(".tensorloupe-{}-{}.tmp", getpid(), count++);
@@ -211,21 +216,24 @@ void OutputFile::commit() {
   if (rename(temporary_.c_str(), target_.c_str()) != 0) throw file_error("write", path_, errno);
 }
 
-TemporaryFile::TemporaryFile() : Sink(std::int64_t{4} << 20) {}
-
-void TemporaryFile::open() {
-  const char* const given = std::getenv("TMPDIR");
-  const Path folder = given != nullptr && *given != '\0' ? given : "/tmp";
+Descriptor unnamed_file() {
   Path name;
-  file_ = create_in(folder, 0600, name);
-  if (!file_.is_open()) {
+  Descriptor file = create_in(temporary_folder(), 0600, name);
+  if (!file.is_open()) {
     throw Error(ErrorKind::BadFile,
-                fmt::format("cannot make a temporary file in {}: {}", folder.string(),
+                fmt::format("cannot make a temporary file in {}: {}", temporary_folder().string(),
                             std::generic_category().message(errno)),
                 "start again with TMPDIR set to another folder");
   }
   if (!name.empty()) unlink(name.c_str());
-  path_ = "a temporary file in " + folder.string();
+  return file;
+}
+
+TemporaryFile::TemporaryFile() : Sink(std::int64_t{4} << 20) {}
+
+void TemporaryFile::open() {
+  file_ = unnamed_file();
+  path_ = "a temporary file in " + temporary_folder().string();
 }
 
 Bytes TemporaryFile::finish() && {
@@ -236,8 +244,18 @@ Bytes TemporaryFile::finish() && {
 
 Journal::Journal(const Path& path) : Sink(0) {
   path_ = path;
-  file_ = Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file_.is_open()) throw file_error("write", path, errno);
+  open_with(O_CREAT | O_EXCL);
+  file_.close();
+}
+
+void Journal::open_with(int flags) {
+  file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666));
+  if (!file_.is_open()) throw file_error("write", path_, errno);
+}
+
+void Journal::write(std::string_view lines) {
+  Sink::write(lines);
+  if (!file_.close()) throw file_error("write", path_, errno);
 }
 
 }  // namespace tensorloupe

@@ -64,6 +64,9 @@ class OutputFile final : public Sink {
   bool may_overwrite_;
 };
 
+// A file in TMPDIR that goes with its last descriptor.
+Descriptor unnamed_file();
+
 // Bytes to be read back: in memory while they are few, and beyond that in a temporary file without a name.
 class TemporaryFile final : public Sink {
  public:
@@ -82,10 +85,16 @@ class MemorySink final : public Sink {
   std::vector<std::byte> finish() && { return std::move(buffer_); }
 };
 
-// Appends whole lines to a new file, each at once, so that a crash loses none.
-class Journal final : public Sink {
+// Appends whole lines to a new file, each at once, so that a crash loses none. It keeps no descriptor, which
+// a hunted program could close and use again.
+class Journal final : private Sink {
  public:
   explicit Journal(const Path& path);
+  void write(std::string_view lines);
+
+ private:
+  void open() override { open_with(0); }
+  void open_with(int flags);
 };
 
 }  // namespace tensorloupe

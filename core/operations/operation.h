@@ -36,7 +36,6 @@ struct Operation {
   std::string note;
   std::vector<OperationTensor> inputs;
   std::vector<OperationTensor> outputs;
-  bool lacks_inputs = false;  // Its start was not seen.
 
   // The numbers that one which fills or moves may write, besides its inputs. If they are not known, any
   // constant is taken to be meant.

@@ -9,10 +9,13 @@ namespace {
 
 class StatelessFinder final : public OperationFinder {
  public:
-  explicit StatelessFinder(std::function<Coverage(const LoadedCode&)> search) : search_(std::move(search)) {}
+  StatelessFinder(std::vector<std::string> marks, std::function<Coverage(const LoadedCode&)> search)
+      : marks_(std::move(marks)), search_(std::move(search)) {}
+  std::vector<std::string> marks() const override { return marks_; }
   Coverage search(const LoadedCode& code) override { return search_(code); }
 
  private:
+  std::vector<std::string> marks_;
   std::function<Coverage(const LoadedCode&)> search_;
 };
 
@@ -27,10 +30,10 @@ void OperationTensor::lose(Range range) {
 }
 
 std::optional<Address> Coverage::add(const LoadedCode& code, std::string_view name, Site::Use use,
-                                     Tracer::Handler handler) {
+                                     Tracer::Handler handler, std::shared_ptr<Shortcut> shortcut) {
   const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
   if (!symbol) return std::nullopt;
-  sites.push_back({code.place_of(*symbol), use, std::move(handler)});
+  sites.push_back({code.place_of(*symbol), use, std::move(handler), std::move(shortcut)});
   return sites.back().code.begin;
 }
 
@@ -40,8 +43,9 @@ void Coverage::add_all(const LoadedCode& code, std::string_view prefix, Site::Us
     sites.push_back({code.place_of(symbol), use, handler});
 }
 
-std::unique_ptr<OperationFinder> stateless_finder(std::function<Coverage(const LoadedCode&)> search) {
-  return std::make_unique<StatelessFinder>(std::move(search));
+std::unique_ptr<OperationFinder> stateless_finder(std::vector<std::string> marks,
+                                                  std::function<Coverage(const LoadedCode&)> search) {
+  return std::make_unique<StatelessFinder>(std::move(marks), std::move(search));
 }
 
 Tracer::Handler count_as_unseen(std::string op, std::string reason) {
@@ -50,9 +54,9 @@ Tracer::Handler count_as_unseen(std::string op, std::string reason) {
   };
 }
 
-std::unique_ptr<OperationFinder> unseen_library(std::string name, std::vector<std::string> entries) {
+std::unique_ptr<OperationFinder> unseen_library(std::string name, const std::vector<std::string>& entries) {
   const std::string reason = std::move(name) + "'s operations are not followed; --fast works on any code";
-  return stateless_finder([reason, entries = std::move(entries)](const LoadedCode& code) {
+  return stateless_finder(entries, [reason, entries](const LoadedCode& code) {
     Coverage coverage;
     for (const std::string& entry : entries) {
       for (const LoadedCode::Symbol& symbol : code.symbols_starting(entry)) {

@@ -3,10 +3,13 @@
 #include "core/abi/signature.h"
 #include "core/host/process.h"
 #include "core/operations/operation.h"
+#include "core/operations/shortcut.h"
 #include "core/target/loaded_code.h"
 
 // How a library tells tensor-hunt where its operations run, and what their tensors are.
 namespace tensorloupe {
+
+struct Site;
 
 // What a handler may do at one stop.
 class Tracer {
@@ -16,6 +19,7 @@ class Tracer {
   virtual ~Tracer() = default;
 
   virtual Scope scope() = 0;
+  virtual std::int64_t thread() = 0;
   virtual std::vector<StackFrame> backtrace() = 0;
 
   // At a function's entry: one of the integer words of an argument. Positions count from 0.
@@ -23,6 +27,9 @@ class Tracer {
 
   // At its return: an integer, a pointer, or the address of a result in memory.
   virtual std::uint64_t result() = 0;
+
+  // For a function that no symbol names. It stays as long as the process does.
+  virtual void add_site(Site site) = 0;
 
   // Of a Site, by its first address.
   virtual void set_enabled(Address site, bool is_enabled) = 0;
@@ -46,29 +53,25 @@ class Tracer {
 
   // Whether a check has found a reason to stay at this stop.
   virtual bool is_stopping() = 0;
-
-  // Under --fast, for a tensor that sums up much work, such as a loss.
-  virtual void spot_check(const Operation& operation) = 0;
-
-  // Under --fast: the operation that this thread is in will be checked, as if the CPU had trapped in it.
-  virtual void suspect_caller() = 0;
 };
 
 // A function at whose entry the program stops.
 struct Site {
   enum class Use : std::uint8_t {
     Always,
-    UnlessFast,  // Under --fast, only once the CPU has trapped in it, and if it has `on_late_return`.
+    UnlessFast,
     OnlyFast,
-    OnRequest,
+    OnRequest,  // The agent leaves it alone.
   };
 
   Range code;
   Use use;
   Tracer::Handler on_entry;
+  std::shared_ptr<Shortcut> shortcut;  // It may be null.
 
-  // For UnlessFast: at the return of the call in which the CPU has trapped.
-  Tracer::Handler on_late_return;
+  bool is_on_at_first(bool is_fast) const {
+    return use == Use::Always || use == (is_fast ? Use::OnlyFast : Use::UnlessFast);
+  }
 };
 
 // What one module has.
@@ -79,7 +82,7 @@ struct Coverage {
 
   // A site at the function of that name, if the module has it. Returns its first address.
   std::optional<Address> add(const LoadedCode& code, std::string_view name, Site::Use use,
-                             Tracer::Handler handler);
+                             Tracer::Handler handler, std::shared_ptr<Shortcut> shortcut = nullptr);
 
   // One at each function whose name starts so.
   void add_all(const LoadedCode& code, std::string_view prefix, Site::Use use,
@@ -91,6 +94,9 @@ class OperationFinder {
  public:
   virtual ~OperationFinder() = default;
 
+  // A module is searched only if it defines a symbol that starts with one of these, of four letters or more.
+  // In a process without such a module, the agent is not even loaded.
+  virtual std::vector<std::string> marks() const = 0;
   virtual Coverage search(const LoadedCode& code) = 0;
 
   // What the frames of an operation's callers say of its node. Empty if nothing.
@@ -98,13 +104,14 @@ class OperationFinder {
 };
 
 // For a library that needs to remember nothing.
-std::unique_ptr<OperationFinder> stateless_finder(std::function<Coverage(const LoadedCode&)> search);
+std::unique_ptr<OperationFinder> stateless_finder(std::vector<std::string> marks,
+                                                  std::function<Coverage(const LoadedCode&)> search);
 
 // For a function whose work is not seen. Each call counts as an operation that was not checked.
 Tracer::Handler count_as_unseen(std::string op, std::string reason);
 
 // For a library none of whose work is seen. It starts in functions whose symbols begin with `entries`.
-std::unique_ptr<OperationFinder> unseen_library(std::string name, std::vector<std::string> entries);
+std::unique_ptr<OperationFinder> unseen_library(std::string name, const std::vector<std::string>& entries);
 
 // The tensor of a library's type at an address, without debug info. Throws if it cannot be read.
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address);

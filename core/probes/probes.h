@@ -12,9 +12,6 @@ namespace tensorloupe {
 struct HitResult {
   bool stop = false;
   std::string text;  // Whole lines for the user, or nothing.
-
-  // After a signal: stop every thread, give the same notice again, and go on unless that answer is to stop.
-  bool needs_all_threads = false;
 };
 
 // What tensor-break, tensor-trace, tensor-watch or tensor-hunt checks at each hit.

@@ -48,7 +48,8 @@ Token first_token(std::string_view text) {
 std::string_view without_subscripts(std::string_view path) {
   std::size_t end = path.size();
   int depth = 0;
-  for (std::size_t at = end; at-- > 0 && (depth != 0 || path[at] == ']');) {
+  for (std::size_t at = end; at-- > 0;) {
+    if (depth == 0 && path[at] != ']') break;
     depth += path[at] == ']' ? 1 : path[at] == '[' ? -1 : 0;
     if (depth == 0) end = at;
   }

@@ -29,7 +29,7 @@ std::uint64_t start_of(std::string_view name) {
 
 }  // namespace
 
-LoadedCode::LoadedCode(std::string path, Memory& memory, std::function<std::optional<Address>()> find_text)
+LoadedCode::LoadedCode(std::string path, Memory& memory, FindText find_text)
     : path_(std::move(path)),
       memory_(memory),
       find_text_(std::move(find_text)),
@@ -86,6 +86,32 @@ std::optional<LoadedCode::Symbol> LoadedCode::symbol(std::string_view name) cons
   return exact == found.end() ? std::nullopt : std::optional(*exact);
 }
 
+std::vector<Address> LoadedCode::import_slots(const std::vector<std::string_view>& names) const {
+  const std::string_view symbols = section(".dynsym");
+  const std::string_view texts = section(".dynstr");
+  std::vector<Address> slots(names.size());
+  for (const char* const table : {".rela.plt", ".rela.dyn"}) {
+    if (std::ranges::none_of(slots, &Address::is_null)) break;
+    for (std::string_view rest = section(table); rest.size() >= sizeof(Elf64_Rela);
+         rest.remove_prefix(sizeof(Elf64_Rela))) {
+      Elf64_Rela relocation;
+      Elf64_Sym symbol;
+      std::memcpy(&relocation, rest.data(), sizeof relocation);
+      const std::uint64_t type = ELF64_R_TYPE(relocation.r_info);
+      const std::uint64_t offset = ELF64_R_SYM(relocation.r_info) * sizeof symbol;
+      if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+          offset + sizeof symbol > symbols.size())
+        continue;
+      std::memcpy(&symbol, &symbols[offset], sizeof symbol);
+      if (symbol.st_shndx != SHN_UNDEF || symbol.st_name >= texts.size()) continue;
+      const auto found = std::ranges::find(
+          names, texts.substr(symbol.st_name, texts.find('\0', symbol.st_name) - symbol.st_name));
+      if (found != names.end()) slots[found - names.begin()] = {relocation.r_offset + bias()};
+    }
+  }
+  return slots;
+}
+
 std::string_view LoadedCode::section(std::string_view name) const {
   GElf_Shdr header;
   Elf_Scn* const found = find_section(elf_.get(), name, header);
@@ -104,7 +130,7 @@ std::uint64_t LoadedCode::bias() const {
   if (bias_) return *bias_;
   GElf_Shdr header;
   const std::optional<Address> text =
-      find_section(elf_.get(), ".text", header) != nullptr ? find_text_() : std::nullopt;
+      find_section(elf_.get(), ".text", header) != nullptr ? find_text_(header.sh_addr) : std::nullopt;
   if (!text) throw Error(ErrorKind::Unreadable, "the debugger does not say where it is loaded", "");
 
   constexpr std::int64_t kSamples = 4;
@@ -115,7 +141,11 @@ std::uint64_t LoadedCode::bias() const {
     std::vector<std::byte> in_process(in_file.size());
     file_.read_at(static_cast<std::int64_t>(header.sh_offset) + offset, in_file);
     memory_.read_exactly(*text + offset, in_process);
-    if (in_file != in_process)
+    // From inside the process, a debugger's breakpoints show.
+    const auto agree = [](std::byte filed, std::byte loaded) {
+      return loaded == filed || loaded == std::byte{0xcc};
+    };
+    if (!std::ranges::equal(in_file, in_process, agree))
       throw Error(ErrorKind::BadFile, "its file is not the one that was loaded", "start the program again");
   }
   return bias_.emplace(text->value - header.sh_addr);

@@ -20,14 +20,20 @@ class LoadedCode {
     std::int64_t size;
   };
 
-  // Throws unless it is a file for x86-64. `find_text` tells where its .text section is in `memory`.
-  LoadedCode(std::string path, Memory& memory, std::function<std::optional<Address>()> find_text);
+  // Throws unless it is a file for x86-64. `find_text` tells where its .text section is in `memory`, and is
+  // given that section's address in the file.
+  using FindText = std::function<std::optional<Address>(std::uint64_t offset)>;
+  LoadedCode(std::string path, Memory& memory, FindText find_text);
 
   const std::string& path() const { return path_; }
 
   // Those that it defines, exported or not, without the parts that a compiler has split off or cloned.
   std::vector<Symbol> symbols_starting(std::string_view prefix) const;
   std::optional<Symbol> symbol(std::string_view name) const;
+
+  // For each of these functions of other modules, where the loader stores its address. Null if it is not
+  // used.
+  std::vector<Address> import_slots(const std::vector<std::string_view>& names) const;
 
   // Empty if there is no such section.
   std::string_view section(std::string_view name) const;
@@ -49,7 +55,7 @@ class LoadedCode {
 
   std::string path_;
   Memory& memory_;
-  std::function<std::optional<Address>()> find_text_;
+  FindText find_text_;
   Descriptor file_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::vector<Entry> entries_;

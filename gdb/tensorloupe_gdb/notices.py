@@ -22,14 +22,14 @@ class Notice(enum.IntEnum):
 
 
 class _Decision(gdb.Function):  # type: ignore[misc]
-    """Used by tensor-hunt --fast, in the condition and the commands of its catchpoint."""
+    """Used by tensor-hunt --fast, in the condition of its catchpoint."""
 
-    def __init__(self, decide: Callable[[bool], bool]) -> None:
+    def __init__(self, decide: Callable[[], bool]) -> None:
         super().__init__(_FUNCTION)
         self._decide = decide
 
-    def invoke(self, are_all_stopped: gdb.Value) -> bool:
-        return self._decide(bool(are_all_stopped))
+    def invoke(self) -> bool:
+        return self._decide()
 
 
 class Notices:
@@ -38,7 +38,6 @@ class Notices:
         self.probe: int | None = None
         self._catchpoint: gdb.Breakpoint | None = None
         self._is_prepared = False
-        self._is_deferred = False
 
     def connect(self, tell: Callable[[int, Notice], dict[str, Any]]) -> None:
         self._tell = tell
@@ -88,23 +87,15 @@ class Notices:
             return
         gdb.execute("catch signal SIGFPE", to_string=True)
         self._catchpoint = gdb.breakpoints()[-1]
-        self._catchpoint.condition = f"${_FUNCTION}(0)"
-        self._catchpoint.commands = f"if !${_FUNCTION}(1)\ncontinue\nend"
+        self._catchpoint.condition = f"${_FUNCTION}()"
 
     def _on_deleted(self, deleted: gdb.Breakpoint) -> None:
         """Without it, the traps would end the program."""
         if deleted is self._catchpoint:
             gdb.post_event(self._catch)
 
-    def _on_signal(self, are_all_stopped: bool) -> bool:
-        """Only a real stop, after which the commands run, stops the other threads."""
-        if are_all_stopped and not self._is_deferred:
-            return True
-        verdict = self._notify(Notice.ARITHMETIC_SIGNAL)
-        self._is_deferred = bool(verdict.get("needs_all_threads"))
-        if self._catchpoint is not None and self._catchpoint.silent != self._is_deferred:
-            self._catchpoint.silent = self._is_deferred
-        return self._is_deferred or bool(verdict.get("stop"))
+    def _on_signal(self) -> bool:
+        return bool(self._notify(Notice.ARITHMETIC_SIGNAL).get("stop"))
 
     def _on_new_code(self, _event: object) -> None:
         if gdb.selected_thread() is not None:

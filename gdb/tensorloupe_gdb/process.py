@@ -77,6 +77,13 @@ class Process:
     def process_stop_number(self) -> int:
         return STOPS.stop_number
 
+    def process_launch_variable(self, name: str) -> str | None:
+        shown = output_of(f"show environment {name}").rstrip("\n")
+        return shown.partition(" = ")[2] if shown.startswith(f"{name} = ") else None
+
+    def process_set_launch_variable(self, name: str, value: str | None) -> None:
+        output_of(f"unset environment {name}" if value is None else f"set environment {name}={value}")
+
     def process_modules(self) -> list[tuple[str, int]]:
         return [(one.filename, _serial(one)) for one in _objfiles()]
 

@@ -19,9 +19,7 @@ std::string explanation_in(const MadeUpRun& run) {
   return wording_of(run.finding(), run.request).explanation;
 }
 
-Origin origin_in(const MadeUpRun& run) {
-  return run.cause<Verdict::BadInput>().origin.value_or(Origin{Origin::Kind::Reported});
-}
+Origin origin_in(const MadeUpRun& run) { return run.cause<Verdict::BadInput>().origin; }
 
 hunt::Summary::Against against_in(const MadeUpRun& run) {
   return run.judge.summary().against.value_or(hunt::Summary::Against{});

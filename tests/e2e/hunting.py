@@ -1,12 +1,17 @@
 """Runs tensor-hunt on programs as they are shipped."""
 
 import contextlib
+import json
 import shlex
+import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from debuggers import TIMEOUT, environment
 from files import run_script
 from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, SOURCES, conda_prefix
+from shell import words
 
 LLAMA_CPP = "llama.cpp=9222=cpu*"
 ENDED = "tensor-hunt: this run is over"
@@ -75,6 +80,43 @@ class Hunt:
 def hunting(kind, program, options="", **variables):
     with kind(program, **variables) as debugger:
         yield Hunt(debugger, program, options)
+
+
+def by_agent(program, *options, **variables):
+    """All findings of a hunt from the shell, and its summary."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = words("hunt", "--no-stop", "--log", f"{folder}/log", *options, "--", *program.words)
+        said = subprocess.run(command, env=environment(**variables), capture_output=True, timeout=TIMEOUT)
+        lines = [json.loads(line) for line in Path(folder, "log").read_text().splitlines()]
+    findings = [line["hunt"] | {"text": line["text"]} for line in lines if line["event"] == "finding"]
+    summary = lines[-1]["hunt"]
+    assert said.returncode == (1 if findings else 2 if summary["unchecked"] else 0), said.stderr
+    assert summary["engine"] == "agent"
+    return findings, summary
+
+
+def essence(found):
+    """What does not depend on the engine, on addresses or on random numbers."""
+    keys = ("cause", "op", "name", "index", "explanation", "notes", "bad_output", "bad_element", "bad_input")
+    tensors = [
+        [
+            tensor.get(key)
+            for key in ("name", "argument", "dtype", "shape", "nan", "posinf", "neginf", "error")
+        ]
+        for tensor in found["outputs"] + found["inputs"]
+    ]
+    lines = [(frame["file"], frame["line"]) for frame in found["native"] if frame["is_users"]]
+    return {key: found[key] for key in (*keys, "python")} | {"tensors": tensors, "native": lines[:1]}
+
+
+def agent_agrees(program, findings, summary=None, **variables):
+    """With the findings of breakpoints. Without their summary, those are only the first."""
+    own, own_summary = by_agent(program, **variables)
+    assert [essence(found) for found in own[: None if summary else len(findings)]] == list(
+        map(essence, findings)
+    )
+    for key in ("checked", "unchecked", "watching") if summary else ():
+        assert own_summary[key] == summary[key]
 
 
 def users_line(frames):

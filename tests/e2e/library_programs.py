@@ -188,7 +188,10 @@ if __name__ == "__main__":
             INTERCHANGE,
             ONNX_RUNTIME,
             ONNX_RUNTIME_MODEL,
-            *(replace(GGML, stem=stem) for stem in ("ggml", "ggml_callback", "ggml_masks")),
+            *(
+                replace(GGML, stem=stem)
+                for stem in ("ggml", "ggml_callback", "ggml_masks", "ggml_threads", "llama_generating")
+            ),
             CUDA,
         )
     }

@@ -14,6 +14,11 @@ def words(*arguments):
     return [str(word) for word in (TOOL, *arguments)]
 
 
+def engine(name):
+    """The options for a hunt with "agent", "gdb" or "lldb"."""
+    return () if name == "agent" else ("--debugger", name)
+
+
 def run(*arguments, status=0, cwd=None, stdin="", **variables):
     result = subprocess.run(
         words(*arguments),

@@ -191,6 +191,12 @@ def test_the_architecture_lists_the_builds_layers():
     assert re.findall(r"(?m)^\| `core/(\w+)` \|", PAGES["architecture.md"]) == [
         "python",
         "cli",
+        "agent",
         *reversed(built),
     ]
-    assert {path.name for path in (ROOT / "core").iterdir() if path.is_dir()} == {"python", "cli", *built}
+    assert {path.name for path in (ROOT / "core").iterdir() if path.is_dir()} == {
+        "python",
+        "cli",
+        "agent",
+        *built,
+    }

@@ -1,4 +1,4 @@
-"""tensor-hunt --fast, which lets the CPU find the instruction."""
+"""tensor-hunt --fast, which lets the CPU find the instruction. Before `run`, that is the agent's work."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from debuggers import DEBUGGERS, TIMEOUT, environment
-from hunting import CommandLine, Hunt, hunting, marked_line, script, users_line
+from hunting import CommandLine, Hunt, by_agent, essence, hunting, marked_line, script, users_line
 from programs import CLANG, DEBIAN_EIGEN, GCC, UNSPLIT, Program
 from stubs import remote_at_entry
 
@@ -40,9 +40,38 @@ def test_it_stops_at_the_line_that_makes_the_value(kind, build):
             (found,) = Hunt(debugger, trapped(mode, build=build), "--fast")
             assert users_line(found["native"]) == fault_line(fault)
             assert [operand["element"] for operand in found["inputs"]] == operands
-            assert found["explanation"].startswith(cause)
+            assert (found["explanation"].startswith(cause), found["engine"]) == (True, "agent")
             if mode == "eigen" and build == PLAIN:
                 assert re.search(r"\n +a +float32\[8, 8\]", found["text"])
+
+
+@pytest.mark.parametrize("build", BUILDS[:2], ids=["g++", "clang++-O2"])
+def test_breakpoints_find_the_same_in_a_program_that_runs_already(kind, build):
+    for mode in ("divide", "thread", "eigen", "libm"):
+        program = trapped(mode, build=build)
+        with kind(program) as debugger:
+            debugger.run("tbreak main")
+            debugger.resume(program.run_command)
+            hunt = Hunt(debugger, program, "--fast")
+            debugger.resume()
+            found = hunt.last()
+        (own,), _ = by_agent(program, "--fast")
+        assert (found["engine"], essence(found)) == ("breakpoints", essence(own))
+
+
+def test_the_agent_stops_at_an_operation_and_leaves_the_environment_as_it_was(kind):
+    with hunting(
+        kind, script("planted.py", "log_of_negative", "sqrt_in_place", package=None), "--fast"
+    ) as hunt:
+        for found in hunt:
+            for name, tensors in (("@out", found["outputs"]), ("@in0", found["inputs"])):
+                assert hunt.debugger.json(f"tensor-stats {name}")["hash"] == tensors[0]["hash"]
+            assert hunt.debugger.json("tensor-stats py:x")["shape"] == found["outputs"][0]["shape"]
+            assert "_PyEval_EvalFrameDefault" in hunt.debugger.run("bt")
+        assert (hunt.last()["findings"], hunt.last()["stops"] < 50) == (2, True)
+        hunt.debugger.run("tensor-hunt --off")
+        listing = "show environment" if kind.name == "gdb" else "settings show target.env-vars"
+        assert "tensorloupe-preload" not in hunt.debugger.run(listing)
 
 
 def test_what_only_looks_bad_is_no_finding(kind):
@@ -52,11 +81,11 @@ def test_what_only_looks_bad_is_no_finding(kind):
         assert "--fast sees only what makes the CPU trap" in hunt.text
 
 
-def test_a_child_runs_without_traps(kind):
+def test_a_child_is_followed_and_runs_on(kind):
     """The program's status is its child's, which divides 0 by 0."""
     with hunting(kind, trapped("fork"), "--fast") as hunt:
         assert [users_line(found["native"]) for found in hunt] == [fault_line("divide")]
-        assert exit_status(hunt.debugger) == 0
+        assert (exit_status(hunt.debugger), hunt.last()["findings"]) == (0, 2)
 
 
 def exit_status(debugger, variable="$_exitcode"):

@@ -13,9 +13,10 @@ import pytest
 from debuggers import TIMEOUT, environment
 from more_programs import jax_program
 from programs import Program, conda_prefix
-from shell import answer, refusal, run, started, words
+from shell import answer, engine, refusal, run, started, words
 
 SIGNALLED = Program("signalled", ("gcc",), ("-pthread", "-lm"), suffix=".c")
+STATIC = Program("signalled", ("gcc",), ("-static", "-pthread", "-lm"), suffix=".c")
 each_debugger = pytest.mark.parametrize("debugger", ["gdb", "lldb"])
 CLEAN = "clean"
 
@@ -23,7 +24,7 @@ CLEAN = "clean"
 def outcome(debugger, *steps):
     """What the hunt says. The program's output and end must be those of a plain run."""
     alone = subprocess.run([SIGNALLED.path, *steps], env=environment(), capture_output=True, text=True)
-    command = words("hunt", "--debugger", debugger, "--json", "--fast", "--no-stop", SIGNALLED.path, *steps)
+    command = words("hunt", *engine(debugger), "--json", "--fast", "--no-stop", SIGNALLED.path, *steps)
     hunted = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=TIMEOUT)
     *output, last = hunted.stdout.splitlines()
     said = json.loads(last)
@@ -39,8 +40,9 @@ def outcome(debugger, *steps):
 
 
 def cases(in_both, in_gdb):
-    """LLDB is slow to start, so it gets those in which its part differs."""
-    rows = [("gdb", *row) for row in in_both + in_gdb] + [("lldb", *row) for row in in_both]
+    """LLDB is slow to start, so it gets those in which its part differs. A third cell is for the agent."""
+    rows = [("gdb", *row[:2]) for row in in_both + in_gdb] + [("lldb", *row[:2]) for row in in_both]
+    rows += [("agent", row[0], row[-1]) for row in in_both + in_gdb]
     return pytest.mark.parametrize(("debugger", "steps", "expected"), rows)
 
 
@@ -56,17 +58,21 @@ def cases(in_both, in_gdb):
     ],
     [
         ("handle enable nan overflow", "found in main"),
-        ("handle block nan in-thread unblock raise", "blocks or ignores SIGFPE"),
-        ("ignore nan raise quit", "blocks or ignores SIGFPE"),
+        ("handle block nan in-thread unblock raise", "blocks or ignores SIGFPE", "found in make_nan"),
+        ("ignore nan raise quit", "blocks or ignores SIGFPE", "found in make_nan"),
         ("hold nan", "found in make_nan"),
         ("own-up", "found in main"),
         ("mask nan", "masked the traps itself"),
         ("x87", "x87"),
-        ("often", "traps so often"),
+        ("often", "traps so often", CLEAN),
     ],
 )
 def test_signals_and_masks(debugger, steps, expected):
     assert expected in outcome(debugger, *steps.split())
+
+
+def test_the_agent_gives_up_an_instruction_that_traps_without_end():
+    assert "traps so often" in outcome("agent", "without-end")
 
 
 @each_debugger
@@ -77,18 +83,23 @@ def test_its_own_signal_is_no_end_of_a_hunt_that_stops(debugger):
 
 @cases(
     [
-        ("fork", "['a fork of signalled'] a child process"),
-        ("vfork SELF nan", "['signalled'] a child process"),
+        ("fork", "['a fork of signalled'] a child process", "found in make_nan"),
+        ("vfork SELF nan", "['signalled'] a child process", "found in make_nan"),
         ("system 'uname -s 2>&1 | cat'", CLEAN),
     ],
     [
         ("fork uname", CLEAN),
         ("vfork uname", CLEAN),
-        ("system 'true && SELF nan'", "['signalled'] a child process"),
+        ("system 'true && SELF nan'", "['signalled'] a child process", "found in make_nan"),
     ],
 )
-def test_children_that_could_compute_are_counted(debugger, steps, expected):
+def test_children_that_could_compute_are_followed_or_counted(debugger, steps, expected):
     assert expected in outcome(debugger, *shlex.split(steps.replace("SELF", str(SIGNALLED.path))))
+
+
+def test_a_static_program_gets_a_debugger():
+    said = run("hunt", "--fast", "--json", STATIC.path, "nan", status=1)
+    assert (json.loads(said.stdout)["engine"], "so a debugger hunts" in said.stderr) == ("breakpoints", True)
 
 
 def test_a_program_in_which_nothing_is_known_is_counted():
@@ -125,13 +136,13 @@ def test_jax_is_no_all_clear_and_has_no_false_name(function, status):
 
 def test_unchecked_work_in_a_report(tmp_path):
     hunt = ("hunt", "--fast", "--report", tmp_path / "a.json")
-    script = ("sh", "-c", f"{SIGNALLED.path} spawn {SIGNALLED.path} nan; {SIGNALLED.path}")
+    script = ("sh", "-c", f"{SIGNALLED.path} spawn {STATIC.path} nan; {SIGNALLED.path}")
     assert "no all-clear, with 1 not checked (signalled)" in run(*hunt, *script, status=2).stderr
     run(*hunt, "--allow-unchecked", *script)
     report = answer("report", tmp_path, status=2)
     assert [(group["count"], group["names"]) for group in report["unchecked"]] == [(1, ["signalled"])]
     assert report["ranks"][0]["role"] == "unchecked"
-    assert "a child process is not followed" in run("report", "--allow-unchecked", tmp_path).stdout
+    assert "cannot enter a program that is static" in run("report", "--allow-unchecked", tmp_path).stdout
 
 
 @pytest.mark.parametrize("text", ["print(1)\n", '{"found": true}\n'])
@@ -217,10 +228,11 @@ def test_an_attached_process_outlives_the_hunt(debugger, victim, number, tmp_pat
     assert not list(tmp_path.glob("tensorloupe*"))
 
 
-@each_debugger
+@pytest.mark.parametrize("debugger", ["agent", "gdb", "lldb"])
 def test_nothing_stays_of_a_hunt_that_is_killed(debugger, tmp_path):
     script = f"sleep 1000 & {SIGNALLED.path} system '{SIGNALLED.path} wait'; sleep 1000"
-    with started(words("hunt", "--debugger", debugger, "sh", "-c", script), TMPDIR=str(tmp_path)) as hunt:
+    command = words("hunt", *engine(debugger), SIGNALLED.path, "system", script)
+    with started(command, TMPDIR=str(tmp_path)) as hunt:
         assert hunt.stdout.readline() == "waiting\n"
         kill_and_wait_for_all(hunt)
     assert not list(tmp_path.glob("tensorloupe*"))

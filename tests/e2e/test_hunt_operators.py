@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 from debuggers import Gdb, Lldb, environment
-from hunting import Hunt, hunting, script
+from hunting import agent_agrees, by_agent, hunting, marked_line, script
 from programs import PYTHON_WITH_TORCH, conda_prefix
-from shell import answer, words
+from shell import words
 
 DISGUISED = {
     "gathered_gradient": ("aten::_index_put_impl_", "computed"),
@@ -33,6 +33,7 @@ DISGUISED = {
     "traced": ("aten::log", "computed"),
     "custom": ("own::spoil", "computed"),
     "custom_of_operations": ("aten::log", "computed"),
+    "opaque": ("aten::mul", "computed"),
 }
 
 # torch.masked fills with an infinity of its own; and float32's lowest values become a mask in float16.
@@ -50,31 +51,37 @@ def case_of(found):
 @pytest.mark.conda
 @pytest.mark.parametrize("kind", [Gdb, pytest.param(Lldb, marks=pytest.mark.older)])
 def test_a_disguised_fault_is_found_once(kind):
-    program = script("disguised.py", "healthy", "healthy_in_new_releases", *DISGUISED, "opaque")
+    program = script("disguised.py", "healthy", "healthy_in_new_releases", *DISGUISED)
     with hunting(kind, program) as hunt:
         findings = list(hunt)
-        (group,) = hunt.last()["unchecked"]
+        summary = hunt.last()
     assert [(case_of(found), (found["op"], found["cause"])) for found in findings] == list(DISGUISED.items())
-    assert (findings[-1]["unchecked"], group["names"]) == ([], ["aten::to_mkldnn", "aten::relu"])
+    assert (findings[-1]["bad_element"], summary["unchecked"]) == ([1, 0], [])
+    agent_agrees(program, findings, summary)
 
 
-def test_a_stripped_libtorch_counts_its_boxed_calls():
-    cases = ("loaded_parameter", "frozen_parameter", "scattered_product")
-    with Gdb(script("disguised.py", package=None)) as gdb:
-        hunt = Hunt(
-            gdb, script("disguised.py", "healthy", *cases, "through_ops", "traced", "custom", package=None)
-        )
-        assert [case_of(found) for found in hunt] == list(cases)
-        (group,) = hunt.last()["unchecked"]
-    assert group["names"] == ["aten::sqrt", "TorchScript", "own::spoil"]
+@pytest.mark.parametrize(
+    "cases",
+    [
+        ("loaded_parameter", "frozen_parameter", "scattered_product", "traced", "opaque"),
+        ("through_ops", "custom"),
+    ],
+)
+def test_a_stripped_libtorch_has_its_boxed_calls_found(cases):
+    with hunting(Gdb, script("disguised.py", "healthy", *cases, package=None)) as hunt:
+        findings = list(hunt)
+        assert ([case_of(found) for found in findings], hunt.last()["unchecked"]) == (list(cases), [])
+        agent_agrees(hunt.program, findings, hunt.last())
 
 
 @pytest.mark.conda
-@pytest.mark.older
-def test_a_compiled_kernel_is_no_all_clear(tmp_path):
-    program = script("disguised.py", "compiled")
-    result = answer("hunt", "--", *program.words, status=2, TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
-    assert any("torch.compile" in group["reason"] for group in result["unchecked"])
+def test_a_compiled_kernel_is_named_with_the_users_line(tmp_path):
+    program = script("compiled.py")
+    (found,), summary = by_agent(program, TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+    assert (found["cause"], found["bad_element"], summary["unchecked"]) == ("computed", [2], [])
+    assert re.fullmatch(r"cpp_fused_\w*sqrt\w*", found["op"])
+    lines = [frame["line"] for frame in found["python"] if frame["is_users"]]
+    assert lines == [marked_line("compiled.py", "@torch.compile"), marked_line("compiled.py", "FAULT")]
 
 
 @pytest.mark.conda

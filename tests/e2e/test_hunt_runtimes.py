@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from debuggers import DEBUGGERS
 from files import run_script
-from hunting import LLAMA_CPP, CommandLine, Hunt, hunting, llama, llama_model
+from hunting import LLAMA_CPP, CommandLine, Hunt, agent_agrees, hunting, llama, llama_model
 from library_programs import ONNX_RUNTIME_MODEL
 from more_programs import MLX
 from programs import GCC, PYTHON_WITH_FORMATS, Program
@@ -27,6 +27,7 @@ def test_a_healthy_llama_runs_to_its_end(kind, dtype, tmp_path):
     with hunting(kind, llama(llama_model(tmp_path, "good", dtype), LONG_PROMPT)) as hunt:
         assert [found["text"] for found in hunt] == []
         summary = hunt.last()
+    agent_agrees(hunt.program, [], summary)
     assert summary["checked"] > 70
     assert (summary["unchecked"], summary["watching"]) == ([], ["ggml's nodes"])
 
@@ -38,6 +39,7 @@ def test_a_bad_weight_is_reported_by_name(kind, threads, prompt, tmp_path):
     model = llama_model(tmp_path, "bad", "F32", f"blk.0.ffn_up:{5 * 64 + 9}=nan")
     with hunting(kind, llama(model, prompt, threads)) as hunt:
         (found,) = hunt
+        agent_agrees(hunt.program, [found], hunt.last())
     assert (found["cause"], found["op"], found["name"]) == ("input", "MUL_MAT", "ffn_up-0")
     assert found["bad_element"][-2:] == [0, 5]
     weight = found["inputs"][found["bad_input"]]
@@ -60,6 +62,7 @@ def test_an_overflow_is_found_in_its_node(kind, change, op, name, tmp_path):
         assert (found["cause"], found["op"]) == ("computed", op)
         assert found["name"].startswith(name)
         assert hunt.debugger.json("tensor-stats @out")["hash"] == found["outputs"][0]["hash"]
+    agent_agrees(hunt.program, [found])
     assert "overflows" in found["explanation"]
 
 
@@ -68,6 +71,7 @@ def test_onnx_runtime(kind, tmp_path):
     run_script("onnx_model.py", tmp_path, package=PYTHON_WITH_FORMATS)
     with hunting(kind, CommandLine(ONNX_RUNTIME_MODEL.path, (tmp_path / "model.onnx",))) as hunt:
         (found,) = hunt
+        agent_agrees(hunt.program, [found], hunt.last())
     assert (found["op"], found["name"], found["bad_element"]) == ("Sqrt", "take_root", [1, 2])
     assert [(tensor["name"], tensor["element"]) for tensor in found["inputs"]] == [("room", -0.5)]
 
@@ -75,9 +79,10 @@ def test_onnx_runtime(kind, tmp_path):
 @pytest.mark.parametrize("flags", [(), ("-g0",)])
 def test_executorch(kind, flags):
     with hunting(kind, CommandLine(Program("executorch_kernels", flags=flags).path)) as hunt:
-        found = [(one["op"], one["bad_output"], one["bad_element"]) for one in hunt]
+        found = list(hunt)
         assert hunt.last()["unchecked"] == []
-    assert found == [
+        agent_agrees(hunt.program, found, hunt.last())
+    assert [(one["op"], one["bad_output"], one["bad_element"]) for one in found] == [
         ("log_out", 0, [2]),
         ("native_layer_norm_out", 1, [1]),
         ("sdpa_with_kv_cache_out", 0, [3]),
@@ -88,6 +93,7 @@ def test_a_delegate_counts_once_it_runs(kind):
     with hunting(kind, CommandLine(Program("executorch_kernels").path, ("delegate",)), "--no-stop") as hunt:
         assert list(hunt) == []
         (group,) = hunt.last()["unchecked"]
+        agent_agrees(hunt.program, [], hunt.last())
     assert (group["count"], group["names"]) == (1, ["example::Backend::execute"])
 
 
@@ -117,6 +123,7 @@ def test_a_stripped_ggml_tells_masks_from_weights(kind, tmp_path):
         assert (list(hunt), hunt.last()["unchecked"]) == ([], [])
         (found,) = Hunt(debugger, CommandLine(program.path, ("bad",)))
         assert str(tmp_path) in found["native"][0]["module"]
+    agent_agrees(CommandLine(program.path, ("bad",)), [found], LD_LIBRARY_PATH=str(tmp_path))
     assert (found["op"], found["inputs"][found["bad_input"]]["name"]) == ("ADD", "decay")
 
 

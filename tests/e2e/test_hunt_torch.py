@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from debuggers import DEBUGGERS, Gdb, Lldb, environment
-from hunting import CommandLine, Hunt, hunting, marked_line, script, users_line
+from hunting import CommandLine, Hunt, agent_agrees, hunting, marked_line, script, users_line
 from programs import DEBIAN_TORCH, GCC, PYTHON_WITH_TORCH, Program
 from test_torch import OLDER, from_conda
 
@@ -58,8 +58,10 @@ def check_names_at_the_stop(debugger, found):
 def test_each_planted_fault_is_named_once(kind, package):
     expected = planted(package)
     assert len(expected) >= 20
+    findings = []
     with hunting(kind, script("planted.py", package=package)) as hunt:
         for (name, fault), found in zip(expected.items(), hunt, strict=True):
+            findings.append(found)
             assert (name, found["cause"], as_the_oracle_says(found)) == (name, "computed", fault)
             assert found["explanation"] == CAUSES.get(name, found["explanation"])
             assert found["name"] == ("SqrtBackward0" if name == "backward_of_sqrt" else None)
@@ -67,6 +69,7 @@ def test_each_planted_fault_is_named_once(kind, package):
                 check_names_at_the_stop(hunt.debugger, found)
         assert f"checked, with {len(expected)} findings" in hunt.text
         assert hunt.last()["unchecked"] == []
+        agent_agrees(hunt.program, findings, hunt.last())
 
 
 @pytest.mark.conda
@@ -78,6 +81,7 @@ def test_a_healthy_transformer_runs_to_its_end(kind, dtype):
     assert (summary["found"], summary["unchecked"]) == (False, [])
     assert summary["checked"] > 400
     assert f"{summary['checked']} operations checked, with no finding" in hunt.text
+    agent_agrees(hunt.program, [], summary)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +94,7 @@ def test_a_healthy_transformer_runs_to_its_end(kind, dtype):
 def test_a_value_that_was_bad_from_the_start_is_reported_by_name(kind, change, name, place, use):
     with hunting(kind, script("checkpointed.py", change, package=None)) as hunt:
         (found,) = hunt
+    agent_agrees(hunt.program, [found])
     bad = found["inputs"][found["bad_input"]]
     assert (found["cause"], bad["name"], bad["first_nan"]) == ("input", name, place)
     assert users_line(found["python"]) == marked_line("checkpointed.py", use)
@@ -120,6 +125,7 @@ def test_options_choose_what_is_a_finding():
 def test_from_cpp(kind, program):
     with hunting(kind, CommandLine(program.path)) as hunt:
         forward, in_tuple, backward = hunt
+    agent_agrees(hunt.program, [forward, in_tuple, backward])
     assert (forward["op"], forward["bad_element"], forward["python"]) == ("aten::log", [1, 2], [])
     assert users_line(forward["native"]) == marked_line("torch_training.cpp", "The forward fault")
     assert (in_tuple["op"], len(in_tuple["outputs"])) == ("aten::native_layer_norm", 3)

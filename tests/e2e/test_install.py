@@ -71,17 +71,8 @@ def test_it_works_with_the_checkout_gone(trees, name, tmp_path):
 
 def check_hunts(tree, home):
     program = shutil.copy(Program("trapped", GCC, DEBIAN_EIGEN).path, home)
-    for debugger in ("gdb", "lldb"):
-        hunt = (
-            tree / "bin" / "tensorloupe",
-            "hunt",
-            "--fast",
-            "--debugger",
-            debugger,
-            "--",
-            program,
-            "divide",
-        )
+    for options in ((), ("--debugger", "gdb"), ("--debugger", "lldb")):
+        hunt = (tree / "bin" / "tensorloupe", "hunt", "--fast", *options, "--", program, "divide")
         result = run(*without_checkout(*hunt), home=home)
         assert (result.returncode, "0 divided by 0" in result.stderr) == (1, True), result.stderr
 

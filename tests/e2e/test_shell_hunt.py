@@ -13,12 +13,13 @@ import pytest
 from debuggers import TIMEOUT, environment
 from hunting import marked_line, script, users_line
 from programs import DEBIAN_EIGEN, GCC, PYTHON_WITH_TORCH, SOURCES, Program, conda_prefix
-from shell import answer, refusal, run, started, words
+from shell import answer, engine, refusal, run, started, words
 
 TRAPPED = Program("trapped", GCC, DEBIAN_EIGEN)
 TRAIN = script("train.py", package=None).words
 SERVER = script("server.py", package=None).words
 each_debugger = pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+each_engine = pytest.mark.parametrize("debugger", ["agent", "gdb", "lldb"])
 
 
 def ask(process, line):
@@ -26,12 +27,11 @@ def ask(process, line):
     return process.stdout.readline().strip()
 
 
-@each_debugger
+@each_engine
 def test_a_finding(debugger, tmp_path):
     result = run(
         "hunt",
-        "--debugger",
-        debugger,
+        *engine(debugger),
         "--report",
         tmp_path / "new" / "a.json",
         "--",
@@ -47,10 +47,11 @@ def test_a_finding(debugger, tmp_path):
     )
     assert found["text"].startswith("tensor-hunt: aten::log made a NaN")
     assert (result.stdout, found["text"] in result.stderr) == ("", True)
+    assert (found["engine"], found["pid"] > 0) == ("agent" if debugger == "agent" else "breakpoints", True)
     assert not list(tmp_path.glob("tensorloupe*"))
 
 
-@each_debugger
+@pytest.mark.parametrize("debugger", ["agent", "gdb"])
 def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
     python = shlex.join(script("loader.py", package=None).words)
     (tmp_path / "run.sh").write_text(
@@ -58,23 +59,20 @@ def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
         f"env A=1 {python}\ntouch later\n"
     )
     (tmp_path / "run.sh").chmod(0o755)
-    lines = run(
-        "hunt", "--debugger", debugger, "--json", "--", tmp_path / "run.sh", status=1
-    ).stdout.splitlines()
+    lines = run("hunt", *engine(debugger), "--json", "--", tmp_path / "run.sh", status=1).stdout.splitlines()
     assert lines[:-1] == ["1", *(f"step {step}" for step in range(6))]
     assert users_line(json.loads(lines[-1])["python"]) == marked_line("loader.py", "FAULT")
     assert not (tmp_path / "later").exists()
 
 
-@each_debugger
+@each_engine
 def test_an_exec_and_arguments_as_they_are(debugger):
     code = "import os, sys; print(sys.argv[1], os.environ.get('LINES'), flush=True)\n"
     code += "os.execv(sys.argv[2], sys.argv[2:])"
     odd = "a 'b' $HOME `c` *"
     result = run(
         "hunt",
-        "--debugger",
-        debugger,
+        *engine(debugger),
         "--fast",
         "/usr/bin/python3",
         "-c",
@@ -87,9 +85,9 @@ def test_an_exec_and_arguments_as_they_are(debugger):
     assert (result.stdout, "0 divided by 0" in result.stderr) == (odd + " None\n", True)
 
 
-@each_debugger
+@each_engine
 def test_input_output_and_signals_pass(debugger):
-    with started(words("hunt", "--debugger", debugger, "--", *SERVER)) as hunt:
+    with started(words("hunt", *engine(debugger), "--", *SERVER)) as hunt:
         assert hunt.stdout.readline() == "ready\n"
         for number in (signal.SIGUSR1, signal.SIGINT):
             hunt.send_signal(number)
@@ -100,9 +98,9 @@ def test_input_output_and_signals_pass(debugger):
         assert "with no finding" in hunt.stderr.read()
 
 
-@each_debugger
+@each_engine
 def test_the_status_never_takes_silence_for_health(debugger):
-    hunt = ("hunt", "--debugger", debugger)
+    hunt = ("hunt", *engine(debugger))
     assert answer(*hunt, "--fast", TRAPPED.path, "nothing")["exit_status"] == 0
     assert answer(*hunt, TRAPPED.path, "divide", status=2)["error"]["cause"] == "no operation was checked"
     assert "signal 8" in answer(*hunt, TRAPPED.path, "integer", status=2)["error"]["cause"]
@@ -114,10 +112,10 @@ def test_the_status_never_takes_silence_for_health(debugger):
 def test_bad_input():
     assert "cannot run nothing: No such file" in refusal("hunt", "--", "nothing")
     assert "no program is named" in refusal("hunt")
-    assert "neither gdb nor lldb" in refusal("hunt", "--", *TRAIN, PATH="/nowhere")
+    assert "neither gdb nor lldb" in refusal("hunt", "--interactive", "--", *TRAIN, PATH="/nowhere")
     assert "add --to DIR" in refusal("hunt", "--values", "--", *TRAIN)
     assert "no process 2147483647" in refusal("hunt", "--attach", 2**31 - 1)
-    assert "would misread" in refusal("hunt", "--name", "a\nquit", "--", *TRAIN).replace("\\x0a", "")
+    assert "would misread" in refusal("hunt", "--debugger", "gdb", "--name", "a\nquit", "--", *TRAIN)
 
 
 @each_debugger
@@ -126,7 +124,7 @@ def test_an_attached_process_runs_on(debugger, options):
     with started(SERVER) as server:
         assert server.stdout.readline() == "ready\n"
         for is_interrupted in (True, False):
-            with started(words("hunt", "--debugger", debugger, *options, "--attach", server.pid)) as hunt:
+            with started(words("hunt", *engine(debugger), *options, "--attach", server.pid)) as hunt:
                 assert any("watching" in line for line in hunt.stderr)
                 assert ask(server, "1") == "0.0"
                 if is_interrupted:
@@ -139,14 +137,14 @@ def test_an_attached_process_runs_on(debugger, options):
         assert (server.wait(TIMEOUT), server.stdout.read()) == (0, "")
 
 
-@each_debugger
+@each_engine
 def test_interactive(debugger):
-    command = words("hunt", "--debugger", debugger, "--interactive", "--fast", "--", TRAPPED.path, "divide")
+    command = words("hunt", *engine(debugger), "--interactive", "--fast", "--", TRAPPED.path, "divide")
     with pexpect.spawn(
         command[0], command[1:], env=environment(), encoding="utf-8", timeout=TIMEOUT
     ) as terminal:
         terminal.expect("0 divided by 0")
-        terminal.expect_exact(f"({debugger}) ")
+        terminal.expect_exact("(lldb) " if debugger == "lldb" else "(gdb) ")
         terminal.sendline("tensor-print @out")
         terminal.expect(r"float32\[\] cpu.*nan")
         terminal.sendline("quit")
@@ -159,14 +157,13 @@ def test_interactive(debugger):
 @pytest.mark.conda
 @pytest.mark.parametrize(
     ("debugger", "collective", "bad"),
-    [("gdb", "allreduce", 1), ("lldb", "allgather", 0), ("gdb", "allreduce", None)],
+    [("gdb", "allreduce", 1), ("agent", "allgather", 0), ("agent", "allreduce", None)],
 )
 def test_two_ranks(debugger, collective, bad, tmp_path):
     python = conda_prefix(PYTHON_WITH_TORCH) / "bin" / "python"
     hunt = words(
         "hunt",
-        "--debugger",
-        debugger,
+        *engine(debugger),
         "--report",
         tmp_path / "found",
         "--",
@@ -280,9 +277,9 @@ def test_a_core_of_python(debugger, tmp_path):
     os.unlink(tmp_path / "core")
 
 
-@each_debugger
+@each_engine
 def test_a_healthy_run_is_counted_once(debugger):
-    result = run("hunt", "--debugger", debugger, "--json", "--", *SERVER, stdin="1\n2\n")
+    result = run("hunt", *engine(debugger), "--json", "--", *SERVER, stdin="1\n2\n")
     (said,) = re.findall(r"(\d+) operations checked", result.stderr)
     assert json.loads(result.stdout.splitlines()[-1])["checked"] == int(said)
 
@@ -292,7 +289,7 @@ def test_a_process_that_has_a_tracer_already(debugger):
     code = "import ctypes; ctypes.CDLL(None).ptrace(0, 0, 0, 0); print('traced', flush=True); input()"
     with started(["/usr/bin/python3", "-c", code]) as program:
         assert program.stdout.readline() == "traced\n"
-        said = refusal("hunt", "--debugger", debugger, "--fast", "--attach", program.pid)
+        said = refusal("hunt", *engine(debugger), "--fast", "--attach", program.pid)
         program.communicate("\n", TIMEOUT)
     assert re.search(
         r"could not hunt in process \d+: .*(ptrace|attach failed).*; see that no other debugger", said

@@ -132,12 +132,9 @@ def custom_of_operations():
     torch.ops.more.spoil(torch.ones(2))
 
 
-def compiled():
-    torch.compile(lambda x: (x - 2).sqrt().sum())(torch.ones(2))
-
-
 def opaque():
-    torch.ones(2, 2).to_mkldnn().relu()
+    large = torch.tensor([[1, 2], [3e38, 4]]).to_mkldnn().relu()
+    large * large
 
 
 def masked(scores, hidden):

@@ -97,6 +97,7 @@ int main(int count, char** words) {
     STEP("quit") describe(NULL), _exit(0);
     STEP("wait") puts("waiting"), getchar();
     STEP("often") for (int i = 0; i < 100; ++i) made = no_number < nothing;
+    STEP("without-end") for (int i = 0; i < 1000000; ++i) made = no_number < nothing;
     STEP("fork") return in_child(fork(), at + 1), 0;
     STEP("vfork") {
       if (vfork() == 0) execvp(at[1], at + 1), _exit(127);

@@ -110,7 +110,8 @@ Range std_string_at(Memory& memory, Address address, std::optional<std::int64_t>
   const Address third = memory.read_pointer(address + (2 * word));
 
   const auto capacity = static_cast<std::int64_t>(first == address + (2 * word) ? 15 : third.value);
-  if (byte_size != 3 * word && first.value % 2 == 0 && second <= capacity && is_terminated(memory, {first, second}))
+  if (byte_size != 3 * word && first.value % 2 == 0 && second <= capacity &&
+      is_terminated(memory, {first, second}))
     return {first, second};
 
   const bool is_long = first.value % 2 == 1;

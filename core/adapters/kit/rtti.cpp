@@ -57,6 +57,10 @@ bool has_base_at(const Value& whole, const Value& base) {
 }  // namespace
 
 std::optional<std::string> mangled_class_name(Memory& memory, Address object) {
+  // Most wrong guesses fail at once, and an exception would cost more than all the reads.
+  std::byte first{};
+  if (const auto fault = memory.read(object, {&first, 1}); fault && fault->reason == Fault::Reason::Unmapped)
+    return std::nullopt;
   try {
     std::string name = name_in(memory, type_info_of(memory, object));
     return name.empty() ? std::nullopt : std::optional(std::move(name));

@@ -23,7 +23,8 @@ constexpr std::size_t kMaxOpenNames = 16;
 Expr parse_term(std::string_view text) { return parse_expression(text, Grammar::Integer); }
 
 const Expr& without_parentheses(const Expr& operand) {
-  return operand.kind == Expr::Kind::Group ? operand.first() : operand;
+  return operand.kind == Expr::Kind::Group ? operand.first()
+                                           : operand;  // NOLINT(bugprone-return-const-ref-*)
 }
 
 bool is_term(const Expr& term, int depth);

@@ -13,6 +13,7 @@ class Guard {
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
 
+  pid_t pid() const { return pid_; }
   void add_program(pid_t pid) const { send(pid); }
   void remove_program(pid_t pid) const { send(-pid); }
 

@@ -54,10 +54,13 @@ std::vector<std::string> last_commands(const HuntPlan& plan) {
 
 }  // namespace
 
-HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, bool replaces_trace)
-    : plan_(plan), target_(target), program_(status_of_task(target).name), folder_(std::move(folder)) {
-  std::filesystem::create_directory(folder_);
-  const std::string hunt = hunt_command(replaces_trace);
+HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, std::optional<Path> channel)
+    : plan_(plan),
+      target_(target),
+      program_(status_of_task(target).name),
+      folder_(std::move(folder)),
+      channel_(std::move(channel)) {
+  const std::string hunt = hunt_command();
   ChildSetup setup = plan.debugger.is_gdb() ? gdb_setup(hunt) : lldb_setup(hunt);
   if (plan.is_interactive()) {
     pid_ = start_child(setup);
@@ -78,10 +81,10 @@ HuntDebugger::HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, bool
   pid_ = start_child(setup);
 }
 
-std::string HuntDebugger::hunt_command(bool replaces_trace) const {
-  Arguments options = arming_arguments(plan_.options);
-  if (replaces_trace && options.has("to")) options.set("force", "");
+std::string HuntDebugger::hunt_command() const {
+  const Arguments options = arming_arguments(plan_.options);
   std::string line = "tensor-hunt --log " + quoted_value((folder_ / "log").string());
+  if (channel_) return line + " --agent " + quoted_value(channel_->string());
   for (const Option& option : arming_options()) {
     if (const std::optional<std::string> value = options.value(option.name))
       line += fmt::format(" --{} {}", option.name, option.placeholder.empty() ? "" : quoted_value(*value));
@@ -191,6 +194,7 @@ void HuntDebugger::read_log(HuntRecord& record) {
   for (const std::string& line : lines_of(text)) {
     const json::Json logged = json::Json::parse(line);
     is_armed_ = true;
+    if (channel_) continue;
     if (logged["event"] == "finding" && !plan_.options.has("no-stop")) has_stopping_finding_ = true;
     if (logged["event"] == "summary") has_summary_ = true;
     if (logged["event"] == "error") must_leave_ = true;
@@ -268,13 +272,13 @@ void HuntDebugger::finish(int wait_status, HuntRecord& record) {
   if (last_interrupt_) kill(target_, SIGCONT);
   if (has_summary_ || (is_armed_ && plan_.is_interactive())) return;
   const std::string complaint = last_errors_in(folder_);
-  record.fail({ErrorKind::NoProcess,
-               fmt::format("{} {} process {}{}{}", name(), is_armed_ ? "has lost" : "could not hunt in",
-                           target_, complaint.empty() ? "" : ": ", complaint),
-               is_armed_ || !is_tracing_denied(target_) ? "run tensorloupe doctor, or try another --debugger"
-               : plan_.attach
-                   ? "see that no other debugger has it, and run as root or set kernel.yama.ptrace_scope to 0"
-                   : "start the program with `exec` in its script, or set kernel.yama.ptrace_scope to 0"});
+  record.fail(
+      {ErrorKind::NoProcess,
+       fmt::format("{} {} process {}{}{}", name(), is_armed_ ? "has lost" : "could not hunt in", target_,
+                   complaint.empty() ? "" : ": ", complaint),
+       is_armed_ || !is_tracing_denied(target_)
+           ? "run tensorloupe doctor, or try another --debugger"
+           : "see that no other debugger has it, and run as root or set kernel.yama.ptrace_scope to 0"});
 }
 
 }  // namespace tensorloupe::cli

@@ -8,9 +8,8 @@ namespace tensorloupe::cli {
 // told whether to go on.
 class HuntDebugger {
  public:
-  // `folder` is new, and for its files. With `replaces_trace`, a trace that an earlier program of this hunt
-  // has started may go.
-  HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, bool replaces_trace);
+  // `folder` is empty, and for its files. With `channel`, it only shows what that agent finds.
+  HuntDebugger(const HuntPlan& plan, pid_t target, Path folder, std::optional<Path> channel);
 
   pid_t pid() const { return pid_; }
   pid_t target() const { return target_; }
@@ -28,7 +27,7 @@ class HuntDebugger {
   void finish(int wait_status, HuntRecord& record);
 
  private:
-  std::string hunt_command(bool replaces_trace) const;
+  std::string hunt_command() const;
   ChildSetup gdb_setup(const std::string& hunt) const;
   ChildSetup lldb_setup(const std::string& hunt) const;
   Path write_script(std::string_view name, const std::vector<std::string>& commands) const;
@@ -45,6 +44,7 @@ class HuntDebugger {
   pid_t target_;
   std::string program_;
   Path folder_;
+  std::optional<Path> channel_;
   pid_t pid_ = 0;
   Descriptor commands_;  // Once this is closed, the debugger detaches at its next stop, and ends.
   Descriptor lifeline_;  // A pipe whose other end it holds while it lives.

@@ -10,7 +10,6 @@ struct AwaitedCall {
   ReturnPoint returns_to;
   Tracer::Handler handler;         // For its return. It may be null.
   bool unmasks = false;            // The thread's traps are off until then.
-  bool is_guess = false;           // It may be left over from an earlier call. It counts as having a handler.
   bool shows_inner_calls = false;  // As if it had no handler.
   std::int64_t other_returns = 0;  // Of deeper calls of this thread, to the same address.
 };
@@ -21,7 +20,7 @@ class AwaitedCalls : public ReturnTracker<AwaitedCall> {
 
   bool has_handler(std::int64_t thread) {
     return std::ranges::any_of(calls_of(thread), [](const AwaitedCall& call) {
-      return (call.handler != nullptr && !call.shows_inner_calls) || call.is_guess;
+      return call.handler != nullptr && !call.shows_inner_calls;
     });
   }
 

@@ -10,6 +10,7 @@
 
 #include "core/base/text.h"
 #include "core/hunt/engines/task_status.h"
+#include "core/syntax/glob.h"
 #include "core/target/loaded_code.h"
 
 namespace tensorloupe::hunt {
@@ -77,7 +78,7 @@ bool is_system_tool(const Path& program) {
   bool may_compute = true;
   attempt([&] {
     BufferMemory none({}, {});
-    const LoadedCode code(program, none, [] { return std::nullopt; });
+    const LoadedCode code(program, none, [](std::uint64_t) { return std::nullopt; });
     const std::string_view names = code.section(".dynstr");
     may_compute = std::ranges::any_of(
         kRuntimes, [&](std::string_view runtime) { return names.find(runtime) != std::string_view::npos; });
@@ -100,6 +101,32 @@ bool runs_others_elsewhere(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"docker", "kubectl", "podman", "sbatch", "screen", "srun", "ssh", "systemd-run", "tmux"});
   return std::ranges::count(kNames, name) != 0;
+}
+
+bool forks_others(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"bash",  "busybox",    "cmake",   "ctest",   "dash",  "fish",    "gmake", "ksh",  "make",
+       "mamba", "micromamba", "mpiexec", "mpirun",  "ninja", "orterun", "perl",  "pixi", "prterun",
+       "sh",    "tcsh",       "time",    "timeout", "uv",    "xargs",   "zsh"});
+  return std::ranges::count(kNames, name.substr(0, name.find_first_of(".0123456789"))) != 0;
+}
+
+bool is_helper(const Path& program) {
+  constexpr auto kCompilers =
+      std::to_array<std::string_view>({"ar", "as", "c++", "cc", "cc1", "cc1plus", "ccache", "clang",
+                                       "clang++", "collect2", "g++", "gcc", "ld", "lld", "lto1"});
+  constexpr auto kOthers =
+      std::to_array({"git", "lto-wrapper", "orted", "prte", "prted", "hydra_*", "*_shm_manager"});
+  const std::string name = program.filename();
+  // As in x86_64-linux-gnu-g++-12, or ld.gold.
+  std::string tool = name.substr(0, name.find('.'));
+  if (const std::size_t dash = tool.rfind('-');
+      dash != std::string::npos && parse_integer(tool.substr(dash + 1)))
+    tool.resize(dash);
+  return forks_others(name) || runs_others(name) ||
+         std::ranges::count(kCompilers, tool.substr(tool.rfind('-') + 1)) != 0 ||
+         std::ranges::any_of(kOthers, [&](const char* glob) { return matches_glob(glob, name); }) ||
+         is_system_tool(program);
 }
 
 std::optional<std::string> work_in_command(const std::string& program,

@@ -2,12 +2,14 @@
 
 #include "core/io/file.h"
 
-// Which other programs could hold a bad value. A hunt does not follow a process's children, so it counts
+// Which other programs could hold a bad value. Breakpoints do not follow a process's children, and so count
 // those.
 namespace tensorloupe::hunt {
 
 inline constexpr const char* kChildNotFollowed =
-    "a child process is not followed; put `tensorloupe hunt --` before its program";
+    "a child process is not followed by breakpoints; the agent of `tensorloupe hunt --` follows it";
+inline constexpr const char* kUnknownProgram =
+    "the program has no library whose operations are known; --fast works on any code";
 
 // One in the system's own folders that links no runtime with which tensors are computed, such as uname or sh.
 bool is_system_tool(const Path& program);
@@ -17,6 +19,12 @@ bool runs_others(std::string_view name);
 
 // Those of them that have a server or another machine do so.
 bool runs_others_elsewhere(std::string_view name);
+
+// Those that fork to do so. A debugger follows an exec by itself.
+bool forks_others(std::string_view name);
+
+// One that holds no tensor itself: a system tool, a launcher or a compiler.
+bool is_helper(const Path& program);
 
 // For a program that is about to be started with these arguments. Absent if it cannot hold a bad value, and
 // otherwise a name for it.

@@ -16,7 +16,6 @@ constexpr int kUnblock = 1;
 constexpr int kSetMask = 2;
 constexpr std::uint64_t kSignalBit = signal_bit(kArithmeticSignal);
 
-constexpr std::uint32_t kTrapFlags = kTrapMasks >> kFlagShift;
 constexpr const char* kPaused =
     "a thread ran without traps, as it blocks or ignores SIGFPE; hunt without --fast";
 
@@ -269,10 +268,9 @@ void FloatControl::on_thread_end(RuntimeTracer& tracer) {
   if (std::exchange(state.has_ended, true)) return;
   const std::uint32_t control = register_of(thread, "mxcsr", stop.context.debugger);
   if (state.paused_flags && (control & kTrapFlags) != 0) skip_thread(thread, kPaused);
-  if (!state.is_masked && (control & bits_) != 0)
-    skip_thread(thread, "the program has masked the traps itself; hunt without --fast");
+  if (!state.is_masked && (control & bits_) != 0) skip_thread(thread, kMaskedByProgram);
   if ((register_of(thread, "fstat", stop.context.debugger) & ~state.first_x87_flags & kTrapFlags) != 0)
-    skip_thread(thread, "x87 arithmetic, as of long double, may have made a bad value, and does not trap");
+    skip_thread(thread, kX87Raised);
 }
 
 void FloatControl::count_pauses() {

@@ -4,18 +4,9 @@
 
 #include "core/hunt/engines/runtime_hooks.h"
 #include "core/hunt/engines/sites.h"
+#include "core/hunt/engines/trap_judge.h"
 
 namespace tensorloupe::hunt {
-
-// The masks in mxcsr for an invalid operation, a division by zero and an overflow. Each has its flag seven
-// bits lower, where the x87 has both its mask and its flag.
-inline constexpr std::uint32_t kTrapMasks = 0x80 | 0x200 | 0x400;
-inline constexpr int kFlagShift = 7;
-
-// Those that the program has not unmasked for itself. feenableexcept and its kind do that in both units.
-constexpr std::uint32_t unwanted_traps(std::uint32_t x87_control) {
-  return kTrapMasks & x87_control << kFlagShift;
-}
 
 // Keeps the traps of --fast on in each thread of one process, wherever the program cannot tell. Where they
 // have been off, that is counted as not checked.

@@ -1,10 +1,7 @@
 #include "core/hunt/engines/followed_process.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "core/adapters/library.h"
 #include "core/target/local_process.h"
 
 namespace tensorloupe::hunt {
@@ -15,6 +12,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
       : owner_(owner), stop_(stop), debugger_(stop.context.debugger) {}
 
   Scope scope() override { return stop_.scope; }
+  std::int64_t thread() override { return stop_.thread; }
 
   std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
     return convention_.argument(position, signature, word, *stop_.scope.memory);
@@ -22,6 +20,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   std::uint64_t result() override { return convention_.integer_result(); }
 
   std::vector<StackFrame> backtrace() override { return stop_.backtrace(); }
+  void add_site(Site site) override { owner_.sites_.add(std::move(site), Sites::kNoModule, true, debugger_); }
   void set_enabled(Address site, bool is_enabled) override {
     owner_.sites_.set_enabled(site, is_enabled, debugger_);
   }
@@ -51,11 +50,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   void check(const Operation& operation) override {
     try {
       Job job = stop_.context.job();
-      owner_.judge_.check(operation, stop_, job);
-    } catch (const Error& error) {
-      // A trace with a gap would mislead.
-      if (error.kind() == ErrorKind::BadFile) throw;
-      skip(operation.op, error.what());
+      check_or_skip(operation, stop_, owner_.judge_, job);
     } catch (const Cancelled&) {
       skip(operation.op, "interrupted");
       stop_.result.stop = true;
@@ -70,15 +65,6 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   bool is_stopping() override {
     return stop_.result.stop ||
            (owner_.judge_.finding_count() != findings_before_ && !owner_.judge_.request().never_stops);
-  }
-  void spot_check(const Operation& operation) override {
-    Job job = stop_.context.job();
-    owner_.judge_.spot_check(operation, stop_, job);
-  }
-
-  void suspect_caller() override {
-    if (owner_.traps_ && !is_nested())
-      owner_.traps_->await_operation(stop_.thread, backtrace(), false, debugger_);
   }
 
   Stop& stop() override { return stop_; }
@@ -97,10 +83,6 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   std::int64_t findings_before_ = owner_.judge_.finding_count();
   SystemV convention_{debugger_};
 };
-
-FollowedProcess::FollowedProcess(ProbeId probe, Judge& judge) : judge_(judge), sites_(probe), calls_(probe) {
-  for (const auto make : from_libraries<&Library::operation_finders>()) finders_.push_back(make());
-}
 
 Stop FollowedProcess::stop_of(const Program& program, Context& context) {
   symbols_.debugger = &context.debugger;
@@ -143,19 +125,12 @@ void FollowedProcess::add_runtime_sites(const LoadedCode& code, const Module& mo
 void FollowedProcess::search(const Module& module, Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   const LoadedCode code(module.path, *stop.program.memory,
-                        [&] { return debugger.process()->text_address(module); });
+                        [&](std::uint64_t) { return debugger.process()->text_address(module); });
   add_runtime_sites(code, module, stop);
-  for (const auto& finder : finders_) {
-    Coverage coverage = finder->search(code);
-    for (Site& site : coverage.sites) {
-      const bool is_enabled =
-          site.use == Site::Use::Always || site.use == (traps_ ? Site::Use::OnlyFast : Site::Use::UnlessFast);
-      if (traps_) traps_->note_site(site, module.path);
-      sites_.add(std::move(site), module.id, is_enabled, debugger);
-    }
-    if (!coverage.subject.empty() && subjects_.insert(coverage.subject).second)
-      judge_.note("watching " + coverage.subject);
-    if (!coverage.blind_spot.empty()) judge_.add_blind_spot(coverage.blind_spot);
+  for (Site& site : finders_.search(code, judge_)) {
+    const bool is_enabled = site.is_on_at_first(traps_.has_value());
+    if (traps_) traps_->note_site(site, module.path);
+    sites_.add(std::move(site), module.id, is_enabled, debugger);
   }
 }
 
@@ -183,7 +158,7 @@ void FollowedProcess::update_code(const Program& program, Context& context) {
     } catch (const Error& error) {
       // GDB announces a new program before it knows where that is.
       if (error.is_fault() && modules.size() == 1) continue;
-      judge_.add_blind_spot(fmt::format("{} is not searched for operations: {}", module.path, error.what()));
+      judge_.add_blind_spot(unsearched_text(module.path, error));
     }
     modules_.insert(module.id);
   }
@@ -194,7 +169,6 @@ bool FollowedProcess::finish(const std::vector<AwaitedCalls::Ended>& ended, Stop
   bool has_handled = false;
   for (const auto& [call, has_returned] : ended) {
     if (call.unmasks && traps_) traps_->control().unmask(stop.thread, stop.context.debugger);
-    if (has_returned && call.is_guess && traps_) traps_->on_caller_found(stop);
     if (!has_returned || !call.handler) continue;
     StopTracer tracer(*this, stop);
     call.handler(tracer);
@@ -207,7 +181,7 @@ HitResult FollowedProcess::on_hit(const Program& program, Context& context) {
   Stop stop = stop_of(program, context);
   Debugger& debugger = context.debugger;
   const Address place = program_counter(debugger);
-  if (const Site* const site = sites_.around(place); site != nullptr && site->code.begin == place) {
+  if (const Site* const site = sites_.at(place)) {
     StopTracer tracer(*this, stop);
     site->on_entry(tracer);
     return stop.result;

@@ -7,7 +7,7 @@ namespace tensorloupe::hunt {
 // One process of a hunt, between two execs: its code, and what happens at each of its stops.
 class FollowedProcess {
  public:
-  FollowedProcess(ProbeId probe, Judge& judge);
+  FollowedProcess(ProbeId probe, Judge& judge) : judge_(judge), sites_(probe), calls_(probe) {}
 
   // False after an exec.
   bool has_program(const std::vector<Module>& modules) const;
@@ -18,8 +18,7 @@ class FollowedProcess {
   HitResult on_hit(const Program& program, Context& context);
   HitResult on_signal(const Program& program, Context& context);
 
-  // "PyTorch's operations"
-  const std::set<std::string>& subjects() const { return subjects_; }
+  const std::set<std::string>& subjects() const { return finders_.subjects(); }
 
   // Null unless it is under --fast.
   FloatTraps* traps() { return traps_ ? &*traps_ : nullptr; }
@@ -60,12 +59,11 @@ class FollowedProcess {
   Judge& judge_;
   Sites sites_;
   AwaitedCalls calls_;
-  OperationFinders finders_;
+  Finders finders_;
   std::optional<FloatTraps> traps_;
   SymbolCache symbols_;
   std::optional<std::uint64_t> program_module_;
   std::set<std::uint64_t> modules_;
-  std::set<std::string> subjects_;
   std::optional<Address> environment_;
   bool is_local_ = false;
 };

@@ -37,11 +37,10 @@ class Sites {
     std::erase_if(sites_, [&](const auto& entry) { return entry.second.module == module; });
   }
 
-  // The one whose code has that address, or starts there. Null if there is none.
-  const Site* around(Address address) const {
-    const auto after = sites_.upper_bound(address);
-    const Site* const site = after == sites_.begin() ? nullptr : &std::prev(after)->second.site;
-    return site != nullptr && (address < site->code.end() || address == site->code.begin) ? site : nullptr;
+  // Null if none starts there.
+  const Site* at(Address entry) const {
+    const auto found = sites_.find(entry);
+    return found == sites_.end() ? nullptr : &found->second.site;
   }
 
  private:

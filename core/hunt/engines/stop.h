@@ -1,45 +1,37 @@
 #pragma once
 
-#include "core/hunt/judge/judge.h"
-#include "core/operations/operations.h"
+#include "core/base/text.h"
+#include "core/hunt/engines/program_site.h"
 #include "core/probes/probes.h"
 
 namespace tensorloupe::hunt {
 
-using OperationFinders = std::vector<std::unique_ptr<OperationFinder>>;
+// Of a stopped thread, with the functions named as in "f" and not "f(int)".
+inline std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger) {
+  std::vector<StackFrame> frames = debugger.process()->backtrace(thread, kLongestBacktrace);
+  for (StackFrame& frame : frames) frame.function = without_parameters(frame.function);
+  return frames;
+}
+
+// The tensors in the user's frame, at a trap.
+inline std::string locals_text(std::int64_t level, Context& context) {
+  return frame_report(level, "in frame " + std::to_string(level), context);
+}
 
 // One stop of one thread in a debugger.
-class Stop final : public CallSite {
+class Stop final : public ProgramSite {
  public:
-  // `environment` is the variable `environ`.
-  Stop(Context& in, const Program& stopped, Symbols& symbols, const OperationFinders& finders,
+  Stop(Context& in, const Program& stopped, Symbols& symbols, const Finders& finders,
        std::optional<Address> environment)
-      : CallSite({in.evaluator.memory(), &symbols}, stopped.thread_id),
+      : ProgramSite({in.evaluator.memory(), &symbols}, stopped.thread_id, finders, environment),
         context(in),
-        program(stopped),
-        finders_(finders),
-        environment_(environment) {}
+        program(stopped) {}
 
-  std::vector<StackFrame> backtrace() const override;
-  std::vector<SourceFrame> python_frames() const override;
-  std::string node_name(const std::vector<StackFrame>& callers) const override;
-  std::optional<std::int64_t> rank() const override;
-  std::vector<std::string> variable_names(const std::vector<const OpenedTensor*>& tensors) const override;
+  std::vector<StackFrame> backtrace() const override { return backtrace_of(thread, context.debugger); }
 
   Context& context;
   const Program& program;
   HitResult result;
-
- private:
-  const OperationFinders& finders_;
-  std::optional<Address> environment_;
 };
-
-// Of a stopped thread, with the functions named as in "f" and not "f(int)".
-std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger);
-inline constexpr std::int64_t kLongestBacktrace = 128;
-
-// By the start of the module's file name.
-bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries);
 
 }  // namespace tensorloupe::hunt

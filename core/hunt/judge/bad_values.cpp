@@ -199,7 +199,7 @@ class BadValues::Output {
   }
 
   Verdict blame(const Source& source) const {
-    Verdict::BadInput cause{.origin = source.origin};
+    Verdict::BadInput cause{source.origin};
     if (source.health) cause.has_nan = source.health->tally.nan != 0;
     return {cause, position_, health_.first, source.position};
   }
@@ -348,10 +348,15 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
   return outcome;
 }
 
-std::optional<Verdict> BadValues::judge_input(OpenOperation& operation, Job& job) {
-  const Health health = operation.inputs().empty() ? Health{} : measure(operation.inputs().front(), job);
-  if (health.bad == 0) return std::nullopt;
-  return Verdict{.cause = Verdict::BadInput{health.tally.nan != 0}, .input = 0};
+void BadValues::forget(Range written, bool is_all_written) {
+  provenance_.cut_out(written, is_all_written);
+  received_.cut_out(written, is_all_written);
+}
+
+std::vector<Range> BadValues::remembered(std::size_t most) const {
+  std::vector<Range> ranges = provenance_.ranges(most / 2);
+  std::ranges::copy(received_.ranges(most / 2), std::back_inserter(ranges));
+  return ranges;
 }
 
 }  // namespace tensorloupe::hunt

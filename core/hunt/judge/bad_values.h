@@ -17,8 +17,11 @@ class BadValues {
   // If this operation is not wanted, the first one that is will report the values.
   Outcome judge(OpenOperation& operation, const std::function<bool()>& is_wanted, Job& job);
 
-  // The first input, of an operation that is not checked otherwise.
-  std::optional<Verdict> judge_input(OpenOperation& operation, Job& job);
+  // For memory that holds healthy values now.
+  void forget(Range written, bool is_all_written);
+
+  // They cover all the memory of which anything is remembered.
+  std::vector<Range> remembered(std::size_t most) const;
 
   // Before a collective. Bad values that its outputs have from then on come from another rank.
   void receive(OpenOperation& collective, Job& job);

@@ -35,12 +35,20 @@ void add_variable_names(std::vector<Finding::Measured>& inputs, const CallSite& 
 
 }  // namespace
 
+std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Finding& finding) {
+  std::vector<std::pair<std::string, const OpenedTensor*>> named;
+  for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
+    for (std::size_t i = 0; i < tensors->size() && finding.delay == Finding::Delay::None; ++i)
+      named.emplace_back(tensor_name(prefix, i), &(*tensors)[i].opened);
+  }
+  return named;
+}
+
 Finding measure_finding(OpenOperation& operation, Verdict verdict, Job& job) {
   Finding finding{.verdict = std::move(verdict),
                   .op = operation.operation().op,
                   .name = operation.node_name(),
                   .note = operation.operation().note,
-                  .lacks_inputs = operation.operation().lacks_inputs,
                   .outputs = measure_all(operation.outputs(), job),
                   .inputs = measure_all(operation.inputs(), job),
                   .python = operation.site().python_frames(),

@@ -21,9 +21,8 @@ struct Finding {
   Verdict verdict;
   std::string op;
   std::string name;
-  std::string note;  // The library's.
-  bool lacks_inputs = false;
-  std::optional<std::int64_t> index;  // Operations count from 1, unless most are not seen.
+  std::string note;                   // The library's.
+  std::optional<std::int64_t> index;  // Operations count from 1. A trap has no number.
   std::optional<std::int64_t> step;   // The same count, where it is in the timeline.
   Delay delay = Delay::None;
   std::vector<Measured> outputs;
@@ -33,6 +32,9 @@ struct Finding {
   std::optional<std::int64_t> rank;
   std::int64_t collectives_before = 0;  // A clock that the ranks of a job share.
 };
+
+// "out", "in0" and so on. There are none once the program has gone on.
+std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Finding& finding);
 
 // With all that the operation and its call site can tell.
 Finding measure_finding(OpenOperation& operation, Verdict verdict, Job& job);

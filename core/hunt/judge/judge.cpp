@@ -21,6 +21,10 @@ bool matches(const std::string& glob, OpenOperation& operation) {
 
 }  // namespace
 
+std::string unmatched_name_reason(const Request& request) {
+  return fmt::format("--name {} matches none of them", request.name.value_or(""));
+}
+
 Judge::Judge(const Request& request, const Trace* reference, std::int64_t run, Listener& listener, Job& job)
     : request_(request), listener_(listener), run_(run), bad_values_(request.when) {
   if (reference != nullptr) reference_.emplace(*reference, request.closeness, listener, job);
@@ -39,8 +43,7 @@ void Judge::try_name(OpenOperation& operation) {
   if (left_out_ && is_named(operation)) left_out_.reset();
   if (!left_out_) return;
   const Operation& called = operation.operation();
-  left_out_->add(fmt::format("--name {} matches none of them", request_.name.value_or("")),
-                 called.name.empty() ? called.op : called.name);
+  left_out_->add(unmatched_name_reason(request_), called.name.empty() ? called.op : called.name);
 }
 
 void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
@@ -59,11 +62,10 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
       listener_.on_step({seen_, i, operation.op, operation.name, tensor->view.dtype().name,
                          tensor->view.shape(), measures[i]});
   }
-  const bool is_tracing = request_.to || reference_;
-  if (is_tracing && is_named(opened) && !is_ignored(opened)) trace(opened, job);
+  if (is_tracing() && is_named(opened) && !is_ignored(opened)) trace(opened, job);
   ++summary_.checked;
   if (!verdict || is_ignored(opened)) return;
-  if (is_tracing && !request_.when) {
+  if (is_tracing() && !request_.when) {
     if (!summary_.first_tolerated) summary_.first_tolerated = {seen_, opened.id(), std::move(*verdict)};
     return;
   }
@@ -74,11 +76,9 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
   report(std::move(finding));
 }
 
-void Judge::spot_check(const Operation& operation, const CallSite& site, Job& job) {
-  if (summary_.findings != 0) return;
-  OpenOperation opened(operation, site);
-  if (std::optional<Verdict> verdict = bad_values_.judge_input(opened, job))
-    report(finding_of(opened, std::move(*verdict), job));
+void Judge::count_healthy(std::int64_t operations) {
+  seen_ += operations;
+  summary_.checked += operations;
 }
 
 void Judge::check_trap(const Operation& instruction, Verdict::Trapped trap, const CallSite& site, Job& job) {
@@ -183,7 +183,7 @@ void Judge::finish() {
 
 Finding Judge::finding_of(OpenOperation& operation, Verdict verdict, Job& job) const {
   Finding finding = measure_finding(operation, std::move(verdict), job);
-  if (!request_.is_fast) finding.index = seen_;
+  if (!std::holds_alternative<Verdict::Trapped>(finding.verdict.cause)) finding.index = seen_;
   finding.collectives_before = collectives_;
   return finding;
 }

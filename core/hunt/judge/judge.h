@@ -5,6 +5,9 @@
 
 namespace tensorloupe::hunt {
 
+// Why operations count as unchecked while --name has matched none.
+std::string unmatched_name_reason(const Request& request);
+
 // Decides which operations of one run are findings. An engine calls it, from one thread at a time.
 class Judge {
  public:
@@ -15,8 +18,13 @@ class Judge {
   // After the operation has run.
   void check(const Operation& operation, const CallSite& site, Job& job);
 
-  // Only its first input, and only until the first finding.
-  void spot_check(const Operation& operation, const CallSite& site, Job& job);
+  // An engine may let an operation pass whose outputs it has found healthy itself, unless the judge needs
+  // every one. It then counts that here, and has those outputs forgotten which overlap `remembered`.
+  bool is_tracing() const { return request_.to || reference_; }
+  bool has_matched_name() const { return !request_.name || !left_out_; }
+  void count_healthy(std::int64_t operations);
+  void forget(Range written, bool is_all_written) { bad_values_.forget(written, is_all_written); }
+  std::vector<Range> remembered(std::size_t most) const { return bad_values_.remembered(most); }
 
   // An instruction outside any operation, with its operands and its result as tensors of one number.
   void check_trap(const Operation& instruction, Verdict::Trapped trap, const CallSite& site, Job& job);
@@ -35,6 +43,7 @@ class Judge {
   void finish();
 
   const Request& request() const { return request_; }
+  std::int64_t checked_count() const { return summary_.checked; }
   std::int64_t finding_count() const { return summary_.findings; }
   Summary summary() const;
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <deque>
+#include <numeric>
 
 #include "core/scan/engine/byte_stream.h"
 
@@ -11,25 +12,25 @@ namespace tensorloupe::hunt {
 namespace {
 
 // A tensor's elements in C order.
+template <class T>
 class Elements {
  public:
   Elements(const TensorView& view, Job& job)
-      : is_wide_(view.dtype().byte_size == sizeof(double)),
-        stream_(view, {&dtype_named(is_wide_ ? "float64" : "float32"), std::endian::native}, job) {}
+      : stream_(view,
+                {&dtype_named(sizeof(T) == sizeof(double) ? "float64" : "float32"), std::endian::native},
+                job) {}
 
-  double next() { return is_wide_ ? take<double>() : take<float>(); }
-
- private:
-  template <class T>
-  T take() {
-    if (rest_.empty()) rest_ = stream_.next();
-    T value;
-    std::memcpy(&value, rest_.data(), sizeof value);
-    rest_ = rest_.subspan(sizeof value);
-    return value;
+  void take(std::span<T> values) {
+    for (std::span<std::byte> room = std::as_writable_bytes(values); !room.empty();) {
+      if (rest_.empty()) rest_ = stream_.next();
+      const std::size_t size = std::min(room.size(), rest_.size());
+      std::memcpy(room.data(), rest_.data(), size);
+      room = room.subspan(size);
+      rest_ = rest_.subspan(size);
+    }
   }
 
-  bool is_wide_;
+ private:
   ByteStream stream_;
   std::span<const std::byte> rest_;
 };
@@ -44,29 +45,48 @@ double highest_mask_value(const Dtype& source, const Dtype& output) {
   return &source == &output ? lowest : std::max(lowest, -kBillionInBfloat16);
 }
 
+// Masks are added to each other at every step, so the loops have no branches, and the compiler vectorises
+// them.
+template <class T>
+std::optional<std::int64_t> first_new_as(const TensorView& output, const std::vector<ElementSource>& sources,
+                                         Job& job) {
+  constexpr std::int64_t kStep = 1024;
+  constexpr T kInfinity = std::numeric_limits<T>::infinity();
+  Elements<T> result_stream(output, job);
+  std::deque<Elements<T>> operand_streams;
+  for (const ElementSource& source : sources) operand_streams.emplace_back(source.view, job);
+  std::array<T, kStep> results;
+  std::array<T, kStep> operands;
+  std::array<int, kStep> explained;
+  for (std::int64_t start = 0; start < output.element_count(); start += kStep) {
+    const std::size_t count = std::min(kStep, output.element_count() - start);
+    result_stream.take({results.data(), count});
+    for (std::size_t k = 0; k < count; ++k) explained[k] = std::abs(results[k]) < kInfinity;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const auto mask = static_cast<T>(highest_mask_value(sources[i].view.dtype(), output.dtype()));
+      const int is_reported = sources[i].is_reported;
+      operand_streams[i].take({operands.data(), count});
+      for (std::size_t k = 0; k < count; ++k) {
+        explained[k] |= int{std::isnan(operands[k])} |
+                        (int{std::abs(operands[k]) == kInfinity} &
+                         (int{std::abs(results[k]) == kInfinity} | is_reported)) |
+                        (int{results[k] == -kInfinity} & int{operands[k] <= mask});
+      }
+    }
+    if (std::accumulate(explained.begin(), explained.begin() + count, 1, std::bit_and()) == 0)
+      return start + (std::ranges::find(explained, 0) - explained.begin());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::int64_t> first_new_element(const TensorView& output,
                                               const std::vector<ElementSource>& sources, Job& job) {
-  Elements results(output, job);
-  std::deque<Elements> operands;
-  std::vector<double> masks;
-  for (const ElementSource& source : sources) {
-    operands.emplace_back(source.view, job);
-    masks.push_back(highest_mask_value(source.view.dtype(), output.dtype()));
-  }
-  for (std::int64_t index = 0; index < output.element_count(); ++index) {
-    const double result = results.next();
-    bool is_explained = std::isfinite(result);
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      const double operand = operands[i].next();
-      is_explained = is_explained || std::isnan(operand) ||
-                     (std::isinf(operand) && (std::isinf(result) || sources[i].is_reported)) ||
-                     (result == -HUGE_VAL && operand <= masks[i]);
-    }
-    if (!is_explained) return index;
-  }
-  return std::nullopt;
+  const auto is_wide = [](const TensorView& view) { return view.dtype().byte_size == sizeof(double); };
+  return (is_wide(output) || std::ranges::any_of(sources, is_wide, &ElementSource::view)
+              ? first_new_as<double>
+              : first_new_as<float>)(output, sources, job);
 }
 
 }  // namespace tensorloupe::hunt

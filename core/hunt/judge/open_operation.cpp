@@ -83,9 +83,9 @@ std::optional<TensorView> broadcast_to(const TensorView& view, const Shape& shap
   return view.with(view.address(), axes);
 }
 
-void save_overwritten_inputs(Operation& operation, const Scope& scope, Job& job) {
-  // Copying more would take longer than most operations do.
-  std::int64_t budget = 8 << 20;
+void save_overwritten_inputs(Operation& operation, const Scope& scope, Job& job,
+                             const std::shared_ptr<Memory>& earlier) {
+  std::int64_t budget = kMostSavedBytes;
   std::map<Address, Range> written;
   for (const OperationTensor& output : operation.outputs) {
     attempt([&] {
@@ -104,6 +104,8 @@ void save_overwritten_inputs(Operation& operation, const Scope& scope, Job& job)
       if (!is_written(range) && !input.may_be_freed) return;
       input.lose(range);
       if (tensor.view.byte_count() > budget || tensor.is_on_gpu) return;
+      if (earlier && tensor.view.encoding() != Encoding::Plain) return;
+      if (earlier) tensor.view = {earlier, tensor.view.address(), tensor.view.dtype(), tensor.view.axes()};
       budget -= tensor.view.byte_count();
       tensor.view = local_copy(tensor.view.opened(), job);
       tensor.add_note("a copy from before the operation, which has overwritten or freed it");

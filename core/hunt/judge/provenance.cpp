@@ -67,6 +67,14 @@ void Provenance::clear(const TensorView& view) {
     cut_out(*range, view.is_dense());
 }
 
+std::vector<Range> Provenance::ranges(std::size_t most) const {
+  const auto between = [](Address begin, Address end) {
+    return Range{begin, static_cast<std::int64_t>(end.value - begin.value)};
+  };
+  if (entries_.size() > most) return {between(entries_.begin()->first, entries_.rbegin()->second.end)};
+  return mapped(entries_, [&](const auto& entry) { return between(entry.first, entry.second.end); });
+}
+
 std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t index, bool has_nan,
                                        Memory& memory) const {
   const Address address = view.encoding() == Encoding::Plain ? address_of(view, index)

@@ -41,6 +41,10 @@ class Provenance {
 
   // For a tensor that was written, and has no bad values.
   void clear(const TensorView& view);
+  void cut_out(Range range, bool is_all_written);
+
+  // Those of the entries; or, if they are more than `most`, one that covers all.
+  std::vector<Range> ranges(std::size_t most) const;
 
   std::optional<Origin> find(const TensorView& view, std::int64_t index, bool has_nan, Memory& memory) const;
 
@@ -61,8 +65,6 @@ class Provenance {
     bool has_nan;
     std::optional<Witness> witness;
   };
-
-  void cut_out(Range range, bool is_all_written);
 
   std::map<Address, Entry> entries_;  // None overlap.
 };

@@ -26,6 +26,7 @@ struct Request {
   Closeness closeness;
 
   std::optional<std::string> log;
+  std::optional<std::string> agent;
 };
 
 }  // namespace tensorloupe::hunt

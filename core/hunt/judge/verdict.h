@@ -48,8 +48,8 @@ struct Verdict {
 
   // It has used a bad value that is not reported yet.
   struct BadInput {
-    std::optional<bool> has_nan;   // Absent if the input is overwritten.
-    std::optional<Origin> origin;  // Absent for a spot check.
+    Origin origin;
+    std::optional<bool> has_nan;  // Absent if the input is overwritten.
     std::vector<std::string> blind_spots;
   };
 

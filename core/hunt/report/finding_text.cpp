@@ -148,6 +148,15 @@ std::string finding_title(const Finding& finding, const Request& request) {
                                finding.rank ? fmt::format(", in rank {}", *finding.rank) : ""));
 }
 
+std::string advice_text(const Finding& finding) {
+  if (named_tensors(finding).empty()) return "";
+  const Verdict& verdict = finding.verdict;
+  return fmt::format("  try     tensor-stats @{}; continue finds the next; tensor-hunt --off ends the hunt\n",
+                     verdict.input || finding.outputs.empty()
+                         ? tensor_name("in", verdict.input.value_or(0))
+                         : tensor_name("out", verdict.output.value_or(0)));
+}
+
 std::string finding_text(const Finding& finding, const Request& request, int precision) {
   const Wording wording = wording_of(finding, request);
   const bool has_script = std::ranges::any_of(finding.python, &SourceFrame::is_users);

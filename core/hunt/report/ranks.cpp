@@ -22,11 +22,6 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t kMaxRanks = 1 << 20;
 
-std::optional<std::int64_t> number_in(const char* variable) {
-  const char* const text = std::getenv(variable);
-  return text != nullptr ? parse_integer(text) : std::nullopt;
-}
-
 std::vector<Path> report_files(const Path& folder) {
   std::vector<Path> paths;
   std::error_code failure;
@@ -74,7 +69,11 @@ RankReport::RankReport(const Path& path) try {
   throw damaged("it is no report of a hunt");
 }
 
-std::optional<Rank> own_rank() {
+std::optional<Rank> own_rank(const std::function<const char*(const char*)>& value_of) {
+  const auto number_in = [&](const char* variable) {
+    const char* const text = value_of(variable);
+    return text != nullptr ? parse_integer(text) : std::nullopt;
+  };
   for (const auto& [rank, size] : kRankVariables) {
     const std::optional<std::int64_t> number = number_in(rank);
     const std::int64_t count = number_in(size).value_or(1);

@@ -13,7 +13,12 @@ struct Rank {
 };
 
 // Of this process, by its environment. Absent unless the job has several.
-std::optional<Rank> own_rank();
+std::optional<Rank> own_rank(const std::function<const char*(const char*)>& value_of = std::getenv);
+
+// Where a rank has its trace, if all were given `folder`.
+inline Path trace_folder(const Path& folder, std::int64_t rank) {
+  return folder / ("rank-" + std::to_string(rank));
+}
 
 // Where a rank writes, if all were given `path`.
 Path report_path(const Path& path, const std::optional<Rank>& rank);

@@ -19,7 +19,7 @@ Report::Report(const Request& request, std::shared_ptr<const Trace> reference)
 }
 
 void Report::start() {
-  if (writer_) writer_->start();
+  if (writer_ && !writer_->has_started()) writer_->start();
 }
 
 std::int64_t Report::begin_run() {
@@ -78,21 +78,27 @@ void Report::on_note(const std::string& note) {
   messages_.emplace_back(printable("tensor-hunt: " + note) + "\n");
 }
 
-std::string Report::summary_text(const Summary& summary, bool has_prompt) const {
-  constexpr std::size_t kMostRows = 60;
-  std::vector<std::string> lines{
-      fmt::format("{}{} checked, with {}", request_.is_fast ? "each trap and " : "",
-                  counted(summary.checked, "operation"),
-                  summary.findings == 0 ? "no finding" : counted(summary.findings, "finding"))};
-  if (const auto& first = summary.first_tolerated)
-    lines.push_back(fmt::format("bad values do not stop a trace without --when, but operation {}, {}, {}",
-                                first->index, operation_text(first->operation),
-                                wording_of({first->verdict}, request_).headline));
+std::string counts_text(const Summary& summary, const Request& request, std::int64_t processes) {
+  std::vector<std::string> lines{fmt::format(
+      "{}{} checked{}, with {}", request.is_fast ? "each trap and " : "",
+      counted(summary.checked, "operation"), processes > 1 ? fmt::format(" in {} processes", processes) : "",
+      summary.findings == 0 ? "no finding" : counted(summary.findings, "finding"))};
   if (summary.unreported != 0)
     lines.push_back(
         counted(summary.unreported, "operation") +
         " passed on bad values that are no finding, such as a constant NaN, or what a new buffer holds");
   std::ranges::move(summary.unchecked.lines(), std::back_inserter(lines));
+  if (request.is_fast) lines.emplace_back(kFastLimits);
+  return join(mapped(lines, printable), "\n  ") + "\n";
+}
+
+std::string Report::trace_text(const Summary& summary, bool has_prompt) const {
+  constexpr std::size_t kMostRows = 60;
+  std::vector<std::string> lines;
+  if (const auto& first = summary.first_tolerated)
+    lines.push_back(fmt::format("bad values do not stop a trace without --when, but operation {}, {}, {}",
+                                first->index, operation_text(first->operation),
+                                wording_of({first->verdict}, request_).headline));
   if (writer_)
     lines.push_back(
         fmt::format("{} recorded in {}", counted(writer_->count(), "output"), shown_path(writer_->folder())));
@@ -110,8 +116,9 @@ std::string Report::summary_text(const Summary& summary, bool has_prompt) const 
                              has_prompt ? " tensor-hunt --table lists all." : "");
     }
   }
-  std::ranges::transform(lines, lines.begin(), printable);
-  return join(lines, "\n  ") + "\n" + table;
+  std::string text;
+  for (const std::string& line : lines) text += "  " + printable(line) + "\n";
+  return text + table;
 }
 
 json::Json unchecked_operations_json(const Unchecked& unchecked) {

@@ -8,6 +8,11 @@
 
 namespace tensorloupe::hunt {
 
+inline constexpr const char* kFastLimits =
+    "outside the libraries' operations, --fast sees only what makes the CPU trap: not a bad input, nor what "
+    "is set "
+    "bit by bit, as a conversion to float16 may be";
+
 // The latest outputs that a hunt has checked, for the viewer. It needs the program no more.
 struct Timeline {
   struct Step : hunt::Step {
@@ -44,8 +49,8 @@ class Report final : public Listener {
   // What has come since the last call: findings, and notes as whole lines.
   std::vector<std::variant<Finding, std::string>> take_messages() { return std::exchange(messages_, {}); }
 
-  // Whole lines, with no indent before the first. With `has_prompt`, they may advise a command.
-  std::string summary_text(const Summary& summary, bool has_prompt) const;
+  // Whole lines to follow `counts_text`. With `has_prompt`, they may advise a command.
+  std::string trace_text(const Summary& summary, bool has_prompt) const;
 
   Timeline timeline;
 
@@ -58,6 +63,9 @@ class Report final : public Listener {
   std::int64_t recorded_run_ = 0;
   bool has_finding_ = false;
 };
+
+// Whole lines, with no indent before the first.
+std::string counts_text(const Summary& summary, const Request& request, std::int64_t processes = 1);
 
 // As `json::unchecked_json`, with the older key `ops` too.
 json::Json unchecked_operations_json(const Unchecked& unchecked);

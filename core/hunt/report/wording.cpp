@@ -117,7 +117,6 @@ std::string origin_text(const Origin& origin) {
 
 struct CauseWords {
   const Request& request;
-  bool lacks_inputs;
 
   std::string match() const { return request.when ? "a value that matches " + request.when->text : ""; }
 
@@ -125,12 +124,10 @@ struct CauseWords {
     Wording wording{"computed", "made " + match(), "no input has such a value"};
     if (cause.evidence) {
       wording.headline = "made " + nan_or_infinity(std::isnan(cause.evidence->result));
-      wording.explanation = lacks_inputs ? "" : likely_cause(*cause.evidence);
+      wording.explanation = likely_cause(*cause.evidence);
     }
     for (const std::size_t input : cause.unread_inputs)
       wording.notes.push_back(fmt::format("@in{} could not be read, so it may have been bad already", input));
-    if (lacks_inputs)
-      wording.notes.emplace_back("--fast has not seen its inputs, so one of them may have been bad already");
     return wording;
   }
 
@@ -154,18 +151,9 @@ struct CauseWords {
     const std::string value = request.when    ? match()
                               : cause.has_nan ? nan_or_infinity(*cause.has_nan)
                                               : "a bad value";
-    Wording wording{
-        "input", "was given " + value,
-        "its bad values " +
-            (cause.origin
-                 ? origin_text(*cause.origin)
-                 : "came about with no trap, since the step before; hunt without --fast to see where"),
-        cause.blind_spots};
-    if (!cause.origin) return wording;
-    if (request.is_fast)
-      wording.notes.emplace(wording.notes.begin(),
-                            "--fast checks few operations; hunt without it to see which made them");
-    if (cause.origin->clue == Origin::Clue::Collective) wording.collective = cause.origin->operation.op;
+    Wording wording{"input", "was given " + value, "its bad values " + origin_text(cause.origin),
+                    cause.blind_spots};
+    if (cause.origin.clue == Origin::Clue::Collective) wording.collective = cause.origin.operation.op;
     return wording;
   }
 
@@ -197,7 +185,7 @@ struct CauseWords {
 }  // namespace
 
 Wording wording_of(const Finding& finding, const Request& request) {
-  Wording wording = std::visit(CauseWords{request, finding.lacks_inputs}, finding.verdict.cause);
+  Wording wording = std::visit(CauseWords{request}, finding.verdict.cause);
   if (!finding.note.empty()) wording.notes.push_back(finding.note);
   if (finding.delay == Finding::Delay::NextOperation)
     wording.notes.emplace_back(

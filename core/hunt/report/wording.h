@@ -25,6 +25,9 @@ std::string unpaired_text(const Unpaired& unpaired);
 // "aten::log made a NaN, as operation 3"
 std::string finding_title(const Finding& finding, const Request& request);
 
+// The line that tells a prompt of the names of its tensors. Empty if it has none.
+std::string advice_text(const Finding& finding);
+
 // Whole lines.
 std::string finding_text(const Finding& finding, const Request& request, int precision);
 

@@ -155,10 +155,7 @@ std::optional<Kernel> kernel_of(std::string_view symbol) {
 }  // namespace
 
 std::unique_ptr<OperationFinder> executorch_operation_finder() {
-  return stateless_finder([](const LoadedCode& code) -> Coverage {
-    if (code.symbols_starting("_ZN5torch8executor").empty() &&
-        code.symbols_starting("_ZN10executorch").empty())
-      return {};
+  return stateless_finder({"_ZN5torch8executor", "_ZN10executorch"}, [](const LoadedCode& code) {
     Coverage coverage;
     for (const LoadedCode::Symbol& symbol : code.symbols_starting("_Z")) {
       std::optional<Kernel> kernel = kernel_of(symbol.name);

@@ -14,22 +14,22 @@ namespace {
 constexpr std::int64_t kMaxNodes = 1 << 20;
 constexpr std::int64_t kMaxOps = 160;
 
-// For a 64-bit target without debug info, as it has been since late 2024.
+// For a target without debug info.
 TypePtr known_layout(const Machine& machine) {
   const TypePtr pointer = pointer_type(declared_type("ggml_tensor"), machine);
   const TypePtr bytes = declared_type("array");
   return record_type("ggml_tensor", 336,
                      {{"type", 0, integer_type(4)},
                       {"buffer", 8, pointer},
-                      {"ne", 16, bytes},
-                      {"nb", 48, bytes},
-                      {"op", 80, integer_type(4)},
+                      {"ne", kLengthsOffset, bytes},
+                      {"nb", kStepsOffset, bytes},
+                      {"op", kOpOffset, integer_type(4)},
                       {"op_params", 84, bytes},
-                      {"flags", 148, integer_type(4)},
-                      {"src", 152, bytes},
+                      {"flags", kFlagsOffset, integer_type(4)},
+                      {"src", kSourcesOffset, bytes},
                       {"view_src", 232, pointer},
                       {"view_offs", 240, integer_type(8)},
-                      {"data", 248, pointer},
+                      {"data", kDataOffset, pointer},
                       {"name", 256, bytes},
                       {"extra", 320, pointer}});
 }
@@ -98,7 +98,7 @@ std::string Node::op() const {
 
 std::vector<Address> Node::source_addresses() const {
   const Value list = value_.member("src");
-  std::vector<Address> addresses(list.info().length.value_or(10));
+  std::vector<Address> addresses(list.info().length.value_or(kMaxSources));
   for (std::int64_t i = 0; i < std::ssize(addresses); ++i)
     addresses[i] = value_.home()->read_pointer(list.address() + (i * word()));
   return addresses;

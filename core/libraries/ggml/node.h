@@ -10,7 +10,17 @@
 namespace tensorloupe::ggml {
 
 inline constexpr std::int64_t kMaxDims = 4;
+inline constexpr std::int64_t kMaxSources = 10;
 inline constexpr std::int64_t kNameBytes = 64;
+inline constexpr std::int64_t kComputeFlag = 16;
+
+// In a ggml_tensor on a 64-bit target, as it has been since late 2024.
+inline constexpr std::int64_t kLengthsOffset = 16;
+inline constexpr std::int64_t kStepsOffset = 48;
+inline constexpr std::int64_t kOpOffset = 80;
+inline constexpr std::int64_t kFlagsOffset = 148;
+inline constexpr std::int64_t kSourcesOffset = 152;
+inline constexpr std::int64_t kDataOffset = 248;
 
 class Node {
  public:

@@ -73,6 +73,33 @@ OperationTensor rows_written(OperationTensor whole, Address indices) {
   return whole;
 }
 
+Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused) {
+  const Node result = node_at(scope, node);
+  Operation operation{.op = names.of(result), .name = result.name(), .type_name = kTensor};
+  const auto meaning = kMeanings.find(operation.op);
+  operation.meaning = meaning == kMeanings.end() ? operation.op : meaning->second;
+  operation.outputs.push_back(tensor_of(node, "", operation.op));
+
+  std::vector<Address> sources = result.source_addresses();
+  if (operation.op == "SET_ROWS")
+    operation.outputs.front() = rows_written(operation.outputs.front(), sources[1]);
+  // The last source of these is the destination.
+  if (operation.op == "CPY" || operation.op == "SET_ROWS") sources.resize(operation.op == "CPY" ? 1 : 2);
+  if (!fused.is_null()) {
+    const Node first = node_at(scope, fused);
+    std::ranges::replace(sources, fused, first.source_addresses().front());
+    operation.meaning = names.of(first);
+    operation.note = fmt::format("one kernel computes this and {} '{}', whose input is shown in its place",
+                                 names.of(first), first.name());
+  }
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (!sources[i].is_null())
+      operation.inputs.push_back(
+          tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i]))));
+  }
+  return operation;
+}
+
 }  // namespace
 
 Node node_at(const Scope& scope, Address address) {
@@ -103,31 +130,32 @@ std::string OpNames::of(const Node& node) const {
   return kind.empty() ? op : kind;
 }
 
-Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused) {
-  const Node result = node_at(scope, node);
-  Operation operation{.op = names.of(result), .name = result.name(), .type_name = kTensor};
-  const auto meaning = kMeanings.find(operation.op);
-  operation.meaning = meaning == kMeanings.end() ? operation.op : meaning->second;
-  operation.outputs.push_back(tensor_of(node, "", operation.op));
+std::optional<Operation> read_operation(const OpNames& names, Address node, Address fused, Tracer& tracer) {
+  try {
+    Operation operation = operation_of(tracer.scope(), names, node, fused);
+    if (!is_view(operation.op)) return operation;
+  } catch (const Error& error) {
+    tracer.skip("a node", error.what());
+  }
+  return std::nullopt;
+}
 
-  std::vector<Address> sources = result.source_addresses();
-  if (operation.op == "SET_ROWS")
-    operation.outputs.front() = rows_written(operation.outputs.front(), sources[1]);
-  // The last source of these is the destination.
-  if (operation.op == "CPY" || operation.op == "SET_ROWS") sources.resize(operation.op == "CPY" ? 1 : 2);
-  if (!fused.is_null()) {
-    const Node first = node_at(scope, fused);
-    std::ranges::replace(sources, fused, first.source_addresses().front());
-    operation.meaning = names.of(first);
-    operation.note = fmt::format("one kernel computes this and {} '{}', whose input is shown in its place",
-                                 names.of(first), first.name());
+void remove_idle(std::vector<Address>& nodes, const Scope& scope) {
+  const auto is_idle = [&](Address node) {
+    return (node_at(scope, node).value().member("flags").integer() & kComputeFlag) == 0;
+  };
+  if (!std::ranges::all_of(nodes, is_idle)) std::erase_if(nodes, is_idle);
+}
+
+void count_passed_over(const OpNames& names, std::vector<Address> nodes, Address ran, Tracer& tracer) {
+  if (!ran.is_null()) nodes.push_back(ran);
+  remove_idle(nodes, tracer.scope());
+  for (const Address node : nodes) {
+    const Node passed = node_at(tracer.scope(), node);
+    const std::string op = names.of(passed);
+    if (node != ran && !is_view(op) && !is_empty(passed.lengths()))
+      tracer.skip(op, "it was not seen to run; this ggml may fuse nodes in a way that we do not know");
   }
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (!sources[i].is_null())
-      operation.inputs.push_back(
-          tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i]))));
-  }
-  return operation;
 }
 
 }  // namespace tensorloupe::ggml

@@ -31,7 +31,15 @@ class OpNames {
   Table gated_ops_;
 };
 
-// `fused` is null, or the node before, which the same kernel computes without storing it.
-Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused = {});
+// `fused` is null, or the node before, which the same kernel computes without storing it. Absent for a view,
+// and for a node that cannot be read, which is counted.
+std::optional<Operation> read_operation(const OpNames& names, Address node, Address fused, Tracer& tracer);
+
+// Newer releases compute only the nodes that have a flag.
+void remove_idle(std::vector<Address>& nodes, const Scope& scope);
+
+// For nodes that were not seen to run. A kernel that we do not know may have fused them with others. `ran` is
+// null, or one that was seen, which tells whether this release has that flag.
+void count_passed_over(const OpNames& names, std::vector<Address> nodes, Address ran, Tracer& tracer);
 
 }  // namespace tensorloupe::ggml

@@ -8,7 +8,7 @@
 
 #include "core/adapters/kit/declared.h"
 #include "core/libraries/ggml/library.h"
-#include "core/libraries/ggml/node_operation.h"
+#include "core/libraries/ggml/shortcut.h"
 
 namespace tensorloupe {
 namespace {
@@ -17,8 +17,6 @@ namespace {
 constexpr std::uint64_t kCpuBackend = 0x8aa3e69643c767aa;
 constexpr std::uint64_t kBlasBackend = 0x97611ec0f4aea812;
 
-constexpr std::int64_t kComputeFlag = 16;
-
 std::vector<Address> nodes_in(const Scope& scope, Address graph) {
   const ggml::NodeList list = ggml::nodes_of(Value(declared_type("ggml_cgraph"), scope, graph));
   std::vector<Address> nodes(list.count);
@@ -26,18 +24,11 @@ std::vector<Address> nodes_in(const Scope& scope, Address graph) {
   return nodes;
 }
 
-// Newer releases compute only the nodes that have a flag.
-void remove_idle(std::vector<Address>& nodes, const Scope& scope) {
-  const auto is_idle = [&](Address node) {
-    return (ggml::node_at(scope, node).value().member("flags").integer() & kComputeFlag) == 0;
-  };
-  if (!std::ranges::all_of(nodes, is_idle)) std::erase_if(nodes, is_idle);
-}
-
 class GgmlFinder final : public OperationFinder {
  public:
+  std::vector<std::string> marks() const override { return {"ggml_"}; }
+
   Coverage search(const LoadedCode& code) override {
-    if (code.symbols_starting("ggml_").empty()) return {};
     Coverage coverage;
     for (const char* const name : {"ggml_backend_graph_compute", "ggml_backend_graph_compute_async"})
       coverage.add(code, name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
@@ -51,11 +42,13 @@ class GgmlFinder final : public OperationFinder {
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
+    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_);
     for (const bool is_fused : {false, true}) {
       const char* const name =
           is_fused ? "ggml_compute_forward_rms_norm_mul_fused" : "ggml_cpu_extra_compute_forward";
       const auto handler = [this, cpu, is_fused](Tracer& tracer) { enter_node(*cpu, is_fused, tracer); };
-      if (const auto entry = coverage.add(code, name, Site::Use::Always, handler))
+      if (const auto entry =
+              coverage.add(code, name, Site::Use::Always, handler, shortcut->for_nodes(is_fused)))
         cpu->entries.push_back(*entry);
     }
     if (cpu->entries.empty())
@@ -63,8 +56,9 @@ class GgmlFinder final : public OperationFinder {
                   "this ggml does not export ggml_cpu_extra_compute_forward, so its nodes are not seen"};
     cpu->barrier = coverage.add(code, "ggml_barrier", Site::Use::OnRequest,
                                 [cpu](Tracer& tracer) { reach_barrier(*cpu, tracer); });
-    coverage.add(code, "ggml_graph_compute", Site::Use::Always,
-                 [this, cpu](Tracer& tracer) { enter_graph(cpu, tracer); });
+    coverage.add(
+        code, "ggml_graph_compute", Site::Use::Always,
+        [this, cpu](Tracer& tracer) { enter_graph(cpu, tracer); }, shortcut);
     coverage.subject = "ggml's nodes";
     return coverage;
   }
@@ -97,20 +91,11 @@ class GgmlFinder final : public OperationFinder {
     tracer.check(*operation);
   }
 
-  // A kernel that we do not know may have fused them with others.
   void count_passed_over(const Graph& graph, Tracer& tracer) {
     std::vector<Address> nodes = graph.passed_over;
     nodes.insert(nodes.end(), graph.nodes.begin() + graph.begun, graph.nodes.end());
-    // One that has run tells whether this release flags such nodes.
-    if (graph.begun != 0) nodes.push_back(graph.nodes[graph.begun - 1]);
-    remove_idle(nodes, tracer.scope());
-    for (const Address node : nodes) {
-      const ggml::Node passed = ggml::node_at(tracer.scope(), node);
-      const std::string op = names_.of(passed);
-      if (!ggml::is_view(op) && !is_empty(passed.lengths()) &&
-          (graph.begun == 0 || node != graph.nodes[graph.begun - 1]))
-        tracer.skip(op, "it was not seen to run; this ggml may fuse nodes in a way that we do not know");
-    }
+    ggml::count_passed_over(names_, nodes, graph.begun == 0 ? Address{} : graph.nodes[graph.begun - 1],
+                            tracer);
   }
 
   void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
@@ -139,7 +124,7 @@ class GgmlFinder final : public OperationFinder {
                        fused);
       graph->begun = found - graph->nodes.begin() + 1;
       finish_node(*graph, tracer);
-      graph->running = read_operation(node, fused, tracer);
+      graph->running = ggml::read_operation(names_, node, fused, tracer);
       if (!graph->running) return;
       tracer.prepare(*graph->running);
       return spare_other_threads(cpu, graph->running->op, tracer);
@@ -162,26 +147,15 @@ class GgmlFinder final : public OperationFinder {
     tracer.set_enabled(cpu.barrier.value_or(Address{}), false);
   }
 
-  // Absent for a view.
-  std::optional<Operation> read_operation(Address node, Address fused, Tracer& tracer) {
-    try {
-      Operation operation = ggml::operation_of(tracer.scope(), names_, node, fused);
-      if (!ggml::is_view(operation.op)) return operation;
-    } catch (const Error& error) {
-      tracer.skip("a node", error.what());
-    }
-    return std::nullopt;
-  }
-
   void enter_backend(Tracer& tracer) {
     Memory& memory = *tracer.scope().memory;
     const std::uint64_t kind = memory.read_unsigned(memory.read_pointer(Address{tracer.argument(0)}), 8);
     if (kind == kCpuBackend || tracer.is_nested()) return;
     std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.argument(1)});
-    remove_idle(nodes, tracer.scope());
+    ggml::remove_idle(nodes, tracer.scope());
     std::vector<Operation> operations;
     for (const Address node : nodes) {
-      std::optional<Operation> operation = read_operation(node, {}, tracer);
+      std::optional<Operation> operation = ggml::read_operation(names_, node, {}, tracer);
       if (operation && kind == kBlasBackend) {
         operations.push_back(std::move(*operation));
       } else if (operation) {

@@ -6,7 +6,7 @@
 namespace tensorloupe {
 
 std::unique_ptr<OperationFinder> jax_operation_finder() {
-  return stateless_finder([](const LoadedCode& code) -> Coverage {
+  return stateless_finder({"PyInit__jax", "PyInit_xla_extension"}, [](const LoadedCode& code) -> Coverage {
     if (!code.symbol("PyInit__jax") && !code.symbol("PyInit_xla_extension")) return {};
     return {.blind_spot =
                 "JAX's compiled code is not followed, and can make a bad value without a trap. "

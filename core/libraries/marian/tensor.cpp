@@ -86,9 +86,7 @@ Reading named(Reading reading, const Value& owner, std::string_view member) {
   auto* const tensor = std::get_if<Tensor>(&reading);
   const std::optional<Value> name = owner.find_member(member);
   if (tensor == nullptr || !name || name->home() != name->program()) return reading;
-  attempt([&] {
-    tensor->annotations.name = own_name_in(*name->home(), std_string_in(*name));
-  });
+  attempt([&] { tensor->annotations.name = own_name_in(*name->home(), std_string_in(*name)); });
   return reading;
 }
 

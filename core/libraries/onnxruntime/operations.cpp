@@ -129,9 +129,14 @@ void leave_kernel(Tracer& tracer) {
 }  // namespace
 
 std::unique_ptr<OperationFinder> onnxruntime_operation_finder() {
-  return stateless_finder([](const LoadedCode& code) -> Coverage {
-    if (const auto symbol = code.symbol("_ZN11onnxruntime11KernelScopeD2Ev"))
-      return {"ONNX Runtime's nodes", {{code.place_of(*symbol), Site::Use::Always, leave_kernel}}};
+  constexpr const char* kKernelEnd = "_ZN11onnxruntime11KernelScopeD2Ev";
+  const std::vector<std::string> marks{kKernelEnd, "OrtGetApiBase", "PyInit_onnxruntime_pybind11_state"};
+  return stateless_finder(marks, [](const LoadedCode& code) -> Coverage {
+    Coverage coverage{"ONNX Runtime's nodes"};
+    // It only tells the traps that a kernel runs.
+    coverage.add_all(code, "_ZN11onnxruntime13ExecuteKernelE", Site::Use::OnlyFast,
+                     [](Tracer& tracer) { tracer.on_return([](Tracer& /*later*/) {}); });
+    if (coverage.add(code, kKernelEnd, Site::Use::Always, leave_kernel)) return coverage;
     if (!code.symbol("OrtGetApiBase") && !code.symbol("PyInit_onnxruntime_pybind11_state")) return {};
     return {.blind_spot =
                 "this ONNX Runtime has no symbol for its executor, so its nodes are not seen. "

@@ -113,8 +113,14 @@ std::optional<Address> entry_of_handle(Memory& memory, Address handle) {
   return entry;
 }
 
+// A std::function has its lambda in place, or a pointer to it.
+std::optional<Address> entry_of_function(Memory& memory, Address function) {
+  const std::optional<Address> entry = entry_of_handle(memory, function);
+  return entry ? entry : entry_of_handle(memory, memory.read_pointer(function));
+}
+
 constexpr const char* kStripped =
-    "this libtorch has no symbol table, which is needed for torch.ops and TorchScript";
+    "this libtorch has no symbol table, and its boxed calls were not found without one";
 
 }  // namespace
 
@@ -129,8 +135,12 @@ std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address 
   // The first only marks regions of time. The outputs of a collective are filled later, and judged as they
   // are used.
   if (name.starts_with("profiler::") || name.starts_with("c10d") || name.starts_with("_c10d")) return nullptr;
-  const Address schema = entry + 64;
-  if (text_at(memory, schema) != name)
+  Address schema;
+  // The c10::optional of old had its flag first.
+  for (const Address place : {entry + 64, entry + 72}) {
+    if (schema.is_null()) attempt([&] { schema = text_at(memory, place) == name ? place : schema; });
+  }
+  if (schema.is_null())
     throw Error(ErrorKind::Unsupported, "its schema has a layout that we do not know", "");
   return std::make_shared<const Operator>(
       Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88)}});
@@ -142,10 +152,7 @@ void BoxedCalls::enter(Tracer& tracer) const {
   Memory& memory = *scope.memory;
   std::string op = "a boxed call";
   try {
-    // A std::function has its lambda in place, or a pointer to it.
-    const Address function{tracer.argument(0)};
-    std::optional<Address> entry = entry_of_handle(memory, function);
-    if (!entry) entry = entry_of_handle(memory, memory.read_pointer(function));
+    const std::optional<Address> entry = entry_of_function(memory, {tracer.argument(0)});
     if (!entry) throw Error(ErrorKind::Unsupported, "its operator cannot be found", "");
     op = text_at(memory, *entry);
     const std::shared_ptr<const Operator> called = operator_of(memory, *entry);
@@ -160,27 +167,58 @@ void BoxedCalls::enter(Tracer& tracer) const {
     check_on_return(std::move(operation), tracer, [called, stack](Operation& done, Tracer& later) {
       Memory& now = *later.scope().memory;
       const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
-      add_results(
-          done, *called, later.scope(), [&](std::size_t i) { return tensors_in_value(now, values[i]); },
-          true);
+      add_results(done, *called, later.scope(),
+                  [&](std::size_t i) { return tensors_in_value(now, values[i]); });
     });
   } catch (const Error& error) {
     tracer.skip(op, error.what());
   }
 }
 
-// Its first argument is a vector of shared pointers to the overloads, each of which starts with its handle.
-// Those that only TorchScript has call others.
-void BoxedCalls::enter_from_python(Tracer& tracer) const {
-  if (tracer.is_nested()) return;
+// A torch::jit::Operator starts with its handle, which takes two words, and a std::function of that lambda.
+// Those that only TorchScript has are different, and call others.
+void BoxedCalls::find_lambda(Address scripted, Tracer& tracer) {
+  constexpr std::int64_t kLeastFunctionBytes = 16;
+  Memory& memory = *tracer.scope().memory;
+  const std::optional<Address> entry = sees_calls_ ? std::nullopt : entry_of_handle(memory, scripted);
+  if (!entry || entry != entry_of_function(memory, scripted + (2 * kWord))) return;
+  sees_calls_ = true;
+  tracer.add_site({{memory.read_pointer(scripted + (5 * kWord)), kLeastFunctionBytes},
+                   Site::Use::Always,
+                   [this](Tracer& called) { enter(called); }});
+  for (const Address search : searches_) tracer.set_enabled(search, false);
+}
+
+// Its first argument is a vector of shared pointers to the overloads.
+void BoxedCalls::enter_from_python(Tracer& tracer) {
+  if (sees_calls_ || tracer.is_nested()) return;
   Memory& memory = *tracer.scope().memory;
   const Address overloads{tracer.argument(0, {.returns_in_memory = true})};
   for (const Address overload : items_of_vector(memory, overloads, 16)) {
+    find_lambda(memory.read_pointer(overload), tracer);
+    if (sees_calls_) return;
     const std::optional<Address> entry = entry_of_handle(memory, memory.read_pointer(overload));
     bool needs_check = entry.has_value();
     if (entry) attempt([&] { needs_check = operator_of(memory, *entry) != nullptr; });
     if (entry && needs_check) return tracer.skip(text_at(memory, *entry), kStripped);
   }
+}
+
+// TorchScript looks each operator up before it first runs it.
+void BoxedCalls::add_sites_without_symbol(const LoadedCode& code, Coverage& coverage) {
+  const std::size_t first = coverage.sites.size();
+  coverage.add_all(code, "_ZNK5torch3jit4Node11getOperatorE", Site::Use::Always, [this](Tracer& tracer) {
+    if (!sees_calls_) tracer.on_return([this](Tracer& later) { find_lambda({later.result()}, later); }, true);
+  });
+  coverage.add_all(code, "_ZN5torch3jit24invokeOperatorFromPythonE", Site::Use::Always,
+                   [this](Tracer& tracer) { enter_from_python(tracer); });
+  for (const char* const runner :
+       {"_ZN5torch3jit16InterpreterState3runE", "_ZN5torch3jit16InterpreterState8runAsyncE"}) {
+    coverage.add_all(code, runner, Site::Use::Always, [this](Tracer& tracer) {
+      if (!sees_calls_) count_as_unseen("TorchScript", kStripped)(tracer);
+    });
+  }
+  for (const Site& site : std::span(coverage.sites).subspan(first)) searches_.push_back(site.code.begin);
 }
 
 void BoxedCalls::add_sites(const LoadedCode& code, Coverage& coverage) {
@@ -194,16 +232,9 @@ void BoxedCalls::add_sites(const LoadedCode& code, Coverage& coverage) {
       continue;
     sees_calls_ = true;
     coverage.sites.push_back(
-        {code.place_of(symbol), Site::Use::UnlessFast, [this](Tracer& tracer) { enter(tracer); }});
+        {code.place_of(symbol), Site::Use::Always, [this](Tracer& tracer) { enter(tracer); }});
   }
-  if (!sees_calls_) {
-    add_unseen("_ZN5torch3jit16InterpreterState3runE", "TorchScript", kStripped);
-    add_unseen("_ZN5torch3jit16InterpreterState8runAsyncE", "TorchScript", kStripped);
-    coverage.add_all(code, "_ZN5torch3jit24invokeOperatorFromPythonE", Site::Use::UnlessFast,
-                     [this](Tracer& tracer) {
-                       if (!sees_calls_) enter_from_python(tracer);
-                     });
-  }
+  if (!sees_calls_) add_sites_without_symbol(code, coverage);
   for (const char* const fuser :
        {"_ZNK5torch3jit10tensorexpr16TensorExprKernel3runE", "_ZN5torch3jit5fuser6onednn10LlgaKernel3runE",
         "_ZN5torch3jit5fuser9runFusionE"}) {

@@ -16,10 +16,13 @@ class BoxedCalls {
   std::shared_ptr<const Operator> operator_of(Memory& memory, Address entry) const;
 
   void enter(Tracer& tracer) const;
-  void enter_from_python(Tracer& tracer) const;
+  void enter_from_python(Tracer& tracer);
+  void find_lambda(Address scripted, Tracer& tracer);
+  void add_sites_without_symbol(const LoadedCode& code, Coverage& coverage);
 
   const Operators& operators_;
-  bool sees_calls_ = false;  // That needs the library's symbol table.
+  bool sees_calls_ = false;
+  std::vector<Address> searches_;  // The sites that only serve to find that lambda.
 };
 
 }  // namespace tensorloupe::torch

@@ -7,6 +7,7 @@
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/header.h"
+#include "core/libraries/torch/unboxed.h"
 #include "core/scan/engine/edge_items.h"
 
 namespace tensorloupe::torch {
@@ -78,10 +79,9 @@ bool accumulates(const Operator& called, CallArguments& arguments) {
          flag_named("accumulate", called, arguments) == true;
 }
 
-// Batch normalisation changes its running statistics, though its older schemas do not say so.
 bool is_written(const Schema::Item& item, const Operator& called, CallArguments& arguments) {
-  return item.is_written || (item.name.starts_with("running_") && called.meaning.ends_with("batch_norm") &&
-                             flag_named("training", called, arguments) == true);
+  return item.is_written ||
+         (is_running_statistic(item, called) && flag_named("training", called, arguments) == true);
 }
 
 std::optional<std::vector<double>> constants_of(const Operator& called, CallArguments& arguments,
@@ -117,8 +117,26 @@ OperationTensor tensor_of_impl(Address impl, std::string label) {
 }
 
 std::int64_t checked_list_length(std::int64_t length) {
-  if (length >= 0 && length <= kLongestTensorList) return length;
+  if (length >= 0 && std::cmp_less_equal(length, kLongestTensorList)) return length;
   throw Error(ErrorKind::Limit, fmt::format("a list has over {} tensors", kLongestTensorList), "");
+}
+
+// The argument of full_like only gives a shape.
+bool is_input(const Schema::Item& item, const Operator& called) {
+  return called.meaning != "fill" && !(item.is_written && (item.is_keyword || ignores_self(called)));
+}
+
+bool is_running_statistic(const Schema::Item& item, const Operator& called) {
+  return item.name.starts_with("running_") && called.meaning.ends_with("batch_norm");
+}
+
+std::size_t most_checked_results(const Operator& called) {
+  // The others are scratch space for the backward pass, in which -inf is normal.
+  if (called.meaning == "ctc_loss" ||
+      (called.meaning.starts_with("scaled_dot_product") && !called.meaning.ends_with("backward")))
+    return 1;
+  // Its last is a workspace, which is not all written.
+  return called.meaning == "mkldnn_rnn_layer" ? 3 : SIZE_MAX;
 }
 
 Operation operation_of(const Operator& called) {
@@ -130,12 +148,9 @@ Operation operation_of(const Operator& called) {
 
 Operation read_call(const Operator& called, CallArguments& arguments, const Scope& scope) {
   Operation operation = operation_of(called);
-  // The argument of full_like only gives a shape.
-  const bool has_inputs = called.meaning != "fill";
   for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
     const Schema::Item& item = called.schema.arguments[i];
-    // A list of optional tensors holds indices.
-    if (!item.is_tensor || item.type == "Tensor?[]") continue;
+    if (!holds_operands(item)) continue;
     const std::vector<Address> impls = arguments.tensors(i);
     std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
     const bool is_wrapped = !impls.empty() && is_wrapper(scope, impls.front());
@@ -143,7 +158,7 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     if (is_written(item, called, arguments) && !is_wrapped)
       operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
     for (std::size_t k = 0; k < impls.size(); ++k) tensors[k].may_be_freed = arguments.owns(impls[k]);
-    if (has_inputs && !(item.is_written && (item.is_keyword || ignores_self(called))))
+    if (is_input(item, called))
       operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());
   }
   if (accumulates(called, arguments)) operation.meaning += "_accumulate";
@@ -152,22 +167,16 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
 }
 
 void add_results(Operation& operation, const Operator& called, const Scope& scope,
-                 const std::function<std::vector<Address>(std::size_t)>& results, bool are_arguments_known) {
+                 const std::function<std::vector<Address>(std::size_t)>& results) {
   std::vector<OperationTensor> made;
-  for (std::size_t i = 0; i < called.schema.results.size(); ++i) {
+  for (std::size_t i = 0; i < std::min(called.schema.results.size(), most_checked_results(called)); ++i) {
     const Schema::Item& item = called.schema.results[i];
-    if (!item.is_tensor || (item.is_written ? are_arguments_known : item.is_alias)) continue;
+    if (!is_new_tensor(item)) continue;
     std::vector<Address> impls = results(i);
     if (operation.has_inner_operations)
       std::erase_if(impls, [&](Address impl) { return is_wrapper(scope, impl); });
     std::ranges::move(tensors_of_item(called, item, impls), std::back_inserter(made));
   }
-  // The others are scratch space for the backward pass, in which -inf is normal.
-  if (called.meaning == "ctc_loss" ||
-      (called.meaning.starts_with("scaled_dot_product") && !called.meaning.ends_with("backward")))
-    made.resize(std::min<std::size_t>(made.size(), 1));
-  // Its last is a workspace, which is not all written.
-  if (called.meaning == "mkldnn_rnn_layer") made.resize(std::min<std::size_t>(made.size(), 3));
   operation.outputs.insert(operation.outputs.begin(), made.begin(), made.end());
 }
 

@@ -5,8 +5,6 @@
 // One call of an operator, as an Operation, whether its arguments are boxed or not.
 namespace tensorloupe::torch {
 
-inline constexpr std::int64_t kLongestTensorList = 1 << 16;
-
 // By their positions in the schema.
 class CallArguments {
  public:
@@ -24,6 +22,18 @@ class CallArguments {
   virtual bool owns(Address /*impl*/) { return false; }
 };
 
+// A list of optional tensors holds indices.
+inline bool holds_operands(const Schema::Item& item) { return item.is_tensor && item.type != "Tensor?[]"; }
+inline bool is_new_tensor(const Schema::Item& result) { return result.is_tensor && !result.is_alias; }
+
+// Whether the values that this argument has before the call count.
+bool is_input(const Schema::Item& item, const Operator& called);
+
+// Batch normalisation changes those in training, though its older schemas do not say so.
+bool is_running_statistic(const Schema::Item& item, const Operator& called);
+
+std::size_t most_checked_results(const Operator& called);
+
 // With no tensors yet.
 Operation operation_of(const Operator& called);
 
@@ -31,9 +41,9 @@ Operation operation_of(const Operator& called);
 Operation read_call(const Operator& called, CallArguments& arguments, const Scope& scope);
 
 // `results` gives the tensors of one, by its position. The results that are new tensors come before the
-// arguments that were written. With `are_arguments_known` those are not looked for here.
+// arguments that were written.
 void add_results(Operation& operation, const Operator& called, const Scope& scope,
-                 const std::function<std::vector<Address>(std::size_t)>& results, bool are_arguments_known);
+                 const std::function<std::vector<Address>(std::size_t)>& results);
 
 // At the entry of a call. `finish` adds its results once it has returned.
 void check_on_return(Operation operation, Tracer& tracer, std::function<void(Operation&, Tracer&)> finish);

@@ -8,26 +8,11 @@
 namespace tensorloupe::torch {
 namespace {
 
-// Byte offsets on a 64-bit target. Both classes start with a vtable pointer and a reference count.
-struct Layout {
-  std::int64_t storage;
-  std::int64_t sizes_and_strides;
-  std::int64_t storage_offset;
-  std::int64_t numel;
-  std::int64_t data_type;
-  std::int64_t key_set;
-  std::int64_t storage_data;  // A DataPtr: the data, two words for its deleter, and the device.
-  std::int64_t storage_bytes;
-  bool may_have_names;
-};
-
 constexpr auto kLayouts = std::to_array<Layout>({
     {24, 72, 160, 168, 176, 184, 24, 56, true},   // 1.13 to 2.1
     {16, 64, 152, 160, 168, 176, 16, 48, true},   // 2.3 to 2.12
     {16, 56, 144, 152, 160, 168, 16, 48, false},  // 2.13 and 2.14
 });
-
-constexpr std::int64_t kInlineRank = 5;
 
 std::optional<Layout> layout_in_debug_info(const Value& impl) {
   try {
@@ -70,15 +55,15 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
   const Address after_rank = impl + layout.sizes_and_strides + kWord;
   const Address sizes = rank <= kInlineRank ? after_rank : memory.read_pointer(after_rank);
 
-  Header header;
+  Header header{layout};
   header.sizes = read_shape(memory, sizes, rank, kWord);
   header.strides = read_shape(memory, sizes + (std::max(rank, kInlineRank) * kWord), rank, kWord);
   header.storage_offset = memory.read_signed(impl + layout.storage_offset, kWord);
   header.scalar_type = memory.read_unsigned(impl + layout.data_type, 2);
   header.dispatch_keys = memory.read_unsigned(impl + layout.key_set, kWord);
   header.may_have_names = layout.may_have_names;
-  // Bit-fields just before the key set: two bits of sizes_strides_policy_, then has_symbolic_sizes_strides_.
-  const std::uint64_t custom_bits = memory.machine().byte_order == std::endian::little ? 0x1c : 0x38;
+  const std::uint64_t custom_bits =
+      memory.machine().byte_order == std::endian::little ? kCustomSizeBits : 0x38;
   header.has_custom_sizes = (memory.read_unsigned(impl + (layout.key_set - 2), 1) & custom_bits) != 0;
   header.data = memory.read_pointer(storage + layout.storage_data);
   header.storage_bytes = memory.read_signed(storage + layout.storage_bytes, kWord);

@@ -4,8 +4,28 @@
 
 namespace tensorloupe::torch {
 
+// Byte offsets on a 64-bit target. Both classes start with a vtable pointer and a reference count.
+struct Layout {
+  std::int64_t storage;
+  std::int64_t sizes_and_strides;
+  std::int64_t storage_offset;
+  std::int64_t numel;
+  std::int64_t data_type;
+  std::int64_t key_set;
+  std::int64_t storage_data;  // A DataPtr: the data, two words for its deleter, and the device.
+  std::int64_t storage_bytes;
+  bool may_have_names;
+};
+
+inline constexpr std::int64_t kInlineRank = 5;
+
+// Two bytes before the key set, on a little-endian target: sizes_strides_policy_ and
+// has_symbolic_sizes_strides_.
+inline constexpr std::uint8_t kCustomSizeBits = 0x1c;
+
 // The fields of a c10::TensorImpl and its c10::StorageImpl, as they are stored.
 struct Header {
+  Layout layout;
   Shape sizes;
   Shape strides;
   std::int64_t storage_offset = 0;

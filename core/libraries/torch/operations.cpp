@@ -7,27 +7,22 @@
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/torch/boxed_calls.h"
 #include "core/libraries/torch/call.h"
+#include "core/libraries/torch/compiled.h"
 #include "core/libraries/torch/library.h"
+#include "core/libraries/torch/unboxed.h"
 
 namespace tensorloupe {
 namespace {
 
 using torch::Operator;
-using torch::Schema;
 
-constexpr const char* kTensor = "at::Tensor";
-
-std::vector<Address> impls_in_array(Memory& memory, Address first, std::int64_t length) {
-  std::vector<Address> impls(torch::checked_list_length(length));
-  memory.read_exactly(first, std::as_writable_bytes(std::span(impls)));
+// `each` is one of the functions of unboxed.h, but for its last two arguments.
+std::vector<Address> impls_of(Memory& memory, const auto& each) {
+  std::vector<Address> impls;
+  const auto load = [&](std::uint64_t address) { return memory.read_unsigned({address}, kWord); };
+  if (!each(load, [&](std::uint64_t impl) { return impls.push_back({impl}), true; }))
+    throw Error(ErrorKind::Unsupported, "its list of tensors is boxed, or too long", "");
   return impls;
-}
-
-std::vector<Address> impls_in_vector(Memory& memory, Address vector) {
-  const Address first = memory.read_pointer(vector);
-  return impls_in_array(
-      memory, first,
-      static_cast<std::int64_t>(memory.read_pointer(vector + kWord).value - first.value) / kWord);
 }
 
 // At the entry of at::_ops::NAME::call.
@@ -40,13 +35,11 @@ class UnboxedArguments final : public torch::CallArguments {
   }
 
   std::vector<Address> tensors(std::size_t position) override {
-    const std::string& type = called_.types[position];
-    const Address address{word(position)};
-    if (type.starts_with("c10::ArrayRef<"))
-      return impls_in_array(memory_, address, static_cast<std::int64_t>(word(position, 1)));
-    if (type.starts_with("c10::IListRef<")) return list_reference(address);
-    const std::optional<Address> handle = held(position, kWord, kWord);
-    return handle ? std::vector{memory_.read_pointer(*handle)} : std::vector<Address>{};
+    return impls_of(memory_, [&](const auto&... rest) {
+      return torch::each_in_argument(
+          torch::form_of(called_.types[position]), [&](int number) { return word(position, number); },
+          rest...);
+    });
   }
 
   bool flag(std::size_t position) override { return (word(position) & UINT8_MAX) != 0; }
@@ -77,125 +70,63 @@ class UnboxedArguments final : public torch::CallArguments {
     return address + (has_flag_first ? alignment : 0);
   }
 
-  // A c10::IListRef is a union and, after two words, a tag: 0 for an ArrayRef, 1 for a pointer to a
-  // c10::List, and 2 for one to a vector of references.
-  std::vector<Address> list_reference(Address list) {
-    const std::int64_t tag = memory_.read_signed(list + (2 * kWord), 4);
-    const Address target = memory_.read_pointer(list);
-    if (tag == 0) return impls_in_array(memory_, target, memory_.read_signed(list + kWord, kWord));
-    if (tag != 2) throw Error(ErrorKind::Unsupported, "its list of tensors is boxed", "");
-    std::vector<Address> impls = impls_in_vector(memory_, target);
-    for (Address& reference : impls) reference = memory_.read_pointer(reference);
-    return impls;
-  }
-
   const Operator& called_;
   Tracer& tracer_;
   Memory& memory_;
 };
 
-// At its return. libstdc++ stores a tuple's members in reverse.
-void add_returned(Operation& operation, const Operator& called, Tracer& tracer, bool are_arguments_known) {
-  const std::vector<Schema::Item>& items = called.schema.results;
-  Memory& memory = *tracer.scope().memory;
-  const auto result = [&](std::size_t position) {
-    Address at{tracer.result()};
-    for (const Schema::Item& later : std::span(items).subspan(position + 1))
-      at = at + (later.is_list ? 3 * kWord : kWord);
-    if (items[position].is_list) return impls_in_vector(memory, at);
-    const bool is_reference_in_tuple = items[position].is_written && items.size() > 1;
-    return std::vector{memory.read_pointer(is_reference_in_tuple ? memory.read_pointer(at) : at)};
-  };
-  torch::add_results(operation, called, tracer.scope(), result, are_arguments_known);
+void add_returned(Operation& operation, const Operator& called, Tracer& tracer) {
+  if (!called.signature.returns_in_memory) return;
+  torch::add_results(operation, called, tracer.scope(), [&](std::size_t position) {
+    return impls_of(*tracer.scope().memory, [&](const auto&... rest) {
+      return torch::each_in_result(called.schema.results, position, tracer.result(), rest...);
+    });
+  });
 }
 
 void enter(const Operator& called, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
     UnboxedArguments arguments(called, tracer);
-    torch::check_on_return(torch::read_call(called, arguments, tracer.scope()), tracer,
-                           [&called](Operation& operation, Tracer& later) {
-                             if (called.signature.returns_in_memory)
-                               add_returned(operation, called, later, true);
-                           });
+    torch::check_on_return(
+        torch::read_call(called, arguments, tracer.scope()), tracer,
+        [&called](Operation& operation, Tracer& later) { add_returned(operation, called, later); });
   } catch (const Error& error) {
     tracer.skip(torch::operation_of(called).op, error.what());
   }
 }
 
-void leave_late(const Operator& called, Tracer& tracer) {
-  Operation operation = torch::operation_of(called);
-  if (called.schema.results.empty())
-    return tracer.skip(operation.op, "the CPU trapped in its first call, whose tensors were not seen");
-  operation.lacks_inputs = true;
-  add_returned(operation, called, tracer, false);
-  tracer.check(operation);
-}
-
-// backward() starts by making a gradient of ones for the loss.
-void check_loss(Tracer& tracer) {
-  const Address loss =
-      tracer.scope().memory->read_pointer(Address{tracer.argument(0, {.returns_in_memory = true})});
-  tracer.spot_check({.op = "aten::ones_like",
-                     .type_name = kTensor,
-                     .note = "backward() calls this on the loss",
-                     .inputs = {torch::tensor_of_impl(loss, "self")}});
-}
-
-// MKL's log, sqrt, exp and the like mask the traps, and call a function for each element that they cannot
-// compute. That may be in a worker, and its stack does not unwind. So we wait until the thread that called
-// the operation has its outputs.
-class MklErrors {
- public:
-  void add_sites(const LoadedCode& code, Coverage& coverage) {
-    for (const char* const name : {"mkl_vml_kernel_sError", "mkl_vml_kernel_dError"}) {
-      const auto on_error = [this](Tracer& tracer) { wait(true, tracer); };
-      if (const auto entry = coverage.add(code, name, Site::Use::OnlyFast, on_error))
-        reporters_.push_back(*entry);
-    }
-    const auto on_end = [this](Tracer& tracer) {
-      wait(false, tracer);
-      tracer.suspect_caller();
-    };
-    const char* const kernel_end = "_ZN2at18TensorIteratorBase12cast_outputsEv";
-    kernel_end_ = coverage.add(code, kernel_end, Site::Use::OnRequest, on_end).value_or(kernel_end_);
-  }
-
- private:
-  void wait(bool waits, Tracer& tracer) const {
-    for (const Address reporter : reporters_) tracer.set_enabled(reporter, !waits);
-    tracer.set_enabled(kernel_end_, waits);
-  }
-
-  std::vector<Address> reporters_;
-  Address kernel_end_;
-};
-
 class TorchFinder final : public OperationFinder {
  public:
+  std::vector<std::string> marks() const override {
+    return {"_ZN2at4_ops",
+            "_ZN5torch3jit16InterpreterState",
+            "_ZN5torch3jit24invokeOperatorFromPythonE",
+            "_ZN4c10d16ProcessGroupGloo",
+            "AOTInductorModelContainerRun",
+            "PyInit_kernel",
+            "PyInit_inductor_entry_cpp"};
+  }
+
   Coverage search(const LoadedCode& code) override {
     if (code.symbol("AOTInductorModelContainerRun"))
       return {.blind_spot =
                   "AOTInductor has compiled a model into kernels of its own, whose insides are not seen"};
-    if (code.symbol("PyInit_kernel") || code.symbol("PyInit_inductor_entry_cpp")) {
-      return {.blind_spot =
-                  "torch.compile has fused operations into kernels of its own, whose insides are not seen. "
-                  "TORCHDYNAMO_DISABLE=1 runs them one by one"};
-    }
+    if (code.symbol("PyInit_kernel") || code.symbol("PyInit_inductor_entry_cpp"))
+      return torch::compiled_kernel_in(code, plain_tensors_);
     const torch::Operators operators = torch::find_operators(code);
     Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
+    if (operators_.empty() && !operators.empty()) plain_tensors_.team = Team::of(code);
     operators_.insert(operators.begin(), operators.end());
-    mkl_errors_.add_sites(code, coverage);
     torch::add_collectives(code, coverage.sites);
     boxed_calls_.add_sites(code, coverage);
     for (const auto& entry : operators) {
       const std::shared_ptr<const Operator>& called = entry.second;
       if (!called) continue;
-      coverage.sites.push_back({code.place_of(called->symbol), Site::Use::UnlessFast,
-                                [called](Tracer& tracer) { enter(*called, tracer); },
-                                [called](Tracer& tracer) { leave_late(*called, tracer); }});
+      const Tracer::Handler handler = [called](Tracer& tracer) { enter(*called, tracer); };
+      coverage.sites.push_back({code.place_of(called->symbol), Site::Use::Always, handler,
+                                torch::shortcut_of(called, plain_tensors_, handler)});
     }
-    coverage.add_all(code, "_ZN2at4_ops9ones_like4callE", Site::Use::OnlyFast, check_loss);
     return coverage;
   }
 
@@ -213,7 +144,7 @@ class TorchFinder final : public OperationFinder {
   }
 
  private:
-  MklErrors mkl_errors_;
+  torch::PlainTensors plain_tensors_;
   torch::Operators operators_;  // A call that waits for its return refers to one.
   torch::BoxedCalls boxed_calls_{operators_};
 };

@@ -178,6 +178,8 @@ Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, P
   if (part == Part::Values &&
       (class_name == "N2at16SparseTensorImplE" || class_name == "N2at19SparseCsrTensorImplE"))
     return torch::read_sparse(object, impl, class_name != "N2at16SparseTensorImplE");
+  if (part == Part::Values && class_name.starts_with("N2at16OpaqueTensorImplI"))
+    return torch::read_opaque(object, impl);
   const bool is_quantized = check_class(object, impl);
   const auto header = torch::read_header(object.scope(), impl, impl_type);
   if (!header) {

@@ -21,4 +21,7 @@ TensorView sparse_tensor(std::string_view layout, const Shape& shape, const std:
 // `impl` is an at::SparseTensorImpl, or with `is_compressed` an at::SparseCsrTensorImpl.
 Tensor read_sparse(const Value& object, Address impl, bool is_compressed);
 
+// `impl` is an at::OpaqueTensorImpl.
+Tensor read_opaque(const Value& object, Address impl);
+
 }  // namespace tensorloupe::torch

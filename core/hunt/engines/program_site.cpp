@@ -1,4 +1,4 @@
-#include "core/hunt/engines/stop.h"
+#include "core/hunt/engines/program_site.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/cpython/holders.h"
+#include "core/syntax/glob.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -23,35 +24,26 @@ std::string name_in(const python::Holder& holder, const OpenedTensor& opened) {
 
 }  // namespace
 
-std::vector<StackFrame> backtrace_of(std::int64_t thread, Debugger& debugger) {
-  std::vector<StackFrame> frames = debugger.process()->backtrace(thread, kLongestBacktrace);
-  for (StackFrame& frame : frames) frame.function = without_parameters(frame.function);
-  return frames;
-}
-
 bool is_in(const StackFrame& frame, std::initializer_list<std::string_view> libraries) {
   const std::string name = std::filesystem::path(frame.module).filename();
   return std::ranges::any_of(libraries, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-std::vector<StackFrame> Stop::backtrace() const { return backtrace_of(thread, context.debugger); }
-
-std::string Stop::node_name(const std::vector<StackFrame>& callers) const {
-  std::string name;
-  for (const auto& finder : finders_) name += finder->node_name(callers);
-  return name;
-}
-
-std::vector<SourceFrame> Stop::python_frames() const {
+std::vector<SourceFrame> ProgramSite::python_frames() const {
   std::vector<SourceFrame> frames;
   attempt([&] {
-    for (const python::Frame& frame : python::frames_of(scope, python::release_of(scope), thread))
-      frames.push_back({frame.function(), frame.file(), frame.line(), "", frame.is_users()});
+    for (const python::Frame& frame : python::frames_of(scope, python::release_of(scope), thread)) {
+      const std::string file = frame.file();
+      const auto matches = [&](const std::string& glob) { return matches_glob(glob, file); };
+      frames.push_back(
+          {frame.function(), file, frame.line(), "",
+           frame.is_users() && std::ranges::none_of(from_libraries<&Library::generated_scripts>(), matches)});
+    }
   });
   return frames;
 }
 
-std::vector<std::string> Stop::variable_names(const std::vector<const OpenedTensor*>& tensors) const {
+std::vector<std::string> ProgramSite::variable_names(const std::vector<const OpenedTensor*>& tensors) const {
   const std::vector<Range> ranges =
       mapped(tensors, [](const OpenedTensor* tensor) { return tensor->stored_range().value_or(Range{}); });
   std::vector<std::string> names;
@@ -65,7 +57,7 @@ std::vector<std::string> Stop::variable_names(const std::vector<const OpenedTens
   return names;
 }
 
-std::optional<std::int64_t> Stop::rank() const {
+std::optional<std::int64_t> ProgramSite::rank() const {
   constexpr std::int64_t kMostVariables = 1 << 12;
   std::map<std::string, std::optional<std::int64_t>> numbers;
   Memory& memory = *scope.memory;

@@ -1,0 +1,220 @@
+#include "core/agent/agent.h"
+
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/agent/traps.h"
+#include "core/hunt/engines/children.h"
+#include "core/hunt/report/ranks.h"
+
+namespace tensorloupe::agent {
+
+using AtFinding = hunt::AgentPlan::AtFinding;
+
+Agent::Agent(const Preload& given)
+    : preload(given),
+      plan(hunt::parse_plan(given.channel->plan.data())),
+      code(*memory, {reinterpret_cast<std::uintptr_t>(given.call_entry)}),
+      pid(getpid()) {
+  begin_part(false, std::nullopt);
+  if (plan.request.is_fast && !hunt::is_helper(preload.program)) traps = new Traps(*this);
+}
+
+void Agent::begin_part(bool is_tracing, std::optional<std::int64_t> rank) {
+  hunt::Request request = plan.request;
+  for (std::optional<std::string>* folder : {&request.to, &request.against}) {
+    if (!is_tracing) folder->reset();
+    if (*folder && rank) *folder = hunt::trace_folder(**folder, *rank);
+  }
+  const std::vector<std::string> blind_spots =
+      part_ ? part_->judge().summary().blind_spots : std::vector<std::string>();
+  part_ = std::make_unique<Part>(preload, plan, std::move(request), finders_);
+  for (const std::string& spot : blind_spots) part_->judge().add_blind_spot(spot);
+  counter_ = &part_->counter();
+}
+
+std::optional<std::int64_t> Agent::rank() const {
+  const auto value_of = [&](const char* name) -> const char* {
+    const std::string start = std::string(name) + "=";
+    for (char** entry = *preload.environment; entry != nullptr && *entry != nullptr; ++entry) {
+      if (std::string_view(*entry).starts_with(start)) return *entry + start.size();
+    }
+    return nullptr;
+  };
+  const std::optional<hunt::Rank> own =
+      plan.has_trace_for_each_rank ? hunt::own_rank(value_of) : std::nullopt;
+  return own ? std::optional(own->number) : std::nullopt;
+}
+
+// The first process to compute has the trace, or the first of each rank. A data loader's fork never has.
+hunt::Judge* Agent::judge_of_operations() {
+  if (!plan.request.to && !plan.request.against) return &part_->judge();
+  if (!is_tracer_) {
+    const std::optional<std::int64_t> own = rank();
+    auto& claims = preload.channel->has_tracer;
+    is_tracer_ =
+        !(is_fork_ && own == parents_rank_) && !claims[(own.value_or(-1) + 1) % claims.size()].exchange(true);
+    if (is_tracer_ == true) part_->send_summary();
+    if (is_tracer_ == true) begin_part(true, own);
+  }
+  return is_tracer_ == true ? &part_->judge() : nullptr;
+}
+
+bool Agent::pass(LiveCall::Outputs outputs, const Team* team) {
+  if (needs_every_operation_.load(std::memory_order_relaxed)) return false;
+  bool is_remembered = false;
+  const auto check = [&](const LiveTensor& output) {
+    is_remembered = is_remembered || remembered_.may_overlap({{output.data}, output.extent()});
+    return is_healthy(output, plan.request.when, team);
+  };
+  if (!outputs(check)) return false;
+  passed_.fetch_add(1, std::memory_order_relaxed);
+  counter_.load(std::memory_order_relaxed)->fetch_add(1, std::memory_order_relaxed);
+  if (is_remembered) forget(outputs);
+  return true;
+}
+
+// With masks in the program, this is too frequent for the workspace, and needs none.
+void Agent::forget(LiveCall::Outputs outputs) {
+  ThreadState& thread = preload.thread();
+  workspace.lock(thread);
+  try {
+    outputs([&](const LiveTensor& output) {
+      const std::int64_t extent = output.extent();
+      if (extent != 0) part_->judge().forget({{output.data}, extent}, extent == output.byte_count());
+      return true;
+    });
+  } catch (const std::exception& exception) {
+    fail(exception);
+  }
+  workspace.unlock(thread);
+}
+
+void Agent::fail(const std::exception& exception) {
+  is_off_ = true;
+  try {
+    part_->send("error", as_error(exception).what());
+  } catch (const std::exception&) {
+    preload.append(hunt::Record::Failed, exception.what());
+  }
+}
+
+bool Agent::judging(FunctionRef<void()> work) {
+  bool has_finding = false;
+  workspace.run(preload.thread(), [&] {
+    // No thread goes on beside one that is held.
+    has_finding = is_held_;
+    if (is_held_ || !is_hunting()) return;
+    try {
+      memory->forget_pages();
+      part_->count_healthy(passed_.exchange(0));
+      work();
+      has_finding = part_->send_messages();
+      remembered_.set(part_->judge().remembered(RememberedRanges::kMost));
+      needs_every_operation_ = plan.request.to || plan.request.against ||
+                               (plan.request.name && !preload.channel->has_matched_name);
+      is_held_ = has_finding && plan.at_finding == AtFinding::Hold;
+      if (has_finding && plan.at_finding == AtFinding::Leave) is_off_ = true;
+    } catch (const std::exception& exception) {
+      fail(exception);
+    }
+  });
+  return has_finding && heed_finding();
+}
+
+bool Agent::heed_finding() {
+  const bool awaits_debugger = plan.at_finding == AtFinding::AwaitDebugger;
+  // Under Yama, this lets the hunt's children attach.
+  if (awaits_debugger) prctl(PR_SET_PTRACER, plan.hunt_pid, 0, 0, 0);
+  const auto must_wait = [&] {
+    return plan.at_finding == AtFinding::Hold || (awaits_debugger && preload.channel->debugged_pid != pid);
+  };
+  constexpr timespec kPause{0, 10'000'000};
+  // It is no point of cancellation this way.
+  while (must_wait() && is_hunting() && (kill(static_cast<pid_t>(plan.hunt_pid), 0) == 0 || errno != ESRCH))
+    syscall(SYS_nanosleep, &kPause, nullptr);
+  if (must_wait()) is_off_ = true;
+  return is_hunting();
+}
+
+void Agent::search(const LoadedModule& module) {
+  std::unique_ptr<ModuleHooks>& placed = hooks_[module.key];
+  const std::string path = code.module_at({module.begin});
+  const bool has_trap_hooks = traps != nullptr && Traps::has_hooks_in(path);
+  if (!module.is_marked && !has_trap_hooks) return;
+  hunt::Judge& judge = part_->judge();
+  try {
+    const LoadedCode loaded(path, *memory,
+                            [&](std::uint64_t offset) { return Address{module.bias + offset}; });
+    std::vector<Hook> hooks = has_trap_hooks ? traps->hooks_in(loaded) : std::vector<Hook>();
+    for (Site& site : finders_.search(loaded, judge)) {
+      if (traps != nullptr) traps->note_site(site, path);
+      if (site.is_on_at_first(traps != nullptr)) hooks.push_back({std::move(site)});
+    }
+    const Range place{{module.begin}, static_cast<std::int64_t>(module.end - module.begin)};
+    if (!hooks.empty())
+      placed = std::make_unique<ModuleHooks>(place, std::move(hooks), preload.call_entry, judge, path);
+    if (!placed || placed->are_all_placed()) return;
+  } catch (const Error& error) {
+    judge.add_blind_spot(hunt::unsearched_text(path, error));
+  }
+  if (has_trap_hooks) has_all_trap_hooks_ = false;
+}
+
+void Agent::add_site(Site site) {
+  const Range place = site.code;
+  added_hooks_.emplace_back(place, std::vector<Hook>{{std::move(site)}}, preload.call_entry, part_->judge(),
+                            code.module_at(place.begin));
+}
+
+void Agent::on_modules(std::span<const LoadedModule> modules) {
+  judging([&] {
+    code.update(modules);
+    std::erase_if(hooks_, [&](const auto& entry) {
+      return std::ranges::count(modules, entry.first, &LoadedModule::key) == 0 ||
+             (entry.second && !entry.second->are_in_place());
+    });
+    for (const LoadedModule& module : modules) {
+      if (!hooks_.contains(module.key)) search(module);
+    }
+  });
+  if (traps != nullptr) traps->start(has_all_trap_hooks_);
+}
+
+// The parent speaks for all that was before.
+void Agent::after_fork_in_child() {
+  pid = getpid();
+  passed_ = 0;
+  preload.thread().is_first = false;
+  if (traps != nullptr) traps->after_fork_in_child();
+  judging([&] {
+    is_fork_ = true;
+    is_tracer_.reset();
+    parents_rank_ = rank();
+    begin_part(false, std::nullopt);
+  });
+}
+
+void Agent::on_exit() {
+  if (getpid() != pid || preload.thread().is_inside) return;
+  if (traps != nullptr) traps->on_thread_end();
+  judging([&] { part_->send_summary(); });
+}
+
+ThreadSite::ThreadSite(Agent& agent, const Registers& registers)
+    : ProgramSite(agent.scope(), gettid(), agent.finders_,
+                  Address{reinterpret_cast<std::uintptr_t>(agent.preload.environment)}),
+      agent_(agent),
+      registers_(registers) {}
+
+std::vector<hunt::SourceFrame> ThreadSite::python_frames() const {
+  return agent_.memory->carefully([&] { return ProgramSite::python_frames(); });
+}
+
+std::vector<std::string> ThreadSite::variable_names(
+    const std::vector<const hunt::OpenedTensor*>& tensors) const {
+  return agent_.memory->carefully([&] { return ProgramSite::variable_names(tensors); });
+}
+
+}  // namespace tensorloupe::agent

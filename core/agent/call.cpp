@@ -1,0 +1,168 @@
+#include "core/agent/call.h"
+
+#include "core/abi/x86_64.h"
+#include "core/agent/traps.h"
+
+namespace tensorloupe::agent {
+
+static_assert(sizeof(Call) <= sizeof(CallFrame::agents_own) && std::is_trivially_destructible_v<Call>);
+
+class Call::CallTracer final : public Tracer {
+ public:
+  explicit CallTracer(Call& call) : call_(call), agent_(call.agent_), site_(agent_, call.registers()) {}
+
+  Scope scope() override { return site_.scope; }
+  std::int64_t thread() override { return site_.thread; }
+  std::vector<StackFrame> backtrace() override { return site_.backtrace(); }
+  std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
+    return call_.argument(position, signature, word);
+  }
+  std::uint64_t result() override { return call_.result(); }
+  void add_site(Site site) override { agent_.add_site(std::move(site)); }
+  void set_enabled(Address /*site*/, bool /*is_enabled*/) override {}
+  bool is_nested() override { return call_.is_nested(); }
+  bool is_stopping() override { return false; }
+
+  void on_return(Handler handler, bool shows_inner_calls) override {
+    if (call_.has_begun_) return void(at_once = std::move(handler));
+    call_.on_return_ = new Handler(std::move(handler));
+    call_.await(!shows_inner_calls);
+  }
+
+  void prepare(Operation& operation) override {
+    hunt::save_overwritten_inputs(operation, site_.scope, job_,
+                                  call_.has_begun_ ? SavedInputs::memory_of(call_.saved_) : nullptr);
+  }
+
+  void check(const Operation& operation) override {
+    if (hunt::Judge* const judge = agent_.judge_of_operations())
+      return check_or_skip(operation, site_, *judge, job_);
+    skip(operation.op, "a trace is of one process, or of one for each rank, and this is another");
+  }
+
+  void skip(const std::string& op, const std::string& reason) override {
+    agent_.part().judge().skip(op, reason);
+  }
+  void receive(const Operation& collective) override {
+    if (hunt::Judge* const judge = agent_.judge_of_operations()) judge->receive(collective, site_, job_);
+  }
+
+  Handler at_once;  // For a return that is past.
+
+ private:
+  Call& call_;
+  Agent& agent_;
+  ThreadSite site_;
+  Job job_{nullptr, 1};
+};
+
+Call* Call::if_live(Call* awaited, const void* here) {
+  return std::greater()(static_cast<const void*>(awaited), here) && awaited->seal_ == awaited ? awaited
+                                                                                              : nullptr;
+}
+
+bool Call::is_in_operation(const ThreadState& thread, const void* here) {
+  const Call* const call = if_live(thread.awaited, here);
+  return call != nullptr && call->is_hiding_;
+}
+
+Action Call::on_entry(Agent& agent, CallFrame& frame) {
+  const Hook& hook = *frame.hook;
+  frame.original = hook.original.value;
+  ThreadState& thread = agent.preload.thread();
+  if ((thread.is_inside || !agent.is_hunting()) && !hook.outlasts_hunt) return Action::Pass;
+  Call& call = *new (frame.agents_own.data()) Call(agent, frame, if_live(thread.awaited, frame.base));
+  hook.site.shortcut ? hook.site.shortcut->enter(call) : call.consult(hook.site.on_entry);
+  call.has_begun_ = true;
+  if (call.action_ != Action::Await) return call.action_;
+  call.seal_ = thread.awaited = &call;
+  if (agent.traps != nullptr && call.is_hiding_ && !call.is_nested())
+    call.masked_traps_ = agent.traps->begin_operation();
+  return Action::Await;
+}
+
+void Call::on_return(CallFrame& frame) {
+  std::launder(reinterpret_cast<Call*>(frame.agents_own.data()))->end(true);
+}
+
+void Call::on_unwind(ThreadState& thread) {
+  if (Call* const call = if_live(thread.awaited, __builtin_frame_address(0))) call->end(false);
+}
+
+void Call::end(bool has_returned) {
+  agent_.preload.thread().awaited = outer_;
+  seal_ = nullptr;
+  if (on_return_ != nullptr) {
+    consult([&](Tracer& tracer) {
+      const std::unique_ptr<Tracer::Handler> handler(on_return_);
+      if (has_returned) (*handler)(tracer);
+    });
+  } else {
+    frame_.hook->site.shortcut->leave(*this, has_returned);
+  }
+  if (saved_ != nullptr) saved_->give_back();
+  if (masked_traps_) agent_.traps->end_operation(*masked_traps_);
+}
+
+void Call::await(bool hides) {
+  action_ = Action::Await;
+  is_hiding_ = hides || is_nested();
+}
+
+void Call::return_with(std::uint64_t value) {
+  action_ = Action::Return;
+  frame_.results[0] = value;
+}
+
+std::uint64_t Call::argument(std::size_t position, const Signature& signature, int word) const {
+  const auto [is_in_register, index] = place_of_argument(position, signature);
+  return is_in_register ? frame_.arguments[index + word] : frame_.base[2 + index + word];
+}
+
+LiveCall* Call::outer(const Shortcut& owner) const {
+  return outer_ != nullptr && outer_->frame_.hook->site.shortcut.get() == &owner ? outer_ : nullptr;
+}
+
+void Call::save(const LiveTensor& input) {
+  if (saved_ == nullptr) saved_ = SavedInputs::take();
+  if (saved_ != nullptr) saved_->add(input, usable_team());
+}
+
+void Call::forget_saved() {
+  if (saved_ != nullptr) saved_->clear();
+}
+
+// As they were at the function's entry.
+Registers Call::registers() const {
+  const auto& [rdi, rsi, rdx, rcx, r8, r9] = frame_.arguments;
+  const auto& [rbx, r12, r13, r14, r15] = frame_.kept;
+  const auto rsp = reinterpret_cast<std::uintptr_t>(&frame_.base[1]);
+  return {frame_.rax,
+          rdx,
+          rcx,
+          rbx,
+          rsi,
+          rdi,
+          frame_.base[0],
+          rsp,
+          r8,
+          r9,
+          frame_.r10,
+          0,
+          r12,
+          r13,
+          r14,
+          r15,
+          frame_.hook->site.code.begin.value};
+}
+
+void Call::consult(FunctionRef<void(Tracer&)> handler) {
+  const bool stops = agent_.judging([&] {
+    CallTracer tracer(*this);
+    handler(tracer);
+    if (tracer.at_once) tracer.at_once(tracer);
+  });
+  if (stops) agent_.preload.stop_in(&frame_);
+}
+
+}  // namespace tensorloupe::agent

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/agent/agent.h"
+#include "core/agent/saved_inputs.h"
+
+namespace tensorloupe::agent {
+
+// One call of a hooked function. It lives in its CallFrame, and needs no destructor.
+class Call final : public LiveCall {
+ public:
+  // What the preloaded library calls.
+  static Action on_entry(Agent& agent, CallFrame& frame);
+  static void on_return(CallFrame& frame);
+  static void on_unwind(ThreadState& thread);
+
+  // Whether the thread is in a call that hides its inner ones. `here` is on its stack.
+  static bool is_in_operation(const ThreadState& thread, const void* here);
+
+  std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) const override;
+  std::uint64_t result() const override { return frame_.results[0]; }
+  bool is_nested() const override { return outer_ != nullptr && outer_->is_hiding_; }
+  void await() override { await(true); }
+  LiveCall* outer(const Shortcut& owner) const override;
+  void save(const LiveTensor& input) override;
+  void forget_saved() override;
+  bool pass(Outputs outputs) override { return agent_.pass(outputs, usable_team()); }
+  void consult(FunctionRef<void(Tracer&)> handler) override;
+  bool is_hunting() const override { return agent_.is_hunting(); }
+
+  // For the agent's own hooks. The function is not called after the second, unless through the first.
+  template <class Function>
+  Function* original() const {
+    return reinterpret_cast<Function*>(frame_.original);  // NOLINT(performance-no-int-to-ptr)
+  }
+  void return_with(std::uint64_t value);
+  Registers registers() const;
+
+ private:
+  class CallTracer;
+
+  Call(Agent& agent, CallFrame& frame, Call* outer) : agent_(agent), frame_(frame), outer_(outer) {}
+
+  // A longjmp, or a change of stacks, may have left the thread's last call behind.
+  static Call* if_live(Call* awaited, const void* here);
+
+  const Team* usable_team() const { return agent_.preload.thread().is_first ? team : nullptr; }
+  void await(bool hides);
+  void end(bool has_returned);
+
+  Agent& agent_;
+  CallFrame& frame_;
+  Call* outer_;
+  const Call* seal_ = nullptr;  // Itself, while it is awaited.
+  SavedInputs* saved_ = nullptr;
+  Tracer::Handler* on_return_ = nullptr;
+  std::optional<std::uint32_t> masked_traps_;
+  Action action_ = Action::Pass;
+  bool is_hiding_ = false;  // Or is in one that is.
+  bool has_begun_ = false;
+};
+
+}  // namespace tensorloupe::agent

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/address.h"
+
+// Machine code for x86-64, written into this process.
+namespace tensorloupe::agent {
+
+inline constexpr std::uint64_t kPage = 4096;
+inline constexpr std::int64_t kJumpBytes = 5;
+
+template <class T = std::byte>
+T* pointer_to(Address address) {
+  return reinterpret_cast<T*>(address.value);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// While it lives, that code can be written too. Throws if the system forbids it.
+class WritableCode {
+ public:
+  explicit WritableCode(Range range);
+  ~WritableCode();
+  WritableCode(const WritableCode&) = delete;
+  WritableCode& operator=(const WritableCode&) = delete;
+
+ private:
+  Range pages_;
+};
+
+// A jump of kJumpBytes that is to lie at `from`. Throws if it does not reach.
+std::string jump(Address from, Address to);
+
+// New code, so near a module that either can jump to the other. What does not fit throws.
+class CodeBlock {
+ public:
+  CodeBlock(Range module, std::int64_t size);
+  ~CodeBlock();
+  CodeBlock(const CodeBlock&) = delete;
+  CodeBlock& operator=(const CodeBlock&) = delete;
+
+  Address next() const { return range_.begin + used_; }
+  void add(std::string_view bytes);
+  template <class Number>
+  void add_number(Number number) {
+    add({reinterpret_cast<const char*>(&number), sizeof number});
+  }
+  void add_jump(Address to) { add(jump(next(), to)); }
+
+  // A copy of the instruction there, which does here what it does there. Returns the address of the next.
+  Address add_moved(Address instruction);
+
+  // The same for all that a jump at the function's start would overwrite, and a jump back to the rest.
+  void add_start_of(Range function);
+
+  // From now on it can be run, and not written.
+  void seal();
+
+ private:
+  Range range_;
+  std::int64_t used_ = 0;
+};
+
+}  // namespace tensorloupe::agent

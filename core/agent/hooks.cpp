@@ -1,0 +1,57 @@
+#include "core/agent/hooks.h"
+
+#include <algorithm>
+
+#include "core/hunt/engines/finders.h"
+
+namespace tensorloupe::agent {
+namespace {
+
+constexpr std::int64_t kMostStubBytes = 96;
+
+// ThreadSanitizer keeps no record for code.
+[[gnu::no_sanitize("thread")]] void overwrite(Address code, std::string_view bytes) {
+  volatile char* next = pointer_to<char>(code);
+  for (const char byte : bytes) *next++ = byte;
+}
+
+}  // namespace
+
+ModuleHooks::ModuleHooks(Range module, std::vector<Hook> hooks, void (*entry)(), hunt::Judge& judge,
+                         const std::string& path)
+    : stubs_(module, kMostStubBytes * std::ssize(hooks)) {
+  // A linker may have folded two functions into one. The first site stays.
+  const auto start_of = [](const Hook& hook) { return hook.site.code.begin; };
+  std::ranges::stable_sort(hooks, {}, start_of);
+  hooks.erase(std::ranges::unique(hooks, {}, start_of).begin(), hooks.end());
+  for (Hook& given : hooks) {
+    Hook& hook = hooks_.emplace_back(std::move(given));
+    try {
+      hook.patch = jump(start_of(hook), stubs_.next());
+      stubs_.add("\x49\xbb");  // movabs r11
+      stubs_.add_number(reinterpret_cast<std::uintptr_t>(&hook));
+      stubs_.add({"\xff\x25\0\0\0\0", 6});  // jmp [rip]
+      stubs_.add_number(entry);
+      hook.original = stubs_.next();
+      stubs_.add_start_of(hook.site.code);
+    } catch (const Error& error) {
+      hooks_.pop_back();
+      are_all_placed_ = false;
+      judge.add_blind_spot(hunt::unsearched_text("a function in " + path, error));
+    }
+  }
+  stubs_.seal();
+  if (hooks_.empty()) return;
+  const Address first = start_of(hooks_.front());
+  const WritableCode writable(
+      {first, static_cast<std::int64_t>(start_of(hooks_.back()).value - first.value) + kJumpBytes});
+  for (const Hook& hook : hooks_) overwrite(start_of(hook), hook.patch);
+}
+
+// A debugger's breakpoint may have taken the first byte.
+bool ModuleHooks::are_in_place() const {
+  return hooks_.empty() || std::string_view(pointer_to<char>(hooks_.front().site.code.begin), kJumpBytes)
+                               .ends_with(hooks_.front().patch.substr(1));
+}
+
+}  // namespace tensorloupe::agent

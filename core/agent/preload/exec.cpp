@@ -1,0 +1,89 @@
+// A program may give its child an environment of its own. The hunt's variables are put back into that.
+#include <alloca.h>
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "core/agent/preload/preload.h"
+#include "core/hunt/engines/takes_preload.h"
+
+namespace tensorloupe::agent {
+namespace {
+
+void (*exit_callback)();
+
+bool is_variable(const char* entry, const char* name) {
+  return std::strncmp(entry, name, std::strlen(name)) == 0 && entry[std::strlen(name)] == '=';
+}
+
+// A hunt inside this one has its own channel, which stays.
+int follow_exec(const char* path, char* const* words, char* const* given) {
+  std::size_t count = 0;
+  while (given != nullptr && given[count] != nullptr) ++count;
+  const std::array<std::array<const char*, 2>, 3> wanted{{{hunt::kAgentVariable, channel_path()},
+                                                          {"LD_PRELOAD", channel().preload_path.data()},
+                                                          {"ASAN_OPTIONS", hunt::kAsanOption}}};
+  auto** const entries = static_cast<char**>(alloca((count + wanted.size() + 1) * sizeof(char*)));
+  std::copy_n(given, count, entries);
+  const bool is_reachable = !channel().is_off && can_reach_channel() && access(wanted[1][1], R_OK) == 0;
+  if (!is_reachable) channel().has_lost_process = true;
+  for (const auto& [name, ours] : wanted) {
+    char** const entry =
+        std::find_if(entries, entries + count, [name = name](char* one) { return is_variable(one, name); });
+    const char* const before = entry == entries + count ? "" : *entry + std::strlen(name) + 1;
+    if (!is_reachable || std::strstr(before, ours) != nullptr || (name == wanted[0][0] && *before != '\0'))
+      continue;
+    if (entry == entries + count) ++count;
+    char* end = *entry =
+        static_cast<char*>(alloca(std::strlen(name) + std::strlen(before) + std::strlen(ours) + 3));
+    for (const char* const part : {name, "=", before, *before == '\0' ? "" : ":", ours})
+      end = stpcpy(end, part);
+  }
+  entries[count] = nullptr;
+  if (is_reachable && !hunt::takes_preload(path)) append(hunt::Record::Closed, path);
+  errno = static_cast<int>(-system_call(SYS_execve, path, words, entries));
+  return -1;
+}
+
+[[noreturn]] void follow_exit(int status) {
+  exit_callback();
+  while (true) system_call(SYS_exit_group, status);
+}
+
+// The C library calls these directly, so defining them here would not do.
+bool redirect(const char* name, const void* replacement) {
+  constexpr std::uint8_t kBreakpoint = 0xcc;
+  constexpr std::int64_t kJumpBytes = 5;
+  constexpr std::uintptr_t kPage = 4096;
+  void* const library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  auto* code = static_cast<std::uint8_t*>(library == nullptr ? nullptr : dlsym(library, name));
+  if (code == nullptr) return false;
+  if (std::memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0) code += 4;  // endbr64
+  const std::int64_t distance = static_cast<const std::uint8_t*>(replacement) - (code + kJumpBytes);
+  const auto near = static_cast<std::int32_t>(distance);
+  std::uint8_t* const page = code - (reinterpret_cast<std::uintptr_t>(code) % kPage);
+  const std::size_t size = code + kJumpBytes - page;
+  if (near != distance || std::count(code, code + kJumpBytes, kBreakpoint) != 0 ||
+      system_call(SYS_mprotect, page, size, long{PROT_READ | PROT_WRITE | PROT_EXEC}) != 0)
+    return false;
+  code[0] = 0xe9;
+  std::memcpy(code + 1, &near, sizeof near);
+  system_call(SYS_mprotect, page, size, long{PROT_READ | PROT_EXEC});
+  return true;
+}
+
+}  // namespace
+
+void follow_exec_and_exit(void (*before_exit)()) {
+  exit_callback = before_exit;
+  redirect("_exit", reinterpret_cast<const void*>(follow_exit));
+  if (!redirect("execve", reinterpret_cast<const void*>(follow_exec)))
+    append(hunt::Record::Failed, "execve cannot be redirected, so a child may run unseen");
+}
+
+}  // namespace tensorloupe::agent

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/libraries/ggml/node_operation.h"
+
+namespace tensorloupe::ggml {
+
+// The agent's way through a graph on the CPU, for ggml_graph_compute. As each node begins, the thread that
+// has called that checks the node before, while the others wait for it.
+class GraphShortcut final : public Shortcut {
+ public:
+  explicit GraphShortcut(const OpNames& names);
+
+  void enter(LiveCall& call) override;
+  void leave(LiveCall& call, bool has_returned) override;
+
+  // For a function that every thread enters with a node. This must outlive it.
+  std::shared_ptr<Shortcut> for_nodes(bool is_fused);
+
+ private:
+  class NodeShortcut;
+  enum class Role : std::uint8_t { Unknown, View, Copies, SetsRows, Computes };
+
+  // One graph that is being computed. Only the atomic members are for other threads.
+  struct alignas(64) Run {
+    std::atomic<bool> is_taken = false;
+    std::atomic<bool> is_checking = false;
+    std::atomic<std::uint64_t> begun = 0;
+    std::uint64_t next = 0;  // In the array of nodes.
+    std::uint64_t end = 0;
+    std::uint64_t running = 0;
+    std::uint64_t fused = 0;
+  };
+
+  void begin_node(LiveCall& graph, std::uint64_t node, std::uint64_t fused);
+  void await_node(LiveCall& call, std::uint64_t node);
+  void finish_node(LiveCall& graph, const Run& run);
+  void pass_over(LiveCall& graph, Run& run, std::uint64_t until, std::uint64_t fused);
+  Role role_of(LiveCall& graph, std::uint64_t node);
+  bool read(std::uint64_t node, LiveTensor& tensor) const;
+  bool each_row_written(std::uint64_t node, LiveCall::Visit visit) const;
+  void lose_track(LiveCall& call);
+
+  const OpNames& names_;
+  std::array<const Dtype*, UINT8_MAX + 1> dtypes_{};
+  std::array<std::atomic<Role>, UINT8_MAX + 1> roles_{};  // By the code of an op.
+  std::array<Run, 256> runs_;
+  std::atomic<bool> has_lost_track_ = false;
+};
+
+}  // namespace tensorloupe::ggml

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/base/address.h"
+#include "core/libraries/torch/schema.h"
+
+// Where the tensors are in a call of at::_ops::NAME::call. `load` reads a word of the program, and `visit`
+// takes the address of a c10::TensorImpl. It returns false to give up, and so do these, also for what they
+// cannot read.
+namespace tensorloupe::torch {
+
+inline constexpr std::uint64_t kLongestTensorList = 1 << 16;
+
+// The c10::optional of old had its flag first.
+enum class TensorForm : std::uint8_t { Reference, Optional, OldOptional, Array, List };
+
+inline TensorForm form_of(const std::string& type) {
+  return type.starts_with("c10::ArrayRef<")            ? TensorForm::Array
+         : type.starts_with("c10::IListRef<")          ? TensorForm::List
+         : type.starts_with("c10::optional<")          ? TensorForm::OldOptional
+         : type.find("optional<") != std::string::npos ? TensorForm::Optional
+                                                       : TensorForm::Reference;
+}
+
+bool each_in_array(std::uint64_t first, std::uint64_t length, const auto& load, const auto& visit) {
+  for (std::uint64_t i = 0; i < length; ++i) {
+    if (length > kLongestTensorList || !visit(load(first + (i * kWord)))) return false;
+  }
+  return true;
+}
+
+bool each_in_vector(std::uint64_t vector, const auto& load, const auto& visit) {
+  return each_in_array(load(vector), (load(vector + kWord) - load(vector)) / kWord, load, visit);
+}
+
+// `word` gives the argument's first and second.
+bool each_in_argument(TensorForm form, const auto& word, const auto& load, const auto& visit) {
+  const std::uint64_t address = word(0);
+  switch (form) {
+    case TensorForm::Reference:
+      return visit(load(address));
+    case TensorForm::Optional:
+      return (load(address + kWord) & UINT8_MAX) == 0 || visit(load(address));
+    case TensorForm::OldOptional:
+      return (load(address) & UINT8_MAX) == 0 || visit(load(address + kWord));
+    case TensorForm::Array:
+      return each_in_array(address, word(1), load, visit);
+    case TensorForm::List:
+      break;
+  }
+  // A c10::IListRef is a union and, after two words, a tag: 0 for an ArrayRef, 1 for a pointer to a
+  // c10::List, and 2 for one to a vector of references.
+  const std::uint64_t tag = load(address + (2 * kWord)) & UINT32_MAX;
+  if (tag == 0) return each_in_array(load(address), load(address + kWord), load, visit);
+  return tag == 2 &&
+         each_in_vector(load(address), load, [&](std::uint64_t item) { return visit(load(item)); });
+}
+
+// Of results in memory at `address`. libstdc++ stores a tuple's members in reverse.
+bool each_in_result(const std::vector<Schema::Item>& items, std::size_t position, std::uint64_t address,
+                    const auto& load, const auto& visit) {
+  for (std::size_t later = position + 1; later < items.size(); ++later)
+    address += items[later].is_list ? 3 * kWord : kWord;
+  return items[position].is_list ? each_in_vector(address, load, visit) : visit(load(address));
+}
+
+}  // namespace tensorloupe::torch

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstring>
+
+#include "core/abi/signature.h"
+#include "core/base/function_ref.h"
+#include "core/dtype/dtype.h"
+
+// How a library lets a healthy operation pass without the judge, in the agent. All this runs in the program's
+// own threads, and so takes no lock and allocates nothing. It need only be sound: on any doubt, it consults
+// the code that breakpoints use.
+namespace tensorloupe {
+
+class Team;
+class Tracer;
+
+// What the program has at that address. There is no check.
+template <class T = std::uint64_t>
+T load(std::uint64_t address) {
+  T value;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  std::memcpy(static_cast<void*>(&value), reinterpret_cast<const void*>(address), sizeof value);
+  return value;
+}
+
+// Plain elements in this process. No stride is negative.
+struct LiveTensor {
+  static constexpr std::size_t kMostAxes = 8;
+
+  std::uint64_t data = 0;
+  const Dtype* dtype = nullptr;
+  std::size_t rank = 0;
+  std::array<std::int64_t, kMostAxes> lengths;
+  std::array<std::int64_t, kMostAxes> byte_strides;
+
+  std::int64_t byte_count() const {
+    std::int64_t bytes = dtype->byte_size;
+    for (std::size_t axis = 0; axis < rank; ++axis) bytes *= lengths[axis];
+    return bytes;
+  }
+
+  // From the first element to the end of the last. 0 if there is none.
+  std::int64_t extent() const {
+    std::int64_t bytes = dtype->byte_size;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      if (lengths[axis] == 0) return 0;
+      bytes += (lengths[axis] - 1) * byte_strides[axis];
+    }
+    return bytes;
+  }
+};
+
+// One call of a site's function, on the thread that makes it.
+class LiveCall {
+ public:
+  // These return false to give up.
+  using Visit = FunctionRef<bool(const LiveTensor&)>;
+  using Outputs = FunctionRef<bool(Visit)>;
+
+  // As those of a Tracer, but the arguments stay until the call has ended.
+  virtual std::uint64_t argument(std::size_t position, const Signature& signature = {},
+                                 int word = 0) const = 0;
+  virtual std::uint64_t result() const = 0;
+  virtual bool is_nested() const = 0;
+
+  // At entry: has `leave` called at the end, and hides the inner calls.
+  virtual void await() = 0;
+
+  // The innermost call of this thread that a shortcut awaits, if its shortcut is `owner`. Else null.
+  virtual LiveCall* outer(const class Shortcut& owner) const = 0;
+
+  // Copies an input that is about to be overwritten, for Tracer::prepare in a later `consult`.
+  virtual void save(const LiveTensor& input) = 0;
+  virtual void forget_saved() = 0;
+
+  // Counts one operation as checked, if all its outputs are healthy. Otherwise the judge must see it.
+  virtual bool pass(Outputs outputs) = 0;
+
+  // Runs a handler under the agent's lock. After the call's entry, one for `on_return` follows at once.
+  virtual void consult(FunctionRef<void(Tracer&)> handler) = 0;
+
+  // False once the hunt has ended. A thread that waits for another must ask.
+  virtual bool is_hunting() const = 0;
+
+  void* state = nullptr;       // The shortcut's own.
+  const Team* team = nullptr;  // It may set this, for `save` and `pass`.
+
+ protected:
+  ~LiveCall() = default;
+};
+
+// In the agent, it takes the place of a site's handler. Any thread calls it.
+class Shortcut {
+ public:
+  virtual ~Shortcut() = default;
+
+  virtual void enter(LiveCall& call) = 0;
+
+  // `has_returned` is false if an exception passes.
+  virtual void leave(LiveCall& /*call*/, bool /*has_returned*/) {}
+};
+
+}  // namespace tensorloupe
