@@ -76,6 +76,7 @@ def main():
         "checkpoints": checkpoints.table,
         "hits": hits.table,
         "hunts": hunts.table,
+        "hunt-memory": hunts.memory_table,
         "ides": ides,
         "viewer": viewer.table,
     }

@@ -1,107 +1,115 @@
-"""tensor-hunt beside the plain run, and beside the checks that PyTorch and llama.cpp offer."""
+"""Both engines of a hunt beside the plain run, and beside the checks that PyTorch and llama.cpp offer."""
 
 import re
-import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
-from debuggers import DEBUGGERS, environment
-from hunting import hunting, llama, llama_model, script
-from programs import SOURCES
-from report import heading, row, seconds
+from debuggers import environment
+from hunting import LLAMA_CPP, llama_model, script
+from programs import GCC, PYTHON_WITH_TORCH, Program
+from report import heading, in_turn, row, verdict
+from shell import words
 
-ROUNDS = 3
-TRANSFORMER = SOURCES / "tiny_transformer.py"
-SMALL = (TRANSFORMER, "--steps", 4)
-LARGE = (TRANSFORMER, "--steps", 2, "--width", 1024, "--length", 512)
-LONG = (Path(__file__).with_name("plain_training.py"), "--fail-at", 2000)
-MASKED = (TRANSFORMER, "--steps", 201, "--fail-at", 200, "--width", 64, "--length", 64)
-
-
-def training(how, *words):
-    return script(Path(__file__).with_name("watched.py"), how, *words)
+HERE = Path(__file__).parent
+WITH_TRANSFORMERS = f"{PYTHON_WITH_TORCH} transformers accelerate"
+AGENT = words("hunt", "--")
+TRAPS = words("hunt", "--fast", "--")
 
 
-def loop_seconds(output):
-    return float(re.search(r"seconds ([\d.]+)", output).group(1))
+def encoder(steps, width, length):
+    return HERE / "encoder_training.py", "--steps", steps, "--width", width, "--length", length
 
 
-def alone(program):
-    """The status is not checked: anomaly mode raises at the planted fault."""
-    return subprocess.run(program.words, env=environment(), capture_output=True, text=True).stdout
+def output(*command):
+    """A hunt's status is 0 only if it has checked everything."""
+    return subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stdout
 
 
-def median_of(measure):
-    return statistics.median(measure() for _ in range(ROUNDS))
+def step_seconds(*command):
+    return float(re.search(r"seconds (\S+)", output(*command)).group(1))
 
 
-def cell(taken, plain):
-    return f"{taken:.2f} s, {taken / plain:.2f}x"
+def training(how, arguments, package=PYTHON_WITH_TORCH):
+    return script(HERE / "watched.py", how, *arguments, package=package).words
 
 
-def torch_row(case, options, hunt_options=""):
-    def without_us(how):
-        return loop_seconds(alone(training(how, *options)))
-
-    plain = median_of(lambda: without_us("plain"))
-    cells = [cell(without_us(how), plain) for how in ("anomaly", "mode")]
-    for kind in DEBUGGERS:
-        with tempfile.TemporaryDirectory() as folder:
-            program = training("plain", *options, "--report", f"{folder}/report")
-            with hunting(kind, program, hunt_options) as hunt:
-                next(iter(hunt), None)
-                summary = hunt.last()
-            cells.append(cell(loop_seconds(Path(folder, "report").read_text()), plain))
-    row(case, f"{plain:.2f} s", *cells, str(summary["checked"]), str(summary["stops"]))
+def compared(commands, rounds=3):
+    """The first one's seconds, and the others' ratios to that."""
+    plain, *others = in_turn(*(lambda one=one: step_seconds(*one) for one in commands), rounds=rounds)
+    return plain, [other / plain for other in others]
 
 
-def arming_seconds(kind):
-    """With the `continue` that puts the breakpoints into the code."""
-    program = training("pause", TRANSFORMER)
-    with kind(program) as debugger:
-        debugger.run(program.run_command)
-        return seconds(debugger, "tensor-hunt") + seconds(debugger, "continue")
+def torch_row(case, arguments, goal, package=PYTHON_WITH_TORCH):
+    plain, *peers = (training(how, arguments, package) for how in ("plain", "anomaly", "mode"))
+    seconds, ratios = compared([plain, *peers, AGENT + plain, TRAPS + plain])
+    _, mode, agent, _ = ratios
+    is_met = agent <= goal and (goal < 1.5 or agent - 1 <= (mode - 1) / 4)
+    row(case, f"{seconds * 1e3:.1f} ms", *(f"{ratio:.2f}x" for ratio in ratios), verdict(f"{goal}x", is_met))
 
 
-def wall_seconds(program):
+def breakpoints_row(case, arguments):
+    plain = training("plain", arguments)
+    seconds, ratios = compared(
+        [plain, *(words("hunt", "--debugger", name, "--", *plain) for name in ("gdb", "lldb"))], rounds=1
+    )
+    row(case, f"{seconds * 1e3:.1f} ms", *(f"{ratio:.0f}x" for ratio in ratios))
+
+
+def llama_row(case, model, tokens):
+    program = Program("llama_generating", GCC, ("-O2", "-lllama", "-lggml", "-lggml-base"), LLAMA_CPP)
+    plain = [program.path, model, str(tokens)]
+    seconds, ratios = compared([plain, [*plain, "callback"], AGENT + plain, TRAPS + plain], rounds=5)
+    row(
+        case,
+        f"{seconds * 1e3:.1f} ms",
+        *(f"{ratio:.2f}x" for ratio in ratios),
+        verdict("1.05x", ratios[1] <= 1.05),
+    )
+
+
+def wall_seconds(*command):
     start = time.perf_counter()
-    subprocess.run(program.words, env=environment(), capture_output=True, check=True)
+    output(*command)
     return time.perf_counter() - start
 
 
-def llama_row(case, model, prompt):
-    program = llama(model, prompt, tokens=1)
-    callback = replace(
-        program,
-        path=program.path.with_name("llama-eval-callback"),
-        arguments=("-m", model, "-p", prompt, "-t", 2),
-    )
-    plain = median_of(lambda: wall_seconds(program))
-    cells = [cell(median_of(lambda: wall_seconds(callback)), plain)]
-    for kind in DEBUGGERS:
-        with kind(program) as debugger:
-            debugger.run(program.run_command)
-            without = median_of(lambda: seconds(debugger, program.run_command))
-            debugger.run("tensor-hunt")
-            with_us = median_of(lambda: seconds(debugger, program.run_command))
-            summary = debugger.json("tensor-hunt --last")
-        cells.append(f"{with_us:.2f} / {without:.2f} s, {with_us / without:.2f}x")
-    row(case, f"{plain:.2f} s", *cells, str(summary["checked"]), str(summary["stops"]))
+def cost_rows():
+    lenient = words("hunt", "--allow-unchecked", "--")
+    importing = [script("train.py").words[0], "-c", "import torch"]
+    many = ["sh", "-c", "for i in $(seq 100); do /usr/bin/python3 -S -c pass; done"]
+    for case, command, count, most in [
+        ("start, with PyTorch", importing, 1, 300),
+        ("start, with nothing to check", many, 100, 5),
+    ]:
+        plain, hunted = in_turn(
+            lambda one=command: wall_seconds(*one), lambda one=command: wall_seconds(*lenient, *one)
+        )
+        extra = (hunted - plain) / count * 1e3
+        row(case, f"{extra:.1f} ms", verdict(f"{most} ms", extra < most))
+
+
+def memory_table():
+    heading("the agent's cost", "extra", "goal")
+    peaks = [
+        int(re.search(r"VmHWM:\s*(\d+)", output(*before, *training("plain", encoder(steps, 8, 4)))).group(1))
+        for before, steps in (((), 2_000), (AGENT, 100_000))
+    ]
+    extra = (peaks[1] - peaks[0]) / 1024
+    row("peak memory, after 100,000 steps", f"{extra:.0f} MiB", verdict("256 MiB", extra < 256))
 
 
 def table():
-    heading("PyTorch", "plain", "`detect_anomaly`", "dispatch mode", "GDB", "LLDB", "checked", "stops")
-    torch_row("small tensors", SMALL)
-    torch_row("large tensors", LARGE)
-    torch_row("`--fast`, a NaN at step 2,000", LONG, "--fast")
-    torch_row("`--fast`, traps in each step", MASKED, "--fast")
-    heading("arming, with PyTorch loaded", "time")
-    for kind in DEBUGGERS:
-        row(kind.name, f"{arming_seconds(kind):.1f} s")
-    heading("llama.cpp", "plain", "eval callback", "GDB", "LLDB", "checked", "stops")
+    heading("a training step", "plain", "`detect_anomaly`", "dispatch mode", "agent", "`--fast`", "goal")
+    torch_row("encoder, width 32", encoder(300, 32, 8), 1.5)
+    torch_row("encoder, width 256", encoder(25, 256, 96), 1.1)
+    torch_row("`Trainer`, Llama of width 256", [HERE / "trainer.py"], 1.1, WITH_TRANSFORMERS)
+    heading("a token in llama.cpp", "plain", "eval callback", "agent", "`--fast`", "goal")
     with tempfile.TemporaryDirectory() as folder:
-        llama_row("width 64, 5 letters", llama_model(Path(folder), "small", "F16"), "hello")
-        llama_row("width 2,048, 240 letters", llama_model(Path(folder), "large", "F16", "2048"), "x" * 240)
+        llama_row("width 2,048", llama_model(Path(folder), "large", "F16", "2048"), 100)
+    heading("the agent's cost", "extra", "goal")
+    cost_rows()
+    heading("a training step, with breakpoints", "plain", "GDB", "LLDB")
+    breakpoints_row("encoder, width 32", encoder(3, 32, 8))
+    breakpoints_row("encoder, width 256", encoder(3, 256, 96))

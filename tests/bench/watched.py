@@ -1,11 +1,10 @@
-"""Runs a PyTorch script. Usage: watched.py plain|anomaly|mode|pause SCRIPT [ARGUMENT]...
+"""Runs a PyTorch script. Usage: watched.py plain|anomaly|mode SCRIPT [ARGUMENT]...
 
-"anomaly" and "mode" are what a user has without us. "pause" only stops in the debugger, twice.
+"anomaly" and "mode" are what a user has without us.
 """
 
 import contextlib
 import runpy
-import signal
 import sys
 
 import torch
@@ -25,8 +24,5 @@ class NanMode(TorchDispatchMode):
 
 
 how, *sys.argv = sys.argv[1:]
-if how == "pause":
-    signal.raise_signal(signal.SIGTRAP)
-    signal.raise_signal(signal.SIGTRAP)
 with {"anomaly": torch.autograd.detect_anomaly, "mode": NanMode}.get(how, contextlib.nullcontext)():
     runpy.run_path(sys.argv[0])
