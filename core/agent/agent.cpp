@@ -150,7 +150,8 @@ void Agent::search(const LoadedModule& module) {
     std::vector<Hook> hooks = has_trap_hooks ? traps->hooks_in(loaded) : std::vector<Hook>();
     for (Site& site : finders_.search(loaded, judge)) {
       if (traps != nullptr) traps->note_site(site, path);
-      if (site.is_on_at_first(traps != nullptr)) hooks.push_back({std::move(site)});
+      if (site.is_on_at_first(traps != nullptr) || site.use == Site::Use::OnlyAgent)
+        hooks.push_back({std::move(site)});
     }
     const Range place{{module.begin}, static_cast<std::int64_t>(module.end - module.begin)};
     if (!hooks.empty())
@@ -186,7 +187,7 @@ void Agent::on_modules(std::span<const LoadedModule> modules) {
 void Agent::after_fork_in_child() {
   pid = getpid();
   passed_ = 0;
-  preload.thread().is_first = false;
+  preload.thread().has_team = false;
   if (traps != nullptr) traps->after_fork_in_child();
   judging([&] {
     is_fork_ = true;

@@ -128,6 +128,11 @@ void Call::save(const LiveTensor& input) {
   if (saved_ != nullptr) saved_->add(input, usable_team());
 }
 
+void Call::note_team() {
+  bool& has_team = agent_.preload.thread().has_team;
+  has_team = has_team || team->is_led_by_caller();
+}
+
 void Call::forget_saved() {
   if (saved_ != nullptr) saved_->clear();
 }

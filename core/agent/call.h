@@ -24,6 +24,7 @@ class Call final : public LiveCall {
   void save(const LiveTensor& input) override;
   void forget_saved() override;
   bool pass(Outputs outputs) override { return agent_.pass(outputs, usable_team()); }
+  void note_team() override;
   void consult(FunctionRef<void(Tracer&)> handler) override;
   bool is_hunting() const override { return agent_.is_hunting(); }
 
@@ -43,7 +44,7 @@ class Call final : public LiveCall {
   // A longjmp, or a change of stacks, may have left the thread's last call behind.
   static Call* if_live(Call* awaited, const void* here);
 
-  const Team* usable_team() const { return agent_.preload.thread().is_first ? team : nullptr; }
+  const Team* usable_team() const { return agent_.preload.thread().has_team ? team : nullptr; }
   void await(bool hides);
   void end(bool has_returned);
 

@@ -35,7 +35,9 @@ ModuleHooks::ModuleHooks(Range module, std::vector<Hook> hooks, void (*entry)(),
       hook.original = stubs_.next();
       stubs_.add_start_of(hook.site.code);
     } catch (const Error& error) {
+      const bool is_needed = hook.site.use != Site::Use::OnlyAgent;
       hooks_.pop_back();
+      if (!is_needed) continue;
       are_all_placed_ = false;
       judge.add_blind_spot(hunt::unsearched_text("a function in " + path, error));
     }

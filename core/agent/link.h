@@ -40,10 +40,7 @@ struct ThreadState {
   Call* awaited;   // The innermost.
   bool is_inside;  // Of the agent, so that a signal's handler stays out.
   bool is_known;
-
-  // Of the process, which is no fork. In another, OpenMP might start threads that the program does not want,
-  // or wait for those that are gone.
-  bool is_first;
+  bool has_team;  // See LiveCall::note_team.
 
   // For the traps.
   bool blocks_signal;  // As far as the program can tell.

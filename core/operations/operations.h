@@ -61,6 +61,7 @@ struct Site {
     Always,
     UnlessFast,
     OnlyFast,
+    OnlyAgent,  // It only makes the agent faster, and has no handler.
     OnRequest,  // The agent leaves it alone.
   };
 

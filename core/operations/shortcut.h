@@ -76,6 +76,10 @@ class LiveCall {
   // Counts one operation as checked, if all its outputs are healthy. Otherwise the judge must see it.
   virtual bool pass(Outputs outputs) = 0;
 
+  // For a function that the library calls in its parallel regions. A thread uses `team` only once it has been
+  // seen to lead one. Starting a team is not ours to do: a later fork of the program might hang for it.
+  virtual void note_team() = 0;
+
   // Runs a handler under the agent's lock. After the call's entry, one for `on_return` follows at once.
   virtual void consult(FunctionRef<void(Tracer&)> handler) = 0;
 

@@ -18,7 +18,10 @@ class Team {
     return Team(slots[0].value, slots[1].value, slots[2].value);
   }
 
-  // Splits `size` bytes as a static schedule does, but at cache lines. Only in the agent.
+  // Whether this thread is at the head of a team just now. Only in the agent, as is the next.
+  bool is_led_by_caller() const { return load<int (*)()>(count_)() > 1 && load<int (*)()>(number_)() == 0; }
+
+  // Splits `size` bytes as a static schedule does, but at cache lines.
   void share(std::size_t size, FunctionRef<void(std::size_t offset, std::size_t size)> work) const {
     constexpr std::size_t kLine = 64;
     const auto run = [&] {

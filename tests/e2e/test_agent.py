@@ -36,6 +36,12 @@ def test_a_healthy_program_does_what_it_does_alone(options):
     assert re.search(r"\d{5} operations checked in 1\d processes, with no finding", hunted.stderr)
 
 
+@pytest.mark.conda
+def test_it_starts_no_team_of_openmp():
+    program = script("guest.py", "without_threads", "own_state")
+    assert run("hunt", "--", *program.words).stdout == alone(program)
+
+
 def test_a_fault_is_found_after_exceptions_threads_and_signals():
     findings, summary = by_agent(guest(*IN_ONE_PROCESS), FAULT="1")
     assert [found["python"][1]["function"] for found in findings] == IN_ONE_PROCESS

@@ -85,6 +85,12 @@ def under_signals():
     compute()
 
 
+def without_threads():
+    """Random numbers are made on one thread, so a fork may still start OpenMP."""
+    torch.empty(1 << 20).normal_()
+    print(len(os.listdir("/proc/self/task")))
+
+
 def own_state():
     """Large tensors, random numbers, descriptors, errno, the signal mask and the floating-point flags."""
     torch.manual_seed(0)

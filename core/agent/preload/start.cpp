@@ -122,7 +122,6 @@ void finish() {
     system_call(SYS_readlink, "/proc/self/exe", program.data(), program.size() - 1);
     append(hunt::Record::Started, program.data());
     follow_exec_and_exit(finish);
-    thread_state.is_first = true;
     first_pid = system_call(SYS_getpid);
     sweep();
   }

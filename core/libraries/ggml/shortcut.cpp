@@ -19,19 +19,20 @@ bool overlap(const LiveTensor& one, const LiveTensor& other) {
 
 class GraphShortcut::NodeShortcut final : public Shortcut {
  public:
-  NodeShortcut(GraphShortcut& owner, bool is_fused) : owner_(owner), is_fused_(is_fused) {}
+  NodeShortcut(std::shared_ptr<GraphShortcut> owner, bool is_fused)
+      : owner_(std::move(owner)), is_fused_(is_fused) {}
 
   // The thread's parameters start with its number.
   void enter(LiveCall& call) override {
     const std::uint64_t node = call.argument(is_fused_ ? 2 : 1);
-    if (load<std::int32_t>(call.argument(0)) != 0) return owner_.await_node(call, node);
-    LiveCall* const graph = call.outer(owner_);
-    if (graph == nullptr) return owner_.lose_track(call);
-    owner_.begin_node(*graph, node, is_fused_ ? call.argument(1) : 0);
+    if (load<std::int32_t>(call.argument(0)) != 0) return owner_->await_node(call, node);
+    LiveCall* const graph = call.outer(*owner_);
+    if (graph == nullptr) return owner_->lose_track(call);
+    owner_->begin_node(*graph, node, is_fused_ ? call.argument(1) : 0);
   }
 
  private:
-  GraphShortcut& owner_;
+  std::shared_ptr<GraphShortcut> owner_;
   bool is_fused_;
 };
 
@@ -43,7 +44,7 @@ GraphShortcut::GraphShortcut(const OpNames& names) : names_(names) {
 }
 
 std::shared_ptr<Shortcut> GraphShortcut::for_nodes(bool is_fused) {
-  return std::make_shared<NodeShortcut>(*this, is_fused);
+  return std::make_shared<NodeShortcut>(shared_from_this(), is_fused);
 }
 
 void GraphShortcut::enter(LiveCall& call) {

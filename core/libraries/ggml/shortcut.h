@@ -8,14 +8,14 @@ namespace tensorloupe::ggml {
 
 // The agent's way through a graph on the CPU, for ggml_graph_compute. As each node begins, the thread that
 // has called that checks the node before, while the others wait for it.
-class GraphShortcut final : public Shortcut {
+class GraphShortcut final : public Shortcut, public std::enable_shared_from_this<GraphShortcut> {
  public:
   explicit GraphShortcut(const OpNames& names);
 
   void enter(LiveCall& call) override;
   void leave(LiveCall& call, bool has_returned) override;
 
-  // For a function that every thread enters with a node. This must outlive it.
+  // For a function that every thread enters with a node.
   std::shared_ptr<Shortcut> for_nodes(bool is_fused);
 
  private:

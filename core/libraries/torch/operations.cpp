@@ -116,7 +116,7 @@ class TorchFinder final : public OperationFinder {
       return torch::compiled_kernel_in(code, plain_tensors_);
     const torch::Operators operators = torch::find_operators(code);
     Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
-    if (operators_.empty() && !operators.empty()) plain_tensors_.team = Team::of(code);
+    if (operators_.empty() && !operators.empty()) torch::add_team(code, plain_tensors_, coverage);
     operators_.insert(operators.begin(), operators.end());
     torch::add_collectives(code, coverage.sites);
     boxed_calls_.add_sites(code, coverage);

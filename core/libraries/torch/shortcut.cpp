@@ -111,6 +111,19 @@ class OperatorShortcut final : public Shortcut {
   std::size_t most_results_ = most_checked_results(*called_);
 };
 
+class TeamShortcut final : public Shortcut {
+ public:
+  explicit TeamShortcut(const Team& team) : team_(team) {}
+
+  void enter(LiveCall& call) override {
+    call.team = &team_;
+    call.note_team();
+  }
+
+ private:
+  const Team& team_;
+};
+
 }  // namespace
 
 PlainTensors::PlainTensors() {
@@ -164,6 +177,13 @@ void PlainTensors::learn(const Scope& scope, Address impl) {
     known_[count] = {load(impl.value), header->dispatch_keys};
     known_count_.store(count + 1, std::memory_order_release);
   });
+}
+
+void add_team(const LoadedCode& code, PlainTensors& plain, Coverage& coverage) {
+  plain.team = Team::of(code);
+  if (plain.team)
+    coverage.add(code, "_ZN2at8internal14set_thread_numEi", Site::Use::OnlyAgent, nullptr,
+                 std::make_shared<TeamShortcut>(*plain.team));
 }
 
 std::shared_ptr<Shortcut> shortcut_of(std::shared_ptr<const Operator> called, PlainTensors& plain,

@@ -54,6 +54,9 @@ class PlainTensors {
   std::atomic<std::uint64_t> undefined_ = 0;  // All undefined tensors share one object.
 };
 
+// Sets `plain.team`, if the module has one.
+void add_team(const LoadedCode& code, PlainTensors& plain, Coverage& coverage);
+
 // `enter` is the site's handler.
 std::shared_ptr<Shortcut> shortcut_of(std::shared_ptr<const Operator> called, PlainTensors& plain,
                                       Tracer::Handler enter);
