@@ -32,7 +32,7 @@ std::string answer(const Arguments& arguments, Hunt& hunt, CommandContext& conte
   if (hunt.has_agent())
     throw Error(ErrorKind::Unsupported, "the agent keeps its table in the program",
                 "see the summary at its end, or hunt without --fast");
-  const hunt::Summary summary = hunt.judge().summary();
+  const hunt::Summary summary = hunt.summary();
   if (!summary.against)
     throw Error(ErrorKind::Usage, "the hunt compares nothing", "start it with --against DIR");
   return is_json ? json::text({{"rows", hunt::rows_json(summary.against->rows)}}) + "\n"

@@ -28,9 +28,9 @@ class Hunt final : public Probe {
   std::string status() const override;
   bool has_breakpoint() const override { return false; }
 
-  // Of a run with breakpoints. An agent has its own.
-  const Judge& judge() const { return *judge_; }
+  const Request& request() const { return request_; }
   const Timeline& timeline() const { return report_.timeline; }
+  Summary summary() const { return is_in_agent_ ? agent_->run.summary() : judge_->summary(); }
   bool has_agent() const { return is_in_agent_; }
 
   // Whole lines on what was checked, and what was not.

@@ -11,9 +11,9 @@ class HuntRows {
   // With `has_names`, @out and the like still name the outputs of the last finding.
   HuntRows(const hunt::Hunt& hunt, bool has_names)
       : timeline_(hunt.timeline()),
-        closeness_(hunt.judge().request().closeness),
-        unchecked_(hunt.judge().unchecked()),
-        findings_(hunt.judge().finding_count()),
+        closeness_(hunt.request().closeness),
+        unchecked_(hunt.summary().unchecked),
+        findings_(hunt.summary().findings),
         has_names_(has_names) {}
 
   bool is_empty() const { return timeline_.steps.empty() && unchecked_.empty() && findings_ == 0; }

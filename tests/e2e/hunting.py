@@ -105,7 +105,12 @@ def essence(found):
         ]
         for tensor in found["outputs"] + found["inputs"]
     ]
-    lines = [(frame["file"], frame["line"]) for frame in found["native"] if frame["is_users"]]
+    # At an operation's return, a debugger's innermost frame may be on the next line.
+    lines = [
+        (frame["file"], found["index"] is None and frame["line"])
+        for frame in found["native"]
+        if frame["is_users"]
+    ]
     return {key: found[key] for key in (*keys, "python")} | {"tensors": tensors, "native": lines[:1]}
 
 

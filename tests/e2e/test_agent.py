@@ -1,5 +1,6 @@
 """The agent as a guest, and in many processes. Other tests hold it to the findings of breakpoints."""
 
+import functools
 import json
 import os
 import re
@@ -24,6 +25,7 @@ def guest(*steps):
     return script("guest.py", *steps, package=None)
 
 
+@functools.cache
 def alone(program, **variables):
     return subprocess.check_output(program.words, env=environment(**variables), text=True, timeout=TIMEOUT)
 

@@ -123,6 +123,10 @@ def test_a_short_run_of_the_fuzzer(stage, tmp_path):
         saved_in(stage.both.each[0], corpus, format_)
     made_by("library_files.py", corpus, PYTHON_WITH_FORMATS)
     made_by("torch_files.py", corpus)
+    # The fuzzer makes inputs as long as its longest seed, and would spend minutes on those.
+    for path in corpus.iterdir():
+        if path.stat().st_size > 1 << 16:
+            path.unlink()
     seeds = [data for _, data, _ in BAD if len(data) < 4096]
     for number, data in enumerate([*seeds, marian_model({"a": MATRIX, "b": MATRIX}), pypto_dump(MATRIX)]):
         (corpus / str(number)).write_bytes(data)

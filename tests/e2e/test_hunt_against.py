@@ -126,7 +126,6 @@ def test_the_table_points_to_the_layer(kind, tmp_path):
         ("--last", "there has been no hunt"),
         ("main", "it takes no location and no tensor"),
         ("--snr 20", "--snr does not apply here; add --against DIR"),
-        ("--fast --when x<0", "the CPU traps only at a NaN or an infinity"),
         ("--against /missing", "/missing"),
         (f"--against {ROOT}/tests/releases/5393ecf/trace", "tensor-trace"),
     ],

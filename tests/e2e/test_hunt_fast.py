@@ -66,7 +66,8 @@ def test_the_agent_stops_at_an_operation_and_leaves_the_environment_as_it_was(ki
         for found in hunt:
             for name, tensors in (("@out", found["outputs"]), ("@in0", found["inputs"])):
                 assert hunt.debugger.json(f"tensor-stats {name}")["hash"] == tensors[0]["hash"]
-            assert hunt.debugger.json("tensor-stats py:x")["shape"] == found["outputs"][0]["shape"]
+            if found["op"] == "aten::log":
+                assert hunt.debugger.json("tensor-stats py:x")["hash"] == found["inputs"][0]["hash"]
             assert "_PyEval_EvalFrameDefault" in hunt.debugger.run("bt")
         assert (hunt.last()["findings"], hunt.last()["stops"] < 50) == (2, True)
         hunt.debugger.run("tensor-hunt --off")

@@ -161,8 +161,8 @@ def test_a_hunt_that_could_not_check_everything(browser):
     program = Program("signalled", ("gcc",), ("-pthread", "-lm"), suffix=".c")
     with Prompt(Gdb, program) as prompt, Page(browser, prompt.viewer()) as page:
         prompt.run("tensor-hunt --fast")
-        prompt.go("run fork", "exited")
-        page.says(".unchecked", "a child process")
+        prompt.go("run x87", "exited")
+        page.says(".unchecked", "x87 arithmetic")
         page.expect("#run-unchecked").to_be_visible()
 
 

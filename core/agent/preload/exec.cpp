@@ -45,8 +45,14 @@ int follow_exec(const char* path, char* const* words, char* const* given) {
       end = stpcpy(end, part);
   }
   entries[count] = nullptr;
-  if (is_reachable && !hunt::takes_preload(path)) append(hunt::Record::Closed, path);
+  const auto pid = static_cast<std::int32_t>(system_call(SYS_getpid));
+  const auto is_ours = [&](char* entry) {
+    return is_variable(entry, wanted[0][0]) && std::strcmp(std::strchr(entry, '=') + 1, wanted[0][1]) == 0;
+  };
+  if (is_reachable && std::any_of(entries, entries + count, is_ours))
+    hunt::takes_preload(path) ? channel().start_of(pid).store(pid) : append(hunt::Record::Closed, path);
   errno = static_cast<int>(-system_call(SYS_execve, path, words, entries));
+  channel().note_started(pid);
   return -1;
 }
 

@@ -123,6 +123,7 @@ void finish() {
     append(hunt::Record::Started, program.data());
     follow_exec_and_exit(finish);
     first_pid = system_call(SYS_getpid);
+    channel().note_started(static_cast<std::int32_t>(first_pid));
     sweep();
   }
   errno = error;

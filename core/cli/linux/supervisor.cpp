@@ -211,6 +211,14 @@ class Supervisor {
 
 }  // namespace
 
-int supervise(const HuntPlan& plan, HuntRecord& record) { return Supervisor(plan, record).run(); }
+int supervise(const HuntPlan& plan, HuntRecord& record) {
+  Supervisor supervisor(plan, record);
+  try {
+    return supervisor.run();
+  } catch (const Error&) {
+    if (!plan.attach) Launcher::kill_descendants();
+    throw;
+  }
+}
 
 }  // namespace tensorloupe::cli

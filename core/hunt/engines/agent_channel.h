@@ -50,6 +50,11 @@ struct AgentChannel {
   std::atomic<std::int64_t> parts;                    // See AgentRun.
   std::array<std::atomic<bool>, 1 << 14> has_tracer;  // Of the process without a rank, and then of each rank.
   std::array<Counter, 64> checked;
+
+  // A process puts its id here before an exec, and the new program takes it out.
+  std::array<std::atomic<std::int32_t>, 1 << 12> starting;
+  std::atomic<std::int32_t>& start_of(std::int64_t pid) { return starting[pid % starting.size()]; }
+  void note_started(std::int32_t pid) { start_of(pid).compare_exchange_strong(pid, 0); }
 };
 
 }  // namespace tensorloupe::hunt

@@ -95,6 +95,7 @@ void AgentRun::restart() {
   poll();
   heard_ = {.bytes = heard_.bytes};
   channel_->has_lost_process = channel_->has_matched_name = false;
+  for (auto& pid : channel_->starting) pid = 0;
   for (auto& claim : channel_->has_tracer) claim = false;
   for (auto& counter : channel_->checked) counter.value = 0;
 }
@@ -156,6 +157,10 @@ std::vector<json::Json> AgentRun::poll() {
 }
 
 void AgentRun::finish() {
+  const bool has_findings = summary().findings != 0;  // Then we may have killed one on its way.
+  for (const auto& pid : channel_->starting) {
+    if (pid != 0 && !has_findings) channel_->has_lost_process = true;
+  }
   for (const auto& [number, line] : heard_.parts) {
     if (line.at("is_tracing") && plan_.request.against && line.at("event") != "summary" &&
         line.at("hunt").at("findings") == 0)

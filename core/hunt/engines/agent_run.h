@@ -42,6 +42,8 @@ class AgentRun {
   // It grows while any agent is at work.
   std::int64_t progress() const { return checked() + heard_.bytes; }
 
+  Summary summary() const;
+
   // The key `hunt` of those lines has these, of all processes.
   json::Json state() const;
   std::string summary_text() const;
@@ -77,7 +79,6 @@ class AgentRun {
   void on_program(const std::string& path, bool is_closed, std::vector<json::Json>& lines);
   void on_event(json::Json line, std::vector<json::Json>& lines);
   std::int64_t checked() const;
-  Summary summary() const;
 
   AgentPlan plan_;
   Descriptor file_;
