@@ -4,7 +4,8 @@
 
 namespace tensorloupe::hunt {
 
-// --fast in one process: the CPU raises SIGFPE at an instruction that is about to make a NaN or an infinity.
+// --fast with breakpoints: the CPU raises SIGFPE at an instruction that is about to make a NaN or an
+// infinity.
 //
 // The thread's traps are then masked, so the instruction runs again as it would have without us, and unmasked
 // at a breakpoint further on. Healthy kernels trap too, in values that they throw away. So inside a library's

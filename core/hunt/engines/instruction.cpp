@@ -89,8 +89,8 @@ double result_of(const Formula& formula, const std::vector<double>& values) {
              : result;
 }
 
-}  // namespace
-
+// Returns how many bytes there were. It goes by pages, since LLDB gives nothing of a read that passes a
+// mapping's end.
 std::size_t read_available(Memory& memory, Address start, std::span<std::byte> bytes) {
   constexpr std::uint64_t kPage = 4096;
   std::size_t done = 0;
@@ -100,6 +100,8 @@ std::size_t read_available(Memory& memory, Address start, std::span<std::byte> b
   }
   return done;
 }
+
+}  // namespace
 
 Instruction::Instruction(Address address, Memory& code) : address_(address) {
   std::array<std::byte, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};

@@ -32,10 +32,6 @@ struct TrappedRegisters {
   std::function<std::vector<std::byte>(const std::string&)> vector;
 };
 
-// Returns how many bytes there were. It goes by pages, since LLDB gives nothing of a read that passes a
-// mapping's end.
-std::size_t read_available(Memory& memory, Address start, std::span<std::byte> bytes);
-
 // One instruction of an x86 program.
 class Instruction {
  public:
