@@ -47,8 +47,8 @@ class GgmlFinder final : public OperationFinder {
       const char* const name =
           is_fused ? "ggml_compute_forward_rms_norm_mul_fused" : "ggml_cpu_extra_compute_forward";
       const auto handler = [this, cpu, is_fused](Tracer& tracer) { enter_node(*cpu, is_fused, tracer); };
-      if (const auto entry =
-              coverage.add(code, name, Site::Use::Always, handler, shortcut->for_nodes(is_fused)))
+      if (const auto entry = coverage.add(code, name, Site::Use::Always, handler,
+                                          ggml::GraphShortcut::for_nodes(shortcut, is_fused)))
         cpu->entries.push_back(*entry);
     }
     if (cpu->entries.empty())

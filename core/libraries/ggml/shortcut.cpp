@@ -43,8 +43,8 @@ GraphShortcut::GraphShortcut(const OpNames& names) : names_(names) {
   }
 }
 
-std::shared_ptr<Shortcut> GraphShortcut::for_nodes(bool is_fused) {
-  return std::make_shared<NodeShortcut>(shared_from_this(), is_fused);
+std::shared_ptr<Shortcut> GraphShortcut::for_nodes(std::shared_ptr<GraphShortcut> owner, bool is_fused) {
+  return std::make_shared<NodeShortcut>(std::move(owner), is_fused);
 }
 
 void GraphShortcut::enter(LiveCall& call) {

@@ -8,7 +8,7 @@ namespace tensorloupe::ggml {
 
 // The agent's way through a graph on the CPU, for ggml_graph_compute. As each node begins, the thread that
 // has called that checks the node before, while the others wait for it.
-class GraphShortcut final : public Shortcut, public std::enable_shared_from_this<GraphShortcut> {
+class GraphShortcut final : public Shortcut {
  public:
   explicit GraphShortcut(const OpNames& names);
 
@@ -16,7 +16,7 @@ class GraphShortcut final : public Shortcut, public std::enable_shared_from_this
   void leave(LiveCall& call, bool has_returned) override;
 
   // For a function that every thread enters with a node.
-  std::shared_ptr<Shortcut> for_nodes(bool is_fused);
+  static std::shared_ptr<Shortcut> for_nodes(std::shared_ptr<GraphShortcut> owner, bool is_fused);
 
  private:
   class NodeShortcut;
