@@ -4,6 +4,7 @@ import contextlib
 import json
 import subprocess
 
+import pexpect
 from debuggers import TIMEOUT, environment
 from programs import BUILD
 
@@ -42,6 +43,21 @@ def started(command, **variables):
         finally:
             process.stdin.close()
             process.terminate()
+
+
+def at_terminal(command, **variables):
+    return pexpect.spawn(
+        command[0], command[1:], env=environment(**variables), encoding="utf-8", timeout=TIMEOUT
+    )
+
+
+def status_after_quit(terminal, question):
+    """Leaves the debugger, and says yes if it asks `question`."""
+    terminal.sendline("quit")
+    if terminal.expect([question, pexpect.EOF]) == 0:
+        terminal.sendline("y")
+        terminal.expect(pexpect.EOF)
+    return terminal.wait()
 
 
 def answer(command, *arguments, **options):

@@ -8,12 +8,11 @@ import shutil
 import subprocess
 import sys
 
-import pexpect
 import pytest
 from debuggers import TIMEOUT, environment
 from hunting import LLAMA_CPP, CommandLine, by_agent, marked_line, script, users_line
 from programs import BUILD, GCC, PYTHON_WITH_TORCH, ROOT, SOURCES, Program, conda_prefix
-from shell import TOOL, answer, run, started, words
+from shell import TOOL, answer, at_terminal, run, started, status_after_quit, words
 
 KERNELS = Program("executorch_kernels")
 GGML_FLAGS = ("-lggml-base", "-lggml-cpu", "-pthread")
@@ -188,18 +187,12 @@ def test_the_preloaded_library_brings_nothing_that_could_clash():
 
 def test_interactive_in_a_child():
     command = words("hunt", "--interactive", "--", *guest("spawned").words)
-    with pexpect.spawn(
-        command[0], command[1:], env=environment(FAULT="1"), encoding="utf-8", timeout=TIMEOUT
-    ) as terminal:
+    with at_terminal(command, FAULT="1") as terminal:
         terminal.expect("sqrt of a negative number")
         terminal.expect_exact("(gdb) ")
         terminal.sendline("tensor-print @in0 + 5")
         terminal.expect(r"4\., 4\., 4\.")
-        terminal.sendline("quit")
-        if terminal.expect([r"\(y or n\)", pexpect.EOF]) == 0:
-            terminal.sendline("y")
-            terminal.expect(pexpect.EOF)
-        assert terminal.wait() == 1
+        assert status_after_quit(terminal, r"\(y or n\)") == 1
 
 
 @pytest.mark.conda

@@ -8,12 +8,11 @@ import signal
 import subprocess
 from pathlib import Path
 
-import pexpect
 import pytest
 from debuggers import TIMEOUT, environment
 from hunting import marked_line, script, users_line
 from programs import DEBIAN_EIGEN, GCC, PYTHON_WITH_TORCH, SOURCES, Program, conda_prefix
-from shell import answer, engine, refusal, run, started, words
+from shell import answer, at_terminal, engine, refusal, run, started, status_after_quit, words
 
 TRAPPED = Program("trapped", GCC, DEBIAN_EIGEN)
 TRAIN = script("train.py", package=None).words
@@ -140,18 +139,12 @@ def test_an_attached_process_runs_on(debugger, options):
 @each_engine
 def test_interactive(debugger):
     command = words("hunt", *engine(debugger), "--interactive", "--fast", "--", TRAPPED.path, "divide")
-    with pexpect.spawn(
-        command[0], command[1:], env=environment(), encoding="utf-8", timeout=TIMEOUT
-    ) as terminal:
+    with at_terminal(command) as terminal:
         terminal.expect("0 divided by 0")
         terminal.expect_exact("(lldb) " if debugger == "lldb" else "(gdb) ")
         terminal.sendline("tensor-print @out")
         terminal.expect(r"float32\[\] cpu.*nan")
-        terminal.sendline("quit")
-        if terminal.expect([r"\(y or n\)|\[Y/n\]", pexpect.EOF]) == 0:
-            terminal.sendline("y")
-            terminal.expect(pexpect.EOF)
-        assert terminal.wait() == 1
+        assert status_after_quit(terminal, r"\(y or n\)|\[Y/n\]") == 1
 
 
 @pytest.mark.conda
