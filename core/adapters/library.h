@@ -62,8 +62,14 @@ struct Library {
 
   // For tensor-hunt.
   std::vector<std::unique_ptr<OperationFinder> (*)()> operation_finders;
-  std::vector<std::string_view> header_folders;  // Code from such a path is not the user's own.
-  std::vector<std::string> generated_scripts;    // Nor is Python whose file matches such a glob.
+  std::vector<std::string_view> header_folders;     // Code from such a path is not the user's own.
+  std::vector<std::string> generated_scripts;       // Nor is Python whose file matches such a glob.
+  std::vector<std::string_view> python_packages;    // Its own.
+  std::vector<std::string> printing_scripts;        // What these compute is only for a tensor's text.
+  std::vector<std::string_view> binding_functions;  // How those start that Python calls in the library.
+
+  // For a module's path in another library, the names that this one may give it. The likeliest comes first.
+  std::vector<std::vector<std::string> (*)(const std::string& path)> ported_modules;
 };
 
 // In the order of core/libraries/CMakeLists.txt, from which its definition is generated.

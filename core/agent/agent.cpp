@@ -61,10 +61,16 @@ hunt::Judge* Agent::judge_of_operations() {
   return is_tracer_ == true ? &part_->judge() : nullptr;
 }
 
-bool Agent::pass(LiveCall::Outputs outputs, const Team* team) {
+bool Agent::pass(LiveCall::Tensors outputs, LiveCall::Tensors inputs, const Team* team) {
   if (needs_every_operation_.load(std::memory_order_relaxed)) return false;
+  if (!watched_.is_empty()) {
+    const auto is_apart = [&](const LiveTensor& one) {
+      return !watched_.may_overlap({{one.data}, one.extent()});
+    };
+    if (!inputs(is_apart) || !outputs(is_apart)) return false;
+  }
   bool is_remembered = false;
-  const auto check = [&](const LiveTensor& output) {
+  const auto check = [&](LiveTensor& output) {
     is_remembered = is_remembered || remembered_.may_overlap({{output.data}, output.extent()});
     return is_healthy(output, plan.request.when, team);
   };
@@ -75,8 +81,18 @@ bool Agent::pass(LiveCall::Outputs outputs, const Team* team) {
   return true;
 }
 
+// One that has been cleared may still come back, from a tensor that is only remembered.
+bool Agent::may_have_suspects(LiveCall::Tensors tensors) {
+  const auto has_none = [&](LiveTensor& tensor) {
+    const Range range{{tensor.data}, tensor.extent()};
+    return !watched_.may_overlap(range) &&
+           (!remembered_.may_overlap(range) || is_healthy(tensor, plan.request.when, nullptr));
+  };
+  return has_had_suspect_.load(std::memory_order_relaxed) && !tensors(has_none);
+}
+
 // With masks in the program, this is too frequent for the workspace, and needs none.
-void Agent::forget(LiveCall::Outputs outputs) {
+void Agent::forget(LiveCall::Tensors outputs) {
   ThreadState& thread = preload.thread();
   workspace.lock(thread);
   try {
@@ -112,7 +128,9 @@ bool Agent::judging(FunctionRef<void()> work) {
       work();
       has_finding = part_->send_messages();
       remembered_.set(part_->judge().remembered(RememberedRanges::kMost));
-      needs_every_operation_ = plan.request.to || plan.request.against ||
+      watched_.set(part_->judge().watched(RememberedRanges::kMost));
+      has_had_suspect_ = part_->judge().has_had_suspect();
+      needs_every_operation_ = plan.request.to || plan.request.against || plan.request.with_ranges ||
                                (plan.request.name && !preload.channel->has_matched_name);
       is_held_ = has_finding && plan.at_finding == AtFinding::Hold;
       if (has_finding && plan.at_finding == AtFinding::Leave) is_off_ = true;
@@ -150,7 +168,7 @@ void Agent::search(const LoadedModule& module) {
     std::vector<Hook> hooks = has_trap_hooks ? traps->hooks_in(loaded) : std::vector<Hook>();
     for (Site& site : finders_.search(loaded, judge)) {
       if (traps != nullptr) traps->note_site(site, path);
-      if (site.is_on_at_first(traps != nullptr) || site.use == Site::Use::OnlyAgent)
+      if (site.is_on_at_first(modes()) || site.use == Site::Use::OnlyAgent)
         hooks.push_back({std::move(site)});
     }
     const Range place{{module.begin}, static_cast<std::int64_t>(module.end - module.begin)};
@@ -209,13 +227,9 @@ ThreadSite::ThreadSite(Agent& agent, const Registers& registers)
       agent_(agent),
       registers_(registers) {}
 
-std::vector<hunt::SourceFrame> ThreadSite::python_frames() const {
-  return agent_.memory->carefully([&] { return ProgramSite::python_frames(); });
-}
-
-std::vector<std::string> ThreadSite::variable_names(
-    const std::vector<const hunt::OpenedTensor*>& tensors) const {
-  return agent_.memory->carefully([&] { return ProgramSite::variable_names(tensors); });
+bool ThreadSite::carefully(FunctionRef<void()> work) const {
+  const OwnMemory::Care care(*agent_.memory);
+  return attempt(work);
 }
 
 }  // namespace tensorloupe::agent

@@ -22,8 +22,11 @@ class Agent {
            !preload.channel->is_off.load(std::memory_order_relaxed);
   }
 
-  // LiveCall::pass.
-  bool pass(LiveCall::Outputs outputs, const Team* team);
+  // LiveCall's.
+  bool pass(LiveCall::Tensors outputs, LiveCall::Tensors inputs, const Team* team);
+  bool may_have_suspects(LiveCall::Tensors tensors);
+
+  HuntModes modes() const { return {traps != nullptr, plan.request.follows, plan.request.records_modules}; }
 
   // Does work that needs the judge, unless the hunt has ended. An exception ends it, for this process. After
   // a finding, this does what the plan says, and returns whether the caller is to stop for a debugger.
@@ -53,7 +56,7 @@ class Agent {
   void begin_part(bool is_tracing, std::optional<std::int64_t> rank);
   std::optional<std::int64_t> rank() const;
   void search(const LoadedModule& module);
-  void forget(LiveCall::Outputs outputs);
+  void forget(LiveCall::Tensors outputs);
   void fail(const std::exception& exception);
   bool heed_finding();
 
@@ -68,6 +71,8 @@ class Agent {
   std::optional<std::int64_t> parents_rank_;
 
   RememberedRanges remembered_;
+  RememberedRanges watched_;
+  std::atomic<bool> has_had_suspect_ = false;
   std::atomic<bool> is_off_ = false;
   std::atomic<bool> needs_every_operation_ = true;
   std::atomic<std::atomic<std::int64_t>*> counter_ = nullptr;
@@ -80,9 +85,7 @@ class ThreadSite final : public hunt::ProgramSite {
   ThreadSite(Agent& agent, const Registers& registers);
 
   std::vector<StackFrame> backtrace() const override { return agent_.code.backtrace(registers_); }
-  std::vector<hunt::SourceFrame> python_frames() const override;
-  std::vector<std::string> variable_names(
-      const std::vector<const hunt::OpenedTensor*>& tensors) const override;
+  bool carefully(FunctionRef<void()> work) const override;
 
  private:
   Agent& agent_;

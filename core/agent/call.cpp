@@ -14,6 +14,8 @@ class Call::CallTracer final : public Tracer {
   Scope scope() override { return site_.scope; }
   std::int64_t thread() override { return site_.thread; }
   std::vector<StackFrame> backtrace() override { return site_.backtrace(); }
+  HuntModes modes() override { return agent_.modes(); }
+  void carefully(FunctionRef<void()> work) override { site_.carefully(work); }
   std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
     return call_.argument(position, signature, word);
   }
@@ -45,6 +47,9 @@ class Call::CallTracer final : public Tracer {
   }
   void receive(const Operation& collective) override {
     if (hunt::Judge* const judge = agent_.judge_of_operations()) judge->receive(collective, site_, job_);
+  }
+  void hand_over(const Operation& reader, Receiver receiver) override {
+    agent_.part().judge().hand_over(reader, receiver, site_, job_);
   }
 
   Handler at_once;  // For a return that is past.

@@ -23,7 +23,9 @@ class Call final : public LiveCall {
   LiveCall* outer(const Shortcut& owner) const override;
   void save(const LiveTensor& input) override;
   void forget_saved() override;
-  bool pass(Outputs outputs) override { return agent_.pass(outputs, usable_team()); }
+  bool pass(Tensors outputs, Tensors inputs) override { return agent_.pass(outputs, inputs, usable_team()); }
+  bool measure(LiveTensor& tensor) override { return is_healthy(tensor, std::nullopt, usable_team()); }
+  bool may_have_suspects(Tensors tensors) override { return agent_.may_have_suspects(tensors); }
   void note_team() override;
   void consult(FunctionRef<void(Tracer&)> handler) override;
   bool is_hunting() const override { return agent_.is_hunting(); }

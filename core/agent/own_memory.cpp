@@ -21,18 +21,28 @@ bool OwnMemory::is_readable(std::uint64_t page) {
   return true;
 }
 
-std::optional<Fault> OwnMemory::read(Address address, std::span<std::byte> destination) {
-  if (is_careful_) {
-    const iovec here{destination.data(), destination.size()};
-    const iovec there{pointer_to(address), destination.size()};
-    const ssize_t copied = process_vm_readv(getpid(), &here, 1, &there, 1, 0);
-    if (copied == std::ssize(destination)) return std::nullopt;
-    if (copied >= 0 || errno == EFAULT) return Fault{address + std::max<ssize_t>(copied, 0)};
+std::span<const std::byte> OwnMemory::bytes_from(Address address) {
+  if (const std::uint64_t start = address.value / kBlock * kBlock; cares_ != 0 && start != 0) {
+    const std::size_t place = (start * 0x9e3779b97f4a7c15 >> 40) % kBlocks;
+    const iovec here{blocks_[place].data(), kBlock};
+    const iovec there{pointer_to({start}), kBlock};
+    if (starts_[place] == start || process_vm_readv(gettid(), &here, 1, &there, 1, 0) == kBlock) {
+      starts_[place] = start;
+      return std::span(blocks_[place]).subspan(address.value - start);
+    }
+    if (errno == EFAULT) return {};
   }
+  const std::size_t offset = address.value % kPage;
+  if (!is_readable(address.value - offset)) return {};
+  return {pointer_to(address), kPage - offset};
+}
+
+std::optional<Fault> OwnMemory::read(Address address, std::span<std::byte> destination) {
   while (!destination.empty()) {
-    const std::size_t size = std::min(destination.size(), kPage - (address.value % kPage));
-    if (!is_readable(address.value - (address.value % kPage))) return Fault{address};
-    std::memcpy(destination.data(), pointer_to(address), size);
+    const std::span<const std::byte> bytes = bytes_from(address);
+    if (bytes.empty()) return Fault{address};
+    const std::size_t size = std::min(destination.size(), bytes.size());
+    std::memcpy(destination.data(), bytes.data(), size);
     destination = destination.subspan(size);
     address = address + static_cast<std::int64_t>(size);
   }

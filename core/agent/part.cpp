@@ -16,6 +16,11 @@ Part::Part(const Preload& preload, const hunt::AgentPlan& plan, hunt::Request re
                             ? std::make_shared<const Trace>(*request_.against, std::nullopt, job_)
                             : nullptr),
       judge_(request_, report_.timeline.reference.get(), report_.begin_run(), report_, job_) {
+  report_.keeps_timeline = false;
+  report_.tell_suspect = [this](std::int64_t number, hunt::Finding finding) {
+    finding.trail.emplace();
+    send_finding("suspect", finding, {{"suspect", number}});
+  };
   report_.start();
   if (judge_.is_tracing()) send("armed", "");
 }
@@ -43,6 +48,11 @@ void Part::send(std::string_view event, const std::string& text, const json::Jso
   preload_.append(hunt::Record::Event, json::text(line).c_str());
 }
 
+void Part::send_finding(std::string_view event, const hunt::Finding& finding, json::Json more) {
+  more.update({{"hunt", finding_json(finding, request_)}, {"title", finding_title(finding, request_)}});
+  send(event, finding_text(finding, request_, plan_.precision), more);
+}
+
 bool Part::send_messages() {
   using AtFinding = hunt::AgentPlan::AtFinding;
   constexpr std::size_t kMostCopies = 8;
@@ -56,7 +66,7 @@ bool Part::send_messages() {
       continue;
     }
     const auto& finding = std::get<hunt::Finding>(message);
-    json::Json more{{"hunt", finding_json(finding, request_)}, {"title", finding_title(finding, request_)}};
+    json::Json more = json::Json::object();
     const bool is_live =
         plan_.at_finding != AtFinding::GoOn && finding.delay != hunt::Finding::Delay::EndOfRun;
     if (is_live && (plan_.at_finding == AtFinding::Stop || plan_.at_finding == AtFinding::AwaitDebugger)) {
@@ -66,8 +76,12 @@ bool Part::send_messages() {
                    {"tensors", describe_tensors(finding, copies_.emplace_back(), job_)}});
       if (users_level) more["users_level"] = *users_level;
     }
-    send("finding", finding_text(finding, request_, plan_.precision), more);
+    send_finding("finding", finding, std::move(more));
     stops = stops || is_live;
+  }
+  if (judge_.has_had_suspect()) {
+    const hunt::Suspect* const oldest = judge_.oldest_suspect();
+    preload_.channel->suspect_of(number_) = oldest == nullptr ? 0 : oldest->number;
   }
   users_level.reset();
   return stops;

@@ -31,6 +31,8 @@ class Part {
   std::optional<std::int64_t> users_level;
 
  private:
+  void send_finding(std::string_view event, const hunt::Finding& finding, json::Json more);
+
   const Preload& preload_;
   const hunt::AgentPlan& plan_;
   const hunt::Finders& finders_;

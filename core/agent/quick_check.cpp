@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "core/agent/code_block.h"
+#include "core/hunt/engines/trap_judge.h"
 #include "core/scan/kernels/kernels.h"
 
 namespace tensorloupe::agent {
@@ -49,46 +50,68 @@ bool none_can_match(const ElementTest& test, double least, double greatest) {
   return none_can_match(test, value_of(least), value_of(greatest));
 }
 
-bool is_run_healthy(const Dtype& dtype, std::span<const std::byte> elements,
-                    const std::optional<hunt::BadTest>& when) {
-  constexpr std::size_t kLongestRun = std::size_t{1} << 30;
-  if (elements.size() > kLongestRun)
-    return is_run_healthy(dtype, elements.first(kLongestRun), when) &&
-           is_run_healthy(dtype, elements.subspan(kLongestRun), when);
-  if (!when || when->test.kind == TestKind::Nonfinite)
-    return kernels::is_all_finite(*dtype.format,
-                                  dtype.byte_size / (dtype.kind == NumberKind::Complex ? 2 : 1), elements);
-  // Only this way computes with floats, and the program must not see their flags.
-  constexpr std::uint32_t kNoTraps = 0x1f80;
-  const std::uint32_t state = _mm_getcsr();
-  _mm_setcsr(kNoTraps);
-  const bool passes = passes_test(when->test, dtype, elements);
-  _mm_setcsr(state);
-  return passes;
+// With no arithmetic of floats. What is subnormal counts as 0.
+std::uint64_t as_double_bits(std::uint64_t magnitude, const FloatFormat& format) {
+  if (&format == &kFloat64) return magnitude;
+  if (magnitude >> format.fraction_bits == 0) return 0;
+  return (magnitude << (kFloat64.fraction_bits - format.fraction_bits)) +
+         (static_cast<std::uint64_t>(kFloat64.bias - format.bias) << kFloat64.fraction_bits);
 }
 
-bool is_shared_run_healthy(const Dtype& dtype, std::span<const std::byte> elements,
-                           const std::optional<hunt::BadTest>& when, const Team* team) {
-  if (team == nullptr || elements.size() < kLeastSharedBytes) return is_run_healthy(dtype, elements, when);
-  std::atomic<bool> is = true;
+// What a scan says, in an order in which the greatest of several counts. Below these two, it is healthy too,
+// and has that greatest magnitude in its own format.
+constexpr std::uint64_t kNotHealthy = UINT64_MAX;
+constexpr std::uint64_t kHealthy = kNotHealthy - 1;
+
+std::uint64_t scan_run(const Dtype& dtype, std::span<const std::byte> elements,
+                       const std::optional<hunt::BadTest>& when) {
+  constexpr std::size_t kLongestRun = std::size_t{1} << 30;
+  if (elements.size() > kLongestRun)
+    return std::max(scan_run(dtype, elements.first(kLongestRun), when),
+                    scan_run(dtype, elements.subspan(kLongestRun), when));
+  if (!when || when->test.kind == TestKind::Nonfinite) {
+    const FloatFormat& format = *dtype.format;
+    const std::int64_t width = dtype.byte_size / (dtype.kind == NumberKind::Complex ? 2 : 1);
+    if (width == 1 || dtype.kind == NumberKind::Complex)
+      return kernels::is_all_finite(format, width, elements) ? kHealthy : kNotHealthy;
+    const std::uint64_t greatest = kernels::greatest_magnitude_bits(format, width, elements);
+    return greatest <= format.largest_finite() ? greatest : kNotHealthy;
+  }
+  // Only this way computes with floats, and the program must not see their flags.
+  const std::uint32_t state = _mm_getcsr();
+  _mm_setcsr(hunt::kAllMasks);
+  const bool passes = passes_test(when->test, dtype, elements);
+  _mm_setcsr(state);
+  return passes ? kHealthy : kNotHealthy;
+}
+
+std::uint64_t scan_shared(const Dtype& dtype, std::span<const std::byte> elements,
+                          const std::optional<hunt::BadTest>& when, const Team* team) {
+  if (team == nullptr || elements.size() < kLeastSharedBytes) return scan_run(dtype, elements, when);
+  std::atomic<std::uint64_t> all = 0;
   team->share(elements.size(), [&](std::size_t offset, std::size_t size) {
-    if (!is_run_healthy(dtype, elements.subspan(offset, size), when)) is = false;
+    const std::uint64_t own = scan_run(dtype, elements.subspan(offset, size), when);
+    for (std::uint64_t seen = all; seen < own && !all.compare_exchange_weak(seen, own);) {
+    }
   });
-  return is;
+  return all;
 }
 
 }  // namespace
 
-bool is_healthy(const LiveTensor& tensor, const std::optional<hunt::BadTest>& when, const Team* team) {
+bool is_healthy(LiveTensor& tensor, const std::optional<hunt::BadTest>& when, const Team* team) {
   const Dtype& dtype = *tensor.dtype;
   const std::int64_t extent = tensor.extent();
   if (dtype.is_integer() || extent == 0) return true;
   if (dtype.format == nullptr || dtype.bits != 0) return false;
   // Small gaps are cheaper to scan than to skip.
   const std::int64_t bytes = tensor.byte_count();
-  if (extent <= 2 * bytes &&
-      is_shared_run_healthy(dtype, {pointer_to({tensor.data}), static_cast<std::size_t>(extent)}, when, team))
-    return true;
+  if (extent <= 2 * bytes) {
+    const std::uint64_t found =
+        scan_shared(dtype, {pointer_to({tensor.data}), static_cast<std::size_t>(extent)}, when, team);
+    if (found < kHealthy && extent <= bytes) tensor.largest = as_double_bits(found, *dtype.format);
+    if (found != kNotHealthy) return true;
+  }
   if (extent <= bytes) return false;
   std::size_t widest = 0;
   const auto width = [&](std::size_t axis) {

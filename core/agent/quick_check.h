@@ -9,7 +9,7 @@
 namespace tensorloupe::agent {
 
 // True only if the judge would find nothing bad in it. `team` may be null.
-bool is_healthy(const LiveTensor& tensor, const std::optional<hunt::BadTest>& when, const Team* team);
+bool is_healthy(LiveTensor& tensor, const std::optional<hunt::BadTest>& when, const Team* team);
 
 // The memory of which the judge remembers something. One thread at a time may set it, while others ask.
 class RememberedRanges {
@@ -17,6 +17,8 @@ class RememberedRanges {
   static constexpr std::size_t kMost = 64;
 
   void set(const std::vector<Range>& ranges);
+
+  bool is_empty() const { return count_.load(std::memory_order_acquire) == 0; }
 
   // It may be true for others too.
   bool may_overlap(Range range) const {

@@ -8,12 +8,12 @@
 #include <new>
 
 #include "core/base/signals.h"
+#include "core/hunt/engines/trap_judge.h"
 
 namespace tensorloupe::agent {
 namespace {
 
 constexpr std::size_t kStackBytes = 8 << 20;
-constexpr std::uint32_t kDefaultFloatState = 0x1f80;
 
 const FunctionRef<void()>* current_work;
 
@@ -55,7 +55,7 @@ void Workspace::run(ThreadState& thread, FunctionRef<void()> work) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
   lock(thread);
   current_work = &work;
-  makecontext(&inside_, [] { _mm_setcsr(kDefaultFloatState), (*current_work)(); }, 0);
+  makecontext(&inside_, [] { _mm_setcsr(hunt::kAllMasks), (*current_work)(); }, 0);
   swapcontext(&outside_, &inside_);
   unlock(thread);
   pthread_setcancelstate(cancels, nullptr);

@@ -27,6 +27,15 @@ std::size_t counter_length(std::string_view name) {
   return is_number(name.substr(0, end)) ? std::min(end + 1, name.size()) : 0;
 }
 
+// Its own name, or else its operation and where that ran. Empty if it has neither.
+std::string title_of(const TraceEvent& event) {
+  const EventPlace& place = event.place;
+  if (event.own_name || !event.op) return event.own_name.value_or("");
+  const std::string module = place.module.value_or("");
+  return fmt::format("{}{}{}{}{}", *event.op, module.empty() ? "" : " in ", module,
+                     place.line.empty() ? "" : " at ", place.line);
+}
+
 }  // namespace
 
 TensorFile read_values(const Path& path, const Format* format, Job& job) {
@@ -35,11 +44,13 @@ TensorFile read_values(const Path& path, const Format* format, Job& job) {
   const Trace trace(*folder, std::nullopt, job);
   Unchecked unchecked;
   bool has_values = false;
+  std::map<std::string, std::string> titles;
   for (std::int64_t position = 0; position < trace.size(); ++position) {
     job.checkpoint(0);
     const TraceEvent event = trace.at(position);
     std::error_code ignored;
     has_values = has_values || event.values;
+    if (event.values) titles[event.values->stem()] = title_of(event);
     if (event.values && std::filesystem::exists(*event.values, ignored)) continue;
     unchecked.add(
         event.values ? "the file of its values is gone" : event.error.value_or("it has only statistics"),
@@ -50,6 +61,9 @@ TensorFile read_values(const Path& path, const Format* format, Job& job) {
                 "record it with --values");
   TensorFile file = read_checkpoint(*folder, format, job);
   file.unchecked.add(unchecked);
+  for (Entry& entry : file.entries) {
+    if (const auto found = titles.find(entry.name); found != titles.end()) entry.note = found->second;
+  }
   return file;
 }
 
@@ -124,7 +138,7 @@ Collection::Item Collection::open(std::size_t position, Job& job) const {
   const TraceEvent event = trace()->at(static_cast<std::int64_t>(position));
   if (event.error)
     throw Error(ErrorKind::BadFile, event.label + " holds no tensor: " + *event.error, "record it again");
-  Item item{.fingerprint = event.fingerprint};
+  Item item{.fingerprint = event.fingerprint, .event = event};
   if (event.values) {
     item.values = open_values(event, job);
     item.values->expression = name(position);

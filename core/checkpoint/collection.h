@@ -39,6 +39,7 @@ class Collection {
   struct Item {
     std::optional<ResolvedTensor> values;
     std::optional<Fingerprint> fingerprint;
+    TraceEvent event;  // Empty for a file.
   };
   Item open(std::size_t position, Job& job) const;
 

@@ -10,6 +10,7 @@
 #include "core/tensor/layout.h"
 #include "core/tensor/slice.h"
 #include "core/trace/comparison.h"
+#include "core/trace/ports.h"
 
 namespace tensorloupe::checkpoint {
 namespace {
@@ -46,13 +47,13 @@ void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Col
   const TraceFinding finding =
       compare_fingerprints(printable(diff.name + " " + signature(actual.dtype, actual.shape)), actual,
                            diff.reference_name, fingerprint_of(theirs), rule.closeness.tolerance);
-  if (finding.kind == TraceFinding::Kind::Close) {
+  if (finding.kind == TraceFinding::Kind::Close && !rule.slice && !rule.reference_slice) {
     diff.result = Result::Same;
     return;
   }
-  if (rule.closeness.snr || rule.closeness.cosine || rule.transpose)
+  if (rule.closeness.snr || rule.closeness.cosine || rule.transpose || rule.slice || rule.reference_slice)
     throw Error(ErrorKind::Usage,
-                "an SNR, a cosine or a transpose needs values, and a side has only statistics",
+                "an SNR, a cosine, a slice or a transpose needs values, and a side has only statistics",
                 "record it with --values");
   diff.result = finding.kind == TraceFinding::Kind::Different ? Result::Differs : Result::Close;
   if (diff.result == Result::Differs) diff.account = finding.text(json::kWarningPrecision);
@@ -83,7 +84,7 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   values.reference.expression = diff.reference_name;
   TensorView& tensor = values.tensor.view;
   TensorView& reference = values.reference.view;
-  const Closeness& closeness = rule.closeness;
+  const Closeness closeness = closeness_between(ours.event, theirs.event, rule.closeness);
   const Tolerance tolerance =
       closeness.tolerance.between(dtype_of(ours, tensor), dtype_of(theirs, reference));
   const bool is_quantized = tensor.dtype().block != nullptr || reference.dtype().block != nullptr;
@@ -93,7 +94,10 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
     converted = apply_indices(converted, {*pair.converted->member});
   const TensorView stored = converted;
   if (pair.converted && pair.converted->undo) converted = pair.converted->undo(converted).opened();
+  if (rule.slice) tensor = apply_indices(tensor, *rule.slice);
+  if (rule.reference_slice) reference = apply_indices(reference, *rule.reference_slice);
   if (rule.transpose) reference = transposed(reference, *rule.transpose);
+  fit_ports(tensor, ours.event, reference, theirs.event, job);
 
   // The search for a pattern is wasted on a tensor that passes by its SNR.
   const std::optional<TensorView> aligned = with_unit_axes(reference, tensor.shape());

@@ -54,10 +54,14 @@ class Pairer {
     const Collection& tensor = ours_.collection;
     const Collection& reference = theirs_.collection;
     if (tensor.trace() != nullptr && reference.trace() != nullptr && !rules_.renames()) {
-      const auto partners = align_runs(*tensor.trace(), *reference.trace(), job_);
+      const auto [partners, own_events, own_records] = align_runs(*tensor.trace(), *reference.trace(), job_);
       for (std::size_t i = 0; i < partners.size(); ++i) {
         if (const auto partner = partners[i]) add(i, *partner);
       }
+      for (const std::int64_t position : own_events) ours_.take(position);
+      for (const std::int64_t position : own_records) theirs_.take(position);
+      if (const std::int64_t count = std::ssize(own_events) + std::ssize(own_records); count != 0)
+        result_.remarks.push_back(unshared_text(count));
     } else if ((!tensor.has_names() || !reference.has_names()) && !rules_.renames()) {
       for (std::size_t i = 0; i < std::min(tensor.size(), reference.size()); ++i)
         add(ours_.order[i], theirs_.order[i]);

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/io/toml_file.h"
+#include "core/operand/operand_parts.h"
 
 namespace tensorloupe::checkpoint {
 namespace {
@@ -49,6 +50,8 @@ class Parser : public TomlFile {
         name = text(key, node);
       } else if (key == "reference") {
         rule.reference = text(key, node);
+      } else if (key == "slice" || key == "reference_slice") {
+        (key == "slice" ? rule.slice : rule.reference_slice) = indices(key, node);
       } else if (key == "transpose") {
         rule.transpose = axes(node);
       } else if (key == "ignore") {
@@ -71,6 +74,25 @@ class Parser : public TomlFile {
     return std::string(found);
   }
 
+  std::vector<Index> indices(std::string_view key, const toml::node& node) const {
+    const std::string typed = text(key, node);
+    const std::string source = typed.starts_with('[') ? "x" + typed : "x[" + typed + "]";
+    const Error bad = wrong(node, fmt::format("{} is no list of indices", key),
+                            R"(write one as NumPy does, such as "[0, -1:, :64]")");
+    const auto number = [&](const Expr& tree) {
+      const std::optional<std::int64_t> found = parse_integer(tree.text);
+      if (!found) throw Error(bad);
+      return *found;
+    };
+    const Expr tree = parse_expression(source);
+    if (tree.kind != Expr::Kind::Subscript || tree.first().kind != Expr::Kind::Name) throw Error(bad);
+    try {
+      return evaluate_indices(tree, number);
+    } catch (const Error&) {
+      throw Error(bad);
+    }
+  }
+
   double amount(std::string_view key, const toml::node& node) const {
     const double number = node.is_number() ? node.value_or(-1.0) : -1;
     if (number >= 0 && std::isfinite(number) && (key != "cosine" || number <= 1)) return number;
@@ -85,7 +107,7 @@ class Parser : public TomlFile {
     if (key == "snr") return closeness.snr;
     if (key == "cosine") return closeness.cosine;
     throw wrong(node, fmt::format("unknown key '{}'", key),
-                "use name, reference, transpose, rtol, atol, snr, cosine or ignore");
+                "use name, reference, slice, reference_slice, transpose, rtol, atol, snr, cosine or ignore");
   }
 
   std::optional<Shape> axes(const toml::node& node) const {
@@ -146,6 +168,8 @@ Rule Rules::find(const std::string& name) const {
     pattern.is_used = true;
     const Rule& rule = pattern.rule;
     if (!found.reference && rule.reference) found.reference = filled(*rule.reference, *parts);
+    if (!found.slice) found.slice = rule.slice;
+    if (!found.reference_slice) found.reference_slice = rule.reference_slice;
     if (!found.transpose) found.transpose = rule.transpose;
     if (!found.is_ignored) found.is_ignored = rule.is_ignored;
     found.closeness = either(found.closeness, rule.closeness);

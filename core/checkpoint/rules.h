@@ -2,6 +2,7 @@
 
 #include "core/io/file.h"
 #include "core/scan/comparison/compare.h"
+#include "core/tensor/slice.h"
 
 // The file that `tensorloupe diff --map` takes. docs/program.md has its keys.
 namespace tensorloupe::checkpoint {
@@ -9,7 +10,9 @@ namespace tensorloupe::checkpoint {
 // What the file says of one entry.
 struct Rule {
   std::optional<std::string> reference;
-  std::optional<Shape> transpose;  // Empty for the reverse of the axes.
+  std::optional<std::vector<Index>> slice;
+  std::optional<std::vector<Index>> reference_slice;  // It comes before the transpose.
+  std::optional<Shape> transpose;                     // Empty for the reverse of the axes.
   Closeness closeness;
   std::optional<bool> is_ignored;
 };

@@ -67,7 +67,7 @@ HuntPlan plan_of(Arguments& arguments) {
   if (rank) add_rank_to_folders(arguments, *rank);
 
   // What is wrong with the options shows before anything starts.
-  const hunt::Request request = hunt_request_in(arming_arguments(arguments));
+  hunt::Request request = hunt_request_in(arming_arguments(arguments));
   run_on_files([&](CommandContext& context) {
     hunt::Request tried = request;
     if (std::error_code ignored;
@@ -75,6 +75,8 @@ HuntPlan plan_of(Arguments& arguments) {
       tried.against = hunt::trace_folder(*tried.against, 0);
     Job job = context.job();
     const hunt::Hunt trial(tried, job);
+    request.records_modules = trial.request().records_modules;
+    request.with_values = trial.request().with_values;
   });
   const bool uses_agent = !attach && chooses_agent(arguments);
   const std::optional<std::string> report = arguments.value("report");
@@ -119,15 +121,18 @@ std::vector<Option> arming_options() {
 Arguments arming_arguments(const Arguments& arguments) {
   Arguments passed;
   for (const Option& option : arming_options()) {
-    const std::optional<std::string> value = arguments.value(option.name);
-    if (value && (option.name != "force" || arguments.has("to") || !arguments.has("report")))
-      passed.set(std::string(option.name), *value);
+    if (option.name == "force" && !arguments.has("to") && arguments.has("report")) continue;
+    for (const std::string& value : arguments.values(option.name))
+      passed.add(std::string(option.name), value);
   }
+  if (!arguments.has("immediate") && !arguments.has("interactive")) passed.set("follow", "");
   return passed;
 }
 
 Subcommand hunt_subcommand() {
   std::vector<Option> options = arming_options();
+  *std::ranges::find(options, "follow", &Option::name) = {
+      "immediate", "", "report each bad value as it is made, even one that is discarded"};
   std::ranges::find(options, "force", &Option::name)->help =
       "replace the trace in DIR, or a FILE that is no report";
   std::ranges::find(options, "fast", &Option::name)->help =
@@ -135,7 +140,7 @@ Subcommand hunt_subcommand() {
   options.insert(options.end(),
                  {{"attach", "PID", "hunt in a process that runs, and leave it running"},
                   {"interactive", "", "stop in a debugger at the finding"},
-                  {"report", "FILE", "write the result as JSON; for many ranks, a folder"},
+                  {"report", "FILE", "write the result as JSON, or as a page if FILE ends in .html"},
                   {"log", "FILE", "write each finding and note to a new file, as lines of JSON"},
                   {"grace", "SECONDS", "how long a rank with a finding waits for the others (60)"},
                   kAllowUncheckedOption,
@@ -146,6 +151,7 @@ Subcommand hunt_subcommand() {
           .usage = "[options] -- PROGRAM [ARGUMENT...]",
           .examples = {{"-- python train.py", "which operation made the first NaN, and on which line?"},
                        {"-- torchrun --nproc-per-node 2 train.py", "which rank was first?"},
+                       {"--ranges -- python train.py", "which modules would overflow float16?"},
                        {"--fast -- ./run.sh", "in your own kernels too"},
                        {"--interactive -- llama-completion -m model.gguf", "then look at @out and @in0"},
                        {"--attach 1234", "until a finding, or Ctrl-C"}},

@@ -123,6 +123,9 @@ json::Json HuntRecord::json() const {
   if (is_finished_ && checked_ != 0) object["checked"] = checked_;
   if (finding_ && state_.contains("findings"))
     object["findings"] = std::max(state_["findings"], object["findings"]);
+  for (const char* const key : {"discarded", "ignored", "ranges"}) {
+    if (state_.contains(key)) object[key] = state_[key];
+  }
   if (!finding_) object["time"] = now();
   object["finished"] = is_finished_;
   if (is_finished_ || !finding_) object["unchecked"] = hunt::unchecked_operations_json(unchecked_);
@@ -152,7 +155,10 @@ Status HuntRecord::finish() {
     say(plan_.waits_for_ranks() && plan_.report
             ? printable(fmt::format("tensorloupe: `tensorloupe report {}` says which rank was first",
                                     shown_path(plan_.report->parent_path())))
-            : "tensorloupe: with --interactive, you can look at these tensors in the debugger");
+            : fmt::format("tensorloupe: with --interactive{}, you can look at these tensors in the debugger",
+                          state_.value("discarded", json::Json()).empty()
+                              ? ""
+                              : ", and --ignore for those that were discarded"));
   write_report();
   if (plan_.options.has("json")) {
     print_json(json());

@@ -44,7 +44,7 @@ const Option& option_in(std::string_view word, std::span<const Option> known, co
   const std::string_view name = word.substr(0, word.find('=')).substr(2);
   const auto option = std::ranges::find(known, name, &Option::name);
   if (option == known.end()) throw unknown_option(name, known);
-  if (so_far.has(name))
+  if (so_far.has(name) && !option->may_repeat)
     throw Error(ErrorKind::Usage, fmt::format("--{} is given twice", name), "give it once");
   if (option->placeholder.empty() && word.find('=') != std::string_view::npos)
     throw Error(ErrorKind::Usage, fmt::format("--{} takes no value", name), "give it alone");
@@ -80,7 +80,7 @@ Arguments::Arguments(std::span<const std::string> words, std::span<const Option>
       continue;
     }
     const Option& option = option_in(*word, known, *this);
-    std::string& value = options_[std::string(option.name)];
+    std::string& value = options_.emplace(option.name, "")->second;
     if (option.placeholder.empty()) continue;
     if (const std::size_t equals = word->find('='); equals != std::string::npos) {
       value = word->substr(equals + 1);
@@ -158,6 +158,12 @@ std::size_t Arguments::parse_option(std::string_view line, std::size_t at, std::
 std::optional<std::string> Arguments::value(std::string_view option) const {
   const auto found = options_.find(option);
   return found == options_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> Arguments::values(std::string_view option) const {
+  std::vector<std::string> all;
+  for (auto [at, end] = options_.equal_range(option); at != end; ++at) all.push_back(at->second);
+  return all;
 }
 
 std::optional<std::int64_t> Arguments::integer(std::string_view option, std::int64_t lowest,

@@ -14,6 +14,7 @@ struct Option {
   std::string_view placeholder;  // For its value. Empty for a flag.
   std::string_view help;
   bool is_operand = false;  // Then its value may go on after a space, with an operator.
+  bool may_repeat = false;
 };
 
 // A command line, cut into options and the text between them. CLI libraries do not serve here: they take
@@ -31,10 +32,15 @@ class Arguments {
 
   const std::vector<std::string>& texts() const { return texts_; }
   void set_texts(std::vector<std::string> texts) { texts_ = std::move(texts); }
-  void set(const std::string& option, std::string value) { options_[option] = std::move(value); }
+  void set(const std::string& option, std::string value) {
+    options_.erase(option);
+    add(option, std::move(value));
+  }
+  void add(const std::string& option, std::string value) { options_.emplace(option, std::move(value)); }
 
   bool has(std::string_view option) const { return options_.contains(option); }
   std::optional<std::string> value(std::string_view option) const;
+  std::vector<std::string> values(std::string_view option) const;
   std::optional<std::int64_t> integer(std::string_view option, std::int64_t lowest,
                                       std::int64_t highest) const;
 
@@ -55,7 +61,7 @@ class Arguments {
  private:
   std::size_t parse_option(std::string_view line, std::size_t at, std::span<const Option> known);
 
-  std::map<std::string, std::string, std::less<>> options_;
+  std::multimap<std::string, std::string, std::less<>> options_;
   std::vector<std::string> texts_;
 };
 

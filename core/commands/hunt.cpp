@@ -63,14 +63,18 @@ std::string run_hunt(Arguments& arguments, CommandContext& context) {
 
 hunt::Request hunt_request_in(const Arguments& arguments) {
   refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
+  refuse_without(arguments, {"modules"}, arguments.has("to") || arguments.has("against"), "add --to DIR");
   refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
   hunt::Request request{.name = arguments.value("name"),
-                        .ignore = arguments.value("ignore"),
+                        .ignore = arguments.values("ignore"),
                         .is_fast = arguments.has("fast"),
                         .never_stops = arguments.has("no-stop"),
+                        .follows = arguments.has("follow"),
+                        .with_ranges = arguments.has("ranges"),
                         .to = arguments.value("to"),
                         .with_values = arguments.has("values"),
                         .force = arguments.has("force"),
+                        .records_modules = arguments.has("modules"),
                         .against = arguments.value("against"),
                         .closeness = closeness_in(arguments),
                         .log = arguments.value("log"),
@@ -98,11 +102,14 @@ Command hunt_command() {
           {
               {"when", "TEST", "what is bad: nan, inf, nonfinite, x<0, abs>1e4"},
               {"name", "GLOB", "report only operations or nodes of that name"},
-              {"ignore", "GLOB", "never report those, nor what follows from them"},
+              {"ignore", "GLOB", "never report that operation, module or FILE:LINE; may repeat", false, true},
+              {"follow", "", "report a bad value only once it does harm"},
+              {"ranges", "", "end with each module's headroom in float16 and float8"},
               {"fast", "", "add the CPU's traps; before run, check inside the program"},
               {"no-stop", "", "report, and let the program run on"},
               {"to", "DIR", "record each operation's outputs in DIR/trace.jsonl"},
               {"values", "", "save each output whole too, as .npy"},
+              {"modules", "", "record only the modules' outputs, with their values"},
               {"force", "", "replace the trace that is in DIR"},
               {"against", "DIR", "stop at the first operation that differs from that trace"},
               kRtolOption,

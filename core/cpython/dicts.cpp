@@ -74,7 +74,7 @@ std::optional<Address> Lookup::in_table(const Object& any, Table table) const {
 
 std::optional<Address> Lookup::in_class_of(const Object& object) const {
   for (const Object& base : bases_of(object)) {
-    if (const auto found = in_table(base, table_of_class(base))) return found;
+    if (const auto found = in_class(base)) return found;
   }
   return std::nullopt;
 }

@@ -39,6 +39,8 @@ class Lookup {
   std::optional<Address> in_dict(const Object& dict) const;
   std::optional<Address> in_instance(const Object& object) const;
 
+  std::optional<Address> in_class(const Object& type) const { return in_table(type, table_of_class(type)); }
+
   // In the object's class, or the first base that has it.
   std::optional<Address> in_class_of(const Object& object) const;
 

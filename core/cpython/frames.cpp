@@ -8,7 +8,6 @@ namespace {
 // Far above real use. They end a walk through garbage.
 constexpr std::int64_t kMaxThreads = 1 << 14;
 constexpr std::int64_t kMaxNames = 1 << 16;
-constexpr std::int64_t kMaxFrames = 1 << 10;
 constexpr std::int64_t kMaxLineTable = 1 << 24;
 
 // In a code object, after its header.
@@ -18,15 +17,15 @@ constexpr std::int64_t kFileName = 96;
 constexpr std::int64_t kQualifiedName = 112;
 constexpr std::int64_t kLineTable = 120;
 
-// In a frame.
-constexpr std::int64_t kInstruction = 56;
+// Among a variable's kinds.
+constexpr std::uint64_t kCellOrFree = 0xc0;
 
-// From 3.14, a frame keeps flags in the low bits of its references.
-Address untagged(Address reference) { return {reference.value & ~std::uint64_t{3}}; }
+Address untagged(Address reference) { return {reference.value & ~kReferenceFlags}; }
 
-// Owners from 3 up mark the frames that only stand for a call from C. Null if there is no other.
+// Null if all are calls from C.
 Address first_python_frame(Memory& memory, const Release& release, Address frame) {
-  for (std::int64_t step = 0; !frame.is_null() && memory.read_signed(frame + release.owner, 1) >= 3; ++step) {
+  for (std::int64_t step = 0;
+       !frame.is_null() && memory.read_signed(frame + release.owner, 1) >= kFirstOwnerInC; ++step) {
     if (step == kMaxFrames) throw unexpected_layout("frame");
     frame = memory.read_pointer(frame + release.previous);
   }
@@ -67,6 +66,8 @@ Frame::Frame(const Scope& scope, const Release& release, Address address)
 
 std::string Frame::function() const { return text_of(code_.other(code_.pointer(kQualifiedName)), release_); }
 
+Address Frame::file_field() const { return code_.field(kFileName); }
+
 std::string Frame::file() const { return text_of(code_.other(code_.pointer(kFileName)), release_); }
 
 // The instructions follow the code object. A thread of a free-threaded build may run a copy, and then has no
@@ -74,7 +75,9 @@ std::string Frame::file() const { return text_of(code_.other(code_.pointer(kFile
 std::optional<std::int64_t> Frame::line() const {
   const Address first = code_.address() + code_.type().integer(kTypeBasicSize);
   const auto instruction =
-      static_cast<std::int64_t>(code_.memory().read_pointer(address_ + kInstruction).value - first.value) / 2;
+      static_cast<std::int64_t>(code_.memory().read_pointer(address_ + kFrameInstruction).value -
+                                first.value) /
+      2;
   const Object bytes = code_.other(code_.pointer(kLineTable));
   const std::int64_t size = bytes.integer(0);
   if (instruction < 0 || instruction >= code_.integer(0) || size < 0 || size > kMaxLineTable)
@@ -94,7 +97,6 @@ bool Frame::is_users() const {
 void Frame::for_each_variable(const std::function<bool(const Object& name, Address object)>& visit) const {
   // A comprehension's, which leaves the name to others when unbound.
   constexpr std::uint64_t kHidden = 0x10;
-  constexpr std::uint64_t kCellOrFree = 0xc0;
 
   Memory& memory = code_.memory();
   const std::optional<Object::Items> names = code_.other(code_.pointer(kNames)).items();
@@ -107,6 +109,31 @@ void Frame::for_each_variable(const std::function<bool(const Object& name, Addre
     if (value.is_null() && (kind & kHidden) != 0) continue;
     if (!visit(code_.other(memory.read_pointer(names->first + (8 * i))), value)) return;
   }
+}
+
+std::optional<Object> Frame::self() const {
+  std::optional<Object> found;
+  for_each_variable([&](const Object& name, Address object) {
+    if (!object.is_null() && text_of(name, release_) == "self") found = name.other(object);
+    return false;
+  });
+  return found;
+}
+
+std::optional<Address> Frame::global(const std::string& name) const {
+  const std::optional<Object> dict = globals();
+  return dict ? Lookup(release_, name).in_dict(*dict) : std::nullopt;
+}
+
+Object code_of_function(const Object& function) {
+  constexpr std::int64_t kCode = 32;
+  if (!function.is_a("function") || !function.other(function.pointer(kCode)).is_a("code"))
+    throw unexpected_layout("function");
+  return function.other(function.pointer(kCode));
+}
+
+bool has_first_variable_in_cell(const Object& code) {
+  return (code.memory().read_unsigned(code.other(code.pointer(kKinds)).field(16), 1) & kCellOrFree) != 0;
 }
 
 std::optional<Object> Frame::dict_at(std::int64_t offset) const {
@@ -168,8 +195,8 @@ std::vector<Frame> frames_of(const Scope& scope, const Release& release, std::in
   return frames;
 }
 
-bool has_own_frames(const Scope& scope, const Release& release, std::int64_t thread_id) {
-  return frames_by_thread(scope, release).contains(thread_id);
+Address own_innermost_frame(const Scope& scope, const Release& release, std::int64_t thread_id) {
+  return frames_by_thread(scope, release)[thread_id];
 }
 
 }  // namespace tensorloupe::python

@@ -17,14 +17,14 @@ std::vector<Holder> find_holders(const std::vector<Frame>& frames, const Release
       const std::optional<Range> held = view.stored_range();
       for (std::size_t i = 0; held && i < ranges.size(); ++i) {
         if (holders[i].path.empty() && ranges[i].size != 0 && held->contains(ranges[i]))
-          holders[i] = {path, view.axes()};
+          holders[i] = {path, view.address(), view.axes()};
       }
     });
     return std::ranges::count(holders, "", &Holder::path) != 0;
   });
   for (const Frame& frame : std::views::reverse(frames)) {
     attempt([&] {
-      if (!frame.is_users() || ranges.empty()) return;
+      if (ranges.empty()) return;
       search.add(frame);
       search.run();
     });

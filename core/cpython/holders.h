@@ -6,7 +6,8 @@
 namespace tensorloupe::python {
 
 struct Holder {
-  std::string path;  // From one of the user's variables: "model.blocks[1].weight". Empty if there is none.
+  std::string path;  // From a variable: "model.blocks[1].weight". Empty if there is none.
+  Address address;
   Axes axes;
 };
 

@@ -8,9 +8,7 @@
 #include "core/format/number.h"
 
 namespace tensorloupe {
-namespace {
 
-// Only an empty bin gets the lowest mark, so that a single outlier shows.
 std::string sparkline(const std::vector<std::int64_t>& counts, bool unicode) {
   constexpr auto kBlocks = std::to_array<std::string_view>({" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"});
   constexpr std::string_view kAscii = " .:-=+*#@";
@@ -22,6 +20,8 @@ std::string sparkline(const std::vector<std::int64_t>& counts, bool unicode) {
   }
   return line;
 }
+
+namespace {
 
 std::string place(const TensorView& view, std::int64_t index) {
   return list_text(unravel(index, view.shape()));

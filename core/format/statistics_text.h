@@ -5,6 +5,9 @@
 
 namespace tensorloupe {
 
+// A mark for each count, of which one is above 0. Only 0 gets the lowest, so that a single outlier shows.
+std::string sparkline(const std::vector<std::int64_t>& counts, bool unicode);
+
 struct StatisticsStyle {
   int precision = 4;
   bool unicode = false;

@@ -88,6 +88,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
   // False where addresses are our own invention, and would mean nothing to the user.
   virtual bool has_program_addresses() const { return true; }
 
+  // Whether the program is this very process, as it is for the agent.
+  virtual bool is_own() const { return false; }
+
   const Machine& machine() const { return machine_; }
 
   // These throw on a fault. `size` is 1 to 8 bytes.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/trace/ports.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -36,6 +37,14 @@ Hunt::Hunt(Request request, Job& job)
       report_(request_, request_.against ? std::make_shared<const Trace>(absolute_path(*request_.against),
                                                                          std::nullopt, job)
                                          : nullptr) {
+  if (const auto& reference = report_.timeline.reference; reference && reference->size() != 0) {
+    if (request_.records_modules && !is_module(reference->at(0)))
+      throw Error(ErrorKind::Usage,
+                  shown_path(reference->folder()) + " is a trace of operations, and not of modules",
+                  "record it with --modules, or leave that out here");
+    request_.records_modules = is_module(reference->at(0));
+  }
+  request_.with_values = request_.with_values || request_.records_modules;
   begin_run(job);
 }
 
@@ -84,6 +93,7 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   hunt.log("armed", text);
   if (program.state != Program::State::Stopped) return text;
   text += hunt.on_notice(Notice::CodeLoaded, program, context).text;
+  if (!hunt.subjects_.empty()) hunt.judge_->lose_steps();
   if (hunt.subjects_.empty() && !hunt.request_.is_fast && !hunt.agent_)
     text += "note: no library whose operations are known is loaded yet; --fast works on any code\n";
   return text;
@@ -125,7 +135,7 @@ HitResult Hunt::reporting(const Program& program, Context& context, const std::f
     if (!has_names) last_ = finding;
     if (!request_.never_stops && finding.delay != Finding::Delay::EndOfRun &&
         !std::exchange(has_names, true)) {
-      report_.timeline.named = finding.delay == Finding::Delay::None ? finding.step : std::nullopt;
+      report_.timeline.named = finding.delay == Finding::Delay::None ? finding.row : std::nullopt;
       StopNames& names = new_stop_names(program, context);
       for (const auto& [name, opened] : named_tensors(finding))
         names.tensors[name] = {opened->tensor ? opened->tensor->type_name : "", opened->source.open};
@@ -138,9 +148,10 @@ HitResult Hunt::reporting(const Program& program, Context& context, const std::f
   return result;
 }
 
-HitResult Hunt::report_agents(const Program& program, Context& context) {
+HitResult Hunt::report_agents(const std::vector<json::Json>& lines, const Program& program,
+                              Context& context) {
   HitResult result;
-  for (const json::Json& line : agent_->take_lines(program)) {
+  for (const json::Json& line : lines) {
     const std::string event = line.at("event");
     const std::string text = line.at("text");
     const bool stops = is_reason_to_stop(line, program);
@@ -188,6 +199,8 @@ std::string Hunt::switch_off(Context& context) {
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
   }
   debugger.process()->clear_hidden(id);
+  if (judge_->oldest_suspect() != nullptr && judge_->finding_count() == 0)
+    judge_->add_blind_spot(kSuspectNotCleared);
   const bool has_live_agent = is_in_agent_ && is_running_ && program.state == Program::State::Stopped;
   if (agent_) agent_->withdraw(debugger, has_live_agent);
   // A thread may still trap once.
@@ -219,7 +232,8 @@ std::string Hunt::status() const {
                         request_.never_stops ? "reports, and does not stop at, an" : "stops at the first",
                         join(wanted, " or "));
   if (request_.name) text += ", named " + *request_.name;
-  if (request_.ignore) text += ", but for " + *request_.ignore;
+  if (!request_.ignore.empty()) text += ", but for " + join(request_.ignore, " and ");
+  if (request_.follows) text += ", once that value does harm";
   return text;
 }
 
@@ -271,7 +285,7 @@ HitResult Hunt::on_hit(const Program& program, bool /*is_return*/, Context& cont
   return reporting(program, context, [&] {
     note_launch(program, context);
     ++stops_;
-    return is_in_agent_ ? report_agents(program, context)
+    return is_in_agent_ ? report_agents(agent_->take_lines(program), program, context)
                         : followed(program, context).on_hit(program, context);
   });
 }
@@ -299,9 +313,9 @@ HitResult Hunt::on_end(const Program& program, Context& context) {
   if (!is_armed_ || !has_run) return {};
   HitResult result = reporting(program, context, [&] {
     if (!is_in_agent_) return judge_->finish(), HitResult{};
-    HitResult last = report_agents({}, context);
-    agent_->run.finish();
-    return last;
+    std::vector<json::Json> lines = agent_->take_lines({});
+    std::ranges::move(agent_->run.finish(), std::back_inserter(lines));
+    return report_agents(lines, {}, context);
   });
   log_summary();
   result.text += "tensor-hunt: this run is over\n" + summary_text();
@@ -322,7 +336,7 @@ HitResult Hunt::on_notice(Notice notice, const Program& program, Context& contex
     ++stops_;
     if (!is_in_agent_) return followed(program, context).on_signal(program, context);
     context.debugger.process()->pass_signal(true);
-    return report_agents(program, context);
+    return report_agents(agent_->take_lines(program), program, context);
   });
 }
 

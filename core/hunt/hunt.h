@@ -48,7 +48,7 @@ class Hunt final : public Probe {
 
   // Runs the engine, and adds what the judge has said meanwhile.
   HitResult reporting(const Program& program, Context& context, const std::function<HitResult()>& work);
-  HitResult report_agents(const Program& program, Context& context);
+  HitResult report_agents(const std::vector<json::Json>& lines, const Program& program, Context& context);
 
   void begin_run(Job& job);
   void note_launch(const Program& program, Context& context);

@@ -96,7 +96,8 @@ void search_python_frames(PythonFrames which, const OpenContext& context, FoundT
     const Scope scope = context.evaluator.scope();
     const python::Release release = python::release_of(scope);
     // Each thread has its own rows, so none borrows another's frames.
-    if (found.place.thread && !python::has_own_frames(scope, release, *found.place.thread)) return;
+    if (found.place.thread && python::own_innermost_frame(scope, release, *found.place.thread).is_null())
+      return;
     const PythonStack stack(context, release);
     for (std::size_t level = 0; level < stack.frames.size(); ++level) {
       if (which == PythonFrames::Nearest ? level != stack.nearest() : !stack.frames[level].is_users())

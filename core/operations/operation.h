@@ -2,6 +2,7 @@
 
 #include "core/adapters/adapter.h"
 #include "core/host/stack_frame.h"
+#include "core/operations/location.h"
 
 // One call of a library's operator, as an engine hands it to the judge.
 namespace tensorloupe {
@@ -23,9 +24,23 @@ struct OperationTensor {
   std::function<bool(const Scope&)> is_parameter;
 
   bool may_be_freed = false;  // By the operation. Then it is treated as if it were overwritten.
+  bool is_in_place = false;   // Of an output: the operation was given it to write to.
+  Address object;             // The library's own, if it wants to hear of an output's range.
 
   // For one of which there is no copy.
   void lose(Range range);
+};
+
+// The op of a module's output in a trace.
+inline constexpr const char* kModuleOp = "module";
+
+// Who takes values out of the operations that are checked.
+enum class Receiver : std::uint8_t {
+  Loss,  // A backward pass starts from them.
+  Program,
+  Greatest,  // These two give only an index.
+  Least,
+  Caller,  // Of a graph, who gets all that this has left.
 };
 
 struct Operation {
@@ -43,6 +58,19 @@ struct Operation {
 
   // Operations inside it may have been checked, and have then spoken for what they made.
   bool has_inner_operations = false;
+
+  // Where the library knows that better than the thread's stack does, or else null. They serve as long as its
+  // tensors do. The second takes the shape of the output and an index in it.
+  std::function<ModelLocation()> locate;
+  std::function<std::optional<std::int64_t>(const Shape& shape, const Shape& index)> token_position;
+  std::optional<std::int64_t> step;
+
+  // Under --modules: the module whose output this gives.
+  struct Module {
+    std::string name;
+    std::int64_t head_size = 0;  // Of a projection whose heads a converter may have interleaved.
+  };
+  std::optional<Module> recorded_module;
 
   // Who asked for it. If it is empty, that is the thread of the stop.
   std::vector<StackFrame> callers;

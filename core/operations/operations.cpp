@@ -3,6 +3,7 @@
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
 #include "core/base/text.h"
+#include "core/syntax/glob.h"
 
 namespace tensorloupe {
 namespace {
@@ -38,9 +39,9 @@ std::optional<Address> Coverage::add(const LoadedCode& code, std::string_view na
 }
 
 void Coverage::add_all(const LoadedCode& code, std::string_view prefix, Site::Use use,
-                       const Tracer::Handler& handler) {
+                       const Tracer::Handler& handler, const std::shared_ptr<Shortcut>& shortcut) {
   for (const LoadedCode::Symbol& symbol : code.symbols_starting(prefix))
-    sites.push_back({code.place_of(symbol), use, handler});
+    sites.push_back({code.place_of(symbol), use, handler, shortcut});
 }
 
 std::unique_ptr<OperationFinder> stateless_finder(std::vector<std::string> marks,
@@ -67,6 +68,15 @@ std::unique_ptr<OperationFinder> unseen_library(std::string name, const std::vec
     }
     return coverage;
   });
+}
+
+SourceFrame source_frame(const python::Frame& frame, const std::vector<python::Frame>& stack) {
+  const std::string file = frame.file();
+  const auto matches = [&](const std::string& glob) { return matches_glob(glob, file); };
+  const bool is_users =
+      frame.is_users() && std::ranges::none_of(from_libraries<&Library::generated_scripts>(), matches);
+  const python::Cell cell = python::cell_of(frame, stack);
+  return {frame.function(), file, frame.line(), "", is_users, cell.number, cell.text};
 }
 
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "core/abi/signature.h"
+#include "core/cpython/frames.h"
 #include "core/host/process.h"
 #include "core/operations/operation.h"
+#include "core/operations/range_history.h"
 #include "core/operations/shortcut.h"
 #include "core/target/loaded_code.h"
 
@@ -10,6 +12,13 @@
 namespace tensorloupe {
 
 struct Site;
+
+// What a hunt does besides checking outputs.
+struct HuntModes {
+  bool has_traps = false;
+  bool follows = false;  // It holds a new bad value as a suspect.
+  bool records_modules = false;
+};
 
 // What a handler may do at one stop.
 class Tracer {
@@ -21,6 +30,10 @@ class Tracer {
   virtual Scope scope() = 0;
   virtual std::int64_t thread() = 0;
   virtual std::vector<StackFrame> backtrace() = 0;
+  virtual HuntModes modes() = 0;
+
+  // For reading what another thread may free meanwhile. An Error only ends the work.
+  virtual void carefully(FunctionRef<void()> work) = 0;
 
   // At a function's entry: one of the integer words of an argument. Positions count from 0.
   virtual std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) = 0;
@@ -51,6 +64,9 @@ class Tracer {
   // of them that this rank contributes to.
   virtual void receive(const Operation& collective) = 0;
 
+  // Before the inputs of `reader` leave the operations that are checked.
+  virtual void hand_over(const Operation& reader, Receiver receiver) = 0;
+
   // Whether a check has found a reason to stay at this stop.
   virtual bool is_stopping() = 0;
 };
@@ -59,6 +75,8 @@ class Tracer {
 struct Site {
   enum class Use : std::uint8_t {
     Always,
+    Context,  // Always too, but it tells only where the program is. So its module's own code is not checked.
+    OnlyFollowing,
     UnlessFast,
     OnlyFast,
     OnlyAgent,  // It only makes the agent faster, and has no handler.
@@ -70,8 +88,9 @@ struct Site {
   Tracer::Handler on_entry;
   std::shared_ptr<Shortcut> shortcut;  // It may be null.
 
-  bool is_on_at_first(bool is_fast) const {
-    return use == Use::Always || use == (is_fast ? Use::OnlyFast : Use::UnlessFast);
+  bool is_on_at_first(HuntModes modes) const {
+    return use == Use::Always || use == Use::Context || (use == Use::OnlyFollowing && modes.follows) ||
+           use == (modes.has_traps ? Use::OnlyFast : Use::UnlessFast);
   }
 };
 
@@ -86,8 +105,8 @@ struct Coverage {
                              Tracer::Handler handler, std::shared_ptr<Shortcut> shortcut = nullptr);
 
   // One at each function whose name starts so.
-  void add_all(const LoadedCode& code, std::string_view prefix, Site::Use use,
-               const Tracer::Handler& handler);
+  void add_all(const LoadedCode& code, std::string_view prefix, Site::Use use, const Tracer::Handler& handler,
+               const std::shared_ptr<Shortcut>& shortcut = nullptr);
 };
 
 // One library's knowledge, for one process. It outlives the handlers that it makes.
@@ -102,6 +121,15 @@ class OperationFinder {
 
   // What the frames of an operation's callers say of its node. Empty if nothing.
   virtual std::string node_name(const std::vector<StackFrame>& /*callers*/) const { return ""; }
+
+  // For a library that runs models. Where it knows nothing, each gives what is empty.
+  virtual Progress progress(std::int64_t /*thread*/) const { return {}; }
+  virtual ModelLocation locate(const Scope& /*scope*/, std::int64_t /*thread*/) { return {}; }
+  virtual History history(const Scope& /*scope*/) const { return {}; }
+
+  // The greatest finite magnitude in an output that has an `object`.
+  virtual void note_output(const Scope& /*scope*/, std::int64_t /*thread*/, Address /*object*/,
+                           double /*largest*/) {}
 };
 
 // For a library that needs to remember nothing.
@@ -113,6 +141,9 @@ Tracer::Handler count_as_unseen(std::string op, std::string reason);
 
 // For a library none of whose work is seen. It starts in functions whose symbols begin with `entries`.
 std::unique_ptr<OperationFinder> unseen_library(std::string name, const std::vector<std::string>& entries);
+
+// `stack` has that frame, and its callers.
+SourceFrame source_frame(const python::Frame& frame, const std::vector<python::Frame>& stack);
 
 // The tensor of a library's type at an address, without debug info. Throws if it cannot be read.
 Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 
 #include "core/abi/signature.h"
 #include "core/base/function_ref.h"
@@ -33,6 +34,9 @@ struct LiveTensor {
   std::array<std::int64_t, kMostAxes> lengths;
   std::array<std::int64_t, kMostAxes> byte_strides;
 
+  // A check that has passed may leave here the greatest magnitude in it, as the bits of a double.
+  std::optional<std::uint64_t> largest;
+
   std::int64_t byte_count() const {
     std::int64_t bytes = dtype->byte_size;
     for (std::size_t axis = 0; axis < rank; ++axis) bytes *= lengths[axis];
@@ -54,8 +58,8 @@ struct LiveTensor {
 class LiveCall {
  public:
   // These return false to give up.
-  using Visit = FunctionRef<bool(const LiveTensor&)>;
-  using Outputs = FunctionRef<bool(Visit)>;
+  using Visit = FunctionRef<bool(LiveTensor&)>;
+  using Tensors = FunctionRef<bool(Visit)>;
 
   // As those of a Tracer, but the arguments stay until the call has ended.
   virtual std::uint64_t argument(std::size_t position, const Signature& signature = {},
@@ -73,8 +77,15 @@ class LiveCall {
   virtual void save(const LiveTensor& input) = 0;
   virtual void forget_saved() = 0;
 
-  // Counts one operation as checked, if all its outputs are healthy. Otherwise the judge must see it.
-  virtual bool pass(Outputs outputs) = 0;
+  // Counts one operation as checked, if all its outputs are healthy and no input has a suspect. Otherwise the
+  // judge must see it.
+  virtual bool pass(Tensors outputs, Tensors inputs) = 0;
+
+  // Whether it is healthy. That counts as no operation.
+  virtual bool measure(LiveTensor& tensor) = 0;
+
+  // False if Tracer::hand_over would find nothing in them.
+  virtual bool may_have_suspects(Tensors tensors) = 0;
 
   // For a function that the library calls in its parallel regions. A thread uses `team` only once it has been
   // seen to lead one. Starting a team is not ours to do: a later fork of the program might hang for it.
@@ -103,5 +114,16 @@ class Shortcut {
   // `has_returned` is false if an exception passes.
   virtual void leave(LiveCall& /*call*/, bool /*has_returned*/) {}
 };
+
+// One that awaits nothing.
+template <class Enter>
+std::shared_ptr<Shortcut> shortcut_at_entry(Enter on_entry) {
+  struct AtEntry final : Shortcut {
+    explicit AtEntry(Enter given) : work(std::move(given)) {}
+    void enter(LiveCall& call) override { work(call); }
+    Enter work;
+  };
+  return std::make_shared<AtEntry>(std::move(on_entry));
+}
 
 }  // namespace tensorloupe

@@ -52,6 +52,7 @@ Aligner::Aligner(const Trace& reference, Job& job) {
     job.checkpoint(1);
     const TraceEvent event = reference.at(record);
     sketches_.emplace_back(event);
+    ports_.add_record(event);
     lists_.emplace_back(unpaired_.try_emplace(EventKey(event)).first)->second.insert(record);
   }
 }
@@ -131,7 +132,8 @@ void Aligner::accept(Pair pair) {
 }
 
 std::optional<Aligner::Match> Aligner::add(const TraceEvent& event) {
-  const EventKey key(event);
+  EventKey key(event);
+  if (ports_.is_port(event)) key.name = ports_.in_reference(event).value_or(key.name);
   const Sketch sketch(event);
   std::optional<Pair> pair = choose(key, sketch);
   const std::size_t undone = !pair || pair->likeness == Likeness::Far ? undo_for(key, sketch) : 0;
@@ -165,29 +167,52 @@ void Aligner::finish() {
 std::vector<Aligner::Unpaired> Aligner::unpaired_in(std::int64_t begin, std::int64_t end) const {
   std::vector<Unpaired> found;
   for (const auto& [key, records] : unpaired_) {
-    if (const auto first = records.lower_bound(begin); first != records.end() && *first < end)
+    if (const auto first = records.lower_bound(begin);
+        first != records.end() && *first < end && is_shared(*first))
       found.push_back({&key, *first, std::distance(first, records.lower_bound(end))});
   }
   std::ranges::sort(found, {}, &Unpaired::first);
   return found;
 }
 
-std::vector<std::optional<std::int64_t>> align_runs(const Trace& run, const Trace& reference, Job& job) {
+std::vector<std::int64_t> Aligner::unpaired_from(std::int64_t first, std::int64_t count) const {
+  const auto start = lists_[first]->second.find(first);
+  return {start, std::next(start, count)};
+}
+
+std::int64_t Aligner::unshared_count() const {
+  std::int64_t count = 0;
+  for (const auto& [key, records] : unpaired_)
+    count += ports_.is_shared(key.name, key.output) ? 0 : std::ssize(records);
+  return count;
+}
+
+AlignedRuns align_runs(const Trace& run, const Trace& reference, Job& job) {
   Aligner aligner(reference, job);
-  std::vector<std::optional<std::int64_t>> records(run.size());
+  AlignedRuns aligned;
+  std::vector<std::optional<std::int64_t>>& records = aligned.records;
+  records.resize(run.size());
   std::vector<std::int64_t> paired;
   bool has_doubtful = false;
   job.begin_pass(run.size());
   for (std::int64_t position = 0; position < run.size(); ++position) {
     job.checkpoint(1);
-    const std::optional<Aligner::Match> match = aligner.add(run.at(position));
+    const TraceEvent event = run.at(position);
+    if (!aligner.is_shared(event)) {
+      aligned.unshared_events.push_back(position);
+      continue;
+    }
+    const std::optional<Aligner::Match> match = aligner.add(event);
     if (!match) continue;
     const bool is_refuted = std::exchange(has_doubtful, match->is_in_doubt) && !match->confirms_doubtful;
     for (std::size_t count = is_refuted ? 1 : match->undone; count != 0; --count, paired.pop_back())
       records[paired.back()].reset();
     records[paired.emplace_back(position)] = match->record;
   }
-  return records;
+  for (std::int64_t record = 0; record < reference.size(); ++record) {
+    if (!aligner.is_shared(record)) aligned.unshared_records.push_back(record);
+  }
+  return aligned;
 }
 
 }  // namespace tensorloupe

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/trace/ports.h"
 #include "core/trace/reader.h"
 
 namespace tensorloupe {
@@ -36,6 +37,14 @@ class Aligner {
     // So many of the latest pairs were not alike, and now turn out to be such events.
     std::size_t undone = 0;
   };
+  // False for a module that the reference's library has nothing like. It is no part of the comparison, nor
+  // are the reference's own, which the second counts.
+  bool is_shared(const TraceEvent& event) { return !ports_.is_port(event) || ports_.in_reference(event); }
+  bool is_shared(std::int64_t record) const {
+    return ports_.is_shared(lists_[record]->first.name, lists_[record]->first.output);
+  }
+  std::int64_t unshared_count() const;
+
   std::optional<Match> add(const TraceEvent& event);
   void finish();
 
@@ -47,6 +56,7 @@ class Aligner {
     std::int64_t count;
   };
   std::vector<Unpaired> unpaired_in(std::int64_t begin, std::int64_t end) const;
+  std::vector<std::int64_t> unpaired_from(std::int64_t first, std::int64_t count) const;
 
  private:
   enum class Likeness : std::uint8_t { Far, Near, Identical };
@@ -76,13 +86,18 @@ class Aligner {
   std::map<EventKey, std::set<std::int64_t>> unpaired_;
   std::vector<decltype(unpaired_)::iterator> lists_;  // For each record.
   std::vector<Sketch> sketches_;
+  PortNames ports_;
   std::int64_t next_ = 0;  // The record after the last pair.
   std::optional<Pair> doubtful_;
   std::vector<std::int64_t> far_;  // The records of the pairs since the last that was alike.
   bool lines_agree_ = false;       // At the last pair.
 };
 
-// For each event of a finished run, its record.
-std::vector<std::optional<std::int64_t>> align_runs(const Trace& run, const Trace& reference, Job& job);
+struct AlignedRuns {
+  std::vector<std::optional<std::int64_t>> records;  // For each event of the run.
+  std::vector<std::int64_t> unshared_events;         // See Aligner::is_shared.
+  std::vector<std::int64_t> unshared_records;
+};
+AlignedRuns align_runs(const Trace& run, const Trace& reference, Job& job);
 
 }  // namespace tensorloupe

@@ -8,6 +8,7 @@
 #include "core/files/file_formats.h"
 #include "core/format/diff_text.h"
 #include "core/format/number.h"
+#include "core/trace/ports.h"
 
 namespace tensorloupe {
 namespace {
@@ -103,7 +104,8 @@ ResolvedTensor open_values(const TraceEvent& event, Job& job) {
 }
 
 TraceFinding compare_with_record(const ResolvedTensor& actual, const std::optional<Fingerprint>& fingerprint,
-                                 const TraceEvent& expected, const ToleranceOptions& options, Job& job) {
+                                 const TraceEvent& expected, const ToleranceOptions& options, Job& job,
+                                 const TraceEvent* event) {
   if (expected.error)
     throw Error(ErrorKind::BadFile, expected.label + " holds no tensor: " + *expected.error,
                 "record it again");
@@ -113,15 +115,18 @@ TraceFinding compare_with_record(const ResolvedTensor& actual, const std::option
     finding = compare_fingerprints(short_title(actual), *fingerprint, expected.label, *expected.fingerprint,
                                    options);
   } else {
-    const ResolvedTensor reference = open_values(expected, job);
-    const Diagnosis diagnosis = diagnose(actual.view, reference.view,
+    ResolvedTensor fitted = actual;
+    ResolvedTensor reference = open_values(expected, job);
+    if (event != nullptr) fit_ports(fitted.view, *event, reference.view, expected, job);
+    const Diagnosis diagnosis = diagnose(fitted.view, reference.view,
                                          tolerance_for(options, actual.view, expected, reference.view), job);
     if (!diagnosis.is_close())
       finding = {Kind::Different,
-                 [=](int precision) { return diff_text(actual, reference, diagnosis, precision); }};
+                 [=](int precision) { return diff_text(fitted, reference, diagnosis, precision); }};
   }
   const std::optional<std::string>& name = actual.annotations.name;
-  if (finding.kind != Kind::Different || !name || !expected.own_name || name == expected.own_name)
+  if (finding.kind != Kind::Different || !name || !expected.own_name || name == expected.own_name ||
+      is_module(expected))
     return finding;
   const std::string note = printable(fmt::format(
       "  note: this is '{}' and the record is of '{}', so the two runs may be out of step rather than differ",

@@ -22,8 +22,10 @@ TraceFinding compare_fingerprints(const std::string& title, const Fingerprint& a
                                   const std::string& label, const Fingerprint& expected,
                                   const ToleranceOptions& options);
 
-// A tensor that is at hand. It needs a fingerprint if the record has one.
+// A tensor that is at hand. It needs a fingerprint if the record has one. With its own `event`, the two
+// may be of different libraries.
 TraceFinding compare_with_record(const ResolvedTensor& actual, const std::optional<Fingerprint>& fingerprint,
-                                 const TraceEvent& expected, const ToleranceOptions& options, Job& job);
+                                 const TraceEvent& expected, const ToleranceOptions& options, Job& job,
+                                 const TraceEvent* event = nullptr);
 
 }  // namespace tensorloupe

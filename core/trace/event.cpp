@@ -17,6 +17,9 @@ json::Json start_of_record(const EventPlace& place) {
   if (!place.site.empty()) object["site"] = place.site;
   if (place.output) object["output"] = *place.output;
   if (!place.line.empty()) object["line"] = place.line;
+  if (place.output) object["module"] = json::or_null(place.module, std::identity());
+  if (place.step) object["step"] = *place.step;
+  if (place.head_size != 0) object["head_size"] = place.head_size;
   return object;
 }
 
@@ -95,7 +98,12 @@ TraceEvent parse_event(const std::string& line) {
                              number("output"), text("line").value_or("")},
                    .own_name = text("own_name"),
                    .op = text("op"),
-                   .error = text("error")};
+                   .error = text("error"),
+                   .type = text("type"),
+                   .has_module_key = record.contains("module")};
+  if (event.has_module_key && !record["module"].is_null()) event.place.module = text("module");
+  if (record.contains("step")) event.place.step = number("step");
+  event.place.head_size = number("head_size");
   if (!event.error) event.fingerprint = fingerprint_in(record);
   // The name comes from a file, and must not lead out of the folder.
   if (const auto name = text("values")) event.values = Path(*name).filename();

@@ -31,6 +31,9 @@ struct EventPlace {
   // Of a hunt: which of the operation's outputs it is, and the user's line, as in "model.py:12".
   std::optional<std::int64_t> output;
   std::string line;
+  std::optional<std::string> module;
+  std::optional<std::int64_t> step;
+  std::int64_t head_size = 0;  // See Operation::Module.
 };
 
 // One tensor at one moment of a run. It has at least one of `fingerprint`, `values` and `error`.
@@ -42,6 +45,8 @@ struct TraceEvent {
   std::optional<Fingerprint> fingerprint;
   std::optional<Path> values;        // An .npy file.
   std::optional<std::string> error;  // Why the tensor could not be read.
+  std::optional<std::string> type;
+  bool has_module_key = false;
 };
 
 // An event as a line of trace.jsonl, without its newline. docs/breakpoints.md has the format.

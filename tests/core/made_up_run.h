@@ -83,18 +83,29 @@ class MadeUpRun final : public hunt::CallSite, public hunt::Listener {
     ++questions;
     return {};
   }
-  std::vector<hunt::SourceFrame> python_frames() const override {
+  std::vector<SourceFrame> python_frames() const override {
     ++questions;
     if (line == 0) return {};
     return {{"step", "train.py", line, "", true}};
   }
   std::string node_name(const std::vector<StackFrame>& /*callers*/) const override { return ""; }
   std::optional<std::int64_t> rank() const override { return std::nullopt; }
+  std::string test_case() const override { return ""; }
+  ModelLocation location() const override { return where; }
+  History history() const override { return {}; }
+  std::optional<hunt::Sample> sample_at(const TensorView& /*batch*/,
+                                        std::int64_t /*element*/) const override {
+    return std::nullopt;
+  }
+  Progress progress() const override { return when; }
+  void note_output(Address /*object*/, double /*largest*/) const override {}
   std::vector<std::string> variable_names(
       const std::vector<const hunt::OpenedTensor*>& tensors) const override {
     return std::vector<std::string>(tensors.size());
   }
 
+  bool wants_steps() const override { return true; }
+  void on_suspect(std::int64_t /*number*/, const hunt::Finding& /*finding*/) override {}
   void on_step(hunt::Step step) override { steps.push_back(std::move(step)); }
   void on_record(const EventPlace& /*place*/, const std::string& record, const TensorView& values,
                  Job& in) override {
@@ -112,6 +123,8 @@ class MadeUpRun final : public hunt::CallSite, public hunt::Listener {
   hunt::Judge judge{request, reference.get(), 1, *this, job};
 
   std::int64_t line = 0;  // Of the script, or 0 for a program without Python.
+  ModelLocation where;
+  Progress when;
   mutable std::int64_t questions = 0;
   std::vector<hunt::Step> steps;
   std::vector<hunt::Finding> findings;

@@ -178,7 +178,7 @@ TEST_CASE("--ignore accepts what follows too, and --name reports at the first us
   const auto exp_of_log = [](MadeUpRun& run) {
     run.call("exp", {run.call("aten::log", {run.tensor({-1})}, {NAN})}, {NAN});
   };
-  MadeUpRun ignoring({.ignore = "log"});
+  MadeUpRun ignoring({.ignore = {"log"}});
   exp_of_log(ignoring);
   CHECK(ignoring.findings.empty());
   CHECK(ignoring.judge.unchecked().empty());
@@ -324,7 +324,8 @@ TEST_CASE("a hunt and a diff of its trace pair alike", "[judge]") {
   Records hunted(chain.size());
   for (const hunt::ErrorRow& row : against_in(run).rows) hunted.at(row.index - 1) = row.record;
   CHECK(hunted == expected);
-  CHECK(align_runs(Trace(folder.path / "run", std::nullopt, run.job), *run.reference, run.job) == expected);
+  CHECK(align_runs(Trace(folder.path / "run", std::nullopt, run.job), *run.reference, run.job).records ==
+        expected);
 }
 
 }  // namespace tensorloupe::test

@@ -46,7 +46,7 @@ TEST_CASE("the hits of a probe pair around an extra one, but never out of order"
   Job job(nullptr, 1);
   const Trace good = trace_of(folder.path / "good", {10, 20, 30}, false, job);
   const auto records = [&](const std::vector<float>& numbers) {
-    return align_runs(trace_of(folder.path / "new", numbers, false, job), good, job);
+    return align_runs(trace_of(folder.path / "new", numbers, false, job), good, job).records;
   };
   CHECK(records({10, 99, 30}) == Records{0, 1, 2});
   CHECK(records({10, 99, 20, 30}) == Records{0, std::nullopt, 1, 2});

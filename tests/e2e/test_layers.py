@@ -106,7 +106,8 @@ def test_the_judge_knows_no_debugger_and_no_report():
     """It is also to run inside the hunted program."""
     allowed = re.compile(
         r"core/((base|dtype|tensor|scan|format|io|adapters|trace|hunt/judge)/.*"
-        r"|host/(memory|type|symbols|console|stack_frame)\.h|target/value\.h|syntax/glob\.h|operations/operation\.h)"
+        r"|host/(memory|type|symbols|console|stack_frame)\.h|target/value\.h|syntax/glob\.h"
+        r"|operations/(operation|location|range_history)\.h)"
     )
     reached = set()
     for path in (ROOT / "core" / "hunt" / "judge").iterdir():

@@ -86,8 +86,8 @@ std::string HuntDebugger::hunt_command() const {
   std::string line = "tensor-hunt --log " + quoted_value((folder_ / "log").string());
   if (channel_) return line + " --agent " + quoted_value(channel_->string());
   for (const Option& option : arming_options()) {
-    if (const std::optional<std::string> value = options.value(option.name))
-      line += fmt::format(" --{} {}", option.name, option.placeholder.empty() ? "" : quoted_value(*value));
+    for (const std::string& value : options.values(option.name))
+      line += fmt::format(" --{} {}", option.name, option.placeholder.empty() ? "" : quoted_value(value));
   }
   return line;
 }

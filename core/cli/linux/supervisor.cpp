@@ -125,8 +125,8 @@ class Supervisor {
   void sum_up(hunt::AgentRun& agents) {
     listen();
     for (const std::string& name : background()) agents.add_unchecked("it runs on in the background", name);
-    agents.finish();
     record_.is_quiet = has_quit_;
+    for (const json::Json& line : agents.finish()) record_.add(line, "");
     record_.add(
         {{"event", "summary"}, {"text", "tensor-hunt: " + agents.summary_text()}, {"hunt", agents.state()}},
         "");

@@ -51,6 +51,10 @@ struct AgentChannel {
   std::array<std::atomic<bool>, 1 << 14> has_tracer;  // Of the process without a rank, and then of each rank.
   std::array<Counter, 64> checked;
 
+  // For each part, the number of its oldest suspect that is not cleared, or 0. It outlasts a kill.
+  std::array<std::atomic<std::int64_t>, 1 << 12> suspects;
+  std::atomic<std::int64_t>& suspect_of(std::int64_t part) { return suspects[part % suspects.size()]; }
+
   // A process puts its id here before an exec, and the new program takes it out.
   std::array<std::atomic<std::int32_t>, 1 << 12> starting;
   std::atomic<std::int32_t>& start_of(std::int64_t pid) { return starting[pid % starting.size()]; }

@@ -57,7 +57,10 @@ std::string plan_text(const AgentPlan& plan) {
   const auto& [tolerance, snr, cosine] = request.closeness;
   return json::text({{"when", request.when ? as_bytes(request.when->text) : Json()},
                      {"name", as_bytes(request.name)},
-                     {"ignore", as_bytes(request.ignore)},
+                     {"ignore", mapped(request.ignore, as_bytes)},
+                     {"follows", request.follows},
+                     {"ranges", request.with_ranges},
+                     {"modules", request.records_modules},
                      {"fast", request.is_fast},
                      {"never_stops", request.never_stops},
                      {"to", folder(request.to)},
@@ -74,15 +77,19 @@ std::string plan_text(const AgentPlan& plan) {
 AgentPlan parse_plan(std::string_view text) {
   const Json keys = Json::parse(text);
   const std::vector<std::optional<double>> limits = mapped(keys.at("closeness"), number_in);
-  Request request{.name = text_in(keys.at("name")),
-                  .ignore = text_in(keys.at("ignore")),
-                  .is_fast = keys.at("fast"),
-                  .never_stops = keys.at("never_stops"),
-                  .to = text_in(keys.at("to")),
-                  .with_values = keys.at("values"),
-                  .force = keys.at("force"),
-                  .against = text_in(keys.at("against")),
-                  .closeness = {{limits.at(0), limits.at(1)}, limits.at(2), limits.at(3)}};
+  Request request{
+      .name = text_in(keys.at("name")),
+      .ignore = mapped(keys.at("ignore"), [](const Json& bytes) { return text_in(bytes).value_or(""); }),
+      .is_fast = keys.at("fast"),
+      .never_stops = keys.at("never_stops"),
+      .follows = keys.at("follows"),
+      .with_ranges = keys.at("ranges"),
+      .to = text_in(keys.at("to")),
+      .with_values = keys.at("values"),
+      .force = keys.at("force"),
+      .records_modules = keys.at("modules"),
+      .against = text_in(keys.at("against")),
+      .closeness = {{limits.at(0), limits.at(1)}, limits.at(2), limits.at(3)}};
   if (const auto when = text_in(keys.at("when"))) request.when = {*when, parse_element_test(*when)};
   return {request, keys.at("at_finding"), keys.at("by_rank"), keys.at("precision"), keys.at("pid")};
 }

@@ -98,6 +98,7 @@ void AgentRun::restart() {
   for (auto& pid : channel_->starting) pid = 0;
   for (auto& claim : channel_->has_tracer) claim = false;
   for (auto& counter : channel_->checked) counter.value = 0;
+  for (auto& number : channel_->suspects) number = 0;
 }
 
 void AgentRun::on_program(const std::string& path, bool is_closed, std::vector<json::Json>& lines) {
@@ -123,9 +124,16 @@ void AgentRun::on_event(json::Json line, std::vector<json::Json>& lines) {
   const json::Json& hunt = line.at("hunt");
   for (const std::string subject : hunt.at("watching")) heard_.subjects.insert(subject);
   if (!hunt.at("watching").empty()) heard_.unknown_programs.erase(line.at("program"));
+  if (event == "suspect") return void(heard_.suspects[line.at("part")][line.at("suspect")] = line);
+  if (event == "summary") heard_.suspects.erase(line.at("part").get<std::int64_t>());
+  if (event == "finding" && hunt.at("collective").is_null()) heard_.has_own_finding = true;
+  if (event == "error")
+    add_unchecked("the agent has failed, and has checked nothing since", line.at("program"));
   if (event == "summary" && hunt.at("checked") != 0) ++heard_.processes;
   const bool has_more = hunt.at("findings") != 0 || !hunt.at("unchecked").empty() ||
-                        line.at("unreported") != 0 || line.at("is_tracing");
+                        line.at("unreported") != 0 || line.at("is_tracing") ||
+                        !hunt.at("discarded").empty() || !hunt.at("ignored").empty() ||
+                        hunt.contains("ranges");
   if (has_more) heard_.parts[line.at("part")] = line;
   if (!has_more) heard_.parts.erase(line.at("part").get<std::int64_t>());
   // Each worker would say the same.
@@ -156,7 +164,20 @@ std::vector<json::Json> AgentRun::poll() {
   return lines;
 }
 
-void AgentRun::finish() {
+std::vector<json::Json> AgentRun::finish() {
+  std::vector<json::Json> findings;
+  for (const auto& [part, lines] : heard_.suspects) {
+    const std::int64_t number = channel_->suspect_of(part);
+    // After a finding, the others have had no chance to be cleared.
+    if (number == 0 || (heard_.has_own_finding && !plan_.request.never_stops)) continue;
+    if (const auto found = lines.find(number); found != lines.end()) {
+      findings.push_back(found->second);
+      findings.back()["event"] = "finding";
+      ++heard_.late_findings;
+    } else {
+      add_unchecked(kSuspectNotCleared, lines.begin()->second.at("program"));
+    }
+  }
   const bool has_findings = summary().findings != 0;  // Then we may have killed one on its way.
   for (const auto& pid : channel_->starting) {
     if (pid != 0 && !has_findings) channel_->has_lost_process = true;
@@ -166,6 +187,7 @@ void AgentRun::finish() {
         line.at("hunt").at("findings") == 0)
       add_unchecked("it was ended before its last outputs were compared", line.at("program"));
   }
+  return findings;
 }
 
 std::int64_t AgentRun::checked() const {
@@ -175,7 +197,7 @@ std::int64_t AgentRun::checked() const {
 }
 
 Summary AgentRun::summary() const {
-  Summary all{.checked = checked(), .unchecked = heard_.unchecked};
+  Summary all{.checked = checked(), .findings = heard_.late_findings, .unchecked = heard_.unchecked};
   for (const std::string& name : heard_.unknown_programs) all.unchecked.add(kUnknownProgram, name);
   if (channel_->has_lost_process)
     all.unchecked.add("a process has lost its way to the hunt, as under another user or in a container", "");
@@ -184,6 +206,8 @@ Summary AgentRun::summary() const {
     const json::Json& hunt = line.at("hunt");
     all.findings += hunt.at("findings").get<std::int64_t>();
     all.unreported += line.at("unreported").get<std::int64_t>();
+    add_dismissed_in(hunt.at("discarded"), all.discarded);
+    add_dismissed_in(hunt.at("ignored"), all.ignored);
     json::Json groups = json::Json::array();
     std::ranges::copy_if(hunt.at("unchecked"), std::back_inserter(groups), [&](const json::Json& group) {
       const std::string reason = group.at("reason");
@@ -207,6 +231,7 @@ json::Json AgentRun::state() const {
   object.update(summary_json(summary()));
   for (const auto& [number, line] : heard_.parts) {
     for (const auto& [key, value] : line.at("hunt").items()) {
+      if (key == "ranges") std::ranges::copy(value, std::back_inserter(object[key]));
       if (key.find("only_in_") == std::string::npos) continue;
       json::Json& sum = object[key];
       if (value.is_number()) sum = value.get<std::int64_t>() + (sum.is_null() ? 0 : sum.get<std::int64_t>());

@@ -53,8 +53,9 @@ class AgentRun {
     heard_.unchecked.add(reason, name);
   }
 
-  // When the program has ended. A process that is still missing its summary will send none.
-  void finish();
+  // When the program has ended. A process that is still missing its summary will send none. Returns the
+  // findings that such a one was holding back.
+  std::vector<json::Json> finish();
 
   // For another run of the program.
   void restart();
@@ -66,6 +67,10 @@ class AgentRun {
   struct Heard {
     std::int64_t bytes = sizeof(AgentChannel);
     std::map<std::int64_t, json::Json> parts;  // The last line of each that has something to add.
+    std::map<std::int64_t, std::map<std::int64_t, json::Json>>
+        suspects;  // By part and number, until its summary.
+    std::int64_t late_findings = 0;
+    bool has_own_finding = false;  // One that no collective has brought.
     std::set<std::string> programs;
     std::set<std::string> unknown_programs;  // Until an agent has found something to watch in one.
     std::set<std::string> subjects;

@@ -23,6 +23,9 @@ class Finders {
 
   std::string node_name(const std::vector<StackFrame>& callers) const;
 
+  // Each library is asked in turn. See OperationFinder.
+  const std::vector<std::unique_ptr<OperationFinder>>& all() const { return finders_; }
+
  private:
   std::vector<std::unique_ptr<OperationFinder>> finders_;
   std::set<std::string> subjects_;

@@ -20,6 +20,8 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   std::uint64_t result() override { return convention_.integer_result(); }
 
   std::vector<StackFrame> backtrace() override { return stop_.backtrace(); }
+  HuntModes modes() override { return owner_.modes(); }
+  void carefully(FunctionRef<void()> work) override { stop_.carefully(work); }
   void add_site(Site site) override { owner_.sites_.add(std::move(site), Sites::kNoModule, true, debugger_); }
   void set_enabled(Address site, bool is_enabled) override {
     owner_.sites_.set_enabled(site, is_enabled, debugger_);
@@ -62,6 +64,10 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
     Job job = stop_.context.job();
     owner_.judge_.receive(collective, stop_, job);
   }
+  void hand_over(const Operation& reader, Receiver receiver) override {
+    Job job = stop_.context.job();
+    owner_.judge_.hand_over(reader, receiver, stop_, job);
+  }
   bool is_stopping() override {
     return stop_.result.stop ||
            (owner_.judge_.finding_count() != findings_before_ && !owner_.judge_.request().never_stops);
@@ -87,6 +93,10 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
 Stop FollowedProcess::stop_of(const Program& program, Context& context) {
   symbols_.debugger = &context.debugger;
   return {context, program, symbols_, finders_, environment_};
+}
+
+HuntModes FollowedProcess::modes() const {
+  return {traps_.has_value(), judge_.request().follows, judge_.request().records_modules};
 }
 
 bool FollowedProcess::has_program(const std::vector<Module>& modules) const {
@@ -128,7 +138,7 @@ void FollowedProcess::search(const Module& module, Stop& stop) {
                         [&](std::uint64_t) { return debugger.process()->text_address(module); });
   add_runtime_sites(code, module, stop);
   for (Site& site : finders_.search(code, judge_)) {
-    const bool is_enabled = site.is_on_at_first(traps_.has_value());
+    const bool is_enabled = site.is_on_at_first(modes());
     if (traps_) traps_->note_site(site, module.path);
     sites_.add(std::move(site), module.id, is_enabled, debugger);
   }

@@ -51,6 +51,7 @@ class FollowedProcess {
     std::map<Address, std::optional<std::string>> names_;
   };
 
+  HuntModes modes() const;
   Stop stop_of(const Program& program, Context& context);
   void search(const Module& module, Stop& stop);
   void add_runtime_sites(const LoadedCode& code, const Module& module, Stop& stop);

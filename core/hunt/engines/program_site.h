@@ -17,9 +17,20 @@ class ProgramSite : public CallSite {
     return finders_.node_name(callers);
   }
   std::optional<std::int64_t> rank() const override;
+  std::string test_case() const override;
+  Progress progress() const override;
+  ModelLocation location() const override;
+  History history() const override;
+  void note_output(Address object, double largest) const override;
+  std::optional<Sample> sample_at(const TensorView& batch, std::int64_t element) const override;
   std::vector<std::string> variable_names(const std::vector<const OpenedTensor*>& tensors) const override;
 
+  // Tracer::carefully. Returns whether the work has come to its end.
+  virtual bool carefully(FunctionRef<void()> work) const { return attempt(work); }
+
  private:
+  std::map<std::string, std::string> variables() const;
+
   const Finders& finders_;
   std::optional<Address> environment_;
 };

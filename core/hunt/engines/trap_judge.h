@@ -11,6 +11,9 @@ inline constexpr std::uint32_t kTrapMasks = 0x80 | 0x200 | 0x400;
 inline constexpr int kFlagShift = 7;
 inline constexpr std::uint32_t kTrapFlags = kTrapMasks >> kFlagShift;
 
+// With these alone set, mxcsr is as a thread starts.
+inline constexpr std::uint32_t kAllMasks = 0x1f80;
+
 // Those that the program has not unmasked for itself. feenableexcept and its kind do that in both units.
 constexpr std::uint32_t unwanted_traps(std::uint32_t x87_control) {
   return kTrapMasks & x87_control << kFlagShift;
@@ -18,7 +21,6 @@ constexpr std::uint32_t unwanted_traps(std::uint32_t x87_control) {
 
 // Flags stay set, so they do not say whose trap it is. `ours` are the masks that we have cleared.
 constexpr bool may_be_programs_trap(std::uint32_t mxcsr, std::uint32_t ours) {
-  constexpr std::uint32_t kAllMasks = 0x1f80;
   return (~mxcsr & ~ours & mxcsr << kFlagShift & kAllMasks) != 0;
 }
 

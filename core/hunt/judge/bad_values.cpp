@@ -13,6 +13,9 @@ namespace {
 using Clue = Origin::Clue;
 using Kind = Origin::Kind;
 
+// A mask may be written as any number that is low enough, and becomes -inf in a narrow dtype.
+constexpr double kHighestMask = -1e4;
+
 std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::int64_t>> places) {
   std::optional<std::int64_t> first;
   for (const auto& place : places) {
@@ -32,10 +35,10 @@ bool is_mask_or_constant(const TensorView& view, const Tally& tally) {
   return tally.posinf == 0 && (has_one_number(tally) || (tally.max && to_double(tally.max->value) <= 0));
 }
 
-bool is_parameter(const OpenedTensor& opened, const Scope& scope) {
-  bool is = false;
-  if (opened.source.is_parameter) attempt([&] { is = opened.source.is_parameter(scope); });
-  return is;
+// Besides -inf or a number as low, it has one value at most, which is not large.
+bool is_low_mask(const TensorView& view, Job& job) {
+  const Tally tally = tally_of(view, job);
+  return is_mask_or_constant(view, tally) && !first_unmasked(view, 2, kHighestMask, job);
 }
 
 bool is_real(const OpenedTensor& opened) {
@@ -146,6 +149,17 @@ class BadValues::Output {
 
   std::optional<std::int64_t> first_new() {
     if (owner_.test_) {
+      // A mask has a great magnitude too. The scores that are added to it may raise it a little.
+      const auto is_mask = [](const Source& source) { return source.origin.kind == Kind::Constant; };
+      if (owner_.tests_size() && view_.dtype().kind == NumberKind::Real &&
+          std::ranges::all_of(sources_, is_mask) &&
+          (!sources_.empty() || role_ == Role::Fills || role_ == Role::Moves) && unread_inputs().empty()) {
+        const ElementTest& test = owner_.test_->test;
+        const double least = to_double(test.number);
+        return first_unmasked(
+            view_, test.kind == ElementTest::Kind::Greater ? std::nextafter(least, HUGE_VAL) : least,
+            0.9 * kHighestMask, job_);
+      }
       const bool may_be_garbage = role_ == Role::Moves && !unread_inputs().empty();
       return sources_.empty() && !may_be_garbage ? std::optional(health_.first) : std::nullopt;
     }
@@ -167,8 +181,6 @@ class BadValues::Output {
   }
 
   std::optional<std::int64_t> first_of_a_new_kind() const {
-    // A mask may be written as any number that is low enough, and becomes -inf in a narrow dtype.
-    constexpr double kHighestMask = -1e4;
     const std::optional<std::vector<double>>& constants = operation_.operation().constants;
     // What moves tensors of two dtypes may also bring a constant. A conversion only makes infinities.
     bool had_nan = role_ == Role::Moves && !constants;
@@ -212,8 +224,14 @@ class BadValues::Output {
     for (const TensorView& view : aligned_inputs().value_or(std::vector<TensorView>{}))
       evidence.operands.push_back(to_double(read_element(view, element)));
     for (const std::size_t position : inputs_) {
-      if (const auto& tensor = input(position).tensor; tensor && input(position).has_floats())
-        evidence.inputs.push_back(tally_of(tensor->view, job_));
+      const std::optional<ResolvedTensor>& tensor = input(position).tensor;
+      if (!tensor || !input(position).has_floats()) continue;
+      const Tally tally = tally_of(tensor->view, job_);
+      const bool is_harmless_mask =
+          takes_mask(operation_.meaning()) && !is_factor(operation_.meaning(), position) &&
+          is_real(input(position)) && tally.count != 0 && is_mask_or_constant(tensor->view, tally) &&
+          has_one_number(tally) && tally.neginf != 0 && !has_masked_row(tensor->view, job_);
+      if (!is_harmless_mask) evidence.inputs.push_back({input(position).source.label, tally});
     }
     return evidence;
   }
@@ -228,6 +246,11 @@ class BadValues::Output {
   std::vector<std::size_t> inputs_;
   std::vector<Source> sources_;
 };
+
+bool BadValues::tests_size() const {
+  return test_ && test_->test.of_magnitude &&
+         (test_->test.kind == ElementTest::Kind::Greater || test_->test.kind == ElementTest::Kind::AtLeast);
+}
 
 BadValues::Health BadValues::measure(const OpenedTensor& opened, Job& job) const {
   if (!opened.tensor || !opened.has_floats()) return {};
@@ -256,8 +279,16 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   const TensorView& view = input.tensor->view;
   if (!overwritten) origin = origin_of(view, health, operation.site().scope);
   if (!origin) {
-    origin = !test_ && is_mask_or_constant(view, health.tally) ? Origin{Kind::Constant, Clue::LooksLikeMask}
-                                                               : unexplained(input);
+    const bool is_mask = !test_ ? is_mask_or_constant(view, health.tally)
+                                : tests_size() && is_real(input) && is_low_mask(view, job);
+    origin = is_mask ? Origin{Kind::Constant, Clue::LooksLikeMask} : unexplained(input);
+  }
+  if (const Suspect* const suspect = origin->carrier ? origin->carrier->suspect.get() : nullptr) {
+    if (suspect->is_settled) {
+      origin->carrier.reset();
+    } else if (!suspect->finding && suspect->place != nullptr) {
+      origin = {Kind::Unreported, Clue::Discarded, suspect->place->id()};
+    }
   }
   if (origin->kind != Kind::Constant || origin->is_explained()) return Source{position, health, *origin};
   const bool is_guess = origin->clue == Clue::LooksLikeMask;
@@ -302,6 +333,45 @@ void BadValues::record(const OpenedTensor& opened, const Health& health, const O
   received_.clear(view);
 }
 
+std::vector<Suspects::Use> BadValues::uses_in(const std::vector<Source>& sources) {
+  std::vector<Suspects::Use> uses;
+  for (const Source& source : sources) {
+    if (!source.origin.carrier) continue;
+    const std::optional<Health>& health = source.health;
+    uses.push_back(
+        {source.origin.carrier, health ? health->bad : INT64_MAX, health && health->tally.nan != 0});
+  }
+  return uses;
+}
+
+void BadValues::absorb(OpenOperation& operation, std::size_t output, Job& job) {
+  if (suspects_ == nullptr || !suspects_->has_open()) return;
+  std::vector<Source> sources;
+  for (const std::size_t position : operation.inputs_of(output)) {
+    if (!suspects_->is_open_in(operation.inputs()[position].stored_range().value_or(Range{}))) continue;
+    if (auto source = as_source(operation, position, job)) sources.push_back(std::move(*source));
+  }
+  suspects_->absorb(operation, output, uses_in(sources), job);
+}
+
+// An infinity is harmless to a choice that cannot fall on it.
+void BadValues::hand_over(OpenOperation& reader, Receiver receiver, Job& job) {
+  if (suspects_ == nullptr || !suspects_->has_had_any()) return;
+  std::vector<Source> sources;
+  for (std::size_t position = 0; position < reader.inputs().size(); ++position) {
+    const std::optional<ResolvedTensor>& tensor = reader.inputs()[position].tensor;
+    if (!tensor || tensor->device != "cpu") continue;
+    const std::optional<Source> source = as_source(reader, position, job);
+    if (!source) continue;
+    const Tally tally = tally_of(tensor->view, job);
+    if ((receiver == Receiver::Greatest && (tally.nan + tally.posinf != 0 || tally.finite() == 0)) ||
+        (receiver == Receiver::Least && (tally.nan + tally.neginf != 0 || tally.finite() == 0)))
+      receiver = Receiver::Program;
+    sources.push_back(*source);
+  }
+  suspects_->hand_over(reader, receiver, uses_in(sources));
+}
+
 BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::function<bool()>& is_wanted,
                                     Job& job) {
   const std::vector<OpenedTensor>& outputs = operation.outputs();
@@ -314,11 +384,13 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
     const Health& health = healths.emplace_back(measure(outputs[i], job));
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
     outcome.measures.push_back(health.measures);
+    if (health.bad == 0) absorb(operation, i, job);
     if (health.bad == 0 || !tensor) continue;
     if (operation.operation().has_inner_operations) {
       const std::optional<Origin> inner = origin_of(tensor->view, health, operation.site().scope);
       if (inner && inner->kind != Kind::Unreported) {
         origins[i] = *inner;
+        if (suspects_ != nullptr && inner->carrier) suspects_->keep(inner->carrier);
         continue;
       }
     }
@@ -333,11 +405,23 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
       std::ranges::copy_if(output.sources(), std::back_inserter(reported), [&](const Source& source) {
         return source.position == verdict->input || source.origin.kind == Kind::Unreported;
       });
+      if (suspects_ != nullptr && !outcome.suspect) outcome.suspect = suspects_->begin();
+    }
+    if (suspects_ != nullptr) {
+      origins[i].carrier =
+          suspects_->spread(operation, i, health.bad, health.tally.nan != 0, uses_in(output.sources()),
+                            verdict && !is_left_out ? outcome.suspect : nullptr);
+      if (origins[i].carrier) origins[i].kind = Kind::Reported;
     }
     if (!outcome.verdict) outcome.verdict = std::move(verdict);
   }
   for (const Source& source : reported) {
-    if (source.health) record(operation.inputs()[source.position], *source.health, {Kind::Reported});
+    const OpenedTensor& input = operation.inputs()[source.position];
+    if (source.health && input.tensor)
+      record(
+          input, *source.health,
+          {.kind = Kind::Reported,
+           .carrier = outcome.suspect ? Suspects::source_of(outcome.suspect, input.tensor->view) : nullptr});
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) record(outputs[i], healths[i], origins[i]);
   const auto is_unreported = [](const Origin& origin) {

@@ -1,21 +1,26 @@
 #pragma once
 
-#include "core/hunt/judge/events.h"
 #include "core/hunt/judge/request.h"
+#include "core/hunt/judge/suspects.h"
 
 namespace tensorloupe::hunt {
 
 // Tells new bad values from those that are inherited or meant. docs/hunting.md has the rules.
 class BadValues {
  public:
-  explicit BadValues(std::optional<BadTest> test) : test_(std::move(test)) {}
+  // `suspects` is null if each finding is reported at once.
+  BadValues(std::optional<BadTest> test, Suspects* suspects) : test_(std::move(test)), suspects_(suspects) {}
 
   struct Outcome {
     std::optional<Verdict> verdict;
     std::vector<std::optional<Step::Measures>> measures;  // Of each output.
+    std::shared_ptr<Suspect> suspect;                     // Of the verdict, if it is to be followed.
   };
   // If this operation is not wanted, the first one that is will report the values.
   Outcome judge(OpenOperation& operation, const std::function<bool()>& is_wanted, Job& job);
+
+  // Tracer::hand_over.
+  void hand_over(OpenOperation& reader, Receiver receiver, Job& job);
 
   // For memory that holds healthy values now.
   void forget(Range written, bool is_all_written);
@@ -43,13 +48,17 @@ class BadValues {
   };
   class Output;
 
+  bool tests_size() const;
   Health measure(const OpenedTensor& opened, Job& job) const;
   std::optional<Source> as_source(OpenOperation& operation, std::size_t position, Job& job) const;
+  static std::vector<Suspects::Use> uses_in(const std::vector<Source>& sources);
+  void absorb(OpenOperation& operation, std::size_t output, Job& job);
   void record(const OpenedTensor& opened, const Health& health, const Origin& origin);
   std::optional<Origin> origin_of(const TensorView& view, const Health& health, const Scope& scope) const;
   Origin unexplained(const OpenedTensor& opened) const;
 
   std::optional<BadTest> test_;
+  Suspects* suspects_;
   Provenance provenance_;
   Provenance received_;
   std::int64_t unreported_count_ = 0;

@@ -1,19 +1,11 @@
 #include "core/hunt/judge/call_site.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "core/adapters/library.h"
 
 namespace tensorloupe::hunt {
-
-std::string SourceFrame::place() const {
-  const std::string name = std::filesystem::path(file.empty() ? module : file).filename();
-  if (name.empty()) return "generated code";
-  return line ? fmt::format("{}:{}", name, *line) : name;
-}
 
 std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames) {
   // Where headers are installed, and how glibc's debug info names its sources.
@@ -22,6 +14,10 @@ std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames) {
   for (const StackFrame& frame : frames) {
     const std::string library = std::filesystem::path(frame.module).filename();
     const auto is_in = [&](std::string_view folder) { return frame.file.find(folder) != std::string::npos; };
+    const auto is_binding = [&](std::string_view start) {
+      return frame.function.find(start) != std::string::npos;
+    };
+    if (std::ranges::any_of(from_libraries<&Library::binding_functions>(), is_binding)) continue;
     const bool is_foreign = frame.file.empty() || library.starts_with("libm.") ||
                             library.starts_with("libc.") || library.find("python") != std::string::npos ||
                             std::ranges::any_of(kForeign, is_in) ||
@@ -30,11 +26,6 @@ std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames) {
                      frame.module, !is_foreign});
   }
   return found;
-}
-
-const SourceFrame* users_frame(const std::vector<SourceFrame>& frames) {
-  const auto found = std::ranges::find_if(frames, &SourceFrame::is_users);
-  return found != frames.end() ? &*found : frames.empty() ? nullptr : &frames.front();
 }
 
 }  // namespace tensorloupe::hunt

@@ -3,27 +3,23 @@
 #include <array>
 
 #include "core/host/stack_frame.h"
+#include "core/operations/location.h"
+#include "core/operations/range_history.h"
 #include "core/target/value.h"
+#include "core/tensor/tensor_view.h"
 
 namespace tensorloupe::hunt {
 
 struct OpenedTensor;
 
-struct SourceFrame {
-  std::string function;
-  std::string file;  // Empty if it is not known.
-  std::optional<std::int64_t> line;
-  std::string module;
-  bool is_users = false;
-
-  // "train.py:12"; or the module's name.
-  std::string place() const;
+// The member of a batch that has some element.
+struct Sample {
+  std::int64_t index;
+  std::string holder;  // A variable that holds the batch, and perhaps more.
+  std::int64_t row;    // The sample's index in that.
 };
 
 std::vector<SourceFrame> native_frames(const std::vector<StackFrame>& frames);
-
-// The innermost that is the user's; else the innermost; else null.
-const SourceFrame* users_frame(const std::vector<SourceFrame>& frames);
 
 // The variables in which launchers give a process its rank, and the number of ranks: torchrun, Open MPI,
 // MPICH and Slurm. The first may run under the others.
@@ -46,6 +42,14 @@ class CallSite {
   virtual std::vector<SourceFrame> python_frames() const = 0;
   virtual std::string node_name(const std::vector<StackFrame>& callers) const = 0;
   virtual std::optional<std::int64_t> rank() const = 0;
+  virtual std::string test_case() const = 0;
+  virtual ModelLocation location() const = 0;
+  virtual History history() const = 0;
+  virtual std::optional<Sample> sample_at(const TensorView& batch, std::int64_t element) const = 0;
+
+  // These two are quick. See OperationFinder.
+  virtual Progress progress() const = 0;
+  virtual void note_output(Address object, double largest) const = 0;
 
   // For each tensor, the user's variable that holds it, or an empty name.
   virtual std::vector<std::string> variable_names(const std::vector<const OpenedTensor*>& tensors) const = 0;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "core/base/unchecked.h"
+#include "core/hunt/judge/dismissed.h"
 #include "core/hunt/judge/finding.h"
+#include "core/hunt/judge/ranges.h"
 
 // All that the judge tells. Putting it into words is the report's job.
 namespace tensorloupe::hunt {
@@ -22,6 +24,8 @@ struct Step {
     std::optional<std::pair<double, double>> range;
   };
   std::optional<Measures> measures;
+  std::optional<std::int64_t> training_step;
+  std::optional<std::string> module;
 };
 
 // The run so far.
@@ -31,6 +35,9 @@ struct Summary {
   std::int64_t unreported = 0;  // Operations that passed on bad values which are neither findings nor masks.
   Unchecked unchecked;
   std::vector<std::string> blind_spots;
+  std::vector<Dismissed> discarded;
+  std::vector<Dismissed> ignored;
+  std::span<const RangeRow> ranges;  // They last until the next check.
 
   // The first bad value of a run in which a trace is the point.
   struct Tolerated {
@@ -44,6 +51,7 @@ struct Summary {
     std::span<const ErrorRow> rows;  // They last until the next check.
     Unpaired extra;
     Unpaired missing;
+    std::int64_t unshared = 0;  // Modules that the other library has nothing like.
   };
   std::optional<Against> against;
 };
@@ -53,6 +61,8 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
+  // Steps take time to locate, and not every listener has a use for them.
+  virtual bool wants_steps() const = 0;
   virtual void on_step(Step step) = 0;
 
   // Under --to or --against: a step as a line of a trace. Its values can be read only now.
@@ -63,6 +73,9 @@ class Listener {
   virtual void on_pair(const ErrorRow& row) = 0;
 
   virtual void on_finding(Finding finding) = 0;
+
+  // What would be the finding, if the program were killed now. Only for the first suspect of each place.
+  virtual void on_suspect(std::int64_t number, const Finding& finding) = 0;
 
   // Once for each reason. A blind spot has no `op`.
   virtual void on_unchecked(const std::string& op, const std::string& reason) = 0;

@@ -33,6 +33,17 @@ void add_variable_names(std::vector<Finding::Measured>& inputs, const CallSite& 
   for (std::size_t i = 0; i < found.size(); ++i) *names[i] = found[i];
 }
 
+std::optional<Sample> bad_sample(const Finding& finding, const CallSite& site) {
+  if (!finding.verdict.input || finding.location.is_backward) return std::nullopt;
+  const Finding::Measured& input = finding.inputs[*finding.verdict.input];
+  const Tally& tally = input.statistics.tally;
+  const auto first = tally.first_nan      ? tally.first_nan
+                     : tally.first_posinf ? tally.first_posinf
+                                          : tally.first_neginf;
+  if (!input.opened.tensor || !first || is_parameter(input.opened, site.scope)) return std::nullopt;
+  return site.sample_at(input.opened.tensor->view, *first);
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Finding& finding) {
@@ -44,16 +55,18 @@ std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Fin
   return named;
 }
 
-Finding measure_finding(OpenOperation& operation, Verdict verdict, Job& job) {
+Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole, Job& job) {
+  const CallSite& site = operation.site();
   Finding finding{.verdict = std::move(verdict),
                   .op = operation.operation().op,
-                  .name = operation.node_name(),
+                  .name = is_whole ? operation.node_name() : operation.operation().name,
                   .note = operation.operation().note,
                   .outputs = measure_all(operation.outputs(), job),
                   .inputs = measure_all(operation.inputs(), job),
-                  .python = operation.site().python_frames(),
-                  .native = native_frames(operation.callers()),
-                  .rank = operation.site().rank()};
+                  .python = operation.python(),
+                  .location = operation.location(),
+                  .test_case = site.test_case(),
+                  .rank = site.rank()};
   const std::optional<std::size_t> position = finding.verdict.output;
   const std::optional<std::int64_t> element = finding.verdict.element;
   const std::optional<ResolvedTensor> bad =
@@ -72,7 +85,13 @@ Finding measure_finding(OpenOperation& operation, Verdict verdict, Job& job) {
       }
     }
   }
-  add_variable_names(finding.inputs, operation.site());
+  if (const auto& position_of = operation.operation().token_position; position_of && bad && element)
+    finding.token_position = position_of(bad->view.shape(), unravel(*element, bad->view.shape()));
+  if (!is_whole) return finding;
+  finding.native = native_frames(operation.callers());
+  add_variable_names(finding.inputs, site);
+  finding.sample = bad_sample(finding, site);
+  finding.growth = growth_in(site.history());
   return finding;
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/adapters/library.h"
+#include "core/base/text.h"
 #include "core/syntax/glob.h"
 
 namespace tensorloupe::hunt {
@@ -19,6 +21,25 @@ bool matches(const std::string& glob, OpenOperation& operation) {
   return matches(glob, operation.operation().op, [&] { return operation.node_name(); });
 }
 
+// A pattern for a module takes in those inside it.
+bool matches_module(const std::string& glob, const std::optional<std::string>& module) {
+  return module && !module->empty() && (matches_glob(glob, *module) || matches_glob(glob + ".*", *module));
+}
+
+// "model.py:12", with any number of the file's folders before it.
+bool matches_line(const std::string& glob, const std::vector<SourceFrame>& frames) {
+  return std::ranges::any_of(frames, [&](const SourceFrame& frame) {
+    const std::string whole = fmt::format("/{}:{}", frame.file, frame.line.value_or(0));
+    return frame.line && (matches_glob(glob, frame.place()) || matches_glob("*/" + glob, whole));
+  });
+}
+
+// Only a value that is not finite stays bad in all that is computed from it.
+bool can_follow(const Request& request) {
+  const ElementTest::Kind kind = request.when ? request.when->test.kind : ElementTest::Kind::Nonfinite;
+  return request.follows && (kind == ElementTest::Kind::Nonfinite || kind == ElementTest::Kind::Nan);
+}
+
 }  // namespace
 
 std::string unmatched_name_reason(const Request& request) {
@@ -26,7 +47,10 @@ std::string unmatched_name_reason(const Request& request) {
 }
 
 Judge::Judge(const Request& request, const Trace* reference, std::int64_t run, Listener& listener, Job& job)
-    : request_(request), listener_(listener), run_(run), bad_values_(request.when) {
+    : request_(request),
+      listener_(listener),
+      run_(run),
+      bad_values_(request.when, can_follow(request) ? &suspects_ : nullptr) {
   if (reference != nullptr) reference_.emplace(*reference, request.closeness, listener, job);
 }
 
@@ -35,7 +59,13 @@ bool Judge::is_named(OpenOperation& operation) const {
 }
 
 bool Judge::is_ignored(OpenOperation& operation) const {
-  return request_.ignore && matches(*request_.ignore, operation);
+  return std::ranges::any_of(request_.ignore, [&](const std::string& glob) {
+    const bool may_be_line = glob.find(':') != std::string::npos && glob.find("::") == std::string::npos;
+    return matches(glob, operation) || matches_module(glob, operation.location().module) ||
+           (may_be_line &&
+            (matches_line(glob, operation.python()) || matches_line(glob, operation.location().forward) ||
+             matches_line(glob, native_frames(operation.callers()))));
+  });
 }
 
 // A pattern with a slip in it would leave everything out.
@@ -54,26 +84,88 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
     if (output.tensor && output.tensor->device != "cpu")
       return skip(operation.op, "its output is on a GPU, which runs on its own time");
   }
+  // A module's operations have been judged as they ran.
+  if (operation.op == kModuleOp) return is_traced(opened) ? trace(opened, job) : void();
   try_name(opened);
-  auto [verdict, measures] =
+  BadValues::Outcome outcome =
       bad_values_.judge(opened, [&] { return is_named(opened) || is_ignored(opened); }, job);
-  for (std::int64_t i = 0; i < std::ssize(measures); ++i) {
-    if (const std::optional<ResolvedTensor>& tensor = opened.outputs()[i].tensor)
-      listener_.on_step({seen_, i, operation.op, operation.name, tensor->view.dtype().name,
-                         tensor->view.shape(), measures[i]});
+  // However this ends, no suspect may be left half made.
+  try {
+    tell_steps(opened, outcome);
+    if (is_traced(opened)) trace(opened, job);
+    if (request_.with_ranges) ranges_.add(opened, job);
+    ++summary_.checked;
+    if (outcome.verdict) decide(opened, std::move(*outcome.verdict), outcome.suspect.get(), job);
+  } catch (...) {
+    if (outcome.suspect) Suspects::settle(*outcome.suspect);
+    throw;
   }
-  if (is_tracing() && is_named(opened) && !is_ignored(opened)) trace(opened, job);
-  ++summary_.checked;
-  if (!verdict || is_ignored(opened)) return;
-  if (is_tracing() && !request_.when) {
-    if (!summary_.first_tolerated) summary_.first_tolerated = {seen_, opened.id(), std::move(*verdict)};
+  suspects_.end_operation(opened, job);
+  report_suspects(Finding::Delay::Followed);
+}
+
+std::optional<std::int64_t> Judge::step_of(const OpenOperation& operation) const {
+  if (!knows_steps_) return std::nullopt;
+  return operation.operation().step ? operation.operation().step : operation.site().progress().step;
+}
+
+void Judge::tell_steps(OpenOperation& operation, const BadValues::Outcome& outcome) {
+  const Operation& called = operation.operation();
+  for (std::int64_t i = 0; i < std::ssize(outcome.measures); ++i) {
+    const OpenedTensor& output = operation.outputs()[i];
+    const std::optional<Step::Measures>& measures = outcome.measures[i];
+    if (measures && measures->range && !output.source.object.is_null())
+      operation.site().note_output(output.source.object, std::max(std::abs(measures->range->first),
+                                                                  std::abs(measures->range->second)));
+    if (output.tensor && listener_.wants_steps())
+      listener_.on_step({seen_, i, called.op, called.name, output.tensor->view.dtype().name,
+                         output.tensor->view.shape(), measures, step_of(operation),
+                         operation.location().module});
+  }
+}
+
+void Judge::count_ignored(OpenOperation& operation) {
+  Dismissed place = dismissed_at(operation);
+  place.count = 1;
+  add_dismissed(summary_.ignored, std::move(place));
+}
+
+void Judge::decide(OpenOperation& operation, Verdict verdict, Suspect* suspect, Job& job) {
+  auto* const input = std::get_if<Verdict::BadInput>(&verdict.cause);
+  const bool is_ignoring = is_ignored(operation);
+  const bool is_tolerated = is_tracing() && !request_.when;
+  const bool is_in_parameter =
+      verdict.input && is_parameter(operation.inputs()[*verdict.input], operation.site().scope);
+  if (suspect != nullptr && (is_ignoring || is_tolerated || is_in_parameter))
+    Suspects::settle(*std::exchange(suspect, nullptr));
+  if (is_ignoring) return count_ignored(operation);
+  if (is_tolerated) {
+    if (!summary_.first_tolerated) summary_.first_tolerated = {seen_, operation.id(), std::move(verdict)};
     return;
   }
-  if (auto* const input = std::get_if<Verdict::BadInput>(&verdict->cause))
-    input->blind_spots = summary_.blind_spots;
-  Finding finding = finding_of(opened, std::move(*verdict), job);
-  finding.step = seen_;
-  report(std::move(finding));
+  if (input != nullptr) input->blind_spots = summary_.blind_spots;
+  const auto measure = [&](bool is_whole) {
+    Finding finding = finding_of(operation, std::move(verdict), job, is_whole);
+    finding.row = seen_;
+    return finding;
+  };
+  if (suspect == nullptr) return report(measure(true));
+  if (const Finding* const whole = suspects_.hold(*suspect, operation, measure))
+    listener_.on_suspect(suspect->number, *whole);
+}
+
+void Judge::report_suspects(Finding::Delay delay) {
+  for (Finding& finding : suspects_.take_findings()) report(std::move(finding), delay);
+}
+
+void Judge::hand_over(const Operation& reader, Receiver receiver, const CallSite& site, Job& job) {
+  OpenOperation opened(reader, site);
+  try {
+    bad_values_.hand_over(opened, receiver, job);
+  } catch (const Error& error) {
+    skip(reader.op, error.what());
+  }
+  report_suspects(Finding::Delay::Followed);
 }
 
 void Judge::count_healthy(std::int64_t operations) {
@@ -84,7 +176,8 @@ void Judge::count_healthy(std::int64_t operations) {
 void Judge::check_trap(const Operation& instruction, Verdict::Trapped trap, const CallSite& site, Job& job) {
   OpenOperation opened(instruction, site);
   try_name(opened);
-  if (!is_named(opened) || is_ignored(opened)) return;
+  if (!is_named(opened)) return;
+  if (is_ignored(opened)) return count_ignored(opened);
   Verdict verdict{std::move(trap)};
   if (!opened.outputs().empty()) {
     const std::optional<ResolvedTensor>& result = opened.outputs().front().tensor;
@@ -101,15 +194,38 @@ void Judge::receive(const Operation& collective, const CallSite& site, Job& job)
   attempt([&] { bad_values_.receive(opened, job); });
 }
 
+bool Judge::is_traced(OpenOperation& operation) const {
+  if (!is_tracing() || (request_.records_modules && !operation.operation().recorded_module)) return false;
+  const auto prints = [](const SourceFrame& frame) {
+    return std::ranges::any_of(from_libraries<&Library::printing_scripts>(),
+                               [&](const std::string& glob) { return matches_glob(glob, frame.file); });
+  };
+  return is_named(operation) && !is_ignored(operation) &&
+         ((reference_ && reference_->has_printing()) || std::ranges::none_of(operation.python(), prints));
+}
+
 void Judge::trace(OpenOperation& operation, Job& job) {
   const OperationId id = operation.id();
+  const std::optional<Operation::Module>& module = operation.operation().recorded_module;
   bool has_reported = false;
   for (std::size_t i = 0; i < operation.outputs().size(); ++i) {
     std::optional<ResolvedTensor> tensor = operation.outputs()[i].tensor;
     if (!tensor || tensor->view.dtype().is_string()) continue;
     if (!tensor->annotations.origin) tensor->annotations.origin = {id.op, {}};
     if (!id.name.empty()) tensor->annotations.name = id.name;
-    const EventPlace place{run_, seen_, operation.site().thread, "", static_cast<std::int64_t>(i), id.line};
+    if (module) {
+      tensor->annotations.origin = {kModuleOp, {}};
+      tensor->annotations.name = module->name;
+    }
+    const EventPlace place{run_,
+                           seen_,
+                           operation.site().thread,
+                           "",
+                           static_cast<std::int64_t>(i),
+                           id.line,
+                           operation.location().module,
+                           step_of(operation),
+                           module ? module->head_size : 0};
     const std::string record = measure_event(*tensor, place, job);
     listener_.on_record(place, record, tensor->view, job);
     if (!reference_) continue;
@@ -118,7 +234,7 @@ void Judge::trace(OpenOperation& operation, Job& job) {
     has_reported = follow_reference(outcome, operation, i, job) || has_reported;
     if (!outcome.verdict || has_reported) continue;
     Finding finding = finding_of(operation, std::move(*outcome.verdict), job);
-    finding.step = seen_;
+    finding.row = seen_;
     has_reported = !outcome.is_in_doubt;
     if (outcome.is_in_doubt) {
       doubtful_ = std::move(finding);
@@ -149,11 +265,15 @@ bool Judge::follow_reference(const ReferenceRun::Outcome& outcome, OpenOperation
 // Without those that --name and --ignore leave out of this run.
 Unpaired Judge::missing_in(const Gaps::Gap& gap) const {
   if (!reference_) return {};
-  return reference_->missing_in(gap, [&](const EventKey& key) {
+  if (!request_.name && request_.ignore.empty()) return reference_->missing_in(gap, nullptr);
+  return reference_->missing_in(gap, [&](const EventKey& key, const EventPlace& place) {
     const auto is_match = [&](const std::string& glob) {
       return matches(glob, key.op, [&] { return key.name; });
     };
-    return (!request_.name || is_match(*request_.name)) && !(request_.ignore && is_match(*request_.ignore));
+    const auto ignores = [&](const std::string& glob) {
+      return is_match(glob) || matches_module(glob, place.module) || matches_glob(glob, place.line);
+    };
+    return (!request_.name || is_match(*request_.name)) && std::ranges::none_of(request_.ignore, ignores);
   });
 }
 
@@ -174,6 +294,9 @@ std::optional<Finding> Judge::first_open_gap() const {
 }
 
 void Judge::finish() {
+  // After a finding that ends the program, the others have had no chance to be cleared.
+  if (summary_.findings == 0 || request_.never_stops) suspects_.end_run();
+  report_suspects(Finding::Delay::EndOfRun);
   if (reference_) reference_->finish();
   // A script's helpers are no runs of the model.
   if (summary_.findings != 0 || summary_.checked == 0) return;
@@ -181,8 +304,11 @@ void Judge::finish() {
     report(std::move(*finding), Finding::Delay::EndOfRun);
 }
 
-Finding Judge::finding_of(OpenOperation& operation, Verdict verdict, Job& job) const {
-  Finding finding = measure_finding(operation, std::move(verdict), job);
+Finding Judge::finding_of(OpenOperation& operation, Verdict verdict, Job& job, bool is_whole) const {
+  Finding finding = measure_finding(operation, std::move(verdict), is_whole, job);
+  finding.step = step_of(operation);
+  // Its steps would count from the hunt's start.
+  if (!knows_steps_) finding.growth = {};
   if (!std::holds_alternative<Verdict::Trapped>(finding.verdict.cause)) finding.index = seen_;
   finding.collectives_before = collectives_;
   return finding;
@@ -222,6 +348,8 @@ Summary Judge::summary() const {
   Summary summary = summary_;
   summary.unreported = bad_values_.unreported_count();
   summary.unchecked = unchecked();
+  summary.discarded = suspects_.discarded();
+  summary.ranges = ranges_.rows();
   if (reference_) summary.against = reference_->summary();
   return summary;
 }

@@ -5,6 +5,9 @@
 
 namespace tensorloupe::hunt {
 
+inline constexpr const char* kSuspectNotCleared =
+    "the hunt has ended while it was following a bad value; --immediate reports each as it is made";
+
 // Why operations count as unchecked while --name has matched none.
 std::string unmatched_name_reason(const Request& request);
 
@@ -26,6 +29,17 @@ class Judge {
   void forget(Range written, bool is_all_written) { bad_values_.forget(written, is_all_written); }
   std::vector<Range> remembered(std::size_t most) const { return bad_values_.remembered(most); }
 
+  // It must see each operation that reads or writes these, and with a suspect, what is handed over.
+  std::vector<Range> watched(std::size_t most) const { return suspects_.open_ranges(most); }
+  bool has_had_suspect() const { return suspects_.has_had_any(); }
+  const Suspect* oldest_suspect() const { return suspects_.oldest_open(); }
+
+  // Tracer::hand_over.
+  void hand_over(const Operation& reader, Receiver receiver, const CallSite& site, Job& job);
+
+  // For a hunt that has begun after the program.
+  void lose_steps() { knows_steps_ = false; }
+
   // An instruction outside any operation, with its operands and its result as tensors of one number.
   void check_trap(const Operation& instruction, Verdict::Trapped trap, const CallSite& site, Job& job);
 
@@ -39,7 +53,7 @@ class Judge {
   // It keeps its place among the events.
   void note(const std::string& note) { listener_.on_note(note); }
 
-  // When the program has ended, which may show a difference from the reference.
+  // When the program has ended, which may show a difference from the reference, or leave a suspect.
   void finish();
 
   const Request& request() const { return request_; }
@@ -54,24 +68,33 @@ class Judge {
   bool is_named(OpenOperation& operation) const;
   bool is_ignored(OpenOperation& operation) const;
   void try_name(OpenOperation& operation);
+  void tell_steps(OpenOperation& operation, const BadValues::Outcome& outcome);
+  void count_ignored(OpenOperation& operation);
+  void decide(OpenOperation& operation, Verdict verdict, Suspect* suspect, Job& job);
+  void report_suspects(Finding::Delay delay);
+  bool is_traced(OpenOperation& operation) const;
+  std::optional<std::int64_t> step_of(const OpenOperation& operation) const;
   void trace(OpenOperation& operation, Job& job);
   bool follow_reference(const ReferenceRun::Outcome& outcome, OpenOperation& operation, std::size_t output,
                         Job& job);
   Unpaired missing_in(const Gaps::Gap& gap) const;
   std::optional<Finding> first_open_gap() const;
-  Finding finding_of(OpenOperation& operation, Verdict verdict, Job& job) const;
+  Finding finding_of(OpenOperation& operation, Verdict verdict, Job& job, bool is_whole = true) const;
   void report(Finding finding, Finding::Delay delay = Finding::Delay::None);
 
   const Request& request_;
   Listener& listener_;
   std::int64_t run_;
+  Suspects suspects_;
   BadValues bad_values_;
+  Ranges ranges_;
   std::optional<ReferenceRun> reference_;
   std::optional<Finding> doubtful_;
   std::map<std::int64_t, Finding> unpaired_;  // The first operation of each gap, by its number.
   Summary summary_;                           // `summary` adds the rest.
   std::int64_t seen_ = 0;
   std::int64_t collectives_ = 0;
+  bool knows_steps_ = true;
   std::optional<Unchecked> left_out_ = Unchecked();  // By --name, until that has matched anything.
 };
 

@@ -1,5 +1,7 @@
 #include "core/hunt/judge/meaning.h"
 
+#include <cfloat>
+
 #include "core/base/text.h"
 
 namespace tensorloupe::hunt {
@@ -41,6 +43,16 @@ bool is_factor(const std::string& meaning, std::size_t position) {
   if (is_among(" addmm addmv addbmm baddbmm ", meaning)) return position != 0;
   return position < 2 &&
          is_among(" mm mv bmm dot matmul fusedmatmul mulmat mulmatid gemm conv convolution ", meaning);
+}
+
+bool takes_mask(const std::string& meaning) {
+  return meaning == "baddbmm" || meaning.find("attention") != std::string::npos ||
+         meaning.find("attn") != std::string::npos || meaning.find("softmax") != std::string::npos;
+}
+
+double largest_value(const Dtype& dtype) {
+  if (dtype.format == nullptr) return HUGE_VAL;
+  return dtype.format->exponent_bits > 8 ? DBL_MAX : dtype.format->value_of(dtype.format->largest_finite());
 }
 
 bool selects(const std::string& meaning) {

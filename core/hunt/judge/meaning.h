@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "core/dtype/dtype.h"
+
 // What operations do, by the names that most libraries give them.
 namespace tensorloupe::hunt {
 
@@ -28,7 +30,13 @@ bool only_carries(const std::string& meaning);
 // Whether that input goes into a matrix product, where no mask belongs.
 bool is_factor(const std::string& meaning, std::size_t position);
 
+// Whether it adds a mask to scores, so that -inf among its inputs is harmless unless a whole row has it.
+bool takes_mask(const std::string& meaning);
+
 // Whether it only picks some of its inputs' elements, by their indices or their order.
 bool selects(const std::string& meaning);
+
+// The greatest finite one of a dtype of floats. Infinite for any other.
+double largest_value(const Dtype& dtype);
 
 }  // namespace tensorloupe::hunt

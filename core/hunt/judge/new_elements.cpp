@@ -1,11 +1,11 @@
 #include "core/hunt/judge/new_elements.h"
 
-#include <cfloat>
 #include <cmath>
 #include <cstring>
 #include <deque>
 #include <numeric>
 
+#include "core/hunt/judge/meaning.h"
 #include "core/scan/engine/byte_stream.h"
 
 namespace tensorloupe::hunt {
@@ -39,9 +39,8 @@ class Elements {
 // the way to float16, and are meant to.
 double highest_mask_value(const Dtype& source, const Dtype& output) {
   constexpr double kBillionInBfloat16 = 998244352;
-  const FloatFormat* const format = source.format;
-  if (format == nullptr) return -HUGE_VAL;
-  const double lowest = format->exponent_bits > 8 ? -DBL_MAX : -format->value_of(format->largest_finite());
+  if (source.format == nullptr) return -HUGE_VAL;
+  const double lowest = -largest_value(source);
   return &source == &output ? lowest : std::max(lowest, -kBillionInBfloat16);
 }
 
@@ -87,6 +86,31 @@ std::optional<std::int64_t> first_new_element(const TensorView& output,
   return (is_wide(output) || std::ranges::any_of(sources, is_wide, &ElementSource::view)
               ? first_new_as<double>
               : first_new_as<float>)(output, sources, job);
+}
+
+std::optional<std::int64_t> first_unmasked(const TensorView& view, double least, double highest_mask,
+                                           Job& job) {
+  Elements<double> stream(view, job);
+  std::array<double, 1024> values;
+  for (std::int64_t start = 0; start < view.element_count(); start += std::ssize(values)) {
+    const auto taken = std::span(values).first(std::min(std::ssize(values), view.element_count() - start));
+    stream.take(taken);
+    const auto found =
+        std::ranges::find_if(taken, [&](double x) { return x > highest_mask && std::abs(x) >= least; });
+    if (found != taken.end()) return start + (found - taken.begin());
+  }
+  return std::nullopt;
+}
+
+bool has_masked_row(const TensorView& view, Job& job) {
+  const std::int64_t length = view.rank() == 0 ? 1 : view.shape().back();
+  Elements<float> stream(view, job);
+  std::vector<float> row(length);
+  for (std::int64_t start = 0; start < view.element_count(); start += length) {
+    stream.take(row);
+    if (std::ranges::count(row, -HUGE_VALF) == length) return true;
+  }
+  return false;
 }
 
 }  // namespace tensorloupe::hunt

@@ -14,4 +14,11 @@ struct ElementSource {
 std::optional<std::int64_t> first_new_element(const TensorView& output,
                                               const std::vector<ElementSource>& sources, Job& job);
 
+// The first whose magnitude is `least` or more, and that lies above `highest_mask`.
+std::optional<std::int64_t> first_unmasked(const TensorView& view, double least, double highest_mask,
+                                           Job& job);
+
+// Whether a row along the last axis is all -inf.
+bool has_masked_row(const TensorView& view, Job& job);
+
 }  // namespace tensorloupe::hunt

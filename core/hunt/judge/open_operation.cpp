@@ -19,6 +19,12 @@ std::optional<Range> OpenedTensor::stored_range() const {
   return tensor ? tensor->view.stored_range() : std::nullopt;
 }
 
+bool is_parameter(const OpenedTensor& opened, const Scope& scope) {
+  bool is = false;
+  if (opened.source.is_parameter) attempt([&] { is = opened.source.is_parameter(scope); });
+  return is;
+}
+
 OpenOperation::OpenOperation(const Operation& operation, const CallSite& site)
     : operation_(operation),
       site_(site),
@@ -49,8 +55,20 @@ std::string OpenOperation::node_name() {
   return operation_.name.empty() ? site_.node_name(callers()) : operation_.name;
 }
 
-OperationId OpenOperation::id() const {
-  const std::vector<SourceFrame> frames = site_.python_frames();
+const std::vector<SourceFrame>& OpenOperation::python() {
+  if (!python_) python_ = site_.python_frames();
+  return *python_;
+}
+
+const ModelLocation& OpenOperation::location() {
+  if (location_) return *location_;
+  ModelLocation& found = location_.emplace();
+  attempt([&] { found = operation_.locate ? operation_.locate() : site_.location(); });
+  return found;
+}
+
+OperationId OpenOperation::id() {
+  const std::vector<SourceFrame>& frames = python();
   return {operation_.op, operation_.name, frames.empty() ? "" : users_frame(frames)->place()};
 }
 

@@ -16,6 +16,9 @@ struct OpenedTensor {
   std::optional<Range> stored_range() const;
 };
 
+// Whether it is a weight of the model, as far as its library can tell.
+bool is_parameter(const OpenedTensor& opened, const Scope& scope);
+
 // Which call of the program an operation is.
 struct OperationId {
   std::string op;
@@ -40,7 +43,9 @@ class OpenOperation {
 
   const std::vector<StackFrame>& callers();
   std::string node_name();
-  OperationId id() const;
+  const std::vector<SourceFrame>& python();
+  const ModelLocation& location();
+  OperationId id();
 
  private:
   std::vector<OpenedTensor> open_all(const std::vector<OperationTensor>& tensors,
@@ -52,6 +57,8 @@ class OpenOperation {
   std::vector<OpenedTensor> outputs_;
   std::optional<std::vector<OpenedTensor>> inputs_;
   std::optional<std::vector<StackFrame>> callers_;
+  std::optional<std::vector<SourceFrame>> python_;
+  std::optional<ModelLocation> location_;
 };
 
 // "out", "out1", "in0"

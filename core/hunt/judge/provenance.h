@@ -6,25 +6,29 @@
 
 namespace tensorloupe::hunt {
 
+struct Carrier;
+
 // Where the bad values in some memory came from.
 struct Origin {
   // The later one counts, where an operation mixes them.
   enum class Kind : std::uint8_t {
     Constant,    // The program asked for them, as for a mask.
     Unreported,  // No operation that we stop at made them, and none has used them yet.
-    Reported,
+    Reported,    // Or they are a suspect's, and have a carrier.
   };
   enum class Clue : std::uint8_t {
     None,
     LooksLikeMask,  // No operation made that constant.
     Parameter,
-    NanConstant,  // These three name their `operation`.
+    NanConstant,  // These four name their `operation`.
     LeftOut,      // By --name.
+    Discarded,    // So long ago that its finding is gone.
     Collective,   // They came from another rank.
   };
   Kind kind;
   Clue clue = Clue::None;
   OperationId operation;
+  std::shared_ptr<Carrier> carrier;
 
   bool is_explained() const { return clue != Clue::None && clue != Clue::LooksLikeMask; }
 };

@@ -21,6 +21,7 @@ ReferenceRun::ReferenceRun(const Trace& trace, Closeness closeness, Listener& li
         fmt::format("--snr and --cosine need values, and {} has only statistics", shown_path(trace.folder())),
         "record it with --values");
   }
+  has_printing_ = !trace.at(0).has_module_key;
 }
 
 ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEvent& actual,
@@ -28,7 +29,8 @@ ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEven
   Pair pair{{.index = actual.place.hit,
              .op = actual.op.value_or(""),
              .name = actual.own_name.value_or(actual.place.line),
-             .output = actual.place.output.value_or(0)}};
+             .output = actual.place.output.value_or(0),
+             .module = actual.own_name ? std::nullopt : actual.place.module}};
   ErrorRow& row = pair.row;
   if (!actual.fingerprint || !expected.fingerprint) return pair;
   row.is_close = row.is_identical = actual.fingerprint->is_identical_to(*expected.fingerprint);
@@ -39,27 +41,36 @@ ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEven
         TraceFinding::Kind::Different;
     return pair;
   }
-  const std::optional<TensorView> reference = with_unit_axes(open_values(expected, job).view, view.shape());
+  TensorView values = view;
+  TensorView recorded = open_values(expected, job).view;
+  const bool is_whole = fit_ports(values, actual, recorded, expected, job);
+  const std::optional<TensorView> reference = with_unit_axes(recorded, values.shape());
   if (!reference) return pair;
   const Comparison comparison = tensorloupe::compare(
-      view, *reference, tolerance_for(closeness_.tolerance, view, expected, *reference), job);
+      values, *reference, tolerance_for(closeness_.tolerance, view, expected, *reference), job);
   row.error = ErrorMeasures::of(comparison);
-  if (comparison.first) pair.first_mismatch = comparison.first->index;
-  row.is_close = closeness_.accepts(comparison);
+  if (comparison.first && is_whole) pair.first_mismatch = comparison.first->index;
+  row.is_close = closeness_between(actual, expected, closeness_).accepts(comparison);
   return pair;
 }
 
-Unpaired ReferenceRun::missing_in(const Gaps::Gap& gap,
-                                  const std::function<bool(const EventKey&)>& is_wanted) const {
+Unpaired ReferenceRun::missing_in(const Gaps::Gap& gap, const Filter& is_wanted) const {
   Unpaired missing;
   for (const auto& [key, first, count] : aligner_.unpaired_in(gap.begin, gap.end)) {
-    if (!key->op.empty() && is_wanted(*key)) missing.add(key->op, key->name, count);
+    if (key->op.empty()) continue;
+    std::int64_t wanted = count;
+    if (is_wanted) {
+      wanted = std::ranges::count_if(aligner_.unpaired_from(first, count), [&](std::int64_t record) {
+        return is_wanted(*key, trace_.at(record).place);
+      });
+    }
+    if (wanted != 0) missing.add(key->op, key->name, wanted);
   }
   return missing;
 }
 
 Summary::Against ReferenceRun::summary() const {
-  Summary::Against summary{rows_, extra_, missing_in({}, [](const EventKey&) { return true; })};
+  Summary::Against summary{rows_, extra_, missing_in({}, nullptr), unshared_ + aligner_.unshared_count()};
   if (doubtful_) summary.extra.add(doubtful_->row.op, "");
   return summary;
 }
@@ -92,6 +103,7 @@ void ReferenceRun::finish() {
 
 ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_t output,
                                             const ResolvedTensor& tensor, const TraceEvent& event, Job& job) {
+  if (!aligner_.is_shared(event)) return ++unshared_, Outcome{};
   const TensorView& view = tensor.view;
   Gaps::Flow flow{view.stored_range().value_or(Range{})};
   for (const std::size_t input : operation.inputs_of(output)) {
@@ -120,10 +132,11 @@ ReferenceRun::Outcome ReferenceRun::compare(OpenOperation& operation, std::size_
   if (!pair.row.is_close && std::ranges::none_of(flow.inputs, differs)) {
     constexpr std::size_t kRowsBefore = 7;
     Verdict::Differs cause{
-        compare_with_record(tensor, event.fingerprint, expected, closeness_.tolerance, job),
+        compare_with_record(tensor, event.fingerprint, expected, closeness_.tolerance, job, &event),
         {rows_.end() - std::min(rows_.size(), kRowsBefore), rows_.end()},
-        match->skipped,
-        trace_.at(match->record - match->skipped).op};
+        is_module(event) ? 0 : match->skipped,
+        trace_.at(match->record - match->skipped).op,
+        closeness_between(event, expected, closeness_)};
     cause.rows.push_back(pair.row);
     outcome.verdict = {std::move(cause), output, pair.first_mismatch};
   }

@@ -22,9 +22,14 @@ class ReferenceRun {
                   const TraceEvent& event, Job& job);
   void finish();
 
+  // A trace of an earlier release has the operations that print a tensor, and no modules.
+  bool has_printing() const { return has_printing_; }
+
   const Trace& trace() const { return trace_; }
   const std::vector<Gaps::Gap>& gaps() const { return gaps_.all(); }
-  Unpaired missing_in(const Gaps::Gap& gap, const std::function<bool(const EventKey&)>& is_wanted) const;
+  // Null takes all.
+  using Filter = std::function<bool(const EventKey&, const EventPlace&)>;
+  Unpaired missing_in(const Gaps::Gap& gap, const Filter& is_wanted) const;
   Summary::Against summary() const;
 
  private:
@@ -50,6 +55,8 @@ class ReferenceRun {
   std::optional<Pair> doubtful_;
   Unpaired extra_;
   Gaps gaps_;
+  std::int64_t unshared_ = 0;
+  bool has_printing_ = false;
 };
 
 }  // namespace tensorloupe::hunt

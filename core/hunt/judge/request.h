@@ -15,13 +15,16 @@ struct BadTest {
 struct Request {
   std::optional<BadTest> when;
   std::optional<std::string> name;
-  std::optional<std::string> ignore;
+  std::vector<std::string> ignore;
   bool is_fast = false;
   bool never_stops = false;
+  bool follows = false;
+  bool with_ranges = false;
 
   std::optional<std::string> to;
   bool with_values = false;
   bool force = false;
+  bool records_modules = false;
   std::optional<std::string> against;
   Closeness closeness;
 

@@ -15,7 +15,13 @@ struct Evidence {
   const Dtype* dtype;
   double result;
   std::vector<double> operands;  // At its place. Empty unless they are known.
-  std::vector<Tally> inputs;
+
+  // Each that has floats. A mask that cannot be the cause is left out.
+  struct Input {
+    std::string label;
+    Tally tally;
+  };
+  std::vector<Input> inputs;
 };
 
 // One output beside its record.
@@ -27,7 +33,8 @@ struct ErrorRow {
   bool is_identical = false;
   ErrorMeasures error;
   std::int64_t output = 0;
-  std::int64_t record = 0;  // Its partner's position in the reference.
+  std::int64_t record = 0;            // Its partner's position in the reference.
+  std::optional<std::string> module;  // Absent too if it has a name of its own, which says where it is.
 };
 
 // Why an operation is a finding. Positions count in the lists of an OpenOperation.
@@ -59,6 +66,7 @@ struct Verdict {
     std::vector<ErrorRow> rows;  // The last is its own.
     std::int64_t skipped = 0;    // Records just before, which this run lacks.
     std::optional<std::string> first_skipped;
+    Closeness closeness;
   };
 
   // It starts a gap that no later pair has settled.

@@ -18,9 +18,10 @@ std::string error_table(std::span<const ErrorRow> rows) {
   std::vector<TableRow> table{error_headings("operation")};
   for (const ErrorRow& row : rows) {
     const char* const result = row.is_close ? "close" : "DIFFER";
-    table.push_back(error_row(
-        printable(fmt::format("{} {}{}{}", row.index, row.op, row.name.empty() ? "" : " ", row.name)),
-        row.error, row.is_identical, row.is_identical ? "same" : result));
+    std::vector<std::string> words{std::to_string(row.index), row.op, row.module.value_or(""), row.name};
+    std::erase(words, "");
+    table.push_back(error_row(printable(join(words, " ")), row.error, row.is_identical,
+                              row.is_identical ? "same" : result));
   }
   return aligned(table, 1);
 }
@@ -49,6 +50,7 @@ json::Json rows_json(std::span<const ErrorRow> rows) {
     list.push_back({{"index", row.index},
                     {"op", row.op},
                     {"name", row.name},
+                    {"module", json::or_null(row.module, std::identity())},
                     {"close", row.is_close},
                     {"identical", row.is_identical},
                     {"snr_db", json::or_null(row.error.snr, json::real)},

@@ -1,4 +1,6 @@
 #include "core/format/json.h"
+#include "core/hunt/report/advice.h"
+#include "core/hunt/report/growth_report.h"
 #include "core/hunt/report/wording.h"
 
 namespace tensorloupe::hunt {
@@ -21,6 +23,16 @@ Json tensors_json(const std::vector<Finding::Measured>& tensors) {
   return list;
 }
 
+Json trail_json(const Trail& trail) {
+  Json links = Json::array();
+  for (const auto& [op, name, module] : trail.links)
+    links.push_back(
+        {{"op", op}, {"name", text_or_null(name)}, {"module", json::or_null(module, std::identity())}});
+  return links;
+}
+
+}  // namespace
+
 Json frames_json(const std::vector<SourceFrame>& frames) {
   Json list = Json::array();
   for (const SourceFrame& frame : frames) {
@@ -29,11 +41,12 @@ Json frames_json(const std::vector<SourceFrame>& frames) {
                     {"function", text_or_null(frame.function)},
                     {"is_users", frame.is_users}});
     if (!frame.module.empty()) list.back()["module"] = frame.module;
+    if (frame.cell) list.back()["cell"] = *frame.cell;
+    if (const std::string source = &frame == users_frame(frames) ? source_line(frame) : ""; !source.empty())
+      list.back()["source"] = source;
   }
   return list;
 }
-
-}  // namespace
 
 Json finding_json(const Finding& finding, const Request& request) {
   const Verdict& verdict = finding.verdict;
@@ -56,6 +69,20 @@ Json finding_json(const Finding& finding, const Request& request) {
     if (const auto& tensor = finding.outputs[*verdict.output].opened.tensor)
       object["bad_element"] = unravel(*verdict.element, tensor->view.shape());
   }
+  const auto plain = [](const auto& value) { return json::or_null(value, std::identity()); };
+  const ModelLocation& location = finding.location;
+  object.update({{"module", plain(location.module)},
+                 {"step", plain(finding.step)},
+                 {"forward", location.is_backward ? frames_json(location.forward) : Json()},
+                 {"layer", plain(location.layer)},
+                 {"position", plain(finding.token_position)},
+                 {"sample", json::or_null(finding.sample, [](const Sample& sample) { return sample.index; })},
+                 {"test", text_or_null(finding.test_case)},
+                 {"where", text_or_null(location_text(finding))},
+                 {"trail", json::or_null(finding.trail, trail_json)},
+                 {"outcome", text_or_null(outcome_text(finding))},
+                 {"remedy", text_or_null(wording.remedy)}});
+  object.update(growth_json(finding.growth));
   if (finding.rank) object["rank"] = *finding.rank;
   object["collective"] = text_or_null(wording.collective);
   object["collectives_before"] = finding.collectives_before;

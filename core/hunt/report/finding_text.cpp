@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <fstream>
 
+#include "core/adapters/library.h"
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
+#include "core/hunt/report/advice.h"
 #include "core/hunt/report/error_table.h"
+#include "core/hunt/report/growth_report.h"
 #include "core/hunt/report/wording.h"
 #include "core/io/file.h"
 
@@ -29,19 +32,6 @@ std::string paragraph(std::string_view label, const std::vector<std::string>& li
   return text;
 }
 
-// Empty if the file is not here.
-std::string source_line(const SourceFrame& frame) {
-  constexpr std::uintmax_t kLargestFile = 16 << 20;
-  std::error_code failure;
-  if (!frame.line || std::filesystem::file_size(frame.file, failure) > kLargestFile) return "";
-  std::ifstream file(frame.file);
-  std::string line;
-  for (std::int64_t number = 0; number < *frame.line; ++number) {
-    if (!std::getline(file, line)) return "";
-  }
-  return shortened(std::string(trim(line)));
-}
-
 // The innermost of all, and then the user's own. The first of those has its source.
 std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std::size_t innermost) {
   std::vector<std::string> lines;
@@ -55,6 +45,47 @@ std::vector<std::string> frame_lines(const std::vector<SourceFrame>& frames, std
     if (const std::string source = frame.is_users && users == 1 ? source_line(frame) : ""; !source.empty())
       lines.push_back("    " + source);
   }
+  return lines;
+}
+
+// "torch", for a file in site-packages.
+std::string package_of(const SourceFrame& frame) {
+  constexpr std::string_view kFolder = "-packages/";
+  const std::size_t at = frame.file.rfind(kFolder);
+  if (at == std::string::npos) return "";
+  const std::size_t start = at + kFolder.size();
+  return frame.file.substr(start, frame.file.find('/', start) - start);
+}
+
+// Before the user's own come the innermost line of the library that computes, and that of one which uses it.
+std::vector<std::string> python_lines(const std::vector<SourceFrame>& frames, bool shows_libraries) {
+  if (std::ranges::none_of(frames, &SourceFrame::is_users)) return frame_lines(frames, kMostFrames);
+  std::vector<std::string> lines;
+  for (auto frame = frames.begin(); shows_libraries && !frame->is_users; ++frame) {
+    const std::string package = package_of(*frame);
+    const bool computes = std::ranges::count(from_libraries<&Library::python_packages>(), package) != 0;
+    if (package.empty() || (computes && !lines.empty())) continue;
+    lines.push_back(fmt::format("{} in {}, of {}", frame->place(), shortened(frame->function), package));
+    if (const std::string source = source_line(*frame); !source.empty()) lines.push_back("    " + source);
+    if (!computes) break;
+  }
+  std::ranges::move(frame_lines(frames, 0), std::back_inserter(lines));
+  return lines;
+}
+
+std::vector<std::string> line_if_any(const std::string& text) {
+  return text.empty() ? std::vector<std::string>() : std::vector{text};
+}
+
+std::vector<std::string> sample_lines(const std::optional<Sample>& sample) {
+  if (!sample) return {};
+  return {fmt::format("the first bad one is sample {} of the batch, which is {}[{}]", sample->index,
+                      sample->holder, sample->row)};
+}
+
+std::vector<std::string> way_lines(const Finding& finding) {
+  std::vector<std::string> lines = finding.trail ? trail_lines(*finding.trail) : std::vector<std::string>();
+  if (finding.trail) lines.push_back("it " + outcome_text(finding));
   return lines;
 }
 
@@ -140,6 +171,38 @@ std::string tables_of(const Finding& finding, int precision) {
 
 }  // namespace
 
+std::string source_line(const SourceFrame& frame) {
+  constexpr std::uintmax_t kLargestFile = 16 << 20;
+  if (!frame.source.empty()) return shortened(frame.source);
+  std::error_code failure;
+  if (!frame.line || std::filesystem::file_size(frame.file, failure) > kLargestFile) return "";
+  std::ifstream file(frame.file);
+  std::string line;
+  for (std::int64_t number = 0; number < *frame.line; ++number) {
+    if (!std::getline(file, line)) return "";
+  }
+  return shortened(std::string(trim(line)));
+}
+
+std::string location_text(const Finding& finding) {
+  const ModelLocation& location = finding.location;
+  std::vector<std::string> parts;
+  if (location.layer) {
+    parts.push_back(fmt::format("layer {}", *location.layer));
+  } else if (location.module) {
+    parts.push_back(module_text(*location.module));
+  }
+  if (location.is_backward) parts.emplace_back("in the backward pass");
+  if (finding.token_position)
+    parts.push_back(fmt::format("at the token of position {}", *finding.token_position));
+  // A program that only computes has no steps to speak of.
+  if (finding.step && (*finding.step != 0 || location.is_backward ||
+                       (finding.trail && finding.trail->end <= Trail::End::Optimiser)))
+    parts.push_back(fmt::format("in step {}", *finding.step));
+  if (!finding.test_case.empty()) parts.push_back("in " + finding.test_case);
+  return join(parts, ", ");
+}
+
 std::string finding_title(const Finding& finding, const Request& request) {
   return printable(fmt::format("{}{} {}{}{}", shortened(finding.op),
                                finding.name.empty() ? "" : " '" + finding.name + "'",
@@ -163,10 +226,16 @@ std::string finding_text(const Finding& finding, const Request& request, int pre
   return "tensor-hunt: " + finding_title(finding, request) + "\n" +
          paragraph("cause", cause_lines(finding, wording.explanation)) +
          paragraph("first", element_lines(finding, precision)) +
-         paragraph("python", frame_lines(finding.python, has_script ? 0 : kMostFrames)) +
+         paragraph("batch", sample_lines(finding.sample)) +
+         paragraph("where", line_if_any(location_text(finding))) +
+         paragraph("forward", python_lines(finding.location.forward, true)) +
+         paragraph("python", python_lines(finding.python, !finding.location.is_backward)) +
          paragraph("native", has_script ? lines_below_python(finding.native)
                                         : frame_lines(finding.native, kMostFrames)) +
-         tables_of(finding, precision) + paragraph("note", wording.notes);
+         tables_of(finding, precision) + paragraph("then", way_lines(finding)) +
+         paragraph("trap", dropped_branch_lines(finding)) +
+         paragraph("grew", growth_lines(finding.growth, precision)) +
+         paragraph("remedy", line_if_any(wording.remedy)) + paragraph("note", wording.notes);
 }
 
 }  // namespace tensorloupe::hunt

@@ -8,8 +8,60 @@
 
 #include "core/base/text.h"
 #include "core/hunt/report/error_table.h"
+#include "core/hunt/report/growth_report.h"
+#include "core/trace/ports.h"
 
 namespace tensorloupe::hunt {
+namespace {
+
+// "discarded 3 times, by aten::where: aten::log at modeling_t5.py:231, from train.py:4"
+void add_dismissed_lines(std::string_view verb, std::vector<Dismissed> places,
+                         std::vector<std::string>& lines) {
+  constexpr std::size_t kMostLines = 5;
+  std::ranges::stable_sort(places, std::greater(), &Dismissed::count);
+  for (const Dismissed& place : std::span(places).first(std::min(places.size(), kMostLines))) {
+    lines.push_back(fmt::format(
+        "{} {}{}: {}{}{}", verb, place.count == 1 ? "once" : fmt::format("{} times", place.count),
+        place.by.empty() ? "" : ", by " + place.by, place.is_backward ? "in the backward pass, " : "",
+        operation_text(place.id()), place.frames.size() > 1 ? ", from " + place.frames.back().place() : ""));
+  }
+  if (places.size() > kMostLines)
+    lines.push_back(fmt::format("{} at {}, which --json lists", verb,
+                                counted(std::ssize(places) - kMostLines, "more place")));
+}
+
+json::Json dismissed_json(const std::vector<Dismissed>& places) {
+  json::Json list = json::Json::array();
+  for (const Dismissed& place : places) {
+    list.push_back({{"op", place.op},
+                    {"name", place.name},
+                    {"python", frames_json(place.frames)},
+                    {"backward", place.is_backward},
+                    {"count", place.count},
+                    {"by", place.by}});
+  }
+  return list;
+}
+
+}  // namespace
+
+void add_dismissed_in(const json::Json& list, std::vector<Dismissed>& all) {
+  const auto frame_in = [](const json::Json& frame) {
+    const auto text = [&](const char* key) {
+      return frame.value(key, json::Json()).is_string() ? frame.at(key).get<std::string>() : "";
+    };
+    const auto number = [&](const char* key) {
+      return frame.value(key, json::Json()).is_number() ? std::optional(frame.at(key).get<std::int64_t>())
+                                                        : std::nullopt;
+    };
+    return SourceFrame{text("function"),     text("file"),   number("line"), text("module"),
+                       frame.at("is_users"), number("cell"), text("source")};
+  };
+  for (const json::Json& place : list) {
+    add_dismissed(all, {place.at("op"), place.at("name"), mapped(place.at("python"), frame_in),
+                        place.at("backward"), place.at("count"), place.at("by")});
+  }
+}
 
 Report::Report(const Request& request, std::shared_ptr<const Trace> reference)
     : timeline{.reference = std::move(reference)}, request_(request) {
@@ -61,7 +113,7 @@ void Report::on_pair(const ErrorRow& row) {
 
 void Report::on_finding(Finding finding) {
   const auto output = static_cast<std::int64_t>(finding.verdict.output.value_or(0));
-  if (Timeline::Step* const step = finding.step ? find_step(*finding.step, output) : nullptr)
+  if (Timeline::Step* const step = finding.row ? find_step(*finding.row, output) : nullptr)
     step->is_finding = true;
   // The table at the end says the rest.
   if (std::exchange(has_finding_, true) && request_.never_stops &&
@@ -87,6 +139,8 @@ std::string counts_text(const Summary& summary, const Request& request, std::int
     lines.push_back(
         counted(summary.unreported, "operation") +
         " passed on bad values that are no finding, such as a constant NaN, or what a new buffer holds");
+  add_dismissed_lines("discarded", summary.discarded, lines);
+  add_dismissed_lines("ignored", summary.ignored, lines);
   std::ranges::move(summary.unchecked.lines(), std::back_inserter(lines));
   if (request.is_fast) lines.emplace_back(kFastLimits);
   return join(mapped(lines, printable), "\n  ") + "\n";
@@ -104,11 +158,12 @@ std::string Report::trace_text(const Summary& summary, bool has_prompt) const {
         fmt::format("{} recorded in {}", counted(writer_->count(), "output"), shown_path(writer_->folder())));
   std::string table;
   if (summary.against) {
-    const auto& [rows, extra, missing] = *summary.against;
+    const auto& [rows, extra, missing, unshared] = *summary.against;
     lines.push_back(fmt::format(
         "{} compared with {}, and {} differ; {} only in this run, and {} only in the reference",
         counted(std::ssize(rows), "output"), shown_path(timeline.reference->folder()),
         std::ranges::count(rows, false, &ErrorRow::is_close), unpaired_text(extra), unpaired_text(missing)));
+    if (unshared != 0) lines.push_back(unshared_text(unshared));
     if (!std::ranges::all_of(rows, &ErrorRow::is_identical)) {
       table = error_table(growth_of(rows, kMostRows));
       if (rows.size() > kMostRows)
@@ -118,7 +173,7 @@ std::string Report::trace_text(const Summary& summary, bool has_prompt) const {
   }
   std::string text;
   for (const std::string& line : lines) text += "  " + printable(line) + "\n";
-  return text + table;
+  return text + table + ranges_text(summary.ranges);
 }
 
 json::Json unchecked_operations_json(const Unchecked& unchecked) {
@@ -131,7 +186,10 @@ json::Json summary_json(const Summary& summary) {
   json::Json object{{"checked", summary.checked},
                     {"findings", summary.findings},
                     {"unchecked", unchecked_operations_json(summary.unchecked)},
-                    {"blind_spots", summary.blind_spots}};
+                    {"blind_spots", summary.blind_spots},
+                    {"discarded", dismissed_json(summary.discarded)},
+                    {"ignored", dismissed_json(summary.ignored)}};
+  if (!summary.ranges.empty()) object["ranges"] = ranges_json(summary.ranges);
   if (const auto& against = summary.against) {
     object.update({{"only_in_run", against->extra.count},
                    {"only_in_reference", against->missing.count},

@@ -38,11 +38,15 @@ class Report final : public Listener {
   // Forgets the run before. Returns the number of the new one in the trace.
   std::int64_t begin_run();
 
+  bool wants_steps() const override { return keeps_timeline; }
   void on_step(Step step) override;
   void on_record(const EventPlace& place, const std::string& record, const TensorView& values,
                  Job& job) override;
   void on_pair(const ErrorRow& row) override;
   void on_finding(Finding finding) override;
+  void on_suspect(std::int64_t number, const Finding& finding) override {
+    if (tell_suspect) tell_suspect(number, finding);
+  }
   void on_unchecked(const std::string& op, const std::string& reason) override;
   void on_note(const std::string& note) override;
 
@@ -53,6 +57,8 @@ class Report final : public Listener {
   std::string trace_text(const Summary& summary, bool has_prompt) const;
 
   Timeline timeline;
+  bool keeps_timeline = true;
+  std::function<void(std::int64_t number, const Finding&)> tell_suspect;  // It may be null.
 
  private:
   Timeline::Step* find_step(std::int64_t index, std::int64_t output);
@@ -71,5 +77,8 @@ std::string counts_text(const Summary& summary, const Request& request, std::int
 json::Json unchecked_operations_json(const Unchecked& unchecked);
 
 json::Json summary_json(const Summary& summary);
+
+// Adds those of its keys `discarded` or `ignored`.
+void add_dismissed_in(const json::Json& list, std::vector<Dismissed>& all);
 
 }  // namespace tensorloupe::hunt

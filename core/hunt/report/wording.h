@@ -13,11 +13,15 @@ struct Wording {
   std::string explanation;
   std::vector<std::string> notes;
   std::string collective;  // The one that brought the bad input, if any did.
+  std::string remedy;
 };
 Wording wording_of(const Finding& finding, const Request& request);
 
 // "aten::full 'mask' at train.py:3"
 std::string operation_text(const OperationId& operation);
+
+// Its path, with a word before one that starts with a number.
+std::string module_text(const std::string& path);
 
 // "3 (aten::mul, aten::add)"
 std::string unpaired_text(const Unpaired& unpaired);
@@ -31,6 +35,13 @@ std::string advice_text(const Finding& finding);
 // Whole lines.
 std::string finding_text(const Finding& finding, const Request& request, int precision);
 
+// The text of its line. Empty if that is not at hand.
+std::string source_line(const SourceFrame& frame);
+
+// "model.layers.1.mlp, backward, at step 3". Empty if nothing of that is known.
+std::string location_text(const Finding& finding);
+
+json::Json frames_json(const std::vector<SourceFrame>& frames);
 json::Json finding_json(const Finding& finding, const Request& request);
 
 }  // namespace tensorloupe::hunt

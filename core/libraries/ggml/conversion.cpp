@@ -90,6 +90,15 @@ std::optional<std::int64_t> take_number(std::string_view& name, std::string_view
   return number;
 }
 
+// Takes off all that comes before the name of a layer's part, or of one outside the layers.
+std::optional<std::int64_t> take_layer(std::string_view& name) {
+  for (const std::string_view prefix : {"model.", "language_model.", "model.", "transformer."}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  const std::optional<std::int64_t> layer = take_number(name, "layers.");
+  return layer ? layer : take_number(name, "h.");
+}
+
 TensorView in_halves(const TensorView& view, std::int64_t heads) {
   const std::int64_t rows = view.rank() == 0 ? 1 : view.axes().front().length;
   if (heads <= 0 || rows % (2 * heads) != 0 || !view.is_contiguous(Order::C)) {
@@ -147,11 +156,7 @@ void add_changes(Counterpart& found, std::string_view part, bool is_weight, cons
 std::vector<Counterpart> counterparts(std::string_view name, const GgufModel& model) {
   const std::string suffix(name.substr(std::min(name.rfind('.'), name.size())));
   name.remove_suffix(suffix.size());
-  for (const std::string_view prefix : {"model.", "language_model.", "model.", "transformer."}) {
-    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  }
-  std::optional<std::int64_t> layer = take_number(name, "layers.");
-  if (!layer) layer = take_number(name, "h.");
+  const std::optional<std::int64_t> layer = take_layer(name);
 
   std::string part(name);
   std::optional<std::int64_t> expert;
@@ -176,6 +181,17 @@ bool has_no_partner(const std::string& name) {
 }
 
 }  // namespace
+
+std::vector<std::string> gguf_module_names(const std::string& path) {
+  const std::string with_dot = path + ".";
+  std::string_view rest = with_dot;
+  if (const auto layer = take_layer(rest); layer && rest.empty()) return {fmt::format("blk.{}", *layer)};
+  std::vector<std::string> names;
+  for (const Counterpart& found : counterparts(with_dot, {})) {
+    if (!found.member) names.push_back(found.name.substr(0, found.name.size() - 1));
+  }
+  return names;
+}
 
 Conversion gguf_conversion(const GgufModel& model) {
   return {[model](const std::string& name) { return counterparts(name, model); }, has_no_partner};

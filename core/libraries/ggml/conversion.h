@@ -14,4 +14,7 @@ struct GgufModel {
 // What llama.cpp's converter does to a Hugging Face checkpoint of that model.
 Conversion gguf_conversion(const GgufModel& model);
 
+// Library::ported_modules: "blk.1.attn_q" for "model.layers.1.self_attn.q_proj", and "blk.1" for the layer.
+std::vector<std::string> gguf_module_names(const std::string& path);
+
 }  // namespace tensorloupe

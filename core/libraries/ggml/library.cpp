@@ -1,5 +1,7 @@
 #include "core/libraries/ggml/library.h"
 
+#include "core/libraries/ggml/conversion.h"
+
 namespace tensorloupe {
 
 Library ggml_library() {
@@ -7,6 +9,7 @@ Library ggml_library() {
       .adapters = {ggml_adapters()},
       .formats = {&kGgufFormat},
       .operation_finders = {ggml_operation_finder},
+      .ported_modules = {gguf_module_names},
   };
 }
 

@@ -35,6 +35,9 @@ class OpNames {
 // and for a node that cannot be read, which is counted.
 std::optional<Operation> read_operation(const OpNames& names, Address node, Address fused, Tracer& tracer);
 
+// The rest is the program's, or another backend's.
+inline void end_graph(Tracer& tracer) { tracer.hand_over({.op = "the graph's end"}, Receiver::Caller); }
+
 // Newer releases compute only the nodes that have a flag.
 void remove_idle(std::vector<Address>& nodes, const Scope& scope);
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <list>
 
-#include "core/adapters/kit/declared.h"
 #include "core/libraries/ggml/library.h"
 #include "core/libraries/ggml/shortcut.h"
 
@@ -17,16 +16,9 @@ namespace {
 constexpr std::uint64_t kCpuBackend = 0x8aa3e69643c767aa;
 constexpr std::uint64_t kBlasBackend = 0x97611ec0f4aea812;
 
-std::vector<Address> nodes_in(const Scope& scope, Address graph) {
-  const ggml::NodeList list = ggml::nodes_of(Value(declared_type("ggml_cgraph"), scope, graph));
-  std::vector<Address> nodes(list.count);
-  scope.memory->read_exactly(list.first, std::as_writable_bytes(std::span(nodes)));
-  return nodes;
-}
-
 class GgmlFinder final : public OperationFinder {
  public:
-  std::vector<std::string> marks() const override { return {"ggml_"}; }
+  std::vector<std::string> marks() const override { return {"ggml_", "llama_set_warmup"}; }
 
   Coverage search(const LoadedCode& code) override {
     Coverage coverage;
@@ -39,10 +31,11 @@ class GgmlFinder final : public OperationFinder {
         coverage.add(code, symbol.name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
     }
     names_.search(code);
+    evaluations_.add_sites(code, coverage);
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
-    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_);
+    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_, evaluations_);
     for (const bool is_fused : {false, true}) {
       const char* const name =
           is_fused ? "ggml_compute_forward_rms_norm_mul_fused" : "ggml_cpu_extra_compute_forward";
@@ -67,6 +60,7 @@ class GgmlFinder final : public OperationFinder {
   struct Graph {
     std::vector<Address> nodes;
     std::vector<StackFrame> callers;
+    std::shared_ptr<const ggml::Evaluation> evaluation;
     std::size_t begun = 0;
     std::vector<Address> passed_over;
     std::optional<Operation> running;
@@ -100,7 +94,8 @@ class GgmlFinder final : public OperationFinder {
 
   void enter_graph(const std::shared_ptr<CpuBackend>& cpu, Tracer& tracer) {
     const auto graph = std::make_shared<Graph>(
-        Graph{nodes_in(tracer.scope(), Address{tracer.argument(0)}), tracer.backtrace()});
+        Graph{ggml::nodes_in(tracer.scope(), Address{tracer.argument(0)}), tracer.backtrace(),
+              evaluations_.enter_part({tracer.argument(0)}, tracer)});
     cpu->graphs.remove_if([](const auto& other) { return other.expired(); });
     cpu->graphs.push_back(graph);
     watch_entries(*cpu, true, tracer);
@@ -108,6 +103,7 @@ class GgmlFinder final : public OperationFinder {
       finish_node(*graph, later);
       const bool was_aborted = (later.result() & UINT32_MAX) != 0;
       if (!was_aborted) count_passed_over(*graph, later);
+      ggml::end_graph(later);
     });
   }
 
@@ -126,6 +122,7 @@ class GgmlFinder final : public OperationFinder {
       finish_node(*graph, tracer);
       graph->running = ggml::read_operation(names_, node, fused, tracer);
       if (!graph->running) return;
+      add_location(*graph->running, node, graph->evaluation, tracer.scope());
       tracer.prepare(*graph->running);
       return spare_other_threads(cpu, graph->running->op, tracer);
     }
@@ -151,12 +148,14 @@ class GgmlFinder final : public OperationFinder {
     Memory& memory = *tracer.scope().memory;
     const std::uint64_t kind = memory.read_unsigned(memory.read_pointer(Address{tracer.argument(0)}), 8);
     if (kind == kCpuBackend || tracer.is_nested()) return;
-    std::vector<Address> nodes = nodes_in(tracer.scope(), Address{tracer.argument(1)});
+    std::vector<Address> nodes = ggml::nodes_in(tracer.scope(), Address{tracer.argument(1)});
     ggml::remove_idle(nodes, tracer.scope());
+    const auto evaluation = evaluations_.enter_part({tracer.argument(1)}, tracer);
     std::vector<Operation> operations;
     for (const Address node : nodes) {
       std::optional<Operation> operation = ggml::read_operation(names_, node, {}, tracer);
       if (operation && kind == kBlasBackend) {
+        add_location(*operation, node, evaluation, tracer.scope());
         operations.push_back(std::move(*operation));
       } else if (operation) {
         tracer.skip(
@@ -190,9 +189,11 @@ class GgmlFinder final : public OperationFinder {
       }
       tracer.check(operations[i]);
     }
+    ggml::end_graph(tracer);
   }
 
   ggml::OpNames names_;
+  ggml::Evaluations evaluations_{names_};
 };
 
 }  // namespace

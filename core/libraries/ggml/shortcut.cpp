@@ -36,7 +36,8 @@ class GraphShortcut::NodeShortcut final : public Shortcut {
   bool is_fused_;
 };
 
-GraphShortcut::GraphShortcut(const OpNames& names) : names_(names) {
+GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations)
+    : names_(names), evaluations_(evaluations) {
   for (std::int64_t code = 0; code < std::ssize(dtypes_); ++code) {
     const Dtype* const dtype = dtype_for(kGgmlCodes, code);
     if (dtype != nullptr && dtype->block == nullptr) dtypes_[code] = dtype;
@@ -55,6 +56,7 @@ void GraphShortcut::enter(LiveCall& call) {
   run->end = run->next + (load<std::int32_t>(graph + 4) * kWord);
   run->running = 0;
   call.state = run;
+  call.consult([&](Tracer& tracer) { evaluations_.enter_part({graph}, tracer); });
   call.await();
 }
 
@@ -63,6 +65,8 @@ void GraphShortcut::leave(LiveCall& call, bool has_returned) {
   if (has_returned) finish_node(call, run);
   const bool was_aborted = !has_returned || (call.result() & UINT32_MAX) != 0;
   if (!was_aborted) pass_over(call, run, run.end, 0);
+  if (call.may_have_suspects([](LiveCall::Visit /*visit*/) { return false; }))
+    call.consult([](Tracer& tracer) { end_graph(tracer); });
   run.begun = 0;
   run.is_taken = false;
 }
@@ -159,10 +163,21 @@ void GraphShortcut::finish_node(LiveCall& graph, const Run& run) {
     LiveTensor output;
     return role == Role::SetsRows ? each_row_written(node, visit) : read(node, output) && visit(output);
   };
-  if (role == Role::View || (role != Role::Unknown && graph.pass(outputs))) return;
+  // A quantized source has no suspect.
+  const auto inputs = [&](LiveCall::Visit visit) {
+    for (const std::uint64_t user : {node, run.fused}) {
+      for (std::int64_t position = 0; user != 0 && position < kMaxSources; ++position) {
+        const std::uint64_t source = source_of(user, position);
+        if (LiveTensor input; source != 0 && read(source, input) && !visit(input)) return false;
+      }
+    }
+    return true;
+  };
+  if (role == Role::View || (role != Role::Unknown && graph.pass(outputs, inputs))) return;
   graph.consult([&](Tracer& tracer) {
     std::optional<Operation> operation = read_operation(names_, {node}, {run.fused}, tracer);
     if (!operation) return;
+    add_location(*operation, {node}, evaluations_.of(tracer.thread()), tracer.scope());
     tracer.prepare(*operation);
     tracer.check(*operation);
   });

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/libraries/ggml/node_operation.h"
+#include "core/libraries/ggml/evaluation.h"
 
 namespace tensorloupe::ggml {
 
@@ -10,7 +10,7 @@ namespace tensorloupe::ggml {
 // has called that checks the node before, while the others wait for it.
 class GraphShortcut final : public Shortcut {
  public:
-  explicit GraphShortcut(const OpNames& names);
+  GraphShortcut(const OpNames& names, Evaluations& evaluations);
 
   void enter(LiveCall& call) override;
   void leave(LiveCall& call, bool has_returned) override;
@@ -43,6 +43,7 @@ class GraphShortcut final : public Shortcut {
   void lose_track(LiveCall& call);
 
   const OpNames& names_;
+  Evaluations& evaluations_;
   std::array<const Dtype*, UINT8_MAX + 1> dtypes_{};
   std::array<std::atomic<Role>, UINT8_MAX + 1> roles_{};  // By the code of an op.
   std::array<Run, 256> runs_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/fields.h"
+#include "core/cpython/names.h"
 #include "core/libraries/python/buffers.h"
 #include "core/libraries/python/library.h"
 
@@ -24,6 +25,22 @@ List list_of(const Object& object, const Object::Items& items, const std::string
           }};
 }
 
+// An int's digits are not its value, so this is a copy.
+Tensor read_number(const Object& object, const std::string& class_name) {
+  const std::optional<Scalar> number = python::number(object.scope(), object.address());
+  if (!number)
+    throw Error(ErrorKind::Unsupported, "the Python int has over 60 bits",
+                "keep it as a float in a variable");
+  const auto* const whole = std::get_if<std::int64_t>(&*number);
+  Tensor tensor{whole == nullptr ? view_of_items(std::vector{to_double(*number)}, dtype_named("float64"))
+                : object.is_a("bool")
+                    ? view_of_items(std::vector{static_cast<std::uint8_t>(*whole)}, dtype_named("bool"))
+                    : view_of_items(std::vector{*whole}, dtype_named("int64"))};
+  tensor.view = tensor.view.with(tensor.view.address(), {});
+  tensor.annotations.python_class = class_name;
+  return tensor;
+}
+
 template <Part part>
 Reading read_object(const Value& value) {
   const Object object(value.scope(), value.address());
@@ -40,6 +57,10 @@ Reading read_object(const Value& value) {
         tensor != nullptr && tensor->annotations.python_class.empty())
       tensor->annotations.python_class = names.front();
     return reading;
+  }
+  if (object.is_a("int") || object.is_a("float")) {
+    if (part == Part::Gradient) throw no_gradient();
+    return read_number(object, names.front());
   }
   if (const auto items = object.items(); items && items->count >= 0)
     return list_of(object, *items, names.front());

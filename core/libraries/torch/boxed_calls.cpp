@@ -39,18 +39,21 @@ std::vector<Address> top_of_stack(Memory& memory, Address stack, std::size_t cou
   return {values.end() - count, values.end()};
 }
 
+// For an object whose first member is a pointer. Up to 2.1, its counts of references take two words.
+std::int64_t after_counts(Memory& memory, Address object) {
+  constexpr std::uint64_t kLowestAddress = 1 << 12;
+  const std::uint64_t word = memory.read_unsigned(object + 16, 8);
+  return word != 0 && word < kLowestAddress ? 24 : 16;
+}
+
 std::vector<Address> tensors_in_value(Memory& memory, Address value, bool may_be_list = true) {
   const std::uint64_t tag = memory.read_unsigned(value + 8, 4);
   const Address held = memory.read_pointer(value);
   if (tag == kTensorTag) return {held};
   if (!may_be_list || tag <= kComplexTag || mangled_class_name(memory, held) != "N3c106detail8ListImplE")
     return {};
-  // Up to 2.1, the counts of references take two words.
-  constexpr std::uint64_t kLowestAddress = 1 << 12;
-  const std::uint64_t word = memory.read_unsigned(held + 16, 8);
   std::vector<Address> tensors;
-  for (const Address item :
-       items_of_vector(memory, held + (word != 0 && word < kLowestAddress ? 24 : 16), kIValueBytes))
+  for (const Address item : items_of_vector(memory, held + after_counts(memory, held), kIValueBytes))
     std::ranges::copy(tensors_in_value(memory, item, false), std::back_inserter(tensors));
   return tensors;
 }
@@ -87,6 +90,14 @@ class BoxedArguments final : public CallArguments {
 
 std::string text_at(Memory& memory, Address string) {
   return own_name_in(memory, std_string_at(memory, string));
+}
+
+// Empty if it cannot be read.
+std::string text_in_value(Memory& memory, Address value) {
+  const Address held = memory.read_pointer(value);
+  std::string text;
+  attempt([&] { text = text_at(memory, held + after_counts(memory, held)); });
+  return text;
 }
 
 // Any of them may hold tensors.
@@ -155,11 +166,15 @@ void BoxedCalls::enter(Tracer& tracer) const {
     const std::optional<Address> entry = entry_of_function(memory, {tracer.argument(0)});
     if (!entry) throw Error(ErrorKind::Unsupported, "its operator cannot be found", "");
     op = text_at(memory, *entry);
+    const Address stack{tracer.argument(1)};
+    if (op.starts_with("profiler::_record_function_enter"))
+      return training_.begin_region(text_in_value(memory, top_of_stack(memory, stack, 2).front()),
+                                    tracer.thread());
+    if (op == "profiler::_record_function_exit") return training_.end_region(tracer.thread());
     const std::shared_ptr<const Operator> called = operator_of(memory, *entry);
     if (!called) return;
     if (called->schema.arguments.size() < called->types.size())
       throw Error(ErrorKind::Unsupported, "its schema was not found", "");
-    const Address stack{tracer.argument(1)};
     BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
     Operation operation = read_call(*called, arguments, scope);
     // A custom operator may be a whole layer, written with PyTorch's own.

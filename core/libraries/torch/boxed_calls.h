@@ -1,13 +1,13 @@
 #pragma once
 
-#include "core/libraries/torch/operators.h"
+#include "core/libraries/torch/training.h"
 
 namespace tensorloupe::torch {
 
 // Calls through torch.ops and TorchScript, which pass no function of at::_ops.
 class BoxedCalls {
  public:
-  explicit BoxedCalls(const Operators& operators) : operators_(operators) {}
+  BoxedCalls(const Operators& operators, Training& training) : operators_(operators), training_(training) {}
 
   void add_sites(const LoadedCode& code, Coverage& coverage);
 
@@ -21,6 +21,7 @@ class BoxedCalls {
   void add_sites_without_symbol(const LoadedCode& code, Coverage& coverage);
 
   const Operators& operators_;
+  Training& training_;
   bool sees_calls_ = false;
   std::vector<Address> searches_;  // The sites that only serve to find that lambda.
 };

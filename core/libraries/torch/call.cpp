@@ -46,8 +46,8 @@ bool is_wrapper(const Scope& scope, Address impl) {
 
 std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
                                              const std::vector<Address>& impls) {
-  const bool is_side_by_side =
-      called.schema.name.starts_with("_foreach_") || called.schema.name.starts_with("_fused_");
+  const bool is_side_by_side = called.schema.name.starts_with("_foreach_") ||
+                               called.schema.name.starts_with("_fused_") || called.meaning == kUnscale;
   const bool is_list = item.is_list || impls.size() > 1;
   std::vector<OperationTensor> tensors;
   for (std::int64_t i = 0; i < std::ssize(impls); ++i) {
@@ -113,7 +113,8 @@ std::optional<std::vector<double>> constants_of(const Operator& called, CallArgu
 OperationTensor tensor_of_impl(Address impl, std::string label) {
   return {.label = std::move(label),
           .open = [impl](const Scope& scope) { return open_impl(scope, impl); },
-          .is_parameter = [impl](const Scope& scope) { return is_parameter(scope, impl); }};
+          .is_parameter = [impl](const Scope& scope) { return is_parameter(scope, impl); },
+          .object = impl};
 }
 
 std::int64_t checked_list_length(std::int64_t length) {
@@ -155,8 +156,9 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
     const bool is_wrapped = !impls.empty() && is_wrapper(scope, impls.front());
     operation.has_inner_operations = operation.has_inner_operations || is_wrapped;
-    if (is_written(item, called, arguments) && !is_wrapped)
-      operation.outputs.insert(operation.outputs.end(), tensors.begin(), tensors.end());
+    if (is_written(item, called, arguments) && !is_wrapped) {
+      for (const OperationTensor& tensor : tensors) operation.outputs.emplace_back(tensor).is_in_place = true;
+    }
     for (std::size_t k = 0; k < impls.size(); ++k) tensors[k].may_be_freed = arguments.owns(impls[k]);
     if (is_input(item, called))
       operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());

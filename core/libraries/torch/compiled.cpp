@@ -58,12 +58,16 @@ class CompiledKernel final : public Shortcut {
   }
 
   void leave(LiveCall& call, bool has_returned) override {
-    const auto outputs = [&](LiveCall::Visit visit) {
-      return std::ranges::all_of(arguments_, [&](const KernelArgument& argument) {
-        return !argument.is_written || plain_.visit(impl_of(call, argument), visit);
-      });
+    const auto those = [&](bool KernelArgument::* is_wanted) {
+      return [&, is_wanted](LiveCall::Visit visit) {
+        return std::ranges::all_of(arguments_, [&](const KernelArgument& argument) {
+          return !(argument.*is_wanted) || plain_.visit(impl_of(call, argument), visit);
+        });
+      };
     };
-    if (!has_returned || call.result() == 0 || call.pass(outputs)) return;
+    if (!has_returned || call.result() == 0 ||
+        call.pass(those(&KernelArgument::is_written), those(&KernelArgument::is_read)))
+      return;
     call.consult([&](Tracer& tracer) {
       for (const KernelArgument& argument : arguments_)
         plain_.learn(tracer.scope(), {impl_of(call, argument)});

@@ -86,6 +86,15 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
 
 }  // namespace
 
+// An AutogradMeta has a vtable pointer, an empty std::string, the gradient, and a pointer to the function
+// that made the tensor.
+std::optional<Address> gradient_field(Memory& memory, const Header& header) {
+  const Address meta = header.autograd_meta;
+  if (meta.is_null() || !mangled_class_name(memory, meta).value_or("").starts_with("N5torch8autograd"))
+    return std::nullopt;
+  return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
+}
+
 std::vector<std::int64_t> impl_sizes() {
   std::vector<std::int64_t> sizes(kLayouts.size());
   std::ranges::transform(kLayouts, sizes.begin(),

@@ -48,6 +48,9 @@ struct Header {
 // Absent if there is no such layout.
 std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type);
 
+// Where its pointer to its gradient is. Absent if it has no AutogradMeta, or that is not libstdc++'s.
+std::optional<Address> gradient_field(Memory& memory, const Header& header);
+
 // That of each known layout.
 std::vector<std::int64_t> impl_sizes();
 

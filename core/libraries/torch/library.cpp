@@ -24,6 +24,9 @@ Library torch_library() {
       .operation_finders = {torch_operation_finder},
       // Inductor names a file by a hash of 52 letters.
       .generated_scripts = {"*/[a-z0-9][a-z0-9]/c" + std::string(51, '?') + ".py", "<eval_with_key>*"},
+      .python_packages = {"torch"},
+      .printing_scripts = {"*/torch/_tensor_str.py"},
+      .binding_functions = {"THPVariable_", "THPEngine_", "THPFunction_"},
   };
 }
 

@@ -9,6 +9,7 @@
 #include "core/libraries/torch/call.h"
 #include "core/libraries/torch/compiled.h"
 #include "core/libraries/torch/library.h"
+#include "core/libraries/torch/readers.h"
 #include "core/libraries/torch/unboxed.h"
 
 namespace tensorloupe {
@@ -103,6 +104,8 @@ class TorchFinder final : public OperationFinder {
             "_ZN5torch3jit16InterpreterState",
             "_ZN5torch3jit24invokeOperatorFromPythonE",
             "_ZN4c10d16ProcessGroupGloo",
+            torch::kPythonBindingsMark,
+            torch::kSetRequiresGrad,
             "AOTInductorModelContainerRun",
             "PyInit_kernel",
             "PyInit_inductor_entry_cpp"};
@@ -120,12 +123,17 @@ class TorchFinder final : public OperationFinder {
     operators_.insert(operators.begin(), operators.end());
     torch::add_collectives(code, coverage.sites);
     boxed_calls_.add_sites(code, coverage);
+    training_.add_sites(code, coverage);
+    torch::add_readers(code, plain_tensors_, training_, coverage);
     for (const auto& entry : operators) {
       const std::shared_ptr<const Operator>& called = entry.second;
       if (!called) continue;
-      const Tracer::Handler handler = [called](Tracer& tracer) { enter(*called, tracer); };
+      const Tracer::Handler handler = [this, called](Tracer& tracer) {
+        if (called->meaning == torch::kUnscale) training_.has_scaler = true;
+        enter(*called, tracer);
+      };
       coverage.sites.push_back({code.place_of(called->symbol), Site::Use::Always, handler,
-                                torch::shortcut_of(called, plain_tensors_, handler)});
+                                torch::shortcut_of(called, plain_tensors_, training_, handler)});
     }
     return coverage;
   }
@@ -143,10 +151,22 @@ class TorchFinder final : public OperationFinder {
     return "";
   }
 
+  Progress progress(std::int64_t thread) const override {
+    return operators_.empty() ? Progress{} : training_.progress(thread);
+  }
+  ModelLocation locate(const Scope& scope, std::int64_t thread) override {
+    return training_.locate(scope, thread);
+  }
+  History history(const Scope& scope) const override { return training_.history(scope); }
+  void note_output(const Scope& scope, std::int64_t thread, Address object, double largest) override {
+    training_.note_output(scope, thread, object, largest);
+  }
+
  private:
   torch::PlainTensors plain_tensors_;
+  torch::Training training_{plain_tensors_};
   torch::Operators operators_;  // A call that waits for its return refers to one.
-  torch::BoxedCalls boxed_calls_{operators_};
+  torch::BoxedCalls boxed_calls_{operators_, training_};
 };
 
 }  // namespace

@@ -131,13 +131,28 @@ constexpr auto kOwnOutForms = std::to_array<const char*>(
 
 // Where the names differ from those of core/hunt/judge/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
-    {"to_copy", "copy"},       {"clone", "copy"},           {"full", "fill"},
-    {"full_like", "fill"},     {"new_full", "fill"},        {"scalar_tensor", "fill"},
-    {"masked_fill", "move"},   {"index_fill", "move"},      {"index_copy", "move"},
-    {"index_put", "move"},     {"index_put_impl", "move"},  {"masked_scatter", "move"},
-    {"slice_scatter", "move"}, {"select_scatter", "move"},  {"diagonal_scatter", "move"},
-    {"put", "move"},           {"constant_pad_nd", "move"}, {"nan_to_num", "move"},
-    {"threshold", "move"},     {"safe_softmax", "softmax"}, {"rsub", "sub"},
+    {"to_copy", "copy"},
+    {"clone", "copy"},
+    {"full", "fill"},
+    {"full_like", "fill"},
+    {"new_full", "fill"},
+    {"scalar_tensor", "fill"},
+    {"masked_fill", "move"},
+    {"index_fill", "move"},
+    {"index_copy", "move"},
+    {"index_put", "move"},
+    {"index_put_impl", "move"},
+    {"masked_scatter", "move"},
+    {"slice_scatter", "move"},
+    {"select_scatter", "move"},
+    {"diagonal_scatter", "move"},
+    {"put", "move"},
+    {"constant_pad_nd", "move"},
+    {"nan_to_num", "move"},
+    {"threshold", "move"},
+    {"safe_softmax", "softmax"},
+    {"rsub", "sub"},
+    {"amp_foreach_non_finite_check_and_unscale", kUnscale},
 };
 
 std::string plain_name(std::string_view name) {

@@ -3,6 +3,7 @@
 #include "core/adapters/kit/element.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/call.h"
+#include "core/libraries/torch/training.h"
 #include "core/libraries/torch/unboxed.h"
 
 namespace tensorloupe::torch {
@@ -14,8 +15,9 @@ constexpr auto kLoad = [](std::uint64_t address) { return load(address); };
 
 class OperatorShortcut final : public Shortcut {
  public:
-  OperatorShortcut(std::shared_ptr<const Operator> called, PlainTensors& plain, Tracer::Handler enter)
-      : called_(std::move(called)), plain_(plain), enter_(std::move(enter)) {
+  OperatorShortcut(std::shared_ptr<const Operator> called, PlainTensors& plain, Training& training,
+                   Tracer::Handler enter)
+      : called_(std::move(called)), plain_(plain), training_(training), enter_(std::move(enter)) {
     for (std::size_t i = 0; i < called_->schema.arguments.size(); ++i) {
       const Schema::Item& item = called_->schema.arguments[i];
       if (!holds_operands(item)) continue;
@@ -41,9 +43,18 @@ class OperatorShortcut final : public Shortcut {
 
   void leave(LiveCall& call, bool has_returned) override {
     const auto outputs = [&](LiveCall::Visit visit) {
-      return each_output(call, [&](std::uint64_t impl) { return plain_.visit(impl, visit); });
+      return each_output(call, [&](std::uint64_t impl) {
+        return plain_.visit(impl, [&](LiveTensor& output) {
+          return visit(output) && training_.note_output(call, impl, output);
+        });
+      });
     };
-    if (!has_returned || call.pass(outputs)) return;
+    const auto inputs = [&](LiveCall::Visit visit) {
+      return each_argument(call, &Argument::is_input,
+                           [&](std::uint64_t impl) { return plain_.visit(impl, visit); });
+    };
+    if (unscales_) training_.has_scaler = true;
+    if (!has_returned || call.pass(outputs, inputs)) return;
     call.consult([&](Tracer& tracer) {
       each_output(call, learner(tracer));
       enter_(tracer);
@@ -106,22 +117,11 @@ class OperatorShortcut final : public Shortcut {
 
   std::shared_ptr<const Operator> called_;
   PlainTensors& plain_;
+  Training& training_;
   Tracer::Handler enter_;
   std::vector<Argument> arguments_;
   std::size_t most_results_ = most_checked_results(*called_);
-};
-
-class TeamShortcut final : public Shortcut {
- public:
-  explicit TeamShortcut(const Team& team) : team_(team) {}
-
-  void enter(LiveCall& call) override {
-    call.team = &team_;
-    call.note_team();
-  }
-
- private:
-  const Team& team_;
+  bool unscales_ = called_->meaning == kUnscale;
 };
 
 }  // namespace
@@ -183,13 +183,16 @@ void add_team(const LoadedCode& code, PlainTensors& plain, Coverage& coverage) {
   plain.team = Team::of(code);
   if (plain.team)
     coverage.add(code, "_ZN2at8internal14set_thread_numEi", Site::Use::OnlyAgent, nullptr,
-                 std::make_shared<TeamShortcut>(*plain.team));
+                 shortcut_at_entry([team = &*plain.team](LiveCall& call) {
+                   call.team = team;
+                   call.note_team();
+                 }));
 }
 
 std::shared_ptr<Shortcut> shortcut_of(std::shared_ptr<const Operator> called, PlainTensors& plain,
-                                      Tracer::Handler enter) {
+                                      Training& training, Tracer::Handler enter) {
   if (called->signature.parameters.size() != called->types.size()) return nullptr;
-  return std::make_shared<OperatorShortcut>(std::move(called), plain, std::move(enter));
+  return std::make_shared<OperatorShortcut>(std::move(called), plain, training, std::move(enter));
 }
 
 }  // namespace tensorloupe::torch

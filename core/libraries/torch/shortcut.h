@@ -9,6 +9,8 @@
 // The agent's way through a call of at::_ops::NAME::call.
 namespace tensorloupe::torch {
 
+class Training;
+
 // The classes and dispatch keys with which the ordinary reader has found a tensor's values to lie plainly in
 // its storage. Others of the same kind are then read without it.
 class PlainTensors {
@@ -27,6 +29,7 @@ class PlainTensors {
 
   // Of a plain one.
   std::uint64_t storage_of(std::uint64_t impl) const { return load(impl + layout_.storage); }
+  std::uint64_t autograd_meta_of(std::uint64_t impl) const { return load(impl + layout_.storage + kWord); }
 
   // Under the agent's lock.
   void learn(const Scope& scope, Address impl);
@@ -59,6 +62,6 @@ void add_team(const LoadedCode& code, PlainTensors& plain, Coverage& coverage);
 
 // `enter` is the site's handler.
 std::shared_ptr<Shortcut> shortcut_of(std::shared_ptr<const Operator> called, PlainTensors& plain,
-                                      Tracer::Handler enter);
+                                      Training& training, Tracer::Handler enter);
 
 }  // namespace tensorloupe::torch

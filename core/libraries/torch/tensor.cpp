@@ -125,15 +125,6 @@ Tensor stored_tensor(const Value& object, const torch::Header& header, const Dty
   return tensor;
 }
 
-// An AutogradMeta has a vtable pointer, an empty std::string, the gradient, and a pointer to the function
-// that made the tensor. Absent if there is none, or its string is not libstdc++'s.
-std::optional<Address> gradient_field(Memory& memory, const torch::Header& header) {
-  const Address meta = header.autograd_meta;
-  if (meta.is_null() || !mangled_class_name(memory, meta).value_or("").starts_with("N5torch8autograd"))
-    return std::nullopt;
-  return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
-}
-
 // The flag of a leaf is at 136 in 1.13, where 144 is set only with it; and at 144 from 2.1, where 136 is a
 // pointer. With names gone in 2.13, it moved to 128, and what follows there includes padding.
 bool requires_grad(Memory& memory, const torch::Header& header) {

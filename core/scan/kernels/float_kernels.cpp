@@ -85,21 +85,17 @@ Bits greatest(std::span<const Bits> all, Bits turned, Bits kept) {
   return most;
 }
 
-// Without their signs, the NaNs and the infinities are the greatest numbers. So is a NaN in the place of -0,
-// once all bits but the sign are turned.
 template <class Bits>
-bool are_finite(const FloatFormat& format, std::span<const std::byte> parts) {
-  const std::span all(reinterpret_cast<const Bits*>(parts.data()), parts.size() / sizeof(Bits));
-  constexpr Bits kAll = std::numeric_limits<Bits>::max();
-  const auto magnitude = static_cast<Bits>(format.sign_bit() - 1);
-  return format.specials == FloatFormat::Specials::NanAtNegativeZero
-             ? greatest<Bits>(all, magnitude, kAll) != kAll
-             : greatest<Bits>(all, 0, magnitude) <= format.largest_finite();
+std::uint64_t greatest_in(std::span<const std::byte> parts, std::uint64_t turned, std::uint64_t kept) {
+  return greatest(std::span(reinterpret_cast<const Bits*>(parts.data()), parts.size() / sizeof(Bits)),
+                  static_cast<Bits>(turned), static_cast<Bits>(kept));
 }
 
-bool all_finite(const FloatFormat& format, std::int64_t width, std::span<const std::byte> parts) {
-  if (width <= 2) return (width == 1 ? are_finite<std::uint8_t> : are_finite<std::uint16_t>)(format, parts);
-  return (width == 4 ? are_finite<std::uint32_t> : are_finite<std::uint64_t>)(format, parts);
+std::uint64_t greatest_bits(std::int64_t width, std::span<const std::byte> parts, std::uint64_t turned,
+                            std::uint64_t kept) {
+  if (width <= 2)
+    return (width == 1 ? greatest_in<std::uint8_t> : greatest_in<std::uint16_t>)(parts, turned, kept);
+  return (width == 4 ? greatest_in<std::uint32_t> : greatest_in<std::uint64_t>)(parts, turned, kept);
 }
 
 template <class Bits>
@@ -143,15 +139,24 @@ HWY_EXPORT(count_floats);
 HWY_EXPORT(count_doubles);
 HWY_EXPORT(find_float);
 HWY_EXPORT(find_double);
-HWY_EXPORT(all_finite);
+HWY_EXPORT(greatest_bits);
 HWY_EXPORT(extremes);
 
 std::pair<std::uint64_t, std::uint64_t> extreme_bits(std::int64_t width, std::span<const std::byte> parts) {
   return HWY_DYNAMIC_DISPATCH(extremes)(width, parts);
 }
 
+std::uint64_t greatest_magnitude_bits(const FloatFormat& format, std::int64_t width,
+                                      std::span<const std::byte> parts) {
+  return HWY_DYNAMIC_DISPATCH(greatest_bits)(width, parts, 0, format.sign_bit() - 1);
+}
+
+// A NaN in the place of -0 is the greatest byte, once all bits but the sign are turned.
 bool is_all_finite(const FloatFormat& format, std::int64_t width, std::span<const std::byte> parts) {
-  return HWY_DYNAMIC_DISPATCH(all_finite)(format, width, parts);
+  return format.specials == FloatFormat::Specials::NanAtNegativeZero
+             ? HWY_DYNAMIC_DISPATCH(greatest_bits)(width, parts, format.sign_bit() - 1, UINT8_MAX) !=
+                   UINT8_MAX
+             : greatest_magnitude_bits(format, width, parts) <= format.largest_finite();
 }
 
 Sums sums_about(std::span<const float> values, double origin) {

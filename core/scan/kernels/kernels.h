@@ -52,6 +52,11 @@ std::optional<Sweep> sweep_stored(Stored stored, std::span<const std::byte> elem
 // Whether no float in `parts` is a NaN or an infinity. Each has `width` bytes, and is aligned.
 bool is_all_finite(const FloatFormat& format, std::int64_t width, std::span<const std::byte> parts);
 
+// The bits of the greatest without its sign, where the infinities and the NaNs of IEEE's formats lie beyond
+// all numbers.
+std::uint64_t greatest_magnitude_bits(const FloatFormat& format, std::int64_t width,
+                                      std::span<const std::byte> parts);
+
 // The bits of the least and of the greatest of them, where a NaN lies beyond the infinity of its sign.
 // `parts` is not empty, and has a sign bit in each.
 std::pair<std::uint64_t, std::uint64_t> extreme_bits(std::int64_t width, std::span<const std::byte> parts);

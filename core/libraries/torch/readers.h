@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/libraries/torch/training.h"
+
+namespace tensorloupe::torch {
+
+// The operators that give no floats, and through which a bad value leaves those that do: as a Python number,
+// as an index, or as the loss.
+void add_readers(const LoadedCode& code, PlainTensors& plain, Training& training, Coverage& coverage);
+
+}  // namespace tensorloupe::torch

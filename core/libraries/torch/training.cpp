@@ -1,0 +1,212 @@
+#include "core/libraries/torch/training.h"
+
+#include <bit>
+
+#include "core/cpython/names.h"
+#include "core/libraries/torch/call.h"
+#include "core/libraries/torch/compiled.h"
+#include "core/scan/statistics/passes.h"
+
+namespace tensorloupe::torch {
+namespace {
+
+using SeriesKind = History::Kind;
+
+constexpr std::string_view kStepRegion = "Optimizer.step#";
+
+// A mask may be written as the lowest float32, and would hide all else in its module.
+constexpr auto kLeastMask = std::bit_cast<RangeHistory::Magnitude>(3.38e38);
+
+std::string innermost_function(Tracer& tracer) {
+  std::string name;
+  const Scope scope = tracer.scope();
+  tracer.carefully(
+      [&] { name = python::innermost_frame(scope, python::release_of(scope), tracer.thread()).function(); });
+  return name;
+}
+
+// Absent unless all its values are finite.
+std::optional<RangeHistory::Magnitude> largest_in(Address impl, const Scope& scope) {
+  std::optional<std::pair<double, double>> range;
+  Job job(nullptr, 1);
+  attempt([&] {
+    const Tensor tensor = tensor_at(scope, "c10::TensorImpl", impl);
+    if (!tensor.is_on_gpu) range = range_if_finite(tensor.view.opened(), job);
+  });
+  if (!range) return std::nullopt;
+  return std::bit_cast<RangeHistory::Magnitude>(std::max(std::abs(range->first), std::abs(range->second)));
+}
+
+// A tensor; or those in a tuple, a list or a dict, such as the outputs of Hugging Face's models.
+void add_tensors_in(const python::Object& object, int depth, std::vector<OperationTensor>& tensors) {
+  constexpr int kDeepest = 3;
+  constexpr std::size_t kMost = 64;
+  if (depth == kDeepest || tensors.size() == kMost) return;
+  Memory& memory = object.memory();
+  if (python::has_gradient(object))
+    return tensors.push_back(tensor_of_impl(memory.read_pointer(tensor_field(object)), ""));
+  const python::Object::Items items = object.items().value_or(python::Object::Items{});
+  for (std::int64_t i = 0; i < std::min<std::int64_t>(items.count, kMost); ++i)
+    add_tensors_in(object.other(memory.read_pointer(items.first + (i * kWord))), depth + 1, tensors);
+  if (!object.is_a("dict")) return;
+  python::for_each_in_order(object, python::release_of(object.scope()),
+                            [&](const python::Object& /*key*/, Address value) {
+                              return add_tensors_in(object.other(value), depth + 1, tensors), true;
+                            });
+}
+
+}  // namespace
+
+void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
+  using Use = Site::Use;
+  if (code.symbol(kPythonBindingsMark))
+    stacks_.set_thread_function(code.import_slots({"PyGILState_GetThisThreadState"}).front());
+  coverage.add(code, kSetRequiresGrad, Use::Context, [this](Tracer& tracer) { on_parameter(tracer); });
+
+  // Its second argument is an Edge, which starts with a pointer to the node.
+  const Tracer::Handler make_node = [this](Tracer& tracer) {
+    const Scope scope = tracer.scope();
+    tracer.carefully(
+        [&] { stacks_.make_node(scope.memory->read_pointer({tracer.argument(1)}), scope, tracer.thread()); });
+  };
+  coverage.add_all(code, "_ZN5torch8autograd4impl17set_gradient_edgeE", Use::Context, make_node,
+                   shortcut_at_entry([this, make_node](LiveCall& call) {
+                     if (!stacks_.make_node(load(call.argument(1)))) call.consult(make_node);
+                   }));
+  coverage.add_all(
+      code, "_ZN5torch8autograd6Engine17evaluate_functionE", Use::Context,
+      [this](Tracer& tracer) {
+        attempt([&] { stacks_.run_node({tracer.argument(2)}, tracer.scope(), tracer.thread()); });
+      },
+      shortcut_at_entry([this](LiveCall& call) { stacks_.run_node(call.argument(2)); }));
+
+  for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN5torch5optim")) {
+    if (symbol.name.find("4stepESt8functionI") == std::string_view::npos) continue;
+    coverage.add(code, symbol.name, Use::Context, [this](Tracer& tracer) {
+      begin_region(kStepRegion, tracer.thread());
+      tracer.on_return([this](Tracer& later) { end_region(later.thread()); }, true);
+    });
+  }
+}
+
+// A new model's parts may get the addresses of an old one's, so the history starts again.
+void Training::on_parameter(Tracer& tracer) {
+  constexpr std::int64_t kTypeCall = 112;
+  constexpr std::int64_t kLeastFunctionBytes = 16;
+  if (!stacks_.has_python()) return;
+  const python::Object* module = nullptr;
+  tracer.carefully([&] { module = stacks_.module_class(tracer.scope(), tracer.thread()); });
+  if (innermost_function(tracer) == "Parameter.__new__") history_.clear();
+  // CPython calls an object of any class that has a __call__ through one function.
+  if (module != nullptr && tracer.modes().records_modules && !std::exchange(watches_calls_, true))
+    tracer.add_site({{module->pointer(kTypeCall), kLeastFunctionBytes},
+                     Site::Use::Context,
+                     [this](Tracer& called) { on_python_call(called); }});
+}
+
+void Training::on_python_call(Tracer& tracer) {
+  const Scope scope = tracer.scope();
+  const Address self{tracer.argument(0)};
+  Operation operation{.op = kModuleOp, .type_name = "at::Tensor"};
+  tracer.carefully([&] {
+    const python::Object module(scope, self);
+    if (tracer.is_nested() || !is_module(module, python::release_of(scope))) return;
+    const std::string path = stacks_.locate(scope, tracer.thread(), self).module.value_or("");
+    operation.name = path.empty() ? module.type().name() : path;
+    operation.locate = [path] { return ModelLocation{path}; };
+    operation.recorded_module = {operation.name};
+  });
+  if (operation.name.empty()) return;
+  const auto leave = [operation](Tracer& later) mutable {
+    try {
+      if (later.result() != 0) add_tensors_in({later.scope(), {later.result()}}, 0, operation.outputs);
+    } catch (const Error& error) {
+      return later.skip(operation.name, error.what());
+    }
+    later.check(operation);
+  };
+  tracer.on_return(leave, true);
+}
+
+void Training::begin_region(std::string_view name, std::int64_t thread) {
+  Regions& regions = regions_[thread];
+  if (name.starts_with(kStepRegion) && !regions.step_at) {
+    regions.step_at = regions.open;
+    ++optimising_;
+  }
+  ++regions.open;
+}
+
+void Training::end_region(std::int64_t thread) {
+  const auto found = regions_.find(thread);
+  if (found == regions_.end()) return;
+  Regions& regions = found->second;
+  if (--regions.open == regions.step_at) {
+    regions.step_at.reset();
+    --optimising_;
+    history_.end_step(steps_++);
+  }
+  if (regions.open == 0) regions_.erase(found);
+}
+
+Progress Training::progress(std::int64_t thread) const {
+  const auto found = regions_.find(thread);
+  return {steps_, found != regions_.end() && found->second.step_at};
+}
+
+History Training::history(const Scope& scope) const {
+  const std::map<Address, std::string> paths = stacks_.paths(scope);
+  return history_.named(steps_, [&](RangeHistory::Subject subject) -> std::optional<std::string> {
+    if (subject.kind == SeriesKind::Loss) return has_scaler ? "scaled loss" : "loss";
+    const auto found = paths.find({subject.address});
+    if (found == paths.end()) return std::nullopt;
+    return found->second + (subject.kind == SeriesKind::Gradient ? ".grad" : "");
+  });
+}
+
+// An optimiser's output that has a gradient is a parameter.
+void Training::note_output(const Scope& scope, std::int64_t thread, Address impl, double largest) {
+  const auto magnitude = std::bit_cast<RangeHistory::Magnitude>(largest);
+  const std::optional<Header> header = optimising_ != 0 ? read_header(scope, impl, nullptr) : std::nullopt;
+  if (header && !header->autograd_meta.is_null()) {
+    const std::optional<Address> field = gradient_field(*scope.memory, *header);
+    gradient_offset_ = field ? static_cast<std::int64_t>(field->value - header->autograd_meta.value) : -1;
+    history_.set({SeriesKind::Parameter, impl.value}, magnitude);
+    const RangeHistory::Subject gradient{SeriesKind::Gradient, impl.value};
+    if (!field || history_.has_value(gradient)) return;
+    if (const auto found = largest_in(scope.memory->read_pointer(*field), scope))
+      history_.set(gradient, *found);
+  }
+  const std::uint64_t module = magnitude < kLeastMask ? stacks_.running_module(scope, thread) : 0;
+  if (module != 0) history_.raise({SeriesKind::Module, module}, magnitude);
+}
+
+bool Training::note_output(LiveCall& call, std::uint64_t impl, const LiveTensor& output) {
+  if (!output.largest) return true;
+  if (optimising_.load(std::memory_order_relaxed) == 0) {
+    const std::uint64_t module = *output.largest < kLeastMask ? stacks_.running_module() : 0;
+    if (module != 0) history_.raise({SeriesKind::Module, module}, *output.largest);
+    return true;
+  }
+  const std::uint64_t meta = plain_.autograd_meta_of(impl);
+  if (meta == 0) return true;
+  const std::int64_t offset = gradient_offset_.load(std::memory_order_relaxed);
+  if (offset == 0) return false;
+  history_.set({SeriesKind::Parameter, impl}, *output.largest);
+  const RangeHistory::Subject gradient{SeriesKind::Gradient, impl};
+  if (offset < 0 || history_.has_value(gradient)) return true;
+  plain_.visit(load(meta + offset), [&](LiveTensor& values) {
+    if (call.measure(values) && values.largest) history_.set(gradient, *values.largest);
+    return true;
+  });
+  return true;
+}
+
+void Training::on_ones_like(Address impl, Tracer& tracer) {
+  if (!stacks_.has_python() || innermost_function(tracer) != "_make_grads") return;
+  if (const auto loss = largest_in(impl, tracer.scope())) return history_.raise({SeriesKind::Loss}, *loss);
+  tracer.hand_over({.op = "backward()", .type_name = "at::Tensor", .inputs = {tensor_of_impl(impl, "")}},
+                   Receiver::Loss);
+}
+
+}  // namespace tensorloupe::torch
