@@ -19,9 +19,10 @@ struct HuntPlan {
   std::chrono::duration<double> grace;
 
   bool is_interactive() const { return options.has("interactive"); }
+  bool writes_page() const { return report && report->extension() == ".html"; }
 
   // A rank runs on after its finding, so that the others can say what reaches them.
-  bool waits_for_ranks() const { return rank && report && !attach && !is_interactive(); }
+  bool waits_for_ranks() const { return rank && report && !writes_page() && !attach && !is_interactive(); }
   bool detaches() const { return attach || waits_for_ranks(); }
 };
 

@@ -9,6 +9,7 @@
 #include "core/cli/terminal.h"
 #include "core/hunt/engines/children.h"
 #include "core/hunt/report/report.h"
+#include "core/viewer/finding_view.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -63,6 +64,7 @@ void HuntRecord::add(const json::Json& line, const std::string& program) {
     if (finding_ && std::exchange(is_finding_unsaid_, false))
       say("\n" + finding_->at("text").get<std::string>());
     state_ = hunt;
+    summary_ = text;
     checked_ = hunt.at("checked");
     unchecked_.add(hunt::unchecked_in(hunt.at("unchecked")));
     if (hunt.at("watching").empty() && !plan_.request.is_fast && !program.empty() &&
@@ -138,9 +140,14 @@ json::Json HuntRecord::json() const {
 void HuntRecord::write_report() const {
   if (!plan_.report) return;
   // The program may have written a file of that name meanwhile.
-  if (!plan_.options.has("force")) hunt::refuse_to_replace(*plan_.report);
+  const auto is_earlier_page = [&] {
+    bool is = false;
+    attempt([&] { is = plan_.writes_page() && viewer::is_hunt_page(open_file(*plan_.report).text()); });
+    return is;
+  };
+  if (!plan_.options.has("force") && !is_earlier_page()) hunt::refuse_to_replace(*plan_.report);
   OutputFile file(*plan_.report, true);
-  file.write(json::text(json()) + "\n");
+  file.write(plan_.writes_page() ? viewer::hunt_page(json(), summary_) : json::text(json()) + "\n");
   file.commit();
 }
 

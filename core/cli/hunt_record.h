@@ -43,6 +43,7 @@ class HuntRecord {
   std::optional<json::Json> finding_;
   bool is_finding_unsaid_ = false;
   json::Json state_{{"found", false}};
+  std::string summary_;
   std::int64_t checked_ = 0;
   Unchecked unchecked_;
   std::optional<int> wait_status_;

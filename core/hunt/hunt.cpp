@@ -356,6 +356,14 @@ std::string Hunt::last_text(int precision) const {
 
 std::string Hunt::last_json() const { return json::text(state_json()) + "\n"; }
 
+json::Json Hunt::report_json(int precision) const {
+  json::Json object = state_json();
+  if (last_of_agent_) object["title"] = last_of_agent_->at("title");
+  if (last_) object["title"] = finding_title(*last_, request_);
+  object["text"] = last_text(precision);
+  return object;
+}
+
 json::Json Hunt::state_json() const {
   if (is_in_agent_) {
     json::Json object = last_of_agent_ ? last_of_agent_->at("hunt") : json::Json::object();

@@ -40,6 +40,9 @@ class Hunt final : public Probe {
   std::string last_text(int precision) const;
   std::string last_json() const;
 
+  // That object, with the finding's `title` and `text`, as in the shell's report.
+  json::Json report_json(int precision) const;
+
  private:
   // Writes a line of --log, with `text` as the prompt shows it. docs/hunting.md has the events and their
   // keys.

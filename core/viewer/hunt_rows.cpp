@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/hunt/judge/open_operation.h"
 #include "core/trace/comparison.h"
+#include "core/viewer/finding_view.h"
 
 namespace tensorloupe::viewer {
 namespace {
@@ -35,6 +36,7 @@ Json HuntRows::group(int precision) const {
              {"has_values", is_named || step.values},
              {"is_finding", step.is_finding},
              {"is_at_stop", is_named}};
+    add_section(row, step.training_step, step.module);
     Json& health = row["health"] = Json::object();
     if (const auto& measures = step.measures)
       health = Health{measures->nan, measures->inf, measures->range}.json(precision);
@@ -47,11 +49,11 @@ Json HuntRows::group(int precision) const {
   std::vector<std::string> remarks;
   if (timeline_.dropped != 0)
     remarks.push_back(fmt::format("{} earlier outputs are not kept", timeline_.dropped));
-  // Some have no row: one that is long past, an instruction, or an operation that only the reference has.
-  if (findings_ != 0) remarks.emplace_back("tensor-hunt --last shows the latest finding");
   const std::string title =
       findings_ == 0 ? "tensor-hunt" : "tensor-hunt, with " + counted(findings_, "finding");
-  return group_json("hunt", title, std::move(rows), remarks, unchecked_);
+  Json group = group_json("hunt", title, std::move(rows), remarks, unchecked_);
+  add_finding(group, report_, precision);
+  return group;
 }
 
 std::optional<ResolvedTensor> HuntRows::open(const std::string& key, Job& job) const {

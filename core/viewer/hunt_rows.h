@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/hunt/hunt.h"
+#include "core/hunt/report/ranks.h"
 #include "core/viewer/rows.h"
 
 namespace tensorloupe::viewer {
@@ -9,11 +10,12 @@ namespace tensorloupe::viewer {
 class HuntRows {
  public:
   // With `has_names`, @out and the like still name the outputs of the last finding.
-  HuntRows(const hunt::Hunt& hunt, bool has_names)
+  HuntRows(const hunt::Hunt& hunt, bool has_names, int precision)
       : timeline_(hunt.timeline()),
         closeness_(hunt.request().closeness),
-        unchecked_(hunt.summary().unchecked),
-        findings_(hunt.summary().findings),
+        report_(hunt.report_json(precision)),
+        unchecked_(hunt::unchecked_in(report_.at("unchecked"))),
+        findings_(report_.at("findings")),
         has_names_(has_names) {}
 
   bool is_empty() const { return timeline_.steps.empty() && unchecked_.empty() && findings_ == 0; }
@@ -27,6 +29,7 @@ class HuntRows {
  private:
   hunt::Timeline timeline_;
   Closeness closeness_;
+  Json report_;
   Unchecked unchecked_;
   std::int64_t findings_;
   bool has_names_;

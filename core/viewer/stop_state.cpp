@@ -45,7 +45,7 @@ StopInfo StopInfo::capture(const TaskContext& task) {
     info.has_stop_names = task.session.stop_names && task.session.stop_names->hold(task.debugger);
   }
   if (const hunt::Hunt* const hunt = hunt::Hunt::of(task.probes)) {
-    auto rows = std::make_shared<HuntRows>(*hunt, info.has_stop_names);
+    auto rows = std::make_shared<HuntRows>(*hunt, info.has_stop_names, info.precision());
     if (!rows->is_empty()) info.hunt = std::move(rows);
   }
   return info;

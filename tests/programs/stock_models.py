@@ -187,7 +187,7 @@ def sample_distributions():
         distributions.StudentT(scales + 2),
         distributions.Binomial(4, shares),
         distributions.Multinomial(4, shares),
-        distributions.Geometric(shares + 0.25),
+        distributions.Geometric(shares / 2 + 0.25),
         distributions.NegativeBinomial(scales, shares),
         distributions.RelaxedOneHotCategorical(torch.tensor(0.5), shares + 0.1),
         distributions.MultivariateNormal(shares, torch.diag(scales)),

@@ -48,6 +48,18 @@ Json frames_json(const std::vector<SourceFrame>& frames) {
   return list;
 }
 
+std::vector<SourceFrame> frames_in(const Json& list) {
+  return mapped(list, [](const Json& frame) {
+    const auto has = [&](const char* key) { return !frame.value(key, Json()).is_null(); };
+    const auto text = [&](const char* key) { return has(key) ? frame.at(key).get<std::string>() : ""; };
+    const auto number = [&](const char* key) {
+      return has(key) ? std::optional(frame.at(key).get<std::int64_t>()) : std::nullopt;
+    };
+    return SourceFrame{text("function"),     text("file"),   number("line"), text("module"),
+                       frame.at("is_users"), number("cell"), text("source")};
+  });
+}
+
 Json finding_json(const Finding& finding, const Request& request) {
   const Verdict& verdict = finding.verdict;
   const Wording wording = wording_of(finding, request);

@@ -85,10 +85,12 @@ std::optional<Rank> own_rank(const std::function<const char*(const char*)>& valu
 Path report_path(const Path& path, const std::optional<Rank>& rank) {
   const std::int64_t number = rank ? rank->number : 0;
   std::error_code ignored;
-  if (fs::is_directory(path, ignored) || !path.has_filename() || (rank && path.extension() != ".json"))
+  if (fs::is_directory(path, ignored) || !path.has_filename() ||
+      (rank && path.extension() != ".json" && path.extension() != ".html"))
     return path / fmt::format("rank-{}.json", number);
   if (!rank || std::ranges::count(numbers_in(path.filename().string()), number) != 0) return path;
-  return path.parent_path() / fmt::format("{}-rank-{}.json", path.stem().string(), number);
+  return path.parent_path() /
+         fmt::format("{}-rank-{}{}", path.stem().string(), number, path.extension().string());
 }
 
 void refuse_to_replace(const Path& report) {

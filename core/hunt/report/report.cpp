@@ -46,20 +46,9 @@ json::Json dismissed_json(const std::vector<Dismissed>& places) {
 }  // namespace
 
 void add_dismissed_in(const json::Json& list, std::vector<Dismissed>& all) {
-  const auto frame_in = [](const json::Json& frame) {
-    const auto text = [&](const char* key) {
-      return frame.value(key, json::Json()).is_string() ? frame.at(key).get<std::string>() : "";
-    };
-    const auto number = [&](const char* key) {
-      return frame.value(key, json::Json()).is_number() ? std::optional(frame.at(key).get<std::int64_t>())
-                                                        : std::nullopt;
-    };
-    return SourceFrame{text("function"),     text("file"),   number("line"), text("module"),
-                       frame.at("is_users"), number("cell"), text("source")};
-  };
   for (const json::Json& place : list) {
-    add_dismissed(all, {place.at("op"), place.at("name"), mapped(place.at("python"), frame_in),
-                        place.at("backward"), place.at("count"), place.at("by")});
+    add_dismissed(all, {place.at("op"), place.at("name"), frames_in(place.at("python")), place.at("backward"),
+                        place.at("count"), place.at("by")});
   }
 }
 

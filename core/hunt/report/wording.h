@@ -42,6 +42,7 @@ std::string source_line(const SourceFrame& frame);
 std::string location_text(const Finding& finding);
 
 json::Json frames_json(const std::vector<SourceFrame>& frames);
+std::vector<SourceFrame> frames_in(const json::Json& list);
 json::Json finding_json(const Finding& finding, const Request& request);
 
 }  // namespace tensorloupe::hunt

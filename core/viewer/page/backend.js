@@ -1,7 +1,7 @@
 // Where the page gets its data: from the server that it came from, or from the saved report that it is in.
 
 /** @import { Query, State } from "./types.js" */
-import { reportBackend } from "./report.js";
+import { huntBackend, reportBackend } from "./report.js";
 
 const POLL_MS = 120;
 
@@ -45,7 +45,8 @@ async function queryServer(name, request, signal) {
 }
 
 const stored = document.getElementById("report")?.textContent;
-export const query = stored ? reportBackend(JSON.parse(stored)) : queryServer;
+const saved = stored && JSON.parse(stored);
+export const query = saved ? (saved.hunt ? huntBackend : reportBackend)(saved) : queryServer;
 
 export const readAgain = () => void ([outdated, rereadsFiles] = [stateId, true]);
 

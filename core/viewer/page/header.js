@@ -12,6 +12,7 @@ const TEXTS = {
   absent: ["No program", "The program has ended, or has not started. Files and snapshots can still be read."],
   files: ["Files", ""],
   report: ["Saved report", ""],
+  hunt: ["Saved hunt", ""],
   gone: ["Disconnected", "The viewer has stopped, or its debugger has exited. What you see is from before."],
 };
 
@@ -23,5 +24,6 @@ export function showState({ state, place }) {
   fill(byId("state"), word).dataset.state = state;
   fill(byId("banner"), banner).hidden = banner === "";
   document.body.classList.toggle("outdated", banner !== "" && state !== "absent");
-  byId("add").hidden = state === "report";
+  document.body.classList.toggle("saved-hunt", state === "hunt");
+  byId("add").hidden = state === "report" || state === "hunt";
 }

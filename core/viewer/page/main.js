@@ -5,6 +5,7 @@ import { bindAppearance } from "./appearance.js";
 import { pollState, query } from "./backend.js";
 import { showControls } from "./controls.js";
 import { byId, inputById, notice } from "./dom.js";
+import { showFinding } from "./finding.js";
 import { showState } from "./header.js";
 import { bindKeys } from "./keys.js";
 import { List } from "./list.js";
@@ -48,6 +49,7 @@ function select(key) {
   list.select(key);
   timeline.show(currentRun(), key);
   saveUrl();
+  if (state === "hunt") return;
   const canRead = !plot.isFrozen && state !== "busy";
   isSelectionPending = !canRead && key !== plot.subject.key;
   if (canRead) {
@@ -76,6 +78,7 @@ function showList() {
 
 function showProgress() {
   list.update();
+  showFinding(list.groups.find(({ finding }) => finding)?.finding, state === "hunt");
   timeline.show(currentRun(), list.selected);
   const row = !url.isChosen && defaultRow(allRows(), currentRun(), list.selected);
   if (row && !isSelected(row)) select(row.key);
@@ -132,6 +135,7 @@ function follow(next, hasChanged) {
   state = next.state;
   showState(next);
   if (state === "busy") return;
+  if (state === "hunt") return listing.request();
   if (state === "running" || state === "gone") {
     if (plot.isFrozen) return;
     listing.stop();

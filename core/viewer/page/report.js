@@ -1,6 +1,6 @@
-// The backend of the one file that `tensor-show --html` writes: core/viewer/report.cpp.
+// The backends of the files that `tensor-show --html` and a hunt write: core/viewer/report.cpp and finding_view.cpp.
 
-/** @import { AutomaticScale, Box, Comparison, Description, Element, Health, Index, Pair, Palette, Part, Query, Requests, Statistics, Subject } from "./types.js" */
+/** @import { AutomaticScale, Box, Comparison, Description, Element, Group, Health, Index, Pair, Palette, Part, Query, Requests, Statistics, Subject } from "./types.js" */
 import { product } from "./numbers.js";
 
 /**
@@ -153,4 +153,11 @@ export function reportBackend(stored) {
     signal?.throwIfAborted();
     return answers[name](request);
   };
+}
+
+/** It has no tensors, so the page asks for nothing else. @param {{hunt: Group, palette: Palette}} stored @returns {Query} */
+export function huntBackend({ hunt, palette }) {
+  /** @type {Record<string, any>} */
+  const answers = { state: { state: "hunt", moment: 1 }, palette, list: { groups: [hunt] } };
+  return async (name) => answers[name];
 }

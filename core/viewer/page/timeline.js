@@ -6,9 +6,23 @@ import { differs, firstBad, isUnchecked } from "./rows.js";
 
 const [LEFT, RIGHT] = [54, 16];
 const BEST_SNR = 150;
+const [MODULES_TOP, STEPS_TOP, BAND] = [130, 144, 13];
 
 /** Logarithmic on both sides of 0. @param {number} value */
 const symlog = (value) => Math.sign(value) * Math.log10(1 + Math.abs(value));
+
+/** Each stretch of rows that agree in `labelOf`. @param {Row[]} rows @param {(row: Row) => string} labelOf */
+function stretches(rows, labelOf) {
+  /** @type {{start: number, end: number, row: Row}[]} */
+  const all = [];
+  rows.forEach((row, i) => {
+    if (i > 0 && labelOf(row) === labelOf(rows[i - 1])) all[all.length - 1].end++;
+    else all.push({ start: i, end: i + 1, row });
+  });
+  return all;
+}
+
+const stepText = (/** @type {Row} */ { step }) => (step === undefined ? "" : `step ${step}`);
 
 /** The operations of a run from left to right, with the range of each output and its error. */
 export class Timeline {
@@ -33,7 +47,8 @@ export class Timeline {
   show(run, selected) {
     this.#run = run;
     this.#selected = selected;
-    byId("run").hidden = !run;
+    byId("run").hidden = !run?.rows.length && !run?.unchecked.length;
+    this.#canvas.classList.toggle("grouped", !!run?.rows.some((row) => row.module || stepText(row)));
     const first = run && firstBad(run);
     Object.assign(fillLine(byId("first-bad"), first ? `${first.label}: ${first.row.name}` : ""), {
       hidden: !first,
@@ -57,9 +72,28 @@ export class Timeline {
   #describe(row = this.#run?.rows.find(({ key }) => key === this.#selected)) {
     const { range_text, difference } = row?.health ?? {};
     const facts = row
-      ? [row.name, range_text, difference?.result, difference?.text]
+      ? [stepText(row), row.module !== row.name && row.module, row.name, range_text, difference?.result, difference?.text]
       : [`${this.#run?.rows.length} outputs`];
     fillLine(byId("run-text"), facts.filter(Boolean).join(" · "));
+  }
+
+  /** Two bands below the bars. A label is left out where it has no room. @param {CanvasRenderingContext2D} context @param {Row[]} rows */
+  #drawGroups(context, rows) {
+    const theme = themeColors();
+    const pitch = this.#pitch();
+    for (const top of [MODULES_TOP, STEPS_TOP]) {
+      const labelOf = top === STEPS_TOP ? stepText : (/** @type {Row} */ row) => row.module ?? "";
+      for (const { start, end, row } of stretches(rows, (one) => stepText(one) + labelOf(one))) {
+        const [label, left, width] = [labelOf(row), LEFT + start * pitch, (end - start) * pitch];
+        if (label === "") continue;
+        fillBox(context, theme.line, left, top, width - Math.min(1, width / 4), BAND);
+        if (top === STEPS_TOP && start > 0 && width > 3) fillBox(context, theme.line, left - 1, 0, 1, top);
+        const names = [label, label.replace(/.*[. ]/, "")];
+        const text = names.find((name) => context.measureText(name).width + 4 < width) ?? "";
+        Object.assign(context, { fillStyle: theme.ink, textAlign: "center", textBaseline: "middle" });
+        context.fillText(text, left + width / 2, top + BAND / 2 + 1);
+      }
+    }
   }
 
   draw() {
@@ -91,6 +125,8 @@ export class Timeline {
       rule(errorTop, "0 dB");
       rule(errorBottom, `${BEST_SNR} dB`);
     }
+
+    this.#drawGroups(context, rows);
 
     const selected = rows.findIndex(({ key }) => key === this.#selected);
     context.globalAlpha = 0.2;

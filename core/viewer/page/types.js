@@ -10,7 +10,7 @@
 
 /**
  * @typedef {object} State
- * @property {"stopped" | "running" | "busy" | "absent" | "files" | "report" | "gone"} state
+ * @property {"stopped" | "running" | "busy" | "absent" | "files" | "report" | "hunt" | "gone"} state
  * @property {number} [moment] The id of the state, which every request repeats. It changes once what was read may no longer hold.
  * @property {string} [place] The function and the line.
  * @property {number} [finding] Differs for each finding of a hunt, while the program is stopped at one.
@@ -51,6 +51,8 @@
  * @property {string} [signature]
  * @property {string} [reference] The key of its partner.
  * @property {boolean} [has_values]
+ * @property {number} [step] Of a hunt.
+ * @property {string} [module]
  * @property {boolean} [is_finding]
  * @property {boolean} [is_at_stop] The program is stopped at this finding.
  * @property {string} [error]
@@ -65,6 +67,17 @@
  * @property {Row[]} rows
  * @property {string[]} remarks
  * @property {string[]} unchecked What was not looked at, and why.
+ * @property {Finding} [finding] A hunt's latest.
+ */
+
+/**
+ * @typedef {{name: string, since?: number, points: [step: number, magnitude: number, text: string][]}} Curve
+ * @typedef {object} Finding
+ * @property {string} title
+ * @property {[string, string][]} facts Some are empty.
+ * @property {{place: string, text: string} | null} [source]
+ * @property {Curve[]} curves
+ * @property {string} text Whole lines, as the hunt has printed them.
  */
 
 /**
