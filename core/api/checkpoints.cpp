@@ -68,6 +68,8 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
     }
     if (diff.result == EntryDiff::Result::Differs && summary.differing++ == 0)
       summary.first_difference = diff.name;
+    if (!diff.remark.empty() && std::ranges::count(summary.remarks, diff.remark) == 0)
+      summary.remarks.push_back(diff.remark);
     request.on_entry(diff);
   }
   return summary;

@@ -97,7 +97,7 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   if (rule.slice) tensor = apply_indices(tensor, *rule.slice);
   if (rule.reference_slice) reference = apply_indices(reference, *rule.reference_slice);
   if (rule.transpose) reference = transposed(reference, *rule.transpose);
-  fit_ports(tensor, ours.event, reference, theirs.event, job);
+  const PortFit fit = fit_ports(tensor, ours.event, reference, theirs.event, job);
 
   // The search for a pattern is wasted on a tensor that passes by its SNR.
   const std::optional<TensorView> aligned = with_unit_axes(reference, tensor.shape());
@@ -106,6 +106,7 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   Diagnosis& diagnosis = values.diagnosis = {tolerance};
   if (aligned) diagnosis.comparison = compare(tensor, *aligned, tolerance, job);
   diff = judged(values, closeness);
+  if (fit.is_unpermuted) diff.remark = kUnpermuted;
   if (diff.result != Result::Differs || !diff.values) return;
   add_patterns(diff.values->diagnosis, tensor, reference, job);
   diff.needs_snr = aligned && is_quantized && !closeness.snr && !closeness.cosine;

@@ -24,6 +24,7 @@ struct EntryDiff {
   std::optional<Values> values;  // Absent if a side has only statistics, or cannot be read.
   std::string account;           // Whole lines, where there are no values.
   std::vector<std::string> notes;
+  std::string remark;   // For the whole comparison.
   std::string failure;  // Why it is not compared.
 
   // It differs, was held to a tolerance for each element, and a side is quantized.

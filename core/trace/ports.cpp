@@ -28,9 +28,11 @@ bool take_last_token(TensorView& all, const TensorView& one) {
 
 // Each head's features as `rows` by the rest, transposed.
 TensorView with_heads_turned(const TensorView& view, std::int64_t head_size, std::int64_t rows, Job& job) {
-  const TensorView heads =
-      reshaped(local_copy(view, job), {view.element_count() / head_size, rows, head_size / rows});
-  return reshaped(local_copy(permuted(heads, {0, 2, 1}), job), view.shape());
+  const auto packed = [&](const TensorView& source, const Shape& shape) {
+    return reshaped(view_of_bytes(bytes_in_c_order(source, job), source.dtype()), shape);
+  };
+  const TensorView heads = packed(view, {view.element_count() / head_size, rows, head_size / rows});
+  return packed(permuted(heads, {0, 2, 1}), view.shape());
 }
 
 }  // namespace
@@ -72,24 +74,27 @@ std::string unshared_text(std::int64_t count) {
          " of modules that only one library has, such as activations and containers";
 }
 
-bool fit_ports(TensorView& values, const TraceEvent& event, TensorView& reference, const TraceEvent& record,
-               Job& job) {
-  if (!are_ports(event, record)) return true;
+PortFit fit_ports(TensorView& values, const TraceEvent& event, TensorView& reference,
+                  const TraceEvent& record, Job& job) {
+  if (!are_ports(event, record)) return {};
   const bool is_narrowed = take_last_token(values, reference);
   take_last_token(reference, values);
   const std::optional<TensorView> aligned = with_unit_axes(reference, values.shape());
   const std::int64_t head_size = std::max(event.place.head_size, record.place.head_size);
   if (!aligned || head_size < 2 || head_size % 2 != 0 || values.rank() == 0 ||
       values.shape().back() % head_size != 0)
-    return !is_narrowed;
+    return {!is_narrowed};
   // The port rotates neighbours, and the original the two halves of a head.
   const TensorView turned =
       with_heads_turned(*aligned, head_size, event.place.head_size != 0 ? 2 : head_size / 2, job);
   const auto snr_of = [&](const TensorView& view) {
     return compare(values, view, {}, job).snr_decibels().value_or(HUGE_VAL);
   };
-  if (snr_of(turned) > snr_of(*aligned)) reference = turned;
-  return !is_narrowed;
+  constexpr double kFarBetter = 10;
+  const double turned_snr = snr_of(turned);
+  const bool is_unpermuted = snr_of(*aligned) > turned_snr + kFarBetter;
+  if (!is_unpermuted) reference = turned;
+  return {!is_narrowed, is_unpermuted};
 }
 
 Closeness closeness_between(const TraceEvent& event, const TraceEvent& record, Closeness given) {

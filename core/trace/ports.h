@@ -38,9 +38,15 @@ std::string unshared_text(std::int64_t count);
 
 // Makes the values of such a pair alike in their layout: of all tokens, only the last if that is all the
 // other has; and the order of Q's and K's features that fits better. The reference changes where it can.
-// Returns whether `values` has stayed.
-bool fit_ports(TensorView& values, const TraceEvent& event, TensorView& reference, const TraceEvent& record,
-               Job& job);
+struct PortFit {
+  bool is_whole = true;  // `values` has stayed.
+  bool is_unpermuted = false;
+};
+inline constexpr const char* kUnpermuted =
+    "Q and K agree only in the original's order, though the port rotates neighbours: unless the original "
+    "does too, the converter has not permuted them";
+PortFit fit_ports(TensorView& values, const TraceEvent& event, TensorView& reference,
+                  const TraceEvent& record, Job& job);
 
 // Two libraries round differently, and llama.cpp keeps its keys and values in float16. So their pairs are
 // held to an SNR, unless `given` has a limit.

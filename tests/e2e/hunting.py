@@ -111,12 +111,12 @@ def essence(found):
         for frame in found["native"]
         if frame["is_users"]
     ]
-    return {key: found[key] for key in (*keys, "python")} | {"tensors": tensors, "native": lines[:1]}
+    return {key: found[key] for key in (*keys, "python", "module", "step", "forward", "position")} | {"tensors": tensors, "native": lines[:1]}
 
 
 def agent_agrees(program, findings, summary=None, **variables):
     """With the findings of breakpoints. Without their summary, those are only the first."""
-    own, own_summary = by_agent(program, **variables)
+    own, own_summary = by_agent(program, "--immediate", **variables)
     assert [essence(found) for found in own[: None if summary else len(findings)]] == list(
         map(essence, findings)
     )

@@ -2,6 +2,7 @@
 
 #include "core/io/file.h"
 #include "core/operand/operand_parts.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -30,11 +31,7 @@ Json describe_tensor(const OpenedTensor& opened, std::vector<std::vector<std::by
   TensorView view = opened.tensor->view;
   if (view.encoding() != Encoding::Plain || !view.memory()->has_program_addresses()) {
     if (view.byte_count() > kLargestCopy) return {{"error", "it is encoded, and too large to be copied"}};
-    std::vector<std::byte>& copy = copies.emplace_back();
-    job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader&) {
-      copy.insert(copy.end(), elements.begin(), elements.end());
-      return true;
-    });
+    const std::vector<std::byte>& copy = copies.emplace_back(bytes_in_c_order(view, job));
     view = view.with({reinterpret_cast<std::uintptr_t>(copy.data())},
                      packed_axes(view.shape(), view.dtype().byte_size, Order::C));
   }

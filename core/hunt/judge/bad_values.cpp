@@ -338,8 +338,8 @@ std::vector<Suspects::Use> BadValues::uses_in(const std::vector<Source>& sources
   for (const Source& source : sources) {
     if (!source.origin.carrier) continue;
     const std::optional<Health>& health = source.health;
-    uses.push_back(
-        {source.origin.carrier, health ? health->bad : INT64_MAX, health && health->tally.nan != 0});
+    uses.push_back({source.origin.carrier, health ? health->bad : INT64_MAX, health && health->tally.nan != 0,
+                    source.position});
   }
   return uses;
 }

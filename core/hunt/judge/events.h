@@ -51,7 +51,8 @@ struct Summary {
     std::span<const ErrorRow> rows;  // They last until the next check.
     Unpaired extra;
     Unpaired missing;
-    std::int64_t unshared = 0;  // Modules that the other library has nothing like.
+    std::int64_t unshared = 0;   // Modules that the other library has nothing like.
+    bool is_unpermuted = false;  // See PortFit.
   };
   std::optional<Against> against;
 };

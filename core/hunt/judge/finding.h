@@ -15,7 +15,8 @@ struct Trail {
     Program,
     Caller,
     Integer,
-    Unused,  // Their memory has been written again.
+    Swallowed,  // By an operation that is not meant to drop anything.
+    Unused,     // Their memory has been written again.
     Spread,
     AlwaysSkipped,
     NeverCleared,

@@ -45,9 +45,12 @@ bool is_factor(const std::string& meaning, std::size_t position) {
          is_among(" mm mv bmm dot matmul fusedmatmul mulmat mulmatid gemm conv convolution ", meaning);
 }
 
+bool is_attention(const std::string& meaning) {
+  return meaning.find("attention") != std::string::npos || meaning.find("attn") != std::string::npos;
+}
+
 bool takes_mask(const std::string& meaning) {
-  return meaning == "baddbmm" || meaning.find("attention") != std::string::npos ||
-         meaning.find("attn") != std::string::npos || meaning.find("softmax") != std::string::npos;
+  return meaning == "baddbmm" || is_attention(meaning) || meaning.find("softmax") != std::string::npos;
 }
 
 double largest_value(const Dtype& dtype) {

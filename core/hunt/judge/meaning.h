@@ -30,6 +30,8 @@ bool only_carries(const std::string& meaning);
 // Whether that input goes into a matrix product, where no mask belongs.
 bool is_factor(const std::string& meaning, std::size_t position);
 
+bool is_attention(const std::string& meaning);
+
 // Whether it adds a mask to scores, so that -inf among its inputs is harmless unless a whole row has it.
 bool takes_mask(const std::string& meaning);
 

@@ -21,8 +21,8 @@ auto first_after(Entries& entries, Address address) {
 // A buffer that is filled with a constant and then written in parts keeps its entry, with or without the
 // witness.
 void Provenance::cut_out(Range range, bool is_all_written) {
-  std::vector<std::pair<Address, Entry>> kept;
-  const auto keep = [&](Address begin, Address end, Entry entry) {
+  // Returns whether it is worth keeping.
+  const auto trim = [&](Entry& entry, Address begin, Address end) {
     const auto& witness = entry.witness;
     if (witness &&
         (witness->address < begin || witness->address >= end || range.contains({witness->address, 1})))
@@ -30,15 +30,17 @@ void Provenance::cut_out(Range range, bool is_all_written) {
     entry.end = end;
     const bool lasts =
         entry.origin.kind == Origin::Kind::Constant || entry.origin.clue == Origin::Clue::Collective;
-    if (begin < end && (entry.witness || lasts || !is_all_written))
-      kept.emplace_back(begin, std::move(entry));
+    return begin < end && (entry.witness || lasts || !is_all_written);
   };
-  for (auto at = first_after(entries_, range.begin); at != entries_.end() && at->first < range.end();
-       at = entries_.erase(at)) {
-    keep(at->first, is_all_written ? range.begin : at->second.end, at->second);
-    if (is_all_written) keep(range.end(), at->second.end, at->second);
+  for (auto at = first_after(entries_, range.begin); at != entries_.end() && at->first < range.end();) {
+    Entry& entry = at->second;
+    if (is_all_written && range.end() < entry.end) {
+      if (Entry rest = entry; trim(rest, range.end(), entry.end))
+        entries_.emplace(range.end(), std::move(rest));
+    }
+    at =
+        trim(entry, at->first, is_all_written ? range.begin : entry.end) ? std::next(at) : entries_.erase(at);
   }
-  entries_.insert(kept.begin(), kept.end());
 }
 
 void Provenance::record(const TensorView& view, std::int64_t index, bool has_nan, Origin origin) {

@@ -25,7 +25,7 @@ ReferenceRun::ReferenceRun(const Trace& trace, Closeness closeness, Listener& li
 }
 
 ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEvent& actual,
-                                         const TraceEvent& expected, Job& job) const {
+                                         const TraceEvent& expected, Job& job) {
   Pair pair{{.index = actual.place.hit,
              .op = actual.op.value_or(""),
              .name = actual.own_name.value_or(actual.place.line),
@@ -43,7 +43,8 @@ ReferenceRun::Pair ReferenceRun::measure(const TensorView& view, const TraceEven
   }
   TensorView values = view;
   TensorView recorded = open_values(expected, job).view;
-  const bool is_whole = fit_ports(values, actual, recorded, expected, job);
+  const auto [is_whole, is_unpermuted] = fit_ports(values, actual, recorded, expected, job);
+  is_unpermuted_ = is_unpermuted_ || is_unpermuted;
   const std::optional<TensorView> reference = with_unit_axes(recorded, values.shape());
   if (!reference) return pair;
   const Comparison comparison = tensorloupe::compare(
@@ -70,7 +71,8 @@ Unpaired ReferenceRun::missing_in(const Gaps::Gap& gap, const Filter& is_wanted)
 }
 
 Summary::Against ReferenceRun::summary() const {
-  Summary::Against summary{rows_, extra_, missing_in({}, nullptr), unshared_ + aligner_.unshared_count()};
+  Summary::Against summary{rows_, extra_, missing_in({}, nullptr), unshared_ + aligner_.unshared_count(),
+                           is_unpermuted_};
   if (doubtful_) summary.extra.add(doubtful_->row.op, "");
   return summary;
 }

@@ -39,7 +39,7 @@ class ReferenceRun {
     Gaps::Flow flow;
   };
 
-  Pair measure(const TensorView& view, const TraceEvent& actual, const TraceEvent& expected, Job& job) const;
+  Pair measure(const TensorView& view, const TraceEvent& actual, const TraceEvent& expected, Job& job);
   void settle_earlier_pairs(const Aligner::Match& match);
   void accept(Pair pair);
   void add_extra(std::int64_t operation, const std::string& op, const std::string& name,
@@ -56,6 +56,7 @@ class ReferenceRun {
   Unpaired extra_;
   Gaps gaps_;
   std::int64_t unshared_ = 0;
+  bool is_unpermuted_ = false;
   bool has_printing_ = false;
 };
 

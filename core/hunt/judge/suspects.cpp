@@ -34,6 +34,29 @@ bool may_be_scaled_overflow(const Finding& finding) {
          (std::isinf(evidence->result) && std::ranges::count(evidence->operands, 0.0) == 0);
 }
 
+// Not the infinity of a pole or of exp, whose reciprocal is truly next to 0.
+bool is_overflow_of_sum_or_product(const Finding& finding) {
+  const auto* const computed = std::get_if<Verdict::Computed>(&finding.verdict.cause);
+  if (computed == nullptr || !computed->evidence) return false;
+  const Evidence& evidence = *computed->evidence;
+  const auto is_finite = [](const Evidence::Input& input) {
+    return input.tally.finite() == input.tally.count;
+  };
+  return std::isinf(evidence.result) && std::ranges::count(evidence.operands, 0.0) == 0 &&
+         std::ranges::all_of(evidence.inputs, is_finite) &&
+         (role_of(evidence.meaning) != Role::ElementWise ||
+          is_among(" add sub mul pow square addcmul ", evidence.meaning));
+}
+
+// Attention kernels give zeros for a row without a finite score, and a norm whose sum has overflowed scales
+// all to zero.
+bool swallows(const std::string& meaning, const Suspects::Use& use) {
+  constexpr std::size_t kQueryKeyValue = 3;
+  if (takes_mask(meaning)) return use.has_nan || (is_attention(meaning) && use.position < kQueryKeyValue);
+  const std::optional<Finding>& finding = use.carrier->suspect->finding;
+  return is_among(" div reciprocal rsqrt ", meaning) && finding && is_overflow_of_sum_or_product(*finding);
+}
+
 std::int64_t weight_of(const Finding& finding) {
   std::int64_t bytes = 32 << 10;
   for (const Finding::Measured& input : finding.inputs) {
@@ -165,7 +188,11 @@ void Suspects::absorb(OpenOperation& operation, std::size_t output, const std::v
   const std::optional<ResolvedTensor>& tensor = operation.outputs()[output].tensor;
   if (!tensor || uses.empty()) return;
   if (operation.outputs()[output].has_floats()) {
-    for (const Use& use : uses) discard(*use.carrier, operation), take(use);
+    for (const Use& use : uses) {
+      if (swallows(operation.meaning(), use)) report(*use.carrier, End::Swallowed, operation.operation().op);
+      discard(*use.carrier, operation);
+      take(use);
+    }
   } else if (role_of(operation.meaning()) == Role::Copies) {
     const std::int64_t garbage = count_garbage(tensor->view, tensor->view.dtype().byte_size, job);
     const std::shared_ptr<Carrier> carrier =

@@ -39,6 +39,7 @@ class Suspects {
     std::shared_ptr<Carrier> carrier;
     std::int64_t bad;
     bool has_nan;
+    std::size_t position = 0;
   };
 
   // For an operation that is a finding. It must be held or settled before `end_operation`.

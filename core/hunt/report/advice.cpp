@@ -22,6 +22,8 @@ std::string outcome_text(const Finding& finding) {
       return "was still there at the graph's end";
     case Trail::End::Integer:
       return "was turned into an integer, which means nothing";
+    case Trail::End::Swallowed:
+      return "vanished in " + finding.trail->reader + ", whose result is finite, but means nothing";
     case Trail::End::Unused:
       return "was left to the program: no operation had discarded it when its memory was written again";
     case Trail::End::Spread:

@@ -147,11 +147,12 @@ std::string Report::trace_text(const Summary& summary, bool has_prompt) const {
         fmt::format("{} recorded in {}", counted(writer_->count(), "output"), shown_path(writer_->folder())));
   std::string table;
   if (summary.against) {
-    const auto& [rows, extra, missing, unshared] = *summary.against;
+    const auto& [rows, extra, missing, unshared, is_unpermuted] = *summary.against;
     lines.push_back(fmt::format(
         "{} compared with {}, and {} differ; {} only in this run, and {} only in the reference",
         counted(std::ssize(rows), "output"), shown_path(timeline.reference->folder()),
         std::ranges::count(rows, false, &ErrorRow::is_close), unpaired_text(extra), unpaired_text(missing)));
+    if (is_unpermuted) lines.emplace_back(kUnpermuted);
     if (unshared != 0) lines.push_back(unshared_text(unshared));
     if (!std::ranges::all_of(rows, &ErrorRow::is_identical)) {
       table = error_table(growth_of(rows, kMostRows));

@@ -159,7 +159,8 @@ void Evaluations::find_modules(const std::vector<Address>& nodes, const Scope& s
       modules[address] = {fmt::format("blk.{}", *layer)};
     if (op == "SCALE" && latest["token_embd"] == source_at(address, 0, scope))
       modules.erase(latest["token_embd"]);
-    if (op == "ROPE") {
+    // Its third parameter is its mode, which is 0 if it rotates neighbours.
+    if (op == "ROPE" && scope.memory->read_signed(node.value().member("op_params").address() + 8, 4) == 0) {
       for (const char* const part : {"attn_q", "attn_k"}) {
         const auto found =
             modules.find(latest[fmt::format("blk.{}.{}", layer_of(address, scope).value_or(-1), part)]);

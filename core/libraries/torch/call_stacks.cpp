@@ -131,6 +131,11 @@ std::uint64_t CallStacks::number_of_stack(std::uint64_t frame, const Scope& scop
         (stack.modules.empty() || stack.modules.back() != self->address()))
       stack.modules.push_back(self->address());
   }
+  // One that is being built or saved is not running.
+  const auto is_call = [&](const python::Frame& one) {
+    return one.code().value == call_code_ || one.function().ends_with(".forward");
+  };
+  if (std::ranges::none_of(all, is_call)) stack.modules.clear();
   std::ranges::reverse(stack.modules);
   std::uint64_t number = dropped_ + stacks_.size() + 1;
   if (number == RecentNumbers::kLimit) {

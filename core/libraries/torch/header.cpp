@@ -49,6 +49,10 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
   if (mangled_class_name(memory, storage).value_or("").find("StorageImpl") == std::string::npos)
     return std::nullopt;
 
+  // This comes before all that follows a pointer, as a fault costs an exception.
+  const std::int64_t device_type = memory.read_signed(storage + layout.storage_data + (3 * kWord), 1);
+  if (!is_on_device(memory, impl, layout, device_type)) return std::nullopt;
+
   // The rank, and then five sizes and five strides, or else a pointer to all the sizes and all the strides.
   const std::int64_t rank = memory.read_signed(impl + layout.sizes_and_strides, kWord);
   if (rank < 0 || rank > 4 * kMaxRank) return std::nullopt;
@@ -67,7 +71,7 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
   header.has_custom_sizes = (memory.read_unsigned(impl + (layout.key_set - 2), 1) & custom_bits) != 0;
   header.data = memory.read_pointer(storage + layout.storage_data);
   header.storage_bytes = memory.read_signed(storage + layout.storage_bytes, kWord);
-  header.device_type = memory.read_signed(storage + layout.storage_data + (3 * kWord), 1);
+  header.device_type = device_type;
   header.device_index = memory.read_signed(storage + layout.storage_data + (3 * kWord + 1), 1);
   header.autograd_meta = memory.read_pointer(impl + layout.storage + kWord);
   header.impl_size = layout.key_set + kWord;
@@ -79,8 +83,7 @@ std::optional<Header> read_as(Memory& memory, Address impl, const Layout& layout
     count = checked_multiply(count, header.sizes[axis]);
   }
   const bool agrees = count == memory.read_signed(impl + layout.numel, kWord) && header.storage_offset >= 0 &&
-                      header.scalar_type <= UINT8_MAX &&
-                      is_on_device(memory, impl, layout, header.device_type);
+                      header.scalar_type <= UINT8_MAX;
   return agrees ? std::optional(header) : std::nullopt;
 }
 

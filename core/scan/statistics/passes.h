@@ -29,6 +29,9 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
 // The one exception: a copy of every element, in memory of our own, with the same shape.
 TensorView local_copy(const TensorView& view, Job& job);
 
+// The same copy, in C order whatever the strides.
+std::vector<std::byte> bytes_in_c_order(const TensorView& view, Job& job);
+
 // The size of that; or of a sparse tensor, of what it stores.
 std::int64_t bytes_of_copy(const TensorView& view);
 

@@ -7,6 +7,15 @@
 namespace tensorloupe {
 
 // The copy keeps the view's order of axes, so that it is fetched in long runs.
+std::vector<std::byte> bytes_in_c_order(const TensorView& view, Job& job) {
+  std::vector<std::byte> bytes;
+  job.each_block(view, Walk::in_c_order(view), [&](std::span<const std::byte> elements, BlockReader&) {
+    bytes.insert(bytes.end(), elements.begin(), elements.end());
+    return true;
+  });
+  return bytes;
+}
+
 TensorView local_copy(const TensorView& view, Job& job) {
   const Walk walk = Walk::in_memory_order(view);
   const std::int64_t size = view.dtype().byte_size;
