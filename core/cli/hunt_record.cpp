@@ -20,12 +20,15 @@ double now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-// As JobReport orders them.
+// Ranks are in the order of JobReport. Within one, a process may have made what another was given.
 bool is_earlier(const json::Json& finding, const json::Json& other) {
+  if (finding.value("rank", -1) == other.value("rank", -1))
+    return finding.at("pid") != other.at("pid") && finding.at("cause") == "computed" &&
+           other.at("cause") == "input";
   const auto order = [](const json::Json& one) {
     return std::pair<bool, std::int64_t>(!one.at("collective").is_null(), one.at("collectives_before"));
   };
-  return finding.value("rank", -1) != other.value("rank", -1) && order(finding) < order(other);
+  return order(finding) < order(other);
 }
 
 }  // namespace
@@ -76,7 +79,7 @@ void HuntRecord::add(const json::Json& line, const std::string& program) {
   } else if (plan_.uses_agent && !plan_.rank && !plan_.request.never_stops && hunt.contains("rank")) {
     // Of the ranks that are held at theirs, only the first is shown.
     is_finding_unsaid_ = !is_quiet;
-  } else if (!finding_ || plan_.request.never_stops) {
+  } else if (!finding_ || plan_.request.never_stops || is_earlier(hunt, *finding_)) {
     say("\n" + text);
   }
   if (event != "finding" || (finding_ && !is_earlier(hunt, *finding_))) return;

@@ -40,6 +40,7 @@ enum class Receiver : std::uint8_t {
   Program,
   Greatest,  // These two give only an index.
   Least,
+  Comparison,
   Caller,  // Of a graph, who gets all that this has left.
 };
 

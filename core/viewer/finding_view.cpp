@@ -49,14 +49,13 @@ Json curves_view(const Json& hunt, int precision) {
 
 Json module_rows(const Json& hunt, int precision) {
   Json rows = Json::array();
-  const auto add = [&](std::int64_t step, const std::string& module, const std::string& name,
-                       Json health) -> Json& {
+  const auto add = [&](std::int64_t step, const Json& module, const std::string& name, Json health) -> Json& {
     Json row{{"name", printable(name)},
              {"key", printable(fmt::format("step {}: {}", step, name))},
              {"signature", fmt::format("step {}", step)},
              {"has_values", false},
              {"health", std::move(health)}};
-    add_section(row, step, module);
+    add_section(row, step, module.is_null() ? std::nullopt : std::optional(module.get<std::string>()));
     return rows.emplace_back(std::move(row));
   };
   for (const Json& point : hunt.at("timeline")) {
@@ -66,8 +65,7 @@ Json module_rows(const Json& hunt, int precision) {
          {"range_text", "magnitudes up to " + brief(largest, precision)}});
   }
   if (rows.empty() || hunt.at("step").is_null()) return rows;
-  add(hunt.at("step"), hunt.at("module").is_null() ? "" : hunt.at("module"), hunt.at("op"),
-      Json::object())["is_finding"] = true;
+  add(hunt.at("step"), hunt.at("module"), hunt.at("op"), Json::object())["is_finding"] = true;
   return rows;
 }
 

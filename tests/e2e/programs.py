@@ -31,6 +31,9 @@ TORCH_LIBRARIES = ("-ltorch_cpu", "-lc10", "-Wl,--allow-shlib-undefined")
 DEBIAN_TORCH = ("-std=c++17", *TORCH_LIBRARIES)
 PYTHON_WITH_ML_DTYPES = "python=3.12 numpy ml_dtypes nanobind"
 PYTHON_WITH_FORMATS = "python=3.12 numpy ml_dtypes safetensors gguf onnx tensorboard"
+PYTHON_WITH_MODELS = (
+    "python=3.13 pytorch=2.10.0=cpu* transformers=5.9 torchvision torchmetrics accelerate gguf ipython"
+)
 PYTHON_WITH_TORCH = "python=3.13 pytorch=2.14.1=cpu* numpy"
 
 

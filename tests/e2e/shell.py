@@ -20,7 +20,8 @@ def engine(name):
     return () if name == "agent" else ("--debugger", name)
 
 
-def run(*arguments, status=0, cwd=None, stdin="", **variables):
+def run(*arguments, status=0, cwd=None, stdin="", timeout=TIMEOUT, **variables):
+    """With a `status` of None, any will do."""
     result = subprocess.run(
         words(*arguments),
         env=environment(**variables),
@@ -28,9 +29,9 @@ def run(*arguments, status=0, cwd=None, stdin="", **variables):
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=TIMEOUT,
+        timeout=timeout,
     )
-    assert result.returncode == status, result.stdout + result.stderr
+    assert status in (None, result.returncode), result.stdout + result.stderr
     return result
 
 

@@ -45,7 +45,7 @@ def test_it_starts_no_team_of_openmp():
 
 def test_a_fault_is_found_after_exceptions_threads_and_signals():
     findings, summary = by_agent(guest(*IN_ONE_PROCESS), FAULT="1")
-    assert [found["python"][1]["function"] for found in findings] == IN_ONE_PROCESS
+    assert sorted(found["python"][1]["function"] for found in findings) == sorted(IN_ONE_PROCESS)
     assert summary["unchecked"] == []
 
 

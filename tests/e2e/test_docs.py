@@ -12,7 +12,7 @@ from debuggers import DEBUGGERS, Gdb, environment
 from hunting import llama, llama_model
 from library_programs import Extension
 from PIL import Image
-from programs import DEBIAN_EIGEN, GCC, ROOT, Program
+from programs import DEBIAN_EIGEN, GCC, ROOT, SOURCES, Program
 from transcripts import matches
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
@@ -126,6 +126,24 @@ def test_the_hunt_against_a_good_run(kind, tmp_path):
 def test_the_programs_transcripts(number, status, checkpoints):
     command, _, shown = blocks("program.md", "console")[number].partition("\n")
     check_output(shown, shell.run(*command.split()[2:], status=status, cwd=checkpoints).stdout)
+
+
+@pytest.mark.parametrize(("number", "status"), [(0, 1), (1, 0)])
+def test_the_transcripts_of_findings(number, status):
+    command, _, shown = blocks("findings.md", "console")[number].partition("\n")
+    said = shell.run(*command.split()[2:], status=status, cwd=SOURCES, PATH="/usr/bin")
+    check_output(shown, said.stderr, rel_tol=0.01)
+
+
+def test_the_slices_of_a_map(tmp_path):
+    values = np.arange(24.0).reshape(2, 3, 4)
+    np.savez(tmp_path / "a", x=values[1, :, ::2].T, y=values)
+    np.savez(tmp_path / "b", x=values, y=values[0, -1])
+    table = '[[entry]]\nname = "x"\nreference_slice = "1, ..., ::2"\ntranspose = true\n[[entry]]\nname = "y"\n'
+    for text, status in (("[0, -1]", 0), ("[1, -1]", 1), ("[0, n]", 2), ("[0][1]", 2)):
+        (tmp_path / "map.toml").write_text(f'{table}slice = "{text}"')
+        said = shell.run("diff", "a.npz", "b.npz", "--map", "map.toml", cwd=tmp_path, status=status)
+        assert ("slice is no list of indices" in said.stderr) == (status == 2)
 
 
 def test_the_map(tmp_path):

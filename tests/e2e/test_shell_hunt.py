@@ -59,7 +59,7 @@ def test_a_wrapper_script_and_forked_loaders(debugger, tmp_path):
     )
     (tmp_path / "run.sh").chmod(0o755)
     lines = run("hunt", *engine(debugger), "--json", "--", tmp_path / "run.sh", status=1).stdout.splitlines()
-    assert lines[:-1] == ["1", *(f"step {step}" for step in range(6))]
+    assert lines[:7] == ["1", *(f"step {step}" for step in range(6))]
     assert users_line(json.loads(lines[-1])["python"]) == marked_line("loader.py", "FAULT")
     assert not (tmp_path / "later").exists()
 

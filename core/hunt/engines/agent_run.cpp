@@ -126,7 +126,7 @@ void AgentRun::on_event(json::Json line, std::vector<json::Json>& lines) {
   if (!hunt.at("watching").empty()) heard_.unknown_programs.erase(line.at("program"));
   if (event == "suspect") return void(heard_.suspects[line.at("part")][line.at("suspect")] = line);
   if (event == "summary") heard_.suspects.erase(line.at("part").get<std::int64_t>());
-  if (event == "finding" && hunt.at("collective").is_null()) heard_.has_own_finding = true;
+  if (event == "finding" && hunt.at("cause") != "input") heard_.has_own_finding = true;
   if (event == "error")
     add_unchecked("the agent has failed, and has checked nothing since", line.at("program"));
   if (event == "summary" && hunt.at("checked") != 0) ++heard_.processes;
@@ -168,7 +168,8 @@ std::vector<json::Json> AgentRun::finish() {
   std::vector<json::Json> findings;
   for (const auto& [part, lines] : heard_.suspects) {
     const std::int64_t number = channel_->suspect_of(part);
-    // After a finding, the others have had no chance to be cleared.
+    // After a finding, the others have had no chance to be cleared. But a bad input may have been one of
+    // them, as from a data loader.
     if (number == 0 || (heard_.has_own_finding && !plan_.request.never_stops)) continue;
     if (const auto found = lines.find(number); found != lines.end()) {
       findings.push_back(found->second);

@@ -70,7 +70,7 @@ class AgentRun {
     std::map<std::int64_t, std::map<std::int64_t, json::Json>>
         suspects;  // By part and number, until its summary.
     std::int64_t late_findings = 0;
-    bool has_own_finding = false;  // One that no collective has brought.
+    bool has_own_finding = false;  // One that is no bad input.
     std::set<std::string> programs;
     std::set<std::string> unknown_programs;  // Until an agent has found something to watch in one.
     std::set<std::string> subjects;

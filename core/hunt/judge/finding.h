@@ -14,9 +14,11 @@ struct Trail {
     Optimiser,
     Program,
     Caller,
+    Collective,
     Integer,
     Swallowed,  // By an operation that is not meant to drop anything.
     Unused,     // Their memory has been written again.
+    Compared,
     Spread,
     AlwaysSkipped,
     NeverCleared,

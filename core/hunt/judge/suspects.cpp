@@ -21,17 +21,28 @@ std::int64_t count_garbage(const TensorView& view, std::int64_t integer_bytes, J
       job);
 }
 
-Range range_of(const Carrier& carrier) { return carrier.view.stored_range().value_or(Range{}); }
+Range range_of(const Carrier& carrier) {
+  return carrier.is_gone ? Range{} : carrier.view.stored_range().value_or(Range{});
+}
 
-// A smaller scale cures a number that has grown too large in a backward pass, and nothing else.
-bool may_be_scaled_overflow(const Finding& finding) {
-  if (const auto* const input = std::get_if<Verdict::BadInput>(&finding.verdict.cause))
-    return input->origin.clue == Origin::Clue::Collective;
+bool came_through_collective(const Finding& finding) {
+  const auto* const input = std::get_if<Verdict::BadInput>(&finding.verdict.cause);
+  return input != nullptr && input->origin.clue == Origin::Clue::Collective;
+}
+
+// For how many steps in a row GradScaler may skip it. A smaller scale cures a number that has grown too large
+// in a backward pass. Anything else there may come from one odd batch.
+std::int64_t most_skipped_steps(const Finding& finding) {
+  constexpr std::int64_t kForOverflow = 64;
+  constexpr std::int64_t kForOthers = 2;
+  if (came_through_collective(finding)) return kForOverflow;
   const auto* const computed = std::get_if<Verdict::Computed>(&finding.verdict.cause);
-  if (computed == nullptr || (!finding.location.is_backward && finding.name.empty())) return false;
+  if (computed == nullptr || (!finding.location.is_backward && finding.name.empty())) return 0;
   const std::optional<Evidence>& evidence = computed->evidence;
-  return !evidence || evidence->operands.empty() ||
-         (std::isinf(evidence->result) && std::ranges::count(evidence->operands, 0.0) == 0);
+  const bool may_be_overflow =
+      !evidence || evidence->operands.empty() ||
+      (std::isinf(evidence->result) && std::ranges::count(evidence->operands, 0.0) == 0);
+  return may_be_overflow ? kForOverflow : kForOthers;
 }
 
 // Not the infinity of a pole or of exp, whose reciprocal is truly next to 0.
@@ -129,10 +140,27 @@ void Suspects::take(const Use& use) {
   use.carrier->unseen -= use.bad;
 }
 
+// What is then discarded may be a tensor that this one was computed from, as in where(x.abs() < 9, x, 0).
+void Suspects::compare(const std::shared_ptr<Carrier>& carrier) {
+  constexpr int kMostAncestors = 4;
+  if (carrier->suspect->discarded_by) return close(*carrier);
+  std::shared_ptr<Carrier> next = carrier;
+  for (int i = 0; next && i <= kMostAncestors; ++i, next = next->parent.lock()) {
+    next->is_compared = true;
+    if (next->unseen != 0) continue;
+    next->unseen = 1;
+    ++next->suspect->open_carriers;
+    if (std::ranges::count(open_, next) == 0) open_.push_back(next);
+  }
+}
+
 void Suspects::discard(Carrier& carrier, OpenOperation& operation) {
   Suspect& suspect = *carrier.suspect;
   if (suspect.discarded_by || suspect.place == nullptr) return;
   suspect.discarded_by = suspect.is_familiar ? OperationId{operation.operation().op} : operation.id();
+  for (const std::shared_ptr<Carrier>& other : open_) {
+    if (other->is_compared && other->suspect == carrier.suspect) close(*other);
+  }
   if (suspect.place->by.empty()) suspect.place->by = operation.operation().op;
   for (Dismissed* const other : suspect.merged) {
     if (other->by.empty()) other->by = operation.operation().op;
@@ -172,6 +200,7 @@ std::shared_ptr<Carrier> Suspects::spread(OpenOperation& operation, std::size_t 
       made && (heir == uses.end() || heir->carrier->suspect->is_excused || heir->has_nan != has_nan);
   Carrier carrier{is_own ? made : heir->carrier->suspect, tensor->view, operation.site().thread, bad,
                   is_own ? Trail{} : extended(*heir->carrier, operation)};
+  if (!is_own) carrier.parent = heir->carrier;
   std::vector<Dismissed*>& merged = carrier.suspect->merged;
   for (const Use& use : uses) {
     Suspect& other = *use.carrier->suspect;
@@ -245,7 +274,8 @@ void Suspects::note_overwritten(OpenOperation& operation, Job& job) {
         continue;
       if (!output.source.is_in_place ||
           (written->contains(range_of(carrier)) && output.tensor->view.is_dense())) {
-        report(carrier, End::Unused);
+        carrier.is_gone = carrier.is_compared;
+        if (!carrier.is_gone) report(carrier, End::Unused);
         continue;
       }
       attempt([&] {
@@ -256,13 +286,12 @@ void Suspects::note_overwritten(OpenOperation& operation, Job& job) {
 }
 
 void Suspects::excuse(const Carrier& carrier) {
-  constexpr std::int64_t kMostSkippedSteps = 64;
   Suspect& suspect = *carrier.suspect;
-  if (suspect.is_excused || !suspect.finding || !may_be_scaled_overflow(*suspect.finding)) return;
+  if (suspect.is_excused || !suspect.finding) return;
   Place& place = place_of(suspect);
   place.excuses =
       std::exchange(place.excused_step, suspect.made_in.step) == suspect.made_in.step ? place.excuses + 1 : 1;
-  if (place.excuses > kMostSkippedSteps) return report(carrier, End::AlwaysSkipped);
+  if (place.excuses > most_skipped_steps(*suspect.finding)) return report(carrier, End::AlwaysSkipped);
   suspect.is_excused = true;
   place.counted.by = "GradScaler";
   for (Dismissed* const other : suspect.merged) other->by = place.counted.by;
@@ -291,6 +320,9 @@ void Suspects::end_operation(OpenOperation& operation, Job& job) {
   if (!open_.empty()) {
     follow_integers(operation, job);
     note_overwritten(operation, job);
+    constexpr std::int64_t kMostGone = 32;
+    if (std::ranges::count(open_, true, &Carrier::is_gone) > kMostGone)
+      report(**std::ranges::find_if(open_, &Carrier::is_gone), End::Compared);
   }
   for (const auto& [carrier, output] : std::exchange(fresh_, {})) judge_carrier(*carrier, operation, output);
   kept_.clear();
@@ -301,7 +333,9 @@ void Suspects::hand_over(OpenOperation& reader, Receiver receiver, const std::ve
   const std::string& op = reader.operation().op;
   for (const Use& use : uses) {
     if (use.carrier->suspect->is_excused) continue;
-    if (receiver == Receiver::Greatest || receiver == Receiver::Least) {
+    if (receiver == Receiver::Comparison) {
+      compare(use.carrier);
+    } else if (receiver == Receiver::Greatest || receiver == Receiver::Least) {
       discard(*use.carrier, reader), take(use);
     } else {
       report(*use.carrier, receiver == Receiver::Loss ? End::Loss : End::Program, op);
@@ -313,7 +347,8 @@ void Suspects::hand_over(OpenOperation& reader, Receiver receiver, const std::ve
     };
     if (receiver == Receiver::Caller && carrier->thread == reader.site().thread)
       report(*carrier, End::Caller);
-    if (is_integers(carrier->view) && std::ranges::any_of(reader.inputs(), is_read))
+    if (is_integers(carrier->view) && receiver != Receiver::Comparison &&
+        std::ranges::any_of(reader.inputs(), is_read))
       report(*carrier, End::Program, op);
   }
   drop_closed();
@@ -322,13 +357,18 @@ void Suspects::hand_over(OpenOperation& reader, Receiver receiver, const std::ve
 void Suspects::end_run() {
   std::ranges::stable_sort(open_, {}, [](const auto& carrier) { return carrier->suspect->number; });
   for (const std::shared_ptr<Carrier>& carrier : std::exchange(open_, {}))
-    report(*carrier, End::NeverCleared);
+    report(*carrier, carrier->is_compared ? End::Compared : End::NeverCleared);
 }
 
 void Suspects::report(const Carrier& carrier, End end, std::string reader) {
   Suspect& suspect = *carrier.suspect;
   if (std::exchange(suspect.is_settled, true) || !suspect.finding) return;
   place_of(suspect).is_guilty = true;
+  // What has come through a collective may be this rank's own.
+  for (std::size_t i = 0; came_through_collective(*suspect.finding) && i < open_.size(); ++i) {
+    if (open_[i]->unseen != 0 && open_[i]->suspect->number < suspect.number)
+      report(*open_[i], End::Collective);
+  }
   Finding& finding = findings_.emplace_back(*std::exchange(suspect.finding, {}));
   Trail& trail = finding.trail.emplace(carrier.trail);
   trail.end = end;

@@ -28,6 +28,11 @@ struct Carrier {
   std::int64_t thread;
   std::int64_t unseen;  // Its bad values that no operation has taken yet. With any, it is open.
   Trail trail;
+  std::weak_ptr<Carrier> parent;
+
+  // That is no evidence. But if the suspect is discarded, this has only served to find out where.
+  bool is_compared = false;
+  bool is_gone = false;  // Then it waits for that.
 };
 
 // Follows each new bad value until it does harm, or until all that was computed from it has come out healthy.
@@ -98,6 +103,7 @@ class Suspects {
   std::shared_ptr<Carrier> open(Carrier carrier);
   void take(const Use& use);
   void close(Carrier& carrier);
+  void compare(const std::shared_ptr<Carrier>& carrier);
   void discard(Carrier& carrier, OpenOperation& operation);
   Trail extended(const Carrier& carrier, OpenOperation& operation) const;
   bool is_of_this_operation(const std::shared_ptr<Carrier>& carrier) const;

@@ -20,16 +20,20 @@ std::string outcome_text(const Finding& finding) {
       return "reached the program, through " + finding.trail->reader;
     case Trail::End::Caller:
       return "was still there at the graph's end";
+    case Trail::End::Collective:
+      return "was not discarded before a collective brought bad values that did harm";
     case Trail::End::Integer:
       return "was turned into an integer, which means nothing";
     case Trail::End::Swallowed:
       return "vanished in " + finding.trail->reader + ", whose result is finite, but means nothing";
     case Trail::End::Unused:
       return "was left to the program: no operation had discarded it when its memory was written again";
+    case Trail::End::Compared:
+      return "was compared, but no operation has discarded it";
     case Trail::End::Spread:
       return "keeps spreading";
     case Trail::End::AlwaysSkipped:
-      return "makes GradScaler skip every step, however small the scale";
+      return "makes GradScaler skip its steps, and a smaller scale does not help";
     case Trail::End::NeverCleared:
       break;
   }

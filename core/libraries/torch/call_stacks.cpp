@@ -182,20 +182,23 @@ ModelLocation CallStacks::locate(const Scope& scope, std::int64_t thread, Addres
   if (frame == 0) return location;
   std::vector<Address> calls;
   if (const Stack* const own = stack_numbered(number_of_stack(frame, scope))) calls = own->modules;
-  std::optional<std::uint64_t> made_by;
-  bool is_in_module = false;  // As when a checkpoint computes its forward pass again.
+  // A checkpoint runs its modules again during backward(), and may call that again.
+  bool is_in_module = false;
+  bool is_innermost = true;
   frames_->each(frame, words_in(scope), [&](std::uint64_t one, std::uint64_t code) {
-    made_by = numbers_.get(key_of_wait(one, code));
     is_in_module = is_in_module || code == call_code_;
-    return !made_by;
-  });
-  location.is_backward = made_by && !is_in_module;
-  if (location.is_backward) calls.clear();
-  if (const Stack* const forward = made_by ? stack_numbered(*made_by) : nullptr) {
-    calls.insert(calls.begin(), forward->modules.begin(), forward->modules.end());
-    if (location.is_backward)
+    const std::optional<std::uint64_t> made_by = numbers_.get(key_of_wait(one, code));
+    if (!made_by) return true;
+    const Stack* const forward = stack_numbered(*made_by);
+    if (std::exchange(is_innermost, false) && !is_in_module) {
+      location.is_backward = true;
+      calls.clear();
+      if (forward == nullptr) return false;
       location.forward = mapped(forward->frames, [](const SourceFrame* source) { return *source; });
-  }
+    }
+    if (forward != nullptr) calls.insert(calls.begin(), forward->modules.begin(), forward->modules.end());
+    return true;
+  });
   if (!called.is_null()) calls.push_back(called);
   attempt([&] { location.module = paths_.path_of(calls, scope, frames_->release()); });
   return location;

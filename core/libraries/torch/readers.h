@@ -5,7 +5,7 @@
 namespace tensorloupe::torch {
 
 // The operators that give no floats, and through which a bad value leaves those that do: as a Python number,
-// as an index, or as the loss.
+// as an index, as a truth value, or as the loss.
 void add_readers(const LoadedCode& code, PlainTensors& plain, Training& training, Coverage& coverage);
 
 }  // namespace tensorloupe::torch

@@ -13,12 +13,12 @@ function shape(tag, attributes, ...children) {
   return element;
 }
 
-/** Its magnitudes on a log scale. The caption has the point under the pointer, or else the last. @param {Curve} curve */
+/** Its magnitudes on a log scale, at the steps that are kept, which thin out to the left. The caption has the point under the pointer, or else the last. @param {Curve} curve */
 function plotOf({ name, since, points }) {
-  const [first, last] = [points[0], points[points.length - 1]];
+  const last = points[points.length - 1];
   const logs = points.map(([, value]) => Math.log(value)).filter(Number.isFinite);
   const [low, high] = [Math.min(...logs), Math.max(...logs)];
-  const xOf = (/** @type {number} */ step) => (WIDTH * (step - first[0])) / (last[0] - first[0] || 1);
+  const xOf = (/** @type {number} */ step) => (WIDTH * points.findIndex((point) => point[0] === step)) / (points.length - 1 || 1);
   const yOf = (/** @type {number} */ value) =>
     HEIGHT - 2 - (value > 0 ? ((HEIGHT - 4) * (Math.log(value) - low)) / (high - low || 1) : 0);
   const plot = shape(
@@ -33,7 +33,7 @@ function plotOf({ name, since, points }) {
   plot.onpointerleave = () => describe();
   describe();
   const rise = since === undefined ? "no rise" : `rises from step ${since}`;
-  return make("figure", {}, make("figcaption", { className: "code" }, name), div("faint", rise), plot, caption);
+  return div("curve", div("code", name), div("faint", rise), plot, caption);
 }
 
 /** @type {string | undefined} */
