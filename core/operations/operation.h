@@ -31,6 +31,9 @@ struct OperationTensor {
   void lose(Range range);
 };
 
+// The meaning of a loss scaler's look at the gradients, after which it skips the step if any is bad.
+inline constexpr std::string_view kUnscale = "unscale";
+
 // The op of a module's output in a trace.
 inline constexpr const char* kModuleOp = "module";
 

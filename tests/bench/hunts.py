@@ -105,6 +105,7 @@ def table():
     torch_row("encoder, width 32", encoder(300, 32, 8), 1.5)
     torch_row("encoder, width 256", encoder(25, 256, 96), 1.1)
     torch_row("`Trainer`, Llama of width 256", [HERE / "trainer.py"], 1.1, WITH_TRANSFORMERS)
+    torch_row("T5 of width 128, with suspects", [HERE / "t5_training.py"], 1.5, WITH_TRANSFORMERS)
     heading("a token in llama.cpp", "plain", "eval callback", "agent", "`--fast`", "goal")
     with tempfile.TemporaryDirectory() as folder:
         llama_row("width 2,048", llama_model(Path(folder), "large", "F16", "2048"), 100)

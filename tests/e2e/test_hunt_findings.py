@@ -82,6 +82,15 @@ def test_a_value_that_does_harm_is_reported_where_it_was_made(package):
     assert "THPVariable" not in json.dumps(findings)
 
 
+@pytest.mark.conda
+def test_a_gradient_that_overflows_in_another_rank_is_skipped_too():
+    python, source = script("scaled_ranks.py").words
+    launch = (python, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1")
+    said = answer("hunt", "--", *launch, "--nproc-per-node=2", source, GLOO_SOCKET_IFNAME="lo")
+    assert {place["by"] for place in said["discarded"]} == {"GradScaler"}
+    assert {place["backward"] for place in said["discarded"]} == {False, True}
+
+
 def test_a_kill_loses_no_suspect():
     assert answer("hunt", "--", *suspects("killed").words, status=1)["op"] == "aten::sqrt"
     quiet = ("sh", "-c", '"$@"; true', "-", *suspects("killed_after_a_harmless_one").words)

@@ -411,7 +411,8 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
       origins[i].carrier =
           suspects_->spread(operation, i, health.bad, health.tally.nan != 0, uses_in(output.sources()),
                             verdict && !is_left_out ? outcome.suspect : nullptr);
-      if (origins[i].carrier) origins[i].kind = Kind::Reported;
+      // No gradient is a mask, and GradScaler skips the step for any that is bad.
+      if (origins[i].carrier || operation.meaning() == kUnscale) origins[i].kind = Kind::Reported;
     }
     if (!outcome.verdict) outcome.verdict = std::move(verdict);
   }

@@ -304,7 +304,7 @@ void Suspects::judge_carrier(const Carrier& carrier, OpenOperation& operation, s
   constexpr std::int64_t kMostCarriers = 1 << 17;
   const Suspect& suspect = *carrier.suspect;
   if (suspect.is_settled) return;
-  if (operation.meaning() == "unscale") return excuse(carrier);
+  if (operation.meaning() == kUnscale) return excuse(carrier);
   if (suspect.carriers > kMostCarriers) return report(carrier, End::Spread);
   const OpenedTensor& written = operation.outputs()[output];
   if (!written.source.is_in_place) return;

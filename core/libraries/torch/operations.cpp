@@ -129,7 +129,7 @@ class TorchFinder final : public OperationFinder {
       const std::shared_ptr<const Operator>& called = entry.second;
       if (!called) continue;
       const Tracer::Handler handler = [this, called](Tracer& tracer) {
-        if (called->meaning == torch::kUnscale) training_.has_scaler = true;
+        if (called->meaning == kUnscale) training_.has_scaler = true;
         enter(*called, tracer);
       };
       coverage.sites.push_back({code.place_of(called->symbol), Site::Use::Always, handler,

@@ -16,9 +16,6 @@ struct Operator {
   Signature signature;  // It has no parameters if a type is not known, or the schema was not found.
 };
 
-// The meaning of GradScaler's look at the gradients.
-inline constexpr std::string_view kUnscale = "unscale";
-
 // By the name of each struct in at::_ops, such as "add__Tensor". It is null for views, allocations, and
 // operators that only call others.
 using Operators = std::map<std::string, std::shared_ptr<const Operator>>;
