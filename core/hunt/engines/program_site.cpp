@@ -73,10 +73,11 @@ std::optional<Sample> ProgramSite::sample_at(const TensorView& batch, std::int64
   return sample;
 }
 
-std::map<std::string, std::string> ProgramSite::variables() const {
+std::string ProgramSite::variable(const std::string& name) const {
   constexpr std::int64_t kMostVariables = 1 << 12;
   constexpr std::int64_t kLongestEntry = 512;
-  std::map<std::string, std::string> all;
+  if (variables_) return (*variables_)[name];
+  std::map<std::string, std::string>& all = variables_.emplace();
   Memory& memory = *scope.memory;
   carefully([&] {
     if (!environment_) return;
@@ -87,20 +88,19 @@ std::map<std::string, std::string> ProgramSite::variables() const {
       all.emplace(entry.substr(0, equals), entry.substr(equals + 1));
     }
   });
-  return all;
+  return all[name];
 }
 
 std::optional<std::int64_t> ProgramSite::rank() const {
-  std::map<std::string, std::string> all = variables();
   for (const auto& [name, size] : kRankVariables) {
-    if (const auto number = parse_integer(all[name])) return number;
+    if (const auto number = parse_integer(variable(name))) return number;
   }
   return std::nullopt;
 }
 
 // It ends in the stage, as in " (call)".
 std::string ProgramSite::test_case() const {
-  const std::string text = variables()["PYTEST_CURRENT_TEST"];
+  const std::string text = variable("PYTEST_CURRENT_TEST");
   return text.substr(0, text.rfind(" (call)"));
 }
 

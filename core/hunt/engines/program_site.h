@@ -29,10 +29,11 @@ class ProgramSite : public CallSite {
   virtual bool carefully(FunctionRef<void()> work) const { return attempt(work); }
 
  private:
-  std::map<std::string, std::string> variables() const;
+  std::string variable(const std::string& name) const;
 
   const Finders& finders_;
   std::optional<Address> environment_;
+  mutable std::optional<std::map<std::string, std::string>> variables_;
 };
 
 inline constexpr std::int64_t kLongestBacktrace = 128;

@@ -124,10 +124,14 @@ std::optional<Address> entry_of_handle(Memory& memory, Address handle) {
   return entry;
 }
 
-// A std::function has its lambda in place, or a pointer to it.
-std::optional<Address> entry_of_function(Memory& memory, Address function) {
-  const std::optional<Address> entry = entry_of_handle(memory, function);
-  return entry ? entry : entry_of_handle(memory, memory.read_pointer(function));
+// A std::function has its lambda in place, or a pointer to it. A wrong guess costs an exception, so the one
+// that was right before comes first.
+std::optional<Address> entry_of_function(Memory& memory, Address function, bool& is_in_place) {
+  for (int tries = 0; tries < 2; ++tries, is_in_place = !is_in_place) {
+    if (auto entry = entry_of_handle(memory, is_in_place ? function : memory.read_pointer(function)))
+      return entry;
+  }
+  return std::nullopt;
 }
 
 constexpr const char* kStripped =
@@ -157,13 +161,13 @@ std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address 
       Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88)}});
 }
 
-void BoxedCalls::enter(Tracer& tracer) const {
+void BoxedCalls::enter(Tracer& tracer) {
   if (tracer.is_nested()) return;
   const Scope scope = tracer.scope();
   Memory& memory = *scope.memory;
   std::string op = "a boxed call";
   try {
-    const std::optional<Address> entry = entry_of_function(memory, {tracer.argument(0)});
+    const std::optional<Address> entry = entry_of_function(memory, {tracer.argument(0)}, is_lambda_in_place_);
     if (!entry) throw Error(ErrorKind::Unsupported, "its operator cannot be found", "");
     op = text_at(memory, *entry);
     const Address stack{tracer.argument(1)};
@@ -196,7 +200,7 @@ void BoxedCalls::find_lambda(Address scripted, Tracer& tracer) {
   constexpr std::int64_t kLeastFunctionBytes = 16;
   Memory& memory = *tracer.scope().memory;
   const std::optional<Address> entry = sees_calls_ ? std::nullopt : entry_of_handle(memory, scripted);
-  if (!entry || entry != entry_of_function(memory, scripted + (2 * kWord))) return;
+  if (!entry || entry != entry_of_function(memory, scripted + (2 * kWord), is_lambda_in_place_)) return;
   sees_calls_ = true;
   tracer.add_site({{memory.read_pointer(scripted + (5 * kWord)), kLeastFunctionBytes},
                    Site::Use::Always,

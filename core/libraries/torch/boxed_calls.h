@@ -15,7 +15,7 @@ class BoxedCalls {
   // Null if it needs no check.
   std::shared_ptr<const Operator> operator_of(Memory& memory, Address entry) const;
 
-  void enter(Tracer& tracer) const;
+  void enter(Tracer& tracer);
   void enter_from_python(Tracer& tracer);
   void find_lambda(Address scripted, Tracer& tracer);
   void add_sites_without_symbol(const LoadedCode& code, Coverage& coverage);
@@ -23,6 +23,7 @@ class BoxedCalls {
   const Operators& operators_;
   Training& training_;
   bool sees_calls_ = false;
+  bool is_lambda_in_place_ = true;
   std::vector<Address> searches_;  // The sites that only serve to find that lambda.
 };
 
