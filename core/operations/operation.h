@@ -23,6 +23,9 @@ struct OperationTensor {
   // Whether it is a weight of the model, or a view of one, and so no mask. Null if the library cannot tell.
   std::function<bool(const Scope&)> is_parameter;
 
+  // The allocation that it is a part of. Null if the library cannot tell.
+  std::function<Range(const Scope&)> storage;
+
   bool may_be_freed = false;  // By the operation. Then it is treated as if it were overwritten.
   bool is_in_place = false;   // Of an output: the operation was given it to write to.
   Address object;             // The library's own, if it wants to hear of an output's range.

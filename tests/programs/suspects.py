@@ -42,6 +42,10 @@ def by_assignment():
     return y
 
 
+def by_a_slice():
+    return numbers().log()[2:] + 1
+
+
 def by_reciprocal():
     return 1 / (1 + (numbers() * 100).exp())
 
@@ -66,7 +70,7 @@ def missing_data():
     return (torch.tensor([1.0, float("nan"), -2.0]) * 2).nan_to_num()
 
 
-HARMLESS = [by_where, by_mask, by_nansum, by_clamp, by_index, by_assignment, by_reciprocal]
+HARMLESS = [by_where, by_mask, by_nansum, by_clamp, by_index, by_assignment, by_a_slice, by_reciprocal]
 HARMLESS += [as_integers, by_argmax, by_a_test_of_its_size, missing_data]
 
 

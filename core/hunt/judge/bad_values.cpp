@@ -338,8 +338,7 @@ std::vector<Suspects::Use> BadValues::uses_in(const std::vector<Source>& sources
   for (const Source& source : sources) {
     if (!source.origin.carrier) continue;
     const std::optional<Health>& health = source.health;
-    uses.push_back({source.origin.carrier, health ? health->bad : INT64_MAX, health && health->tally.nan != 0,
-                    source.position});
+    uses.push_back({source.origin.carrier, health && health->tally.nan != 0, source.position});
   }
   return uses;
 }
@@ -349,7 +348,11 @@ void BadValues::absorb(OpenOperation& operation, std::size_t output, Job& job) {
   std::vector<Source> sources;
   for (const std::size_t position : operation.inputs_of(output)) {
     if (!suspects_->is_open_in(operation.inputs()[position].stored_range().value_or(Range{}))) continue;
-    if (auto source = as_source(operation, position, job)) sources.push_back(std::move(*source));
+    if (auto source = as_source(operation, position, job)) {
+      sources.push_back(std::move(*source));
+    } else if (operation.outputs()[output].has_floats()) {
+      suspects_->absorb_slice(operation, operation.inputs()[position], job);
+    }
   }
   suspects_->absorb(operation, output, uses_in(sources), job);
 }
@@ -363,6 +366,9 @@ void BadValues::hand_over(OpenOperation& reader, Receiver receiver, Job& job) {
     if (!tensor || tensor->device != "cpu") continue;
     const std::optional<Source> source = as_source(reader, position, job);
     if (!source) continue;
+    if (source->origin.clue == Clue::Discarded && receiver != Receiver::Comparison)
+      throw Error(ErrorKind::Limit, "it is given a bad value that was cleared too long ago to be reported",
+                  "--immediate reports it");
     const Tally tally = tally_of(tensor->view, job);
     if ((receiver == Receiver::Greatest && (tally.nan + tally.posinf != 0 || tally.finite() == 0)) ||
         (receiver == Receiver::Least && (tally.nan + tally.neginf != 0 || tally.finite() == 0)))
@@ -372,14 +378,15 @@ void BadValues::hand_over(OpenOperation& reader, Receiver receiver, Job& job) {
   suspects_->hand_over(reader, receiver, uses_in(sources));
 }
 
-BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::function<bool()>& is_wanted,
+BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::function<Interest()>& interest_in,
                                     Job& job) {
   const std::vector<OpenedTensor>& outputs = operation.outputs();
   std::vector<Health> healths;
   std::vector<Origin> origins(outputs.size(), {Kind::Reported});
   std::vector<Source> reported;
   Outcome outcome;
-  bool is_left_out = false;
+  Interest interest = Interest::Wanted;
+  if (suspects_ != nullptr) suspects_->begin_operation();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Health& health = healths.emplace_back(measure(outputs[i], job));
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
@@ -396,7 +403,8 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
     }
     Output output(*this, operation, i, *tensor, health, job);
     std::optional<Verdict> verdict = output.verdict();
-    if (verdict && !outcome.verdict) is_left_out = !is_wanted();
+    if (verdict && !outcome.verdict) interest = interest_in();
+    const bool is_left_out = interest == Interest::LeftOut;
     if (!verdict || (is_left_out && verdict->input)) {
       origins[i] = output.inherited_origin();
     } else if (is_left_out) {
@@ -405,12 +413,12 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
       std::ranges::copy_if(output.sources(), std::back_inserter(reported), [&](const Source& source) {
         return source.position == verdict->input || source.origin.kind == Kind::Unreported;
       });
-      if (suspects_ != nullptr && !outcome.suspect) outcome.suspect = suspects_->begin();
+      if (suspects_ != nullptr && interest == Interest::Wanted && !outcome.suspect)
+        outcome.suspect = suspects_->begin();
     }
     if (suspects_ != nullptr) {
-      origins[i].carrier =
-          suspects_->spread(operation, i, health.bad, health.tally.nan != 0, uses_in(output.sources()),
-                            verdict && !is_left_out ? outcome.suspect : nullptr);
+      origins[i].carrier = suspects_->spread(operation, i, health.tally.nan != 0, uses_in(output.sources()),
+                                             verdict ? outcome.suspect : nullptr);
       // No gradient is a mask, and GradScaler skips the step for any that is bad.
       if (origins[i].carrier || operation.meaning() == kUnscale) origins[i].kind = Kind::Reported;
     }
@@ -429,7 +437,7 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
     return origin.kind == Kind::Unreported || origin.is_explained();
   };
   if (std::ranges::any_of(origins, is_unreported)) ++unreported_count_;
-  if (is_left_out) outcome.verdict.reset();
+  if (interest == Interest::LeftOut) outcome.verdict.reset();
   return outcome;
 }
 

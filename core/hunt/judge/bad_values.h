@@ -16,8 +16,9 @@ class BadValues {
     std::vector<std::optional<Step::Measures>> measures;  // Of each output.
     std::shared_ptr<Suspect> suspect;                     // Of the verdict, if it is to be followed.
   };
-  // If this operation is not wanted, the first one that is will report the values.
-  Outcome judge(OpenOperation& operation, const std::function<bool()>& is_wanted, Job& job);
+  // If this operation is left out, the first one that is not will report the values.
+  enum class Interest : std::uint8_t { Wanted, Ignored, LeftOut };
+  Outcome judge(OpenOperation& operation, const std::function<Interest()>& interest_in, Job& job);
 
   // Tracer::hand_over.
   void hand_over(OpenOperation& reader, Receiver receiver, Job& job);

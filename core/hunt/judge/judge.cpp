@@ -87,8 +87,11 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
   // A module's operations have been judged as they ran.
   if (operation.op == kModuleOp) return is_traced(opened) ? trace(opened, job) : void();
   try_name(opened);
-  BadValues::Outcome outcome =
-      bad_values_.judge(opened, [&] { return is_named(opened) || is_ignored(opened); }, job);
+  using Interest = BadValues::Interest;
+  const auto interest = [&] {
+    return is_ignored(opened) ? Interest::Ignored : is_named(opened) ? Interest::Wanted : Interest::LeftOut;
+  };
+  BadValues::Outcome outcome = bad_values_.judge(opened, interest, job);
   // However this ends, no suspect may be left half made.
   try {
     tell_steps(opened, outcome);
@@ -131,14 +134,13 @@ void Judge::count_ignored(OpenOperation& operation) {
 }
 
 void Judge::decide(OpenOperation& operation, Verdict verdict, Suspect* suspect, Job& job) {
+  if (is_ignored(operation)) return count_ignored(operation);
   auto* const input = std::get_if<Verdict::BadInput>(&verdict.cause);
-  const bool is_ignoring = is_ignored(operation);
   const bool is_tolerated = is_tracing() && !request_.when;
   const bool is_in_parameter =
       verdict.input && is_parameter(operation.inputs()[*verdict.input], operation.site().scope);
-  if (suspect != nullptr && (is_ignoring || is_tolerated || is_in_parameter))
+  if (suspect != nullptr && (is_tolerated || is_in_parameter))
     Suspects::settle(*std::exchange(suspect, nullptr));
-  if (is_ignoring) return count_ignored(operation);
   if (is_tolerated) {
     if (!summary_.first_tolerated) summary_.first_tolerated = {seen_, operation.id(), std::move(verdict)};
     return;

@@ -100,10 +100,13 @@ const Finding* Suspects::hold(Suspect& suspect, OpenOperation& operation,
     place.native = finding.native;
   }
 
-  for (const auto& [carrier, output] : fresh_) {
-    if (carrier->suspect.get() != &suspect) continue;
-    held_bytes_ += held_.emplace_back(carrier->suspect, weight_of(finding)).second;
-    break;
+  const auto own_carrier =
+      std::ranges::find_if(fresh_, [&](const auto& entry) { return entry.first->suspect.get() == &suspect; });
+  if (own_carrier != fresh_.end()) {
+    held_bytes_ += held_.emplace_back(own_carrier->first->suspect, weight_of(finding)).second;
+  } else if (!fresh_.empty() &&
+             std::ranges::count(fresh_.front().first->suspect->merged, suspect.place) == 0) {
+    fresh_.front().first->suspect->merged.push_back(suspect.place);
   }
   for (; held_bytes_ > kMostHeldBytes && held_.size() > 1; held_.pop_front()) {
     const auto& [oldest, bytes] = held_.front();
@@ -117,27 +120,22 @@ Suspects::Place& Suspects::place_of(const Suspect& suspect) { return places_.at(
 
 std::shared_ptr<Carrier> Suspects::source_of(const std::shared_ptr<Suspect>& suspect,
                                              const TensorView& view) {
-  return std::make_shared<Carrier>(Carrier{suspect, view, 0, 0});
+  return std::make_shared<Carrier>(Carrier{suspect, view, 0, false});
 }
 
 std::shared_ptr<Carrier> Suspects::open(Carrier carrier) {
   Suspect& suspect = *carrier.suspect;
   ++suspect.carriers;
-  if (suspect.is_excused) carrier.unseen = 0;
+  if (suspect.is_excused) carrier.is_open = false;
   auto made = std::make_shared<Carrier>(std::move(carrier));
-  if (made->unseen == 0) return made;
+  if (!made->is_open) return made;
   ++suspect.open_carriers;
   return open_.emplace_back(made);
 }
 
 void Suspects::close(Carrier& carrier) {
-  if (std::exchange(carrier.unseen, 0) == 0) return;
+  if (!std::exchange(carrier.is_open, false)) return;
   --carrier.suspect->open_carriers;
-}
-
-void Suspects::take(const Use& use) {
-  if (use.bad >= use.carrier->unseen) return close(*use.carrier);
-  use.carrier->unseen -= use.bad;
 }
 
 // What is then discarded may be a tensor that this one was computed from, as in where(x.abs() < 9, x, 0).
@@ -147,23 +145,24 @@ void Suspects::compare(const std::shared_ptr<Carrier>& carrier) {
   std::shared_ptr<Carrier> next = carrier;
   for (int i = 0; next && i <= kMostAncestors; ++i, next = next->parent.lock()) {
     next->is_compared = true;
-    if (next->unseen != 0) continue;
-    next->unseen = 1;
+    if (next->is_open) continue;
+    next->is_open = true;
     ++next->suspect->open_carriers;
     if (std::ranges::count(open_, next) == 0) open_.push_back(next);
   }
 }
 
-void Suspects::discard(Carrier& carrier, OpenOperation& operation) {
+void Suspects::discard(Carrier& carrier, OpenOperation& operation, const std::string& by) {
   Suspect& suspect = *carrier.suspect;
   if (suspect.discarded_by || suspect.place == nullptr) return;
   suspect.discarded_by = suspect.is_familiar ? OperationId{operation.operation().op} : operation.id();
   for (const std::shared_ptr<Carrier>& other : open_) {
     if (other->is_compared && other->suspect == carrier.suspect) close(*other);
   }
-  if (suspect.place->by.empty()) suspect.place->by = operation.operation().op;
+  if (!by.empty()) suspect.discarded_by->op = by;
+  if (suspect.place->by.empty()) suspect.place->by = suspect.discarded_by->op;
   for (Dismissed* const other : suspect.merged) {
-    if (other->by.empty()) other->by = operation.operation().op;
+    if (other->by.empty()) other->by = suspect.discarded_by->op;
   }
 }
 
@@ -173,7 +172,7 @@ Trail Suspects::extended(const Carrier& carrier, OpenOperation& operation) const
   constexpr std::size_t kLastLinks = 2;
   const Suspect& suspect = *carrier.suspect;
   Trail trail = carrier.trail;
-  if (carrier.unseen == 0 && suspect.discarded_by && suspect.finding && !trail.discarded_by &&
+  if (!carrier.is_open && suspect.discarded_by && suspect.finding && !trail.discarded_by &&
       !suspect.finding->location.is_backward && operation.location().is_backward)
     trail.discarded_by = suspect.discarded_by;
   if (trail.links.size() == kFirstLinks + kLastLinks) {
@@ -187,8 +186,8 @@ Trail Suspects::extended(const Carrier& carrier, OpenOperation& operation) const
 }
 
 // Where several meet, the first goes on that has the output's kind of value.
-std::shared_ptr<Carrier> Suspects::spread(OpenOperation& operation, std::size_t output, std::int64_t bad,
-                                          bool has_nan, const std::vector<Use>& uses,
+std::shared_ptr<Carrier> Suspects::spread(OpenOperation& operation, std::size_t output, bool has_nan,
+                                          const std::vector<Use>& uses,
                                           const std::shared_ptr<Suspect>& made) {
   const std::optional<ResolvedTensor>& tensor = operation.outputs()[output].tensor;
   if (!tensor || (uses.empty() && !made)) return nullptr;
@@ -198,16 +197,16 @@ std::shared_ptr<Carrier> Suspects::spread(OpenOperation& operation, std::size_t 
   const auto heir = std::ranges::min_element(uses, {}, order);
   const bool is_own =
       made && (heir == uses.end() || heir->carrier->suspect->is_excused || heir->has_nan != has_nan);
-  Carrier carrier{is_own ? made : heir->carrier->suspect, tensor->view, operation.site().thread, bad,
+  Carrier carrier{is_own ? made : heir->carrier->suspect, tensor->view, operation.site().thread, true,
                   is_own ? Trail{} : extended(*heir->carrier, operation)};
   if (!is_own) carrier.parent = heir->carrier;
   std::vector<Dismissed*>& merged = carrier.suspect->merged;
   for (const Use& use : uses) {
     Suspect& other = *use.carrier->suspect;
-    if (&other != carrier.suspect.get() && !other.is_excused && !other.discarded_by &&
-        use.carrier->unseen != 0 && std::ranges::count(merged, other.place) == 0)
+    if (&other != carrier.suspect.get() && !other.is_excused && !other.discarded_by && use.carrier->is_open &&
+        other.place != nullptr && std::ranges::count(merged, other.place) == 0)
       merged.push_back(other.place);
-    take(use);
+    close(*use.carrier);
   }
   return fresh_.emplace_back(open(std::move(carrier)), output).first;
 }
@@ -220,14 +219,30 @@ void Suspects::absorb(OpenOperation& operation, std::size_t output, const std::v
     for (const Use& use : uses) {
       if (swallows(operation.meaning(), use)) report(*use.carrier, End::Swallowed, operation.operation().op);
       discard(*use.carrier, operation);
-      take(use);
+      close(*use.carrier);
     }
   } else if (role_of(operation.meaning()) == Role::Copies) {
     const std::int64_t garbage = count_garbage(tensor->view, tensor->view.dtype().byte_size, job);
-    const std::shared_ptr<Carrier> carrier =
-        spread(operation, output, garbage, uses.front().has_nan, uses, nullptr);
+    const std::shared_ptr<Carrier> carrier = spread(operation, output, uses.front().has_nan, uses, nullptr);
     if (garbage == 0) report(*carrier, End::Integer);
   }
+}
+
+// The storage tells it from a smaller tensor that has taken the memory of one that is gone.
+void Suspects::absorb_slice(OpenOperation& operation, const OpenedTensor& input, Job& job) {
+  if (!input.source.storage) return;
+  attempt([&] {
+    const Range storage = input.source.storage(operation.site().scope);
+    for (const std::shared_ptr<Carrier>& carrier : open_) {
+      const Range range = range_of(*carrier);
+      if (!carrier->is_open || !range.overlaps(input.stored_range().value_or(Range{})) ||
+          !storage.contains(range) || is_of_this_operation(carrier) || is_integers(carrier->view) ||
+          count_matches(carrier->view, {}, job) == 0)
+        continue;
+      discard(*carrier, operation, "a slice");
+      close(*carrier);
+    }
+  });
 }
 
 bool Suspects::is_of_this_operation(const std::shared_ptr<Carrier>& carrier) const {
@@ -236,17 +251,17 @@ bool Suspects::is_of_this_operation(const std::shared_ptr<Carrier>& carrier) con
 }
 
 void Suspects::drop_closed() {
-  std::erase_if(open_,
-                [](const auto& carrier) { return carrier->unseen == 0 || carrier->suspect->is_settled; });
+  std::erase_if(open_, [](const auto& carrier) { return !carrier->is_open || carrier->suspect->is_settled; });
 }
 
 // Only leaving such an integer out clears it, since arithmetic may wrap it round to any other.
 void Suspects::follow_integers(OpenOperation& operation, Job& job) {
   for (const std::shared_ptr<Carrier>& carrier : std::vector(open_)) {
     const auto is_input = [&](const OpenedTensor& input) {
-      return input.stored_range().value_or(Range{}).overlaps(range_of(*carrier));
+      return input.stored_range().value_or(Range{}).overlaps(range_of(*carrier)) &&
+             (!input.tensor || count_garbage(input.tensor->view, carrier->view.dtype().byte_size, job) != 0);
     };
-    if (!is_integers(carrier->view) || carrier->unseen == 0 || is_of_this_operation(carrier) ||
+    if (!is_integers(carrier->view) || !carrier->is_open || is_of_this_operation(carrier) ||
         std::ranges::none_of(operation.inputs(), is_input))
       continue;
     for (std::size_t i = 0; i < operation.outputs().size(); ++i) {
@@ -255,7 +270,7 @@ void Suspects::follow_integers(OpenOperation& operation, Job& job) {
       const std::int64_t garbage = count_garbage(tensor->view, carrier->view.dtype().byte_size, job);
       if (garbage == 0 && (role_of(operation.meaning()) == Role::Moves || selects(operation.meaning()))) {
         discard(*carrier, operation);
-      } else if (const auto next = spread(operation, i, garbage, false, {{carrier, 0, false}}, nullptr);
+      } else if (const auto next = spread(operation, i, false, {{carrier, false}}, nullptr);
                  garbage == 0 || !is_integers(tensor->view)) {
         report(*next, End::Integer);
       }
@@ -270,7 +285,7 @@ void Suspects::note_overwritten(OpenOperation& operation, Job& job) {
     const std::optional<Range> written = output.stored_range();
     for (std::size_t i = 0; written && output.tensor && i < open_.size(); ++i) {
       Carrier& carrier = *open_[i];
-      if (carrier.unseen == 0 || !written->overlaps(range_of(carrier)) || is_of_this_operation(open_[i]))
+      if (!carrier.is_open || !written->overlaps(range_of(carrier)) || is_of_this_operation(open_[i]))
         continue;
       if (!output.source.is_in_place ||
           (written->contains(range_of(carrier)) && output.tensor->view.is_dense())) {
@@ -325,7 +340,6 @@ void Suspects::end_operation(OpenOperation& operation, Job& job) {
       report(**std::ranges::find_if(open_, &Carrier::is_gone), End::Compared);
   }
   for (const auto& [carrier, output] : std::exchange(fresh_, {})) judge_carrier(*carrier, operation, output);
-  kept_.clear();
   drop_closed();
 }
 
@@ -336,7 +350,8 @@ void Suspects::hand_over(OpenOperation& reader, Receiver receiver, const std::ve
     if (receiver == Receiver::Comparison) {
       compare(use.carrier);
     } else if (receiver == Receiver::Greatest || receiver == Receiver::Least) {
-      discard(*use.carrier, reader), take(use);
+      discard(*use.carrier, reader);
+      close(*use.carrier);
     } else {
       report(*use.carrier, receiver == Receiver::Loss ? End::Loss : End::Program, op);
     }
@@ -366,8 +381,7 @@ void Suspects::report(const Carrier& carrier, End end, std::string reader) {
   place_of(suspect).is_guilty = true;
   // What has come through a collective may be this rank's own.
   for (std::size_t i = 0; came_through_collective(*suspect.finding) && i < open_.size(); ++i) {
-    if (open_[i]->unseen != 0 && open_[i]->suspect->number < suspect.number)
-      report(*open_[i], End::Collective);
+    if (open_[i]->is_open && open_[i]->suspect->number < suspect.number) report(*open_[i], End::Collective);
   }
   Finding& finding = findings_.emplace_back(*std::exchange(suspect.finding, {}));
   Trail& trail = finding.trail.emplace(carrier.trail);

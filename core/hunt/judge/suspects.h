@@ -26,7 +26,7 @@ struct Carrier {
   std::shared_ptr<Suspect> suspect;
   TensorView view;
   std::int64_t thread;
-  std::int64_t unseen;  // Its bad values that no operation has taken yet. With any, it is open.
+  bool is_open;  // No operation has taken it yet.
   Trail trail;
   std::weak_ptr<Carrier> parent;
 
@@ -42,7 +42,6 @@ class Suspects {
   // An input that has bad values of a carrier.
   struct Use {
     std::shared_ptr<Carrier> carrier;
-    std::int64_t bad;
     bool has_nan;
     std::size_t position = 0;
   };
@@ -57,9 +56,8 @@ class Suspects {
 
   // For an output that has bad values. `made` is null unless some are new. Null if no suspect has a part in
   // it.
-  std::shared_ptr<Carrier> spread(OpenOperation& operation, std::size_t output, std::int64_t bad,
-                                  bool has_nan, const std::vector<Use>& uses,
-                                  const std::shared_ptr<Suspect>& made);
+  std::shared_ptr<Carrier> spread(OpenOperation& operation, std::size_t output, bool has_nan,
+                                  const std::vector<Use>& uses, const std::shared_ptr<Suspect>& made);
 
   // For one that an operation inside this one has given.
   void keep(const std::shared_ptr<Carrier>& carrier) { kept_.push_back(carrier); }
@@ -67,10 +65,14 @@ class Suspects {
   // For an output that has none.
   void absorb(OpenOperation& operation, std::size_t output, const std::vector<Use>& uses, Job& job);
 
+  // For an input of such an output that has none either. It may be a slice that leaves them out.
+  void absorb_slice(OpenOperation& operation, const OpenedTensor& input, Job& job);
+
   // For a tensor whose bad values are a suspect's, though no operation has made them.
   static std::shared_ptr<Carrier> source_of(const std::shared_ptr<Suspect>& suspect, const TensorView& view);
 
-  // After all of its outputs.
+  // Before and after all of its outputs. An error may have come between.
+  void begin_operation() { fresh_.clear(), kept_.clear(); }
   void end_operation(OpenOperation& operation, Job& job);
 
   void hand_over(OpenOperation& reader, Receiver receiver, const std::vector<Use>& uses);
@@ -101,10 +103,9 @@ class Suspects {
   };
 
   std::shared_ptr<Carrier> open(Carrier carrier);
-  void take(const Use& use);
   void close(Carrier& carrier);
   void compare(const std::shared_ptr<Carrier>& carrier);
-  void discard(Carrier& carrier, OpenOperation& operation);
+  void discard(Carrier& carrier, OpenOperation& operation, const std::string& by = "");
   Trail extended(const Carrier& carrier, OpenOperation& operation) const;
   bool is_of_this_operation(const std::shared_ptr<Carrier>& carrier) const;
   void drop_closed();

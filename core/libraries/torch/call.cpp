@@ -114,6 +114,11 @@ OperationTensor tensor_of_impl(Address impl, std::string label) {
   return {.label = std::move(label),
           .open = [impl](const Scope& scope) { return open_impl(scope, impl); },
           .is_parameter = [impl](const Scope& scope) { return is_parameter(scope, impl); },
+          .storage =
+              [impl](const Scope& scope) {
+                const std::optional<Header> header = read_header(scope, impl, nullptr);
+                return header ? Range{header->data, header->storage_bytes} : Range{};
+              },
           .object = impl};
 }
 
