@@ -48,7 +48,7 @@ def placed(scene, package=None):
 def test_what_is_discarded_is_no_finding_and_is_counted_by_place(name):
     said = answer("hunt", *engine(name), "--", *suspects("harmless").words)
     places = {place["python"][-1]["function"]: place for place in said["discarded"]}
-    assert len(places) == 12
+    assert len(places) == 13
     assert {place["count"] for place in places.values()} == {2}
     assert (places["by_where"]["op"], places["by_where"]["by"]) == ("aten::log", "aten::where")
 
@@ -56,9 +56,9 @@ def test_what_is_discarded_is_no_finding_and_is_counted_by_place(name):
 @pytest.mark.conda
 def test_each_of_those_is_a_finding_with_immediate():
     program = suspects("harmless", package=PYTHON_WITH_TORCH)
-    assert len(by_agent(program)[1]["discarded"]) == 12
+    assert len(by_agent(program)[1]["discarded"]) == 13
     findings, summary = by_agent(program, "--immediate")
-    assert (len(findings), summary["discarded"]) == (24, [])
+    assert (len(findings), summary["discarded"]) == (26, [])
 
 
 @BOTH_RELEASES

@@ -46,6 +46,12 @@ def by_a_slice():
     return numbers().log()[2:] + 1
 
 
+def in_an_initialiser():
+    weight = nn.Parameter(numbers().clamp(max=0.5))
+    with torch.no_grad():
+        return weight.erfinv_().mul_(2).clamp_(-2, 2)
+
+
 def by_reciprocal():
     return 1 / (1 + (numbers() * 100).exp())
 
@@ -70,7 +76,7 @@ def missing_data():
     return (torch.tensor([1.0, float("nan"), -2.0]) * 2).nan_to_num()
 
 
-HARMLESS = [by_where, by_mask, by_nansum, by_clamp, by_index, by_assignment, by_a_slice, by_reciprocal]
+HARMLESS = [by_where, by_mask, by_nansum, by_clamp, by_index, by_assignment, by_a_slice, in_an_initialiser, by_reciprocal]
 HARMLESS += [as_integers, by_argmax, by_a_test_of_its_size, missing_data]
 
 

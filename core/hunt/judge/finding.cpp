@@ -57,9 +57,11 @@ std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Fin
 
 Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole, Job& job) {
   const CallSite& site = operation.site();
+  // Nothing else says which node it is, or without Python, where it is.
+  const bool has_callers = is_whole || operation.location().is_backward || operation.python().empty();
   Finding finding{.verdict = std::move(verdict),
                   .op = operation.operation().op,
-                  .name = is_whole ? operation.node_name() : operation.operation().name,
+                  .name = has_callers ? operation.node_name() : operation.operation().name,
                   .note = operation.operation().note,
                   .outputs = measure_all(operation.outputs(), job),
                   .inputs = measure_all(operation.inputs(), job),
@@ -87,8 +89,8 @@ Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole
   }
   if (const auto& position_of = operation.operation().token_position; position_of && bad && element)
     finding.token_position = position_of(bad->view.shape(), unravel(*element, bad->view.shape()));
+  if (has_callers) finding.native = native_frames(operation.callers());
   if (!is_whole) return finding;
-  finding.native = native_frames(operation.callers());
   add_variable_names(finding.inputs, site);
   finding.sample = bad_sample(finding, site);
   finding.growth = growth_in(site.history());

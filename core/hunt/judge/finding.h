@@ -77,7 +77,7 @@ struct Finding {
 std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Finding& finding);
 
 // With all that the operation and its call site can tell. Unless it is to be whole, it lacks what takes
-// milliseconds to learn: the native frames, the names of variables, and the history.
+// milliseconds to learn: the names of variables, the history, and perhaps the native frames.
 Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole, Job& job);
 
 }  // namespace tensorloupe::hunt

@@ -91,14 +91,7 @@ const Finding* Suspects::hold(Suspect& suspect, OpenOperation& operation,
   suspect.place = &place.counted;
   suspect.made_in = operation.site().progress();
   suspect.is_familiar = !is_new && !place.is_guilty && !is_full;
-  Finding& finding = suspect.finding.emplace(measure(!suspect.is_familiar));
-  if (suspect.is_familiar) {
-    if (finding.name.empty()) finding.name = place.node_name;
-    finding.native = place.native;
-  } else {
-    place.node_name = finding.name;
-    place.native = finding.native;
-  }
+  const Finding& finding = suspect.finding.emplace(measure(!suspect.is_familiar));
 
   const auto own_carrier =
       std::ranges::find_if(fresh_, [&](const auto& entry) { return entry.first->suspect.get() == &suspect; });
@@ -317,15 +310,23 @@ void Suspects::excuse(const Carrier& carrier) {
 
 void Suspects::judge_carrier(const Carrier& carrier, OpenOperation& operation, std::size_t output) {
   constexpr std::int64_t kMostCarriers = 1 << 17;
-  const Suspect& suspect = *carrier.suspect;
-  if (suspect.is_settled) return;
+  Suspect& suspect = *carrier.suspect;
+  const std::optional<Finding>& finding = suspect.finding;
+  if (suspect.is_settled || !finding) return;
   if (operation.meaning() == kUnscale) return excuse(carrier);
   if (suspect.carriers > kMostCarriers) return report(carrier, End::Spread);
   const OpenedTensor& written = operation.outputs()[output];
   if (!written.source.is_in_place) return;
-  if (is_parameter(written, operation.site().scope)) return report(carrier, End::Parameter);
-  // What an optimiser has made in this very step may be a temporary of its own.
   const Progress now = operation.site().progress();
+  if (is_parameter(written, operation.site().scope)) {
+    // An initialiser may make one there, and mend it, as trunc_normal_ does.
+    suspect.is_made_in_parameter = suspect.is_made_in_parameter || suspect.carriers == 1;
+    if (now.is_optimising || !suspect.is_made_in_parameter ||
+        !std::holds_alternative<Verdict::Computed>(finding->verdict.cause))
+      report(carrier, End::Parameter);
+    return;
+  }
+  // What an optimiser has made in this very step may be a temporary of its own.
   if (now.is_optimising && !suspect.is_excused && !operation.location().is_backward &&
       !operation.location().module && (!suspect.made_in.is_optimising || suspect.made_in.step != now.step))
     report(carrier, End::Optimiser);

@@ -15,6 +15,7 @@ struct Suspect {
   bool is_familiar = false;  // Its place has made others, which did no harm. So less of it is noted.
   bool is_settled = false;   // It is reported or ignored.
   bool is_excused = false;   // GradScaler skips its step.
+  bool is_made_in_parameter = false;
   std::int64_t open_carriers = 0;
   std::int64_t carriers = 0;
   std::optional<OperationId> discarded_by;
@@ -95,8 +96,6 @@ class Suspects {
  private:
   struct Place {
     Dismissed counted;
-    std::string node_name;
-    std::vector<SourceFrame> native;
     bool is_guilty = false;
     std::optional<std::int64_t> excused_step;
     std::int64_t excuses = 0;  // In that step, which does not end while GradScaler skips it.

@@ -173,7 +173,9 @@ struct CauseWords {
     Wording wording{"computed", "made " + match(), "no input has such a value"};
     if (cause.evidence) {
       wording.headline = "made " + nan_or_infinity(std::isnan(cause.evidence->result));
-      const Reason reason = likely_cause(*cause.evidence);
+      const bool is_blind = cause.evidence->inputs.empty() && !cause.unread_inputs.empty();
+      const Reason reason = is_blind ? Reason{"an overflow, a pole, or a number outside its domain"}
+                                     : likely_cause(*cause.evidence);
       wording.explanation = reason.cause;
       wording.remedy = reason.remedy;
     }
