@@ -70,6 +70,19 @@ TEST_CASE("A suspect that was cleared long ago is still found when it comes back
   CHECK(run.cause<hunt::Verdict::BadInput>().origin.operation.op == "log");
 }
 
+TEST_CASE("A sum of masks hides no overflow") {
+  constexpr float kMask = -HUGE_VALF;
+  for (const float low : {-1.0F, -2e38F}) {
+    MadeUpRun run;
+    const auto mask = [&](const std::vector<float>& values) { return run.call("fill", {}, values); };
+    Operation sum = operation("add", {mask({kMask, 0, low}), mask({0, kMask, low})},
+                              run.tensor({kMask, kMask, low + low}));
+    sum.constants = {1.0};
+    run.check(sum);
+    CHECK(run.findings.size() == (low == -1 ? 0 : 1));
+  }
+}
+
 TEST_CASE("A long history keeps exact values of a bounded number of steps") {
   std::vector<std::vector<double>> steps;
   for (int step = 0; step < 20'000; ++step) steps.push_back({static_cast<double>(step)});

@@ -147,6 +147,18 @@ class BadValues::Output {
     });
   }
 
+  // Nor does this: their finite values are too small to overflow, and the sum has only -inf.
+  bool is_sum_of_masks() const {
+    const auto is_small = [&](const Source& source) {
+      const auto range =
+          source.health && source.health->measures ? source.health->measures->range : std::nullopt;
+      return range && std::max(-range->first, range->second) < largest_value(view_.dtype()) / 2;
+    };
+    return operation_.meaning() == "add" && operation_.operation().constants == std::vector{1.0} &&
+           health_.tally.neginf == health_.bad && inputs_.size() == 2 &&
+           std::ranges::count_if(sources_, is_small) == 2;
+  }
+
   std::optional<std::int64_t> first_new() {
     if (owner_.test_) {
       // A mask has a great magnitude too. The scores that are added to it may raise it a little.
@@ -167,7 +179,7 @@ class BadValues::Output {
     if ((role_ == Role::Fills || (role_ == Role::Moves && !converts())) && !knows_all_it_writes)
       return std::nullopt;
     if (const auto views = aligned_inputs()) {
-      if (has_counts_of_a_source()) return std::nullopt;
+      if (has_counts_of_a_source() || is_sum_of_masks()) return std::nullopt;
       std::vector<ElementSource> operands;
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         const auto source = std::ranges::find(sources_, inputs_[i], &Source::position);
