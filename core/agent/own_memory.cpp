@@ -26,7 +26,8 @@ std::span<const std::byte> OwnMemory::bytes_from(Address address) {
     const std::size_t place = (start * 0x9e3779b97f4a7c15 >> 40) % kBlocks;
     const iovec here{blocks_[place].data(), kBlock};
     const iovec there{pointer_to({start}), kBlock};
-    if (starts_[place] == start || process_vm_readv(gettid(), &here, 1, &there, 1, 0) == kBlock) {
+    if (starts_[place] == start ||
+        std::cmp_equal(process_vm_readv(gettid(), &here, 1, &there, 1, 0), kBlock)) {
       starts_[place] = start;
       return std::span(blocks_[place]).subspan(address.value - start);
     }

@@ -25,8 +25,8 @@ History history_of(const std::vector<std::vector<double>>& steps) {
 }  // namespace
 
 TEST_CASE("A suspect is a finding unless every tensor that has it is used") {
-  std::mt19937 random(30);
   for (int round = 0; round < 200; ++round) {
+    std::mt19937 random(round);
     MadeUpRun run({.follows = true});
     std::vector<std::pair<TensorView, bool>> tensors{
         {run.call("log", {run.tensor({-1, 1})}, {NAN, 0}), false}};
@@ -84,8 +84,8 @@ TEST_CASE("A sum of masks hides no overflow") {
 }
 
 TEST_CASE("A long history keeps exact values of a bounded number of steps") {
-  std::vector<std::vector<double>> steps;
-  for (int step = 0; step < 20'000; ++step) steps.push_back({static_cast<double>(step)});
+  std::vector<std::vector<double>> steps(20'000);
+  for (int step = 0; step < 20'000; ++step) steps[step] = {static_cast<double>(step)};
   const History history = history_of(steps);
   REQUIRE(history.steps.size() == 129);
   CHECK(history.steps.front() == 0);
@@ -98,10 +98,10 @@ TEST_CASE("A long history keeps exact values of a bounded number of steps") {
 }
 
 TEST_CASE("What grew is ordered by when it left its usual size for good") {
-  std::vector<std::vector<double>> steps;
+  std::vector<std::vector<double>> steps(60);
   const auto rising = [](int step, int from) { return step < from ? 1 : std::pow(10.0, step - from + 1); };
   for (int step = 0; step < 60; ++step)
-    steps.push_back({rising(step, 55), step == 20 ? 1e9 : 1, rising(step, 50)});
+    steps[step] = {rising(step, 55), step == 20 ? 1e9 : 1, rising(step, 50)};
   const hunt::Growth growth = hunt::growth_in(history_of(steps));
   REQUIRE(growth.curves.size() == 2);
   CHECK(growth.curves[0].series.name == "3");

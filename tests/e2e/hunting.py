@@ -111,7 +111,10 @@ def essence(found):
         for frame in found["native"]
         if frame["is_users"]
     ]
-    return {key: found[key] for key in (*keys, "python", "module", "step", "forward", "position")} | {"tensors": tensors, "native": lines[:1]}
+    return {key: found[key] for key in (*keys, "python", "module", "step", "forward", "position")} | {
+        "tensors": tensors,
+        "native": lines[:1],
+    }
 
 
 def agent_agrees(program, findings, summary=None, **variables):

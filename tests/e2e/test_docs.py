@@ -139,7 +139,9 @@ def test_the_slices_of_a_map(tmp_path):
     values = np.arange(24.0).reshape(2, 3, 4)
     np.savez(tmp_path / "a", x=values[1, :, ::2].T, y=values)
     np.savez(tmp_path / "b", x=values, y=values[0, -1])
-    table = '[[entry]]\nname = "x"\nreference_slice = "1, ..., ::2"\ntranspose = true\n[[entry]]\nname = "y"\n'
+    table = (
+        '[[entry]]\nname = "x"\nreference_slice = "1, ..., ::2"\ntranspose = true\n[[entry]]\nname = "y"\n'
+    )
     for text, status in (("[0, -1]", 0), ("[1, -1]", 1), ("[0, n]", 2), ("[0][1]", 2)):
         (tmp_path / "map.toml").write_text(f'{table}slice = "{text}"')
         said = shell.run("diff", "a.npz", "b.npz", "--map", "map.toml", cwd=tmp_path, status=status)

@@ -71,7 +71,8 @@ def test_a_value_that_does_harm_is_reported_where_it_was_made(package):
     }
     assert len(findings) == len(by_scene) == len(wanted)
     for scene, (op, outcome) in wanted.items():
-        assert by_scene[scene]["op"] == op and outcome in by_scene[scene]["outcome"], scene
+        assert by_scene[scene]["op"] == op, scene
+        assert outcome in by_scene[scene]["outcome"], scene
     first = by_scene["read_as_number"]
     assert [link["op"] for link in first["trail"]] == ["aten::add", "aten::sum"]
     assert (first["inputs"][0]["element"], first["inputs"][0]["max"]) == (-1, 4)
@@ -104,14 +105,20 @@ def test_a_kill_loses_no_suspect():
         ("agent", None, "forward"),
         ("gdb", None, "backward"),
         ("lldb", None, "checkpoint"),
-        *(pytest.param("agent", PYTHON_WITH_TORCH, one, marks=pytest.mark.conda) for one in ("backward", "checkpoint")),
+        *(
+            pytest.param("agent", PYTHON_WITH_TORCH, one, marks=pytest.mark.conda)
+            for one in ("backward", "checkpoint")
+        ),
     ],
 )
 def test_the_module_the_step_and_the_forward_line(name, package, scene):
     found = answer("hunt", *engine(name), "--", *placed(scene, package), status=1)
     assert (found["module"], found["step"]) == ("blocks.1.last", 2)
     if scene == "forward":
-        assert (found["forward"], users_line(found["python"])) == (None, marked_line("placed.py", "# FORWARD"))
+        assert (found["forward"], users_line(found["python"])) == (
+            None,
+            marked_line("placed.py", "# FORWARD"),
+        )
     else:
         assert users_line(found["forward"]) == marked_line("placed.py", "# BACKWARD")
         assert users_line(found["python"]) == marked_line("placed.py", "# LOSS")
@@ -166,7 +173,9 @@ def test_pytests_case(tmp_path):
 
 
 def hooked_and_hunted(*options, scene, status, package=None):
-    *lines, last = run("hunt", "--json", *options, "--", *placed(scene, package), status=status).stdout.splitlines()
+    *lines, last = run(
+        "hunt", "--json", *options, "--", *placed(scene, package), status=status
+    ).stdout.splitlines()
     return [json.loads(line) for line in lines], json.loads(last)
 
 
@@ -182,7 +191,8 @@ def test_the_history_is_what_hooks_have_seen(package):
     assert (losses[0], losses[-40:], len(losses)) == (0, list(range(len(seen)))[-40:], 128)
     assert {grown["since"] for grown in found["grew"]} <= {200, 201, 202}
     assert any(point["name"].endswith(".grad") for point in points)
-    assert re.search(r"loss +since step 20\d .* to .*\n", found["text"]) and "learning rate" in found["remedy"]
+    assert re.search(r"loss +since step 20\d .* to .*\n", found["text"])
+    assert "learning rate" in found["remedy"]
 
 
 def test_ranges():
@@ -194,7 +204,9 @@ def test_ranges():
         assert rows[path]["float16"]["headroom"] == pytest.approx(65504 / values.max())
         assert rows[path]["float8_e4m3fn"]["underflow"] == pytest.approx((values <= 2.0**-10).mean())
     assert "head" in [row["module"] for row in said["ranges"] if row["backward"]]
-    assert re.search(r"\n  head +aten::addmm +[\d.]+ +\d+x +0%", run("hunt", "--ranges", "--", *placed("ranges")).stderr)
+    assert re.search(
+        r"\n  head +aten::addmm +[\d.]+ +\d+x +0%", run("hunt", "--ranges", "--", *placed("ranges")).stderr
+    )
 
 
 def test_a_trace_of_modules(tmp_path):
@@ -221,7 +233,11 @@ def test_a_report_as_a_page(browser, tmp_path):
     found = answer("hunt", "--report", path, "--", *placed("diverge"), status=1)
     with Page(browser, path.as_uri()) as page:
         page.says("#finding h2", found["title"])
-        for part in (found["explanation"], found["where"], next(one for one in found["python"] if one["is_users"])["source"]):
+        for part in (
+            found["explanation"],
+            found["where"],
+            next(one for one in found["python"] if one["is_users"])["source"],
+        ):
             page.says("#finding dl", part)
         page.expect("#finding svg").to_have_count(len({point["name"] for point in found["history"]}))
         page.says("#run-text", f"step {found['step']}")

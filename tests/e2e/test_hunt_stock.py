@@ -68,24 +68,33 @@ def test_sampling_has_no_finding(scene):
 
 
 def test_a_metric_that_divides_safely():
-    code = "import torch, torchmetrics as m; m.functional.f1_score(*torch.ones(2, 3).long(), 'multiclass', num_classes=3, average='macro').item()"
+    code = (
+        "import torch, torchmetrics.functional as F;"
+        "F.f1_score(*torch.ones(2, 3).long(), 'multiclass', num_classes=3, average='macro').item()"
+    )
     assert answer("hunt", "--", *python("-c", code))["discarded"]
 
 
 def test_a_notebooks_cell(tmp_path):
     cells = ["import torch", "def root(x):\n    return x.sqrt()  # MINE", "root(torch.tensor(-1.0)).item()"]
-    code = f"from IPython import InteractiveShell as S\nfor cell in {cells!r}: S.instance().run_cell(cell, store_history=True)"
+    code = (
+        "from IPython import InteractiveShell as S\n"
+        f"for cell in {cells!r}: S.instance().run_cell(cell, store_history=True)"
+    )
     found = answer("hunt", "--", *python("-c", code), status=1, IPYTHONDIR=str(tmp_path))
     assert re.search(r"In\[2\]:2 in root\n +return x.sqrt\(\)  # MINE\n +In\[3\]:1 in", found["text"])
 
 
 def test_a_mask_is_neither_a_match_nor_a_cause():
-    build = "import torch, stock_models as s; model = s.build('llama')[0]; model.set_attn_implementation('{}');"
+    build = (
+        "import torch, stock_models as s; model = s.build('llama')[0]; model.set_attn_implementation('{}');"
+    )
     for attention in ("eager", "sdpa"):
         code = f"{build.format(attention)} model(**s.padded_batch())"
         run("hunt", "--when", "abs>2e3", "--", *python("-B", "-c", code), cwd=stock().arguments[0].parent)
     code = (
-        "import torch; q = (torch.randn(4, 4, 16, 8) * 1e6).requires_grad_(); mask = torch.ones(16, 16).tril() > 0;"
+        "import torch; q = (torch.randn(4, 4, 16, 8) * 1e6).requires_grad_();"
+        "mask = torch.ones(16, 16).tril() > 0;"
         "torch.nn.functional.scaled_dot_product_attention(q, q.flip(0), q, mask).mean().backward()"
     )
     assert "huge: query" in answer("hunt", "--", *python("-c", code), status=1)["explanation"]
@@ -106,7 +115,7 @@ def test_a_port_pairs_with_its_original(tmp_path):
         run("hunt", "--to", tmp_path / model.stem, "--modules", "--", *port(model))
     for pair in (("good", "original"), ("original", "good")):
         entries = answer("diff", *pair, cwd=tmp_path)["entries"]
-        assert len(entries) == 23 and all(entry["close"] for entry in entries)
+        assert [entry["close"] for entry in entries] == [True] * 23
     entries = answer("diff", "bad", "original", cwd=tmp_path, status=1)["entries"]
     first = next(entry for entry in entries if not entry["close"])
     assert (first["name"], first["reference_name"]) == ("blk.1.ffn_gate", "model.layers.1.mlp.gate_proj")
@@ -123,7 +132,10 @@ def test_the_layer_the_token_and_the_graph_in_llama_cpp(tmp_path):
     row, width = 3 + ord("e"), 64
     model = llama_model(tmp_path, "bad", "F32", f"token_embd:{row * width}=nan")
     found = finding_after_text("--", *llama(model).words)
-    assert (found["position"], found["step"]) == ([1, *"\N{LOWER ONE EIGHTH BLOCK}hello".encode()].index(ord("e")), 0)
+    assert (found["position"], found["step"]) == (
+        [1, *"\N{LOWER ONE EIGHTH BLOCK}hello".encode()].index(ord("e")),
+        0,
+    )
 
 
 def test_rows_have_modules_and_printing_is_no_part(tmp_path):

@@ -7,7 +7,9 @@ import torch
 import transformers
 
 path = Path(sys.argv[1])
-model = transformers.AutoModelForCausalLM.from_pretrained(path.parent, gguf_file=path.name, dtype=torch.float32)
+model = transformers.AutoModelForCausalLM.from_pretrained(
+    path.parent, gguf_file=path.name, dtype=torch.float32
+)
 tokens = [1, *(3 + byte for byte in "\N{LOWER ONE EIGHTH BLOCK}hello".encode())]
 with torch.no_grad():
     print(model(torch.tensor([tokens])).logits[0, -1, :4])

@@ -42,7 +42,11 @@ class Model(nn.Module):
 
     def forward(self, x):
         for block in self.blocks:
-            x = checkpoint(block, x.requires_grad_(), use_reentrant=True) if scene == "checkpoint" else block(x)
+            x = (
+                checkpoint(block, x.requires_grad_(), use_reentrant=True)
+                if scene == "checkpoint"
+                else block(x)
+            )
         return self.head(x)
 
 

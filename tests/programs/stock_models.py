@@ -6,6 +6,7 @@ Usage: stock_models.py healthy|faulty NAME...   or   stock_models.py generate|di
 random module at a random step of each, and prints a line of JSON that says where.
 """
 
+import contextlib
 import json
 import random
 import sys
@@ -15,6 +16,7 @@ import torchvision
 import transformers
 from torch import distributions, nn
 
+listed = str.split
 WORDS, WIDTH = 96, 32
 TINY = {
     **dict.fromkeys(("vocab_size", "decoder_vocab_size"), WORDS),
@@ -34,14 +36,14 @@ TINY = {
     "eos_token_id": 2,
     "image_size": 32,
 }
-CAUSAL = """llama mistral mixtral qwen2 qwen3 qwen3_moe gemma gemma2 phi phi3 gpt2 gptj gpt_neox opt bloom
-falcon mpt stablelm starcoder2 olmo2 granite cohere mamba xglm""".split()
-MASKED = "bert roberta albert distilbert electra deberta-v2 mpnet modernbert fnet".split()
-TRANSLATING = "t5 mt5 bart pegasus m2m_100".split()
-SEEING = "vit beit dinov2".split()
-CLASSIFYING = """resnet18 mobilenet_v3_small shufflenet_v2_x0_5 squeezenet1_1 efficientnet_b0 regnet_x_400mf
-mnasnet0_5""".split()
-DETECTING = "fasterrcnn_mobilenet_v3_large_320_fpn ssdlite320_mobilenet_v3_large".split()
+CAUSAL = listed("""llama mistral mixtral qwen2 qwen3 qwen3_moe gemma gemma2 phi phi3 gpt2 gptj gpt_neox opt bloom
+falcon mpt stablelm starcoder2 olmo2 granite cohere mamba xglm""")
+MASKED = listed("bert roberta albert distilbert electra deberta-v2 mpnet modernbert fnet")
+TRANSLATING = listed("t5 mt5 bart pegasus m2m_100")
+SEEING = listed("vit beit dinov2")
+CLASSIFYING = listed("""resnet18 mobilenet_v3_small shufflenet_v2_x0_5 squeezenet1_1 efficientnet_b0 regnet_x_400mf
+mnasnet0_5""")
+DETECTING = listed("fasterrcnn_mobilenet_v3_large_320_fpn ssdlite320_mobilenet_v3_large")
 SEGMENTING = ["lraspp_mobilenet_v3_large"]
 HEADS = [
     (CAUSAL, transformers.AutoModelForCausalLM),
@@ -67,23 +69,28 @@ def padded_batch():
 
 def build(name):
     """The model, and a function that gives the loss of a new batch."""
-    for names, head in HEADS:
-        if name not in names:
-            continue
+    if head := next((head for names, head in HEADS if name in names), None):
         model = head.from_config(tiny_config(name))
-        if names is SEEING:
+        if name in SEEING:
             return model, lambda: model(torch.rand(2, 3, 32, 32), labels=torch.tensor([0, 1])).loss
         return model, lambda: model(**padded_batch(), labels=torch.randint(3, WORDS, (2, 8))).loss
     if name in CLASSIFYING:
         model = torchvision.models.get_model(name, num_classes=3)
-        return model, lambda: nn.functional.cross_entropy(model(torch.rand(4, 3, 48, 48)), torch.arange(4) % 3)
+        return model, lambda: nn.functional.cross_entropy(
+            model(torch.rand(4, 3, 48, 48)), torch.arange(4) % 3
+        )
     options = {"weights_backbone": None, "num_classes": 3}
     if name in SEGMENTING:
         model = torchvision.models.get_model(name, **options)
         classes = torch.randint(3, (2, 48, 48))
         return model, lambda: nn.functional.cross_entropy(model(torch.rand(2, 3, 48, 48))["out"], classes)
     if name.startswith("faster"):
-        options |= {"min_size": 96, "max_size": 96, "rpn_post_nms_top_n_train": 20, "box_batch_size_per_image": 16}
+        options |= {
+            "min_size": 96,
+            "max_size": 96,
+            "rpn_post_nms_top_n_train": 20,
+            "box_batch_size_per_image": 16,
+        }
     model = torchvision.models.get_model(name, **options)
     if name.startswith("ssd"):
         model.transform.fixed_size = (96, 96)
@@ -116,7 +123,11 @@ def plant(module, fault):
     if fault == "weight":
         module.weight.detach().numpy()[...] = float("nan")
         return
-    spoil = (lambda x: x + (-1 - x.abs()).log()) if fault == "forward" else (lambda x: x + (x - x.detach()).sqrt())
+    spoil = (
+        (lambda x: x + (-1 - x.abs()).log())
+        if fault == "forward"
+        else (lambda x: x + (x - x.detach()).sqrt())
+    )
     forward = module.forward
     module.forward = lambda *arguments, **named: spoil(forward(*arguments, **named))
 
@@ -139,7 +150,11 @@ def train_with_fault(name, steps_before):
         if module in called and f"{path}.weight" in weights and module.weight.grad is not None
         if module.weight.grad.any() and "shared" not in path
     ]
-    path, fault, step = choices.choice(paths), choices.choice(["forward", "backward", "weight"]), choices.randrange(3)
+    path, fault, step = (
+        choices.choice(paths),
+        choices.choice(["forward", "backward", "weight"]),
+        choices.randrange(3),
+    )
     print(json.dumps({"name": name, "module": path, "fault": fault, "step": steps_before + step}), flush=True)
     for number in range(step + 1):
         if number == step:
@@ -176,10 +191,16 @@ def sample_distributions():
     torch.manual_seed(0)
     scales, shares = learnt(0.5, 1.0, 2.0), learnt(0.0, 0.25, 0.75)
     masked = learnt(0.0, 1.0, 2.0).masked_fill(torch.tensor([True, False, False]), -torch.inf)
-    two_numbers = "Normal LogNormal Laplace Cauchy Gumbel Gamma Beta Weibull Kumaraswamy InverseGamma VonMises"
-    every = [getattr(distributions, name)(scales, scales) for name in two_numbers.split()]
-    every += [getattr(distributions, name)(scales) for name in "Exponential Poisson Dirichlet HalfNormal".split()]
-    every += [getattr(distributions, name)(shares) for name in "Bernoulli Categorical OneHotCategorical".split()]
+    two_numbers = (
+        "Normal LogNormal Laplace Cauchy Gumbel Gamma Beta Weibull Kumaraswamy InverseGamma VonMises"
+    )
+    every = [getattr(distributions, name)(scales, scales) for name in listed(two_numbers)]
+    every += [
+        getattr(distributions, name)(scales) for name in listed("Exponential Poisson Dirichlet HalfNormal")
+    ]
+    every += [
+        getattr(distributions, name)(shares) for name in listed("Bernoulli Categorical OneHotCategorical")
+    ]
     every += [
         distributions.Categorical(logits=masked),
         distributions.ContinuousBernoulli(learnt(0.1, 0.5, 0.9)),
@@ -191,16 +212,18 @@ def sample_distributions():
         distributions.NegativeBinomial(scales, shares),
         distributions.RelaxedOneHotCategorical(torch.tensor(0.5), shares + 0.1),
         distributions.MultivariateNormal(shares, torch.diag(scales)),
-        distributions.MixtureSameFamily(distributions.Categorical(shares), distributions.Normal(shares, scales)),
-        distributions.TransformedDistribution(distributions.Normal(shares, scales), distributions.TanhTransform()),
+        distributions.MixtureSameFamily(
+            distributions.Categorical(shares), distributions.Normal(shares, scales)
+        ),
+        distributions.TransformedDistribution(
+            distributions.Normal(shares, scales), distributions.TanhTransform()
+        ),
     ]
     for one in every:
         loss = -one.log_prob(one.sample((4,))).mean()
         for more in (one.entropy, lambda one=one: distributions.kl_divergence(one, one)):
-            try:
+            with contextlib.suppress(NotImplementedError):
                 print(type(one).__name__, more().sum().item())
-            except NotImplementedError:
-                pass
         loss.backward(retain_graph=True)
     print(scales.grad, shares.grad)
 

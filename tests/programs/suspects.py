@@ -76,7 +76,17 @@ def missing_data():
     return (torch.tensor([1.0, float("nan"), -2.0]) * 2).nan_to_num()
 
 
-HARMLESS = [by_where, by_mask, by_nansum, by_clamp, by_index, by_assignment, by_a_slice, in_an_initialiser, by_reciprocal]
+HARMLESS = [
+    by_where,
+    by_mask,
+    by_nansum,
+    by_clamp,
+    by_index,
+    by_assignment,
+    by_a_slice,
+    in_an_initialiser,
+    by_reciprocal,
+]
 HARMLESS += [as_integers, by_argmax, by_a_test_of_its_size, missing_data]
 
 
@@ -152,7 +162,9 @@ def in_the_optimisers_state():
 
 def in_attention():
     query = torch.full((1, 1, 4, 8), -1.0).sqrt()
-    functional.scaled_dot_product_attention(query, torch.rand(1, 1, 4, 8), torch.rand(1, 1, 4, 8)).sum().item()
+    functional.scaled_dot_product_attention(
+        query, torch.rand(1, 1, 4, 8), torch.rand(1, 1, 4, 8)
+    ).sum().item()
 
 
 def under_a_scaler():

@@ -1,6 +1,7 @@
 #include "core/hunt/judge/finding.h"
 
 #include "core/hunt/judge/meaning.h"
+#include "core/scan/engine/edge_items.h"
 
 namespace tensorloupe::hunt {
 namespace {

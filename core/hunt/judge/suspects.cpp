@@ -276,12 +276,13 @@ void Suspects::follow_integers(OpenOperation& operation, Job& job) {
 void Suspects::note_overwritten(OpenOperation& operation, Job& job) {
   for (const OpenedTensor& output : operation.outputs()) {
     const std::optional<Range> written = output.stored_range();
-    for (std::size_t i = 0; written && output.tensor && i < open_.size(); ++i) {
+    if (!written || !output.tensor) continue;
+    const bool is_dense = output.tensor->view.is_dense();
+    for (std::size_t i = 0; i < open_.size(); ++i) {
       Carrier& carrier = *open_[i];
       if (!carrier.is_open || !written->overlaps(range_of(carrier)) || is_of_this_operation(open_[i]))
         continue;
-      if (!output.source.is_in_place ||
-          (written->contains(range_of(carrier)) && output.tensor->view.is_dense())) {
+      if (!output.source.is_in_place || (written->contains(range_of(carrier)) && is_dense)) {
         carrier.is_gone = carrier.is_compared;
         if (!carrier.is_gone) report(carrier, End::Unused);
         continue;
@@ -378,13 +379,15 @@ void Suspects::end_run() {
 
 void Suspects::report(const Carrier& carrier, End end, std::string reader) {
   Suspect& suspect = *carrier.suspect;
-  if (std::exchange(suspect.is_settled, true) || !suspect.finding) return;
+  if (std::exchange(suspect.is_settled, true)) return;
+  std::optional<Finding> held = std::exchange(suspect.finding, {});
+  if (!held) return;
   place_of(suspect).is_guilty = true;
   // What has come through a collective may be this rank's own.
-  for (std::size_t i = 0; came_through_collective(*suspect.finding) && i < open_.size(); ++i) {
+  for (std::size_t i = 0; came_through_collective(*held) && i < open_.size(); ++i) {
     if (open_[i]->is_open && open_[i]->suspect->number < suspect.number) report(*open_[i], End::Collective);
   }
-  Finding& finding = findings_.emplace_back(*std::exchange(suspect.finding, {}));
+  Finding& finding = findings_.emplace_back(std::move(*held));
   Trail& trail = finding.trail.emplace(carrier.trail);
   trail.end = end;
   trail.reader = std::move(reader);

@@ -57,7 +57,9 @@ std::vector<std::string> growth_lines(const Growth& growth, int precision) {
   const std::size_t start = first_rise - std::min(first_rise, kCalmSteps);
   const std::size_t stride = (count - start + kWidest - 1) / kWidest;
   std::vector<TableRow> rows;
-  for (const auto& [series, since] : growth.curves) {
+  for (const Growth::Curve& curve : growth.curves) {
+    const History::Series& series = curve.series;
+    const std::optional<std::size_t> since = curve.since;
     const auto known = [](auto&& values) {
       const auto found = std::ranges::find_if(values, &std::optional<double>::has_value);
       return found == values.end() ? std::optional<double>() : *found;

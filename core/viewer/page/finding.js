@@ -18,13 +18,16 @@ function plotOf({ name, since, points }) {
   const last = points[points.length - 1];
   const logs = points.map(([, value]) => Math.log(value)).filter(Number.isFinite);
   const [low, high] = [Math.min(...logs), Math.max(...logs)];
-  const xOf = (/** @type {number} */ step) => (WIDTH * points.findIndex((point) => point[0] === step)) / (points.length - 1 || 1);
+  const xOf = (/** @type {number} */ step) =>
+    (WIDTH * points.findIndex((point) => point[0] === step)) / (points.length - 1 || 1);
   const yOf = (/** @type {number} */ value) =>
     HEIGHT - 2 - (value > 0 ? ((HEIGHT - 4) * (Math.log(value) - low)) / (high - low || 1) : 0);
   const plot = shape(
     "svg",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, width: WIDTH, height: HEIGHT, role: "img", "aria-label": name },
-    ...(since === undefined ? [] : [shape("rect", { x: xOf(since), width: WIDTH - xOf(since), height: HEIGHT })]),
+    ...(since === undefined
+      ? []
+      : [shape("rect", { x: xOf(since), width: WIDTH - xOf(since), height: HEIGHT })]),
     shape("polyline", { points: points.map(([step, value]) => `${xOf(step)},${yOf(value)}`).join(" ") }),
   );
   const caption = div("code faint");

@@ -72,7 +72,14 @@ export class Timeline {
   #describe(row = this.#run?.rows.find(({ key }) => key === this.#selected)) {
     const { range_text, difference } = row?.health ?? {};
     const facts = row
-      ? [stepText(row), row.module !== row.name && row.module, row.name, range_text, difference?.result, difference?.text]
+      ? [
+          stepText(row),
+          row.module !== row.name && row.module,
+          row.name,
+          range_text,
+          difference?.result,
+          difference?.text,
+        ]
       : [`${this.#run?.rows.length} outputs`];
     fillLine(byId("run-text"), facts.filter(Boolean).join(" · "));
   }
