@@ -36,13 +36,13 @@ TINY = {
     "eos_token_id": 2,
     "image_size": 32,
 }
-CAUSAL = listed("""llama mistral mixtral qwen2 qwen3 qwen3_moe gemma gemma2 phi phi3 gpt2 gptj gpt_neox opt bloom
-falcon mpt stablelm starcoder2 olmo2 granite cohere mamba xglm""")
+CAUSAL = listed("""llama mistral mixtral qwen2 qwen3 qwen3_moe gemma gemma2 phi phi3 gpt2 gptj gpt_neox
+opt bloom falcon mpt stablelm starcoder2 olmo2 granite cohere mamba xglm""")
 MASKED = listed("bert roberta albert distilbert electra deberta-v2 mpnet modernbert fnet")
 TRANSLATING = listed("t5 mt5 bart pegasus m2m_100")
 SEEING = listed("vit beit dinov2")
-CLASSIFYING = listed("""resnet18 mobilenet_v3_small shufflenet_v2_x0_5 squeezenet1_1 efficientnet_b0 regnet_x_400mf
-mnasnet0_5""")
+CLASSIFYING = listed("""resnet18 mobilenet_v3_small shufflenet_v2_x0_5 squeezenet1_1 efficientnet_b0
+regnet_x_400mf mnasnet0_5""")
 DETECTING = listed("fasterrcnn_mobilenet_v3_large_320_fpn ssdlite320_mobilenet_v3_large")
 SEGMENTING = ["lraspp_mobilenet_v3_large"]
 HEADS = [
