@@ -28,6 +28,8 @@ HARMFUL = {
     "log_behind_where": ("aten::div", "reached a parameter"),
     "in_the_optimisers_state": ("aten::addcmul_", "reached the optimiser"),
     "only_compared": ("aten::sqrt", "was compared"),
+    "compared_after_a_norm": ("aten::sqrt", "was compared"),
+    "compared_long_after_a_nansum": ("aten::sqrt", "was compared"),
     "never_used": ("aten::sqrt", "left to the program"),
 }
 HARMFUL_IN_NEWEST = {

@@ -124,6 +124,18 @@ def only_compared():
     return numbers().sqrt().abs() > 0.5
 
 
+def compared_after_a_norm():
+    return functional.batch_norm(numbers().sqrt().view(2, 2), torch.zeros(2), torch.ones(2)) > 0
+
+
+def compared_long_after_a_nansum():
+    y = numbers().sqrt()
+    y.nansum()
+    for _ in range(8):
+        y = y + 1
+    return y > 0
+
+
 def half_discarded():
     y = numbers().log()
     y[1:].clamp(min=0)

@@ -1,6 +1,7 @@
 #include "core/hunt/judge/bad_values.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/hunt/judge/meaning.h"
 #include "core/hunt/judge/new_elements.h"
@@ -393,17 +394,24 @@ void BadValues::hand_over(OpenOperation& reader, Receiver receiver, Job& job) {
 BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::function<Interest()>& interest_in,
                                     Job& job) {
   const std::vector<OpenedTensor>& outputs = operation.outputs();
-  std::vector<Health> healths;
+  const std::vector<Health> healths =
+      mapped(outputs, [&](const OpenedTensor& output) { return measure(output, job); });
+  // Of an operation on lists, only those of one member count together.
+  std::set<std::optional<std::int64_t>> bad_members;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (healths[i].bad != 0) bad_members.insert(outputs[i].source.member);
+  }
   std::vector<Origin> origins(outputs.size(), {Kind::Reported});
   std::vector<Source> reported;
   Outcome outcome;
   Interest interest = Interest::Wanted;
   if (suspects_ != nullptr) suspects_->begin_operation();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Health& health = healths.emplace_back(measure(outputs[i], job));
+    const Health& health = healths[i];
     const std::optional<ResolvedTensor>& tensor = outputs[i].tensor;
     outcome.measures.push_back(health.measures);
-    if (health.bad == 0) absorb(operation, i, job);
+    const std::optional<std::int64_t>& member = outputs[i].source.member;
+    if (member ? !bad_members.contains(member) : bad_members.empty()) absorb(operation, i, job);
     if (health.bad == 0 || !tensor) continue;
     if (operation.operation().has_inner_operations) {
       const std::optional<Origin> inner = origin_of(tensor->view, health, operation.site().scope);

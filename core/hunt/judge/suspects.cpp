@@ -68,6 +68,14 @@ bool swallows(const std::string& meaning, const Suspects::Use& use) {
   return is_among(" div reciprocal rsqrt ", meaning) && finding && is_overflow_of_sum_or_product(*finding);
 }
 
+// So many operations may lie between a test for bad values and what it selects from.
+constexpr int kNear = 4;
+
+bool is_near_a_discard(const Carrier& carrier) {
+  const std::set<std::int64_t>& depths = carrier.suspect->discarded_at;
+  return depths.lower_bound(carrier.depth - kNear) != depths.upper_bound(carrier.depth + kNear);
+}
+
 std::int64_t weight_of(const Finding& finding) {
   std::int64_t bytes = 32 << 10;
   for (const Finding::Measured& input : finding.inputs) {
@@ -133,10 +141,9 @@ void Suspects::close(Carrier& carrier) {
 
 // What is then discarded may be a tensor that this one was computed from, as in where(x.abs() < 9, x, 0).
 void Suspects::compare(const std::shared_ptr<Carrier>& carrier) {
-  constexpr int kMostAncestors = 4;
-  if (carrier->suspect->discarded_by) return close(*carrier);
+  if (is_near_a_discard(*carrier)) return close(*carrier);
   std::shared_ptr<Carrier> next = carrier;
-  for (int i = 0; next && i <= kMostAncestors; ++i, next = next->parent.lock()) {
+  for (int i = 0; next && i <= kNear; ++i, next = next->parent.lock()) {
     next->is_compared = true;
     if (next->is_open) continue;
     next->is_open = true;
@@ -147,11 +154,12 @@ void Suspects::compare(const std::shared_ptr<Carrier>& carrier) {
 
 void Suspects::discard(Carrier& carrier, OpenOperation& operation, const std::string& by) {
   Suspect& suspect = *carrier.suspect;
+  suspect.discarded_at.insert(carrier.depth);
+  for (const std::shared_ptr<Carrier>& other : open_) {
+    if (other->is_compared && other->suspect == carrier.suspect && is_near_a_discard(*other)) close(*other);
+  }
   if (suspect.discarded_by || suspect.place == nullptr) return;
   suspect.discarded_by = suspect.is_familiar ? OperationId{operation.operation().op} : operation.id();
-  for (const std::shared_ptr<Carrier>& other : open_) {
-    if (other->is_compared && other->suspect == carrier.suspect) close(*other);
-  }
   if (!by.empty()) suspect.discarded_by->op = by;
   if (suspect.place->by.empty()) suspect.place->by = suspect.discarded_by->op;
   for (Dismissed* const other : suspect.merged) {
@@ -192,7 +200,10 @@ std::shared_ptr<Carrier> Suspects::spread(OpenOperation& operation, std::size_t 
       made && (heir == uses.end() || heir->carrier->suspect->is_excused || heir->has_nan != has_nan);
   Carrier carrier{is_own ? made : heir->carrier->suspect, tensor->view, operation.site().thread, true,
                   is_own ? Trail{} : extended(*heir->carrier, operation)};
-  if (!is_own) carrier.parent = heir->carrier;
+  if (!is_own) {
+    carrier.parent = heir->carrier;
+    carrier.depth = heir->carrier->depth + 1;
+  }
   std::vector<Dismissed*>& merged = carrier.suspect->merged;
   for (const Use& use : uses) {
     Suspect& other = *use.carrier->suspect;

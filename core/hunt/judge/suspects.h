@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "core/hunt/judge/events.h"
 
@@ -18,8 +19,9 @@ struct Suspect {
   bool is_made_in_parameter = false;
   std::int64_t open_carriers = 0;
   std::int64_t carriers = 0;
-  std::optional<OperationId> discarded_by;
-  std::vector<Dismissed*> merged;  // The places of others whose values have gone into its own.
+  std::optional<OperationId> discarded_by;  // The first.
+  std::set<std::int64_t> discarded_at;      // The depths of those carriers.
+  std::vector<Dismissed*> merged;           // The places of others whose values have gone into its own.
 };
 
 // A tensor that holds a suspect's values.
@@ -30,8 +32,9 @@ struct Carrier {
   bool is_open;  // No operation has taken it yet.
   Trail trail;
   std::weak_ptr<Carrier> parent;
+  std::int64_t depth = 0;  // How many operations lie between it and the one that made the suspect.
 
-  // That is no evidence. But if the suspect is discarded, this has only served to find out where.
+  // That is no evidence. But if a carrier near it is discarded, this has only served to find out where.
   bool is_compared = false;
   bool is_gone = false;  // Then it waits for that.
 };

@@ -29,7 +29,7 @@ std::string outcome_text(const Finding& finding) {
     case Trail::End::Unused:
       return "was left to the program: no operation had discarded it when its memory was written again";
     case Trail::End::Compared:
-      return "was compared, but no operation has discarded it";
+      return "was compared, and then no operation has discarded it";
     case Trail::End::Spread:
       return "keeps spreading";
     case Trail::End::AlwaysSkipped:
