@@ -289,10 +289,9 @@ void Suspects::note_overwritten(OpenOperation& operation, Job& job) {
     const std::optional<Range> written = output.stored_range();
     if (!written || !output.tensor) continue;
     const bool is_dense = output.tensor->view.is_dense();
-    for (std::size_t i = 0; i < open_.size(); ++i) {
-      Carrier& carrier = *open_[i];
-      if (!carrier.is_open || !written->overlaps(range_of(carrier)) || is_of_this_operation(open_[i]))
-        continue;
+    for (const std::shared_ptr<Carrier>& held : open_) {
+      Carrier& carrier = *held;
+      if (!carrier.is_open || !written->overlaps(range_of(carrier)) || is_of_this_operation(held)) continue;
       if (!output.source.is_in_place || (written->contains(range_of(carrier)) && is_dense)) {
         carrier.is_gone = carrier.is_compared;
         if (!carrier.is_gone) report(carrier, End::Unused);
