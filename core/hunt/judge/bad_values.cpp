@@ -290,7 +290,7 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   const Health health = measure(input, job);
   if (health.bad == 0) return std::nullopt;
   const TensorView& view = input.tensor->view;
-  if (!overwritten) origin = origin_of(view, health, operation.site().scope);
+  if (!overwritten) origin = origin_of(*input.tensor, health, operation.site().scope);
   if (!origin) {
     const bool is_mask = !test_ ? is_mask_or_constant(view, health.tally)
                                 : tests_size() && is_real(input) && is_low_mask(view, job);
@@ -314,9 +314,10 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
   return Source{position, health, *origin};
 }
 
-std::optional<Origin> BadValues::origin_of(const TensorView& view, const Health& health,
+std::optional<Origin> BadValues::origin_of(const ResolvedTensor& tensor, const Health& health,
                                            const Scope& scope) const {
-  return provenance_.find(view, health.first, health.tally.nan != 0, *scope.memory);
+  Memory& around = tensor.device == "cpu" ? *scope.memory : *tensor.view.memory();
+  return provenance_.find(tensor.view, health.first, health.tally.nan != 0, around);
 }
 
 Origin BadValues::unexplained(const OpenedTensor& opened) const {
@@ -376,7 +377,7 @@ void BadValues::hand_over(OpenOperation& reader, Receiver receiver, Job& job) {
   std::vector<Source> sources;
   for (std::size_t position = 0; position < reader.inputs().size(); ++position) {
     const std::optional<ResolvedTensor>& tensor = reader.inputs()[position].tensor;
-    if (!tensor || tensor->device != "cpu") continue;
+    if (!tensor || reader.inputs()[position].is_on_gpu) continue;
     const std::optional<Source> source = as_source(reader, position, job);
     if (!source) continue;
     if (source->origin.clue == Clue::Discarded && receiver != Receiver::Comparison)
@@ -414,7 +415,7 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
     if (member ? !bad_members.contains(member) : bad_members.empty()) absorb(operation, i, job);
     if (health.bad == 0 || !tensor) continue;
     if (operation.operation().has_inner_operations) {
-      const std::optional<Origin> inner = origin_of(tensor->view, health, operation.site().scope);
+      const std::optional<Origin> inner = origin_of(*tensor, health, operation.site().scope);
       if (inner && inner->kind != Kind::Unreported) {
         origins[i] = *inner;
         if (suspects_ != nullptr && inner->carrier) suspects_->keep(inner->carrier);

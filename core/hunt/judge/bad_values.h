@@ -55,7 +55,8 @@ class BadValues {
   static std::vector<Suspects::Use> uses_in(const std::vector<Source>& sources);
   void absorb(OpenOperation& operation, std::size_t output, Job& job);
   void record(const OpenedTensor& opened, const Health& health, const Origin& origin);
-  std::optional<Origin> origin_of(const TensorView& view, const Health& health, const Scope& scope) const;
+  std::optional<Origin> origin_of(const ResolvedTensor& tensor, const Health& health,
+                                  const Scope& scope) const;
   Origin unexplained(const OpenedTensor& opened) const;
 
   std::optional<BadTest> test_;

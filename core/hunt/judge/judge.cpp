@@ -81,7 +81,7 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
   ++seen_;
   for (const OpenedTensor& output : opened.outputs()) {
     if (output.error) return skip(operation.op, output.error->what());
-    if (output.tensor && output.tensor->device != "cpu")
+    if (output.tensor && output.is_on_gpu)
       return skip(operation.op, "its output is on a GPU, which runs on its own time");
   }
   // A module's operations have been judged as they ran.

@@ -77,8 +77,10 @@ std::vector<OpenedTensor> OpenOperation::open_all(const std::vector<OperationTen
   std::vector<OpenedTensor> opened;
   for (const OperationTensor& source : tensors) {
     try {
-      opened.push_back({source, open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name,
-                                            source.open(site_.scope))});
+      const Tensor tensor = source.open(site_.scope);
+      opened.push_back({source,
+                        open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name, tensor),
+                        std::nullopt, tensor.is_on_gpu});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Undefined) opened.push_back({source, std::nullopt, error});
     }

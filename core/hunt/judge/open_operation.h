@@ -11,6 +11,7 @@ struct OpenedTensor {
   OperationTensor source;
   std::optional<ResolvedTensor> tensor;
   std::optional<Error> error;  // Why not.
+  bool is_on_gpu = false;      // And is no copy, so the device may still be writing it.
 
   bool has_floats() const;
   std::optional<Range> stored_range() const;
