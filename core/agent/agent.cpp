@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include "core/agent/traps.h"
 #include "core/hunt/engines/children.h"
@@ -91,20 +92,36 @@ bool Agent::may_have_suspects(LiveCall::Tensors tensors) {
   return has_had_suspect_.load(std::memory_order_relaxed) && !tensors(has_none);
 }
 
-// With masks in the program, this is too frequent for the workspace, and needs none.
-void Agent::forget(LiveCall::Tensors outputs) {
+HuntModes Agent::modes() const {
+  const hunt::Request& request = plan.request;
+  const bool may_stop = plan.at_finding == AtFinding::Stop || plan.at_finding == AtFinding::AwaitDebugger;
+  return {traps != nullptr, request.follows, request.records_modules,
+          request.follows && !may_stop && !request.to && !request.against && !request.with_ranges};
+}
+
+void Agent::locked(FunctionRef<void()> work) {
   ThreadState& thread = preload.thread();
   workspace.lock(thread);
+  const std::uint32_t state = _mm_getcsr();
+  _mm_setcsr(state | hunt::kAllMasks);
   try {
+    work();
+  } catch (const std::exception& exception) {
+    fail(exception);
+  }
+  _mm_setcsr(state);
+  workspace.unlock(thread);
+}
+
+// With masks in the program, this is too frequent for the workspace, and needs none.
+void Agent::forget(LiveCall::Tensors outputs) {
+  locked([&] {
     outputs([&](const LiveTensor& output) {
       const std::int64_t extent = output.extent();
       if (extent != 0) part_->judge().forget({{output.data}, extent}, extent == output.byte_count());
       return true;
     });
-  } catch (const std::exception& exception) {
-    fail(exception);
-  }
-  workspace.unlock(thread);
+  });
 }
 
 void Agent::fail(const std::exception& exception) {
@@ -209,6 +226,7 @@ void Agent::after_fork_in_child() {
   if (traps != nullptr) traps->after_fork_in_child();
   judging([&] {
     is_fork_ = true;
+    for (const auto& finder : finders_.all()) finder->after_fork();
     is_tracer_.reset();
     parents_rank_ = rank();
     begin_part(false, std::nullopt);
@@ -226,6 +244,29 @@ ThreadSite::ThreadSite(Agent& agent, const Registers& registers)
                   Address{reinterpret_cast<std::uintptr_t>(agent.preload.environment)}),
       agent_(agent),
       registers_(registers) {}
+
+std::vector<StackFrame> ThreadSite::backtrace() const {
+  return agent_.code.backtrace(has_left() ? past->return_addresses : agent_.code.places(registers_));
+}
+
+std::vector<SourceFrame> ThreadSite::python_frames() const {
+  return past ? past->python : ProgramSite::python_frames();
+}
+
+std::string ThreadSite::node_name(const std::vector<StackFrame>& callers) const {
+  return past && callers.empty() ? past->node_name : ProgramSite::node_name(callers);
+}
+
+// Whoever has recorded a call has seen to its history.
+void ThreadSite::note_output(Address object, double largest) const {
+  if (!past) ProgramSite::note_output(object, largest);
+}
+
+// The names of today's frames would mislead.
+std::vector<std::string> ThreadSite::variable_names(
+    const std::vector<const hunt::OpenedTensor*>& tensors) const {
+  return has_left() ? std::vector<std::string>(tensors.size()) : ProgramSite::variable_names(tensors);
+}
 
 bool ThreadSite::carefully(FunctionRef<void()> work) const {
   const OwnMemory::Care care(*agent_.memory);

@@ -25,8 +25,8 @@ class Agent {
   // LiveCall's.
   bool pass(LiveCall::Tensors outputs, LiveCall::Tensors inputs, const Team* team);
   bool may_have_suspects(LiveCall::Tensors tensors);
-
-  HuntModes modes() const { return {traps != nullptr, plan.request.follows, plan.request.records_modules}; }
+  void locked(FunctionRef<void()> work);
+  HuntModes modes() const;
 
   // Does work that needs the judge, unless the hunt has ended. An exception ends it, for this process. After
   // a finding, this does what the plan says, and returns whether the caller is to stop for a debugger.
@@ -84,10 +84,22 @@ class ThreadSite final : public hunt::ProgramSite {
  public:
   ThreadSite(Agent& agent, const Registers& registers);
 
-  std::vector<StackFrame> backtrace() const override { return agent_.code.backtrace(registers_); }
+  std::vector<StackFrame> backtrace() const override;
   bool carefully(FunctionRef<void()> work) const override;
 
+  std::vector<SourceFrame> python_frames() const override;
+  std::string node_name(const std::vector<StackFrame>& callers) const override;
+  Progress progress() const override { return past ? past->progress : ProgramSite::progress(); }
+  ModelLocation location() const override { return past ? past->location : ProgramSite::location(); }
+  void note_output(Address object, double largest) const override;
+  std::vector<std::string> variable_names(
+      const std::vector<const hunt::OpenedTensor*>& tensors) const override;
+
+  std::optional<PastCall> past;
+
  private:
+  bool has_left() const { return past && !past->is_at_hand; }
+
   Agent& agent_;
   Registers registers_;
 };

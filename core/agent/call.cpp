@@ -24,6 +24,7 @@ class Call::CallTracer final : public Tracer {
   void set_enabled(Address /*site*/, bool /*is_enabled*/) override {}
   bool is_nested() override { return call_.is_nested(); }
   bool is_stopping() override { return false; }
+  void recall(PastCall call) override { site_.past = std::move(call); }
 
   void on_return(Handler handler, bool shows_inner_calls) override {
     if (call_.has_begun_) return void(at_once = std::move(handler));
@@ -131,6 +132,10 @@ LiveCall* Call::outer(const Shortcut& owner) const {
 void Call::save(const LiveTensor& input) {
   if (saved_ == nullptr) saved_ = SavedInputs::take();
   if (saved_ != nullptr) saved_->add(input, usable_team());
+}
+
+void Call::call_out(ProgramCall& call) {
+  agent_.workspace.unlocked([&] { agent_.preload.call_out(call); });
 }
 
 void Call::note_team() {

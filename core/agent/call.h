@@ -19,7 +19,8 @@ class Call final : public LiveCall {
   std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) const override;
   std::uint64_t result() const override { return frame_.results[0]; }
   bool is_nested() const override { return outer_ != nullptr && outer_->is_hiding_; }
-  void await() override { await(true); }
+  using LiveCall::await;
+  void await(bool hides) override;
   LiveCall* outer(const Shortcut& owner) const override;
   void save(const LiveTensor& input) override;
   void forget_saved() override;
@@ -28,6 +29,13 @@ class Call final : public LiveCall {
   bool may_have_suspects(Tensors tensors) override { return agent_.may_have_suspects(tensors); }
   void note_team() override;
   void consult(FunctionRef<void(Tracer&)> handler) override;
+  void locked(FunctionRef<void(const Scope&)> work) override {
+    agent_.locked([&] { work(agent_.scope()); });
+  }
+  void call_out(ProgramCall& call) override;
+  std::vector<Address> return_addresses() override { return agent_.code.places(registers()); }
+  void count_waiting(std::int64_t more) override { agent_.preload.channel->waiting += more; }
+  HuntModes modes() const override { return agent_.modes(); }
   bool is_hunting() const override { return agent_.is_hunting(); }
 
   // For the agent's own hooks. The function is not called after the second, unless through the first.
@@ -47,7 +55,6 @@ class Call final : public LiveCall {
   static Call* if_live(Call* awaited, const void* here);
 
   const Team* usable_team() const { return agent_.preload.thread().has_team ? team : nullptr; }
-  void await(bool hides);
   void end(bool has_returned);
 
   Agent& agent_;

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "core/hunt/engines/agent_channel.h"
+#include "core/operations/program_call.h"
 
 // What the preloaded library and the agent give each other.
 //
@@ -73,6 +74,9 @@ struct Preload {
 
   // Calls kFindingFunction, as if from that call.
   void (*stop_in)(const CallFrame* frame);
+
+  // It lets no exception pass, and keeps errno.
+  void (*call_out)(ProgramCall& call);
 };
 
 struct ThreadStart {

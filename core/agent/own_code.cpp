@@ -192,7 +192,7 @@ const std::vector<StackFrame>& OwnCode::frames_at(Address pc) {
   return frames;
 }
 
-std::vector<StackFrame> OwnCode::backtrace(const Registers& registers) {
+std::vector<Address> OwnCode::places(const Registers& registers) {
   open();
   registers_ = &registers;
   std::vector<Address> places;
@@ -207,6 +207,11 @@ std::vector<StackFrame> OwnCode::backtrace(const Registers& registers) {
   };
   dwfl_getthread_frames(dwfl_, 1, add, &places);
   if (places.empty()) places.push_back({registers.back()});
+  return places;
+}
+
+std::vector<StackFrame> OwnCode::backtrace(const std::vector<Address>& places) {
+  open();
   std::vector<StackFrame> frames;
   for (const Address pc : places) std::ranges::copy(frames_at(pc), std::back_inserter(frames));
   return frames;

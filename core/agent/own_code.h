@@ -27,7 +27,9 @@ class OwnCode final : public Symbols {
   // Its path, or an empty one.
   std::string module_at(Address address) const;
 
-  std::vector<StackFrame> backtrace(const Registers& registers);
+  // The first only unwinds, and the second names what that has found.
+  std::vector<Address> places(const Registers& registers);
+  std::vector<StackFrame> backtrace(const std::vector<Address>& places);
 
   TypePtr find_type(const std::string& /*name*/) override { return nullptr; }
   std::optional<Address> find_symbol(const std::string& name) override;

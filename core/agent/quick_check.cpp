@@ -85,6 +85,13 @@ std::uint64_t scan_run(const Dtype& dtype, std::span<const std::byte> elements,
   return passes ? kHealthy : kNotHealthy;
 }
 
+// A device tells only the greatest magnitude.
+bool is_healthy_below(std::uint64_t largest, const std::optional<hunt::BadTest>& when) {
+  const std::array<std::uint64_t, 2> ends{largest, largest | std::uint64_t{1} << 63};
+  static const Dtype& dtype = dtype_named("float64");
+  return scan_run(dtype, std::as_bytes(std::span(ends)), when) != kNotHealthy;
+}
+
 std::uint64_t scan_shared(const Dtype& dtype, std::span<const std::byte> elements,
                           const std::optional<hunt::BadTest>& when, const Team* team) {
   if (team == nullptr || elements.size() < kLeastSharedBytes) return scan_run(dtype, elements, when);
@@ -103,6 +110,7 @@ bool is_healthy(LiveTensor& tensor, const std::optional<hunt::BadTest>& when, co
   const Dtype& dtype = *tensor.dtype;
   const std::int64_t extent = tensor.extent();
   if (dtype.is_integer() || extent == 0) return true;
+  if (tensor.is_on_device) return tensor.largest && (!when || is_healthy_below(*tensor.largest, when));
   if (dtype.format == nullptr || dtype.bits != 0) return false;
   // Small gaps are cheaper to scan than to skip.
   const std::int64_t bytes = tensor.byte_count();

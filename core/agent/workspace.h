@@ -22,6 +22,9 @@ class Workspace {
   void lock(ThreadState& thread);
   void unlock(ThreadState& thread);
 
+  // For a thread that has only the lock. It still counts as inside.
+  void unlocked(FunctionRef<void()> work) { mutex_.unlock(), work(), mutex_.lock(); }
+
  private:
   std::mutex mutex_;
   void* stack_;

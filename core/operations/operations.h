@@ -13,11 +13,14 @@ namespace tensorloupe {
 
 struct Site;
 
-// What a hunt does besides checking outputs.
-struct HuntModes {
-  bool has_traps = false;
-  bool follows = false;  // It holds a new bad value as a suspect.
-  bool records_modules = false;
+// Where and when an operation was called, for one that is judged later or runs on a library's own thread.
+struct PastCall {
+  bool is_at_hand = false;  // The thread is still in it.
+  std::vector<SourceFrame> python;
+  std::vector<Address> return_addresses;
+  std::string node_name;  // Empty if those tell it.
+  ModelLocation location;
+  Progress progress;
 };
 
 // What a handler may do at one stop.
@@ -67,9 +70,15 @@ class Tracer {
   // Before the inputs of `reader` leave the operations that are checked.
   virtual void hand_over(const Operation& reader, Receiver receiver) = 0;
 
+  // What follows is about that call. Only the agent judges one that is not the call at hand.
+  virtual void recall(PastCall /*call*/) {}
+
   // Whether a check has found a reason to stay at this stop.
   virtual bool is_stopping() = 0;
 };
+
+// For a Site whose size no symbol gives.
+inline constexpr std::int64_t kLeastFunctionBytes = 16;
 
 // A function at whose entry the program stops.
 struct Site {
@@ -130,6 +139,9 @@ class OperationFinder {
   // The greatest finite magnitude in an output that has an `object`.
   virtual void note_output(const Scope& /*scope*/, std::int64_t /*thread*/, Address /*object*/,
                            double /*largest*/) {}
+
+  // In the child, under the agent.
+  virtual void after_fork() {}
 };
 
 // For a library that needs to remember nothing.

@@ -6,6 +6,7 @@
 #include "core/abi/signature.h"
 #include "core/base/function_ref.h"
 #include "core/dtype/dtype.h"
+#include "core/operations/program_call.h"
 
 // How a library lets a healthy operation pass without the judge, in the agent. All this runs in the program's
 // own threads, and so takes no lock and allocates nothing. It need only be sound: on any doubt, it consults
@@ -14,6 +15,15 @@ namespace tensorloupe {
 
 class Team;
 class Tracer;
+struct Scope;
+
+// What a hunt does besides checking outputs.
+struct HuntModes {
+  bool has_traps = false;
+  bool follows = false;  // It holds a new bad value as a suspect.
+  bool records_modules = false;
+  bool may_lag = false;  // An operation may be judged after the program has gone on.
+};
 
 // What the program has at that address. There is no check.
 template <class T = std::uint64_t>
@@ -24,7 +34,7 @@ T load(std::uint64_t address) {
   return value;
 }
 
-// Plain elements in this process. No stride is negative.
+// Plain elements in this process, or on its device. No stride is negative.
 struct LiveTensor {
   static constexpr std::size_t kMostAxes = 8;
 
@@ -36,6 +46,9 @@ struct LiveTensor {
 
   // A check that has passed may leave here the greatest magnitude in it, as the bits of a double.
   std::optional<std::uint64_t> largest;
+
+  // Then `data` cannot be read, and `largest` is given, if the device has found all values finite.
+  bool is_on_device = false;
 
   std::int64_t byte_count() const {
     std::int64_t bytes = dtype->byte_size;
@@ -68,7 +81,8 @@ class LiveCall {
   virtual bool is_nested() const = 0;
 
   // At entry: has `leave` called at the end, and hides the inner calls.
-  virtual void await() = 0;
+  void await() { await(true); }
+  virtual void await(bool hides) = 0;
 
   // The innermost call of this thread that a shortcut awaits, if its shortcut is `owner`. Else null.
   virtual LiveCall* outer(const class Shortcut& owner) const = 0;
@@ -93,6 +107,17 @@ class LiveCall {
 
   // Runs a handler under the agent's lock. After the call's entry, one for `on_return` follows at once.
   virtual void consult(FunctionRef<void(Tracer&)> handler) = 0;
+
+  // Runs work that allocates and needs no judge, under the agent's lock. It costs a hundredth of `consult`,
+  // and runs after the hunt has ended too. An exception ends the hunt.
+  virtual void locked(FunctionRef<void(const Scope&)> work) = 0;
+
+  // These three are for that work. The first gives up the lock meanwhile, and no hook sees what it calls.
+  virtual void call_out(ProgramCall& call) = 0;
+  virtual std::vector<Address> return_addresses() = 0;
+  virtual void count_waiting(std::int64_t more) = 0;  // Batches that are unchecked if the process ends.
+
+  virtual HuntModes modes() const = 0;
 
   // False once the hunt has ended. A thread that waits for another must ask.
   virtual bool is_hunting() const = 0;

@@ -82,7 +82,8 @@ void load_agent() {
                                tensorloupe_call,
                                tensorloupe_signal,
                                tensorloupe_thread,
-                               tensorloupe_stop_in};
+                               tensorloupe_stop_in,
+                               call_out};
   has_tried_agent = true;
   void* const agent = dlmopen(LM_ID_NEWLM, channel().agent_path.data(), RTLD_NOW);
   auto* const start =

@@ -55,6 +55,9 @@ struct AgentChannel {
   std::array<std::atomic<std::int64_t>, 1 << 12> suspects;
   std::atomic<std::int64_t>& suspect_of(std::int64_t part) { return suspects[part % suspects.size()]; }
 
+  // Batches of operations that a device has run, and that are not judged yet.
+  alignas(64) std::atomic<std::int64_t> waiting;
+
   // A process puts its id here before an exec, and the new program takes it out.
   std::array<std::atomic<std::int32_t>, 1 << 12> starting;
   std::atomic<std::int32_t>& start_of(std::int64_t pid) { return starting[pid % starting.size()]; }

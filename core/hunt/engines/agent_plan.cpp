@@ -29,8 +29,9 @@ Json describe_tensor(const OpenedTensor& opened, std::vector<std::vector<std::by
   constexpr std::int64_t kLargestCopy = std::int64_t{1} << 30;
   if (!opened.tensor) return {{"error", opened.error ? opened.error->what() : ""}};
   TensorView view = opened.tensor->view;
-  if (view.encoding() != Encoding::Plain || !view.memory()->has_program_addresses()) {
-    if (view.byte_count() > kLargestCopy) return {{"error", "it is encoded, and too large to be copied"}};
+  if (view.encoding() != Encoding::Plain || !view.memory()->has_program_addresses() ||
+      opened.tensor->device != "cpu") {
+    if (view.byte_count() > kLargestCopy) return {{"error", "it would have to be copied, and is too large"}};
     const std::vector<std::byte>& copy = copies.emplace_back(bytes_in_c_order(view, job));
     view = view.with({reinterpret_cast<std::uintptr_t>(copy.data())},
                      packed_axes(view.shape(), view.dtype().byte_size, Order::C));

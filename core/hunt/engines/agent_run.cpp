@@ -183,6 +183,9 @@ std::vector<json::Json> AgentRun::finish() {
   for (const auto& pid : channel_->starting) {
     if (pid != 0 && !has_findings) channel_->has_lost_process = true;
   }
+  if (channel_->waiting != 0 && !has_findings)
+    add_unchecked("a process has ended before the results of its last operations were read from its device",
+                  "a device's operations");
   for (const auto& [number, line] : heard_.parts) {
     if (line.at("is_tracing") && plan_.request.against && line.at("event") != "summary" &&
         line.at("hunt").at("findings") == 0)

@@ -316,8 +316,8 @@ std::optional<BadValues::Source> BadValues::as_source(OpenOperation& operation, 
 
 std::optional<Origin> BadValues::origin_of(const ResolvedTensor& tensor, const Health& health,
                                            const Scope& scope) const {
-  Memory& around = tensor.device == "cpu" ? *scope.memory : *tensor.view.memory();
-  return provenance_.find(tensor.view, health.first, health.tally.nan != 0, around);
+  return provenance_.find(tensor.view, health.first, health.tally.nan != 0,
+                          tensor.device == "cpu" ? scope.memory.get() : nullptr);
 }
 
 Origin BadValues::unexplained(const OpenedTensor& opened) const {

@@ -78,7 +78,8 @@ std::vector<Range> Provenance::ranges(std::size_t most) const {
 }
 
 std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t index, bool has_nan,
-                                       Memory& memory) const {
+                                       Memory* program) const {
+  Memory& memory = program != nullptr ? *program : *view.memory();
   const Address address = view.encoding() == Encoding::Plain ? address_of(view, index)
                                                              : view.stored_range().value_or(Range{}).begin;
   const auto found = first_after(entries_, address);
@@ -87,8 +88,11 @@ std::optional<Origin> Provenance::find(const TensorView& view, std::int64_t inde
   const std::optional<Witness>& witness = found->second.witness;
   // A smaller tensor in the same place leaves the witness as it was.
   if (witness && witness->is_lowest && address < witness->address) return std::nullopt;
-  const bool is_intact = !witness || (!memory.probe_ends({witness->address, witness->size}) &&
-                                      memory.read_unsigned(witness->address, witness->size) == witness->bits);
+  // The copy of a slice from a device may lack it.
+  const bool is_intact =
+      !witness || (memory.probe_ends({witness->address, witness->size})
+                       ? program == nullptr
+                       : memory.read_unsigned(witness->address, witness->size) == witness->bits);
   return is_intact ? std::optional(found->second.origin) : std::nullopt;
 }
 

@@ -50,7 +50,8 @@ class Provenance {
   // Those of the entries; or, if they are more than `most`, one that covers all.
   std::vector<Range> ranges(std::size_t most) const;
 
-  std::optional<Origin> find(const TensorView& view, std::int64_t index, bool has_nan, Memory& memory) const;
+  // `program` is null for a copy from a device.
+  std::optional<Origin> find(const TensorView& view, std::int64_t index, bool has_nan, Memory* program) const;
 
   // For memory that has been overwritten since.
   std::optional<Origin> find_overlap(Range range) const;

@@ -145,7 +145,8 @@ std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address 
   if (name.starts_with(kAten)) {
     const std::string overload = text_at(memory, entry + 32);
     const auto known = operators_.find(name.substr(kAten.size()) + (overload.empty() ? "" : "_" + overload));
-    if (known != operators_.end()) return known->second;
+    if (known != operators_.end())
+      return known->second && known->second->is_checked ? known->second : nullptr;
   }
   // The first only marks regions of time. The outputs of a collective are filled later, and judged as they
   // are used.
@@ -161,8 +162,8 @@ std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address 
       Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88)}});
 }
 
-void BoxedCalls::enter(Tracer& tracer) {
-  if (tracer.is_nested()) return;
+std::optional<BoxedCalls::Begun> BoxedCalls::read(Tracer& tracer, bool& may_write) {
+  if (tracer.is_nested()) return std::nullopt;
   const Scope scope = tracer.scope();
   Memory& memory = *scope.memory;
   std::string op = "a boxed call";
@@ -171,40 +172,90 @@ void BoxedCalls::enter(Tracer& tracer) {
     if (!entry) throw Error(ErrorKind::Unsupported, "its operator cannot be found", "");
     op = text_at(memory, *entry);
     const Address stack{tracer.argument(1)};
+    may_write = op.ends_with('_');
     if (op.starts_with("profiler::_record_function_enter"))
-      return training_.begin_region(text_in_value(memory, top_of_stack(memory, stack, 2).front()),
-                                    tracer.thread());
-    if (op == "profiler::_record_function_exit") return training_.end_region(tracer.thread());
+      training_.begin_region(text_in_value(memory, top_of_stack(memory, stack, 2).front()), tracer.thread());
+    if (op == "profiler::_record_function_exit") training_.end_region(tracer.thread());
     const std::shared_ptr<const Operator> called = operator_of(memory, *entry);
-    if (!called) return;
+    if (!called) return std::nullopt;
     if (called->schema.arguments.size() < called->types.size())
       throw Error(ErrorKind::Unsupported, "its schema was not found", "");
     BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
     Operation operation = read_call(*called, arguments, scope);
     // A custom operator may be a whole layer, written with PyTorch's own.
     if (!op.starts_with("aten::")) operation.has_inner_operations = true;
-    check_on_return(std::move(operation), tracer, [called, stack](Operation& done, Tracer& later) {
-      Memory& now = *later.scope().memory;
+    const auto finish = [called, stack](Operation& done, const Scope& later) {
+      Memory& now = *later.memory;
       const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
-      add_results(done, *called, later.scope(),
-                  [&](std::size_t i) { return tensors_in_value(now, values[i]); });
-    });
+      add_results(done, *called, later, [&](std::size_t i) { return tensors_in_value(now, values[i]); });
+    };
+    return Begun{std::move(operation), finish,
+                 std::ranges::count(called->schema.arguments, "device", &Schema::Item::name) != 0};
   } catch (const Error& error) {
     tracer.skip(op, error.what());
+    return std::nullopt;
   }
+}
+
+void BoxedCalls::check(Begun begun, Tracer& tracer) {
+  check_on_return(
+      std::move(begun.operation), tracer,
+      [finish = std::move(begun.finish)](Operation& done, Tracer& later) { finish(done, later.scope()); });
+}
+
+class BoxedCalls::AgentsWay final : public Shortcut {
+ public:
+  explicit AgentsWay(BoxedCalls& owner) : owner_(owner), devices_(owner.devices_) {}
+
+  void enter(LiveCall& call) override {
+    if (call.is_nested()) return;
+    // It may be the end of the step, whose history must be whole.
+    if (owner_.training_.is_optimising()) devices_.judge_batch(call);
+    std::optional<Begun> on_device;
+    bool may_write = false;
+    call.consult([&](Tracer& tracer) {
+      std::optional<Begun> begun = owner_.read(tracer, may_write);
+      if (!begun) return;
+      may_write = false;
+      const Kinds kinds = learn_kinds(owner_.plain_, begun->operation, tracer.scope());
+      if (kinds.has_unknown ||
+          !(kinds.has_device || (begun->may_choose_device && owner_.plain_.has_devices())))
+        return check(std::move(*begun), tracer);
+      on_device = std::move(begun);
+    });
+    if (may_write) devices_.judge_batch(call);
+    if (!on_device) return;
+    call.await(!on_device->operation.has_inner_operations);
+    devices_.begin(call, [&](Operation& operation, const Scope& /*scope*/) {
+      Begun begun = *std::exchange(on_device, std::nullopt);
+      operation = std::move(begun.operation);
+      return std::move(begun.finish);
+    });
+  }
+
+  void leave(LiveCall& call, bool has_returned) override { devices_.end(call, has_returned); }
+
+ private:
+  BoxedCalls& owner_;
+  DeviceCalls& devices_;
+};
+
+Site BoxedCalls::site_at(Range code) {
+  const auto handler = [this](Tracer& tracer) {
+    bool may_write = false;
+    if (std::optional<Begun> begun = read(tracer, may_write)) check(std::move(*begun), tracer);
+  };
+  return {code, Site::Use::Always, handler, std::make_shared<AgentsWay>(*this)};
 }
 
 // A torch::jit::Operator starts with its handle, which takes two words, and a std::function of that lambda.
 // Those that only TorchScript has are different, and call others.
 void BoxedCalls::find_lambda(Address scripted, Tracer& tracer) {
-  constexpr std::int64_t kLeastFunctionBytes = 16;
   Memory& memory = *tracer.scope().memory;
   const std::optional<Address> entry = sees_calls_ ? std::nullopt : entry_of_handle(memory, scripted);
   if (!entry || entry != entry_of_function(memory, scripted + (2 * kWord), is_lambda_in_place_)) return;
   sees_calls_ = true;
-  tracer.add_site({{memory.read_pointer(scripted + (5 * kWord)), kLeastFunctionBytes},
-                   Site::Use::Always,
-                   [this](Tracer& called) { enter(called); }});
+  tracer.add_site(site_at({memory.read_pointer(scripted + (5 * kWord)), kLeastFunctionBytes}));
   for (const Address search : searches_) tracer.set_enabled(search, false);
 }
 
@@ -250,8 +301,7 @@ void BoxedCalls::add_sites(const LoadedCode& code, Coverage& coverage) {
         symbol.name.find("9_M_invoke") == std::string_view::npos)
       continue;
     sees_calls_ = true;
-    coverage.sites.push_back(
-        {code.place_of(symbol), Site::Use::Always, [this](Tracer& tracer) { enter(tracer); }});
+    coverage.sites.push_back(site_at(code.place_of(symbol)));
   }
   if (!sees_calls_) add_sites_without_symbol(code, coverage);
   for (const char* const fuser :

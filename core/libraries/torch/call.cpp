@@ -6,14 +6,13 @@
 
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/rtti.h"
-#include "core/libraries/torch/header.h"
+#include "core/adapters/kit/type_name.h"
+#include "core/libraries/torch/plain_tensors.h"
 #include "core/libraries/torch/unboxed.h"
 #include "core/scan/engine/edge_items.h"
 
 namespace tensorloupe::torch {
 namespace {
-
-enum DeviceType : std::uint8_t { kCpuDevice = 0, kCudaDevice = 1, kMetaDevice = 14 };
 
 // A meta tensor has no values, so none of them goes unchecked. A nested one has its parts in one buffer.
 Tensor open_impl(const Scope& scope, Address impl) {
@@ -41,7 +40,7 @@ Tensor open_impl(const Scope& scope, Address impl) {
 bool is_wrapper(const Scope& scope, Address impl) {
   const std::optional<Header> header = read_header(scope, impl, nullptr);
   return header && header->data.is_null() && (header->has_custom_sizes || !is_empty(header->sizes)) &&
-         (header->device_type == kCpuDevice || header->device_type == kCudaDevice);
+         header->device_type != kMetaDevice && !is_lazy(header->device_type);
 }
 
 std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
@@ -122,6 +121,19 @@ OperationTensor tensor_of_impl(Address impl, std::string label) {
           .object = impl};
 }
 
+Operation reader_of(std::string op, const std::vector<Address>& impls) {
+  return {.op = std::move(op), .type_name = "at::Tensor", .inputs = mapped(impls, [](Address impl) {
+                                                            return tensor_of_impl(impl, "");
+                                                          })};
+}
+
+std::string node_name_of(const std::string& class_name) {
+  if (!class_name.starts_with("torch::autograd::")) return "";
+  const std::vector<std::string> wrapped = template_arguments(class_name);
+  if (template_name(class_name).ends_with("::CppNode")) return wrapped.front() + "Backward";
+  return wrapped.empty() ? class_name.substr(class_name.rfind(':') + 1) : "";
+}
+
 std::int64_t checked_list_length(std::int64_t length) {
   if (length >= 0 && std::cmp_less_equal(length, kLongestTensorList)) return length;
   throw Error(ErrorKind::Limit, fmt::format("a list has over {} tensors", kLongestTensorList), "");
@@ -159,7 +171,7 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     if (!holds_operands(item)) continue;
     const std::vector<Address> impls = arguments.tensors(i);
     std::vector<OperationTensor> tensors = tensors_of_item(called, item, impls);
-    const bool is_wrapped = !impls.empty() && is_wrapper(scope, impls.front());
+    const bool is_wrapped = !arguments.are_plain && !impls.empty() && is_wrapper(scope, impls.front());
     operation.has_inner_operations = operation.has_inner_operations || is_wrapped;
     if (is_written(item, called, arguments) && !is_wrapped) {
       for (const OperationTensor& tensor : tensors) operation.outputs.emplace_back(tensor).is_in_place = true;

@@ -20,6 +20,8 @@ class CallArguments {
 
   // Whether nothing but the call holds that tensor.
   virtual bool owns(Address /*impl*/) { return false; }
+
+  bool are_plain = false;  // Then none is a subclass that wraps others, which takes long to find out.
 };
 
 // A list of optional tensors holds indices.
@@ -50,13 +52,16 @@ void check_on_return(Operation operation, Tracer& tracer, std::function<void(Ope
 
 OperationTensor tensor_of_impl(Address impl, std::string label);
 
+// Something that only looks at those tensors.
+Operation reader_of(std::string op, const std::vector<Address>& impls);
+
+// Of a class such as torch::autograd::generated::LogBackward0. Empty if that is no node, or only wraps one.
+std::string node_name_of(const std::string& class_name);
+
 // Throws unless a list may be so long.
 std::int64_t checked_list_length(std::int64_t length);
 
 // Whether a c10::TensorImpl is an nn.Parameter, a leaf that requires a gradient, or a view of either.
 bool is_parameter(const Scope& scope, Address impl);
-
-// Where the CPU's process groups, Gloo and MPI, start a collective.
-void add_collectives(const LoadedCode& code, std::vector<Site>& sites);
 
 }  // namespace tensorloupe::torch

@@ -10,9 +10,18 @@ namespace {
 
 constexpr auto kOwnWord = [](std::uint64_t address) { return load(address); };
 
+// The agent reads only the frames of the thread that it is on.
 auto words_in(const Scope& scope) {
-  return [&memory = *scope.memory](std::uint64_t address) { return memory.read_unsigned({address}, kWord); };
+  return [&memory = *scope.memory, is_own = scope.memory->is_own()](std::uint64_t address) {
+    return is_own ? load(address) : memory.read_unsigned({address}, kWord);
+  };
 }
+
+// The node of autograd that this thread has last begun, under the agent.
+thread_local struct {
+  std::uint64_t vtable;
+  std::optional<std::uint64_t> made_by;  // Set if the thread had no frames, and so is autograd's own.
+} last_node;
 
 std::uint64_t mixed(std::uint64_t key, std::uint64_t more) {
   const std::uint64_t product = (key ^ more) * 0x9e3779b97f4a7c15;
@@ -168,37 +177,62 @@ bool CallStacks::make_node(std::uint64_t node) {
 void CallStacks::run_node(Address node, const Scope& scope, std::int64_t thread) {
   run_node(node.value, innermost(scope, thread), words_in(scope));
 }
-void CallStacks::run_node(std::uint64_t node) { run_node(node, own_innermost(), kOwnWord); }
+void CallStacks::run_node(std::uint64_t node) {
+  const std::uint64_t frame = own_innermost();
+  last_node.vtable = load(node);
+  if (frame == 0 && has_python()) last_node.made_by = numbers_.get(key_of_node(node, kOwnWord)).value_or(0);
+  run_node(node, frame, kOwnWord);
+}
 
 std::uint64_t CallStacks::running_module(const Scope& scope, std::int64_t thread) {
   return innermost_module(innermost(scope, thread), words_in(scope));
 }
 std::uint64_t CallStacks::running_module() { return innermost_module(own_innermost(), kOwnWord); }
 
-ModelLocation CallStacks::locate(const Scope& scope, std::int64_t thread, Address called) {
-  ModelLocation location;
+CallStacks::Position CallStacks::position(const Scope& scope, std::int64_t thread) {
+  Position found;
   module_class(scope, thread);
-  const std::uint64_t frame = innermost(scope, thread);
-  if (frame == 0) return location;
-  std::vector<Address> calls;
-  if (const Stack* const own = stack_numbered(number_of_stack(frame, scope))) calls = own->modules;
   // A checkpoint runs its modules again during backward(), and may call that again.
   bool is_in_module = false;
-  bool is_innermost = true;
-  frames_->each(frame, words_in(scope), [&](std::uint64_t one, std::uint64_t code) {
-    is_in_module = is_in_module || code == call_code_;
-    const std::optional<std::uint64_t> made_by = numbers_.get(key_of_wait(one, code));
-    if (!made_by) return true;
-    const Stack* const forward = stack_numbered(*made_by);
-    if (std::exchange(is_innermost, false) && !is_in_module) {
-      location.is_backward = true;
-      calls.clear();
-      if (forward == nullptr) return false;
-      location.forward = mapped(forward->frames, [](const SourceFrame* source) { return *source; });
-    }
-    if (forward != nullptr) calls.insert(calls.begin(), forward->modules.begin(), forward->modules.end());
-    return true;
-  });
+  const auto add_node = [&](std::uint64_t made_by) {
+    if (found.forwards.empty()) found.is_backward = !is_in_module;
+    found.forwards.push_back(made_by);
+  };
+  if (const std::uint64_t frame = innermost(scope, thread); frame != 0) {
+    found.stack = number_of_stack(frame, scope);
+    frames_->each(frame, words_in(scope), [&](std::uint64_t one, std::uint64_t code) {
+      is_in_module = is_in_module || code == call_code_;
+      if (const auto made_by = numbers_.get(key_of_wait(one, code))) add_node(*made_by);
+      return true;
+    });
+  }
+  if (last_node.made_by) add_node(*last_node.made_by);
+  if (last_node.made_by) found.caller = caller_;
+  if (!found.forwards.empty()) found.node_class = last_node.vtable;
+  return found;
+}
+
+std::vector<SourceFrame> CallStacks::frames(const Position& position) const {
+  std::vector<SourceFrame> all;
+  for (const Stack* const stack : {stack_numbered(position.stack), stack_numbered(position.caller)}) {
+    if (stack == nullptr) continue;
+    for (const SourceFrame* const frame : stack->frames) all.push_back(*frame);
+  }
+  return all;
+}
+
+ModelLocation CallStacks::locate(const Position& position, const Scope& scope, Address called) {
+  ModelLocation location{.is_backward = position.is_backward};
+  if (!frames_) return location;
+  std::vector<Address> calls;
+  const Stack* const own = stack_numbered(position.stack);
+  if (own != nullptr && !position.is_backward) calls = own->modules;
+  if (position.is_backward) location.forward = frames({position.forwards.front()});
+  if (position.is_backward && location.forward.empty()) return location;
+  for (const std::uint64_t number : position.forwards) {
+    if (const Stack* const forward = stack_numbered(number))
+      calls.insert(calls.begin(), forward->modules.begin(), forward->modules.end());
+  }
   if (!called.is_null()) calls.push_back(called);
   attempt([&] { location.module = paths_.path_of(calls, scope, frames_->release()); });
   return location;

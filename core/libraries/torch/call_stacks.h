@@ -30,6 +30,7 @@ class CallStacks {
   void set_thread_function(Address slot) { thread_function_ = slot.value; }
 
   bool has_python() const { return thread_function_ != 0; }
+  bool knows_frames() const { return is_known_; }
 
   // Finds nn.Module, unless that is known, and no stack is read before. Null while the thread's frames do not
   // lead to it.
@@ -46,8 +47,22 @@ class CallStacks {
   std::uint64_t running_module(const Scope& scope, std::int64_t thread);
   std::uint64_t running_module();
 
+  // Where a thread is, in numbers that can be put into words later.
+  struct Position {
+    std::uint64_t stack = 0;
+    std::uint64_t caller = 0;  // Of backward(), if this is a thread of autograd's own.
+    bool is_backward = false;
+    std::vector<std::uint64_t> forwards;  // Those that made the running nodes, from the innermost on.
+    std::uint64_t node_class = 0;         // The innermost one's vtable. Only the agent knows it.
+  };
+  Position position(const Scope& scope, std::int64_t thread);
+  std::vector<SourceFrame> frames(const Position& position) const;
+
   // Of a thread that is in `called` too, if that is not null.
-  ModelLocation locate(const Scope& scope, std::int64_t thread, Address called = {});
+  ModelLocation locate(const Position& position, const Scope& scope, Address called = {});
+
+  // A device's nodes run on a thread with no frames, while this one waits.
+  void begin_backward(const Scope& scope, std::int64_t thread) { caller_ = position(scope, thread).stack; }
 
   // Those of all modules and parameters of the models that have run, and still live.
   std::map<Address, std::string> paths(const Scope& scope) const;
@@ -79,6 +94,7 @@ class CallStacks {
   RecentNumbers numbers_;  // By the key of a stack, of a node, or of the frame that waits for backward().
   std::deque<Stack> stacks_;
   std::uint64_t dropped_ = 0;
+  std::uint64_t caller_ = 0;
   std::map<std::uint64_t, SourceFrame> sources_;
   ModulePaths paths_;
 };

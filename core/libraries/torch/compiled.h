@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/cpython/object.h"
-#include "core/libraries/torch/shortcut.h"
+#include "core/libraries/torch/plain_tensors.h"
 
 namespace tensorloupe::torch {
 

@@ -1,5 +1,7 @@
 #include "core/libraries/torch/header.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/adapters/kit/fields.h"
@@ -13,6 +15,11 @@ constexpr auto kLayouts = std::to_array<Layout>({
     {16, 64, 152, 160, 168, 176, 16, 48, true},   // 2.3 to 2.12
     {16, 56, 144, 152, 160, 168, 16, 48, false},  // 2.13 and 2.14
 });
+
+// c10::DeviceType, by its value.
+constexpr auto kDevices = std::to_array<std::string_view>(
+    {"cpu",   "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip",  "fpga", "maia", "xla",          "vulkan",
+     "metal", "xpu",  "mps",    "meta",   "hpu",    "ve",    "lazy", "ipu",  "mtia", "privateuseone"});
 
 std::optional<Layout> layout_in_debug_info(const Value& impl) {
   try {
@@ -96,6 +103,14 @@ std::optional<Address> gradient_field(Memory& memory, const Header& header) {
   if (meta.is_null() || !mangled_class_name(memory, meta).value_or("").starts_with("N5torch8autograd"))
     return std::nullopt;
   return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
+}
+
+std::string device_name(const Header& header) {
+  const bool known = header.device_type >= 0 && header.device_type < std::ssize(kDevices);
+  std::string name =
+      known ? std::string(kDevices[header.device_type]) : fmt::format("device{}", header.device_type);
+  if (header.device_type != 0 && header.device_index >= 0) name += fmt::format(":{}", header.device_index);
+  return name;
 }
 
 std::vector<std::int64_t> impl_sizes() {

@@ -51,6 +51,9 @@ std::optional<Header> read_header(const Scope& scope, Address impl, const TypePt
 // Where its pointer to its gradient is. Absent if it has no AutogradMeta, or that is not libstdc++'s.
 std::optional<Address> gradient_field(Memory& memory, const Header& header);
 
+// "cuda:0"
+std::string device_name(const Header& header);
+
 // That of each known layout.
 std::vector<std::int64_t> impl_sizes();
 

@@ -2,14 +2,13 @@
 //
 // Only the outermost call of a thread counts. What a kernel does with its own temporaries is its business,
 // and this is also what a TorchDispatchMode sees.
-#include <bit>
-
-#include "core/adapters/kit/type_name.h"
 #include "core/libraries/torch/boxed_calls.h"
 #include "core/libraries/torch/call.h"
+#include "core/libraries/torch/collectives.h"
 #include "core/libraries/torch/compiled.h"
 #include "core/libraries/torch/library.h"
 #include "core/libraries/torch/readers.h"
+#include "core/libraries/torch/shortcut.h"
 #include "core/libraries/torch/unboxed.h"
 
 namespace tensorloupe {
@@ -17,81 +16,16 @@ namespace {
 
 using torch::Operator;
 
-// `each` is one of the functions of unboxed.h, but for its last two arguments.
-std::vector<Address> impls_of(Memory& memory, const auto& each) {
-  std::vector<Address> impls;
-  const auto load = [&](std::uint64_t address) { return memory.read_unsigned({address}, kWord); };
-  if (!each(load, [&](std::uint64_t impl) { return impls.push_back({impl}), true; }))
-    throw Error(ErrorKind::Unsupported, "its list of tensors is boxed, or too long", "");
-  return impls;
-}
-
-// At the entry of at::_ops::NAME::call.
-class UnboxedArguments final : public torch::CallArguments {
- public:
-  UnboxedArguments(const Operator& called, Tracer& tracer)
-      : called_(called), tracer_(tracer), memory_(*tracer.scope().memory) {
-    if (called.signature.parameters.size() != called.types.size())
-      throw Error(ErrorKind::Unsupported, "it takes a type that we do not know", "");
-  }
-
-  std::vector<Address> tensors(std::size_t position) override {
-    return impls_of(memory_, [&](const auto&... rest) {
-      return torch::each_in_argument(
-          torch::form_of(called_.types[position]), [&](int number) { return word(position, number); },
-          rest...);
-    });
-  }
-
-  bool flag(std::size_t position) override { return (word(position) & UINT8_MAX) != 0; }
-
-  // A c10::Scalar has a tag, 0 for a double and 1 for an integer, and its value at 16.
-  std::optional<double> number(std::size_t position) override {
-    if (called_.types[position].find("c10::Scalar") == std::string::npos) return std::nullopt;
-    const std::optional<Address> scalar = held(position, 4 * kWord, 2 * kWord);
-    if (!scalar) return 0;
-    const std::int64_t tag = memory_.read_signed(*scalar, 4);
-    const std::int64_t value = memory_.read_signed(*scalar + (2 * kWord), kWord);
-    if (tag > 1) return std::nullopt;
-    return tag == 0 ? std::bit_cast<double>(value) : static_cast<double>(value);
-  }
-
- private:
-  std::uint64_t word(std::size_t position, int number = 0) {
-    return tracer_.argument(position, called_.signature, number);
-  }
-
-  // What a reference, or one to an optional, refers to. The c10::optional of old had its flag first.
-  std::optional<Address> held(std::size_t position, std::int64_t size, std::int64_t alignment) {
-    const std::string& type = called_.types[position];
-    const Address address{word(position)};
-    if (type.find("optional<") == std::string::npos) return address;
-    const bool has_flag_first = type.starts_with("c10::optional<");
-    if (memory_.read_unsigned(address + (has_flag_first ? 0 : size), 1) == 0) return std::nullopt;
-    return address + (has_flag_first ? alignment : 0);
-  }
-
-  const Operator& called_;
-  Tracer& tracer_;
-  Memory& memory_;
-};
-
-void add_returned(Operation& operation, const Operator& called, Tracer& tracer) {
-  if (!called.signature.returns_in_memory) return;
-  torch::add_results(operation, called, tracer.scope(), [&](std::size_t position) {
-    return impls_of(*tracer.scope().memory, [&](const auto&... rest) {
-      return torch::each_in_result(called.schema.results, position, tracer.result(), rest...);
-    });
-  });
-}
-
 void enter(const Operator& called, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
-    UnboxedArguments arguments(called, tracer);
-    torch::check_on_return(
-        torch::read_call(called, arguments, tracer.scope()), tracer,
-        [&called](Operation& operation, Tracer& later) { add_returned(operation, called, later); });
+    const auto word = [&](std::size_t position, int number) {
+      return tracer.argument(position, called.signature, number);
+    };
+    torch::check_on_return(torch::read_unboxed(called, word, tracer.scope(), false), tracer,
+                           [&called](Operation& operation, Tracer& later) {
+                             torch::add_returned(operation, called, later.result(), later.scope());
+                           });
   } catch (const Error& error) {
     tracer.skip(torch::operation_of(called).op, error.what());
   }
@@ -100,15 +34,12 @@ void enter(const Operator& called, Tracer& tracer) {
 class TorchFinder final : public OperationFinder {
  public:
   std::vector<std::string> marks() const override {
-    return {"_ZN2at4_ops",
-            "_ZN5torch3jit16InterpreterState",
-            "_ZN5torch3jit24invokeOperatorFromPythonE",
-            "_ZN4c10d16ProcessGroupGloo",
-            torch::kPythonBindingsMark,
-            torch::kSetRequiresGrad,
-            "AOTInductorModelContainerRun",
-            "PyInit_kernel",
-            "PyInit_inductor_entry_cpp"};
+    std::vector<std::string> all = torch::DeviceCalls::marks();
+    all.insert(all.end(),
+               {"_ZN2at4_ops", "_ZN5torch3jit16InterpreterState", "_ZN5torch3jit24invokeOperatorFromPythonE",
+                torch::kCollectivesMark, torch::kPythonBindingsMark, torch::kSetRequiresGrad,
+                "AOTInductorModelContainerRun", "PyInit_kernel", "PyInit_inductor_entry_cpp"});
+    return all;
   }
 
   Coverage search(const LoadedCode& code) override {
@@ -121,10 +52,11 @@ class TorchFinder final : public OperationFinder {
     Coverage coverage{operators.empty() ? "" : "PyTorch's operations"};
     if (operators_.empty() && !operators.empty()) torch::add_team(code, plain_tensors_, coverage);
     operators_.insert(operators.begin(), operators.end());
-    torch::add_collectives(code, coverage.sites);
+    devices_.add_sites(code, coverage);
+    torch::add_collectives(code, plain_tensors_, devices_, coverage);
     boxed_calls_.add_sites(code, coverage);
     training_.add_sites(code, coverage);
-    torch::add_readers(code, plain_tensors_, training_, coverage);
+    torch::add_readers(code, plain_tensors_, training_, devices_, coverage);
     for (const auto& entry : operators) {
       const std::shared_ptr<const Operator>& called = entry.second;
       if (!called) continue;
@@ -132,8 +64,9 @@ class TorchFinder final : public OperationFinder {
         if (called->meaning == kUnscale) training_.has_scaler = true;
         enter(*called, tracer);
       };
-      coverage.sites.push_back({code.place_of(called->symbol), Site::Use::Always, handler,
-                                torch::shortcut_of(called, plain_tensors_, training_, handler)});
+      coverage.sites.push_back({code.place_of(called->symbol),
+                                called->is_checked ? Site::Use::Always : Site::Use::OnlyAgent, handler,
+                                torch::shortcut_of(called, plain_tensors_, training_, devices_, handler)});
     }
     return coverage;
   }
@@ -142,11 +75,9 @@ class TorchFinder final : public OperationFinder {
   std::string node_name(const std::vector<StackFrame>& callers) const override {
     constexpr std::string_view kApply = "::apply";
     for (const StackFrame& frame : callers) {
-      if (!frame.function.starts_with("torch::autograd::") || !frame.function.ends_with(kApply)) continue;
-      const std::string node = frame.function.substr(0, frame.function.size() - kApply.size());
-      const std::vector<std::string> wrapped = template_arguments(node);
-      if (template_name(node).ends_with("::CppNode")) return wrapped.front() + "Backward";
-      if (wrapped.empty()) return node.substr(node.rfind(':') + 1);
+      if (!frame.function.ends_with(kApply)) continue;
+      std::string name = torch::node_name_of(frame.function.substr(0, frame.function.size() - kApply.size()));
+      if (!name.empty()) return name;
     }
     return "";
   }
@@ -161,12 +92,14 @@ class TorchFinder final : public OperationFinder {
   void note_output(const Scope& scope, std::int64_t thread, Address object, double largest) override {
     training_.note_output(scope, thread, object, largest);
   }
+  void after_fork() override { devices_.after_fork(); }
 
  private:
   torch::PlainTensors plain_tensors_;
   torch::Training training_{plain_tensors_};
+  torch::DeviceCalls devices_{plain_tensors_, training_};
   torch::Operators operators_;  // A call that waits for its return refers to one.
-  torch::BoxedCalls boxed_calls_{operators_, training_};
+  torch::BoxedCalls boxed_calls_{operators_, plain_tensors_, training_, devices_};
 };
 
 }  // namespace

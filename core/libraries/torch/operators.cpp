@@ -111,6 +111,9 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "*assert*",
 });
 
+// They have a kernel of their own only on a device.
+constexpr auto kWriteOnDevices = std::to_array<const char*>({"foreach_zero", "resize"});
+
 // Only their out= forms give floats, in which a large integer may overflow.
 constexpr auto kComputeIntegers =
     std::to_array<const char*>({"bitwise_*", "[lr]shift", "i[lr]shift", "gcd", "lcm"});
@@ -274,6 +277,12 @@ Operators find_operators(const LoadedCode& code) {
     return !has_out(schema) || !composed.contains(kernel) || is_listed(schema, kOwnOutForms);
   };
 
+  // The others call one that does.
+  const auto overwrites = [&](const Schema& schema, const std::string& kernel) {
+    return std::ranges::any_of(schema.arguments, &Schema::Item::is_written) &&
+           (on_cpu.contains(kernel) || is_listed(schema, kWriteOnDevices));
+  };
+
   Operators operators;
   for (const LoadedCode::Symbol& symbol : symbols) {
     const std::string function = demangled(symbol.name);
@@ -286,10 +295,12 @@ Operators find_operators(const LoadedCode& code) {
         .symbol = {"", symbol.offset, symbol.size}, .schema = {key}, .types = parameter_types(function)};
     if (std::optional<Schema> schema = schema_of(key, found.types, schemas)) {
       found.schema = std::move(*schema);
-      if (!is_worth_a_stop(found.schema, found.schema.name + function.substr(function.find('(', end))))
-        continue;
+      const std::string kernel = found.schema.name + function.substr(function.find('(', end));
+      found.is_checked = is_worth_a_stop(found.schema, kernel);
+      if (!found.is_checked && !overwrites(found.schema, kernel)) continue;
       found.meaning = meaning_of(found.schema.name);
       found.signature = signature_of(found, has_own_optional);
+      if (!found.is_checked && found.signature.parameters.size() != found.types.size()) continue;
     }
     kept = std::make_shared<const Operator>(std::move(found));
   }

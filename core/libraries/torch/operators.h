@@ -14,6 +14,9 @@ struct Operator {
   std::string meaning;
   std::vector<std::string> types;  // Of its arguments.
   Signature signature;  // It has no parameters if a type is not known, or the schema was not found.
+
+  // False if it makes no bad float, but overwrites what a device's earlier operation may have made.
+  bool is_checked = true;
 };
 
 // By the name of each struct in at::_ops, such as "add__Tensor". It is null for views, allocations, and

@@ -1,23 +1,22 @@
 #include "core/libraries/torch/shortcut.h"
 
-#include "core/adapters/kit/element.h"
-#include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/call.h"
-#include "core/libraries/torch/training.h"
 #include "core/libraries/torch/unboxed.h"
 
 namespace tensorloupe::torch {
 namespace {
-
-using TensorKind = PlainTensors::Kind;
 
 constexpr auto kLoad = [](std::uint64_t address) { return load(address); };
 
 class OperatorShortcut final : public Shortcut {
  public:
   OperatorShortcut(std::shared_ptr<const Operator> called, PlainTensors& plain, Training& training,
-                   Tracer::Handler enter)
-      : called_(std::move(called)), plain_(plain), training_(training), enter_(std::move(enter)) {
+                   DeviceCalls& devices, Tracer::Handler enter)
+      : called_(std::move(called)),
+        plain_(plain),
+        training_(training),
+        devices_(devices),
+        enter_(std::move(enter)) {
     for (std::size_t i = 0; i < called_->schema.arguments.size(); ++i) {
       const Schema::Item& item = called_->schema.arguments[i];
       if (!holds_operands(item)) continue;
@@ -28,20 +27,22 @@ class OperatorShortcut final : public Shortcut {
 
   void enter(LiveCall& call) override {
     if (call.is_nested()) return;
-    const auto is_known = [&](std::uint64_t impl) { return plain_.kind_of(impl) != TensorKind::Unknown; };
-    if (!each_argument(call, is_any, is_known)) {
-      return call.consult([&](Tracer& tracer) {
-        each_argument(call, is_any, learner(tracer));
-        enter_(tracer);
-      });
-    }
+    if (!called_->is_checked)
+      return devices_.protect(call,
+                              [&](const auto& visit) { each_argument(call, &Argument::is_written, visit); });
+    if (unscales_) training_.has_scaler = true;
+    const auto arguments = [&](const auto& visit) { return each_argument(call, is_any, visit); };
+    const Kinds kinds = kinds_or_consult(call, arguments);
+    if (kinds.has_unknown) return;
     plain_.await(call);
+    if (kinds.has_device) return begin_on_device(call);
     for (const Argument& argument : arguments_) {
       if (argument.is_written) save(call, argument);
     }
   }
 
   void leave(LiveCall& call, bool has_returned) override {
+    if (call.state != nullptr) return devices_.end(call, has_returned);
     const auto outputs = [&](LiveCall::Visit visit) {
       return each_output(call, [&](std::uint64_t impl) {
         return plain_.visit(impl, [&](LiveTensor& output) {
@@ -53,12 +54,12 @@ class OperatorShortcut final : public Shortcut {
       return each_argument(call, &Argument::is_input,
                            [&](std::uint64_t impl) { return plain_.visit(impl, visit); });
     };
-    if (unscales_) training_.has_scaler = true;
     if (!has_returned || call.pass(outputs, inputs)) return;
-    call.consult([&](Tracer& tracer) {
-      each_output(call, learner(tracer));
-      enter_(tracer);
-    });
+    const Kinds kinds = kinds_or_consult(call, [&](const auto& visit) { return each_output(call, visit); });
+    if (kinds.has_unknown) return;
+    if (!kinds.has_device) return call.consult(enter_);
+    begin_on_device(call);
+    devices_.end(call, true);
   }
 
  private:
@@ -71,11 +72,28 @@ class OperatorShortcut final : public Shortcut {
 
   static bool is_any(const Argument& /*argument*/) { return true; }
 
-  std::function<bool(std::uint64_t)> learner(Tracer& tracer) const {
-    return [this, scope = tracer.scope()](std::uint64_t impl) {
-      plain_.learn(scope, Address{impl});
-      return true;
-    };
+  // If a kind is still unknown after a look, the site's handler has taken the call.
+  Kinds kinds_or_consult(LiveCall& call, const auto& each) const {
+    Kinds kinds = plain_.kinds_of(each);
+    if (!kinds.has_unknown) return kinds;
+    call.consult([&](Tracer& tracer) {
+      kinds = plain_.learn_all(tracer.scope(), each);
+      if (kinds.has_unknown) enter_(tracer);
+    });
+    return kinds;
+  }
+
+  void begin_on_device(LiveCall& call) const {
+    devices_.begin(call, [&](Operation& operation, const Scope& scope) -> DeviceRecord::Finish {
+      const auto word = [&](std::size_t position, int number) {
+        return call.argument(position, called_->signature, number);
+      };
+      operation = operation_of(*called_);
+      operation = read_unboxed(*called_, word, scope, true);
+      return [&call, this](Operation& done, const Scope& later) {
+        add_returned(done, *called_, call.result(), later);
+      };
+    });
   }
 
   bool each_impl(const LiveCall& call, const Argument& argument, const auto& visit) const {
@@ -102,7 +120,9 @@ class OperatorShortcut final : public Shortcut {
 
   // It is saved if it is an input too, or shares its storage with one.
   void save(LiveCall& call, const Argument& written) const {
-    const auto is_plain = [&](std::uint64_t impl) { return plain_.kind_of(impl) == TensorKind::Plain; };
+    const auto is_plain = [&](std::uint64_t impl) {
+      return plain_.kind_of(impl) == PlainTensors::Kind::Plain;
+    };
     const auto save_one = [&](std::uint64_t impl) {
       plain_.visit(impl, [&](const LiveTensor& tensor) { return call.save(tensor), true; });
       return true;
@@ -118,6 +138,7 @@ class OperatorShortcut final : public Shortcut {
   std::shared_ptr<const Operator> called_;
   PlainTensors& plain_;
   Training& training_;
+  DeviceCalls& devices_;
   Tracer::Handler enter_;
   std::vector<Argument> arguments_;
   std::size_t most_results_ = most_checked_results(*called_);
@@ -126,73 +147,10 @@ class OperatorShortcut final : public Shortcut {
 
 }  // namespace
 
-PlainTensors::PlainTensors() {
-  for (std::int64_t code = 0; code < std::ssize(dtypes_); ++code) dtypes_[code] = dtype_of_scalar_type(code);
-}
-
-TensorKind PlainTensors::kind_of(std::uint64_t impl) const {
-  if (impl == undefined_.load(std::memory_order_relaxed)) return TensorKind::Undefined;
-  const std::uint64_t vtable = load(impl);
-  for (const Known& known : std::span(known_).first(known_count_.load(std::memory_order_acquire))) {
-    if (known.vtable == vtable && known.keys == load(impl + layout_.key_set)) return TensorKind::Plain;
-  }
-  return TensorKind::Unknown;
-}
-
-bool PlainTensors::read(std::uint64_t impl, LiveTensor& tensor) const {
-  const std::uint64_t storage = storage_of(impl);
-  tensor.dtype = dtypes_[load<std::uint8_t>(impl + layout_.data_type)];
-  tensor.rank = load(impl + layout_.sizes_and_strides);
-  if (storage == 0 || tensor.dtype == nullptr || tensor.rank > LiveTensor::kMostAxes ||
-      (load<std::uint8_t>(impl + layout_.key_set - 2) & kCustomSizeBits) != 0)
-    return false;
-  const std::uint64_t after_rank = impl + layout_.sizes_and_strides + kWord;
-  const std::uint64_t sizes = tensor.rank <= kInlineRank ? after_rank : load(after_rank);
-  const std::uint64_t strides = sizes + (std::max<std::uint64_t>(tensor.rank, kInlineRank) * kWord);
-  for (std::size_t axis = 0; axis < tensor.rank; ++axis) {
-    tensor.lengths[axis] = load<std::int64_t>(sizes + (axis * kWord));
-    tensor.byte_strides[axis] = load<std::int64_t>(strides + (axis * kWord)) * tensor.dtype->byte_size;
-  }
-  const std::uint64_t data = load(storage + layout_.storage_data);
-  const std::uint64_t offset = load(impl + layout_.storage_offset) * tensor.dtype->byte_size;
-  const std::uint64_t extent = tensor.extent();
-  tensor.data = data + offset;
-  return extent == 0 || (data != 0 && offset + extent <= load(storage + layout_.storage_bytes));
-}
-
-void PlainTensors::learn(const Scope& scope, Address impl) {
-  const std::size_t count = known_count_;
-  if (kind_of(impl.value) != TensorKind::Unknown || count == known_.size()) return;
-  const std::optional<std::string> name = mangled_class_name(*scope.memory, impl);
-  if (name == "N3c1019UndefinedTensorImplE") undefined_ = impl.value;
-  const std::optional<Header> header =
-      name == "N3c1010TensorImplE" ? read_header(scope, impl, nullptr) : std::nullopt;
-  if (!header || header->device_type != 0 || (count != 0 && header->layout.key_set != layout_.key_set))
-    return;
-  attempt([&] {
-    const TensorView view = tensor_at(scope, "c10::TensorImpl", impl).view;
-    if (view.element_count() == 0 || view.encoding() != Encoding::Plain || view.memory() != scope.memory)
-      return;
-    if (count == 0) layout_ = header->layout;
-    known_[count] = {load(impl.value), header->dispatch_keys};
-    known_count_.store(count + 1, std::memory_order_release);
-  });
-}
-
-void add_team(const LoadedCode& code, PlainTensors& plain, Coverage& coverage) {
-  plain.team = Team::of(code);
-  if (plain.team)
-    coverage.add(code, "_ZN2at8internal14set_thread_numEi", Site::Use::OnlyAgent, nullptr,
-                 shortcut_at_entry([team = &*plain.team](LiveCall& call) {
-                   call.team = team;
-                   call.note_team();
-                 }));
-}
-
 std::shared_ptr<Shortcut> shortcut_of(std::shared_ptr<const Operator> called, PlainTensors& plain,
-                                      Training& training, Tracer::Handler enter) {
+                                      Training& training, DeviceCalls& devices, Tracer::Handler enter) {
   if (called->signature.parameters.size() != called->types.size()) return nullptr;
-  return std::make_shared<OperatorShortcut>(std::move(called), plain, training, std::move(enter));
+  return std::make_shared<OperatorShortcut>(std::move(called), plain, training, devices, std::move(enter));
 }
 
 }  // namespace tensorloupe::torch

@@ -12,11 +12,6 @@
 namespace tensorloupe {
 namespace {
 
-// c10::DeviceType, by its value.
-constexpr auto kDevices = std::to_array<std::string_view>(
-    {"cpu",   "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip",  "fpga", "maia", "xla",          "vulkan",
-     "metal", "xpu",  "mps",    "meta",   "hpu",    "ve",    "lazy", "ipu",  "mtia", "privateuseone"});
-
 Error not_plain(const std::string& what, std::string_view remedy) {
   return {ErrorKind::Unsupported, "it is " + what,
           fmt::format("look at the result of {} in the program", remedy)};
@@ -87,14 +82,6 @@ TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& heade
     return torch::with_signs(stored, keys.is_conjugate, keys.is_negative);
   throw not_plain(fmt::format("not a plain dense tensor (dispatch keys {:#x})", header.dispatch_keys),
                   "clone()");
-}
-
-std::string device_name(const torch::Header& header) {
-  const bool known = header.device_type >= 0 && header.device_type < std::ssize(kDevices);
-  std::string name =
-      known ? std::string(kDevices[header.device_type]) : fmt::format("device{}", header.device_type);
-  if (header.device_type != 0 && header.device_index >= 0) name += fmt::format(":{}", header.device_index);
-  return name;
 }
 
 Tensor stored_tensor(const Value& object, const torch::Header& header, const Dtype& dtype) {

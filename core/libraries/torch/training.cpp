@@ -79,6 +79,13 @@ void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
         attempt([&] { stacks_.run_node({tracer.argument(2)}, tracer.scope(), tracer.thread()); });
       },
       shortcut_at_entry([this](LiveCall& call) { stacks_.run_node(call.argument(2)); }));
+  coverage.add_all(code, "_ZN5torch8autograd6Engine7executeE", Use::OnlyAgent, nullptr,
+                   shortcut_at_entry([this](LiveCall& call) {
+                     if (plain_.has_devices())
+                       call.consult([&](Tracer& tracer) {
+                         tracer.carefully([&] { stacks_.begin_backward(tracer.scope(), tracer.thread()); });
+                       });
+                   }));
 
   for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN5torch5optim")) {
     if (symbol.name.find("4stepESt8functionI") == std::string_view::npos) continue;
@@ -92,7 +99,8 @@ void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
 // A new model's parts may get the addresses of an old one's, so the history starts again.
 void Training::on_parameter(Tracer& tracer) {
   constexpr std::int64_t kTypeCall = 112;
-  constexpr std::int64_t kLeastFunctionBytes = 16;
+  constexpr std::size_t kMostLeaves = 1 << 18;
+  if (leaves_.size() < kMostLeaves) leaves_.insert({tracer.argument(0)});
   if (!stacks_.has_python()) return;
   const python::Object* module = nullptr;
   tracer.carefully([&] { module = stacks_.module_class(tracer.scope(), tracer.thread()); });
@@ -111,7 +119,8 @@ void Training::on_python_call(Tracer& tracer) {
   tracer.carefully([&] {
     const python::Object module(scope, self);
     if (tracer.is_nested() || !is_module(module, python::release_of(scope))) return;
-    const std::string path = stacks_.locate(scope, tracer.thread(), self).module.value_or("");
+    const std::string path =
+        stacks_.locate(stacks_.position(scope, tracer.thread()), scope, self).module.value_or("");
     operation.name = path.empty() ? module.type().name() : path;
     operation.locate = [path] { return ModelLocation{path}; };
     operation.recorded_module = {operation.name};
@@ -164,7 +173,21 @@ History Training::history(const Scope& scope) const {
   });
 }
 
+void Training::note(RangeHistory::Subject subject, RangeHistory::Magnitude largest) {
+  if (subject.kind == SeriesKind::Parameter || subject.kind == SeriesKind::Gradient)
+    return history_.set(subject, largest);
+  if (largest < kLeastMask || subject.kind == SeriesKind::Loss) history_.raise(subject, largest);
+}
+
 // An optimiser's output that has a gradient is a parameter.
+std::optional<RangeHistory::Subject> Training::subject_of(std::uint64_t impl) {
+  const RangeHistory::Subject subject =
+      is_optimising() ? RangeHistory::Subject{SeriesKind::Parameter, impl}
+                      : RangeHistory::Subject{SeriesKind::Module, stacks_.running_module()};
+  const bool has_series = is_optimising() ? plain_.autograd_meta_of(impl) != 0 : subject.address != 0;
+  return has_series ? std::optional(subject) : std::nullopt;
+}
+
 void Training::note_output(const Scope& scope, std::int64_t thread, Address impl, double largest) {
   const auto magnitude = std::bit_cast<RangeHistory::Magnitude>(largest);
   const std::optional<Header> header = optimising_ != 0 ? read_header(scope, impl, nullptr) : std::nullopt;
@@ -177,36 +200,44 @@ void Training::note_output(const Scope& scope, std::int64_t thread, Address impl
     if (const auto found = largest_in(scope.memory->read_pointer(*field), scope))
       history_.set(gradient, *found);
   }
-  const std::uint64_t module = magnitude < kLeastMask ? stacks_.running_module(scope, thread) : 0;
-  if (module != 0) history_.raise({SeriesKind::Module, module}, magnitude);
+  const std::uint64_t module = is_optimising() ? 0 : stacks_.running_module(scope, thread);
+  if (module != 0) note({SeriesKind::Module, module}, magnitude);
 }
 
 bool Training::note_output(LiveCall& call, std::uint64_t impl, const LiveTensor& output) {
-  if (!output.largest) return true;
-  if (optimising_.load(std::memory_order_relaxed) == 0) {
-    const std::uint64_t module = *output.largest < kLeastMask ? stacks_.running_module() : 0;
-    if (module != 0) history_.raise({SeriesKind::Module, module}, *output.largest);
-    return true;
-  }
-  const std::uint64_t meta = plain_.autograd_meta_of(impl);
-  if (meta == 0) return true;
+  const std::optional<RangeHistory::Subject> subject = output.largest ? subject_of(impl) : std::nullopt;
+  if (!subject || !output.largest) return true;
+  note(*subject, *output.largest);
+  if (subject->kind == SeriesKind::Module) return true;
   const std::int64_t offset = gradient_offset_.load(std::memory_order_relaxed);
   if (offset == 0) return false;
-  history_.set({SeriesKind::Parameter, impl}, *output.largest);
   const RangeHistory::Subject gradient{SeriesKind::Gradient, impl};
   if (offset < 0 || history_.has_value(gradient)) return true;
-  plain_.visit(load(meta + offset), [&](LiveTensor& values) {
+  plain_.visit(load(plain_.autograd_meta_of(impl) + offset), [&](LiveTensor& values) {
     if (call.measure(values) && values.largest) history_.set(gradient, *values.largest);
     return true;
   });
   return true;
 }
 
-void Training::on_ones_like(Address impl, Tracer& tracer) {
-  if (!stacks_.has_python() || innermost_function(tracer) != "_make_grads") return;
+bool Training::has_parameter_in(std::uint64_t storage, const Scope& scope) const {
+  return std::ranges::any_of(leaves_, [&](Address leaf) {
+    bool has = false;
+    attempt([&] {
+      has = scope.memory->read_pointer(leaf + plain_.layout().storage).value == storage &&
+            is_parameter(scope, leaf);
+    });
+    return has;
+  });
+}
+
+bool Training::starts_backward(Tracer& tracer) const {
+  return stacks_.has_python() && innermost_function(tracer) == "_make_grads";
+}
+
+void Training::on_loss(Address impl, Tracer& tracer) {
   if (const auto loss = largest_in(impl, tracer.scope())) return history_.raise({SeriesKind::Loss}, *loss);
-  tracer.hand_over({.op = "backward()", .type_name = "at::Tensor", .inputs = {tensor_of_impl(impl, "")}},
-                   Receiver::Loss);
+  tracer.hand_over(reader_of(kBackward, {impl}), Receiver::Loss);
 }
 
 }  // namespace tensorloupe::torch

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/base/address.h"
-#include "core/libraries/torch/schema.h"
+#include "core/libraries/torch/operators.h"
 
 // Where the tensors are in a call of at::_ops::NAME::call. `load` reads a word of the program, and `visit`
 // takes the address of a c10::TensorImpl. It returns false to give up, and so do these, also for what they
@@ -62,5 +61,10 @@ bool each_in_result(const std::vector<Schema::Item>& items, std::size_t position
     address += items[later].is_list ? 3 * kWord : kWord;
   return items[position].is_list ? each_in_vector(address, load, visit) : visit(load(address));
 }
+
+// read_call, with one of the words of each argument; and add_results, with what the function has returned.
+using ArgumentWord = FunctionRef<std::uint64_t(std::size_t position, int word)>;
+Operation read_unboxed(const Operator& called, ArgumentWord word, const Scope& scope, bool are_plain);
+void add_returned(Operation& operation, const Operator& called, std::uint64_t result, const Scope& scope);
 
 }  // namespace tensorloupe::torch

@@ -1,0 +1,173 @@
+#include "core/libraries/torch/device_operand.h"
+
+#include "core/tensor/layout.h"
+
+namespace tensorloupe::torch {
+
+std::optional<Fault> DeviceCopy::read(Address address, std::span<std::byte> destination) {
+  if (!range().contains({address, std::ssize(destination)})) return Fault{address};
+  std::copy_n(bytes_.begin() + static_cast<std::int64_t>(address.value - start_.value), destination.size(),
+              destination.begin());
+  return std::nullopt;
+}
+
+void DeviceCopy::put(Address address, std::span<const std::byte> source) {
+  const std::uint64_t begin = std::max(address, start_).value;
+  const std::uint64_t end = std::min(address + std::ssize(source), range().end()).value;
+  if (begin < end) std::memcpy(&bytes_[begin - start_.value], &source[begin - address.value], end - begin);
+}
+
+void DeviceCopy::update(const DeviceCopy& newer) { put(newer.start_, newer.bytes_); }
+
+void LiveCopies::update(DeviceCopy& fresh) const {
+  for (const std::weak_ptr<DeviceCopy>& known : copies_) {
+    if (const auto other = known.lock()) fresh.update(*other);
+  }
+}
+
+void LiveCopies::add(const std::shared_ptr<DeviceCopy>& copy, bool is_written) {
+  std::erase_if(copies_, [&](const std::weak_ptr<DeviceCopy>& known) {
+    const std::shared_ptr<DeviceCopy> other = known.lock();
+    if (other && is_written) other->update(*copy);
+    return !other;
+  });
+  copies_.push_back(copy);
+}
+
+void for_each_alike(
+    const PlainTensors& plain, std::vector<DeviceOperand*> operands,
+    FunctionRef<std::uint64_t(const DeviceOperand&)> tensor_of,
+    FunctionRef<void(std::span<DeviceOperand* const>, const std::vector<std::uint64_t>&)> visit) {
+  const auto sort_of = [&](const DeviceOperand* operand) {
+    return std::pair(operand->device, plain.dtype_of(tensor_of(*operand)));
+  };
+  for (std::span rest(operands); !rest.empty();) {
+    const auto sort = sort_of(rest.front());
+    const auto others = std::ranges::stable_partition(rest, [&](auto* one) { return sort_of(one) == sort; });
+    const std::span alike = rest.first(rest.size() - others.size());
+    visit(alike, mapped(alike, [&](const DeviceOperand* operand) { return tensor_of(*operand); }));
+    rest = rest.last(others.size());
+  }
+}
+
+DeviceOperand::DeviceOperand(const PlainTensors& plain, Address object)
+    : impl(object.value), kind(plain.kind_of(impl)) {
+  if (kind == PlainTensors::Kind::Undefined) return;
+  if (kind == PlainTensors::Kind::Unknown || !plain.read(impl, kind, live))
+    throw Error(ErrorKind::Unsupported, "on a device, only dense tensors of up to 8 axes are checked", "");
+  device = plain.device_of(impl);
+  storage = plain.storage_of(impl);
+  storage_range = plain.storage_range(impl, kind);
+}
+
+void DeviceOperand::keep(Session& session, LiveCopies& copies, bool is_written) {
+  constexpr std::int64_t kSmall = 256;
+  const auto [start, extent] = range();
+  const std::int64_t size = extent == 0 ? 1 : live.dtype->byte_size;
+  if (extent == 0 || (!live.is_on_device && !is_written && extent <= kSmall)) {
+    const auto* const bytes =
+        reinterpret_cast<const std::byte*>(live.data);  // NOLINT(performance-no-int-to-ptr)
+    copy = std::make_shared<DeviceCopy>(start, std::vector(bytes, bytes + extent));
+    live.is_on_device = true;  // So nothing reads there once it may be freed.
+    return;
+  }
+  try {
+    if (kind != PlainTensors::Kind::Lazy) {
+      held = session.flat(impl, static_cast<std::int64_t>(start.value - storage_range.begin.value) / size,
+                          extent / size);
+      return;
+    }
+    // Only its elements can be had, and not what lies between them.
+    const std::vector<std::byte> values = session.fetch(impl);
+    if (std::ssize(values) != live.byte_count())
+      throw Error(ErrorKind::Unsupported, "its device gives a copy of another shape", "");
+    copy = std::make_shared<DeviceCopy>(start, std::vector<std::byte>(extent));
+    const TensorView view = open().view;
+    if (view.is_contiguous(Order::C)) {
+      copy->put(start, values);
+    } else {
+      copies.update(*copy);
+      for (std::int64_t i = 0; i < view.element_count(); ++i)
+        copy->put(address_of(view, i), std::span(values).subspan(i * size, size));
+    }
+    if (!is_overwritten) copies.add(copy, is_written);
+  } catch (const Error& error) {
+    loss = error;
+  }
+}
+
+// A sharded model frees the storages of tensors that live on.
+void DeviceOperand::require_in_place(const PlainTensors& plain) const {
+  const Range now = plain.storage_range(held->impl, kind);
+  if (!is_snapshot && (now.begin != storage_range.begin || !now.contains(range())))
+    throw Error(ErrorKind::Freed, "its storage was resized before it could be copied",
+                "--immediate copies it at once");
+}
+
+void DeviceOperand::snapshot(Session& session, const std::vector<DeviceOperand*>& operands) {
+  const auto lose = [](DeviceOperand& operand, const Error& error) {
+    operand.loss = error, operand.held = nullptr;
+  };
+  // The output of one operation is often the input of the next.
+  std::map<std::tuple<Address, std::int64_t, const Dtype*>, DeviceOperand*> distinct;
+  const auto twin_of = [&](DeviceOperand* one) {
+    return distinct.try_emplace({one->range().begin, one->range().size, one->live.dtype}, one).first->second;
+  };
+  std::vector<DeviceOperand*> originals;
+  for (DeviceOperand* const operand : operands) {
+    try {
+      operand->require_in_place(session.plain());
+      if (twin_of(operand) == operand) originals.push_back(operand);
+    } catch (const Error& error) {
+      lose(*operand, error);
+    }
+  }
+  const auto join = [&](std::span<DeviceOperand* const> alike, const std::vector<std::uint64_t>& tensors) {
+    try {
+      const DeviceOperators::Held all = session.joined(tensors);
+      for (std::int64_t next = 0; DeviceOperand* const one : alike) {
+        one->held = all;
+        one->first = std::exchange(next, next + (one->range().size / one->live.dtype->byte_size));
+      }
+    } catch (const Error& error) {
+      for (DeviceOperand* const one : alike) lose(*one, error);
+    }
+  };
+  for_each_alike(session.plain(), originals, [](const DeviceOperand& one) { return one.held->impl; }, join);
+  for (DeviceOperand* const operand : operands) {
+    const DeviceOperand& twin = operand->loss ? *operand : *twin_of(operand);
+    std::tie(operand->held, operand->first, operand->loss) = std::tuple(twin.held, twin.first, twin.loss);
+    operand->is_snapshot = true;
+  }
+}
+
+void DeviceOperand::fetch(Session& session, LiveCopies& copies, bool is_written) {
+  if (!held) return;
+  try {
+    require_in_place(session.plain());
+    const DeviceOperators::Held part =
+        is_snapshot ? session.flat(held->impl, first, range().size / live.dtype->byte_size) : held;
+    copy = std::make_shared<DeviceCopy>(range().begin, session.fetch(part->impl));
+    if (!is_overwritten) copies.add(copy, is_written);
+  } catch (const Error& error) {
+    loss = error;
+  }
+}
+
+Tensor DeviceOperand::open() const {
+  if (kind == PlainTensors::Kind::Undefined) throw Error(ErrorKind::Undefined, "the tensor is undefined", "");
+  if (loss) throw Error(*loss);
+  // Without a copy, it still says where it is.
+  Tensor tensor{{copy ? copy : std::make_shared<DeviceCopy>(Address{}, std::vector<std::byte>()),
+                 {live.data},
+                 *live.dtype,
+                 axes_of(live)}};
+  Header header;
+  header.device_type = device & UINT8_MAX;
+  header.device_index = static_cast<std::int8_t>(device >> 8);
+  tensor.device = device_name(header);
+  if (is_overwritten) tensor.note = "a copy from before the operation, which has overwritten it";
+  return tensor;
+}
+
+}  // namespace tensorloupe::torch

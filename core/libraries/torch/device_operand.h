@@ -1,0 +1,93 @@
+#pragma once
+
+#include "core/libraries/torch/device_operators.h"
+
+namespace tensorloupe::torch {
+
+// Bytes that were fetched from a device, at the addresses that they have there.
+class DeviceCopy final : public Memory {
+ public:
+  DeviceCopy(Address start, std::vector<std::byte> bytes)
+      : Memory({}), start_(start), bytes_(std::move(bytes)) {}
+
+  std::optional<Fault> read(Address address, std::span<std::byte> destination) override;
+  std::shared_ptr<Memory> open(Range /*range*/, OpenRequest& /*opening*/) override {
+    return shared_from_this();
+  }
+
+  // Takes what that has at the addresses of both.
+  void update(const DeviceCopy& newer);
+  void put(Address address, std::span<const std::byte> source);
+
+ private:
+  Range range() const { return {start_, std::ssize(bytes_)}; }
+
+  Address start_;
+  std::vector<std::byte> bytes_;
+};
+
+// The judge keeps views of tensors with bad values, and expects to see there what later operations write.
+class LiveCopies {
+ public:
+  void update(DeviceCopy& fresh) const;  // From the others.
+  void add(const std::shared_ptr<DeviceCopy>& copy, bool is_written);
+
+ private:
+  std::vector<std::weak_ptr<DeviceCopy>> copies_;
+};
+
+// One tensor of an operation that a device has a part in, as it was then.
+struct DeviceOperand {
+  using Session = DeviceOperators::Session;
+
+  // Throws unless it is of a known kind.
+  DeviceOperand(const PlainTensors& plain, Address object);
+
+  // Of an undefined one, it is empty.
+  Range range() const { return {{live.data}, live.dtype == nullptr ? 0 : live.extent()}; }
+  bool needs_reduction() const {
+    return kind == PlainTensors::Kind::OnDevice && range().size != 0 && !live.dtype->is_integer();
+  }
+  bool is_view_of_storage() const { return held && !is_snapshot; }
+
+  // While the tensor lives: makes its values outlast that. What is small and on the host is copied, and so is
+  // what is lazy.
+  void keep(Session& session, LiveCopies& copies, bool is_written);
+
+  // Gives those that are views of their storages a copy on the device, before something writes there.
+  static void snapshot(Session& session, const std::vector<DeviceOperand*>& operands);
+
+  // Afterwards it has a copy, or is lost.
+  void fetch(Session& session, LiveCopies& copies, bool is_written);
+
+  Tensor open() const;
+
+  std::uint64_t impl;  // It may be gone.
+  PlainTensors::Kind kind;
+  LiveTensor live;
+  std::uint16_t device = 0;
+  std::uint64_t storage = 0;
+  Range storage_range;
+
+  DeviceOperators::Held held;  // One axis, with the operand's extent from `first` on.
+  std::int64_t first = 0;
+  bool is_snapshot = false;
+  bool is_overwritten = false;  // By its own operation.
+  std::shared_ptr<DeviceCopy> copy;
+  std::optional<Error> loss;
+
+  DeviceOperators::Held largest;  // It becomes that of `live`, or else sets `is_bad`.
+  bool is_bad = false;
+  std::optional<RangeHistory::Subject> subject;
+
+ private:
+  void require_in_place(const PlainTensors& plain) const;
+};
+
+// Calls `visit` with each part of those that is alike in dtype and device, by `tensor_of`.
+void for_each_alike(
+    const PlainTensors& plain, std::vector<DeviceOperand*> operands,
+    FunctionRef<std::uint64_t(const DeviceOperand&)> tensor_of,
+    FunctionRef<void(std::span<DeviceOperand* const>, const std::vector<std::uint64_t>&)> visit);
+
+}  // namespace tensorloupe::torch

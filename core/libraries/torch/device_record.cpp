@@ -1,0 +1,150 @@
+#include "core/libraries/torch/device_record.h"
+
+#include <unistd.h>
+
+#include "core/adapters/kit/rtti.h"
+#include "core/libraries/torch/call.h"
+#include "core/scan/statistics/matches.h"
+
+namespace tensorloupe::torch {
+namespace {
+
+std::vector<DeviceOperand> operands_of(const std::vector<OperationTensor>& tensors,
+                                       const PlainTensors& plain) {
+  return mapped(tensors, [&](const OperationTensor& tensor) { return DeviceOperand(plain, tensor.object); });
+}
+
+auto live_tensors(std::vector<DeviceOperand>& operands) {
+  return [&operands](LiveCall::Visit visit) {
+    return std::ranges::all_of(
+        operands, [&](DeviceOperand& one) { return one.live.dtype == nullptr || visit(one.live); });
+  };
+}
+
+// A finding keeps it, long after the operand has gone.
+void describe(OperationTensor& tensor, const DeviceOperand& operand, const Training& training) {
+  try {
+    tensor.open = [opened = operand.open()](const Scope&) { return opened; };
+  } catch (const Error& error) {
+    tensor.open = [error](const Scope&) -> Tensor { throw Error(error); };
+  }
+  tensor.is_parameter = [&training, storage = operand.storage](const Scope& scope) {
+    return training.has_parameter_in(storage, scope);
+  };
+  tensor.storage = [range = operand.storage_range](const Scope&) { return range; };
+  if (!operand.is_overwritten) return;
+  tensor.overwritten = operand.range();
+  if (!operand.copy) tensor.lose(operand.range());
+}
+
+// By a kernel that is no operator, between the reduction and the copy.
+bool has_changed(const DeviceOperand& output) {
+  if (!output.copy || (!output.is_bad && !output.live.largest) || output.live.dtype->kind != NumberKind::Real)
+    return false;
+  Job job(nullptr, 1);
+  return output.is_bad != (count_matches(output.open().view, {}, job) != 0);
+}
+
+}  // namespace
+
+void DeviceRecord::add_inputs(const PlainTensors& plain) { inputs = operands_of(operation.inputs, plain); }
+void DeviceRecord::add_outputs(const PlainTensors& plain) { outputs = operands_of(operation.outputs, plain); }
+
+void DeviceRecord::for_each_operand(FunctionRef<void(DeviceOperand&)> visit) {
+  for (std::vector<DeviceOperand>* const side : {&inputs, &outputs, &gradients})
+    std::ranges::for_each(*side, visit);
+}
+
+// What cannot be reduced is copied.
+void DeviceRecord::reduce(Session& session, Training& training, const Scope& scope) {
+  const PlainTensors& plain = session.plain();
+  if (role == Role::Reader && receiver != Receiver::Loss) return;
+  std::vector<DeviceOperand*> tested;
+  for (DeviceOperand& operand : role == Role::Operator ? outputs : inputs) {
+    if (!operand.needs_reduction()) continue;
+    tested.push_back(&operand);
+    if (role == Role::Reader) operand.subject = {History::Kind::Loss};
+    if (role == Role::Operator) operand.subject = training.subject_of(operand.impl);
+    if (!operand.subject || operand.subject->kind != History::Kind::Parameter) continue;
+    attempt([&] {
+      const auto field =
+          gradient_field(*scope.memory, {.autograd_meta = {plain.autograd_meta_of(operand.impl)}});
+      if (!field) return;
+      DeviceOperand gradient(plain, scope.memory->read_pointer(*field));
+      gradient.subject = {History::Kind::Gradient, operand.impl};
+      if (gradient.needs_reduction()) gradients.push_back(std::move(gradient));
+    });
+  }
+  for (DeviceOperand& gradient : gradients) tested.push_back(&gradient);
+  const auto reduce_alike = [&](std::span<DeviceOperand* const> alike,
+                                const std::vector<std::uint64_t>& tensors) {
+    attempt([&] {
+      std::vector<DeviceOperators::Held> found = session.largest(tensors);
+      for (std::size_t i = 0; i < alike.size(); ++i) alike[i]->largest = std::move(found.at(i));
+    });
+  };
+  for_each_alike(plain, std::move(tested), [](const DeviceOperand& one) { return one.impl; }, reduce_alike);
+}
+
+bool DeviceRecord::locate(LiveCall& call, Training& training, const Scope& scope) {
+  CallStacks& stacks = training.stacks();
+  const std::int64_t thread = training.is_optimising() || !stacks.knows_frames() ? gettid() : 0;
+  progress = training.progress(thread);
+  attempt([&] { position = stacks.position(scope, thread); });
+  if (stacks.has_python() && !stacks.knows_frames()) position.reset();
+  if (position && position->stack == 0 && position->caller == 0) return_addresses = call.return_addresses();
+  // Nothing else would come before the end of a step in C++.
+  return position && (stacks.has_python() || !progress.is_optimising);
+}
+
+bool DeviceRecord::passes(LiveCall& call, Training& training) {
+  if (failure) return false;
+  for_each_operand([&](const DeviceOperand& operand) {
+    if (operand.subject && operand.live.largest) training.note(*operand.subject, *operand.live.largest);
+  });
+  if (role == Role::Reader) return !call.may_have_suspects(live_tensors(inputs));
+  return role == Role::Operator && call.pass(live_tensors(outputs), live_tensors(inputs));
+}
+
+void DeviceRecord::fetch(Session& session, LiveCopies& copies) {
+  if (role == Role::Collective) {
+    for (std::size_t i = inputs.size(); i-- != 0;) {
+      if (!inputs[i].live.largest && inputs[i].needs_reduction()) continue;
+      inputs.erase(inputs.begin() + static_cast<std::int64_t>(i));
+      operation.inputs.erase(operation.inputs.begin() + static_cast<std::int64_t>(i));
+    }
+  }
+  for (DeviceOperand& input : inputs) input.fetch(session, copies, false);
+  for (DeviceOperand& output : outputs) output.fetch(session, copies, true);
+}
+
+void DeviceRecord::judge(Tracer& tracer, Training& training, bool is_at_hand) {
+  if (failure) return tracer.skip(operation.op, failure->what());
+  if (!is_at_hand && std::ranges::any_of(outputs, has_changed))
+    return tracer.skip(operation.op,
+                       "a kernel that is no operator has changed its output before that could be copied; "
+                       "--immediate copies it at once");
+  for (std::size_t i = 0; i < inputs.size(); ++i) describe(operation.inputs[i], inputs[i], training);
+  for (std::size_t i = 0; i < outputs.size(); ++i) describe(operation.outputs[i], outputs[i], training);
+  if (position) {
+    const Scope scope = tracer.scope();
+    PastCall past{is_at_hand, training.stacks().frames(*position), return_addresses, "", {}, progress};
+    tracer.carefully([&] { past.location = training.stacks().locate(*position, scope); });
+    // What points to a vtable passes for an object.
+    if (const auto name =
+            mangled_class_name(*scope.memory, {reinterpret_cast<std::uintptr_t>(&position->node_class)})) {
+      const std::string described = demangled("_ZTS" + *name);
+      past.node_name = node_name_of(described.substr(std::min(described.find("torch::"), described.size())));
+    }
+    tracer.recall(std::move(past));
+  }
+  if (role == Role::Operator) tracer.check(operation);
+  if (role == Role::Collective) tracer.receive(operation);
+  if (role != Role::Reader) return;
+  for (const DeviceOperand& input : inputs) {
+    if (input.loss) tracer.skip(operation.op, input.loss->what());
+  }
+  tracer.hand_over(operation, receiver);
+}
+
+}  // namespace tensorloupe::torch
