@@ -20,6 +20,7 @@ vars(module).update(
     manual_seed_all=lambda seed: None,
     get_rng_state=lambda device=None: torch.empty(0, dtype=torch.uint8),
     set_rng_state=lambda state, device=None: None,
+    get_amp_supported_dtype=lambda: [torch.bfloat16],
     _is_in_bad_fork=lambda: False,
 )
 torch.utils.rename_privateuse1_backend("hidden")

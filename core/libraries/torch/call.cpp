@@ -22,7 +22,8 @@ Tensor open_impl(const Scope& scope, Address impl) {
   } catch (const Error& error) {
     const std::optional<Header> header = read_header(scope, impl, nullptr);
     if (!header) throw;
-    if (header->device_type == kMetaDevice) throw Error(ErrorKind::Undefined, error.what(), "");
+    if (header->device_type == kMetaDevice || (header->device_type != kCpuDevice && is_empty(header->sizes)))
+      throw Error(ErrorKind::Undefined, error.what(), "");
     const Dtype* const dtype = dtype_of_scalar_type(static_cast<std::int64_t>(header->scalar_type));
     if (header->device_type != kCpuDevice || dtype == nullptr ||
         mangled_class_name(*scope.memory, impl) != "N2at6native16NestedTensorImplE")

@@ -212,6 +212,10 @@ CallStacks::Position CallStacks::position(const Scope& scope, std::int64_t threa
   return found;
 }
 
+void CallStacks::begin_backward(const Scope& scope, std::int64_t thread) {
+  if (!last_node.made_by) caller_ = position(scope, thread).stack;
+}
+
 std::vector<SourceFrame> CallStacks::frames(const Position& position) const {
   std::vector<SourceFrame> all;
   for (const Stack* const stack : {stack_numbered(position.stack), stack_numbered(position.caller)}) {
@@ -219,6 +223,12 @@ std::vector<SourceFrame> CallStacks::frames(const Position& position) const {
     for (const SourceFrame* const frame : stack->frames) all.push_back(*frame);
   }
   return all;
+}
+
+void CallStacks::remember_path(const Position& position, const Scope& scope) {
+  const Stack* const stack = stack_numbered(position.stack);
+  if (stack != nullptr && !std::exchange(stack->is_remembered, true))
+    attempt([&] { stack->path = paths_.path_of(stack->modules, scope, frames_->release()); });
 }
 
 ModelLocation CallStacks::locate(const Position& position, const Scope& scope, Address called) {
@@ -234,7 +244,10 @@ ModelLocation CallStacks::locate(const Position& position, const Scope& scope, A
       calls.insert(calls.begin(), forward->modules.begin(), forward->modules.end());
   }
   if (!called.is_null()) calls.push_back(called);
-  attempt([&] { location.module = paths_.path_of(calls, scope, frames_->release()); });
+  const Stack* const innermost = position.is_backward ? stack_numbered(position.forwards.front()) : own;
+  if (innermost != nullptr && innermost->path && innermost->modules == calls)
+    location.module = innermost->path;
+  if (!location.module) attempt([&] { location.module = paths_.path_of(calls, scope, frames_->release()); });
   return location;
 }
 

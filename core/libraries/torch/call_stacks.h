@@ -58,11 +58,14 @@ class CallStacks {
   Position position(const Scope& scope, std::int64_t thread);
   std::vector<SourceFrame> frames(const Position& position) const;
 
+  // For a module that may be gone by the time of `locate`.
+  void remember_path(const Position& position, const Scope& scope);
+
   // Of a thread that is in `called` too, if that is not null.
   ModelLocation locate(const Position& position, const Scope& scope, Address called = {});
 
   // A device's nodes run on a thread with no frames, while this one waits.
-  void begin_backward(const Scope& scope, std::int64_t thread) { caller_ = position(scope, thread).stack; }
+  void begin_backward(const Scope& scope, std::int64_t thread);
 
   // Those of all modules and parameters of the models that have run, and still live.
   std::map<Address, std::string> paths(const Scope& scope) const;
@@ -71,6 +74,8 @@ class CallStacks {
   struct Stack {
     std::vector<const SourceFrame*> frames;
     std::vector<Address> modules;  // The outermost comes first.
+    mutable bool is_remembered = false;
+    mutable std::optional<std::string> path;
   };
 
   std::uint64_t own_innermost();

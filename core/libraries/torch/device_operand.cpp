@@ -19,19 +19,20 @@ void DeviceCopy::put(Address address, std::span<const std::byte> source) {
 
 void DeviceCopy::update(const DeviceCopy& newer) { put(newer.start_, newer.bytes_); }
 
-void LiveCopies::update(DeviceCopy& fresh) const {
-  for (const std::weak_ptr<DeviceCopy>& known : copies_) {
-    if (const auto other = known.lock()) fresh.update(*other);
+void LiveCopies::fill(DeviceCopy& fresh, std::uint64_t storage) const {
+  for (const auto& [known, its_storage] : copies_) {
+    if (const auto other = known.lock(); other && its_storage == storage) fresh.update(*other);
   }
 }
 
-void LiveCopies::add(const std::shared_ptr<DeviceCopy>& copy, bool is_written) {
-  std::erase_if(copies_, [&](const std::weak_ptr<DeviceCopy>& known) {
-    const std::shared_ptr<DeviceCopy> other = known.lock();
-    if (other && is_written) other->update(*copy);
-    return !other;
+void LiveCopies::add(const std::shared_ptr<DeviceCopy>& copy, std::uint64_t storage) {
+  std::erase_if(copies_, [&](const auto& entry) {
+    const std::shared_ptr<DeviceCopy> other = entry.first.lock();
+    if (!other || !other->range().overlaps(copy->range())) return !other;
+    entry.second == storage ? other->update(*copy) : other->clear();
+    return entry.second != storage;
   });
-  copies_.push_back(copy);
+  copies_.emplace_back(copy, storage);
 }
 
 void for_each_alike(
@@ -86,11 +87,11 @@ void DeviceOperand::keep(Session& session, LiveCopies& copies, bool is_written) 
     if (view.is_contiguous(Order::C)) {
       copy->put(start, values);
     } else {
-      copies.update(*copy);
+      copies.fill(*copy, storage);
       for (std::int64_t i = 0; i < view.element_count(); ++i)
         copy->put(address_of(view, i), std::span(values).subspan(i * size, size));
     }
-    if (!is_overwritten) copies.add(copy, is_written);
+    if (!is_overwritten) copies.add(copy, storage);
   } catch (const Error& error) {
     loss = error;
   }
@@ -141,14 +142,14 @@ void DeviceOperand::snapshot(Session& session, const std::vector<DeviceOperand*>
   }
 }
 
-void DeviceOperand::fetch(Session& session, LiveCopies& copies, bool is_written) {
+void DeviceOperand::fetch(Session& session, LiveCopies& copies) {
   if (!held) return;
   try {
     require_in_place(session.plain());
     const DeviceOperators::Held part =
         is_snapshot ? session.flat(held->impl, first, range().size / live.dtype->byte_size) : held;
     copy = std::make_shared<DeviceCopy>(range().begin, session.fetch(part->impl));
-    if (!is_overwritten) copies.add(copy, is_written);
+    if (!is_overwritten) copies.add(copy, storage);
   } catch (const Error& error) {
     loss = error;
   }

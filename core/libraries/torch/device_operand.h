@@ -18,22 +18,24 @@ class DeviceCopy final : public Memory {
   // Takes what that has at the addresses of both.
   void update(const DeviceCopy& newer);
   void put(Address address, std::span<const std::byte> source);
+  void clear() { std::ranges::fill(bytes_, std::byte{0}); }
 
- private:
   Range range() const { return {start_, std::ssize(bytes_)}; }
 
+ private:
   Address start_;
   std::vector<std::byte> bytes_;
 };
 
-// The judge keeps views of tensors with bad values, and expects to see there what later operations write.
+// The judge keeps views of tensors with bad values, and expects to see there what the device has later. What
+// has gone, and left its memory to another storage, shows as zeros.
 class LiveCopies {
  public:
-  void update(DeviceCopy& fresh) const;  // From the others.
-  void add(const std::shared_ptr<DeviceCopy>& copy, bool is_written);
+  void fill(DeviceCopy& fresh, std::uint64_t storage) const;
+  void add(const std::shared_ptr<DeviceCopy>& copy, std::uint64_t storage);
 
  private:
-  std::vector<std::weak_ptr<DeviceCopy>> copies_;
+  std::vector<std::pair<std::weak_ptr<DeviceCopy>, std::uint64_t>> copies_;
 };
 
 // One tensor of an operation that a device has a part in, as it was then.
@@ -58,7 +60,7 @@ struct DeviceOperand {
   static void snapshot(Session& session, const std::vector<DeviceOperand*>& operands);
 
   // Afterwards it has a copy, or is lost.
-  void fetch(Session& session, LiveCopies& copies, bool is_written);
+  void fetch(Session& session, LiveCopies& copies);
 
   Tensor open() const;
 

@@ -92,6 +92,7 @@ bool DeviceRecord::locate(LiveCall& call, Training& training, const Scope& scope
   progress = training.progress(thread);
   attempt([&] { position = stacks.position(scope, thread); });
   if (stacks.has_python() && !stacks.knows_frames()) position.reset();
+  if (position) stacks.remember_path(*position, scope);
   if (position && position->stack == 0 && position->caller == 0) return_addresses = call.return_addresses();
   // Nothing else would come before the end of a step in C++.
   return position && (stacks.has_python() || !progress.is_optimising);
@@ -114,8 +115,8 @@ void DeviceRecord::fetch(Session& session, LiveCopies& copies) {
       operation.inputs.erase(operation.inputs.begin() + static_cast<std::int64_t>(i));
     }
   }
-  for (DeviceOperand& input : inputs) input.fetch(session, copies, false);
-  for (DeviceOperand& output : outputs) output.fetch(session, copies, true);
+  for (DeviceOperand& input : inputs) input.fetch(session, copies);
+  for (DeviceOperand& output : outputs) output.fetch(session, copies);
 }
 
 void DeviceRecord::judge(Tracer& tracer, Training& training, bool is_at_hand) {
