@@ -134,7 +134,7 @@ void Call::save(const LiveTensor& input) {
   if (saved_ != nullptr) saved_->add(input, usable_team());
 }
 
-void Call::call_out(ProgramCall& call) {
+void Call::call_out(CallOut& call) {
   agent_.workspace.unlocked([&] { agent_.preload.call_out(call); });
 }
 

@@ -32,7 +32,7 @@ class Call final : public LiveCall {
   void locked(FunctionRef<void(const Scope&)> work) override {
     agent_.locked([&] { work(agent_.scope()); });
   }
-  void call_out(ProgramCall& call) override;
+  void call_out(CallOut& call) override;
   std::vector<Address> return_addresses() override { return agent_.code.places(registers()); }
   void count_waiting(std::int64_t more) override { agent_.preload.channel->waiting += more; }
   HuntModes modes() const override { return agent_.modes(); }

@@ -5,8 +5,10 @@
 
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <optional>
 #include <system_error>
+#include <vector>
 
 #include "core/base/error.h"
 
@@ -34,21 +36,40 @@ std::int32_t distance(Address from, Address to) {
   return static_cast<std::int32_t>(whole);
 }
 
-// Below the module, since a program's heap grows above it.
+// In each free range, the place that is nearest to the module. Those below it come first, since a program's
+// heap grows above it. A GPU's libraries and reservations may leave none there.
+std::vector<std::uint64_t> free_places(Range module, std::uint64_t size) {
+  std::vector<std::uint64_t> places;
+  std::ifstream maps("/proc/self/maps");
+  std::uint64_t free = 0;
+  for (std::string line; std::getline(maps, line);) {
+    std::size_t dash = 0;
+    const std::uint64_t begin = std::stoull(line, &dash, 16);
+    if (begin - free >= size && free < module.begin.value) places.insert(places.begin(), begin - size);
+    if (begin - free >= size && free > module.begin.value) places.push_back(free);
+    free = std::stoull(line.substr(dash + 1), nullptr, 16);
+  }
+  return places;
+}
+
 Range map_near(Range module, std::int64_t size) {
   constexpr std::uint64_t kReach = std::uint64_t{1} << 31;
   size = whole_pages({{}, size}).size;
-  const std::uint64_t start = whole_pages(module).begin.value;
-  for (std::uint64_t gap = 0; gap < kReach; gap += std::max<std::uint64_t>(size, gap / 8) / kPage * kPage) {
-    const bool is_anywhere = gap == 0;
-    if (gap > start) break;
-    void* const found = mmap(is_anywhere ? nullptr : pointer_to({start - gap}), size, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | (is_anywhere ? 0 : MAP_FIXED_NOREPLACE), -1, 0);
-    if (found == MAP_FAILED) continue;
-    const Range range{{reinterpret_cast<std::uintptr_t>(found)}, size};
-    if (std::max(range.end(), module.end()).value - std::min(range.begin, module.begin).value < kReach)
-      return range;
+  const auto is_near = [&](Range range) {
+    return std::max(range.end(), module.end()).value - std::min(range.begin, module.begin).value < kReach;
+  };
+  const auto map_at = [&](std::uint64_t place) -> std::optional<Range> {
+    void* const found =
+        mmap(pointer_to({place}), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (found == MAP_FAILED) return std::nullopt;
+    if (const Range range{{reinterpret_cast<std::uintptr_t>(found)}, size}; is_near(range)) return range;
     munmap(found, size);
+    return std::nullopt;
+  };
+  if (const std::optional<Range> anywhere = map_at(0)) return *anywhere;
+  for (const std::uint64_t place : free_places(module, size)) {
+    if (const std::optional<Range> found = is_near({{place}, size}) ? map_at(place) : std::nullopt)
+      return *found;
   }
   throw cannot_patch("there is no room near it");
 }

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "core/hunt/engines/agent_channel.h"
-#include "core/operations/program_call.h"
+#include "core/operations/call_out.h"
 
 // What the preloaded library and the agent give each other.
 //
@@ -76,7 +76,7 @@ struct Preload {
   void (*stop_in)(const CallFrame* frame);
 
   // It lets no exception pass, and keeps errno.
-  void (*call_out)(ProgramCall& call);
+  void (*call_out)(CallOut& call);
 };
 
 struct ThreadStart {

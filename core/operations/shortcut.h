@@ -6,7 +6,7 @@
 #include "core/abi/signature.h"
 #include "core/base/function_ref.h"
 #include "core/dtype/dtype.h"
-#include "core/operations/program_call.h"
+#include "core/operations/call_out.h"
 
 // How a library lets a healthy operation pass without the judge, in the agent. All this runs in the program's
 // own threads, and so takes no lock and allocates nothing. It need only be sound: on any doubt, it consults
@@ -113,7 +113,7 @@ class LiveCall {
   virtual void locked(FunctionRef<void(const Scope&)> work) = 0;
 
   // These three are for that work. The first gives up the lock meanwhile, and no hook sees what it calls.
-  virtual void call_out(ProgramCall& call) = 0;
+  virtual void call_out(CallOut& call) = 0;
   virtual std::vector<Address> return_addresses() = 0;
   virtual void count_waiting(std::int64_t more) = 0;  // Batches that are unchecked if the process ends.
 

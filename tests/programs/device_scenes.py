@@ -164,9 +164,18 @@ def spoilt_unseen():
     (y * 2).sum().item()  # spoilt_unseen
 
 
-def resized():
-    y = numbers().sqrt()
-    y.resize_(1000).zero_()
+def from_another_rank():
+    y = numbers().exp()
+    backend.hidden_all_reduce(y._cdata, 1)
+    backend.hidden_all_reduce(y._cdata, float("nan"))
+    (y * 2).sum().item()  # from_another_rank
+
+
+def bad_sample():
+    batch = torch.ones(8, 3, 4, device="cpu")
+    batch.numpy()[5, 1, 2] = float("nan")
+    batch = batch.to(device)
+    nn.Linear(4, 2)(batch).sum().item()
 
 
 def lost():

@@ -222,7 +222,30 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<on_cpu>());
 }
 
+namespace c10d {
+
+// As a backend in a package of its own has one. The other rank gives `theirs` for the first element.
+class ProcessGroupHidden {
+ public:
+  [[gnu::noinline]] c10::intrusive_ptr<c10::intrusive_ptr_target> allreduce(std::vector<at::Tensor>& tensors);
+  float theirs;
+};
+
+// NOLINTNEXTLINE(readability-make-member-function-const)
+c10::intrusive_ptr<c10::intrusive_ptr_target> ProcessGroupHidden::allreduce(
+    std::vector<at::Tensor>& tensors) {
+  *reinterpret_cast<float*>(bytes_of(tensors.front().const_data_ptr())) += theirs;
+  return {};
+}
+
+}  // namespace c10d
+
 extern "C" {
+
+void hidden_all_reduce(c10::TensorImpl* tensor, float theirs) {
+  std::vector<at::Tensor> tensors{at::Tensor(c10::intrusive_ptr<c10::TensorImpl>::reclaim_copy(tensor))};
+  c10d::ProcessGroupHidden{theirs}.allreduce(tensors);
+}
 
 // How often the host has waited for the device, and what it has fetched. A kernel's own copies do not count.
 long hidden_waits() { return waits; }

@@ -9,7 +9,7 @@ import torch
 library = ctypes.CDLL(os.environ["HIDDEN_DEVICE"], ctypes.RTLD_GLOBAL)
 for counter in (library.hidden_waits, library.hidden_bytes_to_host, library.hidden_bytes_in_use):
     counter.restype = ctypes.c_long
-library.hidden_write.argtypes = ctypes.c_void_p, ctypes.c_float
+library.hidden_write.argtypes = library.hidden_all_reduce.argtypes = ctypes.c_void_p, ctypes.c_float
 
 module = types.ModuleType("torch.hidden")
 vars(module).update(

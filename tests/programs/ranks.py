@@ -6,7 +6,7 @@ import sys
 import torch
 import torch.distributed as distributed
 
-distributed.init_process_group("gloo")
+distributed.init_process_group(os.environ.get("BACKEND", "gloo"))
 rank = distributed.get_rank()
 torch.manual_seed(rank)
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(4, 1))

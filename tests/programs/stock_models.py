@@ -11,6 +11,7 @@ import json
 import random
 import sys
 
+import numpy as np
 import torch
 import torchvision
 import transformers
@@ -121,7 +122,7 @@ def train_healthily(name):
 
 def plant(module, fault):
     if fault == "weight":
-        module.weight.detach().numpy()[...] = float("nan")
+        module.weight.detach().copy_(torch.from_numpy(np.full(module.weight.shape, np.nan, np.float32)))
         return
     spoil = (
         (lambda x: x + (-1 - x.abs()).log())

@@ -10,7 +10,7 @@ namespace tensorloupe::agent {
 namespace {
 
 struct Catcher {
-  ProgramCall& call;
+  CallOut& call;
   std::jmp_buf place;
 };
 
@@ -18,7 +18,7 @@ struct Catcher {
 
 }  // namespace
 
-static_assert(offsetof(ProgramCall, arguments) == 8 && offsetof(ProgramCall, results) == 88);
+static_assert(offsetof(CallOut, arguments) == 8 && offsetof(CallOut, results) == 88);
 
 // The unwinder calls it for the frame below, once it has cleaned up all inner ones.
 extern "C" [[gnu::used, gnu::visibility("hidden")]] _Unwind_Reason_Code tensorloupe_catch(
@@ -29,7 +29,7 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] _Unwind_Reason_Code tensorlo
   _longjmp(catcher->place, 1);
 }
 
-extern "C" [[gnu::visibility("hidden")]] void tensorloupe_call_out(ProgramCall* call);
+extern "C" [[gnu::visibility("hidden")]] void tensorloupe_call_out(CallOut* call);
 
 asm(R"(
   .pushsection .text
@@ -65,7 +65,7 @@ tensorloupe_call_out:
   .popsection
 )");
 
-void call_out(ProgramCall& call) {
+void call_out(CallOut& call) {
   const int error = errno;
   Catcher own{call};
   catcher = &own;

@@ -19,7 +19,7 @@ extern "C" {
 }
 // NOLINTEND(bugprone-reserved-identifier,bugprone-dynamic-static-initializers)
 
-void call_out(ProgramCall& call);
+void call_out(CallOut& call);
 
 // It sets no errno, and neither a sanitizer nor a thread's cancellation takes note. A failure is -errno.
 // Each argument must be as wide as the kernel takes it.

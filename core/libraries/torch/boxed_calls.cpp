@@ -162,7 +162,7 @@ std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address 
       Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88)}});
 }
 
-std::optional<BoxedCalls::Begun> BoxedCalls::read(Tracer& tracer, bool& may_write) {
+std::optional<BegunCall> BoxedCalls::read(Tracer& tracer, bool& may_write) {
   if (tracer.is_nested()) return std::nullopt;
   const Scope scope = tracer.scope();
   Memory& memory = *scope.memory;
@@ -184,68 +184,22 @@ std::optional<BoxedCalls::Begun> BoxedCalls::read(Tracer& tracer, bool& may_writ
     Operation operation = read_call(*called, arguments, scope);
     // A custom operator may be a whole layer, written with PyTorch's own.
     if (!op.starts_with("aten::")) operation.has_inner_operations = true;
-    const auto finish = [called, stack](Operation& done, const Scope& later) {
+    const auto finish = [called, stack](Operation& done, std::uint64_t /*result*/, const Scope& later) {
       Memory& now = *later.memory;
       const std::vector<Address> values = top_of_stack(now, stack, called->schema.results.size());
       add_results(done, *called, later, [&](std::size_t i) { return tensors_in_value(now, values[i]); });
     };
-    return Begun{std::move(operation), finish,
-                 std::ranges::count(called->schema.arguments, "device", &Schema::Item::name) != 0};
+    return BegunCall{std::move(operation), finish,
+                     std::ranges::count(called->schema.arguments, "device", &Schema::Item::name) != 0};
   } catch (const Error& error) {
     tracer.skip(op, error.what());
     return std::nullopt;
   }
 }
 
-void BoxedCalls::check(Begun begun, Tracer& tracer) {
-  check_on_return(
-      std::move(begun.operation), tracer,
-      [finish = std::move(begun.finish)](Operation& done, Tracer& later) { finish(done, later.scope()); });
-}
-
-class BoxedCalls::AgentsWay final : public Shortcut {
- public:
-  explicit AgentsWay(BoxedCalls& owner) : owner_(owner), devices_(owner.devices_) {}
-
-  void enter(LiveCall& call) override {
-    if (call.is_nested()) return;
-    // It may be the end of the step, whose history must be whole.
-    if (owner_.training_.is_optimising()) devices_.judge_batch(call);
-    std::optional<Begun> on_device;
-    bool may_write = false;
-    call.consult([&](Tracer& tracer) {
-      std::optional<Begun> begun = owner_.read(tracer, may_write);
-      if (!begun) return;
-      may_write = false;
-      const Kinds kinds = learn_kinds(owner_.plain_, begun->operation, tracer.scope());
-      if (kinds.has_unknown ||
-          !(kinds.has_device || (begun->may_choose_device && owner_.plain_.has_devices())))
-        return check(std::move(*begun), tracer);
-      on_device = std::move(begun);
-    });
-    if (may_write) devices_.judge_batch(call);
-    if (!on_device) return;
-    call.await(!on_device->operation.has_inner_operations);
-    devices_.begin(call, [&](Operation& operation, const Scope& /*scope*/) {
-      Begun begun = *std::exchange(on_device, std::nullopt);
-      operation = std::move(begun.operation);
-      return std::move(begun.finish);
-    });
-  }
-
-  void leave(LiveCall& call, bool has_returned) override { devices_.end(call, has_returned); }
-
- private:
-  BoxedCalls& owner_;
-  DeviceCalls& devices_;
-};
-
 Site BoxedCalls::site_at(Range code) {
-  const auto handler = [this](Tracer& tracer) {
-    bool may_write = false;
-    if (std::optional<Begun> begun = read(tracer, may_write)) check(std::move(*begun), tracer);
-  };
-  return {code, Site::Use::Always, handler, std::make_shared<AgentsWay>(*this)};
+  return consulted_site(code, Site::Use::Always, devices_,
+                        [this](Tracer& tracer, bool& may_write) { return read(tracer, may_write); });
 }
 
 // A torch::jit::Operator starts with its handle, which takes two words, and a std::function of that lambda.

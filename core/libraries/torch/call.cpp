@@ -24,9 +24,9 @@ Tensor open_impl(const Scope& scope, Address impl) {
     if (!header) throw;
     if (header->device_type == kMetaDevice || (header->device_type != kCpuDevice && is_empty(header->sizes)))
       throw Error(ErrorKind::Undefined, error.what(), "");
+    if (header->device_type != kCpuDevice) throw unread_on_device(scope);
     const Dtype* const dtype = dtype_of_scalar_type(static_cast<std::int64_t>(header->scalar_type));
-    if (header->device_type != kCpuDevice || dtype == nullptr ||
-        mangled_class_name(*scope.memory, impl) != "N2at6native16NestedTensorImplE")
+    if (dtype == nullptr || mangled_class_name(*scope.memory, impl) != "N2at6native16NestedTensorImplE")
       throw;
     Tensor buffer =
         dense_tensor(Value(declared_type(kImpl), scope, impl), {header->data, header->storage_bytes}, *dtype,
@@ -109,6 +109,14 @@ std::optional<std::vector<double>> constants_of(const Operator& called, CallArgu
 }
 
 }  // namespace
+
+Error unread_on_device(const Scope& scope) {
+  if (scope.memory->is_own())
+    return {ErrorKind::Unsupported,
+            "on a device, only operations on dense tensors of up to 8 axes are checked", ""};
+  return {ErrorKind::Unsupported, "it is on a device, which only the agent reads",
+          "run `tensorloupe hunt -- PROGRAM`, or `tensor-hunt --fast` before `run`"};
+}
 
 OperationTensor tensor_of_impl(Address impl, std::string label) {
   return {.label = std::move(label),

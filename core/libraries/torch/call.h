@@ -50,6 +50,9 @@ void add_results(Operation& operation, const Operator& called, const Scope& scop
 // At the entry of a call. `finish` adds its results once it has returned.
 void check_on_return(Operation operation, Tracer& tracer, std::function<void(Operation&, Tracer&)> finish);
 
+// Why a tensor on a device cannot be opened as it lies.
+Error unread_on_device(const Scope& scope);
+
 OperationTensor tensor_of_impl(Address impl, std::string label);
 
 // Something that only looks at those tensors.

@@ -166,7 +166,7 @@ void DeviceCalls::submit(LiveCall& call, DeviceRecord* record, bool is_urgent) {
   if (!record->failure) {
     in_session(call, [&](Session& session, const Scope& scope) {
       try {
-        if (record->finish) record->finish(record->operation, scope);
+        if (record->finish) record->finish(record->operation, call.result(), scope);
         if (record->role == Role::Operator) {
           for (const OperationTensor& output : record->operation.outputs) plain_.learn(scope, output.object);
           record->add_outputs(plain_);

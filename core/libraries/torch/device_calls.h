@@ -41,6 +41,9 @@ class DeviceCalls {
 
   void after_fork();
 
+  PlainTensors& plain() { return plain_; }
+  Training& training() { return training_; }
+
  private:
   using Session = DeviceOperators::Session;
   class Turn;

@@ -73,10 +73,10 @@ Session::~Session() {
     unused.pop_back();
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     if (--std::atomic_ref(*reinterpret_cast<std::uint32_t*>(impl + kWord)) != 0) continue;
-    ProgramCall release{load(load(impl) + kWord), {impl}};
+    CallOut release{load(load(impl) + kWord), {impl}};
     call_.call_out(release);
   }
-  ProgramCall leave{operators_.functions_[kInclude], {word_of(guard_.data())}};
+  CallOut leave{operators_.functions_[kInclude], {word_of(guard_.data())}};
   call_.call_out(leave);
 }
 
@@ -95,16 +95,16 @@ std::uint64_t Session::other_keys() {
   return keys;
 }
 
-ProgramCall Session::run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments) {
+CallOut Session::run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments) {
   constexpr std::int64_t kUnwindHeaderBytes = 32;
-  ProgramCall done{function};
+  CallOut done{function};
   std::ranges::copy(arguments, done.arguments.begin());
   call_.call_out(done);
   if (done.thrown == 0) return done;
   const std::string name = demangled(
       "_ZTS" + mangled_class_name(*scope_.memory, Address{done.thrown} + kUnwindHeaderBytes).value_or("i"));
   for (const Import step : {kBeginCatch, kEndCatch}) {
-    ProgramCall handling{load(operators_.imports_[step].value), {done.thrown}};
+    CallOut handling{load(operators_.imports_[step].value), {done.thrown}};
     call_.call_out(handling);
   }
   throw Error(ErrorKind::Unreadable,
@@ -176,7 +176,7 @@ std::vector<std::byte> Session::fetch(std::uint64_t tensor) {
 DeviceOperators::Stream Session::current_stream(std::uint16_t device) {
   const std::uint64_t guard = load(operators_.functions_[kGuards] + ((device & UINT8_MAX) * kWord));
   if (guard == 0) throw Error(ErrorKind::Unsupported, "its device has no streams", "");
-  const ProgramCall done = run(load(load(guard) + (5 * kWord)), {guard, device});
+  const CallOut done = run(load(load(guard) + (5 * kWord)), {guard, device});
   return {done.results[0] & UINT16_MAX, done.results[1]};
 }
 

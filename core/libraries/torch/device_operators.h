@@ -49,7 +49,7 @@ class DeviceOperators {
     const PlainTensors& plain() const { return operators_.plain_; }
 
    private:
-    ProgramCall run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
+    CallOut run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
     Held made_by(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
     Held own(std::uint64_t impl) { return std::make_shared<const OwnTensor>(impl, operators_); }
     Held converted(std::uint64_t tensor, std::uint16_t device, std::uint64_t scalar_type);

@@ -8,7 +8,9 @@ namespace tensorloupe::torch {
 // One call that a device has a part in, with all that the judge may ask of it later.
 struct DeviceRecord {
   using Session = DeviceOperators::Session;
-  using Finish = std::function<void(Operation&, const Scope&)>;  // It adds the results.
+
+  // It adds the results, given the word that the function has returned.
+  using Finish = std::function<void(Operation&, std::uint64_t, const Scope&)>;
   enum class Role : std::uint8_t { Operator, Reader, Collective };
 
   // Each needs the Operation's tensors of its side, and throws for one that is of no known kind.

@@ -84,11 +84,15 @@ void DeviceCalls::watch_exit(LiveCall& call) {
   call.consult([&](Tracer& tracer) {
     for (const std::string name : {"Py_FinalizeEx", "exit"}) {
       if (name != "exit" && !training_.stacks().has_python()) continue;
-      if (const std::optional<Address> function = tracer.scope().symbols->find_symbol(name))
+      const std::optional<Address> function = tracer.scope().symbols->find_symbol(name);
+      if (!function) continue;
+      // Without it, what is left at the end counts as unchecked.
+      attempt([&] {
         tracer.add_site({{*function, kLeastFunctionBytes},
                          Site::Use::OnlyAgent,
                          nullptr,
                          shortcut_at_entry([this](LiveCall& last) { judge_batch(last); })});
+      });
     }
   });
 }

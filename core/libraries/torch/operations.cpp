@@ -7,6 +7,7 @@
 #include "core/libraries/torch/collectives.h"
 #include "core/libraries/torch/compiled.h"
 #include "core/libraries/torch/library.h"
+#include "core/libraries/torch/module_outputs.h"
 #include "core/libraries/torch/readers.h"
 #include "core/libraries/torch/shortcut.h"
 #include "core/libraries/torch/unboxed.h"
@@ -96,10 +97,11 @@ class TorchFinder final : public OperationFinder {
 
  private:
   torch::PlainTensors plain_tensors_;
-  torch::Training training_{plain_tensors_};
+  torch::Training training_{plain_tensors_,
+                            [this](Range code) { return torch::module_site(code, devices_); }};
   torch::DeviceCalls devices_{plain_tensors_, training_};
   torch::Operators operators_;  // A call that waits for its return refers to one.
-  torch::BoxedCalls boxed_calls_{operators_, plain_tensors_, training_, devices_};
+  torch::BoxedCalls boxed_calls_{operators_, training_, devices_};
 };
 
 }  // namespace

@@ -90,8 +90,8 @@ class OperatorShortcut final : public Shortcut {
       };
       operation = operation_of(*called_);
       operation = read_unboxed(*called_, word, scope, true);
-      return [&call, this](Operation& done, const Scope& later) {
-        add_returned(done, *called_, call.result(), later);
+      return [this](Operation& done, std::uint64_t result, const Scope& later) {
+        add_returned(done, *called_, result, later);
       };
     });
   }

@@ -2,9 +2,7 @@
 
 #include <bit>
 
-#include "core/cpython/names.h"
 #include "core/libraries/torch/call.h"
-#include "core/libraries/torch/compiled.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::torch {
@@ -35,24 +33,6 @@ std::optional<RangeHistory::Magnitude> largest_in(Address impl, const Scope& sco
   });
   if (!range) return std::nullopt;
   return std::bit_cast<RangeHistory::Magnitude>(std::max(std::abs(range->first), std::abs(range->second)));
-}
-
-// A tensor; or those in a tuple, a list or a dict, such as the outputs of Hugging Face's models.
-void add_tensors_in(const python::Object& object, int depth, std::vector<OperationTensor>& tensors) {
-  constexpr int kDeepest = 3;
-  constexpr std::size_t kMost = 64;
-  if (depth == kDeepest || tensors.size() == kMost) return;
-  Memory& memory = object.memory();
-  if (python::has_gradient(object))
-    return tensors.push_back(tensor_of_impl(memory.read_pointer(tensor_field(object)), ""));
-  const python::Object::Items items = object.items().value_or(python::Object::Items{});
-  for (std::int64_t i = 0; i < std::min<std::int64_t>(items.count, kMost); ++i)
-    add_tensors_in(object.other(memory.read_pointer(items.first + (i * kWord))), depth + 1, tensors);
-  if (!object.is_a("dict")) return;
-  python::for_each_in_order(object, python::release_of(object.scope()),
-                            [&](const python::Object& /*key*/, Address value) {
-                              return add_tensors_in(object.other(value), depth + 1, tensors), true;
-                            });
 }
 
 }  // namespace
@@ -107,34 +87,7 @@ void Training::on_parameter(Tracer& tracer) {
   if (innermost_function(tracer) == "Parameter.__new__") history_.clear();
   // CPython calls an object of any class that has a __call__ through one function.
   if (module != nullptr && tracer.modes().records_modules && !std::exchange(watches_calls_, true))
-    tracer.add_site({{module->pointer(kTypeCall), kLeastFunctionBytes},
-                     Site::Use::Context,
-                     [this](Tracer& called) { on_python_call(called); }});
-}
-
-void Training::on_python_call(Tracer& tracer) {
-  const Scope scope = tracer.scope();
-  const Address self{tracer.argument(0)};
-  Operation operation{.op = kModuleOp, .type_name = "at::Tensor"};
-  tracer.carefully([&] {
-    const python::Object module(scope, self);
-    if (tracer.is_nested() || !is_module(module, python::release_of(scope))) return;
-    const std::string path =
-        stacks_.locate(stacks_.position(scope, tracer.thread()), scope, self).module.value_or("");
-    operation.name = path.empty() ? module.type().name() : path;
-    operation.locate = [path] { return ModelLocation{path}; };
-    operation.recorded_module = {operation.name};
-  });
-  if (operation.name.empty()) return;
-  const auto leave = [operation](Tracer& later) mutable {
-    try {
-      if (later.result() != 0) add_tensors_in({later.scope(), {later.result()}}, 0, operation.outputs);
-    } catch (const Error& error) {
-      return later.skip(operation.name, error.what());
-    }
-    later.check(operation);
-  };
-  tracer.on_return(leave, true);
+    tracer.add_site(site_of_calls_({module->pointer(kTypeCall), kLeastFunctionBytes}));
 }
 
 void Training::begin_region(std::string_view name, std::int64_t thread) {

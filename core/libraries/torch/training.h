@@ -16,7 +16,9 @@ inline constexpr const char* kBackward = "backward()";
 // What a hunt knows of a program's training: its steps, its modules, and how large their tensors have been.
 class Training {
  public:
-  explicit Training(PlainTensors& plain) : plain_(plain) {}
+  // The second makes the site for --modules, once the function that calls them is known.
+  Training(PlainTensors& plain, std::function<Site(Range)> site_of_calls)
+      : plain_(plain), site_of_calls_(std::move(site_of_calls)) {}
 
   void add_sites(const LoadedCode& code, Coverage& coverage);
 
@@ -58,9 +60,9 @@ class Training {
   };
 
   void on_parameter(Tracer& tracer);
-  void on_python_call(Tracer& tracer);
 
   PlainTensors& plain_;
+  std::function<Site(Range)> site_of_calls_;
   CallStacks stacks_;
   RangeHistory history_;
   std::map<std::int64_t, Regions> regions_;  // By thread.

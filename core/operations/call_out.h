@@ -6,7 +6,7 @@
 namespace tensorloupe {
 
 // The agent's call of a function of the program, whose arguments and results are integer words.
-struct ProgramCall {
+struct CallOut {
   std::uint64_t function;
   std::array<std::uint64_t, 10> arguments{};  // Six go in registers, and the rest on the stack.
   std::array<std::uint64_t, 2> results{};
