@@ -1,11 +1,12 @@
-// Each call is a question to gdb/tensorloupe_gdb/probes.py, hidden.py, notices.py or process.py.
+// Each call is a question to gdb/tensorloupe_gdb/probes.py, hidden.py, notices.py, process.py or
+// calls.py.
 #include "core/base/mapped.h"
 #include "gdb/remote_ports.h"
 
 namespace tensorloupe::gdb {
 namespace {
 
-class RemoteControl final : public Breakpoints, public Process {
+class RemoteControl final : public Breakpoints, public Process, public Caller {
  public:
   explicit RemoteControl(Channel channel) : channel_(channel) {}
 
@@ -66,6 +67,17 @@ class RemoteControl final : public Breakpoints, public Process {
   }
   std::vector<std::byte> read_vector_register(const std::string& name) override {
     return channel_.ask("process_vector_register", name);
+  }
+
+  Caller* caller() override { return this; }
+  std::uint64_t move_count() override { return channel_.ask("calls_move_count"); }
+  void begin_calls() override { channel_.ask("calls_begin"); }
+  void end_calls() override { channel_.ask("calls_end"); }
+  Outcome call(Address function, std::span<const std::uint64_t> arguments, Threads threads,
+               std::chrono::milliseconds limit) override {
+    const Json reply = channel_.ask("calls_make", function, std::vector(arguments.begin(), arguments.end()),
+                                    threads == Threads::All, limit.count());
+    return {reply.at(0), reply.at(1), reply.at(2)};
   }
 
  private:

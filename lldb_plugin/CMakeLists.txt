@@ -6,7 +6,7 @@ if(NOT LLDB_INCLUDE_DIR)
 endif()
 
 # Not linked to liblldb: the plugin takes those symbols from whichever LLDB loads it.
-add_front_end(tensorloupe-lldb plugin.cpp sb_breakpoints.cpp sb_console.cpp sb_debugger.cpp
+add_front_end(tensorloupe-lldb plugin.cpp sb_breakpoints.cpp sb_caller.cpp sb_console.cpp sb_debugger.cpp
               sb_hidden.cpp sb_interrupt.cpp sb_layout.cpp sb_notices.cpp sb_places.cpp sb_process.cpp sb_subscripts.cpp
               sb_type.cpp sb_unions.cpp sb_variable.cpp sb_viewer.cpp)
 target_include_directories(tensorloupe-lldb SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")

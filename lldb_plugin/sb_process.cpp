@@ -38,7 +38,7 @@ std::optional<int> LldbProcess::signal_code() {
 
 void LldbProcess::clear_hidden(ProbeId probe) { clear_hidden_breakpoints(probe); }
 
-std::uint64_t LldbProcess::stop_number() { return target_.GetProcess().GetStopID(true); }
+std::uint64_t LldbProcess::stop_number() { return caller_.move_count(); }
 
 // A module's id has the address of its code, so the same file in another place has another.
 std::vector<Module> LldbProcess::modules() {

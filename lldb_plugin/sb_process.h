@@ -3,12 +3,14 @@
 #include <lldb/API/LLDB.h>
 
 #include "core/host/process.h"
+#include "lldb_plugin/sb_caller.h"
 
 namespace tensorloupe::lldb_plugin {
 
 class LldbProcess final : public Process {
  public:
-  LldbProcess(const lldb::SBTarget& target, const lldb::SBFrame& frame) : target_(target), frame_(frame) {}
+  LldbProcess(const lldb::SBTarget& target, const lldb::SBFrame& frame)
+      : target_(target), frame_(frame), caller_(target, frame) {}
 
   // These three are in sb_notices.cpp.
   void subscribe(ProbeId probe) override;
@@ -27,12 +29,14 @@ class LldbProcess final : public Process {
   std::uint32_t read_float_register(std::int64_t thread, const std::string& name) override;
   void write_mxcsr(std::int64_t thread, std::uint32_t value) override;
   std::vector<std::byte> read_vector_register(const std::string& name) override;
+  Caller* caller() override { return &caller_; }
 
  private:
   lldb::SBValue register_of(std::int64_t thread, const char* name);
 
   lldb::SBTarget target_;
   lldb::SBFrame frame_;
+  LldbCaller caller_;
 };
 
 }  // namespace tensorloupe::lldb_plugin

@@ -11,6 +11,7 @@ namespace python {
 class Object;
 }
 class OperationFinder;
+struct DeviceRuntime;
 
 // A class that is one number, such as a library's float16.
 struct ElementClass {
@@ -59,6 +60,11 @@ struct Library {
   // For $return. The debug info does not tell whether a destructor that a class declares is the default.
   std::vector<std::string_view> returned_in_memory;
   std::vector<std::string_view> returned_as_members;
+
+  // For --copy. A thread that is in such code may hold a lock that a copy needs: see RuntimeCode.
+  std::vector<const DeviceRuntime*> device_runtimes;
+  std::vector<std::string_view> runtime_modules;
+  std::vector<std::string_view> runtime_functions;
 
   // For tensor-hunt.
   std::vector<std::unique_ptr<OperationFinder> (*)()> operation_finders;

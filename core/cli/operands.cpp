@@ -57,7 +57,7 @@ std::optional<CheckpointChoice> whole_file(const std::string& word, const Argume
 
 std::vector<Option> with_file_options(std::vector<Option> own) {
   for (const Option& option : view_options()) {
-    if (option.name != "grad" && option.name != "as") own.push_back(option);
+    if (option.name != "grad" && option.name != "as" && option.name != "copy") own.push_back(option);
   }
   return own;
 }

@@ -11,6 +11,7 @@
 #include "core/commands/shared_options.h"
 #include "core/format/summary_text.h"
 #include "core/pane/pane.h"
+#include "core/target/device/device_access.h"
 #include "core/viewer/viewer.h"
 
 namespace tensorloupe {
@@ -81,8 +82,14 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
   return children;
 }
 
-ArrayResult array_through(const Client& client, std::string_view line) try {
-  return {client.call(export_npy, operand_in(Arguments(line, view_options())))};
+ArrayResult array_through(const Client& client, std::string_view line,
+                          const std::function<void(Evaluator&)>& prepare = nullptr) try {
+  ArrayResult result;
+  client.run([&](const Context& context) {
+    if (prepare) prepare(context.evaluator);
+    result.npy = export_npy(operand_in(Arguments(line, view_options())), context);
+  });
+  return result;
 } catch (const std::exception& exception) {
   return {{}, failure("tensor-save", exception)};
 }
@@ -91,6 +98,18 @@ Evaluator evaluator_at_hit(DebuggerState& state, Debugger& debugger, const Progr
   const bool direct_read = state.session.settings.direct_read;
   return {debugger, direct_read,
           program.state == Program::State::Stopped ? state.probes.memory(program, direct_read) : nullptr};
+}
+
+// For all that the user runs. A probe, a summary and the viewer never call the program.
+void reach_devices(Evaluator& evaluator, DebuggerState& state, Debugger& debugger) {
+  const Settings& settings = state.session.settings;
+  const DeviceAccess::Options options{
+      from_libraries<&Library::device_runtimes>(),
+      {from_libraries<&Library::runtime_modules>(), from_libraries<&Library::runtime_functions>()},
+      settings.direct_read,
+      std::chrono::milliseconds(settings.copy_time)};
+  evaluator.reach_devices(std::make_shared<DeviceAccess>(debugger, state.copies, options));
+  if (settings.device_copy) evaluator.ask_for_copies();
 }
 
 HitResult ask_probe(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id,
@@ -146,6 +165,8 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
     const Command& command = command_named(name);
     Arguments arguments(line, command.options());
     Evaluator evaluator(debugger, state.session.settings.direct_read);
+    reach_devices(evaluator, state, debugger);
+    if (arguments.has("copy")) evaluator.ask_for_copies();
     CommandContext context{{state.session, evaluator, console, debugger}, state.probes, &state.viewer};
     if (state.viewer) state.viewer->invalidate();
     state.probes.forget_deleted(debugger.breakpoints());
@@ -174,7 +195,8 @@ void stop_viewer(DebuggerState& state) {
 
 ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line) {
   const std::scoped_lock lock(state.probes.mutex);
-  return array_through(Client(state.session, {.debugger = &debugger, .console = &console}), line);
+  return array_through(Client(state.session, {.debugger = &debugger, .console = &console}), line,
+                       [&](Evaluator& evaluator) { reach_devices(evaluator, state, debugger); });
 }
 
 CommandResult run_command(Session& session, Console& console, std::string_view name,
@@ -228,6 +250,7 @@ FunctionResult run_function(DebuggerState& state, Debugger& debugger, Console& c
   const CancellationScope cancellation(console);
   try {
     Evaluator evaluator = evaluator_at_hit(state, debugger, debugger.program());
+    reach_devices(evaluator, state, debugger);
     return {call_function(name, operand_in(Arguments(line, view_options())), indices,
                           {state.session, evaluator, console, debugger})};
   } catch (const std::exception& exception) {

@@ -9,6 +9,7 @@
 #include "core/pane/cache.h"
 #include "core/probes/probes.h"
 #include "core/session/session.h"
+#include "core/target/device/kept_copies.h"
 #include "core/viewer/debugger_queue.h"
 
 // All that a front end calls. Whatever goes wrong in the core or in a port comes back as text.
@@ -24,6 +25,7 @@ struct DebuggerState {
   Probes probes;
   SummaryBudget budget;
   PaneCache panes;
+  KeptCopies copies;
   std::shared_ptr<viewer::Viewer> viewer;
 };
 

@@ -13,6 +13,7 @@ constexpr auto kViewOptions = std::to_array<Option>({
     {"grad", "", "the gradient, instead of the value"},
     {"as", "TYPE", "the type of the object at an address, such as at::Tensor"},
     {"format", "NAME", "of a file, where its name and its contents do not tell"},
+    {"copy", "", "from a device, by calling its library in the program"},
 });
 
 std::string location_in(const Arguments& arguments) {
@@ -35,7 +36,8 @@ OperandOptions operand_options(const Arguments& arguments) {
           .order = arguments.value("order"),
           .grad = arguments.has("grad"),
           .as = arguments.value("as"),
-          .format = arguments.value("format")};
+          .format = arguments.value("format"),
+          .copy = arguments.has("copy")};
 }
 
 Operand operand_in(const Arguments& arguments) {

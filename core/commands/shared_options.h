@@ -10,7 +10,7 @@
 // The options that several commands take, and what they become in a request.
 namespace tensorloupe {
 
-// --shape, --dtype, --strides, --order, --grad, --as and --format.
+// --shape, --dtype, --strides, --order, --grad, --as, --format and --copy.
 std::span<const Option> view_options();
 OperandOptions operand_options(const Arguments& arguments);
 

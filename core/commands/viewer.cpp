@@ -15,6 +15,9 @@ std::string run_viewer(Arguments& arguments, CommandContext& context) {
       throw Error(ErrorKind::Usage, "--stop takes nothing else", "leave the rest out");
     return std::exchange(viewer, nullptr) ? "the viewer has stopped\n" : "the viewer is not running\n";
   }
+  if (arguments.has("copy"))
+    throw Error(ErrorKind::Usage, "the viewer never calls the program",
+                "keep a copy with tensor-save --copy --to @NAME, and view that");
   const std::optional<std::int64_t> port = arguments.integer("port", 1, UINT16_MAX);
   std::optional<viewer::Subject> subject;
   if (arguments.has_text() || arguments.has("against"))

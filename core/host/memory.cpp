@@ -20,7 +20,7 @@ Error Fault::error() const {
     case Reason::Protected:
       return {ErrorKind::Unreadable,
               "cannot read memory at " + hex(address) + ": the program may not read it",
-              "check the pointer and the shape, or if this is GPU memory, use cuda-gdb"};
+              "check the pointer and the shape, or if this is GPU memory, give --copy or use cuda-gdb"};
     case Reason::ProgramEnded:
       return {ErrorKind::NoProcess, "the program ended while it was read", "run it again"};
     case Reason::CutFromCore:

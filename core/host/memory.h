@@ -49,6 +49,7 @@ struct OpenRequest {
   bool may_be_partial = false;  // Then a range that cannot all be read is no error, and sets `gap`.
   std::optional<Error> gap;
   Doubt doubt;
+  std::string_view gpu_name = "cuda";  // For one that `open` has found.
 
   void found_gap(const Error& error) {
     if (!may_be_partial) throw Error(error);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/host/breakpoints.h"
+#include "core/host/caller.h"
 #include "core/host/stack_frame.h"
 
 namespace tensorloupe {
@@ -73,6 +74,9 @@ class Process {
 
   // Of the selected thread, such as "ymm3" or "k1". Empty if the debugger cannot read it right.
   virtual std::vector<std::byte> read_vector_register(const std::string& name) = 0;
+
+  // Null where nothing can be called.
+  virtual Caller* caller() { return nullptr; }
 };
 
 }  // namespace tensorloupe

@@ -14,6 +14,7 @@ set(libraries
     fortran
     rust
     cuda
+    hip
     thrust
     marian
     executorch

@@ -11,7 +11,7 @@
 #include "core/operand/python_operand.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/syntax/syntax.h"
-#include "core/target/program_memory.h"
+#include "core/target/device/device_access.h"
 #include "core/target/variables.h"
 #include "core/tensor/slice.h"
 
@@ -43,8 +43,19 @@ bool is_seen_through(const Value& value, const Expr& subscript) {
 }  // namespace
 
 const std::shared_ptr<Memory>& Evaluator::memory() {
-  if (!memory_) memory_ = program_memory(debugger_.program(), direct_read_);
+  if (memory_) return memory_;
+  memory_ = program_memory(debugger_.program(), direct_read_);
+  if (devices_) memory_ = devices_->around(memory_);
   return memory_;
+}
+
+void Evaluator::reach_devices(std::shared_ptr<DeviceAccess> devices) {
+  devices_ = std::move(devices);
+  if (memory_) memory_ = devices_->around(memory_);
+}
+
+void Evaluator::ask_for_copies() {
+  if (devices_) devices_->ask();
 }
 
 Value Evaluator::value_of(const Variable& variable) { return tensorloupe::value_of(variable, scope()); }

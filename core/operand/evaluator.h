@@ -10,6 +10,8 @@
 
 namespace tensorloupe {
 
+class DeviceAccess;
+
 // Turns names, members and elements into values by reading memory. The debugger is asked only for the head of
 // a path, and for what we cannot do ourselves: its own `v[i]` or `p->w` might call into the program.
 class Evaluator {
@@ -17,6 +19,10 @@ class Evaluator {
   // With no `memory`, it takes the program's at the first need.
   Evaluator(Debugger& debugger, bool direct_read, std::shared_ptr<Memory> memory = nullptr)
       : debugger_(debugger), direct_read_(direct_read), memory_(std::move(memory)) {}
+
+  // With these, the program may be called for a copy, from when `ask_for_copies` is. Before any other use.
+  void reach_devices(std::shared_ptr<DeviceAccess> devices);
+  void ask_for_copies();
 
   // Throws if there is no stopped program.
   const std::shared_ptr<Memory>& memory();
@@ -73,6 +79,7 @@ class Evaluator {
   Debugger& debugger_;
   bool direct_read_;
   std::shared_ptr<Memory> memory_;
+  std::shared_ptr<DeviceAccess> devices_;
   Dialect dialect_ = Dialect::C;
   bool reaches_all_python_frames_ = false;
   int depth_ = 0;  // Of calls to `integer`.

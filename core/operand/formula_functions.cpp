@@ -90,11 +90,13 @@ OperandOptions view_arguments(const Expr& call, const std::optional<std::string>
     const auto option = find_named(kViewOptions, keyword);
     if (option && !(options.**option) && !value.empty()) {
       options.** option = word_in(value);
-    } else if (keyword == "grad" && (lowercase(value) == "true" || lowercase(value) == "false")) {
-      options.grad = lowercase(value) == "true";
+    } else if ((keyword == "grad" || keyword == "copy") &&
+               (lowercase(value) == "true" || lowercase(value) == "false")) {
+      (keyword == "grad" ? options.grad : options.copy) = lowercase(value) == "true";
     } else {
       throw misuse(call,
-                   "t, shape=[M, K], dtype=bf16, strides=[lda, 1], order=F, grad=true, as=TYPE, format=NAME; "
+                   "t, shape=[M, K], dtype=bf16, strides=[lda, 1], order=F, grad=true, as=TYPE, format=NAME, "
+                   "copy=true; "
                    "each at most once");
     }
   }
@@ -111,7 +113,8 @@ std::string as_view_call(const Operand& operand) {
     if (const auto& value = operand.options().*option)
       text += fmt::format(", {}={}", keyword, quoted_value(*value));
   }
-  return fmt::format("view({}{})", text, operand.options().grad ? ", grad=true" : "");
+  return fmt::format("view({}{}{})", text, operand.options().grad ? ", grad=true" : "",
+                     operand.options().copy ? ", copy=true" : "");
 }
 
 TensorView call_formula_function(const Expr& call, const TensorView& first, const TensorView& last,

@@ -55,6 +55,7 @@ std::string OperandOptions::text() const {
   if (grad) add("grad", "");
   add("as", as);
   add("format", format);
+  if (copy) add("copy", "");
   return text;
 }
 

@@ -16,6 +16,7 @@ struct OperandOptions {
   bool grad = false;
   std::optional<std::string> as;
   std::optional<std::string> format;
+  bool copy = false;
 
   // As on a command line, with a space before each.
   std::string text() const;

@@ -44,6 +44,7 @@ class Resolution {
         walk_{context.evaluator, operand.path(), operand.options().grad ? Part::Gradient : part} {}
 
   Found run() {
+    if (operand_.options().copy) context_.evaluator.ask_for_copies();
     if (!operand_.has_formula()) return run_with_advice("");
     const auto [is_name, as_name] = look_up_name(walk_.path, operand_.format(), context_);
     walk_.takes_numbers = walk_.takes_numbers || is_name;

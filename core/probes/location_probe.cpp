@@ -5,8 +5,17 @@
 #include "core/base/text.h"
 #include "core/operand/resolve.h"
 #include "core/operand/tensor_finder.h"
+#include "core/target/device/device_access.h"
 
 namespace tensorloupe {
+namespace {
+
+Error no_copy_at_hit() {
+  return {ErrorKind::Unsupported, "device memory cannot be copied while the debugger decides whether to stop",
+          "use an ordinary breakpoint whose commands run tensor-stats --copy"};
+}
+
+}  // namespace
 
 std::string ProbeSite::text() const {
   return fmt::format("{}{} {} {}", operand.text(), glob ? " named " + *glob : "",
@@ -16,6 +25,7 @@ std::string ProbeSite::text() const {
 LocationProbe::LocationProbe(ProbeSite site) : site_(std::move(site)) {
   if (!site_.on_return && site_.operand.text().find(kReturnName) != std::string::npos)
     throw Error(ErrorKind::Usage, "$return has no value before the function returns", "add --on-return");
+  if (site_.operand.options().copy) throw no_copy_at_hit();
 }
 
 std::string LocationProbe::install(std::string_view command, std::unique_ptr<LocationProbe> probe,
@@ -66,7 +76,8 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
     };
     resolve_each(site_.operand, context, on_tensor, [](const Error& error) { throw Error(error); });
   } catch (const Error& error) {
-    return {true, result.text + failure(hit, error).text};
+    const bool is_on_device = error.kind() == ErrorKind::Unsupported && is_about_copy(error);
+    return {true, result.text + failure(hit, is_on_device ? no_copy_at_hit() : error).text};
   } catch (const Cancelled&) {
     return {true, result.text + cancelled(hit).text};
   }

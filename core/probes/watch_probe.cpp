@@ -5,6 +5,7 @@
 #include "core/probes/location_probe.h"
 #include "core/probes/probes.h"
 #include "core/scan/engine/edge_items.h"
+#include "core/target/device/device_access.h"
 
 namespace tensorloupe {
 namespace {
@@ -20,6 +21,11 @@ std::string c_type_of(const Dtype& dtype) {
                      kIntegers.at(std::countr_zero(static_cast<std::uint64_t>(dtype.byte_size))));
 }
 
+Error unwatchable() {
+  return {ErrorKind::Unsupported, "device memory cannot be watched",
+          "compare it with a snapshot at later stops, by tensor-save and tensor-diff with --copy"};
+}
+
 // The element is read at later stops, so it must end up in a memory that remembers nothing.
 class WatchedMemory final : public Memory {
  public:
@@ -31,8 +37,7 @@ class WatchedMemory final : public Memory {
   }
   std::shared_ptr<Memory> open(Range range, OpenRequest& opening) override {
     checked_->open(range, opening);
-    if (opening.is_on_gpu)
-      throw Error(ErrorKind::Unsupported, "GPU memory cannot be watched", "use tensor-break --when changed");
+    if (opening.is_on_gpu) throw unwatchable();
     return plain_;
   }
   bool reaches_gpu() const override { return checked_->reaches_gpu(); }
@@ -106,8 +111,14 @@ std::string add_watch_probe(const Operand& element, Probes& probes, Context& con
   Evaluator evaluator(
       context.debugger, context.session.settings.direct_read,
       program.memory ? std::make_shared<WatchedMemory>(context.evaluator.memory(), program.memory) : nullptr);
-  const ResolvedTensor resolved =
-      resolve(element, Context{context.session, evaluator, context.console, context.debugger});
+  const ResolvedTensor resolved = [&] {
+    try {
+      return resolve(element, Context{context.session, evaluator, context.console, context.debugger});
+    } catch (const Error& error) {
+      const bool is_on_device = error.kind() == ErrorKind::Unsupported || element.options().copy;
+      throw is_on_device && is_about_copy(error) ? unwatchable().knowing(error.known()) : error;
+    }
+  }();
   const Range range = place_of(resolved, context);
   return probes.add(kWatchCommand, std::make_unique<WatchProbe>(resolved, program), [&](ProbeId id) {
     try {

@@ -27,6 +27,8 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"direct-read", &Settings::direct_read, "read a local process without the debugger's help"},
     {"threads", Number{&Settings::threads, 0, 64}, "for a scan; 0 is one for each CPU, up to 16"},
     {"snapshot-bytes", Number{&Settings::snapshot_bytes, 0, INT64_MAX}, "the most memory for all snapshots"},
+    {"device-copy", &Settings::device_copy, "as if every command had --copy"},
+    {"copy-time", Number{&Settings::copy_time, 1, 3600000}, "milliseconds for each call that a copy makes"},
 });
 
 }  // namespace

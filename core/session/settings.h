@@ -18,6 +18,8 @@ struct Settings {
   bool direct_read = true;
   std::int64_t threads = 0;
   std::int64_t snapshot_bytes = std::int64_t{4} << 30;
+  bool device_copy = false;
+  std::int64_t copy_time = 10000;
 
   bool operator==(const Settings&) const = default;
 };

@@ -11,6 +11,7 @@ from typing import Any
 import gdb
 
 from . import cuda, fortran, frames, targets, values
+from .calls import CALLS
 from .declarations import declaration
 from .listings import output_of
 from .locations import corrections, with_true_reasons, with_true_registers
@@ -23,7 +24,7 @@ from .types import TypeTable, bare, byte_order
 # The name under which the core asks for the argument of a function.
 SUBJECT = "$tensor"
 
-_OWNERS = {"probe": PROBES, "hidden": PROBES.hidden, "process": PROCESS, "notice": NOTICES}
+_OWNERS = {"probe": PROBES, "hidden": PROBES.hidden, "process": PROCESS, "notice": NOTICES, "calls": CALLS}
 
 _FAULT_ADDRESS = re.compile(r"at address (0x[0-9a-f]+)")
 _SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")

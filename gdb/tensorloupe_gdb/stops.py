@@ -12,6 +12,9 @@ class Stops:
         self.launch_id = 0  # Changes when the last process has ended.
         self.stop_number = 0  # Changes when the program goes on after a stop.
         self.is_calling = False  # A function of the program, which GDB does not count as running.
+        self.is_copying = False  # Then the program runs for us alone, which is no move.
+        self.last_stop: gdb.StopEvent | None = None
+        self.last_stopped_thread: gdb.InferiorThread | None = None
         self._has_stopped = False
         self._images: dict[int, int] = {}  # For each pid, how often its program was replaced in this launch.
 
@@ -47,13 +50,16 @@ class Stops:
     def _on_call(self, event: object) -> None:
         self.is_calling = isinstance(event, gdb.InferiorCallPreEvent)
 
-    def _on_stop(self, _event: object) -> None:
-        self._has_stopped = True
+    def _on_stop(self, event: gdb.StopEvent) -> None:
+        if not self.is_copying:
+            self._has_stopped = True
+            self.last_stop, self.last_stopped_thread = event, gdb.selected_thread()
 
     def _on_resume(self, _event: object) -> None:
         """A new thread also counts as one, even between a hit and its stop."""
-        self.stop_number += self._has_stopped
-        self._has_stopped = False
+        if not self.is_copying:
+            self.stop_number += self._has_stopped
+            self._has_stopped = False
 
     def _on_exit(self, event: gdb.ExitedEvent) -> None:
         if not any(inferior.pid for inferior in gdb.inferiors() if inferior != event.inferior):
@@ -67,7 +73,7 @@ class Stops:
                 self._images[inferior.pid] = self._images.get(inferior.pid, 0) + 1
 
     def _on_run(self, _event: object) -> None:
-        self.stop_id += 1
+        self.stop_id += not self.is_copying
         self.revision += 1
 
 

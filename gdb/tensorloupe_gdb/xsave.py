@@ -11,7 +11,7 @@ import re
 
 import gdb
 
-_GET_FXSAVE, _SET_FXSAVE, _GET_SET, _XSTATE = 14, 15, 0x4204, 0x202
+_GET_FXSAVE, _SET_FXSAVE, _GET_SET, _SET_SET, _XSTATE = 14, 15, 0x4204, 0x4205, 0x202
 _MXCSR, _XMM, _ENABLED, _IN_USE, _YMM = 24, 160, 464, 512, 576
 _AMD_MASKS, _AMD_ZMM, _AMD_HIGH_REGISTERS, _AMD_END, _INTEL_END = 832, 896, 1408, 2432, 2688
 _AVX512_BITS = 0xE0
@@ -22,9 +22,10 @@ def _is_old() -> bool:
     return int(gdb.VERSION.partition(".")[0]) < 14
 
 
-def _is_native() -> bool:
+def is_native() -> bool:
     connection = gdb.selected_inferior().connection
-    return connection is not None and connection.type == "native"
+    # cuda-gdb adds " + cuda".
+    return connection is not None and connection.type.partition(" ")[0] == "native"
 
 
 def _area(thread: int) -> bytes:
@@ -34,9 +35,24 @@ def _area(thread: int) -> bytes:
     return b"" if failed else area.raw[: vector[1]]
 
 
+def saved_area() -> bytes:
+    """The selected thread's, for `restore_area`. Empty if it cannot be had."""
+    return _area(gdb.selected_thread().ptid[1]) if is_native() else b""
+
+
+def restore_area(thread: int, area: bytes) -> None:
+    """GDB skips the write of a register that has the value already. So this spares it every write to the
+    area, which before 14 fails on a CPU with AMX, and does harm on AMD's."""
+    copy = ctypes.create_string_buffer(area, len(area))
+    vector = (ctypes.c_size_t * 2)(ctypes.addressof(copy), len(copy))
+    if area and ctypes.CDLL(None).ptrace(_SET_SET, thread, ctypes.c_size_t(_XSTATE), vector) == 0:
+        gdb.execute("maintenance flush register-cache", to_string=True)
+        gdb.newest_frame().read_register("mxcsr").fetch_lazy()
+
+
 def misread_area() -> bytes | None:
     """The selected thread's area, if GDB has its layout wrong."""
-    area = _area(gdb.selected_thread().ptid[1]) if _is_old() and _is_native() else b""
+    area = _area(gdb.selected_thread().ptid[1]) if _is_old() and is_native() else b""
     return area if _AMD_END <= len(area) < _INTEL_END and area[_ENABLED] & _AVX512_BITS else None
 
 
@@ -44,7 +60,7 @@ def is_in_doubt(name: str) -> bool:
     """A stub of GDB's own age may have the same fault, and does not tell the CPU."""
     found = _NAME.fullmatch(name)
     return (
-        bool(found and (found[1] in ("zmm", "k") or int(found[2]) >= 16)) and _is_old() and not _is_native()
+        bool(found and (found[1] in ("zmm", "k") or int(found[2]) >= 16)) and _is_old() and not is_native()
     )
 
 
@@ -94,7 +110,7 @@ def write_mxcsr(thread: int, value: int) -> bool:
     """It leaves the rest of the area alone."""
     ptrace = ctypes.CDLL(None).ptrace
     area = (ctypes.c_uint32 * 128)()
-    if not _is_native() or ptrace(_GET_FXSAVE, thread, None, area) != 0:
+    if not is_native() or ptrace(_GET_FXSAVE, thread, None, area) != 0:
         return False
     area[_MXCSR // 4] = value
     return bool(ptrace(_SET_FXSAVE, thread, None, area) == 0)

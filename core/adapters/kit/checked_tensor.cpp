@@ -7,6 +7,7 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/format/resolved_tensor.h"
+#include "core/target/device/device_access.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {
@@ -16,6 +17,10 @@ namespace {
 bool is_cuda(std::string_view device) {
   return (device.starts_with("cuda") || device.starts_with("gpu")) && !device.ends_with("_host") &&
          !device.starts_with("cuda_managed");
+}
+
+bool is_hip(std::string_view device) {
+  return (device.starts_with("hip") || device.starts_with("rocm")) && !device.ends_with("_host");
 }
 
 }  // namespace
@@ -51,14 +56,21 @@ Error in_device_memory(const std::string& way_out) {
 }
 
 void require_gpu_access(const Value& object, const std::string& device, const std::string& way_out) {
-  if (!is_cuda(device)) throw in_device_memory(way_out);
-  if (!object.program()->reaches_gpu()) throw in_device_memory("use cuda-gdb, or " + way_out);
+  if (!is_cuda(device) && !is_hip(device)) throw in_device_memory(way_out);
+  if (DeviceAccess::asked_through(*object.program())) return;
+  if (!is_cuda(device) || !object.program()->reaches_gpu()) throw needs_copy(is_cuda(device));
+}
+
+std::shared_ptr<Memory> copied_memory(const Value& object, std::shared_ptr<DeviceBuffer> buffer) {
+  const std::shared_ptr<DeviceAccess> devices = DeviceAccess::asked_through(*object.program());
+  if (!devices) throw needs_copy(false);
+  return devices->memory_of(std::move(buffer));
 }
 
 Tensor opened(Tensor tensor, OpenRequest& opening) {
   opening.is_on_gpu = tensor.is_on_gpu;
   tensor.view = tensor.view.opened(opening);
-  if (opening.is_on_gpu && tensor.device == "cpu") tensor.device = "cuda";
+  if (opening.is_on_gpu && tensor.device == "cpu") tensor.device = opening.gpu_name;
   tensor.add_doubt(opening.doubt);
   return tensor;
 }
@@ -74,7 +86,7 @@ Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, cons
     try {
       Tensor tensor = build(chosen);
       tensor.device = device;
-      tensor.is_on_gpu = is_cuda(device);
+      tensor.is_on_gpu = is_cuda(device) || is_hip(device);
       return tensor;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Uninitialized) throw;

@@ -21,9 +21,13 @@ Error holds_no_data(const std::string& type_name, const std::string& way_out);
 Error no_gradient();
 Error in_device_memory(const std::string& way_out);
 
-// For data that is not in host memory. Throws unless `device` is one of CUDA's, and the debugger can read
-// that.
+// For data that is not in host memory. Throws unless `device` is a GPU whose memory has addresses in the
+// process, and the debugger can read that or the user has asked for a copy. `way_out` is for other devices.
 void require_gpu_access(const Value& object, const std::string& device, const std::string& way_out);
+
+// The bytes of a buffer that its library copies. Throws unless the user has asked for a copy.
+class DeviceBuffer;
+std::shared_ptr<Memory> copied_memory(const Value& object, std::shared_ptr<DeviceBuffer> buffer);
 
 // What `build` makes of `dtype`; or if that is null, an Untyped with the reason `unknown`. The tensor gets
 // `device`, and an error gets the dtype, the shape and the device.

@@ -6,4 +6,6 @@ namespace tensorloupe {
 
 Library cuda_library();
 
+extern const DeviceRuntime kCudaDriver;
+
 }  // namespace tensorloupe

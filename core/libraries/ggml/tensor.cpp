@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/libraries/ggml/backend_copy.h"
 #include "core/libraries/ggml/codes.h"
 #include "core/libraries/ggml/library.h"
 #include "core/libraries/ggml/progress.h"
@@ -39,13 +40,15 @@ Axes block_axes(const Node& node, const BlockFormat& format, Axes axes) {
   return axes;
 }
 
-Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes) {
+// `backend` is empty for the host.
+Tensor tensor_of(const Node& node, const Dtype& dtype, const Axes& axes, const std::string& backend) {
   if (node.data().is_null() && !is_empty(shape_of(axes)))
     throw Error(ErrorKind::Undefined, "the tensor has no data yet",
                 "stop after its graph or its context is allocated");
-  const bool is_repacked = !node.owner().value().member("extra").pointer().is_null();
-  const std::shared_ptr<Memory> memory =
-      is_repacked ? ggml::before_repacking(node.owner(), dtype) : node.value().program();
+  const bool is_repacked = backend.empty() && !node.owner().value().member("extra").pointer().is_null();
+  const std::shared_ptr<Memory> memory = is_repacked       ? ggml::before_repacking(node.owner(), dtype)
+                                         : backend.empty() ? node.value().program()
+                                                           : ggml::backend_memory(node.owner(), backend);
   Tensor tensor{dtype.block != nullptr
                     ? quantized_view(memory, node.data(), dtype, block_axes(node, *dtype.block, axes))
                     : TensorView(memory, node.data(), dtype, axes)};
@@ -91,9 +94,8 @@ Reading read_tensor(const Value& object) {
   const Dtype* const known = dtype_for(kGgmlCodes, node.type());
   return typed(known, unknown_dtype(fmt::format("ggml type {}", node.type())), shape_of(axes),
                is_on_host ? "cpu" : printable(backend), [=](const Dtype& dtype) {
-                 if (!is_on_host)
-                   require_gpu_access(object, backend, "copy it out with ggml_backend_tensor_get()");
-                 return tensor_of(node, dtype, known != nullptr ? axes : undecoded_axes(node, dtype, axes));
+                 return tensor_of(node, dtype, known != nullptr ? axes : undecoded_axes(node, dtype, axes),
+                                  is_on_host ? "" : backend);
                });
 }
 

@@ -13,6 +13,8 @@
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
 #include "core/base/text.h"
+#include "core/host/debugger.h"
+#include "core/libraries/opencv/umat_copy.h"
 
 namespace tensorloupe {
 namespace {
@@ -78,19 +80,25 @@ Tensor as_matrix(Tensor tensor) {
   return tensor;
 }
 
-Reading read_mat(const Value& mat) {
+std::uint64_t flags_of(const Value& mat) {
   const std::uint64_t flags = mat.home()->read_unsigned(mat.address(), 4);
   if (flags >> 16 != kMagic) throw invalid_object(mat, "it lacks the magic number");
-  Header header = header_of(mat);
-  if (header.shape.empty() && header.data.is_null())
-    throw Error(ErrorKind::Undefined, "the matrix is empty",
-                "it was default-constructed, released or moved from");
-  const auto type = static_cast<std::int64_t>(flags & 0xfff);
+  return flags;
+}
+
+Error empty_matrix() {
+  return {ErrorKind::Undefined, "the matrix is empty", "it was default-constructed, released or moved from"};
+}
+
+// `place` makes the tensor of a shape and strides, and so says where the elements are.
+using Place = std::function<Tensor(const ElementType&, const Shape& shape, const Shape& strides)>;
+Reading read_matrix(const Value& mat, Header header, const std::string& device, const Place& place) {
+  const auto type = static_cast<std::int64_t>(flags_of(mat) & 0xfff);
   const std::int64_t depth = type % (1 << header.depth_bits);
   const std::int64_t channels = (type >> header.depth_bits) + 1;
   if (channels > 1) header.shape.push_back(channels);
 
-  return typed(dtype_for(kDepths, depth), unknown_dtype(fmt::format("depth {}", depth)), header.shape, "cpu",
+  return typed(dtype_for(kDepths, depth), unknown_dtype(fmt::format("depth {}", depth)), header.shape, device,
                [=](const Dtype& dtype) {
                  Shape strides;
                  for (const std::int64_t step : header.steps) {
@@ -99,9 +107,68 @@ Reading read_mat(const Value& mat) {
                    strides.push_back(step / dtype.byte_size);
                  }
                  if (channels > 1) strides.push_back(1);
-                 return as_matrix(checked_tensor(mat, mat.program(), header.data, {&dtype, std::nullopt},
-                                                 header.shape, strides));
+                 return as_matrix(place({&dtype, std::nullopt}, header.shape, strides));
                });
+}
+
+Reading read_mat(const Value& mat) {
+  flags_of(mat);
+  const Header header = header_of(mat);
+  if (header.shape.empty() && header.data.is_null()) throw empty_matrix();
+  return read_matrix(mat, header, "cpu",
+                     [=](const ElementType& element, const Shape& shape, const Shape& strides) {
+                       return checked_tensor(mat, mat.program(), header.data, element, shape, strides);
+                     });
+}
+
+// In 4: the four ints, its allocator, an int, its UMatData, its offset there, and the sizes and steps of a
+// Mat.
+Reading read_umat(const Value& umat) {
+  flags_of(umat);
+  Memory& home = *umat.home();
+  const Address at = umat.address();
+  const std::int64_t dims = checked_rank(umat, home.read_signed(at + 4, 4));
+  const Address sizes = home.read_pointer(at + 48);
+  const Address steps = home.read_pointer(at + 56);
+  Memory& program = *umat.program();
+  if (home.machine().pointer_size != kWord || program.probe_ends({sizes + -4, 4}) ||
+      program.read_signed(sizes + -4, 4) != dims || (dims <= 2 && steps != sizes + 56))
+    throw in_device_memory("call getMat() in the program, as its layout is not that of OpenCV 4");
+  const Address data = home.read_pointer(at + 32);
+  if (data.is_null()) throw empty_matrix();
+  const std::int64_t offset = home.read_signed(at + 40, kWord);
+  const Header header{{}, read_shape(program, sizes, dims, 4), read_shape(program, steps, dims, kWord), 3};
+  return read_matrix(umat, header, opencv::is_on_host(umat, data) ? "cpu" : "opencl",
+                     [=](const ElementType& element, const Shape& shape, const Shape& strides) {
+                       const auto [memory, range] = opencv::bytes_of(umat, data);
+                       Tensor tensor =
+                           checked_tensor(umat, memory, range.begin + offset, element, shape, strides);
+                       require_within(range, tensor.view);
+                       return tensor;
+                     });
+}
+
+// The ints flags, rows and cols, the step of a row, and the data. Only the program's Mat tells the version.
+Reading read_gpu_mat(const Value& mat) {
+  Memory& home = *mat.home();
+  const Address at = mat.address();
+  const Address data = home.read_pointer(at + 16 + home.machine().pointer_size);
+  if (data.is_null()) throw empty_matrix();
+  const bool is_5 =
+      mat.scope().debugger != nullptr && mat.scope().debugger->find_function("_ZN2cv8MatShape5clearEv");
+  const int depth_bits = is_5 ? 5 : 3;
+  const auto type = static_cast<std::int64_t>(flags_of(mat) & 0xfff);
+  const Dtype* const dtype = dtype_for(kDepths, type % (1 << depth_bits));
+  const std::int64_t pixel = dtype != nullptr ? dtype->byte_size * ((type >> depth_bits) + 1) : 0;
+  const Header header{
+      data, read_shape(home, at + 4, 2, 4), {home.read_signed(at + 16, kWord), pixel}, depth_bits};
+  if (dtype == nullptr || header.shape[1] * pixel > header.steps[0])
+    throw invalid_object(mat, "its rows are longer than their step");
+  return read_matrix(mat, header, "cuda",
+                     [=](const ElementType& element, const Shape& shape, const Shape& strides) {
+                       require_gpu_access(mat, "cuda", "");
+                       return checked_tensor(mat, mat.program(), data, element, shape, strides);
+                     });
 }
 
 Reading read_fixed(const Value& object, std::size_t rank) {
@@ -112,10 +179,6 @@ Reading read_fixed(const Value& object, std::size_t rank) {
   return as_matrix(checked_tensor(object, values.home(), values.address(),
                                   required_element_type(values.type()->target()), shape,
                                   packed_strides(shape, Order::C)));
-}
-
-Reading refuse_device(const Value& /*object*/) {
-  throw in_device_memory("download it, or call getMat(), in the program");
 }
 
 // What a function takes as InputArray or OutputArray: the int flags, whose bits 16 to 20 give the kind; a
@@ -130,7 +193,8 @@ Reading read_proxy(const Value& proxy) {
   if (kind == None) throw Error(ErrorKind::Undefined, "it is cv::noArray()", "name another argument");
   if (object.is_null()) throw invalid_object(proxy, "it refers to nothing");
   if (kind == Mat) return Value(declared_type("cv::Mat"), proxy.scope(), object);
-  if (kind == GpuMat || kind == UMat) return refuse_device(proxy);
+  if (kind == GpuMat) return Value(declared_type("cv::cuda::GpuMat"), proxy.scope(), object);
+  if (kind == UMat) return Value(declared_type("cv::UMat"), proxy.scope(), object);
   // Above these codes, the two versions differ.
   const Dtype* const dtype = (flags & 0xfff) < 8 ? dtype_for(kDepths, flags & 7) : nullptr;
   if (kind == Matx && dtype != nullptr) {
@@ -165,14 +229,18 @@ constexpr auto kAdapters = std::to_array<Adapter>({
     {"cv::_InputArray", read_proxy, Adapter::Role::Quiet},
     {"cv::_OutputArray", read_proxy, Adapter::Role::Quiet},
     {"cv::_InputOutputArray", read_proxy, Adapter::Role::Quiet},
-    {"cv::UMat", refuse_device, Adapter::Role::Quiet},
-    {"cv::cuda::GpuMat", refuse_device, Adapter::Role::Quiet},
+    {"cv::UMat", read_umat},
+    {"cv::cuda::GpuMat", read_gpu_mat},
 });
 
 }  // namespace
 
 std::span<const Adapter> opencv_adapters() { return kAdapters; }
 
-Library opencv_library() { return {.adapters = {opencv_adapters()}}; }
+Library opencv_library() {
+  return {.adapters = {opencv_adapters()},
+          .runtime_modules = {"libOpenCL.", "libpocl", "libnvidia-opencl.", "libigdrcl.", "libamdocl"},
+          .runtime_functions = {"cv::ocl::OpenCL", "cv::UMatData"}};
+}
 
 }  // namespace tensorloupe

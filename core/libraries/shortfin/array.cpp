@@ -63,7 +63,11 @@ Shape dims_of(const Value& array) {
 Reading noted(Reading reading, const std::string& dtype_name) {
   if (auto* tensor = std::get_if<Tensor>(&reading)) {
     tensor->annotations.details_of_whole = ShortfinDtype{dtype_name};
-    if (tensor->device != "cpu")
+    // IREE's own threads hold work back until its semaphores are signalled, and no wait of ours sees that.
+    if (tensor->is_on_gpu)
+      tensor->note =
+          "work that is still queued in IREE is not in it, until the program has awaited the device";
+    else if (tensor->device != "cpu")
       tensor->note = "this is host memory, which is out of date until the program has awaited the device";
   }
   return reading;

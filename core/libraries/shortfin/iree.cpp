@@ -54,6 +54,11 @@ Error not_visible() {
           "copy it to a host array first (for_transfer, copy_from), and await the device"};
 }
 
+Error only_queued() {
+  return {ErrorKind::Undefined, "the buffer's allocation is only queued, or has been released",
+          "await the device"};
+}
+
 // "iree_hal_heap_buffer" for iree_hal_heap_buffer_vtable, to which link-time optimisation may add a suffix.
 std::string kind_of(const Value& buffer) {
   const Address vtable = buffer.member("resource").member("vtable").pointer();
@@ -79,40 +84,48 @@ Address probed_heap_data(const Value& buffer) {
   throw unknown_layout(buffer.part(declared_type("iree_hal_heap_buffer_t"), 0), "data");
 }
 
-// Where the allocation starts on the host.
-Address host_address(const Value& buffer, int depth) {
+// Where an allocation starts: on the host, unless only its GPU has it.
+struct Start {
+  Address address;
+  bool is_on_gpu = false;
+};
+
+Start start_of(const Value& buffer, int depth) {
   if (depth == 8) throw invalid_object(buffer, "it wraps itself");
   const std::string kind = kind_of(buffer);
   const auto whole = [&] { return buffer.part(declared_type(kind + "_t"), 0).defined(); };
-  const auto wrapped = [&](const Value& member) -> std::optional<Address> {
+  const auto wrapped = [&](const Value& member) -> std::optional<Start> {
     const Address inner = buffer.program()->read_pointer(member.address());
     if (inner.is_null()) return std::nullopt;
     const Value other(buffer.type(), buffer.scope(), inner);
     // No driver does this, and IREE's own mapping would lose the offset.
     if (other.member("byte_offset").integer() != 0)
       throw Error(ErrorKind::Unsupported, "it wraps a part of another buffer", kByHand);
-    return host_address(other.member("allocated_buffer").pointee(), depth + 1);
+    return start_of(other.member("allocated_buffer").pointee(), depth + 1);
   };
 
   if (kind == "iree_hal_heap_buffer") {
     const Value heap = whole();
-    if (is_only_declared(heap)) return probed_heap_data(buffer);
+    if (is_only_declared(heap)) return {probed_heap_data(buffer)};
     if (const auto binding = heap.find_member("native_binding"))
-      return binding->member("host_pointer").pointer();
-    return heap.member("data").member("data").pointer();
+      return {binding->member("host_pointer").pointer()};
+    return {heap.member("data").member("data").pointer()};
   }
   if (kind == "iree_hal_hip_buffer" || kind == "iree_hal_cuda_buffer") {
     const Value gpu = whole();
     const std::optional<Value> inner = gpu.find_member("wrapped_buffer");
     if (const auto address = inner ? wrapped(*inner) : std::nullopt) return *address;
     const Address host = gpu.member("host_ptr").pointer();
-    if (host.is_null()) throw not_visible();
-    return host;
+    if (!host.is_null()) return {host};
+    require_gpu_access(buffer, kind == "iree_hal_hip_buffer" ? "hip" : "cuda", "");
+    // A pointer in HIP, and an integer in CUDA.
+    const Address device = gpu.home()->read_pointer(gpu.member("device_ptr").address());
+    if (device.is_null()) throw only_queued();
+    return {device, true};
   }
   if (kind == "iree_hal_local_transient_buffer" || kind == "iree_hal_task_transient_buffer") {
     if (const auto address = wrapped(whole().member({"committed_backing", "committed"}))) return *address;
-    throw Error(ErrorKind::Undefined, "the buffer's allocation is only queued, or has been released",
-                "await the device");
+    throw only_queued();
   }
   constexpr std::int64_t kHostVisible = 2;
   if ((buffer.member("memory_type").integer() & kHostVisible) == 0) throw not_visible();
@@ -120,14 +133,15 @@ Address host_address(const Value& buffer, int depth) {
               fmt::format("{}_vtable is a kind of IREE buffer that we do not know", kind), kByHand);
 }
 
-Range host_bytes(const Value& buffer) {
+std::pair<Range, bool> bytes_and_whether_on_gpu(const Value& buffer) {
   const Value allocation = buffer.member("allocated_buffer").pointee();
   const std::int64_t offset = buffer.member("byte_offset").integer();
   const std::int64_t length = buffer.member("byte_length").integer();
   if (offset < 0 || length < 0 ||
       checked_add(offset, length) > allocation.member("allocation_size").integer())
     throw invalid_object(buffer, "it reaches out of its allocation");
-  return {host_address(allocation, 0) + offset, length};
+  const Start start = start_of(allocation, 0);
+  return {{start.address + offset, length}, start.is_on_gpu};
 }
 
 }  // namespace
@@ -136,16 +150,18 @@ Reading read_buffer(const Value& object, const Value& buffer, std::int64_t eleme
                     const std::string& device) {
   const Error unknown = unknown_dtype(fmt::format("element type {:#x} ({})", element_type, element_type));
   const auto build = [=](const Dtype& dtype) {
-    const Range bytes = host_bytes(buffer);
-    if (dtype.bits == 0) return dense_tensor(object, bytes, dtype, shape);
-    Tensor tensor{packed_view(object.program(), bytes.begin, dtype, packed_axes(shape, 1, Order::C))};
+    const Range bytes = bytes_and_whether_on_gpu(buffer).first;
+    Tensor tensor =
+        dtype.bits == 0
+            ? dense_tensor(object, bytes, dtype, shape)
+            : Tensor{packed_view(object.program(), bytes.begin, dtype, packed_axes(shape, 1, Order::C))};
     require_within(bytes, tensor.view);
     return tensor;
   };
   Reading reading = typed(dtype_for(kElementTypes, element_type), unknown, shape,
                           device.empty() ? "unknown" : device, build);
   if (auto* tensor = std::get_if<Tensor>(&reading)) {
-    tensor->is_on_gpu = false;  // This is the host's mapping of it.
+    tensor->is_on_gpu = bytes_and_whether_on_gpu(buffer).second;  // Or else this is the host's mapping of it.
     if (device.empty()) tensor->device = "cpu";
   }
   return reading;

@@ -27,9 +27,11 @@ Reading read_vector(const Value& vector) {
       sequence != nullptr && length != 0 ? as_tensor(*sequence) : std::nullopt;
   const std::optional<Fault> fault =
       tensor ? vector.program()->probe_ends({tensor->view.address(), 1}) : std::nullopt;
-  if (tensor && fault && fault->reason == Fault::Reason::Protected && !vector.program()->reaches_gpu())
-    throw in_device_memory("use cuda-gdb, or copy it to a host_vector in the program")
-        .knowing(signature(tensor->view) + " cuda");
+  try {
+    if (fault && fault->reason == Fault::Reason::Protected) require_gpu_access(vector, "cuda", "");
+  } catch (const Error& error) {
+    throw tensor ? error.knowing(signature(tensor->view) + " cuda") : error;
+  }
   return reading;
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/rtti.h"
+#include "core/libraries/torch/host_copy.h"
 #include "core/libraries/torch/library.h"
 #include "core/libraries/torch/values.h"
 #include "core/tensor/packed.h"
@@ -97,14 +98,19 @@ std::string device_name(const torch::Header& header) {
   return name;
 }
 
-Tensor stored_tensor(const Value& object, const torch::Header& header, const Dtype& dtype) {
+// The driver copies from CUDA, and waits for all its streams. On any other device, libtorch itself does.
+bool is_copied_by_operators(const torch::Header& header) { return header.device_type > 1; }
+
+Tensor stored_tensor(const Value& object, Address impl, const torch::Header& header, const Dtype& dtype) {
   if (device_name(header) == "meta")
     throw Error(ErrorKind::Unsupported, "a meta tensor has no data", "it is only a shape and a dtype");
-  if (header.device_type != 0)
-    require_gpu_access(object, device_name(header), "look at the result of cpu() in the program");
+  if (header.device_type == 1) require_gpu_access(object, device_name(header), "");
+  const std::shared_ptr<Memory> memory = is_copied_by_operators(header)
+                                             ? torch::storage_on_device(object, impl, header, dtype)
+                                             : object.program();
 
   if (!is_empty(header.sizes) && header.data.is_null()) {
-    if (!other_keys(header).is_plain) {
+    if (!is_copied_by_operators(header) && !other_keys(header).is_plain) {
       throw Error(ErrorKind::Unsupported, "it is a wrapper with no data of its own, as a DTensor is",
                   "name the attribute that holds its values, such as py:t._local_tensor");
     }
@@ -112,8 +118,7 @@ Tensor stored_tensor(const Value& object, const torch::Header& header, const Dty
                 "stop before it is released");
   }
   const Address first = header.data + checked_multiply(header.storage_offset, dtype.byte_size);
-  Tensor tensor =
-      checked_tensor(object, object.program(), first, {&dtype, std::nullopt}, header.sizes, header.strides);
+  Tensor tensor = checked_tensor(object, memory, first, {&dtype, std::nullopt}, header.sizes, header.strides);
   if (header.storage_bytes < 0 || !Range{header.data, header.storage_bytes}.contains(tensor.view.extent())) {
     throw Error(
         ErrorKind::Freed,
@@ -171,15 +176,21 @@ Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, P
     return torch::read_sparse(object, impl, class_name != "N2at16SparseTensorImplE");
   if (part == Part::Values && class_name.starts_with("N2at16OpaqueTensorImplI"))
     return torch::read_opaque(object, impl);
-  const bool is_quantized = check_class(object, impl);
-  const auto header = torch::read_header(object.scope(), impl, impl_type);
+  // A lazy tensor's wrapper has the sizes of its value, which `to` brings up to date.
+  auto header = class_name == "N2at23FunctionalTensorWrapperE"
+                    ? torch::read_header(object.scope(), impl, impl_type)
+                    : std::nullopt;
+  const bool is_deferred = header && is_copied_by_operators(*header) && device_name(*header) != "meta";
+  const bool is_quantized = !is_deferred && check_class(object, impl);
+  if (!is_deferred) header = torch::read_header(object.scope(), impl, impl_type);
   if (!header) {
     throw Error(
         ErrorKind::Unsupported,
         "its c10::TensorImpl fits no known layout: it is damaged, or from a libtorch that we do not know",
         "give the data pointer with --shape and --dtype");
   }
-  if (header->has_custom_sizes) throw not_plain("a tensor with symbolic or custom sizes", "sizes()");
+  if (header->has_custom_sizes && !is_deferred)
+    throw not_plain("a tensor with symbolic or custom sizes", "sizes()");
   if (part == Part::Gradient) {
     const std::optional<Address> field = gradient_field(*object.program(), *header);
     const Address gradient = field ? object.program()->read_pointer(*field) : Address{};
@@ -193,11 +204,14 @@ Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, P
   constexpr std::int64_t kLastWholeQuantized = 14;
   if (is_quantized && code > kLastWholeQuantized)
     throw not_plain("a quantized tensor of packed values", "dequantize()");
+  if (is_quantized && is_copied_by_operators(*header))
+    throw not_plain("a quantized tensor on " + device_name(*header), "cpu()");
   return typed(dtype_of_scalar_type(code), unknown_dtype(fmt::format("scalar type {}", code)), header->sizes,
                device_name(*header), [=, header = *header](const Dtype& dtype) {
-                 Tensor tensor = stored_tensor(object, header, dtype);
+                 Tensor tensor = is_deferred ? torch::whole_on_device(object, impl, header, dtype)
+                                             : stored_tensor(object, impl, header, dtype);
                  if (is_quantized) return torch::dequantized(object, impl, header, tensor.view);
-                 tensor.view = as_its_keys_mean(tensor.view, header);
+                 if (!is_copied_by_operators(header)) tensor.view = as_its_keys_mean(tensor.view, header);
                  tensor.annotations.requires_grad = requires_grad(*object.program(), header);
                  return tensor;
                });
