@@ -65,6 +65,8 @@ struct Library {
   std::vector<const DeviceRuntime*> device_runtimes;
   std::vector<std::string_view> runtime_modules;
   std::vector<std::string_view> runtime_functions;
+  // Each is `int f(int device, void** stream)`, and gives the stream that the thread is using on a GPU.
+  std::vector<std::string_view> stream_getters;
 
   // For tensor-hunt.
   std::vector<std::unique_ptr<OperationFinder> (*)()> operation_finders;

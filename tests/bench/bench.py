@@ -8,6 +8,7 @@ from pathlib import Path
 
 import checkpoints
 import comparing
+import devices
 import dtypes
 import expressions
 import hits
@@ -68,6 +69,7 @@ def main():
     tables = {
         "scans": scans.table,
         "dtypes": dtypes.table,
+        "devices": devices.table,
         "expressions": expressions.table,
         "glances": glances,
         "links": links.table,

@@ -1,9 +1,11 @@
 """The programs whose tensors are on a device, and the variables that give them one."""
 
 import functools
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from debuggers import Gdb
 from library_programs import GGML, OPENCV
 from programs import SOURCES, Program, conda_prefix
 
@@ -45,3 +47,10 @@ class OnDevices:
     @property
     def path(self):
         return ((conda_prefix(self.package) if self.package else Path("/usr")) / "bin" / "python3").resolve()
+
+
+def status_at_end(debugger):
+    is_gdb = isinstance(debugger, Gdb)
+    debugger.attempt("delete" if is_gdb else "breakpoint delete --force")
+    debugger.run("continue")
+    return int(re.search(r"= (\d+)", debugger.run("print $_exitcode" if is_gdb else "process status"))[1])

@@ -185,12 +185,13 @@ if __name__ == "__main__":
             WITH_NANOBIND,
             NEWEST_NUMERIC,
             OPENCV,
+            replace(OPENCV, stem="opencv_devices"),
             INTERCHANGE,
             ONNX_RUNTIME,
             ONNX_RUNTIME_MODEL,
             *(
                 replace(GGML, stem=stem)
-                for stem in ("ggml", "ggml_callback", "ggml_masks", "ggml_threads", "llama_generating")
+                for stem in ("ggml", "ggml_callback", "ggml_masks", "ggml_threads", "ggml_vulkan", "llama_generating")
             ),
             CUDA,
         )

@@ -1,13 +1,11 @@
 """What --copy does to a program, and what it refuses. The GPU is a stand-in, whose failures can be chosen."""
 
-import re
-
 import numpy as np
 import pexpect
 import pytest
 from both import stopped
 from debuggers import DEBUGGERS, Gdb, environment, polled
-from device_programs import copied_program
+from device_programs import copied_program, status_at_end
 from oracle import read_expectations
 
 VALUES = np.float32([(i * 37 % 101) / 4 - 9 for i in range(101)])
@@ -41,12 +39,6 @@ def stop_of(debugger):
 
 def pass_signals(debugger):
     debugger.run(pick(debugger, "handle SIGUSR1 nostop noprint", "process handle -s false -n false SIGUSR1"))
-
-
-def status_at_end(debugger):
-    debugger.run(pick(debugger, "delete", "breakpoint delete --force"))
-    debugger.run("continue")
-    return int(re.search(r"= (\d+)", debugger.run(pick(debugger, "print $_exitcode", "process status")))[1])
 
 
 @pytest.mark.parametrize("runtime", ["cuda", "hip"])
@@ -204,7 +196,7 @@ def test_ctrl_c_ends_a_call(kind, tmp_path):
         child.sendline("tensor-print small[:2] --copy")
         child.expect_exact("[-9.  ,  0.25]")
         child.sendline("bt")
-        child.expect(r"#0.*inner.*\n.*#1.* main")
+        child.expect(r"#0.*inner.*\n.*#1.*\bmain")
 
 
 def test_a_function_copies_at_the_prompt_but_not_in_a_condition():

@@ -115,9 +115,9 @@ def test_the_check_for_a_real_gpu_passes_and_fails(tmp_path):
     """Here its tensors are on the CPU."""
     script = ROOT / "tests" / "gpu" / "tensors.py"
     status, said = run_the_gpu_check("/usr/bin/python3", script, "cpu")
-    assert (status, "4 of 4 checks passed" in said) == (0, True), said
+    assert (status, "8 of 8 checks passed" in said) == (0, True), said
     changed = tmp_path / "changed.py"
-    changed.write_text(script.read_text().replace("signal.raise_signal", "halves += 1; signal.raise_signal"))
+    changed.write_text(script.read_text().replace("large.cpu()", "halves += 1"))
     status, said = run_the_gpu_check("/usr/bin/python3", changed, "cpu")
     assert (status, "WRONG: py:halves" in said) == (1, True), said
 
@@ -129,5 +129,5 @@ def test_the_program_for_a_real_gpu(tmp_path):
     source = ROOT / "tests" / "gpu" / "tensors.cu"
     subprocess.run(["nvcc", "-std=c++17", "-g", "-G", source, "-o", tmp_path / "tensors"], check=True)
     status, said = run_the_gpu_check(tmp_path / "tensors")
-    expected = (0, "8 of 8 checks passed") if shutil.which("nvidia-smi") else (1, "CUDA: ")
+    expected = (0, "22 of 22 checks passed") if shutil.which("nvidia-smi") else (1, "CUDA: ")
     assert (status, expected[1] in said) == (expected[0], True), said

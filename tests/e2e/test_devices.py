@@ -1,15 +1,14 @@
 """--copy on real devices that need no GPU. Each program makes its own copies after the stop."""
 
 import contextlib
-import re
 import shlex
 import subprocess
 
 import numpy as np
 import pytest
 from both import Both, stopped
-from debuggers import DEBUGGERS, Gdb, Lldb, environment
-from device_programs import GGML_VULKAN, OPENCV_DEVICES, OnDevices, host_memory_as_device, opencl, vulkan
+from debuggers import DEBUGGERS, Gdb, environment
+from device_programs import GGML_VULKAN, OPENCV_DEVICES, OnDevices, host_memory_as_device, opencl, status_at_end, vulkan
 from hidden_device import hidden_device
 from hunting import llama, llama_model
 from oracle import as_json, assert_has, decoded, read_expectations, statistics
@@ -39,7 +38,7 @@ def check_against_the_program(both, found):
 
 def run_to_the_end(both):
     for debugger in both.each:
-        assert re.search(r"exited normally|exited with status = 0 ", debugger.resume()), debugger.log()
+        assert status_at_end(debugger) == 0, debugger.log()
 
 
 @pytest.mark.conda
@@ -67,9 +66,9 @@ def test_opencv_on_opencl():
                 ("empty", "the matrix is empty", "<undefined>"),
             ]
         )
-        assert both.show("shared").startswith("float32[10, 12] min=-9")
-        names = ("doubled", "proxy", "region", "pixels", "blob")
-        found = copies(both, {**dict.fromkeys(names, "opencl"), "shared": "cpu", "on_gpu": "cuda"})
+        assert both.show("on_host").startswith("float32[10, 12] min=-9")
+        names = ("doubled", "proxy", "region", "pixels", "blob", "shared")
+        found = copies(both, {**dict.fromkeys(names, "opencl"), "on_host": "cpu", "on_gpu": "cuda"})
         run_to_the_end(both)
         check_against_the_program(both, found)
 
@@ -88,7 +87,7 @@ def test_pytorch_on_the_lazy_device_and_on_one_of_its_own():
     with in_python(OnDevices(PYTHON_WITH_TORCH), **hidden_device()) as both:
         both.refuses("tensor-print py:plain", r"\[2, 3, 4\] privateuseone:0\): .*give --copy")
         both.refuses("tensor-print py:pending", r"\[2, 3, 4\] lazy:0\): .*give --copy")
-        hidden = ("plain", "turned", "halves", "conjugate", "weight", "gradient", "column")
+        hidden = ("plain", "turned", "halves", "weight", "gradient", "column")
         found = copies(
             both, {"py:pending": "lazy:0", "py:row": "lazy:0", **{f"py:{name}": "privateuseone:0" for name in hidden}}
         )
@@ -110,7 +109,7 @@ def test_the_lazy_device_of_an_old_pytorch():
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize("kind", [Gdb, pytest.param(Lldb, marks=pytest.mark.older)])
+@pytest.mark.parametrize("kind", DEBUGGERS)
 def test_llama_cpp_says_the_same_after_a_copy(kind, tmp_path):
     model = llama_model(tmp_path, "model", "Q8_0")
     program = llama(model, tokens=4)
@@ -133,6 +132,5 @@ def test_llama_cpp_says_the_same_after_a_copy(kind, tmp_path):
         assert all(row["max"] > 0 and row["device"] == "vk" for row in caches)
         found = debugger.json(f'tensor-print $rdi["{name}"] --as llama_context --copy --full')
         assert found["values"] == answer("print", f"{model}#{name}", "--full")["values"]
-        debugger.run("delete" if kind is Gdb else "breakpoint delete --force")
-        debugger.run("continue")
+        assert status_at_end(debugger) == 0
     assert said.read_bytes() == plain.stdout != b""

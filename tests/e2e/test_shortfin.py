@@ -58,7 +58,7 @@ def test_what_cannot_be_read_says_why(both):
         [
             (
                 "for_device",
-                r"\(float32\[4, 6\] gpu:1\): .*the host cannot see; copy it",
+                r"\(float32\[4, 6\] gpu:1\): .*give --copy",
                 "float32[4, 6] gpu:1 <it is in device",
             ),
             ("queued", "only queued", "float32[3] cpu <undefined>"),
@@ -68,7 +68,7 @@ def test_what_cannot_be_read_says_why(both):
             ("overrun", "reaches out of its allocation", "<uninitialized>"),
         ]
     )
-    both.refuses("tensor-stats for_device --style shortfin", "the host cannot see")
+    both.refuses("tensor-stats for_device --style shortfin", "give --copy")
     both.refuses(
         "tensor-print metal", "iree_hal_metal_buffer_vtable is a kind of IREE buffer that we do not know"
     )

@@ -19,26 +19,50 @@ def answer(command):
     return json.loads(gdb.execute(f"{command} --json", to_string=True))
 
 
-def check(entry, folder):
+def check(entry, folder, way):
     """Whether it has the bytes that the program's own copy has."""
-    expression = entry["expression"]
+    expression = f"{entry['expression']} {way}".strip()
     found = answer(f"tensor-print {expression}")
     gdb.execute(f"tensor-save {expression} --to {folder}/found.bin --format raw --force", to_string=True)
     is_right = (found["dtype"], found["shape"]) == (entry["dtype"], entry["shape"])
     is_right &= (folder / "found.bin").read_bytes().hex() == entry["hex"]
-    print(f"{'ok' if is_right else 'WRONG'}: {expression}, on {found['device']}")
+    print(f"{'ok' if is_right else 'WRONG'}: {expression}, on {found['device']}", found.get("note") or "")
     return is_right
 
 
-def measure(expression):
+def refuses(entry, _folder, way):
+    try:
+        said = gdb.execute(f"tensor-print {entry['expression']} {way}", to_string=True)
+    except gdb.error as error:
+        said = str(error)
+    print(f"{'ok' if entry['refusal'] in said else 'WRONG'}: {said}")
+    return entry["refusal"] in said
+
+
+def measure(entry, _folder, way):
+    """The tensor is too large for its copy to be kept."""
     for command in ("tensor-print", "tensor-stats"):
         times = []
         for _ in range(3):
             start = time.perf_counter()
-            found = answer(f"{command} {expression}")
-            times.append(time.perf_counter() - start)
-        print(f"time: {command} of {found['dtype']}{found['shape']}, {statistics.median(times) * 1e3:.0f} ms")
+            found = answer(f"{command} {entry['measure']} {way}")
+            times.append(1e3 * (time.perf_counter() - start))
+        print(
+            f"time: {command} {way or 'without a call'} of {found['dtype']}{found['shape']}, "
+            f"first {times[0]:.0f} ms, median {statistics.median(times):.0f} ms"
+        )
     return True
+
+
+def outcomes(entry, folder):
+    """An entry may name the ways that apply to it."""
+    test = measure if "measure" in entry else refuses if "refusal" in entry else check
+    for way in entry.get("ways", ("", "--copy")):
+        try:
+            yield test(entry, folder, way)
+        except gdb.error as error:
+            print(f"FAILED: {error}")
+            yield False
 
 
 def results(folder):
@@ -55,11 +79,7 @@ def results(folder):
             if (gdb.selected_frame().name() or "").startswith(STOPS):
                 gdb.execute("up")
             for entry in map(json.loads, lines.readlines()):
-                try:
-                    yield measure(entry["measure"]) if "measure" in entry else check(entry, folder)
-                except gdb.error as error:
-                    print(f"FAILED: {error}")
-                    yield False
+                yield from outcomes(entry, folder)
             gdb.execute("continue")
         if lines.read() or gdb.convenience_variable("_exitcode") != 0:
             print("FAILED: the program missed a stop, or did not end well")

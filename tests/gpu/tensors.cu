@@ -3,6 +3,9 @@
 #include <thrust/device_vector.h>
 #include <thrust/host_vector.h>
 
+#include <cerrno>
+#include <chrono>
+
 #include "../programs/oracle.h"
 
 constexpr int kCount = 32;
@@ -38,6 +41,57 @@ __global__ void share(float* input) {
   input[threadIdx.x] = tile[kCount - 1 - threadIdx.x];
 }
 
+// It takes long enough to be under way at the stop.
+__global__ void count_slowly(float* values) {
+  for (const long start = clock64(); clock64() - start < 2000000000;) {
+  }
+  values[threadIdx.x] = threadIdx.x == 0 ? 1 : 2;
+}
+
+void say(const char* json) {
+  std::fprintf(oracle_file(), "%s\n", json);
+  std::fflush(oracle_file());
+}
+
+void time_own_copy(const float* large) {
+  float* const room = new float[kLargeCount];
+  for (const char* memory : {"new", "used"}) {
+    const auto start = std::chrono::steady_clock::now();
+    require(cudaMemcpy(room, large, kLargeCount * sizeof(float), cudaMemcpyDeviceToHost));
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    std::printf("time: cudaMemcpy into %s memory, %.0f ms\n", memory, time.count());
+  }
+  std::fflush(stdout);
+  delete[] room;
+}
+
+// A copy waits for a kernel on any stream, and leaves the pending error and errno alone.
+void check_waiting() {
+  cudaStream_t stream = nullptr;
+  float* pooled = nullptr;
+  require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  require(cudaMallocAsync(&pooled, kCount * sizeof(float), stream));
+  say(R"({"expression": "pooled[:2]", "dtype": "float32", "shape": [2], "hex": "0000803f00000040", )"
+      R"("ways": ["--copy"]})");
+  count_slowly<<<1, kCount, 0, stream>>>(pooled);
+  const cudaError_t pending = cudaSetDevice(-1);
+  errno = ENOTTY;
+  stop_here("waiting");
+  require(errno == ENOTTY && cudaGetLastError() == pending ? cudaSuccess : cudaErrorUnknown);
+}
+
+// cuda-gdb then reads in its own way, and the capture is whole.
+void check_capture(float* values, unsigned flags) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  require(cudaStreamCreateWithFlags(&stream, flags));
+  expect_on_device("values[:32]", "float32", values);
+  require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  fill<<<1, kCount, 0, stream>>>(values, kCount);
+  stop_here("capture");
+  require(cudaStreamEndCapture(stream, &graph));
+}
+
 int main() {
   float* large = nullptr;
   float* managed = nullptr;
@@ -57,14 +111,17 @@ int main() {
   expect_on_device("managed[:32]", "float32", managed);
   expect_on_device("halves[:32]", "float16", halves);
   expect_on_device("vector", "float32", thrust::raw_pointer_cast(vector.data()));
-  std::fputs(R"({"measure": "large[:67108864]"})"
-             "\n",
-             oracle_file());
-  std::fflush(oracle_file());
+  say(R"({"measure": "large[:67108864]"})");
+  say(R"({"expression": "halves[:1073741824]", "refusal": "allocation on the device ends", "ways": ["--copy"]})");
+  time_own_copy(large);
   stop_here("host");
 
   expect_on_device("input[:32]", "float32", large);
   expect_on_device("tile", "float32", large);
   share<<<1, kCount>>>(large);
   require(cudaDeviceSynchronize());
+
+  check_waiting();
+  check_capture(large, cudaStreamDefault);
+  check_capture(large, cudaStreamNonBlocking);
 }

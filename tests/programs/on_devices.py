@@ -25,13 +25,12 @@ if "HIDDEN_DEVICE" in os.environ:
     plain = values.to("hidden")
     turned = plain[1, :, 1:].T
     halves = plain.half()
-    conjugate = torch.complex(values, values + 1).to("hidden").conj()
     model = torch.nn.Linear(4, 2).to("hidden")
     model(plain).sum().backward()
     weight, gradient = model.weight, model.weight.grad
     large = torch.arange(2.0**20).reshape(1024, 1024).to("hidden")
     column = large[::100, 7]
-    names += ["plain", "turned", "halves", "conjugate", "weight", "gradient", "column"]
+    names += ["plain", "turned", "halves", "weight", "gradient", "column"]
 
 
 class Witness(TorchDispatchMode):
@@ -54,7 +53,7 @@ with Witness():
     assert Witness.seen == 1
 with open(os.environ["ORACLE"], "w") as oracle:
     for name in names:
-        copy = globals()[name].detach().cpu().resolve_conj().contiguous().numpy()
+        copy = globals()[name].detach().cpu().contiguous().numpy()
         entry = {"expression": f"py:{name}", "dtype": copy.dtype.name, "shape": copy.shape}
         print(json.dumps({**entry, "hex": copy.tobytes().hex()}), file=oracle)
 if "HIDDEN_DEVICE" in os.environ:

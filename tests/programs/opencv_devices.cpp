@@ -1,5 +1,5 @@
-// cv::UMat on OpenCL, and a GpuMat in the memory of stand_in_driver.cpp. The program makes its own copies after
-// the stop, where a kernel is still queued.
+// cv::UMat on OpenCL, and a GpuMat in the memory of stand_in_driver.cpp. The program makes its own copies
+// after the stop, where a kernel is still queued.
 #include <opencv2/core.hpp>
 #include <opencv2/core/cuda.hpp>
 #include <opencv2/core/ocl.hpp>
@@ -17,9 +17,13 @@ void expect_umat(const char* name, const char* dtype, const Index& shape, const 
 }  // namespace
 
 int main() {
-  if (!cv::ocl::useOpenCL()) return 1;
   std::vector<float> data = samples(120);
   const cv::Mat plain(10, 12, CV_32F, data.data());
+  cv::UMat on_host;
+  cv::ocl::setUseOpenCL(false);
+  plain.copyTo(on_host);
+  cv::ocl::setUseOpenCL(true);
+  if (!cv::ocl::useOpenCL()) return 1;
   const cv::UMat shared = plain.getUMat(cv::ACCESS_READ);
   const int sizes[] = {2, 3, 4, 5};
   cv::UMat uploaded;
@@ -39,7 +43,9 @@ int main() {
   expect_umat("region", "float32", {5, 4}, region);
   expect_umat("pixels", "float32", {10, 4, 3}, pixels);
   expect_umat("blob", "float32", {2, 3, 4, 5}, blob);
+  expect_items("on_host", "float32", {10, 12}, data.data());
   expect_items("shared", "float32", {10, 12}, data.data());
-  expect("on_gpu", "float32", {5, 2, 2}, [&](const Index& at) { return on_gpu.ptr<float>(at[0])[(2 * at[1]) + at[2]]; });
+  expect("on_gpu", "float32", {5, 2, 2},
+         [&](const Index& at) { return on_gpu.ptr<float>(at[0])[(2 * at[1]) + at[2]]; });
   keep(proxy, empty);
 }

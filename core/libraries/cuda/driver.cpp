@@ -2,6 +2,7 @@
 // driver's calls leave its last error alone.
 #include <fmt/core.h>
 
+#include "core/adapters/kit/capture.h"
 #include "core/base/text.h"
 #include "core/libraries/cuda/library.h"
 #include "core/target/device/device_buffer.h"
@@ -25,7 +26,9 @@ void enter_idle(ProgramCalls& calls, Address context) {
     calls.defer(calls.to("cuCtxPopCurrent_v2", 0));
   });
   calls.once("cuda " + hex(context), [&] {
-    run_in_driver(calls, {calls.to("cuCtxSetCurrent", context), calls.to("cuCtxSynchronize")});
+    run_in_driver(calls, {calls.to("cuCtxSetCurrent", context)});
+    refuse_capture(calls, "cuStreamIsCapturing");
+    run_in_driver(calls, {calls.to("cuCtxSynchronize")});
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/kit/capture.h"
 #include "core/target/device/device_buffer.h"
 
 namespace tensorloupe {
@@ -38,11 +39,8 @@ class HipAllocation final : public DeviceBuffer {
   std::vector<ProgramCall> copy(ProgramCalls& calls, std::span<Transfer> transfers) override {
     enter_hip(calls);
     calls.once(fmt::format("hip {}", device_), [&] {
-      const Address status = calls.place({0});
       run_in_hip(calls, {calls.to("hipSetDevice", device_)});
-      if (static_cast<std::int32_t>(calls.run(calls.to("hipStreamIsCapturing", 0, status))) != 0 ||
-          calls.memory().read_unsigned(status, 4) != 0)
-        throw during_capture();
+      refuse_capture(calls, "hipStreamIsCapturing");
       run_in_hip(calls, {calls.to("hipDeviceSynchronize")});
     });
     std::vector list{calls.to("hipSetDevice", device_)};

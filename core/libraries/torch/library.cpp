@@ -23,6 +23,7 @@ Library torch_library() {
       .returned_in_memory = {"at::Tensor", "at::TensorBase", "c10::IValue"},
       .runtime_functions = {"torch::lazy::", "c10::alloc_cpu", "c10::free_cpu",
                             "c10::xpu::XPUCachingAllocator::"},
+      .stream_getters = {"aoti_torch_get_current_cuda_stream"},
       .operation_finders = {torch_operation_finder},
       // Inductor names a file by a hash of 52 letters.
       .generated_scripts = {"*/[a-z0-9][a-z0-9]/c" + std::string(51, '?') + ".py", "<eval_with_key>*"},

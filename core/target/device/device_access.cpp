@@ -110,6 +110,7 @@ class MemoryWithDevices final : public Memory {
     } catch (const Error& error) {
       // Where a call is refused, as in a kernel, cuda-gdb still has its own way.
       if (!reaches_gpu() || error.kind() != ErrorKind::Unsupported) throw;
+      opening.doubt.note = "cuda-gdb has read it as it is now, with no copy: " + error.cause();
     }
     return program_->open(range, opening);
   }

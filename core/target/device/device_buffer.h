@@ -42,9 +42,4 @@ struct DeviceRuntime {
   std::shared_ptr<DeviceBuffer> (*buffer_at)(ProgramCalls& calls, Address address);
 };
 
-inline Error during_capture() {
-  return {ErrorKind::Unsupported, "a graph is being captured, which a copy would break",
-          "stop after the capture has ended"};
-}
-
 }  // namespace tensorloupe
