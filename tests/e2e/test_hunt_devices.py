@@ -43,9 +43,8 @@ def test_a_healthy_step_waits_once_and_copies_no_tensor(hidden):
 
 
 @pytest.mark.older
-def test_what_is_too_large_to_keep_is_judged_before_it_is_overwritten(hidden):
-    found = checks.named_in(hidden, {"large_in_place": "aten::log"})["large_in_place"]
-    assert found["outputs"][0]["nan"] == 40 << 20
+def test_large_tensors(hidden):
+    checks.large_tensors_are_not_kept_for_long(hidden)
 
 
 def test_what_no_operator_has_written(hidden):

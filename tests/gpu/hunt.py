@@ -130,15 +130,11 @@ def a_backward_node_has_its_module_and_its_history(device):
 
 
 def a_healthy_program_gives_what_it_gives_alone(device):
-    scenes = (SCENES, "training", "temporaries", "under_a_mode", "forked")
+    scenes = (SCENES, "training", "under_a_mode", "forked")
     hunted = device.hunt(*scenes)
-    (trained, memory, *rest), (alone, least, *plain) = (
-        hunted.printed.splitlines(),
-        device.plain(*scenes).splitlines(),
-    )
+    (trained, *rest), (alone, *plain) = hunted.printed.splitlines(), device.plain(*scenes).splitlines()
     assert (hunted.status, hunted.reasons) == (0, [])
     assert (json.loads(trained)["result"], rest) == (json.loads(alone)["result"], plain)
-    assert json.loads(memory)["most"] - json.loads(least)["most"] < 700 << 20
     return hunted.summary["checked"], json.loads(trained)
 
 
@@ -160,8 +156,14 @@ ANY_DEVICE = [
 ]
 
 
-def other_streams_and_large_tensors(device):
-    named_in(device, {"on_a_stream": "aten::sqrt", "large_in_place": "aten::log"})
+def large_tensors_are_not_kept_for_long(device):
+    found = named_in(device, {"large_in_place": "aten::log"})["large_in_place"]
+    assert found["outputs"][0]["nan"] == 40 << 20
+    assert json.loads(device.hunt(SCENES, "temporaries").printed)["most"] < 700 << 20
+
+
+def other_streams_are_awaited(device):
+    named_in(device, {"on_a_stream": "aten::sqrt"})
 
 
 def compiled_kernels_are_unchecked(device):
@@ -207,9 +209,10 @@ def time_training(*model):
 
 
 if __name__ == "__main__":
-    checks = [*ANY_DEVICE, a_healthy_program_gives_what_it_gives_alone, other_streams_and_large_tensors]
+    checks = [*ANY_DEVICE, a_healthy_program_gives_what_it_gives_alone, large_tensors_are_not_kept_for_long]
+    checks += [other_streams_are_awaited, compiled_kernels_are_unchecked, collectives_count]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        passed = list(pool.map(passes, [*checks, compiled_kernels_are_unchecked, collectives_count]))
+        passed = list(pool.map(passes, checks))
     print(f"{sum(passed)} of {len(passed)} hunts passed")
     for model in (("llama", 16), ("resnet", 96)) if "--time" in sys.argv else ():
         time_training(*model)
