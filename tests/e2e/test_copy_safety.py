@@ -28,12 +28,23 @@ def number(debugger, name):
 def stop_of(debugger):
     commands = pick(
         debugger,
-        ("info program", "backtrace", "frame", "thread", "info breakpoints", "frame apply 1 info all-registers"),
+        (
+            "info program",
+            "backtrace",
+            "frame",
+            "thread",
+            "info breakpoints",
+            "frame apply 1 info all-registers",
+        ),
         ("thread info", "bt", "frame info", "breakpoint list", "watchpoint list"),
     )
     shown = [debugger.attempt(command)["text"] for command in commands]
     if not isinstance(debugger, Gdb):
-        shown.append(debugger.python("print(lldb.debugger.GetSelectedTarget().process.selected_thread.frames[0].registers)"))
+        shown.append(
+            debugger.python(
+                "print(lldb.debugger.GetSelectedTarget().process.selected_thread.frames[0].registers)"
+            )
+        )
     return shown
 
 
@@ -62,10 +73,14 @@ def test_every_command_takes_a_copy(runtime, tmp_path):
             assert both.values(SMALL) == expected.tolist()
             both.refuses("tensor-viewer small[:4]", "may not read it")
             both.refuses("tensor-load small[:24] --from on_host", "device memory cannot be written")
-        both.refuses("tensor-viewer small[:4] --copy", "never calls the program; keep a copy with tensor-save")
+        both.refuses(
+            "tensor-viewer small[:4] --copy", "never calls the program; keep a copy with tensor-save"
+        )
         both.refuses("tensor-watch small[:4][0] --copy", "device memory cannot be watched")
         for command in ("tensor-break inner", f"tensor-trace inner --to {tmp_path}/trace"):
-            both.refuses(f"{command} --tensor small[:4] --copy", "whether to stop; use an ordinary breakpoint")
+            both.refuses(
+                f"{command} --tensor small[:4] --copy", "whether to stop; use an ordinary breakpoint"
+            )
         both.refuses("tensor-print small[:25] --copy", "its allocation on the device ends after 96")
         both.refuses("tensor-print guarded[:4] --copy", "the GPU's runtime has no allocation there")
         both.run("tensor-load on_host --from small[:24] --copy")
@@ -136,12 +151,19 @@ def test_the_stop_and_the_breakpoints_stay_as_they_were(kind, tmp_path):
         assert np.load(tmp_path / "at_hit.npy").tolist() == VALUES[1:3].tolist()
 
         debugger.run(pick(debugger, "delete", "breakpoint delete --force"))
-        for function, place in (("malloc", "the allocator or the loader"), ("stand_in_read", "a device's runtime")):
+        for function, place in (
+            ("malloc", "the allocator or the loader"),
+            ("stand_in_read", "a device's runtime"),
+        ):
             debugger.run(f"tbreak {function}")
             debugger.run("continue")
-            assert f"could deadlock, as the thread is inside {place}" in debugger.error("tensor-print small[:2] --copy")
+            assert f"could deadlock, as the thread is inside {place}" in debugger.error(
+                "tensor-print small[:2] --copy"
+            )
 
-        assert "SIGUSR1" in debugger.run("continue") + debugger.run(pick(debugger, "info program", "thread info"))
+        assert "SIGUSR1" in debugger.run("continue") + debugger.run(
+            pick(debugger, "info program", "thread info")
+        )
         before = stop_of(debugger)
         assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[1:3].tolist()
         assert (stop_of(debugger), number(debugger, "signal_count")) == (before, 0)
@@ -187,7 +209,11 @@ def test_ctrl_c_ends_a_call(kind, tmp_path):
         for command in (kind.load_command, kind.break_command(program, "main"), "run"):
             child.sendline(command)
         child.expect("stop_here.*main")
-        for command in ("tensor-config copy-time 3600000", f"print failure = {HANG}", "tensor-print small[:2] --copy"):
+        for command in (
+            "tensor-config copy-time 3600000",
+            f"print failure = {HANG}",
+            "tensor-print small[:2] --copy",
+        ):
             child.sendline(command)
         polled(lambda: not flag.exists())
         child.sendintr()

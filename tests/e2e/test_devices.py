@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 from both import Both, stopped
 from debuggers import DEBUGGERS, Gdb, environment
-from device_programs import GGML_VULKAN, OPENCV_DEVICES, OnDevices, host_memory_as_device, opencl, status_at_end, vulkan
+from device_programs import (
+    GGML_VULKAN,
+    OPENCV_DEVICES,
+    OnDevices,
+    host_memory_as_device,
+    opencl,
+    status_at_end,
+    vulkan,
+)
 from hidden_device import hidden_device
 from hunting import llama, llama_model
 from oracle import as_json, assert_has, decoded, read_expectations, statistics
@@ -44,7 +52,9 @@ def run_to_the_end(both):
 @pytest.mark.conda
 def test_ggml_on_vulkan():
     with stopped(GGML_VULKAN, **vulkan()) as both:
-        both.cannot_read([("plain", r"\[2, 3, 4\] vk\): .*give --copy", "float32[2, 3, 4] vk <it is in device")])
+        both.cannot_read(
+            [("plain", r"\[2, 3, 4\] vk\): .*give --copy", "float32[2, 3, 4] vk <it is in device")]
+        )
         names = ("result", "plain", "turned", "halves", "blocks", "large[::100, 7]")
         found = copies(both, dict.fromkeys(names, "vk"))
         rows = {row["name"]: row for row in both.json("tensor-list --copy")["tensors"]}
@@ -89,7 +99,12 @@ def test_pytorch_on_the_lazy_device_and_on_one_of_its_own():
         both.refuses("tensor-print py:pending", r"\[2, 3, 4\] lazy:0\): .*give --copy")
         hidden = ("plain", "turned", "halves", "weight", "gradient", "column")
         found = copies(
-            both, {"py:pending": "lazy:0", "py:row": "lazy:0", **{f"py:{name}": "privateuseone:0" for name in hidden}}
+            both,
+            {
+                "py:pending": "lazy:0",
+                "py:row": "lazy:0",
+                **{f"py:{name}": "privateuseone:0" for name in hidden},
+            },
         )
         assert both.values("py:model.weight --grad --copy") == found["py:gradient"][0]
         assert both.json("tensor-stats py:large --copy")["sum"] == np.arange(2**20).sum()
@@ -115,7 +130,11 @@ def test_llama_cpp_says_the_same_after_a_copy(kind, tmp_path):
     program = llama(model, tokens=4)
     options = ("-ngl", "99", "-fit", "off")
     plain = subprocess.run(
-        [*program.words, *options], env=environment(**vulkan()), capture_output=True, check=True, stdin=subprocess.DEVNULL
+        [*program.words, *options],
+        env=environment(**vulkan()),
+        capture_output=True,
+        check=True,
+        stdin=subprocess.DEVNULL,
     )
     name = "blk.1.ffn_up.weight"
     with kind(program, **vulkan()) as debugger:

@@ -108,7 +108,7 @@ def each_fault_is_named_where_it_was_made(device):
     assert all("reached the program" in one["outcome"] for one in found.values())
     (before,), (after,) = found["overwritten"]["inputs"], found["overwritten"]["outputs"]
     assert (before["min"], before["max"], after["nan"], after["neginf"]) == (-1, 4, 1, 1)
-    assert after["device"] == f"{device.name}:0"
+    assert after["device"] == ("cuda:0" if device.name == "cuda" else "privateuseone:0")
     assert (found["in_a_list"]["bad_output"], found["in_a_list"]["bad_element"]) == (5, [70_000])
 
 

@@ -140,6 +140,13 @@ void DeviceCalls::protect(LiveCall& call,
   call.locked([&](const Scope& /*scope*/) { std::vector<DeviceOperand>().swap(written); });
 }
 
+bool DeviceCalls::is_lazy_devices_own(LiveCall& call) {
+  bool is = false;
+  if (plain_.dense_key() != 0 && operators_.is_complete())
+    in_session(call, [&](Session& session, const Scope& /*scope*/) { is = session.is_unwrapped(); });
+  return is;
+}
+
 void DeviceCalls::begin(LiveCall& call, Read read) { call.state = start(call, read, Role::Operator); }
 
 void DeviceCalls::end(LiveCall& call, bool has_returned) {

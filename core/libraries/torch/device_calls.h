@@ -36,6 +36,9 @@ class DeviceCalls {
   // Before an operator that is not checked writes to those.
   void protect(LiveCall& call, FunctionRef<void(FunctionRef<bool(std::uint64_t impl)>)> each_written);
 
+  // For a call with unwrapped tensors: whether their device makes it, inside one that needs no check.
+  bool is_lazy_devices_own(LiveCall& call);
+
   bool has_batch() const { return has_batch_.load(std::memory_order_relaxed); }
   void judge_batch(LiveCall& call, const DeviceRecord* at_hand = nullptr);
 

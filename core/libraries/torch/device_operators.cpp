@@ -90,6 +90,7 @@ std::uint64_t Session::other_keys() {
     const std::string name =
         scope_.memory->read_text({run(operators_.functions_[kKeyName], {key}).results[0]}, 64);
     if (is_above && std::ranges::count(kOfValues, name) == 0) keys |= bit;
+    if (name == kOfValues.back()) operators_.functional_key_ = bit;
     is_above = is_above || name == "BackendSelect";
   }
   return keys;

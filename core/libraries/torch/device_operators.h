@@ -46,6 +46,9 @@ class DeviceOperators {
     Stream current_stream(std::uint16_t device);
     void wait_for(const Stream& stream);
 
+    // Whether the thread was inside the kernel of a functional wrapper, where it has only what that wraps.
+    bool is_unwrapped() const { return (load(guard_[0] + kWord) & operators_.functional_key_) != 0; }
+
     const PlainTensors& plain() const { return operators_.plain_; }
 
    private:
@@ -58,7 +61,8 @@ class DeviceOperators {
     DeviceOperators& operators_;
     LiveCall& call_;
     const Scope& scope_;
-    std::array<std::uint64_t, 4> guard_{};  // A c10::impl::ExcludeDispatchKeyGuard.
+    std::array<std::uint64_t, 4> guard_{};  // A c10::impl::ExcludeDispatchKeyGuard. Its first word points to
+                                            // the thread's two sets of keys.
   };
 
   explicit DeviceOperators(const PlainTensors& plain) : plain_(plain) {}
@@ -91,6 +95,7 @@ class DeviceOperators {
   std::vector<Address> imports_;
   bool has_flag_first_ = false;  // As the c10::optional of old.
   std::uint64_t other_keys_ = 0;
+  std::uint64_t functional_key_ = 0;
   std::vector<std::uint64_t> unused_;
 };
 

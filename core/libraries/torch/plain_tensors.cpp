@@ -79,6 +79,11 @@ void PlainTensors::learn(const Scope& scope, Address impl) {
   });
 }
 
+bool PlainTensors::is_unwrapped(const Scope& scope, Address impl) {
+  const std::optional<std::string> name = mangled_class_name(*scope.memory, impl);
+  return name == "N5torch4lazy13LTCTensorImplE" || name == "N9torch_xla13XLATensorImplE";
+}
+
 // A subclass that wraps others may have the class and the keys of one that has data.
 void PlainTensors::add_kind(std::uint64_t impl, Kinds& kinds) const {
   const Kind kind = kind_of(impl);

@@ -19,6 +19,7 @@ inline bool is_lazy(std::int64_t device_type) {
 struct Kinds {
   bool has_unknown = false;
   bool has_device = false;
+  bool has_unwrapped = false;  // Among the unknown: what a lazy tensor wraps. Only `learn_all` tells.
 };
 
 // The classes and dispatch keys with which the ordinary reader has found a tensor's values to lie plainly in
@@ -70,7 +71,10 @@ class PlainTensors {
   void learn(const Scope& scope, Address impl);
   Kinds learn_all(const Scope& scope, const auto& each) {
     each([&](std::uint64_t impl) { return learn(scope, {impl}), true; });
-    return kinds_of(each);
+    Kinds kinds = kinds_of(each);
+    if (kinds.has_unknown)
+      each([&](std::uint64_t impl) { return !(kinds.has_unwrapped = is_unwrapped(scope, {impl})); });
+    return kinds;
   }
 
   // Has a call's outputs checked by the threads that have computed them.
@@ -88,6 +92,7 @@ class PlainTensors {
     Kind kind;
   };
 
+  static bool is_unwrapped(const Scope& scope, Address impl);
   void add_kind(std::uint64_t impl, Kinds& kinds) const;
 
   std::array<const Dtype*, UINT8_MAX + 1> dtypes_{};

@@ -78,8 +78,9 @@ class OperatorShortcut final : public Shortcut {
     if (!kinds.has_unknown) return kinds;
     call.consult([&](Tracer& tracer) {
       kinds = plain_.learn_all(tracer.scope(), each);
-      if (kinds.has_unknown) enter_(tracer);
+      if (kinds.has_unknown && !kinds.has_unwrapped) enter_(tracer);
     });
+    if (kinds.has_unwrapped && !devices_.is_lazy_devices_own(call)) call.consult(enter_);
     return kinds;
   }
 
