@@ -52,7 +52,7 @@ std::vector<std::uint64_t> free_places(Range module, std::uint64_t size) {
   return places;
 }
 
-Range map_near(Range module, std::int64_t size) {
+std::optional<Range> map_near(Range module, std::int64_t size) {
   constexpr std::uint64_t kReach = std::uint64_t{1} << 31;
   size = whole_pages({{}, size}).size;
   const auto is_near = [&](Range range) {
@@ -70,6 +70,14 @@ Range map_near(Range module, std::int64_t size) {
   for (const std::uint64_t place : free_places(module, size)) {
     if (const std::optional<Range> found = is_near({{place}, size}) ? map_at(place) : std::nullopt)
       return *found;
+  }
+  return std::nullopt;
+}
+
+// A module with a GPU's kernels in it may be as large as a jump's reach.
+Range map_near(Range module, Range patched, std::int64_t size) {
+  for (const Range near : {module, patched}) {
+    if (const std::optional<Range> found = map_near(near, size)) return *found;
   }
   throw cannot_patch("there is no room near it");
 }
@@ -113,7 +121,8 @@ std::string jump(Address from, Address to) {
   return "\xe9" + std::string(reinterpret_cast<const char*>(&offset), sizeof offset);
 }
 
-CodeBlock::CodeBlock(Range module, std::int64_t size) : range_(map_near(module, size)) {}
+CodeBlock::CodeBlock(Range module, Range patched, std::int64_t size)
+    : range_(map_near(module, patched, size)) {}
 CodeBlock::~CodeBlock() { munmap(pointer_to(range_.begin), range_.size); }
 void CodeBlock::seal() { protect(range_, PROT_READ | PROT_EXEC); }
 

@@ -34,7 +34,8 @@ std::string jump(Address from, Address to);
 // New code, so near a module that either can jump to the other. What does not fit throws.
 class CodeBlock {
  public:
-  CodeBlock(Range module, std::int64_t size);
+  // If there is no such place, it is near `patched` at least.
+  CodeBlock(Range module, Range patched, std::int64_t size);
   ~CodeBlock();
   CodeBlock(const CodeBlock&) = delete;
   CodeBlock& operator=(const CodeBlock&) = delete;

@@ -1,6 +1,7 @@
 #include "core/agent/hooks.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/hunt/engines/finders.h"
 
@@ -15,13 +16,20 @@ constexpr std::int64_t kMostStubBytes = 96;
   for (const char byte : bytes) *next++ = byte;
 }
 
+Address start_of(const Hook& hook) { return hook.site.code.begin; }
+
+// From the first of their jumps to the end of the last. There is one at least.
+Range patched_by(const auto& hooks) {
+  const auto [first, last] = std::ranges::minmax(hooks | std::views::transform(start_of));
+  return {first, static_cast<std::int64_t>(last.value - first.value) + kJumpBytes};
+}
+
 }  // namespace
 
 ModuleHooks::ModuleHooks(Range module, std::vector<Hook> hooks, void (*entry)(), hunt::Judge& judge,
                          const std::string& path)
-    : stubs_(module, kMostStubBytes * std::ssize(hooks)) {
+    : stubs_(module, patched_by(hooks), kMostStubBytes * std::ssize(hooks)) {
   // A linker may have folded two functions into one. The first site stays.
-  const auto start_of = [](const Hook& hook) { return hook.site.code.begin; };
   std::ranges::stable_sort(hooks, {}, start_of);
   hooks.erase(std::ranges::unique(hooks, {}, start_of).begin(), hooks.end());
   for (Hook& given : hooks) {
@@ -44,9 +52,7 @@ ModuleHooks::ModuleHooks(Range module, std::vector<Hook> hooks, void (*entry)(),
   }
   stubs_.seal();
   if (hooks_.empty()) return;
-  const Address first = start_of(hooks_.front());
-  const WritableCode writable(
-      {first, static_cast<std::int64_t>(start_of(hooks_.back()).value - first.value) + kJumpBytes});
+  const WritableCode writable(patched_by(hooks_));
   for (const Hook& hook : hooks_) overwrite(start_of(hook), hook.patch);
 }
 

@@ -194,7 +194,7 @@ Address Traps::masked_copy(const hunt::Instruction& instruction, Address place, 
   const std::string bytes(pointer_to<char>(place), instruction.next().value - place.value);
   auto& [start, block] = copies_[{place, bytes, masks}];
   if (!start.is_null()) return start;
-  block = std::make_unique<CodeBlock>(Range{place, 1}, kPage);
+  block = std::make_unique<CodeBlock>(Range{place, 1}, Range{place, 1}, kPage);
   const Address first = block->next();
   block->add_moved(place);
   block->add(

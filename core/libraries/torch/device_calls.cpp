@@ -208,7 +208,7 @@ bool DeviceCalls::add_to_batch(LiveCall& call, Session& session, std::unique_ptr
     may_wait = may_wait && !is_on_host(operand) && operand.kind != PlainTensors::Kind::Lazy;
     if (operand.kind == PlainTensors::Kind::OnDevice &&
         std::ranges::count(streams, operand.device, &DeviceOperators::Stream::device) == 0)
-      attempt([&] { streams.push_back(session.current_stream(operand.device)); });
+      may_wait = attempt([&] { streams.push_back(session.current_stream(operand.device)); }) && may_wait;
   });
 
   // From here on PyTorch is not called, so no other thread comes between.
