@@ -67,7 +67,7 @@ std::optional<Collective> collective_of(std::string_view symbol) {
   const std::size_t method = signature.find("::", kClass.size());
   const std::size_t open = signature.find('(');
   if (!signature.starts_with(kClass) || open == std::string::npos || method > open ||
-      signature.starts_with(fmt::format("{}Wrapper::", kClass)))
+      method == kClass.size() || signature.starts_with(fmt::format("{}Wrapper::", kClass)))
     return std::nullopt;
   Collective found{signature.substr(method + 2, open - method - 2), signature.substr(open + 1)};
   const auto is_in_name = [&](std::string_view word) { return found.name.find(word) != std::string::npos; };
@@ -82,18 +82,14 @@ std::optional<Collective> collective_of(std::string_view symbol) {
 }  // namespace
 
 void add_collectives(const LoadedCode& code, PlainTensors& plain, DeviceCalls& devices, Coverage& coverage) {
-  constexpr std::string_view kClass = "ProcessGroup";
-  constexpr std::size_t kLongestName = 32;
-  for (std::size_t length = kClass.size() + 1; length <= kLongestName; ++length) {
-    for (const LoadedCode::Symbol& symbol :
-         code.symbols_starting(fmt::format("{}{}{}", kCollectivesMark, length, kClass))) {
-      const std::optional<Collective> found = collective_of(symbol.name);
-      if (!found) continue;
-      coverage.sites.push_back(
-          {code.place_of(symbol), Site::Use::Always,
-           [one = *found](Tracer& tracer) { tracer.receive(one.at(tracer, *tracer.scope().memory)); },
-           shortcut_at_entry([&, one = *found](LiveCall& call) { one.enter(call, plain, devices); })});
-    }
+  for (const LoadedCode::Symbol& symbol : code.symbols_starting(kCollectivesMark)) {
+    const bool may_be_one = symbol.name.find("ProcessGroup") != std::string_view::npos;
+    const std::optional<Collective> found = may_be_one ? collective_of(symbol.name) : std::nullopt;
+    if (!found) continue;
+    coverage.sites.push_back(
+        {code.place_of(symbol), Site::Use::Always,
+         [one = *found](Tracer& tracer) { tracer.receive(one.at(tracer, *tracer.scope().memory)); },
+         shortcut_at_entry([&, one = *found](LiveCall& call) { one.enter(call, plain, devices); })});
   }
 }
 

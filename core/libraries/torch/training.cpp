@@ -41,7 +41,10 @@ void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
   using Use = Site::Use;
   if (code.symbol(kPythonBindingsMark))
     stacks_.set_thread_function(code.import_slots({"PyGILState_GetThisThreadState"}).front());
-  coverage.add(code, kSetRequiresGrad, Use::Context, [this](Tracer& tracer) { on_parameter(tracer); });
+  const Tracer::Handler set_flag = [this](Tracer& tracer) { on_parameter(tracer); };
+  coverage.add(code, kSetRequiresGrad, Use::Context, set_flag, shortcut_at_entry([set_flag](LiveCall& call) {
+                 if (!call.is_nested()) call.consult(set_flag);
+               }));
 
   // Its second argument is an Edge, which starts with a pointer to the node.
   const Tracer::Handler make_node = [this](Tracer& tracer) {
@@ -80,11 +83,13 @@ void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
 void Training::on_parameter(Tracer& tracer) {
   constexpr std::int64_t kTypeCall = 112;
   constexpr std::size_t kMostLeaves = 1 << 18;
-  if (leaves_.size() < kMostLeaves) leaves_.insert({tracer.argument(0)});
+  const bool is_parameter = stacks_.has_python() && innermost_function(tracer) == "Parameter.__new__";
+  if ((is_parameter || (tracer.argument(1) & UINT8_MAX) != 0) && leaves_.size() < kMostLeaves)
+    leaves_.insert({tracer.argument(0)});
+  if (is_parameter) history_.clear();
   if (!stacks_.has_python()) return;
   const python::Object* module = nullptr;
   tracer.carefully([&] { module = stacks_.module_class(tracer.scope(), tracer.thread()); });
-  if (innermost_function(tracer) == "Parameter.__new__") history_.clear();
   // CPython calls an object of any class that has a __call__ through one function.
   if (module != nullptr && tracer.modes().records_modules && !std::exchange(watches_calls_, true))
     tracer.add_site(site_of_calls_({module->pointer(kTypeCall), kLeastFunctionBytes}));

@@ -66,7 +66,7 @@ class Training {
   CallStacks stacks_;
   RangeHistory history_;
   std::map<std::int64_t, Regions> regions_;  // By thread.
-  std::set<Address> leaves_;  // Tensors that were told whether to have a gradient. Some are gone.
+  std::set<Address> leaves_;  // Parameters, and tensors that were told to have a gradient. Some are gone.
   std::int64_t steps_ = 0;
   bool watches_calls_ = false;
   std::atomic<std::int64_t> optimising_ = 0;       // Threads.
