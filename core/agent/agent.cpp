@@ -91,6 +91,12 @@ bool Agent::may_have_suspects(LiveCall::Tensors tensors) {
   return has_had_suspect_.load(std::memory_order_relaxed) && !tensors(has_none);
 }
 
+bool Agent::needs_only_finiteness() const {
+  using enum ElementTest::Kind;
+  const ElementTest::Kind kind = plan.request.when ? plan.request.when->test.kind : Nonfinite;
+  return !needs_every_operation_ && (kind == Nonfinite || kind == Nan || kind == Inf);
+}
+
 // With masks in the program, this is too frequent for the workspace, and needs none.
 void Agent::forget(LiveCall::Tensors outputs) {
   ThreadState& thread = preload.thread();

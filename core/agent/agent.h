@@ -25,6 +25,7 @@ class Agent {
   // LiveCall's.
   bool pass(LiveCall::Tensors outputs, LiveCall::Tensors inputs, const Team* team);
   bool may_have_suspects(LiveCall::Tensors tensors);
+  bool needs_only_finiteness() const;
 
   HuntModes modes() const { return {traps != nullptr, plan.request.follows, plan.request.records_modules}; }
 

@@ -29,13 +29,14 @@ class Call final : public LiveCall {
   void note_team() override;
   void consult(FunctionRef<void(Tracer&)> handler) override;
   bool is_hunting() const override { return agent_.is_hunting(); }
+  bool needs_only_finiteness() const override { return agent_.needs_only_finiteness(); }
+  void return_with(std::uint64_t value) override;
 
-  // For the agent's own hooks. The function is not called after the second, unless through the first.
+  // For the agent's own hooks.
   template <class Function>
   Function* original() const {
     return reinterpret_cast<Function*>(frame_.original);  // NOLINT(performance-no-int-to-ptr)
   }
-  void return_with(std::uint64_t value);
   Registers registers() const;
 
  private:

@@ -97,6 +97,12 @@ class LiveCall {
   // False once the hunt has ended. A thread that waits for another must ask.
   virtual bool is_hunting() const = 0;
 
+  // Whether it is enough just now to know that outputs are finite. A trace, for one, needs their values.
+  virtual bool needs_only_finiteness() const = 0;
+
+  // At entry: the function is not called, and its caller gets this.
+  virtual void return_with(std::uint64_t value) = 0;
+
   void* state = nullptr;       // The shortcut's own.
   const Team* team = nullptr;  // It may set this, for `save` and `pass`.
 
