@@ -19,13 +19,25 @@ std::int64_t length_at(Address node, std::int64_t axis, const Scope& scope) {
   return scope.memory->read_signed(node + (kLengthsOffset + (axis * kWord)), kWord);
 }
 
+// The scheduler fills its copy of an input only when a backend needs it. The input is among the leaves.
+Address original_input(Address node, Address graph, const Scope& scope) {
+  constexpr std::int64_t kLeavesOffset = 5 * kWord;
+  const std::string name = node_at(scope, node).name();
+  if (original_name(name) == name) return node;
+  const Address leaves = scope.memory->read_pointer(graph + kLeavesOffset);
+  for (std::int64_t i = 0; i < scope.memory->read_signed(graph + kWord, 4); ++i) {
+    const Address leaf = scope.memory->read_pointer(leaves + (i * kWord));
+    if (node_at(scope, leaf).name() == original_name(name)) return leaf;
+  }
+  return {};
+}
+
 // The first `count` of a vector of int32.
-Shape integers_in(Address node, std::int64_t count, const Scope& scope) {
+Shape integers_in(const Tensor& tensor, std::int64_t count) {
   constexpr std::int64_t kMostTokens = 1 << 20;
-  if (count < 0 || count > kMostTokens || count > length_at(node, 0, scope)) return {};
+  if (count < 0 || count > kMostTokens || count > tensor.view.element_count()) return {};
   std::vector<std::int32_t> numbers(count);
-  scope.memory->read_exactly(scope.memory->read_pointer(node + kDataOffset),
-                             std::as_writable_bytes(std::span(numbers)));
+  tensor.view.memory()->read_exactly(tensor.view.address(), std::as_writable_bytes(std::span(numbers)));
   return {numbers.begin(), numbers.end()};
 }
 
@@ -43,7 +55,7 @@ std::optional<std::int64_t> layer_in(std::string_view name) {
 std::optional<std::int64_t> layer_of(Address node, const Scope& scope, int depth = 0) {
   constexpr int kDeepest = 3;
   const Node own = node_at(scope, node);
-  const std::string name = own.name();
+  const std::string name(original_name(own.name()));
   std::optional<std::int64_t> layer = layer_in(name);
   if (depth == kDeepest || !(name.empty() || name.starts_with("node_") || name.ends_with(')'))) return layer;
   for (const Address source : own.source_addresses()) {
@@ -94,18 +106,19 @@ void add_location(Operation& operation, Address node, const std::shared_ptr<cons
 
 void Evaluations::add_sites(const LoadedCode& code, Coverage& coverage) {
   coverage.add(code, "ggml_backend_sched_graph_compute_async", Site::Use::Context, [this](Tracer& tracer) {
-    latest_[tracer.thread()] = {read({tracer.argument(1)}, tracer), true};
+    latest_[tracer.thread()] = {read({tracer.argument(1)}, tracer, open_node), true};
     tracer.on_return([this](Tracer& later) { latest_.erase(later.thread()); }, true);
   });
   coverage.add(code, "llama_set_warmup", Site::Use::Context,
                [this](Tracer& tracer) { is_warming_up_ = (tracer.argument(1) & UINT8_MAX) != 0; });
 }
 
-std::shared_ptr<const Evaluation> Evaluations::enter_part(Address graph, Tracer& tracer) {
+std::shared_ptr<const Evaluation> Evaluations::enter_part(Address graph, Tracer& tracer,
+                                                          const OpenNode& open) {
   constexpr std::size_t kMostThreads = 1024;
   if (latest_.size() > kMostThreads) latest_.clear();
   Latest& latest = latest_[tracer.thread()];
-  if (!latest.is_scheduled) latest.evaluation = read(graph, tracer);
+  if (!latest.is_scheduled) latest.evaluation = read(graph, tracer, open);
   return latest.evaluation;
 }
 
@@ -121,23 +134,25 @@ const std::string& Evaluations::op_of(Address node, const Scope& scope) {
 }
 
 // A rotation is given the positions. The last rows that are picked from the tokens' are those that are kept.
-std::shared_ptr<const Evaluation> Evaluations::read(Address graph, Tracer& tracer) {
+std::shared_ptr<const Evaluation> Evaluations::read(Address graph, Tracer& tracer, const OpenNode& open) {
   constexpr std::size_t kMostInLastLayer = 64;
-  const auto evaluation = std::make_shared<Evaluation>(Evaluation{begun_++});
+  const auto evaluation = std::make_shared<Evaluation>(Evaluation{begun_++, graph});
   const Scope scope = tracer.scope();
+  const auto integers_given_to = [&](Address node, std::int64_t count) {
+    return integers_in(open(scope, original_input(source_at(node, 1, scope), graph, scope)), count);
+  };
   attempt([&] {
     const std::vector<Address> nodes = nodes_in(scope, graph);
     if (tracer.modes().records_modules && !is_warming_up_) find_modules(nodes, scope, *evaluation);
     const auto rope = std::ranges::find_if(nodes, [&](Address node) { return op_of(node, scope) == "ROPE"; });
     if (rope == nodes.end()) return;
-    const Shape& positions = evaluation->positions =
-        integers_in(source_at(*rope, 1, scope), length_at(*rope, 2, scope), scope);
+    const Shape& positions = evaluation->positions = integers_given_to(*rope, length_at(*rope, 2, scope));
     for (const Address node : nodes | std::views::reverse | std::views::take(kMostInLastLayer)) {
       if (op_of(node, scope) != "GET_ROWS" ||
           length_at(source_at(node, 0, scope), 1, scope) != std::ssize(positions) ||
           length_at(node, 2, scope) != 1)
         continue;
-      for (const std::int64_t row : integers_in(source_at(node, 1, scope), length_at(node, 1, scope), scope))
+      for (const std::int64_t row : integers_given_to(node, length_at(node, 1, scope)))
         evaluation->kept.push_back(row >= 0 && row < std::ssize(positions) ? positions[row] : -1);
       if (std::ranges::count(evaluation->kept, -1) != 0) evaluation->kept.clear();
       break;
@@ -169,7 +184,7 @@ void Evaluations::find_modules(const std::vector<Address>& nodes, const Scope& s
     }
     if (op != "MUL_MAT" && op != "MUL" && op != "ADD" && op != "GET_ROWS") continue;
     for (const std::int64_t position : {0, 1}) {
-      std::string name = node_at(scope, source_at(address, position, scope)).name();
+      std::string name(original_name(node_at(scope, source_at(address, position, scope)).name()));
       if (!name.ends_with(".weight") && !name.ends_with(".bias")) continue;
       const bool is_bias = name.ends_with(".bias");
       name.erase(name.rfind('.'));

@@ -10,6 +10,7 @@ namespace tensorloupe::ggml {
 // One graph. It is read as it begins, since its inputs' memory is reused.
 struct Evaluation {
   std::int64_t step = 0;
+  Address graph;
   Shape positions;  // Of its tokens.
   Shape kept;       // Those of the tokens for which the last layer goes on.
   std::map<Address, Operation::Module> modules;
@@ -26,7 +27,8 @@ class Evaluations {
   void add_sites(const LoadedCode& code, Coverage& coverage);
 
   // For a graph that a backend is given. It is a part of the scheduler's, if the thread is in that.
-  std::shared_ptr<const Evaluation> enter_part(Address graph, Tracer& tracer);
+  std::shared_ptr<const Evaluation> enter_part(Address graph, Tracer& tracer,
+                                               const OpenNode& open = open_node);
 
   // The thread's latest, or null.
   std::shared_ptr<const Evaluation> of(std::int64_t thread) const;
@@ -37,7 +39,7 @@ class Evaluations {
     bool is_scheduled = false;
   };
 
-  std::shared_ptr<const Evaluation> read(Address graph, Tracer& tracer);
+  std::shared_ptr<const Evaluation> read(Address graph, Tracer& tracer, const OpenNode& open);
   const std::string& op_of(Address node, const Scope& scope);
   void find_modules(const std::vector<Address>& nodes, const Scope& scope, Evaluation& evaluation);
 

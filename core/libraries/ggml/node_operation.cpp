@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/adapters/kit/declared.h"
+#include "core/base/text.h"
 #include "core/scan/statistics/passes.h"
 #include "core/tensor/layout.h"
 
@@ -33,22 +34,13 @@ bool holds_weights(Address buffer, Memory& memory) {
   return false;
 }
 
-bool is_weight(const Node& node, Memory& memory) {
-  constexpr std::int64_t kParameterFlag = 4;
-  const Node owner = node.owner();
-  if (owner.value().member("op").integer() != 0) return false;
-  const Address buffer = owner.value().member("buffer").pointer();
-  return (owner.value().member("flags").integer() & kParameterFlag) != 0 ||
-         owner.name().ends_with(".weight") || owner.name().ends_with(".bias") ||
-         (!buffer.is_null() && holds_weights(buffer, memory));
-}
-
-OperationTensor tensor_of(Address node, std::string label, std::string op) {
+OperationTensor tensor_of(Address node, std::string label, std::string op, const OpenNode& open) {
   return {
       .label = std::move(label),
       .open =
-          [node, op = std::move(op)](const Scope& scope) {
-            Tensor tensor = tensor_at(scope, kTensor, node);
+          [node, op = std::move(op), open](const Scope& scope) {
+            Tensor tensor = open(scope, node);
+            if (auto& name = tensor.annotations.name) name = std::string(original_name(*name));
             if (tensor.annotations.origin) tensor.annotations.origin->op = op;
             return tensor;
           },
@@ -56,11 +48,11 @@ OperationTensor tensor_of(Address node, std::string label, std::string op) {
 }
 
 // The node of SET_ROWS is a whole KV cache, most of which is old or unused.
-OperationTensor rows_written(OperationTensor whole, Address indices) {
-  whole.open = [open = whole.open, indices](const Scope& scope) {
-    Tensor tensor = open(scope);
+OperationTensor rows_written(OperationTensor whole, Address indices, const OpenNode& open) {
+  whole.open = [open_whole = whole.open, indices, open](const Scope& scope) {
+    Tensor tensor = open_whole(scope);
     Job job(nullptr, 1);
-    const Tally rows = tally_of(tensor_at(scope, kTensor, indices).view.opened(), job);
+    const Tally rows = tally_of(open(scope, indices).view.opened(), job);
     if (tensor.view.rank() < 2 || !rows.min || !rows.max) return tensor;
     const std::int64_t axis = tensor.view.rank() - 2;
     const auto first = static_cast<std::int64_t>(to_double(rows.min->value));
@@ -73,18 +65,18 @@ OperationTensor rows_written(OperationTensor whole, Address indices) {
   return whole;
 }
 
-Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused) {
+Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused,
+                       const OpenNode& open) {
   const Node result = node_at(scope, node);
   Operation operation{.op = names.of(result), .name = result.name(), .type_name = kTensor};
   const auto meaning = kMeanings.find(operation.op);
   operation.meaning = meaning == kMeanings.end() ? operation.op : meaning->second;
-  operation.outputs.push_back(tensor_of(node, "", operation.op));
+  operation.outputs.push_back(tensor_of(node, "", operation.op, open));
 
   std::vector<Address> sources = result.source_addresses();
   if (operation.op == "SET_ROWS")
-    operation.outputs.front() = rows_written(operation.outputs.front(), sources[1]);
-  // The last source of these is the destination.
-  if (operation.op == "CPY" || operation.op == "SET_ROWS") sources.resize(operation.op == "CPY" ? 1 : 2);
+    operation.outputs.front() = rows_written(operation.outputs.front(), sources[1], open);
+  sources.resize(inputs_among_sources(operation.op));
   if (!fused.is_null()) {
     const Node first = node_at(scope, fused);
     std::ranges::replace(sources, fused, first.source_addresses().front());
@@ -95,7 +87,7 @@ Operation operation_of(const Scope& scope, const OpNames& names, Address node, A
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (!sources[i].is_null())
       operation.inputs.push_back(
-          tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i]))));
+          tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i])), open));
   }
   return operation;
 }
@@ -104,6 +96,25 @@ Operation operation_of(const Scope& scope, const OpNames& names, Address node, A
 
 Node node_at(const Scope& scope, Address address) {
   return Node(Value(declared_type(kTensor), scope, address));
+}
+
+Tensor open_node(const Scope& scope, Address node) { return tensor_at(scope, kTensor, node); }
+
+bool is_weight(const Node& node, Memory& memory) {
+  constexpr std::int64_t kParameterFlag = 4;
+  const Node owner = node.owner();
+  if (owner.value().member("op").integer() != 0) return false;
+  const Address buffer = owner.value().member("buffer").pointer();
+  const std::string name(original_name(owner.name()));
+  return (owner.value().member("flags").integer() & kParameterFlag) != 0 || name.ends_with(".weight") ||
+         name.ends_with(".bias") || (!buffer.is_null() && holds_weights(buffer, memory));
+}
+
+std::string_view original_name(std::string_view name) {
+  const std::size_t first = name.find('#');
+  const std::size_t last = name.rfind('#');
+  return first == last || !parse_integer(name.substr(last + 1)) ? name
+                                                                : name.substr(first + 1, last - first - 1);
 }
 
 void OpNames::search(const LoadedCode& code) {
@@ -130,14 +141,32 @@ std::string OpNames::of(const Node& node) const {
   return kind.empty() ? op : kind;
 }
 
-std::optional<Operation> read_operation(const OpNames& names, Address node, Address fused, Tracer& tracer) {
+std::optional<std::int32_t> OpNames::code_of(std::string_view op, Memory& memory) const {
+  for (std::int32_t code = 0;; ++code) {
+    const std::string name = ops_.name(code, memory);
+    if (name.empty()) return std::nullopt;
+    if (name == op) return code;
+  }
+}
+
+std::optional<Operation> read_operation(const OpNames& names, Address node, Address fused, Tracer& tracer,
+                                        const OpenNode& open) {
   try {
-    Operation operation = operation_of(tracer.scope(), names, node, fused);
+    Operation operation = operation_of(tracer.scope(), names, node, fused, open);
     if (!is_view(operation.op)) return operation;
   } catch (const Error& error) {
     tracer.skip("a node", error.what());
   }
   return std::nullopt;
+}
+
+Operation copy_operation(Address original, Address copy, const OpenNode& open) {
+  const std::string op = "a copy between backends";
+  return {.op = op,
+          .meaning = "move",
+          .type_name = kTensor,
+          .inputs = {tensor_of(original, "src0", op, open)},
+          .outputs = {tensor_of(copy, "", op, open)}};
 }
 
 void remove_idle(std::vector<Address>& nodes, const Scope& scope) {

@@ -2,7 +2,8 @@
 //
 // On the CPU, every thread enters one of two functions for each node, and then waits at a barrier. So when
 // the first thread enters with a new node, the one before is complete, and no thread has begun to reuse its
-// memory. Another backend's nodes are seen only when it has computed its whole part of the graph.
+// memory. Breakpoints see another backend's nodes only when it has computed its whole part of the graph, and
+// only if they are in the host's memory. The agent has a way of its own for those.
 #include <algorithm>
 #include <list>
 
@@ -12,30 +13,19 @@
 namespace tensorloupe {
 namespace {
 
-// The first half of the identifier that a backend starts with a pointer to.
-constexpr std::uint64_t kCpuBackend = 0x8aa3e69643c767aa;
-constexpr std::uint64_t kBlasBackend = 0x97611ec0f4aea812;
-
 class GgmlFinder final : public OperationFinder {
  public:
   std::vector<std::string> marks() const override { return {"ggml_", "llama_set_warmup"}; }
 
   Coverage search(const LoadedCode& code) override {
     Coverage coverage;
-    for (const char* const name : {"ggml_backend_graph_compute", "ggml_backend_graph_compute_async"})
-      coverage.add(code, name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
-    // For a build that has inlined those.
-    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZL")) {
-      if (symbol.name.ends_with("_graph_computeP12ggml_backendP11ggml_cgraph") &&
-          symbol.name.find("_cpu_") == std::string_view::npos)
-        coverage.add(code, symbol.name, Site::Use::Always, [this](Tracer& tracer) { enter_backend(tracer); });
-    }
+    add_backend_sites(code, coverage);
     names_.search(code);
     evaluations_.add_sites(code, coverage);
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
-    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_, evaluations_);
+    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_, evaluations_, backends_);
     for (const bool is_fused : {false, true}) {
       const char* const name =
           is_fused ? "ggml_compute_forward_rms_norm_mul_fused" : "ggml_cpu_extra_compute_forward";
@@ -73,6 +63,30 @@ class GgmlFinder final : public OperationFinder {
     bool tests_barrier = false;
     bool has_barrier_call = false;  // After each node. A compiler may have inlined it.
   };
+
+  void add_backend_sites(const LoadedCode& code, Coverage& coverage) {
+    ggml::BackendShortcut* own = nullptr;
+    if (const std::optional<ggml::BackendCalls> calls = ggml::BackendCalls::of(code)) {
+      own = &shortcuts_.emplace_back(*calls, names_, evaluations_);
+      backends_ = own;
+      coverage.add(code, "ggml_backend_free", Site::Use::OnlyAgent, nullptr,
+                   shortcut_at_entry([own](LiveCall& call) { own->free_backend(call); }));
+    }
+    const Tracer::Handler handler = [this](Tracer& tracer) { enter_backend(tracer); };
+    // A backend's own module has none of the functions that the agent calls.
+    const auto shortcut = shortcut_at_entry([this, own, handler](LiveCall& call) {
+      Shortcut* const found = own != nullptr ? own : backends_.load();
+      found != nullptr ? found->enter(call) : call.consult(handler);
+    });
+    for (const char* const name : {"ggml_backend_graph_compute", "ggml_backend_graph_compute_async"})
+      coverage.add(code, name, Site::Use::Always, handler, shortcut);
+    // For a build that has inlined those.
+    for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZL")) {
+      if (symbol.name.ends_with("_graph_computeP12ggml_backendP11ggml_cgraph") &&
+          symbol.name.find("_cpu_") == std::string_view::npos)
+        coverage.add(code, symbol.name, Site::Use::Always, handler, shortcut);
+    }
+  }
 
   static void watch_entries(const CpuBackend& cpu, bool watches, Tracer& tracer) {
     for (const Address entry : cpu.entries) tracer.set_enabled(entry, watches);
@@ -146,21 +160,25 @@ class GgmlFinder final : public OperationFinder {
 
   void enter_backend(Tracer& tracer) {
     Memory& memory = *tracer.scope().memory;
-    const std::uint64_t kind = memory.read_unsigned(memory.read_pointer(Address{tracer.argument(0)}), 8);
-    if (kind == kCpuBackend || tracer.is_nested()) return;
+    const ggml::BackendKind kind =
+        ggml::backend_kind(memory.read_unsigned(memory.read_pointer(Address{tracer.argument(0)}), 8));
+    if (kind == ggml::BackendKind::Cpu || tracer.is_nested()) return;
     std::vector<Address> nodes = ggml::nodes_in(tracer.scope(), Address{tracer.argument(1)});
     ggml::remove_idle(nodes, tracer.scope());
     const auto evaluation = evaluations_.enter_part({tracer.argument(1)}, tracer);
     std::vector<Operation> operations;
     for (const Address node : nodes) {
       std::optional<Operation> operation = ggml::read_operation(names_, node, {}, tracer);
-      if (operation && kind == kBlasBackend) {
+      if (operation && kind == ggml::BackendKind::Blas) {
         add_location(*operation, node, evaluation, tracer.scope());
         operations.push_back(std::move(*operation));
       } else if (operation) {
-        tracer.skip(
-            operation->op,
-            "it runs on another backend than the CPU's or BLAS; llama.cpp's -dev none keeps it on the CPU");
+        tracer.skip(operation->op,
+                    memory.is_own()
+                        ? "it runs on a device, and this ggml lacks a function that the agent needs for "
+                          "that; llama.cpp's -dev none keeps it on the CPU"
+                        : "it runs on a device, where only the agent checks it: start the program with "
+                          "`tensorloupe hunt -- PROGRAM`, or with `tensor-hunt --fast` before `run`");
       }
     }
     tracer.on_return([operations](Tracer& later) { check_together(operations, later); });
@@ -194,6 +212,8 @@ class GgmlFinder final : public OperationFinder {
 
   ggml::OpNames names_;
   ggml::Evaluations evaluations_{names_};
+  std::list<ggml::BackendShortcut> shortcuts_;              // One for each copy of ggml.
+  std::atomic<ggml::BackendShortcut*> backends_ = nullptr;  // The latest.
 };
 
 }  // namespace

@@ -36,8 +36,9 @@ class GraphShortcut::NodeShortcut final : public Shortcut {
   bool is_fused_;
 };
 
-GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations)
-    : names_(names), evaluations_(evaluations) {
+GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations,
+                             const std::atomic<BackendShortcut*>& backends)
+    : names_(names), evaluations_(evaluations), backends_(backends) {
   for (std::int64_t code = 0; code < std::ssize(dtypes_); ++code) {
     const Dtype* const dtype = dtype_for(kGgmlCodes, code);
     if (dtype != nullptr && dtype->block == nullptr) dtypes_[code] = dtype;
@@ -57,6 +58,7 @@ void GraphShortcut::enter(LiveCall& call) {
   run->running = 0;
   call.state = run;
   call.consult([&](Tracer& tracer) { evaluations_.enter_part({graph}, tracer); });
+  if (BackendShortcut* const backends = backends_) backends->follow_copies_to_cpu(call, graph);
   call.await();
 }
 

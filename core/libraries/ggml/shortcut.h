@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/libraries/ggml/evaluation.h"
+#include "core/libraries/ggml/backend_shortcut.h"
 
 namespace tensorloupe::ggml {
 
@@ -10,7 +10,9 @@ namespace tensorloupe::ggml {
 // has called that checks the node before, while the others wait for it.
 class GraphShortcut final : public Shortcut {
  public:
-  GraphShortcut(const OpNames& names, Evaluations& evaluations);
+  // `backends` may hold null.
+  GraphShortcut(const OpNames& names, Evaluations& evaluations,
+                const std::atomic<BackendShortcut*>& backends);
 
   void enter(LiveCall& call) override;
   void leave(LiveCall& call, bool has_returned) override;
@@ -44,6 +46,7 @@ class GraphShortcut final : public Shortcut {
 
   const OpNames& names_;
   Evaluations& evaluations_;
+  const std::atomic<BackendShortcut*>& backends_;
   std::array<const Dtype*, UINT8_MAX + 1> dtypes_{};
   std::array<std::atomic<Role>, UINT8_MAX + 1> roles_{};  // By the code of an op.
   std::array<Run, 256> runs_;
