@@ -31,6 +31,10 @@ class Call final : public LiveCall {
   bool is_hunting() const override { return agent_.is_hunting(); }
   bool needs_only_finiteness() const override { return agent_.needs_only_finiteness(); }
   void return_with(std::uint64_t value) override;
+  void replace_argument(std::size_t position, std::uint64_t value) override {
+    frame_.arguments.at(position) = value;
+  }
+  void rewind() override { has_begun_ = false; }
 
   // For the agent's own hooks.
   template <class Function>

@@ -100,8 +100,14 @@ class LiveCall {
   // Whether it is enough just now to know that outputs are finite. A trace, for one, needs their values.
   virtual bool needs_only_finiteness() const = 0;
 
-  // At entry: the function is not called, and its caller gets this.
+  // The caller gets this. At entry, the function is then not called.
   virtual void return_with(std::uint64_t value) = 0;
+
+  // At entry, for one in a register. `argument` then gives this too.
+  virtual void replace_argument(std::size_t position, std::uint64_t value) = 0;
+
+  // In `leave`, before the work is done again: Tracer::prepare then copies inputs as it does at entry.
+  virtual void rewind() = 0;
 
   void* state = nullptr;       // The shortcut's own.
   const Team* team = nullptr;  // It may set this, for `save` and `pass`.
