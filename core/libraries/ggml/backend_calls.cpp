@@ -3,18 +3,12 @@
 #include "core/operations/shortcut.h"
 
 namespace tensorloupe::ggml {
-namespace {
 
-// A ggml_cgraph, with room for whatever a release has after the pointer to its nodes.
-struct LiveGraph {
-  std::int32_t size;
-  std::int32_t count;
-  std::int32_t leaves;
-  LiveNode* const* nodes;
-  std::array<std::uint64_t, 64> rest;
-};
-
-}  // namespace
+BackendKind backend_kind(std::uint64_t identifier) {
+  constexpr std::uint64_t kCpu = 0x8aa3e69643c767aa;
+  constexpr std::uint64_t kBlas = 0x97611ec0f4aea812;
+  return identifier == kCpu ? BackendKind::Cpu : identifier == kBlas ? BackendKind::Blas : BackendKind::Other;
+}
 
 std::span<LiveNode* const> live_nodes(std::uint64_t graph) {
   return {load<LiveNode* const*>(graph + offsetof(LiveGraph, nodes)),
@@ -51,12 +45,12 @@ std::optional<BackendCalls> BackendCalls::of(const LoadedCode& code) {
 }
 
 // A view has no identifier, so a backend that keeps a captured graph compares the nodes before it replays it.
-int BackendCalls::compute(void* backend, void* graph, std::span<LiveNode* const> nodes) const {
+LiveGraph BackendCalls::view_with(void* graph, std::span<LiveNode* const> nodes) const {
   LiveGraph view{};
   graph_view(&view, graph, 0, 0);
   view.count = static_cast<std::int32_t>(nodes.size());
   view.nodes = nodes.data();
-  return graph_compute_async(backend, &view);
+  return view;
 }
 
 bool BackendCalls::is_on_host(const LiveNode& node) const {

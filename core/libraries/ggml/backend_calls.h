@@ -42,6 +42,20 @@ T* live(std::uint64_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+// A ggml_cgraph, with room for whatever a release has after the pointer to its nodes.
+struct LiveGraph {
+  std::int32_t size;
+  std::int32_t count;
+  std::int32_t leaves;
+  LiveNode* const* nodes;
+  std::array<std::uint64_t, 64> rest;
+};
+
+enum class BackendKind : std::uint8_t { Cpu, Blas, Other };
+
+// From the first half of the identifier that a backend starts with a pointer to.
+BackendKind backend_kind(std::uint64_t identifier);
+
 // Those of a ggml_cgraph.
 std::span<LiveNode* const> live_nodes(std::uint64_t graph);
 
@@ -50,8 +64,8 @@ struct BackendCalls {
   // Absent unless the module has all that is needed.
   static std::optional<BackendCalls> of(const LoadedCode& code);
 
-  // Starts `nodes`, as a part of `graph`, whose counts of uses decide what is fused. Returns ggml's status.
-  int compute(void* backend, void* graph, std::span<LiveNode* const> nodes) const;
+  // A graph of `nodes`, as a part of `graph`, whose counts of uses decide what is fused.
+  LiveGraph view_with(void* graph, std::span<LiveNode* const> nodes) const;
 
   bool is_on_host(const LiveNode& node) const;
 

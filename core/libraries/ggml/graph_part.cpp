@@ -6,8 +6,9 @@
 
 namespace tensorloupe::ggml {
 
-GraphPart::GraphPart(const BackendCalls& calls, std::span<LiveNode* const> nodes, OpOf op_of)
-    : calls_(calls), nodes_(nodes) {
+void GraphPart::read(std::span<LiveNode* const> nodes, OpOf op_of) {
+  *this = GraphPart(*calls_);
+  nodes_ = nodes;
   const auto is_flagged = [](const LiveNode* node) { return (node->flags & kComputeFlag) != 0; };
   const bool has_flags = std::ranges::any_of(nodes, is_flagged);
   writers_.reserve(nodes.size());
@@ -29,7 +30,7 @@ void GraphPart::add_node(LiveNode& node, const std::string& op) {
     uses_.push_back({position, &node, source, writer.node});
     if (writer.node != nullptr) ++use_counts_[writer.node];
     if (writer.is_all_new) continue;
-    const Piece piece{&source->owner(), calls_.place_in_owner(*source)};
+    const Piece piece{&source->owner(), calls_->place_in_owner(*source)};
     std::vector<Piece>& reads = old_reads_[piece.owner->buffer];
     const auto covers = [&](const Piece& read) {
       return read.owner == piece.owner && read.range.contains(piece.range);
@@ -49,7 +50,7 @@ void GraphPart::add_write(const LiveNode& tensor) {
   void* const buffer = tensor.owner().buffer;
   const bool has_room = tensor.viewed == nullptr && buffer != nullptr;
   const Range written{{tensor.data},
-                      has_room ? calls_.buffer_get_alloc_size(buffer, &tensor) : calls_.nbytes(&tensor)};
+                      has_room ? calls_->buffer_get_alloc_size(buffer, &tensor) : calls_->nbytes(&tensor)};
   std::erase_if(old_reads_[buffer], [&](const Piece& read) {
     const bool is_lost = written.overlaps({{read.owner->data + read.range.begin.value}, read.range.size});
     if (is_lost) state_.push_back(read);

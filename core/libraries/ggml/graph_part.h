@@ -32,10 +32,12 @@ class GraphPart {
 
   using OpOf = FunctionRef<const std::string&(const LiveNode&)>;
 
-  GraphPart(const BackendCalls& calls, std::span<LiveNode* const> nodes, OpOf op_of);
+  explicit GraphPart(const BackendCalls& calls) : calls_(&calls) {}
+
+  // In place of the one before.
+  void read(std::span<LiveNode* const> nodes, OpOf op_of);
 
   std::span<LiveNode* const> nodes() const { return nodes_; }
-  const std::vector<LiveNode*>& computed() const { return computed_; }
   const std::vector<Step>& steps() const { return steps_; }
   const std::vector<Use>& uses() const { return uses_; }
 
@@ -53,7 +55,7 @@ class GraphPart {
   void add_write(const LiveNode& tensor);
   void find_steps(OpOf op_of);
 
-  const BackendCalls& calls_;
+  const BackendCalls* calls_;
   std::span<LiveNode* const> nodes_;
   std::vector<LiveNode*> computed_;
   std::vector<Step> steps_;

@@ -65,19 +65,8 @@ class GgmlFinder final : public OperationFinder {
   };
 
   void add_backend_sites(const LoadedCode& code, Coverage& coverage) {
-    ggml::BackendShortcut* own = nullptr;
-    if (const std::optional<ggml::BackendCalls> calls = ggml::BackendCalls::of(code)) {
-      own = &shortcuts_.emplace_back(*calls, names_, evaluations_);
-      backends_ = own;
-      coverage.add(code, "ggml_backend_free", Site::Use::OnlyAgent, nullptr,
-                   shortcut_at_entry([own](LiveCall& call) { own->free_backend(call); }));
-    }
     const Tracer::Handler handler = [this](Tracer& tracer) { enter_backend(tracer); };
-    // A backend's own module has none of the functions that the agent calls.
-    const auto shortcut = shortcut_at_entry([this, own, handler](LiveCall& call) {
-      Shortcut* const found = own != nullptr ? own : backends_.load();
-      found != nullptr ? found->enter(call) : call.consult(handler);
-    });
+    const std::shared_ptr<Shortcut> shortcut = backends_.for_graphs(code, coverage, handler);
     for (const char* const name : {"ggml_backend_graph_compute", "ggml_backend_graph_compute_async"})
       coverage.add(code, name, Site::Use::Always, handler, shortcut);
     // For a build that has inlined those.
@@ -212,8 +201,7 @@ class GgmlFinder final : public OperationFinder {
 
   ggml::OpNames names_;
   ggml::Evaluations evaluations_{names_};
-  std::list<ggml::BackendShortcut> shortcuts_;              // One for each copy of ggml.
-  std::atomic<ggml::BackendShortcut*> backends_ = nullptr;  // The latest.
+  ggml::BackendShortcuts backends_{names_, evaluations_};
 };
 
 }  // namespace

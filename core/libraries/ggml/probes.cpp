@@ -90,7 +90,7 @@ bool Probes::plan(const GraphPart& part, GraphPart::OpOf op_of) {
   nodes_.clear();
   steps_.clear();
 
-  std::unordered_set<const LiveNode*> vouched_for(part.computed().size());
+  std::unordered_set<const LiveNode*> vouched_for(part.steps().size());
   for (const GraphPart::Use& use : part.uses()) {
     if (use.writer == nullptr || !has_plain_floats(*use.user) || !is_all_of_owner(*use.source)) continue;
     const std::string& op = op_of(*use.user);

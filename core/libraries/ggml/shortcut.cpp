@@ -36,8 +36,7 @@ class GraphShortcut::NodeShortcut final : public Shortcut {
   bool is_fused_;
 };
 
-GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations,
-                             const std::atomic<BackendShortcut*>& backends)
+GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations, BackendShortcuts& backends)
     : names_(names), evaluations_(evaluations), backends_(backends) {
   for (std::int64_t code = 0; code < std::ssize(dtypes_); ++code) {
     const Dtype* const dtype = dtype_for(kGgmlCodes, code);
@@ -58,7 +57,7 @@ void GraphShortcut::enter(LiveCall& call) {
   run->running = 0;
   call.state = run;
   call.consult([&](Tracer& tracer) { evaluations_.enter_part({graph}, tracer); });
-  if (BackendShortcut* const backends = backends_) backends->follow_copies_to_cpu(call, graph);
+  backends_.follow_copies_to_cpu(call, graph);
   call.await();
 }
 

@@ -10,9 +10,7 @@ namespace tensorloupe::ggml {
 // has called that checks the node before, while the others wait for it.
 class GraphShortcut final : public Shortcut {
  public:
-  // `backends` may hold null.
-  GraphShortcut(const OpNames& names, Evaluations& evaluations,
-                const std::atomic<BackendShortcut*>& backends);
+  GraphShortcut(const OpNames& names, Evaluations& evaluations, BackendShortcuts& backends);
 
   void enter(LiveCall& call) override;
   void leave(LiveCall& call, bool has_returned) override;
@@ -46,7 +44,7 @@ class GraphShortcut final : public Shortcut {
 
   const OpNames& names_;
   Evaluations& evaluations_;
-  const std::atomic<BackendShortcut*>& backends_;
+  BackendShortcuts& backends_;
   std::array<const Dtype*, UINT8_MAX + 1> dtypes_{};
   std::array<std::atomic<Role>, UINT8_MAX + 1> roles_{};  // By the code of an op.
   std::array<Run, 256> runs_;
