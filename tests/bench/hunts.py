@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from debuggers import environment
-from hunting import LLAMA_CPP, llama_model, script
-from programs import GCC, PYTHON_WITH_TORCH, Program
+from hunting import LLAMA_GENERATING, llama_model, script, software_vulkan
+from programs import PYTHON_WITH_TORCH
 from report import heading, in_turn, row, verdict
 from shell import words
 
@@ -22,22 +22,25 @@ def encoder(steps, width, length):
     return HERE / "encoder_training.py", "--steps", steps, "--width", width, "--length", length
 
 
-def output(*command):
+def output(*command, **variables):
     """A hunt's status is 0 only if it has checked everything."""
-    return subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stdout
+    env = environment(**variables)
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
-def step_seconds(*command):
-    return float(re.search(r"seconds (\S+)", output(*command)).group(1))
+def step_seconds(*command, **variables):
+    return float(re.search(r"seconds (\S+)", output(*command, **variables)).group(1))
 
 
 def training(how, arguments, package=PYTHON_WITH_TORCH):
     return script(HERE / "watched.py", how, *arguments, package=package).words
 
 
-def compared(commands, rounds=3):
+def compared(commands, rounds=3, **variables):
     """The first one's seconds, and the others' ratios to that."""
-    plain, *others = in_turn(*(lambda one=one: step_seconds(*one) for one in commands), rounds=rounds)
+    plain, *others = in_turn(
+        *(lambda one=one: step_seconds(*one, **variables) for one in commands), rounds=rounds
+    )
     return plain, [other / plain for other in others]
 
 
@@ -58,14 +61,25 @@ def breakpoints_row(case, arguments):
 
 
 def llama_row(case, model, tokens):
-    program = Program("llama_generating", GCC, ("-O2", "-lllama", "-lggml", "-lggml-base"), LLAMA_CPP)
-    plain = [program.path, model, str(tokens)]
+    plain = [LLAMA_GENERATING.path, model, str(tokens)]
     seconds, ratios = compared([plain, [*plain, "callback"], AGENT + plain, TRAPS + plain], rounds=5)
     row(
         case,
         f"{seconds * 1e3:.1f} ms",
         *(f"{ratio:.2f}x" for ratio in ratios),
         verdict("1.05x", ratios[1] <= 1.05),
+    )
+
+
+def vulkan_row(case, model, tokens):
+    plain = [LLAMA_GENERATING.path, model, str(tokens)]
+    in_steps = words("hunt", "--ranges", "--")
+    seconds, ratios = compared([plain, AGENT + plain, in_steps + plain], **software_vulkan())
+    row(
+        case,
+        f"{seconds * 1e3:.1f} ms",
+        *(f"{ratio:.2f}x" for ratio in ratios),
+        verdict("1.3x", ratios[0] <= 1.3),
     )
 
 
@@ -108,7 +122,12 @@ def table():
     torch_row("T5 of width 128, with suspects", [HERE / "t5_training.py"], 1.5, WITH_TRANSFORMERS)
     heading("a token in llama.cpp", "plain", "eval callback", "agent", "`--fast`", "goal")
     with tempfile.TemporaryDirectory() as folder:
-        llama_row("width 2,048", llama_model(Path(folder), "large", "F16", "2048"), 100)
+        large = llama_model(Path(folder), "large", "F16", "2048")
+        llama_row("width 2,048", large, 100)
+        heading("a token on software Vulkan", "plain", "agent", "`--ranges`", "goal")
+        vulkan_row("width 64", llama_model(Path(folder), "tiny", "F16"), 100)
+        vulkan_row("width 512", llama_model(Path(folder), "small", "F16", "512"), 30)
+        vulkan_row("width 2,048", large, 7)
     heading("the agent's cost", "extra", "goal")
     cost_rows()
     heading("a training step, with breakpoints", "plain", "GDB", "LLDB")

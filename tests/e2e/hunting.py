@@ -10,10 +10,11 @@ from pathlib import Path
 
 from debuggers import TIMEOUT, environment
 from files import run_script
-from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, SOURCES, conda_prefix
+from programs import GCC, PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, SOURCES, Program, conda_prefix
 from shell import words
 
 LLAMA_CPP = "llama.cpp=9222=cpu*"
+LLAMA_GENERATING = Program("llama_generating", GCC, ("-O2", "-lllama", "-lggml", "-lggml-base"), LLAMA_CPP)
 ENDED = "tensor-hunt: this run is over"
 
 
@@ -40,6 +41,12 @@ def script(name, *arguments, package=PYTHON_WITH_TORCH):
 def llama_model(folder, name, *arguments):
     run_script("tiny_llama.py", folder, f"{name}.gguf", *arguments, package=PYTHON_WITH_FORMATS)
     return folder / f"{name}.gguf"
+
+
+def software_vulkan():
+    """The variables with which ggml finds Mesa's device."""
+    driver = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))
+    return {"VK_ICD_FILENAMES": str(driver), "GGML_VK_VISIBLE_DEVICES": "0"}
 
 
 def llama(model, prompt="hello", threads=2, tokens=2):

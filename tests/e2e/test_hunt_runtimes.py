@@ -5,7 +5,6 @@ The oracle is the place where a fault was planted.
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 from debuggers import DEBUGGERS
@@ -14,7 +13,6 @@ from hunting import LLAMA_CPP, CommandLine, Hunt, agent_agrees, hunting, llama, 
 from library_programs import ONNX_RUNTIME_MODEL
 from more_programs import MLX
 from programs import GCC, PYTHON_WITH_FORMATS, Program
-from shell import answer
 
 pytestmark = pytest.mark.parametrize("kind", DEBUGGERS)
 
@@ -125,22 +123,3 @@ def test_a_stripped_ggml_tells_masks_from_weights(kind, tmp_path):
         assert str(tmp_path) in found["native"][0]["module"]
     agent_agrees(CommandLine(program.path, ("bad",)), [found], LD_LIBRARY_PATH=str(tmp_path))
     assert (found["op"], found["inputs"][found["bad_input"]]["name"]) == ("ADD", "decay")
-
-
-@pytest.mark.conda
-@pytest.mark.older
-def test_nodes_on_vulkan_are_no_all_clear(kind, tmp_path):
-    model = llama_model(tmp_path, "bad", "F32", "blk.0.ffn_up:9=nan")
-    result = answer(
-        "hunt",
-        "--debugger",
-        kind.__name__.lower(),
-        "--",
-        *llama(model, tokens=1).words,
-        "-ngl",
-        99,
-        status=2,
-        VK_ICD_FILENAMES=str(next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))),
-        GGML_VK_VISIBLE_DEVICES="0",
-    )
-    assert any("MUL_MAT" in group["names"] for group in result["unchecked"])

@@ -26,19 +26,12 @@ std::vector<float> wave(int count, int phase = 0) {
   return values;
 }
 
-// Its nodes reuse each other's memory, and that of its inputs.
+// Its nodes reuse each other's memory, and that of its inputs. It frees no buffer, since Mesa 22 may still
+// write to one that was last used.
 class Graph {
  public:
   explicit Graph(ggml_backend_t backend)
       : backend_(backend), allocator_(ggml_gallocr_new(ggml_backend_get_default_buffer_type(backend))) {}
-  ~Graph() {
-    ggml_gallocr_free(allocator_);
-    ggml_backend_buffer_free(state_buffer_);
-    ggml_free(states_);
-    ggml_free(context);
-  }
-  Graph(const Graph&) = delete;
-  Graph& operator=(const Graph&) = delete;
 
   template <class T>
   ggml_tensor* input(ggml_type type, const std::vector<T>& values, std::int64_t width = kWidth) {
@@ -52,8 +45,7 @@ class Graph {
   // Zeros at first. It lasts from run to run.
   ggml_tensor* state(ggml_type type, std::int64_t width, std::int64_t rows) {
     ggml_tensor* const tensor = ggml_new_tensor_2d(states_, type, width, rows);
-    state_buffer_ = ggml_backend_alloc_ctx_tensors(states_, backend_);
-    ggml_backend_buffer_clear(state_buffer_, 0);
+    ggml_backend_buffer_clear(ggml_backend_alloc_ctx_tensors(states_, backend_), 0);
     return tensor;
   }
 
@@ -94,7 +86,6 @@ class Graph {
   ggml_gallocr_t allocator_;
   ggml_cgraph* graph_ = ggml_new_graph(context);
   ggml_context* states_ = ggml_init({1 << 12, nullptr, true});
-  ggml_backend_buffer_t state_buffer_ = nullptr;
   std::vector<std::function<void()>> inputs_;
 };
 
@@ -271,11 +262,8 @@ std::string throwing(ggml_backend_t backend) {
 
 std::string threads(ggml_backend_t backend) {
   std::string others = recurrent(backend);
-  std::thread other([&] {
-    ggml_backend_t own = ggml_backend_dev_init(ggml_backend_get_device(backend), nullptr);
-    others += recurrent(own);
-    ggml_backend_free(own);
-  });
+  ggml_backend_t second = ggml_backend_dev_init(ggml_backend_get_device(backend), nullptr);
+  std::thread other([&] { others += recurrent(second); });
   const std::string mine = recurrent(backend);
   other.join();
   return mine + others;

@@ -1,5 +1,5 @@
-// Usage: llama_generating MODEL TOKENS [callback]. It prints a token's seconds. The callback is what a user
-// has without us: it sees every node, and tests those of float32.
+// Usage: llama_generating MODEL TOKENS [callback]. It prints a token's seconds, and a hash of all logits. The
+// callback is what a user has without us: it sees every node, and tests those of float32.
 #include <llama.h>
 
 #include <algorithm>
@@ -29,12 +29,17 @@ int main(int count, char** words) {
   llama_context* const context = llama_init_from_model(model, options);
   std::vector<std::chrono::duration<double>> taken(std::stoi(words[2]));
   llama_token token = 5;
+  const int words_known = llama_vocab_n_tokens(llama_model_get_vocab(model));
+  std::string logits;
   for (auto& seconds : taken) {
     const auto start = std::chrono::steady_clock::now();
     if (llama_decode(context, llama_batch_get_one(&token, 1)) != 0) return 1;
     llama_synchronize(context);
     seconds = std::chrono::steady_clock::now() - start;
+    logits.append(reinterpret_cast<const char*>(llama_get_logits(context)), words_known * sizeof(float));
+    token = 5 + static_cast<llama_token>(logits.size() % 251);
   }
   std::ranges::sort(taken);
   std::printf("seconds %g\n", taken[taken.size() / 2].count());
+  std::printf("logits %zx\n", std::hash<std::string>()(logits));
 }

@@ -229,10 +229,10 @@ bool Probes::add_node(LiveNode& node, std::int32_t op, LiveNode& first, LiveNode
 bool Probes::allocate() {
   const std::int64_t needed = std::reduce(sizes_.begin(), sizes_.end());
   if (whole_.buffer == nullptr || whole_.steps[1] < needed) {
-    free();
     const std::int64_t bytes = std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(needed, 1 << 20));
     void* const buffer = calls_.buft_alloc_buffer(buffer_type_, bytes);
     if (buffer == nullptr) return false;
+    *std::ranges::find(buffers_, nullptr) = buffer;
     whole_ = {.lengths = {bytes / kFloatBytes, 1, 1, 1}, .steps = {kFloatBytes, bytes, bytes, bytes}};
     calls_.tensor_alloc(buffer, &whole_, calls_.buffer_get_base(buffer));
   }
@@ -250,7 +250,8 @@ bool Probes::allocate() {
 }
 
 void Probes::free() {
-  if (whole_.buffer != nullptr) calls_.buffer_free(std::exchange(whole_.buffer, nullptr));
+  for (void*& buffer : buffers_) calls_.buffer_free(std::exchange(buffer, nullptr));
+  whole_ = {};
 }
 
 void Probes::spoil() {

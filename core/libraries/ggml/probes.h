@@ -82,7 +82,10 @@ class Probes {
   Codes codes_;
   void* buffer_type_;
   std::int64_t alignment_;
-  LiveNode whole_;  // Our buffer. All our tensors are views of it.
+  LiveNode whole_;  // Our latest buffer. All our tensors are views of it.
+
+  // Each is at least twice the one before, which stays: Mesa 22 uses a buffer again after it is freed.
+  std::array<void*, 16> buffers_{};
 
   // They keep their addresses from graph to graph, so that a backend can replay what it has captured.
   std::deque<Own> own_;
