@@ -60,9 +60,10 @@ bool is_overflow_of_sum_or_product(const Finding& finding) {
 }
 
 // Attention kernels give zeros for a row without a finite score, and a norm whose sum has overflowed scales
-// all to zero.
+// all to zero. A matrix product uses every element, so its kernel has clamped or quantized the bad one.
 bool swallows(const std::string& meaning, const Suspects::Use& use) {
   constexpr std::size_t kQueryKeyValue = 3;
+  if (meaning == "mulmat") return true;
   if (takes_mask(meaning)) return use.has_nan || (is_attention(meaning) && use.position < kQueryKeyValue);
   const std::optional<Finding>& finding = use.carrier->suspect->finding;
   return is_among(" div reciprocal rsqrt ", meaning) && finding && is_overflow_of_sum_or_product(*finding);
