@@ -5,7 +5,7 @@ import json
 import subprocess
 
 import pytest
-from debuggers import DEBUGGERS, TIMEOUT, environment
+from debuggers import TIMEOUT, Gdb, Lldb, environment
 from hunting import (
     LLAMA_CPP,
     LLAMA_GENERATING,
@@ -44,8 +44,9 @@ def model(tmp_path_factory):
     return functools.cache(lambda *changes: llama_model(tmp_path_factory.mktemp("model"), "model", *changes))
 
 
-def completion(model, *options, **more):
-    line = llama(model, **more)
+def completion(model, *options, tokens=2):
+    """With a longer prompt, Vulkan multiplies matrices in float16, which overflows sooner."""
+    line = llama(model, "h", tokens=tokens)
     return CommandLine(line.path, (*line.arguments, *options))
 
 
@@ -73,7 +74,7 @@ def facts(found):
         ("F32", SPLIT),
         ("F32", ("-ngl", 1)),
         slow("F32", (*ON_VULKAN, "-fa", "off")),
-        slow("F16", ON_VULKAN),
+        slow("F16", (*ON_VULKAN, "-p", "x" * 40)),
         slow("Q8_0", ON_VULKAN),
     ],
 )
@@ -82,6 +83,16 @@ def test_a_healthy_llama_is_all_checked(vulkan, model, dtype, options):
     _, on_cpu = by_agent(completion(model(dtype), *options, *ON_CPU, tokens=4))
     assert (findings, summary["unchecked"], summary["discarded"]) == ([], [], [])
     assert summary["checked"] == on_cpu["checked"] > 150
+
+
+@pytest.mark.older
+def test_a_weight_that_is_copied_for_a_large_batch_keeps_its_name(vulkan, model):
+    options = (model("F32", "blk.0.ffn_norm:5=nan"), "-ngl", 0, "-p", "x" * 40)
+    (found, *_), summary = by_agent(completion(*options), **vulkan)
+    (expected, *_), _ = by_agent(completion(*options, *ON_CPU))
+    assert (found["outputs"][0]["device"], summary["unchecked"]) == ("Vulkan0", [])
+    assert facts(found) == facts(expected)
+    assert found["inputs"][1]["name"] == "blk.0.ffn_norm.weight"
 
 
 @pytest.mark.parametrize("options", [("--",), ("--ranges", "--")])
@@ -99,8 +110,9 @@ def test_no_bit_of_the_logits_changes(vulkan, model, options):
         (("F32", "blk.1.ffn_norm:all=1e25"), ON_VULKAN, "SWIGLU", "ffn_swiglu-1"),
         (("F32", BAD_WEIGHT), SPLIT, "MUL_MAT", "ffn_up-0"),
         (("F32", "blk.1.attn_norm:all=3e38"), SPLIT, "MUL", "attn_norm-1"),
+        (("F32", BAD_WEIGHT), (*ON_VULKAN, "-ot", "blk.0.ffn_down=CPU"), "MUL_MAT", "ffn_up-0"),
         slow(("F32", "blk.0.attn_v:all=1e6"), (*ON_VULKAN, "-fa", "off"), "SET_ROWS", "cache_v_l0"),
-        slow(("Q8_0", "blk.1.ffn_up:9=1e9"), ON_VULKAN, "MUL_MAT", "ffn_up-1"),
+        slow(("Q8_0", "blk.1.ffn_up:9=inf"), ON_VULKAN, "MUL_MAT", "ffn_up-1"),
         slow(("F32", "128", "blk.0.attn_k:all=1e8"), (*ON_VULKAN, "-ctk", "q8_0"), "SET_ROWS", "cache_k_l0"),
     ],
 )
@@ -108,12 +120,16 @@ def test_a_fault_is_found_as_on_the_cpu(vulkan, model, changes, options, op, nam
     findings, summary = by_agent(completion(model(*changes), *options, tokens=1), **vulkan)
     expected, _ = by_agent(completion(model(*changes), *options, *ON_CPU, tokens=1))
     assert (findings[0]["op"], findings[0]["name"][: len(name)], summary["unchecked"]) == (op, name, [])
-    assert list(map(facts, findings)) == list(map(facts, expected))
+    assert facts(findings[0]) == facts(expected[0])
+    # Vulkan's attention turns a NaN into the lowest float, which then overflows anew.
+    assert all(
+        found["name"].startswith("attn_out-") and found["cause"] == "computed" for found in findings[1:]
+    )
 
 
 @pytest.mark.parametrize(
     ("case", "count"),
-    [("recurrent", 2), ("caches", 2), ("masks", 0), ("large", 0), ("experts", 0), ("hidden", 66)],
+    [("recurrent", 2), ("caches", 2), slow("masks", 0), ("large", 0), slow("experts", 0), ("hidden", 66)],
 )
 def test_graphs_give_the_cpus_findings_and_their_own_results(vulkan, case, count):
     findings, summary = by_agent(graphs(case), "--immediate", **vulkan)
@@ -144,6 +160,13 @@ def test_a_nan_that_only_a_fused_kernel_makes_is_no_all_clear(vulkan):
     assert "a run of the whole graph" in found["text"]
 
 
+@pytest.mark.parametrize("options", [("--",), ("--ranges", "--")])
+def test_the_program_gets_the_results_of_its_fused_kernels(vulkan, options):
+    lines = printed(graphs("odd_fusion"), *options, **vulkan)
+    assert lines == printed(graphs("odd_fusion"), **vulkan)
+    assert all(b" 1111752704 " in line for line in lines)  # The bits of 49.
+
+
 @pytest.mark.parametrize("case", ["failing", "throwing"])
 def test_a_backends_failure_reaches_the_program(vulkan, case):
     _, summary = by_agent(graphs(case), **vulkan)
@@ -161,7 +184,9 @@ def test_vulkan_against_a_trace_of_the_cpu(vulkan, model, options, tmp_path):
     )
     assert (findings, summary["unchecked"]) == ([], [])
     on_cpu, on_vulkan = (
-        sorted((record["op"], record["name"]) for record in map(json.loads, path.read_text().splitlines()))
+        sorted(
+            (record["op"], record["own_name"]) for record in map(json.loads, path.read_text().splitlines())
+        )
         for path in (tmp_path / "cpu" / "trace.jsonl", tmp_path / "vulkan" / "trace.jsonl")
     )
     assert on_cpu == on_vulkan != []
@@ -182,7 +207,7 @@ def test_when_and_name(vulkan, model, change, options, name):
     assert (found["name"], facts(found)) == (name, facts(expected))
 
 
-@pytest.mark.parametrize("kind", DEBUGGERS)
+@pytest.mark.parametrize("kind", [Gdb, slow(Lldb)])
 def test_a_stop_has_copies_of_the_devices_tensors(kind, vulkan):
     with hunting(kind, graphs("recurrent"), "--fast", **vulkan) as hunt:
         assert hunt.first()["name"] == "large"

@@ -69,8 +69,9 @@ class Graph {
       for (const auto& set : inputs_) set();
       errno = EDOM;
       const ggml_status status = ggml_backend_graph_compute(backend_, graph_);
-      text += "status " + std::to_string(status) +
-              (rounds > 1 && round == rounds - 1 && errno != EDOM ? " errno" : "");
+      text += "status " + std::to_string(status);
+      // Compiling a shader changes it.
+      if (round != 0) text += " errno " + std::to_string(errno);
       std::vector<unsigned> bits(ggml_nbytes(result) / sizeof(unsigned));
       ggml_backend_tensor_get(result, bits.data(), 0, ggml_nbytes(result));
       for (const unsigned word : bits) text += " " + std::to_string(word);
@@ -215,30 +216,32 @@ std::string masks(ggml_backend_t backend) {
 // A backend has its identifier, and then a table of functions.
 using Compute = ggml_status (*)(ggml_backend_t, ggml_cgraph*);
 Compute real_compute;
-std::string with_backend_that(ggml_backend_t backend, Compute compute) {
+std::string with_backend_that(ggml_backend_t backend, Compute compute, bool can_hide = false) {
   constexpr int kGraphCompute = 13;
   real_compute = std::exchange(reinterpret_cast<Compute*>(backend)[kGraphCompute], compute);
   Graph graph(backend);
   ggml_context* const c = graph.context;
   ggml_tensor* const first = ggml_set_name(ggml_sqr(c, graph.floats(wave(kCount))), "first");
-  return graph.run(ggml_set_name(ggml_scale(c, first, 2), "second"));
+  ggml_tensor* const second = can_hide ? ggml_relu(c, first) : ggml_scale(c, first, 2);
+  return graph.run(ggml_set_name(second, "second"), can_hide ? 3 : 1);
 }
 
-// As if it fused the two nodes, in a kernel that makes a NaN.
+// As if the two nodes were fused where they are neighbours, in a kernel that takes `value` for one element.
+ggml_status fuse(ggml_backend_t backend, ggml_cgraph* graph, float value) {
+  if (ggml_graph_n_nodes(graph) > 1 && std::string(ggml_graph_node(graph, 1)->name) == "second")
+    ggml_backend_tensor_set(ggml_graph_node(graph, 0)->src[0], &value, 3 * sizeof value, sizeof value);
+  return real_compute(backend, graph);
+}
+
 std::string bad_fusion(ggml_backend_t backend) {
-  return with_backend_that(backend, [](ggml_backend_t own, ggml_cgraph* graph) {
-    const auto has = [&](const std::string& name) -> ggml_tensor* {
-      for (int i = 0; i < ggml_graph_n_nodes(graph); ++i) {
-        if (ggml_graph_node(graph, i)->name == name) return ggml_graph_node(graph, i);
-      }
-      return nullptr;
-    };
-    ggml_tensor* const first = has("first");
-    const float spoiled = NAN;
-    if (first != nullptr && has("second") != nullptr)
-      ggml_backend_tensor_set(first->src[0], &spoiled, 12, sizeof spoiled);
-    return real_compute(own, graph);
-  });
+  return with_backend_that(backend,
+                           [](ggml_backend_t own, ggml_cgraph* graph) { return fuse(own, graph, NAN); });
+}
+
+// A probe between its nodes changes its result.
+std::string odd_fusion(ggml_backend_t backend) {
+  return with_backend_that(
+      backend, [](ggml_backend_t own, ggml_cgraph* graph) { return fuse(own, graph, 7); }, true);
 }
 
 std::string failing(ggml_backend_t backend) {
@@ -275,7 +278,7 @@ int main(int /*count*/, char** words) {
   const std::map<std::string, std::string (*)(ggml_backend_t)> cases{
       {"hidden", hidden},     {"recurrent", recurrent}, {"caches", caches},         {"experts", experts},
       {"large", large},       {"masks", masks},         {"bad_fusion", bad_fusion}, {"failing", failing},
-      {"throwing", throwing}, {"threads", threads},
+      {"throwing", throwing}, {"threads", threads},     {"odd_fusion", odd_fusion},
   };
   ggml_backend_load_all();
   ggml_backend_t backend = ggml_backend_init_by_name(words[1], nullptr);
