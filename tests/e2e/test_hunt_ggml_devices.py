@@ -91,7 +91,7 @@ def test_a_weight_that_is_copied_for_a_large_batch_keeps_its_name(vulkan, model)
     (found, *_), summary = by_agent(completion(*options), **vulkan)
     (expected, *_), _ = by_agent(completion(*options, *ON_CPU))
     assert (found["outputs"][0]["device"], summary["unchecked"]) == ("Vulkan0", [])
-    assert facts(found) == facts(expected)
+    assert all(found[key] == expected[key] for key in ("cause", "name", "module", "bad_element", "bad_input"))
     assert found["inputs"][1]["name"] == "blk.0.ffn_norm.weight"
 
 

@@ -22,12 +22,15 @@ std::int64_t length_at(Address node, std::int64_t axis, const Scope& scope) {
 // The scheduler fills its copy of an input only when a backend needs it. The input is among the leaves.
 Address original_input(Address node, Address graph, const Scope& scope) {
   constexpr std::int64_t kLeavesOffset = 5 * kWord;
-  const std::string name = node_at(scope, node).name();
+  const auto name_of = [&](Address tensor) {
+    return scope.memory->read_text(tensor + kDataOffset + kWord, kNameBytes);
+  };
+  const std::string name = name_of(node);
   if (original_name(name) == name) return node;
   const Address leaves = scope.memory->read_pointer(graph + kLeavesOffset);
   for (std::int64_t i = 0; i < scope.memory->read_signed(graph + kWord, 4); ++i) {
     const Address leaf = scope.memory->read_pointer(leaves + (i * kWord));
-    if (node_at(scope, leaf).name() == original_name(name)) return leaf;
+    if (name_of(leaf) == original_name(name)) return leaf;
   }
   return {};
 }
