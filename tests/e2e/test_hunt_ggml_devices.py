@@ -174,14 +174,12 @@ def test_a_backends_failure_reaches_the_program(vulkan, case):
     assert printed(graphs(case), "--", **vulkan) == printed(graphs(case), **vulkan)
 
 
-@pytest.mark.parametrize("options", [(), ("--modules",)])
-def test_vulkan_against_a_trace_of_the_cpu(vulkan, model, options, tmp_path):
+@pytest.mark.parametrize(("layers", "options"), [(ON_VULKAN, ()), (SPLIT, ()), (ON_VULKAN, ("--modules",))])
+def test_vulkan_against_a_trace_of_the_cpu(vulkan, model, layers, options, tmp_path):
     good, changed = model("F32"), model("F32", "blk.1.ffn_gate:all=0.1")
     by_agent(completion(good, *ON_CPU), "--to", tmp_path / "cpu", "--values", *options)
     against = ("--against", tmp_path / "cpu", "--snr", 40, *options)
-    findings, summary = by_agent(
-        completion(good, *ON_VULKAN), *against, "--to", tmp_path / "vulkan", **vulkan
-    )
+    findings, summary = by_agent(completion(good, *layers), *against, "--to", tmp_path / "vulkan", **vulkan)
     assert (findings, summary["unchecked"]) == ([], [])
     on_cpu, on_vulkan = (
         sorted(
@@ -190,7 +188,7 @@ def test_vulkan_against_a_trace_of_the_cpu(vulkan, model, options, tmp_path):
         for path in (tmp_path / "cpu" / "trace.jsonl", tmp_path / "vulkan" / "trace.jsonl")
     )
     assert on_cpu == on_vulkan != []
-    findings, _ = by_agent(completion(changed, *ON_VULKAN), *against, **vulkan)
+    findings, _ = by_agent(completion(changed, *layers), *against, **vulkan)
     assert (findings[0]["cause"], findings[0]["name"]) == ("differs", "ffn_gate-1")
 
 

@@ -1,5 +1,7 @@
 #include "core/libraries/ggml/backend_calls.h"
 
+#include <algorithm>
+
 #include "core/operations/shortcut.h"
 
 namespace tensorloupe::ggml {
@@ -57,14 +59,19 @@ bool BackendCalls::is_on_host(const LiveNode& node) const {
   return node.owner().buffer == nullptr || buffer_is_host(node.owner().buffer);
 }
 
+void BackendCalls::read(const LiveNode& owner, Range place, std::byte* bytes) const {
+  if (!is_on_host(owner)) return tensor_get(&owner, bytes, place.begin.value, place.size);
+  std::copy_n(live<std::byte>(owner.data + place.begin.value), place.size, bytes);
+}
+
+void BackendCalls::write(LiveNode& owner, Range place, const std::byte* bytes) const {
+  if (!is_on_host(owner)) return tensor_set(&owner, bytes, place.begin.value, place.size);
+  std::copy_n(bytes, place.size, live<std::byte>(owner.data + place.begin.value));
+}
+
 std::vector<std::byte> BackendCalls::bytes_in(const LiveNode& node) const {
-  const Range place = place_in_owner(node);
-  std::vector<std::byte> bytes(place.size);
-  if (!is_on_host(node)) {
-    tensor_get(&node.owner(), bytes.data(), node.view_offset, place.size);
-  } else if (!bytes.empty()) {
-    std::memcpy(bytes.data(), live<std::byte>(node.data), bytes.size());
-  }
+  std::vector<std::byte> bytes(nbytes(&node));
+  read(node.owner(), place_in_owner(node), bytes.data());
   return bytes;
 }
 

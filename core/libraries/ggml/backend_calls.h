@@ -72,6 +72,10 @@ struct BackendCalls {
   // Its bytes, counted from its owner's first.
   Range place_in_owner(const LiveNode& node) const { return {Address{} + node.view_offset, nbytes(&node)}; }
 
+  // In a tensor that owns its memory, which need not be a backend's.
+  void read(const LiveNode& owner, Range place, std::byte* bytes) const;
+  void write(LiveNode& owner, Range place, const std::byte* bytes) const;
+
   // From the first element to the last.
   std::vector<std::byte> bytes_in(const LiveNode& node) const;
 

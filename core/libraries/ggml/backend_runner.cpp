@@ -94,9 +94,7 @@ void BackendRunner::consult(FunctionRef<void(Tracer&)> handler) {
 void BackendRunner::copy_state(Direction direction) {
   std::byte* bytes = state_.data();
   for (const auto& [owner, range] : part_.state()) {
-    const auto offset = static_cast<std::int64_t>(range.begin.value);
-    direction == Direction::Save ? calls_.tensor_get(owner, bytes, offset, range.size)
-                                 : calls_.tensor_set(owner, bytes, offset, range.size);
+    direction == Direction::Save ? calls_.read(*owner, range, bytes) : calls_.write(*owner, range, bytes);
     bytes += range.size;
   }
 }

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <set>
 
-#include "core/scan/statistics/matches.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::ggml {
 
@@ -23,7 +23,8 @@ const std::string& LiveGgml::op_of(const LiveNode& node, const Scope& scope) {
   return op;
 }
 
-// The original is the latest earlier node of that name.
+// The original is the latest earlier node of that name. A mask is left out, so that a healthy run has the
+// same operations however it is split.
 void LiveGgml::follow_copies(std::span<LiveNode* const> nodes, Tracer& tracer) {
   const std::shared_ptr<const Evaluation> evaluation = evaluations.of(tracer.thread());
   if (!evaluation || nodes.empty()) return;
@@ -40,7 +41,8 @@ void LiveGgml::follow_copies(std::span<LiveNode* const> nodes, Tracer& tracer) {
       if (original == latest_first.end()) continue;
       attempt([&] {
         Job job(nullptr, 1);
-        if (count_matches(copies.open(tracer.scope(), copy->address()).view.opened(), {}, job) != 0)
+        const Tally tally = tally_of(copies.open(tracer.scope(), copy->address()).view.opened(), job);
+        if (tally.nan + tally.posinf != 0)
           tracer.check(copy_operation((*original)->address(), copy->address(), copies.opener()));
       });
     }

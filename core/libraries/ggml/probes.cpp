@@ -92,7 +92,9 @@ bool Probes::plan(const GraphPart& part, GraphPart::OpOf op_of) {
 
   std::unordered_set<const LiveNode*> vouched_for(part.steps().size());
   for (const GraphPart::Use& use : part.uses()) {
-    if (use.writer == nullptr || !has_plain_floats(*use.user) || !is_all_of_owner(*use.source)) continue;
+    // Rounding to bfloat16 by an addition can turn a NaN into a zero.
+    const bool keeps_nan = use.user->type == kFloat32Type || use.user->type == kFloat16Type;
+    if (use.writer == nullptr || !keeps_nan || !is_all_of_owner(*use.source)) continue;
     const std::string& op = op_of(*use.user);
     const auto telltale = kTelltales.find(op);
     if (telltale != kTelltales.end() && use.position < telltale->second &&
