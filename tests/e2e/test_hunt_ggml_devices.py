@@ -146,6 +146,18 @@ def test_suspects_end_as_on_the_cpu(vulkan):
     assert summary["discarded"] == on_cpu["discarded"] != []
 
 
+def test_a_stripped_ggml(vulkan, tmp_path):
+    for name in ("libggml-base.so.0", "libggml-vulkan.so.0"):
+        subprocess.run(["strip", GRAPHS.prefix / "lib" / name, "-o", tmp_path / name], check=True)
+    preloaded = {
+        "LD_PRELOAD": f"{tmp_path}/libggml-base.so.0 {tmp_path}/libggml-vulkan.so.0",
+        "LD_LIBRARY_PATH": str(GRAPHS.prefix / "lib"),
+    }
+    findings, summary = by_agent(graphs("caches"), **vulkan, **preloaded)
+    assert ([found["op"] for found in findings], summary["unchecked"]) == (["SET_ROWS"] * 2, [])
+    assert str(tmp_path) in findings[0]["native"][0]["module"]
+
+
 def test_two_threads_with_a_backend_each(vulkan):
     findings, summary = by_agent(graphs("threads"), "--immediate", **vulkan)
     assert ([found["name"] for found in findings], summary["checked"]) == (["large"] * 6, 60)
@@ -208,9 +220,11 @@ def test_when_and_name(vulkan, model, change, options, name):
 @pytest.mark.parametrize("kind", [Gdb, slow(Lldb)])
 def test_a_stop_has_copies_of_the_devices_tensors(kind, vulkan):
     with hunting(kind, graphs("recurrent"), "--fast", **vulkan) as hunt:
-        assert hunt.first()["name"] == "large"
-        output, given = (hunt.debugger.json(f"tensor-stats {name}") for name in ("@out", "@in0"))
-    assert (output["posinf"], given["min"], given["max"]) == (256, 3, 3)
+        stops = [[hunt.debugger.json(f"tensor-stats {name}") for name in ("@out", "@in0")] for _ in hunt]
+    assert [(output["posinf"], given["min"], given["max"]) for output, given in stops] == [
+        (256, 3, 3),
+        (256, 4, 4),
+    ]
 
 
 @pytest.mark.parametrize("debugger", ["gdb", "lldb"])
