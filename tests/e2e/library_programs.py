@@ -185,6 +185,7 @@ if __name__ == "__main__":
             WITH_NANOBIND,
             NEWEST_NUMERIC,
             OPENCV,
+            replace(OPENCV, stem="opencv_devices"),
             INTERCHANGE,
             ONNX_RUNTIME,
             ONNX_RUNTIME_MODEL,
@@ -196,6 +197,7 @@ if __name__ == "__main__":
                     "ggml_devices",
                     "ggml_masks",
                     "ggml_threads",
+                    "ggml_vulkan",
                     "llama_generating",
                 )
             ),
