@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 from debuggers import environment
-from hunting import LLAMA_GENERATING, llama_model, script, software_vulkan
+from device_programs import vulkan
+from hunting import LLAMA_GENERATING, llama_model, script
 from programs import PYTHON_WITH_TORCH
 from report import heading, in_turn, row, verdict
 from shell import words
@@ -74,7 +75,7 @@ def llama_row(case, model, tokens):
 def vulkan_row(case, model, tokens):
     plain = [LLAMA_GENERATING.path, model, str(tokens)]
     in_steps = words("hunt", "--ranges", "--")
-    seconds, ratios = compared([plain, AGENT + plain, in_steps + plain], **software_vulkan())
+    seconds, ratios = compared([plain, AGENT + plain, in_steps + plain], **vulkan())
     row(
         case,
         f"{seconds * 1e3:.1f} ms",

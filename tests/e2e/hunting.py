@@ -43,12 +43,6 @@ def llama_model(folder, name, *arguments):
     return folder / f"{name}.gguf"
 
 
-def software_vulkan():
-    """The variables with which ggml finds Mesa's device."""
-    driver = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*"))
-    return {"VK_ICD_FILENAMES": str(driver), "GGML_VK_VISIBLE_DEVICES": "0"}
-
-
 def llama(model, prompt="hello", threads=2, tokens=2):
     options = ("-p", prompt, "-n", tokens, "-t", threads, "--temp", 0, "--no-warmup", "-lv", 0)
     return CommandLine(conda_prefix(LLAMA_CPP) / "bin" / "llama-completion", ("-m", model, *options))

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from debuggers import TIMEOUT, Gdb, Lldb, environment
+from device_programs import vulkan as software_vulkan
 from hunting import (
     LLAMA_CPP,
     LLAMA_GENERATING,
@@ -15,7 +16,6 @@ from hunting import (
     hunting,
     llama,
     llama_model,
-    software_vulkan,
 )
 from programs import GCC, Program
 from shell import answer, words

@@ -86,13 +86,13 @@ void BackendShortcuts::enter_graph(LiveGgml& ggml, LiveCall& call) {
 void BackendShortcuts::free_backend(LiveCall& call) {
   void* const backend = live<void>(call.argument(0));
   BackendRunner* runner = nullptr;
-  call.consult([&](Tracer& /*tracer*/) {
+  call.locked([&](const Scope& /*scope*/) {
     if (const auto found = runners_.find(backend); found != runners_.end()) runner = &found->second;
   });
   if (runner == nullptr) return;
   const OwnCalls own(runner->calls());
   runner->free_device_memory();
-  call.consult([&](Tracer& /*tracer*/) { runners_.erase(backend); });
+  call.locked([&](const Scope& /*scope*/) { runners_.erase(backend); });
 }
 
 void BackendShortcuts::follow_copies_to_cpu(LiveCall& call, std::uint64_t graph) {
@@ -104,7 +104,7 @@ void BackendShortcuts::follow_copies_to_cpu(LiveCall& call, std::uint64_t graph)
   if (ggml == nullptr || std::ranges::none_of(nodes, reads_copy)) return;
   const OwnCalls own(ggml->calls);
   call.consult([&](Tracer& tracer) { ggml->follow_copies(nodes, tracer); });
-  call.consult([&](Tracer& /*tracer*/) { ggml->copies.expire(); });
+  call.locked([&](const Scope& /*scope*/) { ggml->copies.expire(); });
 }
 
 }  // namespace tensorloupe::ggml
