@@ -37,13 +37,18 @@ class Call final : public LiveCall {
   void count_waiting(std::int64_t more) override { agent_.preload.channel->waiting += more; }
   HuntModes modes() const override { return agent_.modes(); }
   bool is_hunting() const override { return agent_.is_hunting(); }
+  bool needs_only_finiteness() const override { return agent_.needs_only_finiteness(); }
+  void return_with(std::uint64_t value) override;
+  void replace_argument(std::size_t position, std::uint64_t value) override {
+    frame_.arguments.at(position) = value;
+  }
+  void rewind() override { has_begun_ = false; }
 
-  // For the agent's own hooks. The function is not called after the second, unless through the first.
+  // For the agent's own hooks.
   template <class Function>
   Function* original() const {
     return reinterpret_cast<Function*>(frame_.original);  // NOLINT(performance-no-int-to-ptr)
   }
-  void return_with(std::uint64_t value);
   Registers registers() const;
 
  private:

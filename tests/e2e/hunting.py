@@ -10,10 +10,11 @@ from pathlib import Path
 
 from debuggers import TIMEOUT, environment
 from files import run_script
-from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, SOURCES, conda_prefix
+from programs import GCC, PYTHON_WITH_FORMATS, PYTHON_WITH_TORCH, SOURCES, Program, conda_prefix
 from shell import words
 
 LLAMA_CPP = "llama.cpp=9222=cpu*"
+LLAMA_GENERATING = Program("llama_generating", GCC, ("-O2", "-lllama", "-lggml", "-lggml-base"), LLAMA_CPP)
 ENDED = "tensor-hunt: this run is over"
 
 

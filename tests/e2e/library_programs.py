@@ -194,6 +194,7 @@ if __name__ == "__main__":
                 for stem in (
                     "ggml",
                     "ggml_callback",
+                    "ggml_devices",
                     "ggml_masks",
                     "ggml_threads",
                     "ggml_vulkan",
