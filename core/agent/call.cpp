@@ -43,6 +43,11 @@ class Call::CallTracer final : public Tracer {
     skip(operation.op, "a trace is of one process, or of one for each rank, and this is another");
   }
 
+  bool check_as_mask(const Operation& operation, const std::vector<Extremes>& inputs,
+                     const Extremes& output) override {
+    return agent_.needs_only_finiteness() && agent_.part().judge().check_as_mask(operation, inputs, output);
+  }
+
   void skip(const std::string& op, const std::string& reason) override {
     agent_.part().judge().skip(op, reason);
   }

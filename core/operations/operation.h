@@ -34,6 +34,14 @@ struct OperationTensor {
   void lose(Range range);
 };
 
+// All that is known of a tensor of floats that has stayed on its device. A NaN in it makes both ends NaN.
+struct Extremes {
+  Range range;
+  const Dtype* dtype;
+  double least;
+  double greatest;
+};
+
 // The meaning of a loss scaler's look at the gradients, after which it skips the step if any is bad.
 inline constexpr std::string_view kUnscale = "unscale";
 

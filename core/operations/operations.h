@@ -70,6 +70,13 @@ class Tracer {
   // Before the inputs of `reader` leave the operations that are checked.
   virtual void hand_over(const Operation& reader, Receiver receiver) = 0;
 
+  // In place of `check`, under the agent, for one output and the inputs that have floats. Returns false, and
+  // counts nothing, unless these show that it only makes a mask or passes one on.
+  virtual bool check_as_mask(const Operation& /*operation*/, const std::vector<Extremes>& /*inputs*/,
+                             const Extremes& /*output*/) {
+    return false;
+  }
+
   // What follows is about that call. Only the agent judges one that is not the call at hand.
   virtual void recall(PastCall /*call*/) {}
 

@@ -42,6 +42,11 @@ def test_a_healthy_step_waits_once_and_copies_no_tensor(hidden):
     assert ten_steps["bytes"] < 8 * checked
 
 
+def test_a_mask_is_not_copied(hidden):
+    hunted = hidden.hunt(SCENES, "masks")
+    assert (hunted.status, json.loads(hunted.printed)["bytes"] < 1024) == (0, True), hunted.printed
+
+
 @pytest.mark.older
 def test_large_tensors(hidden):
     checks.large_tensors_are_not_kept_for_long(hidden)

@@ -113,9 +113,15 @@ def each_fault_is_named_where_it_was_made(device):
 
 
 def harm_is_followed_as_on_the_cpu(device):
-    scenes = """read_as_number printed_after_a_nansum given_to_numpy greedy_token half_discarded overflowing_norm
-    in_the_loss root_behind_where log_behind_where in_the_optimisers_state under_a_scaler"""
+    scenes = """read_as_number printed_after_a_nansum given_to_numpy greedy_token half_discarded
+    overflowing_norm in_the_loss root_behind_where log_behind_where in_the_optimisers_state under_a_scaler"""
     agree(device, "suspects.py", *scenes.split())
+
+
+def a_mask_hides_no_fault(device):
+    scenes = "masks", "masked_row", "overflow_beside_a_mask", "narrowed_beside_a_mask"
+    there, _ = agree(device, SCENES, *scenes)
+    assert [users_line(found["python"]) for found in there] == list(map(line_of, scenes[1:]))
 
 
 def what_is_discarded_is_no_finding(device):
@@ -130,7 +136,7 @@ def a_backward_node_has_its_module_and_its_history(device):
 
 
 def a_healthy_program_gives_what_it_gives_alone(device):
-    scenes = (SCENES, "training", "under_a_mode", "forked")
+    scenes = (SCENES, "forked", "training", "under_a_mode")
     hunted = device.hunt(*scenes)
     (trained, *rest), (alone, *plain) = hunted.printed.splitlines(), device.plain(*scenes).splitlines()
     assert (hunted.status, hunted.reasons) == (0, [])
@@ -150,6 +156,7 @@ def a_capture_is_left_alone_and_its_replay_is_unchecked(device):
 ANY_DEVICE = [
     each_fault_is_named_where_it_was_made,
     harm_is_followed_as_on_the_cpu,
+    a_mask_hides_no_fault,
     what_is_discarded_is_no_finding,
     a_backward_node_has_its_module_and_its_history,
     a_capture_is_left_alone_and_its_replay_is_unchecked,
@@ -189,7 +196,7 @@ def passes(check):
         check(Device("cuda"))
         print("ok:", check.__name__)
         return True
-    except Exception:
+    except (AssertionError, LookupError, ValueError, subprocess.TimeoutExpired):
         print("WRONG:", check.__name__, traceback.format_exc())
         return False
 

@@ -38,6 +38,37 @@ def training():
     print(json.dumps(said | ({"waits": waits - before[0], "bytes": fetched - before[1]} if backend else {})))
 
 
+def attend(hidden):
+    """With masks that are filled in, converted, repeated and added."""
+    scores = torch.rand(4, 64, 64)
+    causal = torch.full((64, 64), -torch.inf).triu(1).bfloat16().float()
+    padding = torch.where(hidden, -torch.inf, 0.0).repeat(4, 1, 1)
+    first = scores.masked_fill(hidden, -torch.inf).softmax(-1)
+    return first + scores.clone().add_(causal + padding).softmax(-1)
+
+
+def masks():
+    hidden = torch.arange(64) > 60
+    before = backend and backend.hidden_bytes_to_host()
+    total = attend(hidden).sum().item()
+    print(json.dumps({"total": total, "bytes": backend and backend.hidden_bytes_to_host() - before}))
+
+
+def masked_row():
+    scores = torch.rand(4, 8).masked_fill(torch.arange(4)[:, None] > 2, -torch.inf)
+    scores.softmax(-1).sum().item()  # masked_row
+
+
+def overflow_beside_a_mask():
+    mask = torch.full((2,), -9e3).half().masked_fill(torch.arange(2) > 0, -torch.inf)
+    (torch.full((2, 2), -6e4).half() + mask).sum().item()  # overflow_beside_a_mask
+
+
+def narrowed_beside_a_mask():
+    scores = torch.full((4,), -1e6).masked_fill(numbers() > 2, -torch.inf)
+    scores.half().sum().item()  # narrowed_beside_a_mask
+
+
 def overwritten():
     x = numbers()
     y = x.log()  # overwritten

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/hunt/judge/masks.h"
 #include "core/hunt/judge/meaning.h"
 #include "core/hunt/judge/new_elements.h"
 #include "core/scan/engine/edge_items.h"
@@ -13,9 +14,6 @@ namespace {
 
 using Clue = Origin::Clue;
 using Kind = Origin::Kind;
-
-// A mask may be written as any number that is low enough, and becomes -inf in a narrow dtype.
-constexpr double kHighestMask = -1e4;
 
 std::optional<std::int64_t> earliest(std::initializer_list<std::optional<std::int64_t>> places) {
   std::optional<std::int64_t> first;
@@ -462,6 +460,18 @@ BadValues::Outcome BadValues::judge(OpenOperation& operation, const std::functio
   if (std::ranges::any_of(origins, is_unreported)) ++unreported_count_;
   if (interest == Interest::LeftOut) outcome.verdict.reset();
   return outcome;
+}
+
+bool BadValues::follow_mask(const Operation& operation, const std::vector<Extremes>& inputs,
+                            const Extremes& output) {
+  const auto is_explained = [&](const Extremes& input) {
+    return input.greatest < HUGE_VAL && (std::isfinite(input.least) || provenance_.is_mask(input.range));
+  };
+  if (!std::ranges::all_of(inputs, is_explained) || !gives_only_masks(operation, inputs, output))
+    return false;
+  provenance_.record_mask(output.range);
+  received_.cut_out(output.range, true);
+  return true;
 }
 
 void BadValues::forget(Range written, bool is_all_written) {

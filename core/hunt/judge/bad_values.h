@@ -20,6 +20,9 @@ class BadValues {
   enum class Interest : std::uint8_t { Wanted, Ignored, LeftOut };
   Outcome judge(OpenOperation& operation, const std::function<Interest()>& interest_in, Job& job);
 
+  // Whether `judge` would surely find only a mask in the output, which is then remembered.
+  bool follow_mask(const Operation& operation, const std::vector<Extremes>& inputs, const Extremes& output);
+
   // Tracer::hand_over.
   void hand_over(OpenOperation& reader, Receiver receiver, Job& job);
 

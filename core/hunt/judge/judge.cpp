@@ -108,6 +108,16 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
   report_suspects(Finding::Delay::Followed);
 }
 
+bool Judge::check_as_mask(const Operation& operation, const std::vector<Extremes>& inputs,
+                          const Extremes& output) {
+  const auto has_suspect = [&](const Extremes& tensor) { return suspects_.is_open_in(tensor.range); };
+  if (request_.when || has_suspect(output) || std::ranges::any_of(inputs, has_suspect) ||
+      !bad_values_.follow_mask(operation, inputs, output))
+    return false;
+  count_healthy(1);
+  return true;
+}
+
 std::optional<std::int64_t> Judge::step_of(const OpenOperation& operation) const {
   if (!knows_steps_) return std::nullopt;
   return operation.operation().step ? operation.operation().step : operation.site().progress().step;

@@ -21,6 +21,9 @@ class Judge {
   // After the operation has run.
   void check(const Operation& operation, const CallSite& site, Job& job);
 
+  // Tracer::check_as_mask.
+  bool check_as_mask(const Operation& operation, const std::vector<Extremes>& inputs, const Extremes& output);
+
   // An engine may let an operation pass whose outputs it has found healthy itself, unless the judge needs
   // every one. It then counts that here, and has those outputs forgotten which overlap `remembered`.
   bool is_tracing() const { return request_.to || reference_; }

@@ -64,6 +64,18 @@ void Provenance::expect(Range range, Origin origin) {
   if (range.size != 0) entries_.emplace(range.begin, Entry{range.end(), std::move(origin), true});
 }
 
+void Provenance::record_mask(Range range) {
+  expect(range, {Origin::Kind::Constant});
+  entries_.at(range.begin).has_nan = false;
+}
+
+bool Provenance::is_mask(Range range) const {
+  const auto found = first_after(entries_, range.begin);
+  if (found == entries_.end() || range.begin < found->first || found->second.end < range.end()) return false;
+  const Origin& origin = found->second.origin;
+  return origin.kind == Origin::Kind::Constant && origin.clue == Origin::Clue::None && !origin.carrier;
+}
+
 void Provenance::clear(const TensorView& view) {
   if (const std::optional<Range> range = entries_.empty() ? std::nullopt : view.stored_range())
     cut_out(*range, view.is_dense());

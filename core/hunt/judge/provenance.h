@@ -43,6 +43,10 @@ class Provenance {
   // For memory whose values are not known yet. What an operation leaves of it stays.
   void expect(Range range, Origin origin);
 
+  // For a mask whose elements were not seen. The second is true for one that `record` has too.
+  void record_mask(Range range);
+  bool is_mask(Range range) const;
+
   // For a tensor that was written, and has no bad values.
   void clear(const TensorView& view);
   void cut_out(Range range, bool is_all_written);

@@ -254,24 +254,41 @@ void DeviceCalls::read_magnitudes(Session& session, Batch& batch) {
       if (operand.largest) reduced.push_back(&operand);
     });
   }
-  const auto read = [&](std::span<DeviceOperand* const> alike, const std::vector<std::uint64_t>& tensors) {
-    const Dtype& dtype = *plain_.dtype_of(tensors.front());
-    const std::vector<std::byte> bytes =
-        session.fetch(tensors.size() == 1 ? tensors.front() : session.joined(tensors)->impl);
-    for (std::size_t i = 0; i < alike.size(); ++i) {
-      const double largest = to_double(dtype.decode(&bytes.at(i * dtype.byte_size)));
-      alike[i]->is_bad = !std::isfinite(largest);
-      if (!alike[i]->is_bad) alike[i]->live.largest = std::bit_cast<std::uint64_t>(largest);
-    }
-  };
   try {
     for (const DeviceOperators::Stream& stream : batch.streams) {
       if (batch.fills_host || stream != session.current_stream(stream.device)) session.wait_for(stream);
     }
-    for_each_alike(plain_, reduced, [](const DeviceOperand& one) { return one.largest->impl; }, read);
+    const std::vector<double> numbers =
+        session.numbers(mapped(reduced, [](const DeviceOperand* one) { return one->largest; }));
+    for (std::size_t i = 0; i < reduced.size(); ++i) {
+      reduced[i]->is_bad = !std::isfinite(numbers[i]);
+      reduced[i]->has_nan = std::isnan(numbers[i]);
+      if (!reduced[i]->is_bad) reduced[i]->live.largest = std::bit_cast<std::uint64_t>(numbers[i]);
+    }
   } catch (const Error& error) {
     for (const auto& record : batch.records) record->failure = error;
   }
+}
+
+// An operation has them for all its floats, or for none.
+void DeviceCalls::read_extremes(Session& session, Batch& batch) {
+  std::vector<DeviceOperand*> reduced;
+  std::vector<DeviceOperators::Held> ends;
+  for (const auto& record : batch.records) {
+    attempt([&] {
+      const std::vector<DeviceOperand*> operands = record->operands_of_mask();
+      const auto own = mapped(
+          operands, [&](const DeviceOperand* one) { return session.extremes(one->kept(session)->impl); });
+      reduced.insert(reduced.end(), operands.begin(), operands.end());
+      for (const auto& both : own) ends.insert(ends.end(), both.begin(), both.end());
+    });
+  }
+  attempt([&] {
+    const std::vector<double> numbers = session.numbers(ends);
+    for (std::size_t i = 0; i < reduced.size(); ++i)
+      reduced[i]->extremes = {reduced[i]->range(), reduced[i]->live.dtype, numbers[2 * i],
+                              numbers[(2 * i) + 1]};
+  });
 }
 
 void DeviceCalls::judge_batch(LiveCall& call, const DeviceRecord* at_hand) {
@@ -286,10 +303,12 @@ void DeviceCalls::judge_in_turn(LiveCall& call, const DeviceRecord* at_hand) {
     batch = batch_.release();
     has_batch_ = false;
     read_magnitudes(session, *batch);
+    if (call.needs_only_finiteness()) read_extremes(session, *batch);
   });
   if (batch == nullptr) return;
   for (const std::unique_ptr<DeviceRecord>& record : batch->records) {
-    if (!call.is_hunting() || record->passes(call, training_)) continue;
+    if (!call.is_hunting() || record->passes(call, training_) || record->passes_as_mask(call, training_))
+      continue;
     if (!record->failure)
       in_session(call, [&](Session& session, const Scope& /*scope*/) { record->fetch(session, copies_); });
     call.consult([&](Tracer& tracer) { record->judge(tracer, training_, record.get() == at_hand); });

@@ -66,7 +66,8 @@ class DeviceCalls {
   void submit(LiveCall& call, DeviceRecord* record, bool is_urgent);
   bool add_to_batch(LiveCall& call, Session& session, std::unique_ptr<DeviceRecord> record);
   bool holds_too_much();
-  void read_magnitudes(Session& session, Batch& batch);
+  static void read_magnitudes(Session& session, Batch& batch);
+  static void read_extremes(Session& session, Batch& batch);
   void judge_in_turn(LiveCall& call, const DeviceRecord* at_hand);
   void watch_exit(LiveCall& call);
 

@@ -35,22 +35,6 @@ void LiveCopies::add(const std::shared_ptr<DeviceCopy>& copy, std::uint64_t stor
   copies_.emplace_back(copy, storage);
 }
 
-void for_each_alike(
-    const PlainTensors& plain, std::vector<DeviceOperand*> operands,
-    FunctionRef<std::uint64_t(const DeviceOperand&)> tensor_of,
-    FunctionRef<void(std::span<DeviceOperand* const>, const std::vector<std::uint64_t>&)> visit) {
-  const auto sort_of = [&](const DeviceOperand* operand) {
-    return std::pair(operand->device, plain.dtype_of(tensor_of(*operand)));
-  };
-  for (std::span rest(operands); !rest.empty();) {
-    const auto sort = sort_of(rest.front());
-    const auto others = std::ranges::stable_partition(rest, [&](auto* one) { return sort_of(one) == sort; });
-    const std::span alike = rest.first(rest.size() - others.size());
-    visit(alike, mapped(alike, [&](const DeviceOperand* operand) { return tensor_of(*operand); }));
-    rest = rest.last(others.size());
-  }
-}
-
 DeviceOperand::DeviceOperand(const PlainTensors& plain, Address object)
     : impl(object.value), kind(plain.kind_of(impl)) {
   if (kind == PlainTensors::Kind::Undefined) return;
@@ -123,18 +107,19 @@ void DeviceOperand::snapshot(Session& session, const std::vector<DeviceOperand*>
       lose(*operand, error);
     }
   }
-  const auto join = [&](std::span<DeviceOperand* const> alike, const std::vector<std::uint64_t>& tensors) {
+  const auto join = [&](std::span<const std::size_t> positions, const std::vector<std::uint64_t>& alike) {
     try {
-      const DeviceOperators::Held all = session.joined(tensors);
-      for (std::int64_t next = 0; DeviceOperand* const one : alike) {
-        one->held = all;
-        one->first = std::exchange(next, next + (one->range().size / one->live.dtype->byte_size));
+      const DeviceOperators::Held all = session.joined(alike);
+      for (std::int64_t next = 0; const std::size_t position : positions) {
+        DeviceOperand& one = *originals[position];
+        one.held = all;
+        one.first = std::exchange(next, next + (one.range().size / one.live.dtype->byte_size));
       }
     } catch (const Error& error) {
-      for (DeviceOperand* const one : alike) lose(*one, error);
+      for (const std::size_t position : positions) lose(*originals[position], error);
     }
   };
-  for_each_alike(session.plain(), originals, [](const DeviceOperand& one) { return one.held->impl; }, join);
+  session.for_each_alike(mapped(originals, [](const DeviceOperand* one) { return one->held->impl; }), join);
   for (DeviceOperand* const operand : operands) {
     const DeviceOperand& twin = operand->loss ? *operand : *twin_of(operand);
     std::tie(operand->held, operand->first, operand->loss) = std::tuple(twin.held, twin.first, twin.loss);
@@ -142,13 +127,15 @@ void DeviceOperand::snapshot(Session& session, const std::vector<DeviceOperand*>
   }
 }
 
+DeviceOperators::Held DeviceOperand::kept(Session& session) const {
+  require_in_place(session.plain());
+  return is_snapshot ? session.flat(held->impl, first, range().size / live.dtype->byte_size) : held;
+}
+
 void DeviceOperand::fetch(Session& session, LiveCopies& copies) {
   if (!held) return;
   try {
-    require_in_place(session.plain());
-    const DeviceOperators::Held part =
-        is_snapshot ? session.flat(held->impl, first, range().size / live.dtype->byte_size) : held;
-    copy = std::make_shared<DeviceCopy>(range().begin, session.fetch(part->impl));
+    copy = std::make_shared<DeviceCopy>(range().begin, session.fetch(kept(session)->impl));
     if (!is_overwritten) copies.add(copy, storage);
   } catch (const Error& error) {
     loss = error;

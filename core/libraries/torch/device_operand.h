@@ -59,6 +59,9 @@ struct DeviceOperand {
   // Gives those that are views of their storages a copy on the device, before something writes there.
   static void snapshot(Session& session, const std::vector<DeviceOperand*>& operands);
 
+  // All its extent, on one axis. Throws if that is gone.
+  DeviceOperators::Held kept(Session& session) const;
+
   // Afterwards it has a copy, or is lost.
   void fetch(Session& session, LiveCopies& copies);
 
@@ -80,16 +83,12 @@ struct DeviceOperand {
 
   DeviceOperators::Held largest;  // It becomes that of `live`, or else sets `is_bad`.
   bool is_bad = false;
+  bool has_nan = false;
+  std::optional<Extremes> extremes;
   std::optional<RangeHistory::Subject> subject;
 
  private:
   void require_in_place(const PlainTensors& plain) const;
 };
-
-// Calls `visit` with each part of those that is alike in dtype and device, by `tensor_of`.
-void for_each_alike(
-    const PlainTensors& plain, std::vector<DeviceOperand*> operands,
-    FunctionRef<std::uint64_t(const DeviceOperand&)> tensor_of,
-    FunctionRef<void(std::span<DeviceOperand* const>, const std::vector<std::uint64_t>&)> visit);
 
 }  // namespace tensorloupe::torch

@@ -2,7 +2,7 @@
 // an ArrayRef is a pointer and a length.
 #include "core/libraries/torch/device_operators.h"
 
-#include <bit>
+#include <map>
 
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/unboxed.h"
@@ -21,6 +21,7 @@ constexpr auto kFunctionNames = std::to_array<std::string_view>({
     "_ZN2at4_ops5stack4callE",
     "_ZN2at4_ops18linalg_vector_norm4callE",
     "_ZN2at4_ops20_foreach_norm_Scalar4callE",
+    "_ZN2at4_ops7aminmax4callE",
     "_ZN2at4_ops9to_device4callE",
     "_ZN3c108toStringENS_11DispatchKeyE",
     "_ZN3c104impl23ExcludeDispatchKeyGuardC1E",
@@ -158,6 +159,33 @@ std::vector<Held> Session::largest(const std::vector<std::uint64_t>& tensors) {
   std::vector<Held> all;
   for (std::uint64_t item = results[0]; item != results[1]; item += kWord) all.push_back(own(load(item)));
   run(load(operators_.imports_[kDelete].value), {results[0], results[2] - results[0]});
+  return all;
+}
+
+// libstdc++ stores a tuple's members in reverse.
+std::array<Held, 2> Session::extremes(std::uint64_t tensor) {
+  std::array<std::uint64_t, 2> results{};
+  run(operators_.functions_[kExtremes], {word_of(results.data()), word_of(&tensor)});
+  return {own(results[1]), own(results[0])};
+}
+
+void Session::for_each_alike(const std::vector<std::uint64_t>& tensors, Alike visit) const {
+  std::map<std::pair<std::uint16_t, const Dtype*>, std::vector<std::size_t>> parts;
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    parts[{plain().device_of(tensors[i]), plain().dtype_of(tensors[i])}].push_back(i);
+  for (const auto& [sort, positions] : parts)
+    visit(positions, mapped(positions, [&](std::size_t position) { return tensors[position]; }));
+}
+
+std::vector<double> Session::numbers(const std::vector<Held>& tensors) {
+  std::vector<double> all(tensors.size());
+  const auto read = [&](std::span<const std::size_t> positions, const std::vector<std::uint64_t>& alike) {
+    const Dtype& dtype = *plain().dtype_of(alike.front());
+    const std::vector<std::byte> bytes = fetch(alike.size() == 1 ? alike.front() : joined(alike)->impl);
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      all[positions[i]] = to_double(dtype.decode(&bytes.at(i * dtype.byte_size)));
+  };
+  for_each_alike(mapped(tensors, [](const Held& one) { return one->impl; }), read);
   return all;
 }
 

@@ -40,6 +40,13 @@ class DeviceOperators {
     // For each of several that are alike in dtype and device: its greatest magnitude, or a NaN if it has one.
     std::vector<Held> largest(const std::vector<std::uint64_t>& tensors);
 
+    // Its least element and its greatest.
+    std::array<Held, 2> extremes(std::uint64_t tensor);
+
+    // Those of tensors that have one element each. This waits as `fetch` does, once for each dtype and
+    // device.
+    std::vector<double> numbers(const std::vector<Held>& tensors);
+
     // Its elements in C order. This waits for the current stream.
     std::vector<std::byte> fetch(std::uint64_t tensor);
 
@@ -48,6 +55,10 @@ class DeviceOperators {
 
     // Whether the thread was inside the kernel of a functional wrapper, where it has only what that wraps.
     bool is_unwrapped() const { return (load(guard_[0] + kWord) & operators_.functional_key_) != 0; }
+
+    // Calls `visit` with the positions of each part of those that is alike in dtype and device, and with it.
+    using Alike = FunctionRef<void(std::span<const std::size_t>, const std::vector<std::uint64_t>&)>;
+    void for_each_alike(const std::vector<std::uint64_t>& tensors, Alike visit) const;
 
     const PlainTensors& plain() const { return operators_.plain_; }
 
@@ -80,6 +91,7 @@ class DeviceOperators {
     kStack,
     kNorm,
     kNorms,
+    kExtremes,
     kTo,
     kKeyName,
     kExclude,

@@ -76,14 +76,15 @@ void DeviceRecord::reduce(Session& session, Training& training, const Scope& sco
     });
   }
   for (DeviceOperand& gradient : gradients) tested.push_back(&gradient);
-  const auto reduce_alike = [&](std::span<DeviceOperand* const> alike,
-                                const std::vector<std::uint64_t>& tensors) {
+  const auto reduce_alike = [&](std::span<const std::size_t> positions,
+                                const std::vector<std::uint64_t>& alike) {
     attempt([&] {
-      std::vector<DeviceOperators::Held> found = session.largest(tensors);
-      for (std::size_t i = 0; i < alike.size(); ++i) alike[i]->largest = std::move(found.at(i));
+      std::vector<DeviceOperators::Held> found = session.largest(alike);
+      for (std::size_t i = 0; i < positions.size(); ++i)
+        tested[positions[i]]->largest = std::move(found.at(i));
     });
   };
-  for_each_alike(plain, std::move(tested), [](const DeviceOperand& one) { return one.impl; }, reduce_alike);
+  session.for_each_alike(mapped(tested, [](const DeviceOperand* one) { return one->impl; }), reduce_alike);
 }
 
 bool DeviceRecord::locate(LiveCall& call, Training& training, const Scope& scope) {
@@ -105,6 +106,37 @@ bool DeviceRecord::passes(LiveCall& call, Training& training) {
   });
   if (role == Role::Reader) return !call.may_have_suspects(live_tensors(inputs));
   return role == Role::Operator && call.pass(live_tensors(outputs), live_tensors(inputs));
+}
+
+std::vector<DeviceOperand*> DeviceRecord::operands_of_mask() {
+  if (failure || role != Role::Operator || outputs.size() != 1 || !outputs.front().is_bad ||
+      outputs.front().has_nan)
+    return {};
+  std::vector<DeviceOperand*> floats{&outputs.front()};
+  for (DeviceOperand& input : inputs) {
+    if (input.range().size != 0 && !input.live.dtype->is_integer()) floats.push_back(&input);
+  }
+  const auto can_be_reduced = [](const DeviceOperand* one) {
+    return one->needs_reduction() && one->held && one->live.dtype->kind == NumberKind::Real;
+  };
+  return std::ranges::all_of(floats, can_be_reduced) ? floats : std::vector<DeviceOperand*>();
+}
+
+bool DeviceRecord::passes_as_mask(LiveCall& call, const Training& training) {
+  bool is_mask = false;
+  if (failure || outputs.empty() || !outputs.front().extremes) return false;
+  call.consult([&](Tracer& tracer) {
+    std::vector<Extremes> known;
+    for (const DeviceOperand& input : inputs) {
+      if (!input.extremes) continue;
+      if (std::isinf(input.extremes->least) && training.has_parameter_in(input.storage, tracer.scope()))
+        return;
+      known.push_back(*input.extremes);
+    }
+    const std::optional<Extremes>& output = outputs.front().extremes;
+    is_mask = output && std::isinf(output->least) && tracer.check_as_mask(operation, known, *output);
+  });
+  return is_mask;
 }
 
 void DeviceRecord::fetch(Session& session, LiveCopies& copies) {

@@ -28,6 +28,11 @@ struct DeviceRecord {
   void fetch(Session& session, LiveCopies& copies);
   void judge(Tracer& tracer, Training& training, bool is_at_hand);
 
+  // A mask need not be copied. The first gives the operands whose extremes the second needs, if it may be
+  // one.
+  std::vector<DeviceOperand*> operands_of_mask();
+  bool passes_as_mask(LiveCall& call, const Training& training);
+
   void for_each_operand(FunctionRef<void(DeviceOperand&)> visit);
 
   Role role = Role::Operator;
