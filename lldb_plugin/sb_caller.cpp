@@ -8,6 +8,7 @@
 #include "core/base/signals.h"
 #include "core/base/text.h"
 #include "lldb_plugin/sb_common.h"
+#include "lldb_plugin/sb_hidden.h"
 #include "lldb_plugin/sb_interrupt.h"
 
 namespace tensorloupe::lldb_plugin {
@@ -57,6 +58,26 @@ std::string reason_in(const std::string& message) {
   return {text.begin(), std::ranges::find_if_not(text, is_word_character)};
 }
 
+// A runtime's thread may happen to be at a breakpoint of LLDB's own, as for generated code, or at a hidden one.
+bool has_own_stop(lldb::SBThread& thread) {
+  lldb::SBProcess process = thread.GetProcess();
+  const auto datum = [&](std::size_t i) { return static_cast<int>(thread.GetStopReasonDataAtIndex(i)); };
+  switch (thread.GetStopReason()) {
+    case lldb::eStopReasonBreakpoint:
+      for (std::size_t i = 0; i < thread.GetStopReasonDataCount(); i += 2) {
+        if (datum(i) > 0 && !is_hidden(process.GetTarget().FindBreakpointByID(datum(i)))) return true;
+      }
+      return false;
+    case lldb::eStopReasonSignal:
+      return !process.GetUnixSignals().GetShouldSuppress(datum(0));
+    case lldb::eStopReasonWatchpoint:
+    case lldb::eStopReasonPlanComplete:
+      return true;
+    default:
+      return false;
+  }
+}
+
 }  // namespace
 
 std::uint64_t LldbCaller::move_count() {
@@ -69,12 +90,8 @@ void LldbCaller::hold_stopped_threads(std::vector<lldb::addr_t>& stops) {
   lldb::SBProcess process = target_.GetProcess();
   for (std::uint32_t i = 0; i < process.GetNumThreads(); ++i) {
     lldb::SBThread thread = process.GetThreadAtIndex(i);
-    const lldb::StopReason reason = thread.GetStopReason();
-    if (reason == lldb::eStopReasonBreakpoint) stops.push_back(thread.GetFrameAtIndex(0).GetPC());
-    const bool is_halted =
-        reason == lldb::eStopReasonSignal &&
-        process.GetUnixSignals().GetShouldSuppress(static_cast<int>(thread.GetStopReasonDataAtIndex(0)));
-    if (reason == lldb::eStopReasonNone || reason == lldb::eStopReasonInvalid || is_halted) continue;
+    if (!has_own_stop(thread)) continue;
+    if (thread.GetStopReason() == lldb::eStopReasonBreakpoint) stops.push_back(thread.GetFrameAtIndex(0).GetPC());
     if (thread != frame_.GetThread() && !thread.IsSuspended() && thread.Suspend()) held_.push_back(thread);
   }
 }

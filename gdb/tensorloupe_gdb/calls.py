@@ -158,6 +158,8 @@ class Calls:
             try:
                 return Outcome.RETURNED, int(gdb.execute(f"output/x {call}", to_string=True), 16), ""
             except gdb.error as error:
+                # A newer GDB names the signal here, and has no event for one that it unwinds from.
+                signals += re.findall(r"\bSIG[A-Z0-9]+", str(error))
                 reason = next(filter(None, signals), str(error).partition("\n")[0].rstrip("."))
             except KeyboardInterrupt:
                 reason = "SIGINT"
@@ -174,8 +176,8 @@ def _enable(breakpoint_: gdb.Breakpoint) -> None:
 
 
 def _return_to(thread: gdb.InferiorThread, frame: gdb.Frame, dummies: list[tuple[str, str]]) -> None:
-    """GDB leaves a call where it is if another thread has stopped. Its frames may not unwind, so the thread is
-    put where it would have returned to. GDB knows that frame by rbp, and `return` pops it."""
+    """GDB leaves a call where it is if another thread has stopped. Its frames may not unwind, so the thread
+    is put where it would have returned to. GDB knows that frame by rbp, and `return` pops it."""
     thread.switch()
     for stack, code in dummies:
         gdb.newest_frame().select()

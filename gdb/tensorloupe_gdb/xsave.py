@@ -59,9 +59,7 @@ def misread_area() -> bytes | None:
 def is_in_doubt(name: str) -> bool:
     """A stub of GDB's own age may have the same fault, and does not tell the CPU."""
     found = _NAME.fullmatch(name)
-    return (
-        bool(found and (found[1] in ("zmm", "k") or int(found[2]) >= 16)) and _is_old() and not is_native()
-    )
+    return bool(found and (found[1] in ("zmm", "k") or int(found[2]) >= 16)) and _is_old() and not is_native()
 
 
 def read(name: str, frame: gdb.Frame) -> bytes:

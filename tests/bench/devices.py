@@ -16,8 +16,13 @@ def medians(kind: type) -> list[float]:
         debugger.run(f"run {SIDE}")
         rounds = []
         for _ in range(2 * ROUNDS):
-            own = [debugger.json(f"tensor-print (&{name}_seconds)[:1]")["values"][0] for name in ("fresh", "warm")]
-            ours = [seconds(debugger, f"{command} large --copy") for command in ("tensor-print", "tensor-stats")]
+            own = [
+                debugger.json(f"tensor-print (&{name}_seconds)[:1]")["values"][0]
+                for name in ("fresh", "warm")
+            ]
+            ours = [
+                seconds(debugger, f"{command} large --copy") for command in ("tensor-print", "tensor-stats")
+            ]
             rounds.append([*ours, *own])
             debugger.run("continue")
         return [1e3 * statistics.median(times) for times in zip(*rounds, strict=True)]

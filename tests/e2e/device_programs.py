@@ -1,7 +1,6 @@
 """The programs whose tensors are on a device, and the variables that give them one."""
 
 import functools
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,7 +49,9 @@ class OnDevices:
 
 
 def status_at_end(debugger):
-    is_gdb = isinstance(debugger, Gdb)
-    debugger.attempt("delete" if is_gdb else "breakpoint delete --force")
+    """It stays at _exit, since GDB may lose a process that ends while it is still resuming the threads."""
+    debugger.attempt("delete" if isinstance(debugger, Gdb) else "breakpoint delete --force")
+    debugger.run("b _exit")
     debugger.run("continue")
-    return int(re.search(r"= (\d+)", debugger.run("print $_exitcode" if is_gdb else "process status"))[1])
+    assert "_exit" in debugger.run("bt 1")
+    return int(debugger.run("print (int) $rdi").split()[-1])

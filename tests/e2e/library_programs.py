@@ -191,7 +191,14 @@ if __name__ == "__main__":
             ONNX_RUNTIME_MODEL,
             *(
                 replace(GGML, stem=stem)
-                for stem in ("ggml", "ggml_callback", "ggml_masks", "ggml_threads", "ggml_vulkan", "llama_generating")
+                for stem in (
+                    "ggml",
+                    "ggml_callback",
+                    "ggml_masks",
+                    "ggml_threads",
+                    "ggml_vulkan",
+                    "llama_generating",
+                )
             ),
             CUDA,
         )

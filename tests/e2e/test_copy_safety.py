@@ -6,7 +6,10 @@ import pytest
 from both import stopped
 from debuggers import DEBUGGERS, Gdb, environment, polled
 from device_programs import copied_program, status_at_end
+from ides import LldbDap, Mi
 from oracle import read_expectations
+from programs import Program
+from stubs import remote
 
 VALUES = np.float32([(i * 37 % 101) / 4 - 9 for i in range(101)])
 SMALL = "small --shape 2,3,4"
@@ -28,12 +31,23 @@ def number(debugger, name):
 def stop_of(debugger):
     commands = pick(
         debugger,
-        ("info program", "backtrace", "frame", "thread", "info breakpoints", "frame apply 1 info all-registers"),
+        (
+            "info program",
+            "backtrace",
+            "frame",
+            "thread",
+            "info breakpoints",
+            "frame apply 1 info all-registers",
+        ),
         ("thread info", "bt", "frame info", "breakpoint list", "watchpoint list"),
     )
     shown = [debugger.attempt(command)["text"] for command in commands]
     if not isinstance(debugger, Gdb):
-        shown.append(debugger.python("print(lldb.debugger.GetSelectedTarget().process.selected_thread.frames[0].registers)"))
+        shown.append(
+            debugger.python(
+                "print(lldb.debugger.GetSelectedTarget().process.selected_thread.frames[0].registers)"
+            )
+        )
     return shown
 
 
@@ -62,10 +76,14 @@ def test_every_command_takes_a_copy(runtime, tmp_path):
             assert both.values(SMALL) == expected.tolist()
             both.refuses("tensor-viewer small[:4]", "may not read it")
             both.refuses("tensor-load small[:24] --from on_host", "device memory cannot be written")
-        both.refuses("tensor-viewer small[:4] --copy", "never calls the program; keep a copy with tensor-save")
+        both.refuses(
+            "tensor-viewer small[:4] --copy", "never calls the program; keep a copy with tensor-save"
+        )
         both.refuses("tensor-watch small[:4][0] --copy", "device memory cannot be watched")
         for command in ("tensor-break inner", f"tensor-trace inner --to {tmp_path}/trace"):
-            both.refuses(f"{command} --tensor small[:4] --copy", "whether to stop; use an ordinary breakpoint")
+            both.refuses(
+                f"{command} --tensor small[:4] --copy", "whether to stop; use an ordinary breakpoint"
+            )
         both.refuses("tensor-print small[:25] --copy", "its allocation on the device ends after 96")
         both.refuses("tensor-print guarded[:4] --copy", "the GPU's runtime has no allocation there")
         both.run("tensor-load on_host --from small[:24] --copy")
@@ -74,9 +92,9 @@ def test_every_command_takes_a_copy(runtime, tmp_path):
             script = "import tensorloupe as t; x = t.open('small[:24] --copy'); print(t.array(x[1:] * 2)[0])"
             assert float(debugger.python(script)) == 2 * VALUES[1]
             pass_signals(debugger)
-            debugger.continue_to("capture")
-            debugger.error(f"tensor-print {SMALL}")
-            assert "a graph is being captured" in debugger.error(f"tensor-print {SMALL} --copy")
+            for label in ("capture", "capture on a stream"):
+                debugger.continue_to(label)
+                assert "a graph is being captured" in debugger.error(f"tensor-print {SMALL} --copy")
             assert status_at_end(debugger) == 0
 
 
@@ -136,12 +154,19 @@ def test_the_stop_and_the_breakpoints_stay_as_they_were(kind, tmp_path):
         assert np.load(tmp_path / "at_hit.npy").tolist() == VALUES[1:3].tolist()
 
         debugger.run(pick(debugger, "delete", "breakpoint delete --force"))
-        for function, place in (("malloc", "the allocator or the loader"), ("stand_in_read", "a device's runtime")):
+        for function, place in (
+            ("malloc", "the allocator or the loader"),
+            ("stand_in_read", "a device's runtime"),
+        ):
             debugger.run(f"tbreak {function}")
             debugger.run("continue")
-            assert f"could deadlock, as the thread is inside {place}" in debugger.error("tensor-print small[:2] --copy")
+            assert f"could deadlock, as the thread is inside {place}" in debugger.error(
+                "tensor-print small[:2] --copy"
+            )
 
-        assert "SIGUSR1" in debugger.run("continue") + debugger.run(pick(debugger, "info program", "thread info"))
+        assert "SIGUSR1" in debugger.run("continue") + debugger.run(
+            pick(debugger, "info program", "thread info")
+        )
         before = stop_of(debugger)
         assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[1:3].tolist()
         assert (stop_of(debugger), number(debugger, "signal_count")) == (before, 0)
@@ -154,27 +179,66 @@ def test_the_stop_and_the_breakpoints_stay_as_they_were(kind, tmp_path):
         assert status_at_end(debugger) == 0
 
 
+def check_failures(debugger):
+    pass_signals(debugger)
+    debugger.continue_to("failures")
+    debugger.run("tensor-config copy-time 1500")
+    for failure, message in (
+        (CODE, "CUDA failed the copy with error 700"),
+        (THROW, "threw an exception: the device fell off the bus; "),
+        (CRASH, r"given up (SIGSEGV)"),
+        (ABORT, r"given up (SIGABRT)"),
+        (HANG, "given up after 1500 ms"),
+        (SIGNAL_ELSEWHERE, "interrupted"),
+    ):
+        debugger.run(f"print failure = {failure}")
+        before = stop_of(debugger)[1:]
+        assert message in debugger.attempt("tensor-print small[:2] --copy")["text"]
+        assert stop_of(debugger)[1:] == before, message
+    debugger.run("print failure = 0")
+    assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[:2].tolist()
+    assert status_at_end(debugger) == 0
+
+
 @each_debugger
 def test_after_a_failed_call_the_stop_is_the_same(kind):
     with kind(copied_program()) as debugger:
+        check_failures(debugger.start("main"))
+
+
+@each_debugger
+def test_a_remote_target(kind):
+    with remote(kind, copied_program()) as debugger:
+        check_failures(debugger)
+
+
+@each_debugger
+def test_a_system_call_goes_on(kind):
+    with kind(copied_program(), BLOCK="1") as debugger:
         pass_signals(debugger.start("main"))
-        debugger.continue_to("failures")
-        debugger.run("tensor-config copy-time 1500")
-        for failure, message in (
-            (CODE, "CUDA failed the copy with error 700"),
-            (THROW, "threw an exception: the device fell off the bus; "),
-            (CRASH, r"given up (SIGSEGV)"),
-            (ABORT, r"given up (SIGABRT)"),
-            (HANG, "given up after 1500 ms"),
-            (SIGNAL_ELSEWHERE, "interrupted"),
-        ):
-            debugger.run(f"print failure = {failure}")
-            before = stop_of(debugger)[1:]
-            assert message in debugger.attempt("tensor-print small[:2] --copy")["text"]
-            assert stop_of(debugger)[1:] == before, message
-        debugger.run("print failure = 0")
-        assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[:2].tolist()
+        debugger.run("continue")
+        assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[1:3].tolist()
+        debugger.run("print may_write = 1")
         assert status_at_end(debugger) == 0
+
+
+@pytest.mark.parametrize("client", [Mi, LldbDap])
+def test_an_ide_stays_at_its_stop(client):
+    with client(copied_program(), "main") as ide:
+        assert "[-9.  ,  0.25]" in ide.console("tensor-print small[:2] --copy")
+        assert list(ide.locals()) == ["kept"]
+        ide.continue_to("loop")
+        assert "[0.25, 9.5 ]" in ide.console("tensor-print small[:2] --copy")
+
+
+def test_a_core_has_no_device(tmp_path):
+    program = Program("marian")
+    with Gdb(program) as live:
+        live.start("main").save_core(tmp_path / "core")
+    for kind in DEBUGGERS:
+        with kind(program) as debugger:
+            debugger.load_core(tmp_path / "core")
+            assert "a core file has no device memory" in debugger.error("tensor-print on_gpu --copy")
 
 
 @each_debugger
@@ -187,7 +251,11 @@ def test_ctrl_c_ends_a_call(kind, tmp_path):
         for command in (kind.load_command, kind.break_command(program, "main"), "run"):
             child.sendline(command)
         child.expect("stop_here.*main")
-        for command in ("tensor-config copy-time 3600000", f"print failure = {HANG}", "tensor-print small[:2] --copy"):
+        for command in (
+            "tensor-config copy-time 3600000",
+            f"print failure = {HANG}",
+            "tensor-print small[:2] --copy",
+        ):
             child.sendline(command)
         polled(lambda: not flag.exists())
         child.sendintr()

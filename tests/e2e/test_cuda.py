@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from both import stopped
 from debuggers import TIMEOUT, Gdb, environment, gdb_from_conda
+from device_programs import copied_program, stand_in_driver
 from library_programs import CUDA
 from oracle import check_program
 from programs import DEBIAN_TORCH, GCC, ROOT, TORCH_LIBRARIES, Program
@@ -44,7 +45,7 @@ def check_host_values(debugger):
 
 
 def test_other_debuggers_describe_device_memory_and_name_cuda_gdb():
-    with stopped(CUDA) as both:
+    with stopped(CUDA, LD_PRELOAD=stand_in_driver()) as both:
         check_host_values(both)
         both.cannot_read(
             [
@@ -58,6 +59,8 @@ def test_other_debuggers_describe_device_memory_and_name_cuda_gdb():
         )
         both.refuses("tensor-print device[:4]", r"\(float32\[4\]\): .*use cuda-gdb")
         both.refuses("tensor-print *(DLTensor*)device", "use cuda-gdb")
+        for name in ("device[:2048]", "exported", "*vector"):
+            assert np.ravel(both.values(f"{name} --copy")).tolist() == DEVICE_VALUES.tolist()
 
 
 def test_cuda_gdb(tmp_path):
@@ -94,6 +97,15 @@ def test_a_cuda_tensor_of_libtorch(program, tmp_path):
             debugger.json("tensor-print negated_on_gpu")["values"]
             == (-DEVICE_VALUES[:6].reshape(2, 3)).tolist()
         )
+
+
+def test_cuda_gdb_copies_by_a_call_too():
+    with cuda_gdb()(copied_program()) as debugger:
+        assert (
+            debugger.start("main").json("tensor-print small[:24] --copy")["values"]
+            == DEVICE_VALUES[:24].tolist()
+        )
+        assert debugger.json("tensor-print (&copy_count)[:1]")["values"] == [1]
 
 
 def test_address_spaces_as_a_kernel_spells_them():

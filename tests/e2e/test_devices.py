@@ -8,11 +8,20 @@ import numpy as np
 import pytest
 from both import Both, stopped
 from debuggers import DEBUGGERS, Gdb, environment
-from device_programs import GGML_VULKAN, OPENCV_DEVICES, OnDevices, host_memory_as_device, opencl, status_at_end, vulkan
+from device_programs import (
+    GGML_VULKAN,
+    OPENCV_DEVICES,
+    OnDevices,
+    host_memory_as_device,
+    opencl,
+    status_at_end,
+    vulkan,
+)
 from hidden_device import hidden_device
 from hunting import llama, llama_model
+from library_programs import INTERCHANGE, ONNX_RUNTIME, TensorFlowProgram, builds_of
 from oracle import as_json, assert_has, decoded, read_expectations, statistics
-from programs import PYTHON_WITH_TORCH
+from programs import DEBIAN_TORCH, GCC, PYTHON_WITH_TORCH, Program
 from shell import answer
 
 
@@ -44,7 +53,9 @@ def run_to_the_end(both):
 @pytest.mark.conda
 def test_ggml_on_vulkan():
     with stopped(GGML_VULKAN, **vulkan()) as both:
-        both.cannot_read([("plain", r"\[2, 3, 4\] vk\): .*give --copy", "float32[2, 3, 4] vk <it is in device")])
+        both.cannot_read(
+            [("plain", r"\[2, 3, 4\] vk\): .*give --copy", "float32[2, 3, 4] vk <it is in device")]
+        )
         names = ("result", "plain", "turned", "halves", "blocks", "large[::100, 7]")
         found = copies(both, dict.fromkeys(names, "vk"))
         rows = {row["name"]: row for row in both.json("tensor-list --copy")["tensors"]}
@@ -73,6 +84,36 @@ def test_opencv_on_opencl():
         check_against_the_program(both, found)
 
 
+def first_build(program):
+    """The one that other tests have made."""
+    return builds_of(program)[0].values[0]
+
+
+@pytest.mark.parametrize(
+    ("program", "name", "shape"),
+    [
+        (Program("marian"), "on_gpu", [2, 3]),
+        (Program("executorch"), "on_gpu", [2, 3]),
+        (Program("shortfin"), "for_device", [4, 6]),
+        (Program("torch", GCC, DEBIAN_TORCH), "on_gpu", [2, 3]),
+        pytest.param(first_build(INTERCHANGE), "on_gpu", [2, 3], marks=pytest.mark.conda),
+        pytest.param(first_build(ONNX_RUNTIME), "on_gpu", [2, 1, 3], marks=pytest.mark.conda),
+        pytest.param(TensorFlowProgram(), "on_gpu", [2, 3], marks=[pytest.mark.conda, pytest.mark.older]),
+    ],
+    ids=lambda value: getattr(value, "stem", ""),
+)
+def test_a_library_s_pointer_goes_to_the_runtime(program, name, shape):
+    """The stand-in takes host memory for the device's, so the pointer alone gives the expected values."""
+    with stopped(program, **host_memory_as_device()) as both:
+        both.refuses(f"tensor-print {name}", "give --copy")
+        for debugger in both.each:
+            found = debugger.json(f"tensor-print {name} --copy")
+            plain = f"{found['address']:#x} --dtype float32 --shape {','.join(map(str, shape))}"
+            assert str(found["values"]) == str(debugger.json(f"tensor-print {plain}")["values"])
+            counter = debugger.json("tensor-print ((long*)&copy_count)[:1]")
+            assert counter["values"] == [1]
+
+
 @contextlib.contextmanager
 def in_python(program, **variables):
     with contextlib.ExitStack() as stack:
@@ -89,7 +130,12 @@ def test_pytorch_on_the_lazy_device_and_on_one_of_its_own():
         both.refuses("tensor-print py:pending", r"\[2, 3, 4\] lazy:0\): .*give --copy")
         hidden = ("plain", "turned", "halves", "weight", "gradient", "column")
         found = copies(
-            both, {"py:pending": "lazy:0", "py:row": "lazy:0", **{f"py:{name}": "privateuseone:0" for name in hidden}}
+            both,
+            {
+                "py:pending": "lazy:0",
+                "py:row": "lazy:0",
+                **{f"py:{name}": "privateuseone:0" for name in hidden},
+            },
         )
         assert both.values("py:model.weight --grad --copy") == found["py:gradient"][0]
         assert both.json("tensor-stats py:large --copy")["sum"] == np.arange(2**20).sum()
@@ -115,7 +161,11 @@ def test_llama_cpp_says_the_same_after_a_copy(kind, tmp_path):
     program = llama(model, tokens=4)
     options = ("-ngl", "99", "-fit", "off")
     plain = subprocess.run(
-        [*program.words, *options], env=environment(**vulkan()), capture_output=True, check=True, stdin=subprocess.DEVNULL
+        [*program.words, *options],
+        env=environment(**vulkan()),
+        capture_output=True,
+        check=True,
+        stdin=subprocess.DEVNULL,
     )
     name = "blk.1.ffn_up.weight"
     with kind(program, **vulkan()) as debugger:

@@ -4,8 +4,10 @@ import subprocess
 
 import pytest
 from debuggers import Gdb, Lldb, environment, gdb_from_conda, started_as
+from device_programs import copied_program
 from oracle import check_program, check_tensor, read_expectations
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, debian_tree
+from test_copy_safety import check_failures
 
 PROGRAM = Program("portable", GCC, DEBIAN_EIGEN)
 
@@ -59,6 +61,11 @@ def test_breakpoints_and_watchpoints(kind):
         assert "hit 2: " in debugger.resume()
         debugger.run("tensor-watch values[0]")
         assert "new value -7, old value -8" in debugger.resume() + debugger.run("tensor-watch")
+
+
+def test_a_copy_that_fails_and_one_that_works(kind):
+    with kind(copied_program()) as debugger:
+        check_failures(debugger.start("main"))
 
 
 def test_a_core_file(kind, tmp_path):

@@ -21,7 +21,14 @@ def say(entry: dict[str, object]) -> None:
 
 def expect(name: str) -> None:
     copy = globals()[name].cpu().contiguous().numpy()
-    say({"expression": f"py:{name}", "dtype": copy.dtype.name, "shape": copy.shape, "hex": copy.tobytes().hex()})
+    say(
+        {
+            "expression": f"py:{name}",
+            "dtype": copy.dtype.name,
+            "shape": copy.shape,
+            "hex": copy.tobytes().hex(),
+        }
+    )
 
 
 for name in ("plain", "turned", "halves"):

@@ -1,5 +1,6 @@
 // Pointers into the memory of stand_in_driver.cpp. Its status tells whether a copy has left any trace.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
@@ -8,11 +9,14 @@
 
 #include "oracle.h"
 
+struct CUstream_st;
+struct ihipStream_t;
+
 extern "C" {
 float* stand_in_allocate(std::size_t count);
 void stand_in_launch(float* device, long count, float (*value_at)(long));
 void stand_in_read(void* to, float* device, long count);
-bool stand_in_capture(bool begins);
+bool stand_in_capture(bool begins, void* stream);
 bool stand_in_is_untouched();
 }
 
@@ -20,6 +24,7 @@ constexpr long kLargeCount = 20 << 20;
 float* small;
 float* large;
 volatile std::sig_atomic_t signal_count = 0;
+volatile int may_write = 0;
 
 namespace {
 
@@ -33,6 +38,21 @@ long writable_code_bytes() {
     bytes += std::stol(line.substr(line.find('-') + 1), nullptr, 16) - std::stol(line, nullptr, 16);
   }
   return bytes;
+}
+
+// The debugger stops it inside the system call, and hides that signal. The byte comes after the stop.
+bool reads_through_a_stop() {
+  int ends[2];
+  if (pipe(ends) != 0) return false;
+  const std::string wait_channel = "/proc/self/task/" + std::to_string(gettid()) + "/syscall";
+  std::jthread writer([&, reader = pthread_self()] {
+    for (std::string number; number != "0";) std::ifstream(wait_channel) >> number;
+    pthread_kill(reader, SIGINT);
+    while (may_write == 0) usleep(1000);
+    std::ignore = write(ends[1], "x", 1);
+  });
+  char byte = 0;
+  return read(ends[0], &byte, 1) == 1 && byte == 'x';
 }
 
 void inner(double kept) {
@@ -63,9 +83,15 @@ int main() {
   stand_in_read(copy.data(), small, 24);
   expect_items("small --shape 2,3,4", "float32", {2, 3, 4}, copy.data());
 
-  stand_in_capture(true);
+  if (std::getenv("BLOCK") != nullptr) is_untouched = reads_through_a_stop() && is_untouched;
+
+  stand_in_capture(true, nullptr);
   stop_here("capture");
-  is_untouched = stand_in_capture(false) && is_untouched;
+  auto* const stream = reinterpret_cast<CUstream_st*>(copy.data());
+  auto* const hip_stream = reinterpret_cast<ihipStream_t*>(stream);
+  is_untouched = stand_in_capture(true, hip_stream) && is_untouched;
+  stop_here("capture on a stream");
+  is_untouched = stand_in_capture(false, nullptr) && is_untouched;
 
   std::ignore = std::signal(SIGUSR1, [](int) { signal_count = signal_count + 1; });
   std::thread([] { std::ignore = std::raise(SIGUSR1); }).join();

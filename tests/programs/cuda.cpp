@@ -12,11 +12,22 @@
 
 #include "oracle.h"
 
+// Of stand_in_driver.cpp, if that is preloaded.
+extern "C" {
+[[gnu::weak]] float* stand_in_allocate(std::size_t count);
+[[gnu::weak]] void stand_in_launch(float* device, long count, float (*value_at)(long));
+}
+
 namespace {
 
 constexpr long kCount = 2048;
 
 float* device_memory() {
+  if (stand_in_allocate != nullptr) {
+    float* const allocation = stand_in_allocate(kCount);
+    stand_in_launch(allocation, kCount, sample);
+    return allocation;
+  }
   void* const range = mmap(nullptr, kCount * sizeof(float), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (const char* const path = std::getenv("DEVICE")) {
     if (FILE* const file = std::fopen(path, "wb")) {

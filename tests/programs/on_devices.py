@@ -11,6 +11,7 @@ import torch
 import torch._lazy.ts_backend
 from torch.utils._python_dispatch import TorchDispatchMode
 
+torch.manual_seed(0)
 torch._lazy.ts_backend.init()
 values = (torch.arange(24.0) * 37 % 101 / 4 - 9).reshape(2, 3, 4)
 pending = values.to("lazy") * 2 + 1
@@ -53,7 +54,7 @@ with Witness():
     assert Witness.seen == 1
 with open(os.environ["ORACLE"], "w") as oracle:
     for name in names:
-        copy = globals()[name].detach().cpu().contiguous().numpy()
+        copy = globals()[name].cpu().detach().contiguous().numpy()
         entry = {"expression": f"py:{name}", "dtype": copy.dtype.name, "shape": copy.shape}
         print(json.dumps({**entry, "hex": copy.tobytes().hex()}), file=oracle)
 if "HIDDEN_DEVICE" in os.environ:

@@ -37,6 +37,7 @@ thread_local std::vector<void*> contexts;
 thread_local int hip_device = 0;
 thread_local int hip_error = 0;
 bool is_capturing = false;
+void* capturing_stream = nullptr;  // Null for one that the null stream waits for.
 bool is_capture_broken = false;
 std::mutex driver_lock;
 int the_context = 0;
@@ -127,7 +128,11 @@ void stand_in_read(void* to, float* device, long count) {
 }
 
 // Returns whether the last capture is whole.
-bool stand_in_capture(bool begins) { return is_capturing = begins, !std::exchange(is_capture_broken, false); }
+bool stand_in_capture(bool begins, void* stream) {
+  is_capturing = begins;
+  capturing_stream = stream;
+  return !std::exchange(is_capture_broken, false);
+}
 
 bool stand_in_is_untouched() { return contexts.empty() && hip_device == 0 && hip_error == 0; }
 
@@ -145,7 +150,11 @@ int cuCtxPushCurrent_v2(void* context) { return contexts.push_back(context), 0; 
 int cuCtxPopCurrent_v2(void** /*context*/) { return contexts.pop_back(), 0; }
 int cuCtxSetCurrent(void* context) { return contexts.back() = context, 0; }
 int cuCtxSynchronize() { return contexts.back() == &the_context ? synchronize() : 201; }
-int cuStreamIsCapturing(void* /*stream*/, int* status) { return *status = 0, is_capturing ? 906 : 0; }
+int cuStreamIsCapturing(void* stream, int* status) {
+  const bool is_it = is_capturing && stream == capturing_stream;
+  *status = is_it && stream != nullptr ? 1 : 0;
+  return is_it && stream == nullptr ? 906 : 0;
+}
 int cuMemcpyDtoH_v2(void* to, char* from, std::size_t size) { return copy_to_host(to, from, size); }
 
 int hipMemGetAddressRange(char** start, std::size_t* size, char* address) {

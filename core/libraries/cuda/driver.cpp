@@ -1,8 +1,6 @@
 // Copies by CUDA's driver API. nvcc links the runtime API statically, but that loads libcuda too, and the
 // driver's calls leave its last error alone.
-#include <fmt/core.h>
-
-#include "core/adapters/kit/capture.h"
+#include "core/adapters/kit/gpu_calls.h"
 #include "core/base/text.h"
 #include "core/libraries/cuda/library.h"
 #include "core/target/device/device_buffer.h"
@@ -10,13 +8,8 @@
 namespace tensorloupe {
 namespace {
 
-// A CUresult is an int.
 void run_in_driver(ProgramCalls& calls, const std::vector<ProgramCall>& list) {
-  for (const std::uint64_t result : calls.run(list)) {
-    if (const auto code = static_cast<std::int32_t>(result); code != 0)
-      throw Error(ErrorKind::Unsupported, fmt::format("CUDA failed the copy with error {}", code),
-                  "check that the memory is mapped, and that no kernel has failed");
-  }
+  require_gpu_success("CUDA", calls.run(list));
 }
 
 // The thread gets its own context back when the command ends, however a call has ended.
@@ -27,7 +20,7 @@ void enter_idle(ProgramCalls& calls, Address context) {
   });
   calls.once("cuda " + hex(context), [&] {
     run_in_driver(calls, {calls.to("cuCtxSetCurrent", context)});
-    refuse_capture(calls, "cuStreamIsCapturing");
+    refuse_capture(calls, "cuStreamIsCapturing", "CUstream_st");
     run_in_driver(calls, {calls.to("cuCtxSynchronize")});
   });
 }

@@ -3,18 +3,14 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/kit/capture.h"
+#include "core/adapters/kit/gpu_calls.h"
 #include "core/target/device/device_buffer.h"
 
 namespace tensorloupe {
 namespace {
 
 void run_in_hip(ProgramCalls& calls, const std::vector<ProgramCall>& list) {
-  for (const std::uint64_t result : calls.run(list)) {
-    if (const auto code = static_cast<std::int32_t>(result); code != 0)
-      throw Error(ErrorKind::Unsupported, fmt::format("HIP failed the copy with error {}", code),
-                  "check that the memory is mapped, and that no kernel has failed");
-  }
+  require_gpu_success("HIP", calls.run(list));
 }
 
 // The thread gets its device back, and no error of ours, when the command ends.
@@ -40,7 +36,7 @@ class HipAllocation final : public DeviceBuffer {
     enter_hip(calls);
     calls.once(fmt::format("hip {}", device_), [&] {
       run_in_hip(calls, {calls.to("hipSetDevice", device_)});
-      refuse_capture(calls, "hipStreamIsCapturing");
+      refuse_capture(calls, "hipStreamIsCapturing", "ihipStream_t");
       run_in_hip(calls, {calls.to("hipDeviceSynchronize")});
     });
     std::vector list{calls.to("hipSetDevice", device_)};

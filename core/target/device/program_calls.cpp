@@ -18,6 +18,10 @@ namespace {
 constexpr std::int64_t kCodeBytes = 4096;
 constexpr std::int64_t kPlacedBytes = 2 << 20;
 
+// It spares most commands a call for `reserve`, which takes LLDB 10 ms.
+constexpr std::int64_t kSpareBytes = 32 << 20;
+constexpr std::int64_t kMappedBytes = kCodeBytes + kPlacedBytes + kSpareBytes;
+
 // Linux's numbers. The mapping is private, anonymous and not reserved.
 constexpr std::uint64_t kReadAndWrite = 3;
 constexpr std::uint64_t kExecute = 4;
@@ -117,11 +121,11 @@ void ProgramCalls::clean_up() {
   if (was_abandoned) limit_ = std::min(limit_, std::chrono::milliseconds(1000));
   std::ranges::reverse(deferred_);
   // A runtime's thread may yet finish an abandoned copy, so its room stays.
-  for (std::size_t i = 1; i < mappings_.size() && !was_abandoned; ++i)
-    deferred_.push_back(to("munmap", mappings_[i].begin, mappings_[i].size));
+  if (was_abandoned) mappings_.clear();
+  for (const Range& mapping : mappings_) deferred_.push_back(to("munmap", mapping.begin, mapping.size));
   if (!deferred_.empty()) run(deferred_);
-  if (!mappings_.empty() && !was_abandoned)
-    call(function("munmap"), {code_.value, kCodeBytes + kPlacedBytes}, Caller::Threads::OnlyThis);
+  if (!code_.is_null() && !was_abandoned)
+    call(function("munmap"), {code_.value, kMappedBytes}, Caller::Threads::OnlyThis);
 }
 
 std::optional<Address> ProgramCalls::find(const std::string& name) {
@@ -160,23 +164,31 @@ void ProgramCalls::install() {
   if (!code_.is_null()) return;
   if (const auto location = find("__errno_location")) preserve({{call(*location, {}, kAlone)}, 4});
   function("munmap");
-  const Address start{
-      call(function("mmap"),
-           {0, kCodeBytes + kPlacedBytes, kReadAndWrite | kExecute, kMappingFlags, UINT64_MAX, 0}, kAlone)};
+  const Address start{call(
+      function("mmap"), {0, kMappedBytes, kReadAndWrite | kExecute, kMappingFlags, UINT64_MAX, 0}, kAlone)};
   if (start.value == UINT64_MAX)
     throw Error(ErrorKind::Limit, "the program may not map the code that a copy needs",
                 "copy it to the host in the program");
   code_ = start;
-  mappings_.push_back({code_, kCodeBytes + kPlacedBytes});
   const std::optional<Address> personality = find("__gxx_personality_v0");
   write(code_, trampoline::image(code_, personality.value_or(Address{}),
                                  debugger_.find_symbol("_ZTISt9exception").value_or(Address{})));
+  prefer_huge_pages({code_ + (kCodeBytes + kPlacedBytes), kSpareBytes});
   if (!personality || !find("__register_frame") || !find("__deregister_frame")) return;
-  run(to("__register_frame", code_ + trampoline::kFrameOffset));
+  prelude_.push_back(to("__register_frame", code_ + trampoline::kFrameOffset));
   defer(to("__deregister_frame", code_ + trampoline::kFrameOffset));
 }
 
-std::vector<std::uint64_t> ProgramCalls::run(std::span<const ProgramCall> calls) {
+// A fault for each small page would cost more than the copy.
+void ProgramCalls::prefer_huge_pages(Range room) {
+  constexpr int kHugePages = 14;
+  if (find("madvise")) prelude_.push_back(to("madvise", room.begin, room.size, kHugePages));
+}
+
+std::vector<std::uint64_t> ProgramCalls::run(std::span<const ProgramCall> asked) {
+  install();
+  std::vector<ProgramCall> calls = std::exchange(prelude_, {});
+  calls.insert(calls.end(), asked.begin(), asked.end());
   std::vector<trampoline::Record> records(calls.size() + 1);
   for (std::size_t i = 0; i < calls.size(); ++i) {
     records[i].function = calls[i].function.value;
@@ -189,7 +201,8 @@ std::vector<std::uint64_t> ProgramCalls::run(std::span<const ProgramCall> calls)
   records.pop_back();
   const auto thrower = std::ranges::find_if(records, &trampoline::Record::function);
   if (thrower != records.end()) throw caught(exception, thrower->result == trampoline::kStandardException);
-  return mapped(records, [](const trampoline::Record& record) { return record.result; });
+  return mapped(std::span(records).last(asked.size()),
+                [](const trampoline::Record& record) { return record.result; });
 }
 
 Error ProgramCalls::caught(Address exception, bool is_standard) {
@@ -222,9 +235,11 @@ Address ProgramCalls::place(std::span<const std::uint64_t> words) {
 
 Address ProgramCalls::reserve(std::int64_t size) {
   install();
+  if (size <= kSpareBytes && std::exchange(has_spare_, false)) return code_ + (kCodeBytes + kPlacedBytes);
   const Address start{run(to("mmap", 0, size, kReadAndWrite, kMappingFlags, -1, 0))};
   if (start.value == UINT64_MAX)
     throw Error(ErrorKind::Limit, "the program has no memory left for a copy", "free some there");
+  prefer_huge_pages({start, size});
   return mappings_.emplace_back(Range{start, size}).begin;
 }
 

@@ -42,7 +42,7 @@ class ProgramCalls {
 
   // Makes the calls in order while the other threads run, and returns their results. Throws if one throws,
   // crashes or takes too long; after the last two, every later `run` throws too.
-  std::vector<std::uint64_t> run(std::span<const ProgramCall> calls);
+  std::vector<std::uint64_t> run(std::span<const ProgramCall> asked);
   std::uint64_t run(const ProgramCall& call) { return run({&call, 1}).front(); }
 
   template <class... Arguments>
@@ -78,6 +78,7 @@ class ProgramCalls {
   std::uint64_t call(Address function, std::initializer_list<std::uint64_t> arguments,
                      Caller::Threads threads);
   void install();
+  void prefer_huge_pages(Range room);
   Error caught(Address exception, bool is_standard);
   void clean_up();
 
@@ -89,7 +90,9 @@ class ProgramCalls {
   std::set<std::string> tasks_;
   Address code_;  // Null until it is installed. The room for `place` follows it.
   std::int64_t placed_ = 0;
+  bool has_spare_ = true;
   std::vector<Range> mappings_;
+  std::vector<ProgramCall> prelude_;  // They go with the next `run`.
   std::vector<ProgramCall> deferred_;
   std::vector<std::pair<Address, std::vector<std::byte>>> preserved_;
   std::exception_ptr abandoned_;  // What ended a call that never returned.
