@@ -58,7 +58,8 @@ std::string reason_in(const std::string& message) {
   return {text.begin(), std::ranges::find_if_not(text, is_word_character)};
 }
 
-// A runtime's thread may happen to be at a breakpoint of LLDB's own, as for generated code, or at a hidden one.
+// A runtime's thread may happen to be at a breakpoint of LLDB's own, as for generated code, or at a hidden
+// one.
 bool has_own_stop(lldb::SBThread& thread) {
   lldb::SBProcess process = thread.GetProcess();
   const auto datum = [&](std::size_t i) { return static_cast<int>(thread.GetStopReasonDataAtIndex(i)); };
@@ -91,7 +92,8 @@ void LldbCaller::hold_stopped_threads(std::vector<lldb::addr_t>& stops) {
   for (std::uint32_t i = 0; i < process.GetNumThreads(); ++i) {
     lldb::SBThread thread = process.GetThreadAtIndex(i);
     if (!has_own_stop(thread)) continue;
-    if (thread.GetStopReason() == lldb::eStopReasonBreakpoint) stops.push_back(thread.GetFrameAtIndex(0).GetPC());
+    if (thread.GetStopReason() == lldb::eStopReasonBreakpoint)
+      stops.push_back(thread.GetFrameAtIndex(0).GetPC());
     if (thread != frame_.GetThread() && !thread.IsSuspended() && thread.Suspend()) held_.push_back(thread);
   }
 }

@@ -41,7 +41,7 @@ def _setting(name: str, value: str) -> Iterator[None]:
         yield
     finally:
         with contextlib.suppress(gdb.error):
-            shown = {True: "on", False: "off", None: "auto"}.get(before, before)
+            shown = ("on" if before else "off") if isinstance(before, bool) else before
             gdb.execute(f"set {name} {shown}", to_string=True)
 
 

@@ -68,6 +68,20 @@ def test_ggml_on_vulkan():
         check_against_the_program(both, found)
 
 
+@pytest.mark.conda
+def test_a_stripped_backend(tmp_path):
+    library = tmp_path / "libggml-vulkan.so.0"
+    subprocess.run(["strip", "-o", library, GGML_VULKAN.prefix / "lib" / library.name], check=True)
+    for kind in DEBUGGERS:
+        with kind(GGML_VULKAN, **vulkan()) as debugger:
+            variable = f"LD_LIBRARY_PATH={tmp_path}:{GGML_VULKAN.prefix}/lib"
+            debugger.run(f"set environment {variable}" if kind is Gdb else f"env {variable}")
+            found = debugger.start("main").json("tensor-print result --copy")
+            assert str(library) in debugger.run("info sharedlibrary" if kind is Gdb else "image list")
+            assert status_at_end(debugger) == 0
+            assert found["values"] == read_expectations(debugger.oracle_path)["result"][0].tolist()
+
+
 def test_opencv_on_opencl():
     with stopped(OPENCV_DEVICES, **opencl(), **host_memory_as_device()) as both:
         both.cannot_read(

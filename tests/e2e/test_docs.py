@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import shell
 from debuggers import DEBUGGERS, Gdb, environment
+from device_programs import copied_program
 from hunting import llama, llama_model
 from library_programs import Extension
 from PIL import Image
@@ -23,6 +24,7 @@ DEMO = Program("transformer", GCC, DEBIAN_EIGEN)
 # The program for each of a page's transcripts.
 PROGRAMS = {
     "commands.md": [EXPRESSIONS, CONTAINERS],
+    "devices.md": [copied_program()],
     "expressions.md": [EXPRESSIONS],
     "files.md": [CONTAINERS],
     "own-types.md": [Program("own_types")],

@@ -22,7 +22,8 @@ std::vector<char> bytes_of(const ggml_tensor* tensor) {
 void fill(ggml_tensor* tensor) {
   const std::vector<float> values = samples(ggml_nelements(tensor));
   std::vector<char> bytes(ggml_nbytes(tensor));
-  ggml_quantize_chunk(tensor->type, values.data(), bytes.data(), 0, ggml_nrows(tensor), tensor->ne[0], nullptr);
+  ggml_quantize_chunk(tensor->type, values.data(), bytes.data(), 0, ggml_nrows(tensor), tensor->ne[0],
+                      nullptr);
   ggml_backend_tensor_set(tensor, bytes.data(), 0, bytes.size());
 }
 

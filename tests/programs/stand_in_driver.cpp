@@ -1,6 +1,6 @@
 // The functions of CUDA's driver and of HIP that a copy uses, for a machine with no GPU. STAND_IN=hip chooses
-// HIP. The host may not read an allocation; a thread of the driver's does all the work, and runs a kernel only
-// when it is waited for. With ANY_ADDRESS, host memory passes for the device's too.
+// HIP. The host may not read an allocation; a thread of the driver's does all the work, and runs a kernel
+// only when it is waited for. With ANY_ADDRESS, host memory passes for the device's too.
 #include <sys/mman.h>
 #include <unistd.h>
 

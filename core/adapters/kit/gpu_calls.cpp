@@ -91,9 +91,10 @@ void require_gpu_success(std::string_view runtime, std::span<const std::uint64_t
   for (const std::uint64_t result : results) {
     const auto code = static_cast<std::int32_t>(result);
     if (code == kCaptureUnsupported) {
-      throw Error(ErrorKind::Unsupported,
-                  "a graph was being captured on a stream that was not found, and the copy has broken that capture",
-                  "run the program again, and stop outside the capture");
+      throw Error(
+          ErrorKind::Unsupported,
+          "a graph was being captured on a stream that was not found, and the copy has broken that capture",
+          "run the program again, and stop outside the capture");
     }
     if (code != 0) {
       throw Error(ErrorKind::Unsupported, fmt::format("{} failed the copy with error {}", runtime, code),

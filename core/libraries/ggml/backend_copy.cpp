@@ -74,6 +74,26 @@ std::int64_t byte_count_of(const Node& owner, const Dtype& dtype) {
 
 }  // namespace
 
+std::string stripped_backend(const Node& owner) {
+  constexpr std::string_view kPrefix = "/libggml-";
+  const Scope& scope = owner.value().scope();
+  Process* const process = scope.debugger != nullptr ? scope.debugger->process() : nullptr;
+  if (process == nullptr || owner.data().is_null() || !scope.memory->probe_ends({owner.data(), 1})) return "";
+  const Address get_base = scope.memory->read_pointer(owner.value().member("buffer").pointer() + kWord);
+  Address nearest;
+  std::string name;
+  for (const Module& module : process->modules()) {
+    const std::size_t start = module.path.rfind(kPrefix);
+    const std::optional<Address> text =
+        start != std::string::npos ? process->text_address(module) : std::nullopt;
+    if (!text || *text > get_base || *text < nearest) continue;
+    nearest = *text;
+    name = module.path.substr(start + kPrefix.size());
+  }
+  name = name.substr(0, name.find_first_of("-."));
+  return name == "vulkan" ? "vk" : name == "hip" ? "cuda" : name == "base" ? "" : name;
+}
+
 std::shared_ptr<Memory> backend_memory(const Node& owner, const std::string& backend) {
   const Value& object = owner.value();
   const std::shared_ptr<DeviceAccess> devices = DeviceAccess::asked_through(*object.program());

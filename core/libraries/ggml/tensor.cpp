@@ -88,7 +88,8 @@ Reading read_tensor(const Value& object) {
   for (std::int64_t axis = kMaxDims; axis-- > 0;) {
     if (!axes.empty() || lengths[axis] != 1 || axis == 0) axes.push_back({lengths[axis], steps[axis]});
   }
-  const std::string backend = node.backend();
+  std::string backend = node.backend();
+  if (backend.empty()) backend = ggml::stripped_backend(node.owner());
   const bool is_on_host =
       backend.empty() || backend == "cpu" || backend == "amx" || backend == "metal" || backend == "multi";
   const Dtype* const known = dtype_for(kGgmlCodes, node.type());
