@@ -55,7 +55,7 @@ int main(int count, char** words) {
   ggml_build_forward_expand(graph, result);
   ggml_backend_alloc_ctx_tensors(context, backend);
   for (ggml_tensor* tensor : {plain, halves, blocks, large}) fill(tensor);
-  while (count > 1) {
+  for (int round = 0; count > 1 && round < 100; ++round) {
     time_copies(large);
     stop_here("timed");
   }

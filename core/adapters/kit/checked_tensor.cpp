@@ -6,6 +6,7 @@
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/type_name.h"
+#include "core/adapters/library.h"
 #include "core/format/resolved_tensor.h"
 #include "core/target/device/device_access.h"
 #include "core/tensor/packed.h"
@@ -19,8 +20,12 @@ bool is_cuda(std::string_view device) {
          !device.starts_with("cuda_managed");
 }
 
-bool is_hip(std::string_view device) {
-  return (device.starts_with("hip") || device.starts_with("rocm")) && !device.ends_with("_host");
+bool is_gpu(std::string_view device) {
+  const std::string_view kind = device.substr(0, device.find(':'));
+  const auto is_its = [&](const DeviceRuntime* runtime) {
+    return kind == runtime->name || kind == runtime->other_name;
+  };
+  return is_cuda(device) || std::ranges::any_of(from_libraries<&Library::device_runtimes>(), is_its);
 }
 
 }  // namespace
@@ -56,7 +61,7 @@ Error in_device_memory(const std::string& way_out) {
 }
 
 void require_gpu_access(const Value& object, const std::string& device, const std::string& way_out) {
-  if (!is_cuda(device) && !is_hip(device)) throw in_device_memory(way_out);
+  if (!is_gpu(device)) throw in_device_memory(way_out);
   if (DeviceAccess::asked_through(*object.program())) return;
   if (!is_cuda(device) || !object.program()->reaches_gpu()) throw needs_copy(is_cuda(device));
 }
@@ -86,7 +91,7 @@ Reading typed(const Dtype* dtype, const Error& unknown, const Shape& shape, cons
     try {
       Tensor tensor = build(chosen);
       tensor.device = device;
-      tensor.is_on_gpu = is_cuda(device) || is_hip(device);
+      tensor.is_on_gpu = is_gpu(device);
       return tensor;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::Uninitialized) throw;

@@ -76,6 +76,6 @@ std::shared_ptr<DeviceBuffer> cuda_buffer_at(ProgramCalls& calls, Address addres
 
 }  // namespace
 
-constexpr DeviceRuntime kCudaDriver{"cuda", "cuPointerGetAttributes", cuda_buffer_at};
+constexpr DeviceRuntime kCudaDriver{"cuda", "gpu", "cuPointerGetAttributes", cuda_buffer_at};
 
 }  // namespace tensorloupe

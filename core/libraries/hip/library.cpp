@@ -62,7 +62,7 @@ std::shared_ptr<DeviceBuffer> hip_buffer_at(ProgramCalls& calls, Address address
                                          memory.read_unsigned(out + 16, 4));
 }
 
-constexpr DeviceRuntime kHipRuntime{"hip", "hipMemGetAddressRange", hip_buffer_at};
+constexpr DeviceRuntime kHipRuntime{"hip", "rocm", "hipMemGetAddressRange", hip_buffer_at};
 
 }  // namespace
 

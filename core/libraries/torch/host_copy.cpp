@@ -2,6 +2,7 @@
 // operator. A tensor is passed as the address of its one pointer, and returned through a first argument.
 #include "core/libraries/torch/host_copy.h"
 
+#include "core/adapters/kit/arrays.h"
 #include "core/target/device/device_buffer.h"
 
 namespace tensorloupe::torch {

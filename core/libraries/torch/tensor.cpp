@@ -180,7 +180,8 @@ Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, P
   auto header = class_name == "N2at23FunctionalTensorWrapperE"
                     ? torch::read_header(object.scope(), impl, impl_type)
                     : std::nullopt;
-  const bool is_deferred = header && is_copied_by_operators(*header) && device_name(*header) != "meta";
+  const bool is_deferred =
+      header && (device_name(*header).starts_with("lazy") || device_name(*header).starts_with("xla"));
   const bool is_quantized = !is_deferred && check_class(object, impl);
   if (!is_deferred) header = torch::read_header(object.scope(), impl, impl_type);
   if (!header) {

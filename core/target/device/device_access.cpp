@@ -12,6 +12,8 @@ namespace {
 
 // Scattered elements are copied with their neighbours, a line at a time.
 constexpr std::uint64_t kCopiedLineBytes = 1024;
+// A read that goes on where a copy ends, as along the rows of a transposed matrix, gets this much more.
+constexpr std::uint64_t kReadAheadBytes = 16 << 10;
 constexpr std::size_t kMostTransfers = 512;
 
 // A read of this much is taken for a part of a scan, which gets a window at a time.
@@ -274,7 +276,9 @@ void DeviceAccess::fetch_around(DeviceBuffer& buffer, Range opened, Address addr
 void DeviceAccess::fetch_lines(DeviceBuffer& buffer, Range opened, std::span<const Piece> pieces) {
   std::vector<Range> lines = mapped(pieces, [&](const Piece& piece) {
     const std::uint64_t begin = std::max(piece.address.value & -kCopiedLineBytes, opened.begin.value);
-    const std::uint64_t end = piece.address.value + piece.destination.size() + kCopiedLineBytes - 1;
+    const bool goes_on = !kept().find(buffer.description().owner, {begin - 1}).empty();
+    const std::uint64_t end = piece.address.value + piece.destination.size() + kCopiedLineBytes - 1 +
+                              (goes_on ? kReadAheadBytes : 0);
     return Range{{begin},
                  static_cast<std::int64_t>(std::min(end & -kCopiedLineBytes, opened.end().value) - begin)};
   });

@@ -35,7 +35,8 @@ class DeviceBuffer {
 
 // A runtime whose device memory has addresses in the process, so that any library's pointer may be one.
 struct DeviceRuntime {
-  std::string_view name;      // As a device is called: "cuda".
+  std::string_view name;  // As a device is called: "cuda".
+  std::string_view other_name;
   std::string_view function;  // One that the program has if the runtime is loaded.
 
   // The allocation at that address, once its device is idle. Null if the address is not this runtime's.

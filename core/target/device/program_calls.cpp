@@ -196,6 +196,7 @@ std::vector<std::uint64_t> ProgramCalls::run(std::span<const ProgramCall> asked)
   }
   const std::span<std::byte> bytes = std::as_writable_bytes(std::span(records));
   const Address list = place({&records.front().function, bytes.size() / kWord});
+  write_placed();
   const Address exception{call(code_, {list.value}, Caller::Threads::All)};
   memory_->read_exactly(list, bytes);
   records.pop_back();
@@ -227,10 +228,19 @@ Address ProgramCalls::place(std::span<const std::uint64_t> words) {
   install();
   const auto size = static_cast<std::int64_t>(words.size_bytes());
   if (size > kPlacedBytes / 2) throw std::logic_error("too many calls at once");
-  if (placed_ + size > kPlacedBytes) placed_ = 0;
+  if (placed_ + size > kPlacedBytes) {
+    write_placed();
+    placed_ = 0;
+  }
   const Address address = code_ + (kCodeBytes + std::exchange(placed_, placed_ + size));
-  write(address, std::as_bytes(words));
+  unwritten_.insert(unwritten_.end(), words.begin(), words.end());
   return address;
+}
+
+void ProgramCalls::write_placed() {
+  const std::vector<std::uint64_t> words = std::exchange(unwritten_, {});
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(words));
+  if (!bytes.empty()) write(code_ + (kCodeBytes + placed_ - std::ssize(bytes)), bytes);
 }
 
 Address ProgramCalls::reserve(std::int64_t size) {

@@ -50,7 +50,7 @@ class ProgramCalls {
     return ProgramCall(function(name), arguments...);
   }
 
-  // Puts words into the program, for arguments and results. They last until a MiB more has been put there.
+  // Puts words into the program for the next `run`, as arguments or results. They last for a MiB of others.
   Address place(std::span<const std::uint64_t> words);
   Address place(std::initializer_list<std::uint64_t> words) { return place({words.begin(), words.size()}); }
 
@@ -78,6 +78,7 @@ class ProgramCalls {
   std::uint64_t call(Address function, std::initializer_list<std::uint64_t> arguments,
                      Caller::Threads threads);
   void install();
+  void write_placed();
   void prefer_huge_pages(Range room);
   Error caught(Address exception, bool is_standard);
   void clean_up();
@@ -90,6 +91,7 @@ class ProgramCalls {
   std::set<std::string> tasks_;
   Address code_;  // Null until it is installed. The room for `place` follows it.
   std::int64_t placed_ = 0;
+  std::vector<std::uint64_t> unwritten_;  // The last that were placed.
   bool has_spare_ = true;
   std::vector<Range> mappings_;
   std::vector<ProgramCall> prelude_;  // They go with the next `run`.
