@@ -80,7 +80,7 @@ std::vector<OpenedTensor> OpenOperation::open_all(const std::vector<OperationTen
       const Tensor tensor = source.open(site_.scope);
       opened.push_back({source,
                         open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name, tensor),
-                        std::nullopt, tensor.is_on_gpu});
+                        std::nullopt, tensor.is_on_gpu && tensor.view.element_count() != 0});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Undefined) opened.push_back({source, std::nullopt, error});
     }

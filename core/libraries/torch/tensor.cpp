@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/adapters/kit/rtti.h"
+#include "core/libraries/torch/call.h"
 #include "core/libraries/torch/host_copy.h"
 #include "core/libraries/torch/library.h"
 #include "core/libraries/torch/values.h"
@@ -12,11 +13,6 @@
 
 namespace tensorloupe {
 namespace {
-
-// c10::DeviceType, by its value.
-constexpr auto kDevices = std::to_array<std::string_view>(
-    {"cpu",   "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip",  "fpga", "maia", "xla",          "vulkan",
-     "metal", "xpu",  "mps",    "meta",   "hpu",    "ve",    "lazy", "ipu",  "mtia", "privateuseone"});
 
 Error not_plain(const std::string& what, std::string_view remedy) {
   return {ErrorKind::Unsupported, "it is " + what,
@@ -90,13 +86,15 @@ TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& heade
                   "clone()");
 }
 
-std::string device_name(const torch::Header& header) {
-  const bool known = header.device_type >= 0 && header.device_type < std::ssize(kDevices);
-  std::string name =
-      known ? std::string(kDevices[header.device_type]) : fmt::format("device{}", header.device_type);
-  if (header.device_type != 0 && header.device_index >= 0) name += fmt::format(":{}", header.device_index);
-  return name;
-}
+// The agent takes its own copies, and from here only where a tensor is.
+class UnreadMemory final : public Memory {
+ public:
+  explicit UnreadMemory(Error reason) : Memory({}), reason_(std::move(reason)) {}
+  std::optional<Fault> read(Address /*address*/, std::span<std::byte> /*destination*/) override { throw Error(reason_); }
+
+ private:
+  Error reason_;
+};
 
 // The driver copies from CUDA, and waits for all its streams. On any other device, libtorch itself does.
 bool is_copied_by_operators(const torch::Header& header) { return header.device_type > 1; }
@@ -104,10 +102,14 @@ bool is_copied_by_operators(const torch::Header& header) { return header.device_
 Tensor stored_tensor(const Value& object, Address impl, const torch::Header& header, const Dtype& dtype) {
   if (device_name(header) == "meta")
     throw Error(ErrorKind::Unsupported, "a meta tensor has no data", "it is only a shape and a dtype");
-  if (header.device_type == 1) require_gpu_access(object, device_name(header), "");
-  const std::shared_ptr<Memory> memory = is_copied_by_operators(header)
-                                             ? torch::storage_on_device(object, impl, header, dtype)
-                                             : object.program();
+  std::shared_ptr<Memory> memory = object.program();
+  if (header.device_type != 0 && memory->is_own()) {
+    memory = std::make_shared<UnreadMemory>(torch::unread_on_device(object.scope()));
+  } else if (is_copied_by_operators(header)) {
+    memory = torch::storage_on_device(object, impl, header, dtype);
+  } else if (header.device_type != 0) {
+    require_gpu_access(object, device_name(header), "");
+  }
 
   if (!is_empty(header.sizes) && header.data.is_null()) {
     if (!is_copied_by_operators(header) && !other_keys(header).is_plain) {

@@ -2,9 +2,7 @@
 
 #include <bit>
 
-#include "core/cpython/names.h"
 #include "core/libraries/torch/call.h"
-#include "core/libraries/torch/compiled.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::torch {
@@ -37,24 +35,6 @@ std::optional<RangeHistory::Magnitude> largest_in(Address impl, const Scope& sco
   return std::bit_cast<RangeHistory::Magnitude>(std::max(std::abs(range->first), std::abs(range->second)));
 }
 
-// A tensor; or those in a tuple, a list or a dict, such as the outputs of Hugging Face's models.
-void add_tensors_in(const python::Object& object, int depth, std::vector<OperationTensor>& tensors) {
-  constexpr int kDeepest = 3;
-  constexpr std::size_t kMost = 64;
-  if (depth == kDeepest || tensors.size() == kMost) return;
-  Memory& memory = object.memory();
-  if (python::has_gradient(object))
-    return tensors.push_back(tensor_of_impl(memory.read_pointer(tensor_field(object)), ""));
-  const python::Object::Items items = object.items().value_or(python::Object::Items{});
-  for (std::int64_t i = 0; i < std::min<std::int64_t>(items.count, kMost); ++i)
-    add_tensors_in(object.other(memory.read_pointer(items.first + (i * kWord))), depth + 1, tensors);
-  if (!object.is_a("dict")) return;
-  python::for_each_in_order(object, python::release_of(object.scope()),
-                            [&](const python::Object& /*key*/, Address value) {
-                              return add_tensors_in(object.other(value), depth + 1, tensors), true;
-                            });
-}
-
 }  // namespace
 
 void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
@@ -79,6 +59,13 @@ void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
         attempt([&] { stacks_.run_node({tracer.argument(2)}, tracer.scope(), tracer.thread()); });
       },
       shortcut_at_entry([this](LiveCall& call) { stacks_.run_node(call.argument(2)); }));
+  coverage.add_all(code, "_ZN5torch8autograd6Engine7executeE", Use::OnlyAgent, nullptr,
+                   shortcut_at_entry([this](LiveCall& call) {
+                     if (plain_.has_devices())
+                       call.consult([&](Tracer& tracer) {
+                         tracer.carefully([&] { stacks_.begin_backward(tracer.scope(), tracer.thread()); });
+                       });
+                   }));
 
   for (const LoadedCode::Symbol& symbol : code.symbols_starting("_ZN5torch5optim")) {
     if (symbol.name.find("4stepESt8functionI") == std::string_view::npos) continue;
@@ -92,40 +79,15 @@ void Training::add_sites(const LoadedCode& code, Coverage& coverage) {
 // A new model's parts may get the addresses of an old one's, so the history starts again.
 void Training::on_parameter(Tracer& tracer) {
   constexpr std::int64_t kTypeCall = 112;
-  constexpr std::int64_t kLeastFunctionBytes = 16;
+  constexpr std::size_t kMostLeaves = 1 << 18;
+  if (leaves_.size() < kMostLeaves) leaves_.insert({tracer.argument(0)});
   if (!stacks_.has_python()) return;
   const python::Object* module = nullptr;
   tracer.carefully([&] { module = stacks_.module_class(tracer.scope(), tracer.thread()); });
   if (innermost_function(tracer) == "Parameter.__new__") history_.clear();
   // CPython calls an object of any class that has a __call__ through one function.
   if (module != nullptr && tracer.modes().records_modules && !std::exchange(watches_calls_, true))
-    tracer.add_site({{module->pointer(kTypeCall), kLeastFunctionBytes},
-                     Site::Use::Context,
-                     [this](Tracer& called) { on_python_call(called); }});
-}
-
-void Training::on_python_call(Tracer& tracer) {
-  const Scope scope = tracer.scope();
-  const Address self{tracer.argument(0)};
-  Operation operation{.op = kModuleOp, .type_name = "at::Tensor"};
-  tracer.carefully([&] {
-    const python::Object module(scope, self);
-    if (tracer.is_nested() || !is_module(module, python::release_of(scope))) return;
-    const std::string path = stacks_.locate(scope, tracer.thread(), self).module.value_or("");
-    operation.name = path.empty() ? module.type().name() : path;
-    operation.locate = [path] { return ModelLocation{path}; };
-    operation.recorded_module = {operation.name};
-  });
-  if (operation.name.empty()) return;
-  const auto leave = [operation](Tracer& later) mutable {
-    try {
-      if (later.result() != 0) add_tensors_in({later.scope(), {later.result()}}, 0, operation.outputs);
-    } catch (const Error& error) {
-      return later.skip(operation.name, error.what());
-    }
-    later.check(operation);
-  };
-  tracer.on_return(leave, true);
+    tracer.add_site(site_of_calls_({module->pointer(kTypeCall), kLeastFunctionBytes}));
 }
 
 void Training::begin_region(std::string_view name, std::int64_t thread) {
@@ -164,7 +126,21 @@ History Training::history(const Scope& scope) const {
   });
 }
 
+void Training::note(RangeHistory::Subject subject, RangeHistory::Magnitude largest) {
+  if (subject.kind == SeriesKind::Parameter || subject.kind == SeriesKind::Gradient)
+    return history_.set(subject, largest);
+  if (largest < kLeastMask || subject.kind == SeriesKind::Loss) history_.raise(subject, largest);
+}
+
 // An optimiser's output that has a gradient is a parameter.
+std::optional<RangeHistory::Subject> Training::subject_of(std::uint64_t impl) {
+  const RangeHistory::Subject subject =
+      is_optimising() ? RangeHistory::Subject{SeriesKind::Parameter, impl}
+                      : RangeHistory::Subject{SeriesKind::Module, stacks_.running_module()};
+  const bool has_series = is_optimising() ? plain_.autograd_meta_of(impl) != 0 : subject.address != 0;
+  return has_series ? std::optional(subject) : std::nullopt;
+}
+
 void Training::note_output(const Scope& scope, std::int64_t thread, Address impl, double largest) {
   const auto magnitude = std::bit_cast<RangeHistory::Magnitude>(largest);
   const std::optional<Header> header = optimising_ != 0 ? read_header(scope, impl, nullptr) : std::nullopt;
@@ -177,36 +153,44 @@ void Training::note_output(const Scope& scope, std::int64_t thread, Address impl
     if (const auto found = largest_in(scope.memory->read_pointer(*field), scope))
       history_.set(gradient, *found);
   }
-  const std::uint64_t module = magnitude < kLeastMask ? stacks_.running_module(scope, thread) : 0;
-  if (module != 0) history_.raise({SeriesKind::Module, module}, magnitude);
+  const std::uint64_t module = is_optimising() ? 0 : stacks_.running_module(scope, thread);
+  if (module != 0) note({SeriesKind::Module, module}, magnitude);
 }
 
 bool Training::note_output(LiveCall& call, std::uint64_t impl, const LiveTensor& output) {
-  if (!output.largest) return true;
-  if (optimising_.load(std::memory_order_relaxed) == 0) {
-    const std::uint64_t module = *output.largest < kLeastMask ? stacks_.running_module() : 0;
-    if (module != 0) history_.raise({SeriesKind::Module, module}, *output.largest);
-    return true;
-  }
-  const std::uint64_t meta = plain_.autograd_meta_of(impl);
-  if (meta == 0) return true;
+  const std::optional<RangeHistory::Subject> subject = output.largest ? subject_of(impl) : std::nullopt;
+  if (!subject || !output.largest) return true;
+  note(*subject, *output.largest);
+  if (subject->kind == SeriesKind::Module) return true;
   const std::int64_t offset = gradient_offset_.load(std::memory_order_relaxed);
   if (offset == 0) return false;
-  history_.set({SeriesKind::Parameter, impl}, *output.largest);
   const RangeHistory::Subject gradient{SeriesKind::Gradient, impl};
   if (offset < 0 || history_.has_value(gradient)) return true;
-  plain_.visit(load(meta + offset), [&](LiveTensor& values) {
+  plain_.visit(load(plain_.autograd_meta_of(impl) + offset), [&](LiveTensor& values) {
     if (call.measure(values) && values.largest) history_.set(gradient, *values.largest);
     return true;
   });
   return true;
 }
 
-void Training::on_ones_like(Address impl, Tracer& tracer) {
-  if (!stacks_.has_python() || innermost_function(tracer) != "_make_grads") return;
+bool Training::has_parameter_in(std::uint64_t storage, const Scope& scope) const {
+  return std::ranges::any_of(leaves_, [&](Address leaf) {
+    bool has = false;
+    attempt([&] {
+      has = scope.memory->read_pointer(leaf + plain_.layout().storage).value == storage &&
+            is_parameter(scope, leaf);
+    });
+    return has;
+  });
+}
+
+bool Training::starts_backward(Tracer& tracer) const {
+  return stacks_.has_python() && innermost_function(tracer) == "_make_grads";
+}
+
+void Training::on_loss(Address impl, Tracer& tracer) {
   if (const auto loss = largest_in(impl, tracer.scope())) return history_.raise({SeriesKind::Loss}, *loss);
-  tracer.hand_over({.op = "backward()", .type_name = "at::Tensor", .inputs = {tensor_of_impl(impl, "")}},
-                   Receiver::Loss);
+  tracer.hand_over(reader_of(kBackward, {impl}), Receiver::Loss);
 }
 
 }  // namespace tensorloupe::torch
