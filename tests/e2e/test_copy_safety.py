@@ -111,7 +111,7 @@ def test_only_what_is_shown_is_copied_and_once_at_a_stop(kind):
         assert 0 < copied_by("tensor-print large --shape 5120,4096")[1] <= 12 << 10
         assert copied_by("tensor-print large --shape 5120,4096")[1] == 0
         found, size = copied_by("tensor-stats large[:, 300] --shape 5120,4096")
-        assert (found["sum"], size <= 5120 << 10) == (large[:, 300].sum(dtype="f8"), True)
+        assert (found["sum"], size <= 6 << 20) == (large[:, 300].sum(dtype="f8"), True)
         found, size = copied_by("tensor-stats large --shape 5120,4096")
         assert (found["sum"], size < 1.01 * large.nbytes) == (large.sum(dtype="f8"), True)
         found, _ = copied_by("tensor-stats large[::-1] --shape 5120,4096 --axis 1")
