@@ -64,6 +64,9 @@ def test_ggml_on_vulkan():
         both.refuses("tensor-load plain --from plain --copy", "device memory cannot be written")
         with both.configured("device-copy", "on"):
             assert "give --copy" in both.show("plain")
+            for debugger in both.each:
+                debugger.run(f"tensor-break ggml_vulkan.cpp:{GGML_VULKAN.line_of('main') + 1} --tensor plain")
+                assert "cannot check plain: device memory cannot be copied while" in debugger.resume()
         run_to_the_end(both)
         check_against_the_program(both, found)
 
