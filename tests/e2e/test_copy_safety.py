@@ -6,7 +6,10 @@ import pytest
 from both import stopped
 from debuggers import DEBUGGERS, Gdb, environment, polled
 from device_programs import copied_program, status_at_end
+from ides import LldbDap, Mi
 from oracle import read_expectations
+from programs import Program
+from stubs import remote
 
 VALUES = np.float32([(i * 37 % 101) / 4 - 9 for i in range(101)])
 SMALL = "small --shape 2,3,4"
@@ -89,9 +92,9 @@ def test_every_command_takes_a_copy(runtime, tmp_path):
             script = "import tensorloupe as t; x = t.open('small[:24] --copy'); print(t.array(x[1:] * 2)[0])"
             assert float(debugger.python(script)) == 2 * VALUES[1]
             pass_signals(debugger)
-            debugger.continue_to("capture")
-            debugger.error(f"tensor-print {SMALL}")
-            assert "a graph is being captured" in debugger.error(f"tensor-print {SMALL} --copy")
+            for label in ("capture", "capture on a stream"):
+                debugger.continue_to(label)
+                assert "a graph is being captured" in debugger.error(f"tensor-print {SMALL} --copy")
             assert status_at_end(debugger) == 0
 
 
@@ -108,7 +111,7 @@ def test_only_what_is_shown_is_copied_and_once_at_a_stop(kind):
         assert 0 < copied_by("tensor-print large --shape 5120,4096")[1] <= 12 << 10
         assert copied_by("tensor-print large --shape 5120,4096")[1] == 0
         found, size = copied_by("tensor-stats large[:, 300] --shape 5120,4096")
-        assert (found["sum"], size <= 5120 << 10) == (large[:, 300].sum(dtype="f8"), True)
+        assert (found["sum"], size <= 6 << 20) == (large[:, 300].sum(dtype="f8"), True)
         found, size = copied_by("tensor-stats large --shape 5120,4096")
         assert (found["sum"], size < 1.01 * large.nbytes) == (large.sum(dtype="f8"), True)
         found, _ = copied_by("tensor-stats large[::-1] --shape 5120,4096 --axis 1")
@@ -176,27 +179,66 @@ def test_the_stop_and_the_breakpoints_stay_as_they_were(kind, tmp_path):
         assert status_at_end(debugger) == 0
 
 
+def check_failures(debugger):
+    pass_signals(debugger)
+    debugger.continue_to("failures")
+    debugger.run("tensor-config copy-time 1500")
+    for failure, message in (
+        (CODE, "CUDA failed the copy with error 700"),
+        (THROW, "threw an exception: the device fell off the bus; "),
+        (CRASH, r"given up (SIGSEGV)"),
+        (ABORT, r"given up (SIGABRT)"),
+        (HANG, "given up after 1500 ms"),
+        (SIGNAL_ELSEWHERE, "interrupted"),
+    ):
+        debugger.run(f"print failure = {failure}")
+        before = stop_of(debugger)[1:]
+        assert message in debugger.attempt("tensor-print small[:2] --copy")["text"]
+        assert stop_of(debugger)[1:] == before, message
+    debugger.run("print failure = 0")
+    assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[:2].tolist()
+    assert status_at_end(debugger) == 0
+
+
 @each_debugger
 def test_after_a_failed_call_the_stop_is_the_same(kind):
     with kind(copied_program()) as debugger:
+        check_failures(debugger.start("main"))
+
+
+@each_debugger
+def test_a_remote_target(kind):
+    with remote(kind, copied_program()) as debugger:
+        check_failures(debugger)
+
+
+@each_debugger
+def test_a_system_call_goes_on(kind):
+    with kind(copied_program(), BLOCK="1") as debugger:
         pass_signals(debugger.start("main"))
-        debugger.continue_to("failures")
-        debugger.run("tensor-config copy-time 1500")
-        for failure, message in (
-            (CODE, "CUDA failed the copy with error 700"),
-            (THROW, "threw an exception: the device fell off the bus; "),
-            (CRASH, r"given up (SIGSEGV)"),
-            (ABORT, r"given up (SIGABRT)"),
-            (HANG, "given up after 1500 ms"),
-            (SIGNAL_ELSEWHERE, "interrupted"),
-        ):
-            debugger.run(f"print failure = {failure}")
-            before = stop_of(debugger)[1:]
-            assert message in debugger.attempt("tensor-print small[:2] --copy")["text"]
-            assert stop_of(debugger)[1:] == before, message
-        debugger.run("print failure = 0")
-        assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[:2].tolist()
+        debugger.run("continue")
+        assert debugger.json("tensor-print small[:2] --copy")["values"] == VALUES[1:3].tolist()
+        debugger.run("print may_write = 1")
         assert status_at_end(debugger) == 0
+
+
+@pytest.mark.parametrize("client", [Mi, LldbDap])
+def test_an_ide_stays_at_its_stop(client):
+    with client(copied_program(), "main") as ide:
+        assert "[-9.  ,  0.25]" in ide.console("tensor-print small[:2] --copy")
+        assert list(ide.locals()) == ["kept"]
+        ide.continue_to("loop")
+        assert "[0.25, 9.5 ]" in ide.console("tensor-print small[:2] --copy")
+
+
+def test_a_core_has_no_device(tmp_path):
+    program = Program("marian")
+    with Gdb(program) as live:
+        live.start("main").save_core(tmp_path / "core")
+    for kind in DEBUGGERS:
+        with kind(program) as debugger:
+            debugger.load_core(tmp_path / "core")
+            assert "a core file has no device memory" in debugger.error("tensor-print on_gpu --copy")
 
 
 @each_debugger

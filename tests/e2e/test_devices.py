@@ -19,8 +19,9 @@ from device_programs import (
 )
 from hidden_device import hidden_device
 from hunting import llama, llama_model
+from library_programs import INTERCHANGE, ONNX_RUNTIME, TensorFlowProgram, builds_of
 from oracle import as_json, assert_has, decoded, read_expectations, statistics
-from programs import PYTHON_WITH_TORCH
+from programs import DEBIAN_TORCH, GCC, PYTHON_WITH_TORCH, Program
 from shell import answer
 
 
@@ -63,8 +64,25 @@ def test_ggml_on_vulkan():
         both.refuses("tensor-load plain --from plain --copy", "device memory cannot be written")
         with both.configured("device-copy", "on"):
             assert "give --copy" in both.show("plain")
+            for debugger in both.each:
+                debugger.run(f"tensor-break ggml_vulkan.cpp:{GGML_VULKAN.line_of('main') + 1} --tensor plain")
+                assert "cannot check plain: device memory cannot be copied while" in debugger.resume()
         run_to_the_end(both)
         check_against_the_program(both, found)
+
+
+@pytest.mark.conda
+def test_a_stripped_backend(tmp_path):
+    library = tmp_path / "libggml-vulkan.so.0"
+    subprocess.run(["strip", "-o", library, GGML_VULKAN.prefix / "lib" / library.name], check=True)
+    for kind in DEBUGGERS:
+        with kind(GGML_VULKAN, **vulkan()) as debugger:
+            variable = f"LD_LIBRARY_PATH={tmp_path}:{GGML_VULKAN.prefix}/lib"
+            debugger.run(f"set environment {variable}" if kind is Gdb else f"env {variable}")
+            found = debugger.start("main").json("tensor-print result --copy")
+            assert str(library) in debugger.run("info sharedlibrary" if kind is Gdb else "image list")
+            assert status_at_end(debugger) == 0
+            assert found["values"] == read_expectations(debugger.oracle_path)["result"][0].tolist()
 
 
 def test_opencv_on_opencl():
@@ -81,6 +99,36 @@ def test_opencv_on_opencl():
         found = copies(both, {**dict.fromkeys(names, "opencl"), "on_host": "cpu", "on_gpu": "cuda"})
         run_to_the_end(both)
         check_against_the_program(both, found)
+
+
+def first_build(program):
+    """The one that other tests have made."""
+    return builds_of(program)[0].values[0]
+
+
+@pytest.mark.parametrize(
+    ("program", "name", "shape"),
+    [
+        (Program("marian"), "on_gpu", [2, 3]),
+        (Program("executorch"), "on_gpu", [2, 3]),
+        (Program("shortfin"), "for_device", [4, 6]),
+        (Program("torch", GCC, DEBIAN_TORCH), "on_gpu", [2, 3]),
+        pytest.param(first_build(INTERCHANGE), "on_gpu", [2, 3], marks=pytest.mark.conda),
+        pytest.param(first_build(ONNX_RUNTIME), "on_gpu", [2, 1, 3], marks=pytest.mark.conda),
+        pytest.param(TensorFlowProgram(), "on_gpu", [2, 3], marks=[pytest.mark.conda, pytest.mark.older]),
+    ],
+    ids=lambda value: getattr(value, "stem", ""),
+)
+def test_a_library_s_pointer_goes_to_the_runtime(program, name, shape):
+    """The stand-in takes host memory for the device's, so the pointer alone gives the expected values."""
+    with stopped(program, **host_memory_as_device()) as both:
+        both.refuses(f"tensor-print {name}", "give --copy")
+        for debugger in both.each:
+            found = debugger.json(f"tensor-print {name} --copy")
+            plain = f"{found['address']:#x} --dtype float32 --shape {','.join(map(str, shape))}"
+            assert str(found["values"]) == str(debugger.json(f"tensor-print {plain}")["values"])
+            counter = debugger.json("tensor-print ((long*)&copy_count)[:1]")
+            assert counter["values"] == [1]
 
 
 @contextlib.contextmanager

@@ -22,7 +22,8 @@ std::vector<char> bytes_of(const ggml_tensor* tensor) {
 void fill(ggml_tensor* tensor) {
   const std::vector<float> values = samples(ggml_nelements(tensor));
   std::vector<char> bytes(ggml_nbytes(tensor));
-  ggml_quantize_chunk(tensor->type, values.data(), bytes.data(), 0, ggml_nrows(tensor), tensor->ne[0], nullptr);
+  ggml_quantize_chunk(tensor->type, values.data(), bytes.data(), 0, ggml_nrows(tensor), tensor->ne[0],
+                      nullptr);
   ggml_backend_tensor_set(tensor, bytes.data(), 0, bytes.size());
 }
 
@@ -54,7 +55,7 @@ int main(int count, char** words) {
   ggml_build_forward_expand(graph, result);
   ggml_backend_alloc_ctx_tensors(context, backend);
   for (ggml_tensor* tensor : {plain, halves, blocks, large}) fill(tensor);
-  while (count > 1) {
+  for (int round = 0; count > 1 && round < 100; ++round) {
     time_copies(large);
     stop_here("timed");
   }
