@@ -101,6 +101,7 @@ def each_fault_is_named_where_it_was_made(device):
         "complex_pole": "aten::reciprocal",
         "boxed": "aten::sqrt",
         "custom_operator": "aten::sqrt_",
+        "transformed": "aten::sqrt",
         "to_the_host": "aten::sqrt",
         "from_the_host": "aten::sqrt",
     }

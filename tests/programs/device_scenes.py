@@ -114,6 +114,13 @@ def custom_operator():
     x.sum().item()
 
 
+def transformed():
+    def root(x):
+        return x.sqrt().sum()  # transformed
+
+    torch.vmap(torch.func.grad_and_value(root))(numbers()[:1].expand(3, 2))[1].sum().item()
+
+
 def to_the_host():
     y = numbers().sqrt()  # to_the_host
     (y.to("cpu", non_blocking=not backend) + 1).sum().item()

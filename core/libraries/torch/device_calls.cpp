@@ -131,7 +131,7 @@ void DeviceCalls::protect(LiveCall& call,
   std::vector<DeviceOperand> written;
   call.locked([&](const Scope& /*scope*/) {
     each_written([&](std::uint64_t impl) {
-      if (plain_.kind_of(impl) == PlainTensors::Kind::OnDevice)
+      if (plain_.kind_of(plain_.inside_transforms(impl)) == PlainTensors::Kind::OnDevice)
         attempt([&] { written.emplace_back(plain_, Address{impl}); });
       return true;
     });

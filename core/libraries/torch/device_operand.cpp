@@ -36,7 +36,7 @@ void LiveCopies::add(const std::shared_ptr<DeviceCopy>& copy, std::uint64_t stor
 }
 
 DeviceOperand::DeviceOperand(const PlainTensors& plain, Address object)
-    : impl(object.value), kind(plain.kind_of(impl)) {
+    : impl(plain.inside_transforms(object.value)), kind(plain.kind_of(impl)) {
   if (kind == PlainTensors::Kind::Undefined) return;
   if (kind == PlainTensors::Kind::Unknown || !plain.read(impl, kind, live))
     throw Error(ErrorKind::Unsupported, "on a device, only dense tensors of up to 8 axes are checked", "");

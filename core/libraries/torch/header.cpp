@@ -105,6 +105,19 @@ std::optional<Address> gradient_field(Memory& memory, const Header& header) {
   return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
 }
 
+// The wrappers of torch.func have the tensor first after their TensorImpl, which points to no other. That of
+// vmap goes on with its level, and the axis of the batch.
+std::optional<Address> wrapped_field(Memory& memory, Address impl) {
+  const std::string name = mangled_class_name(memory, impl).value_or("");
+  if (name != "N2at9functorch17BatchedTensorImplE" && name != "N2at9functorch13TensorWrapperE")
+    return std::nullopt;
+  for (Address field = impl + 144; field < impl + 256; field = field + 8) {
+    const std::string inner = mangled_class_name(memory, memory.read_pointer(field)).value_or("");
+    if (inner.ends_with("TensorImplE") || inner.ends_with("TensorWrapperE")) return field;
+  }
+  return std::nullopt;
+}
+
 std::string device_name(const Header& header) {
   const bool known = header.device_type >= 0 && header.device_type < std::ssize(kDevices);
   std::string name =

@@ -51,6 +51,9 @@ std::optional<Header> read_header(const Scope& scope, Address impl, const TypePt
 // Where its pointer to its gradient is. Absent if it has no AutogradMeta, or that is not libstdc++'s.
 std::optional<Address> gradient_field(Memory& memory, const Header& header);
 
+// Where a wrapper of torch.func has its tensor. Absent for any other.
+std::optional<Address> wrapped_field(Memory& memory, Address impl);
+
 // "cuda:0"
 std::string device_name(const Header& header);
 

@@ -20,6 +20,15 @@ TensorKind PlainTensors::kind_of(std::uint64_t impl) const {
   return TensorKind::Unknown;
 }
 
+std::uint64_t PlainTensors::inside_transforms(std::uint64_t impl) const {
+  for (std::uint64_t inner = impl;;) {
+    const auto* const wrapper =
+        std::ranges::find(wrappers_, load(inner), [](const Wrapper& one) { return one.vtable.load(); });
+    if (wrapper == wrappers_.end()) return inner != impl && kind_of(inner) == Kind::OnDevice ? inner : impl;
+    inner = load(inner + wrapper->offset);
+  }
+}
+
 // No memory has an address from 2^62 on, and there each lazy storage gets 64 GiB.
 Range PlainTensors::storage_range(std::uint64_t impl, Kind kind) const {
   const std::uint64_t storage = storage_of(impl);
@@ -57,6 +66,13 @@ void PlainTensors::learn(const Scope& scope, Address impl) {
   if (kind_of(impl.value) != TensorKind::Unknown || count == known_.size()) return;
   const std::optional<std::string> name = mangled_class_name(*scope.memory, impl);
   if (name == "N3c1019UndefinedTensorImplE") undefined_ = impl.value;
+  if (const std::optional<Address> field = wrapped_field(*scope.memory, impl)) {
+    for (Wrapper& wrapper : wrappers_) {
+      if (wrapper.vtable == 0) wrapper.offset = field->value - impl.value, wrapper.vtable = load(impl.value);
+      if (wrapper.vtable == load(impl.value)) break;
+    }
+    return learn(scope, scope.memory->read_pointer(*field));
+  }
   const bool is_functional = name == "N2at23FunctionalTensorWrapperE";
   const std::optional<Header> header =
       is_functional || name == "N3c1010TensorImplE" ? read_header(scope, impl, nullptr) : std::nullopt;
@@ -86,8 +102,9 @@ bool PlainTensors::is_unwrapped(const Scope& scope, Address impl) {
 
 // A subclass that wraps others may have the class and the keys of one that has data.
 void PlainTensors::add_kind(std::uint64_t impl, Kinds& kinds) const {
-  const Kind kind = kind_of(impl);
+  Kind kind = kind_of(impl);
   if (kind == Kind::Plain || kind == Kind::Undefined) return;
+  if (kind == Kind::Unknown) kind = kind_of(impl = inside_transforms(impl));
   LiveTensor tensor;
   (kind != Kind::Unknown && read(impl, kind, tensor) ? kinds.has_device : kinds.has_unknown) = true;
 }

@@ -32,6 +32,9 @@ class PlainTensors {
   Kind kind_of(std::uint64_t impl) const;
   bool has_devices() const { return has_devices_.load(std::memory_order_relaxed); }
 
+  // The tensor inside any wrappers of torch.func, if that is on a device. Otherwise `impl`.
+  std::uint64_t inside_transforms(std::uint64_t impl) const;
+
   // False unless it is undefined, or is plain and `visit` returns true.
   bool visit(std::uint64_t impl, LiveCall::Visit visit) const {
     LiveTensor tensor;
@@ -101,6 +104,12 @@ class PlainTensors {
   std::atomic<std::size_t> known_count_ = 0;
   std::atomic<std::uint64_t> undefined_ = 0;  // All undefined tensors share one object.
   std::atomic<bool> has_devices_ = false;
+
+  struct Wrapper {
+    std::atomic<std::uint64_t> vtable;
+    std::uint64_t offset;
+  };
+  std::array<Wrapper, 2> wrappers_{};
 };
 
 inline Axes axes_of(const LiveTensor& tensor) {

@@ -90,7 +90,9 @@ TensorView as_its_keys_mean(const TensorView& stored, const torch::Header& heade
 class UnreadMemory final : public Memory {
  public:
   explicit UnreadMemory(Error reason) : Memory({}), reason_(std::move(reason)) {}
-  std::optional<Fault> read(Address /*address*/, std::span<std::byte> /*destination*/) override { throw Error(reason_); }
+  std::optional<Fault> read(Address /*address*/, std::span<std::byte> /*destination*/) override {
+    throw Error(reason_);
+  }
 
  private:
   Error reason_;
@@ -144,25 +146,12 @@ bool requires_grad(Memory& memory, const torch::Header& header) {
   return header.may_have_names ? is_set(136) || is_set(144) : is_set(128);
 }
 
-// The wrappers of torch.func have the tensor first after their TensorImpl, which points to no other. That of
-// vmap goes on with its level, and the axis of the batch.
-std::optional<Address> wrapped_field(Memory& memory, Address impl) {
-  const std::string name = mangled_class_name(memory, impl).value_or("");
-  if (name != "N2at9functorch17BatchedTensorImplE" && name != "N2at9functorch13TensorWrapperE")
-    return std::nullopt;
-  for (Address field = impl + 144; field < impl + 256; field = field + 8) {
-    const std::string inner = mangled_class_name(memory, memory.read_pointer(field)).value_or("");
-    if (inner.ends_with("TensorImplE") || inner.ends_with("TensorWrapperE")) return field;
-  }
-  return std::nullopt;
-}
-
 // `impl_type` is null, or what the debug info has for c10::TensorImpl.
 Reading read_impl(const Value& object, Address impl, const TypePtr& impl_type, Part part, int depth = 0) {
   constexpr int kMaxWrappers = 16;
   Memory& memory = *object.program();
   if (const auto field =
-          depth < kMaxWrappers && part == Part::Values ? wrapped_field(memory, impl) : std::nullopt) {
+          depth < kMaxWrappers && part == Part::Values ? torch::wrapped_field(memory, impl) : std::nullopt) {
     Reading reading = read_impl(object, memory.read_pointer(*field), impl_type, part, depth + 1);
     auto* const tensor = std::get_if<Tensor>(&reading);
     if (tensor != nullptr && mangled_class_name(memory, impl).value_or("").ends_with("BatchedTensorImplE")) {
