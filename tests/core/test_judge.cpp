@@ -200,7 +200,8 @@ TEST_CASE("what cannot be read is counted, and told once", "[judge]") {
   const auto unreadable = [](const Scope&) -> Tensor { throw Error(ErrorKind::Unsupported, "opaque", ""); };
   for (const char* const op : {"first", "second"}) run.check({.op = op, .outputs = {{"", unreadable}}});
   run.check({.op = "far", .outputs = {{"", [&](const Scope&) {
-                                         return Tensor{.view = run.tensor({NAN}), .device = "mps"};
+                                         return Tensor{
+                                             .view = run.tensor({NAN}), .device = "cuda", .is_on_gpu = true};
                                        }}}});
   run.judge.add_blind_spot("a compiled kernel");
   run.judge.add_blind_spot("a compiled kernel");

@@ -10,7 +10,18 @@ import sys
 from dataclasses import dataclass, replace
 
 import pytest
-from programs import BUILD, CLANG, GCC, PYTHON_WITH_ML_DTYPES, SOURCES, UNSPLIT, Program, compiled, made_once
+from programs import (
+    BUILD,
+    CLANG,
+    GCC,
+    PYTHON_WITH_ML_DTYPES,
+    PYTHON_WITH_TORCH,
+    SOURCES,
+    UNSPLIT,
+    Program,
+    compiled,
+    made_once,
+)
 
 
 @dataclass(frozen=True)
@@ -202,6 +213,10 @@ if __name__ == "__main__":
                 )
             ),
             CUDA,
+            *(
+                Program(stem, conda_package=PYTHON_WITH_TORCH)
+                for stem in ("hidden_device", "torch_on_device")
+            ),
         )
     }
     flags = programs[sys.argv[1]].all_flags()

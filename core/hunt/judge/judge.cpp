@@ -83,7 +83,7 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
     if (output.error) return skip(operation.op, output.error->what());
     if (output.tensor && output.is_on_gpu)
       return skip(operation.op,
-                  "its output is on a GPU, which only the agent reads; run `tensorloupe hunt -- PROGRAM`");
+                  "its output is on a GPU, which runs on its own time; only the agent waits for it");
   }
   // A module's operations have been judged as they ran.
   if (operation.op == kModuleOp) return is_traced(opened) ? trace(opened, job) : void();
