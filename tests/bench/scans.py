@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from debuggers import DEBUGGERS
-from programs import DEBIAN_EIGEN, GCC, Program
+from programs import DEBIAN_EIGEN, GCC, Program, debian_tree
 from report import extra_memory_mib, heading, in_turn, load_baseline, row, seconds, verdict
 
 PROGRAM = Program("scanned", GCC, ("-O2", "-fno-inline-functions-called-once", *DEBIAN_EIGEN))
@@ -64,10 +64,19 @@ def bare_copy(debugger):
     return script(debugger, f"copy_memory({debugger.pid()}, {address(debugger)}, {SIZE}, {THREADS})")
 
 
-def in_program(*words):
+def with_scipy():
+    """To install Debian's would be to remove the Boost that the tests use."""
+    tree = debian_tree("python3-scipy python3-decorator liblbfgsb0") / "usr/lib"
+    return {
+        "PYTHONPATH": str(tree / "python3/dist-packages"),
+        "LD_LIBRARY_PATH": str(tree / "x86_64-linux-gnu"),
+    }
+
+
+def in_program(library):
     """A timer for a Python process that holds the values itself."""
-    command = [sys.executable, Path(__file__).with_name("in_program.py"), *words]
-    best = float(subprocess.check_output(command))
+    command = [sys.executable, Path(__file__).with_name("in_program.py"), library]
+    best = float(subprocess.check_output(command, env=with_scipy() if library == "SciPy" else None))
     return lambda _debugger: best
 
 
