@@ -252,7 +252,7 @@ ThreadSite::ThreadSite(Agent& agent, const Registers& registers)
       registers_(registers) {}
 
 std::vector<StackFrame> ThreadSite::backtrace() const {
-  return agent_.code.backtrace(has_left() ? past->return_addresses : agent_.code.places(registers_));
+  return agent_.code.backtrace(past && has_left() ? past->return_addresses : agent_.code.places(registers_));
 }
 
 std::vector<SourceFrame> ThreadSite::python_frames() const {

@@ -24,7 +24,7 @@ class Call::CallTracer final : public Tracer {
   void set_enabled(Address /*site*/, bool /*is_enabled*/) override {}
   bool is_nested() override { return call_.is_nested(); }
   bool is_stopping() override { return false; }
-  void recall(PastCall call) override { site_.past = std::move(call); }
+  void recall(const PastCall& call) override { site_.past = call; }
 
   void on_return(Handler handler, bool shows_inner_calls) override {
     if (call_.has_begun_) return void(at_once = std::move(handler));

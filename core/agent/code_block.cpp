@@ -66,10 +66,9 @@ std::optional<Range> map_near(Range module, std::int64_t size) {
     munmap(found, size);
     return std::nullopt;
   };
-  if (const std::optional<Range> anywhere = map_at(0)) return *anywhere;
+  if (std::optional<Range> anywhere = map_at(0)) return anywhere;
   for (const std::uint64_t place : free_places(module, size)) {
-    if (const std::optional<Range> found = is_near({{place}, size}) ? map_at(place) : std::nullopt)
-      return *found;
+    if (std::optional<Range> found = is_near({{place}, size}) ? map_at(place) : std::nullopt) return found;
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/cli/terminal.h"
+#include "core/commands/shared_options.h"
 
 namespace tensorloupe::cli {
 

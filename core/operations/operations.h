@@ -78,7 +78,7 @@ class Tracer {
   }
 
   // What follows is about that call. Only the agent judges one that is not the call at hand.
-  virtual void recall(PastCall /*call*/) {}
+  virtual void recall(const PastCall& /*call*/) {}
 
   // Whether a check has found a reason to stay at this stop.
   virtual bool is_stopping() = 0;

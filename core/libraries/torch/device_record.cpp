@@ -169,7 +169,7 @@ void DeviceRecord::judge(Tracer& tracer, Training& training, bool is_at_hand) {
       const std::string described = demangled("_ZTS" + *name);
       past.node_name = node_name_of(described.substr(std::min(described.find("torch::"), described.size())));
     }
-    tracer.recall(std::move(past));
+    tracer.recall(past);
   }
   if (role == Role::Operator) tracer.check(operation);
   if (role == Role::Collective) tracer.receive(operation);
