@@ -118,6 +118,7 @@ at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
                                            c10::dtype_or_default(dtype));
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): that is the operator's signature.
 const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef sizes,
                          std::optional<at::MemoryFormat> /*format*/) {
   if (self.sizes() != sizes) self.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
@@ -130,6 +131,7 @@ const at::Tensor& resize(const at::Tensor& self, c10::IntArrayRef sizes,
   storage.set_nbytes(size);
   return self;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 at::Tensor copy_from(const at::Tensor& self, const at::Tensor& to, bool /*is_asynchronous*/) {
   if (to.is_cpu()) wait_for_device();

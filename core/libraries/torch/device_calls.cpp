@@ -240,7 +240,7 @@ bool DeviceCalls::holds_too_much() {
   batch.unweighed_bytes = 0;
   for (const auto& [storage, views] : batch.by_storage) {
     const std::int64_t ours = std::ranges::count_if(views, &DeviceOperand::is_view_of_storage);
-    if (ours != 0 && load<std::uint32_t>(storage + kWord) <= ours) bytes += views.back()->storage_range.size;
+    if (ours != 0 && load<std::int32_t>(storage + kWord) <= ours) bytes += views.back()->storage_range.size;
   }
   return bytes > kMostHeldBytes;
 }

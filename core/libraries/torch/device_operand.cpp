@@ -152,7 +152,7 @@ Tensor DeviceOperand::open() const {
                  axes_of(live)}};
   Header header;
   header.device_type = device & UINT8_MAX;
-  header.device_index = static_cast<std::int8_t>(device >> 8);
+  header.device_index = device >> 8 == UINT8_MAX ? -1 : device >> 8;
   tensor.device = device_name(header);
   if (is_overwritten) tensor.note = "a copy from before the operation, which has overwritten it";
   return tensor;
