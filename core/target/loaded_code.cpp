@@ -21,9 +21,11 @@ Elf_Scn* find_section(Elf* elf, std::string_view wanted, GElf_Shdr& header) {
   return nullptr;
 }
 
-std::uint64_t start_of(std::string_view name) {
+// Its first eight bytes, as a number that sorts as they do.
+std::uint64_t start_of(std::string_view name, std::uint8_t padding = 0) {
   std::uint64_t start = 0;
-  std::ranges::copy(name.substr(0, sizeof start), reinterpret_cast<char*>(&start));
+  for (std::size_t i = 0; i < sizeof start; ++i)
+    start = start << 8 | (i < name.size() ? static_cast<std::uint8_t>(name[i]) : padding);
   return start;
 }
 
@@ -57,21 +59,23 @@ void LoadedCode::list_symbols() {
       const int type = GELF_ST_TYPE(symbol.st_info);
       if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT)) continue;
       if (const char* const name = elf_strptr(elf_.get(), header.sh_link, symbol.st_name)) {
-        entries_.push_back({start_of({name, strnlen(name, sizeof(std::uint64_t))}), name, symbol.st_value,
-                            static_cast<std::int64_t>(symbol.st_size)});
+        entries_[start_of({name, strnlen(name, sizeof(std::uint64_t))})].push_back(
+            {name, symbol.st_value, static_cast<std::int64_t>(symbol.st_size)});
       }
     }
   }
 }
 
 std::vector<LoadedCode::Symbol> LoadedCode::symbols_starting(std::string_view prefix) const {
-  const std::uint64_t start = start_of(prefix);
-  const std::uint64_t mask = start_of(std::string(std::min(prefix.size(), sizeof start), '\xff'));
+  const std::string wanted(prefix);
   std::vector<Symbol> found;
-  for (const Entry& entry : entries_) {
-    if ((entry.start & mask) == start && std::string_view(entry.name).starts_with(prefix) &&
-        std::strchr(entry.name, '.') == nullptr)
-      found.push_back({entry.name, entry.offset, entry.size});
+  for (const auto& [start, entries] : std::ranges::subrange(
+           entries_.lower_bound(start_of(prefix)), entries_.upper_bound(start_of(prefix, UINT8_MAX)))) {
+    for (const Entry& entry : entries) {
+      if (std::strncmp(entry.name, wanted.c_str(), wanted.size()) == 0 &&
+          std::strchr(entry.name, '.') == nullptr)
+        found.push_back({entry.name, entry.offset, entry.size});
+    }
   }
   // An exported symbol is in both tables.
   const auto key = [](const Symbol& symbol) { return std::pair(symbol.offset, symbol.name); };

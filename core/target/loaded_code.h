@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "core/base/descriptor.h"
@@ -44,7 +45,6 @@ class LoadedCode {
 
  private:
   struct Entry {
-    std::uint64_t start;  // The first eight bytes of the name, which spare most looks at it.
     const char* name;
     std::uint64_t offset;
     std::int64_t size;
@@ -58,7 +58,7 @@ class LoadedCode {
   FindText find_text_;
   Descriptor file_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
-  std::vector<Entry> entries_;
+  std::map<std::uint64_t, std::vector<Entry>> entries_;  // By the first eight bytes of their names.
   mutable std::optional<std::uint64_t> bias_;
 };
 
