@@ -213,6 +213,20 @@ TEST_CASE("what cannot be read is counted, and told once", "[judge]") {
   CHECK(run.cause<Verdict::Computed>().unread_inputs == std::vector<std::size_t>{0});
 }
 
+TEST_CASE("a copy is not blamed for what it was given from afar, but for a freed input", "[judge]") {
+  MadeUpRun run;
+  OperationTensor input{"", [](const Scope&) -> Tensor { throw Error(ErrorKind::Unsupported, "far", ""); }};
+  const auto copy = [&] {
+    run.check(
+        {.op = "to", .meaning = "copy", .inputs = {input}, .outputs = {operand(run.tensor({HUGE_VALF}))}});
+  };
+  copy();
+  CHECK(run.findings.empty());
+  input.lose({{8}, 4});
+  copy();
+  CHECK(run.findings.size() == 1);
+}
+
 TEST_CASE("a bad value that a collective brings is another rank's", "[judge]") {
   MadeUpRun run;
   const TensorView shared = run.tensor({1, 2});

@@ -77,8 +77,7 @@ class BadValues::Output {
   Origin inherited_origin() const {
     if (!sources_.empty())
       return std::ranges::max(sources_, {}, [](const Source& source) { return source.origin.kind; }).origin;
-    if ((role_ == Role::Moves || role_ == Role::Copies) && !unread_inputs().empty())
-      return {Kind::Unreported};
+    if ((role_ == Role::Moves && !unread_inputs().empty()) || copies_from_afar()) return {Kind::Unreported};
     if (health_.tally.nan == 0) return {Kind::Constant};
     return {Kind::Constant, Clue::NanConstant, operation_.id()};
   }
@@ -114,6 +113,13 @@ class BadValues::Output {
   bool has_reported_source() const {
     return std::ranges::any_of(sources_,
                                [](const Source& source) { return source.origin.kind == Kind::Reported; });
+  }
+
+  // From a tensor that no check can read, as on a device. What made that has counted as unchecked.
+  bool copies_from_afar() const {
+    return role_ == Role::Copies && std::ranges::any_of(unread_inputs(), [&](std::size_t position) {
+             return !input(position).source.overwritten;
+           });
   }
 
   bool converts() const {
@@ -178,7 +184,7 @@ class BadValues::Output {
     const bool knows_all_it_writes = operation_.operation().constants && unread_inputs().empty();
     if ((role_ == Role::Fills || (role_ == Role::Moves && !converts())) && !knows_all_it_writes)
       return std::nullopt;
-    if (role_ == Role::Copies && !unread_inputs().empty()) return std::nullopt;
+    if (copies_from_afar()) return std::nullopt;
     if (const auto views = aligned_inputs()) {
       if (has_counts_of_a_source() || is_sum_of_masks()) return std::nullopt;
       std::vector<ElementSource> operands;

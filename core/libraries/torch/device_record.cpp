@@ -173,11 +173,10 @@ void DeviceRecord::judge(Tracer& tracer, Training& training, bool is_at_hand) {
   }
   if (role == Role::Operator) tracer.check(operation);
   if (role == Role::Collective) tracer.receive(operation);
-  if (role != Role::Reader) return;
+  if (role == Role::Reader) tracer.hand_over(operation, receiver);
   for (const DeviceOperand& input : inputs) {
-    if (input.loss) tracer.skip(operation.op, input.loss->what());
+    if (input.loss && !input.is_overwritten) return tracer.skip(operation.op, input.loss->what());
   }
-  tracer.hand_over(operation, receiver);
 }
 
 }  // namespace tensorloupe::torch
