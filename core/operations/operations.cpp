@@ -4,6 +4,7 @@
 #include "core/adapters/kit/fields.h"
 #include "core/base/text.h"
 #include "core/syntax/glob.h"
+#include "core/target/device/device_access.h"
 
 namespace tensorloupe {
 namespace {
@@ -79,10 +80,14 @@ SourceFrame source_frame(const python::Frame& frame, const std::vector<python::F
   return {frame.function(), file, frame.line(), "", is_users, cell.number, cell.text};
 }
 
-Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address) {
+Tensor tensor_at(const Scope& scope, const std::string& type_name, Address address) try {
   const Reading reading = read_held(Value(declared_type(type_name), scope, address));
   if (const auto* untyped = std::get_if<Untyped>(&reading)) throw Error(untyped->reason);
   return std::get<Tensor>(reading);
+} catch (const Error& error) {
+  // A hunt has no --copy.
+  if (is_about_copy(error)) throw Error(error.kind(), error.cause(), "run it on the CPU");
+  throw;
 }
 
 }  // namespace tensorloupe

@@ -7,7 +7,6 @@
 #include "core/adapters/open_tensor.h"
 #include "core/hunt/judge/meaning.h"
 #include "core/scan/statistics/passes.h"
-#include "core/target/device/device_access.h"
 
 namespace tensorloupe::hunt {
 
@@ -83,11 +82,7 @@ std::vector<OpenedTensor> OpenOperation::open_all(const std::vector<OperationTen
                         open_tensor("@" + tensor_name(prefix, opened.size()), operation_.type_name, tensor),
                         std::nullopt, tensor.is_on_gpu && tensor.view.element_count() != 0});
     } catch (const Error& error) {
-      // A hunt has no --copy.
-      if (error.kind() != ErrorKind::Undefined)
-        opened.push_back(
-            {source, std::nullopt,
-             is_about_copy(error) ? Error(error.kind(), error.cause(), "run it on the CPU") : error});
+      if (error.kind() != ErrorKind::Undefined) opened.push_back({source, std::nullopt, error});
     }
   }
   return opened;
