@@ -156,7 +156,9 @@ class Calls:
             undo.enter_context(_setting("suppress-cli-notifications", "on"))
             is_over = undo.enter_context(_time_limit(milliseconds / 1000))
             try:
-                return Outcome.RETURNED, int(gdb.execute(f"output/x {call}", to_string=True), 16), ""
+                # cuda-gdb first warns of each error that the driver returns.
+                said = gdb.execute(f"output/x {call}", to_string=True)
+                return Outcome.RETURNED, int(said.split()[-1], 16), ""
             except gdb.error as error:
                 # A newer GDB names the signal here, and has no event for one that it unwinds from.
                 signals += re.findall(r"\bSIG[A-Z0-9]+", str(error))

@@ -21,12 +21,21 @@ def has_device(_stop: int) -> bool:
     return "No CUDA devices" not in gdb.execute("info cuda devices", to_string=True)
 
 
+def _select_again(level: int) -> None:
+    """In a kernel, a look at the device selects the innermost frame."""
+    if gdb.selected_frame().level() != level:
+        gdb.execute(f"select-frame level {level}", to_string=True)
+
+
 def read_global(address: int, size: int) -> bytes | None:
     """Until CUDA has started, cuda-gdb's read succeeds, and gives whatever its own buffer held."""
+    level = gdb.selected_frame().level()
     try:
         data = bytes(gdb.cuda.read_global_memory(address, size)) if has_device(STOPS.current()) else b""
     except RuntimeError:
         return None
+    finally:
+        _select_again(level)
     return data if len(data) == size else None
 
 
