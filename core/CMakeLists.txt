@@ -27,8 +27,8 @@ endif()
 
 # From the bottom up. A layer's include path has links to itself and to those before it, and to nothing else. So an
 # include that points up fails to build.
-set(layers base host target dtype tensor scan compute format io syntax adapters cpython files abi operations libraries
-           trace operand checkpoint session probes hunt pane api viewer commands)
+set(layers base host target dtype tensor scan compute format io syntax adapters cpython files abi operations verify
+           libraries trace operand checkpoint session probes hunt pane api viewer commands)
 
 function(add_layer name)
   add_library(core_${name} OBJECT ${ARGN})
@@ -53,7 +53,7 @@ function(add_layer name)
     endif()
   endforeach()
   # The fuzzers steer by the code that reads their input. Counting in the loops over elements would only slow them.
-  if(TENSORLOUPE_SANITIZE AND name MATCHES "^(base|host|dtype|scan|compute|format|abi|probes|hunt|pane|viewer)$")
+  if(TENSORLOUPE_SANITIZE AND name MATCHES "^(base|host|dtype|scan|compute|format|abi|verify|probes|hunt|pane|viewer)$")
     target_compile_options(core_${name} PRIVATE -fno-sanitize-coverage=inline-8bit-counters,pc-table,trace-cmp,indirect-calls,stack-depth)
   endif()
   if(name STREQUAL "base")

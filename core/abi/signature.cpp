@@ -28,6 +28,8 @@ std::optional<Passing> passing_of(const std::string& type, const ClassPassing& o
   std::optional<Passing> passing = passing_of(held, of_class);
   if (passing && (held.ends_with("long") || held == "double" || passing->integer_words > 1))
     ++passing->integer_words;
+  // Only the standard's is known to have its flag last.
+  if (passing) passing->has_float_last = !name.starts_with("std::");
   return passing;
 }
 

@@ -12,6 +12,7 @@ namespace tensorloupe {
 struct Passing {
   int integer_words = 1;
   int float_words = 0;
+  bool has_float_last = false;  // Of two words.
 };
 
 struct Signature {

@@ -67,27 +67,32 @@ std::uint64_t SystemV::integer_argument(std::size_t position) {
 }
 
 // An argument goes on the stack if it has over two words, or if they do not all find a register.
-ArgumentPlace place_of_argument(std::size_t position, const Signature& signature) {
+ArgumentPlace place_of_argument(std::size_t position, const Signature& signature, int word) {
+  using enum ArgumentPlace::Kind;
   int integers = signature.returns_in_memory ? 1 : 0;
   int floats = 0;
   int stacked = 0;
   for (std::size_t i = 0;; ++i) {
-    const auto [integer_words, float_words] =
+    const auto [integer_words, float_words, has_float_last] =
         i < signature.parameters.size() ? signature.parameters[i] : Passing{};
     const bool fits = integer_words + float_words <= 2 &&
                       integers + integer_words <= std::ssize(kArgumentRegisters) &&
                       floats + float_words <= kFloatArguments;
-    if (i == position) return {fits, fits ? integers : stacked};
+    if (i == position && !fits) return {Stack, stacked + word};
+    if (i == position && float_words == 0) return {Register, integers + word};
+    if (i == position)
+      return word == (has_float_last ? 1 : 0) ? ArgumentPlace{FloatRegister, floats}
+                                              : ArgumentPlace{Register, integers};
     (fits ? integers : stacked) += integer_words;
     (fits ? floats : stacked) += float_words;
   }
 }
 
 std::uint64_t SystemV::argument(std::size_t position, const Signature& signature, int word, Memory& memory) {
-  const auto [is_in_register, index] = place_of_argument(position, signature);
-  return is_in_register
-             ? integer_argument(index + word)
-             : memory.read_unsigned(stack_pointer(debugger_) + (kWord * (1 + index + word)), kWord);
+  const auto [kind, index] = place_of_argument(position, signature, word);
+  if (kind == ArgumentPlace::Kind::Register) return integer_argument(index);
+  if (kind == ArgumentPlace::Kind::FloatRegister) return read_register("xmm" + std::to_string(index));
+  return memory.read_unsigned(stack_pointer(debugger_) + (kWord * (1 + index)), kWord);
 }
 
 ReturnPoint SystemV::return_point(Memory& memory) {

@@ -18,13 +18,14 @@ struct ReturnPoint {
   bool is_on_stack(Memory& memory) const;
 };
 
-// Where the first word of an integer argument is: in one of the six registers, or on the stack above the
-// return address.
+// Where one word of an argument is: in one of the six registers or of the eight for floats, or on the stack
+// above the return address.
 struct ArgumentPlace {
-  bool is_in_register;
+  enum class Kind : std::uint8_t { Register, FloatRegister, Stack };
+  Kind kind;
   int index;
 };
-ArgumentPlace place_of_argument(std::size_t position, const Signature& signature);
+ArgumentPlace place_of_argument(std::size_t position, const Signature& signature, int word);
 
 // The System V ABI for x86-64. A hunt needs more of a convention than $return does, and only this one has it.
 class SystemV final : public CallingConvention {

@@ -20,6 +20,11 @@ Agent::Agent(const Preload& given)
       pid(getpid()) {
   begin_part(false, std::nullopt);
   if (plan.request.is_fast && !hunt::is_helper(preload.program)) traps = new Traps(*this);
+  const hunt::Request& request = plan.request;
+  const bool may_stop = plan.at_finding == AtFinding::Stop || plan.at_finding == AtFinding::AwaitDebugger;
+  modes.has_traps = traps != nullptr;
+  modes.verifies = request.verifies_every != 0;
+  modes.may_lag = request.follows && !may_stop && !request.to && !request.against && !request.with_ranges;
 }
 
 void Agent::begin_part(bool is_tracing, std::optional<std::int64_t> rank) {
@@ -96,13 +101,6 @@ bool Agent::needs_only_finiteness() const {
   using enum ElementTest::Kind;
   const ElementTest::Kind kind = plan.request.when ? plan.request.when->test.kind : Nonfinite;
   return !needs_every_operation_ && (kind == Nonfinite || kind == Nan || kind == Inf);
-}
-
-HuntModes Agent::modes() const {
-  const hunt::Request& request = plan.request;
-  const bool may_stop = plan.at_finding == AtFinding::Stop || plan.at_finding == AtFinding::AwaitDebugger;
-  return {traps != nullptr, request.follows, request.records_modules,
-          request.follows && !may_stop && !request.to && !request.against && !request.with_ranges};
 }
 
 void Agent::locked(FunctionRef<void()> work) {
@@ -191,8 +189,7 @@ void Agent::search(const LoadedModule& module) {
     std::vector<Hook> hooks = has_trap_hooks ? traps->hooks_in(loaded) : std::vector<Hook>();
     for (Site& site : finders_.search(loaded, judge)) {
       if (traps != nullptr) traps->note_site(site, path);
-      if (site.is_on_at_first(modes()) || site.use == Site::Use::OnlyAgent)
-        hooks.push_back({std::move(site)});
+      if (site.is_on_at_first(modes) || site.use == Site::Use::OnlyAgent) hooks.push_back({std::move(site)});
     }
     const Range place{{module.begin}, static_cast<std::int64_t>(module.end - module.begin)};
     if (!hooks.empty())

@@ -27,7 +27,6 @@ class Agent {
   bool may_have_suspects(LiveCall::Tensors tensors);
   bool needs_only_finiteness() const;
   void locked(FunctionRef<void()> work);
-  HuntModes modes() const;
 
   // Does work that needs the judge, unless the hunt has ended. An exception ends it, for this process. After
   // a finding, this does what the plan says, and returns whether the caller is to stop for a debugger.
@@ -45,6 +44,7 @@ class Agent {
 
   const Preload& preload;
   const hunt::AgentPlan plan;
+  HuntModes modes = hunt::modes_of(plan.request);
   Workspace workspace;
   std::shared_ptr<OwnMemory> memory = std::make_shared<OwnMemory>();
   OwnCode code;

@@ -14,7 +14,7 @@ class Call::CallTracer final : public Tracer {
   Scope scope() override { return site_.scope; }
   std::int64_t thread() override { return site_.thread; }
   std::vector<StackFrame> backtrace() override { return site_.backtrace(); }
-  HuntModes modes() override { return agent_.modes(); }
+  HuntModes modes() override { return agent_.modes; }
   void carefully(FunctionRef<void()> work) override { site_.carefully(work); }
   std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
     return call_.argument(position, signature, word);
@@ -33,7 +33,7 @@ class Call::CallTracer final : public Tracer {
   }
 
   void prepare(Operation& operation) override {
-    hunt::save_overwritten_inputs(operation, site_.scope, job_,
+    hunt::save_overwritten_inputs(operation, site_.scope, hunt::most_saved_bytes(agent_.plan.request), job_,
                                   call_.has_begun_ ? SavedInputs::memory_of(call_.saved_) : nullptr);
   }
 
@@ -50,6 +50,12 @@ class Call::CallTracer final : public Tracer {
 
   void skip(const std::string& op, const std::string& reason) override {
     agent_.part().judge().skip(op, reason);
+  }
+  void report_wrong(const Operation& operation, const verify::Mismatch& mismatch, bool was_checked) override {
+    agent_.part().judge().report_wrong(operation, mismatch, was_checked, site_, job_);
+  }
+  void skip_verifying(const std::string& op, const std::string& reason) override {
+    agent_.part().judge().skip_verifying(op, reason);
   }
   void receive(const Operation& collective) override {
     if (hunt::Judge* const judge = agent_.judge_of_operations()) judge->receive(collective, site_, job_);
@@ -85,7 +91,8 @@ Action Call::on_entry(Agent& agent, CallFrame& frame) {
   Call& call = *new (frame.agents_own.data()) Call(agent, frame, if_live(thread.awaited, frame.base));
   hook.site.shortcut ? hook.site.shortcut->enter(call) : call.consult(hook.site.on_entry);
   call.has_begun_ = true;
-  if (call.action_ != Action::Await) return call.action_;
+  if (call.action_ != Action::Await && call.sequel_ == nullptr) return call.action_;
+  if (call.action_ != Action::Await) call.is_hiding_ = call.is_nested();
   call.seal_ = thread.awaited = &call;
   if (agent.traps != nullptr && call.is_hiding_ && !call.is_nested())
     call.masked_traps_ = agent.traps->begin_operation();
@@ -108,9 +115,10 @@ void Call::end(bool has_returned) {
       const std::unique_ptr<Tracer::Handler> handler(on_return_);
       if (has_returned) (*handler)(tracer);
     });
-  } else {
+  } else if (action_ == Action::Await) {
     frame_.hook->site.shortcut->leave(*this, has_returned);
   }
+  if (sequel_ != nullptr) sequel_->run(*this, has_returned);
   if (saved_ != nullptr) saved_->give_back();
   if (masked_traps_) agent_.traps->end_operation(*masked_traps_);
 }
@@ -126,8 +134,18 @@ void Call::return_with(std::uint64_t value) {
 }
 
 std::uint64_t Call::argument(std::size_t position, const Signature& signature, int word) const {
-  const auto [is_in_register, index] = place_of_argument(position, signature);
-  return is_in_register ? frame_.arguments[index + word] : frame_.base[2 + index + word];
+  const auto [kind, index] = place_of_argument(position, signature, word);
+  return kind == ArgumentPlace::Kind::Register ? frame_.arguments[index]
+         : kind == ArgumentPlace::Kind::Stack  ? frame_.base[2 + index]
+                                               : frame_.float_arguments[std::size_t{2} * index];
+}
+
+CallOut Call::repeated() const {
+  CallOut again{frame_.original};
+  auto* const rest = std::ranges::copy(frame_.arguments, again.arguments.begin()).out;
+  std::copy_n(frame_.base + 2, again.arguments.end() - rest, rest);
+  for (std::size_t i = 0; i < again.floats.size(); ++i) again.floats[i] = frame_.float_arguments[2 * i];
+  return again;
 }
 
 LiveCall* Call::outer(const Shortcut& owner) const {
@@ -135,7 +153,7 @@ LiveCall* Call::outer(const Shortcut& owner) const {
 }
 
 void Call::save(const LiveTensor& input) {
-  if (saved_ == nullptr) saved_ = SavedInputs::take();
+  if (saved_ == nullptr) saved_ = SavedInputs::take(hunt::most_saved_bytes(agent_.plan.request));
   if (saved_ != nullptr) saved_->add(input, usable_team());
 }
 

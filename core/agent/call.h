@@ -21,6 +21,8 @@ class Call final : public LiveCall {
   bool is_nested() const override { return outer_ != nullptr && outer_->is_hiding_; }
   using LiveCall::await;
   void await(bool hides) override;
+  void add_sequel(Sequel& sequel) override { sequel_ = &sequel; }
+  CallOut repeated() const override;
   LiveCall* outer(const Shortcut& owner) const override;
   void save(const LiveTensor& input) override;
   void forget_saved() override;
@@ -35,7 +37,8 @@ class Call final : public LiveCall {
   void call_out(CallOut& call) override;
   std::vector<Address> return_addresses() override { return agent_.code.places(registers()); }
   void count_waiting(std::int64_t more) override { agent_.preload.channel->waiting += more; }
-  HuntModes modes() const override { return agent_.modes(); }
+  verify::Ledger& ledger() override { return agent_.part().judge().ledger(); }
+  HuntModes modes() const override { return agent_.modes; }
   bool is_hunting() const override { return agent_.is_hunting(); }
   bool needs_only_finiteness() const override { return agent_.needs_only_finiteness(); }
   void return_with(std::uint64_t value) override;
@@ -68,6 +71,7 @@ class Call final : public LiveCall {
   const Call* seal_ = nullptr;  // Itself, while it is awaited.
   SavedInputs* saved_ = nullptr;
   Tracer::Handler* on_return_ = nullptr;
+  Sequel* sequel_ = nullptr;
   std::optional<std::uint32_t> masked_traps_;
   Action action_ = Action::Pass;
   bool is_hiding_ = false;  // Or is in one that is.

@@ -19,6 +19,8 @@ Part::Part(const Preload& preload, const hunt::AgentPlan& plan, hunt::Request re
   report_.keeps_timeline = false;
   report_.tell_suspect = [this](std::int64_t number, hunt::Finding finding) {
     finding.trail.emplace();
+    if (finding.copies)
+      finding.note = "its process was ended before the case could be saved; add --immediate";
     send_finding("suspect", finding, {{"suspect", number}});
   };
   report_.start();

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "core/agent/code_block.h"
-#include "core/hunt/judge/open_operation.h"
 
 namespace tensorloupe::agent {
 
@@ -30,7 +29,7 @@ std::shared_ptr<Memory> SavedInputs::memory_of(const SavedInputs* saved) {
   return std::make_shared<Copies>(saved);
 }
 
-SavedInputs* SavedInputs::take() {
+SavedInputs* SavedInputs::take(std::int64_t capacity) {
   static std::array<SavedInputs, 16> all;
   for (SavedInputs& one : all) {
     if (one.is_taken_.load(std::memory_order_relaxed) ||
@@ -38,9 +37,10 @@ SavedInputs* SavedInputs::take() {
       continue;
     if (one.bytes_ == nullptr) {
       void* const start =
-          mmap(nullptr, hunt::kMostSavedBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
       if (start == MAP_FAILED) return nullptr;
       one.bytes_ = static_cast<std::byte*>(start);
+      one.capacity_ = capacity;
     }
     one.clear();
     return &one;
@@ -53,8 +53,7 @@ void SavedInputs::add(const LiveTensor& input, const Team* team) {
   constexpr std::int64_t kSmall = 64 << 10;
   constexpr std::int64_t kLine = 64;
   const std::int64_t extent = input.extent();
-  if (extent > hunt::kMostSavedBytes - used_ || extent > kSmall + (4 * input.byte_count()) ||
-      count_ == entries_.size())
+  if (extent > capacity_ - used_ || extent > kSmall + (4 * input.byte_count()) || count_ == entries_.size())
     return;
   const auto copy = [&](std::size_t offset, std::size_t size) {
     std::memcpy(bytes_ + used_ + offset, pointer_to({input.data + offset}), size);

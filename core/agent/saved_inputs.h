@@ -10,8 +10,8 @@ namespace tensorloupe::agent {
 // Copies of what one operation is about to overwrite. There are a few of these, which threads take in turn.
 class SavedInputs {
  public:
-  // Null if all are taken.
-  static SavedInputs* take();
+  // Null if all are taken. The capacity is always the same.
+  static SavedInputs* take(std::int64_t capacity);
   void give_back() { is_taken_.store(false, std::memory_order_release); }
 
   // It is left out if it does not fit. `team` may be null.
@@ -30,6 +30,7 @@ class SavedInputs {
 
   std::atomic<bool> is_taken_;
   std::byte* bytes_;
+  std::int64_t capacity_;
   std::int64_t used_;
   std::size_t count_;
   std::array<Entry, 1024> entries_;

@@ -79,6 +79,11 @@ HuntPlan plan_of(Arguments& arguments) {
     request.with_values = trial.request().with_values;
   });
   const bool uses_agent = !attach && chooses_agent(arguments);
+  if (request.verifies_every != 0 && !uses_agent)
+    throw Error(ErrorKind::Unsupported,
+                "only the agent computes references, and this hunt would use a debugger",
+                attach || arguments.has(kDebuggerOption.name) ? "write tensorloupe hunt --verify -- PROGRAM"
+                                                              : "compare two runs with --to and --against");
   const std::optional<std::string> report = arguments.value("report");
   return {.program = arguments.texts(),
           .attach = attach ? std::optional(static_cast<pid_t>(*attach)) : std::nullopt,
@@ -151,6 +156,7 @@ Subcommand hunt_subcommand() {
           .usage = "[options] -- PROGRAM [ARGUMENT...]",
           .examples = {{"-- python train.py", "which operation made the first NaN, and on which line?"},
                        {"-- torchrun --nproc-per-node 2 train.py", "which rank was first?"},
+                       {"--verify --save-case bug -- ./run.sh", "which kernel computes wrong numbers?"},
                        {"--ranges -- python train.py", "which modules would overflow float16?"},
                        {"--fast -- ./run.sh", "in your own kernels too"},
                        {"--interactive -- llama-completion -m model.gguf", "then look at @out and @in0"},

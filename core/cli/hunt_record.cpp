@@ -128,7 +128,7 @@ json::Json HuntRecord::json() const {
   if (is_finished_ && checked_ != 0) object["checked"] = checked_;
   if (finding_ && state_.contains("findings"))
     object["findings"] = std::max(state_["findings"], object["findings"]);
-  for (const char* const key : {"discarded", "ignored", "ranges"}) {
+  for (const char* const key : {"discarded", "ignored", "ranges", "verification"}) {
     if (state_.contains(key)) object[key] = state_[key];
   }
   if (!finding_) object["time"] = now();

@@ -64,7 +64,11 @@ std::string run_hunt(Arguments& arguments, CommandContext& context) {
 hunt::Request hunt_request_in(const Arguments& arguments) {
   refuse_without(arguments, {"values", "force"}, arguments.has("to"), "add --to DIR");
   refuse_without(arguments, {"modules"}, arguments.has("to") || arguments.has("against"), "add --to DIR");
-  refuse_without(arguments, {"rtol", "atol", "snr", "cosine"}, arguments.has("against"), "add --against DIR");
+  const std::int64_t every =
+      arguments.integer("verify-every", 1, INT32_MAX).value_or(arguments.has("verify") ? 1 : 0);
+  refuse_without(arguments, {"rtol", "atol", "snr"}, arguments.has("against") || every != 0,
+                 "add --against DIR, or --verify");
+  refuse_without(arguments, {"cosine"}, arguments.has("against"), "add --against DIR");
   hunt::Request request{.name = arguments.value("name"),
                         .ignore = arguments.values("ignore"),
                         .is_fast = arguments.has("fast"),
@@ -77,6 +81,8 @@ hunt::Request hunt_request_in(const Arguments& arguments) {
                         .records_modules = arguments.has("modules"),
                         .against = arguments.value("against"),
                         .closeness = closeness_in(arguments),
+                        .verifies_every = every,
+                        .save_case = arguments.value("save-case"),
                         .log = arguments.value("log"),
                         .agent = arguments.value("agent")};
   if (const std::optional<std::string> when = arguments.value("when"))
@@ -96,6 +102,7 @@ Command hunt_command() {
               {"--when abs>1e4", "what first grows too large for float16?"},
               {"--to good --values", "record a good run"},
               {"--against good --snr 30", "stop where this run first departs from it"},
+              {"--verify", "before run: which kernel computes wrong numbers?"},
               {"--last --json", "the finding again, for a script"},
           },
       .own_options =
@@ -112,6 +119,9 @@ Command hunt_command() {
               {"modules", "", "record only the modules' outputs, with their values"},
               {"force", "", "replace the trace that is in DIR"},
               {"against", "DIR", "stop at the first operation that differs from that trace"},
+              {"verify", "", "compute each operation again, and stop at one that is wrong"},
+              {"verify-every", "N", "do that for one call in N of each operation and shape"},
+              {"save-case", "DIR", "write a finding's operands and arguments to a new folder"},
               kRtolOption,
               kAtolOption,
               kSnrOption,

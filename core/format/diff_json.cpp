@@ -63,6 +63,15 @@ Json measures(const Comparison& comparison, const Shape& shape) {
 
 }  // namespace
 
+Json patterns_json(const std::vector<Pattern>& patterns, const Shape& shape) {
+  Json list = Json::array();
+  for (const Pattern& pattern : patterns) {
+    list.push_back(std::visit(PatternKeys{}, pattern));
+    list.back()["text"] = pattern_text(pattern, shape);
+  }
+  return list;
+}
+
 Json diff_object(const ResolvedTensor& actual, const ResolvedTensor& expected, const Diagnosis& diagnosis) {
   const Shape shape = actual.view.shape();
   Json object = describe(actual);
@@ -73,11 +82,7 @@ Json diff_object(const ResolvedTensor& actual, const ResolvedTensor& expected, c
   object["count"] = actual.view.element_count();
   const Json measured = measures(diagnosis.comparison.value_or(Comparison{}), shape);
   for (const auto& [key, value] : measured.items()) object[key] = diagnosis.comparison ? value : Json();
-  Json& patterns = object["patterns"] = Json::array();
-  for (const Pattern& pattern : diagnosis.patterns) {
-    patterns.push_back(std::visit(PatternKeys{}, pattern));
-    patterns.back()["text"] = pattern_text(pattern, shape);
-  }
+  object["patterns"] = patterns_json(diagnosis.patterns, shape);
   return object;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/format/json_parts.h"
 #include "core/format/resolved_tensor.h"
 #include "core/scan/comparison/diagnosis.h"
 
@@ -19,6 +20,9 @@ std::string diff_text(const ResolvedTensor& actual, const ResolvedTensor& expect
 
 // One sentence. `shape` is the tensor's.
 std::string pattern_text(const Pattern& pattern, const Shape& shape);
+
+// Each with its `kind` and its `text`.
+json::Json patterns_json(const std::vector<Pattern>& patterns, const Shape& shape);
 
 // "rows 3, 8:12", for a tensor of that rank.
 std::string confinement_text(const Confinement& confinement, std::int64_t rank);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/text.h"
+#include "core/hunt/report/ranks.h"
+#include "core/hunt/report/saved_case.h"
 #include "core/trace/ports.h"
 
 namespace tensorloupe::hunt {
@@ -17,6 +19,9 @@ void require_huntable(const Program& program, const Request& request, Debugger& 
                 "in a core file, tensor-list --bad shows what is bad");
   if (program.state == Program::State::Running)
     throw Error(ErrorKind::NoProcess, "the process is running", "interrupt it first");
+  if (program.state == Program::State::Stopped && request.verifies_every != 0)
+    throw Error(ErrorKind::Unsupported, "--verify needs the agent, which enters a program as it starts",
+                "kill the program, give this command, and run it again");
   if (program.state == Program::State::Stopped &&
       !(request.is_fast ? FloatTraps::are_supported(debugger) : SystemV(debugger).applies()))
     throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64",
@@ -44,6 +49,8 @@ Hunt::Hunt(Request request, Job& job)
                   "record it with --modules, or leave that out here");
     request_.records_modules = is_module(reference->at(0));
   }
+  // The other ranks of a job may have begun.
+  if (request_.save_case && !own_rank()) require_no_case(absolute_path(*request_.save_case));
   request_.with_values = request_.with_values || request_.records_modules;
   begin_run(job);
 }
@@ -65,11 +72,13 @@ std::string Hunt::arm(Request request, Probes& probes, Context& context) {
   if (joined) {
     const Request& theirs = joined->run.plan().request;
     request = {theirs.when, theirs.name, theirs.ignore, theirs.is_fast};
+    request.verifies_every = theirs.verifies_every;
   }
   auto made = std::make_unique<Hunt>(std::move(request), job);
   Hunt& hunt = *made;
   if (log) hunt.log_.emplace(absolute_path(*log));
-  const bool may_use_agent = hunt.request_.is_fast && program.state == Program::State::Absent;
+  const bool may_use_agent =
+      (hunt.request_.is_fast || hunt.request_.verifies_every != 0) && program.state == Program::State::Absent;
   if (!may_use_agent) hunt.report_.start();
   if (Hunt* const before = of(probes)) {
     before->disarm(context);
@@ -227,6 +236,7 @@ std::string Hunt::status() const {
   if (request_.against) wanted.push_back("differs from " + *request_.against);
   if (request_.when) wanted.push_back("makes a value that matches " + request_.when->text);
   if (wanted.empty() && !request_.to) wanted.emplace_back("makes a NaN or an infinity");
+  if (request_.verifies_every != 0) wanted.emplace_back("computes wrong numbers");
   if (!wanted.empty())
     text += fmt::format("; it {} operation that {}",
                         request_.never_stops ? "reports, and does not stop at, an" : "stops at the first",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/adapters/adapter.h"
+#include "core/format/json_parts.h"
 #include "core/host/stack_frame.h"
 #include "core/operations/location.h"
 
@@ -61,7 +62,7 @@ enum class Receiver : std::uint8_t {
 struct Operation {
   std::string op;       // "aten::log", "MUL_MAT"
   std::string name;     // Of its node, or empty.
-  std::string meaning;  // What it does, in the words of core/hunt/judge/meaning.cpp. Case and _ do not count.
+  std::string meaning;  // What it does, in the words of core/operations/meaning.cpp. Case and _ do not count.
   std::string type_name;  // Of its tensors.
   std::string note;
   std::vector<OperationTensor> inputs;
@@ -73,6 +74,19 @@ struct Operation {
 
   // Operations inside it may have been checked, and have then spoken for what they made.
   bool has_inner_operations = false;
+
+  // Under --verify, its library's shortcuts verify it, or count it as not verified.
+  bool is_verifiable = false;
+
+  // Under --save-case: what else it takes to repeat it.
+  struct Recipe {
+    json::Json arguments;                 // An object.
+    std::vector<OperationTensor> others;  // Saved by their labels.
+
+    // A script that repeats the call, from what case.json has. It may be null.
+    std::string (*script)(const json::Json& description) = nullptr;
+  };
+  std::optional<Recipe> recipe;
 
   // Where the library knows that better than the thread's stack does, or else null. They serve as long as its
   // tensors do. The second takes the shape of the output and an index in it.

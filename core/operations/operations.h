@@ -13,6 +13,10 @@ namespace tensorloupe {
 
 struct Site;
 
+namespace verify {
+struct Mismatch;
+}
+
 // Where and when an operation was called, for one that is judged later or runs on a library's own thread.
 struct PastCall {
   bool is_at_hand = false;  // The thread is still in it.
@@ -38,7 +42,7 @@ class Tracer {
   // For reading what another thread may free meanwhile. An Error only ends the work.
   virtual void carefully(FunctionRef<void()> work) = 0;
 
-  // At a function's entry: one of the integer words of an argument. Positions count from 0.
+  // At a function's entry: one of the words of an argument. Positions count from 0.
   virtual std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) = 0;
 
   // At its return: an integer, a pointer, or the address of a result in memory.
@@ -62,6 +66,13 @@ class Tracer {
   // After it has run.
   virtual void check(const Operation& operation) = 0;
   virtual void skip(const std::string& op, const std::string& reason) = 0;
+
+  // Under --verify, after `check` or LiveCall::pass, unless the operation is of those that get neither.
+  virtual void report_wrong(const Operation& /*operation*/, const verify::Mismatch& /*mismatch*/,
+                            bool /*was_checked*/) {}
+
+  // For one that has no reference. The reason completes "it is not verified, as".
+  virtual void skip_verifying(const std::string& /*op*/, const std::string& /*reason*/) {}
 
   // Before a collective of a distributed job, whose outputs the other ranks will fill. Its inputs are those
   // of them that this rank contributes to.
@@ -95,8 +106,9 @@ struct Site {
     OnlyFollowing,
     UnlessFast,
     OnlyFast,
-    OnlyAgent,  // It only makes the agent faster, and has no handler.
-    OnRequest,  // The agent leaves it alone.
+    OnlyVerifying,  // It has no handler.
+    OnlyAgent,      // It only makes the agent faster, and has no handler.
+    OnRequest,      // The agent leaves it alone.
   };
 
   Range code;
@@ -106,6 +118,7 @@ struct Site {
 
   bool is_on_at_first(HuntModes modes) const {
     return use == Use::Always || use == Use::Context || (use == Use::OnlyFollowing && modes.follows) ||
+           (use == Use::OnlyVerifying && modes.verifies) ||
            use == (modes.has_traps ? Use::OnlyFast : Use::UnlessFast);
   }
 };

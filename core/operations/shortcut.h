@@ -7,6 +7,7 @@
 #include "core/base/function_ref.h"
 #include "core/dtype/dtype.h"
 #include "core/operations/call_out.h"
+#include "core/tensor/axes.h"
 
 // How a library lets a healthy operation pass without the judge, in the agent. All this runs in the program's
 // own threads, and so takes no lock and allocates nothing. It need only be sound: on any doubt, it consults
@@ -17,11 +18,17 @@ class Team;
 class Tracer;
 struct Scope;
 
+namespace verify {
+class Ledger;
+}
+
 // What a hunt does besides checking outputs.
 struct HuntModes {
   bool has_traps = false;
   bool follows = false;  // It holds a new bad value as a suspect.
   bool records_modules = false;
+  bool verifies = false;
+  bool saves_cases = false;
   bool may_lag = false;  // An operation may be judged after the program has gone on.
 };
 
@@ -50,6 +57,10 @@ struct LiveTensor {
   // Then `data` cannot be read, and `largest` is given, if the device has found all values finite.
   bool is_on_device = false;
 
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  std::byte* bytes() const { return reinterpret_cast<std::byte*>(data); }
+  std::span<const std::int64_t> shape() const { return std::span(lengths).first(rank); }
+
   std::int64_t byte_count() const {
     std::int64_t bytes = dtype->byte_size;
     for (std::size_t axis = 0; axis < rank; ++axis) bytes *= lengths[axis];
@@ -67,6 +78,12 @@ struct LiveTensor {
   }
 };
 
+inline Axes axes_of(const LiveTensor& tensor) {
+  Axes axes(tensor.rank);
+  for (std::size_t i = 0; i < tensor.rank; ++i) axes[i] = {tensor.lengths[i], tensor.byte_strides[i]};
+  return axes;
+}
+
 // One call of a site's function, on the thread that makes it.
 class LiveCall {
  public:
@@ -83,6 +100,18 @@ class LiveCall {
   // At entry: has `leave` called at the end, and hides the inner calls.
   void await() { await(true); }
   virtual void await(bool hides) = 0;
+
+  // At entry: has that run at the very end, whatever the shortcut does. It hides nothing.
+  struct Sequel {
+    virtual void run(LiveCall& call, bool has_returned) = 0;
+
+   protected:
+    ~Sequel() = default;
+  };
+  virtual void add_sequel(Sequel& sequel) = 0;
+
+  // The same call once more, past its hook.
+  virtual CallOut repeated() const = 0;
 
   // The innermost call of this thread that a shortcut awaits, if its shortcut is `owner`. Else null.
   virtual LiveCall* outer(const class Shortcut& owner) const = 0;
@@ -112,10 +141,11 @@ class LiveCall {
   // and runs after the hunt has ended too. An exception ends the hunt.
   virtual void locked(FunctionRef<void(const Scope&)> work) = 0;
 
-  // These three are for that work. The first gives up the lock meanwhile, and no hook sees what it calls.
+  // These four are for that work. The first gives up the lock meanwhile, and no hook sees what it calls.
   virtual void call_out(CallOut& call) = 0;
   virtual std::vector<Address> return_addresses() = 0;
   virtual void count_waiting(std::int64_t more) = 0;  // Batches that are unchecked if the process ends.
+  virtual verify::Ledger& ledger() = 0;
 
   virtual HuntModes modes() const = 0;
 

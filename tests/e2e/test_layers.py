@@ -107,7 +107,7 @@ def test_the_judge_knows_no_debugger_and_no_report():
     allowed = re.compile(
         r"core/((base|dtype|tensor|scan|format|io|adapters|trace|hunt/judge)/.*"
         r"|host/(memory|type|symbols|console|stack_frame)\.h|target/value\.h|syntax/glob\.h"
-        r"|operations/(operation|location|range_history)\.h)"
+        r"|operations/(operation|location|meaning|range_history)\.h|verify/(ledger|outcome|precision)\.h)"
     )
     reached = set()
     for path in (ROOT / "core" / "hunt" / "judge").iterdir():

@@ -18,7 +18,8 @@ struct Catcher {
 
 }  // namespace
 
-static_assert(offsetof(CallOut, arguments) == 8 && offsetof(CallOut, results) == 88);
+static_assert(offsetof(CallOut, arguments) == 8 && offsetof(CallOut, floats) == 568 &&
+              offsetof(CallOut, results) == 632);
 
 // The unwinder calls it for the frame below, once it has cleaned up all inner ones.
 extern "C" [[gnu::used, gnu::visibility("hidden")]] _Unwind_Reason_Code tensorloupe_catch(
@@ -43,9 +44,16 @@ tensorloupe_call_out:
   .cfi_def_cfa_offset 16
   .cfi_offset %rbx, -16
   movq %rdi, %rbx
-  .irp place, 80, 72, 64, 56
-  pushq \place(%rbx)
-  .cfi_adjust_cfa_offset 8
+  subq $512, %rsp
+  .cfi_adjust_cfa_offset 512
+  .set place, 0
+  .rept 32
+  movups 56+place(%rbx), %xmm0
+  movups %xmm0, place(%rsp)
+  .set place, place + 16
+  .endr
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+  movq 568+8*\number(%rbx), %xmm\number
   .endr
   .set place, 8
   .irp register, rdi, rsi, rdx, rcx, r8, r9
@@ -53,9 +61,9 @@ tensorloupe_call_out:
   .set place, place + 8
   .endr
   call *(%rbx)
-  movq %rax, 88(%rbx)
-  movq %rdx, 96(%rbx)
-  addq $32, %rsp
+  movq %rax, 632(%rbx)
+  movq %rdx, 640(%rbx)
+  addq $512, %rsp
   .cfi_def_cfa_offset 16
   popq %rbx
   .cfi_def_cfa_offset 8

@@ -66,6 +66,8 @@ std::string plan_text(const AgentPlan& plan) {
                      {"force", request.force},
                      {"against", folder(request.against)},
                      {"closeness", {bits(tolerance.rtol), bits(tolerance.atol), bits(snr), bits(cosine)}},
+                     {"verifies_every", request.verifies_every},
+                     {"save_case", folder(request.save_case)},
                      {"at_finding", plan.at_finding},
                      {"by_rank", plan.has_trace_for_each_rank},
                      {"precision", plan.precision},
@@ -87,7 +89,9 @@ AgentPlan parse_plan(std::string_view text) {
       .force = keys.at("force"),
       .records_modules = keys.at("modules"),
       .against = text_in(keys.at("against")),
-      .closeness = {{limits.at(0), limits.at(1)}, limits.at(2), limits.at(3)}};
+      .closeness = {{limits.at(0), limits.at(1)}, limits.at(2), limits.at(3)},
+      .verifies_every = keys.at("verifies_every"),
+      .save_case = text_in(keys.at("save_case"))};
   if (const auto when = text_in(keys.at("when"))) request.when = {*when, parse_element_test(*when)};
   return {request, keys.at("at_finding"), keys.at("by_rank"), keys.at("precision"), keys.at("pid")};
 }

@@ -12,6 +12,7 @@
 #include "core/hunt/engines/finders.h"
 #include "core/hunt/report/ranks.h"
 #include "core/hunt/report/report.h"
+#include "core/hunt/report/verify_report.h"
 #include "core/io/sink.h"
 
 namespace tensorloupe::hunt {
@@ -133,7 +134,7 @@ void AgentRun::on_event(json::Json line, std::vector<json::Json>& lines) {
   const bool has_more = hunt.at("findings") != 0 || !hunt.at("unchecked").empty() ||
                         line.at("unreported") != 0 || line.at("is_tracing") ||
                         !hunt.at("discarded").empty() || !hunt.at("ignored").empty() ||
-                        hunt.contains("ranges");
+                        hunt.contains("ranges") || hunt.contains("verification");
   if (has_more) heard_.parts[line.at("part")] = line;
   if (!has_more) heard_.parts.erase(line.at("part").get<std::int64_t>());
   // Each worker would say the same.
@@ -205,6 +206,7 @@ Summary AgentRun::summary() const {
   for (const std::string& name : heard_.unknown_programs) all.unchecked.add(kUnknownProgram, name);
   if (channel_->has_lost_process)
     all.unchecked.add("a process has lost its way to the hunt, as under another user or in a container", "");
+  if (plan_.request.verifies_every != 0) all.verification.emplace();
   const std::string unmatched = unmatched_name_reason(plan_.request);
   for (const auto& [number, line] : heard_.parts) {
     const json::Json& hunt = line.at("hunt");
@@ -212,6 +214,7 @@ Summary AgentRun::summary() const {
     all.unreported += line.at("unreported").get<std::int64_t>();
     add_dismissed_in(hunt.at("discarded"), all.discarded);
     add_dismissed_in(hunt.at("ignored"), all.ignored);
+    if (all.verification) all.verification->merge(record_in(hunt.at("verification")));
     json::Json groups = json::Json::array();
     std::ranges::copy_if(hunt.at("unchecked"), std::back_inserter(groups), [&](const json::Json& group) {
       const std::string reason = group.at("reason");

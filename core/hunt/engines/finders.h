@@ -31,6 +31,13 @@ class Finders {
   std::set<std::string> subjects_;
 };
 
+// Those that do not depend on the engine.
+inline HuntModes modes_of(const Request& request) {
+  return {.follows = request.follows,
+          .records_modules = request.records_modules,
+          .saves_cases = request.save_case.has_value()};
+}
+
 // The blind spot of a module that cannot be searched.
 std::string unsearched_text(const std::string& path, const Error& error);
 

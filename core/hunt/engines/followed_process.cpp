@@ -46,7 +46,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
 
   void prepare(Operation& operation) override {
     Job job = stop_.context.job();
-    save_overwritten_inputs(operation, stop_.scope, job);
+    save_overwritten_inputs(operation, stop_.scope, most_saved_bytes(owner_.judge_.request()), job);
   }
 
   void check(const Operation& operation) override {
@@ -96,7 +96,9 @@ Stop FollowedProcess::stop_of(const Program& program, Context& context) {
 }
 
 HuntModes FollowedProcess::modes() const {
-  return {traps_.has_value(), judge_.request().follows, judge_.request().records_modules};
+  HuntModes all = modes_of(judge_.request());
+  all.has_traps = traps_.has_value();
+  return all;
 }
 
 bool FollowedProcess::has_program(const std::vector<Module>& modules) const {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/hunt/judge/masks.h"
-#include "core/hunt/judge/meaning.h"
 #include "core/hunt/judge/new_elements.h"
+#include "core/operations/meaning.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/scan/statistics/passes.h"
 

@@ -4,6 +4,7 @@
 #include "core/hunt/judge/dismissed.h"
 #include "core/hunt/judge/finding.h"
 #include "core/hunt/judge/ranges.h"
+#include "core/verify/ledger.h"
 
 // All that the judge tells. Putting it into words is the report's job.
 namespace tensorloupe::hunt {
@@ -38,6 +39,8 @@ struct Summary {
   std::vector<Dismissed> discarded;
   std::vector<Dismissed> ignored;
   std::span<const RangeRow> ranges;  // They last until the next check.
+
+  std::optional<verify::Record> verification;
 
   // The first bad value of a run in which a trace is the point.
   struct Tolerated {

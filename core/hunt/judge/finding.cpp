@@ -1,7 +1,9 @@
 #include "core/hunt/judge/finding.h"
 
-#include "core/hunt/judge/meaning.h"
+#include "core/adapters/open_tensor.h"
+#include "core/operations/meaning.h"
 #include "core/scan/engine/edge_items.h"
+#include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -53,6 +55,7 @@ std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Fin
     for (std::size_t i = 0; i < tensors->size() && finding.delay == Finding::Delay::None; ++i)
       named.emplace_back(tensor_name(prefix, i), &(*tensors)[i].opened);
   }
+  if (finding.reference) named.emplace_back("reference", &finding.reference->opened);
   return named;
 }
 
@@ -90,12 +93,40 @@ Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole
   }
   if (const auto& position_of = operation.operation().token_position; position_of && bad && element)
     finding.token_position = position_of(bad->view.shape(), unravel(*element, bad->view.shape()));
+  if (const auto* const wrong = std::get_if<verify::Mismatch>(&finding.verdict.cause)) {
+    const Tensor right{.view = wrong->reference, .note = "computed by " + wrong->method};
+    const OpenedTensor opened{{.open = [right](const Scope&) { return right; }},
+                              open_tensor("@reference", operation.operation().type_name, right)};
+    finding.reference = measure_all({opened}, job).front();
+  }
   if (has_callers) finding.native = native_frames(operation.callers());
   if (!is_whole) return finding;
   add_variable_names(finding.inputs, site);
   finding.sample = bad_sample(finding, site);
   finding.growth = growth_in(site.history());
   return finding;
+}
+
+Case copy_case(const Finding& finding, const OpenOperation& operation, Job& job) {
+  Case copies{.recipe = operation.operation().recipe};
+  const auto add = [&](const std::string& name, const auto& open) {
+    try {
+      copies.tensors.emplace_back(name, local_copy(open(), job));
+    } catch (const Error& error) {
+      copies.notes.push_back("the case lacks " + name + ": " + error.what());
+    }
+  };
+  for (const auto& [name, opened] : named_tensors(finding)) {
+    add(name, [one = opened] {
+      return one->tensor ? one->tensor->view : throw one->error.value_or(Error(ErrorKind::Undefined, "", ""));
+    });
+  }
+  if (const auto* const wrong = std::get_if<verify::Mismatch>(&finding.verdict.cause))
+    copies.tensors.emplace_back("bound", wrong->bounds);
+  if (!copies.recipe) return copies;
+  for (const OperationTensor& other : std::exchange(copies.recipe->others, {}))
+    add(other.label, [&] { return other.open(operation.site().scope).view.opened(); });
+  return copies;
 }
 
 }  // namespace tensorloupe::hunt

@@ -38,6 +38,13 @@ struct Trail {
   std::vector<OperationId> merged;          // What has made other bad values on that way.
 };
 
+// What --save-case keeps of an operation until it is reported.
+struct Case {
+  std::vector<std::pair<std::string, TensorView>> tensors;
+  std::vector<std::string> notes;  // On what is missing.
+  std::optional<Operation::Recipe> recipe;
+};
+
 // All that is known of one bad operation. It needs the program no more.
 struct Finding {
   struct Measured {
@@ -69,6 +76,9 @@ struct Finding {
   std::string test_case;
   std::optional<Trail> trail;
   Growth growth;
+  std::optional<Measured> reference;  // Of a wrong output.
+  std::shared_ptr<const Case> copies;
+  std::string case_folder;  // Once the report has written those.
   std::optional<std::int64_t> rank;
   std::int64_t collectives_before = 0;  // A clock that the ranks of a job share.
 };
@@ -79,5 +89,7 @@ std::vector<std::pair<std::string, const OpenedTensor*>> named_tensors(const Fin
 // With all that the operation and its call site can tell. Unless it is to be whole, it lacks what takes
 // milliseconds to learn: the names of variables, the history, and perhaps the native frames.
 Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole, Job& job);
+
+Case copy_case(const Finding& finding, const OpenOperation& operation, Job& job);
 
 }  // namespace tensorloupe::hunt

@@ -50,7 +50,9 @@ Judge::Judge(const Request& request, const Trace* reference, std::int64_t run, L
     : request_(request),
       listener_(listener),
       run_(run),
-      bad_values_(request.when, can_follow(request) ? &suspects_ : nullptr) {
+      bad_values_(request.when, can_follow(request) ? &suspects_ : nullptr),
+      ledger_({request.closeness.tolerance.rtol, request.closeness.tolerance.atol, request.closeness.snr},
+              request.verifies_every) {
   if (reference != nullptr) reference_.emplace(*reference, request.closeness, listener, job);
 }
 
@@ -88,6 +90,11 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
   // A module's operations have been judged as they ran.
   if (operation.op == kModuleOp) return is_traced(opened) ? trace(opened, job) : void();
   try_name(opened);
+  if (request_.verifies_every != 0 && !site.scope.memory->is_own()) {
+    skip_verifying(operation.op, "only the agent computes a reference");
+  } else if (request_.verifies_every != 0 && !operation.is_verifiable) {
+    skip_verifying(operation.op, "there is no reference for this kind of operation");
+  }
   using Interest = BadValues::Interest;
   const auto interest = [&] {
     return is_ignored(opened) ? Interest::Ignored : is_named(opened) ? Interest::Wanted : Interest::LeftOut;
@@ -106,6 +113,27 @@ void Judge::check(const Operation& operation, const CallSite& site, Job& job) {
   }
   suspects_.end_operation(opened, job);
   report_suspects(Finding::Delay::Followed);
+}
+
+// Under --no-stop, the table at the end counts a kernel's other calls.
+void Judge::report_wrong(const Operation& operation, const verify::Mismatch& mismatch, bool was_checked,
+                         const CallSite& site, Job& job) {
+  OpenOperation opened(operation, site);
+  try_name(opened);
+  if (!is_named(opened)) return;
+  if (is_ignored(opened)) return count_ignored(opened);
+  if (!wrong_kernels_.insert(mismatch.kernel).second && request_.never_stops) return;
+  Verdict verdict{mismatch};
+  if (mismatch.output < opened.outputs().size()) verdict.output = mismatch.output;
+  if (mismatch.count != 0) verdict.element = mismatch.element;
+  Finding finding = finding_of(opened, std::move(verdict), job);
+  if (!was_checked) finding.index.reset();
+  report(std::move(finding));
+}
+
+void Judge::skip_verifying(const std::string& op, const std::string& reason) {
+  ++ledger_.record.without_reference;
+  skip(op, "it is not verified, as " + reason);
 }
 
 bool Judge::check_as_mask(const Operation& operation, const std::vector<Extremes>& inputs,
@@ -324,6 +352,7 @@ Finding Judge::finding_of(OpenOperation& operation, Verdict verdict, Job& job, b
   if (!knows_steps_) finding.growth = {};
   if (!std::holds_alternative<Verdict::Trapped>(finding.verdict.cause)) finding.index = seen_;
   finding.collectives_before = collectives_;
+  if (request_.save_case) finding.copies = std::make_shared<const Case>(copy_case(finding, operation, job));
   return finding;
 }
 
@@ -363,6 +392,7 @@ Summary Judge::summary() const {
   summary.unchecked = unchecked();
   summary.discarded = suspects_.discarded();
   summary.ranges = ranges_.rows();
+  if (request_.verifies_every != 0) summary.verification = ledger_.record;
   if (reference_) summary.against = reference_->summary();
   return summary;
 }

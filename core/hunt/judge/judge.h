@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/hunt/judge/bad_values.h"
 #include "core/hunt/judge/reference_run.h"
 
@@ -49,6 +51,12 @@ class Judge {
   // Before a collective, whose outputs the other ranks will fill.
   void receive(const Operation& collective, const CallSite& site, Job& job);
 
+  // Tracer's, and LiveCall's.
+  void report_wrong(const Operation& operation, const verify::Mismatch& mismatch, bool was_checked,
+                    const CallSite& site, Job& job);
+  void skip_verifying(const std::string& op, const std::string& reason);
+  verify::Ledger& ledger() { return ledger_; }
+
   // Both count as unchecked. A blind spot is work that we cannot even count the operations of.
   void skip(const std::string& op, const std::string& reason);
   void add_blind_spot(const std::string& reason);
@@ -91,6 +99,8 @@ class Judge {
   Suspects suspects_;
   BadValues bad_values_;
   Ranges ranges_;
+  verify::Ledger ledger_;
+  std::set<verify::Kernel> wrong_kernels_;  // That are reported.
   std::optional<ReferenceRun> reference_;
   std::optional<Finding> doubtful_;
   std::map<std::int64_t, Finding> unpaired_;  // The first operation of each gap, by its number.

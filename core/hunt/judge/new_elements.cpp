@@ -5,7 +5,7 @@
 #include <deque>
 #include <numeric>
 
-#include "core/hunt/judge/meaning.h"
+#include "core/operations/meaning.h"
 #include "core/scan/engine/byte_stream.h"
 
 namespace tensorloupe::hunt {

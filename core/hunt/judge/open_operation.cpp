@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/adapters/open_tensor.h"
-#include "core/hunt/judge/meaning.h"
+#include "core/operations/meaning.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::hunt {
@@ -103,9 +103,8 @@ std::optional<TensorView> broadcast_to(const TensorView& view, const Shape& shap
   return view.with(view.address(), axes);
 }
 
-void save_overwritten_inputs(Operation& operation, const Scope& scope, Job& job,
+void save_overwritten_inputs(Operation& operation, const Scope& scope, std::int64_t budget, Job& job,
                              const std::shared_ptr<Memory>& earlier) {
-  std::int64_t budget = kMostSavedBytes;
   std::map<Address, Range> written;
   for (const OperationTensor& output : operation.outputs) {
     attempt([&] {

@@ -68,11 +68,8 @@ std::string tensor_name(std::string_view prefix, std::size_t position);
 // With NumPy's rules. Absent if they do not allow it.
 std::optional<TensorView> broadcast_to(const TensorView& view, const Shape& shape);
 
-// Copying more would take longer than most operations do.
-inline constexpr std::int64_t kMostSavedBytes = 8 << 20;
-
 // See Tracer::prepare. If the operation has run already, `earlier` has what is kept of the memory before it.
-void save_overwritten_inputs(Operation& operation, const Scope& scope, Job& job,
+void save_overwritten_inputs(Operation& operation, const Scope& scope, std::int64_t budget, Job& job,
                              const std::shared_ptr<Memory>& earlier = nullptr);
 
 }  // namespace tensorloupe::hunt

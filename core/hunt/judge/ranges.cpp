@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/hunt/judge/meaning.h"
+#include "core/operations/meaning.h"
 #include "core/scan/statistics/matches.h"
 #include "core/scan/statistics/passes.h"
 

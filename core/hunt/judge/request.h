@@ -27,9 +27,14 @@ struct Request {
   bool records_modules = false;
   std::optional<std::string> against;
   Closeness closeness;
+  std::int64_t verifies_every = 0;  // 0 without --verify.
+  std::optional<std::string> save_case;
 
   std::optional<std::string> log;
   std::optional<std::string> agent;
 };
+
+// Of what one operation overwrites. More would take longer than most operations do, but a case needs it.
+inline std::int64_t most_saved_bytes(const Request& request) { return request.save_case ? 1 << 30 : 8 << 20; }
 
 }  // namespace tensorloupe::hunt

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/hunt/judge/meaning.h"
+#include "core/operations/meaning.h"
 #include "core/scan/statistics/matches.h"
 
 namespace tensorloupe::hunt {

@@ -6,6 +6,7 @@
 #include "core/hunt/judge/gaps.h"
 #include "core/hunt/judge/provenance.h"
 #include "core/trace/comparison.h"
+#include "core/verify/outcome.h"
 
 namespace tensorloupe::hunt {
 
@@ -75,7 +76,7 @@ struct Verdict {
     Unpaired missing;
   };
 
-  std::variant<Computed, Trapped, BadInput, Differs, NoPartner> cause;
+  std::variant<Computed, Trapped, BadInput, Differs, NoPartner, verify::Mismatch> cause;
   std::optional<std::size_t> output;
   std::optional<std::int64_t> element;  // Of that output, in C order.
   std::optional<std::size_t> input;     // The one that was bad.

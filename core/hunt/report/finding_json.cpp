@@ -1,6 +1,7 @@
 #include "core/format/json.h"
 #include "core/hunt/report/advice.h"
 #include "core/hunt/report/growth_report.h"
+#include "core/hunt/report/verify_report.h"
 #include "core/hunt/report/wording.h"
 
 namespace tensorloupe::hunt {
@@ -95,6 +96,13 @@ Json finding_json(const Finding& finding, const Request& request) {
                  {"outcome", text_or_null(outcome_text(finding))},
                  {"remedy", text_or_null(wording.remedy)}});
   object.update(growth_json(finding.growth));
+  if (const auto* const wrong = std::get_if<verify::Mismatch>(&verdict.cause);
+      wrong != nullptr && finding.reference) {
+    object.update({{"backend", wrong->kernel.backend},
+                   {"reference", tensors_json({*finding.reference}).front()},
+                   {"mismatch", mismatch_json(*wrong)}});
+  }
+  if (request.save_case) object["case"] = text_or_null(finding.case_folder);
   if (finding.rank) object["rank"] = *finding.rank;
   object["collective"] = text_or_null(wording.collective);
   object["collectives_before"] = finding.collectives_before;

@@ -10,6 +10,7 @@
 #include "core/hunt/report/advice.h"
 #include "core/hunt/report/error_table.h"
 #include "core/hunt/report/growth_report.h"
+#include "core/hunt/report/verify_report.h"
 #include "core/hunt/report/wording.h"
 #include "core/io/file.h"
 
@@ -106,8 +107,25 @@ std::string title_of(const Finding::Measured& measured, const std::string& name)
                                measured.name.empty() ? "" : " '" + measured.name + "'"));
 }
 
+// A kernel's fault may depend on the strides.
+TableRow tensor_row(const Finding::Measured& measured, const std::string& name, bool has_strides,
+                    int precision) {
+  TableRow row{title_of(measured, name)};
+  if (const auto& error = measured.opened.error) row.push_back(printable(error->what()));
+  if (!measured.opened.tensor) return row;
+  const TensorView& view = measured.opened.tensor->view;
+  const Tally& tally = measured.statistics.tally;
+  row.push_back(signature(view));
+  if (has_strides) row.push_back(strides_text(view));
+  row.insert(row.end(), {std::to_string(tally.nan), std::to_string(tally.posinf + tally.neginf)});
+  std::ranges::copy(measure_cells(view.dtype(), tally, precision), std::back_inserter(row));
+  return row;
+}
+
 std::string tensor_table(const Finding& finding, int precision) {
+  const bool has_strides = finding.reference.has_value();
   std::vector<TableRow> rows{{"tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"}};
+  if (has_strides) rows.front().insert(rows.front().begin() + 2, "strides");
   std::size_t left_out = 0;
   for (const auto& [prefix, tensors] : {std::pair{"out", &finding.outputs}, {"in", &finding.inputs}}) {
     for (std::size_t i = 0; i < tensors->size(); ++i) {
@@ -118,24 +136,19 @@ std::string tensor_table(const Finding& finding, int precision) {
         ++left_out;
         continue;
       }
-      TableRow& row = rows.emplace_back(TableRow{title_of(measured, tensor_name(prefix, i))});
-      if (const auto& error = measured.opened.error) row.push_back(printable(error->what()));
-      if (!measured.opened.tensor) continue;
-      const TensorView& view = measured.opened.tensor->view;
-      const Tally& tally = measured.statistics.tally;
-      row.insert(row.end(),
-                 {signature(view), std::to_string(tally.nan), std::to_string(tally.posinf + tally.neginf)});
-      std::ranges::copy(measure_cells(view.dtype(), tally, precision), std::back_inserter(row));
+      rows.push_back(tensor_row(measured, tensor_name(prefix, i), has_strides, precision));
+      if (is_named && finding.reference)
+        rows.push_back(tensor_row(*finding.reference, "reference", true, precision));
     }
   }
   if (left_out != 0) rows.push_back({fmt::format("and {} more, which --last --json lists", left_out)});
-  return rows.size() == 1 ? "" : aligned(rows, 2);
+  return rows.size() == 1 ? "" : aligned(rows, has_strides ? 3 : 2);
 }
 
 // "@out[0, 3] is nan, from @in0 = -2"
 std::vector<std::string> element_lines(const Finding& finding, int precision) {
   const Verdict& verdict = finding.verdict;
-  if (!verdict.output || !verdict.element) return {};
+  if (!verdict.output || !verdict.element || finding.reference) return {};
   const Finding::Measured& bad = finding.outputs[*verdict.output];
   if (!bad.opened.tensor || !bad.element) return {};
   std::vector<std::string> operands;
@@ -214,10 +227,11 @@ std::string finding_title(const Finding& finding, const Request& request) {
 std::string advice_text(const Finding& finding) {
   if (named_tensors(finding).empty()) return "";
   const Verdict& verdict = finding.verdict;
-  return fmt::format("  try     tensor-stats @{}; continue finds the next; tensor-hunt --off ends the hunt\n",
-                     verdict.input || finding.outputs.empty()
-                         ? tensor_name("in", verdict.input.value_or(0))
-                         : tensor_name("out", verdict.output.value_or(0)));
+  const std::string name = verdict.input || finding.outputs.empty()
+                               ? tensor_name("in", verdict.input.value_or(0))
+                               : tensor_name("out", verdict.output.value_or(0));
+  return fmt::format("  try     {}; continue finds the next; tensor-hunt --off ends the hunt\n",
+                     finding.reference ? "tensor-diff @" + name + " @reference" : "tensor-stats @" + name);
 }
 
 std::string finding_text(const Finding& finding, const Request& request, int precision) {
@@ -226,6 +240,7 @@ std::string finding_text(const Finding& finding, const Request& request, int pre
   return "tensor-hunt: " + finding_title(finding, request) + "\n" +
          paragraph("cause", cause_lines(finding, wording.explanation)) +
          paragraph("first", element_lines(finding, precision)) +
+         paragraph("worst", worst_lines(finding, precision)) + paragraph("looks", pattern_lines(finding)) +
          paragraph("batch", sample_lines(finding.sample)) +
          paragraph("where", line_if_any(location_text(finding))) +
          paragraph("forward", python_lines(finding.location.forward, true)) +
@@ -235,7 +250,8 @@ std::string finding_text(const Finding& finding, const Request& request, int pre
          tables_of(finding, precision) + paragraph("then", way_lines(finding)) +
          paragraph("trap", dropped_branch_lines(finding)) +
          paragraph("grew", growth_lines(finding.growth, precision)) +
-         paragraph("remedy", line_if_any(wording.remedy)) + paragraph("note", wording.notes);
+         paragraph("remedy", line_if_any(wording.remedy)) + paragraph("note", wording.notes) +
+         paragraph("case", line_if_any(finding.case_folder));
 }
 
 }  // namespace tensorloupe::hunt

@@ -10,8 +10,8 @@
 #include "core/format/number.h"
 #include "core/format/statistics_text.h"
 #include "core/format/table.h"
-#include "core/hunt/judge/meaning.h"
 #include "core/hunt/report/wording.h"
+#include "core/operations/meaning.h"
 
 namespace tensorloupe::hunt {
 namespace {

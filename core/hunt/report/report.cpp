@@ -9,6 +9,8 @@
 #include "core/base/text.h"
 #include "core/hunt/report/error_table.h"
 #include "core/hunt/report/growth_report.h"
+#include "core/hunt/report/saved_case.h"
+#include "core/hunt/report/verify_report.h"
 #include "core/trace/ports.h"
 
 namespace tensorloupe::hunt {
@@ -108,6 +110,7 @@ void Report::on_finding(Finding finding) {
   if (std::exchange(has_finding_, true) && request_.never_stops &&
       std::holds_alternative<Verdict::Differs>(finding.verdict.cause))
     return;
+  if (finding.copies) save_case(finding, request_);
   messages_.emplace_back(std::move(finding));
 }
 
@@ -124,6 +127,8 @@ std::string counts_text(const Summary& summary, const Request& request, std::int
       "{}{} checked{}, with {}", request.is_fast ? "each trap and " : "",
       counted(summary.checked, "operation"), processes > 1 ? fmt::format(" in {} processes", processes) : "",
       summary.findings == 0 ? "no finding" : counted(summary.findings, "finding"))};
+  if (summary.verification)
+    std::ranges::move(record_lines(*summary.verification, request), std::back_inserter(lines));
   if (summary.unreported != 0)
     lines.push_back(
         counted(summary.unreported, "operation") +
@@ -132,7 +137,8 @@ std::string counts_text(const Summary& summary, const Request& request, std::int
   add_dismissed_lines("ignored", summary.ignored, lines);
   std::ranges::move(summary.unchecked.lines(), std::back_inserter(lines));
   if (request.is_fast) lines.emplace_back(kFastLimits);
-  return join(mapped(lines, printable), "\n  ") + "\n";
+  return join(mapped(lines, printable), "\n  ") + "\n" +
+         (summary.verification && request.never_stops ? record_table(*summary.verification) : "");
 }
 
 std::string Report::trace_text(const Summary& summary, bool has_prompt) const {
@@ -180,6 +186,7 @@ json::Json summary_json(const Summary& summary) {
                     {"discarded", dismissed_json(summary.discarded)},
                     {"ignored", dismissed_json(summary.ignored)}};
   if (!summary.ranges.empty()) object["ranges"] = ranges_json(summary.ranges);
+  if (summary.verification) object["verification"] = record_json(*summary.verification);
   if (const auto& against = summary.against) {
     object.update({{"only_in_run", against->extra.count},
                    {"only_in_reference", against->missing.count},

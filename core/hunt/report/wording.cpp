@@ -7,8 +7,9 @@
 
 #include "core/base/text.h"
 #include "core/format/number.h"
-#include "core/hunt/judge/meaning.h"
 #include "core/hunt/report/advice.h"
+#include "core/hunt/report/verify_report.h"
+#include "core/operations/meaning.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -228,6 +229,10 @@ struct CauseWords {
     return wording;
   }
 
+  Wording operator()(const verify::Mismatch& cause) const {
+    return {"wrong", "computed wrong numbers on " + cause.kernel.backend, mismatch_text(cause, request)};
+  }
+
   Wording operator()(const Verdict::NoPartner& cause) const {
     return {"differs", cause.extra.count != 0 ? "is not in the reference" : "is only in the reference",
             fmt::format("here this run has {} with no partner, and the reference has {}",
@@ -257,6 +262,7 @@ Wording wording_of(const Finding& finding, const Request& request) {
     for (const OperationId& other : finding.trail->merged)
       wording.notes.push_back("on its way, it met the bad values of " + operation_text(other));
   }
+  if (finding.copies) std::ranges::copy(finding.copies->notes, std::back_inserter(wording.notes));
   if (!finding.note.empty()) wording.notes.push_back(finding.note);
   if (finding.delay == Finding::Delay::NextOperation)
     wording.notes.emplace_back(

@@ -8,7 +8,7 @@
 namespace tensorloupe::hunt {
 
 struct Wording {
-  std::string cause;     // "computed", "input" or "differs"
+  std::string cause;     // "computed", "input", "differs" or "wrong"
   std::string headline;  // It follows the operation's name: "made a NaN".
   std::string explanation;
   std::vector<std::string> notes;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kTensor = "ggml_tensor";
 
-// Where the names differ from those of core/hunt/judge/meaning.cpp.
+// Where the names differ from those of core/operations/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
     {"CPY", "copy"},           {"DUP", "copy"}, {"CONT", "move"}, {"SET_ROWS", "move"}, {"SET", "move"},
     {"DIAG_MASK_INF", "move"}, {"TRI", "move"}, {"SCALE", "mul"}, {"ADD1", "add"},      {"SQR", "square"},

@@ -49,7 +49,8 @@ class CompiledKernel final : public Shortcut {
 
   void enter(LiveCall& call) override {
     if (call.is_nested()) return;
-    if (tensor_offset_ == 0) return call.consult([&](Tracer& tracer) { handle(tracer); });
+    if (tensor_offset_ == 0 || call.modes().verifies)
+      return call.consult([&](Tracer& tracer) { handle(tracer); });
     plain_.await(call);
     const auto save = [&](const LiveTensor& tensor) { return call.save(tensor), true; };
     for (const KernelArgument& argument : arguments_) {

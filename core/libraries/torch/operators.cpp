@@ -132,7 +132,7 @@ constexpr auto kOwnOutForms = std::to_array<const char*>(
      "mv",          "normal",      "rad2deg",        "range",      "remainder", "soft_margin_loss*",
      "softmax",     "log_softmax", "sort",           "special_*",  "stack",     "xlogy"});
 
-// Where the names differ from those of core/hunt/judge/meaning.cpp.
+// Where the names differ from those of core/operations/meaning.cpp.
 const std::map<std::string_view, std::string_view> kMeanings{
     {"to_copy", "copy"},
     {"clone", "copy"},

@@ -112,12 +112,6 @@ class PlainTensors {
   std::array<Wrapper, 2> wrappers_{};
 };
 
-inline Axes axes_of(const LiveTensor& tensor) {
-  Axes axes(tensor.rank);
-  for (std::size_t i = 0; i < tensor.rank; ++i) axes[i] = {tensor.lengths[i], tensor.byte_strides[i]};
-  return axes;
-}
-
 // Under the agent's lock, for an operation whose tensors have their objects.
 Kinds learn_kinds(PlainTensors& plain, const Operation& operation, const Scope& scope);
 

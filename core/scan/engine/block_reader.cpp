@@ -48,8 +48,10 @@ Chunk by_table(const Dtype& dtype, const std::byte* elements, std::size_t count,
   return std::span<const float>(values);
 }
 
-auto decoder_for(const Dtype& dtype) {
-  using Entry = std::pair<std::string_view, decltype(&as_stored<float>)>;
+}  // namespace
+
+ChunkDecoder decoder_for(const Dtype& dtype) {
+  using Entry = std::pair<std::string_view, ChunkDecoder>;
   constexpr auto kFast = std::to_array<Entry>({
       {"bool", widened<float, kernels::widen_bool>},
       {"int8", widened<float, kernels::widen_int8>},
@@ -73,8 +75,6 @@ auto decoder_for(const Dtype& dtype) {
   if (dtype.byte_size == 1) return &by_table;
   return dtype.kind == NumberKind::Complex ? &one_by_one<Complex> : &one_by_one<double>;
 }
-
-}  // namespace
 
 BlockReader::BlockReader(const TensorView& view, std::function<void(std::int64_t)> checkpoint)
     : dtype_(&view.dtype()),

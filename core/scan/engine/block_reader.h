@@ -12,6 +12,11 @@ namespace tensorloupe {
 using Chunk = std::variant<std::span<const float>, std::span<const double>, std::span<const std::int64_t>,
                            std::span<const std::uint64_t>, std::span<const Complex>>;
 
+// `scratch` has room for that many of the chunk's type, and is aligned.
+using ChunkDecoder = Chunk (*)(const Dtype&, const std::byte* elements, std::size_t count,
+                               std::byte* scratch);
+ChunkDecoder decoder_for(const Dtype& dtype);
+
 // One thread's buffers for reading a tensor block by block, and decoding each block chunk by chunk.
 class BlockReader {
  public:
@@ -61,10 +66,9 @@ class BlockReader {
     std::unique_ptr<CacheLine[]> lines_;
     std::size_t count_ = 0;
   };
-  using Decoder = Chunk (*)(const Dtype&, const std::byte* elements, std::size_t count, std::byte* scratch);
 
   const Dtype* dtype_;
-  Decoder decoder_;
+  ChunkDecoder decoder_;
   Gatherer gatherer_;
   std::function<void(std::int64_t)> checkpoint_;
   Buffer block_;

@@ -137,6 +137,24 @@ Differences differences(const float* actual, const float* expected, std::span<st
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
                         Tolerance tolerance);
 
+// An error's bound is `floor`, and the greater of two shares: of the expected magnitude, and of the mean one
+// in its block of 64. What is not finite, or not above `highest_mask`, counts for no mean and no sum.
+struct Leeway {
+  double of_own;
+  double of_neighbours;
+  double floor;
+  double highest_mask;
+};
+struct Excess {
+  double share = 0;  // The greatest error, over its bound. Infinite for a NaN.
+  double error_squares = 0;
+  double expected_squares = 0;
+};
+
+// Fills in `bounds`, one for each pair. `allowance` is null, or has what to add to each.
+Excess excess(const double* actual, const double* expected, const double* allowance, const Leeway& leeway,
+              std::span<double> bounds);
+
 // The greatest plain::steps_apart of any pair. All values are finite.
 std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,
                                float smallest_normal);

@@ -1,10 +1,10 @@
-#include "core/hunt/judge/meaning.h"
+#include "core/operations/meaning.h"
 
 #include <cfloat>
 
 #include "core/base/text.h"
 
-namespace tensorloupe::hunt {
+namespace tensorloupe {
 namespace {
 
 constexpr std::string_view kMovers =
@@ -63,4 +63,4 @@ bool selects(const std::string& meaning) {
          is_among(" index unsafeindex indexselect maskedselect take getrows topk repeatinterleave ", meaning);
 }
 
-}  // namespace tensorloupe::hunt
+}  // namespace tensorloupe

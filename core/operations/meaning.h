@@ -6,7 +6,10 @@
 #include "core/dtype/dtype.h"
 
 // What operations do, by the names that most libraries give them.
-namespace tensorloupe::hunt {
+namespace tensorloupe {
+
+// A mask may be written as any number that is low enough, and becomes -inf in a narrow dtype.
+inline constexpr double kHighestMask = -1e4;
 
 enum class Role : std::uint8_t {
   Fills,        // With a constant.
@@ -41,4 +44,4 @@ bool selects(const std::string& meaning);
 // The greatest finite one of a dtype of floats. Infinite for any other.
 double largest_value(const Dtype& dtype);
 
-}  // namespace tensorloupe::hunt
+}  // namespace tensorloupe

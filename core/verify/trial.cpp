@@ -1,0 +1,230 @@
+#include "core/verify/trial.h"
+
+#include <algorithm>
+#include <cfloat>
+
+#include "core/operations/meaning.h"
+#include "core/scan/kernels/kernels.h"
+
+namespace tensorloupe::verify {
+namespace {
+
+// A nudge explains an element with a chance of one in two, or better.
+constexpr int kMostNudges = 32;
+
+// The elements of each row in order, for an output that may have them in any.
+LiveTensor sorted(const LiveTensor& tensor, std::vector<double>& storage) {
+  storage = widened(tensor);
+  const std::int64_t length = tensor.rank == 0 ? 1 : tensor.lengths[tensor.rank - 1];
+  for (auto row = storage.begin(); row != storage.end(); row += length)
+    std::sort(row, row + length, [](double a, double b) { return std::weak_order(a, b) < 0; });
+  return packed_tensor(storage.data(), dtype_named("float64"), std::span(tensor.lengths).first(tensor.rank));
+}
+
+// One output of a trial.
+class Comparer {
+ public:
+  Comparer(const Trial& trial, const Trial::Output& output, const Rule& rule)
+      : trial_(trial),
+        output_(output),
+        is_exact_(output.actual.dtype->is_integer()),
+        rule_(is_exact_ ? Rule{} : rule),
+        count_(number_count(output.actual)) {
+    if (!output.is_unordered) return;
+    output_.actual = sorted(output.actual, sorted_[0]);
+    output_.expected = sorted(output.expected, sorted_[1]);
+  }
+
+  void compare() {
+    each_part([&](std::int64_t first, auto actual, auto expected, auto bounds, const kernels::Excess& found) {
+      error_squares_ += found.error_squares;
+      signal_squares_ += found.expected_squares;
+      if (found.share <= 1) return void(share_ = std::max(share_, found.share));
+      for (std::size_t i = 0; i < actual.size(); ++i)
+        look_at({first + static_cast<std::int64_t>(i), actual[i], expected[i], bounds[i]});
+    });
+  }
+
+  bool is_settled() const { return open_.empty(); }
+
+  // What a nudge of the operands does to an element, rounding may do too.
+  void allow_for(const LiveTensor& nudged) {
+    if (is_settled() || number_count(nudged) != count_) return;
+    std::vector<double> storage;
+    Numbers numbers(output_.is_unordered ? sorted(nudged, storage) : nudged);
+    std::erase_if(open_, [&](Element& element) {
+      const double moved = distance(numbers.part(element.index, 1).front(), element.expected);
+      const double spread = is_exact_ && moved >= 0.5 ? HUGE_VAL : is_exact_ ? 0 : 2 * moved;
+      element.spread = std::max(element.spread, spread);
+      if (element.share() > 1) return false;
+      share_ = std::max(share_, element.share());
+      explained_.push_back(element);
+      return true;
+    });
+  }
+
+  double share() const { return is_settled() ? share_ : worst().share(); }
+
+  std::optional<double> snr() const {
+    if (is_exact_ || error_squares_ == 0 || signal_squares_ == 0) return std::nullopt;
+    return 10 * std::log10(signal_squares_ / error_squares_);
+  }
+
+  bool has_nonfinite_mismatch() const {
+    return std::ranges::any_of(open_,
+                               [&](const Element& one) { return is_exact_ || std::isinf(one.error()); });
+  }
+
+  Mismatch mismatch() {
+    const Dtype& real = dtype_named("float64");
+    const std::int64_t parts = output_.actual.dtype->kind == NumberKind::Complex ? 2 : 1;
+    const auto view_of = [&](const std::vector<double>& numbers) {
+      const Dtype& dtype = parts == 2 ? dtype_named("complex128") : real;
+      const TensorView flat = view_of_items(numbers, dtype);
+      return flat.with(flat.address(),
+                       packed_axes(shape_of(axes_of(output_.actual)), dtype.byte_size, Order::C));
+    };
+    std::vector<double> bounds;
+    each_part(
+        [&](auto, auto, auto, auto part, auto) { bounds.insert(bounds.end(), part.begin(), part.end()); });
+    for (const std::vector<Element>* const list : {&explained_, &open_}) {
+      for (const Element& element : *list) bounds[element.index] += element.spread;
+    }
+    const std::vector<double> expected = widened(output_.expected);
+    Mismatch found{trial_.kernel,    trial_.method,     trial_.precision,
+                   output_.position, view_of(expected), view_of(bounds)};
+    found.snr = snr();
+    if (is_settled()) return found;
+
+    const Element& element = worst();
+    for (std::int64_t last = -1; const Element& one : open_)
+      found.count += std::exchange(last, one.index / parts) != one.index / parts ? 1 : 0;
+    found.element = element.index / parts;
+    found.actual = element.actual;
+    found.expected = element.expected;
+    found.bound = bounds[element.index];
+
+    // With what is within its bound set right, a pattern is of the wrong elements alone.
+    std::vector<double> actual = expected;
+    for (const Element& one : open_) actual[one.index] = one.actual;
+    const double typical = std::sqrt(signal_squares_ / static_cast<double>(count_));
+    Job job(nullptr, 1);
+    for (const Tolerance tolerance : {Tolerance{rule_.of_own, (rule_.of_own * typical) + rule_.floor}, {}}) {
+      const bool is_strict = tolerance.rtol == 0;
+      for (const Pattern& pattern :
+           diagnose(view_of(is_strict ? actual : widened(output_.actual)), found.reference, tolerance, job)
+               .patterns) {
+        const bool is_place =
+            std::holds_alternative<Confinement>(pattern) || std::holds_alternative<pattern::Edges>(pattern);
+        if (is_strict || !is_place) found.patterns.push_back(pattern);
+      }
+      if (!found.patterns.empty()) break;
+    }
+    return found;
+  }
+
+ private:
+  // Infinite, unless both are finite or they are the same.
+  static double distance(double one, double other) {
+    if (one == other || (std::isnan(one) && std::isnan(other))) return 0;
+    return std::isnan(one - other) ? HUGE_VAL : std::abs(one - other);
+  }
+
+  struct Element {
+    std::int64_t index;
+    double actual;
+    double expected;
+    double bound;
+    double spread = 0;
+
+    double error() const { return distance(actual, expected); }
+    double share() const { return std::isinf(spread) || error() == 0 ? 0 : error() / (bound + spread); }
+  };
+
+  void each_part(const auto& visit) const {
+    Numbers actual(output_.actual);
+    Numbers expected(output_.expected);
+    std::array<double, Numbers::kMostAtOnce> storage;
+    for (std::int64_t first = 0; first < count_; first += Numbers::kMostAtOnce) {
+      const std::int64_t count = std::min(Numbers::kMostAtOnce, count_ - first);
+      const std::span<double> bounds = std::span(storage).first(count);
+      const std::span<const double> left = actual.part(first, count);
+      const std::span<const double> right = expected.part(first, count);
+      visit(first, left, right, bounds,
+            kernels::excess(left.data(), right.data(),
+                            output_.allowance.empty() ? nullptr : &output_.allowance[first],
+                            {rule_.of_own, rule_.of_neighbours, rule_.floor, kHighestMask}, bounds));
+    }
+  }
+
+  void look_at(const Element& element) {
+    if (element.share() <= 1) return void(share_ = std::max(share_, element.share()));
+    if (!is_exact_ && is_overflow(element)) return;
+    open_.push_back(element);
+  }
+
+  // The result is too large for its dtype, which may then saturate; or a value inside may have been.
+  bool is_overflow(const Element& element) {
+    const double largest = largest_value(*trial_.precision.stored);
+    const bool is_opposite = element.actual * element.expected < 0;
+    if (std::abs(element.expected) + element.bound >= largest && !is_opposite &&
+        !(std::abs(element.actual) < largest))
+      return true;
+    if (std::isfinite(element.error()) || trial_.precision.terms == 0) return false;
+    if (!largest_operand_) largest_operand_ = trial_.largest_operand ? trial_.largest_operand() : 0;
+    const double size = std::isfinite(element.expected) ? std::abs(element.expected) : 0;
+    return !(std::max(*largest_operand_, size) < std::sqrt(largest));
+  }
+
+  const Element& worst() const {
+    return *std::ranges::max_element(open_, {},
+                                     [](const Element& one) { return std::pair(one.share(), one.error()); });
+  }
+
+  const Trial& trial_;
+  Trial::Output output_;
+  bool is_exact_;
+  Rule rule_;
+  std::int64_t count_;
+  std::array<std::vector<double>, 2> sorted_;
+
+  double share_ = 0;
+  double error_squares_ = 0;
+  double signal_squares_ = 0;
+  std::optional<double> largest_operand_;
+  std::vector<Element> open_;
+  std::vector<Element> explained_;
+};
+
+}  // namespace
+
+Outcome judge(const Trial& trial, Limits limits) {
+  const Rule rule = rule_of(trial.precision, limits);
+  std::deque<Comparer> comparers;
+  for (const Trial::Output& output : trial.outputs) comparers.emplace_back(trial, output, rule).compare();
+
+  const bool has_integers = std::ranges::any_of(
+      trial.outputs, [](const Trial::Output& one) { return one.actual.dtype->is_integer(); });
+  Nudge nudge(rule.relative_nudge, rule.absolute_nudge, has_integers && trial.precision.terms == 0);
+  for (int round = 0;
+       trial.again && round < kMostNudges && !std::ranges::all_of(comparers, &Comparer::is_settled);
+       ++round) {
+    const std::vector<LiveTensor> nudged = trial.again(nudge);
+    for (std::size_t i = 0; i < std::min(nudged.size(), comparers.size()); ++i)
+      comparers[i].allow_for(nudged[i]);
+  }
+
+  Outcome outcome;
+  for (Comparer& comparer : comparers) {
+    const std::optional<double> snr = comparer.snr();
+    outcome.share = std::max(outcome.share, comparer.share());
+    if (snr) outcome.snr = std::min(*snr, outcome.snr.value_or(HUGE_VAL));
+    const bool is_wrong =
+        (limits.judges_elements() ? !comparer.is_settled() : comparer.has_nonfinite_mismatch()) ||
+        (snr && snr < limits.snr);
+    if (is_wrong && !outcome.mismatch) outcome.mismatch = comparer.mismatch();
+  }
+  return outcome;
+}
+
+}  // namespace tensorloupe::verify

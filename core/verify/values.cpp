@@ -1,0 +1,117 @@
+#include "core/verify/values.h"
+
+#include <algorithm>
+
+#include "core/scan/kernels/kernels.h"
+#include "core/verify/ledger.h"
+
+namespace tensorloupe::verify {
+namespace {
+
+bool is_packed(const LiveTensor& tensor) {
+  std::int64_t stride = tensor.dtype->byte_size;
+  for (std::size_t axis = tensor.rank; axis-- != 0; stride *= tensor.lengths[axis]) {
+    if (tensor.lengths[axis] != 1 && tensor.byte_strides[axis] != stride) return false;
+  }
+  return true;
+}
+
+const Dtype& dtype_of_numbers(const Dtype& dtype) {
+  if (dtype.kind != NumberKind::Complex) return dtype;
+  return *std::ranges::find_if(all_dtypes(), [&](const Dtype& part) {
+    return part.kind == NumberKind::Real && part.format == dtype.format;
+  });
+}
+
+}  // namespace
+
+std::int64_t number_count(const LiveTensor& tensor) {
+  return tensor.byte_count() / dtype_of_numbers(*tensor.dtype).byte_size;
+}
+
+LiveTensor packed_tensor(const void* data, const Dtype& dtype, std::span<const std::int64_t> shape) {
+  LiveTensor tensor{.data = reinterpret_cast<std::uintptr_t>(data), .dtype = &dtype, .rank = shape.size()};
+  std::int64_t stride = dtype.byte_size;
+  for (std::size_t axis = shape.size(); axis-- != 0; stride *= shape[axis]) {
+    tensor.lengths.at(axis) = shape[axis];
+    tensor.byte_strides[axis] = stride;
+  }
+  return tensor;
+}
+
+Numbers::Numbers(const LiveTensor& tensor)
+    : dtype_(&dtype_of_numbers(*tensor.dtype)), decoder_(decoder_for(*dtype_)), bytes_(tensor.bytes()) {
+  if (tensor.byte_count() == 0 || is_packed(tensor)) return;
+  copy_ = std::make_unique_for_overwrite<std::byte[]>(tensor.byte_count());
+  gather_from(bytes_, axes_of(tensor), tensor.dtype->byte_size, copy_.get());
+  bytes_ = copy_.get();
+}
+
+std::span<const double> Numbers::part(std::int64_t first, std::int64_t count) {
+  if (dtype_->format == &kFloat64)
+    return {reinterpret_cast<const double*>(bytes_) + first, std::size_t(count)};
+  const std::span<double> all = std::span(decoded_).first(count);
+  read(first, all);
+  return all;
+}
+
+void Numbers::read(std::int64_t first, std::span<double> destination) {
+  alignas(64) std::array<std::byte, kMostAtOnce * sizeof(double)> scratch;
+  for (std::size_t at = 0; at < destination.size(); at += kMostAtOnce) {
+    const std::span<double> to =
+        destination.subspan(at, std::min<std::size_t>(kMostAtOnce, destination.size() - at));
+    const auto take = [&]<class T>(std::span<const T> values) {
+      if constexpr (std::is_same_v<T, float>) {
+        kernels::widen_float32(values.data(), to);
+      } else {
+        std::ranges::transform(values, to.begin(), [](T value) { return std::real(value); });
+      }
+    };
+    std::visit(take,
+               decoder_(*dtype_, bytes_ + ((first + at) * dtype_->byte_size), to.size(), scratch.data()));
+  }
+}
+
+void widen(const LiveTensor& tensor, std::span<double> destination) { Numbers(tensor).read(0, destination); }
+
+std::vector<double> widened(const LiveTensor& tensor) {
+  std::vector<double> values(number_count(tensor));
+  widen(tensor, values);
+  return values;
+}
+
+double largest_magnitude(const LiveTensor& tensor) {
+  Numbers numbers(tensor);
+  double largest = 0;
+  for (std::int64_t at = 0, count = number_count(tensor); at < count; at += Numbers::kMostAtOnce) {
+    const kernels::Bounds found =
+        kernels::sweep(numbers.part(at, std::min(Numbers::kMostAtOnce, count - at))).bounds;
+    if (found.nan != 0) return NAN;
+    largest = std::max({largest, -found.min, found.max, found.posinf + found.neginf != 0 ? HUGE_VAL : 0});
+  }
+  return largest;
+}
+
+// Each moves by half of the most, at least.
+void Nudge::apply(std::span<double> values) {
+  constexpr double kHuge = 1e300;
+  for (double& value : values) {
+    const std::uint64_t bits = mixed(mixed(0, ++state_), 0);
+    const double share =
+        std::bit_cast<double>((bits & 0x800fffffffffffff) | std::bit_cast<std::uint64_t>(0.5));
+    if (std::isinf(value) && parts_infinities_) value = std::copysign(kHuge, value);
+    if (std::isfinite(value)) value += share * ((relative_ * std::abs(value)) + absolute_);
+  }
+}
+
+std::vector<std::int64_t> sampled_indices(std::int64_t length) {
+  constexpr std::int64_t kTile = 16;
+  constexpr std::int64_t kLastTile = 64;
+  std::vector<std::int64_t> indices;
+  for (std::int64_t i = 0; i < length; ++i) {
+    if (i < kTile || i >= length - kLastTile || (i + 1) % kTile < 2) indices.push_back(i);
+  }
+  return indices;
+}
+
+}  // namespace tensorloupe::verify
