@@ -189,7 +189,9 @@ void Agent::search(const LoadedModule& module) {
     std::vector<Hook> hooks = has_trap_hooks ? traps->hooks_in(loaded) : std::vector<Hook>();
     for (Site& site : finders_.search(loaded, judge)) {
       if (traps != nullptr) traps->note_site(site, path);
-      if (site.is_on_at_first(modes) || site.use == Site::Use::OnlyAgent) hooks.push_back({std::move(site)});
+      const bool is_on = site.is_on_at_first(modes) || site.use == Site::Use::OnlyAgent;
+      if (!is_on) site.shortcut = nullptr, site.on_entry = nullptr;
+      if (is_on || (modes.verifies && site.verifier)) hooks.push_back({std::move(site)});
     }
     const Range place{{module.begin}, static_cast<std::int64_t>(module.end - module.begin)};
     if (!hooks.empty())

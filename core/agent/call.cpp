@@ -89,7 +89,10 @@ Action Call::on_entry(Agent& agent, CallFrame& frame) {
   ThreadState& thread = agent.preload.thread();
   if ((thread.is_inside || !agent.is_hunting()) && !hook.outlasts_hunt) return Action::Pass;
   Call& call = *new (frame.agents_own.data()) Call(agent, frame, if_live(thread.awaited, frame.base));
-  hook.site.shortcut ? hook.site.shortcut->enter(call) : call.consult(hook.site.on_entry);
+  const Site& site = hook.site;
+  if (agent.modes.verifies && site.verifier && !site.verifier(call)) return Action::Pass;
+  if (site.shortcut || site.on_entry)
+    site.shortcut ? site.shortcut->enter(call) : call.consult(site.on_entry);
   call.has_begun_ = true;
   if (call.action_ != Action::Await && call.sequel_ == nullptr) return call.action_;
   if (call.action_ != Action::Await) call.is_hiding_ = call.is_nested();

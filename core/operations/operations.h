@@ -106,7 +106,7 @@ struct Site {
     OnlyFollowing,
     UnlessFast,
     OnlyFast,
-    OnlyVerifying,  // It has no handler.
+    OnlyVerifying,  // It has only a verifier.
     OnlyAgent,      // It only makes the agent faster, and has no handler.
     OnRequest,      // The agent leaves it alone.
   };
@@ -116,9 +116,12 @@ struct Site {
   Tracer::Handler on_entry;
   std::shared_ptr<Shortcut> shortcut;  // It may be null.
 
+  // Under --verify, the agent calls it first, whether or not the rest is on. It returns false for a call that
+  // is to be left alone. It may be null.
+  std::function<bool(LiveCall&)> verifier;
+
   bool is_on_at_first(HuntModes modes) const {
     return use == Use::Always || use == Use::Context || (use == Use::OnlyFollowing && modes.follows) ||
-           (use == Use::OnlyVerifying && modes.verifies) ||
            use == (modes.has_traps ? Use::OnlyFast : Use::UnlessFast);
   }
 };

@@ -18,8 +18,11 @@ class Team {
     return Team(slots[0].value, slots[1].value, slots[2].value);
   }
 
-  // Whether this thread is at the head of a team just now. Only in the agent, as is the next.
+  // Whether this thread is at the head of a team just now, or another of it. Only in the agent, as is
+  // `share`.
   bool is_led_by_caller() const { return load<int (*)()>(count_)() > 1 && load<int (*)()>(number_)() == 0; }
+
+  bool is_served_by_caller() const { return load<int (*)()>(number_)() != 0; }
 
   // Splits `size` bytes as a static schedule does, but at cache lines.
   void share(std::size_t size, FunctionRef<void(std::size_t offset, std::size_t size)> work) const {

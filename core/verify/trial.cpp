@@ -49,7 +49,7 @@ class Comparer {
 
   // What a nudge of the operands does to an element, rounding may do too.
   void allow_for(const LiveTensor& nudged) {
-    if (is_settled() || number_count(nudged) != count_) return;
+    if (is_settled() || nudged.dtype == nullptr || number_count(nudged) != count_) return;
     std::vector<double> storage;
     Numbers numbers(output_.is_unordered ? sorted(nudged, storage) : nudged);
     std::erase_if(open_, [&](Element& element) {

@@ -114,4 +114,30 @@ std::vector<std::int64_t> sampled_indices(std::int64_t length) {
   return indices;
 }
 
+// The axis with the longer stride goes first, so that the other is read in runs.
+LiveTensor Samples::take(LiveTensor tensor, bool of_rows, bool of_columns) {
+  std::vector<std::size_t> axes;
+  if (of_rows && tensor.rank >= 2) axes.push_back(tensor.rank - 2);
+  if (of_columns && tensor.rank >= 1) axes.push_back(tensor.rank - 1);
+  std::ranges::sort(axes, std::greater(), [&](std::size_t axis) { return tensor.byte_strides[axis]; });
+  for (const std::size_t axis : axes) tensor = take_along(tensor, axis);
+  return tensor;
+}
+
+// In the copy, that axis is the outermost.
+LiveTensor Samples::take_along(const LiveTensor& tensor, std::size_t axis) {
+  const std::vector<std::int64_t> indices = sampled_indices(tensor.lengths[axis]);
+  if (std::ssize(indices) == tensor.lengths[axis]) return tensor;
+  LiveTensor slice = tensor;
+  slice.lengths[axis] = 1;
+  std::vector<std::byte>& copy = copies_.emplace_back(indices.size() * slice.byte_count());
+  for (std::size_t i = 0; i < indices.size(); ++i)
+    gather_from(tensor.bytes() + (indices[i] * tensor.byte_strides[axis]), axes_of(slice),
+                tensor.dtype->byte_size, &copy[i * slice.byte_count()]);
+  LiveTensor taken = packed_tensor(copy.data(), *tensor.dtype, slice.shape());
+  taken.lengths[axis] = std::ssize(indices);
+  taken.byte_strides[axis] = slice.byte_count();
+  return taken;
+}
+
 }  // namespace tensorloupe::verify

@@ -58,4 +58,16 @@ class Nudge {
 // where tiles meet, and all that a first or a last tile could hold.
 std::vector<std::int64_t> sampled_indices(std::int64_t length);
 
+// Keeps copies of those.
+class Samples {
+ public:
+  // The rows are on the last axis but one, if it has that.
+  LiveTensor take(LiveTensor tensor, bool of_rows, bool of_columns);
+
+ private:
+  LiveTensor take_along(const LiveTensor& tensor, std::size_t axis);
+
+  std::vector<std::vector<std::byte>> copies_;
+};
+
 }  // namespace tensorloupe::verify

@@ -1,104 +1,19 @@
 // torch.ops and TorchScript call an operator through one lambda, which holds its OperatorHandle and takes a
 // vector of IValues. The arguments are the last of those, and the results replace them. In bytes:
 //
-//   IValue         0 the payload; 8 the tag
 //   OperatorEntry  0 its name; 32 its overload; 64 its FunctionSchema. A handle starts with a pointer to it.
 //   FunctionSchema the same two strings; vectors of Arguments: 64 the arguments, 88 the results
 //   Argument       0 its name; 96 null or an AliasInfo, with "is written" at 136; 104 "is a keyword"
 #include "core/libraries/torch/boxed_calls.h"
 
 #include <algorithm>
-#include <bit>
 
-#include "core/adapters/kit/fields.h"
-#include "core/adapters/kit/rtti.h"
-#include "core/libraries/torch/call.h"
+#include "core/libraries/torch/ivalues.h"
 
 namespace tensorloupe::torch {
 namespace {
 
-constexpr std::int64_t kIValueBytes = 16;
 constexpr std::int64_t kArgumentBytes = 112;
-
-enum IValueTag : std::uint8_t { kNoneTag = 0, kTensorTag = 1, kDoubleTag = 3, kComplexTag = 4 };
-
-// The items of a std::vector.
-std::vector<Address> items_of_vector(Memory& memory, Address vector, std::int64_t item_bytes) {
-  const Address first = memory.read_pointer(vector);
-  const auto bytes = static_cast<std::int64_t>(memory.read_pointer(vector + 8).value - first.value);
-  if (bytes % item_bytes != 0)
-    throw Error(ErrorKind::Unsupported, "it is boxed in a way that we do not know", "");
-  std::vector<Address> items(checked_list_length(bytes / item_bytes));
-  for (std::int64_t i = 0; i < std::ssize(items); ++i) items[i] = first + (i * item_bytes);
-  return items;
-}
-
-std::vector<Address> top_of_stack(Memory& memory, Address stack, std::size_t count) {
-  const std::vector<Address> values = items_of_vector(memory, stack, kIValueBytes);
-  if (values.size() < count) throw Error(ErrorKind::Unsupported, "its stack does not fit its schema", "");
-  return {values.end() - count, values.end()};
-}
-
-// For an object whose first member is a pointer. Up to 2.1, its counts of references take two words.
-std::int64_t after_counts(Memory& memory, Address object) {
-  constexpr std::uint64_t kLowestAddress = 1 << 12;
-  const std::uint64_t word = memory.read_unsigned(object + 16, 8);
-  return word != 0 && word < kLowestAddress ? 24 : 16;
-}
-
-std::vector<Address> tensors_in_value(Memory& memory, Address value, bool may_be_list = true) {
-  const std::uint64_t tag = memory.read_unsigned(value + 8, 4);
-  const Address held = memory.read_pointer(value);
-  if (tag == kTensorTag) return {held};
-  if (!may_be_list || tag <= kComplexTag || mangled_class_name(memory, held) != "N3c106detail8ListImplE")
-    return {};
-  std::vector<Address> tensors;
-  for (const Address item : items_of_vector(memory, held + after_counts(memory, held), kIValueBytes))
-    std::ranges::copy(tensors_in_value(memory, item, false), std::back_inserter(tensors));
-  return tensors;
-}
-
-class BoxedArguments final : public CallArguments {
- public:
-  BoxedArguments(Memory& memory, std::vector<Address> values) : memory_(memory), values_(std::move(values)) {
-    for (const Address value : values_) {
-      for (const Address impl : tensors_in_value(memory, value)) ++references_[impl];
-    }
-  }
-
-  std::vector<Address> tensors(std::size_t position) override {
-    return tensors_in_value(memory_, values_[position]);
-  }
-  bool flag(std::size_t position) override { return memory_.read_unsigned(values_[position], 1) != 0; }
-
-  std::optional<double> number(std::size_t position) override {
-    const std::uint64_t tag = memory_.read_unsigned(values_[position] + 8, 4);
-    const std::int64_t payload = memory_.read_signed(values_[position], 8);
-    if (tag == kTensorTag || tag == kComplexTag) return std::nullopt;
-    return tag == kNoneTag     ? 0
-           : tag == kDoubleTag ? std::bit_cast<double>(payload)
-                               : static_cast<double>(payload);
-  }
-
-  bool owns(Address impl) override { return memory_.read_unsigned(impl + 8, 4) <= references_[impl]; }
-
- private:
-  Memory& memory_;
-  std::vector<Address> values_;
-  std::map<Address, std::uint64_t> references_;
-};
-
-std::string text_at(Memory& memory, Address string) {
-  return own_name_in(memory, std_string_at(memory, string));
-}
-
-// Empty if it cannot be read.
-std::string text_in_value(Memory& memory, Address value) {
-  const Address held = memory.read_pointer(value);
-  std::string text;
-  attempt([&] { text = text_at(memory, held + after_counts(memory, held)); });
-  return text;
-}
 
 // Any of them may hold tensors.
 std::vector<Schema::Item> items_in_schema(Memory& memory, Address vector) {
@@ -139,14 +54,15 @@ constexpr const char* kStripped =
 
 }  // namespace
 
-std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address entry) const {
+std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address entry,
+                                                        bool Operator::* is_wanted) const {
   constexpr std::string_view kAten = "aten::";
   const std::string name = text_at(memory, entry);
+  const std::string overload = text_at(memory, entry + 32);
   if (name.starts_with(kAten)) {
-    const std::string overload = text_at(memory, entry + 32);
     const auto known = operators_.find(name.substr(kAten.size()) + (overload.empty() ? "" : "_" + overload));
     if (known != operators_.end())
-      return known->second && known->second->is_checked ? known->second : nullptr;
+      return known->second && (*known->second).*is_wanted ? known->second : nullptr;
   }
   // The first only marks regions of time. The outputs of a collective are filled later, and judged as they
   // are used.
@@ -159,7 +75,8 @@ std::shared_ptr<const Operator> BoxedCalls::operator_of(Memory& memory, Address 
   if (schema.is_null())
     throw Error(ErrorKind::Unsupported, "its schema has a layout that we do not know", "");
   return std::make_shared<const Operator>(
-      Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88)}});
+      Operator{.schema = {name, items_in_schema(memory, schema + 64), items_in_schema(memory, schema + 88),
+                          overload}});
 }
 
 std::optional<BegunCall> BoxedCalls::read(Tracer& tracer, bool& may_write) {
@@ -181,6 +98,7 @@ std::optional<BegunCall> BoxedCalls::read(Tracer& tracer, bool& may_write) {
     if (called->schema.arguments.size() < called->types.size())
       throw Error(ErrorKind::Unsupported, "its schema was not found", "");
     BoxedArguments arguments(memory, top_of_stack(memory, stack, called->schema.arguments.size()));
+    arguments.wants_recipe = tracer.modes().saves_cases;
     Operation operation = read_call(*called, arguments, scope);
     // A custom operator may be a whole layer, written with PyTorch's own.
     if (!op.starts_with("aten::")) operation.has_inner_operations = true;
@@ -198,8 +116,15 @@ std::optional<BegunCall> BoxedCalls::read(Tracer& tracer, bool& may_write) {
 }
 
 Site BoxedCalls::site_at(Range code) {
-  return consulted_site(code, Site::Use::Always, devices_,
-                        [this](Tracer& tracer, bool& may_write) { return read(tracer, may_write); });
+  Site site = consulted_site(code, Site::Use::Always, devices_,
+                             [this](Tracer& tracer, bool& may_write) { return read(tracer, may_write); });
+  site.verifier = references_.for_boxed([this](LiveCall& call, const Scope& scope) -> References::Found {
+    const std::optional<Address> entry =
+        entry_of_function(*scope.memory, {call.argument(0)}, is_lambda_in_place_);
+    if (!entry) return {};
+    return {operator_of(*scope.memory, *entry, &Operator::is_verified), *entry};
+  });
+  return site;
 }
 
 // A torch::jit::Operator starts with its handle, which takes two words, and a std::function of that lambda.

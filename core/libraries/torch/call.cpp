@@ -8,6 +8,7 @@
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/torch/plain_tensors.h"
+#include "core/libraries/torch/recipe.h"
 #include "core/libraries/torch/unboxed.h"
 #include "core/scan/engine/edge_items.h"
 
@@ -44,20 +45,6 @@ bool is_wrapper(const Scope& scope, Address impl) {
          header->device_type != kMetaDevice && !is_lazy(header->device_type);
 }
 
-std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
-                                             const std::vector<Address>& impls) {
-  const bool is_side_by_side = called.schema.name.starts_with("_foreach_") ||
-                               called.schema.name.starts_with("_fused_") || called.meaning == kUnscale;
-  const bool is_list = item.is_list || impls.size() > 1;
-  std::vector<OperationTensor> tensors;
-  for (std::int64_t i = 0; i < std::ssize(impls); ++i) {
-    tensors.push_back(tensor_of_impl(
-        impls[i], is_list && !item.name.empty() ? fmt::format("{}[{}]", item.name, i) : item.name));
-    if (is_list && is_side_by_side) tensors.back().member = i;
-  }
-  return tensors;
-}
-
 // These set every element of `self`, whatever it held.
 bool ignores_self(const Operator& called) {
   constexpr auto kNames = std::to_array<std::string_view>(
@@ -71,12 +58,6 @@ std::optional<bool> flag_named(std::string_view name, const Operator& called, Ca
   const auto found = std::ranges::find(items, name, &Schema::Item::name);
   if (found == items.end()) return std::nullopt;
   return found->type != "bool" || arguments.flag(found - items.begin());
-}
-
-// As index_put and scatter may, which otherwise only move elements.
-bool accumulates(const Operator& called, CallArguments& arguments) {
-  return flag_named("reduce", called, arguments) == true ||
-         flag_named("accumulate", called, arguments) == true;
 }
 
 bool is_written(const Schema::Item& item, const Operator& called, CallArguments& arguments) {
@@ -109,6 +90,30 @@ std::optional<std::vector<double>> constants_of(const Operator& called, CallArgu
 }
 
 }  // namespace
+
+std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
+                                             const std::vector<Address>& impls) {
+  const bool is_side_by_side = called.schema.name.starts_with("_foreach_") ||
+                               called.schema.name.starts_with("_fused_") || called.meaning == kUnscale;
+  const bool is_list = item.is_list || impls.size() > 1;
+  std::vector<OperationTensor> tensors;
+  for (std::int64_t i = 0; i < std::ssize(impls); ++i) {
+    tensors.push_back(tensor_of_impl(
+        impls[i], is_list && !item.name.empty() ? fmt::format("{}[{}]", item.name, i) : item.name));
+    if (is_list && is_side_by_side) tensors.back().member = i;
+  }
+  return tensors;
+}
+
+bool accumulates(const Operator& called, CallArguments& arguments) {
+  return flag_named("reduce", called, arguments) == true ||
+         flag_named("accumulate", called, arguments) == true;
+}
+
+bool has_no_values(const Scope& scope, Address impl) {
+  const std::optional<Header> header = read_header(scope, impl, nullptr);
+  return header && (header->device_type == kMetaDevice || is_wrapper(scope, impl));
+}
 
 Error unread_on_device(const Scope& scope) {
   if (scope.memory->is_own())
@@ -170,7 +175,8 @@ Operation operation_of(const Operator& called) {
   const std::string& name = called.schema.name;
   return {.op = name.find(':') == std::string::npos ? "aten::" + name : name,
           .meaning = called.meaning,
-          .type_name = "at::Tensor"};
+          .type_name = "at::Tensor",
+          .is_verifiable = called.signature.parameters.size() == called.types.size()};
 }
 
 Operation read_call(const Operator& called, CallArguments& arguments, const Scope& scope) {
@@ -189,6 +195,16 @@ Operation read_call(const Operator& called, CallArguments& arguments, const Scop
     if (is_input(item, called))
       operation.inputs.insert(operation.inputs.end(), tensors.begin(), tensors.end());
   }
+  // Only a case needs the indices, and what is filled in. They come last, since the judge knows the others by
+  // their positions.
+  for (std::size_t i = 0; arguments.wants_recipe && i < called.schema.arguments.size(); ++i) {
+    if (const Schema::Item& item = called.schema.arguments[i];
+        item.is_tensor && is_needed_to_repeat(item, called) &&
+        !(holds_operands(item) && is_input(item, called)))
+      std::ranges::move(tensors_of_item(called, item, arguments.tensors(i)),
+                        std::back_inserter(operation.inputs));
+  }
+  if (arguments.wants_recipe) operation.recipe = recipe_of(called, arguments, scope);
   if (accumulates(called, arguments)) operation.meaning += "_accumulate";
   operation.constants = constants_of(called, arguments, scope);
   return operation;

@@ -18,11 +18,18 @@ class CallArguments {
   // cannot be read.
   virtual std::optional<double> number(std::size_t position) = 0;
 
+  // As JSON has it, with a dtype, a device and the like as their numbers. A tensor is a `tensor_value`, and
+  // what JSON lacks is an object with the key "complex" or "unknown".
+  virtual json::Json value(std::size_t position) = 0;
+
   // Whether nothing but the call holds that tensor.
   virtual bool owns(Address /*impl*/) { return false; }
 
   bool are_plain = false;  // Then none is a subclass that wraps others, which takes long to find out.
+  bool wants_recipe = false;
 };
+
+inline json::Json tensor_value(Address impl) { return {{"impl", impl.value}}; }
 
 // A list of optional tensors holds indices.
 inline bool holds_operands(const Schema::Item& item) { return item.is_tensor && item.type != "Tensor?[]"; }
@@ -31,10 +38,24 @@ inline bool is_new_tensor(const Schema::Item& result) { return result.is_tensor 
 // Whether the values that this argument has before the call count.
 bool is_input(const Schema::Item& item, const Operator& called);
 
+// The judge takes the value that is filled in for a constant, even if it is a tensor.
+inline bool is_needed_to_repeat(const Schema::Item& item, const Operator& called) {
+  return item.name == "value" || is_input(item, called);
+}
+
 // Batch normalisation changes those in training, though its older schemas do not say so.
 bool is_running_statistic(const Schema::Item& item, const Operator& called);
 
 std::size_t most_checked_results(const Operator& called);
+
+// As index_put and scatter may, which otherwise only move elements.
+bool accumulates(const Operator& called, CallArguments& arguments);
+
+// Whether it is a meta tensor, or a subclass whose operations call others on what it holds.
+bool has_no_values(const Scope& scope, Address impl);
+
+std::vector<OperationTensor> tensors_of_item(const Operator& called, const Schema::Item& item,
+                                             const std::vector<Address>& impls);
 
 // With no tensors yet.
 Operation operation_of(const Operator& called);

@@ -45,6 +45,8 @@ class DeviceCalls {
   void after_fork();
 
   PlainTensors& plain() { return plain_; }
+  DeviceOperators& operators() { return operators_; }
+  bool is_capturing() const { return captures_ != 0; }
   Training& training() { return training_; }
 
  private:

@@ -45,14 +45,31 @@ DeviceOperand::DeviceOperand(const PlainTensors& plain, Address object)
   storage_range = plain.storage_range(impl, kind);
 }
 
+void DeviceOperand::copy_from_host() {
+  copy = std::make_shared<DeviceCopy>(range().begin, std::vector(live.bytes(), live.bytes() + range().size));
+}
+
+LiveTensor DeviceOperand::copy_now(Session& session) {
+  if (LiveCopies others; live.is_on_device) {
+    keep(session, others, true);
+    fetch(session, others);
+    held = nullptr;
+  } else {
+    copy_from_host();
+  }
+  if (loss) throw Error(*loss);
+  LiveTensor on_host = live;
+  on_host.data = reinterpret_cast<std::uintptr_t>(copy->bytes().data());
+  on_host.is_on_device = false;
+  return on_host;
+}
+
 void DeviceOperand::keep(Session& session, LiveCopies& copies, bool is_written) {
   constexpr std::int64_t kSmall = 256;
   const auto [start, extent] = range();
   const std::int64_t size = extent == 0 ? 1 : live.dtype->byte_size;
   if (extent == 0 || (!live.is_on_device && !is_written && extent <= kSmall)) {
-    const auto* const bytes =
-        reinterpret_cast<const std::byte*>(live.data);  // NOLINT(performance-no-int-to-ptr)
-    copy = std::make_shared<DeviceCopy>(start, std::vector(bytes, bytes + extent));
+    copy_from_host();
     live.is_on_device = true;  // So nothing reads there once it may be freed.
     return;
   }
@@ -150,10 +167,7 @@ Tensor DeviceOperand::open() const {
                  {live.data},
                  *live.dtype,
                  axes_of(live)}};
-  Header header;
-  header.device_type = device & UINT8_MAX;
-  header.device_index = device >> 8 == UINT8_MAX ? -1 : device >> 8;
-  tensor.device = device_name(header);
+  tensor.device = device_name(device);
   if (is_overwritten) tensor.note = "a copy from before the operation, which has overwritten it";
   return tensor;
 }

@@ -20,6 +20,7 @@ class DeviceCopy final : public Memory {
   void put(Address address, std::span<const std::byte> source);
   void clear() { std::ranges::fill(bytes_, std::byte{0}); }
 
+  std::span<const std::byte> bytes() const { return bytes_; }
   Range range() const { return {start_, std::ssize(bytes_)}; }
 
  private:
@@ -65,6 +66,9 @@ struct DeviceOperand {
   // Afterwards it has a copy, or is lost.
   void fetch(Session& session, LiveCopies& copies);
 
+  // Both steps at once, wherever it is. Returns the copy, or throws.
+  LiveTensor copy_now(Session& session);
+
   Tensor open() const;
 
   std::uint64_t impl;  // It may be gone.
@@ -88,6 +92,7 @@ struct DeviceOperand {
   std::optional<RangeHistory::Subject> subject;
 
  private:
+  void copy_from_host();
   void require_in_place(const PlainTensors& plain) const;
 };
 

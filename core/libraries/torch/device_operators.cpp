@@ -28,9 +28,16 @@ constexpr auto kFunctionNames = std::to_array<std::string_view>({
     "_ZN3c104impl23ExcludeDispatchKeyGuardD1E",
     "_ZN3c104impl26device_guard_impl_registryE",
     "_ZNK3c106Stream11synchronizeEv",
+    "_ZN2at6detail9empty_cpuEN3c108ArrayRefIlEENS1_10ScalarTypeE",
+    "_ZN2at13globalContextEv",
+    "_ZNK2at7Context22float32MatmulPrecisionEv",
+    "_ZNK3c104impl13OperatorEntry23hasKernelForDispatchKeyE",
+    "_ZN2at6detail22getDefaultCPUGeneratorEv",
+    "_ZNK2at16CPUGeneratorImpl9get_stateEv",
+    "_ZN2at16CPUGeneratorImpl9set_stateE",
+    "aoti_torch_delete_tensor_object",
 });
 
-constexpr std::uint16_t kHost = 0xff00;  // The CPU, with no index.
 constexpr std::uint64_t kBfloat16Code = 15;
 
 // A c10::Scalar.
@@ -38,6 +45,12 @@ struct alignas(16) InfiniteOrder {
   std::array<std::uint64_t, 2> tag{};
   std::array<double, 2> value{HUGE_VAL};
 };
+
+// All undefined tensors share one object, in which it stays 0.
+std::atomic_ref<std::uint32_t> references_of(std::uint64_t impl) {
+  return std::atomic_ref(
+      *reinterpret_cast<std::uint32_t*>(impl + kWord));  // NOLINT(performance-no-int-to-ptr)
+}
 
 std::uint64_t word_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
@@ -50,14 +63,14 @@ void DeviceOperators::search(const LoadedCode& code) {
     functions_[i] = code.place_of(found.front()).begin.value;
     if (i == kAsStrided) has_flag_first_ = found.front().name.find("St8optional") == std::string_view::npos;
     if (i == kKeyName)
-      imports_ = code.import_slots({"_ZdlPv", "__cxa_begin_catch", "__cxa_end_catch", "_ZdlPvm"});
+      imports_ = code.import_slots({"_Znwm", "_ZdlPv", "__cxa_begin_catch", "__cxa_end_catch", "_ZdlPvm"});
   }
   // The form with a size ignores that.
   if (!imports_.empty() && imports_[kDelete].is_null()) imports_[kDelete] = imports_.back();
 }
 
 bool DeviceOperators::is_complete() const {
-  return std::ranges::count(functions_, 0) == 0 &&
+  return std::ranges::count(std::span(functions_).first(kDeleteTensor), 0) == 0 &&
          std::ranges::none_of(std::span(imports_).first(kEndCatch + 1), &Address::is_null);
 }
 
@@ -67,18 +80,44 @@ Session::Session(DeviceOperators& operators, LiveCall& call, const Scope& scope)
   run(operators.functions_[kExclude], {word_of(guard_.data()), operators.other_keys_});
 }
 
-// No Python object and no weak pointer refers to a tensor of ours. Its second virtual function deletes it.
 Session::~Session() {
   for (std::vector<std::uint64_t>& unused = operators_.unused_; !unused.empty();) {
     const std::uint64_t impl = unused.back();
     unused.pop_back();
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    if (--std::atomic_ref(*reinterpret_cast<std::uint32_t*>(impl + kWord)) != 0) continue;
-    CallOut release{load(load(impl) + kWord), {impl}};
-    call_.call_out(release);
+    attempt([&] { release(impl); });
   }
   CallOut leave{operators_.functions_[kInclude], {word_of(guard_.data())}};
   call_.call_out(leave);
+}
+
+// No weak pointer refers to an object of ours. Its second virtual function deletes it. But since 2.10, one
+// that a kernel in Python has seen shares its count with a Python object, and has the highest bit set.
+void Session::release(std::uint64_t impl) {
+  if (references_of(impl) == 0) return;
+  if (load<std::int64_t>(impl + kWord) < 0 && operators_.functions_[kDeleteTensor] != 0) {
+    const std::uint64_t tensor = allocate(kWord);
+    *reinterpret_cast<std::uint64_t*>(tensor) = impl;  // NOLINT(performance-no-int-to-ptr)
+    run(operators_.functions_[kDeleteTensor], {tensor});
+  } else if (--references_of(impl) == 0) {
+    run(load(load(impl) + kWord), {impl});
+  }
+}
+
+std::uint64_t Session::shared(std::uint64_t impl) {
+  if (references_of(impl) != 0) ++references_of(impl);
+  return impl;
+}
+
+std::uint64_t Session::allocate(std::size_t bytes) {
+  return run(load(operators_.imports_[kNew].value), {bytes}).results[0];
+}
+
+void Session::free(std::uint64_t address, std::size_t bytes) {
+  run(load(operators_.imports_[kDelete].value), {address, bytes});
+}
+
+std::string Session::name_of_key(std::uint64_t key) {
+  return memory().read_text({run(operators_.functions_[kKeyName], {key}).results[0]}, 64);
 }
 
 // All above BackendSelect, but for those that say what a tensor's values are. Dense is key 1.
@@ -88,8 +127,7 @@ std::uint64_t Session::other_keys() {
   std::uint64_t keys = 0;
   bool is_above = false;
   for (std::uint64_t key = 1, bit = plain().dense_key(); bit != 0; ++key, bit <<= 1) {
-    const std::string name =
-        scope_.memory->read_text({run(operators_.functions_[kKeyName], {key}).results[0]}, 64);
+    const std::string name = name_of_key(key);
     if (is_above && std::ranges::count(kOfValues, name) == 0) keys |= bit;
     if (name == kOfValues.back()) operators_.functional_key_ = bit;
     is_above = is_above || name == "BackendSelect";
@@ -98,11 +136,16 @@ std::uint64_t Session::other_keys() {
 }
 
 CallOut Session::run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments) {
-  constexpr std::int64_t kUnwindHeaderBytes = 32;
   CallOut done{function};
   std::ranges::copy(arguments, done.arguments.begin());
+  run(done);
+  return done;
+}
+
+void Session::run(CallOut& done) {
+  constexpr std::int64_t kUnwindHeaderBytes = 32;
   call_.call_out(done);
-  if (done.thrown == 0) return done;
+  if (done.thrown == 0) return;
   const std::string name = demangled(
       "_ZTS" + mangled_class_name(*scope_.memory, Address{done.thrown} + kUnwindHeaderBytes).value_or("i"));
   for (const Import step : {kBeginCatch, kEndCatch}) {
@@ -158,7 +201,7 @@ std::vector<Held> Session::largest(const std::vector<std::uint64_t>& tensors) {
       {word_of(results.data()), word_of(tensors.data()), tensors.size(), word_of(&order)});
   std::vector<Held> all;
   for (std::uint64_t item = results[0]; item != results[1]; item += kWord) all.push_back(own(load(item)));
-  run(load(operators_.imports_[kDelete].value), {results[0], results[2] - results[0]});
+  free(results[0], results[2] - results[0]);
   return all;
 }
 
@@ -195,9 +238,7 @@ std::vector<std::byte> Session::fetch(std::uint64_t tensor) {
   if (!plain().read(copy->impl, PlainTensors::Kind::Plain, live))
     throw Error(ErrorKind::Unsupported, "its device gives no plain copy of it", "");
   std::vector<std::byte> bytes(live.byte_count());
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  gather_from(reinterpret_cast<const std::byte*>(live.data), axes_of(live), live.dtype->byte_size,
-              bytes.data());
+  gather_from(live.bytes(), axes_of(live), live.dtype->byte_size, bytes.data());
   return bytes;
 }
 
@@ -207,6 +248,45 @@ DeviceOperators::Stream Session::current_stream(std::uint16_t device) {
   if (guard == 0) throw Error(ErrorKind::Unsupported, "its device has no streams", "");
   const CallOut done = run(load(load(guard) + (5 * kWord)), {guard, device});
   return {done.results[0] & UINT16_MAX, done.results[1]};
+}
+
+Held Session::empty(std::span<const std::int64_t> shape, std::uint8_t scalar_type, LiveTensor& live) {
+  std::uint64_t result = 0;
+  const Held made = made_by(operators_.functions_[kEmpty],
+                            {word_of(&result), word_of(shape.data()), shape.size(), scalar_type});
+  plain().read(made->impl, PlainTensors::Kind::Plain, live);
+  return made;
+}
+
+// It throws once the program has set that for one backend, in the newer way.
+int Session::matmul_precision() {
+  int level = 2;
+  attempt([&] {
+    level = static_cast<int>(
+        run(operators_.functions_[kMatmulPrecision], {run(operators_.functions_[kContext], {}).results[0]})
+            .results[0] &
+        UINT8_MAX);
+  });
+  return level;
+}
+
+bool Session::has_cpu_kernel(Address entry) {
+  std::uint64_t& key = operators_.cpu_key_;
+  while (key < UINT8_MAX && name_of_key(key) != "CPU") ++key;
+  return (run(operators_.functions_[kHasKernel], {entry.value, key}).results[0] & UINT8_MAX) != 0;
+}
+
+bool Session::gives_back_random_numbers(FunctionRef<void()> work) {
+  const std::uint64_t generator = load(run(operators_.functions_[kGenerator], {}).results[0]);
+  const auto state = [&] {
+    std::uint64_t result = 0;
+    return made_by(operators_.functions_[kGetState], {word_of(&result), generator});
+  };
+  const Held before = state();
+  work();
+  if (fetch(before->impl) == fetch(state()->impl)) return false;
+  run(operators_.functions_[kSetState], {generator, before->impl});
+  return true;
 }
 
 void Session::wait_for(const Stream& stream) { run(operators_.functions_[kWait], {word_of(&stream)}); }

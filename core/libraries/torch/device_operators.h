@@ -4,10 +4,14 @@
 
 namespace tensorloupe::torch {
 
-// The few of PyTorch's own operators with which the agent looks at a device. They serve every backend.
+// The few of PyTorch's own functions with which the agent looks at a device, and computes a reference. They
+// serve every backend.
 class DeviceOperators {
  public:
-  // An at::Tensor of ours. It may go under any lock of the agent, and the next Session then releases it.
+  static constexpr std::uint16_t kHost = 0xff00;  // The CPU, with no index.
+
+  // An at::Tensor of ours, or a reference to another such object. It may go under any lock of the agent, and
+  // the next Session then releases it.
   struct OwnTensor {
     std::uint64_t impl;
     DeviceOperators& owner;
@@ -60,12 +64,36 @@ class DeviceOperators {
     using Alike = FunctionRef<void(std::span<const std::size_t>, const std::vector<std::uint64_t>&)>;
     void for_each_alike(const std::vector<std::uint64_t>& tensors, Alike visit) const;
 
-    const PlainTensors& plain() const { return operators_.plain_; }
+    // A contiguous one on the host, which `live` then describes.
+    Held empty(std::span<const std::int64_t> shape, std::uint8_t scalar_type, LiveTensor& live);
+
+    // The first takes over a reference. The second adds one, to an object that Python has never seen.
+    Held own(std::uint64_t impl) { return std::make_shared<const OwnTensor>(impl, operators_); }
+    std::uint64_t shared(std::uint64_t impl);
+
+    // With the program's operator new, and its delete.
+    std::uint64_t allocate(std::size_t bytes);
+    void free(std::uint64_t address, std::size_t bytes);
+
+    // torch.get_float32_matmul_precision(): 0 for "highest", up to 2 for "medium".
+    int matmul_precision();
+
+    // Of an OperatorEntry. One that serves all backends does not count.
+    bool has_cpu_kernel(Address entry);
+
+    // Returns whether the work has drawn any from the CPU's default generator.
+    bool gives_back_random_numbers(FunctionRef<void()> work);
+
+    void run(CallOut& call);
+
+    PlainTensors& plain() const { return operators_.plain_; }
+    Memory& memory() const { return *scope_.memory; }
 
    private:
     CallOut run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
     Held made_by(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
-    Held own(std::uint64_t impl) { return std::make_shared<const OwnTensor>(impl, operators_); }
+    void release(std::uint64_t impl);
+    std::string name_of_key(std::uint64_t key);
     Held converted(std::uint64_t tensor, std::uint16_t device, std::uint64_t scalar_type);
     std::uint64_t other_keys();
 
@@ -76,7 +104,7 @@ class DeviceOperators {
                                             // the thread's two sets of keys.
   };
 
-  explicit DeviceOperators(const PlainTensors& plain) : plain_(plain) {}
+  explicit DeviceOperators(PlainTensors& plain) : plain_(plain) {}
 
   void search(const LoadedCode& code);
   bool is_complete() const;
@@ -98,16 +126,25 @@ class DeviceOperators {
     kInclude,
     kGuards,
     kWait,
+    kEmpty,
+    kContext,
+    kMatmulPrecision,
+    kHasKernel,
+    kGenerator,
+    kGetState,
+    kSetState,
+    kDeleteTensor,  // Since 2.2.
     kFunctionCount,
   };
-  enum Import : std::uint8_t { kDelete, kBeginCatch, kEndCatch };
+  enum Import : std::uint8_t { kNew, kDelete, kBeginCatch, kEndCatch };
 
-  const PlainTensors& plain_;
+  PlainTensors& plain_;
   std::array<std::uint64_t, kFunctionCount> functions_{};
   std::vector<Address> imports_;
   bool has_flag_first_ = false;  // As the c10::optional of old.
   std::uint64_t other_keys_ = 0;
   std::uint64_t functional_key_ = 0;
+  std::uint64_t cpu_key_ = 0;
   std::vector<std::uint64_t> unused_;
 };
 

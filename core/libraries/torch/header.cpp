@@ -126,6 +126,13 @@ std::string device_name(const Header& header) {
   return name;
 }
 
+std::string device_name(std::uint16_t device) {
+  Header header;
+  header.device_type = device & UINT8_MAX;
+  header.device_index = device >> 8 == UINT8_MAX ? -1 : device >> 8;
+  return device_name(header);
+}
+
 std::vector<std::int64_t> impl_sizes() {
   std::vector<std::int64_t> sizes(kLayouts.size());
   std::ranges::transform(kLayouts, sizes.begin(),

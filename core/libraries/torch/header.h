@@ -4,6 +4,8 @@
 
 namespace tensorloupe::torch {
 
+inline constexpr std::string_view kUndefinedClass = "N3c1019UndefinedTensorImplE";
+
 // Byte offsets on a 64-bit target. Both classes start with a vtable pointer and a reference count.
 struct Layout {
   std::int64_t storage;
@@ -56,6 +58,7 @@ std::optional<Address> wrapped_field(Memory& memory, Address impl);
 
 // "cuda:0"
 std::string device_name(const Header& header);
+std::string device_name(std::uint16_t device);  // A c10::Device.
 
 // That of each known layout.
 std::vector<std::int64_t> impl_sizes();

@@ -20,10 +20,7 @@ using torch::Operator;
 void enter(const Operator& called, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
-    const auto word = [&](std::size_t position, int number) {
-      return tracer.argument(position, called.signature, number);
-    };
-    torch::check_on_return(torch::read_unboxed(called, word, tracer.scope(), false), tracer,
+    torch::check_on_return(torch::read_unboxed(called, tracer, tracer.scope(), false), tracer,
                            [&called](Operation& operation, Tracer& later) {
                              torch::add_returned(operation, called, later.result(), later.scope());
                            });
@@ -58,16 +55,9 @@ class TorchFinder final : public OperationFinder {
     boxed_calls_.add_sites(code, coverage);
     training_.add_sites(code, coverage);
     torch::add_readers(code, plain_tensors_, training_, devices_, coverage);
-    for (const auto& entry : operators) {
-      const std::shared_ptr<const Operator>& called = entry.second;
-      if (!called) continue;
-      const Tracer::Handler handler = [this, called](Tracer& tracer) {
-        if (called->meaning == kUnscale) training_.has_scaler = true;
-        enter(*called, tracer);
-      };
-      coverage.sites.push_back({code.place_of(called->symbol),
-                                called->is_checked ? Site::Use::Always : Site::Use::OnlyAgent, handler,
-                                torch::shortcut_of(called, plain_tensors_, training_, devices_, handler)});
+    const std::size_t others = coverage.sites.size();
+    for (const auto& [key, called] : operators) {
+      if (called) add_site(called, code.place_of(called->symbol), others, coverage.sites);
     }
     return coverage;
   }
@@ -93,15 +83,36 @@ class TorchFinder final : public OperationFinder {
   void note_output(const Scope& scope, std::int64_t thread, Address object, double largest) override {
     training_.note_output(scope, thread, object, largest);
   }
-  void after_fork() override { devices_.after_fork(); }
+  void after_fork() override { devices_.after_fork(), references_.after_fork(); }
 
  private:
+  // One of the first `others` may be at its function already, for a reader.
+  void add_site(const std::shared_ptr<const Operator>& called, Range code, std::size_t others,
+                std::vector<Site>& sites) {
+    auto site = std::find_if(sites.begin(), sites.begin() + static_cast<std::int64_t>(others),
+                             [&](const Site& one) { return one.code.begin == code.begin; });
+    if (called->is_checked || called->overwrites) {
+      const Tracer::Handler handler = [this, called](Tracer& tracer) {
+        if (called->meaning == kUnscale) training_.has_scaler = true;
+        enter(*called, tracer);
+      };
+      site = sites.insert(sites.end(),
+                          {code, called->is_checked ? Site::Use::Always : Site::Use::OnlyAgent, handler,
+                           torch::shortcut_of(called, plain_tensors_, training_, devices_, handler)});
+    } else if (std::cmp_equal(site - sites.begin(), others)) {
+      site = sites.insert(sites.end(), {code, Site::Use::OnlyVerifying});
+    }
+    if (called->is_verified && torch::operation_of(*called).is_verifiable)
+      site->verifier = references_.for_unboxed(called);
+  }
+
   torch::PlainTensors plain_tensors_;
   torch::Training training_{plain_tensors_,
                             [this](Range code) { return torch::module_site(code, devices_); }};
   torch::DeviceCalls devices_{plain_tensors_, training_};
+  torch::References references_{devices_};
   torch::Operators operators_;  // A call that waits for its return refers to one.
-  torch::BoxedCalls boxed_calls_{operators_, training_, devices_};
+  torch::BoxedCalls boxed_calls_{operators_, training_, devices_, references_};
 };
 
 }  // namespace

@@ -9,12 +9,12 @@
 
 #include "core/adapters/kit/type_name.h"
 #include "core/base/text.h"
+#include "core/libraries/torch/reference_rules.h"
 
 namespace tensorloupe::torch {
 namespace {
 
-// Without leading and trailing underscores.
-constexpr auto kNeverComputeFloats = std::to_array<const char*>({
+constexpr auto kNeverCompute = std::to_array<const char*>({
     // Allocations, and views that their schemas do not mark.
     "empty*",
     "new_empty*",
@@ -59,6 +59,23 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "*indices*_copy",
     "reshape_alias_copy",
     "fw_primal_copy",
+    // Self-tests.
+    "test_*",
+    "foobar",
+    "*assert*",
+    // These call one of the next.
+    "zeros*",
+    "ones*",
+    "new_zeros",
+    "new_ones",
+    "rand",
+    "rand_like",
+    "randn",
+    "randn_like",
+    "randint*",
+});
+
+constexpr auto kNeverMakeBadFloats = std::to_array<const char*>({
     // Integers and truth values.
     "eq",
     "ne",
@@ -81,7 +98,6 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "count_nonzero",
     "signbit",
     "logical_*",
-    "randint*",
     "randperm",
     "tri[lu]_indices",
     "bucketize",
@@ -92,23 +108,11 @@ constexpr auto kNeverComputeFloats = std::to_array<const char*>({
     "int_repr",
     // Constants and random numbers that are always finite.
     "zero",
-    "zeros*",
-    "ones*",
-    "new_zeros",
-    "new_ones",
     "eye",
-    "rand",
-    "rand_like",
-    "randn",
-    "randn_like",
     "bernoulli",
     "uniform",
     "random",
     "foreach_zero",
-    // Self-tests.
-    "test_*",
-    "foobar",
-    "*assert*",
 });
 
 // They have a kernel of their own only on a device.
@@ -172,19 +176,17 @@ std::string meaning_of(const std::string& name) {
   return other == kMeanings.end() ? meaning : std::string(other->second);
 }
 
-bool is_listed(const Schema& schema, std::span<const char* const> globs) {
-  const std::string name = plain_name(schema.name);
-  return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; });
-}
-
 bool has_out(const Schema& schema) {
   return std::ranges::any_of(schema.arguments,
                              [](const auto& item) { return item.is_written && item.is_keyword; });
 }
 
-bool may_compute_floats(const Schema& schema) {
-  if (is_listed(schema, kNeverComputeFloats) || (is_listed(schema, kComputeIntegers) && !has_out(schema)))
-    return false;
+bool may_make_bad_floats(const Schema& schema) {
+  return !is_listed(schema, kNeverMakeBadFloats) && (!is_listed(schema, kComputeIntegers) || has_out(schema));
+}
+
+bool may_compute(const Schema& schema) {
+  if (is_listed(schema, kNeverCompute)) return false;
   return std::ranges::any_of(schema.arguments, &Schema::Item::is_written) ||
          std::ranges::any_of(schema.results,
                              [](const auto& item) { return item.is_tensor && !item.is_alias; });
@@ -239,20 +241,26 @@ std::optional<Schema> schema_of(const std::string& key, const std::vector<std::s
   for (const auto& [longer, schema] : schemas) {
     if (!longer.ends_with(key) || longer.size() - key.size() >= schema.name.size() || !fits(schema, types))
       continue;
-    return Schema{schema.name.substr(longer.size() - key.size()), schema.arguments, schema.results};
+    return Schema{schema.name.substr(longer.size() - key.size()), schema.arguments, schema.results,
+                  schema.overload};
   }
   return std::nullopt;
 }
 
-Signature signature_of(const Operator& found, bool has_own_optional) {
+Signature signature_of(const Operator& found) {
   const std::vector<Schema::Item>& results = found.schema.results;
   return {
       results.size() > 1 || (results.size() == 1 && results.front().is_tensor && !results.front().is_written),
       passings_of(found.types,
-                  [&](const std::string& type) { return passing_of_class(type, has_own_optional); })};
+                  [&](const std::string& type) { return passing_of_class(type, found.has_own_optional); })};
 }
 
 }  // namespace
+
+bool is_listed(const Schema& schema, std::span<const char* const> globs) {
+  const std::string name = plain_name(schema.name);
+  return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, name.c_str(), 0) == 0; });
+}
 
 Operators find_operators(const LoadedCode& code) {
   constexpr std::string_view kNamespace = "at::_ops::";
@@ -269,8 +277,8 @@ Operators find_operators(const LoadedCode& code) {
   std::set<std::string> composed = kernels_of(code, "compositeexplicitautograd");
   composed.merge(kernels_of(code, "compositeexplicitautogradnonfunctional"));
 
-  const auto is_worth_a_stop = [&](const Schema& schema, const std::string& kernel) {
-    if (!may_compute_floats(schema)) return false;
+  const auto computes_itself = [&](const Schema& schema, const std::string& kernel) {
+    if (!may_compute(schema)) return false;
     if (on_cpu.contains(kernel) || is_listed(schema, kNotOnlyComposed)) return true;
     if (implicit.contains(kernel)) return false;
     // A generated out= form calls the plain form, and copies the result.
@@ -291,15 +299,21 @@ Operators find_operators(const LoadedCode& code) {
     const std::string key = function.substr(kNamespace.size(), end - kNamespace.size());
     std::shared_ptr<const Operator>& kept = operators[key];
     if (function.find("Dimname") != std::string::npos) continue;
-    Operator found{
-        .symbol = {"", symbol.offset, symbol.size}, .schema = {key}, .types = parameter_types(function)};
+    Operator found{.symbol = {"", symbol.offset, symbol.size},
+                   .schema = {key},
+                   .types = parameter_types(function),
+                   .has_own_optional = has_own_optional};
     if (std::optional<Schema> schema = schema_of(key, found.types, schemas)) {
       found.schema = std::move(*schema);
       const std::string kernel = found.schema.name + function.substr(function.find('(', end));
-      found.is_checked = is_worth_a_stop(found.schema, kernel);
-      if (!found.is_checked && !overwrites(found.schema, kernel)) continue;
+      found.is_verified_whole = implicit.contains(kernel) && is_verified_whole(found.schema);
+      found.is_verified = computes_itself(found.schema, kernel);
+      found.is_checked = found.is_verified && may_make_bad_floats(found.schema);
+      found.is_verified = found.is_verified || found.is_verified_whole;
+      found.overwrites = !found.is_checked && overwrites(found.schema, kernel);
+      if (!found.is_verified && !found.overwrites) continue;
       found.meaning = meaning_of(found.schema.name);
-      found.signature = signature_of(found, has_own_optional);
+      found.signature = signature_of(found);
       if (!found.is_checked && found.signature.parameters.size() != found.types.size()) continue;
     }
     kept = std::make_shared<const Operator>(std::move(found));

@@ -65,7 +65,7 @@ void PlainTensors::learn(const Scope& scope, Address impl) {
   const std::size_t count = known_count_;
   if (kind_of(impl.value) != TensorKind::Unknown || count == known_.size()) return;
   const std::optional<std::string> name = mangled_class_name(*scope.memory, impl);
-  if (name == "N3c1019UndefinedTensorImplE") undefined_ = impl.value;
+  if (name == kUndefinedClass) undefined_ = impl.value;
   if (const std::optional<Address> field = wrapped_field(*scope.memory, impl)) {
     for (Wrapper& wrapper : wrappers_) {
       if (wrapper.vtable == 0) wrapper.offset = field->value - impl.value, wrapper.vtable = load(impl.value);

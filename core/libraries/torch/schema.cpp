@@ -65,11 +65,13 @@ std::multimap<std::string, Schema> find_schemas(std::string_view constants) {
     if (open == std::string_view::npos || head.size() > kLongest) continue;
     std::string key(head.substr(0, open));
     std::string name = key.substr(0, key.find('.'));
+    std::string overload = key.substr(std::min(name.size() + 1, key.size()));
     std::ranges::replace(key, '.', '_');
     if (!std::ranges::all_of(key, is_word_character)) continue;
     if (results.starts_with('(')) results = results.substr(1, results.size() - 2);
     (is_prefixed ? prefixed : schemas)
-        .emplace(key, Schema{std::move(name), parse_items(head.substr(open + 1)), parse_items(results)});
+        .emplace(key, Schema{std::move(name), parse_items(head.substr(open + 1)), parse_items(results),
+                             std::move(overload)});
   }
   schemas.merge(prefixed);
   return schemas;

@@ -22,7 +22,16 @@ struct Schema {
   std::string name;
   std::vector<Item> arguments;
   std::vector<Item> results;
+  std::string overload;
 };
+
+// These go by the name where a schema's types are not known.
+inline bool is_dtype(const Schema::Item& item) {
+  return item.type.empty() ? item.name.ends_with("dtype") : item.type.starts_with("ScalarType");
+}
+inline bool is_device(const Schema::Item& item) {
+  return item.type.empty() ? item.name == "device" : item.type.starts_with("Device");
+}
 
 // libtorch registers its operators from such texts, so each release has its own among its constants. They are
 // keyed by the name of their struct in at::_ops: "add__Tensor".

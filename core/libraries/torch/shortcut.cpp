@@ -86,11 +86,8 @@ class OperatorShortcut final : public Shortcut {
 
   void begin_on_device(LiveCall& call) const {
     devices_.begin(call, [&](Operation& operation, const Scope& scope) -> DeviceRecord::Finish {
-      const auto word = [&](std::size_t position, int number) {
-        return call.argument(position, called_->signature, number);
-      };
       operation = operation_of(*called_);
-      operation = read_unboxed(*called_, word, scope, true);
+      operation = read_unboxed(*called_, call, scope, true);
       return [this](Operation& done, std::uint64_t result, const Scope& later) {
         add_returned(done, *called_, result, later);
       };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/libraries/torch/operators.h"
+#include "core/libraries/torch/ivalues.h"
 
 // Where the tensors are in a call of at::_ops::NAME::call. `load` reads a word of the program, and `visit`
 // takes the address of a c10::TensorImpl. It returns false to give up, and so do these, also for what they
@@ -10,11 +10,12 @@ namespace tensorloupe::torch {
 inline constexpr std::uint64_t kLongestTensorList = 1 << 16;
 
 // The c10::optional of old had its flag first.
-enum class TensorForm : std::uint8_t { Reference, Optional, OldOptional, Array, List };
+enum class TensorForm : std::uint8_t { Reference, Optional, OldOptional, Array, List, Indices };
 
 inline TensorForm form_of(const std::string& type) {
   return type.starts_with("c10::ArrayRef<")            ? TensorForm::Array
          : type.starts_with("c10::IListRef<")          ? TensorForm::List
+         : type.starts_with("c10::List<")              ? TensorForm::Indices
          : type.starts_with("c10::optional<")          ? TensorForm::OldOptional
          : type.find("optional<") != std::string::npos ? TensorForm::Optional
                                                        : TensorForm::Reference;
@@ -31,6 +32,15 @@ bool each_in_vector(std::uint64_t vector, const auto& load, const auto& visit) {
   return each_in_array(load(vector), (load(vector + kWord) - load(vector)) / kWord, load, visit);
 }
 
+// Of a c10::detail::ListImpl, whose other items are absent.
+bool each_in_list(std::uint64_t list, const auto& load, const auto& visit) {
+  const std::uint64_t vector = list + offset_of_members(load(list + (2 * kWord)));
+  for (std::uint64_t item = load(vector); item < load(vector + kWord); item += kIValueBytes) {
+    if ((load(item + kWord) & UINT32_MAX) == kTensorTag && !visit(load(item))) return false;
+  }
+  return true;
+}
+
 // `word` gives the argument's first and second.
 bool each_in_argument(TensorForm form, const auto& word, const auto& load, const auto& visit) {
   const std::uint64_t address = word(0);
@@ -43,6 +53,8 @@ bool each_in_argument(TensorForm form, const auto& word, const auto& load, const
       return (load(address) & UINT8_MAX) == 0 || visit(load(address + kWord));
     case TensorForm::Array:
       return each_in_array(address, word(1), load, visit);
+    case TensorForm::Indices:
+      return each_in_list(load(address), load, visit);
     case TensorForm::List:
       break;
   }
@@ -62,9 +74,35 @@ bool each_in_result(const std::vector<Schema::Item>& items, std::size_t position
   return items[position].is_list ? each_in_vector(address, load, visit) : visit(load(address));
 }
 
-// read_call, with one of the words of each argument; and add_results, with what the function has returned.
-using ArgumentWord = FunctionRef<std::uint64_t(std::size_t position, int word)>;
-Operation read_unboxed(const Operator& called, ArgumentWord word, const Scope& scope, bool are_plain);
+// At the entry of at::_ops::NAME::call.
+class UnboxedArguments final : public CallArguments {
+ public:
+  using Word = std::function<std::uint64_t(std::size_t position, int number)>;
+  UnboxedArguments(const Operator& called, Word word, Memory& memory);
+
+  std::vector<Address> tensors(std::size_t position) override;
+  bool flag(std::size_t position) override { return (word(position) & UINT8_MAX) != 0; }
+  std::optional<double> number(std::size_t position) override;
+  json::Json value(std::size_t position) override;
+
+ private:
+  std::uint64_t word(std::size_t position, int number = 0) { return word_(position, number); }
+
+  const Operator& called_;
+  Word word_;
+  Memory& memory_;
+};
+
+// read_call, for a Tracer or a LiveCall; and add_results, with what the function has returned.
+Operation read_unboxed(const Operator& called, auto& call, const Scope& scope, bool are_plain) {
+  const auto word = [&](std::size_t position, int number) {
+    return call.argument(position, called.signature, number);
+  };
+  UnboxedArguments arguments(called, word, *scope.memory);
+  arguments.are_plain = are_plain;
+  arguments.wants_recipe = call.modes().saves_cases;
+  return read_call(called, arguments, scope);
+}
 void add_returned(Operation& operation, const Operator& called, std::uint64_t result, const Scope& scope);
 
 }  // namespace tensorloupe::torch
