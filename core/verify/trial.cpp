@@ -116,7 +116,7 @@ class Comparer {
                .patterns) {
         const bool is_place =
             std::holds_alternative<Confinement>(pattern) || std::holds_alternative<pattern::Edges>(pattern);
-        if (is_strict || !is_place) found.patterns.push_back(pattern);
+        if (is_place ? is_strict && std::ssize(open_) <= count_ / 2 : true) found.patterns.push_back(pattern);
       }
       if (!found.patterns.empty()) break;
     }

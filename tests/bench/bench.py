@@ -17,6 +17,7 @@ import interrupts
 import links
 import panes
 import scans
+import verifying
 import viewer
 from debuggers import DEBUGGERS
 from programs import DEBIAN_EIGEN, GCC, Program
@@ -79,6 +80,7 @@ def main():
         "hits": hits.table,
         "hunts": hunts.table,
         "hunt-memory": hunts.memory_table,
+        "verifying": verifying.table,
         "ides": ides,
         "viewer": viewer.table,
     }

@@ -32,6 +32,6 @@ for _ in range(options.steps):
     optimiser.step()
     if len(taken) < 2000:
         taken.append(time.perf_counter() - start)
-print("seconds", statistics.median(taken))
+print("seconds", statistics.median(taken), "mean", statistics.mean(taken))
 with open("/proc/self/status") as status:
     print(next(line for line in status if line.startswith("VmHWM")))

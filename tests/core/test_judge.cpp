@@ -149,7 +149,7 @@ TEST_CASE("an operation in place is judged by a copy of its input", "[judge]") {
   const TensorView x = run.tensor({1, -4});
   const auto in_place = [&](const std::string& op) {
     Operation made = operation(op, {x}, x);
-    hunt::save_overwritten_inputs(made, run.scope, run.job);
+    hunt::save_overwritten_inputs(made, run.scope, hunt::most_saved_bytes({}), run.job);
     run.heap().put<float>(x, {1, NAN});
     run.check(made);
   };

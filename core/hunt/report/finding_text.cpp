@@ -230,8 +230,9 @@ std::string advice_text(const Finding& finding) {
   const std::string name = verdict.input || finding.outputs.empty()
                                ? tensor_name("in", verdict.input.value_or(0))
                                : tensor_name("out", verdict.output.value_or(0));
-  return fmt::format("  try     {}; continue finds the next; tensor-hunt --off ends the hunt\n",
-                     finding.reference ? "tensor-diff @" + name + " @reference" : "tensor-stats @" + name);
+  return fmt::format(
+      "  try     {}; continue finds the next; tensor-hunt --off ends the hunt\n",
+      finding.reference ? "tensor-diff @" + name + " --against @reference" : "tensor-stats @" + name);
 }
 
 std::string finding_text(const Finding& finding, const Request& request, int precision) {

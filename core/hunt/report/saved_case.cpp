@@ -14,7 +14,7 @@ constexpr const char* kDescription = "case.json";
 
 // Several processes may want one at once.
 Path claim_folder(const Path& top) {
-  constexpr int kMostCases = 20;
+  constexpr int kMostCases = 32;
   for (int number = 1; number <= kMostCases; ++number) {
     const Path folder = number == 1 ? top : top / std::to_string(number);
     std::error_code ignored;

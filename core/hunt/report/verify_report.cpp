@@ -18,7 +18,7 @@ std::string bound_text(const verify::Mismatch& mismatch, const Request& request)
   const auto& [stored, terms, rounding, design] = mismatch.precision;
   if (request.closeness.tolerance.rtol || request.closeness.tolerance.atol)
     return "the tolerance that was given";
-  if (stored->is_integer()) return "what a tie or a rounded operand explains";
+  if (terms == 0 || stored->is_integer()) return "what a rounding or a tie explains";
   return fmt::format("what {} explains{}{}{}", stored->name,
                      terms > 1 ? fmt::format(" for sums of up to {} terms", terms) : "",
                      design.empty() ? "" : ", with ", design);

@@ -109,8 +109,7 @@ std::optional<Address> gradient_field(Memory& memory, const Header& header) {
 // vmap goes on with its level, and the axis of the batch.
 std::optional<Address> wrapped_field(Memory& memory, Address impl) {
   const std::string name = mangled_class_name(memory, impl).value_or("");
-  if (name != "N2at9functorch17BatchedTensorImplE" && name != "N2at9functorch13TensorWrapperE")
-    return std::nullopt;
+  if (name != kBatchedClass && name != "N2at9functorch13TensorWrapperE") return std::nullopt;
   for (Address field = impl + 144; field < impl + 256; field = field + 8) {
     const std::string inner = mangled_class_name(memory, memory.read_pointer(field)).value_or("");
     if (inner.ends_with("TensorImplE") || inner.ends_with("TensorWrapperE")) return field;

@@ -5,6 +5,7 @@
 namespace tensorloupe::torch {
 
 inline constexpr std::string_view kUndefinedClass = "N3c1019UndefinedTensorImplE";
+inline constexpr std::string_view kBatchedClass = "N2at9functorch17BatchedTensorImplE";
 
 // Byte offsets on a 64-bit target. Both classes start with a vtable pointer and a reference count.
 struct Layout {

@@ -211,12 +211,14 @@ std::set<std::string> kernels_of(const LoadedCode& code, const std::string& key)
 
 // `has_own_optional` is for releases up to 2.1, whose c10::optional of an ArrayRef needs no flag.
 std::optional<Passing> passing_of_class(const std::string& type, bool has_own_optional) {
-  // Enums and small structs; and classes with a destructor, which go by address.
+  // Enums and small structs; and classes with a destructor or a way of their own to be copied, which go by
+  // address.
   constexpr auto kOneWord = std::to_array<std::string_view>(
       {"c10::ScalarType", "c10::MemoryFormat", "c10::Layout", "c10::Device", "c10::QScheme", "c10::SymInt",
        "c10::SymBool", "c10::Storage", "at::Generator"});
   const std::string name = template_name(type);
-  if (std::ranges::count(kOneWord, name) != 0) return Passing{};
+  if (std::ranges::count(kOneWord, name) != 0 || type.starts_with("c10::optional<c10::basic_string_view<"))
+    return Passing{};
   if (name == "c10::ArrayRef" || name == "c10::basic_string_view" ||
       type.starts_with("c10::optional<c10::ArrayRef<"))
     return Passing{2, 0};

@@ -56,7 +56,7 @@ def tensor(name, dtype, shape, strides=None, device="cpu"):
 constexpr std::string_view kScriptComparison =
     R"(error = (out.to(reference.dtype) - reference).abs()
 bad = ~((error <= bound.abs()) | (out == reference.to(out.dtype)) | (out.isnan() & reference.isnan()))
-print(f"{bad.sum()} of {bad.numel()} elements are wrong" + (f", by up to {error[bad].max():.4g}" if bad.any() else ""))
+print(f"{bad.sum()} of {bad.numel()} elements are wrong" + (f", by up to {error.masked_select(bad).max():.4g}" if bad.any() else ""))
 sys.exit(int(bad.any()))
 )";
 
@@ -221,15 +221,24 @@ class ScriptWriter {
         argument == nullptr ? position()
         : name == label()   ? 0
                             : std::stoul(label().substr(name.size() + 1)));
-    if (!case_.contains("reference"))
-      return text +
-             "bad = ~out.isfinite()\nprint(f\"{bad.sum()} of {bad.numel()} elements are not "
-             "finite\")\nsys.exit(int(bad.any()))\n";
-    const Json& reference = case_.at("reference");
-    return text +
-           fmt::format("reference, bound = (tensor(name, {}, {}) for name in (\"reference\", \"bound\"))\n{}",
-                       member("torch", reference.at("dtype")), expression("", reference.at("shape")),
-                       kScriptComparison);
+    const auto saved = [&](const std::string& entry, const Json& like) {
+      return fmt::format("tensor({}, {}, {})", literal(entry), member("torch", like.value("dtype", "")),
+                         expression("", like.value("shape", Json())));
+    };
+    const auto has = [&](const char* count) { return output().value(count, 0) != 0; };
+    if (case_.contains("reference"))
+      return text + fmt::format("reference = {}\nbound = {}\n{}", saved("reference", case_.at("reference")),
+                                saved("bound", case_.at("reference")), kScriptComparison);
+    // What is bad by --when or --against is bad again if it is the same.
+    const std::string entry = position() == 0 ? "out" : fmt::format("out{}", position());
+    const auto [test, words] =
+        has("nan") ? std::pair<std::string, const char*>("out.isnan().any()", "has a NaN")
+        : has("posinf") || has("neginf")
+            ? std::pair<std::string, const char*>("out.isinf().any()", "has an infinity")
+            : std::pair<std::string, const char*>("out.equal(" + saved(entry, output()) + ")",
+                                                  "is as it was");
+    return text + fmt::format("is_bad = bool({})\nprint(\"the result {}:\", is_bad)\nsys.exit(int(is_bad))\n",
+                              test, words);
   }
 
   const Json& case_;

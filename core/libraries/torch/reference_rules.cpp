@@ -8,8 +8,8 @@ namespace {
 // These are for `is_listed`. An operator that takes a generator is random too.
 constexpr auto kRandom = std::to_array<const char*>({"rand*", "*dropout", "*dropout_state", "*dropout_mask"});
 
-constexpr auto kOpaque =
-    std::to_array<const char*>({"mkldnn_*", "*pack*_mm*", "*_pack", "*prepack", "fbgemm_*", "from_file"});
+constexpr auto kOpaque = std::to_array<const char*>(
+    {"mkldnn_*", "*int4pack*", "dyn_quant_*", "*_pack", "*prepack", "fbgemm_*", "from_file"});
 constexpr auto kNotUnique = std::to_array<const char*>(
     {"linalg_svd", "linalg_eig", "linalg_eigh", "linalg_eigvals", "symeig*", "linalg_qr", "geqrf",
      "linalg_lu", "linalg_lu_factor*", "lu_with_info", "linalg_ldl_factor*"});

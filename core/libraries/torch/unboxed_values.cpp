@@ -102,9 +102,9 @@ Json UnboxedArguments::value(std::size_t position) {
   std::string type = called_.types[position];
   if (form_of(type) == TensorForm::List) return mapped(tensors(position), tensor_value);
   // A class with a destructor goes by its address too.
-  const bool is_by_address = type.ends_with('&') || type == "c10::SymInt" ||
-                             type.ends_with("optional<c10::SymInt>") ||
-                             type.ends_with("optional<at::Generator>");
+  const bool is_by_address =
+      type.ends_with('&') || type == "c10::SymInt" || type.ends_with("optional<c10::SymInt>") ||
+      type.ends_with("optional<at::Generator>") || type.starts_with("c10::optional<c10::basic_string_view<");
   for (const std::string_view end : {"&", " const"}) {
     if (type.ends_with(end)) type.resize(type.size() - end.size());
   }

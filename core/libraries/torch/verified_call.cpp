@@ -80,7 +80,7 @@ VerifiedCall::Operand VerifiedCall::read(std::size_t position, std::uint64_t imp
                          (kind == PlainTensors::Kind::Unknown || !plain.read(impl, kind, unused))) {
     if (has_no_values(scope, {impl})) throw Error(ErrorKind::Undefined, "", "");
     throw no_reference(
-        "a tensor is sparse, nested, quantized, conjugated, under torch.func, or of over 8 axes");
+        "a tensor is sparse, nested, quantized, conjugated, under torch.func.grad, or of over 8 axes");
   }
   const DeviceOperand tensor(plain, {impl});
   if (tensor.live.dtype != nullptr && tensor.live.dtype->bits != 0)
