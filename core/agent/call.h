@@ -30,6 +30,7 @@ class Call final : public LiveCall {
   bool measure(LiveTensor& tensor) override { return is_healthy(tensor, std::nullopt, usable_team()); }
   bool may_have_suspects(Tensors tensors) override { return agent_.may_have_suspects(tensors); }
   void note_team() override;
+  const Team* usable_team() const override { return agent_.preload.thread().has_team ? team : nullptr; }
   void consult(FunctionRef<void(Tracer&)> handler) override;
   void locked(FunctionRef<void(const Scope&)> work) override {
     agent_.locked([&] { work(agent_.scope()); });
@@ -62,7 +63,6 @@ class Call final : public LiveCall {
   // A longjmp, or a change of stacks, may have left the thread's last call behind.
   static Call* if_live(Call* awaited, const void* here);
 
-  const Team* usable_team() const { return agent_.preload.thread().has_team ? team : nullptr; }
   void end(bool has_returned);
 
   Agent& agent_;

@@ -133,6 +133,7 @@ class LiveCall {
   // For a function that the library calls in its parallel regions. A thread uses `team` only once it has been
   // seen to lead one. Starting a team is not ours to do: a later fork of the program might hang for it.
   virtual void note_team() = 0;
+  virtual const Team* usable_team() const = 0;  // It may be null.
 
   // Runs a handler under the agent's lock. After the call's entry, one for `on_return` follows at once.
   virtual void consult(FunctionRef<void(Tracer&)> handler) = 0;

@@ -34,8 +34,10 @@ Rule rule_of(const Precision& precision, const Limits& limits) {
       (kFunctionRoundings + std::min(terms / 2, 16 * std::sqrt(terms))) * std::min(stored, 0x1p-24);
   Rule rule{.of_own = 2 * stored, .floor = step};
   if (precision.terms != 0) {
-    rule.of_own = (kStoredRoundings * stored) + summing + precision.rounding;
+    rule.of_own =
+        (kStoredRoundings / (precision.rounds_once ? 2 : 1) * stored) + summing + precision.rounding;
     rule.of_neighbours = precision.terms == 1 ? summing + precision.rounding : rule.of_own;
+    rule.of_typical = precision.terms == 1 ? 0 : std::min(summing, limits.rtol.value_or(summing));
     rule.floor *= kStoredRoundings;
   }
   const double own = std::min(rule.of_own, limits.rtol.value_or(rule.of_own));

@@ -22,6 +22,8 @@ struct Precision {
   // What else it loses by design, as a share of the size of its terms; and why, as in "TF32 operands".
   double rounding = 0;
   std::string_view design;
+
+  bool rounds_once = false;  // It keeps no value in `stored` before the end, but to add a bias.
 };
 
 // The user's --rtol, --atol and --snr.
@@ -39,6 +41,7 @@ struct Rule {
   double of_own = 0;
   double of_neighbours = 0;
   double floor = 0;
+  double of_typical = 0;  // That share of the output's usual magnitude is added, as whole rows may cancel.
 
   // How far the operands are moved to see what cancels inside, and where a tie or a step is near.
   double relative_nudge = 0;

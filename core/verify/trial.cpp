@@ -21,27 +21,41 @@ LiveTensor sorted(const LiveTensor& tensor, std::vector<double>& storage) {
   return packed_tensor(storage.data(), dtype_named("float64"), std::span(tensor.lengths).first(tensor.rank));
 }
 
+// The lower median of the parts' root mean squares, so that a few huge values hide nothing.
+double typical_magnitude(std::vector<kernels::Excess> parts) {
+  const auto middle = parts.begin() + ((std::ssize(parts) - 1) / 2);
+  std::ranges::nth_element(parts, middle, {}, &kernels::Excess::expected_squares);
+  return std::sqrt(std::min(middle->expected_squares, DBL_MAX) / Numbers::kMostAtOnce);
+}
+
 // One output of a trial.
 class Comparer {
  public:
   Comparer(const Trial& trial, const Trial::Output& output, const Rule& rule)
       : trial_(trial),
-        output_(output),
+        output_(in_order(output)),
         is_exact_(output.actual.dtype->is_integer()),
         rule_(is_exact_ ? Rule{} : rule),
-        count_(number_count(output.actual)) {
-    if (!output.is_unordered) return;
-    output_.actual = sorted(output.actual, sorted_[0]);
-    output_.expected = sorted(output.expected, sorted_[1]);
-  }
+        count_(number_count(output.actual)),
+        actual_(output_.actual),
+        expected_(output_.expected) {}
 
+  // The parts are added in their order, whichever threads have compared them.
   void compare() {
-    each_part([&](std::int64_t first, auto actual, auto expected, auto bounds, const kernels::Excess& found) {
+    std::vector<kernels::Excess> parts(divide_up(count_, Numbers::kMostAtOnce));
+    actual_.each_part(trial_.team, [&](std::int64_t first, std::int64_t count) {
+      parts[first / Numbers::kMostAtOnce] = Part(*this, first, count).excess;
+    });
+    if (std::ranges::any_of(parts, [](const kernels::Excess& part) { return part.share > 1; }))
+      rule_.floor += rule_.of_typical * typical_magnitude(parts);
+    actual_.each_part(nullptr, [&](std::int64_t first, std::int64_t count) {
+      const kernels::Excess& found = parts[first / Numbers::kMostAtOnce];
       error_squares_ += found.error_squares;
       signal_squares_ += found.expected_squares;
       if (found.share <= 1) return void(share_ = std::max(share_, found.share));
-      for (std::size_t i = 0; i < actual.size(); ++i)
-        look_at({first + static_cast<std::int64_t>(i), actual[i], expected[i], bounds[i]});
+      const Part part(*this, first, count);
+      for (std::int64_t i = 0; i < count; ++i)
+        look_at({first + i, part.actual[i], part.expected[i], part.bounds[i]});
     });
   }
 
@@ -51,9 +65,10 @@ class Comparer {
   void allow_for(const LiveTensor& nudged) {
     if (is_settled() || nudged.dtype == nullptr || number_count(nudged) != count_) return;
     std::vector<double> storage;
-    Numbers numbers(output_.is_unordered ? sorted(nudged, storage) : nudged);
+    Numbers::Room room;
+    const Numbers numbers(output_.is_unordered ? sorted(nudged, storage) : nudged);
     std::erase_if(open_, [&](Element& element) {
-      const double moved = distance(numbers.part(element.index, 1).front(), element.expected);
+      const double moved = distance(numbers.part(element.index, 1, room).front(), element.expected);
       const double spread = is_exact_ && moved >= 0.5 ? HUGE_VAL : is_exact_ ? 0 : 2 * moved;
       element.spread = std::max(element.spread, spread);
       if (element.share() > 1) return false;
@@ -85,8 +100,9 @@ class Comparer {
                        packed_axes(shape_of(axes_of(output_.actual)), dtype.byte_size, Order::C));
     };
     std::vector<double> bounds;
-    each_part(
-        [&](auto, auto, auto, auto part, auto) { bounds.insert(bounds.end(), part.begin(), part.end()); });
+    actual_.each_part(nullptr, [&](std::int64_t first, std::int64_t count) {
+      std::ranges::copy(Part(*this, first, count).bounds, std::back_inserter(bounds));
+    });
     for (const std::vector<Element>* const list : {&explained_, &open_}) {
       for (const Element& element : *list) bounds[element.index] += element.spread;
     }
@@ -141,20 +157,28 @@ class Comparer {
     double share() const { return std::isinf(spread) || error() == 0 ? 0 : error() / (bound + spread); }
   };
 
-  void each_part(const auto& visit) const {
-    Numbers actual(output_.actual);
-    Numbers expected(output_.expected);
-    std::array<double, Numbers::kMostAtOnce> storage;
-    for (std::int64_t first = 0; first < count_; first += Numbers::kMostAtOnce) {
-      const std::int64_t count = std::min(Numbers::kMostAtOnce, count_ - first);
-      const std::span<double> bounds = std::span(storage).first(count);
-      const std::span<const double> left = actual.part(first, count);
-      const std::span<const double> right = expected.part(first, count);
-      visit(first, left, right, bounds,
-            kernels::excess(left.data(), right.data(),
-                            output_.allowance.empty() ? nullptr : &output_.allowance[first],
-                            {rule_.of_own, rule_.of_neighbours, rule_.floor, kHighestMask}, bounds));
-    }
+  struct Part {
+    Part(const Comparer& of, std::int64_t first, std::int64_t count)
+        : actual(of.actual_.part(first, count, rooms[0])),
+          expected(of.expected_.part(first, count, rooms[1])),
+          bounds(std::span(rooms[2]).first(count)),
+          excess(kernels::excess(actual.data(), expected.data(),
+                                 of.output_.allowance.empty() ? nullptr : &of.output_.allowance[first],
+                                 {of.rule_.of_own, of.rule_.of_neighbours, of.rule_.floor, kHighestMask},
+                                 bounds)) {}
+
+    alignas(64) std::array<Numbers::Room, 3> rooms;
+    std::span<const double> actual;
+    std::span<const double> expected;
+    std::span<double> bounds;
+    kernels::Excess excess;
+  };
+
+  Trial::Output in_order(Trial::Output output) {
+    if (!output.is_unordered) return output;
+    output.actual = sorted(output.actual, sorted_[0]);
+    output.expected = sorted(output.expected, sorted_[1]);
+    return output;
   }
 
   void look_at(const Element& element) {
@@ -182,11 +206,13 @@ class Comparer {
   }
 
   const Trial& trial_;
+  std::array<std::vector<double>, 2> sorted_;
   Trial::Output output_;
   bool is_exact_;
   Rule rule_;
   std::int64_t count_;
-  std::array<std::vector<double>, 2> sorted_;
+  Numbers actual_;
+  Numbers expected_;
 
   double share_ = 0;
   double error_squares_ = 0;

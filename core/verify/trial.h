@@ -23,6 +23,7 @@ struct Trial {
   std::string method;  // As in "the same operator in float64 on the CPU".
   Precision precision;
   std::vector<Output> outputs;
+  const Team* team = nullptr;  // LiveCall::usable_team.
 
   // The rest is called only if some element is beyond its bound, and may give up the agent's lock.
 

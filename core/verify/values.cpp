@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/operations/team.h"
 #include "core/scan/kernels/kernels.h"
 #include "core/verify/ledger.h"
 
@@ -40,22 +41,25 @@ LiveTensor packed_tensor(const void* data, const Dtype& dtype, std::span<const s
 }
 
 Numbers::Numbers(const LiveTensor& tensor)
-    : dtype_(&dtype_of_numbers(*tensor.dtype)), decoder_(decoder_for(*dtype_)), bytes_(tensor.bytes()) {
+    : dtype_(&dtype_of_numbers(*tensor.dtype)),
+      decoder_(decoder_for(*dtype_)),
+      bytes_(tensor.bytes()),
+      count_(number_count(tensor)) {
   if (tensor.byte_count() == 0 || is_packed(tensor)) return;
   copy_ = std::make_unique_for_overwrite<std::byte[]>(tensor.byte_count());
   gather_from(bytes_, axes_of(tensor), tensor.dtype->byte_size, copy_.get());
   bytes_ = copy_.get();
 }
 
-std::span<const double> Numbers::part(std::int64_t first, std::int64_t count) {
+std::span<const double> Numbers::part(std::int64_t first, std::int64_t count, Room& room) const {
   if (dtype_->format == &kFloat64)
-    return {reinterpret_cast<const double*>(bytes_) + first, std::size_t(count)};
-  const std::span<double> all = std::span(decoded_).first(count);
+    return {reinterpret_cast<const double*>(bytes_) + first, static_cast<std::size_t>(count)};
+  const std::span<double> all = std::span(room).first(count);
   read(first, all);
   return all;
 }
 
-void Numbers::read(std::int64_t first, std::span<double> destination) {
+void Numbers::read(std::int64_t first, std::span<double> destination) const {
   alignas(64) std::array<std::byte, kMostAtOnce * sizeof(double)> scratch;
   for (std::size_t at = 0; at < destination.size(); at += kMostAtOnce) {
     const std::span<double> to =
@@ -72,7 +76,25 @@ void Numbers::read(std::int64_t first, std::span<double> destination) {
   }
 }
 
-void widen(const LiveTensor& tensor, std::span<double> destination) { Numbers(tensor).read(0, destination); }
+// The table for a float of one byte is in a thread's own variables, which the team's threads may lack.
+void Numbers::each_part(const Team* team, FunctionRef<void(std::int64_t, std::int64_t)> work) const {
+  constexpr std::int64_t kLeastShared = 1 << 15;
+  constexpr std::size_t kUnit = 64;  // A team splits at multiples of that.
+  const auto some = [&](std::size_t offset, std::size_t size) {
+    for (auto part = static_cast<std::int64_t>(offset / kUnit); std::cmp_less(part, (offset + size) / kUnit);
+         ++part)
+      work(part * kMostAtOnce, std::min(kMostAtOnce, count_ - (part * kMostAtOnce)));
+  };
+  const std::size_t all = divide_up(count_, kMostAtOnce) * kUnit;
+  team == nullptr || count_ < kLeastShared || dtype_->byte_size == 1 ? some(0, all) : team->share(all, some);
+}
+
+void widen(const LiveTensor& tensor, std::span<double> destination, const Team* team) {
+  const Numbers numbers(tensor);
+  numbers.each_part(team, [&](std::int64_t first, std::int64_t count) {
+    numbers.read(first, destination.subspan(first, count));
+  });
+}
 
 std::vector<double> widened(const LiveTensor& tensor) {
   std::vector<double> values(number_count(tensor));
@@ -81,15 +103,16 @@ std::vector<double> widened(const LiveTensor& tensor) {
 }
 
 double largest_magnitude(const LiveTensor& tensor) {
-  Numbers numbers(tensor);
+  const Numbers numbers(tensor);
+  Numbers::Room room;
   double largest = 0;
-  for (std::int64_t at = 0, count = number_count(tensor); at < count; at += Numbers::kMostAtOnce) {
-    const kernels::Bounds found =
-        kernels::sweep(numbers.part(at, std::min(Numbers::kMostAtOnce, count - at))).bounds;
-    if (found.nan != 0) return NAN;
+  bool has_nan = false;
+  numbers.each_part(nullptr, [&](std::int64_t first, std::int64_t count) {
+    const kernels::Bounds found = kernels::sweep(numbers.part(first, count, room)).bounds;
+    has_nan = has_nan || found.nan != 0;
     largest = std::max({largest, -found.min, found.max, found.posinf + found.neginf != 0 ? HUGE_VAL : 0});
-  }
-  return largest;
+  });
+  return has_nan ? NAN : largest;
 }
 
 // Each moves by half of the most, at least.

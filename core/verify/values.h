@@ -18,20 +18,25 @@ class Numbers {
 
   explicit Numbers(const LiveTensor& tensor);
 
-  // They last until the next call.
-  std::span<const double> part(std::int64_t first, std::int64_t count);
-  void read(std::int64_t first, std::span<double> destination);
+  // The first uses the room only if it must. Any thread may call either.
+  using Room = std::array<double, kMostAtOnce>;
+  std::span<const double> part(std::int64_t first, std::int64_t count, Room& room) const;
+  void read(std::int64_t first, std::span<double> destination) const;
+
+  // Calls `work` with the first position and the length of each part, on the team's threads if that pays.
+  // It must not allocate.
+  void each_part(const Team* team, FunctionRef<void(std::int64_t first, std::int64_t count)> work) const;
 
  private:
   const Dtype* dtype_;
   ChunkDecoder decoder_;
   const std::byte* bytes_;
   std::unique_ptr<std::byte[]> copy_;
-  alignas(64) std::array<double, kMostAtOnce> decoded_;
+  std::int64_t count_;
 };
 
 // All at once.
-void widen(const LiveTensor& tensor, std::span<double> destination);
+void widen(const LiveTensor& tensor, std::span<double> destination, const Team* team = nullptr);
 std::vector<double> widened(const LiveTensor& tensor);
 
 // A NaN if it has one.

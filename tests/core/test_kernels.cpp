@@ -132,6 +132,47 @@ TEMPLATE_TEST_CASE("differences agree with a plain loop on every target", "", fl
   });
 }
 
+TEST_CASE("errors and their bounds agree with a plain loop on every target") {
+  const std::size_t count = GENERATE(1, 63, 64, 200);
+  std::vector<double> expected(count);
+  std::vector<double> actual(count);
+  const std::vector<double> allowance(count, 1e-4);
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto place = static_cast<double>(i);
+    expected[i] = i % 7 == 5 ? -HUGE_VAL : i % 7 == 6 ? -1e9 : std::sin(place + 1) * (1 + place);
+    actual[i] = expected[i] + (1e-3 * std::cos(3 * place));
+  }
+  std::vector<double> right(count);
+  kernels::Excess plain;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::span block =
+        std::span(expected).subspan(i / 64 * 64, std::min<std::size_t>(64, count - (i / 64 * 64)));
+    double sum = 0;
+    for (const double other : block) sum += other > -1e4 ? std::abs(other) : 0;
+    const double own = std::isinf(expected[i]) ? 0 : std::abs(expected[i]);
+    right[i] = std::max(1e-3 * own, 1e-4 * sum / static_cast<double>(block.size())) + 1e-5 + 1e-4;
+    if (!std::isinf(expected[i]))
+      plain.share = std::max(plain.share, std::abs(actual[i] - expected[i]) / right[i]);
+    if (expected[i] > -1e4)
+      plain.error_squares += std::pow(actual[i] - expected[i], 2), plain.expected_squares += own * own;
+  }
+  on_every_target([&] {
+    std::vector<double> bounds(count);
+    const auto found = [&](const std::vector<double>& values) {
+      return kernels::excess(values.data(), expected.data(), allowance.data(), {1e-3, 1e-4, 1e-5, -1e4},
+                             bounds);
+    };
+    const kernels::Excess excess = found(actual);
+    CHECK_THAT(bounds, Catch::Approx(right).epsilon(1e-12));
+    CHECK(excess.share == Approx(plain.share).epsilon(1e-12));
+    CHECK(excess.error_squares == Approx(plain.error_squares).epsilon(1e-12));
+    CHECK(excess.expected_squares == Approx(plain.expected_squares).epsilon(1e-12));
+    std::vector<double> spoilt = actual;
+    spoilt.back() = NAN;
+    CHECK(std::isinf(found(spoilt).share));
+  });
+}
+
 TEMPLATE_TEST_CASE("the sweep agrees with a plain loop on every target", "", float, double) {
   constexpr TestType kInfinity = std::numeric_limits<TestType>::infinity();
   constexpr TestType kNan = std::numeric_limits<TestType>::quiet_NaN();

@@ -10,7 +10,7 @@ import pytest
 import shell
 from debuggers import DEBUGGERS, Gdb, environment
 from device_programs import copied_program
-from hunting import llama, llama_model
+from hunting import llama, llama_model, script
 from library_programs import Extension
 from PIL import Image
 from programs import DEBIAN_EIGEN, GCC, ROOT, SOURCES, Program
@@ -135,6 +135,13 @@ def test_the_transcripts_of_findings(number, status):
     command, _, shown = blocks("findings.md", "console")[number].partition("\n")
     said = shell.run(*command.split()[2:], status=status, cwd=SOURCES, PATH="/usr/bin")
     check_output(shown, said.stderr, rel_tol=0.01)
+
+
+@pytest.mark.conda
+def test_the_transcript_of_a_wrong_kernel():
+    command, _, shown = blocks("verifying.md", "console")[0].partition("\n")
+    path = script("wrong_kernels.py").path.parent
+    check_output(shown, shell.run(*command.split()[2:], status=1, cwd=SOURCES, PATH=str(path)).stderr, rel_tol=0.01)
 
 
 def test_the_slices_of_a_map(tmp_path):

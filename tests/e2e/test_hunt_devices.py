@@ -52,6 +52,11 @@ def test_large_tensors(hidden):
     checks.large_tensors_are_not_kept_for_long(hidden)
 
 
+@pytest.mark.older
+def test_verifying_as_on_a_gpu(hidden):
+    checks.wrong_kernels_are_named_and_right_ones_are_not(hidden)
+
+
 def test_what_no_operator_has_written(hidden):
     found = checks.named_in(hidden, {"spoilt_unseen": "aten::mul", "from_another_rank": "aten::mul"})
     assert [(one["cause"], one["collective"], one["collectives_before"]) for one in found.values()] == [

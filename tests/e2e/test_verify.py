@@ -106,7 +106,7 @@ def test_a_finding_has_its_pattern_and_its_strides(faults):
     assert re.search(r"@in2 mat2 .*float32\[32, 24\] +\[4, 128\] bytes", named["strided"]["text"])
     (before, _), (after,) = named["added_twice"]["inputs"], named["added_twice"]["outputs"]
     assert (before["std"], after["std"]) == (pytest.approx(1, 0.01), pytest.approx(2**0.5, 0.05))
-    assert re.search(r"\n  aten::mv +float16 .* 4\d\.\d dB +[\d.]+ +1 +1\n", hunted.said)
+    assert re.search(r"\n  aten::mv +float16 .* 5\d\.\d dB +[\d.]+ +1 +1\n", hunted.said)
 
 
 def test_a_saved_case_fails_only_with_its_fault(faults):

@@ -192,6 +192,25 @@ def collectives_count(device):
         assert found["collectives_before"] >= 4
 
 
+def wrong_kernels_are_named_and_right_ones_are_not(device):
+    def wrong_in(*command):
+        with tempfile.TemporaryDirectory() as folder:
+            said = device.run(*HUNT, "--verify", "--no-stop", "--log", f"{folder}/log", "--", *command)
+            lines = [json.loads(line) for line in Path(folder, "log").read_text().splitlines()]
+        assert "Traceback" not in said.stderr, said.stderr
+        assert lines[-1]["hunt"]["verification"]["verified"] > 50
+        return said.stdout, [line["hunt"]["op"] for line in lines if line["hunt"].get("cause") == "wrong"]
+
+    printed, named = wrong_in(device.python, "-B", PROGRAMS / "wrong_kernels.py", device.name, "all")
+    assert named == [json.loads(line)["op"] for line in printed.splitlines()], named
+    for command in (
+        (device.python, "-B", PROGRAMS / "wrong_kernels.py", device.name, "innocent"),
+        device.command(SCENES, "training"),
+    ):
+        _, named = wrong_in(*command)
+        assert named == [], named
+
+
 def passes(check):
     try:
         check(Device("cuda"))
@@ -219,6 +238,7 @@ def time_training(*model):
 if __name__ == "__main__":
     checks = [*ANY_DEVICE, a_healthy_program_gives_what_it_gives_alone, large_tensors_are_not_kept_for_long]
     checks += [other_streams_are_awaited, compiled_kernels_are_unchecked, collectives_count]
+    checks += [wrong_kernels_are_named_and_right_ones_are_not]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = list(pool.map(passes, checks))
     print(f"{sum(passed)} of {len(passed)} hunts passed")

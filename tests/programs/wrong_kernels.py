@@ -110,7 +110,7 @@ def strided(_, c, a, b):
     return in_numpy(c) + in_numpy(a) @ in_numpy(b.as_strided(b.shape, (b.shape[1], 1)))
 
 
-@fault("aten::mv", np.matmul, lambda: (random(64, 1024, dtype=torch.half), random(1024, dtype=torch.half)))
+@fault("aten::mv", np.matmul, lambda: (random(256, 256, dtype=torch.half), random(256, dtype=torch.half)))
 def float16_accumulator(_, a, b):
     return in_float16(a * b)
 

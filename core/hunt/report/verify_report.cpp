@@ -15,7 +15,7 @@ namespace {
 using json::Json;
 
 std::string bound_text(const verify::Mismatch& mismatch, const Request& request) {
-  const auto& [stored, terms, rounding, design] = mismatch.precision;
+  const auto& [stored, terms, rounding, design, rounds_once] = mismatch.precision;
   if (request.closeness.tolerance.rtol || request.closeness.tolerance.atol)
     return "the tolerance that was given";
   if (terms == 0 || stored->is_integer()) return "what a rounding or a tie explains";

@@ -84,6 +84,7 @@ ReferenceRule::ReferenceRule(const Operator& called) {
   orders = is_listed(schema, kOrdering);
   is_product = is_listed(schema, kProducts);
   is_convolution = meaning.find("conv") != std::string::npos && meaning.find("convert") == std::string::npos;
+  multiplies = !is_convolution && meaning != "addbmm" && (is_product || is_factor(meaning, 1));
   may_use_tf32 = is_product || is_convolution || is_factor(meaning, 1) || is_attention(meaning);
   adds_in_place = is_listed(schema, kAddingInPlace);
   const Role role = role_of(meaning);
@@ -130,6 +131,10 @@ verify::Precision precision_of(const ReferenceRule& rule, bool accumulates,
     if (precision.terms > 1 || !has_floats)
       precision.stored = &verify::coarser(*precision.stored, *input.dtype);
   }
+  // Autocast rounds the operands too.
+  precision.rounds_once = rule.multiplies && std::ranges::all_of(inputs, [&](const LiveTensor& input) {
+                            return input.dtype == precision.stored;
+                          });
   if (rule.interpolates && has_floats) {
     const auto length =
         static_cast<double>(std::max(precision.terms, std::ranges::max(outputs.front().shape())));

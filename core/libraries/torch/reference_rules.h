@@ -17,6 +17,7 @@ struct ReferenceRule {
   bool keeps_dtypes = false;  // What it computes depends on them.
   bool orders = false;        // It gives indices, which a tie leaves open.
   bool is_product = false;    // Of two matrices, which are its last tensors, or of batches of them.
+  bool multiplies = false;    // Those, or vectors.
   bool may_use_tf32 = false;
   bool adds_in_place = false;        // In its output's dtype.
   bool has_several_results = false;  // They differ in their signs or their order, and all are right.

@@ -8,27 +8,35 @@
 namespace tensorloupe::torch {
 namespace {
 
-bool each_tensor_of(const Operator& called, const RepeatedCall& call,
-                    FunctionRef<bool(std::uint64_t)> visit) {
-  for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
-    if (called.schema.arguments[i].is_tensor && !call.each_tensor(i, visit)) return false;
-  }
-  return true;
-}
+// What decides whether a call is verified, and how.
+struct CallOutline {
+  std::uint64_t key = 0;  // Of its dtypes, its devices and its shapes.
+  bool has_device = false;
+  bool is_under_vmap = false;
+};
 
-std::uint64_t key_of(const Operator& called, const RepeatedCall& call, const PlainTensors& plain) {
-  std::uint64_t key = std::hash<std::string>()(called.schema.name);
-  each_tensor_of(called, call, [&](std::uint64_t impl) {
+CallOutline outline_of(const Operator& called, const RepeatedCall& call, PlainTensors& plain,
+                       const Scope& scope) {
+  CallOutline outline;
+  const auto add = [&](std::uint64_t impl) {
+    if (plain.kind_of(impl) == PlainTensors::Kind::Unknown) plain.learn(scope, {impl});
     const PlainTensors::Kind kind = plain.kind_of(impl);
     LiveTensor tensor;
-    if (kind == PlainTensors::Kind::Undefined || kind == PlainTensors::Kind::Unknown ||
-        !plain.read(impl, kind, tensor))
-      return true;
-    key = verify::mixed(key, reinterpret_cast<std::uintptr_t>(tensor.dtype) + plain.device_of(impl));
-    for (const std::int64_t length : tensor.shape()) key = verify::mixed(key, length);
+    if (kind == PlainTensors::Kind::Unknown) {
+      outline.is_under_vmap =
+          outline.is_under_vmap || mangled_class_name(*scope.memory, {impl}) == kBatchedClass;
+    } else if (kind != PlainTensors::Kind::Undefined && plain.read(impl, kind, tensor)) {
+      outline.has_device = outline.has_device || tensor.is_on_device;
+      outline.key =
+          verify::mixed(outline.key, reinterpret_cast<std::uintptr_t>(tensor.dtype) + plain.device_of(impl));
+      for (const std::int64_t length : tensor.shape()) outline.key = verify::mixed(outline.key, length);
+    }
     return true;
-  });
-  return key;
+  };
+  for (std::size_t i = 0; i < called.schema.arguments.size(); ++i) {
+    if (called.schema.arguments[i].is_tensor) call.each_tensor(i, add);
+  }
+  return outline;
 }
 
 }  // namespace
@@ -53,8 +61,11 @@ class References::Pending final : public LiveCall::Sequel {
 
   static bool is_inside(Way way) { return innermost != nullptr && innermost->way_ == way; }
 
-  static void note_inner(const Operator& called) {
-    if (is_inside(Way::Inside) && innermost->called_->meaning == called.meaning) innermost->reason_.clear();
+  // Returns whether the call around this one is of the same operator.
+  static bool note_inner(const Operator& called) {
+    const bool is_same = innermost != nullptr && innermost->called_->meaning == called.meaning;
+    if (is_same && is_inside(Way::Inside)) innermost->reason_.clear();
+    return is_same;
   }
 
   // An Error ends the verification.
@@ -97,7 +108,7 @@ class References::Pending final : public LiveCall::Sequel {
   std::optional<verify::Mismatch> finish(VerifiedCall& verified, LiveCall& live,
                                          DeviceOperators::Session& session, const Scope& scope) {
     std::optional<VerifiedCall::Verdict> verdict =
-        verified.finish(session, scope, verify::Limits(live.ledger().limits));
+        verified.finish(session, scope, verify::Limits(live.ledger().limits), live.usable_team());
     if (!verdict) return ++live.ledger().record.random[operation_of(*called_).op], std::nullopt;
     live.ledger().add(verdict->kernel, verdict->outcome, verdict->basis, [&] {
       ModelLocation location;
@@ -134,28 +145,29 @@ bool References::enter(LiveCall& call, FunctionRef<void(const Scope&)> work) {
 void References::begin(LiveCall& call, const Scope& scope, const Found& found, const RepeatedCall& repeated) {
   using Way = Pending::Way;
   const std::shared_ptr<const Operator>& called = found.first;
-  Pending::note_inner(*called);
-  PlainTensors& plain = devices_.plain();
+  const CallOutline outline = outline_of(*called, repeated, devices_.plain(), scope);
+  const bool is_repeated = running_ != 0 && Pending::note_inner(*called);
   std::optional<ReferenceRule> own_rule;
   const ReferenceRule& rule = is_custom(*called) ? own_rule.emplace(*called) : rule_of(*called);
   bool is_random = rule.is_random;
   if (rule.has_randomness_option)
     attempt([&] { is_random = is_random || is_random_call(*called, *repeated.arguments(scope)); });
-  const auto tensors = [&](const auto& visit) { return each_tensor_of(*called, repeated, visit); };
-  const bool has_device = plain.learn_all(scope, tensors).has_device;
-  if (called->is_verified_whole && (is_random || Pending::is_inside(Way::Whole) || !has_device)) return;
+  // Autocast calls it a second time.
+  if (called->is_verified_whole && (is_random || is_repeated || !outline.has_device || outline.is_under_vmap))
+    return;
   if (is_random) ++call.ledger().record.random[operation_of(*called).op];
-  const bool is_under_vmap = !is_random && !tensors([&](std::uint64_t impl) {
-    return plain.kind_of(impl) != PlainTensors::Kind::Unknown ||
-           mangled_class_name(*scope.memory, {impl}) != kBatchedClass;
-  }) && !called->is_verified_whole;
-  const Way way = is_under_vmap ? Way::Inside : !called->is_checked && has_device ? Way::Whole : Way::Alone;
-  const bool is_due =
-      !is_random && !is_under_vmap && call.ledger().is_due([&] { return key_of(*called, repeated, plain); });
+  const Way way = outline.is_under_vmap && !is_random                       ? Way::Inside
+                  : own_rule || (!called->is_checked && outline.has_device) ? Way::Whole
+                                                                            : Way::Alone;
+  const bool is_due = !is_random && way != Way::Inside && call.ledger().is_due([&] {
+    return verify::mixed(outline.key,
+                         own_rule ? found.second.value : reinterpret_cast<std::uintptr_t>(called.get()));
+  });
   if (!is_due && way == Way::Alone) return;
 
   auto* const pending = new Pending(*this, called, way);
   call.add_sequel(*pending);
+  call.team = devices_.plain().team ? &*devices_.plain().team : nullptr;
   pending->own_rule = own_rule;
   if (!is_due) return;
   pending->attempt([&] {
@@ -163,8 +175,7 @@ void References::begin(LiveCall& call, const Scope& scope, const Found& found, c
       throw Error(ErrorKind::Unsupported, "this PyTorch lacks a function that is needed for that", "");
     DeviceOperators::Session session(devices_.operators(), call, scope);
     if (pending->own_rule && !session.has_cpu_kernel(found.second))
-      pending->own_rule->refusal =
-          "it has no kernel of its own for the CPU; the operators that it calls are verified";
+      pending->own_rule->refusal = "it has no kernel of its own for the CPU";
     pending->call.emplace(*called, pending->own_rule ? *pending->own_rule : rule, repeated, session, scope,
                           call.modes().saves_cases);
   });

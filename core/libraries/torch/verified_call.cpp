@@ -20,7 +20,7 @@ std::uint8_t code_of_floats(const Dtype& dtype, bool is_double) {
   return is_double ? kDoubleCode : kFloatCode;
 }
 
-void fill(const LiveTensor& copy, const LiveTensor& original, verify::Nudge* nudge) {
+void fill(const LiveTensor& copy, const LiveTensor& original, verify::Nudge* nudge, const Team* team) {
   const auto count = static_cast<std::size_t>(verify::number_count(copy));
   if (count == 0) return;
   if (copy.dtype == original.dtype &&
@@ -29,7 +29,7 @@ void fill(const LiveTensor& copy, const LiveTensor& original, verify::Nudge* nud
   const bool is_double = copy.dtype->format == &kFloat64;
   std::vector<double> storage(is_double ? 0 : count);
   const std::span numbers(is_double ? reinterpret_cast<double*>(copy.bytes()) : storage.data(), count);
-  verify::widen(original, numbers);
+  verify::widen(original, numbers, team);
   if (nudge != nullptr) nudge->apply(numbers);
   std::ranges::copy(storage, reinterpret_cast<float*>(copy.bytes()));
 }
@@ -147,9 +147,10 @@ verify::Precision VerifiedCall::precision(Session& session) const {
     if (output.is_defined()) outputs.push_back(output.values);
   }
   verify::Precision found = precision_of(rule_, accumulates_, float_inputs(), outputs);
-  if (!rule_.may_use_tf32 || found.stored->format != &kFloat32) return found;
-  // cuDNN's convolutions use it by default.
+  // cuBLAS rounds the parts of a long sum by default, and cuDNN uses TF32.
   const bool is_cuda = (outputs_.front().tensor.device & UINT8_MAX) == kCudaDevice;
+  found.rounds_once = found.rounds_once && !is_cuda;
+  if (!rule_.may_use_tf32 || found.stored->format != &kFloat32) return found;
   const int level = rule_.is_convolution ? (is_cuda ? 1 : 0) : session.matmul_precision();
   if (level == 0) return found;
   found.rounding = 4 * verify::unit_roundoff(dtype_named(level == 1 ? "float16" : "bfloat16"));
@@ -199,7 +200,7 @@ VerifiedCall::Run VerifiedCall::run(Session& session, const Scope& scope, Width 
                   is_widened ? code_of_floats(*values.dtype, width == Width::Double) : argument.scalar_type,
                   copy))
               ->impl;
-      if (is_read(argument.position)) fill(copy, values, is_widened ? nudge : nullptr);
+      if (is_read(argument.position)) fill(copy, values, is_widened ? nudge : nullptr, team_);
     }
     changes.tensors[argument.position].push_back(impl);
     if (is_written(argument.position)) written.push_back(impl);
@@ -237,7 +238,7 @@ VerifiedCall::Verdict VerifiedCall::judge(Session& session, const Scope& scope, 
   }
   if (is_sampled) actual.front() = samples.take(actual.front(), true, true);
 
-  verify::Trial trial{.precision = precision(session)};
+  verify::Trial trial{.precision = precision(session), .team = team_};
   const Operand& first = *std::ranges::find_if(outputs_, &Operand::is_defined);
   const auto on_device = [](const std::vector<Operand>& all) {
     return std::ranges::find_if(all, [](const Operand& one) { return one.tensor.live.is_on_device; });
@@ -307,7 +308,8 @@ VerifiedCall::Verdict VerifiedCall::judge(Session& session, const Scope& scope, 
 }
 
 std::optional<VerifiedCall::Verdict> VerifiedCall::finish(Session& session, const Scope& scope,
-                                                          const verify::Limits& limits) {
+                                                          const verify::Limits& limits, const Team* team) {
+  team_ = team;
   read_outputs(session, scope);
   if (rule_.refusal != nullptr) throw no_reference(rule_.refusal);
   fetch_outputs(session);

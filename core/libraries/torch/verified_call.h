@@ -25,7 +25,8 @@ class VerifiedCall {
     verify::Outcome outcome;
     verify::Basis basis;
   };
-  std::optional<Verdict> finish(Session& session, const Scope& scope, const verify::Limits& limits);
+  std::optional<Verdict> finish(Session& session, const Scope& scope, const verify::Limits& limits,
+                                const Team* team);
 
   // For a finding.
   Operation operation() const;
@@ -72,6 +73,7 @@ class VerifiedCall {
   std::size_t new_count_ = 0;
   std::vector<std::pair<std::size_t, json::Json>> dtype_arguments_;
   std::optional<Operation::Recipe> recipe_;
+  const Team* team_ = nullptr;
   bool accumulates_ = false;
   bool is_unordered_ = false;
 };
