@@ -121,7 +121,10 @@ void Call::end(bool has_returned) {
   } else if (action_ == Action::Await) {
     frame_.hook->site.shortcut->leave(*this, has_returned);
   }
-  if (sequel_ != nullptr) sequel_->run(*this, has_returned);
+  if (sequel_ != nullptr) {
+    if (agent_.traps != nullptr && !masked_traps_) masked_traps_ = agent_.traps->begin_operation();
+    sequel_->run(*this, has_returned);
+  }
   if (saved_ != nullptr) saved_->give_back();
   if (masked_traps_) agent_.traps->end_operation(*masked_traps_);
 }

@@ -90,15 +90,7 @@ class Comparer {
                                [&](const Element& one) { return is_exact_ || std::isinf(one.error()); });
   }
 
-  Mismatch mismatch() {
-    const Dtype& real = dtype_named("float64");
-    const std::int64_t parts = output_.actual.dtype->kind == NumberKind::Complex ? 2 : 1;
-    const auto view_of = [&](const std::vector<double>& numbers) {
-      const Dtype& dtype = parts == 2 ? dtype_named("complex128") : real;
-      const TensorView flat = view_of_items(numbers, dtype);
-      return flat.with(flat.address(),
-                       packed_axes(shape_of(axes_of(output_.actual)), dtype.byte_size, Order::C));
-    };
+  Mismatch mismatch() const {
     std::vector<double> bounds;
     actual_.each_part(nullptr, [&](std::int64_t first, std::int64_t count) {
       std::ranges::copy(Part(*this, first, count).bounds, std::back_inserter(bounds));
@@ -106,40 +98,54 @@ class Comparer {
     for (const std::vector<Element>* const list : {&explained_, &open_}) {
       for (const Element& element : *list) bounds[element.index] += element.spread;
     }
-    const std::vector<double> expected = widened(output_.expected);
-    Mismatch found{trial_.kernel,    trial_.method,     trial_.precision,
-                   output_.position, view_of(expected), view_of(bounds)};
+    Mismatch found{
+        trial_.kernel,  trial_.method, trial_.precision, output_.position, view_of(widened(output_.expected)),
+        view_of(bounds)};
     found.snr = snr();
     if (is_settled()) return found;
 
-    const Element& element = worst();
+    const std::int64_t parts = is_complex() ? 2 : 1;
     for (std::int64_t last = -1; const Element& one : open_)
       found.count += std::exchange(last, one.index / parts) != one.index / parts ? 1 : 0;
+    const Element& element = worst();
     found.element = element.index / parts;
     found.actual = element.actual;
     found.expected = element.expected;
     found.bound = bounds[element.index];
-
-    // With what is within its bound set right, a pattern is of the wrong elements alone.
-    std::vector<double> actual = expected;
-    for (const Element& one : open_) actual[one.index] = one.actual;
-    const double typical = std::sqrt(signal_squares_ / static_cast<double>(count_));
-    Job job(nullptr, 1);
-    for (const Tolerance tolerance : {Tolerance{rule_.of_own, (rule_.of_own * typical) + rule_.floor}, {}}) {
-      const bool is_strict = tolerance.rtol == 0;
-      for (const Pattern& pattern :
-           diagnose(view_of(is_strict ? actual : widened(output_.actual)), found.reference, tolerance, job)
-               .patterns) {
-        const bool is_place =
-            std::holds_alternative<Confinement>(pattern) || std::holds_alternative<pattern::Edges>(pattern);
-        if (is_place ? is_strict && std::ssize(open_) <= count_ / 2 : true) found.patterns.push_back(pattern);
-      }
-      if (!found.patterns.empty()) break;
-    }
+    found.patterns = patterns(found.reference);
     return found;
   }
 
  private:
+  bool is_complex() const { return output_.actual.dtype->kind == NumberKind::Complex; }
+
+  TensorView view_of(const std::vector<double>& numbers) const {
+    const Dtype& dtype = dtype_named(is_complex() ? "complex128" : "float64");
+    const TensorView flat = view_of_items(numbers, dtype);
+    return flat.with(flat.address(),
+                     packed_axes(shape_of(axes_of(output_.actual)), dtype.byte_size, Order::C));
+  }
+
+  // A factor or a shift shows within one tolerance for all. But the places are those of the wrong elements
+  // alone, and say nothing if that is most.
+  std::vector<Pattern> patterns(const TensorView& reference) const {
+    const auto is_place = [](const Pattern& one) {
+      return std::holds_alternative<Confinement>(one) || std::holds_alternative<pattern::Edges>(one);
+    };
+    Job job(nullptr, 1);
+    const double typical = std::sqrt(signal_squares_ / static_cast<double>(count_));
+    const Tolerance tolerance{rule_.of_own, (rule_.of_own * typical) + rule_.floor};
+    std::vector<Pattern> found =
+        diagnose(view_of(widened(output_.actual)), reference, tolerance, job).patterns;
+    std::erase_if(found, is_place);
+    if (!found.empty() || std::ssize(open_) > count_ / 2) return found;
+    std::vector<double> mended = widened(output_.expected);
+    for (const Element& one : open_) mended[one.index] = one.actual;
+    found = diagnose(view_of(mended), reference, {}, job).patterns;
+    std::erase_if(found, std::not_fn(is_place));
+    return found;
+  }
+
   // Infinite, unless both are finite or they are the same.
   static double distance(double one, double other) {
     if (one == other || (std::isnan(one) && std::isnan(other))) return 0;

@@ -2,6 +2,7 @@
 
 import re
 
+import verifying_ggml
 from hunts import AGENT, HERE, WITH_TRANSFORMERS, encoder, output, training
 from programs import PYTHON_WITH_TORCH
 from report import heading, in_turn, row, verdict
@@ -46,3 +47,4 @@ def table():
     heading("a training step", "hunt", "`--verify-every 100`", "goal")
     seldom_row("encoder, width 32, 1,000 steps", encoder(1000, 32, 8))
     seldom_row("encoder, width 256, 200 steps", encoder(200, 256, 96))
+    verifying_ggml.table()

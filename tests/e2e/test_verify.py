@@ -207,8 +207,20 @@ def test_stock_models_have_no_finding(names, tmp_path):
     assert hunted.printed == plain(program)
 
 
-# In these dtypes, PyTorch's own kernels overflow inside. A layer norm of one element is all cancellation.
-REAL_FAULTS = {"linalg_matrix_exp", "soft_margin_loss", "soft_margin_loss_backward", "native_layer_norm"}
+def test_a_fault_of_pytorchs_own():
+    """Its layer norm sums the bias's gradient in bfloat16."""
+    code = (
+        "import torch; x, w, b = (torch.randn(*shape).bfloat16() for shape in ((4096, 8), (8,), (8,)));"
+        "torch.nn.functional.layer_norm(x, [8], w, b.requires_grad_()).sum().backward()"
+    )
+    found = answer("hunt", "--verify", "--", kernels("cpu").path, "-c", code, status=1)
+    assert (found["name"], found["mismatch"]["expected"]) == ("NativeLayerNormBackward0", 4096)
+
+
+# In narrow dtypes, PyTorch's own kernels overflow inside; and its fallback for a device drops the running
+# statistics. A layer norm of one element is no fault: it cancels in a way that no nudge shows.
+NARROW = {"linalg_matrix_exp", "soft_margin_loss", "soft_margin_loss_backward", "native_layer_norm"}
+KNOWN = {"bfloat16": NARROW, "float16": NARROW, "hidden": {"batch_norm", "native_batch_norm", "native_layer_norm"}}
 
 
 @SLOW
@@ -219,6 +231,6 @@ REAL_FAULTS = {"linalg_matrix_exp", "soft_margin_loss", "soft_margin_loss_backwa
 def test_the_samples_of_pytorchs_own_tests(device, dtype, tmp_path):
     program = script("every_operator.py", device, dtype, 30)
     hunted = verified(tmp_path, program)
-    assert {found["op"].removeprefix("aten::") for found in hunted.wrong} <= (REAL_FAULTS if "16" in dtype else set())
+    assert {found["op"].removeprefix("aten::") for found in hunted.wrong} <= KNOWN.get(device, KNOWN.get(dtype, set()))
     assert hunted.record["verified"] > 5000
     assert hunted.printed == plain(program)

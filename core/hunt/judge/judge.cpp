@@ -124,8 +124,12 @@ void Judge::report_wrong(const Operation& operation, const verify::Mismatch& mis
   if (is_ignored(opened)) return count_ignored(opened);
   if (!wrong_kernels_.insert(mismatch.kernel).second && request_.never_stops) return;
   Verdict verdict{mismatch};
-  if (mismatch.output < opened.outputs().size()) verdict.output = mismatch.output;
-  if (mismatch.count != 0) verdict.element = mismatch.element;
+  if (mismatch.output < opened.outputs().size()) {
+    const std::optional<ResolvedTensor>& tensor =
+        opened.outputs()[verdict.output.emplace(mismatch.output)].tensor;
+    if (mismatch.count != 0 && tensor && tensor->view.element_count() == mismatch.reference.element_count())
+      verdict.element = mismatch.element;
+  }
   Finding finding = finding_of(opened, std::move(verdict), job);
   if (!was_checked) finding.index.reset();
   report(std::move(finding));

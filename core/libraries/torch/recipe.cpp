@@ -226,10 +226,10 @@ class ScriptWriter {
                          expression("", like.value("shape", Json())));
     };
     const auto has = [&](const char* count) { return output().value(count, 0) != 0; };
-    if (case_.contains("reference"))
+    if (case_.contains("reference") && case_.at("reference").at("shape") == output().value("shape", Json()))
       return text + fmt::format("reference = {}\nbound = {}\n{}", saved("reference", case_.at("reference")),
                                 saved("bound", case_.at("reference")), kScriptComparison);
-    // What is bad by --when or --against is bad again if it is the same.
+    // What is bad by --when, by --against or by a sample is bad again if it is the same.
     const std::string entry = position() == 0 ? "out" : fmt::format("out{}", position());
     const auto [test, words] =
         has("nan") ? std::pair<std::string, const char*>("out.isnan().any()", "has a NaN")
