@@ -206,6 +206,7 @@ if __name__ == "__main__":
                     "ggml",
                     "ggml_callback",
                     "ggml_devices",
+                    "ggml_faults",
                     "ggml_masks",
                     "ggml_threads",
                     "ggml_vulkan",

@@ -26,6 +26,7 @@ std::optional<BackendCalls> BackendCalls::of(const LoadedCode& code) {
   BackendCalls calls{};
   const bool has_all = find(calls.graph_view, "ggml_graph_view") &&
                        find(calls.graph_compute_async, "ggml_backend_graph_compute_async") &&
+                       find(calls.name, "ggml_backend_name") &&
                        find(calls.synchronize, "ggml_backend_synchronize") &&
                        find(calls.supports_op, "ggml_backend_supports_op") &&
                        find(calls.get_default_buffer_type, "ggml_backend_get_default_buffer_type") &&
@@ -43,6 +44,7 @@ std::optional<BackendCalls> BackendCalls::of(const LoadedCode& code) {
   if (!has_all) return std::nullopt;
   find(calls.is_meta, "ggml_backend_is_meta");
   calls.errno_slot = code.import_slots({"__errno_location"}).front();
+  calls.guarded = GuardedCalls(code);
   return calls;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/libraries/ggml/guarded_calls.h"
 #include "core/libraries/ggml/node.h"
-#include "core/target/loaded_code.h"
 
 // ggml as the agent calls it. These functions serve every backend.
 namespace tensorloupe::ggml {
@@ -81,6 +81,7 @@ struct BackendCalls {
 
   void* (*graph_view)(void* result, void* graph, int begin, int end);
   int (*graph_compute_async)(void* backend, void* graph);
+  const char* (*name)(void* backend);
   void (*synchronize)(void* backend);
   bool (*supports_op)(void* backend, const LiveNode* node);
   void* (*get_default_buffer_type)(void* backend);
@@ -100,6 +101,8 @@ struct BackendCalls {
   // These may be null. The second is where the loader stores the program's __errno_location.
   bool (*is_meta)(void* backend);
   Address errno_slot;
+
+  GuardedCalls guarded;
 };
 
 }  // namespace tensorloupe::ggml

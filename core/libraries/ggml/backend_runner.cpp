@@ -4,18 +4,21 @@
 
 #include <ranges>
 
+#include "core/base/text.h"
+
 namespace tensorloupe::ggml {
 
 BackendRunner::BackendRunner(LiveGgml& ggml, void* backend, Memory& memory)
     : ggml_(ggml),
       calls_(ggml.calls),
       backend_(backend),
-      is_blas_(backend_kind(load(*static_cast<std::uint64_t*>(backend))) == BackendKind::Blas),
+      description_{printable(calls_.name(backend)), backend_kind(load(*static_cast<std::uint64_t*>(backend))),
+                   &calls_},
       part_(calls_) {
   const auto code_of = [&](std::string_view op) { return ggml.names.code_of(op, memory); };
   const auto [sum_rows, get_rows, copy] =
       std::array{code_of("SUM_ROWS"), code_of("GET_ROWS"), code_of("CPY")};
-  if (!is_blas_ && sum_rows && get_rows && copy)
+  if (description_.is_device() && sum_rows && get_rows && copy)
     probes_.emplace(calls_, backend, Probes::Codes{*sum_rows, *get_rows, *copy});
 }
 
@@ -29,7 +32,7 @@ bool BackendRunner::plan(LiveCall& call, Tracer& tracer) {
   call_ = &call;
   graph_ = live<void>(graph);
   const Scope scope = tracer.scope();
-  const auto op_of = [&](const LiveNode& node) -> const std::string& { return ggml_.op_of(node, scope); };
+  const auto op_of = [&](const LiveNode& node) -> const std::string& { return ggml_.ops.of(node, scope); };
   try {
     ggml_.evaluations.enter_part({graph}, tracer, ggml_.copies.opener());
     ggml_.copies.expire();
@@ -38,7 +41,7 @@ bool BackendRunner::plan(LiveCall& call, Tracer& tracer) {
     tracer.skip("a graph", error.what());
     return false;
   }
-  may_fuse_ = !is_blas_ && part_.has_chain();
+  may_fuse_ = description_.is_device() && part_.has_chain();
   std::int64_t state_bytes = 0;
   for (const GraphPart::Piece& piece : part_.state()) state_bytes += piece.range.size;
   const bool can_run_again = state_bytes <= kMostStateBytes;
@@ -46,11 +49,25 @@ bool BackendRunner::plan(LiveCall& call, Tracer& tracer) {
     skip_from(0, "its graph overwrites more than 1 GiB that it reads, which is too much to save", tracer);
     return false;
   }
-  has_probes_ = probes_ && can_run_again && call.needs_only_finiteness() && probes_->plan(part_, op_of);
+  verifies_ = call.modes().verifies && is_due(call, op_of);
+  has_probes_ =
+      !verifies_ && probes_ && can_run_again && call.needs_only_finiteness() && probes_->plan(part_, op_of);
   state_.resize(has_probes_ || may_fuse_ ? state_bytes : 0);
   const auto known = harmless_patterns_.find(probes_ ? probes_->pattern() : 0);
   are_probes_harmless_ = known == harmless_patterns_.end() ? std::nullopt : std::optional(known->second);
   return !part_.steps().empty();
+}
+
+bool BackendRunner::is_due(LiveCall& call, GraphPart::OpOf op_of) const {
+  if (part_.steps().empty()) return false;
+  const bool is = call.ledger().is_due([&] {
+    std::uint64_t hash = 0;
+    for (const GraphPart::Step& step : part_.steps())
+      hash = verify::mixed(hash, key_of(*step.node, op_of(*step.node)));
+    return hash;
+  });
+  if (!is) call.ledger().record.left_out += std::ssize(part_.steps()) - 1;
+  return is;
 }
 
 // The program's own call does as much as it can, since only that lets a backend's exception pass.
@@ -62,6 +79,7 @@ void BackendRunner::enter() {
     if (!are_probes_harmless_) probes_->spoil();
     return give_to_call(nodes_of_steps(0, count));
   }
+  if (verifies_ && may_fuse_) return verify_in_steps();
   const int status = judge_steps(count - 1);
   if (status != 0 && !may_fuse_) return call_->return_with(static_cast<std::uint32_t>(status));
   if (status == 0) begin_step(count - 1, may_fuse_);
@@ -71,16 +89,33 @@ void BackendRunner::enter() {
   call_->await();
 }
 
+// Each step is judged from the inputs that it really had, so the last one runs alone too.
+void BackendRunner::verify_in_steps() {
+  const bool has_run = judge_steps(part_.steps().size()) == 0;
+  call_->locked([&](const Scope& /*scope*/) { has_run&& trial_ ? trial_->keep_output() : trial_.reset(); });
+  copy_state(Direction::Restore);
+  call_->await();
+}
+
 void BackendRunner::leave(bool has_returned) {
   if (!has_returned || (call_->result() & UINT32_MAX) != 0) {
     skip_failed(has_probes_ ? 0 : part_.steps().size() - 1);
   } else {
     calls_.synchronize(backend_);
-    has_probes_&& probes_ ? judge_by_probes(*probes_) : end_step();
+    if (has_probes_ && probes_) {
+      judge_by_probes(*probes_);
+    } else if (verifies_ && may_fuse_) {
+      call_->locked([&](const Scope& scope) {
+        if (trial_) trial_->compare_with_whole_run(*call_, scope);
+      });
+      report_trial();
+    } else {
+      end_step();
+    }
   }
   if (call_->may_have_suspects([](LiveCall::Visit /*visit*/) { return false; }))
     consult([](Tracer& tracer) { end_graph(tracer); });
-  if (operation_) consult([&](Tracer& /*tracer*/) { operation_.reset(); });
+  if (operation_ || trial_) consult([&](Tracer& /*tracer*/) { operation_.reset(), trial_.reset(); });
 }
 
 // The copies stay until the next, since a finding is described after its handler has returned.
@@ -148,7 +183,7 @@ void BackendRunner::look_closer(Probes& probes) {
   if (const std::optional<std::size_t> step = has_run ? probes.first_mended() : std::nullopt) {
     consult([&](Tracer& tracer) {
       const LiveNode& node = *part_.steps()[*step].node;
-      tracer.skip(fmt::format("{} '{}'", ggml_.op_of(node, tracer.scope()), node.name.data()),
+      tracer.skip(fmt::format("{} '{}'", ggml_.ops.of(node, tracer.scope()), node.name.data()),
                   "it has a NaN or an infinity when its graph runs whole, but not node by node; suspect a "
                   "fused kernel of the backend");
     });
@@ -198,7 +233,15 @@ void BackendRunner::begin_step(std::size_t position, bool runs_whole) {
     }
     if (runs_whole && operation_->note.empty())
       operation_->note = "its output is from a run of the whole graph, in which nodes may be fused";
+    operation_->is_verifiable = true;
     tracer.prepare(*operation_);
+  });
+  if (!verifies_) return;
+  call_->locked([&](const Scope& scope) {
+    const auto& [node, fused, end] = part_.steps()[position];
+    trial_.reset();
+    if (operation_ && call_->is_hunting())
+      trial_.emplace(*node, fused, operation_->op, description_, *call_, scope);
   });
 }
 
@@ -206,16 +249,29 @@ void BackendRunner::end_step() {
   consult([&](Tracer& tracer) {
     if (operation_) tracer.check(*operation_);
   });
+  if (!trial_) return;
+  call_->locked([&](const Scope& scope) {
+    if (trial_) trial_->judge(ggml_.names, ggml_.cpu, *call_, scope);
+  });
+  report_trial();
+}
+
+void BackendRunner::report_trial() {
+  if (!trial_ || !trial_->has_news()) return;
+  consult([&](Tracer& tracer) {
+    if (trial_ && operation_) trial_->report(*operation_, tracer);
+  });
 }
 
 void BackendRunner::skip_from(std::size_t first, const char* reason, Tracer& tracer) {
   for (const GraphPart::Step& step : part_.steps() | std::views::drop(first))
-    tracer.skip(ggml_.op_of(*step.node, tracer.scope()), reason);
+    tracer.skip(ggml_.ops.of(*step.node, tracer.scope()), reason);
 }
 
 void BackendRunner::skip_failed(std::size_t first) {
   consult([&](Tracer& tracer) {
     operation_.reset();
+    trial_.reset();
     skip_from(first, "its backend has failed to compute its graph", tracer);
   });
 }

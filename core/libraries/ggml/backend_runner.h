@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/libraries/ggml/live_ggml.h"
+#include "core/libraries/ggml/node_trial.h"
 #include "core/libraries/ggml/probes.h"
 
 namespace tensorloupe::ggml {
@@ -13,6 +14,9 @@ namespace tensorloupe::ggml {
 //  3. Steps and probes may keep nodes from being fused, which changes the last bits of a result. So at the
 //     end the program's own graph runs from the saved state. Only probes that were seen to change no bit of
 //     the results of such a graph are spared that.
+//
+// Under --verify, a graph that is due takes the second way. One step that is due would cost as much as all,
+// so --verify-every counts whole graphs here.
 //
 // Whatever happens to the hunt meanwhile, the program gets its results. A backend captures and replays only
 // inside its function that computes a graph, and nothing here runs inside that.
@@ -51,13 +55,16 @@ class BackendRunner {
   int judge_steps(std::size_t count);
   void begin_step(std::size_t position, bool runs_whole);
   void end_step();
+  bool is_due(LiveCall& call, GraphPart::OpOf op_of) const;
+  void verify_in_steps();
+  void report_trial();
   void skip_from(std::size_t first, const char* reason, Tracer& tracer);
   void skip_failed(std::size_t first);
 
   LiveGgml& ggml_;
   const BackendCalls& calls_;
   void* backend_;
-  bool is_blas_;
+  const Backend description_;
   std::optional<Probes> probes_;
   std::map<std::uint64_t, bool> harmless_patterns_;  // Whether probes have left the results as they were.
 
@@ -67,10 +74,12 @@ class BackendRunner {
   GraphPart part_;
   bool may_fuse_ = false;
   bool has_probes_ = false;
+  bool verifies_ = false;
   std::optional<bool> are_probes_harmless_;
   std::vector<std::byte> state_;
   LiveGraph given_{};
   std::optional<Operation> operation_;
+  std::optional<NodeTrial> trial_;
 };
 
 }  // namespace tensorloupe::ggml

@@ -57,7 +57,7 @@ std::shared_ptr<Shortcut> BackendShortcuts::for_graphs(const LoadedCode& code, C
                                                        Tracer::Handler handler) {
   LiveGgml* own = nullptr;
   if (const std::optional<BackendCalls> calls = BackendCalls::of(code)) {
-    latest_ = own = &libraries_.emplace_back(*calls, names_, evaluations_);
+    latest_ = own = &libraries_.emplace_back(*calls, names_, evaluations_, cpu_);
     coverage.add(code, "ggml_backend_free", Site::Use::OnlyAgent, nullptr,
                  shortcut_at_entry([this](LiveCall& call) { free_backend(call); }));
   }

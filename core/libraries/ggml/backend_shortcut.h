@@ -17,6 +17,9 @@ class BackendShortcuts {
   // function that it calls.
   std::shared_ptr<Shortcut> for_graphs(const LoadedCode& code, Coverage& coverage, Tracer::Handler handler);
 
+  // The one that was loaded last computes the references for the others. ggml tries several builds of it.
+  void set_cpu(const CpuCalls& cpu) { cpu_ = cpu; }
+
   // Before the CPU's backend computes a graph. See LiveGgml::follow_copies.
   void follow_copies_to_cpu(LiveCall& call, std::uint64_t graph);
 
@@ -28,6 +31,7 @@ class BackendShortcuts {
 
   const OpNames& names_;
   Evaluations& evaluations_;
+  CpuCalls cpu_;
   std::list<LiveGgml> libraries_;
   std::atomic<LiveGgml*> latest_ = nullptr;
   std::map<void*, BackendRunner> runners_;  // By backend.

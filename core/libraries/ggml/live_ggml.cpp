@@ -15,11 +15,12 @@ bool is_copy_between_backends(const LiveNode* source) {
 }
 
 // A node's layout is confirmed as its op is first met.
-const std::string& LiveGgml::op_of(const LiveNode& node, const Scope& scope) {
-  if (ops_.empty()) families_ = {names.code_of("UNARY", *scope.memory), names.code_of("GLU", *scope.memory)};
+const std::string& OpCache::of(const LiveNode& node, const Scope& scope) {
+  if (ops_.empty())
+    families_ = {names_.code_of("UNARY", *scope.memory), names_.code_of("GLU", *scope.memory)};
   const bool is_family = std::ranges::count(families_, node.op) != 0;
   std::string& op = ops_[(std::int64_t{is_family ? node.parameters[0] : 0} << 32) + node.op];
-  if (op.empty()) op = names.of(node_at(scope, node.address()));
+  if (op.empty()) op = names_.of(node_at(scope, node.address()));
   return op;
 }
 

@@ -6,8 +6,10 @@
 
 #include "core/adapters/kit/declared.h"
 #include "core/base/text.h"
+#include "core/libraries/ggml/codes.h"
 #include "core/scan/statistics/passes.h"
 #include "core/tensor/layout.h"
+#include "core/tensor/quantized.h"
 
 namespace tensorloupe::ggml {
 namespace {
@@ -65,8 +67,52 @@ OperationTensor rows_written(OperationTensor whole, Address indices, const OpenN
   return whole;
 }
 
+json::Json header_json(const Node& node) {
+  const Dtype* const dtype = dtype_for(kGgmlCodes, node.type());
+  return {{"name", printable(node.name())},
+          {"type", node.type()},
+          {"dtype", dtype != nullptr ? json::Json(dtype->name) : json::Json()},
+          {"ne", node.lengths()},
+          {"nb", node.steps()}};
+}
+
+json::Json node_json(const Node& node, const OpNames& names) {
+  constexpr std::int64_t kParameters = 16;
+  json::Json object{{"op", names.of(node)},
+                    {"op_params", read_shape(*node.value().home(), node.value().member("op_params").address(),
+                                             kParameters, 4)}};
+  object.update(header_json(node));
+  return object;
+}
+
+// `sources` are those of the inputs, with a null for each that is absent.
+Operation::Recipe recipe_of(const Operation& operation, const Node& result, Address fused,
+                            const std::vector<Address>& sources, const OpNames& names) {
+  const Scope& scope = result.value().scope();
+  Operation::Recipe recipe{node_json(result, names)};
+  if (!fused.is_null()) recipe.arguments["fused"] = node_json(node_at(scope, fused), names);
+  json::Json& listed = recipe.arguments["sources"] = json::Json::array();
+  for (const Address address : sources) {
+    if (address.is_null()) continue;
+    const Node source = node_at(scope, address);
+    const OperationTensor& input = operation.inputs[listed.size()];
+    const std::string saved_as = fmt::format("in{}", listed.size());
+    listed.push_back({{"argument", input.label}, {"tensor", saved_as}});
+    listed.back().update(header_json(source));
+    const Dtype* const dtype = dtype_for(kGgmlCodes, source.type());
+    if (dtype == nullptr || dtype->block == nullptr) continue;
+    recipe.others.push_back({saved_as + ".blocks", [open = input.open](const Scope& later) {
+                               const std::optional<TensorView> bytes = block_bytes(open(later).view);
+                               if (!bytes)
+                                 throw Error(ErrorKind::Unsupported, "its rows are no whole blocks", "");
+                               return Tensor{*bytes};
+                             }});
+  }
+  return recipe;
+}
+
 Operation operation_of(const Scope& scope, const OpNames& names, Address node, Address fused,
-                       const OpenNode& open) {
+                       const OpenNode& open, bool saves_cases) {
   const Node result = node_at(scope, node);
   Operation operation{.op = names.of(result), .name = result.name(), .type_name = kTensor};
   const auto meaning = kMeanings.find(operation.op);
@@ -89,6 +135,7 @@ Operation operation_of(const Scope& scope, const OpNames& names, Address node, A
       operation.inputs.push_back(
           tensor_of(sources[i], fmt::format("src{}", i), names.of(node_at(scope, sources[i])), open));
   }
+  if (saves_cases) operation.recipe = recipe_of(operation, result, fused, sources, names);
   return operation;
 }
 
@@ -152,7 +199,7 @@ std::optional<std::int32_t> OpNames::code_of(std::string_view op, Memory& memory
 std::optional<Operation> read_operation(const OpNames& names, Address node, Address fused, Tracer& tracer,
                                         const OpenNode& open) {
   try {
-    Operation operation = operation_of(tracer.scope(), names, node, fused, open);
+    Operation operation = operation_of(tracer.scope(), names, node, fused, open, tracer.modes().saves_cases);
     if (!is_view(operation.op)) return operation;
   } catch (const Error& error) {
     tracer.skip("a node", error.what());
@@ -166,7 +213,8 @@ Operation copy_operation(Address original, Address copy, const OpenNode& open) {
           .meaning = "move",
           .type_name = kTensor,
           .inputs = {tensor_of(original, "src0", op, open)},
-          .outputs = {tensor_of(copy, "", op, open)}};
+          .outputs = {tensor_of(copy, "", op, open)},
+          .is_verifiable = true};
 }
 
 void remove_idle(std::vector<Address>& nodes, const Scope& scope) {

@@ -25,7 +25,9 @@ class GgmlFinder final : public OperationFinder {
     if (!code.symbol("ggml_graph_compute")) return coverage;
 
     const auto cpu = std::make_shared<CpuBackend>();
-    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_, evaluations_, backends_);
+    const ggml::CpuCalls calls(code);
+    backends_.set_cpu(calls);
+    const auto shortcut = std::make_shared<ggml::GraphShortcut>(names_, evaluations_, backends_, calls);
     for (const bool is_fused : {false, true}) {
       const char* const name =
           is_fused ? "ggml_compute_forward_rms_norm_mul_fused" : "ggml_cpu_extra_compute_forward";

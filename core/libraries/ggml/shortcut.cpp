@@ -36,8 +36,9 @@ class GraphShortcut::NodeShortcut final : public Shortcut {
   bool is_fused_;
 };
 
-GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations, BackendShortcuts& backends)
-    : names_(names), evaluations_(evaluations), backends_(backends) {
+GraphShortcut::GraphShortcut(const OpNames& names, Evaluations& evaluations, BackendShortcuts& backends,
+                             const CpuCalls& cpu)
+    : names_(names), evaluations_(evaluations), backends_(backends), cpu_(cpu) {
   for (std::int64_t code = 0; code < std::ssize(dtypes_); ++code) {
     const Dtype* const dtype = dtype_for(kGgmlCodes, code);
     if (dtype != nullptr && dtype->block == nullptr) dtypes_[code] = dtype;
@@ -64,6 +65,7 @@ void GraphShortcut::enter(LiveCall& call) {
 void GraphShortcut::leave(LiveCall& call, bool has_returned) {
   Run& run = *static_cast<Run*>(call.state);
   if (has_returned) finish_node(call, run);
+  if (run.trial) call.locked([&](const Scope& /*scope*/) { run.trial.reset(); });
   const bool was_aborted = !has_returned || (call.result() & UINT32_MAX) != 0;
   if (!was_aborted) pass_over(call, run, run.end, 0);
   if (call.may_have_suspects([](LiveCall::Visit /*visit*/) { return false; }))
@@ -157,7 +159,7 @@ bool GraphShortcut::each_row_written(std::uint64_t node, LiveCall::Visit visit) 
   return true;
 }
 
-void GraphShortcut::finish_node(LiveCall& graph, const Run& run) {
+void GraphShortcut::finish_node(LiveCall& graph, Run& run) {
   const std::uint64_t node = run.running;
   const Role role = node == 0 ? Role::View : role_of(graph, node);
   const auto outputs = [&](LiveCall::Visit visit) {
@@ -174,14 +176,48 @@ void GraphShortcut::finish_node(LiveCall& graph, const Run& run) {
     }
     return true;
   };
-  if (role == Role::View || (role != Role::Unknown && graph.pass(outputs, inputs))) return;
-  graph.consult([&](Tracer& tracer) {
-    std::optional<Operation> operation = read_operation(names_, {node}, {run.fused}, tracer);
-    if (!operation) return;
-    add_location(*operation, {node}, evaluations_.of(tracer.thread()), tracer.scope());
-    tracer.prepare(*operation);
-    tracer.check(*operation);
+  if (role == Role::View) return;
+  if (role == Role::Unknown || !graph.pass(outputs, inputs)) {
+    graph.consult([&](Tracer& tracer) {
+      std::optional<Operation> operation = operation_of(run, tracer);
+      if (!operation) return;
+      operation->is_verifiable = role != Role::Unknown;
+      tracer.check(*operation);
+    });
+  }
+  if (run.trial) finish_trial(graph, run);
+}
+
+std::optional<Operation> GraphShortcut::operation_of(const Run& run, Tracer& tracer) const {
+  std::optional<Operation> operation = read_operation(names_, {run.running}, {run.fused}, tracer);
+  if (!operation) return std::nullopt;
+  add_location(*operation, {run.running}, evaluations_.of(tracer.thread()), tracer.scope());
+  tracer.prepare(*operation);
+  return operation;
+}
+
+void GraphShortcut::begin_trial(LiveCall& graph, Run& run) {
+  const Role role = role_of(graph, run.running);
+  const LiveNode& node = *live<LiveNode>(run.running);
+  if (role == Role::Unknown || role == Role::View || node.count() == 0) return;
+  graph.locked([&](const Scope& scope) {
+    const std::string& op = ops_.of(node, scope);
+    if (graph.is_hunting() && graph.ledger().is_due([&] { return key_of(node, op); }))
+      run.trial = std::make_unique<NodeTrial>(node, live<LiveNode>(run.fused), op, backend_, graph, scope);
   });
+}
+
+void GraphShortcut::finish_trial(LiveCall& graph, Run& run) {
+  graph.locked([&](const Scope& scope) {
+    run.trial->judge(names_, cpu_, graph, scope);
+    if (!run.trial->has_news()) run.trial.reset();
+  });
+  if (!run.trial) return;
+  graph.consult([&](Tracer& tracer) {
+    if (const std::optional<Operation> operation = operation_of(run, tracer))
+      run.trial->report(*operation, tracer);
+  });
+  graph.locked([&](const Scope& /*scope*/) { run.trial.reset(); });
 }
 
 void GraphShortcut::pass_over(LiveCall& graph, Run& run, std::uint64_t until, std::uint64_t fused) {
@@ -221,6 +257,7 @@ void GraphShortcut::begin_node(LiveCall& graph, std::uint64_t node, std::uint64_
       if (LiveTensor input; read(source, input) && overlap(input, output)) graph.save(input);
     }
   }
+  if (graph.modes().verifies) begin_trial(graph, run);
   run.is_checking.store(false, std::memory_order_relaxed);
   run.begun.store(node, std::memory_order_release);
 }

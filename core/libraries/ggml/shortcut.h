@@ -10,7 +10,8 @@ namespace tensorloupe::ggml {
 // has called that checks the node before, while the others wait for it.
 class GraphShortcut final : public Shortcut {
  public:
-  GraphShortcut(const OpNames& names, Evaluations& evaluations, BackendShortcuts& backends);
+  GraphShortcut(const OpNames& names, Evaluations& evaluations, BackendShortcuts& backends,
+                const CpuCalls& cpu);
 
   void enter(LiveCall& call) override;
   void leave(LiveCall& call, bool has_returned) override;
@@ -31,11 +32,15 @@ class GraphShortcut final : public Shortcut {
     std::uint64_t end = 0;
     std::uint64_t running = 0;
     std::uint64_t fused = 0;
+    std::unique_ptr<NodeTrial> trial;  // Of the one that is running, if it is to be verified.
   };
 
   void begin_node(LiveCall& graph, std::uint64_t node, std::uint64_t fused);
   void await_node(LiveCall& call, std::uint64_t node);
-  void finish_node(LiveCall& graph, const Run& run);
+  void finish_node(LiveCall& graph, Run& run);
+  void begin_trial(LiveCall& graph, Run& run);
+  void finish_trial(LiveCall& graph, Run& run);
+  std::optional<Operation> operation_of(const Run& run, Tracer& tracer) const;
   void pass_over(LiveCall& graph, Run& run, std::uint64_t until, std::uint64_t fused);
   Role role_of(LiveCall& graph, std::uint64_t node);
   bool read(std::uint64_t node, LiveTensor& tensor) const;
@@ -45,6 +50,9 @@ class GraphShortcut final : public Shortcut {
   const OpNames& names_;
   Evaluations& evaluations_;
   BackendShortcuts& backends_;
+  const CpuCalls cpu_;
+  const Backend backend_;
+  OpCache ops_{names_};
   std::array<const Dtype*, UINT8_MAX + 1> dtypes_{};
   std::array<std::atomic<Role>, UINT8_MAX + 1> roles_{};  // By the code of an op.
   std::array<Run, 256> runs_;

@@ -1,0 +1,23 @@
+#include "core/libraries/ggml/guarded_calls.h"
+
+#include <algorithm>
+
+namespace tensorloupe::ggml {
+
+GuardedCalls::GuardedCalls(const LoadedCode& code) {
+  std::ranges::copy(code.import_slots({"__cxa_begin_catch", "__cxa_end_catch"}), catch_slots_.begin());
+}
+
+std::uint64_t GuardedCalls::finish(LiveCall& call, CallOut& made) const {
+  call.call_out(made);
+  if (made.thrown == 0) return made.results[0];
+  for (const Address slot : catch_slots_) {
+    if (slot.is_null()) break;
+    CallOut step{load(slot.value), {made.thrown}};
+    call.call_out(step);
+  }
+  throw Error(ErrorKind::Unreadable, "ggml threw an exception when it was asked for a tensor or a reference",
+              "");
+}
+
+}  // namespace tensorloupe::ggml
