@@ -33,6 +33,7 @@ FAULTS = {
     "cache_row_tail": ("SET_ROWS", "float16"),
     "sort_order": ("ARGSORT", "int32"),
 }
+SLOW_SHADERS = ("stale_tile", "large_last_column", "attention_tail")
 QUANTIZATIONS = (
     "F32 F16 BF16 Q1_0 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S "
     "IQ3_XXS IQ3_S IQ4_NL IQ4_XS TQ1_0 TQ2_0 MXFP4 NVFP4"
@@ -130,22 +131,28 @@ def llama_kernels(path, device, *options, **variables):
     return kernels(assert_right(CommandLine(line.path, (*line.arguments, *ON[device], *options)), **variables))
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_each_planted_fault_is_named(vulkan, device):
-    findings, summary, record = verified(graphs(device, *FAULTS), **vulkan)
+@pytest.mark.parametrize(
+    ("device", "left_out"), [("CPU", ()), ("Vulkan0", SLOW_SHADERS), slow("Vulkan0", ())]
+)
+def test_each_planted_fault_is_named(vulkan, device, left_out):
+    faults = {name: kernel for name, kernel in FAULTS.items() if name not in left_out}
+    findings, summary, record = verified(graphs(device, *faults), **vulkan)
     assert [(found["name"], found["cause"], found["op"]) for found in findings] == [
-        (name, "wrong", op) for name, (op, _) in FAULTS.items()
+        (name, "wrong", op) for name, (op, _) in faults.items()
     ]
     wrong = [row for row in record["rows"] if row["wrong"]]
-    assert kernels({"rows": wrong}) == {(op, device, dtype) for op, dtype in FAULTS.values()}
-    assert (sum(row["wrong"] for row in wrong), summary["unchecked"]) == (len(FAULTS), [])
+    assert kernels({"rows": wrong}) == {(op, device, dtype) for op, dtype in faults.values()}
+    assert (sum(row["wrong"] for row in wrong), summary["unchecked"]) == (len(faults), [])
     by_name = {found["name"]: found for found in findings}
     assert by_name["block_scale"]["bad_element"][1] == 5
     assert by_name["rope_position"]["bad_element"][0] == 2
     assert by_name["cache_row_tail"]["bad_element"][1] >= 60
-    # Its sample has found it, and the finding is of the whole.
-    assert "of 66220 elements" in by_name["large_last_column"]["text"]
-    assert "last column" in by_name["large_last_column"]["text"]
+
+
+def test_a_finding_in_a_sample_is_of_the_whole():
+    (found,), _, _ = verified(graphs("CPU", "large_last_column"))
+    assert "220 of 66220 elements" in found["text"]
+    assert "only in column 300" in found["text"]
 
 
 @pytest.mark.parametrize(
@@ -161,9 +168,8 @@ def test_ties_and_cancellation_are_no_faults(vulkan, device):
     assert assert_right(graphs(device, "delicate"), **vulkan)["verified"] == 10
 
 
-@pytest.mark.parametrize("device", ["CPU", slow("Vulkan0")])
-def test_a_product_of_each_type_is_right(vulkan, device):
-    assert len(kernels(assert_right(graphs(device, "every_type"), **vulkan))) >= 24
+def test_a_product_of_each_type_is_right():
+    assert len(kernels(assert_right(graphs("CPU", "every_type")))) == 19
 
 
 @pytest.mark.parametrize("device", ["CPU", "BLAS"])

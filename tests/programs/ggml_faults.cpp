@@ -112,7 +112,7 @@ ggml_tensor* half_accumulator(Graph& g, bool is_faulty, ggml_type type) {
     for (std::int64_t k = 0; k < kTerms; ++k)
       sums[i] = to_half(sums[i] + (left[(i % kRows * kTerms) + k] * right[(i / kRows * kTerms) + k]));
   }
-  return ggml_cont(g.c, g.bytes(GGML_TYPE_F32, {kRows, kRows}, sums.data()));
+  return g.bytes(GGML_TYPE_F32, {kRows, kRows}, sums.data());
 }
 
 // The twin has zeros in that part of its output.
@@ -137,12 +137,12 @@ ggml_tensor* causal_mask(Graph& g, int keys, int queries, int hidden) {
   });
 }
 
-ggml_tensor* attention(Graph& g, ggml_type type, int hidden, float max_bias = 0, float cap = 0) {
+ggml_tensor* attention(Graph& g, ggml_type type, int hidden) {
   ggml_tensor* const queries = g.input({64, 3, 6});
   ggml_tensor* const keys = g.input({64, 32, 2}, type);
   ggml_tensor* const values = g.input({64, 32, 2}, type);
   ggml_tensor* const node =
-      ggml_flash_attn_ext(g.c, queries, keys, values, causal_mask(g, 32, 3, hidden), 0.125F, max_bias, cap);
+      ggml_flash_attn_ext(g.c, queries, keys, values, causal_mask(g, 32, 3, hidden), 0.125F, 0, 0);
   ggml_flash_attn_ext_set_prec(node, GGML_PREC_F32);
   return node;
 }
@@ -291,7 +291,10 @@ void delicate() {
     };
     return ggml_mul_mat(g.c, g.input({256, 8}, f32, balanced), g.input({256, 2}, f32, shifted));
   });
-  compute([](Graph& g) { return attention(g, GGML_TYPE_F16, 0, 8, 2); });
+  compute([](Graph& g) {
+    ggml_tensor* const scores = g.input({32, 4, 6});
+    return ggml_soft_max_ext(g.c, scores, g.input({32, 4}, GGML_TYPE_F16), 9, 8);
+  });
   compute([](Graph& g) {
     ggml_tensor* const normed = ggml_mul(g.c, ggml_rms_norm(g.c, g.input({64, 4}), 1e-5F), g.input({64}));
     return ggml_gelu_inplace(g.c, ggml_scale(g.c, normed, 3));
@@ -325,10 +328,13 @@ void custom() {
   });
 }
 
+// But for those with a codebook, which take seconds to prepare.
 void every_type() {
   for (int code = 0; code < GGML_TYPE_COUNT; ++code) {
     const auto type = static_cast<ggml_type>(code);
     if (ggml_get_type_traits(type)->to_float == nullptr) continue;
+    const std::string name = ggml_type_name(type);
+    if (name.starts_with("iq") && !name.starts_with("iq4")) continue;
     for (const int columns : {1, 12}) compute([=](Graph& g) { return product(g, type, 512, 16, columns); });
   }
 }

@@ -22,6 +22,7 @@ class OwnTensors {
   LiveNode& add_copy(const Operand& operand, verify::Nudge* nudge) {
     const Dtype& dtype = operand.dtype();
     LiveNode& node = add(dtype.is_integer() ? operand.node().type : kFloat32Type, operand.node().lengths);
+    if (node.count() == 0) return node;
     if (dtype.is_integer() || (operand.node().type == kFloat32Type && nudge == nullptr)) {
       const LiveTensor elements = operand.elements();
       gather_from(elements.bytes(), axes_of(elements), dtype.byte_size, live<std::byte>(node.data));
@@ -61,6 +62,7 @@ std::vector<double> run_kernel(const ComputedNode& node, verify::Nudge* nudge) {
     if (const Operand* const source = node.optional_source(i))
       own.sources[i] = &tensors.add_copy(*source, nudge);
   }
+  if (node.op.starts_with("OPT_STEP")) own.data = own.sources[0]->data;
   return computed_values(node, own, given.op);
 }
 

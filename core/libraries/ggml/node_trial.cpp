@@ -110,6 +110,7 @@ Operand NodeTrial::open(const LiveNode& tensor, LiveCall& call, const Scope& sco
 void NodeTrial::find_rows_written() {
   const auto& [source, list] = std::tie(sources_[0], sources_[1]);
   if (!source || !list) throw no_reference("it lacks a source that we expect");
+  if (source->node().count() == 0) return;
   const Operand whole(node_);
   const std::vector<double> indices = list->values();
   for (std::int64_t matrix = 0; matrix < whole.length(2) * whole.length(3); ++matrix) {
@@ -129,6 +130,10 @@ void NodeTrial::find_rows_written() {
 
 void NodeTrial::judge(const OpNames& names, const CpuCalls& cpu, LiveCall& call, const Scope& scope) {
   guarded([&] {
+    if (op_ == "SET_ROWS" && rows_written_.empty()) {
+      return call.ledger().add({op_, backend_.name, std::string(Operand(node_).dtype().name)}, {},
+                               verify::Basis::Whole, [] { return std::string(); });
+    }
     const Operand& output = output_.emplace(open(node_, call, scope, rows_written_));
     ComputedNode node{op_, backend_, output, sources_, names, cpu, call, *scope.memory};
     const verify::Kernel kernel{op_, backend_.name, kernel_dtype(node)};

@@ -13,7 +13,7 @@ Error no_reference(const std::string& reason) { return {ErrorKind::Unsupported, 
 
 Operand::Operand(const LiveNode& node) : node_(node), dtype_(dtype_for(kGgmlCodes, node.type)) {
   if (dtype_ == nullptr) throw no_reference(fmt::format("ggml's type {} is not known", node.type));
-  if (node.count() == 0 || node.data == 0) throw no_reference("one of its tensors has no values");
+  if (node.count() != 0 && node.data == 0) throw no_reference("one of its tensors has no values");
   const BlockFormat* const block = dtype_->block;
   if (block != nullptr && (node.steps[0] != block->bytes || width() % block->elements != 0))
     throw no_reference("the blocks of a quantized tensor do not lie along its rows");
@@ -61,7 +61,9 @@ std::uint64_t Operand::address_of(std::int64_t offset) const {
   return copy_ ? reinterpret_cast<std::uintptr_t>(copy_.get()) + offset - first_copied_ : node_.data + offset;
 }
 
-Range Operand::extent() const { return {{node_.data}, offset_of(row_count() - 1) + row_bytes()}; }
+Range Operand::extent() const {
+  return {{node_.data}, node_.count() == 0 ? 0 : offset_of(row_count() - 1) + row_bytes()};
+}
 
 Shape Operand::shape() const {
   Shape lengths;

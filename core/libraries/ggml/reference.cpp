@@ -75,6 +75,9 @@ Reference reference_for(const ComputedNode& node, const LiveNode* norm) {
   if (own == kOwn.end()) return kernel_reference(node);
   if (std::ranges::any_of(node.sources.subspan(own->second.most_sources), &std::optional<Operand>::has_value))
     throw no_reference("it has a source that we do not know");
+  if (std::ranges::any_of(node.sources,
+                          [](const auto& source) { return source && source->node().count() == 0; }))
+    throw no_reference("one of its sources is empty");
   return own->second.compute(node);
 }
 
