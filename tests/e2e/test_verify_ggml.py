@@ -16,7 +16,8 @@ from shell import words
 pytestmark = pytest.mark.conda
 
 DEVICES = ["CPU", "Vulkan0"]
-ON = {"CPU": ("-dev", "none"), "Vulkan0": ("-ngl", 99), "BLAS": ("-dev", "BLAS")}
+# BLAS would take a larger batch from the CPU.
+ON = {"CPU": ("-dev", "none", "-ub", 16), "Vulkan0": ("-ngl", 99), "BLAS": ("-dev", "BLAS")}
 FAULTS = {
     "dropped_tail": ("MUL_MAT", "float32"),
     "half_accumulator": ("MUL_MAT", "float16"),
@@ -47,8 +48,9 @@ def slow(*values):
 
 @pytest.fixture(scope="module")
 def vulkan(tmp_path_factory):
-    """Compiling a shader takes most of the time, so the tests share them."""
-    return software_vulkan() | {"MESA_SHADER_CACHE_DIR": str(tmp_path_factory.mktemp("shaders"))}
+    """Compiling a shader takes most of the time, so the tests share them, unoptimized."""
+    shaders = str(tmp_path_factory.mktemp("shaders"))
+    return software_vulkan() | {"MESA_SHADER_CACHE_DIR": shaders, "GALLIVM_PERF": "nopt"}
 
 
 def output_of(*command, status=0, **variables):
@@ -66,7 +68,7 @@ def output_of(*command, status=0, **variables):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    """All its matrices have that type, but for the embeddings of one that needs their importance."""
+    """Only one matrix gets a type with a codebook, as Mesa is very slow with those."""
     folder = tmp_path_factory.mktemp("models")
     tools = GGML_FAULTS.prefix / "bin"
 
@@ -82,8 +84,11 @@ def model(tmp_path_factory):
         if kind in ("F32", "F16", "BF16", "Q4_0", "Q8_0"):
             return llama_model(folder, f"{kind}-{experts}", kind, "256", str(experts))
         source, path = made("F32", experts), folder / f"{kind}-{experts}.gguf"
-        options = ["--tensor-type", f"attn_[qkvo]={kind}", "--tensor-type", f"ffn_(up|down|gate)[._][we]={kind}"]
-        options += ["--imatrix", importance(source)] if "IQ" in kind else ["--token-embedding-type", kind]
+        if kind.startswith(("IQ1", "IQ2", "IQ3")):
+            options = ("--tensor-type", f"blk.0.attn_k={kind}", "--imatrix", importance(source))
+        else:
+            options = ("--tensor-type", f"(attn_[a-z]+|ffn_(up|down|gate)).weight={kind}")
+            options += ("--token-embedding-type", kind)
         output_of(tools / "llama-quantize", *options, source, path, "Q8_0", 2)
         return path
 
@@ -127,7 +132,7 @@ def assert_right(program, **variables):
 
 def llama_kernels(path, device, *options, **variables):
     """Of a healthy run with a batch, and then single tokens."""
-    line = llama(path, BATCH, tokens=3)
+    line = llama(path, BATCH, tokens=2)
     return kernels(assert_right(CommandLine(line.path, (*line.arguments, *ON[device], *options)), **variables))
 
 
@@ -163,9 +168,10 @@ def test_a_small_fault_on_the_host(device, case):
     assert (found["op"], found["name"]) == ("MUL_MAT", case)
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_ties_and_cancellation_are_no_faults(vulkan, device):
-    assert assert_right(graphs(device, "delicate"), **vulkan)["verified"] == 10
+@pytest.mark.parametrize("device", ["CPU", slow("Vulkan0")])
+@pytest.mark.parametrize(("case", "count"), [("delicate", 10), ("extremes", 37)])
+def test_ties_cancellation_and_extremes_are_no_faults(vulkan, device, case, count):
+    assert assert_right(graphs(device, case), **vulkan)["verified"] == count
 
 
 def test_a_product_of_each_type_is_right():

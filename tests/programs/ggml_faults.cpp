@@ -301,6 +301,44 @@ void delicate() {
   });
 }
 
+// What real models have: long sums, outliers, values of one sign, tiny ones, and far positions.
+void extremes() {
+  const auto affine = [](float factor, float offset) {
+    return [=](Floats& values) {
+      for (float& value : values) value = (factor * value) + offset;
+    };
+  };
+  const auto outliers = [](Floats& values) {
+    for (std::size_t i = 0; i < values.size(); i += 1024) values[i] *= 300;
+  };
+  const std::vector<std::function<void(Floats&)>> changes{outliers, affine(0.1F, 1), affine(1e-6F, 0),
+                                                          affine(0, 0.3F)};
+  for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_Q4_1, GGML_TYPE_Q4_K}) {
+    for (const auto& change : changes) {
+      for (const float mean : {0.F, 0.02F}) {
+        compute([&](Graph& g) {
+          ggml_tensor* const weights = g.input({4096, 32}, type, affine(0.02F, mean));
+          return ggml_mul_mat(g.c, weights, g.input({4096, 16}, GGML_TYPE_F32, change));
+        });
+      }
+    }
+  }
+  for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_Q8_0}) {
+    for (const float scale : {0.01F, 0.125F, 1.F}) {
+      for (const float mean : {0.F, 2.F}) {
+        compute([&](Graph& g) {
+          ggml_tensor* const node =
+              ggml_flash_attn_ext(g.c, g.input({64, 2, 4}), g.input({64, 4096, 2}, type, affine(1, mean)),
+                                  g.input({64, 4096, 2}, type, affine(1, mean)), nullptr, scale, 0, 0);
+          ggml_flash_attn_ext_set_prec(node, GGML_PREC_F32);
+          return node;
+        });
+      }
+    }
+  }
+  compute([](Graph& g) { return ggml_rope(g.c, g.input({128, 2, 2}), g.indices({3000, 120000}), 128, 0); });
+}
+
 // The CPU's own kernel, with the scale of the first block for the last.
 void swap_kernel() {
   auto* const traits = const_cast<ggml_type_traits_cpu*>(ggml_get_type_traits_cpu(GGML_TYPE_Q4_0));
@@ -344,6 +382,7 @@ void every_type() {
 int main(int count, char** words) {
   const std::map<std::string, std::function<void()>> cases{
       {"delicate", delicate},
+      {"extremes", extremes},
       {"swapped_kernel", swap_kernel},
       {"custom", custom},
       {"every_type", every_type},

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,7 +40,10 @@ int main(int count, char** words) {
     logits.append(reinterpret_cast<const char*>(llama_get_logits(context)), words_known * sizeof(float));
     token = 5 + static_cast<llama_token>(logits.size() % 251);
   }
+  // The first has compiled the shaders, and read the weights.
+  const std::chrono::duration<double> rest = std::reduce(taken.begin() + 1, taken.end());
   std::ranges::sort(taken);
-  std::printf("seconds %g\n", taken[taken.size() / 2].count());
+  std::printf("seconds %g mean %g\n", taken[taken.size() / 2].count(),
+              rest.count() / static_cast<double>(taken.size() - 1));
   std::printf("logits %zx\n", std::hash<std::string>()(logits));
 }

@@ -133,6 +133,11 @@ void allow_for_design(const ComputedNode& node, const KernelOp& op, Reference& r
   }
   if (!is_device) return;
   if (op.kind == Angles) allow_for_angles(node, reference);
+  if (node.op == "UPSCALE") {
+    precision.rounding =
+        8 * kSingleRoundoff * static_cast<double>(node.output.width() + node.output.length(1));
+    precision.design = "coordinates in float32";
+  }
   // A device's formulas subtract from 1.
   if (op.kind == Activation) reference.allowance.assign(reference.values.size(), 8 * kSingleRoundoff);
   if (op.kind == HalfTable) precision = {&dtype_named("float16"), 1, kHalfRoundoff, "the reference's table"};

@@ -20,8 +20,10 @@ std::span<double> row_in(RowMatrix& matrix, std::int64_t row) {
 }
 
 RowMatrix dots_of(const RowMatrix& left, const RowMatrix& right) {
-  if (left.rows() <= kFewRows) return left.lazyProduct(right.transpose());
-  return left * right.transpose();
+  if (left.rows() > kFewRows) return left * right.transpose();
+  RowMatrix dots(left.rows(), right.rows());
+  for (std::int64_t i = 0; i < left.rows(); ++i) dots.row(i).noalias() = left.row(i) * right.transpose();
+  return dots;
 }
 
 // The rows of the output that one call of a kernel makes from one matrix.
@@ -94,7 +96,9 @@ class Activations {
 
   RowMatrix allowance(const RowMatrix& weights, const RowMatrix& products) const {
     // The product of the norms is at least the sum of the terms' magnitudes, whatever cancels.
-    RowMatrix all = 4 * kSingleRoundoff * norms_ * weights.rowwise().norm().transpose();
+    RowMatrix all(norms_.size(), weights.rows());
+    for (std::int64_t i = 0; i < weights.rows(); ++i)
+      all.col(i) = 4 * kSingleRoundoff * weights.row(i).norm() * norms_;
     if (design_.text.empty()) return all;
     all += (variances_.rows() == 0 ? 2 : 1) * dots_of(errors_, weights).cwiseAbs();
     for (std::int64_t i = 0; i < all.rows(); ++i) {
