@@ -276,7 +276,7 @@ def test_llama_is_right_in_each_quantization(vulkan, model, kind, device):
         (0, ("-fa", "on", "-ctk", "q8_0", "-ctv", "q8_0"), "FLASH_ATTN_EXT", "q8_0"),
         slow(4, ("-fa", "on"), "FLASH_ATTN_EXT", "float16"),
         slow(0, ("-fa", "on", "-ctk", "q4_0", "-ctv", "q4_0"), "SET_ROWS", "q4_0"),
-        slow(0, ("-fa", "off", "-ctk", "q5_1"), "MUL_MAT", "q5_1"),
+        slow(0, ("-fa", "off", "-ctk", "q5_1"), "SET_ROWS", "q5_1"),
         slow(0, ("-fa", "off", "-ctk", "iq4_nl"), "SET_ROWS", "iq4_nl"),
     ],
 )

@@ -1,6 +1,7 @@
 #include "core/libraries/ggml/dot_design.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tensorloupe::ggml {
 namespace {
@@ -84,6 +85,22 @@ std::vector<DotDesign::Tie> DotDesign::find_errors(std::span<const double> value
     }
   }
   return ties;
+}
+
+// The sum is made with the scale before that is rounded.
+double DotDesign::error_of_block_sums(std::span<const double> values) const {
+  if (activations->name != "q8_1") return 0;
+  const std::int64_t size = activations->block->elements;
+  double squares = 0;
+  for (std::int64_t first = 0; first + size <= std::ssize(values); first += size) {
+    const std::span<const double> block = values.subspan(first, size);
+    const double step = step_of(block);
+    if (step == 0) continue;
+    const double sum = std::abs(std::reduce(block.begin(), block.end())) + (4 * step);
+    const double error = (sum * std::min(1.0, kHalfRoundoff + (kLeastHalf / step))) + kLeastHalf;
+    squares += error * error;
+  }
+  return 3 * std::sqrt(squares);
 }
 
 void DotDesign::find_variances(std::span<const double> values, std::span<double> variances) const {

@@ -29,6 +29,9 @@ struct DotDesign {
   // What rounding adds to each activation.
   std::vector<Tie> find_errors(std::span<const double> values, std::span<double> errors) const;
 
+  // q8_1 keeps each block's sum in float16, to multiply it by the weights' offset. For any other, this is 0.
+  double error_of_block_sums(std::span<const double> values) const;
+
   // Of a dot product's error: each is to be multiplied by its weight's square.
   void find_variances(std::span<const double> values, std::span<double> variances) const;
 

@@ -114,11 +114,12 @@ void accept_ties(const ComputedNode& node, std::span<double> expected) {
 // Vulkan promises no more of a sine, and the CPU's angle is a float32 too. A rotation mixes a row's elements.
 void allow_for_angles(const ComputedNode& node, Reference& reference) {
   const double angle = node.source(node.op.starts_with("ROPE") ? 1 : 0).largest_magnitude();
-  const double error = kHalfRoundoff + (32 * kSingleRoundoff * angle);
+  const double error = kHalfRoundoff + (32 * kSingleRoundoff * (std::isfinite(angle) ? angle : 0));
   const std::int64_t width = node.output.width();
   for (auto row = reference.values.begin(); row != reference.values.end(); row += width) {
-    const auto [least, greatest] = std::minmax_element(row, row + width);
-    reference.allowance.insert(reference.allowance.end(), width, error * std::max(-*least, *greatest));
+    double largest = 0;
+    for (const double value : std::span(row, width)) largest = std::max(largest, std::abs(value));
+    reference.allowance.insert(reference.allowance.end(), width, error * largest);
   }
   reference.precision.design = "a device's sines of float32 angles";
 }

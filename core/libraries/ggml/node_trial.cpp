@@ -191,9 +191,8 @@ verify::Outcome NodeTrial::compare(const ComputedNode& node, const verify::Kerne
 void NodeTrial::report(Operation operation, Tracer& tracer) const {
   if (!failure_.empty()) return tracer.skip_verifying(op_, failure_);
   if (written_values_) {
-    operation.outputs.front().open = [view = *written_values_](const Scope&) {
-      return Tensor{.view = view, .note = "the values of the rows written, in the order of src0"};
-    };
+    operation.note = "@out has the values of the rows that it has written, in the order of src0";
+    operation.outputs.front().open = [view = *written_values_](const Scope&) { return Tensor{view}; };
   }
   if (mismatch_) tracer.report_wrong(operation, *mismatch_, true);
 }

@@ -76,18 +76,13 @@ class Activations {
         values_(std::ssize(rows), node.source(1).width()),
         errors_(values_.rows(), values_.cols()),
         variances_(design.operand_roundoff == 0 ? 0 : values_.rows(), values_.cols()),
-        block_sums_(Eigen::VectorXd::Zero(values_.rows())) {
+        block_sums_(values_.rows()) {
     const Operand& source = node.source(1);
     for (std::int64_t i = 0; i < values_.rows(); ++i) {
       source.read_row(source.row_for(node.output, rows[i]), row_in(values_, i));
       ties_.push_back(design.find_errors(row_in(values_, i), row_in(errors_, i)));
       if (variances_.rows() != 0) design.find_variances(row_in(values_, i), row_in(variances_, i));
-      if (design.activations->name != "q8_1") continue;
-      const std::int64_t size = design.activations->block->elements;
-      block_sums_[i] = Eigen::Map<const RowMatrix>(values_.row(i).data(), values_.cols() / size, size)
-                           .rowwise()
-                           .sum()
-                           .norm();
+      block_sums_[i] = design.error_of_block_sums(row_in(values_, i));
     }
     norms_ = values_.rowwise().norm();
   }
@@ -96,24 +91,25 @@ class Activations {
 
   RowMatrix allowance(const RowMatrix& weights, const RowMatrix& products) const {
     // The product of the norms is at least the sum of the terms' magnitudes, whatever cancels.
-    RowMatrix all(norms_.size(), weights.rows());
-    for (std::int64_t i = 0; i < weights.rows(); ++i)
-      all.col(i) = 4 * kSingleRoundoff * weights.row(i).norm() * norms_;
+    RowMatrix sizes(norms_.size(), weights.rows());
+    for (std::int64_t i = 0; i < weights.rows(); ++i) sizes.col(i) = weights.row(i).norm() * norms_;
+    RowMatrix all = 4 * kSingleRoundoff * sizes;
     if (design_.text.empty()) return all;
     all += (variances_.rows() == 0 ? 2 : 1) * dots_of(errors_, weights).cwiseAbs();
     for (std::int64_t i = 0; i < all.rows(); ++i) {
       for (const auto& [index, step] : ties_[i])
         all.row(i) += 2 * step * weights.col(index).cwiseAbs().transpose();
     }
-    // q8_1 keeps each block's sum in float16, to multiply it by the weights' offset.
-    if (!block_sums_.isZero(0))
-      all += 3 * kHalfRoundoff * block_sums_ * weights.cwiseAbs().rowwise().maxCoeff().transpose();
+    if (!block_sums_.isZero(0)) all += block_sums_ * weights.cwiseAbs().rowwise().maxCoeff().transpose();
     if (variances_.rows() == 0) return all;
     all += kDeviations * dots_of(variances_, weights.cwiseAbs2()).cwiseSqrt();
     all.colwise() += 2 * kLeastHalf * norms_;
     if (!design_.has_half_sums) return all;
     const double root = std::sqrt(static_cast<double>(weights.cols()));
     all.array() += root * ((kHalfRoundoff * products.array().abs()) + (2 * kLeastHalf));
+    // A sum of terms with one sign outgrows them, and then rounds them all the same way.
+    const auto outgrown = (products.array().abs() - (4 / root * sizes.array())).max(0);
+    all.array() += std::min(1.0, root * root * kHalfRoundoff / 4) * outgrown;
     return all;
   }
 
@@ -123,7 +119,7 @@ class Activations {
   RowMatrix errors_;
   RowMatrix variances_;  // Only on a device.
   Eigen::VectorXd norms_;
-  Eigen::VectorXd block_sums_;  // The norm of each row's.
+  Eigen::VectorXd block_sums_;  // Their errors.
   std::vector<std::vector<DotDesign::Tie>> ties_;
 };
 
