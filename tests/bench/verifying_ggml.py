@@ -22,7 +22,7 @@ def mean_seconds(*command, **variables):
 
 
 def reference_seconds(width):
-    """What NumPy takes for a token's products in float64, from weights that are decoded to float32 already."""
+    """What NumPy takes for a token's products in float64, from weights that are float32 already."""
     layer = [(width, width)] * 4 + [(2 * width, width)] * 2 + [(width, 2 * width)]
     weights = [np.ones(shape, np.float32) for shape in (*layer, *layer, (259, width))]
     vector = np.ones(2 * width)

@@ -9,6 +9,7 @@ from library_programs import GGML, OPENCV
 from programs import SOURCES, Program, conda_prefix
 
 GGML_VULKAN = replace(GGML, stem="ggml_vulkan", flags=("-lggml-base", "-lggml-vulkan"))
+GGML_DEVICES = replace(GGML, stem="ggml_devices", flags=("-lggml", "-lggml-base"))
 GGML_FAULTS = replace(GGML, stem="ggml_faults", flags=("-lggml", "-lggml-base", "-lggml-cpu"))
 OPENCV_DEVICES = replace(OPENCV, stem="opencv_devices")
 

@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from debuggers import TIMEOUT, environment
-from device_programs import GGML_FAULTS
+from device_programs import GGML_DEVICES, GGML_FAULTS
 from device_programs import vulkan as software_vulkan
 from hunting import LLAMA_GENERATING, CommandLine, by_agent, llama, llama_model
 from shell import words
@@ -133,7 +133,9 @@ def assert_right(program, **variables):
 def llama_kernels(path, device, *options, **variables):
     """Of a healthy run with a batch, and then single tokens."""
     line = llama(path, BATCH, tokens=2)
-    return kernels(assert_right(CommandLine(line.path, (*line.arguments, *ON[device], *options)), **variables))
+    return kernels(
+        assert_right(CommandLine(line.path, (*line.arguments, *ON[device], *options)), **variables)
+    )
 
 
 @pytest.mark.parametrize(
@@ -161,7 +163,8 @@ def test_a_finding_in_a_sample_is_of_the_whole():
 
 
 @pytest.mark.parametrize(
-    ("device", "case"), [("CPU", "swapped_kernel"), ("CPU", "quantized_half_accumulator"), ("BLAS", "half_accumulator")]
+    ("device", "case"),
+    [("CPU", "swapped_kernel"), ("CPU", "quantized_half_accumulator"), ("BLAS", "half_accumulator")],
 )
 def test_a_small_fault_on_the_host(device, case):
     (found,), _, _ = verified(graphs(device, case))
@@ -187,7 +190,12 @@ def test_a_large_product_is_sampled(device):
 @pytest.mark.parametrize("device", DEVICES)
 def test_verify_every(vulkan, device):
     _, summary, record = verified(graphs(device, *["small"] * 7), "--verify-every", 3, **vulkan)
-    assert (summary["checked"], record["verified"], record["left_out"], summary["unchecked"]) == (14, 6, 8, [])
+    assert (summary["checked"], record["verified"], record["left_out"], summary["unchecked"]) == (
+        14,
+        6,
+        8,
+        [],
+    )
 
 
 def test_a_custom_kernel_runs_once_and_is_no_all_clear():
@@ -203,10 +211,21 @@ def test_a_wrong_fused_kernel_is_no_all_clear(vulkan):
     assert (findings, group["names"], "fused kernel" in group["reason"]) == ([], ["SCALE"], True)
 
 
+def test_a_backend_that_throws_in_the_agents_call_does_not_end_the_program(vulkan):
+    program = CommandLine(GGML_DEVICES.path, ("Vulkan0", "throwing"))
+    said = output_of(*words("hunt", "--verify", "--", *program.words), status=2, **vulkan)
+    assert said.stdout.startswith("status 0 ")
+    assert "its backend has failed" in said.stderr
+
+
 def test_the_table_starts_with_the_wrong_kernel():
     program = graphs("CPU", "delicate", "norm_epsilon")
-    lines = output_of(*words("hunt", "--verify", "--no-stop", "--", *program.words), status=1).stderr.splitlines()
-    first, second = (line.split() for line in lines[["least SNR in" in line for line in lines].index(True) + 1 :][:2])
+    lines = output_of(
+        *words("hunt", "--verify", "--no-stop", "--", *program.words), status=1
+    ).stderr.splitlines()
+    first, second = (
+        line.split() for line in lines[["least SNR in" in line for line in lines].index(True) + 1 :][:2]
+    )
     assert (first[:4], first[-1], second[-1]) == (["RMS_NORM", "float32", "CPU", "norm_epsilon"], "1", "0")
 
 
@@ -248,7 +267,11 @@ def test_no_bit_of_the_logits_changes(vulkan, model, device):
     plain = (LLAMA_GENERATING.path, model("Q4_0"), 4)
     lines = [
         output_of(*before, *plain, **variables).stdout.splitlines()[-1]
-        for before in ((), words("hunt", "--verify", "--"), words("hunt", "--verify", "--verify-every", 2, "--"))
+        for before in (
+            (),
+            words("hunt", "--verify", "--"),
+            words("hunt", "--verify", "--verify-every", 2, "--"),
+        )
     ]
     assert lines == lines[:1] * 3
 
@@ -262,7 +285,9 @@ def test_no_bit_of_the_logits_changes(vulkan, model, device):
     ],
 )
 def test_llama_is_right_in_each_quantization(vulkan, model, kind, device):
-    dtype = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}.get(kind, kind.lower().replace("_k", "_K"))
+    dtype = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}.get(
+        kind, kind.lower().replace("_k", "_K")
+    )
     # Vulkan leaves the ternary types to the CPU.
     backend = "CPU" if kind.startswith("TQ") else device
     assert ("MUL_MAT", backend, dtype) in llama_kernels(model(kind), device, **vulkan)

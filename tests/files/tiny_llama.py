@@ -1,6 +1,7 @@
 """Writes a llama of two layers with random weights, as GGUF.
 
-Usage: tiny_llama.py FILE DTYPE [WIDTH [EXPERTS]] [TENSOR:INDEX=VALUE]...   INDEX counts in C order, or is "all".
+Usage: tiny_llama.py FILE DTYPE [WIDTH [EXPERTS]] [TENSOR:INDEX=VALUE]...
+INDEX counts in C order, or is "all".
 """
 
 import sys

@@ -148,9 +148,16 @@ void BackendRunner::give_to_call(std::span<LiveNode* const> nodes) {
   call_->await();
 }
 
+// An exception counts as a failure.
 int BackendRunner::run(void* graph) {
-  const int status = calls_.graph_compute_async(backend_, graph);
-  calls_.synchronize(backend_);
+  int status = -1;
+  call_->locked([&](const Scope& /*scope*/) {
+    attempt([&] {
+      const std::uint64_t result = calls_.guarded.run(*call_, calls_.graph_compute_async, backend_, graph);
+      calls_.guarded.run(*call_, calls_.synchronize, backend_);
+      status = static_cast<int>(result);
+    });
+  });
   return status;
 }
 

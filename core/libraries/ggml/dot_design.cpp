@@ -87,7 +87,7 @@ std::vector<DotDesign::Tie> DotDesign::find_errors(std::span<const double> value
   return ties;
 }
 
-// The sum is made with the scale before that is rounded.
+// The sum is made with the scale before that is rounded. The errors of equal blocks add up.
 double DotDesign::error_of_block_sums(std::span<const double> values) const {
   if (activations->name != "q8_1") return 0;
   const std::int64_t size = activations->block->elements;
@@ -100,7 +100,7 @@ double DotDesign::error_of_block_sums(std::span<const double> values) const {
     const double error = (sum * std::min(1.0, kHalfRoundoff + (kLeastHalf / step))) + kLeastHalf;
     squares += error * error;
   }
-  return 3 * std::sqrt(squares);
+  return (3 * std::sqrt(squares)) + (2 * kHalfRoundoff * std::abs(std::reduce(values.begin(), values.end())));
 }
 
 void DotDesign::find_variances(std::span<const double> values, std::span<double> variances) const {

@@ -130,7 +130,7 @@ void NodeTrial::find_rows_written() {
 
 void NodeTrial::judge(const OpNames& names, const CpuCalls& cpu, LiveCall& call, const Scope& scope) {
   guarded([&] {
-    if (op_ == "SET_ROWS" && rows_written_.empty()) {
+    if (node_.count() == 0 || (op_ == "SET_ROWS" && rows_written_.empty())) {
       return call.ledger().add({op_, backend_.name, std::string(Operand(node_).dtype().name)}, {},
                                verify::Basis::Whole, [] { return std::string(); });
     }

@@ -94,6 +94,9 @@ void GraphShortcut::await_node(LiveCall& call, std::uint64_t node) {
       if (round < kSpins && !run.is_taken.load(std::memory_order_relaxed)) break;
       if (run.is_checking.load(std::memory_order_relaxed)) round = std::min(round, kYields);
     }
+    // A backend may compute on the CPU within a call of ours, whose graph no hook has seen.
+    if (round >= kSpins && std::ranges::none_of(runs_, [](const Run& run) { return run.is_taken.load(); }))
+      return;
     if (round == kSleeps) return lose_track(call);
     if (round >= kYields) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (round >= kSpins) std::this_thread::yield();
@@ -199,7 +202,7 @@ std::optional<Operation> GraphShortcut::operation_of(const Run& run, Tracer& tra
 void GraphShortcut::begin_trial(LiveCall& graph, Run& run) {
   const Role role = role_of(graph, run.running);
   const LiveNode& node = *live<LiveNode>(run.running);
-  if (role == Role::Unknown || role == Role::View || node.count() == 0) return;
+  if (role == Role::Unknown || role == Role::View) return;
   graph.locked([&](const Scope& scope) {
     const std::string& op = ops_.of(node, scope);
     if (graph.is_hunting() && graph.ledger().is_due([&] { return key_of(node, op); }))
