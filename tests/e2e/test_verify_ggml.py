@@ -130,9 +130,9 @@ def assert_right(program, **variables):
     return record
 
 
-def llama_kernels(path, device, *options, **variables):
-    """Of a healthy run with a batch, and then single tokens."""
-    line = llama(path, BATCH, tokens=2)
+def llama_kernels(path, device, *options, tokens=2, **variables):
+    """Of a healthy run. A batch gives the first token."""
+    line = llama(path, BATCH, tokens=tokens)
     return kernels(
         assert_right(CommandLine(line.path, (*line.arguments, *ON[device], *options)), **variables)
     )
@@ -290,7 +290,9 @@ def test_llama_is_right_in_each_quantization(vulkan, model, kind, device):
     )
     # Vulkan leaves the ternary types to the CPU.
     backend = "CPU" if kind.startswith("TQ") else device
-    assert ("MUL_MAT", backend, dtype) in llama_kernels(model(kind), device, **vulkan)
+    # Mesa takes many minutes to compile their shaders for a single token.
+    tokens = 1 if device == "Vulkan0" and kind in ("IQ1_S", "IQ1_M", "IQ2_S") else 2
+    assert ("MUL_MAT", backend, dtype) in llama_kernels(model(kind), device, tokens=tokens, **vulkan)
 
 
 @pytest.mark.parametrize("device", ["CPU", slow("Vulkan0")])
