@@ -172,6 +172,16 @@ class LiveCall {
   ~LiveCall() = default;
 };
 
+// Ends an exception that a CallOut has thrown. The loader stores the program's __cxa_begin_catch and
+// __cxa_end_catch at those places.
+inline void drop_exception(LiveCall& call, const CallOut& failed, std::span<const Address> slots) {
+  for (const Address slot : slots) {
+    if (slot.is_null()) return;
+    CallOut step{load(slot.value), {failed.thrown}};
+    call.call_out(step);
+  }
+}
+
 // In the agent, it takes the place of a site's handler. Any thread calls it.
 class Shortcut {
  public:

@@ -5,6 +5,9 @@
 
 namespace tensorloupe::verify {
 
+// Why an operation is not verified, in words that complete "it is not verified, as".
+inline Error no_reference(const std::string& reason) { return {ErrorKind::Unsupported, reason, ""}; }
+
 // What has computed an operation.
 struct Kernel {
   std::string op;

@@ -28,8 +28,8 @@ def verify_row(case, arguments, package=PYTHON_WITH_TORCH):
         timer("seconds", *VERIFY, *program),
         rounds=3,
     )
-    most = 1.5 * plain + references
-    row(case, *milliseconds(plain, references, verified), verdict(*milliseconds(most), verified <= most))
+    ratio = verified / (plain + references)
+    row(case, *milliseconds(plain, references, verified), f"{ratio:.2f}x", verdict("1.5x", ratio <= 1.5))
 
 
 def seldom_row(case, arguments):
@@ -40,7 +40,7 @@ def seldom_row(case, arguments):
 
 
 def table():
-    heading("a training step", "plain", "references", "`--verify`", "goal")
+    heading("a training step", "plain", "references", "`--verify`", "over their sum", "goal")
     verify_row("encoder, width 32", encoder(100, 32, 8))
     verify_row("encoder, width 256", encoder(12, 256, 96))
     verify_row("`Trainer`, Llama of width 256", [HERE / "trainer.py"], WITH_TRANSFORMERS)

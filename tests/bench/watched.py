@@ -43,7 +43,9 @@ class Float64Mode(TorchDispatchMode):
         leaves, form = tree_flatten((arguments, options or {}))
         floats = [i for i, one in enumerate(leaves) if torch.is_tensor(one) and one.is_floating_point()]
         is_random = torch.Tag.nondeterministic_seeded in function.tags and "attention" not in str(function)
-        computes = function._schema.is_mutable or "Tensor" in str([one.type for one in function._schema.returns])
+        computes = function._schema.is_mutable or "Tensor" in str(
+            [one.type for one in function._schema.returns]
+        )
         if floats and computes and not (function.is_view or is_random or "view" in str(function)):
             start = time.perf_counter()
             for i in floats:

@@ -141,7 +141,9 @@ def test_the_transcripts_of_findings(number, status):
 def test_the_transcript_of_a_wrong_kernel():
     command, _, shown = blocks("verifying.md", "console")[0].partition("\n")
     path = script("wrong_kernels.py").path.parent
-    check_output(shown, shell.run(*command.split()[2:], status=1, cwd=SOURCES, PATH=str(path)).stderr, rel_tol=0.01)
+    check_output(
+        shown, shell.run(*command.split()[2:], status=1, cwd=SOURCES, PATH=str(path)).stderr, rel_tol=0.01
+    )
 
 
 def test_the_slices_of_a_map(tmp_path):

@@ -74,7 +74,10 @@ def faults(request, tmp_path_factory):
     hunted = verified(folder, kernels(request.param, "all"), "--save-case", folder / "cases")
     planted = [json.loads(line) for line in hunted.printed]
     assert [found["op"] for found in hunted.findings] == [fault["op"] for fault in planted]
-    named = {fault["fault"]: found | {"oracle": fault["expected"]} for fault, found in zip(planted, hunted.findings, strict=True)}
+    named = {
+        fault["fault"]: found | {"oracle": fault["expected"]}
+        for fault, found in zip(planted, hunted.findings, strict=True)
+    }
     return request.param, hunted, named
 
 
@@ -100,7 +103,9 @@ def test_a_finding_has_its_pattern_and_its_strides(faults):
     assert looks["added_twice"] == ["wrong only in row 2999"]
     assert looks["shifted"][0].startswith("shifted by one along axis 1")
     assert looks["unbiased_variance"][0].endswith(f"times {(767 / 768) ** 0.5:.4f}")
-    counts = [named[name]["mismatch"]["count"] for name in ("dropped_columns", "stale_tile", "swapped_indices")]
+    counts = [
+        named[name]["mismatch"]["count"] for name in ("dropped_columns", "stale_tile", "swapped_indices")
+    ]
     assert counts == [40 * 3, 16 * 16, 2]
     assert named["strided"]["inputs"][2]["strides"] == [4, 128]
     assert re.search(r"@in2 mat2 .*float32\[32, 24\] +\[4, 128\] bytes", named["strided"]["text"])
@@ -112,7 +117,9 @@ def test_a_finding_has_its_pattern_and_its_strides(faults):
 def test_a_saved_case_fails_only_with_its_fault(faults):
     device, _, named = faults
     folder = named["dropped_columns"]["case"]
-    replayed = [json.loads(line) for line in plain(kernels(device, "replay", folder, *named)) if line[0] == "["]
+    replayed = [
+        json.loads(line) for line in plain(kernels(device, "replay", folder, *named)) if line[0] == "["
+    ]
     assert replayed == [[name, 1, 0] for name in named]
     saved = answer("stats", f"{named['stale_tile']['case']}/operands.safetensors#reference")
     assert saved["mean"] == pytest.approx(np.mean(named["stale_tile"]["oracle"]))
@@ -185,7 +192,9 @@ def test_what_cannot_be_verified_is_refused_at_once(tmp_path):
     (tmp_path / "mine").touch()
     for folder in (tmp_path, tmp_path / "mine"):
         assert "no empty folder" in refusal("hunt", "--save-case", folder, "--", "true")
-    assert "cannot write" in run("hunt", "--save-case", tmp_path / "mine" / "x", "--", "true", status=2).stderr
+    assert (
+        "cannot write" in run("hunt", "--save-case", tmp_path / "mine" / "x", "--", "true", status=2).stderr
+    )
 
 
 def test_an_old_release(tmp_path):
@@ -220,17 +229,26 @@ def test_a_fault_of_pytorchs_own():
 # In narrow dtypes, PyTorch's own kernels overflow inside; and its fallback for a device drops the running
 # statistics. A layer norm of one element is no fault: it cancels in a way that no nudge shows.
 NARROW = {"linalg_matrix_exp", "soft_margin_loss", "soft_margin_loss_backward", "native_layer_norm"}
-KNOWN = {"bfloat16": NARROW, "float16": NARROW, "hidden": {"batch_norm", "native_batch_norm", "native_layer_norm"}}
+KNOWN = {
+    "bfloat16": NARROW,
+    "float16": NARROW,
+    "hidden": {"batch_norm", "native_batch_norm", "native_layer_norm"},
+}
 
 
 @SLOW
 @pytest.mark.parametrize(
     ("device", "dtype"),
-    [*(("cpu", name) for name in ("float32", "bfloat16", "float16", "int64", "complex64")), ("hidden", "float32")],
+    [
+        *(("cpu", name) for name in ("float32", "bfloat16", "float16", "int64", "complex64")),
+        ("hidden", "float32"),
+    ],
 )
 def test_the_samples_of_pytorchs_own_tests(device, dtype, tmp_path):
     program = script("every_operator.py", device, dtype, 30)
     hunted = verified(tmp_path, program)
-    assert {found["op"].removeprefix("aten::") for found in hunted.wrong} <= KNOWN.get(device, KNOWN.get(dtype, set()))
+    assert {found["op"].removeprefix("aten::") for found in hunted.wrong} <= KNOWN.get(
+        device, KNOWN.get(dtype, set())
+    )
     assert hunted.record["verified"] > 5000
     assert hunted.printed == plain(program)

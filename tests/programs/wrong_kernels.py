@@ -45,9 +45,13 @@ def kernel(name, wrong, right=None, key=KEY):
     """In float64 it is `right`, if there is one. Both take NumPy's arrays, and in place give the new `self`."""
 
     def run(*arguments, **options):
-        first = next(one for one in tree_leaves(arguments) if torch.is_tensor(one) and one.dtype != torch.int8)
+        first = next(
+            one for one in tree_leaves(arguments) if torch.is_tensor(one) and one.dtype != torch.int8
+        )
         function = right if right and first.dtype == torch.float64 else wrong
-        results = function(*(arguments if function.__name__ == "strided" else tree_map(in_numpy, arguments)), **options)
+        results = function(
+            *(arguments if function.__name__ == "strided" else tree_map(in_numpy, arguments)), **options
+        )
 
         def placed(array):
             tensor = torch.from_numpy(np.array(array))
@@ -99,12 +103,21 @@ def dropped_columns(out, *_):
     return out
 
 
-@fault("aten::bmm", np.matmul, lambda: [random(2, *shape, dtype=torch.bfloat16) for shape in ((24, 258), (258, 24))])
+@fault(
+    "aten::bmm",
+    np.matmul,
+    lambda: [random(2, *shape, dtype=torch.bfloat16) for shape in ((24, 258), (258, 24))],
+)
 def dropped_terms(_, a, b):
     return a[..., :256] @ b[:, :256]
 
 
-@fault("aten::addmm", lambda c, a, b: c + a @ b, lambda: (random(24), random(16, 32), random(24, 32).T), torch.addmm)
+@fault(
+    "aten::addmm",
+    lambda c, a, b: c + a @ b,
+    lambda: (random(24), random(16, 32), random(24, 32).T),
+    torch.addmm,
+)
 def strided(_, c, a, b):
     """It takes a transposed view to be contiguous."""
     return in_numpy(c) + in_numpy(a) @ in_numpy(b.as_strided(b.shape, (b.shape[1], 1)))
@@ -141,7 +154,12 @@ def short_denominator(out, *_):
     return out / (1 - out[:, -1:])
 
 
-@fault("aten::native_layer_norm", layer_norm, lambda: (random(6, 768), [768], None, None, 1e-5), torch.native_layer_norm)
+@fault(
+    "aten::native_layer_norm",
+    layer_norm,
+    lambda: (random(6, 768), [768], None, None, 1e-5),
+    torch.native_layer_norm,
+)
 def unbiased_variance(_, x, *__):
     return layer_norm(x, correction=1)
 
@@ -162,7 +180,12 @@ def added_twice(out, _, b):
     return out
 
 
-@fault("aten::_foreach_mul_.Scalar", lambda xs, by: [x * by for x in xs], lambda: ([random(5), random(7)], 0.5), torch._foreach_mul_)
+@fault(
+    "aten::_foreach_mul_.Scalar",
+    lambda xs, by: [x * by for x in xs],
+    lambda: ([random(5), random(7)], 0.5),
+    torch._foreach_mul_,
+)
 def last_of_a_list(out, xs, _):
     return [*out[:-1], xs[-1]]
 
@@ -172,7 +195,12 @@ def shifted(out, *_):
     return np.roll(out, 1, 1)
 
 
-@fault("aten::index.Tensor", lambda x, lists: x[:, lists[1]], lambda: (random(4, 300), [None, torch.arange(0, 300, 7).to(device)]), lambda x, lists: x[:, lists[1]])
+@fault(
+    "aten::index.Tensor",
+    lambda x, lists: x[:, lists[1]],
+    lambda: (random(4, 300), [None, torch.arange(0, 300, 7).to(device)]),
+    lambda x, lists: x[:, lists[1]],
+)
 def index_in_a_byte(_, x, lists):
     return x[:, lists[1] % 256]
 
@@ -194,13 +222,23 @@ def lost_carry(out, *_):
     return out
 
 
-@fault("aten::masked_fill.Scalar", lambda x, mask, value: np.where(mask, value, x), lambda: (random(9, 9), torch.ones(9, 9).triu(1).bool().to(device), -math.inf), torch.masked_fill)
+@fault(
+    "aten::masked_fill.Scalar",
+    lambda x, mask, value: np.where(mask, value, x),
+    lambda: (random(9, 9), torch.ones(9, 9).triu(1).bool().to(device), -math.inf),
+    torch.masked_fill,
+)
 def masked_diagonal(out, *_):
     np.fill_diagonal(out, -math.inf)
     return out
 
 
-@fault("aten::mean.dim", lambda x, axes: x.mean(axes[0]), lambda: (random(40, 24, dtype=torch.bfloat16), [1]), torch.mean)
+@fault(
+    "aten::mean.dim",
+    lambda x, axes: x.mean(axes[0]),
+    lambda: (random(40, 24, dtype=torch.bfloat16), [1]),
+    torch.mean,
+)
 def padded_count(out, *_):
     return out * 24 / 32
 
@@ -257,7 +295,11 @@ def large():
 
 def attention():
     """A device's own kernel for it, which has no mask."""
-    with kernel("aten::scaled_dot_product_attention", lambda q, k, v, *_, **__: softmax(q @ k.swapaxes(-1, -2) / 4) @ v, key="Autograd" + KEY):
+    with kernel(
+        "aten::scaled_dot_product_attention",
+        lambda q, k, v, *_, **__: softmax(q @ k.swapaxes(-1, -2) / 4) @ v,
+        key="Autograd" + KEY,
+    ):
         torch.nn.functional.scaled_dot_product_attention(*random(3, 1, 2, 6, 16), is_causal=True)
 
 
@@ -282,7 +324,9 @@ def innocent():
     ties = random(4, 40).round().clamp(min=0)
     with kernel("aten::sort", last_first, plain_sort):
         ties.sort(), ties.masked_fill(ties == 0, -math.inf).sort(), ties.long().sort()
-    with kernel("aten::argmax", lambda x, axis: x.shape[1] - 1 - x[:, ::-1].argmax(1), lambda x, axis: x.argmax(1)):
+    with kernel(
+        "aten::argmax", lambda x, axis: x.shape[1] - 1 - x[:, ::-1].argmax(1), lambda x, axis: x.argmax(1)
+    ):
         ties.argmax(1)
     with kernel("aten::topk", top, lambda *given: tuple(one[..., ::-1] for one in top(*given))):
         random(4, 40).topk(5, sorted=False)
@@ -314,7 +358,11 @@ def custom():
     own.impl("each", lambda xs, ys, by: [x.mul_(by) + ys[1] for x in xs], "CPU")
     torch.manual_seed(0)
     xs = [random(3), random(3)]
-    results = [torch.ops.own.noisy(xs[0]), torch.ops.own.anywhere(xs[0]), *torch.ops.own.each(xs, [None, random(3)], 3)]
+    results = [
+        torch.ops.own.noisy(xs[0]),
+        torch.ops.own.anywhere(xs[0]),
+        *torch.ops.own.each(xs, [None, random(3)], 3),
+    ]
     print(calls, [one.tolist() for one in results + xs], torch.rand(1).item())
 
 

@@ -11,11 +11,7 @@ GuardedCalls::GuardedCalls(const LoadedCode& code) {
 std::uint64_t GuardedCalls::finish(LiveCall& call, CallOut& made) const {
   call.call_out(made);
   if (made.thrown == 0) return made.results[0];
-  for (const Address slot : catch_slots_) {
-    if (slot.is_null()) break;
-    CallOut step{load(slot.value), {made.thrown}};
-    call.call_out(step);
-  }
+  drop_exception(call, made, catch_slots_);
   throw Error(ErrorKind::Unreadable, "ggml threw an exception when it was asked for a tensor or a reference",
               "");
 }

@@ -9,8 +9,6 @@
 
 namespace tensorloupe::ggml {
 
-Error no_reference(const std::string& reason) { return {ErrorKind::Unsupported, reason, ""}; }
-
 Operand::Operand(const LiveNode& node) : node_(node), dtype_(dtype_for(kGgmlCodes, node.type)) {
   if (dtype_ == nullptr) throw no_reference(fmt::format("ggml's type {} is not known", node.type));
   if (node.count() != 0 && node.data == 0) throw no_reference("one of its tensors has no values");

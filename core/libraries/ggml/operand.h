@@ -1,12 +1,12 @@
 #pragma once
 
 #include "core/libraries/ggml/backend_calls.h"
+#include "core/verify/outcome.h"
 #include "core/verify/values.h"
 
 namespace tensorloupe::ggml {
 
-// Says why a node is not verified, in words that complete "it is not verified, as".
-Error no_reference(const std::string& reason);
+using verify::no_reference;
 
 // The values of one of ggml's tensors, for --verify. Rows are counted through all three outer axes.
 class Operand {

@@ -2,11 +2,11 @@
 
 #include "core/libraries/torch/device_operand.h"
 #include "core/libraries/torch/repeated_call.h"
+#include "core/verify/outcome.h"
 
 namespace tensorloupe::torch {
 
-// It completes "it is not verified, as".
-inline Error no_reference(const std::string& reason) { return {ErrorKind::Unsupported, reason, ""}; }
+using verify::no_reference;
 
 // All the tensors of one call, on the host, and the inputs as they were before it. What reads them throws
 // `no_reference`; or ErrorKind::Undefined, if the call has no values to verify.

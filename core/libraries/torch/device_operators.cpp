@@ -148,10 +148,7 @@ void Session::run(CallOut& done) {
   if (done.thrown == 0) return;
   const std::string name = demangled(
       "_ZTS" + mangled_class_name(*scope_.memory, Address{done.thrown} + kUnwindHeaderBytes).value_or("i"));
-  for (const Import step : {kBeginCatch, kEndCatch}) {
-    CallOut handling{load(operators_.imports_[step].value), {done.thrown}};
-    call_.call_out(handling);
-  }
+  drop_exception(call_, done, std::span(operators_.imports_).subspan(kBeginCatch, 2));
   throw Error(ErrorKind::Unreadable,
               "PyTorch threw " + name.substr(name.rfind(' ') + 1) + " when its device was read", "");
 }

@@ -172,7 +172,7 @@ void References::begin(LiveCall& call, const Scope& scope, const Found& found, c
   if (!is_due) return;
   pending->attempt([&] {
     if (!devices_.operators().is_complete())
-      throw Error(ErrorKind::Unsupported, "this PyTorch lacks a function that is needed for that", "");
+      throw no_reference("this PyTorch lacks a function that is needed for that");
     DeviceOperators::Session session(devices_.operators(), call, scope);
     if (pending->own_rule && !session.has_cpu_kernel(found.second))
       pending->own_rule->refusal = "it has no kernel of its own for the CPU";

@@ -47,9 +47,7 @@ void require_memory_for(const std::vector<LiveTensor>& operands, const std::vect
 double largest_among(const std::vector<LiveTensor>& tensors) {
   double largest = 0;
   for (const LiveTensor& tensor : tensors) {
-    const double own = verify::largest_magnitude(tensor);
-    if (std::isnan(own)) return own;
-    largest = std::max(largest, own);
+    if (!std::isnan(largest)) largest = std::max(verify::largest_magnitude(tensor), largest);
   }
   return largest;
 }
