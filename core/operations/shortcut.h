@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/abi/signature.h"
+#include "core/base/address.h"
 #include "core/base/function_ref.h"
 #include "core/dtype/dtype.h"
 #include "core/operations/call_out.h"

@@ -16,8 +16,8 @@ double unit_roundoff(const Dtype& dtype) {
   return dtype.format == nullptr ? 0 : std::ldexp(1, -1 - dtype.format->fraction_bits);
 }
 
-const Dtype& coarser(const Dtype& one, const Dtype& other) {
-  return unit_roundoff(other) > unit_roundoff(one) ? other : one;
+const Dtype* coarser(const Dtype* one, const Dtype* other) {
+  return unit_roundoff(*other) > unit_roundoff(*one) ? other : one;
 }
 
 Rule rule_of(const Precision& precision, const Limits& limits) {

@@ -9,7 +9,7 @@ namespace tensorloupe::verify {
 // The greatest relative error of one rounding. 0 for integers.
 double unit_roundoff(const Dtype& dtype);
 
-const Dtype& coarser(const Dtype& one, const Dtype& other);
+const Dtype* coarser(const Dtype* one, const Dtype* other);
 
 // How exact an operation is meant to be.
 struct Precision {

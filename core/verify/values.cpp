@@ -17,17 +17,17 @@ bool is_packed(const LiveTensor& tensor) {
   return true;
 }
 
-const Dtype& dtype_of_numbers(const Dtype& dtype) {
-  if (dtype.kind != NumberKind::Complex) return dtype;
-  return *std::ranges::find_if(all_dtypes(), [&](const Dtype& part) {
-    return part.kind == NumberKind::Real && part.format == dtype.format;
+const Dtype* dtype_of_numbers(const Dtype* dtype) {
+  if (dtype->kind != NumberKind::Complex) return dtype;
+  return &*std::ranges::find_if(all_dtypes(), [&](const Dtype& part) {
+    return part.kind == NumberKind::Real && part.format == dtype->format;
   });
 }
 
 }  // namespace
 
 std::int64_t number_count(const LiveTensor& tensor) {
-  return tensor.byte_count() / dtype_of_numbers(*tensor.dtype).byte_size;
+  return tensor.byte_count() / dtype_of_numbers(tensor.dtype)->byte_size;
 }
 
 LiveTensor packed_tensor(const void* data, const Dtype& dtype, std::span<const std::int64_t> shape) {
@@ -41,7 +41,7 @@ LiveTensor packed_tensor(const void* data, const Dtype& dtype, std::span<const s
 }
 
 Numbers::Numbers(const LiveTensor& tensor)
-    : dtype_(&dtype_of_numbers(*tensor.dtype)),
+    : dtype_(dtype_of_numbers(tensor.dtype)),
       decoder_(decoder_for(*dtype_)),
       bytes_(tensor.bytes()),
       count_(number_count(tensor)) {
@@ -120,8 +120,7 @@ void Nudge::apply(std::span<double> values) {
   constexpr double kHuge = 1e300;
   for (double& value : values) {
     const std::uint64_t bits = mixed(mixed(0, ++state_), 0);
-    const double share =
-        std::bit_cast<double>((bits & 0x800fffffffffffff) | std::bit_cast<std::uint64_t>(0.5));
+    const auto share = std::bit_cast<double>((bits & 0x800fffffffffffff) | std::bit_cast<std::uint64_t>(0.5));
     if (std::isinf(value) && parts_infinities_) value = std::copysign(kHuge, value);
     if (std::isfinite(value)) value += share * ((relative_ * std::abs(value)) + absolute_);
   }

@@ -1,7 +1,7 @@
 """Runs a PyTorch script. Usage: watched.py plain|anomaly|mode|float64 SCRIPT [ARGUMENT]...
 
-"anomaly" and "mode" are what a user has without us. "float64" computes each operation again, and prints the median
-seconds of that for a step of the optimiser.
+"anomaly" and "mode" are what a user has without us. "float64" computes each operation again, and prints
+the median seconds of that for a step of the optimiser.
 """
 
 import contextlib

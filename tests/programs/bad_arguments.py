@@ -1,6 +1,6 @@
 """Makes NaNs with calls that take every kind of argument. Usage: bad_arguments.py DEVICE [CASES]
 
-It prints each call as PyTorch's dispatcher sees it. With CASES, it runs the scripts of those, and prints theirs.
+It prints each call as PyTorch's dispatcher sees it. With CASES, it runs their scripts instead.
 """
 
 import runpy
@@ -61,7 +61,8 @@ if cases:
             try:
                 runpy.run_path(str(Path(cases[0], str(number) if number > 1 else "", "replay.py")))
             except SystemExit as end:
-                assert end.code == 1
+                status = end.code
+        assert status == 1
 else:
     for call in CALLS.values():
         with Printing():

@@ -1,6 +1,6 @@
-"""Calls each operator on the samples of PyTorch's own tests. Usage: every_operator.py DEVICE DTYPE COUNT [NAME...]
+"""Calls each operator on PyTorch's own samples. Usage: every_operator.py DEVICE DTYPE COUNT [NAME...]
 
-It takes COUNT samples of each, also with strides, and goes backward too. It prints a hash of the random state.
+It takes COUNT of each, also with strides, and goes backward too. It prints a hash of the random state.
 """
 
 import contextlib

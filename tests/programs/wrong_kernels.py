@@ -2,8 +2,8 @@
 
 Usage: wrong_kernels.py DEVICE SCENE...
 
-`all` is every fault. Each prints a line of JSON with its operator and NumPy's result. `replay FOLDER FAULT...`
-runs the scripts of saved cases, with their faults and without.
+`all` is every fault. Each prints a line of JSON with its operator and NumPy's result.
+`replay FOLDER FAULT...` runs the scripts of saved cases, with their faults and without.
 """
 
 import contextlib
@@ -42,7 +42,7 @@ def in_numpy(value):
 
 @contextlib.contextmanager
 def kernel(name, wrong, right=None, key=KEY):
-    """In float64 it is `right`, if there is one. Both take NumPy's arrays, and in place give the new `self`."""
+    """In float64 it is `right`, if given. Both take NumPy's arrays, and in place give the new `self`."""
 
     def run(*arguments, **options):
         first = next(

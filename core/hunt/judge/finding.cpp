@@ -94,7 +94,7 @@ Finding measure_finding(OpenOperation& operation, Verdict verdict, bool is_whole
   if (const auto& position_of = operation.operation().token_position; position_of && bad && element)
     finding.token_position = position_of(bad->view.shape(), unravel(*element, bad->view.shape()));
   if (const auto* const wrong = std::get_if<verify::Mismatch>(&finding.verdict.cause)) {
-    const Tensor right{.view = wrong->reference, .note = "computed by " + wrong->method};
+    Tensor right{.view = wrong->reference, .note = "computed by " + wrong->method};
     const OpenedTensor opened{{.open = [right](const Scope&) { return right; }},
                               open_tensor("@reference", operation.operation().type_name, right)};
     finding.reference = measure_all({opened}, job).front();

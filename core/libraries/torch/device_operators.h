@@ -84,7 +84,7 @@ class DeviceOperators {
     // Returns whether the work has drawn any from the CPU's default generator.
     bool gives_back_random_numbers(FunctionRef<void()> work);
 
-    void run(CallOut& call);
+    void run(CallOut& done);
 
     PlainTensors& plain() const { return operators_.plain_; }
     Memory& memory() const { return *scope_.memory; }

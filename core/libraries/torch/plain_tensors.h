@@ -81,10 +81,8 @@ class PlainTensors {
   }
 
   // Has a call's outputs checked by the threads that have computed them.
-  void await(LiveCall& call) const {
-    call.team = team ? &*team : nullptr;
-    call.await();
-  }
+  void lend_team(LiveCall& call) const { call.team = team ? &*team : nullptr; }
+  void await(LiveCall& call) const { lend_team(call), call.await(); }
 
   std::optional<Team> team;  // It is set before any call.
 

@@ -124,12 +124,10 @@ verify::Precision precision_of(const ReferenceRule& rule, bool accumulates,
   verify::Precision precision{outputs.front().dtype};
   precision.terms =
       rule.terms && !accumulates ? *rule.terms : std::max<std::int64_t>(terms_in(rule, inputs, outputs), 2);
-  for (const LiveTensor& output : outputs)
-    precision.stored = &verify::coarser(*precision.stored, *output.dtype);
+  for (const LiveTensor& output : outputs) precision.stored = verify::coarser(precision.stored, output.dtype);
   const bool has_floats = !precision.stored->is_integer();
   for (const LiveTensor& input : inputs) {
-    if (precision.terms > 1 || !has_floats)
-      precision.stored = &verify::coarser(*precision.stored, *input.dtype);
+    if (precision.terms > 1 || !has_floats) precision.stored = verify::coarser(precision.stored, input.dtype);
   }
   // Autocast rounds the operands too.
   precision.rounds_once = rule.multiplies && std::ranges::all_of(inputs, [&](const LiveTensor& input) {

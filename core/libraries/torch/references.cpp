@@ -101,7 +101,6 @@ class References::Pending final : public LiveCall::Sequel {
     live.locked([&](const Scope& /*scope*/) { mismatch.reset(), delete this; });
   }
 
-  std::optional<ReferenceRule> own_rule;
   std::optional<VerifiedCall> call;
 
  private:
@@ -147,8 +146,7 @@ void References::begin(LiveCall& call, const Scope& scope, const Found& found, c
   const std::shared_ptr<const Operator>& called = found.first;
   const CallOutline outline = outline_of(*called, repeated, devices_.plain(), scope);
   const bool is_repeated = running_ != 0 && Pending::note_inner(*called);
-  std::optional<ReferenceRule> own_rule;
-  const ReferenceRule& rule = is_custom(*called) ? own_rule.emplace(*called) : rule_of(*called);
+  ReferenceRule rule = is_custom(*called) ? ReferenceRule(*called) : rule_of(*called);
   bool is_random = rule.is_random;
   if (rule.has_randomness_option)
     attempt([&] { is_random = is_random || is_random_call(*called, *repeated.arguments(scope)); });
@@ -156,33 +154,31 @@ void References::begin(LiveCall& call, const Scope& scope, const Found& found, c
   if (called->is_verified_whole && (is_random || is_repeated || !outline.has_device || outline.is_under_vmap))
     return;
   if (is_random) ++call.ledger().record.random[operation_of(*called).op];
-  const Way way = outline.is_under_vmap && !is_random                       ? Way::Inside
-                  : own_rule || (!called->is_checked && outline.has_device) ? Way::Whole
-                                                                            : Way::Alone;
+  const Way way = outline.is_under_vmap && !is_random                                 ? Way::Inside
+                  : is_custom(*called) || (!called->is_checked && outline.has_device) ? Way::Whole
+                                                                                      : Way::Alone;
   const bool is_due = !is_random && way != Way::Inside && call.ledger().is_due([&] {
-    return verify::mixed(outline.key,
-                         own_rule ? found.second.value : reinterpret_cast<std::uintptr_t>(called.get()));
+    return verify::mixed(outline.key, is_custom(*called) ? found.second.value
+                                                         : reinterpret_cast<std::uintptr_t>(called.get()));
   });
   if (!is_due && way == Way::Alone) return;
 
   auto* const pending = new Pending(*this, called, way);
   call.add_sequel(*pending);
-  call.team = devices_.plain().team ? &*devices_.plain().team : nullptr;
-  pending->own_rule = own_rule;
+  devices_.plain().lend_team(call);
   if (!is_due) return;
   pending->attempt([&] {
     if (!devices_.operators().is_complete())
       throw no_reference("this PyTorch lacks a function that is needed for that");
     DeviceOperators::Session session(devices_.operators(), call, scope);
-    if (pending->own_rule && !session.has_cpu_kernel(found.second))
-      pending->own_rule->refusal = "it has no kernel of its own for the CPU";
-    pending->call.emplace(*called, pending->own_rule ? *pending->own_rule : rule, repeated, session, scope,
-                          call.modes().saves_cases);
+    if (is_custom(*called) && !session.has_cpu_kernel(found.second))
+      rule.refusal = "it has no kernel of its own for the CPU";
+    pending->call.emplace(*called, rule, repeated, session, scope, call.modes().saves_cases);
   });
 }
 
-std::function<bool(LiveCall&)> References::for_unboxed(std::shared_ptr<const Operator> called) {
-  return [this, found = Found{std::move(called), {}}](LiveCall& call) {
+std::function<bool(LiveCall&)> References::for_unboxed(const std::shared_ptr<const Operator>& called) {
+  return [this, found = Found{called, {}}](LiveCall& call) {
     return enter(call, [&](const Scope& scope) {
       with_unboxed_call(*found.first, call,
                         [&](const RepeatedCall& repeated) { begin(call, scope, found, repeated); });

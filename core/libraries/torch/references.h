@@ -14,7 +14,7 @@ class References {
   explicit References(DeviceCalls& devices) : devices_(devices) {}
 
   // A Site's `verifier`.
-  std::function<bool(LiveCall&)> for_unboxed(std::shared_ptr<const Operator> called);
+  std::function<bool(LiveCall&)> for_unboxed(const std::shared_ptr<const Operator>& called);
 
   // `find` gives the operator of a call and its OperatorEntry, or null if there is nothing to verify.
   using Found = std::pair<std::shared_ptr<const Operator>, Address>;

@@ -35,7 +35,7 @@ class VerifiedCall {
   Verdict judge(Reference& reference, const verify::Limits& limits, bool is_sampled) const;
 
   const Operator& called_;
-  const ReferenceRule& rule_;
+  ReferenceRule rule_;
   CallOperands operands_;
   std::unique_ptr<RepeatedCall> call_;
   std::vector<std::pair<std::size_t, json::Json>> dtype_arguments_;
