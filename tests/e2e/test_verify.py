@@ -132,8 +132,8 @@ def test_what_rounding_and_ties_explain_is_no_finding(device, tmp_path):
     assert (hunted.findings, hunted.printed) == ([], plain(program))
     assert (hunted.calls("aten::sort"), hunted.calls("aten::topk"), hunted.calls("own::each")) == (3, 1, 1)
     assert "own::noisy" in hunted.record["random"]
-    assert (hunted.status, list(hunted.unchecked)) == (2, ["own::anywhere"])
-    assert hunted.record["not_verified"] == sum(hunted.record["random"].values()) + 1
+    assert (hunted.status, list(hunted.unchecked)) == (2, ["own::silent", "own::anywhere"])
+    assert hunted.record["not_verified"] == sum(hunted.record["random"].values()) + 2
 
 
 def test_one_call_in_a_hundred_and_a_sample_of_a_large_product(tmp_path):

@@ -356,6 +356,9 @@ def custom():
     own.impl("anywhere", lambda x: calls.append("anywhere") or x * 2, "CompositeExplicitAutograd")
     own.define("each(Tensor(a!)[] xs, Tensor?[] ys, float by) -> Tensor[]")
     own.impl("each", lambda xs, ys, by: [x.mul_(by) + ys[1] for x in xs], "CPU")
+    own.define("silent(Tensor x) -> ()")
+    own.impl("silent", lambda x: calls.append(x.cpu().to_sparse().sparse_dim()), "CompositeExplicitAutograd")
+    torch.ops.own.silent(random(3))
     torch.manual_seed(0)
     xs = [random(3), random(3)]
     results = [

@@ -74,8 +74,9 @@ class References::Pending final : public LiveCall::Sequel {
       step();
     } catch (const Error& error) {
       call.reset();
-      if (error.kind() != ErrorKind::Undefined && (outer_ == nullptr || outer_->way_ != Way::Whole))
-        reason_ = error.what();
+      has_no_values_ = error.kind() == ErrorKind::Undefined;
+      if (has_no_values_) return;
+      (outer_ != nullptr && outer_->way_ == Way::Whole ? outer_->inner_reason_ : reason_) = error.what();
     }
   }
 
@@ -88,6 +89,7 @@ class References::Pending final : public LiveCall::Sequel {
         attempt([&] {
           mismatch = finish(*call, live, session.emplace(owner_.devices_.operators(), live, scope), scope);
         });
+      if (has_no_values_) reason_ = inner_reason_;
       is_done = !has_returned || (!mismatch && reason_.empty());
       if (is_done) delete this;
     });
@@ -125,6 +127,8 @@ class References::Pending final : public LiveCall::Sequel {
   Way way_;
   Pending* outer_;
   std::string reason_;
+  std::string inner_reason_;  // It counts if this call has nothing of its own to verify.
+  bool has_no_values_ = false;
 };
 
 const ReferenceRule& References::rule_of(const Operator& called) {
@@ -148,8 +152,8 @@ void References::begin(LiveCall& call, const Scope& scope, const Found& found, c
   const bool is_repeated = running_ != 0 && Pending::note_inner(*called);
   ReferenceRule rule = is_custom(*called) ? ReferenceRule(*called) : rule_of(*called);
   bool is_random = rule.is_random;
-  if (rule.has_randomness_option)
-    attempt([&] { is_random = is_random || is_random_call(*called, *repeated.arguments(scope)); });
+  if (rule.has_randomness_option && !std::exchange(is_random, true))
+    attempt([&] { is_random = is_random_call(*called, *repeated.arguments(scope)); });
   // Autocast calls it a second time.
   if (called->is_verified_whole && (is_random || is_repeated || !outline.has_device || outline.is_under_vmap))
     return;
