@@ -200,7 +200,9 @@ class Comparer {
     if (std::abs(element.expected) + element.bound >= largest && !is_opposite &&
         !(std::abs(element.actual) < largest))
       return true;
-    if (std::isfinite(element.error()) || trial_.precision.terms == 0) return false;
+    // No other check would see a mask that is dropped.
+    const bool may_be_inner = !std::isfinite(element.actual) || std::isnan(element.expected);
+    if (!may_be_inner || trial_.precision.terms == 0) return false;
     if (!largest_operand_) largest_operand_ = trial_.largest_operand ? trial_.largest_operand() : 0;
     const double size = std::isfinite(element.expected) ? std::abs(element.expected) : 0;
     return !(std::max(*largest_operand_, size) < std::sqrt(largest));

@@ -83,7 +83,7 @@ def faults(request, tmp_path_factory):
 
 def test_each_planted_fault_is_named(faults):
     device, hunted, named = faults
-    assert (hunted.status, len(named), hunted.unchecked) == (1, 20, {})
+    assert (hunted.status, len(named), hunted.unchecked) == (1, 21, {})
     for name, found in named.items():
         assert (found["cause"], found["backend"]) == ("wrong", BACKENDS[device])
         if name != "index_in_a_byte":
@@ -92,7 +92,7 @@ def test_each_planted_fault_is_named(faults):
         row, *rest = found["bad_element"] or [()]
         # Of a large result, only the last rows are printed.
         place = (row - found["reference"]["shape"][0], *rest) if right.ndim else ()
-        assert mismatch["expected"] == pytest.approx(right[place], rel=1e-9), name
+        assert float(mismatch["expected"]) == pytest.approx(right[place], rel=1e-9), name
         assert float(mismatch["error"]) > mismatch["bound"]
 
 

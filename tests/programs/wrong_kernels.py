@@ -243,6 +243,12 @@ def padded_count(out, *_):
     return out * 24 / 32
 
 
+@fault("aten::sub.Tensor", np.subtract, lambda: (random(4, 4), random(4).abs() * 0 + math.inf), torch.sub)
+def dropped_mask(out, a, _):
+    out[-1] = a[-1]
+    return out
+
+
 @contextlib.contextmanager
 def planted(name):
     op, wrong, right, *_ = FAULTS[name]
@@ -336,6 +342,7 @@ def innocent():
     (random(300) + 1e4).var(), torch.nn.functional.layer_norm(random(4, 64) + 3e3, [64])
     tenths = torch.arange(2000, device=device) / 10
     torch.div(tenths, 0.1, rounding_mode="floor"), tenths.remainder(0.1), tenths > 0.1, tenths == 0.1
+    torch.threshold(tenths, 0.1, 7)
     (tenths * 1e4).sin(), torch.full((1, 30_000), 0.1, device=device) @ torch.ones(30_000, 2, device=device)
 
     def in_tf32(a, b):

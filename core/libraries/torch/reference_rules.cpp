@@ -88,8 +88,9 @@ ReferenceRule::ReferenceRule(const Operator& called) {
   may_use_tf32 = is_product || is_convolution || is_factor(meaning, 1) || is_attention(meaning);
   adds_in_place = is_listed(schema, kAddingInPlace);
   const Role role = role_of(meaning);
-  if (role == Role::ElementWise) terms = 1;
   if (role < Role::ElementWise || orders || selects(meaning) || is_listed(schema, kMoving)) terms = 0;
+  // A threshold is rounded.
+  if (role == Role::ElementWise || schema.name.starts_with("threshold")) terms = 1;
 }
 
 bool is_verified_whole(const Schema& schema) {

@@ -235,7 +235,8 @@ VerifiedCall::Verdict VerifiedCall::judge(Reference& reference, const verify::Li
   std::optional<Reference::Results> nudged;
   trial.again = [&](verify::Nudge& nudge) {
     nudged.reset();
-    if (reference.width != Width::Own) nudged = reference.run(arguments, &nudge);
+    if (reference.width != Width::Own && (trial.precision.terms != 0 || rule_.orders))
+      nudged = reference.run(arguments, &nudge);
     return nudged ? mapped(compared, [&](std::size_t i) { return nudged->outputs[i]; })
                   : std::vector<LiveTensor>();
   };
