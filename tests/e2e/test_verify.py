@@ -226,14 +226,10 @@ def test_a_fault_of_pytorchs_own():
     assert (found["name"], found["mismatch"]["expected"]) == ("NativeLayerNormBackward0", 4096)
 
 
-# In narrow dtypes, PyTorch's own kernels overflow inside; and its fallback for a device drops the running
-# statistics. A layer norm of one element is no fault: it cancels in a way that no nudge shows.
-NARROW = {"linalg_matrix_exp", "soft_margin_loss", "soft_margin_loss_backward", "native_layer_norm"}
-KNOWN = {
-    "bfloat16": NARROW,
-    "float16": NARROW,
-    "hidden": {"batch_norm", "native_batch_norm", "native_layer_norm"},
-}
+# In narrow dtypes, PyTorch's own kernels overflow inside, or compute a bicubic's weights in that dtype. Its
+# fallback for a device drops the running statistics.
+NARROW = "linalg_matrix_exp|soft_margin_loss|grid_sampler"
+KNOWN = {"bfloat16": NARROW, "float16": NARROW, "hidden": "batch_norm"}
 
 
 @SLOW
@@ -247,8 +243,7 @@ KNOWN = {
 def test_the_samples_of_pytorchs_own_tests(device, dtype, tmp_path):
     program = script("every_operator.py", device, dtype, 30)
     hunted = verified(tmp_path, program)
-    assert {found["op"].removeprefix("aten::") for found in hunted.wrong} <= KNOWN.get(
-        device, KNOWN.get(dtype, set())
-    )
+    known = KNOWN.get(device, KNOWN.get(dtype, "^$"))
+    assert [found["op"] for found in hunted.wrong if not re.search(known, found["op"])] == []
     assert hunted.record["verified"] > 5000
     assert hunted.printed == plain(program)

@@ -21,7 +21,7 @@ bool gives_only_masks(const Operation& operation, const std::vector<Extremes>& i
                            : -input.least < largest / 2;
   };
   if (meaning == "add")
-    return std::ranges::count_if(inputs, has_mask) == 1 && operation.constants == std::vector{1.0} &&
+    return has_masks && operation.constants == std::vector{1.0} &&
            std::ranges::all_of(inputs, cannot_overflow);
 
   // bfloat16 has the range of float32, but for numbers that are masks themselves.

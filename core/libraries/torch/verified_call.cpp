@@ -248,6 +248,10 @@ VerifiedCall::Verdict VerifiedCall::judge(Reference& reference, const verify::Li
                   : is_finer || placed != nullptr ? Whole
                                                   : ByItself};
   if (!verdict.outcome.mismatch) return verdict;
+  // Its kernel subtracts the mean after scaling, and a nudge moves both alike.
+  if (called_.meaning == "native_layer_norm" &&
+      verify::number_count(actual[0]) == verify::number_count(actual[1]))
+    throw no_reference("it normalises single elements, so its result is all rounding");
   if (rule_.has_several_results)
     throw no_reference("it differs from its reference, but has several right results");
   if (const Dtype* const result = actual.front().dtype;
