@@ -226,10 +226,8 @@ def test_a_fault_of_pytorchs_own():
     assert (found["name"], found["mismatch"]["expected"]) == ("NativeLayerNormBackward0", 4096)
 
 
-# In narrow dtypes, PyTorch's own kernels overflow inside, or compute a bicubic's weights in that dtype. Its
-# fallback for a device drops the running statistics.
-NARROW = "linalg_matrix_exp|soft_margin_loss|grid_sampler"
-KNOWN = {"bfloat16": NARROW, "float16": NARROW, "hidden": "batch_norm"}
+# In narrow dtypes, PyTorch's own kernels overflow inside, or compute a bicubic's weights in that dtype.
+WRONG_WHEN_NARROW = "linalg_matrix_exp|soft_margin_loss|grid_sampler"
 
 
 @SLOW
@@ -243,7 +241,7 @@ KNOWN = {"bfloat16": NARROW, "float16": NARROW, "hidden": "batch_norm"}
 def test_the_samples_of_pytorchs_own_tests(device, dtype, tmp_path):
     program = script("every_operator.py", device, dtype, 30)
     hunted = verified(tmp_path, program)
-    known = KNOWN.get(device, KNOWN.get(dtype, "^$"))
+    known = WRONG_WHEN_NARROW if dtype.endswith("float16") else "^$"
     assert [found["op"] for found in hunted.wrong if not re.search(known, found["op"])] == []
     assert hunted.record["verified"] > 5000
     assert hunted.printed == plain(program)

@@ -9,6 +9,7 @@
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/convolution_backward.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/native_batch_norm.h>
 #include <ATen/ops/unfold_native.h>
 #include <ATen/ops/view_as_complex_native.h>
 #include <ATen/ops/view_as_real_native.h>
@@ -104,6 +105,10 @@ at::Tensor on_host(const at::Tensor& tensor) {
   return alias;
 }
 
+std::optional<at::Tensor> on_host_if_any(const std::optional<at::Tensor>& tensor) {
+  return tensor && tensor->defined() ? on_host(*tensor) : tensor;
+}
+
 at::Tensor empty(c10::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
                  std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
                  std::optional<bool> /*is_pinned*/, std::optional<at::MemoryFormat> format) {
@@ -155,8 +160,8 @@ at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight,
                        c10::IntArrayRef padding, c10::IntArrayRef dilation, bool is_transposed,
                        c10::IntArrayRef output_padding, std::int64_t groups) {
   const InKernel inside;
-  return at::convolution(on_host(input), on_host(weight), bias && bias->defined() ? on_host(*bias) : bias,
-                         stride, padding, dilation, is_transposed, output_padding, groups)
+  return at::convolution(on_host(input), on_host(weight), on_host_if_any(bias), stride, padding, dilation,
+                         is_transposed, output_padding, groups)
       .to(kDevice);
 }
 
@@ -169,6 +174,21 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward(
       at::convolution_backward(on_host(gradient), on_host(input), on_host(weight), {{gradient.size(1)}},
                                stride, padding, dilation, is_transposed, output_padding, groups, wanted);
   std::apply([](auto&... each) { ((each = each.defined() ? each.to(kDevice) : each), ...); }, results);
+  return results;
+}
+
+// The fallback would not bring the running statistics back, as the schema does not say that they change.
+std::tuple<at::Tensor, at::Tensor, at::Tensor> batch_norm(const at::Tensor& input,
+                                                          const std::optional<at::Tensor>& weight,
+                                                          const std::optional<at::Tensor>& bias,
+                                                          const std::optional<at::Tensor>& mean,
+                                                          const std::optional<at::Tensor>& variance,
+                                                          bool is_training, double momentum, double epsilon) {
+  const InKernel inside;
+  auto results =
+      at::native_batch_norm(on_host(input), on_host_if_any(weight), on_host_if_any(bias),
+                            on_host_if_any(mean), on_host_if_any(variance), is_training, momentum, epsilon);
+  std::apply([](auto&... each) { ((each = each.to(kDevice)), ...); }, results);
   return results;
 }
 
@@ -212,6 +232,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_local_scalar_dense", item);
   library.impl("convolution_overrideable", convolution);
   library.impl("convolution_backward_overrideable", convolution_backward);
+  library.impl("native_batch_norm", batch_norm);
   library.impl("as_strided", at::native::as_strided_tensorimpl);
   library.impl("view", at::native::view);
   library.impl("_reshape_alias", at::native::_reshape_alias);
