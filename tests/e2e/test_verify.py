@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from debuggers import Gdb, Lldb, environment
+from files import run_script
 from hidden_device import hidden_device
-from hunting import hunting, marked_line, script, users_line
-from programs import PYTHON_WITH_MODELS, PYTHON_WITH_TORCH
+from hunting import CommandLine, hunting, marked_line, script, users_line
+from library_programs import ONNX_RUNTIME_MODEL
+from programs import PYTHON_WITH_FORMATS, PYTHON_WITH_MODELS, PYTHON_WITH_TORCH
 from shell import answer, engine, refusal, run
 
 pytestmark = pytest.mark.conda
@@ -195,6 +197,16 @@ def test_what_cannot_be_verified_is_refused_at_once(tmp_path):
     assert (
         "cannot write" in run("hunt", "--save-case", tmp_path / "mine" / "x", "--", "true", status=2).stderr
     )
+
+
+def test_a_library_with_no_reference_gets_no_all_clear(tmp_path):
+    run_script("onnx_model.py", tmp_path, package=PYTHON_WITH_FORMATS)
+    hunted = verified(
+        tmp_path, CommandLine(ONNX_RUNTIME_MODEL.path, (tmp_path / "model.onnx",)), "--ignore", "*"
+    )
+    assert (hunted.status, hunted.record["verified"]) == (2, 0)
+    assert hunted.record["not_verified"] == hunted.summary["checked"]
+    assert "not verified" in hunted.unchecked["Sqrt"]
 
 
 def test_an_old_release(tmp_path):
