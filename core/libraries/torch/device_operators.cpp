@@ -70,8 +70,12 @@ void DeviceOperators::search(const LoadedCode& code) {
 }
 
 bool DeviceOperators::is_complete() const {
-  return std::ranges::count(std::span(functions_).first(kDeleteTensor), 0) == 0 &&
+  return std::ranges::count(std::span(functions_).first(kEmpty), 0) == 0 &&
          std::ranges::none_of(std::span(imports_).first(kEndCatch + 1), &Address::is_null);
+}
+
+bool DeviceOperators::can_verify() const {
+  return is_complete() && std::ranges::count(std::span(functions_).first(kDeleteTensor), 0) == 0;
 }
 
 Session::Session(DeviceOperators& operators, LiveCall& call, const Scope& scope)

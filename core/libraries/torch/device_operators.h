@@ -107,7 +107,10 @@ class DeviceOperators {
   explicit DeviceOperators(PlainTensors& plain) : plain_(plain) {}
 
   void search(const LoadedCode& code);
+
+  // For reading a device, and for a reference too.
   bool is_complete() const;
+  bool can_verify() const;
 
   // In a child, where the parent's device is of no use.
   void leak_unused() { unused_.clear(); }
@@ -126,7 +129,7 @@ class DeviceOperators {
     kInclude,
     kGuards,
     kWait,
-    kEmpty,
+    kEmpty,  // From here on, only for a reference.
     kContext,
     kMatmulPrecision,
     kHasKernel,

@@ -172,7 +172,7 @@ void References::begin(LiveCall& call, const Scope& scope, const Found& found, c
   devices_.plain().lend_team(call);
   if (!is_due) return;
   pending->attempt([&] {
-    if (!devices_.operators().is_complete())
+    if (!devices_.operators().can_verify())
       throw no_reference("this PyTorch lacks a function that is needed for that");
     DeviceOperators::Session session(devices_.operators(), call, scope);
     if (is_custom(*called) && !session.has_cpu_kernel(found.second))
