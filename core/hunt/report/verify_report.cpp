@@ -8,6 +8,7 @@
 #include "core/format/diff_text.h"
 #include "core/format/number.h"
 #include "core/format/table.h"
+#include "core/hunt/report/wording.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -30,20 +31,12 @@ std::int64_t random_count(const verify::Record& record) {
   return count;
 }
 
-// "aten::add, aten::mm, ..."
-std::string some_of(const std::set<std::string>& names) {
-  constexpr std::size_t kMostNames = 4;
-  std::vector<std::string> shown(names.begin(), names.end());
-  if (shown.size() > kMostNames) shown.resize(kMostNames), shown.emplace_back("...");
-  return join(shown, ", ");
-}
-
 std::string ops_with(const verify::Record& record, std::int64_t verify::Row::* count) {
   std::set<std::string> ops;
   for (const auto& [kernel, row] : record.rows) {
     if (row.*count != 0) ops.insert(kernel.op);
   }
-  return some_of(ops);
+  return first_few({ops.begin(), ops.end()});
 }
 
 // As json::real has written it.
@@ -110,11 +103,12 @@ std::vector<std::string> record_lines(const verify::Record& record, const Reques
                                 all.by_itself, ops_with(record, &verify::Row::by_itself)));
   if (record.left_out != 0)
     lines.push_back(fmt::format("{} left out by --verify-every {}", record.left_out, request.verifies_every));
-  std::set<std::string> random;
-  for (const auto& [op, calls] : record.random) random.insert(op);
+  std::vector<std::string> random;
+  random.reserve(record.random.size());
+  for (const auto& [op, calls] : record.random) random.push_back(op);
   if (!random.empty())
     lines.push_back(
-        fmt::format("{} not verified, as they are random ({})", random_count(record), some_of(random)));
+        fmt::format("{} not verified, as they are random ({})", random_count(record), first_few(random)));
   return lines;
 }
 

@@ -282,14 +282,17 @@ std::string module_text(const std::string& path) {
   return parse_integer(path.substr(0, path.find('.'))) ? "module " + path : path;
 }
 
-std::string unpaired_text(const Unpaired& unpaired) {
+std::string first_few(std::vector<std::string> names) {
   constexpr std::size_t kMostShown = 4;
-  std::vector<std::string> shown = unpaired.names;
-  if (shown.size() > kMostShown) {
-    shown.resize(kMostShown);
-    shown.emplace_back("...");
+  if (names.size() > kMostShown) {
+    names.resize(kMostShown);
+    names.emplace_back("...");
   }
-  return unpaired.count == 0 ? "0" : fmt::format("{} ({})", unpaired.count, join(shown, ", "));
+  return join(names, ", ");
+}
+
+std::string unpaired_text(const Unpaired& unpaired) {
+  return unpaired.count == 0 ? "0" : fmt::format("{} ({})", unpaired.count, first_few(unpaired.names));
 }
 
 }  // namespace tensorloupe::hunt

@@ -23,6 +23,9 @@ std::string operation_text(const OperationId& operation);
 // Its path, with a word before one that starts with a number.
 std::string module_text(const std::string& path);
 
+// The first few, as in "aten::add, aten::mm, ...".
+std::string first_few(std::vector<std::string> names);
+
 // "3 (aten::mul, aten::add)"
 std::string unpaired_text(const Unpaired& unpaired);
 
