@@ -1,8 +1,9 @@
 // The values of unboxed arguments, from their C++ types. In bytes:
 //
-//   optional     the value, and then a flag. The c10::optional of old had its flag first, or for an ArrayRef
-//   none. ArrayRef     0 its items; 8 their count string_view  the same in c10, and the other way round in
-//   libstdc++ Scalar       0 a tag; 16 the value
+//   optional     the value, and then a flag. That of c10 had its flag first, or for an ArrayRef none.
+//   ArrayRef     0 its items; 8 their count
+//   string_view  the same in c10, and the other way round in libstdc++
+//   Scalar       0 a tag; 16 the value
 #include <bit>
 
 #include "core/adapters/kit/type_name.h"
