@@ -127,9 +127,11 @@ Json serve(const char* text, const Channel& channel) try {
     PaneRequest question{request.at("path"), request.at("texts"), request.at("stop"), request.at("value"),
                          request.at("revision")};
     question.position = unless_null<std::int64_t>(request.at("position"));
+    question.is_for_health = request.contains("health");
     return {{"children",
              lines_of(inspect(state(), debugger, console, [&] { return debugger.subject(); }, question))}};
   }
+  if (operation == "wants_health") return {{"answer", wants_health(state(), debugger.subject().type)}};
   if (operation == "array") {
     const ArrayResult array = export_array(state(), debugger, console, request.at("line").get<std::string>());
     if (!array.error.empty()) return {{"error", array.error}};

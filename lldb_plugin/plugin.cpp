@@ -53,9 +53,11 @@ std::optional<std::vector<Child>> children_of(lldb::SBValue& value, PaneRequest 
       question);
 }
 
+template <bool kIsForHealth>
 // NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
 bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
-  const auto children = is_deferred(value) ? std::vector<Child>{{.text = kDeferral}} : children_of(value, {});
+  const auto children = is_deferred(value) ? std::vector<Child>{{.text = kDeferral}}
+                                           : children_of(value, {.is_for_health = kIsForHealth});
   if (children) stream.Printf("%s", children->front().text.c_str());
   return children.has_value();
 } catch (const std::exception&) {
@@ -65,12 +67,16 @@ bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, 
 void add_summaries(lldb::SBDebugger& debugger) {
   lldb::SBTypeCategory category = debugger.CreateCategory(kCategory);
   const auto summary = lldb::SBTypeSummary::CreateWithCallback(
-      write_summary, lldb::eTypeOptionCascade | lldb::eTypeOptionHideChildren);
+      write_summary<false>, lldb::eTypeOptionCascade | lldb::eTypeOptionHideChildren);
   for (const TypePattern& pattern : type_patterns()) {
     // A summary of ours on a container would replace LLDB's. Its elements find their variable by themselves.
     if (pattern.use != TypePattern::Use::Guarded)
       category.AddTypeSummary(lldb::SBTypeNameSpecifier(pattern.regex.c_str(), true), summary);
   }
+  // The shim takes it from here, since only Python can choose types by more than their names.
+  category.AddTypeSummary(
+      lldb::SBTypeNameSpecifier("tensorloupe::health"),
+      lldb::SBTypeSummary::CreateWithCallback(write_summary<true>, lldb::eTypeOptionSkipPointers));
   enable_summaries(debugger, state_of(debugger).session.settings.summaries);
 }
 
@@ -235,7 +241,17 @@ extern "C" {
   return;
 }
 
-// `value` is the C++ object inside a Python SBValue.
+// `type` is the C++ object inside a Python SBType. With no module, its layout is LLDB's, which is enough
+// here.
+[[gnu::visibility("default")]] bool tensorloupe_wants_health(int debugger_id, lldb::SBType* type) try {
+  namespace plugin = tensorloupe::lldb_plugin;
+  return tensorloupe::wants_health(plugin::state_of(lldb::SBDebugger::FindDebuggerWithID(debugger_id)),
+                                   plugin::wrap_type(*type, {}));
+} catch (const std::exception&) {
+  return false;
+}
+
+// The same for an SBValue.
 [[gnu::visibility("default")]] bool tensorloupe_defers(lldb::SBValue* value) try {
   return tensorloupe::lldb_plugin::is_deferred(*value);
 } catch (const std::exception&) {

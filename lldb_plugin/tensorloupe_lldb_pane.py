@@ -31,6 +31,8 @@ _plugin.tensorloupe_inspect.argtypes = [
 _plugin.tensorloupe_inspect.restype = ctypes.c_bool
 _plugin.tensorloupe_defers.argtypes = [ctypes.c_void_p]
 _plugin.tensorloupe_defers.restype = ctypes.c_bool
+_plugin.tensorloupe_wants_health.argtypes = [ctypes.c_int, ctypes.c_void_p]
+_plugin.tensorloupe_wants_health.restype = ctypes.c_bool
 _plugin.tensorloupe_list_tensor_types.argtypes = [_AddPattern]
 _plugin.tensorloupe_list_tensor_types.restype = None
 
@@ -38,10 +40,12 @@ _HANDLE_TYPE = r"^(std::)?nullptr_t ?\[1\]$"
 _ALL = 2**32 - 1  # What LLDB asks for when it wants the whole count.
 _FIRST_HIDDEN = 1 << 20
 _EVERY_LINE = -1
+_HOST = os.path.basename(os.path.realpath("/proc/self/exe"))
+_IS_IDE = not re.fullmatch(r"lldb(-[\d.]+)?", _HOST)
 
 # LLDB takes `t[5]` for the child at position 5, which would be row 0. lldb-dap skips a child that is missing,
 # and evaluates a subscript properly if it finds none. So there, the first positions are left empty.
-_IS_DAP = os.path.basename(os.path.realpath("/proc/self/exe")).startswith(("lldb-dap", "lldb-vscode"))
+_IS_DAP = _HOST.startswith(("lldb-dap", "lldb-vscode"))
 _EMPTY_POSITIONS = 100 if _IS_DAP else 0
 _MOST_LINES = 128
 
@@ -256,6 +260,10 @@ def is_declared_tensor(type_: lldb.SBType, internal_dict: dict[str, Any]) -> boo
     return any(re.match(pattern, name) for pattern in _patterns) and not type_.IsTypeComplete()
 
 
+def wants_health(type_: lldb.SBType, internal_dict: dict[str, Any]) -> bool:
+    return bool(_plugin.tensorloupe_wants_health(internal_dict["tensorloupe_debugger"], int(type_.this)))
+
+
 def _provider(class_: type, options: int) -> lldb.SBTypeSynthetic:
     return lldb.SBTypeSynthetic.CreateWithClassName(f"{__name__}.{class_.__name__}", options)
 
@@ -278,6 +286,14 @@ def __lldb_init_module(debugger: lldb.SBDebugger, internal_dict: dict[str, Any])
         declared = debugger.GetCategory("tensorloupe-declared")
         declared.AddTypeSummary(types, summary)
         declared.AddTypeSynthetic(types, _provider(DeclaredChildren, options))
+
+    if hasattr(lldb, "eFormatterMatchCallback") and _IS_IDE:
+        # There it comes after all of the user's summaries, and before LLDB's.
+        internal_dict["tensorloupe_debugger"] = debugger.GetID()
+        debugger.GetDefaultCategory().AddTypeSummary(
+            lldb.SBTypeNameSpecifier(f"{__name__}.wants_health", lldb.eFormatterMatchCallback),
+            main.GetSummaryForType(lldb.SBTypeNameSpecifier("tensorloupe::health")),
+        )
 
     handles = lldb.SBTypeNameSpecifier(_HANDLE_TYPE, True)
     main.AddTypeSynthetic(handles, _provider(HandleChildren, 0))

@@ -10,6 +10,12 @@
 
 namespace tensorloupe {
 
+// Objects that lie from `first` on along some axes.
+struct Items {
+  Value first;
+  Axes axes;
+};
+
 struct Tensor {
   TensorView view;
   std::optional<Error> dtype_doubt;  // See ElementType.
@@ -19,6 +25,7 @@ struct Tensor {
   bool is_on_gpu = false;
   std::string mark;                   // See Doubt.
   std::function<Doubt()> find_doubt;  // One that takes too long a search for each hit of a breakpoint.
+  std::optional<Items> items;         // The structs whose numbers these are.
 
   void add_note(const std::string& more) { note += (note.empty() || more.empty() ? "" : "; ") + more; }
   void add_doubt(const Doubt& doubt) {
@@ -57,6 +64,7 @@ struct Sequence {
   std::int64_t byte_stride = 0;
 
   Value item(std::int64_t index) const { return first.part(first.type(), index * byte_stride); }
+  Items items() const { return {first, {{length, byte_stride}}}; }
 };
 
 // Data with a start but no shape.

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/each_member.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/library.h"
 #include "core/adapters/own_types/described_tensor.h"
@@ -37,6 +38,7 @@ Reading read_own_type(const Value& object) {
 }
 constexpr Adapter kOwnType{"", read_own_type};
 constexpr Adapter kNamedTensor{"", read_named_tensor};
+constexpr Adapter kEachMember{"", read_each_member, Adapter::Role::Quiet};
 
 auto all_adapters() { return from_libraries<&Library::adapters>() | std::views::join; }
 
@@ -54,6 +56,7 @@ const Adapter* adapter_named(std::string_view name) {
 std::optional<Match> match(const TypePtr& type) {
   if (type->info().kind != TypeKind::Record) return std::nullopt;
   if (is_named_tensor(type)) return Match{&kNamedTensor};
+  if (is_each_member(type)) return Match{&kEachMember};
   std::vector<std::vector<Member>> paths(1);
   for (std::size_t next = 0; next < paths.size(); ++next) {
     const std::vector<Member> path = paths[next];
@@ -145,7 +148,8 @@ std::optional<Row> row_of(const Value& value) {
   if (value.info().kind == TypeKind::Pointer) return Row{value.pointee(), std::nullopt};
   const std::optional<Reading> reading = read_once(value);
   if (!reading) return std::nullopt;
-  if (const auto* sequence = std::get_if<Sequence>(&*reading)) return Row{sequence->first, sequence->length};
+  if (const auto* sequence = std::get_if<Sequence>(&*reading))
+    return Row{sequence->first, sequence->length, sequence->byte_stride};
   if (const auto* data = std::get_if<Pointer>(&*reading)) return Row{data->first, std::nullopt};
   return std::nullopt;
 }

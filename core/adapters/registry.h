@@ -28,6 +28,7 @@ std::optional<Value> dereference(const Value& value);
 struct Row {
   Value first;
   std::optional<std::int64_t> length;
+  std::optional<std::int64_t> byte_stride;  // Where that is not the size of an element.
 };
 std::optional<Row> row_of(const Value& value);
 

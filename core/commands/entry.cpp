@@ -10,6 +10,7 @@
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
 #include "core/format/summary_text.h"
+#include "core/pane/health.h"
 #include "core/pane/pane.h"
 #include "core/target/device/device_access.h"
 #include "core/viewer/viewer.h"
@@ -19,7 +20,6 @@ namespace {
 
 // For one summary, over a remote link.
 constexpr std::int64_t kRemoteReads = 24;
-constexpr std::int64_t kRemoteScanBytes = 2048;
 
 std::string failure(std::string_view subject, const std::exception& exception) {
   if (dynamic_cast<const Cancelled*>(&exception) != nullptr)
@@ -58,21 +58,25 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
   const auto start = SummaryBudget::Clock::now();
   budget.enter(question.stop_id, start);
 
-  bool is_remote = false;
+  std::shared_ptr<Memory> memory;
+  const auto value_of = [&](const Variable& found) {
+    return Evaluator(debugger, settings.direct_read, memory).value_of(found);
+  };
+  SummaryScanner scanner(budget, settings, [&] {
+    return mapped(debugger.frame(std::nullopt).value_or(Frame{}).locals, [&](const Local& local) {
+      return std::function<Value()>([&, find = local.find] { return value_of(find()); });
+    });
+  });
   const auto find = [&] {
     const Program program = debugger.program();
-    const std::shared_ptr<Memory> memory =
-        program_memory(program, settings.direct_read, budget.process_access(),
-                       question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
-    is_remote = program.is_live && budget.process_access()->process(program) == nullptr;
-    return Evaluator(debugger, settings.direct_read, memory).value_of(variable());
-  };
-  const auto may_scan = [&](Address address, std::int64_t bytes) {
-    return (!is_remote || bytes <= kRemoteScanBytes) && budget.may_scan(address, bytes, settings);
+    memory = program_memory(program, settings.direct_read, budget.process_access(),
+                            question.path.empty() ? std::optional(kRemoteReads) : std::nullopt);
+    scanner.is_remote = program.is_live && budget.process_access()->process(program) == nullptr;
+    return value_of(variable());
   };
   std::optional<std::vector<Child>> children;
   try {
-    children = Pane(settings, console, may_scan).children(find, question);
+    children = Pane(settings, console, scanner).children(find, question);
   } catch (const Cancelled&) {
     children = std::vector{Child{"[tensor]", kCancelledMark}};
   } catch (const std::exception& exception) {
@@ -170,9 +174,9 @@ CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& con
     CommandContext context{{state.session, evaluator, console, debugger}, state.probes, &state.viewer};
     if (state.viewer) state.viewer->invalidate();
     state.probes.forget_deleted(debugger.breakpoints());
-    const auto types_before = all_descriptions();
+    const std::pair before{all_descriptions(), state.session.settings.summaries};
     CommandResult outcome{true, output_of(command, arguments, context)};
-    outcome.changed_types = all_descriptions() != types_before;
+    outcome.changed_types = std::pair{all_descriptions(), state.session.settings.summaries} != before;
     state.probes.refresh(debugger);
     if (state.viewer) outcome.viewer_wakeup = state.viewer->queue()->take_wakeup_fd();
     return outcome;
@@ -264,6 +268,12 @@ std::optional<std::vector<Child>> inspect(DebuggerState& state, Debugger& debugg
   if (!state.session.settings.summaries) return std::nullopt;
   return state.panes.lines(question,
                            [&] { return read_lines(state, debugger, console, variable, question); });
+}
+
+bool wants_health(const DebuggerState& state, const TypePtr& type) try {
+  return state.session.settings.summaries && type && gets_health(type);
+} catch (const std::exception&) {
+  return false;
 }
 
 SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_variable) {

@@ -42,7 +42,7 @@ std::string load_user_types();
 struct CommandResult {
   bool succeeded = false;
   std::string text;            // The output; or the error, on one line without a newline.
-  bool changed_types = false;  // Then `type_patterns` has more to say.
+  bool changed_types = false;  // Then `type_patterns` or `wants_health` has more to say.
   Descriptor viewer_wakeup;    // Open if a viewer has started: see DebuggerQueue::take_wakeup_fd.
 };
 CommandResult run_command(DebuggerState& state, Debugger& debugger, Console& console, std::string_view name,
@@ -86,6 +86,9 @@ FunctionResult run_function(DebuggerState& state, Debugger& debugger, Console& c
 std::optional<std::vector<Child>> inspect(DebuggerState& state, Debugger& debugger, Console& console,
                                           const std::function<Variable()>& variable,
                                           const PaneRequest& question);
+
+// For a type that is not among them, in an IDE: whether to `inspect` its values for their health.
+bool wants_health(const DebuggerState& state, const TypePtr& type);
 
 // Asked before `inspect`, for each value. It costs next to nothing.
 SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_variable);

@@ -71,13 +71,6 @@ std::string brief_list(const std::vector<Scalar>& values, int precision) {
   return "[" + join(words, ", ") + "]";
 }
 
-std::string brief_list(const EdgeItems& items, int precision) {
-  std::vector<std::string> words =
-      words_of(items, [&](const Scalar& value) { return brief(value, precision); });
-  if (items.axes.front().has_gap) words.insert(words.begin() + (std::ssize(words) / 2), "...");
-  return "[" + join(words, ", ") + "]";
-}
-
 int precision_to_tell_apart(const Scalar& left, const Scalar& right, int precision) {
   while (left != right && precision < kFloat64Digits && brief(left, precision) == brief(right, precision))
     ++precision;

@@ -23,9 +23,6 @@ std::vector<std::string> words_of(const EdgeItems& items,
 // "[1, 2, 3]"
 std::string brief_list(const std::vector<Scalar>& values, int precision);
 
-// "[1, 2, 3, ..., 8, 9, 10]", for items with one axis.
-std::string brief_list(const EdgeItems& items, int precision);
-
 // `precision`, raised if need be until the two values look as different as they are.
 int precision_to_tell_apart(const Scalar& left, const Scalar& right, int precision);
 

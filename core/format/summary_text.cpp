@@ -33,10 +33,29 @@ std::string_view marker(const Error& error) {
   }
 }
 
+// "[1, 2, ..., 9]", "[[1, 2], [3, 4]]" or "(x=1, y=2)".
+std::string values_text(const EdgeItems& items, const std::vector<std::string>& names, int precision) {
+  std::vector<std::string> words =
+      words_of(items, [&](const Scalar& value) { return brief(value, precision); });
+  if (items.axes.front().has_gap) {
+    words.insert(words.begin() + (std::ssize(words) / 2), "...");
+  } else if (items.axes.size() == 2) {
+    const std::int64_t width = items.axes.back().length;
+    for (auto row = words.begin(); row != words.end(); row += width) {
+      row->insert(0, "[");
+      row[width - 1] += "]";
+    }
+  } else if (!names.empty() && names.size() == words.size()) {
+    for (std::size_t i = 0; i < names.size(); ++i) words[i].insert(0, printable(names[i]) + "=");
+    return "(" + join(words, ", ") + ")";
+  }
+  return "[" + join(words, ", ") + "]";
+}
+
 }  // namespace
 
 std::string summary_text(const TensorView& view, const EdgeItems& items, const std::optional<Tally>& tally,
-                         int precision) {
+                         const std::vector<std::string>& names, int precision) {
   std::string text = signature(view);
   if (tally) {
     if (tally->nan != 0) text += fmt::format(" NaN={}", tally->nan);
@@ -48,7 +67,7 @@ std::string summary_text(const TensorView& view, const EdgeItems& items, const s
       precision = precision_to_tell_apart(tally->min->value, tally->max->value, precision);
     }
   }
-  return text + " " + brief_list(items, precision);
+  return text + " " + values_text(items, view.rank() == 1 ? names : std::vector<std::string>(), precision);
 }
 
 std::string summary_text(const Error& error) {

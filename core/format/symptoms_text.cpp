@@ -20,6 +20,17 @@ std::string lines_text(const TensorView& view, const Symptoms::NanLines& lines) 
                      lines.numbers.size() == 1 ? "" : "s", join(words, ", "));
 }
 
+std::string tail_text(const TensorView& view, const Symptoms::ZeroTail& tail) {
+  const char* const noun = view.rank() == 1  ? "element"
+                           : view.rank() > 2 ? "slice"
+                           : tail.axis == 0  ? "row"
+                                             : "column";
+  return fmt::format("the last {}{} {} all zeros, as from a missed tail",
+                     tail.length == 1 ? noun : counted(tail.length, noun),
+                     view.rank() > 2 ? fmt::format(" of axis {}", tail.axis) : "",
+                     tail.length == 1 ? "is" : "are");
+}
+
 }  // namespace
 
 std::vector<std::string> warnings_of(const TensorView& view, const Symptoms& symptoms, int precision) {
@@ -28,13 +39,14 @@ std::vector<std::string> warnings_of(const TensorView& view, const Symptoms& sym
   if (const auto& poison = symptoms.poison) {
     const std::string part =
         poison->count == view.element_count() ? "" : fmt::format("{} elements are ", poison->count);
-    warnings.push_back(
-        fmt::format("{}filled with the poison byte 0x{:02X}, so probably never written", part, poison->byte));
+    warnings.push_back(fmt::format("{}filled with the {}byte 0x{:02X}, so probably never written", part,
+                                   poison->is_known ? "poison " : "", poison->byte));
   } else if (symptoms.constant) {
     warnings.push_back(to_double(*symptoms.constant) == 0
                            ? "all zeros"
                            : "constant: every element is " + brief(*symptoms.constant, precision));
   }
+  for (const Symptoms::ZeroTail& tail : symptoms.zero_tails) warnings.push_back(tail_text(view, tail));
   if (const auto& near = symptoms.near_limit) {
     warnings.push_back(
         fmt::format("{} is near the limit of {}, {}", brief(near->value, precision), view.dtype().name,

@@ -3,6 +3,8 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/checked_tensor.h"
 #include "core/adapters/kit/nested.h"
+#include "core/adapters/kit/structs.h"
+#include "core/base/text.h"
 #include "core/operand/traversal.h"
 #include "core/tensor/packed.h"
 
@@ -15,6 +17,11 @@ Error no_element_type(const TypePtr& pointee) {
   return {ErrorKind::NotATensor,
           fmt::format("it points to {}, which is no number or tensor", pointee->info().declared_name),
           pointee->info().kind == TypeKind::Pointer ? "pick one of those pointers with [i]" : as_memory};
+}
+
+Error no_shape(const std::string& as_option) {
+  return {ErrorKind::Usage, "a pointer has no shape, nor has an array of unknown length",
+          as_option + ", or a slice with an end, such as [:100]"};
 }
 
 // For `float rows[][4]`: as many rows as the first index reaches.
@@ -34,6 +41,31 @@ Shape shape_of_rows(const TypePtr& row, const std::vector<Index>& indices, const
               fits ? "give --shape, or a slice of rows with an end, such as [:3]" : "give --shape");
 }
 
+// Objects whose numbers do not simply follow each other. --shape counts numbers, so it ends as theirs does.
+Tensor consecutive_items(const Value& first, const NumberLayout& layout, const ViewOptions& options,
+                         const std::vector<Index>& indices) {
+  const Shape inner = shape_of(layout.axes);
+  const std::string ending =
+      join(mapped(inner, [](std::int64_t length) { return "," + std::to_string(length); }), "");
+  const auto count = options.shape || indices.empty() ? std::nullopt : implied_length({indices.front()});
+  if (!options.shape && !count) throw no_shape("give --shape N" + ending);
+  Shape outer{count.value_or(0)};
+  if (options.shape) {
+    outer = *options.shape;
+    if (outer.size() < inner.size() || !std::equal(inner.rbegin(), inner.rend(), outer.rbegin())) {
+      throw Error(ErrorKind::Usage,
+                  fmt::format("each {} has the shape {}", first.info().declared_name, list_text(inner)),
+                  fmt::format("give --shape N{}, or give --strides", ending));
+    }
+    outer.resize(outer.size() - inner.size());
+  }
+  const Axes in_items = axes_for(outer, options, dtype_named("uint8"));
+  const std::int64_t size = size_of(first.type(), first.program()->machine());
+  Tensor tensor = numbers_along(first, strided_axes(outer, strides_of(in_items), size), layout);
+  tensor.view = apply_indices(tensor.view, indices);
+  return tensor;
+}
+
 }  // namespace
 
 Tensor from_data(Traversal& walk, const std::shared_ptr<Memory>& memory, Address address,
@@ -43,28 +75,32 @@ Tensor from_data(Traversal& walk, const std::shared_ptr<Memory>& memory, Address
   ViewOptions options = std::exchange(walk.options, {});
   std::optional<ElementType> element = ElementType{options.dtype, std::nullopt};
   const bool has_rows = pointee && (pointee->info().kind == TypeKind::Array || fixed_array(pointee));
-  if (options.dtype == nullptr) element = pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
+  const Scope scope = walk.evaluator.scope();
+  const std::optional<NumberLayout> layout = pointee ? numbers_in(pointee, scope) : std::nullopt;
+  if (options.dtype == nullptr) {
+    element = layout ? layout->element : pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
+  }
   if (!element) throw no_element_type(pointee);
   if (address.is_null()) throw null_pointer();
 
   std::vector<Index> indices;
   if (!walk.subscripts.empty()) indices = walk.next_indices();
-  if (!options.shape && has_rows) options.shape = shape_of_rows(pointee, indices, *element->dtype);
+  const bool has_structs = layout && layout->has_structs && options.dtype == nullptr;
+  if (!options.shape && has_rows && !has_structs)
+    options.shape = shape_of_rows(pointee, indices, *element->dtype);
+  const bool is_padded = layout && layout->element.dtype == element->dtype && has_padded_rows(pointee);
+  if ((has_structs || is_padded) && !options.element_strides) {
+    const TypePtr item = has_structs ? pointee : innermost_array(pointee);
+    return consecutive_items({item, scope, memory, address}, numbers_in(item, scope).value_or(*layout),
+                             options, indices);
+  }
   if (!options.shape) {
     const std::optional<std::int64_t> length = implied_length(indices);
-    if (!length) {
-      throw Error(ErrorKind::Usage, "a pointer has no shape, nor has an array of unknown length",
-                  "give --shape, or a slice with an end, such as [:100]");
-    }
+    if (!length) throw no_shape("give --shape");
     options.shape = {*length};
   }
   const Dtype& dtype = *element->dtype;
-  Axes axes = axes_for(*options.shape, options, dtype);
-  if (has_rows && has_padded_rows(pointee) && !options.element_strides &&
-      (options.dtype == nullptr ||
-       element_type_of(innermost_type(pointee)).value_or(*element).dtype == &dtype))
-    axes = axes_of_rows(pointee, *options.shape, dtype, options.order.value_or(Order::C));
-  const TensorView whole = stored_view(memory, address, dtype, axes);
+  const TensorView whole = stored_view(memory, address, dtype, axes_for(*options.shape, options, dtype));
   return {apply_indices(whole, indices), element->doubt};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/kit/each_member.h"
 #include "core/adapters/kit/rtti.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/named_tensors.h"
@@ -94,8 +95,9 @@ Evaluator::End Evaluator::follow_to_end(const Expr& path) {
   if (!named_tensor(object, path.symbol) && !object.find_member(path.symbol))
     object = at_dynamic_type(object).value_or(object);
   const std::optional<Value> described = named_tensor(object, path.symbol);
-  if (!described) return {follow(owner, path)};
-  return {*described, object.find_member(path.symbol), true};
+  if (described) return {*described, object.find_member(path.symbol), true};
+  const Value end = follow(owner, path);
+  return is_each_member(end.type()) ? End{end, std::nullopt, true} : End{end};
 }
 
 Value Evaluator::follow(const Value& value, const Expr& step) {
@@ -103,6 +105,7 @@ Value Evaluator::follow(const Value& value, const Expr& step) {
   const std::optional<Value> object = step.kind == Expr::Kind::Arrow ? dereference(value) : value;
   const std::optional<Value> part = object ? part_named(*object, step.symbol) : std::nullopt;
   if (part) return *part;
+  if (const auto each = object ? each_member(seen_through(*object), step.symbol) : std::nullopt) return *each;
   const std::optional<KeyedParts> parts = object ? parts_of(seen_through(*object)) : std::nullopt;
   try {
     return ask_debugger(step);
@@ -158,7 +161,9 @@ Value Evaluator::part_at(const KeyedParts& parts, const Expr& subscript) {
 Value Evaluator::element(const Row& row, const Expr& subscript) {
   std::int64_t index = integer(subscript.last());
   if (row.length) index = index_in_sequence(index, *row.length);
-  const std::int64_t size = index == 0 ? 0 : size_of(row.first.type(), memory()->machine());
+  const std::int64_t size = index == 0        ? 0
+                            : row.byte_stride ? *row.byte_stride
+                                              : size_of(row.first.type(), memory()->machine());
   return row.first.part(row.first.type(), checked_multiply(index, size));
 }
 

@@ -37,7 +37,8 @@ class Evaluator {
   // Of an object, and its members and elements. What they start with is the debugger's.
   Value follow_path(const Expr& path);
 
-  // The same, where the last name may be that of a tensor in the description of its owner.
+  // The same, where the last name may be that of a tensor in the description of its owner, or of a member of
+  // each element.
   struct End {
     Value value;
     std::optional<Value> member = value;  // What the name is in C.

@@ -3,10 +3,12 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/rtti.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/own_types/guess.h"
 #include "core/base/text.h"
 #include "core/operand/members.h"
 #include "core/operand/traversal.h"
+#include "core/operand/type_filter.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {
@@ -21,6 +23,30 @@ bool is_vector_register(const Value& value) {
   const std::vector<Member>& members = value.type()->members();
   return value.home() != value.program() && members.size() > 1 &&
          std::ranges::all_of(members, [](const Member& member) { return member.byte_offset == 0; });
+}
+
+bool is_open_end(const Value& value) {
+  const std::shared_ptr<const Value>& owner = value.scope().enclosing;
+  const Member* const end = owner && value.info().length == 1 && element_type_of(innermost_type(value.type()))
+                                ? open_end_of(owner->type())
+                                : nullptr;
+  return end != nullptr && owner->part(*end).address() == value.address();
+}
+
+Error unknown_type(const Traversal& walk, const Value& value) {
+  const std::vector<Member>& members = value.type()->members();
+  const auto inside = std::ranges::find_if(members, [](const Member& member) {
+    return !member.name.empty() && has_adapter(member.type) &&
+           TypeFilter(false).may_hold_tensors(member.type);
+  });
+  const std::string example = inside == members.end() || !walk.reached->is_plain
+                                  ? ""
+                                  : fmt::format(" such as {}.{}", walk.reached->text, inside->name);
+  return {
+      ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", walk.type_name),
+      fmt::format(
+          "name a tensor inside it{}, give a pointer with --shape, or describe it for tensor-config types",
+          example)};
 }
 
 // Numbers and nothing else, like an Eigen::Vector3d: consecutive ones make one larger array.
@@ -85,19 +111,37 @@ void refuse_index_in_doubt(const Traversal& walk, const Value& pointee) {
                           walk.reached->text, walk.subscripts.front()->symbol));
 }
 
+// What --dtype makes of structs.
+Tensor decoded_as_given(const Traversal& walk, const Items& items) {
+  const bool takes_bytes = walk.options.dtype->bits != 0 || walk.options.dtype->block != nullptr;
+  return as_raw_tensor(items, takes_bytes ? dtype_named("uint8") : *walk.options.dtype,
+                       takes_bytes || walk.options.changes_layout() ? Padding::Keep : Padding::Skip);
+}
+
+// For structs that are not all one kind of number.
+std::string way_into(const Traversal& walk, const TypePtr& element) {
+  const std::vector<std::string> members = sorted_members(element, walk.evaluator.scope()).numbers;
+  const std::string as_bytes = "give --dtype to read its bytes as numbers";
+  if (members.empty()) return as_bytes;
+  return fmt::format("write {}.{} for that member of each, or {}", walk.reached->text, members.front(),
+                     as_bytes);
+}
+
 Found from_sequence(Traversal& walk, const Sequence& sequence) {
   const TypePtr& element = sequence.first.type();
   const TypePtr innermost = innermost_type(element);
   const bool holds_tensors =
       has_adapter(innermost) || innermost->info().kind == TypeKind::Pointer || looks_like_tensor(innermost);
-  if (walk.options.dtype != nullptr && !holds_tensors && walk.part == Part::Values) {
-    const bool takes_bytes = walk.options.dtype->bits != 0 || walk.options.dtype->block != nullptr;
-    const Dtype& dtype = takes_bytes ? dtype_named("uint8") : *walk.options.dtype;
-    return as_raw_tensor(sequence.first, {{sequence.length, sequence.byte_stride}}, dtype,
-                         takes_bytes || walk.options.changes_layout() ? Padding::Keep : Padding::Skip);
-  }
-  if (walk.next_is_single_index())
-    return from_value(walk, walk.element_of(Row{sequence.first, sequence.length}));
+  const bool wants_values = walk.part == Part::Values;
+  if (walk.options.dtype != nullptr && !holds_tensors && wants_values)
+    return decoded_as_given(walk, sequence.items());
+  // One of a library's objects is more than a row: its style and its operators are the library's.
+  const bool picks_one = walk.next_is_single_index();
+  if (const auto whole =
+          wants_values && !(picks_one && holds_tensors) ? as_tensor_of_items(sequence) : std::nullopt)
+    return *whole;
+  if (picks_one)
+    return from_value(walk, walk.element_of(Row{sequence.first, sequence.length, sequence.byte_stride}));
   if (holds_row_pointers(walk, sequence.first))
     return from_row_pointers(walk, sequence.first, sequence.length);
   if (const auto nested = walk.part == Part::Values ? as_nested_tensor(sequence) : std::nullopt)
@@ -109,7 +153,7 @@ Found from_sequence(Traversal& walk, const Sequence& sequence) {
                 [sequence](std::int64_t index) { return sequence.item(index); }};
   }
   throw Error(ErrorKind::NotATensor, fmt::format("it is {}, not a tensor", description),
-              holds_tensors ? "pick one element with [i]" : "give --dtype to read its bytes as numbers");
+              holds_tensors ? "pick one element with [i]" : way_into(walk, innermost));
 }
 
 }  // namespace
@@ -133,7 +177,13 @@ Found from_value(Traversal& walk, const Value& value) {
     if (const auto tensor = from_consecutive(walk, value.pointee())) return *tensor;
     refuse_index_in_doubt(walk, value.pointee());
   }
+  const bool may_be_longer = is_open_end(value);
+  if (may_be_longer &&
+      (walk.options.shape || (!walk.subscripts.empty() && walk.subscripts.front()->symbol != ":")))
+    return from_data(walk, value.home(), value.address(), value.type()->target());
   std::optional<Reading> reading = recognize(value, walk.part);
+  if (auto* tensor = may_be_longer && reading ? std::get_if<Tensor>(&*reading) : nullptr)
+    tensor->add_note("as the last member, it may be longer than it is declared; --shape reads on");
   if (const auto* pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
       pointer != nullptr && looks_like_tensor(pointer->first.type())) {
     refuse_index_in_doubt(walk, pointer->first);
@@ -142,6 +192,10 @@ Found from_value(Traversal& walk, const Value& value) {
   if (const auto inner = beyond_declared_type(walk, value, reading)) return from_value(walk, *inner);
   if (!reading && walk.part == Part::Values && looks_like_tensor(value.type()))
     reading = read_by_guess(value);
+  // With --shape, an index is for the struct's own operator, which gives a pointer.
+  if (!reading && walk.part == Part::Values && !(walk.options.shape && walk.next_is_single_index())) {
+    if (const auto numbers = struct_as_tensor(value)) reading = *numbers;
+  }
   if (!reading) {
     if (const auto element =
             walk.takes_numbers && walk.subscripts.empty() ? element_type_of(value.type()) : std::nullopt)
@@ -150,11 +204,10 @@ Found from_value(Traversal& walk, const Value& value) {
       return Tensor{
           {value.home(), value.address(), dtype_named("uint8"), {{value.info().byte_size.value_or(0), 1}}}};
     if (walk.next_is_single_index()) return from_value(walk, walk.element_of(value));
-    throw Error(
-        ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", walk.type_name),
-        "name a tensor inside it, give a pointer with --shape, or describe it for tensor-config types");
+    throw unknown_type(walk, value);
   }
-  if (const auto* tensor = std::get_if<Tensor>(&*reading)) return *tensor;
+  if (const auto* tensor = std::get_if<Tensor>(&*reading))
+    return tensor->items && walk.options.dtype != nullptr ? decoded_as_given(walk, *tensor->items) : *tensor;
   if (const auto* untyped = std::get_if<Untyped>(&*reading)) {
     if (walk.options.dtype == nullptr || walk.options.dtype->block != nullptr) throw Error(untyped->reason);
     return untyped->as(*walk.options.dtype);

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "core/adapters/kit/checked_tensor.h"
+#include <ranges>
+
+#include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/declared.h"
+#include "core/adapters/kit/each_member.h"
 #include "core/adapters/kit/nested.h"
 #include "core/adapters/kit/rtti.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/own_types/guess.h"
 #include "core/adapters/own_types/named_tensors.h"
@@ -21,8 +25,9 @@ constexpr int kMaxObjectNesting = 32;
 // Bare pointers among members may lead through the whole program.
 constexpr std::int64_t kMaxBasePointers = 1024;
 
-constexpr std::string_view kStructsOfNumbers =
-    "a struct of numbers is no tensor, so give the address of its first with --shape to tensor-view";
+// A larger struct is no point or vector, and a shorter list may well be a model's layers.
+constexpr std::int64_t kMaxSmallStruct = 1024;
+constexpr std::int64_t kMostListedApart = 64;
 
 std::optional<Tensor> unless_ragged(const Sequence& rows) {
   try {
@@ -95,7 +100,6 @@ void ObjectSearch::note_unsearched(const TypePtr& type, const Find& find, const 
     const Value object = is_pointer && name == "this" ? value.pointee() : value;
     if (object.info().kind == TypeKind::Record && object.info().byte_size && !is_opaque(object.type()) &&
         !has_adapter(object.type()) && depth < kMaxSearchDepth) {
-      if (has_coordinates(object.type())) found_.note_unsearched(name, kStructsOfNumbers);
       return visit_members(object, {object, name + (is_pointer ? "->" : ".")}, depth);
     }
     const std::optional<Reading> reading = has_adapter(object.type()) ? recognize(object) : std::nullopt;
@@ -104,8 +108,7 @@ void ObjectSearch::note_unsearched(const TypePtr& type, const Find& find, const 
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::Uninitialized) return;
   }
-  if (declared_.may_hide_numbers(type, TypeFilter::Structs::Ignored)) return found_.note_unsearched(name);
-  found_.note_unsearched(name, kStructsOfNumbers);
+  found_.note_unsearched(name);
 }
 
 // Where only a subclass could hold tensors, a failure is no tensor's, and gets no row.
@@ -186,8 +189,8 @@ void ObjectSearch::visit_reading(const Reading& reading, const Value& value, con
     if (const std::optional<Tensor> whole = unless_ragged(*sequence))
       return visit_tensor(*whole, value, name.operand);
     const TypePtr& item = sequence->first.type();
-    if (sequence->length != 0 && !with_subclasses_.may_hold_tensors(item) &&
-        !declared_.may_hide_numbers(item, TypeFilter::Structs::Ignored))
+    if (sequence->length == 0 || visit_as_columns(*sequence, value, name)) return;
+    if (!with_subclasses_.may_hold_tensors(item) && !declared_.may_hide_numbers(item))
       return note_unsearched(value.type(), [&] { return value; }, name.path, depth);
     const Name row{name.operand, name.path + pointer_indices(value)};
     for (std::int64_t i = 0; i < sequence->length && !found_.is_full(); ++i)
@@ -198,6 +201,49 @@ void ObjectSearch::visit_reading(const Reading& reading, const Value& value, con
       return found_.note_unsearched(name.operand);
     visit_object(value, name, depth);
   }
+}
+
+bool ObjectSearch::visit_as_columns(const Sequence& sequence, const Value& value, const Name& name) {
+  const TypePtr item = innermost_type(sequence.first.type());
+  if (item->info().byte_size > kMaxSmallStruct && with_subclasses_.may_hold_tensors(item) &&
+      sequence.length <= kMostListedApart)
+    return false;
+  if (const auto layout = numbers_in(sequence.first.type(), value.scope());
+      layout && layout->tensor_members <= 1) {
+    visit_tensor(numbers_along(sequence.first, sequence.items().axes, *layout), value, name.operand);
+    return true;
+  }
+  const SortedMembers members = sorted_members(item, value.scope());
+  if ((!members.has_scalars && sequence.length <= kMostListedApart) ||
+      std::ranges::any_of(members.others, [&](const TypePtr& other) {
+        return with_subclasses_.may_hold_tensors(other) || declared_.may_hide_numbers(other);
+      }))
+    return false;
+  const std::string prefix = name.path + (dereference(value) ? "->" : ".");
+  for (const std::string& path : members.numbers) {
+    std::optional<Value> column = seen_through(value);
+    for (const auto step : std::views::split(path, '.'))
+      column = column ? each_member(*column, std::string_view(step.begin(), step.end())) : column;
+    const std::optional<Tensor> tensor =
+        column ? as_tensor_of_items(std::get<Sequence>(read_each_member(*column))) : std::nullopt;
+    tensor ? visit_tensor(*tensor, *column, prefix + path) : found_.note_unsearched(prefix + path);
+  }
+  for (const std::string& path : members.in_doubt)
+    found_.note_unsearched(prefix + path,
+                           "a member of a union may hold something else; tensor-stats reads it as it is");
+  return true;
+}
+
+bool ObjectSearch::visit_as_tensor(const Value& object, const Value& value, const Name& name) {
+  const std::optional<NumberLayout> layout = numbers_in(object.type(), object.scope());
+  if (!layout || !layout->is_real() || layout->axes.empty() || layout->tensor_members != 0) return false;
+  // A bare pointer may lead to any number of them.
+  if (value.info().kind == TypeKind::Pointer && name.operand != "this") {
+    found_.note_unsearched(name.operand);
+  } else {
+    visit_tensor(numbers_along(object, {}, *layout), object, (dereference(value) ? "*" : "") + name.operand);
+  }
+  return true;
 }
 
 void ObjectSearch::visit_object(const Value& value, const Name& name, int depth) {
@@ -216,8 +262,13 @@ void ObjectSearch::visit_object(const Value& value, const Name& name, int depth)
       return !found_.is_full();
     });
   }
-  if (has_coordinates(object.type()) && !declared_.may_hold_tensors(object.type()))
-    found_.note_unsearched(name.operand, kStructsOfNumbers);
+  if (visit_as_tensor(object, value, name)) return;
+  const auto holds_tensors = [&](const Member& member) {
+    return !member.name.empty() && declared_.may_hold_tensors(member.type);
+  };
+  if (has_coordinates(object.type()) && std::ranges::none_of(object.type()->members(), holds_tensors))
+    found_.note_unsearched(name.operand,
+                           "a struct of several kinds is no tensor, so have the debugger print it");
   if (is_opaque(object.type())) {
     if (may_have_numbers(object.type())) found_.note_unsearched(name.operand);
     return;
@@ -300,6 +351,9 @@ void ObjectSearch::visit_members(const Value& record, const Owner& owner, int de
       }
       name = fmt::format("(({}*){})->{}", record.info().name, hex(record.address()), member.name);
     }
+    if (&member == open_end_of(record.type()) && member.type->info().length == 1 &&
+        owner.prefix.ends_with("->"))
+      found_.note_unsearched("what may follow " + name + "[0]");
     search(member.type, find, {name, name}, depth + 1, is_followed(member));
   }
 }

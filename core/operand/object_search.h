@@ -50,6 +50,11 @@ class ObjectSearch {
   void visit(const Value& object, const Name& name, int depth);
   void visit_tensor(const Tensor& tensor, const Value& value, const std::string& name);
   void visit_reading(const Reading& reading, const Value& value, const Name& name, int depth);
+
+  // Small structs get one row together, or one for each member; and a lone point gets one. False for others.
+  bool visit_as_columns(const Sequence& sequence, const Value& value, const Name& name);
+  bool visit_as_tensor(const Value& object, const Value& value, const Name& name);
+
   void visit_object(const Value& value, const Name& name, int depth);
   void visit_registered(const KeyedParts& parts, Owner& owner, const Name& name, int depth);
   void visit_members(const Value& record, const Owner& owner, int depth);

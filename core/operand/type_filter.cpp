@@ -38,6 +38,12 @@ void add_offsets_of_reals(const TypePtr& record, std::int64_t start, std::set<st
   }
 }
 
+bool has_reals(const TypePtr& type) {
+  return is_real(type) ||
+         (!is_opaque(type) && !has_adapter(type) &&
+          std::ranges::any_of(type->members(), [](const Member& member) { return has_reals(member.type); }));
+}
+
 // The port gives only a template's first argument, so the name must tell.
 bool is_collection_of_more_than_integers(const std::string& name) {
   constexpr auto kCollections = std::to_array<std::string_view>(
@@ -83,7 +89,8 @@ bool is_followed(const Member& member) {
 bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
   const TypeInfo& info = type->info();
   const auto holds_items = [&](const TypePtr& item) {
-    return is_number(item) || may_hold_tensors(innermost_type(item), depth + 1);
+    return is_number(item) || has_reals(innermost_type(item)) ||
+           may_hold_tensors(innermost_type(item), depth + 1);
   };
   if (depth > kMaxSearchDepth) return false;
   if (info.kind == TypeKind::Pointer || info.kind == TypeKind::Reference)
@@ -109,19 +116,18 @@ bool TypeFilter::may_hold_tensors(const TypePtr& type, int depth) {
     if (!argument) return true;
     return is_wrapper(type) ? may_hold_tensors(argument, depth + 1) : holds_items(argument);
   }
-  if (counts_subclasses_ && may_be_polymorphic(type)) return remembered(true);
+  if (has_coordinates(type) || (counts_subclasses_ && may_be_polymorphic(type))) return remembered(true);
   return remembered(std::ranges::any_of(type->members(), [&](const Member& member) {
     if (is_followed(member)) return may_hold_tensors(member.type, depth + 1);
     return counts_subclasses_ && may_be_polymorphic(member.type->target());
   }));
 }
 
-bool TypeFilter::may_hide_numbers(const TypePtr& type, Structs structs) {
+bool TypeFilter::may_hide_numbers(const TypePtr& type) {
   constexpr std::size_t kMaxTypes = 256;
   const std::string& name = type->info().name;
-  if (const auto known = hiders_.find({name, structs}); known != hiders_.end()) return known->second;
+  if (const auto known = hiders_.find(name); known != hiders_.end()) return known->second;
   std::set<std::pair<std::string, bool>> seen;
-  const bool counts_structs = structs == Structs::Counted;
   const std::function<bool(const TypePtr&, bool)> hides = [&](const TypePtr& part, bool is_one_of_many) {
     const TypeInfo& info = part->info();
     if (info.kind == TypeKind::Pointer) {
@@ -130,13 +136,13 @@ bool TypeFilter::may_hide_numbers(const TypePtr& type, Structs structs) {
     }
     if (info.kind == TypeKind::Reference || info.kind == TypeKind::Array)
       return hides(part->target(), info.kind == TypeKind::Array);
-    if (counts_structs && is_one_of_many && is_real(part)) return true;
+    if (is_one_of_many && is_real(part)) return true;
     if (info.kind != TypeKind::Record || info.name == "_IO_FILE" || python::is_interpreter_state(info.name))
       return false;
     if (!seen.emplace(info.name, is_one_of_many).second && info.name.find_first_of("({") == std::string::npos)
       return false;
     if (!info.name.starts_with("std::") && (seen.size() > kMaxTypes || !info.byte_size)) return true;
-    if (may_hold_tensors(part) || (counts_structs && has_coordinates(part))) return true;
+    if (may_hold_tensors(part)) return true;
     if (is_opaque(part) || collection_of(part) != nullptr)
       return is_collection_of_more_than_integers(info.name);
     if (has_adapter(part)) {
@@ -148,7 +154,7 @@ bool TypeFilter::may_hide_numbers(const TypePtr& type, Structs structs) {
     });
   };
   const bool result = hides(type, false);
-  if (name.find_first_of("({") == std::string::npos) hiders_[{name, structs}] = result;
+  if (name.find_first_of("({") == std::string::npos) hiders_[name] = result;
   return result;
 }
 

@@ -15,14 +15,12 @@ class TypeFilter {
   bool may_hold_tensors(const TypePtr& type, int depth = 0);
 
   // Whether there may be numbers in or behind it, also by ways that a search does not take.
-  // Structs count if they have coordinates, or are many and have a real number.
-  enum class Structs : std::uint8_t { Counted, Ignored };
-  bool may_hide_numbers(const TypePtr& type, Structs structs = Structs::Counted);
+  bool may_hide_numbers(const TypePtr& type);
 
  private:
   bool counts_subclasses_;
   std::map<std::string, bool> holders_;
-  std::map<std::pair<std::string, Structs>, bool> hiders_;
+  std::map<std::string, bool> hiders_;
 };
 
 inline constexpr int kMaxSearchDepth = 8;

@@ -11,15 +11,23 @@ constexpr milliseconds kPause{500};
 // rest.
 constexpr milliseconds kMostForOne{25};
 
-constexpr std::int64_t kAlwaysScanBytes = 4096;
 constexpr std::int64_t kMostDeferred = 1000;
-constexpr std::int64_t kFullScansInAStop = 8;
+constexpr std::int64_t kAlwaysScanBytes = 64 << 10;
+
+// Up to here, a burst's scans take less time than a survey would.
+constexpr std::int64_t kUnplannedBytes = 32 << 20;
+
+// Until enough is scanned to tell.
+constexpr double kUsualBytesPerSecond = 8e9;
 
 }  // namespace
 
 void SummaryBudget::enter(std::uint64_t id, Clock::time_point now) {
   const std::scoped_lock lock(mutex_);
-  if (id_ != id) access_ = std::make_shared<ProcessAccess>();
+  if (id_ != id) {
+    access_ = std::make_shared<ProcessAccess>();
+    seen_.clear();
+  }
   if (id_ != id || now - last_use_ > kPause) renew_budget();
   id_ = id;
   last_use_ = now;
@@ -29,8 +37,7 @@ void SummaryBudget::renew_budget() {
   const std::scoped_lock lock(mutex_);
   spent_ = {};
   deferred_ = 0;
-  scanned_bytes_ = 0;
-  scanned_.clear();
+  scans_ = {};
 }
 
 void SummaryBudget::charge(Clock::time_point start, Clock::time_point end) {
@@ -50,14 +57,48 @@ SummaryPlan SummaryBudget::plan(bool is_variable, const Settings& settings) {
   return ++deferred_ > kMostDeferred ? SummaryPlan::Skip : SummaryPlan::Defer;
 }
 
-bool SummaryBudget::may_scan(Address address, std::int64_t bytes, const Settings& settings) {
+std::optional<SummaryBudget::Clock::duration> SummaryBudget::time_for(
+    Scan scan, const Settings& settings, const std::function<std::vector<Scan>()>& survey) {
+  std::unique_lock lock(mutex_);
+  const std::int64_t bytes = scan.second;
+  if (bytes > settings.summary_bytes) return std::nullopt;
+  if (bytes <= kAlwaysScanBytes) return Clock::duration::max();
+  seen_.insert(scan);
+  const auto left = [&] { return milliseconds(settings.summary_scan_time) - scans_.time; };
+  if (bytes >= scans_.too_large || left() <= Clock::duration::zero()) return std::nullopt;
+
+  if (!scans_.awaited && bytes > kUnplannedBytes - scans_.bytes) {
+    lock.unlock();  // It calls the debugger.
+    const std::vector<Scan> all = survey();
+    lock.lock();
+    std::set<Scan>& awaited = scans_.awaited.emplace();
+    for (const Scan& other : all) {
+      if (seen_.insert(other).second) awaited.insert(other);
+    }
+  }
+  double smaller = 0;
+  if (scans_.awaited) {
+    scans_.awaited->erase(scan);
+    for (const Scan& other : *scans_.awaited)
+      smaller += other.second < bytes ? static_cast<double>(other.second) : 0;
+  }
+  using Seconds = std::chrono::duration<double>;
+  const Seconds kept = scans_.bytes > kUnplannedBytes / 4
+                           ? Seconds(scans_.time) * (smaller / static_cast<double>(scans_.bytes))
+                           : Seconds(smaller / kUsualBytesPerSecond);
+  if (kept >= left()) return std::nullopt;
+  return left() - std::chrono::duration_cast<Clock::duration>(kept);
+}
+
+void SummaryBudget::charge_scan(Scan scan, Clock::duration time, bool was_given_up) {
   const std::scoped_lock lock(mutex_);
-  if (bytes > settings.summary_bytes) return false;
-  if (bytes <= kAlwaysScanBytes || scanned_.contains({address, bytes})) return true;
-  if (scanned_bytes_ + bytes > kFullScansInAStop * settings.summary_bytes) return false;
-  scanned_bytes_ += bytes;
-  scanned_.insert({address, bytes});
-  return true;
+  if (scan.second <= kAlwaysScanBytes) return;
+  scans_.time += time;
+  if (was_given_up) {
+    scans_.too_large = std::min(scans_.too_large, scan.second);
+  } else {
+    scans_.bytes += scan.second;
+  }
 }
 
 std::shared_ptr<ProcessAccess> SummaryBudget::process_access() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <mutex>
 #include <set>
 
@@ -35,8 +36,16 @@ class SummaryBudget {
   // asked.
   SummaryPlan plan(bool is_variable, const Settings& settings);
 
-  // Charges for `bytes` at `address`, unless they are few or are paid for already.
-  bool may_scan(Address address, std::int64_t bytes, const Settings& settings);
+  // A tensor, by where it is and how much a scan of it reads.
+  using Scan = std::pair<Address, std::int64_t>;
+
+  // How long that scan may take; absent if it should not start. Time is kept for the smaller tensors among
+  // the frame's variables, which an IDE is about to ask for. `survey` lists them, once the scans grow large.
+  std::optional<Clock::duration> time_for(Scan scan, const Settings& settings,
+                                          const std::function<std::vector<Scan>()>& survey);
+
+  // After one that `time_for` allowed. One that was given up rules out all that are as large.
+  void charge_scan(Scan scan, Clock::duration time, bool was_given_up);
 
   std::shared_ptr<ProcessAccess> process_access() const;
 
@@ -47,8 +56,15 @@ class SummaryBudget {
   Clock::time_point last_use_;
   Clock::duration spent_{};
   std::int64_t deferred_ = 0;
-  std::int64_t scanned_bytes_ = 0;
-  std::set<std::pair<Address, std::int64_t>> scanned_;
+
+  struct Scans {
+    Clock::duration time{};
+    std::int64_t bytes = 0;
+    std::int64_t too_large = INT64_MAX;
+    std::optional<std::set<Scan>> awaited;
+  };
+  Scans scans_;          // Of this burst.
+  std::set<Scan> seen_;  // At this stop. No time is kept for one of these again.
 };
 
 }  // namespace tensorloupe

@@ -41,6 +41,9 @@ struct PaneRequest {
 
   // Set to ask for one line only.
   std::optional<std::int64_t> position;
+
+  // For a type that `gets_health`: the summary is all that is asked for.
+  bool is_for_health = false;
 };
 
 }  // namespace tensorloupe

@@ -9,6 +9,7 @@
 #include "core/format/resolved_tensor.h"
 #include "core/format/statistics_text.h"
 #include "core/format/summary_text.h"
+#include "core/pane/health.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
@@ -67,17 +68,21 @@ std::vector<Node> entries(const Indexed& indexed, Span span) {
 
 class Tree {
  public:
-  Tree(const Settings& settings, Console& console)
-      : settings_(settings), console_(console), precision_(static_cast<int>(settings.precision)) {}
+  Tree(const Settings& settings, Console& console, const SummaryScanner& scanner)
+      : settings_(settings),
+        console_(console),
+        scanner_(scanner),
+        precision_(static_cast<int>(settings.precision)) {}
 
   // Absent if the value is no tensor.
-  std::optional<Node> value_node(const std::function<Value()>& find, const ScanPermit& may_scan) const {
+  std::optional<Node> value_node(const std::function<Value()>& find, bool is_for_health = false) const {
     try {
       const Value value = find();
-      const std::optional<Reading> reading = recognize(value);
+      const std::optional<Reading> reading =
+          is_for_health ? std::optional<Reading>(numbers_of(value)) : recognize(value);
       const auto* const pointer = reading ? std::get_if<Pointer>(&*reading) : nullptr;
       if (const Value& owner = pointer != nullptr ? pointer->first : value; has_named_tensors(owner.type()))
-        return holder_node(named_tensors(owner), may_scan);
+        return holder_node(named_tensors(owner));
       if (!reading) return number_node(value);
       if (const auto* untyped = std::get_if<Untyped>(&*reading)) throw Error(untyped->reason);
       if (const auto* list = std::get_if<List>(&*reading); list != nullptr && list->gets_summary)
@@ -85,7 +90,7 @@ class Tree {
       const auto* tensor = std::get_if<Tensor>(&*reading);
       if (tensor == nullptr) return std::nullopt;
       if (tensor->dtype_doubt) throw tensor->dtype_doubt->knowing(signature("?", tensor->view.shape()));
-      return tensor_node(*tensor, may_scan);
+      return tensor_node(*tensor);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::NotATensor) return std::nullopt;
       return Node{"", [error] { return summary_text(error); }, 0, [] { return std::vector<Node>(); }};
@@ -100,15 +105,15 @@ class Tree {
     return row_node(TensorView(value.home(), value.address(), *element->dtype, {}));
   }
 
-  Node holder_node(const std::vector<NamedTensor>& tensors, const ScanPermit& may_scan) const {
+  Node holder_node(const std::vector<NamedTensor>& tensors) const {
     const auto text = [tensors] {
       const std::vector<std::string> names = mapped(tensors, &NamedTensor::name);
       return fmt::format("{}: {}", counted(std::ssize(names), "tensor"), some_of(names, 4));
     };
-    const auto lines = [this, tensors, may_scan] {
+    const auto lines = [this, tensors] {
       std::vector<Node> nodes;
       for (const NamedTensor& tensor : tensors)
-        nodes.emplace_back(value_node([&] { return tensor.value; }, may_scan).value_or(leaf("", "?"))).name =
+        nodes.emplace_back(value_node([&] { return tensor.value; }).value_or(leaf("", "?"))).name =
             tensor.name;
       return nodes;
     };
@@ -116,11 +121,10 @@ class Tree {
   }
 
   Node list_node(const List& list) const {
-    const Indexed items{
-        [this, list](std::int64_t index) {
-          return value_node([&] { return list.item(index); }, nullptr).value_or(leaf("", "?"));
-        },
-        [](Span span) { return fmt::format("list of {}", span.length); }};
+    const Indexed items{[this, list](std::int64_t index) {
+                          return value_node([&] { return list.item(index); }).value_or(leaf("", "?"));
+                        },
+                        [](Span span) { return fmt::format("list of {}", span.length); }};
     const Span all{0, list.length};
     return {"", [list] { return list_summary(list); }, all.entry_count(),
             [=] { return entries(items, all); }};
@@ -139,8 +143,8 @@ class Tree {
       const TensorView one = part({index, 1});
       return row_node(one.with(one.address(), Axes(one.axes().begin() + 1, one.axes().end())));
     };
-    const Indexed rows{row,
-                       [this, part](Span span) { return tensor_summary(part(span), nullptr, precision_); }};
+    const Indexed rows{
+        row, [this, part](Span span) { return tensor_summary({part(span)}, scanner_, precision_); }};
     const Span all{0, axis.length};
     return {"", [=] { return rows.span_text(all); }, all.entry_count(), [=] { return entries(rows, all); }};
   }
@@ -175,7 +179,7 @@ class Tree {
     }
   }
 
-  Node tensor_node(const Tensor& found, const ScanPermit& may_scan) const {
+  Node tensor_node(const Tensor& found) const {
     OpenRequest opening;
     const Tensor tensor = opened(with_doubt(found), opening);
     const TensorView view = tensor.view;
@@ -192,17 +196,13 @@ class Tree {
       return nodes;
     };
     constexpr std::int64_t kHeaderLines = 5;
-    return {"",
-            [=, this] {
-              const std::string identity = identity_text(tensor.annotations);
-              return tensor_summary(view, may_scan, precision_) + (identity.empty() ? "" : " " + identity) +
-                     (tensor.mark.empty() ? "" : " (" + tensor.mark + ")");
-            },
+    return {"", [=, this] { return tensor_summary(tensor, scanner_, precision_); },
             kHeaderLines + (view.rank() == 0 ? 1 : rows.child_count), lines};
   }
 
   const Settings& settings_;
   Console& console_;
+  const SummaryScanner& scanner_;
   int precision_;
 };
 
@@ -231,14 +231,14 @@ std::string text_of(const Node& node) {
 
 std::optional<std::vector<Child>> Pane::children(const std::function<Value()>& find,
                                                  const PaneRequest& question) const {
-  const Tree tree(settings_, console_);
+  const Tree tree(settings_, console_, scanner_);
   bool has_members = true;
   const auto find_and_note = [&] {
     Value value = find();
     has_members = value.info().kind != TypeKind::Array;
     return value;
   };
-  std::optional<Node> value = tree.value_node(find_and_note, may_scan_);
+  std::optional<Node> value = tree.value_node(find_and_note, question.is_for_health);
   if (!value) return std::nullopt;
 
   std::vector<Node> nodes{as_variable(std::move(*value), has_members)};

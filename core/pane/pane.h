@@ -11,8 +11,8 @@ namespace tensorloupe {
 // each answer reads only what it holds.
 class Pane {
  public:
-  Pane(const Settings& settings, Console& console, ScanPermit may_scan)
-      : settings_(settings), console_(console), may_scan_(std::move(may_scan)) {}
+  Pane(const Settings& settings, Console& console, const SummaryScanner& scanner)
+      : settings_(settings), console_(console), scanner_(scanner) {}
 
   // See `inspect`. `find` gives the value, or throws.
   std::optional<std::vector<Child>> children(const std::function<Value()>& find,
@@ -21,7 +21,7 @@ class Pane {
  private:
   const Settings& settings_;
   Console& console_;
-  ScanPermit may_scan_;
+  const SummaryScanner& scanner_;
 };
 
 }  // namespace tensorloupe

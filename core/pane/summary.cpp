@@ -12,15 +12,8 @@ namespace {
 
 constexpr std::int64_t kSummaryEdge = 3;
 constexpr std::int64_t kShowAllUpTo = 10;
+constexpr std::int64_t kShowRowsUpTo = 16;
 constexpr std::int64_t kSummaryTextBytes = 40;
-
-// A scan reads the gaps between close elements, and pays as much for a separate read of a distant one.
-std::int64_t bytes_to_scan(const TensorView& view) {
-  const std::int64_t visited = Walk::in_memory_order(view).element_count();
-  const std::int64_t with_gaps =
-      visited > view.extent().size / kMaxGap ? view.extent().size : visited * kMaxGap;
-  return std::max(visited * view.dtype().byte_size, with_gaps);
-}
 
 std::string item_signature(const List& list, std::int64_t index) {
   try {
@@ -34,24 +27,31 @@ std::string item_signature(const List& list, std::int64_t index) {
 
 }  // namespace
 
-std::string tensor_summary(const TensorView& view, const ScanPermit& may_scan, int precision) {
-  // Not one element of a sparse tensor is known before all its entries are read and sorted.
-  constexpr std::int64_t kSortingCost = 8;
-  constexpr std::int64_t kAlwaysReadBytes = 2048;
+std::string tensor_summary(const Tensor& tensor, const SummaryScanner& scanner, int precision) {
+  const TensorView& view = tensor.view;
+  const std::int64_t count = view.element_count();
+  const bool shows_rows = view.rank() == 2 && count != 0 && count <= kShowRowsUpTo;
+  const bool shows_all = shows_rows || count <= kShowAllUpTo;
+  const bool has_numbers = !view.dtype().is_string();
+  const std::optional<Tally> tally = has_numbers ? scanner.tally(view) : std::nullopt;
   const SparseMemory* const sparse = sparse_memory(view);
-  const bool is_scanned = may_scan && !view.dtype().is_string() &&
-                          may_scan(view.address(), sparse != nullptr ? kSortingCost * sparse->stored_bytes()
-                                                                     : bytes_to_scan(view));
-  if (sparse != nullptr && !is_scanned && !sparse->is_loaded() && sparse->stored_bytes() > kAlwaysReadBytes)
-    return signature(view) + " sparse, in " + byte_size_text(sparse->stored_bytes());
-  std::optional<Tally> tally;
-  if (is_scanned) {
-    Job job(nullptr, 1);
-    tally = tally_of(view, job);
+  const bool is_unread =
+      sparse != nullptr && !tally && !sparse->is_loaded() && sparse->stored_bytes() > kAlwaysReadSparseBytes;
+
+  std::vector<std::string> parts;
+  if (is_unread) {
+    parts.push_back(signature(view) + " sparse, in " + byte_size_text(sparse->stored_bytes()));
+  } else {
+    const EdgeItems items =
+        shows_rows ? read_edge_items(view, std::nullopt, kSummaryTextBytes)
+                   : read_flat_edge_items(view, shows_all ? kShowAllUpTo : kSummaryEdge, kSummaryTextBytes);
+    parts.push_back(summary_text(view, items, tally, tensor.annotations.part_names, precision));
   }
-  const EdgeItems items = read_flat_edge_items(
-      view, view.element_count() <= kShowAllUpTo ? kShowAllUpTo : kSummaryEdge, kSummaryTextBytes);
-  return summary_text(view, items, tally, precision);
+  if (std::string identity = identity_text(tensor.annotations); !identity.empty())
+    parts.push_back(std::move(identity));
+  if (!tensor.mark.empty()) parts.push_back("(" + tensor.mark + ")");
+  if (is_unread || (has_numbers && !tally && !shows_all)) parts.emplace_back("(not scanned)");
+  return join(parts, " ");
 }
 
 std::string list_summary(const List& list) {

@@ -1,15 +1,12 @@
 #pragma once
 
-#include "core/adapters/adapter.h"
+#include "core/pane/scanner.h"
 
 // The one-line summaries.
 namespace tensorloupe {
 
-// Whether a summary may read that many bytes of the tensor at that address, for its statistics.
-using ScanPermit = std::function<bool(Address address, std::int64_t bytes)>;
-
-// `view` is opened. With no permit, only the items shown are read.
-std::string tensor_summary(const TensorView& view, const ScanPermit& may_scan, int precision);
+// Its view is opened.
+std::string tensor_summary(const Tensor& tensor, const SummaryScanner& scanner, int precision);
 
 // "list of 2 [float32[2, 3], None]"
 std::string list_summary(const List& list);

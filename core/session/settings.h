@@ -13,7 +13,8 @@ struct Settings {
   std::int64_t threshold = 1000;
   std::int64_t linewidth = 75;
   bool summaries = true;
-  std::int64_t summary_bytes = std::int64_t{512} << 10;
+  std::int64_t summary_bytes = std::int64_t{256} << 20;
+  std::int64_t summary_scan_time = 50;
   std::int64_t summary_time = 500;
   bool direct_read = true;
   std::int64_t threads = 0;

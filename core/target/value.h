@@ -32,6 +32,9 @@ class Value {
   Value(TypePtr type, Scope scope, std::shared_ptr<BufferMemory> bytes)
       : Value(std::move(type), std::move(scope), std::move(bytes), BufferMemory::kStart) {}
 
+  Value(TypePtr type, Scope scope, std::shared_ptr<Memory> home, Address address)
+      : type_(std::move(type)), scope_(std::move(scope)), home_(std::move(home)), address_(address) {}
+
   const TypePtr& type() const { return type_; }
   const TypeInfo& info() const { return type_->info(); }
   Address address() const { return address_; }
@@ -65,9 +68,6 @@ class Value {
   Value without_reference() const { return info().kind == TypeKind::Reference ? pointee() : *this; }
 
  private:
-  Value(TypePtr type, Scope scope, std::shared_ptr<Memory> home, Address address)
-      : type_(std::move(type)), scope_(std::move(scope)), home_(std::move(home)), address_(address) {}
-
   TypePtr type_;
   Scope scope_;
   std::shared_ptr<Memory> home_;

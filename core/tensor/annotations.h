@@ -30,6 +30,9 @@ struct Annotations {
   // In its library, `*` between two such is not the product of their elements.
   bool is_matrix = false;
 
+  // Of the numbers along the last axis, if they have names: x, y, z, w.
+  std::vector<std::string> part_names;
+
   // Of an expression's result: the tensors that it is computed from.
   std::vector<TensorView> operands;
 

@@ -19,6 +19,9 @@ TensorView transformed(const TensorView& stored, const Dtype& dtype, Encoding en
 TensorView joined_rows(const std::shared_ptr<Memory>& memory, std::vector<Address> rows, const Dtype& dtype,
                        const Shape& shape);
 
+// With a new last axis: the elements that lie at `places`, in bytes, from each element of `firsts`.
+TensorView with_neighbours(const TensorView& firsts, const Shape& places);
+
 // Presents bits, the lowest of each word first, as one byte each from DecodedMemory::kStart on.
 std::shared_ptr<Memory> bit_memory(std::shared_ptr<Memory> words, Address first_word, std::int64_t word_size);
 

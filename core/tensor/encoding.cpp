@@ -7,7 +7,8 @@ namespace tensorloupe {
 std::string_view encoding_name(Encoding encoding) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"plain", "packed", "quantized", "a conjugate view", "a negative view", "rows that lie apart",
-       "strings", "a short list that repeats its last value", "computed", "sparse", "blocked"});
+       "strings", "a short list that repeats its last value", "computed", "sparse", "blocked",
+       "members with padding between them"});
   return kNames.at(static_cast<std::size_t>(encoding));
 }
 

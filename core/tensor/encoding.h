@@ -18,6 +18,7 @@ enum class Encoding : std::uint8_t {
   Computed,  // The result of an expression.
   Sparse,
   Blocked,  // An axis is cut into tiles, which lie apart.
+  Members,  // Of structs, with padding between them.
 };
 
 // As output has it: "packed".

@@ -17,9 +17,9 @@ constexpr std::int64_t kBins = 48;
 
 bool has_own_bits(const TensorView& view) {
   return view.dtype().block == nullptr && view.dtype().kind != NumberKind::Complex &&
-         std::ranges::count(
-             std::array{Encoding::Plain, Encoding::Packed, Encoding::SeparateRows, Encoding::Sparse},
-             view.encoding()) != 0;
+         std::ranges::count(std::array{Encoding::Plain, Encoding::Packed, Encoding::SeparateRows,
+                                       Encoding::Sparse, Encoding::Members},
+                            view.encoding()) != 0;
 }
 
 int bit_count(const Dtype& dtype) {

@@ -22,6 +22,9 @@ class Outlines:
     def __contains__(self, place: Hashable) -> bool:
         return place in self._known
 
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
     def parting(self, place: Hashable, outline: list[tuple[str, bool]]) -> int | None:
         """Records the outline: each child's name, and whether it has children.
 

@@ -23,7 +23,7 @@ from .types import RECORD_CODES, REFERENCE_CODES, address_of, bare
 _Base: Any = getattr(gdb, "ValuePrinter", object)
 
 # A place is known by the names of the lines that lead to it, as GDB knows it.
-_ROOT = ("[tensor]",)
+ROOT = ("[tensor]",)
 
 
 class Line(NamedTuple):
@@ -79,7 +79,7 @@ class Listing(NamedTuple):
         names = (*self.names, line.name)
         if line.kind == "raw":
             return Parent(
-                self.value, names, lambda: "", None, lambda: list(_members(self.value)), has_summary=False
+                self.value, names, lambda: "", None, lambda: list(members(self.value)), has_summary=False
             )
         if line.child_count == 0:
             return Printer(text)
@@ -107,9 +107,28 @@ class Printer(_Base):  # type: ignore[misc]
         return self._text()
 
 
-class Parent(Printer):
+class TwoFacedPrinter(Printer):
     """GDB has one protocol for `print` and for variable objects, so the order of its calls must tell."""
 
+    def __init__(self, text: Callable[[], str]) -> None:
+        super().__init__(text)
+        self._first_calls: list[str] = []
+
+    def note(self, call: str) -> None:
+        if len(self._first_calls) < 2:
+            self._first_calls.append(call)
+
+    @property
+    def is_printing(self) -> bool:
+        return self._first_calls == ["hint", "text"]
+
+    @property
+    def hides_text(self) -> bool:
+        """An older GDB shows "{...}" for a variable object with children, and never asks for the text."""
+        return "text" not in self._first_calls
+
+
+class Parent(TwoFacedPrinter):
     def __init__(
         self,
         value: gdb.Value,
@@ -125,21 +144,16 @@ class Parent(Printer):
         self._count = count
         self._children = children
         self._has_summary = has_summary
-        self._first_calls: list[str] = []
         self._hints = 0
         self._is_dap = False
         self._has_walked = False
 
-    def _note(self, call: str) -> None:
-        if len(self._first_calls) < 2:
-            self._first_calls.append(call)
-
     def display_hint(self) -> None:
-        self._note("hint")
+        self.note("hint")
         self._hints += 1
 
     def to_string(self) -> str:
-        self._note("text")
+        self.note("text")
         return self._text()
 
     def num_children(self) -> int | None:
@@ -147,16 +161,14 @@ class Parent(Printer):
         return self._count
 
     def children(self) -> Iterator[tuple[str, gdb.Value]]:
-        self._note("children")
-        # Only printing starts so. It would walk the whole tree.
-        if self._first_calls == ["hint", "text"]:
+        self.note("children")
+        if self.is_printing:  # It would walk the whole tree.
             return
         is_first_walk, self._has_walked = not self._has_walked, True
         hints = self._hints
 
-        # An older GDB shows "{...}" for a variable object with children, and never asks for the text.
         shown: list[Child] = []
-        if self._has_summary and "text" not in self._first_calls:
+        if self._has_summary and self.hides_text:
             shown.append(Child("[summary]", False, lambda: HANDLES.add(Printer, self._text)))
             yield shown[0].name, shown[0].value()
 
@@ -175,32 +187,32 @@ class Parent(Printer):
 
 def deferred(core: Core, value: gdb.Value, text: str) -> Printer:
     """For a value that there is no time for. Nothing is read until its one child is shown."""
-    child = Child("[tensor]", True, lambda: HANDLES.add(Listing.of(core, value, _ROOT).printer_at, 0))
-    return Parent(value, _ROOT, lambda: text, 1, lambda: [child], has_summary=False)
+    child = Child("[tensor]", True, lambda: HANDLES.add(Listing.of(core, value, ROOT).printer_at, 0))
+    return Parent(value, ROOT, lambda: text, 1, lambda: [child], has_summary=False)
 
 
 def declined(value: gdb.Value) -> Printer | None:
     """None, unless a variable object has shown the value as a tensor: GDB would abort on its old children."""
-    if (place_of(value), _ROOT) not in OUTLINES:
+    if (place_of(value), ROOT) not in OUTLINES:
         return None
     return Parent(
         value,
-        _ROOT,
+        ROOT,
         lambda: str(value.format_string(raw=True)),
         None,
-        lambda: list(_members(value)),
+        lambda: list(members(value)),
         has_summary=False,
     )
 
 
-def _members(value: gdb.Value) -> Iterator[Child]:
+def members(value: gdb.Value) -> Iterator[Child]:
     """With those of the bases, any of which could be a tensor again."""
     while bare(value.type).code in (gdb.TYPE_CODE_PTR, *REFERENCE_CODES):
         value = value.referenced_value()
     type_ = bare(value.type)
     for field in type_.fields() if type_.code in RECORD_CODES else []:
         if field.is_base_class:
-            yield from _members(value.cast(field.type))
+            yield from members(value.cast(field.type))
         elif hasattr(field, "bitpos") and not field.artificial:
             yield Child(field.name or "<anonymous>", False, functools.partial(value.__getitem__, field))
 

@@ -9,6 +9,7 @@ import gdb
 
 from .core import Core
 from .declarations import is_local
+from .health import IS_IDE, HealthLookup
 from .pane import HANDLES, Listing, Printer, declined, deferred
 from .stops import STOPS
 from .types import RECORD_CODES, REFERENCE_CODES, canonical_name
@@ -17,6 +18,9 @@ _CANDIDATE_CODES = (*RECORD_CODES, gdb.TYPE_CODE_ARRAY)
 
 # SummaryPlan, of core/pane/budget.h.
 _DEFER, _SKIP = 1, 2
+
+# Then a summary, and its scan, wait until they are asked for.
+_MAY_HIDE_TEXT = IS_IDE and not hasattr(gdb, "ValuePrinter")
 
 
 class PrinterLookup:
@@ -30,10 +34,12 @@ class PrinterLookup:
         self._patterns = patterns
         self._deferral = deferral
         self._use_of = functools.lru_cache(maxsize=4096)(self._match)
+        self._health = HealthLookup(core, deferral)
 
     def set_patterns(self, patterns: list[list[str]]) -> None:
         self._patterns = patterns
         self._use_of.cache_clear()
+        self._health.forget_types()
 
     def _match(self, type_name: str) -> str | None:
         return next((use for pattern, use in self._patterns if re.match(pattern, type_name)), None)
@@ -64,6 +70,8 @@ class PrinterLookup:
 
     def _printer(self, value: gdb.Value, type_name: str, prefix: str) -> Printer | None:
         use = self._use_of(type_name)
+        if IS_IDE and use in (None, "guarded") and (health := self._health.printer(value, type_name)):
+            return health
         if use is None:
             return None
         plan = self._core.plan(STOPS.current(), is_local(value))
@@ -72,7 +80,7 @@ class PrinterLookup:
         if plan == _DEFER:
             return None if use == "guarded" else deferred(self._core, value, prefix + self._deferral)
         listing = Listing.of(self._core, value)
-        lines = listing.lines(with_texts=True)
+        lines = listing.lines(with_texts=use == "guarded" or not _MAY_HIDE_TEXT)
         if not lines:
             return declined(value)
         # A container gets only the mark. Its children are for another printer, once it is constructed.

@@ -57,15 +57,46 @@ TEST_CASE("time is shared by a burst, and renewed by a pause or a new stop") {
   CHECK_FALSE(spend(2, 0));
 }
 
-TEST_CASE("scans are shared too, but a tensor pays once and a trifle never") {
-  const Settings settings{.summary_bytes = 10000};
+constexpr std::int64_t kMiB = 1 << 20;
+
+// The sizes in MiB of those that get scanned, at 10 MiB a millisecond, if they are asked for in this order.
+Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& frame) {
+  const auto scan_of = [](std::int64_t size) {
+    return SummaryBudget::Scan{{static_cast<std::uint64_t>(size)}, size * kMiB};
+  };
+  Shape scanned;
+  for (const std::int64_t size : asked) {
+    const auto allowed = stop.time_for(scan_of(size), {}, [&] { return mapped(frame, scan_of); });
+    if (!allowed) continue;
+    const std::chrono::microseconds needed(100 * size);
+    stop.charge_scan(scan_of(size), needed <= *allowed ? needed : milliseconds(3), needed > *allowed);
+    if (needed <= *allowed) scanned.push_back(size);
+  }
+  std::ranges::sort(scanned);
+  return scanned;
+}
+
+TEST_CASE("the time for scans goes to the smallest, in whatever order they are asked for") {
+  Shape frame{1, 30, 100, 200, 250, 256, 257};
+  SummaryBudget stop;
+  std::uint64_t id = 0;
+  for (bool has_more = true; has_more; has_more = std::ranges::next_permutation(frame).found) {
+    stop.enter(++id);
+    REQUIRE(scanned_of(stop, frame, frame) == Shape{1, 30, 100, 200});
+  }
+}
+
+TEST_CASE("no time is kept for a tensor twice, and a trifle needs none") {
+  const Shape frame{256, 250, 240};
   SummaryBudget stop;
   stop.enter(1);
-  CHECK_FALSE(stop.may_scan({1}, 10001, settings));
-  for (std::uint64_t address = 1; address <= 8; ++address) CHECK(stop.may_scan({address}, 10000, settings));
-  CHECK_FALSE(stop.may_scan({9}, 10000, settings));
-  CHECK(stop.may_scan({3}, 10000, settings));
-  CHECK(stop.may_scan({9}, 4096, settings));
+  CHECK(scanned_of(stop, {256}, frame).empty());
+  stop.renew_budget();
+  CHECK(scanned_of(stop, {256}, frame) == Shape{256});
+  const Settings no_time{.summary_bytes = 100000, .summary_scan_time = 0};
+  CHECK(stop.time_for({{1}, 65536}, no_time, nullptr));
+  CHECK_FALSE(stop.time_for({{1}, 65537}, no_time, nullptr));
+  CHECK_FALSE(stop.time_for({{1}, 2}, {.summary_bytes = 1}, nullptr));
 }
 
 TEST_CASE("a remote read comes from lines, and exactly where a line is partly missing") {

@@ -28,20 +28,17 @@ struct FixedArray {
 // Absent unless the type is a std::array, or a C array of known length.
 std::optional<FixedArray> fixed_array(const TypePtr& type);
 
+// The last member of a struct, if that is an array of no length, or of 1, which is the old way to write it.
+const Member* open_end_of(const TypePtr& record);
+
 // What is left of a type without its levels of C arrays and std::arrays.
 TypePtr innermost_type(TypePtr type);
 
+// The last of those levels. Null if it has none.
+TypePtr innermost_array(const TypePtr& type);
+
 // Whether its innermost array is larger than its elements, as clang's SIMD vectors of three are.
 bool has_padded_rows(const TypePtr& type);
-
-// The axes for numbers in consecutive objects of a type with padded rows. Throws unless `shape` ends with a
-// row.
-Axes axes_of_rows(const TypePtr& type, Shape shape, const Dtype& dtype, Order order);
-
-// Structs that we do not know, which lie from `first` on along `axes`, for --dtype to decode. One that holds
-// several numbers adds an axis. Padding can be skipped only in a struct whose members all have that dtype.
-enum class Padding : std::uint8_t { Keep, Skip };
-Tensor as_raw_tensor(const Value& first, Axes axes, const Dtype& dtype, Padding padding);
 
 // Element strides for a shape without gaps. Those of an absurd shape are left for `checked_tensor` to refuse.
 Shape packed_strides(const Shape& shape, Order order);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/adapters/kit/structs.h"
+
 #include <algorithm>
 
 #include "core/adapters/kit/arrays.h"
@@ -147,9 +149,8 @@ Tensor checked_tensor(const Value& object, const std::shared_ptr<Memory>& memory
 
 Tensor pointed_tensor(const Value& object, const Value& pointer, const Shape& shape,
                       const Shape& element_strides) {
-  const Address first = pointer.pointer();
-  return checked_tensor(object, object.program(), first, required_element_type(pointer.type()->target()),
-                        shape, element_strides);
+  return tensor_of_items(object, {pointer.type()->target(), object.scope(), pointer.pointer()}, shape,
+                         element_strides);
 }
 
 }  // namespace tensorloupe

@@ -29,7 +29,9 @@ class Reader : public std::enable_shared_from_this<Reader> {
     const Value data = terms_.follow(description_.data);
     std::optional<Row> row = data_in(data);
     if (!row) throw terms_.mismatch(description_.data + " is no pointer or container");
-    if (is_open_ended(data)) row->length.reset();
+    if (const Member* end = open_end_of(terms_.object().type());
+        end != nullptr && end->name == description_.data)
+      row->length.reset();
     if (has_padded_rows(row->first.type()) && !description_.strides)
       throw terms_.mismatch("the rows of " + description_.data + " are padded, so it needs strides");
     if (description_.dtype.empty()) {
@@ -45,14 +47,6 @@ class Reader : public std::enable_shared_from_this<Reader> {
   }
 
  private:
-  // `float data[1]` at the end of a struct is the old way to write `float data[]`.
-  bool is_open_ended(const Value& data) const {
-    const Value& object = terms_.object();
-    const std::vector<Member>& members = object.type()->members();
-    return data.info().kind == TypeKind::Array && data.info().length == 1 && !members.empty() &&
-           members.back().name == description_.data;
-  }
-
   // Sets `code` to how an error should call it.
   const Dtype* named_dtype(std::string& code) {
     const std::string& term = description_.dtype;

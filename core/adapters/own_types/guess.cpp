@@ -62,7 +62,19 @@ TypePtr item_of(const TypePtr& type) {
 
 // The members of a struct, sorted by what their names and types suggest.
 struct Candidates {
-  explicit Candidates(const TypePtr& type) { add(type); }
+  explicit Candidates(const TypePtr& type) {
+    add(type);
+    // Before an open array of numbers, a count is the shape. Bytes there are a message or a text.
+    const Member* const end = open_end_of(type);
+    if (has_shape() || end == nullptr || data != Names{end->name} || !is_typed) return;
+    const auto is_count = [](const std::string& name) {
+      const std::string word = plain(name);
+      return word == "n" || word == "len" || word == "length" || word == "size" || word.starts_with("num") ||
+             word.starts_with("nelem") || word.ends_with("count");
+    };
+    std::ranges::copy_if(unknowns, std::back_inserter(counts), is_count);
+    std::erase_if(unknowns, is_count);
+  }
 
   void add(const TypePtr& type) {
     for (const Member& member : type->members()) {
@@ -111,12 +123,18 @@ struct Candidates {
     }
   }
 
-  bool has_shape() const { return !shapes.empty() || (!rows.empty() && !columns.empty()); }
+  bool has_shape() const { return !shapes.empty() || (!rows.empty() && !columns.empty()) || !counts.empty(); }
+
+  // Where no one member is the shape.
+  Names lengths() const {
+    return counts.empty() ? Names{rows.front(), columns.front()} : Names{counts.front()};
+  }
 
   // Why the names do not settle it. Empty if they do.
   std::string ambiguity() const {
     if (data.size() > 1) return "its data may be in any of " + join(data, ", ");
-    if (shapes.size() + std::max(rows.size(), columns.size()) > 1 || strides.size() > 1 || ranks.size() > 1)
+    if (shapes.size() + std::max(rows.size(), columns.size()) > 1 || counts.size() > 1 ||
+        strides.size() > 1 || ranks.size() > 1)
       return "several members may be its shape";
     if (!shapes.empty() && needs_rank && ranks.empty())
       return "no member says how long " + shapes.front() + " is";
@@ -124,7 +142,7 @@ struct Candidates {
     return !dtypes.empty() && !is_typed ? "we cannot tell which dtype " + dtypes.front() + " stands for" : "";
   }
 
-  Names data, shapes, strides, ranks, rows, columns, dtypes, doubts, factors, unknowns;
+  Names data, shapes, strides, ranks, rows, columns, counts, dtypes, doubts, factors, unknowns;
   bool needs_rank = false;
   bool may_have_spare_axes = false;
   bool is_typed = false;
@@ -135,8 +153,7 @@ std::string as_toml(const std::string& type_name, const Candidates& found) {
   const auto quoted = [](const std::string& text) { return '"' + text + '"'; };
   Names parts{"name = " + quoted(type_name),
               "data = " + quoted(found.data.size() == 1 ? found.data.front() : "?")};
-  parts.push_back("shape = " + (found.shapes.empty() ? fmt::format("[{}, {}]", quoted(found.rows.front()),
-                                                                   quoted(found.columns.front()))
+  parts.push_back("shape = " + (found.shapes.empty() ? "[" + join(mapped(found.lengths(), quoted), ", ") + "]"
                                                      : quoted(found.shapes.front())));
   if (!found.ranks.empty() || found.needs_rank)
     parts.push_back("rank = " + quoted(found.ranks.empty() ? "?" : found.ranks.front()));
@@ -147,7 +164,8 @@ std::string as_toml(const std::string& type_name, const Candidates& found) {
     const std::string unit = word.find("byte") != std::string::npos ? "byte_" : "";
     if (word.ends_with("offset")) {
       parts.push_back(unit + "offset = " + quoted(name));
-    } else if (is_pitch(word) && found.shapes.empty() && !std::exchange(has_strides, true)) {
+    } else if (is_pitch(word) && found.shapes.empty() && found.counts.empty() &&
+               !std::exchange(has_strides, true)) {
       parts.push_back(
           fmt::format("{}strides = [{}, {}]", unit, quoted(name), unit.empty() ? "1" : quoted("?")));
     }
@@ -181,7 +199,7 @@ Reading read_by_guess(const Value& object) {
     throw undecided(reason, type_name, found);
   Names shape = found.shapes;
   if (shape.empty()) {
-    description.shape = shape = {found.rows.front(), found.columns.front()};
+    description.shape = shape = found.lengths();
   } else {
     description.shape = shape.front();
     if (!found.ranks.empty()) shape.push_back(description.rank = found.ranks.front());
@@ -202,6 +220,10 @@ Reading read_by_guess(const Value& object) {
         std::ranges::all_of(view.axes(), counts_bytes))
       throw undecided(found.strides.front() + " may count bytes (write byte_strides if so)", type_name,
                       found);
+    if (!found.counts.empty() && plain(found.counts.front()) == "size" && view.element_count() % size == 0 &&
+        view.element_count() != 0)
+      throw undecided(fmt::format("{0} may count bytes (write {0} / {1} if so)", found.counts.front(), size),
+                      type_name, found);
     if (found.may_have_spare_axes && found.ranks.empty() && view.element_count() == 0 &&
         view.axes().front().length != 0)
       throw undecided("the zeros in " + found.shapes.front() + " may be unused axes", type_name, found);

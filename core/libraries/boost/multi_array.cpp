@@ -5,7 +5,9 @@
 //
 // The origin is where index 0 would be, which lies outside an array whose indices start elsewhere.
 #include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/kit/words.h"
+#include "core/adapters/registry.h"
 #include "core/libraries/boost/library.h"
 
 namespace tensorloupe {
@@ -35,9 +37,10 @@ Reading read_array(const Value& declared) {
 
   const Value base = object.member("base_");
   const Address start = base.pointer();
-  const ElementType element = required_element_type(base.type()->target());
-  const Address data = start.is_null() ? start : start + checked_multiply(offset, element.dtype->byte_size);
-  Tensor tensor = checked_tensor(object, object.program(), data, element, shape, strides);
+  const TypePtr item = base.type()->target();
+  const std::int64_t size = size_of(item, object.program()->machine());
+  const Address data = start.is_null() ? start : start + checked_multiply(offset, size);
+  Tensor tensor = tensor_of_items(object, {item, object.scope(), data}, shape, strides);
   note_first_index(tensor, first);
   return tensor;
 }

@@ -6,6 +6,7 @@
 //                             slices that also have stride_; or the index i_ or j_
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/libraries/boost/library.h"
@@ -32,8 +33,7 @@ Tensor stored(const Value& object, std::optional<Shape> shape, Order order) {
   if (!shape) shape = Shape{count};
   if (count > row->length.value_or(count) || element_count(object, *shape) != count)
     throw invalid_object(object, "its lengths do not give its size");
-  return checked_tensor(object, row->first.home(), row->first.address(),
-                        required_element_type(row->first.type()), *shape, packed_strides(*shape, order));
+  return tensor_of_items(object, row->first, *shape, packed_strides(*shape, order));
 }
 
 Order order_of(const Value& object, std::size_t position) {

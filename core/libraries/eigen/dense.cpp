@@ -12,6 +12,7 @@
 // The lengths and strides of a view are variable_if_dynamic<Index, N>, which stores m_value only if N is -1.
 // A type that is a vector at compile time has one axis.
 #include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/libraries/eigen/library.h"
@@ -108,13 +109,19 @@ Axes axes_of(const Grid& grid, bool as_vector, std::int64_t element_size) {
 }
 
 Tensor tensor_of(const Value& object, const Grid& grid, bool as_vector) {
-  const ElementType element = required_element_type(grid.first.type());
   const Axes axes = axes_of(grid, as_vector, 1);
-  return checked_tensor(object, grid.first.home(), grid.first.address(), element, shape_of(axes),
-                        strides_of(axes));
+  return tensor_of_items(object, grid.first, shape_of(axes), strides_of(axes));
 }
 
-// Elements such as Ceres's Jet, which hold several numbers. They are a last axis once --dtype is given.
+// Of the first byte of each element.
+Range extent_of(const Value& object, const Grid& grid) {
+  const Axes axes = axes_of(grid, false, size_of(grid.first.type(), object.program()->machine()));
+  return checked_tensor(object, grid.first.home(), grid.first.address(), {&dtype_named("uint8")},
+                        shape_of(axes), strides_of(axes))
+      .view.extent();
+}
+
+// Elements that hold several kinds of number. Their bytes are a last axis once --dtype is given.
 Reading of_structs(const Value& object, const Grid& grid) {
   const Axes axes = axes_of(grid, true, grid.first.info().byte_size.value_or(0));
   element_count(object, shape_of(axes));
@@ -122,7 +129,7 @@ Reading of_structs(const Value& object, const Grid& grid) {
                       "no dtype is known for elements of type " + grid.first.info().name,
                       "give --dtype to see the numbers inside them");
   return typed(nullptr, unknown, shape_of(axes), "cpu", [first = grid.first, axes](const Dtype& dtype) {
-    return as_raw_tensor(first, axes, dtype, Padding::Skip);
+    return as_raw_tensor({first, axes}, dtype, Padding::Skip);
   });
 }
 
@@ -132,8 +139,7 @@ Grid block_grid(const Value& block) {
   const Grid parent = grid_of(block.member("m_xpr"));
   grid.rows.stride = parent.rows.stride;
   grid.columns.stride = parent.columns.stride;
-  const Range whole = tensor_of(block, parent, false).view.extent();
-  if (!whole.contains(tensor_of(block, grid, false).view.extent())) {
+  if (!extent_of(block, parent).contains(extent_of(block, grid))) {
     throw invalid_object(block, "it lies outside its matrix, which may have been resized or moved");
   }
   return grid;
@@ -150,7 +156,7 @@ Grid diagonal_grid(const Value& diagonal) {
   const std::int64_t column = std::max<std::int64_t>(index, 0);
   const std::int64_t offset =
       checked_add(checked_multiply(row, parent.rows.stride), checked_multiply(column, parent.columns.stride));
-  const std::int64_t size = required_element_type(parent.first.type()).dtype->byte_size;
+  const std::int64_t size = size_of(parent.first.type(), diagonal.program()->machine());
   return {parent.first.part(parent.first.type(), checked_multiply(offset, size)),
           {std::min(parent.rows.length - row, parent.columns.length - column),
            checked_add(parent.rows.stride, parent.columns.stride)},
@@ -221,7 +227,7 @@ Reading read_dense(const Value& object) {
   const TypeInfo& element = grid.first.info();
   const auto size = static_cast<std::uint64_t>(element.byte_size.value_or(1));
   const bool fits_a_dtype = size <= 16 && std::has_single_bit(size);
-  if (element.kind == TypeKind::Record && !fits_a_dtype && !element_type_of(grid.first.type()))
+  if (element.kind == TypeKind::Record && !fits_a_dtype && !numbers_in(grid.first.type(), object.scope()))
     return of_structs(object, grid);
   Tensor tensor = tensor_of(object, grid, true);
   tensor.annotations.is_matrix = !is_array(object.info().name);
@@ -230,13 +236,15 @@ Reading read_dense(const Value& object) {
 
 Tensor in_member(const Value& object, std::string_view member, const std::string& note) {
   Tensor tensor = tensor_of(object, grid_of(object.member(member)), true);
-  tensor.note = note;
+  tensor.add_note(note);
   tensor.annotations.is_matrix = true;
   return tensor;
 }
 
 Reading read_quaternion(const Value& object) {
-  return in_member(object, "m_coeffs", "in the order x, y, z, w");
+  Tensor tensor = in_member(object, "m_coeffs", "in the order x, y, z, w");
+  if (tensor.view.rank() == 1) tensor.annotations.part_names = {"x", "y", "z", "w"};
+  return tensor;
 }
 Reading read_transform(const Value& object) { return in_member(object, "m_matrix", ""); }
 Reading read_diagonal(const Value& object) {

@@ -4,6 +4,7 @@
 //   TensorFixedSize  <Scalar, Sizes<...>, Options, Index>; m_storage.m_data
 //   TensorMap        <one of those two, ...>; m_data, m_dimensions
 #include "core/adapters/kit/arrays.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/libraries/eigen/library.h"
 #include "core/libraries/eigen/storage.h"
@@ -34,8 +35,7 @@ Reading read_tensor(const Value& object, const Value& holder, const std::string&
   const Value first = eigen::first_element(holder);
   const Order order = eigen::storage_order(object, plain_name, 2);
   const Shape shape = shape_in(holder, plain_name);
-  return checked_tensor(object, first.home(), first.address(), required_element_type(first.type()), shape,
-                        packed_strides(shape, order));
+  return tensor_of_items(object, first, shape, packed_strides(shape, order));
 }
 
 Reading read_plain(const Value& tensor) {

@@ -12,6 +12,7 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/structs.h"
 #include "core/base/text.h"
 #include "core/host/debugger.h"
 #include "core/libraries/opencv/umat_copy.h"
@@ -38,6 +39,8 @@ constexpr auto kDepths = std::to_array<DtypeCode>({
 constexpr std::uint64_t kMagic = 0x42FF;
 constexpr std::int64_t kMarkOf5 = 153;
 constexpr std::int64_t kMaxDimsOf5 = 10;
+constexpr std::int64_t kSizeOfMatIn4 = 96;
+constexpr std::int64_t kSizeOfMatIn5 = 208;
 
 struct Header {
   Address data;
@@ -148,15 +151,22 @@ Reading read_umat(const Value& umat) {
                      });
 }
 
-// The ints flags, rows and cols, the step of a row, and the data. Only the program's Mat tells the version.
+// Of a type's code. For an object that does not tell its version, the program's Mat does.
+int depth_bits_in(const Scope& scope) {
+  if (scope.debugger != nullptr && scope.debugger->find_function("_ZN2cv8MatShape5clearEv")) return 5;
+  if (scope.debugger != nullptr && scope.debugger->find_function("_ZN2cv3Mat10deallocateEv")) return 3;
+  throw Error(ErrorKind::Unsupported,
+              "its type depends on the version of OpenCV, whose symbols are not loaded",
+              "name a cv::Mat instead");
+}
+
+// The ints flags, rows and cols, the step of a row, and the data.
 Reading read_gpu_mat(const Value& mat) {
   Memory& home = *mat.home();
   const Address at = mat.address();
   const Address data = home.read_pointer(at + 16 + home.machine().pointer_size);
   if (data.is_null()) throw empty_matrix();
-  const bool is_5 =
-      mat.scope().debugger != nullptr && mat.scope().debugger->find_function("_ZN2cv8MatShape5clearEv");
-  const int depth_bits = is_5 ? 5 : 3;
+  const int depth_bits = depth_bits_in(mat.scope());
   const auto type = static_cast<std::int64_t>(flags_of(mat) & 0xfff);
   const Dtype* const dtype = dtype_for(kDepths, type % (1 << depth_bits));
   const std::int64_t pixel = dtype != nullptr ? dtype->byte_size * ((type >> depth_bits) + 1) : 0;
@@ -176,43 +186,77 @@ Reading read_fixed(const Value& object, std::size_t rank) {
   Shape shape;
   for (std::size_t axis = 0; axis < rank; ++axis)
     shape.push_back(required_integer_argument(object, 1 + axis));
-  return as_matrix(checked_tensor(object, values.home(), values.address(),
-                                  required_element_type(values.type()->target()), shape,
-                                  packed_strides(shape, Order::C)));
+  return as_matrix(tensor_of_items(object, values.part(values.type()->target(), 0), shape,
+                                   packed_strides(shape, Order::C)));
+}
+
+Range elements_of_vector(const Value& proxy, Address vector, std::int64_t item_size) {
+  Memory& program = *proxy.program();
+  const Address begin = program.read_pointer(vector);
+  const auto size = static_cast<std::int64_t>(
+      program.read_pointer(vector + program.machine().pointer_size).value - begin.value);
+  if (size < 0 || size % item_size != 0) throw invalid_object(proxy, "its vector ends inside an element");
+  return {begin, size};
+}
+
+// Of a std::vector of numbers or of points, whose channels are a last axis.
+Tensor vector_of_type(const Value& proxy, Address vector, std::int64_t type) {
+  // Up to there, the two versions agree.
+  const int depth_bits = type < 8 ? 3 : depth_bits_in(proxy.scope());
+  const Dtype* const dtype = dtype_for(kDepths, type % (1 << depth_bits));
+  if (dtype == nullptr) throw invalid_object(proxy, "its type has no depth that we know");
+  const std::int64_t channels = (type >> depth_bits) + 1;
+  const Range elements = elements_of_vector(proxy, vector, channels * dtype->byte_size);
+  Shape shape{elements.size / (channels * dtype->byte_size)};
+  if (channels > 1) shape.push_back(channels);
+  return dense_tensor(proxy, elements, *dtype, shape);
+}
+
+List list_of(const Range& items, std::int64_t item_size, const std::function<Value(Address)>& at) {
+  const std::int64_t count = items.size / item_size;
+  return {"a list of " + counted(count, "array"), count,
+          [=](std::int64_t index) { return at(items.begin + (index * item_size)); }, true};
 }
 
 // What a function takes as InputArray or OutputArray: the int flags, whose bits 16 to 20 give the kind; a
 // pointer to the object; and the ints width and height.
 Reading read_proxy(const Value& proxy) {
-  enum Kind : std::uint8_t { None, Mat, Matx, Vector, Mats = 5, GpuMat = 9, UMat };
+  enum Kind : std::uint8_t { None, Mat, Matx, Vector, Vectors, Mats, GpuMat = 9, UMat };
   Memory& home = *proxy.home();
   const std::int64_t word = home.machine().pointer_size;
   const std::uint64_t flags = home.read_unsigned(proxy.address(), 4);
   const std::uint64_t kind = flags >> 16 & 31;
+  const auto type = static_cast<std::int64_t>(flags & 0xfff);
   const Address object = home.read_pointer(proxy.address() + word);
+  const auto at = [scope = proxy.scope()](const std::string& name, Address address) {
+    return Value(declared_type(name), scope, address);
+  };
   if (kind == None) throw Error(ErrorKind::Undefined, "it is cv::noArray()", "name another argument");
   if (object.is_null()) throw invalid_object(proxy, "it refers to nothing");
-  if (kind == Mat) return Value(declared_type("cv::Mat"), proxy.scope(), object);
-  if (kind == GpuMat) return Value(declared_type("cv::cuda::GpuMat"), proxy.scope(), object);
-  if (kind == UMat) return Value(declared_type("cv::UMat"), proxy.scope(), object);
-  // Above these codes, the two versions differ.
-  const Dtype* const dtype = (flags & 0xfff) < 8 ? dtype_for(kDepths, flags & 7) : nullptr;
-  if (kind == Matx && dtype != nullptr) {
-    const Shape size = read_shape(home, proxy.address() + (2 * word), 2, 4);
-    return as_matrix(checked_tensor(proxy, proxy.program(), object, {dtype, std::nullopt}, {size[1], size[0]},
-                                    {size[0], 1}));
+  if (kind == Mat) return at("cv::Mat", object);
+  if (kind == GpuMat) return at("cv::cuda::GpuMat", object);
+  if (kind == UMat) return at("cv::UMat", object);
+  if (kind == Vector) return vector_of_type(proxy, object, type);
+  if (kind == Vectors) {
+    return list_of(elements_of_vector(proxy, object, 3 * word), 3 * word, [=](Address vector) {
+      return at(fmt::format("cv::_InputArray::vector<{}>", type), vector);
+    });
   }
-  if (kind == Vector && dtype != nullptr) {
-    const Address begin = proxy.program()->read_pointer(object);
-    const auto size =
-        static_cast<std::int64_t>(proxy.program()->read_pointer(object + word).value - begin.value);
-    if (size % dtype->byte_size != 0) throw invalid_object(proxy, "its vector ends inside an element");
-    return dense_tensor(proxy, {begin, size}, *dtype, {size / dtype->byte_size});
+  if (kind == Mats && word == kWord) {
+    const std::int64_t size = depth_bits_in(proxy.scope()) == 5 ? kSizeOfMatIn5 : kSizeOfMatIn4;
+    return list_of(elements_of_vector(proxy, object, size), size,
+                   [=](Address mat) { return at("cv::Mat", mat); });
+  }
+  if (kind == Matx) {
+    const Shape size = read_shape(home, proxy.address() + (2 * word), 2, 4);
+    const Dtype* const dtype =
+        type < 8 || depth_bits_in(proxy.scope()) == 5 ? dtype_for(kDepths, type) : nullptr;
+    if (dtype != nullptr)
+      return as_matrix(checked_tensor(proxy, proxy.program(), object, {dtype, std::nullopt},
+                                      {size[1], size[0]}, {size[0], 1}));
   }
   throw Error(ErrorKind::Unsupported,
-              fmt::format("it refers to {} at {}",
-                          kind == Mats ? "a vector of matrices" : "a container whose type it does not keep",
-                          hex(object)),
+              fmt::format("it refers to a kind of container that we do not read, at {}", hex(object)),
               "name that in the caller, or stop after getMat()");
 }
 
@@ -226,9 +270,15 @@ constexpr auto kAdapters = std::to_array<Adapter>({
        throw holds_no_data(object.info().name, "assign it to a cv::Mat");
      },
      Adapter::Role::Quiet},
-    {"cv::_InputArray", read_proxy, Adapter::Role::Quiet},
-    {"cv::_OutputArray", read_proxy, Adapter::Role::Quiet},
-    {"cv::_InputOutputArray", read_proxy, Adapter::Role::Quiet},
+    {"cv::_InputArray", read_proxy},
+    {"cv::_OutputArray", read_proxy},
+    {"cv::_InputOutputArray", read_proxy},
+    // A name of our own, for one of the vectors in a proxy's vector. The argument is the code of its type.
+    {"cv::_InputArray::vector",
+     [](const Value& vector) -> Reading {
+       return vector_of_type(vector, vector.address(), required_integer_argument(vector, 0));
+     },
+     Adapter::Role::Quiet},
     {"cv::UMat", read_umat},
     {"cv::cuda::GpuMat", read_gpu_mat},
 });

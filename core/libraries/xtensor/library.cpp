@@ -8,6 +8,7 @@
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/fields.h"
+#include "core/adapters/kit/structs.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/tensor/slice.h"
@@ -41,12 +42,11 @@ Tensor in_storage(const Value& object, const Shape& shape, const Shape& strides,
   const std::optional<Row> storage = storage_of(object);
   if (!storage || !storage->length) refuse(object);
   const Value& first = storage->first;
-  const ElementType element = required_element_type(first.type());
   if (shape.size() != strides.size())
     throw invalid_object(object, "its shape and its strides differ in rank");
-  const std::int64_t size = element.dtype->byte_size;
-  Tensor tensor = checked_tensor(object, first.home(), first.address() + checked_multiply(offset, size),
-                                 element, shape, strides);
+  const std::int64_t size = size_of(first.type(), object.program()->machine());
+  Tensor tensor =
+      tensor_of_items(object, first.part(first.type(), checked_multiply(offset, size)), shape, strides);
   require_within({first.address(), storage->length.value_or(0) * size}, tensor.view);
   return tensor;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/base/cancellation.h"
 
@@ -44,36 +45,23 @@ void copy_run(Loop loop, const std::byte* source, std::byte* destination) {
   }
 }
 
+// A constant size turns each copy into a move or two. The sizes are those of numbers, and of points.
+template <std::size_t... kSizes>
+bool copy_run_of(std::int64_t size, Loop loop, const std::byte* source, std::byte* destination) {
+  return ((std::cmp_equal(size, kSizes) && (copy_run<kSizes>(loop, source, destination), true)) || ...);
+}
+
 void copy_strided(std::span<const Loop> loops, std::int64_t size, const std::byte* source,
                   std::byte* destination) {
+  for (; !loops.empty() && loops.back().source == size && loops.back().destination == size;
+       loops = loops.first(loops.size() - 1))
+    size *= loops.back().length;
   if (loops.empty()) {
     std::memcpy(destination, source, size);
     return;
   }
   const Loop loop = loops.front();
-  if (loops.size() == 1) {
-    if (loop.source == size && loop.destination == size) {
-      std::memcpy(destination, source, size * loop.length);
-      return;
-    }
-    // A constant size turns each copy into one move.
-    switch (size) {
-      case 1:
-        copy_run<1>(loop, source, destination);
-        return;
-      case 2:
-        copy_run<2>(loop, source, destination);
-        return;
-      case 4:
-        copy_run<4>(loop, source, destination);
-        return;
-      case 8:
-        copy_run<8>(loop, source, destination);
-        return;
-      default:
-        break;
-    }
-  }
+  if (loops.size() == 1 && copy_run_of<1, 2, 3, 4, 6, 8, 12, 16, 24>(size, loop, source, destination)) return;
   for (std::int64_t i = 0; i < loop.length; ++i) {
     copy_strided(loops.subspan(1), size, source + (i * loop.source), destination + (i * loop.destination));
   }

@@ -62,7 +62,10 @@ Job::~Job() {
 void Job::checkpoint(std::int64_t amount) {
   if (stopping_) throw Cancelled();
   const std::int64_t done = done_.fetch_add(amount);
-  if (console_ == nullptr || std::this_thread::get_id() != owner_) return;
+  if ((console_ == nullptr && !watch_) || std::this_thread::get_id() != owner_) return;
+  if (watch_)
+    watch_(static_cast<double>(done + amount) / static_cast<double>(std::max<std::int64_t>(total_, 1)));
+  if (console_ == nullptr) return;
 
   const Clock::time_point now = Clock::now();
   if (now - last_poll_ < kPollInterval) return;

@@ -47,6 +47,10 @@ class Job {
   void begin_pass(std::int64_t total);
   void checkpoint(std::int64_t amount);
 
+  // Calls `watch` before each block that this thread reads, with the share of the pass that is begun. It may
+  // throw, which stops the job.
+  void set_watch(std::function<void(double share)> watch) { watch_ = std::move(watch); }
+
   // For many tensors under one progress bar: the size of all, and then of each before its passes.
   void begin_batch(std::int64_t total);
   void begin_item(std::int64_t size);
@@ -70,6 +74,7 @@ class Job {
   };
 
   Console* console_;
+  std::function<void(double)> watch_;
   std::optional<Batch> batch_;
   std::int64_t threads_;
   std::thread::id owner_ = std::this_thread::get_id();

@@ -1,6 +1,9 @@
 #include "core/scan/statistics/symptoms.h"
 
 #include <algorithm>
+#include <numbers>
+#include <numeric>
+#include <set>
 
 #include "core/scan/engine/edge_items.h"
 #include "core/scan/statistics/matches.h"
@@ -24,10 +27,32 @@ std::optional<double> limit_of(const Dtype& dtype) {
                                    : dtype.format->value_of(dtype.format->largest_finite());
 }
 
+// Whether a program may well mean the number whose every byte is this: 0, an integer's -1, 3 in bfloat16.
+bool is_ordinary(const Dtype& dtype, std::uint8_t byte) {
+  return byte == 0 || dtype.byte_size == 1 || (dtype.is_integer() && byte == 0xFF) ||
+         (dtype.byte_size == 2 && byte % 32 == 0);
+}
+
+// Of the elements that are one byte over and over, in a sample that meets any large share of them.
+std::set<std::uint8_t> repeated_bytes_in(const TensorView& bits) {
+  constexpr std::int64_t kSamples = 32;
+  const std::int64_t count = bits.element_count();
+  const std::uint64_t ones = UINT64_MAX / 0xFF >> (64 - (8 * bits.dtype().byte_size));
+  std::set<std::uint8_t> bytes;
+  for (std::int64_t i = 0; i < std::min(count, kSamples); ++i) {
+    // Steps of the golden ratio spread evenly, and fall in step with no length of a row.
+    const double share = std::fmod(static_cast<double>(i) * std::numbers::phi, 1);
+    const auto index = count <= kSamples ? i : static_cast<std::int64_t>(share * static_cast<double>(count));
+    const auto word = std::get<std::uint64_t>(read_element(bits, index));
+    if (word == (word & 0xFF) * ones) bytes.insert(word & 0xFF);
+  }
+  return bytes;
+}
+
 std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& tally, Job& job) {
   const Dtype& dtype = view.dtype();
   const std::int64_t count = tally.count;
-  if (dtype.bits != 0 || dtype.block != nullptr) return std::nullopt;
+  if (dtype.bits != 0 || dtype.block != nullptr || count == 0) return std::nullopt;
   const std::int64_t size = std::min<std::int64_t>(dtype.byte_size, 8);
   // Any byte is common among single bytes, so all must have it.
   if (size == 1 && tally.min && tally.max && tally.min->value != tally.max->value) return std::nullopt;
@@ -40,17 +65,49 @@ std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& t
   if (count > kMaxSmallElements && tally.min && tally.max)
     landmarks = {tally.min->value, tally.max->value, read_element(view, 0), read_element(view, count - 1)};
 
-  for (const std::uint8_t byte : {0xCD, 0xBE, 0xA5}) {
+  const std::set<std::uint8_t> known{0xCD, 0xBE, 0xA5};
+  const std::set<std::uint8_t> sampled =
+      sparse_memory(view) == nullptr ? repeated_bytes_in(bits) : std::set<std::uint8_t>();
+  std::set<std::uint8_t> candidates = known;
+  std::ranges::copy_if(sampled, std::inserter(candidates, candidates.end()),
+                       [&](std::uint8_t byte) { return !is_ordinary(dtype, byte); });
+  for (const std::uint8_t byte : candidates) {
     std::array<std::byte, 16> filled{};
     filled.fill(std::byte{byte});
-    if (count > kMaxSmallElements && std::ranges::count(landmarks, dtype.decode(filled.data())) == 0)
+    if (count > kMaxSmallElements && !sampled.contains(byte) &&
+        std::ranges::count(landmarks, dtype.decode(filled.data())) == 0)
       continue;
     const ElementTest is_filled{.kind = ElementTest::Kind::Equal,
                                 .number = bits.dtype().decode(filled.data())};
-    if (const std::int64_t found = count_matches(bits, is_filled, job); found >= enough)
-      return Symptoms::Poison{byte, found};
+    const std::int64_t found = count_matches(bits, is_filled, job);
+    if (found >= (known.contains(byte) ? enough : std::max({enough, count / 8, 16 / size})))
+      return Symptoms::Poison{byte, found, known.contains(byte)};
   }
   return std::nullopt;
+}
+
+// The last element is in the tail of every axis.
+std::vector<Symptoms::ZeroTail> zero_tails_in(const TensorView& view, const Tally& tally, Job& job) {
+  constexpr double kChance = 0.01;
+  std::vector<Symptoms::ZeroTail> tails;
+  if (tally.zeros == 0 || tally.zeros == tally.count || view.dtype().kind == NumberKind::Bool ||
+      sparse_memory(view) != nullptr || to_double(read_element(view, tally.count - 1)) != 0)
+    return tails;
+  for (std::int64_t axis = 0; axis < view.rank(); ++axis) {
+    const std::int64_t slice = tally.count / view.axes()[axis].length;
+    if (slice > tally.zeros) continue;
+    Shape order(view.rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
+    const std::vector<Element> last =
+        first_matches(permuted(flipped(view, axis), order), {ElementTest::Kind::Unequal}, 1, job);
+    const std::int64_t length = last.empty() ? 0 : last.front().index / slice;
+    const std::int64_t in_tail = length * slice;
+    const double share =
+        static_cast<double>(tally.zeros - in_tail + 1) / static_cast<double>(tally.count - in_tail + 1);
+    if (in_tail > 1 && std::pow(share, in_tail) < kChance) tails.push_back({axis, length});
+  }
+  return tails;
 }
 
 // The first line that crosses the others says which of them are candidates.
@@ -97,13 +154,14 @@ Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job) {
     found.nan_lines = nan_lines_in(view, tally, true, job);
     if (!found.nan_lines) found.nan_lines = nan_lines_in(view, tally, false, job);
   }
+  found.poison = poison_in(view, tally, job);
+  found.zero_tails = zero_tails_in(view, tally, job);
   if (!tally.min || !tally.max) return found;
 
   const Scalar& min = tally.min->value;
   const Scalar& max = tally.max->value;
   if (tally.count > 1 && tally.finite() == tally.count && min == max && tally.standard_deviation() == 0)
     found.constant = min;
-  found.poison = poison_in(view, tally, job);
   const Scalar& greatest = std::abs(to_double(min)) > std::abs(to_double(max)) ? min : max;
   const double size = std::abs(to_double(greatest));
   if (found.poison || dtype.kind == NumberKind::Complex) return found;

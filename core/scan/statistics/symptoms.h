@@ -20,12 +20,21 @@ struct Symptoms {
   // The same value, if it is a wider float that float16 could not hold.
   std::optional<Scalar> beyond_float16;
 
-  // Elements whose every byte is one that allocators fill fresh memory with, more of them than chance gives.
+  // Elements whose every byte is one that allocators fill fresh memory with, more of them than chance gives;
+  // or any other one, if they are a large share.
   struct Poison {
     std::uint8_t byte;
     std::int64_t count;
+    bool is_known;  // As that of a common allocator.
   };
   std::optional<Poison> poison;
+
+  // The last indices of an axis hold nothing but zeros, which are too rare elsewhere to explain it.
+  struct ZeroTail {
+    std::int64_t axis;
+    std::int64_t length;
+  };
+  std::vector<ZeroTail> zero_tails;
 
   // Set if every NaN lies in a row of nothing else, or in such a column. A row runs along the last axis, and
   // a column along all the others.
