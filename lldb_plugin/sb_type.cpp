@@ -1,6 +1,7 @@
 #include "lldb_plugin/sb_type.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "core/base/error.h"
@@ -235,10 +236,35 @@ class LldbType final : public Type {
   std::optional<std::vector<Member>> members_;
 };
 
+// A pane meets the same types at each stop, and to learn one takes far longer than to read an object of it.
+class KnownTypes {
+ public:
+  TypePtr wrap(SBType type, const Origin& origin) {
+    constexpr std::size_t kMost = 4096;
+    const std::uint32_t process = lldb::SBTarget(origin.target).GetProcess().GetUniqueID();
+    if (std::exchange(process_, process) != process || known_.size() == kMost) known_.clear();
+    const char* const name = type.GetName();  // LLDB keeps one copy of each.
+    for (auto [at, end] = known_.equal_range(name); at != end; ++at) {
+      auto& [same, place, wrapped] = at->second;
+      if (same == type && place.module == origin.module && place.unit == origin.unit) return wrapped;
+    }
+    const TypePtr wrapped = std::make_shared<LldbType>(type, origin, Lengths::AsNamed);
+    known_.insert({name, {type, origin, wrapped}});
+    return wrapped;
+  }
+
+ private:
+  std::uint32_t process_ = 0;
+  std::multimap<const char*, std::tuple<SBType, Origin, TypePtr>> known_;
+};
+
 }  // namespace
 
 TypePtr wrap_type(const SBType& type, const Origin& origin, Lengths lengths) {
-  return type.IsValid() ? std::make_shared<LldbType>(type, origin, lengths) : nullptr;
+  if (!type.IsValid()) return nullptr;
+  if (lengths != Lengths::AsNamed || !origin.module.IsValid())
+    return std::make_shared<LldbType>(type, origin, lengths);
+  return lasting<KnownTypes>(std::hash<std::thread::id>()(std::this_thread::get_id())).wrap(type, origin);
 }
 
 }  // namespace tensorloupe::lldb_plugin

@@ -7,9 +7,11 @@ no program has, which gets a summary and children from here.
 from __future__ import annotations
 
 import ctypes
+import functools
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -268,7 +270,26 @@ def _provider(class_: type, options: int) -> lldb.SBTypeSynthetic:
     return lldb.SBTypeSynthetic.CreateWithClassName(f"{__name__}.{class_.__name__}", options)
 
 
+def _spare_compiling() -> None:
+    """Before each call of a provider, LLDB has one line of its own compiled anew, which takes most of the call."""
+    host: Any = sys.modules["__main__"]
+    run = getattr(host, "run_one_line", None)
+    if run is None or run.__module__ == __name__:
+        return
+    compiled = functools.lru_cache(maxsize=8)(lambda line: compile(line, "<lldb>", "exec"))
+
+    def run_one_line(names: dict[str, Any], line: str) -> None:
+        if line.startswith("lldb.debugger_unique_id = "):
+            exec(compiled(line), names)
+        else:
+            run(names, line)
+
+    host.run_one_line = run_one_line
+
+
 def __lldb_init_module(debugger: lldb.SBDebugger, internal_dict: dict[str, Any]) -> None:
+    if _IS_IDE:
+        _spare_compiling()
     _patterns.clear()
     _plugin.tensorloupe_list_tensor_types(_AddPattern(lambda pattern: _patterns.append(pattern.decode())))
     main = debugger.GetCategory("tensorloupe")

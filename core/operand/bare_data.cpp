@@ -6,17 +6,19 @@
 #include "core/adapters/kit/structs.h"
 #include "core/base/text.h"
 #include "core/operand/traversal.h"
+#include "core/operand/type_filter.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {
 namespace {
 
-Error no_element_type(const TypePtr& pointee) {
+Error no_element_type(const Traversal& walk, const TypePtr& pointee) {
   const std::string as_memory = "give --dtype and --shape to read the memory there";
   if (!pointee) return {ErrorKind::NotATensor, "an address has no element type", as_memory};
   return {ErrorKind::NotATensor,
           fmt::format("it points to {}, which is no number or tensor", pointee->info().declared_name),
-          pointee->info().kind == TypeKind::Pointer ? "pick one of those pointers with [i]" : as_memory};
+          pointee->info().kind == TypeKind::Pointer ? "pick one of those pointers with [i]"
+                                                    : way_inside(walk, pointee, "->").value_or(as_memory)};
 }
 
 Error no_shape(const std::string& as_option) {
@@ -68,6 +70,17 @@ Tensor consecutive_items(const Value& first, const NumberLayout& layout, const V
 
 }  // namespace
 
+std::optional<std::string> way_inside(const Traversal& walk, const TypePtr& record, std::string_view dot) {
+  const std::vector<Member>& members = record->members();
+  const auto inside = std::ranges::find_if(members, [](const Member& member) {
+    return !member.name.empty() && has_adapter(member.type) &&
+           TypeFilter(false).may_hold_tensors(member.type);
+  });
+  if (inside == members.end() || !walk.reached->is_plain || walk.path.prefix != 0) return std::nullopt;
+  return fmt::format("name a tensor inside it, as in {}{}{}{}", walk.reached->text, dot, inside->name,
+                     &*inside == open_end_of(record) ? " --shape N" : "");
+}
+
 Tensor from_data(Traversal& walk, const std::shared_ptr<Memory>& memory, Address address,
                  const TypePtr& pointee) {
   if (walk.part == Part::Gradient) throw no_gradient();
@@ -80,7 +93,7 @@ Tensor from_data(Traversal& walk, const std::shared_ptr<Memory>& memory, Address
   if (options.dtype == nullptr) {
     element = layout ? layout->element : pointee ? element_type_of(innermost_type(pointee)) : std::nullopt;
   }
-  if (!element) throw no_element_type(pointee);
+  if (!element) throw no_element_type(walk, pointee);
   if (address.is_null()) throw null_pointer();
 
   std::vector<Index> indices;
@@ -117,7 +130,7 @@ Tensor from_row_pointers(Traversal& walk, const Value& first, std::optional<std:
   pointer_depth(first.type(), &end);
   const std::optional<ElementType> element =
       options.dtype != nullptr ? ElementType{options.dtype, std::nullopt} : element_type_of(end);
-  if (!element) throw no_element_type(end);
+  if (!element) throw no_element_type(walk, end);
   if (options.element_strides || options.order || element->dtype->bits != 0 ||
       element->dtype->block != nullptr)
     throw Error(ErrorKind::Usage, "rows behind pointers take only --shape and a plain --dtype",

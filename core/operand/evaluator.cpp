@@ -122,7 +122,7 @@ Value Evaluator::element(const Value& value, const Expr& subscript) {
     throw Error(ErrorKind::Usage,
                 fmt::format("cannot slice in '{}': {} is no tensor, or a member follows", subscript.text,
                             value.info().declared_name),
-                "give one index there");
+                "give one index there, or put the slice last");
   }
   if (is_seen_through(value, subscript)) return element(dereference(value).value_or(value), subscript);
   if (const std::optional<Row> row = row_in_c(value)) return element(*row, subscript);

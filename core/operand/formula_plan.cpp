@@ -117,12 +117,43 @@ class Planner {
                    ? std::optional(Sort::Real)
                    : std::nullopt;
       default:
-        if (has_tensor) return Sort::Tensor;
+        refuse_bare_pointers(step);
+        if (has_tensor || (formula.symbol == "@" && may_be_matrix(step.operands.front()) &&
+                           may_be_matrix(step.operands.back())))
+          return Sort::Tensor;
         if (are_numbers && formula.symbol != "@") return of_numbers(formula, first.sort, last);
         if ((first.sort == Sort::Array || last == Sort::Array) && advice_.empty())
           advice_ = "an array of C takes [:] for arithmetic on its values, as in x[:] - y[:]";
         return std::nullopt;
     }
+  }
+
+  // C has no product of two arrays or structs.
+  bool may_be_matrix(const Step& operand) {
+    const TypePtr type = operand.kind == Form::Leaf && form_of(*operand.formula) == Form::Leaf
+                             ? sorts_of(*operand.formula).type
+                             : nullptr;
+    return operand.sort == Sort::Array || (type && type->info().kind == TypeKind::Record);
+  }
+
+  // Unless C gives the operator a meaning, the user means their values.
+  void refuse_bare_pointers(const Step& step) {
+    if (step.kind != Form::Binary) return;
+    const Step& left = step.operands.front();
+    const Step& right = step.operands.back();
+    const Expr& formula = *step.formula;
+    const bool are_both = left.sort == Sort::Pointer && right.sort == Sort::Pointer;
+    if (formula.symbol == "@"
+            ? right.sort == Sort::Integer || (left.sort != Sort::Pointer && right.sort != Sort::Pointer)
+            : !are_both || in_c(formula) != Sort::Invalid)
+      return;
+    const auto viewed = [&](const Step& operand, std::string_view shape) {
+      return operand.sort == Sort::Pointer ? fmt::format("view({}, shape=[{}])", operand.formula->text,
+                                                         formula.symbol == "@" ? shape : "N")
+                                           : std::string(operand.formula->text);
+    };
+    throw Error(ErrorKind::Usage, fmt::format("in {}, a pointer has no shape", formula.text),
+                fmt::format("write {} {} {}", viewed(left, "M, K"), formula.symbol, viewed(right, "K, N")));
   }
 
   std::optional<Sort> transposed_sort(const Step& step, bool is_of_tensor) {

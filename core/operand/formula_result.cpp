@@ -44,16 +44,22 @@ void add_note(std::string& notes, const std::string& note) {
 
 // The view options of a command do not say which operand they are for.
 Error with_advice_on_options(const Error& error, std::string_view leaf) {
-  const bool needs_options = error.way_out().find("--shape") != std::string::npos ||
-                             error.way_out().find("--dtype") != std::string::npos;
+  const auto mentions = [&](std::string_view option) {
+    return error.way_out().find(option) != std::string::npos;
+  };
+  const std::string options = !mentions("--dtype")  ? "shape=[...]"
+                              : mentions("--shape") ? "shape=[...], dtype=..."
+                                                    : "dtype=...";
   const std::string advice =
-      fmt::format("; in an expression, options go in view({}, shape=[...], dtype=...)", leaf);
+      mentions("--shape") || mentions("--dtype")
+          ? fmt::format("; in an expression, options go in view({}, {})", leaf, options)
+          : "";
   // To a caller, "not a tensor" would be about the whole.
   return {error.kind() == ErrorKind::NotATensor ? ErrorKind::Usage : error.kind(),
           error.cause().find(fmt::format("'{}'", leaf)) != std::string::npos
               ? error.cause()
               : fmt::format("{}: {}", leaf, error.cause()),
-          error.way_out() + (needs_options ? advice : "")};
+          error.way_out() + advice};
 }
 
 class Calculation {

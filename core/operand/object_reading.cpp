@@ -8,7 +8,6 @@
 #include "core/base/text.h"
 #include "core/operand/members.h"
 #include "core/operand/traversal.h"
-#include "core/operand/type_filter.h"
 #include "core/tensor/packed.h"
 
 namespace tensorloupe {
@@ -34,19 +33,9 @@ bool is_open_end(const Value& value) {
 }
 
 Error unknown_type(const Traversal& walk, const Value& value) {
-  const std::vector<Member>& members = value.type()->members();
-  const auto inside = std::ranges::find_if(members, [](const Member& member) {
-    return !member.name.empty() && has_adapter(member.type) &&
-           TypeFilter(false).may_hold_tensors(member.type);
-  });
-  const std::string example = inside == members.end() || !walk.reached->is_plain
-                                  ? ""
-                                  : fmt::format(" such as {}.{}", walk.reached->text, inside->name);
-  return {
-      ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", walk.type_name),
-      fmt::format(
-          "name a tensor inside it{}, give a pointer with --shape, or describe it for tensor-config types",
-          example)};
+  return {ErrorKind::NotATensor, fmt::format("{} is not a tensor type that we know", walk.type_name),
+          fmt::format("{}, give a pointer with --shape, or describe it for tensor-config types",
+                      way_inside(walk, value.type(), ".").value_or("name a tensor inside it"))};
 }
 
 // Numbers and nothing else, like an Eigen::Vector3d: consecutive ones make one larger array.

@@ -236,7 +236,7 @@ bool ObjectSearch::visit_as_columns(const Sequence& sequence, const Value& value
 
 bool ObjectSearch::visit_as_tensor(const Value& object, const Value& value, const Name& name) {
   const std::optional<NumberLayout> layout = numbers_in(object.type(), object.scope());
-  if (!layout || !layout->is_real() || layout->axes.empty() || layout->tensor_members != 0) return false;
+  if (!layout || !layout->is_one_vector(object.info().byte_size.value_or(0))) return false;
   // A bare pointer may lead to any number of them.
   if (value.info().kind == TypeKind::Pointer && name.operand != "this") {
     found_.note_unsearched(name.operand);

@@ -60,6 +60,10 @@ Found from_program(Traversal& walk, const Operand& operand, const OpenContext& c
 Tensor from_data(Traversal& walk, const std::shared_ptr<Memory>& memory, Address address,
                  const TypePtr& pointee);
 
+// For a struct that the walk has reached: "name a tensor inside it, as in cloud.points". Absent if it has
+// none.
+std::optional<std::string> way_inside(const Traversal& walk, const TypePtr& record, std::string_view dot);
+
 // Whether --shape reaches through the pointers that start at `first`.
 bool holds_row_pointers(const Traversal& walk, const Value& first);
 Tensor from_row_pointers(Traversal& walk, const Value& first, std::optional<std::int64_t> row_count);

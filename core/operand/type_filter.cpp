@@ -53,6 +53,7 @@ bool is_collection_of_more_than_integers(const std::string& name) {
   constexpr auto kHarmless = std::to_array<std::string_view>(
       {"", "int", "long", "short", "char", "bool", "const", "signed", "unsigned"});
   if (std::ranges::count(kCollections, template_name(name)) == 0) return name == "std::any";
+  if (name.ends_with("<>")) return true;  // LLDB loses a pack of arguments that g++ describes.
   std::string word;
   for (const char c : name) {
     if (is_word_character(c) || c == ':') {

@@ -7,9 +7,6 @@
 namespace tensorloupe {
 namespace {
 
-// A larger struct with an array among other members is a model or its state, and no vector.
-constexpr std::int64_t kMaxMixedStruct = 256;
-
 class NoSymbols final : public Symbols {
  public:
   TypePtr find_type(const std::string& /*name*/) override { return nullptr; }
@@ -35,10 +32,9 @@ bool gets_health(const TypePtr& type) {
     const TypeInfo number = innermost_type(item)->info();
     return number.name != "char" && !(is_array && number.byte_size == 1);
   }
-  const bool is_one_thing =
-      layout->tensor_members == 0 || layout->members.empty() || info.byte_size <= kMaxMixedStruct;
-  return (layout->is_real() || has_adapter(type)) && !layout->axes.empty() && layout->tensor_members <= 1 &&
-         is_one_thing;
+  const bool wraps_a_tensor = layout->tensor_members == 1 && layout->members.empty();
+  return has_adapter(type) || layout->is_one_vector(info.byte_size.value_or(0)) ||
+         (wraps_a_tensor && layout->is_real());
 }
 
 std::optional<Tensor> numbers_of(const Value& value) {

@@ -58,10 +58,10 @@ std::optional<Tally> SummaryScanner::tally(const TensorView& view) const {
 
   const Clock::time_point start = Clock::now();
   Job job(nullptr, settings_.threads);
-  // It is given up once it is late, or is on course to take half as long again.
+  // One that is nearly done may take a quarter longer. It is given up sooner if it is plainly too slow.
   job.set_watch([&](double share) {
     const std::chrono::duration<double> elapsed = Clock::now() - start;
-    if (elapsed > kTrial && elapsed > *allowed * std::min(1.5 * share, 1.0)) throw OutOfTime();
+    if (elapsed > kTrial && elapsed > *allowed * std::min(1.6 * share, 1.25)) throw OutOfTime();
   });
   std::optional<Tally> tally;
   try {

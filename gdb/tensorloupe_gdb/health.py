@@ -16,7 +16,7 @@ from .host import Host
 from .outlines import OUTLINES
 from .pane import HANDLES, ROOT, Printer, TwoFacedPrinter, members, place_of
 from .stops import STOPS
-from .types import REFERENCE_CODES, bare
+from .types import LASTING_TYPES, REFERENCE_CODES, bare
 
 # GDB tells Python nothing of its interpreter.
 IS_IDE = bool(re.search(rb"\0--?(i[a-z]*|ui)[=\0](mi|dap)", Path("/proc/self/cmdline").read_bytes()))
@@ -62,7 +62,7 @@ class HealthLookup:
             return self._deferral
         request = {"op": "inspect", "health": True, "value": 0, "path": [], "texts": True, "position": None}
         request.update(stop=STOPS.current(), revision=STOPS.revision)
-        lines = self._core.call(request, Host(value))["children"]
+        lines = self._core.call(request, Host(value, LASTING_TYPES))["children"]
         return str(lines[0][1]) if lines else None
 
 

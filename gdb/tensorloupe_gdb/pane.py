@@ -17,7 +17,7 @@ from .core import Core
 from .host import Host
 from .outlines import OUTLINES
 from .stops import STOPS
-from .types import RECORD_CODES, REFERENCE_CODES, address_of, bare
+from .types import LASTING_TYPES, RECORD_CODES, REFERENCE_CODES, address_of, bare
 
 # From GDB 14, this base tells the DAP server that it may ask for `num_children`.
 _Base: Any = getattr(gdb, "ValuePrinter", object)
@@ -67,7 +67,7 @@ class Listing(NamedTuple):
             f'"revision":{STOPS.revision},"texts":{"true" if with_texts else "false"},'
             f'"position":{"null" if position is None else position}}}'
         )
-        return [Line(*line) for line in self.core.call(request, Host(self.value))["children"] or []]
+        return [Line(*line) for line in self.core.call(request, Host(self.value, LASTING_TYPES))["children"] or []]
 
     def printer_at(self, position: int) -> Printer:
         return self.printer(position, next(iter(self.lines(False, position)), Line("", "", 0, "raw")))

@@ -221,5 +221,5 @@ class TypeTable:
         return next((field.name.rpartition("::")[2] for field in fields if field.enumval == value), None)
 
 
-# For breakpoints, which meet the same types at every hit.
+# For breakpoints and panes, which meet the same types at every stop.
 LASTING_TYPES = TypeTable(is_lasting=True)

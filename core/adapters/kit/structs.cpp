@@ -240,6 +240,12 @@ bool NumberLayout::is_real() const {
   return element.dtype->kind == NumberKind::Real || element.dtype->kind == NumberKind::Complex;
 }
 
+bool NumberLayout::is_one_vector(std::int64_t byte_size) const {
+  constexpr std::int64_t kMostBytes = 256;
+  return is_real() && !axes.empty() &&
+         (tensor_members == 0 || (tensor_members == 1 && !members.empty() && byte_size <= kMostBytes));
+}
+
 Layout numbers_in(const TypePtr& type, const Scope& scope) {
   if (const auto element = element_type_of(type)) return NumberLayout{*element, type};
   if (const std::optional<FixedArray> array = fixed_array(type)) {

@@ -19,6 +19,9 @@ struct NumberLayout {
   std::int64_t tensor_members = 0;   // How many parts are tensors by themselves.
 
   bool is_real() const;
+
+  // Whether an object of that size is one thing, as a point or a dual number is, and no holder of tensors.
+  bool is_one_vector(std::int64_t byte_size) const;
 };
 
 // Absent for any other type. It reads nothing from the program.
