@@ -273,9 +273,9 @@ def _provider(class_: type, options: int) -> lldb.SBTypeSynthetic:
 def _spare_compiling() -> None:
     """Before each call of a provider, LLDB has one line of its own compiled anew, which takes most of the call."""
     host: Any = sys.modules["__main__"]
-    run = getattr(host, "run_one_line", None)
-    if run is None or run.__module__ == __name__:
+    if not hasattr(host, "run_one_line") or host.run_one_line.__module__ == __name__:
         return
+    run = host.run_one_line
     compiled = functools.lru_cache(maxsize=8)(lambda line: compile(line, "<lldb>", "exec"))
 
     def run_one_line(names: dict[str, Any], line: str) -> None:

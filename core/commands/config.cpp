@@ -10,7 +10,7 @@ namespace {
 std::string table(const Settings& settings) {
   std::string text;
   for (const Setting& setting : all_settings())
-    text += fmt::format("{:<14} {:<10} {}\n", setting.key, setting.get(settings), setting.help);
+    text += fmt::format("{:<17} {:<10} {}\n", setting.key, setting.get(settings), setting.help);
   return text;
 }
 

@@ -52,7 +52,7 @@ TableRow inventory_row(const Listed& listed, int precision) {
 bool Listed::is_bad() const {
   const auto* measured = std::get_if<Measured>(&state);
   return measured != nullptr &&
-         (measured->tally.finite() != measured->tally.count || measured->symptoms.poison);
+         (measured->tally.finite() != measured->tally.count || measured->symptoms.has_poison());
 }
 
 std::string inventory_text(const Inventory& inventory, bool by_frame, int precision) {

@@ -36,11 +36,11 @@ std::string tail_text(const TensorView& view, const Symptoms::ZeroTail& tail) {
 std::vector<std::string> warnings_of(const TensorView& view, const Symptoms& symptoms, int precision) {
   std::vector<std::string> warnings;
   if (symptoms.nan_lines) warnings.push_back(lines_text(view, *symptoms.nan_lines));
-  if (const auto& poison = symptoms.poison) {
+  if (const auto& repeated = symptoms.repeated) {
     const std::string part =
-        poison->count == view.element_count() ? "" : fmt::format("{} elements are ", poison->count);
+        repeated->count == view.element_count() ? "" : fmt::format("{} elements are ", repeated->count);
     warnings.push_back(fmt::format("{}filled with the {}byte 0x{:02X}, so probably never written", part,
-                                   poison->is_known ? "poison " : "", poison->byte));
+                                   repeated->is_poison ? "poison " : "", repeated->byte));
   } else if (symptoms.constant) {
     warnings.push_back(to_double(*symptoms.constant) == 0
                            ? "all zeros"

@@ -45,7 +45,7 @@ struct Member {
   bool is_base = false;
 };
 
-// Port: one type in the program's debug info. It lives no longer than the command or the summary that
+// Port: one type in the program's debug info. It serves for the command or the summary that
 // obtained it, and only that thread may call it.
 class Type {
  public:

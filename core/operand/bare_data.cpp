@@ -21,8 +21,9 @@ Error no_element_type(const Traversal& walk, const TypePtr& pointee) {
                                                     : way_inside(walk, pointee, "->").value_or(as_memory)};
 }
 
-Error no_shape(const std::string& as_option) {
-  return {ErrorKind::Usage, "a pointer has no shape, nor has an array of unknown length",
+// A search goes on into a struct that is no tensor.
+Error no_shape(const std::string& as_option, ErrorKind kind = ErrorKind::Usage) {
+  return {kind, "a pointer has no shape, nor has an array of unknown length",
           as_option + ", or a slice with an end, such as [:100]"};
 }
 
@@ -50,7 +51,7 @@ Tensor consecutive_items(const Value& first, const NumberLayout& layout, const V
   const std::string ending =
       join(mapped(inner, [](std::int64_t length) { return "," + std::to_string(length); }), "");
   const auto count = options.shape || indices.empty() ? std::nullopt : implied_length({indices.front()});
-  if (!options.shape && !count) throw no_shape("give --shape N" + ending);
+  if (!options.shape && !count) throw no_shape("give --shape N" + ending, ErrorKind::NotATensor);
   Shape outer{count.value_or(0)};
   if (options.shape) {
     outer = *options.shape;

@@ -208,8 +208,7 @@ bool ObjectSearch::visit_as_columns(const Sequence& sequence, const Value& value
   if (item->info().byte_size > kMaxSmallStruct && with_subclasses_.may_hold_tensors(item) &&
       sequence.length <= kMostListedApart)
     return false;
-  if (const auto layout = numbers_in(sequence.first.type(), value.scope());
-      layout && layout->tensor_members <= 1) {
+  if (const auto layout = numbers_in(sequence.first.type(), value.scope())) {
     visit_tensor(numbers_along(sequence.first, sequence.items().axes, *layout), value, name.operand);
     return true;
   }

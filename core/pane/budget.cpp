@@ -83,9 +83,9 @@ std::optional<SummaryBudget::Clock::duration> SummaryBudget::time_for(
       smaller += other.second < bytes ? static_cast<double>(other.second) : 0;
   }
   using Seconds = std::chrono::duration<double>;
-  const Seconds kept = scans_.bytes > kUnplannedBytes / 4
-                           ? Seconds(scans_.time) * (smaller / static_cast<double>(scans_.bytes))
-                           : Seconds(smaller / kUsualBytesPerSecond);
+  const Seconds kept = scans_.bytes > kUnplannedBytes / 4 ? Seconds(scans_.time - scans_.lost) *
+                                                                (smaller / static_cast<double>(scans_.bytes))
+                                                          : Seconds(smaller / kUsualBytesPerSecond);
   if (kept >= left()) return std::nullopt;
   return left() - std::chrono::duration_cast<Clock::duration>(kept);
 }
@@ -95,6 +95,7 @@ void SummaryBudget::charge_scan(Scan scan, Clock::duration time, bool was_given_
   if (scan.second <= kAlwaysScanBytes) return;
   scans_.time += time;
   if (was_given_up) {
+    scans_.lost += time;
     scans_.too_large = std::min(scans_.too_large, scan.second);
   } else {
     scans_.bytes += scan.second;

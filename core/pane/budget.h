@@ -59,6 +59,7 @@ class SummaryBudget {
 
   struct Scans {
     Clock::duration time{};
+    Clock::duration lost{};  // The part of it that went to scans that were given up.
     std::int64_t bytes = 0;
     std::int64_t too_large = INT64_MAX;
     std::optional<std::set<Scan>> awaited;

@@ -15,15 +15,14 @@ using Number = Setting::Number;
 
 constexpr auto kSettings = std::to_array<Setting>({
     {"edge", Number{&Settings::edge, 1, INT64_MAX}, "items printed at each end of a long axis"},
-    {"precision", Number{&Settings::precision, 0, 100},
-     "decimals when printing; significant digits elsewhere"},
+    {"precision", Number{&Settings::precision, 0, 100}, "decimals in print; significant digits elsewhere"},
     {"threshold", Number{&Settings::threshold, 0, INT64_MAX}, "the most elements that are printed in full"},
     {"linewidth", Number{&Settings::linewidth, 1, INT64_MAX}, "the column at which printed rows wrap"},
     {"summaries", &Settings::summaries, "show one line wherever the debugger shows a tensor"},
     {"summary-bytes", Number{&Settings::summary_bytes, 0, INT64_MAX},
      "the most that a summary reads for its statistics"},
     {"summary-scan-time", Number{&Settings::summary_scan_time, 0, 3600000},
-     "milliseconds for the statistics of all the summaries in one burst"},
+     "milliseconds for the summaries' scans in one burst"},
     {"summary-time", Number{&Settings::summary_time, 0, 3600000},
      "milliseconds for all the summaries in one burst"},
     {"direct-read", &Settings::direct_read, "read a local process without the debugger's help"},

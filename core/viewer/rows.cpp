@@ -25,7 +25,7 @@ Health Health::of(const TensorView& view, int precision, Job& job) {
   const Tally tally = tally_of(view, job);
   const Symptoms symptoms = symptoms_of(view, tally, job);
   Health health{tally.nan, tally.posinf + tally.neginf, std::nullopt, warnings_of(view, symptoms, precision),
-                symptoms.poison.has_value()};
+                symptoms.has_poison()};
   if (tally.min && tally.max) health.range = {to_double(tally.min->value), to_double(tally.max->value)};
   return health;
 }

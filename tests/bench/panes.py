@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from debuggers import DEBUGGERS, environment
-from ides import LldbDap, Mi
+from ides import LldbDap, Mi, NewMi
 from programs import DEBIAN_EIGEN, GCC, Program
 
 FRAME = Program("frame", GCC, DEBIAN_EIGEN)
@@ -20,15 +20,18 @@ def timed(action, *arguments, **options):
 
 
 def listing(kind):
-    """The medians with summaries off and on, taken in turn at fresh stops."""
-    times = {"off": [], "on": []}
+    """The medians with no summaries, with no scans and with both, taken in turn at fresh stops."""
+    states = [("off", 0), ("on", 0), ("on", 1 << 28)]
+    times = [[] for _ in states]
     with kind(FRAME, "main") as ide:
         for _ in range(ROUNDS):
-            for state, taken in times.items():
-                ide.console(f"tensor-config summaries {state}")
+            for (summaries, most), taken in zip(states, times, strict=True):
+                ide.console(f"tensor-config summaries {summaries}")
+                ide.console(f"tensor-config summary-bytes {most}")
+                ide.locals()  # A new setting makes LLDB forget which formatter each type has.
                 ide.continue_to("main")
                 taken.append(timed(ide.locals))
-    return [statistics.median(taken) for taken in times.values()]
+    return map(statistics.median, times)
 
 
 def crowd(kind):
@@ -58,8 +61,11 @@ def start_up(kind):
 
 def rows():
     """Each is a client, a case, the two times, and the most that they should differ by."""
-    for name, kind in (("GDB/MI", Mi), ("lldb-dap", LldbDap)):
-        yield name, "list a frame of 50 tensors", *listing(kind), 50
+    # GDB 13 shows no summary until a variable is opened, and so scans nothing here.
+    for name, kind in (("GDB/MI 13", Mi), ("GDB/MI 18", NewMi), ("lldb-dap", LldbDap)):
+        without, unscanned, scanned = listing(kind)
+        yield name, "list a frame of 50 tensors", without, scanned, 75
+        yield name, "the same, with `summary-bytes 0`", without, unscanned, 30
         yield name, "open a vector of 100,000", *crowd(kind), None
     for kind in DEBUGGERS:
         yield kind.name, "start up", *start_up(kind), 30

@@ -100,6 +100,18 @@ def float32_cases(table):
     table.add("`--mode`, 64 Mi float32", mode, "`scipy.stats.mode`", in_program("SciPy"), least=5, rounds=3)
 
 
+def cloud_cases(table):
+    """Each against as many bytes of plain floats."""
+    for case, name, size in (
+        ("10 million `{x, y, z}`", "packed", 12),
+        ("the same, padded to 16 bytes", "padded", 16),
+        ("the same, then an intensity, in 32 bytes", "lit", 32),
+        ("one member of those", "lit.z", 32),
+    ):
+        plain = f"data --dtype float32 --shape {10**7 * size // 4}"
+        table.add(case, name, "float32", lambda debugger, plain=plain: stats(debugger, plain), 1.3)
+
+
 def through_numpy(debugger):
     highest = debugger.json(f"tensor-stats {FLOATS}")["max"]
     call = f"baseline({address(debugger)}, {SIZE}, 'float32', {highest})"
@@ -139,6 +151,7 @@ def table():
             load_baseline(debugger)
         cases = Table(debuggers)
         float32_cases(cases)
+        cloud_cases(cases)
         times = [through_numpy(debugger) for debugger in debuggers]
         cells = [
             f"{ours * 1e3:.0f} / {theirs * 1e3:.0f} ms, {theirs / ours:.0f}x faster" for ours, theirs in times

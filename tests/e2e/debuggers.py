@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import advice
 import pytest
 from programs import BUILD, conda_prefix
 
@@ -95,11 +96,12 @@ class Debugger:
         return json.loads(text)
 
     def error(self, command):
-        """Every failure is one line of ASCII, with a cause and a way out."""
+        """Every failure is one line of ASCII, with a cause and a way out that leads somewhere."""
         reply = self.attempt(command)
         assert not reply["ok"], f"{command} succeeded: {reply['text']}"
         assert re.fullmatch(r"tensor-[ -~]+; [ -~]+", reply["text"]), reply["text"]
         assert "internal error" not in reply["text"]
+        advice.follow(self, command, reply["text"])
         return reply["text"]
 
     def skip_without_calls(self, call):

@@ -74,7 +74,7 @@ def test_a_tensor_that_is_partly_readable(both, direct):
 
 def test_a_local_is_not_trusted_before_its_declaration():
     with stopped(PROGRAM, "constructed") as both:
-        assert both.show("fixed") == "float32[2, 2] [1, 1, 1, 1]"
+        assert both.show("fixed") == "float32[2, 2] [[1, 1], [1, 1]]"
         for debugger in both.each:
             debugger.continue_to("loop")
         # On the second pass, the stack still holds the first pass's objects.
@@ -84,7 +84,7 @@ def test_a_local_is_not_trusted_before_its_declaration():
             assert both.json("tensor-print (fixed)")["values"] == [[1, 1], [1, 1]]
             for debugger in both.each:
                 debugger.run(step)
-        assert both.show("inside") == "float32[2, 2] [1, 1, 1, 1]"
+        assert both.show("inside") == "float32[2, 2] [[1, 1], [1, 1]]"
         assert both.show("fixed") == "<uninitialized>"
 
 

@@ -49,7 +49,7 @@ OBJECTS = {
     plain(GGML): {"ggml": "permuted view graph[-1]"},
     plain(INTERCHANGE): {"dlpack": "managed lanes", "onnx": "raw floats words"},
     plain(ONNX_RUNTIME): {"onnxruntime": "halves outputs[0]"},
-    plain(OPENCV): {"opencv": "region blob image"},
+    plain(OPENCV): {"opencv": "region blob image of_points of_mats[1]"},
     plain(NUMERIC): {"xtensor": "adapted array turned sliced", "armadillo": "matrix cube"},
     WITH_MDSPAN[0].values[0]: {"mdspan": "right apart"},
     Program("own_types"): {"guess": "grid strided"},

@@ -32,7 +32,7 @@ def test_every_library_type_has_a_summary(both):
 
 
 def test_summary_text(both):
-    assert both.show("fixed") == "float32[2, 3] [-9, 9.5, 2.75, 0.25, -6.5, 12]"
+    assert both.show("fixed") == "float32[2, 3] [[-9, 9.5, 2.75], [0.25, -6.5, 12]]"
     assert both.show("empty") == "float32[0, 0] []"
     assert both.show("scalar") == "float32[] [-9]"
     assert both.show("half_vector") == "float16[3] [-9, 0.25, 9.5]"
@@ -56,6 +56,7 @@ def test_summaries_inside_other_values(both):
 def test_a_large_tensor_is_not_sampled(both):
     with both.configured("summary-bytes", 100):
         assert both.show("dynamic").startswith("float32[5, 7] [-9, ")
+        assert both.show("dynamic").endswith("] (not scanned)")
 
 
 def test_a_type_that_we_cannot_read_keeps_the_debuggers_look(both):

@@ -101,7 +101,7 @@ def test_the_style_lists_memory_order_as_executorch_does(both):
 
 def test_summaries(both):
     for name in ("plain", "impl", "pointer", "tensor"):
-        assert both.show(name) == "float32[2, 3] [-9, 0.25, 9.5, -6.5, 2.75, 12]"
+        assert both.show(name) == "float32[2, 3] [[-9, 0.25, 9.5], [-6.5, 2.75, 12]]"
     assert both.show("integers") == "int64[2] [-42, 7]"
     assert both.show("text") == r"""string[] [b'a "b" \\ \x1b[2J']"""
     assert both.show("optionals") == "list of 4 [None, float32[2, 3], None, ...]"

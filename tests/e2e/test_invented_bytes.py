@@ -56,7 +56,7 @@ def check_vectors_of_three(both):
     for operand in ("triples", "to_triples[:2]", "to_triples --shape 2,3", "&triples[0] --shape 2,3"):
         assert both.values(operand) == rows
     assert both.values("triples[1]") == both.values("to_triples[1]") == rows[1]
-    both.refuses("tensor-print to_triples --shape 6", "have padding after them")
+    both.refuses("tensor-print to_triples --shape 6", r"has the shape \[3\]")
 
 
 def check_one_known_element(both):

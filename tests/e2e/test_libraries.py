@@ -31,7 +31,7 @@ def test_xtensor_and_armadillo(program):
         program = dataclasses.replace(program, flags=(*program.flags, "-fno-relaxed-template-template-args"))
     with stopped(program) as both:
         check_program(both)
-        assert both.show("block") == "float32[3, 2] [-1.5, 10.25, 7.75, -5.75, -8.25, 3.5]"
+        assert both.show("block") == "float32[3, 2] [[-1.5, 10.25], [7.75, -5.75], [-8.25, 3.5]]"
         assert both.show("array").startswith("float32[2, 3, 4] min=-9 ")
         for name in ("sum", "picked", "twice"):
             both.refuses(f"tensor-print {name}", "holds no dense data of its own; .*eval")
@@ -51,6 +51,8 @@ def test_opencv(program):
     with stopped(program) as both:
         check_program(both)
         assert both.show("image").startswith("uint8[10, 4, 3] min=5 ")
+        assert both.show("of_region") == both.show("region")
+        assert both.show("of_vectors") == "list of 2 [int32[1, 2], int32[2, 2]]"
         both.cannot_read([("empty", "the matrix is empty", "<undefined>")])
         both.refuses("tensor-print sum", "holds no dense data")
         both.refuses("tensor-print &data[0] --as cv::Mat", "not a valid cv::Mat")
@@ -77,7 +79,7 @@ def test_dlpack_and_onnx(program):
 @pytest.mark.parametrize("compiler", [("gcc", "-xc"), ("clang-19", "-xc")], ids=["gcc", "clang"])
 def test_plain_c(compiler):
     with stopped(Program("bare", compiler, conda_package=DLPACK, suffix=".c")) as both:
-        assert both.show("tensor") == "float32[3, 2] [1, 2, 3, 4, 5, 6]"
+        assert both.show("tensor") == "float32[3, 2] [[1, 2], [3, 4], [5, 6]]"
         assert both.values("matrix") == [[1, 2, 3], [4, 5, 6]]
 
 

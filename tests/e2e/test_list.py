@@ -118,6 +118,7 @@ def changed(array, part, value):
 NOISE = np.random.default_rng(1).normal(size=(3, 8, 20)).astype("float32")
 LARGE = np.random.default_rng(1).normal(size=(1100, 1000)).astype("float32")
 POISON = "filled with the poison byte 0x{}, so probably never written"
+TAIL = "all zeros, as from a missed tail"
 WARNINGS = [
     (NOISE, None),
     (LARGE, None),
@@ -139,6 +140,23 @@ WARNINGS = [
         changed(LARGE.view("uint32"), -1, 0xBEBEBEBE).view("float32"),
         "1000 elements are " + POISON.format("BE"),
     ),
+    (
+        changed(LARGE.view("uint32"), np.s_[300:500], 0x1B1B1B1B).view("float32"),
+        "200000 elements are " + POISON.format("1B"),
+    ),
+    (changed(LARGE.view("uint32"), np.s_[300:310], 0x1B1B1B1B).view("float32"), None),
+    (np.full(24, 0xFF, "uint8").view("float32"), POISON.format("FF")),
+    (
+        np.r_[np.arange(1, 9), [0x0707] * 8].astype("int16"),
+        "8 elements are filled with the byte 0x07, so probably never written",
+    ),
+    (np.r_[np.arange(1, 9), [-1] * 8].astype("int32"), None),
+    (changed(NOISE[0], -1, 0), "the last row is " + TAIL),
+    (changed(LARGE, np.s_[:, 997:], 0), "the last 3 columns are " + TAIL),
+    (changed(NOISE, np.s_[:, 6:], 0), "the last 2 slices of axis 1 are " + TAIL),
+    (changed(NOISE.ravel(), np.s_[-5:], 0), "the last 5 elements are " + TAIL),
+    (changed(np.maximum(NOISE[0], 0), np.s_[-1, 10:], 0), None),
+    (changed(np.eye(8, dtype="float32"), -1, 0), None),
     (changed(NOISE[0], [2, 3, 6], np.nan), "the NaNs fill rows 2, 3, 6"),
     (changed(NOISE, ([0, 2], [5, 1]), np.nan), "the NaNs fill rows [0, 5], [2, 1]"),
     (changed(NOISE, (..., 7), np.nan), "the NaNs fill column 7"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from advice import ways_out
 from debuggers import DEBUGGERS, Gdb
 from hunting import llama, llama_model
 from shell import answer
@@ -35,9 +36,10 @@ def test_by_name(kind, tmp_path):
         name = "blk.1.ffn_up.weight"
         stored = np.float32(answer("print", f"{model}#{name}", "--full")["values"])
         assert (values(f'$rdi["{name}"][2:5]', "llama_model") == stored[2:5]).all()
-        assert 'pick one of ["blk.0.ffn_up.weight"], ' in debugger.error(
-            'tensor-stats $rdi["ffn_up"] --as llama_model'
-        )
+        partial = 'tensor-print $rdi["ffn_up"] --as llama_model --full'
+        _, (advised,) = ways_out(partial, debugger.error(partial))
+        first = answer("print", f"{model}#blk.0.ffn_up.weight", "--full")
+        assert debugger.json(advised)["values"] == first["values"]
 
         run_to(debugger, "llama_decode", "continue")
         caches = {f"cache_{part}_l{layer}" for part in "kv" for layer in (0, 1)}

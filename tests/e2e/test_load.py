@@ -36,11 +36,11 @@ def test_the_program_and_the_debugger_see_the_new_values(tmp_path, compiler):
     MATRIX[0].tofile(tmp_path / "row.bin")
     with stopped(Program("loaded", compiler, DEBIAN_EIGEN)) as both:
         both.run("tensor-save numbers --to @before")
-        assert (both.show("columns")[:22], both.show("p[1]")) == ("float32[3, 4] min=0 ma", "0.25")
+        assert (both.show("columns")[:19], both.show("p[1]")) == ("float32[3, 4] [[0, ", "0.25")
         both.run(f"tensor-load columns --from file:{tmp_path}/m.npy")
         both.run(f"tensor-load halves --from {tmp_path}/m.npy[1:, :2] --cast")
         both.run(f"tensor-load p --shape 4 --from file:{tmp_path}/row.bin")
-        assert (both.show("columns")[:22], both.show("p[1]")) == ("float32[3, 4] min=-4.5", "-3.5")
+        assert (both.show("columns")[:22], both.show("p[1]")) == ("float32[3, 4] [[-4.5, ", "-3.5")
         both.run("tensor-load numbers[4:] --from @before[:2]")
         # The shape is the file's: it does not make the matrix row-major.
         MATRIX.tofile(tmp_path / "m.bin")

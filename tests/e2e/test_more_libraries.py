@@ -87,7 +87,7 @@ def test_onednn(program):
 def test_openvino(program):
     with stopped(program) as both:
         check_program(both)
-        assert both.show("untouched") == "float32[2, 3] [-9, 0.25, 9.5, -6.5, 2.75, 12]"
+        assert both.show("untouched") == "float32[2, 3] [[-9, 0.25, 9.5], [-6.5, 2.75, 12]]"
         both.cannot_read(
             [("unset", "holds nothing", "<undefined>"), ("bits", "element type 11", "?[8] cpu <")]
         )
@@ -121,7 +121,7 @@ def test_halide(program):
 def test_halides_compiler(program):
     with stopped(program) as both:
         check_tensor(both, "result", *read_expectations(both.oracle_path)["result"])
-        assert both.show("result") == "int32[3, 2] [0, 10, 1, 11, 2, 12] 'ramp'"
+        assert both.show("result") == "int32[3, 2] [[0, 10], [1, 11], [2, 12]] 'ramp'"
         both.refuses("tensor-print undefined", "holds nothing")
         both.refuses("tensor-print ramp", r"holds no dense data.*realize\(\)")
 
@@ -148,7 +148,7 @@ def test_kokkos(program):
     with stopped(program) as both:
         check_program(both)
         assert both.json("tensor-print padded")["strides"] == [8, 320, 640]
-        assert both.show("fixed") == "float32[2, 3] [-9, 0.25, 9.5, -6.5, 2.75, 12]"
+        assert both.show("fixed") == "float32[2, 3] [[-9, 0.25, 9.5], [-6.5, 2.75, 12]]"
         both.refuses("tensor-print unset", "null")
 
 
@@ -169,7 +169,7 @@ def test_boost(program):
     with stopped(program) as both:
         check_program(both)
         assert "from [1, -2, 0] in the program" in both.run("tensor-print owned")
-        assert both.show("bounded") == "float32[2, 3] [-9, 0.25, 9.5, -6.5, 2.75, 12]"
+        assert both.show("bounded") == "float32[2, 3] [[-9, 0.25, 9.5], [-6.5, 2.75, 12]]"
         for name in ("sum", "sparse"):
             both.refuses(f"tensor-print {name}", "holds no dense data of its own; assign it")
         both.refuses("tensor-print outside", "reaches out of its data")

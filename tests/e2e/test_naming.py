@@ -198,7 +198,7 @@ def test_a_name_means_what_it_means_in_the_source():
 
 def test_config(both):
     assert both.run("tensor-config edge") == "edge 3\n"
-    assert "direct-read    on" in both.run("tensor-config")
+    assert "direct-read       on" in both.run("tensor-config")
     with both.configured("threshold", 5), both.configured("edge", 1), both.configured("precision", 1):
         assert both.run("tensor-print vector") == "float32[24] cpu\n[-9. , ...,  1.8]\n"
     both.refuses("tensor-config egde 1", "unknown setting 'egde'; use one of edge")

@@ -85,7 +85,7 @@ def test_a_described_type_gets_summaries(both, tmp_path):
     check_tensor(both, "coded", CODED, "float32")
     check_tensor(both, "shorts", DATA.view("int16")[1:5], "int16")
     check_tensor(both, "tile", DATA[:6].reshape(3, 2).T, "float32")
-    assert both.show("coded") == "float32[2, 3] [9.5, -4, 7.75, -6.5, 5.25, -8.25] 'attn.q'"
+    assert both.show("coded") == "float32[2, 3] [[9.5, -4, 7.75], [-6.5, 5.25, -8.25]] 'attn.q'"
     both.refuses("tensor-print odd", r"kind = Odd, which .*types.toml:2 does not list")
 
 

@@ -10,7 +10,7 @@ from programs import CLANG, DEBIAN_EIGEN, DEBIAN_TORCH, GCC, Program
 
 PROGRAM = Program("pane", GCC, DEBIAN_EIGEN)
 KINDS = [LldbDap, Mi, *(pytest.param(kind, marks=pytest.mark.conda) for kind in (GdbDap, NewMi))]
-MATRIX = "float32[2, 3] [1, 2, 3, 4, 5, 6]"
+MATRIX = "float32[2, 3] [[1, 2, 3], [4, 5, 6]]"
 HEADER = ["[dtype]", "[shape]", "[strides]", "[device]", "[stats]"]
 
 
@@ -34,7 +34,7 @@ def test_the_summary_appears_everywhere(ide):
     assert ide.text(ide.at(variables["layer"], "weights")) == MATRIX
     assert (
         ide.text(list(ide.children(variables["matrices"]).values())[1])
-        == "float32[2, 3] [2, 4, 6, 8, 10, 12]"
+        == "float32[2, 3] [[2, 4, 6], [8, 10, 12]]"
     )
     for context in ("watch", "hover"):
         for expression in ("matrix", "layer.weights"):
@@ -49,7 +49,7 @@ def test_a_tensor_expands_down_to_decoded_numbers(ide):
         "[shape]": "[2, 3]",
         "[strides]": "[6, 2] bytes",
         "[device]": "cpu",
-        "[0]": "float16[3] [0.2798, 1, nan]",
+        "[0]": "float16[3] NaN=1 [0.2798, 1, nan]",
         "[1]": "float16[3] [-4, 0, 8]",
     }
     assert ide.texts(ide.at(halves, "[0]")) == {"[0]": "0.2798", "[1]": "1", "[2]": "nan"}
@@ -74,9 +74,11 @@ def pages_touched(ide):
     return int(re.search(r"VmPTE:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()).group(1))
 
 
-def test_a_billion_elements_open_in_ranges_and_are_scanned_only_on_demand(ide):
+def test_a_billion_elements_open_in_ranges_and_are_scanned_whole_only_on_demand(ide):
+    ide.console("tensor-config summary-scan-time 0")
     before = pages_touched(ide)
     billion = ide.locals()["billion"]
+    assert ide.text(billion) == "int8[1000000000] [0, 0, 0, ..., 0, 0, 0] (not scanned)"
     assert names(ide, billion) == [
         *HEADER,
         *(f"[{i * 10**8}..{(i + 1) * 10**8 - 1}]" for i in range(10)),
@@ -89,11 +91,16 @@ def test_a_billion_elements_open_in_ranges_and_are_scanned_only_on_demand(ide):
         "[123450000..123459999]",
         "[123456700..123456799]",
     )
-    assert ide.text(last) == "int8[100] [0, 0, 0, ..., 0, 0, 0]"
+    assert ide.text(last) == "int8[100] min=0 max=7 mean=0.07 std=0.6965 [0, 0, 0, ..., 0, 0, 0]"
     assert {name: text for name, text in ide.texts(last).items() if text != "0"} == {"[123456789]": "7"}
     opened = pages_touched(ide)
     assert ide.texts(ide.at(billion, "[stats]"))["max"] == "7 at [123456789]"
     assert opened - before < pages_touched(ide) - opened
+
+    ide.console("tensor-config summary-scan-time 100000")
+    ranges = ide.texts(ide.locals()["billion"])
+    assert [name for name, text in ranges.items() if "max=7" in text] == ["[100000000..199999999]"]
+    assert ide.text(ide.locals()["billion"]).endswith("(not scanned)")
 
 
 def test_the_console(ide):

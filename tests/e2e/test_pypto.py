@@ -63,7 +63,7 @@ def test_a_host_copy_says_so(both):
 
 def test_summaries(both):
     assert both.show("raw").startswith("float32[6, 10] min=")
-    assert both.show("tile") == both.show("tail") == "float32[2, 3] [3.5, 12.75, -3.25, -5, 4.25, 13.5]"
+    assert both.show("tile") == both.show("tail") == "float32[2, 3] [[3.5, 12.75, -3.25], [-5, 4.25, 13.5]]"
 
 
 def test_what_cannot_be_read_says_why(both):

@@ -92,7 +92,7 @@ def test_a_list_of_frames(both):
 
 def test_handles_and_summaries(both):
     for name in ("first", "handle") if both.program.binder else ("first",):
-        assert both.show(name) == "float32[2, 3] NaN=1 [1, nan, 3, 4, 5, 6]"
+        assert both.show(name) == "float32[2, 3] NaN=1 [[1, nan, 3], [4, 5, 6]]"
         oracle.check_tensor(both, f"{name}[1]", ARGUMENT[1], "float32")
     for debugger in both.each:
         for name in ("nothing", "garbage", "args"):

@@ -48,7 +48,7 @@ def test_host_memory_of_a_gpu_array(both):
 
 
 def test_summaries(both):
-    assert both.show("logits") == "bfloat16[2, 3] NaN=1 +Inf=2 [1, nan, 2, inf, inf, -0.5]"
+    assert both.show("logits") == "bfloat16[2, 3] NaN=1 +Inf=2 [[1, nan, 2], [inf, inf, -0.5]]"
     assert both.show("base") == both.show("array")
     assert both.show("view") == both.show("part")
 

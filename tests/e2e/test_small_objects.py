@@ -11,8 +11,7 @@ FLAGS = (*DEBIAN_EIGEN, "-isystem", "/usr/include/opencv4", "-lopencv_core")
 def test_values_or_a_true_reason(compiler):
     with stopped(Program("small_objects", compiler, FLAGS)) as both:
         duals = [[[i, 10 + i, 20 + i] for i in row] for row in ((0, 1), (2, 3))]
-        assert both.values("duals --dtype f64") == duals
-        both.refuses("tensor-print duals", "no dtype is known for elements of type Dual; give --dtype")
+        assert both.values("duals") == both.values("duals --dtype f64") == duals
         assert both.values("padded --dtype f32") == [[1, 2, 3], [4, 5, 6]]
         # The padding differs from run to run.
         assert [one.json("tensor-print padded --dtype u8")["shape"] for one in both.each] == [[2, 16]] * 2
@@ -45,7 +44,5 @@ def test_values_or_a_true_reason(compiler):
         assert both.values("image") == both.values("result") == [[1, 2], [3, 4]]
         assert both.values("fixed") == [[1, 2, 3], [4, 5, 6]]
         assert both.values("list") == [7, 8]
-        both.refuses(
-            "tensor-print points", "a container whose type it does not keep.*name that in the caller"
-        )
+        assert both.values("points") == [[0, 0], [0, 0]]
         both.refuses("tensor-print nothing", r"cv::noArray\(\)")

@@ -81,8 +81,8 @@ def test_a_remote_summary_takes_few_round_trips(kind, tmp_path):
     with remote(kind, Program("pane", GCC, DEBIAN_EIGEN)) as debugger:
         debugger.show("mine")
         for name, summary in [
-            ("halves", "float16[2, 3] NaN=1 [0.2798, 1, nan, -4, 0, 8]"),
-            ("wide", "float32[300, 300] [1, 1, 1, ..., 1, 1, 1]"),
+            ("halves", "float16[2, 3] NaN=1 [[0.2798, 1, nan], [-4, 0, 8]]"),
+            ("wide", "float32[300, 300] [1, 1, 1, ..., 1, 1, 1] (not scanned)"),
         ]:
             log = tmp_path / name
             if kind is Gdb:

@@ -50,7 +50,7 @@ def test_a_sparse_tensor(both):
 
 
 def test_summaries(both):
-    assert both.show("blob") == "float32[3, 2] [1, 2, 3, 4, 5, 6]"
+    assert both.show("blob") == "float32[3, 2] [[1, 2], [3, 4], [5, 6]]"
     assert both.show("reference") == both.show("offset")
     assert both.show("f16").startswith("float16[2, 3, 4] +Inf=2 min=-44992 ")
     assert both.show("f64").startswith("float64[2, 3, 4] NaN=9 ")

@@ -16,16 +16,16 @@ def unchecked(listed):
     return {name for group in listed["unchecked"] for name in group["names"]}
 
 
-def test_structs_of_numbers_and_hidden_variables_are_named():
+def test_structs_of_numbers_are_searched_or_named():
     with stopped(UNSEARCHED, "structs") as both:
         listed = both.json("tensor-list --bad")
-        assert listed["tensors"] == []
-        assert unchecked(listed) == {"cloud", "samples", "pose.columns", "origin", "boxed", "an outer twice"}
-        assert both.run("tensor-list --bad").endswith(
-            "0 of 1 tensors are bad; 6 more places were not searched\n"
-        )
-        for name in ("cloud", "samples", "origin"):
+        assert [row["name"] for row in listed["tensors"]] == ["cloud", "samples.score", "pose", "origin", "*boxed"]
+        assert unchecked(listed) == {"options", "first", "maybe", "an outer twice"}
+        assert both.run("tensor-list --bad").endswith("5 of 6 tensors are bad; 4 more places were not searched\n")
+        for name in ("options", "first", "maybe"):
             assert unchecked(both.json(f"tensor-list {name} --bad")) == {name}
+        assert both.json("tensor-list samples --bad")["tensors"][0]["first_nan"] == [1]
+        assert both.values("*boxed") == ["nan", 0]
         assert unchecked(both.json("tensor-list twice --bad --name nothing")) == {"nothing"}
 
 
@@ -52,7 +52,7 @@ def test_the_globals_of_a_core(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
-@pytest.mark.parametrize(("flags", "name"), [((), "cloud"), (("-g0",), "frames of unsearched")])
+@pytest.mark.parametrize(("flags", "name"), [((), "options"), (("-g0",), "frames of unsearched")])
 def test_a_core_with_places_that_were_not_searched(kind, flags, name, tmp_path):
     core = core_command(kind, Program("unsearched", flags=flags), tmp_path, "abort")
     assert unchecked(shell.answer(*core, status=2)) == {name}

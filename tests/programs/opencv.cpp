@@ -41,12 +41,23 @@ int main() {
   expect_mat<std::uint16_t>("halves", "float16", halves);
   expect("fixed", "float32", {2, 3}, [&](const Index& at) { return fixed(at[0], at[1]); });
   expect("pixel", "float32", {3}, [&](const Index& at) { return pixel[at[0]]; });
+  // What a function's InputArray may stand for. The codes of these types differ between the versions.
+  const std::vector<cv::Point3f> points{{1, 2, 3}, {4, 5, 6}};
+  const std::vector<cv::Mat> pyramid{plain, image};
+  const std::vector<std::vector<cv::Point>> contours{{{1, 2}}, {{3, 4}, {5, 6}}};
+  const cv::_InputArray of_points(points), of_mats(pyramid), of_vectors(contours), of_region(region);
+  expect_mat<float>("of_points", "float32", of_points.getMat().reshape(1, 2));
+  expect_mat<std::uint8_t>("of_mats[1]", "uint8", of_mats.getMat(1));
+  expect_mat<int>("of_vectors[1]", "int32", of_vectors.getMat(1).reshape(1, 2));
+  expect_mat<float>("of_region", "float32", of_region.getMat());
 #if CV_VERSION_MAJOR >= 5
   cv::Mat brains;
   plain.reshape(2).convertTo(brains, CV_16BF);
   expect_mat<std::uint16_t>("brains", "bfloat16", brains);
 #endif
-  keep(data, plain, region, typed, list, blob, part, image, halves, fixed, pixel, empty, sum);
+  keep(data, plain, region, typed, list, blob, part, image, halves, fixed, pixel, empty, sum, of_points,
+       of_mats, of_vectors, of_region);
   stop_here("main");
-  keep(data, plain, region, typed, list, blob, part, image, halves, fixed, pixel, empty, sum);
+  keep(data, plain, region, typed, list, blob, part, image, halves, fixed, pixel, empty, sum, of_points,
+       of_mats, of_vectors, of_region);
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <random>
+#include <span>
 
 #include "oracle.h"
 
@@ -30,11 +31,29 @@ auto block(std::mt19937& bits) {
   return words;
 }
 
+struct Packed {
+  float x, y, z;
+};
+struct alignas(16) Padded {
+  float x, y, z;
+};
+struct Lit : Padded {
+  alignas(16) float intensity;
+};
+
+template <class Point>
+std::span<const Point> cloud_in(const char* data) {
+  return {reinterpret_cast<const Point*>(data), 10000000};
+}
+
 void stop_with(const char* name, const std::vector<char>& bytes) {
   const char* const data = bytes.data();
-  keep(name, data);
+  const auto packed = cloud_in<Packed>(data);
+  const auto padded = cloud_in<Padded>(data);
+  const auto lit = cloud_in<Lit>(data);
+  keep(name, data, packed, padded, lit);
   stop_here("filled");
-  keep(name, data);
+  keep(name, data, packed, padded, lit);
 }
 
 }  // namespace

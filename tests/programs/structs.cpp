@@ -52,10 +52,6 @@ T* with_room_for(int count, std::size_t offset) {
   return reinterpret_cast<T*>(bytes);
 }
 
-void take(cv::InputArray image, cv::InputArray corners, cv::InputArray pyramid, cv::InputArray contours) {
-  stop_here("arrays");
-}
-
 int main() {
   long count = 0;
   const auto next = [&] { return sample(count++); };
@@ -65,7 +61,8 @@ int main() {
   vectors[3].y() = NAN;
   expect("vectors", "float64", {5, 3}, [&](const Index& i) { return vectors[i[0]][i[1]]; });
   std::vector<Eigen::Matrix<float, 2, 3>> matrices(4);
-  for (auto& matrix : matrices) matrix = decltype(matrix.eval())(matrix.unaryExpr([&](float) { return next(); }));
+  for (auto& matrix : matrices)
+    matrix = decltype(matrix.eval())(matrix.unaryExpr([&](float) { return next(); }));
   expect("matrices", "float32", {4, 2, 3}, [&](const Index& i) { return matrices[i[0]](i[1], i[2]); });
   std::vector<Eigen::Isometry3d> poses(2, Eigen::Isometry3d::Identity());
   poses[1].translation() << 7, 8, 9;
@@ -78,7 +75,8 @@ int main() {
 
   std::vector<cv::Point2f> corners(4);
   for (auto& corner : corners) corner = {next(), next()};
-  expect("corners", "float32", {4, 2}, [&](const Index& i) { return i[1] == 0 ? corners[i[0]].x : corners[i[0]].y; });
+  expect("corners", "float32", {4, 2},
+         [&](const Index& i) { return i[1] == 0 ? corners[i[0]].x : corners[i[0]].y; });
   const std::vector<cv::Vec3b> colours{{1, 2, 3}, {250, 251, 252}};
   expect("colours", "uint8", {2, 3}, [&](const Index& i) { return colours[i[0]][i[1]]; });
   std::vector<cv::KeyPoint> features{{1, 2, 3}, {4, 5, 6, NAN}};
@@ -88,7 +86,9 @@ int main() {
   Point grid[2][4];
   for (auto& row : grid)
     for (auto& point : row) point = {next(), next(), next()};
-  const auto coordinate = [](const auto& point, long axis) { return std::array{point.x, point.y, point.z}[axis]; };
+  const auto coordinate = [](const auto& point, long axis) {
+    return std::array{point.x, point.y, point.z}[axis];
+  };
   expect("grid", "float32", {2, 4, 3}, [&](const Index& i) { return coordinate(grid[i[0]][i[1]], i[2]); });
   expect("grid.z", "float32", {2, 4}, [&](const Index& i) { return grid[i[0]][i[1]].z; });
   const Point* const first = grid[0];
@@ -96,10 +96,12 @@ int main() {
   const Point origin{1, NAN, 3};
   expect("origin", "float32", {3}, [&](const Index& i) { return coordinate(origin, i[0]); });
   std::vector<Particle> particles(3);
-  for (auto& one : particles) one = {static_cast<int>(count), {next(), next(), next()}, next(), {next(), next()}};
+  for (auto& one : particles)
+    one = {static_cast<int>(count), {next(), next(), next()}, next(), {next(), next()}};
   particles[2].mass = INFINITY;
   expect("particles.id", "int32", {3}, [&](const Index& i) { return particles[i[0]].id; });
-  expect("particles.at", "float32", {3, 3}, [&](const Index& i) { return coordinate(particles[i[0]].at, i[1]); });
+  expect("particles.at", "float32", {3, 3},
+         [&](const Index& i) { return coordinate(particles[i[0]].at, i[1]); });
   expect("particles.mass", "float64", {3}, [&](const Index& i) { return particles[i[0]].mass; });
   expect("particles.speed", "float32", {3, 2}, [&](const Index& i) { return particles[i[0]].speed[i[1]]; });
   const Wrapped wrapped{{{1, 2, 3}, {4, 5, 6}}};
@@ -124,7 +126,8 @@ int main() {
     coloured.push_back({next(), next(), next(), 255, 255, static_cast<std::uint8_t>(i)});
     plain[i].data[3] = rich[i].data_n[3] = NAN;
   }
-  expect("plain.points", "float32", {6, 3}, [&](const Index& i) { return plain[i[0]].getVector3fMap()[i[1]]; });
+  expect("plain.points", "float32", {6, 3},
+         [&](const Index& i) { return plain[i[0]].getVector3fMap()[i[1]]; });
   expect("rich.points", "float32", {6, 8}, [&](const Index& i) {
     const auto& p = rich[i[0]];
     return std::array{p.x, p.y, p.z, p.normal_x, p.normal_y, p.normal_z, p.intensity, p.curvature}[i[1]];
@@ -163,6 +166,5 @@ int main() {
 
   numbers[1] = 2;
   numbers.push_back(4);
-  take(depth, corners, std::vector<cv::Mat>{depth, depth.row(0)},
-       std::vector<std::vector<cv::Point>>{{{1, 2}}, {{3, 4}, {5, 6}}});
+  keep(numbers);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "oracle.h"
@@ -24,6 +25,11 @@ struct Counters {
 };
 struct Joint {
   float angles[2];
+  const Joint* parent;
+};
+struct Options {
+  int steps;
+  float rate, decay;
 };
 
 double history[2] = {1, 2};
@@ -40,6 +46,9 @@ void structs() {
   const Transform pose = {{{NAN, 0}, {0, 1}}};
   const Point origin = {NAN, 0};
   const auto boxed = std::make_unique<Point>(origin);
+  const Options options = {1, NAN, 0};
+  const Point* const first = cloud.data();
+  const std::vector<std::optional<float>> maybe{NAN};
   const std::vector<Point> none;
   const Counters counters = {};
   const float twice[1] = {NAN};
@@ -59,7 +68,7 @@ void large() {
 
 int main(int count, char** /*words*/) {
   if (count > 1) {
-    const std::vector<Point> cloud(5, {1, NAN});
+    const Options options = {1, NAN, 0};
     static float totals[1];
     if (count > 2) cache = {NAN}, history[1] = model::scales[0] = totals[0] = INFINITY;
     std::abort();

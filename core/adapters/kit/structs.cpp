@@ -18,6 +18,9 @@ using Layout = std::optional<NumberLayout>;
 // Of a struct whose numbers are listed one by one.
 constexpr std::int64_t kMostListedBytes = 64 << 10;
 
+// Also of a struct that holds several tensors.
+Layout layout_of(const TypePtr& type, const Scope& scope);
+
 // From the start of the object to each number, in C order.
 Shape offsets_of(const NumberLayout& layout) {
   Shape offsets{layout.offset};
@@ -151,7 +154,7 @@ std::optional<Fields> fields_of(const TypePtr& record, std::int64_t start, const
     std::optional<Fields> part;
     if (member.name.empty()) {
       part = fields_of(member.type, offset, scope);
-    } else if (Layout layout = numbers_in(member.type, scope); layout && !is_empty(shape_of(layout->axes))) {
+    } else if (Layout layout = layout_of(member.type, scope); layout && !is_empty(shape_of(layout->axes))) {
       layout->offset += offset;
       part = {{member.name, std::move(*layout)}};
     }
@@ -198,6 +201,16 @@ Layout layout_of_struct(const TypePtr& type, const Scope& scope) {
   return layout;
 }
 
+Layout layout_of(const TypePtr& type, const Scope& scope) {
+  if (const auto element = element_type_of(type)) return NumberLayout{*element, type};
+  if (const std::optional<FixedArray> array = fixed_array(type)) {
+    const Layout item = layout_of(array->element, scope);
+    return item ? repeated(item, {array->length, size_of(array->element, scope.memory->machine())}) : item;
+  }
+  if (type->info().kind != TypeKind::Record) return std::nullopt;
+  return has_adapter(type) ? layout_by_adapter(type, scope) : layout_of_struct(type, scope);
+}
+
 void sort_members(const TypePtr& record, const std::string& prefix, bool is_shared, const Scope& scope,
                   SortedMembers& sorted) {
   is_shared = is_shared || is_union(record);
@@ -213,7 +226,7 @@ void sort_members(const TypePtr& record, const std::string& prefix, bool is_shar
     const Layout layout = member.name.empty() ? std::nullopt : numbers_in(member.type, scope);
     if (fields) {
       for (const Field& field : *fields) add(field.name, field.layout);
-    } else if (layout && layout->tensor_members <= 1) {
+    } else if (layout) {
       add(member.name, *layout);
     } else if (is_struct) {
       sort_members(member.type, member.name.empty() ? prefix : prefix + member.name + ".", is_shared, scope,
@@ -247,13 +260,8 @@ bool NumberLayout::is_one_vector(std::int64_t byte_size) const {
 }
 
 Layout numbers_in(const TypePtr& type, const Scope& scope) {
-  if (const auto element = element_type_of(type)) return NumberLayout{*element, type};
-  if (const std::optional<FixedArray> array = fixed_array(type)) {
-    const Layout item = numbers_in(array->element, scope);
-    return item ? repeated(item, {array->length, size_of(array->element, scope.memory->machine())}) : item;
-  }
-  if (type->info().kind != TypeKind::Record) return std::nullopt;
-  return has_adapter(type) ? layout_by_adapter(type, scope) : layout_of_struct(type, scope);
+  Layout layout = layout_of(type, scope);
+  return layout && layout->tensor_members > 1 ? std::nullopt : layout;
 }
 
 Tensor numbers_along(const Value& first, const Axes& axes, const NumberLayout& layout) {
@@ -276,7 +284,7 @@ std::optional<Tensor> as_tensor_of_items(const Sequence& sequence) {
 
 std::optional<Tensor> struct_as_tensor(const Value& object) {
   const Layout layout = numbers_in(object.type(), object.scope());
-  if (!layout || layout->axes.empty() || layout->tensor_members > 1) return std::nullopt;
+  if (!layout || layout->axes.empty()) return std::nullopt;
   Tensor tensor = numbers_along(object, {}, *layout);
   tensor.annotations.is_matrix = layout->axes.size() == 2;
   return tensor;
@@ -303,7 +311,7 @@ Tensor as_raw_tensor(const Items& items, const Dtype& dtype, Padding padding) {
                 "give a dtype that fits");
   }
   // Bit-fields are not listed, so among integers a gap may not be padding.
-  Layout layout = padding == Padding::Skip ? numbers_in(first.type(), first.scope()) : std::nullopt;
+  Layout layout = padding == Padding::Skip ? layout_of(first.type(), first.scope()) : std::nullopt;
   if (layout && layout->element.dtype == &dtype && !layout->element.doubt && layout->is_real()) {
     const Shape offsets = size <= kMostListedBytes ? offsets_of(*layout) : Shape();
     if (offsets.size() > 1) put_on_one_axis(offsets, *layout);

@@ -16,7 +16,7 @@ struct NumberLayout {
   bool has_structs = false;
   std::vector<std::string> members;  // Of the innermost struct that has several, if they make the last axes.
   bool names_numbers = false;        // Then those are the numbers of the last axis.
-  std::int64_t tensor_members = 0;   // How many parts are tensors by themselves.
+  std::int64_t tensor_members = 0;   // 1 if a part is a tensor by itself.
 
   bool is_real() const;
 
@@ -24,7 +24,7 @@ struct NumberLayout {
   bool is_one_vector(std::int64_t byte_size) const;
 };
 
-// Absent for any other type. It reads nothing from the program.
+// Absent for any other type, and for a struct that holds several tensors. It reads nothing from the program.
 std::optional<NumberLayout> numbers_in(const TypePtr& type, const Scope& scope);
 
 // The numbers of the objects that lie from `first` on along `axes`.
@@ -33,7 +33,7 @@ Tensor numbers_along(const Value& first, const Axes& axes, const NumberLayout& l
 // Absent unless the elements are numbers and nothing else.
 std::optional<Tensor> as_tensor_of_items(const Sequence& sequence);
 
-// The same for one struct. One that holds several tensors is none itself.
+// The same for one struct.
 std::optional<Tensor> struct_as_tensor(const Value& object);
 
 // The members of a struct, and of the structs in it that are not all one kind of number.

@@ -14,6 +14,7 @@ namespace tensorloupe {
 namespace {
 
 constexpr std::int64_t kMaxLines = 1 << 16;
+constexpr std::array<std::uint8_t, 3> kAllocatorFills{0xCD, 0xBE, 0xA5};
 
 // Absent where values at the limit are the rule, as in pixels, hashes and quantized weights.
 std::optional<double> limit_of(const Dtype& dtype) {
@@ -37,19 +38,28 @@ bool is_ordinary(const Dtype& dtype, std::uint8_t byte) {
 std::set<std::uint8_t> repeated_bytes_in(const TensorView& bits) {
   constexpr std::int64_t kSamples = 32;
   const std::int64_t count = bits.element_count();
-  const std::uint64_t ones = UINT64_MAX / 0xFF >> (64 - (8 * bits.dtype().byte_size));
-  std::set<std::uint8_t> bytes;
+  const std::int64_t size = bits.dtype().byte_size;
+  std::array<std::array<std::byte, 8>, kSamples> samples{};
+  std::vector<Piece> pieces;
   for (std::int64_t i = 0; i < std::min(count, kSamples); ++i) {
     // Steps of the golden ratio spread evenly, and fall in step with no length of a row.
-    const double share = std::fmod(static_cast<double>(i) * std::numbers::phi, 1);
-    const auto index = count <= kSamples ? i : static_cast<std::int64_t>(share * static_cast<double>(count));
-    const auto word = std::get<std::uint64_t>(read_element(bits, index));
-    if (word == (word & 0xFF) * ones) bytes.insert(word & 0xFF);
+    const double place = static_cast<double>(i) * std::numbers::phi;
+    const auto index =
+        count <= kSamples
+            ? i
+            : static_cast<std::int64_t>((place - std::floor(place)) * static_cast<double>(count));
+    pieces.push_back({address_of(bits, index), std::span(samples.at(i)).first(size)});
+  }
+  if (const auto fault = bits.memory()->read_pieces(pieces)) throw fault->error();
+  std::set<std::uint8_t> bytes;
+  for (const auto& [address, sample] : pieces) {
+    if (std::ranges::count(sample, sample.front()) == size)
+      bytes.insert(std::to_integer<std::uint8_t>(sample.front()));
   }
   return bytes;
 }
 
-std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& tally, Job& job) {
+std::optional<Symptoms::Repeated> repeated_byte_in(const TensorView& view, const Tally& tally, Job& job) {
   const Dtype& dtype = view.dtype();
   const std::int64_t count = tally.count;
   if (dtype.bits != 0 || dtype.block != nullptr || count == 0) return std::nullopt;
@@ -65,11 +75,10 @@ std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& t
   if (count > kMaxSmallElements && tally.min && tally.max)
     landmarks = {tally.min->value, tally.max->value, read_element(view, 0), read_element(view, count - 1)};
 
-  const std::set<std::uint8_t> known{0xCD, 0xBE, 0xA5};
   const std::set<std::uint8_t> sampled =
       sparse_memory(view) == nullptr ? repeated_bytes_in(bits) : std::set<std::uint8_t>();
-  std::set<std::uint8_t> candidates = known;
-  std::ranges::copy_if(sampled, std::inserter(candidates, candidates.end()),
+  std::vector<std::uint8_t> candidates(kAllocatorFills.begin(), kAllocatorFills.end());
+  std::ranges::copy_if(sampled, std::back_inserter(candidates),
                        [&](std::uint8_t byte) { return !is_ordinary(dtype, byte); });
   for (const std::uint8_t byte : candidates) {
     std::array<std::byte, 16> filled{};
@@ -80,8 +89,9 @@ std::optional<Symptoms::Poison> poison_in(const TensorView& view, const Tally& t
     const ElementTest is_filled{.kind = ElementTest::Kind::Equal,
                                 .number = bits.dtype().decode(filled.data())};
     const std::int64_t found = count_matches(bits, is_filled, job);
-    if (found >= (known.contains(byte) ? enough : std::max({enough, count / 8, 16 / size})))
-      return Symptoms::Poison{byte, found, known.contains(byte)};
+    const bool is_known = std::ranges::count(kAllocatorFills, byte) != 0;
+    if (found >= (is_known ? enough : std::max({enough, count / 8, 16 / size})))
+      return Symptoms::Repeated{byte, found, is_known || (size >= 4 && !dtype.is_integer())};
   }
   return std::nullopt;
 }
@@ -100,7 +110,8 @@ std::vector<Symptoms::ZeroTail> zero_tails_in(const TensorView& view, const Tall
     std::iota(order.begin(), order.end(), 0);
     std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
     const std::vector<Element> last =
-        first_matches(permuted(flipped(view, axis), order), {ElementTest::Kind::Unequal}, 1, job);
+        first_matches(permuted(flipped(view, axis), order),
+                      {ElementTest::Kind::Unequal, view.dtype().kind == NumberKind::Complex}, 1, job);
     const std::int64_t length = last.empty() ? 0 : last.front().index / slice;
     const std::int64_t in_tail = length * slice;
     const double share =
@@ -154,7 +165,7 @@ Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job) {
     found.nan_lines = nan_lines_in(view, tally, true, job);
     if (!found.nan_lines) found.nan_lines = nan_lines_in(view, tally, false, job);
   }
-  found.poison = poison_in(view, tally, job);
+  found.repeated = repeated_byte_in(view, tally, job);
   found.zero_tails = zero_tails_in(view, tally, job);
   if (!tally.min || !tally.max) return found;
 
@@ -164,7 +175,7 @@ Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job) {
     found.constant = min;
   const Scalar& greatest = std::abs(to_double(min)) > std::abs(to_double(max)) ? min : max;
   const double size = std::abs(to_double(greatest));
-  if (found.poison || dtype.kind == NumberKind::Complex) return found;
+  if (found.repeated || dtype.kind == NumberKind::Complex) return found;
 
   constexpr double kFloat16Overflow = 65520;
   if (const auto limit = limit_of(dtype); limit && size > *limit / 2) found.near_limit = {greatest, *limit};

@@ -20,14 +20,15 @@ struct Symptoms {
   // The same value, if it is a wider float that float16 could not hold.
   std::optional<Scalar> beyond_float16;
 
-  // Elements whose every byte is one that allocators fill fresh memory with, more of them than chance gives;
-  // or any other one, if they are a large share.
-  struct Poison {
+  // Elements that are one byte over and over: more than chance gives of a common allocator's fill, or a large
+  // share of any other.
+  struct Repeated {
     std::uint8_t byte;
     std::int64_t count;
-    bool is_known;  // As that of a common allocator.
+    bool is_poison;  // No program means such a number.
   };
-  std::optional<Poison> poison;
+  std::optional<Repeated> repeated;
+  bool has_poison() const { return repeated && repeated->is_poison; }
 
   // The last indices of an axis hold nothing but zeros, which are too rare elsewhere to explain it.
   struct ZeroTail {
