@@ -1,13 +1,14 @@
 """Fortran and Rust, from Debian's compilers."""
 
 import functools
-from dataclasses import dataclass
+import tomllib
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 from both import Both, stopped
 from debuggers import Gdb, gdb_from_conda
-from oracle import check_program, check_tensor
+from oracle import check_program, check_tensor, read_expectations
 from programs import BUILD, Program, compiled, debian_tree
 
 
@@ -19,26 +20,32 @@ class Foreign(Program):
 
 
 @dataclass(frozen=True)
-class WithNdarray(Foreign):
-    """Only Debian's unstable suite has the crate, and Debian's own rustc is too old for it."""
+class WithCrates(Foreign):
+    """Only Debian's unstable suite has these, and Debian's own rustc is too old for them."""
 
-    CRATES = ("rawpointer", "num-traits", "num-integer", "num-complex", "matrixmultiply", "ndarray")
+    conda_package: str = "rust=1.96.0"
+    suffix: str = ".rs"
+    crates: tuple = ()  # Each comes after those that it needs.
 
     @functools.cached_property
     def path(self):
-        tree = debian_tree(" ".join(f"librust-{crate}-dev" for crate in self.CRATES), "unstable")
-        rustc = [f"{self.prefix}/bin/rustc", "-g", "--edition=2021", "-Clinker=gcc", *self.flags]
-        for crate in self.CRATES:
-            (source,) = tree.glob(f"usr/share/cargo/registry/{crate}-*/src/lib.rs")
-            name = crate.replace("-", "_")
-            features = ['--cfg=feature="std"', '--cfg=feature="cgemm"']
+        tree = debian_tree(" ".join(f"librust-{crate}-dev" for crate in reversed(self.crates)), "unstable")
+        rustc = [f"{self.prefix}/bin/rustc", "-g", "-Clinker=gcc"]
+        for crate in self.crates:
+            (folder,) = tree.glob(f"usr/share/cargo/registry/{crate}-[0-9]*")
+            source, name = folder / "src" / "lib.rs", crate.replace("-", "_")
+            edition = tomllib.loads((folder / "Cargo.toml").read_text())["package"].get("edition", "2015")
+            features = ['--cfg=feature="std"', '--cfg=feature="cgemm"', f"--edition={edition}"]
             as_library = ["--crate-type=rlib", f"--crate-name={name}", *features, "--cap-lints=allow"]
             built = compiled(f"lib{name}.rlib", [*rustc, *as_library, str(source)], [source])
             rustc += [f"--extern={name}={built}", f"-L{built.parent}"]
-        return compiled(self.stem, [*rustc, str(self.source)], [self.source])
+        return compiled(self.stem, [*rustc, "--edition=2021", *self.flags, str(self.source)], [self.source])
 
 
-NDARRAY = WithNdarray("ndarrays", conda_package="rust=1.96.0", suffix=".rs")
+CANDLE = Foreign("candle", ("/usr/bin/rustc", "--edition=2021", "--crate-name=candle_core"), suffix=".rs")
+NUMBERS = ("rawpointer", "num-traits", "num-integer", "num-complex", "matrixmultiply")
+NDARRAY = WithCrates("ndarrays", crates=(*NUMBERS, "ndarray"))
+NALGEBRA = WithCrates("matrices", crates=(*NUMBERS, "num-rational", "typenum", "approx", "simba", "nalgebra"))
 
 
 @pytest.mark.parametrize("package", [None, pytest.param("gdb=18.1", marks=pytest.mark.conda)])
@@ -96,6 +103,18 @@ def test_rust():
             }
 
 
+def test_a_stand_in_for_candle():
+    with stopped(CANDLE) as both:
+        check_tensor(both, "turned", np.arange(12, dtype="float32").reshape(3, 4)[1:, 1:].T, "float32")
+        check_tensor(both, "weight", np.uint16([0x3F80, 0xC000]), "bfloat16")
+        assert both.show("weight") == "bfloat16[2] [1, -2]"
+        both.refuses("tensor-print beyond", "storage is too small")
+        both.refuses("tensor-print mixed", "its storage has another dtype")
+        both.refuses("tensor-print packed", "how candle stores F4")
+    with stopped(replace(CANDLE, flags=('--cfg=feature="cuda"',))) as both:
+        both.refuses("tensor-print turned", "has a GPU backend")
+
+
 @pytest.mark.conda
 @pytest.mark.older
 def test_the_crate_ndarray():
@@ -104,3 +123,16 @@ def test_the_crate_ndarray():
         both.refuses("tensor-print words", "--dtype")
         for debugger in both.each:
             assert {"plain", "deep"} <= {row["name"] for row in debugger.json("tensor-list")["tensors"]}
+
+
+@pytest.mark.conda
+@pytest.mark.older
+def test_the_crate_nalgebra():
+    with stopped(NALGEBRA) as both:
+        check_program(both)
+        expected = read_expectations(both.oracle_path)
+        assert both.values("dynamic[3, 1]") == expected["dynamic"][0][3, 1]
+        assert both.show("fixed").startswith("float32[2, 3] ")
+        for debugger in both.each:
+            listed = {row["name"] for row in debugger.json("tensor-list")["tensors"]}
+            assert {"fixed", "stepped", "turn", "pose.rotation", "several[0]"} <= listed

@@ -33,6 +33,13 @@ struct EValue {
 };
 }  // namespace executorch::runtime
 
+// What the Rust crate tch has.
+namespace tch::wrappers::tensor {
+struct Tensor {
+  const void* c_tensor;
+};
+}  // namespace tch::wrappers::tensor
+
 int main() {
   const at::Tensor t = (at::arange(24) * 37 % 101).to(at::kFloat).div(4).sub(9).reshape({2, 3, 4});
   const at::Tensor permuted = t.permute({2, 0, 1});
@@ -138,7 +145,8 @@ int main() {
   const c10::IValue nothing;
   const at::TensorList list = v;
   const auto accessor = offset.accessor<float, 2>();
-  for (const char* name : {"impl", "boxed", "list[1]", "accessor", "pointer --as at::Tensor"})
+  const tch::wrappers::tensor::Tensor from_rust{&offset};
+  for (const char* name : {"impl", "boxed", "list[1]", "accessor", "from_rust", "pointer --as at::Tensor"})
     expect_as<float>(name, "float32", offset);
 
   // The policy that symbolic sizes also set.
@@ -171,7 +179,7 @@ int main() {
   destroyed->~Tensor();
   const auto all = [&] {
     keep(reference, pointer, half_data, brain_data, complex_data, i, impl, boxed, number, nothing, list,
-         accessor, maybe, v, garbage, destroyed);
+         accessor, from_rust, maybe, v, garbage, destroyed);
   };
   all();
   stop_here("main");

@@ -39,9 +39,10 @@ Value rust_pointer(const Value& owner, Value wrapper) {
 }
 
 Library rust_library() {
-  return {.adapters = {kRustAdapters, ndarray_adapters()},
-          .complex_classes = {"num_complex::Complex"},
-          .type_prefixes = {"&[", "&mut [", "alloc::boxed::Box<["}};
+  return {
+      .adapters = {kRustAdapters, ndarray_adapters(), nalgebra_adapters(), candle_adapters(), tch_adapters()},
+      .complex_classes = {"num_complex::Complex"},
+      .type_prefixes = {"&[", "&mut [", "alloc::boxed::Box<["}};
 }
 
 }  // namespace tensorloupe

@@ -12,6 +12,7 @@ namespace tensorloupe {
 namespace {
 
 Shape numbers_of_dim(const Value& array, const Value& dim) {
+  if (!dim.info().byte_size) return {};  // That of a scalar takes no room, and LLDB gives it no members.
   const Value index = dim.member("index");
   if (index.info().kind == TypeKind::Array) {
     const std::int64_t size = index.program()->machine().pointer_size;
