@@ -12,5 +12,5 @@ add_front_end(tensorloupe-lldb plugin.cpp sb_breakpoints.cpp sb_caller.cpp sb_co
 target_include_directories(tensorloupe-lldb SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
 target_link_libraries(tensorloupe-lldb PRIVATE ${CMAKE_DL_LIBS})
 
-add_scripts(. tensorloupe_lldb.py tensorloupe_lldb_pane.py)
+add_scripts(. tensorloupe_lldb.py tensorloupe_lldb_lanes.py tensorloupe_lldb_pane.py)
 add_setup_link(libtensorloupe-lldb.so)

@@ -202,6 +202,7 @@ namespace lldb {
   plugin::add_summaries(debugger);
   if (plugin::has_python(debugger) && plugin::import_script(debugger, "tensorloupe_lldb.py")) {
     plugin::import_script(debugger, plugin::kPaneScript);
+    plugin::import_script(debugger, "tensorloupe_lldb_lanes.py");
     plugin::refuse_subscripts_of_lines(debugger);
   } else {
     plugin::add_plain_commands(debugger);

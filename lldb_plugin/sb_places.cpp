@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <sstream>
 
 #include "core/base/text.h"
+#include "core/format/summary_text.h"
 #include "lldb_plugin/sb_layout.h"
 #include "lldb_plugin/sb_variable.h"
 
@@ -73,6 +75,47 @@ bool were_upper_lanes_cleared(std::span<const std::byte> lanes, const lldb::SBFr
   return code.find("\xc5\xf8\x77") != std::string::npos;
 }
 
+std::string register_of(const VariablePlace::Piece& piece, const lldb::SBFrame& frame) {
+  return is_x86_64(frame) ? piece.x86_vector_register() : "";
+}
+
+std::shared_ptr<BufferMemory> bytes_in_places(lldb::SBValue variable, const VariablePlace& place,
+                                              const lldb::SBFrame& frame) {
+  const auto read = [&](const VariablePlace::Piece& piece, std::span<std::byte> destination) {
+    const std::string name = register_of(piece, frame);
+    if (name.empty()) return copy_from(variable, piece.offset, destination);
+    find_register(name, frame.GetThread().GetFrameAtIndex(0));
+    return copy_from(lldb::SBFrame(frame).FindRegister(name.c_str()), 0, destination) &&
+           !were_upper_lanes_cleared(destination, frame);
+  };
+  return place.assembled(machine_of(variable.GetTarget()), read);
+}
+
+// LLDB joins a variable's pieces in its own memory, and gives addresses in that copy as locations. Absent for
+// a variable that it holds as one number.
+std::optional<std::int64_t> offset_of_part(lldb::SBValue part, lldb::SBValue whole) {
+  const auto location = [](lldb::SBValue& value) {
+    const std::string text = text_of(value.GetLocation());
+    return text.starts_with("0x") ? std::strtoull(text.c_str(), nullptr, 16) : 0;
+  };
+  const std::uint64_t start = location(whole);
+  const std::uint64_t offset = location(part) - start;
+  return start != 0 && offset < whole.GetByteSize() ? std::optional<std::int64_t>(offset) : std::nullopt;
+}
+
+std::shared_ptr<BufferMemory> bytes_of_part(lldb::SBValue part, const lldb::SBValue& whole,
+                                            const VariablePlace& place, const lldb::SBFrame& frame) {
+  const auto size = static_cast<std::int64_t>(part.GetByteSize());
+  const std::shared_ptr<BufferMemory> all = bytes_in_places(whole, place, frame);
+  const std::optional<std::int64_t> offset = offset_of_part(part, whole);
+  if (!all || (!offset && place.pieces.front().size != place.byte_size)) return nullptr;
+  if (!offset) return bytes_in_places(part, {size, {{0, size}}}, frame);
+  const auto read = [&](const VariablePlace::Piece& piece, std::span<std::byte> destination) {
+    return !all->read(BufferMemory::kStart + *offset + piece.offset, destination);
+  };
+  return place.part(*offset, size).assembled(all->machine(), read);
+}
+
 bool is_variable(lldb::SBValue value) {
   const lldb::ValueType kind = value.GetValueType();
   return is_frame_variable(value) || kind == lldb::eValueTypeVariableGlobal ||
@@ -122,6 +165,16 @@ lldb::SBValue whole_of(lldb::SBValue value) {
   return value.GetFrame().FindVariable(name.c_str(), lldb::eNoDynamicValues);
 }
 
+lldb::SBValue behind_row(lldb::SBValue value) {
+  constexpr std::string_view kSuffix = " [lanes]";
+  const std::string name = text_of(value.GetName());
+  if (!name.ends_with(kSuffix)) return value;
+  lldb::SBValue variable = value.GetFrame().FindVariable(name.substr(0, name.size() - kSuffix.size()).c_str(),
+                                                         lldb::eNoDynamicValues);
+  if (!variable.IsValid()) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
+  return variable.GetNonSyntheticValue();
+}
+
 // Of a value in one register, LLDB gives the contents as the address.
 std::optional<Address> memory_address(lldb::SBValue value) {
   const lldb::addr_t address = value.GetLoadAddress();
@@ -143,30 +196,18 @@ std::shared_ptr<BufferMemory> true_bytes(lldb::SBValue value, const lldb::SBFram
   if (!is_variable(value) || memory_address(value) ||
       text_of(value.GetError().GetCString()).starts_with("read memory"))
     return nullptr;
-  std::optional<VariablePlace> place = place_of(whole_of(value), frame);
-  const auto register_of = [&](const VariablePlace::Piece& piece) {
-    return is_x86_64(frame) ? piece.x86_vector_register() : "";
-  };
+  const lldb::SBValue whole = whole_of(value);
+  const std::optional<VariablePlace> place = place_of(whole, frame);
   if (!is_aggregate(value.GetType()) &&
-      (!place || place->pieces.empty() || register_of(place->pieces[0]).empty()))
+      (!place || place->pieces.empty() || register_of(place->pieces[0], frame).empty()))
     return nullptr;
   if (!place) {
     throw Error(ErrorKind::OptimizedOut,
                 "it is not in memory, and LLDB does not tell which parts are optimized out",
                 "use GDB, or build this file with -O0");
   }
-  if (!value.GetDeclaration().IsValid()) {  // A part.
-    const auto size = static_cast<std::int64_t>(value.GetByteSize());
-    place = place->has_gaps() ? VariablePlace{} : VariablePlace{size, {{0, size}}};
-  }
-  const auto bytes = place->assembled(machine_of(value.GetTarget()), [&](const VariablePlace::Piece& piece,
-                                                                         std::span<std::byte> destination) {
-    const std::string name = register_of(piece);
-    if (name.empty()) return copy_from(value, piece.offset, destination);
-    find_register(name, frame.GetThread().GetFrameAtIndex(0));
-    return copy_from(lldb::SBFrame(frame).FindRegister(name.c_str()), 0, destination) &&
-           !were_upper_lanes_cleared(destination, frame);
-  });
+  const auto bytes = value.GetDeclaration().IsValid() ? bytes_in_places(value, *place, frame)
+                                                      : bytes_of_part(value, whole, *place, frame);
   if (!bytes) throw Fault{{}, Fault::Reason::OptimizedOut}.error();
   return bytes;
 }
@@ -220,3 +261,18 @@ void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
 }
 
 }  // namespace tensorloupe::lldb_plugin
+
+// For the shim. `receive` gets the bytes or a mark, and is not called where LLDB's own answer stands.
+extern "C" [[gnu::visibility("default")]] void tensorloupe_true_bytes(
+    lldb::SBValue* value, void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
+  namespace plugin = tensorloupe::lldb_plugin;
+  const auto memory =
+      plugin::is_frame_variable(*value) ? plugin::true_bytes(*value, value->GetFrame()) : nullptr;
+  if (!memory) return;
+  std::vector<std::byte> bytes(value->GetByteSize());
+  memory->read_exactly(tensorloupe::BufferMemory::kStart, bytes);
+  receive(true, bytes.data(), bytes.size());
+} catch (const std::exception& exception) {
+  const std::string mark = tensorloupe::summary_text(tensorloupe::as_error(exception));
+  receive(false, mark.data(), mark.size());
+}

@@ -14,6 +14,10 @@ bool is_frame_variable(lldb::SBValue value);
 // The variable that a member or an element is a part of; or else the value itself.
 lldb::SBValue whole_of(lldb::SBValue value);
 
+// The variable that a row of tensorloupe_lldb_lanes.py names; or else the value itself. Throws if that is no
+// longer in scope.
+lldb::SBValue behind_row(lldb::SBValue value);
+
 // Absent if it is not in the program's memory.
 std::optional<Address> memory_address(lldb::SBValue value);
 

@@ -122,6 +122,7 @@ bool is_above_stack(const SBValue& value, const lldb::SBFrame& frame) {
 }
 
 Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
+  value = behind_row(value);
   if (value.IsSynthetic()) value = value.GetNonSyntheticValue();
   // The type of a dynamic value has the name of one class and the members of another.
   if (value.IsDynamic()) value = value.GetStaticValue().GetNonSyntheticValue();
@@ -133,12 +134,14 @@ Variable variable_from(SBValue value, const lldb::SBFrame& frame) {
   if (value.GetValueType() == lldb::eValueTypeVariableArgument && is_at_entry(frame) &&
       is_above_stack(value, frame))
     throw not_stored_yet();
+  // The debug info places a variable outside memory only where it has its value, on whatever line.
+  const std::optional<Declaration> declaration = pieces ? std::nullopt : declaration_of(value);
   Variable variable{
       .type = wrap_type(is_reference ? value.GetType().GetDereferencedType() : value.GetType(),
                         origin_of(value, frame),
                         has_variable_length(value, frame) ? Lengths::Doubtful : Lengths::AsNamed),
       .bytes = std::move(pieces),
-      .declaration = declaration_of(value)};
+      .declaration = declaration};
   if (!variable.type) throw Error(ErrorKind::Evaluation, "it has no type", "");
 
   const TypeKind kind = variable.type->info().kind;

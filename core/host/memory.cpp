@@ -11,7 +11,9 @@ Error Fault::error() const {
   const std::string unoptimized = "stop where it is still in use, or build this file with -O0";
   switch (reason) {
     case Reason::OptimizedOut:
-      return {ErrorKind::OptimizedOut, "the value is optimized out", unoptimized};
+      if (address.is_null()) return {ErrorKind::OptimizedOut, "the value is optimized out", unoptimized};
+      return {ErrorKind::OptimizedOut, "a part of the variable is optimized out",
+              "name another part, or a register with --dtype, or build this file with -O0"};
     case Reason::PossiblyOptimizedOut:
       return {ErrorKind::OptimizedOut,
               "the value is not in memory, and this debugger gives the same zeros for a part that is "

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "core/base/descriptor.h"
 #include "core/target/dwarf_dies.h"
@@ -62,7 +63,7 @@ bool is_one_number(Dwarf_Die type, int depth = 0) {
 }
 
 // One that is no whole number of bytes counts as missing.
-Pieces pieces_in(std::span<const Dwarf_Op> operations, std::int64_t whole_size) {
+Pieces pieces_in(Dwarf_Attribute& location, std::span<const Dwarf_Op> operations, std::int64_t whole_size) {
   Pieces pieces;
   const auto add = [&](std::span<const Dwarf_Op> place, std::int64_t offset, std::int64_t size) {
     if (place.empty() || size <= 0 || offset >= whole_size) return;
@@ -72,6 +73,12 @@ Pieces pieces_in(std::span<const Dwarf_Op> operations, std::int64_t whole_size) 
     if (place.size() == 1 && first.atom >= DW_OP_reg0 && first.atom <= DW_OP_reg31)
       piece.register_number = first.atom - DW_OP_reg0;
     if (place.size() == 1 && first.atom == DW_OP_regx) piece.register_number = static_cast<int>(first.number);
+    Dwarf_Block block;
+    if (place.size() == 1 && dwarf_getlocation_implicit_value(&location, &first, &block) == 0 &&
+        std::cmp_equal(block.length, piece.size)) {
+      const auto bytes = std::as_bytes(std::span(block.data, block.length));
+      piece.constant.assign(bytes.begin(), bytes.end());
+    }
   };
   std::size_t start = 0;
   std::int64_t offset = 0;
@@ -108,10 +115,14 @@ std::string VariablePlace::Piece::x86_vector_register() const {
   return fmt::format("{}mm{}", size <= 16 ? 'x' : size <= 32 ? 'y' : 'z', number - (is_low ? 17 : 51));
 }
 
-bool VariablePlace::has_gaps() const {
-  std::int64_t missing = byte_size;
-  for (const Piece& piece : pieces) missing -= piece.size;
-  return missing > 0;
+VariablePlace VariablePlace::part(std::int64_t offset, std::int64_t size) const {
+  VariablePlace place{size};
+  for (const Piece& piece : pieces) {
+    const std::int64_t begin = std::max(piece.offset, offset);
+    const std::int64_t end = std::min(piece.offset + piece.size, offset + size);
+    if (begin < end) place.pieces.push_back({begin - offset, end - begin});
+  }
+  return place;
 }
 
 std::shared_ptr<BufferMemory> VariablePlace::assembled(
@@ -119,7 +130,9 @@ std::shared_ptr<BufferMemory> VariablePlace::assembled(
   std::vector<std::byte> bytes(byte_size);
   Pieces found;
   for (const Piece& piece : pieces) {
-    if (read(piece, std::span(bytes).subspan(piece.offset, piece.size))) found.push_back(piece);
+    const auto destination = std::span(bytes).subspan(piece.offset, piece.size);
+    std::ranges::copy(piece.constant, destination.begin());
+    if (!piece.constant.empty() || read(piece, destination)) found.push_back(piece);
   }
   if (found.empty()) return nullptr;
   found.push_back({byte_size});
@@ -181,7 +194,7 @@ std::optional<VariablePlace> UnitVariables::find(std::uint64_t pc, const Variabl
   std::size_t count = 0;
   if (dwarf_getlocation_addr(dwarf_attr_integrate(&die, DW_AT_location, &attribute), pc, &first, &count, 1) ==
       1)
-    place.pieces = pieces_in({first, count}, place.byte_size);
+    place.pieces = pieces_in(attribute, {first, count}, place.byte_size);
   // clang records the one element that it knows as if it were the whole array or struct.
   if (dwarf_hasattr_integrate(&die, DW_AT_const_value) != 0 && type && (is_from_gcc_ || is_one_number(*type)))
     place.pieces = {{0, place.byte_size}};

@@ -21,6 +21,7 @@ struct VariablePlace {
     std::int64_t offset = 0;
     std::int64_t size = 0;
     std::optional<int> register_number;  // DWARF's, if the piece is a register and nothing else.
+    std::vector<std::byte> constant;     // Its bytes, if the DWARF has them.
 
     // "ymm3", by the piece's size: x86-64 has one number for all widths. Empty for any other place.
     std::string x86_vector_register() const;
@@ -32,9 +33,11 @@ struct VariablePlace {
   // It is, or points to, an array whose length the program computes.
   bool has_variable_length = false;
 
-  bool has_gaps() const;
+  // What exists of a member or an element. Its pieces have only an offset and a size.
+  VariablePlace part(std::int64_t offset, std::int64_t size) const;
 
   // The variable, with its gaps and the pieces that `read` cannot get withheld. Null if nothing is left.
+  // `read` is not asked for a constant.
   std::shared_ptr<BufferMemory> assembled(
       Machine machine, const std::function<bool(const Piece&, std::span<std::byte>)>& read) const;
 };
