@@ -12,7 +12,7 @@ set(libraries
     armadillo
     scipy
     fortran
-    rust
+    rust  # It hands the tensors of tch to torch.
     cuda
     hip
     thrust
@@ -30,6 +30,9 @@ set(libraries
     arrow
     boost
     gsl
+    xsimd
+    highway
+    std_simd
     jax
     python
 )

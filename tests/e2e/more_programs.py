@@ -98,6 +98,7 @@ TVM = UnstableProgram(
 ARROW = Program("libraries/arrow", GCC, ("-larrow",), "libarrow=25.0.0=*cpu")
 BOOST = Program("libraries/boost")
 GSL = Program("libraries/gsl", GCC, ("-lgsl", "-lgslcblas"))
+SIMD = Program("libraries/simd", GCC, ("-march=haswell", "-maes"))
 MLX_IN_PYTHON = PythonArrays(conda_package=f"{MLX.conda_package} python=3.12 numpy", function="mlx_arrays")
 
 
@@ -108,6 +109,6 @@ def jax_program(version="0.10.2"):
 
 
 if __name__ == "__main__":
-    programs = {each.stem: each for each in (MLX, ONEDNN, HALIDE, KOKKOS, ARROW, BOOST, GSL, TVM)}
+    programs = {each.stem: each for each in (MLX, ONEDNN, HALIDE, KOKKOS, ARROW, BOOST, GSL, TVM, SIMD)}
     flags = programs[sys.argv[1]].all_flags() if sys.argv[1] in programs else ()
     print(*(flag for flag in flags if not flag.startswith(("-l", "-L", "-Wl,", "/"))), sep="\n")

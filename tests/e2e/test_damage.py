@@ -19,9 +19,10 @@ from library_programs import (
 )
 from more_programs import ARROW, BOOST, GSL, HALIDE, KOKKOS, KOKKOS_5, MLX, ONEDNN, OPENVINO, TVM, jax_program
 from programs import DEBIAN_EIGEN, DEBIAN_TORCH, GCC, ROOT, Program, build_tree
-from test_languages import NDARRAY
+from test_languages import CANDLE, NALGEBRA, NDARRAY
 from test_models import TORCH_BUILDS
 from test_own_types import WITH_MDSPAN
+from test_simd import OPTIMIZED
 from test_sparse import SPARSE
 
 
@@ -44,6 +45,7 @@ OBJECTS = {
     Program("torch", GCC, DEBIAN_TORCH): {
         "torch": "permuted rank7 per_channel parameter",
         "torch_holder": "boxed list[1] accessor",
+        "tch": "from_rust",
     },
     TORCH_BUILDS[0].values[0]: {"torch_module": "linear->weight model->layers[1].up.weight"},
     plain(GGML): {"ggml": "permuted view graph[-1]"},
@@ -73,6 +75,13 @@ ONLY_WITH_ALL = {
     plain(KOKKOS_5): {"kokkos": "padded strided ranked"},
     plain(TVM): {"tvm": "strided view"},
     NDARRAY: {"ndarray": "backwards dynamic deep"},
+    NALGEBRA: {"nalgebra": "dynamic stepped tall"},
+    CANDLE: {"candle": "turned weight"},
+    OPTIMIZED[0]: {
+        "xsimd": "to.batch positive",
+        "highway": "to.vector negative missing",
+        "std_simd": "to.simd large",
+    },
     plain(ARROW): {"arrow": "after lists each[0] tensor"},
     plain(BOOST): {"multi_array": "owned plane view", "ublas": "row slice in_c backwards"},
     jax_program(): {"jax": "py:arrays[0] py:arrays[5]"},

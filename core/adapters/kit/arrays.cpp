@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/adapters/kit/declared.h"
+#include "core/adapters/kit/lanes.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/registry.h"
 #include "core/tensor/derived.h"
@@ -69,7 +70,7 @@ TensorView gathered(const Value& first, const Axes& axes, const std::vector<std:
 
 std::optional<FixedArray> fixed_array(const TypePtr& type) {
   const TypeInfo& info = type->info();
-  if (info.kind == TypeKind::Array && info.length) return FixedArray{type->target(), *info.length};
+  if (info.kind == TypeKind::Array && info.length) return FixedArray{item_type(type), *info.length};
   if (template_name(info.name) != "std::array") return std::nullopt;
   const std::optional<std::int64_t> length = integer_argument(info.name, 1);
   TypePtr element = type->first_template_argument();
@@ -78,7 +79,7 @@ std::optional<FixedArray> fixed_array(const TypePtr& type) {
 }
 
 TypePtr innermost_type(TypePtr type) {
-  if (type->info().kind == TypeKind::Array) return innermost_type(type->target());
+  if (type->info().kind == TypeKind::Array) return innermost_type(item_type(type));
   const std::optional<FixedArray> nested = fixed_array(type);
   return nested ? innermost_type(nested->element) : std::move(type);
 }
@@ -137,7 +138,7 @@ std::optional<Tensor> as_tensor(const Sequence& sequence) {
 }
 
 Reading read_c_array(const Value& array) {
-  const Value first = array.part(array.type()->target(), 0);
+  const Value first = array.part(item_type(array.type()), 0);
   const std::optional<std::int64_t> length = array.info().length;
   if (!length) return Pointer{first};
   return read_elements(array, first, *length);

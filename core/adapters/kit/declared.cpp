@@ -58,8 +58,8 @@ TypePtr declared_type(const std::string& name) {
   return std::make_shared<SpelledType>(TypeKind::Record, name, std::nullopt);
 }
 
-TypePtr integer_type(std::int64_t byte_size) {
-  return std::make_shared<SpelledType>(TypeKind::Signed, "integer", byte_size);
+TypePtr integer_type(std::int64_t byte_size, const std::string& name) {
+  return std::make_shared<SpelledType>(TypeKind::Signed, name, byte_size);
 }
 
 TypePtr pointer_type(TypePtr target, const Machine& machine) {

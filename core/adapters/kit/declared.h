@@ -15,7 +15,7 @@ TypePtr declared_type(const std::string& name);
 TypePtr type_spelled(const std::string& name, const Machine& machine);
 
 // For a layout that we know, where the debug info does not give it.
-TypePtr integer_type(std::int64_t byte_size);
+TypePtr integer_type(std::int64_t byte_size, const std::string& name = "integer");
 TypePtr pointer_type(TypePtr target, const Machine& machine);
 TypePtr record_type(const std::string& name, std::int64_t byte_size, std::vector<Member> members);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/adapters/kit/lanes.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/library.h"
 #include "core/base/text.h"
@@ -85,6 +86,7 @@ std::string alternatives(std::span<const ElementClass> table) {
 
 std::optional<ElementType> element_type_of(const TypePtr& type) {
   const TypeInfo& info = type->info();
+  if (const auto doubt = unknown_lanes(info)) return stand_in(info.byte_size.value_or(0), *doubt);
   const Dtype* found = nullptr;
   const std::vector<std::string> names = type->possible_names();
   for (const std::string& name : names) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/adapters/library.h"
+
+namespace tensorloupe {
+
+Library highway_library();
+
+std::span<const Adapter> highway_adapters();
+
+}  // namespace tensorloupe
