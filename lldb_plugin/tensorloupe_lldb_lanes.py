@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import lldb
-from tensorloupe_lldb_pane import _IS_DAP
+from tensorloupe_lldb_pane import _IS_DAP, _IS_IDE, _provider, wants_health
 
 _Receive = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_void_p, ctypes.c_size_t)
 
@@ -117,8 +117,8 @@ def _holds_wide_vector(type_: lldb.SBType) -> bool:
 class UnreadVariables:
     """LLDB 19 gives an error for a variable that fills one wide register, and asks no formatter about it.
 
-    Only a frame recognizer can add a row to a frame's variables. LLDB keeps the rows while the program stays in
-    the block, so each only names its variable. It is made of a register, for LLDB to show it anew at each stop.
+    Only a frame recognizer can add a row to a frame's variables. LLDB keeps the rows while the program stays
+    in the block, so each only names its variable. It is made of a register, which LLDB reads at each stop.
     """
 
     def get_recognized_arguments(self, frame: lldb.SBFrame) -> list[lldb.SBValue]:
@@ -143,26 +143,30 @@ def is_wide_vector(type_: lldb.SBType, internal_dict: dict[str, Any]) -> bool:
     return bool(type_.IsTypedefType() and bare.IsVectorType() and bare.GetByteSize() in _WIDE_SIZES)
 
 
-def _add_formatters(debugger: lldb.SBDebugger, types: lldb.SBTypeNameSpecifier, children: type) -> None:
-    options = lldb.eTypeOptionCascade | lldb.eTypeOptionSkipPointers | lldb.eTypeOptionSkipReferences
-    text = f"{__name__}.{lanes_text.__name__}"
-    category = debugger.GetCategory(_CATEGORY)
-    category.AddTypeSummary(
-        types, lldb.SBTypeSummary.CreateWithFunctionName(text, options | lldb.eTypeOptionHideChildren)
-    )
-    category.AddTypeSynthetic(
-        types, lldb.SBTypeSynthetic.CreateWithClassName(f"{__name__}.{children.__name__}", options)
-    )
+def lacks_summary(type_: lldb.SBType, internal_dict: dict[str, Any]) -> bool:
+    return is_wide_vector(type_, internal_dict) and not (_IS_IDE and wants_health(type_, internal_dict))
 
 
 def __lldb_init_module(debugger: lldb.SBDebugger, internal_dict: dict[str, Any]) -> None:
     if not hasattr(lldb, "eFormatterMatchCallback"):  # Before LLDB 16.
         return
-    vectors = lldb.SBTypeNameSpecifier(f"{__name__}.is_wide_vector", lldb.eFormatterMatchCallback)
-    _add_formatters(debugger, vectors, Lanes)
+    category = debugger.GetCategory(_CATEGORY)
+    options = lldb.eTypeOptionCascade | lldb.eTypeOptionSkipPointers | lldb.eTypeOptionSkipReferences
+    summary = lldb.SBTypeSummary.CreateWithFunctionName(
+        f"{__name__}.lanes_text", options | lldb.eTypeOptionHideChildren
+    )
+
+    def chosen_by(function: str) -> lldb.SBTypeNameSpecifier:
+        return lldb.SBTypeNameSpecifier(f"{__name__}.{function}", lldb.eFormatterMatchCallback)
+
+    category.AddTypeSummary(chosen_by("lacks_summary"), summary)
+    category.AddTypeSynthetic(chosen_by("is_wide_vector"), _provider(Lanes, options))
+
     version = re.search(r"version (\d+)", debugger.GetVersionString())
     if _IS_DAP and version and int(version[1]) < _FIRST_WITHOUT_ERRORS:
-        _add_formatters(debugger, lldb.SBTypeNameSpecifier(_ROW_TYPE, True), RowLanes)
+        rows = lldb.SBTypeNameSpecifier(_ROW_TYPE, True)
+        category.AddTypeSummary(rows, summary)
+        category.AddTypeSynthetic(rows, _provider(RowLanes, options))
         debugger.HandleCommand(
             f"frame recognizer add --python-class {__name__}.UnreadVariables --regex --shlib . --function . "
             "--first-instruction-only false"

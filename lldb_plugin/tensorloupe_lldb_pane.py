@@ -267,7 +267,7 @@ def wants_health(type_: lldb.SBType, internal_dict: dict[str, Any]) -> bool:
 
 
 def _provider(class_: type, options: int) -> lldb.SBTypeSynthetic:
-    return lldb.SBTypeSynthetic.CreateWithClassName(f"{__name__}.{class_.__name__}", options)
+    return lldb.SBTypeSynthetic.CreateWithClassName(f"{class_.__module__}.{class_.__name__}", options)
 
 
 def _spare_compiling() -> None:

@@ -1,12 +1,13 @@
 """SIMD vectors show their true lanes, in memory and in registers."""
 
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from both import stopped
-from debuggers import DEBUGGERS, Gdb, Lldb, started_as
+from debuggers import DEBUGGERS, Gdb, environment, started_as
 from ides import LldbDap, Mi
 from more_programs import SIMD
 from oracle import check_program, check_tensor, read_expectations
@@ -42,11 +43,6 @@ PASSED = {
 ACCUMULATORS = {f"c{row}{half}": (row, half) for row in range(6) for half in range(2)}
 
 
-def go_to(both, label):
-    for debugger in both.each:
-        debugger.continue_to(label)
-
-
 def listed(debugger):
     return {row["name"]: row for row in debugger.json("tensor-list")["tensors"]}
 
@@ -55,7 +51,7 @@ def check_wrappers(debugger):
     check_program(debugger)
     expected = read_expectations(debugger.oracle_path)
     for name, (lanes, dtype) in expected.items():
-        assert debugger.show(name).startswith(f"{dtype}[{lanes.size}] "), name
+        assert lanes.ndim > 1 or debugger.show(name).startswith(f"{dtype}[{lanes.size}] "), name
     return expected
 
 
@@ -66,7 +62,8 @@ def test_the_wrappers_of_libraries(program):
         for debugger in both.each:
             assert set(expected) <= set(listed(debugger))
         assert both.values("ints[5]") == expected["ints"][0][5]
-        go_to(both, "registers")
+        for debugger in both.each:
+            debugger.continue_to("registers")
         for name, source in PASSED.items():
             check_tensor(both, name, *expected[source])
 
@@ -119,7 +116,7 @@ def numbers_in(text):
     return [float(number) for number in text.strip("(){}").split(", ")]
 
 
-def check_kernels(debugger, program):
+def check_variables(debugger, program):
     debugger.start("zeros")
     if program.compiler == GCC:  # Its debug info has the constant.
         check_tensor(debugger, "c41", np.zeros(8, "float32"), "float32")
@@ -133,6 +130,8 @@ def check_kernels(debugger, program):
     assert debugger.json("tensor-print c00[:] + c51[:]")["values"] == (sums[0, 0] + sums[5, 1]).tolist()
     assert float(debugger.show("c21[6]")) == sums[2, 1, 6]
 
+
+def check_array(debugger, program):
     debugger.continue_to("array")
     sums = sums_after(1, debugger.oracle_path)
     assert numbers_in(debugger.show("acc[0][0]")) == sums[0, 0].tolist()
@@ -152,7 +151,8 @@ def check_kernels(debugger, program):
 @pytest.mark.parametrize("kind", DEBUGGERS)
 def test_the_accumulators_of_a_kernel(kind, program):
     with kind(program) as debugger:
-        check_kernels(debugger, program)
+        check_variables(debugger, program)
+        check_array(debugger, program)
 
 
 def test_a_new_lldb_shows_the_upper_lanes():
@@ -176,6 +176,11 @@ def test_a_vector_of_integers_does_not_tell_its_lanes(program):
         assert both.values("plain") == [1, 2, 3, 4]
 
 
+def oracle_of(program, folder):
+    subprocess.run([program.path], env=environment(ORACLE=folder / "oracle"), check=True)
+    return folder / "oracle"
+
+
 def lanes_of(ide, variable):
     texts = ide.texts(variable)
     return [float(text) for name, text in texts.items() if name.strip("[]").isdigit()]
@@ -189,14 +194,13 @@ def in_a_register(ide, name):
 
 @each_of(OPTIMIZED)
 @pytest.mark.parametrize("kind", [LldbDap, Mi])
-def test_wrappers_in_a_pane(kind, program):
-    with Lldb(program) as lldb:
-        expected = read_expectations(lldb.start("main").oracle_path)
+def test_wrappers_in_a_pane(kind, program, tmp_path):
+    expected = read_expectations(oracle_of(program, tmp_path))
     with kind(program, "main") as ide:
         variables = ide.locals()
         assert not any("[lanes]" in name for name in variables)
         for name, (lanes, dtype) in expected.items():
-            assert ide.text(variables[name]).startswith(f"{dtype}[{lanes.size}] "), name
+            assert ide.text(variables[name]).startswith(f"{dtype}{list(lanes.shape)} "), name
         ide.continue_to("registers")
         for name, source in PASSED.items():
             np.testing.assert_array_equal(lanes_of(ide, in_a_register(ide, name)), expected[source][0])
@@ -204,15 +208,16 @@ def test_wrappers_in_a_pane(kind, program):
 
 @each_of(KERNELS)
 @pytest.mark.parametrize("kind", [LldbDap, Mi])
-def test_accumulators_in_a_pane(kind, program):
-    with Gdb(program) as gdb:
-        gdb.start("variables")
-        sums = [sums_after(rounds, gdb.oracle_path) for rounds in (1, 2)]
+def test_accumulators_in_a_pane(kind, program, tmp_path):
+    sums = [sums_after(rounds, oracle_of(program, tmp_path)) for rounds in (1, 2)]
     with kind(program, "variables") as ide:
         for after, label in zip(sums, ("variables", "array"), strict=True):
             for name, at in ACCUMULATORS.items():
                 assert lanes_of(ide, in_a_register(ide, name)) == after[at].tolist(), name
+            assert ide.text(in_a_register(ide, "c31")).endswith(f"{after[3, 1, 7]:.4g}]")
             ide.continue_to(label)
         row, half = (4, 1) if program.compiler == CLANG else (0, 0)
         names = [f"[{at}]" if kind is LldbDap else str(at) for at in (row, half)]
         assert lanes_of(ide, ide.at(ide.locals()["acc"], *names)) == sums[0][row, half].tolist()
+        ide.continue_to("integers")
+        assert "does not tell its lanes" in ide.text(in_a_register(ide, "packed"))

@@ -8,7 +8,6 @@
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/declared.h"
 #include "core/adapters/kit/lanes.h"
-#include "core/adapters/kit/type_name.h"
 
 namespace tensorloupe {
 namespace {
@@ -34,16 +33,16 @@ Reading read_batch(const Value& batch) {
   return read_lanes(batch, batch.member("data"));
 }
 
+// A predicate of SVE or RVV has bits, in a type that looks like a register. AVX-512 VL has narrower vectors.
 Reading read_batch_bool(const Value& mask) {
+  constexpr std::int64_t kZmmBytes = 64;
+  const auto is_for = [&](std::string_view name) { return mask.info().name.find(name) != std::string::npos; };
+  if (is_for("sve<") || is_for("rvv<") || is_for("avx512vl"))
+    throw unknown_layout(mask, "lanes that we know");
   const Value data = mask.member("data");
   const std::int64_t size = data.info().byte_size.value_or(0);
   if (innermost_type(data.type())->info().kind == TypeKind::Bool) return read_mask(mask, data, size);
-  if (data.info().kind == TypeKind::Array) return read_mask(mask, data, lanes_in(mask, size));
-  constexpr std::int64_t kZmmBytes = 64;
-  const std::string architecture = template_arguments(mask.info().name).back();
-  if (!architecture.starts_with("xsimd::avx512") || architecture.find("vl") != std::string::npos)
-    throw unknown_layout(mask, "number of lanes that we know");
-  return read_bit_mask(mask, data, lanes_in(mask, kZmmBytes));
+  return read_mask(mask, data, lanes_in(mask, data.info().kind == TypeKind::Unsigned ? kZmmBytes : size));
 }
 
 constexpr auto kXsimdAdapters = std::to_array<Adapter>({

@@ -154,9 +154,15 @@ int main() {
   expect_simd("odd", "bool", odd);
   expect_simd("lone", "bool", lone);
 
+  const Batch batches[2] = {ints, ints * 3};
+  const std::vector<Partial> pairs = {pair, hn::Iota(two, 7), hn::Set(two, 4)};
+  expect("batches", "int32", {2, Batch::size}, [&](const Index& at) { return batches[at[0]].get(at[1]); });
+  expect("pairs", "float32", {3, static_cast<long>(hn::Lanes(two))},
+         [&](const Index& at) { return hn::ExtractLane(pairs[at[0]], at[1]); });
+
   const Pointers to{&ints, &shorts, &native};
   keep(ints, bytes, longs, floats, waves, positive, shorts, doubles, quad, pair, halves, brains, negative,
-       missing, native, chars, wide, three, thirteen, nine, one, large, odd, lone, to);
+       missing, native, chars, wide, three, thirteen, nine, one, large, odd, lone, batches, pairs, to);
   stop_here("main");
   in_registers(*to.batch, *to.vector, vector_of(two), *to.simd);
 }
