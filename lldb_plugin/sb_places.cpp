@@ -262,9 +262,25 @@ void throw_if_frame_is_lost(const lldb::SBFrame& frame) {
 
 }  // namespace tensorloupe::lldb_plugin
 
-// For the shim. `receive` gets the bytes or a mark, and is not called where LLDB's own answer stands.
-extern "C" [[gnu::visibility("default")]] void tensorloupe_true_bytes(
-    lldb::SBValue* value, void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
+// What tensorloupe_lldb_lanes.py calls. `frame` and `value` are the C++ objects inside Python's.
+extern "C" {
+
+// It asks LLDB for no type: the order in which LLDB meets types changes what it makes of them.
+[[gnu::visibility("default")]] void tensorloupe_in_wide_registers(lldb::SBFrame* frame,
+                                                                  void (*add)(const char* name)) try {
+  namespace plugin = tensorloupe::lldb_plugin;
+  const auto info = plugin::is_x86_64(*frame) ? plugin::debug_info_of(frame->GetModule()) : nullptr;
+  if (!info) return;
+  const std::string unit = plugin::text_of(plugin::origin_in(*frame).unit.GetFilename());
+  for (const std::string& name : info->in_wide_registers(unit, plugin::file_pc(*frame))) add(name.c_str());
+} catch (const std::exception&) {
+  return;
+}
+
+// `receive` gets the bytes or a mark, and is not called where LLDB's own answer stands.
+[[gnu::visibility("default")]] void tensorloupe_true_bytes(lldb::SBValue* value,
+                                                           void (*receive)(bool succeeded, const void* bytes,
+                                                                           std::size_t size)) try {
   namespace plugin = tensorloupe::lldb_plugin;
   const auto memory =
       plugin::is_frame_variable(*value) ? plugin::true_bytes(*value, value->GetFrame()) : nullptr;
@@ -275,4 +291,5 @@ extern "C" [[gnu::visibility("default")]] void tensorloupe_true_bytes(
 } catch (const std::exception& exception) {
   const std::string mark = tensorloupe::summary_text(tensorloupe::as_error(exception));
   receive(false, mark.data(), mark.size());
+}
 }

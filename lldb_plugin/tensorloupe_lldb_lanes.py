@@ -10,15 +10,17 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import lldb
 from tensorloupe_lldb_pane import _IS_DAP, _IS_IDE, _provider, wants_health
 
+_AddName = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 _Receive = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_void_p, ctypes.c_size_t)
 
 _plugin = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libtensorloupe-lldb.so"))
+_plugin.tensorloupe_in_wide_registers.argtypes = [ctypes.c_void_p, _AddName]
+_plugin.tensorloupe_in_wide_registers.restype = None
 _plugin.tensorloupe_true_bytes.argtypes = [ctypes.c_void_p, _Receive]
 _plugin.tensorloupe_true_bytes.restype = None
 
@@ -99,21 +101,6 @@ class RowLanes(Lanes):
         return "tensorloupe"
 
 
-def _variables_in_scope(frame: lldb.SBFrame) -> Iterator[lldb.SBValue]:
-    """The innermost first. The frame's own list would ask the recognizer again."""
-    block = frame.GetBlock()
-    while block.IsValid():
-        yield from block.GetVariables(frame, True, True, False, lldb.eNoDynamicValues)
-        block = lldb.SBBlock() if block.IsInlined() else block.GetParent()
-
-
-def _holds_wide_vector(type_: lldb.SBType) -> bool:
-    bare = type_.GetCanonicalType()
-    return bare.GetByteSize() in _WIDE_SIZES and (
-        bare.IsVectorType() or any(_holds_wide_vector(part.GetType()) for part in (*bare.bases, *bare.fields))
-    )
-
-
 class UnreadVariables:
     """LLDB 19 gives an error for a variable that fills one wide register, and asks no formatter about it.
 
@@ -127,14 +114,17 @@ class UnreadVariables:
         is_on = target.GetDebugger().GetCategory(_CATEGORY).GetEnabled()
         if not is_on or frame.GetCFA() != thread.GetFrameAtIndex(0).GetCFA():
             return []
-        visible: dict[str, lldb.SBValue] = {}
-        for variable in _variables_in_scope(frame):
-            visible.setdefault(variable.GetName(), variable)
+        names: list[str] = []
+        _plugin.tensorloupe_in_wide_registers(
+            int(frame.this), _AddName(lambda name: names.append(name.decode()))
+        )
+        if not names:
+            return []
         row_type = target.GetBasicType(lldb.eBasicTypeNullPtr).GetArrayType(1).GetArrayType(1)
         return [
             frame.FindRegister("pc").Cast(row_type).Clone(name + _ROW_SUFFIX)
-            for name, variable in visible.items()
-            if variable.GetError().Fail() and _holds_wide_vector(variable.GetType())
+            for name in names
+            if frame.FindVariable(name).IsValid()  # It may belong to another frame, inlined at this place.
         ]
 
 

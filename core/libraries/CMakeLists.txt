@@ -31,7 +31,7 @@ set(libraries
     boost
     gsl
     xsimd
-    highway
+    highway_simd
     std_simd
     jax
     python

@@ -170,11 +170,17 @@ class DwarfFile final : public DebugInfo {
                                         const VariableKey& key) override {
     const std::scoped_lock lock(mutex_);
     for (auto [at, end] = by_name_.equal_range(unit); at != end; ++at) {
-      Unit& one = units_[at->second];
-      UnitVariables& variables = one.variables ? *one.variables : one.variables.emplace(one.die);
-      if (auto place = variables.find(pc, key)) return place;
+      if (auto place = variables_of(units_[at->second]).find(pc, key)) return place;
     }
     return std::nullopt;
+  }
+
+  std::set<std::string> in_wide_registers(const std::string& unit, std::uint64_t pc) override {
+    const std::scoped_lock lock(mutex_);
+    std::set<std::string> names;
+    for (auto [at, end] = by_name_.equal_range(unit); at != end; ++at)
+      names.merge(variables_of(units_[at->second]).in_wide_registers(pc));
+    return names;
   }
 
   std::optional<FrameRule> frame_rule(const std::string& code_path, std::uint64_t pc) override {
@@ -194,6 +200,10 @@ class DwarfFile final : public DebugInfo {
     std::vector<RecordLayout> confirming;
     std::vector<RecordLayout> others;
   };
+
+  static UnitVariables& variables_of(Unit& unit) {
+    return unit.variables ? *unit.variables : unit.variables.emplace(unit.die);
+  }
 
   const UnitIndex& index_of(std::size_t position) {
     poll_cancellation();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,9 @@ class DebugInfo {
   // A local at `pc`, or else a global. Addresses are those of the file, before it is loaded.
   virtual std::optional<VariablePlace> variable(const std::string& unit, std::uint64_t pc,
                                                 const VariableKey& key) = 0;
+
+  // The locals at `pc` that, somewhere in their function, fill one ymm or zmm register.
+  virtual std::set<std::string> in_wide_registers(const std::string& unit, std::uint64_t pc) = 0;
 
   // From the unwinding tables, which stay with the code if the DWARF has a file of its own.
   virtual std::optional<FrameRule> frame_rule(const std::string& code_path, std::uint64_t pc) = 0;

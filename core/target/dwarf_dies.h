@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "core/target/variable_places.h"
@@ -38,7 +39,10 @@ class UnitVariables {
   // Absent unless exactly one variable in scope at `pc`, or else one global, has that name and line.
   std::optional<VariablePlace> find(std::uint64_t pc, const VariableKey& key);
 
+  std::set<std::string> in_wide_registers(std::uint64_t pc);
+
  private:
+  void enter(std::uint64_t pc);
   void add_definitions(Dwarf_Die scope, int depth);
 
   std::vector<Dwarf_Die> functions_;

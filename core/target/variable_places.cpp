@@ -95,6 +95,25 @@ Pieces pieces_in(Dwarf_Attribute& location, std::span<const Dwarf_Op> operations
   return pieces;
 }
 
+bool ever_fills_wide_register(Dwarf_Die variable) {
+  const std::int64_t size = size_of_die(type_of_die(variable));
+  Dwarf_Attribute location;
+  if ((size != 32 && size != 64) || dwarf_attr_integrate(&variable, DW_AT_location, &location) == nullptr)
+    return false;
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  Dwarf_Op* first = nullptr;
+  std::size_t count = 0;
+  for (std::ptrdiff_t at = 0;
+       (at = dwarf_getlocations(&location, at, &base, &start, &end, &first, &count)) > 0;) {
+    const Pieces pieces = pieces_in(location, {first, count}, size);
+    if (!pieces.empty() && pieces.front().size == size && !pieces.front().x86_vector_register().empty())
+      return true;
+  }
+  return false;
+}
+
 void add_locals(Dwarf_Die scope, std::uint64_t pc, int depth,
                 std::multimap<std::string_view, Dwarf_Die>& locals) {
   for_each_child(scope, [&](Dwarf_Die child) {
@@ -169,13 +188,25 @@ void UnitVariables::add_definitions(Dwarf_Die scope, int depth) {
   });
 }
 
-std::optional<VariablePlace> UnitVariables::find(std::uint64_t pc, const VariableKey& key) {
-  if (std::exchange(last_pc_, pc) != pc) {
-    locals_.clear();
-    for (Dwarf_Die function : functions_) {
-      if (dwarf_haspc(&function, pc) == 1) add_locals(function, pc, 0, locals_);
-    }
+void UnitVariables::enter(std::uint64_t pc) {
+  if (std::exchange(last_pc_, pc) == pc) return;
+  locals_.clear();
+  for (Dwarf_Die function : functions_) {
+    if (dwarf_haspc(&function, pc) == 1) add_locals(function, pc, 0, locals_);
   }
+}
+
+std::set<std::string> UnitVariables::in_wide_registers(std::uint64_t pc) {
+  enter(pc);
+  std::set<std::string> names;
+  for (const auto& [name, die] : locals_) {
+    if (ever_fills_wide_register(die)) names.emplace(name);
+  }
+  return names;
+}
+
+std::optional<VariablePlace> UnitVariables::find(std::uint64_t pc, const VariableKey& key) {
+  enter(pc);
   std::vector<Dwarf_Die> found;
   for (auto* const variables : {&locals_, &globals_}) {
     for (auto [at, end] = variables->equal_range(key.name); at != end; ++at) {

@@ -203,14 +203,19 @@ def test_wrappers_in_a_pane(kind, program, tmp_path):
             assert ide.text(variables[name]).startswith(f"{dtype}{list(lanes.shape)} "), name
         ide.continue_to("registers")
         for name, source in PASSED.items():
-            np.testing.assert_array_equal(lanes_of(ide, in_a_register(ide, name)), expected[source][0])
+            variable, (lanes, _) = in_a_register(ide, name), expected[source]
+            np.testing.assert_array_equal(lanes_of(ide, variable), lanes)
+            assert ("NaN=1" in ide.text(variable)) == np.isnan(lanes).any()
 
 
 @each_of(KERNELS)
 @pytest.mark.parametrize("kind", [LldbDap, Mi])
 def test_accumulators_in_a_pane(kind, program, tmp_path):
     sums = [sums_after(rounds, oracle_of(program, tmp_path)) for rounds in (1, 2)]
-    with kind(program, "variables") as ide:
+    with kind(program, "zeros") as ide:
+        if program.compiler == GCC:
+            assert ide.text(in_a_register(ide, "c41")) == f"float32[8] {[0] * 8}"
+        ide.continue_to("variables")
         for after, label in zip(sums, ("variables", "array"), strict=True):
             for name, at in ACCUMULATORS.items():
                 assert lanes_of(ide, in_a_register(ide, name)) == after[at].tolist(), name

@@ -4,7 +4,7 @@
 
 namespace tensorloupe {
 
-Library highway_library();
+Library highway_simd_library();
 
 std::span<const Adapter> highway_adapters();
 

@@ -5,7 +5,7 @@
 //   Vec1, Vec256 and Vec512<T>    raw, which T fills
 //   Mask128, Mask256, Mask512     raw, or if emulated bits: such a register, or for AVX-512 an integer
 //   Mask1<T>                      bits: as wide as T
-#include "core/libraries/highway/library.h"
+#include "core/libraries/highway_simd/library.h"
 
 #include "core/adapters/kit/fields.h"
 #include "core/adapters/kit/lanes.h"
@@ -45,7 +45,7 @@ constexpr auto kHighwayAdapters = std::to_array<Adapter>({
 
 std::span<const Adapter> highway_adapters() { return kHighwayAdapters; }
 
-Library highway_library() {
+Library highway_simd_library() {
   return {.adapters = {highway_adapters()},
           .element_classes = {{"hwy::float16_t", "float16"}, {"hwy::bfloat16_t", "bfloat16"}},
           .inline_namespaces = {"hwy::N_"}};
