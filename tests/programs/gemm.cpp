@@ -62,6 +62,7 @@ constexpr long kDepth = 5;
   }
 }
 
+__m256i last_packed;
 alignas(32) const std::int16_t kShorts[16] = {1, -2, 3, -4, 5, -6, 7, -8, 9, -10, 11, -12, 13, -14, 15, -16};
 
 [[gnu::noinline]] void with_integers(__m256i packed, const __m128i* halves,
@@ -71,7 +72,8 @@ alignas(32) const std::int16_t kShorts[16] = {1, -2, 3, -4, 5, -6, 7, -8, 9, -10
   static const long long plain[4] = {1, 2, 3, 4};
   keep(longs, plain);
   stop_here("integers");
-  asm volatile("" : : "x"(packed), "r"(halves), "r"(&several));
+  last_packed = packed;
+  keep(*halves, several);
 }
 
 int main(int count, char** /*words*/) {

@@ -64,8 +64,7 @@ Simd simd_of() {
 
 template <class Simd>
 void expect_simd(const char* name, const char* dtype, const Simd& simd) {
-  expect(name, dtype, {Simd::size()},
-         [&](const Index& at) -> typename Simd::value_type { return simd[at[0]]; });
+  expect(name, dtype, {Simd::size()}, [&](const Index& at) -> Simd::value_type { return simd[at[0]]; });
 }
 
 using Batch = xsimd::batch<std::int32_t>;
