@@ -28,8 +28,13 @@ def by_both_compilers(program, *flags):
     ]
 
 
-def each_of(programs):
-    return pytest.mark.parametrize("program", programs, ids=list(COMPILERS))
+def each_of(programs, by_default=tuple(COMPILERS)):
+    """A default run has no time for the other compilers."""
+    builds = [
+        pytest.param(program, id=name, marks=[] if name in by_default else [pytest.mark.older])
+        for name, program in zip(COMPILERS, programs, strict=True)
+    ]
+    return pytest.mark.parametrize("program", builds)
 
 
 OPTIMIZED = by_both_compilers(SIMD, "-O2")
@@ -55,7 +60,7 @@ def check_wrappers(debugger):
     return expected
 
 
-@each_of(OPTIMIZED)
+@each_of(OPTIMIZED, ["g++"])
 def test_the_wrappers_of_libraries(program):
     with stopped(program) as both:
         expected = check_wrappers(both)
@@ -161,7 +166,7 @@ def test_a_new_lldb_shows_the_upper_lanes():
         assert numbers_in(lldb.show("c31")) == sums_after(1, lldb.oracle_path)[3, 1].tolist()
 
 
-@each_of(KERNELS)
+@each_of(KERNELS, ["clang"])
 def test_a_vector_of_integers_does_not_tell_its_lanes(program):
     shorts = np.arange(1, 17, dtype="int16") * np.int16([1, -1] * 8)
     with stopped(program, "integers") as both:
@@ -192,7 +197,7 @@ def in_a_register(ide, name):
     return variables.get(f"{name} [lanes]", variables[name])
 
 
-@each_of(OPTIMIZED)
+@each_of(OPTIMIZED, ["g++"])
 @pytest.mark.parametrize("kind", [LldbDap, Mi])
 def test_wrappers_in_a_pane(kind, program, tmp_path):
     expected = read_expectations(oracle_of(program, tmp_path))
