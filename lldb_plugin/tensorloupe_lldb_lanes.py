@@ -33,6 +33,10 @@ _ROW_TYPE = r"^(std::)?nullptr_t ?\[1\]\[1\]$"
 _ROW_SUFFIX = " [lanes]"
 _LOST = "<optimized out>"
 
+# A frame gets only the newest recognizer that matches. These leave LLDB's own their failed assertions and traps.
+_NOT_LIBC = "^(.{0,4}$|[^l]|l[^i]|li[^b]|lib[^c]|libc[^.-])"
+_NOT_RESERVED = "^([^_]|_[^_])"
+
 
 def _twin(shown: lldb.SBValue) -> lldb.SBValue | str:
     """Or else the mark that says why there is none."""
@@ -158,7 +162,7 @@ def __lldb_init_module(debugger: lldb.SBDebugger, internal_dict: dict[str, Any])
         category.AddTypeSummary(rows, summary)
         category.AddTypeSynthetic(rows, _provider(RowLanes, options))
         debugger.HandleCommand(
-            f"frame recognizer add --python-class {__name__}.UnreadVariables --regex --shlib . --function . "
-            "--first-instruction-only false"
+            f"frame recognizer add --python-class {__name__}.UnreadVariables --regex "
+            f"--shlib {_NOT_LIBC} --function {_NOT_RESERVED} --first-instruction-only false"
         )
         debugger.HandleCommand("settings set target.display-recognized-arguments true")

@@ -67,7 +67,9 @@ class Listing(NamedTuple):
             f'"revision":{STOPS.revision},"texts":{"true" if with_texts else "false"},'
             f'"position":{"null" if position is None else position}}}'
         )
-        return [Line(*line) for line in self.core.call(request, Host(self.value, LASTING_TYPES))["children"] or []]
+        return [
+            Line(*line) for line in self.core.call(request, Host(self.value, LASTING_TYPES))["children"] or []
+        ]
 
     def printer_at(self, position: int) -> Printer:
         return self.printer(position, next(iter(self.lines(False, position)), Line("", "", 0, "raw")))

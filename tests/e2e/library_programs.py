@@ -13,6 +13,7 @@ import pytest
 from programs import (
     BUILD,
     CLANG,
+    DEBIAN_EIGEN,
     GCC,
     PYTHON_WITH_ML_DTYPES,
     PYTHON_WITH_TORCH,
@@ -20,6 +21,7 @@ from programs import (
     UNSPLIT,
     Program,
     compiled,
+    debian_tree,
     made_once,
 )
 
@@ -155,6 +157,17 @@ class CudaProgram(Program):
 CUDA = CudaProgram()
 WITH_NANOBIND = Extension(conda_package=PYTHON_WITH_ML_DTYPES, binder="nanobind")
 
+
+@dataclass(frozen=True)
+class WithPclAndCeres(Program):
+    """Installed, PCL and Ceres would bring hundreds of packages that their headers do not need."""
+
+    def all_flags(self):
+        pcl, ceres = (debian_tree(package) / "usr/include" for package in ("libpcl-dev", "libceres-dev"))
+        folders = (*pcl.glob("pcl-*"), ceres, "/usr/include/opencv4")
+        return (*DEBIAN_EIGEN, *(f"-isystem{folder}" for folder in folders), "-lopencv_core")
+
+
 DLPACK = "dlpack=1.3"
 NUMERIC = Program("numeric")
 NEWEST_NUMERIC = replace(NUMERIC, conda_package="xtensor=0.27.1 armadillo=15.6.0")
@@ -196,6 +209,7 @@ if __name__ == "__main__":
             WITH_NANOBIND,
             NEWEST_NUMERIC,
             OPENCV,
+            WithPclAndCeres("structs"),
             replace(OPENCV, stem="opencv_devices"),
             INTERCHANGE,
             ONNX_RUNTIME,

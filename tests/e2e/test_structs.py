@@ -1,27 +1,16 @@
 """Small structs of numbers, and sequences of them, from glm, PCL, Ceres, Eigen and OpenCV as shipped."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from both import stopped
 from ides import GdbDap, LldbDap, Mi, NewMi
+from library_programs import WithPclAndCeres
 from oracle import check_program, read_expectations
-from programs import CLANG, DEBIAN_EIGEN, GCC, Program, debian_tree
+from programs import CLANG, GCC
 
-
-@dataclass(frozen=True)
-class WithHeaders(Program):
-    """Installed, PCL and Ceres would bring hundreds of packages that their headers do not need."""
-
-    def all_flags(self):
-        pcl, ceres = (debian_tree(package) / "usr/include" for package in ("libpcl-dev", "libceres-dev"))
-        folders = (*pcl.glob("pcl-*"), ceres, "/usr/include/opencv4")
-        return (*DEBIAN_EIGEN, *(f"-isystem{folder}" for folder in folders), "-lopencv_core")
-
-
-STRUCTS = [WithHeaders("structs", compiler) for compiler in (GCC, CLANG)]
+STRUCTS = [WithPclAndCeres("structs", compiler) for compiler in (GCC, CLANG)]
 each_compiler = pytest.mark.parametrize("program", STRUCTS, ids=["gcc", "clang"])
 
 
@@ -63,13 +52,23 @@ def test_commands(program, tmp_path):
         assert "may be longer" in both.json("tensor-print picture->pixels")["note"]
         assert both.show("pose") == f"float64[4, 4] {listed_summary(expected['poses'][1])}"
         assert both.show("turn") == "float64[4] (x=1, y=2, z=3, w=0.5)"
-        assert both.show("depth") == "float32[480, 640] NaN=1 min=1 max=1 mean=1 std=0 [1, 1, 1, ..., 1, 1, 1]"
+        assert (
+            both.show("depth") == "float32[480, 640] NaN=1 min=1 max=1 mean=1 std=0 [1, 1, 1, ..., 1, 1, 1]"
+        )
 
         for debugger in both.each:
             listed = debugger.json("tensor-list")
             rows = {row["name"]: row for row in listed["tensors"]}
             bad = {name for name, row in rows.items() if row["bad"]}
-            assert bad == {"vectors", "features.angle", "origin", "particles.mass", "numbers", "array", "depth"}
+            assert bad == {
+                "vectors",
+                "features.angle",
+                "origin",
+                "particles.mass",
+                "numbers",
+                "array",
+                "depth",
+            }
             assert {"view", "jet", "jets", "plain.points", "coloured.points.z", "layer.bias"} <= set(rows)
             for name, row in rows.items():
                 if "error" not in row:
@@ -82,7 +81,9 @@ def test_commands(program, tmp_path):
             }
 
 
-@pytest.mark.parametrize("kind", [LldbDap, Mi, *(pytest.param(k, marks=pytest.mark.conda) for k in (GdbDap, NewMi))])
+@pytest.mark.parametrize(
+    "kind", [LldbDap, Mi, *(pytest.param(k, marks=pytest.mark.conda) for k in (GdbDap, NewMi))]
+)
 @each_compiler
 def test_health_in_a_pane(program, kind):
     summaries = {
@@ -97,10 +98,18 @@ def test_health_in_a_pane(program, kind):
     with kind(program, "main") as ide:
 
         def own_children(name):
-            return {key: each.value for key, each in ide.children(ide.locals()[name]).items() if key != "[summary]"}
+            return {
+                key: each.value
+                for key, each in ide.children(ide.locals()[name]).items()
+                if key != "[summary]"
+            }
 
         def printed():
-            return [ide.console(f"output {name}") for name in summaries if name not in ("colours", "jet") and kind is not LldbDap]
+            return [
+                ide.console(f"output {name}")
+                for name in summaries
+                if name not in ("colours", "jet") and kind is not LldbDap
+            ]
 
         variables = ide.locals()
         assert {name: ide.text(variables[name]) for name in summaries} == summaries

@@ -19,9 +19,17 @@ def unchecked(listed):
 def test_structs_of_numbers_are_searched_or_named():
     with stopped(UNSEARCHED, "structs") as both:
         listed = both.json("tensor-list --bad")
-        assert [row["name"] for row in listed["tensors"]] == ["cloud", "samples.score", "pose", "origin", "*boxed"]
+        assert [row["name"] for row in listed["tensors"]] == [
+            "cloud",
+            "samples.score",
+            "pose",
+            "origin",
+            "*boxed",
+        ]
         assert unchecked(listed) == {"options", "first", "maybe", "an outer twice"}
-        assert both.run("tensor-list --bad").endswith("5 of 6 tensors are bad; 4 more places were not searched\n")
+        assert both.run("tensor-list --bad").endswith(
+            "5 of 6 tensors are bad; 4 more places were not searched\n"
+        )
         for name in ("options", "first", "maybe"):
             assert unchecked(both.json(f"tensor-list {name} --bad")) == {name}
         assert both.json("tensor-list samples --bad")["tensors"][0]["first_nan"] == [1]
