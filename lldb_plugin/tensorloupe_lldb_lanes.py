@@ -33,7 +33,7 @@ _ROW_TYPE = r"^(std::)?nullptr_t ?\[1\]\[1\]$"
 _ROW_SUFFIX = " [lanes]"
 _LOST = "<optimized out>"
 
-# A frame gets only the newest recognizer that matches. These leave LLDB's own their failed assertions and traps.
+# A frame gets only the newest recognizer that matches. These leave assertions and traps to LLDB's.
 _NOT_LIBC = "^(.{0,4}$|[^l]|l[^i]|li[^b]|lib[^c]|libc[^.-])"
 _NOT_RESERVED = "^([^_]|_[^_])"
 

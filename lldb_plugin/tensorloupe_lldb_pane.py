@@ -13,6 +13,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from types import CodeType
 from typing import Any, NamedTuple
 
 import lldb
@@ -179,9 +180,13 @@ class TensorChildren:
     """A value that turns out to be no tensor keeps its own children."""
 
     def __init__(self, value: lldb.SBValue, internal_dict: dict[str, Any]) -> None:
-        self._value = value.GetNonSyntheticValue()
+        self._shown = value
         self._hidden: list[lldb.SBValue] = []
         self.update()
+
+    @functools.cached_property
+    def _value(self) -> lldb.SBValue:
+        return self._shown.GetNonSyntheticValue()
 
     def update(self) -> bool:
         self._listing: _Listing | None = None
@@ -271,12 +276,16 @@ def _provider(class_: type, options: int) -> lldb.SBTypeSynthetic:
 
 
 def _spare_compiling() -> None:
-    """Before each call of a provider, LLDB has one line of its own compiled anew, which takes most of the call."""
+    """Before each call of a provider, LLDB has a line of its own compiled anew. That is a third of it."""
     host: Any = sys.modules["__main__"]
     if not hasattr(host, "run_one_line") or host.run_one_line.__module__ == __name__:
         return
     run = host.run_one_line
-    compiled = functools.lru_cache(maxsize=8)(lambda line: compile(line, "<lldb>", "exec"))
+
+    @functools.lru_cache(maxsize=8)
+    def compiled(line: str) -> CodeType:
+        code: CodeType = compile(line, "<lldb>", "exec")
+        return code
 
     def run_one_line(names: dict[str, Any], line: str) -> None:
         if line.startswith("lldb.debugger_unique_id = "):

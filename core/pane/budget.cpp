@@ -63,14 +63,16 @@ std::optional<SummaryBudget::Clock::duration> SummaryBudget::time_for(
   const std::int64_t bytes = scan.second;
   if (bytes > settings.summary_bytes) return std::nullopt;
   if (bytes <= kAlwaysScanBytes) return Clock::duration::max();
-  seen_.insert(scan);
-  const auto left = [&] { return milliseconds(settings.summary_scan_time) - scans_.time; };
+  const bool is_new = seen_.insert(scan).second;
+  const auto left = [&] { return milliseconds(settings.summary_scan_time) - scans_.time - scans_.lost; };
   if (bytes >= scans_.too_large || left() <= Clock::duration::zero()) return std::nullopt;
 
-  if (!scans_.awaited && bytes > kUnplannedBytes - scans_.bytes) {
+  if (is_new && !scans_.awaited && bytes > kUnplannedBytes - scans_.bytes) {
     lock.unlock();  // It calls the debugger.
+    const Clock::time_point start = Clock::now();
     const std::vector<Scan> all = survey();
     lock.lock();
+    scans_.lost += Clock::now() - start;
     std::set<Scan>& awaited = scans_.awaited.emplace();
     for (const Scan& other : all) {
       if (seen_.insert(other).second) awaited.insert(other);
@@ -83,9 +85,9 @@ std::optional<SummaryBudget::Clock::duration> SummaryBudget::time_for(
       smaller += other.second < bytes ? static_cast<double>(other.second) : 0;
   }
   using Seconds = std::chrono::duration<double>;
-  const Seconds kept = scans_.bytes > kUnplannedBytes / 4 ? Seconds(scans_.time - scans_.lost) *
-                                                                (smaller / static_cast<double>(scans_.bytes))
-                                                          : Seconds(smaller / kUsualBytesPerSecond);
+  const Seconds kept = scans_.bytes > kUnplannedBytes / 4
+                           ? Seconds(scans_.time) * (smaller / static_cast<double>(scans_.bytes))
+                           : Seconds(smaller / kUsualBytesPerSecond);
   if (kept >= left()) return std::nullopt;
   return left() - std::chrono::duration_cast<Clock::duration>(kept);
 }
@@ -93,11 +95,11 @@ std::optional<SummaryBudget::Clock::duration> SummaryBudget::time_for(
 void SummaryBudget::charge_scan(Scan scan, Clock::duration time, bool was_given_up) {
   const std::scoped_lock lock(mutex_);
   if (scan.second <= kAlwaysScanBytes) return;
-  scans_.time += time;
   if (was_given_up) {
     scans_.lost += time;
     scans_.too_large = std::min(scans_.too_large, scan.second);
   } else {
+    scans_.time += time;
     scans_.bytes += scan.second;
   }
 }

@@ -58,14 +58,14 @@ class SummaryBudget {
   std::int64_t deferred_ = 0;
 
   struct Scans {
-    Clock::duration time{};
-    Clock::duration lost{};  // The part of it that went to scans that were given up.
+    Clock::duration time{};  // Of those that ended, which read `bytes`.
     std::int64_t bytes = 0;
+    Clock::duration lost{};  // On the others, and on the survey.
     std::int64_t too_large = INT64_MAX;
     std::optional<std::set<Scan>> awaited;
   };
   Scans scans_;          // Of this burst.
-  std::set<Scan> seen_;  // At this stop. No time is kept for one of these again.
+  std::set<Scan> seen_;  // At this stop. None of these is awaited again, or starts a survey.
 };
 
 }  // namespace tensorloupe

@@ -15,6 +15,9 @@ constexpr auto kLongestSurvey = 10ms;
 // A scan's pace tells nothing sooner, as its threads and buffers are new.
 constexpr auto kTrial = 3ms;
 
+// A scan that is under way may take this much longer, and may seem slower by as much again.
+constexpr double kOverrun = 1.4;
+
 struct OutOfTime {};
 
 // As many bytes as a plain scan would take that long for. A scan reads the gaps between close elements, and
@@ -58,10 +61,10 @@ std::optional<Tally> SummaryScanner::tally(const TensorView& view) const {
 
   const Clock::time_point start = Clock::now();
   Job job(nullptr, settings_.threads);
-  // One that is nearly done may take a quarter longer. It is given up sooner if it is plainly too slow.
+  const std::chrono::duration<double> latest = *allowed * kOverrun;
   job.set_watch([&](double share) {
     const std::chrono::duration<double> elapsed = Clock::now() - start;
-    if (elapsed > kTrial && elapsed > *allowed * std::min(1.6 * share, 1.25)) throw OutOfTime();
+    if (elapsed > latest || (elapsed > kTrial && elapsed > latest * kOverrun * share)) throw OutOfTime();
   });
   std::optional<Tally> tally;
   try {

@@ -14,7 +14,7 @@ struct Settings {
   std::int64_t linewidth = 75;
   bool summaries = true;
   std::int64_t summary_bytes = std::int64_t{256} << 20;
-  std::int64_t summary_scan_time = 40;
+  std::int64_t summary_scan_time = 35;
   std::int64_t summary_time = 500;
   bool direct_read = true;
   std::int64_t threads = 0;

@@ -1,11 +1,10 @@
-"""In an IDE, gives arrays, containers and structs of numbers a summary, and leaves them their own children."""
+"""In an IDE, gives arrays, containers and structs of numbers a summary. They keep their own children."""
 
 from __future__ import annotations
 
 import contextlib
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import gdb
@@ -19,7 +18,8 @@ from .stops import STOPS
 from .types import LASTING_TYPES, REFERENCE_CODES, bare
 
 # GDB tells Python nothing of its interpreter.
-IS_IDE = bool(re.search(rb"\0--?(i[a-z]*|ui)[=\0](mi|dap)", Path("/proc/self/cmdline").read_bytes()))
+with open("/proc/self/cmdline", "rb") as _words:
+    IS_IDE = bool(re.search(rb"\0--?(i[a-z]*|ui)[=\0](mi|dap)", _words.read()))
 
 
 class HealthLookup:

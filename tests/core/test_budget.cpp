@@ -66,7 +66,8 @@ Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& frame) {
   };
   Shape scanned;
   for (const std::int64_t size : asked) {
-    const auto allowed = stop.time_for(scan_of(size), {}, [&] { return mapped(frame, scan_of); });
+    const auto allowed =
+        stop.time_for(scan_of(size), {.summary_scan_time = 40}, [&] { return mapped(frame, scan_of); });
     if (!allowed) continue;
     const std::chrono::microseconds needed(100 * size);
     stop.charge_scan(scan_of(size), needed <= *allowed ? needed : milliseconds(3), needed > *allowed);

@@ -62,7 +62,8 @@ WAYS = {
 # These need more than the object can tell, or change the session. Their own tests follow them.
 BY_HAND = re.compile(
     r"fill in this line|--copy|in the program|give (its data_|the data pointer)|read the data pointer"
-    r"|as in view\(t, |write \w+\(t, |write (t \* t|':'|--|it |py:NAME)|as in \((0 < t|a @ b)|as in layers\(1\)"
+    r"|as in view\(t, |write \w+\(t, |write (t \* t|':'|--|it |py:NAME)|as in \((0 < t|a @ b)"
+    r"|as in layers\(1\)"
     r"|without --dtype|in --shape$|or give --shape too|give a pointer with --shape|^use one of "
 )
 
@@ -88,5 +89,6 @@ def follow(debugger, command, message, hops=3):
     for retyped in ways_out(command, message)[1]:
         reply = debugger.attempt(retyped)
         if not reply["ok"]:
-            assert hops and reply["text"] != message, f"{command}: {message}\n{retyped}: {reply['text']}"
+            is_new = hops > 0 and reply["text"] != message
+            assert is_new, f"{command}: {message}\n{retyped}: {reply['text']}"
             follow(debugger, retyped, reply["text"], hops - 1)

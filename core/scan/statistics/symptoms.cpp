@@ -116,7 +116,8 @@ std::vector<Symptoms::ZeroTail> zero_tails_in(const TensorView& view, const Tall
     const std::int64_t in_tail = length * slice;
     const double share =
         static_cast<double>(tally.zeros - in_tail + 1) / static_cast<double>(tally.count - in_tail + 1);
-    if (in_tail > 1 && std::pow(share, in_tail) < kChance) tails.push_back({axis, length});
+    if (in_tail > 1 && in_tail <= tally.count / 2 && std::pow(share, in_tail) < kChance)
+      tails.push_back({axis, length});
   }
   return tails;
 }

@@ -30,7 +30,8 @@ struct Symptoms {
   std::optional<Repeated> repeated;
   bool has_poison() const { return repeated && repeated->is_poison; }
 
-  // The last indices of an axis hold nothing but zeros, which are too rare elsewhere to explain it.
+  // The last indices of an axis, up to half of it, hold nothing but zeros, which are too rare elsewhere to
+  // explain it.
   struct ZeroTail {
     std::int64_t axis;
     std::int64_t length;
