@@ -110,10 +110,10 @@ Tensor decoded_as_given(const Traversal& walk, const Items& items) {
 // For structs that are not all one kind of number.
 std::string way_into(const Traversal& walk, const TypePtr& element) {
   const std::vector<std::string> members = sorted_members(element, walk.evaluator.scope()).numbers;
-  const std::string as_bytes = "give --dtype to read its bytes as numbers";
-  if (members.empty()) return as_bytes;
+  constexpr const char* kAsBytes = "give --dtype to read its bytes as numbers";
+  if (members.empty()) return kAsBytes;
   return fmt::format("write {}.{} for that member of each, or {}", walk.reached->text, members.front(),
-                     as_bytes);
+                     kAsBytes);
 }
 
 Found from_sequence(Traversal& walk, const Sequence& sequence) {

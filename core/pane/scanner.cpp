@@ -12,11 +12,14 @@ using Clock = SummaryBudget::Clock;
 constexpr std::int64_t kRemoteScanBytes = 2048;
 constexpr auto kLongestSurvey = 10ms;
 
-// A scan's pace tells nothing sooner, as its threads and buffers are new.
-constexpr auto kTrial = 3ms;
+// Of its time. A scan's pace tells nothing sooner: an idle core may take milliseconds to wake.
+constexpr double kTrial = 0.4;
 
 // A scan that is under way may take this much longer, and may seem slower by as much again.
 constexpr double kOverrun = 1.4;
+
+// Read directly, this much is late only if the machine is busy, and to give it up would save nothing.
+constexpr std::int64_t kBriefBytes = 4 << 20;
 
 struct OutOfTime {};
 
@@ -62,9 +65,10 @@ std::optional<Tally> SummaryScanner::tally(const TensorView& view) const {
   const Clock::time_point start = Clock::now();
   Job job(nullptr, settings_.threads);
   const std::chrono::duration<double> latest = *allowed * kOverrun;
+  const bool is_brief = scan.second <= kBriefBytes && view.memory()->concurrent();
   job.set_watch([&](double share) {
     const std::chrono::duration<double> elapsed = Clock::now() - start;
-    if (elapsed > latest || (elapsed > kTrial && elapsed > latest * kOverrun * share)) throw OutOfTime();
+    if (!is_brief && elapsed > latest * std::clamp(kOverrun * share, kTrial, 1.0)) throw OutOfTime();
   });
   std::optional<Tally> tally;
   try {

@@ -60,7 +60,7 @@ TEST_CASE("time is shared by a burst, and renewed by a pause or a new stop") {
 constexpr std::int64_t kMiB = 1 << 20;
 
 // The sizes in MiB of those that get scanned, at 10 MiB a millisecond, if they are asked for in this order.
-Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& frame) {
+static Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& frame) {
   const auto scan_of = [](std::int64_t size) {
     return SummaryBudget::Scan{{static_cast<std::uint64_t>(size)}, size * kMiB};
   };

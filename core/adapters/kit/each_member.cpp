@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/registry.h"
 
@@ -52,8 +54,8 @@ std::optional<Value> each_member(const Value& container, std::string_view name) 
   const std::string spelled =
       fmt::format("{} of each {}", member->info().declared_name, items->first.info().declared_name);
   TypePtr type = member->type();
-  for (auto axis = items->axes.rbegin(); axis != items->axes.rend(); ++axis)
-    type = std::make_shared<EachMemberType>(type, *axis, spelled);
+  for (const Axis& axis : std::views::reverse(items->axes))
+    type = std::make_shared<EachMemberType>(type, axis, spelled);
   return member->part(type, 0);
 }
 

@@ -1,6 +1,7 @@
 #include "core/adapters/kit/structs.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/adapters/kit/arrays.h"
 #include "core/adapters/kit/type_name.h"
@@ -72,8 +73,7 @@ Layout layout_by_adapter(const TypePtr& type, const Scope& scope) {
   if (tensor != nullptr) items = tensor->items;
   if (items && items->first.home() == blank.home()) {
     Layout layout = numbers_in(items->first.type(), scope);
-    for (auto axis = items->axes.rbegin(); axis != items->axes.rend(); ++axis)
-      layout = repeated(layout, *axis);
+    for (const Axis& axis : std::views::reverse(items->axes)) layout = repeated(layout, axis);
     if (layout) layout->offset += offset_of(items->first.address());
     return layout;
   }
@@ -122,7 +122,8 @@ bool are_alike(const NumberLayout& left, const NumberLayout& right) {
   const auto is_reversed = [](const NumberLayout& one) {
     return one.number && one.number->info().is_reversed;
   };
-  return left.element.dtype == right.element.dtype && is_reversed(left) == is_reversed(right);
+  return left.element.dtype == right.element.dtype && !left.element.doubt == !right.element.doubt &&
+         is_reversed(left) == is_reversed(right);
 }
 
 Shape offsets_of(const Fields& fields) {
