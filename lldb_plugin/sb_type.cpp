@@ -217,10 +217,7 @@ class LldbType final : public Type {
     const bool is_union = type_.GetTypeClass() == lldb::eTypeClassUnion;
     for_each_part(type_, [&](lldb::SBTypeMember& member, bool is_base) {
       const RecordLayout::Part& part = layout_->parts.at(members.size());
-      const SBType type =
-          is_union ? true_type_in_union(type_, member,
-                                        origin_.module.IsValid() ? origin_.module : type_.GetModule())
-                   : member.GetType();
+      const SBType type = is_union ? true_type_in_union(type_, member, origin_) : member.GetType();
       members.push_back({part.name, part.byte_offset,
                          std::make_shared<LldbType>(type, origin_, Lengths::AsNamed, part.is_reversed),
                          is_base});

@@ -29,7 +29,8 @@ TypePtr wrap_type(const lldb::SBType& type, const Origin& origin, Lengths length
 // the array's true type, and nothing else does.
 void listen_for_lost_lengths(lldb::SBDebugger& debugger);
 
-// The member's type as LLDB has it, unless the reports give another.
-lldb::SBType true_type_in_union(lldb::SBType whole, lldb::SBTypeMember& member, lldb::SBModule module);
+// The member's type as LLDB has it, unless the reports give another. A type with no target is only looked at,
+// and never read, so there any length serves.
+lldb::SBType true_type_in_union(lldb::SBType whole, lldb::SBTypeMember& member, const Origin& origin);
 
 }  // namespace tensorloupe::lldb_plugin

@@ -49,9 +49,11 @@ void listen_for_lost_lengths(lldb::SBDebugger& debugger) {
   reports().has_all = !debugger.GetSelectedTarget().GetProcess().IsValid();
 }
 
-lldb::SBType true_type_in_union(lldb::SBType whole, lldb::SBTypeMember& member, lldb::SBModule module) {
+lldb::SBType true_type_in_union(lldb::SBType whole, lldb::SBTypeMember& member, const Origin& origin) {
   lldb::SBType shown = member.GetType();
   if (!shown.IsArrayType() || text_of(shown.GetName()).find("[]") == std::string::npos) return shown;
+  if (!origin.target.IsValid()) return shown.GetArrayElementType().GetArrayType(1);
+  lldb::SBModule module = origin.module;
   Reports& all = reports();
   const std::scoped_lock lock(all.mutex);
   all.take_new();

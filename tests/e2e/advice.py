@@ -32,6 +32,11 @@ def _replacing(new, old=None):
     return retype
 
 
+def _picking(operand, options, found, known):
+    """In the place of a slice, if one was refused."""
+    return re.sub(r"\[[^][]*:[^][]*\]$", "", operand) + f"[{known['i']}]{options}"
+
+
 def _filled(text, known):
     return re.sub(r"(?<=[ [])[MKN](?=[],]|$)", lambda letter: str(known[letter[0]]), text)
 
@@ -41,12 +46,12 @@ WAYS = {
     r"view\((.+), shape=\[\.\.\.\]\)$": [_replacing(r"view(\1, shape=[{shape}])")],
     r"view\((.+), dtype=\.\.\.\)$(?<!t, dtype=\.\.\.\))": [_replacing(r"view(\1, dtype={dtype})")],
     r"^(?:give )?--dtype ((?:u|b?float)\d+)": [_with(r"--dtype \1")],
-    r"^give --dtype (if|to) ": [_with("--dtype {dtype}")],
+    r"^give --dtype (if|to|i8,) ": [_with("--dtype {dtype}")],
     r"^give --dtype and --shape": [_with("--dtype {dtype} --shape {shape}")],
     r"^give --shape (N[\d,]*), or a slice": [_with(r"--shape \1"), _as("{operand}[:{N}]")],
     r"^give --shape (N[\d,]*), or give": [_with(r"--shape \1")],
     r"^give --shape($|, or a slice)": [_with("--shape {shape}")],
-    r"^pick one (element|row|of those pointers) with \[i\]": [_as("{operand}[{i}]")],
+    r"^pick one (element|row|of those pointers) with \[i\]": [_picking],
     r"^pick one of (\[.*?\])": [_replacing(r"\1", r'\["[^"]*"\]$')],
     r"^pick one, as in (.+)": [_as(r"\1")],
     r"^name a tensor inside it, as in ([^,]+)": [_as(r"\1")],
@@ -63,7 +68,7 @@ WAYS = {
 BY_HAND = re.compile(
     r"fill in this line|--copy|in the program|give (its data_|the data pointer)|read the data pointer"
     r"|as in view\(t, |write \w+\(t, |write (t \* t|':'|--|it |py:NAME)|as in \((0 < t|a @ b)"
-    r"|as in layers\(1\)"
+    r"|as in layers\(1\)|a register with --dtype"
     r"|without --dtype|in --shape$|or give --shape too|give a pointer with --shape|^use one of "
 )
 
