@@ -69,10 +69,8 @@ std::optional<SummaryBudget::Clock::duration> SummaryBudget::time_for(
 
   if (is_new && !scans_.awaited && bytes > kUnplannedBytes - scans_.bytes) {
     lock.unlock();  // It calls the debugger.
-    const Clock::time_point start = Clock::now();
     const std::vector<Scan> all = survey();
     lock.lock();
-    scans_.lost += Clock::now() - start;
     std::set<Scan>& awaited = scans_.awaited.emplace();
     for (const Scan& other : all) {
       if (seen_.insert(other).second) awaited.insert(other);
@@ -102,6 +100,11 @@ void SummaryBudget::charge_scan(Scan scan, Clock::duration time, bool was_given_
     scans_.time += time;
     scans_.bytes += scan.second;
   }
+}
+
+void SummaryBudget::charge_survey(Clock::duration time) {
+  const std::scoped_lock lock(mutex_);
+  scans_.lost += time;
 }
 
 std::shared_ptr<ProcessAccess> SummaryBudget::process_access() const {

@@ -46,6 +46,7 @@ class SummaryBudget {
 
   // After one that `time_for` allowed. One that was given up rules out all that are as large.
   void charge_scan(Scan scan, Clock::duration time, bool was_given_up);
+  void charge_survey(Clock::duration time);
 
   std::shared_ptr<ProcessAccess> process_access() const;
 

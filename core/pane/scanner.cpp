@@ -53,6 +53,7 @@ std::vector<SummaryBudget::Scan> SummaryScanner::survey() const {
       if (const std::optional<Tensor> tensor = numbers_of((*find)())) scans.push_back(scan_of(tensor->view));
     });
   }
+  budget_.charge_survey(Clock::now() - start);
   return scans;
 }
 

@@ -64,13 +64,9 @@ WAYS = {
     r"^an array of C takes \[:\]": [_replacing("{0}[:]", r"\b[a-z]\w*(?![\w(\[])")],
 }
 
-# These need more than the object can tell, or change the session. Their own tests follow them.
-BY_HAND = re.compile(
-    r"fill in this line|--copy|in the program|give (its data_|the data pointer)|read the data pointer"
-    r"|as in view\(t, |write \w+\(t, |write (t \* t|':'|--|it |py:NAME)|as in \((0 < t|a @ b)"
-    r"|as in layers\(1\)|a register with --dtype"
-    r"|without --dtype|in --shape$|or give --shape too|give a pointer with --shape|^use one of "
-)
+# Advice that looks as if it could be typed; and that among it which shows only a form, or is about an option.
+TYPABLE = re.compile(r"^give --(dtype|shape)|^pick one|^write \S*[([]")
+BY_HAND = re.compile(r"^write (\w+\(t, |py:NAME)|in the program")
 
 
 def ways_out(command, message, **known):
@@ -83,9 +79,7 @@ def ways_out(command, message, **known):
     for pattern, ways in WAYS.items():
         if found := re.search(pattern, advice):
             return pattern, [f"{verb} {way(operand, options, found, {**LEAST, **known})}" for way in ways]
-    assert BY_HAND.search(advice) or not re.search(r"--dtype|--shape|^write |as in |^pick one", advice), (
-        f"say in advice.py how to follow: {message}"
-    )
+    assert BY_HAND.search(advice) or not TYPABLE.search(advice), f"say in advice.py how to follow: {message}"
     return None, []
 
 

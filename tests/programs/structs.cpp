@@ -156,7 +156,7 @@ int main() {
 
   const std::vector<OwnHalf> halves{{0x3c00}, {0x4000}};
   const std::vector<std::tuple<float, float>> tuples{{1, 2}};
-  const Layer layer{{{1, 2}, {3, 4}}, {5, 6}};
+  Layer layer{{{1, 2}, {3, 4}}, {5, 6}};
   std::vector<float> numbers{1, NAN, 3};
   double array[12] = {1, 2, 3, 4, 5, INFINITY, 7, 8, 9, 10, 11, 12};
   const char text[] = "text";
