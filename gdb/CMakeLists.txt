@@ -1,5 +1,6 @@
-add_front_end(tensorloupe-gdb bridge.cpp remote_ports.cpp remote_process.cpp)
-target_link_libraries(tensorloupe-gdb PRIVATE nlohmann_json::nlohmann_json)
+add_library(gdb_part OBJECT bridge.cpp remote_ports.cpp remote_process.cpp)
+target_link_libraries(gdb_part PRIVATE tensorloupe_core tensorloupe_dependencies)
+add_front_end(tensorloupe-gdb gdb_part)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.py)
 add_scripts(. ${scripts})

@@ -6,11 +6,11 @@ if(NOT LLDB_INCLUDE_DIR)
 endif()
 
 # Not linked to liblldb: the plugin takes those symbols from whichever LLDB loads it.
-add_front_end(tensorloupe-lldb plugin.cpp sb_breakpoints.cpp sb_caller.cpp sb_console.cpp sb_debugger.cpp
-              sb_hidden.cpp sb_interrupt.cpp sb_layout.cpp sb_notices.cpp sb_places.cpp sb_process.cpp sb_subscripts.cpp
-              sb_type.cpp sb_unions.cpp sb_variable.cpp sb_viewer.cpp)
-target_include_directories(tensorloupe-lldb SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
-target_link_libraries(tensorloupe-lldb PRIVATE ${CMAKE_DL_LIBS})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(lldb_part OBJECT ${sources})
+target_include_directories(lldb_part SYSTEM PRIVATE "${LLDB_INCLUDE_DIR}")
+target_link_libraries(lldb_part PRIVATE tensorloupe_core tensorloupe_dependencies)
+add_front_end(tensorloupe-lldb lldb_part)
 
 add_scripts(. tensorloupe_lldb.py tensorloupe_lldb_lanes.py tensorloupe_lldb_pane.py)
 add_setup_link(libtensorloupe-lldb.so)

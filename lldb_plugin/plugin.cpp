@@ -1,10 +1,12 @@
 // What `plugin load` runs: it registers the commands and the summaries, and loads the Python shim if it can.
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
 
 #include "core/commands/entry.h"
+#include "core/target/local_tasks.h"
 #include "lldb_plugin/sb_console.h"
 #include "lldb_plugin/sb_debugger.h"
 #include "lldb_plugin/sb_interrupt.h"
@@ -88,6 +90,15 @@ bool has_python(lldb::SBDebugger& debugger) {
   return result.Succeeded();
 }
 
+// As when both an init file and an IDE's extension load one. The first serves.
+bool is_second_copy() {
+  Dl_info own{};
+  Dl_info first{};
+  return dladdr(kCategory, &own) != 0 &&
+         dladdr(dlsym(RTLD_DEFAULT, "tensorloupe_list_commands"), &first) != 0 &&
+         first.dli_fbase != own.dli_fbase;
+}
+
 // The shim's files lie beside this library.
 bool import_script(lldb::SBDebugger& debugger, const char* file_name) {
   Dl_info library{};
@@ -168,9 +179,10 @@ void add_plain_commands(lldb::SBDebugger& debugger) {
   lldb::SBCommandInterpreter interpreter = debugger.GetCommandInterpreter();
   for (const CommandHelp& help : command_help()) {
     // LLDB takes ownership. It rewraps a command's help but not its syntax, and "" stops Enter from repeating
-    // it.
-    interpreter.AddCommand(help.name.c_str(), new PlainCommand(help.name), help.brief.c_str(),
-                           help.details.c_str(), "");
+    // it. The result is never destroyed: its destructor is inline, and LLDB's C++ library may not be ours.
+    alignas(lldb::SBCommand) std::array<std::byte, sizeof(lldb::SBCommand)> added;
+    new (added.data()) lldb::SBCommand(interpreter.AddCommand(help.name.c_str(), new PlainCommand(help.name),
+                                                              help.brief.c_str(), help.details.c_str(), ""));
   }
 }
 
@@ -202,6 +214,13 @@ namespace lldb {
 // NOLINTNEXTLINE(misc-use-internal-linkage): LLDB looks this up by name.
 [[gnu::visibility("default")]] bool PluginInitialize(SBDebugger debugger) try {
   namespace plugin = tensorloupe::lldb_plugin;
+  // Our references to LLDB are weak, if this library serves GDB too.
+  if (void (*volatile function)() = &SBDebugger::Terminate; function == nullptr) {
+    std::fputs("tensorloupe: this program hides LLDB's functions; have it load liblldb with RTLD_GLOBAL\n",
+               stderr);
+    return false;
+  }
+  if (plugin::is_second_copy()) return true;
   plugin::write_to(debugger.GetErrorFile(), tensorloupe::load_user_types());
   plugin::listen_for_lost_lengths(debugger);
   plugin::shield_server_of_shell_hunt();
@@ -225,6 +244,13 @@ namespace lldb {
 
 // What the shim calls through ctypes.
 extern "C" {
+
+[[gnu::visibility("default")]] const char* tensorloupe_host_name() try {
+  static const std::string name = tensorloupe::own_program_name();
+  return name.c_str();
+} catch (const std::exception&) {
+  return "";
+}
 
 [[gnu::visibility("default")]] void tensorloupe_list_commands(void (*add)(const char* name, const char* brief,
                                                                           const char* details)) try {

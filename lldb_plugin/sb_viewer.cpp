@@ -66,20 +66,30 @@ void run_under_lock(lldb::SBTarget& target, std::function<void()> work) {
   run_as_summary(target.CreateValueFromData("lock", data, lock_type(target)), std::move(work));
 }
 
+#ifdef __APPLE__
+using WrittenSize = int;
+FILE* stream_into(void* cookie, int (*write)(void*, const char*, int)) { return fwopen(cookie, write); }
+#else
+using WrittenSize = std::size_t;
+FILE* stream_into(void* cookie, cookie_write_function_t* write) {
+  return fopencookie(cookie, "w", {.write = write});
+}
+#endif
+
 // After a summary, LLDB gives up the target's lock before the one that keeps the process stopped. A step that
 // was waiting would fail in between, with "process still running". So this holds the first around it: LLDB
 // takes that one alone while it describes a breakpoint name, and the stream's first write does the work.
 void with_target_locked(lldb::SBBreakpointName& name, std::function<void()> work) {
-  const auto write = [](void* cookie, const char* /*text*/, std::size_t size) noexcept -> ssize_t {
+  const auto write = [](void* cookie, const char* /*text*/,
+                        WrittenSize size) noexcept -> std::make_signed_t<WrittenSize> {
     try {
       if (const auto once = std::exchange(*static_cast<std::function<void()>*>(cookie), nullptr)) once();
     } catch (const std::exception&) {
       return 0;
     }
-    return static_cast<ssize_t>(size);
+    return static_cast<std::make_signed_t<WrittenSize>>(size);
   };
-  FILE* const file =
-      fopencookie(&work, "w", {.read = nullptr, .write = write, .seek = nullptr, .close = nullptr});
+  FILE* const file = stream_into(&work, write);
   if (file == nullptr) return;
   std::ignore = std::setvbuf(file, nullptr, _IONBF, 0);
   lldb::SBStream stream;
@@ -150,10 +160,12 @@ class TaskRunner {
 void stop_at_end(lldb::SBDebugger& debugger, DebuggerState& state) {
   static auto& states = *new std::set<DebuggerState*>();
   if (!states.insert(&state).second) return;
+  constexpr const char* kAdder = std::is_same_v<lldb::user_id_t, unsigned long>
+                                     ? "_ZN4lldb10SBDebugger18AddDestroyCallbackEPFvmPvES1_"
+                                     : "_ZN4lldb10SBDebugger18AddDestroyCallbackEPFvyPvES1_";
   using Callback = void (*)(lldb::user_id_t, void*);
   using Adder = int (*)(lldb::SBDebugger*, Callback, void*);
-  if (const auto add =
-          reinterpret_cast<Adder>(dlsym(RTLD_DEFAULT, "_ZN4lldb10SBDebugger18AddDestroyCallbackEPFvmPvES1_")))
+  if (const auto add = reinterpret_cast<Adder>(dlsym(RTLD_DEFAULT, kAdder)))
     add(
         &debugger, [](lldb::user_id_t, void* ending) { stop_viewer(*static_cast<DebuggerState*>(ending)); },
         &state);

@@ -122,8 +122,12 @@ def _script_context(frame: lldb.SBFrame | None) -> tuple[lldb.SBDebugger, lldb.S
 
 
 def frame_for_script() -> lldb.SBFrame | None:
-    """This and the next two are for the `tensorloupe` module."""
+    """This and the next three are for the `tensorloupe` module."""
     return _script_context(None)[1].GetFrame() or None
+
+
+def library_for_script() -> ctypes.CDLL:
+    return _plugin
 
 
 def run_for_script(name: str, line: str, frame: lldb.SBFrame | None) -> tuple[bool, str]:

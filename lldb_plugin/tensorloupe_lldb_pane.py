@@ -43,7 +43,7 @@ _HANDLE_TYPE = r"^(std::)?nullptr_t ?\[1\]$"
 _ALL = 2**32 - 1  # What LLDB asks for when it wants the whole count.
 _FIRST_HIDDEN = 1 << 20
 _EVERY_LINE = -1
-_HOST = os.path.basename(os.path.realpath("/proc/self/exe"))
+_HOST = os.fsdecode(ctypes.CFUNCTYPE(ctypes.c_char_p)(("tensorloupe_host_name", _plugin))())
 _IS_IDE = not re.fullmatch(r"lldb(-[\d.]+)?", _HOST)
 
 # LLDB takes `t[5]` for the child at position 5, which would be row 0. lldb-dap skips a child that is missing,

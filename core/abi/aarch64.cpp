@@ -34,8 +34,23 @@ class Aapcs64 final : public CallingConvention {
   // RISC-V has an x8 too, and 32-bit ARM a cpsr.
   bool applies() override { return find_register("x8") && find_register("cpsr"); }
 
+  Cpu cpu() const override { return Cpu::Aarch64; }
+
   std::uint64_t integer_argument(std::size_t position) override {
     return read_register(fmt::format("x{}", position));
+  }
+  std::uint64_t integer_result() override { return read_register("x0"); }
+
+  ReturnPoint return_point(Memory& /*memory*/) override {
+    return {{read_register("x30")}, stack_pointer(debugger_), false};
+  }
+
+  // glibc scrambles the stack pointer in a jmp_buf. The frame pointer, its eleventh word, is in the same
+  // frame.
+  std::optional<Address> stack_pointer_after_jump(Memory& memory) override {
+    const Address frame = memory.read_pointer(Address{integer_argument(0)} + (10 * kWord));
+    return frame.value - stack_pointer(debugger_).value <= kLargestStack ? std::optional(frame)
+                                                                         : std::nullopt;
   }
 
   // It has a register of its own, which the function need not keep.

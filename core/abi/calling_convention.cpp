@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/abi/x86_64.h"
 #include "core/adapters/kit/type_name.h"
 #include "core/adapters/library.h"
 
@@ -12,9 +11,32 @@ Address program_counter(Debugger& debugger) { return {debugger.read_register("pc
 Address stack_pointer(Debugger& debugger) { return {debugger.read_register("sp").value_or(0)}; }
 
 std::unique_ptr<CallingConvention> CallingConvention::of(Debugger& debugger) {
-  if (auto convention = std::make_unique<SystemV>(debugger); convention->applies()) return convention;
-  if (auto convention = aapcs64(debugger); convention->applies()) return convention;
+  for (const Cpu cpu : {Cpu::X86, Cpu::Aarch64}) {
+    if (auto convention = of(cpu, debugger); convention->applies()) return convention;
+  }
   return nullptr;
+}
+
+std::unique_ptr<CallingConvention> CallingConvention::of(Cpu cpu, Debugger& debugger) {
+  return cpu == Cpu::X86 ? system_v(debugger) : aapcs64(debugger);
+}
+
+bool ReturnPoint::is_on_stack(Memory& memory) const {
+  Address held;
+  return attempt([&] { held = memory.read_pointer(stack_pointer + -kWord); }) && held == address;
+}
+
+std::uint64_t CallingConvention::argument(std::size_t position, const Signature& signature, int word,
+                                          Memory& memory) {
+  using enum ArgumentPlace::Kind;
+  const auto [kind, index, is_indirect] = place_of_argument(cpu(), position, signature, word);
+  const bool is_x86 = cpu() == Cpu::X86;
+  const std::uint64_t held =
+      kind == Register ? integer_argument(index)
+      : kind == Stack
+          ? memory.read_unsigned(stack_pointer(debugger_) + (kWord * (index + (is_x86 ? 1 : 0))), kWord)
+          : read_register((is_x86 ? "xmm" : "v") + std::to_string(index));
+  return is_indirect ? memory.read_unsigned(Address{held} + (kWord * word), kWord) : held;
 }
 
 std::optional<std::uint64_t> CallingConvention::find_register(const std::string& name) {

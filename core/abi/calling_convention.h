@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/abi/signature.h"
 #include "core/host/debugger.h"
 
 namespace tensorloupe {
@@ -10,24 +11,50 @@ namespace tensorloupe {
 Address program_counter(Debugger& debugger);
 Address stack_pointer(Debugger& debugger);
 
+// Where a call goes on when it returns.
+struct ReturnPoint {
+  Address address;
+  Address stack_pointer;  // As it is after the return.
+  bool is_pushed = true;  // Until then, `address` is the word right under that.
+
+  // The one that a call instruction has pushed there.
+  static ReturnPoint pushed_at(Address slot, Address address) { return {address, slot + kWord}; }
+
+  // Whether that word holds it now.
+  bool is_on_stack(Memory& memory) const;
+};
+
 // Finds a call's arguments and its result, at one stop of one thread. GDB tells a result only through a
 // breakpoint that costs ten hits, and LLDB only after a step.
 class CallingConvention {
  public:
   // Null unless the program is for x86-64 or aarch64.
   static std::unique_ptr<CallingConvention> of(Debugger& debugger);
+  static std::unique_ptr<CallingConvention> of(Cpu cpu, Debugger& debugger);
 
   explicit CallingConvention(Debugger& debugger) : debugger_(debugger) {}
   virtual ~CallingConvention() = default;
 
   // Whether the program follows this one.
   virtual bool applies() = 0;
+  virtual Cpu cpu() const = 0;
 
   // At the entry of a function that takes and returns only integers and pointers, for one of its first six.
   virtual std::uint64_t integer_argument(std::size_t position) = 0;
 
+  // At the entry of any function.
+  std::uint64_t argument(std::size_t position, const Signature& signature, int word, Memory& memory);
+  virtual ReturnPoint return_point(Memory& memory) = 0;
+
   // At entry: where the result goes if it is returned in memory. Absent if the caller has passed no address.
   virtual std::optional<Address> result_address(const std::vector<Variable>& arguments) = 0;
+
+  // At the entry of longjmp: the stack pointer of the calls that it leaves is no higher, and that of all
+  // others is. Absent if it jumps to another stack.
+  virtual std::optional<Address> stack_pointer_after_jump(Memory& memory) = 0;
+
+  // Right after the return of an integer or a pointer.
+  virtual std::uint64_t integer_result() = 0;
 
   // Right after the return of a pointer, a reference or a class, with what `result_address` gave. Absent
   // unless the place is certain.
@@ -35,6 +62,8 @@ class CallingConvention {
                                          Machine machine) = 0;
 
  protected:
+  static constexpr std::uint64_t kLargestStack = 1 << 30;
+
   // The debugger is asked once for each. The second throws if there is none.
   std::optional<std::uint64_t> find_register(const std::string& name);
   std::uint64_t read_register(const std::string& name);
@@ -49,7 +78,8 @@ class CallingConvention {
   std::map<std::string, std::optional<std::uint64_t>> registers_;
 };
 
-// The procedure call standard of aarch64. That of x86-64 has a header of its own.
+// Those of x86-64 and of aarch64.
+std::unique_ptr<CallingConvention> system_v(Debugger& debugger);
 std::unique_ptr<CallingConvention> aapcs64(Debugger& debugger);
 
 // What a small object is made of.

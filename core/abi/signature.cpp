@@ -33,7 +33,59 @@ std::optional<Passing> passing_of(const std::string& type, const ClassPassing& o
   return passing;
 }
 
+constexpr int kFloatArguments = 8;
+
+// An argument goes on the stack if it has over two words, or if they do not all find a register.
+ArgumentPlace place_on_x86(std::size_t position, const Signature& signature, int word) {
+  using enum ArgumentPlace::Kind;
+  int integers = signature.returns_in_memory ? 1 : 0;
+  int floats = 0;
+  int stacked = 0;
+  for (std::size_t i = 0;; ++i) {
+    const auto [integer_words, float_words, has_float_last] =
+        i < signature.parameters.size() ? signature.parameters[i] : Passing{};
+    const bool fits = integer_words + float_words <= 2 &&
+                      integers + integer_words <= argument_registers_of(Cpu::X86) &&
+                      floats + float_words <= kFloatArguments;
+    if (i == position && !fits) return {Stack, stacked + word};
+    if (i == position && float_words == 0) return {Register, integers + word};
+    if (i == position)
+      return word == (has_float_last ? 1 : 0) ? ArgumentPlace{FloatRegister, floats}
+                                              : ArgumentPlace{Register, integers};
+    (fits ? integers : stacked) += integer_words;
+    (fits ? floats : stacked) += float_words;
+  }
+}
+
+// One of over two words goes by its address, and a struct with an integer in it is all integers. Once one has
+// gone on the stack, so do the later ones of its kind.
+ArgumentPlace place_on_aarch64(std::size_t position, const Signature& signature, int word) {
+  using enum ArgumentPlace::Kind;
+  int integers = 0;
+  int floats = 0;
+  int stacked = 0;
+  for (std::size_t i = 0;; ++i) {
+    const Passing passing = i < signature.parameters.size() ? signature.parameters[i] : Passing{};
+    const bool is_float = passing.integer_words == 0;
+    const bool is_indirect = passing.integer_words + passing.float_words > 2;
+    const int words = is_indirect ? 1 : passing.integer_words + passing.float_words;
+    int& used = is_float ? floats : integers;
+    const bool fits = used + words <= (is_float ? kFloatArguments : argument_registers_of(Cpu::Aarch64));
+    if (i == position)
+      return {!fits      ? Stack
+              : is_float ? FloatRegister
+                         : Register,
+              (fits ? used : stacked) + (is_indirect ? 0 : word), is_indirect};
+    used += words;
+    if (!fits) stacked += words;
+  }
+}
+
 }  // namespace
+
+ArgumentPlace place_of_argument(Cpu cpu, std::size_t position, const Signature& signature, int word) {
+  return (cpu == Cpu::X86 ? place_on_x86 : place_on_aarch64)(position, signature, word);
+}
 
 std::vector<std::string> parameter_types(const std::string& function) {
   const std::size_t open = without_parameters(function).size();

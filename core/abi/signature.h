@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/cpu.h"
+
 // What a calling convention needs to know of a C++ function, from its name alone.
 namespace tensorloupe {
 
@@ -19,6 +21,15 @@ struct Signature {
   bool returns_in_memory = false;   // Then the caller passes an address for the result.
   std::vector<Passing> parameters;  // `this` comes first. Any beyond these is an integer or a pointer.
 };
+
+// Where one word of an argument is: in a register for integers or one for floats, or on the stack.
+struct ArgumentPlace {
+  enum class Kind : std::uint8_t { Register, FloatRegister, Stack };
+  Kind kind;
+  int index;
+  bool is_indirect = false;  // That place has the address of the argument's first word.
+};
+ArgumentPlace place_of_argument(Cpu cpu, std::size_t position, const Signature& signature, int word);
 
 // The types in "f(int, const T&)".
 std::vector<std::string> parameter_types(const std::string& function);

@@ -1,14 +1,13 @@
-#include "core/abi/x86_64.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>
+
+#include "core/abi/calling_convention.h"
 
 namespace tensorloupe {
 namespace {
 
 constexpr auto kArgumentRegisters = std::to_array({"rdi", "rsi", "rdx", "rcx", "r8", "r9"});
-constexpr int kFloatArguments = 8;
 constexpr std::int64_t kRegisterPair = 16;
 
 // The register of each eight bytes. Empty unless that is certain.
@@ -53,54 +52,28 @@ bool is_one_vector(Type& type) {
   });
 }
 
-}  // namespace
+class SystemV final : public CallingConvention {
+ public:
+  using CallingConvention::CallingConvention;
 
-bool ReturnPoint::is_on_stack(Memory& memory) const {
-  Address held;
-  return attempt([&] { held = memory.read_pointer(stack_pointer + -kWord); }) && held == address;
-}
-
-bool SystemV::applies() { return find_register("rax").has_value(); }
-
-std::uint64_t SystemV::integer_argument(std::size_t position) {
-  return read_register(kArgumentRegisters.at(position));
-}
-
-// An argument goes on the stack if it has over two words, or if they do not all find a register.
-ArgumentPlace place_of_argument(std::size_t position, const Signature& signature, int word) {
-  using enum ArgumentPlace::Kind;
-  int integers = signature.returns_in_memory ? 1 : 0;
-  int floats = 0;
-  int stacked = 0;
-  for (std::size_t i = 0;; ++i) {
-    const auto [integer_words, float_words, has_float_last] =
-        i < signature.parameters.size() ? signature.parameters[i] : Passing{};
-    const bool fits = integer_words + float_words <= 2 &&
-                      integers + integer_words <= std::ssize(kArgumentRegisters) &&
-                      floats + float_words <= kFloatArguments;
-    if (i == position && !fits) return {Stack, stacked + word};
-    if (i == position && float_words == 0) return {Register, integers + word};
-    if (i == position)
-      return word == (has_float_last ? 1 : 0) ? ArgumentPlace{FloatRegister, floats}
-                                              : ArgumentPlace{Register, integers};
-    (fits ? integers : stacked) += integer_words;
-    (fits ? floats : stacked) += float_words;
+  bool applies() override { return find_register("rax").has_value(); }
+  Cpu cpu() const override { return Cpu::X86; }
+  std::uint64_t integer_argument(std::size_t position) override {
+    return read_register(kArgumentRegisters.at(position));
   }
-}
+  std::uint64_t integer_result() override { return read_register("rax"); }
 
-std::uint64_t SystemV::argument(std::size_t position, const Signature& signature, int word, Memory& memory) {
-  const auto [kind, index] = place_of_argument(position, signature, word);
-  if (kind == ArgumentPlace::Kind::Register) return integer_argument(index);
-  if (kind == ArgumentPlace::Kind::FloatRegister) return read_register("xmm" + std::to_string(index));
-  return memory.read_unsigned(stack_pointer(debugger_) + (kWord * (1 + index)), kWord);
-}
+  ReturnPoint return_point(Memory& memory) override;
+  std::optional<Address> result_address(const std::vector<Variable>& arguments) override;
+  std::optional<Variable> result(const TypePtr& type, std::optional<Address> address,
+                                 Machine machine) override;
+  std::optional<Address> stack_pointer_after_jump(Memory& memory) override;
+};
 
 ReturnPoint SystemV::return_point(Memory& memory) {
   const Address slot = stack_pointer(debugger_);
   return ReturnPoint::pushed_at(slot, memory.read_pointer(slot));
 }
-
-std::uint64_t SystemV::integer_result() { return read_register("rax"); }
 
 // It takes the first register, so there is none if that holds one of the arguments.
 std::optional<Address> SystemV::result_address(const std::vector<Variable>& arguments) {
@@ -133,12 +106,17 @@ std::optional<Variable> SystemV::result(const TypePtr& type, std::optional<Addre
 std::optional<Address> SystemV::stack_pointer_after_jump(Memory& memory) {
   constexpr std::int64_t kSecretOffset = 0x30;
   constexpr int kRotation = 17;
-  constexpr std::uint64_t kLargestStack = 1 << 30;
   const std::uint64_t now = stack_pointer(debugger_).value;
   std::uint64_t stored = memory.read_unsigned(Address{integer_argument(0)} + (6 * kWord), kWord);
   if (const auto thread = find_register("fs_base"); thread && stored - now > kLargestStack)
     stored = std::rotr(stored, kRotation) ^ memory.read_unsigned(Address{*thread} + kSecretOffset, kWord);
   return stored - now <= kLargestStack ? std::optional(Address{stored}) : std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<CallingConvention> system_v(Debugger& debugger) {
+  return std::make_unique<SystemV>(debugger);
 }
 
 }  // namespace tensorloupe

@@ -3,10 +3,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include "core/agent/traps.h"
 #include "core/hunt/engines/children.h"
+#include "core/hunt/engines/trap_judge.h"
 #include "core/hunt/report/ranks.h"
 
 namespace tensorloupe::agent {
@@ -19,7 +19,8 @@ Agent::Agent(const Preload& given)
       code(*memory, {reinterpret_cast<std::uintptr_t>(given.call_entry)}),
       pid(getpid()) {
   begin_part(false, std::nullopt);
-  if (plan.request.is_fast && !hunt::is_helper(preload.program)) traps = new Traps(*this);
+  if (plan.request.is_fast && !hunt::is_helper(preload.program) && (traps = Traps::make(*this)) == nullptr)
+    part_->judge().add_blind_spot(hunt::kNoTraps);
   const hunt::Request& request = plan.request;
   const bool may_stop = plan.at_finding == AtFinding::Stop || plan.at_finding == AtFinding::AwaitDebugger;
   modes.has_traps = traps != nullptr;
@@ -106,14 +107,12 @@ bool Agent::needs_only_finiteness() const {
 void Agent::locked(FunctionRef<void()> work) {
   ThreadState& thread = preload.thread();
   workspace.lock(thread);
-  const std::uint32_t state = _mm_getcsr();
-  _mm_setcsr(state | hunt::kAllMasks);
+  const QuietFloats quiet(true);
   try {
     work();
   } catch (const std::exception& exception) {
     fail(exception);
   }
-  _mm_setcsr(state);
   workspace.unlock(thread);
 }
 
@@ -180,7 +179,7 @@ bool Agent::heed_finding() {
 void Agent::search(const LoadedModule& module) {
   std::unique_ptr<ModuleHooks>& placed = hooks_[module.key];
   const std::string path = code.module_at({module.begin});
-  const bool has_trap_hooks = traps != nullptr && Traps::has_hooks_in(path);
+  const bool has_trap_hooks = traps != nullptr && traps->has_hooks_in(path);
   if (!module.is_marked && !has_trap_hooks) return;
   hunt::Judge& judge = part_->judge();
   try {
@@ -245,7 +244,7 @@ void Agent::on_exit() {
 }
 
 ThreadSite::ThreadSite(Agent& agent, const Registers& registers)
-    : ProgramSite(agent.scope(), gettid(), agent.finders_,
+    : ProgramSite(agent.scope(), own_thread_id(), agent.finders_,
                   Address{reinterpret_cast<std::uintptr_t>(agent.preload.environment)}),
       agent_(agent),
       registers_(registers) {}

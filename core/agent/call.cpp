@@ -1,6 +1,5 @@
 #include "core/agent/call.h"
 
-#include "core/abi/x86_64.h"
 #include "core/agent/traps.h"
 
 namespace tensorloupe::agent {
@@ -19,6 +18,7 @@ class Call::CallTracer final : public Tracer {
   std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
     return call_.argument(position, signature, word);
   }
+  std::uint64_t result_address() override { return call_.result_address(); }
   std::uint64_t result() override { return call_.result(); }
   void add_site(Site site) override { agent_.add_site(std::move(site)); }
   void set_enabled(Address /*site*/, bool /*is_enabled*/) override {}
@@ -140,16 +140,19 @@ void Call::return_with(std::uint64_t value) {
 }
 
 std::uint64_t Call::argument(std::size_t position, const Signature& signature, int word) const {
-  const auto [kind, index] = place_of_argument(position, signature, word);
-  return kind == ArgumentPlace::Kind::Register ? frame_.arguments[index]
-         : kind == ArgumentPlace::Kind::Stack  ? frame_.base[2 + index]
-                                               : frame_.float_arguments[std::size_t{2} * index];
+  const auto [kind, index, is_indirect] = place_of_argument(kOwnCpu, position, signature, word);
+  const std::uint64_t held = kind == ArgumentPlace::Kind::Register ? frame_.arguments[index]
+                             : kind == ArgumentPlace::Kind::Stack
+                                 ? frame_.base[2 + index]
+                                 : frame_.float_arguments[std::size_t{2} * index];
+  return is_indirect ? load(held + (word * kWord)) : held;
 }
 
 CallOut Call::repeated() const {
   CallOut again{frame_.original};
   auto* const rest = std::ranges::copy(frame_.arguments, again.arguments.begin()).out;
   std::copy_n(frame_.base + 2, again.arguments.end() - rest, rest);
+  again.return_into(result_address());
   for (std::size_t i = 0; i < again.floats.size(); ++i) again.floats[i] = frame_.float_arguments[2 * i];
   return again;
 }
@@ -174,30 +177,6 @@ void Call::note_team() {
 
 void Call::forget_saved() {
   if (saved_ != nullptr) saved_->clear();
-}
-
-// As they were at the function's entry.
-Registers Call::registers() const {
-  const auto& [rdi, rsi, rdx, rcx, r8, r9] = frame_.arguments;
-  const auto& [rbx, r12, r13, r14, r15] = frame_.kept;
-  const auto rsp = reinterpret_cast<std::uintptr_t>(&frame_.base[1]);
-  return {frame_.rax,
-          rdx,
-          rcx,
-          rbx,
-          rsi,
-          rdi,
-          frame_.base[0],
-          rsp,
-          r8,
-          r9,
-          frame_.r10,
-          0,
-          r12,
-          r13,
-          r14,
-          r15,
-          frame_.hook->site.code.begin.value};
 }
 
 void Call::consult(FunctionRef<void(Tracer&)> handler) {

@@ -17,6 +17,7 @@ class Call final : public LiveCall {
   static bool is_in_operation(const ThreadState& thread, const void* here);
 
   std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) const override;
+  std::uint64_t result_address() const override { return frame_.result_address(); }
   std::uint64_t result() const override { return frame_.results[0]; }
   bool is_nested() const override { return outer_ != nullptr && outer_->is_hiding_; }
   using LiveCall::await;
@@ -53,7 +54,7 @@ class Call final : public LiveCall {
   Function* original() const {
     return reinterpret_cast<Function*>(frame_.original);  // NOLINT(performance-no-int-to-ptr)
   }
-  Registers registers() const;
+  Registers registers() const { return frame_.registers(frame_.hook->site.code.begin.value); }
 
  private:
   class CallTracer;

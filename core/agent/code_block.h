@@ -4,12 +4,14 @@
 #include <string_view>
 
 #include "core/base/address.h"
+#include "core/base/error.h"
 
-// Machine code for x86-64, written into this process.
+// Machine code written into this process. What depends on the CPU is in that one's folder.
 namespace tensorloupe::agent {
 
-inline constexpr std::uint64_t kPage = 4096;
-inline constexpr std::int64_t kJumpBytes = 5;
+inline constexpr std::uint64_t kPage = 4096;  // The smallest.
+
+Error cannot_patch(const std::string& why);
 
 template <class T = std::byte>
 T* pointer_to(Address address) {
@@ -28,7 +30,7 @@ class WritableCode {
   Range pages_;
 };
 
-// A jump of kJumpBytes that is to lie at `from`. Throws if it does not reach.
+// A jump that is to lie at `from`. Throws if it does not reach.
 std::string jump(Address from, Address to);
 
 // New code, so near a module that either can jump to the other. What does not fit throws.
@@ -48,11 +50,14 @@ class CodeBlock {
   }
   void add_jump(Address to) { add(jump(next(), to)); }
 
+  // A jump to `entry`, which finds `hook` in a register.
+  void add_entry(const void* hook, void (*entry)());
+
   // A copy of the instruction there, which does here what it does there. Returns the address of the next.
   Address add_moved(Address instruction);
 
-  // The same for all that a jump at the function's start would overwrite, and a jump back to the rest.
-  void add_start_of(Range function);
+  // The same for all that `patch` would overwrite at the function's start, and a jump back to the rest.
+  void add_start_of(Range function, Range patch);
 
   // From now on it can be run, and not written.
   void seal();

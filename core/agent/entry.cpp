@@ -61,8 +61,10 @@ extern "C" [[gnu::visibility("default")]] bool tensorloupe_start_agent(const Pre
 
 }  // namespace tensorloupe::agent
 
-// The linker sends the registration of each static destructor here.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" int __wrap___cxa_atexit(void (* /*function*/)(void*), void* /*argument*/, void* /*module*/) {
-  return 0;
+// The linker sends the call that runs our static destructors here. The program's threads may outlast that.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" void __real___cxa_finalize(void* module);
+extern "C" void __wrap___cxa_finalize(void* module) {
+  if (tensorloupe::agent::the_agent == nullptr) __real___cxa_finalize(module);
 }
+// NOLINTEND(bugprone-reserved-identifier)

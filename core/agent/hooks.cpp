@@ -1,14 +1,14 @@
 #include "core/agent/hooks.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/hunt/engines/finders.h"
 
 namespace tensorloupe::agent {
 namespace {
 
-constexpr std::int64_t kMostStubBytes = 96;
+constexpr std::int64_t kMostStubBytes = 112;
+constexpr std::int64_t kLongestJump = 12;
 
 // ThreadSanitizer keeps no record for code.
 [[gnu::no_sanitize("thread")]] void overwrite(Address code, std::string_view bytes) {
@@ -18,10 +18,11 @@ constexpr std::int64_t kMostStubBytes = 96;
 
 Address start_of(const Hook& hook) { return hook.site.code.begin; }
 
-// From the first of their jumps to the end of the last. There is one at least.
+// From the first of their jumps to just past the last. There is one at least.
 Range patched_by(const auto& hooks) {
-  const auto [first, last] = std::ranges::minmax(hooks | std::views::transform(start_of));
-  return {first, static_cast<std::int64_t>(last.value - first.value) + kJumpBytes};
+  const auto [first, last] = std::ranges::minmax_element(hooks, {}, start_of);
+  const std::int64_t tail = std::min(last->site.code.size, kLongestJump + 1);
+  return {start_of(*first), static_cast<std::int64_t>(start_of(*last).value - start_of(*first).value) + tail};
 }
 
 }  // namespace
@@ -36,12 +37,11 @@ ModuleHooks::ModuleHooks(Range module, std::vector<Hook> hooks, void (*entry)(),
     Hook& hook = hooks_.emplace_back(std::move(given));
     try {
       hook.patch = jump(start_of(hook), stubs_.next());
-      stubs_.add("\x49\xbb");  // movabs r11
-      stubs_.add_number(reinterpret_cast<std::uintptr_t>(&hook));
-      stubs_.add({"\xff\x25\0\0\0\0", 6});  // jmp [rip]
-      stubs_.add_number(entry);
+      const Range patch{start_of(hook), std::ssize(hook.patch)};
+      if (!hook.site.code.contains(patch)) throw cannot_patch("it is too short");
+      stubs_.add_entry(&hook, entry);
       hook.original = stubs_.next();
-      stubs_.add_start_of(hook.site.code);
+      stubs_.add_start_of(hook.site.code, patch);
     } catch (const Error& error) {
       const bool is_needed = hook.site.use != Site::Use::OnlyAgent;
       hooks_.pop_back();
@@ -56,10 +56,13 @@ ModuleHooks::ModuleHooks(Range module, std::vector<Hook> hooks, void (*entry)(),
   for (const Hook& hook : hooks_) overwrite(start_of(hook), hook.patch);
 }
 
-// A debugger's breakpoint may have taken the first byte.
+// A debugger's breakpoint may have taken the start.
 bool ModuleHooks::are_in_place() const {
-  return hooks_.empty() || std::string_view(pointer_to<char>(hooks_.front().site.code.begin), kJumpBytes)
-                               .ends_with(hooks_.front().patch.substr(1));
+  if (hooks_.empty()) return true;
+  constexpr std::string_view kBreakpoint = breakpoint_of(kOwnCpu);
+  const std::string& patch = hooks_.front().patch;
+  const std::string_view code(pointer_to<char>(start_of(hooks_.front())), patch.size());
+  return code == patch || code == std::string(kBreakpoint) + patch.substr(kBreakpoint.size());
 }
 
 }  // namespace tensorloupe::agent

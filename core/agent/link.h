@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstddef>
 
+#include "core/agent/own_cpu.h"
 #include "core/hunt/engines/agent_channel.h"
 #include "core/operations/call_out.h"
 
@@ -14,22 +15,6 @@
 namespace tensorloupe::agent {
 
 class Call;
-struct Hook;
-
-// A hooked call, on its thread's stack. preload/entries.cpp has the same offsets.
-struct CallFrame {
-  std::array<std::uint64_t, 6> arguments;
-  std::uint64_t rax;
-  std::uint64_t r10;
-  const Hook* hook;
-  std::array<std::uint64_t, 5> kept;  // rbx, and r12 to r15.
-  std::array<std::uint64_t, 2> results;
-  std::array<std::uint64_t, 16> float_arguments;
-  const std::uint64_t* base;  // The caller's rbp, the return address, and the arguments on the stack.
-  std::uint64_t original;     // The function as it was.
-  alignas(16) std::array<std::byte, 112> agents_own;
-};
-static_assert(offsetof(CallFrame, base) == 256 && sizeof(CallFrame) == 384);
 
 enum class Action : std::uint8_t {
   Pass,
@@ -67,7 +52,7 @@ struct Preload {
   void (*append)(hunt::Record kind, const char* text);
   ThreadState& (*thread)();
 
-  // A hook jumps to the first, with itself in r11. The others are a signal's handler and a thread's start.
+  // A hook jumps to the first. The others are a signal's handler and a thread's start, for the traps.
   void (*call_entry)();
   void (*signal_entry)(int, siginfo_t*, void*);
   void* (*thread_entry)(void*);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <elfutils/version.h>
 
 #include <algorithm>
 #include <ranges>
@@ -9,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/hunt/engines/program_site.h"
 #include "core/io/file.h"
-#include "core/target/dwarf_dies.h"
+#include "core/target/linux/dwarf_dies.h"
 
 namespace tensorloupe::agent {
 namespace {
@@ -116,6 +117,9 @@ void OwnCode::open() {
       .set_initial_registers =
           [](Dwfl_Thread* thread, void* self) {
             const Registers& registers = *static_cast<OwnCode*>(self)->registers_;
+            dwfl_thread_state_register_pc(thread, registers.back());
+            if (const Dwarf_Word bits = signature_bits(); bits != 0 && _ELFUTILS_PREREQ(0, 192))
+              dwfl_thread_state_registers(thread, -2, 1, &bits);
             return dwfl_thread_state_registers(thread, 0, registers.size(), registers.data());
           }};
   if (std::exchange(is_open_, true)) return;

@@ -13,9 +13,6 @@ struct Dwfl_Module;
 
 namespace tensorloupe::agent {
 
-// In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, and rip.
-using Registers = std::array<std::uint64_t, 17>;
-
 // This process's modules, read with libdw at the first need. No file stays open.
 class OwnCode final : public Symbols {
  public:

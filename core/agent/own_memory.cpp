@@ -28,7 +28,7 @@ std::span<const std::byte> OwnMemory::bytes_from(Address address) {
     const iovec here{blocks_[place].data(), kBlock};
     const iovec there{pointer_to({start}), kBlock};
     if (starts_[place] == start ||
-        std::cmp_equal(process_vm_readv(gettid(), &here, 1, &there, 1, 0), kBlock)) {
+        std::cmp_equal(process_vm_readv(own_thread_id(), &here, 1, &there, 1, 0), kBlock)) {
       starts_[place] = start;
       return std::span(blocks_[place]).subspan(address.value - start);
     }

@@ -73,7 +73,7 @@ bool Part::send_messages() {
         plan_.at_finding != AtFinding::GoOn && finding.delay != hunt::Finding::Delay::EndOfRun;
     if (is_live && (plan_.at_finding == AtFinding::Stop || plan_.at_finding == AtFinding::AwaitDebugger)) {
       if (copies_.size() == kMostCopies) copies_.pop_front();
-      more.update({{"stopped_thread", gettid()},
+      more.update({{"stopped_thread", own_thread_id()},
                    {"advice", advice_text(finding)},
                    {"tensors", describe_tensors(finding, copies_.emplace_back(), job_)}});
       if (users_level) more["users_level"] = *users_level;

@@ -1,11 +1,9 @@
 #include "core/agent/quick_check.h"
 
-#include <xmmintrin.h>
-
 #include <bit>
 
 #include "core/agent/code_block.h"
-#include "core/hunt/engines/trap_judge.h"
+#include "core/agent/own_cpu.h"
 #include "core/scan/kernels/kernels.h"
 
 namespace tensorloupe::agent {
@@ -78,11 +76,8 @@ std::uint64_t scan_run(const Dtype& dtype, std::span<const std::byte> elements,
     return greatest <= format.largest_finite() ? greatest : kNotHealthy;
   }
   // Only this way computes with floats, and the program must not see their flags.
-  const std::uint32_t state = _mm_getcsr();
-  _mm_setcsr(hunt::kAllMasks);
-  const bool passes = passes_test(when->test, dtype, elements);
-  _mm_setcsr(state);
-  return passes ? kHealthy : kNotHealthy;
+  const QuietFloats quiet(false);
+  return passes_test(when->test, dtype, elements) ? kHealthy : kNotHealthy;
 }
 
 // A device tells only the greatest magnitude.

@@ -1,71 +1,36 @@
 #pragma once
 
-#include "core/agent/program_signals.h"
-#include "core/hunt/engines/trap_judge.h"
+#include <ucontext.h>
+
+#include "core/agent/agent.h"
 
 namespace tensorloupe::agent {
 
 // --fast inside a process: the CPU raises SIGFPE at an instruction that is about to make a NaN or an
-// infinity.
-//
-// The handler judges that, and has the thread run a copy of the instruction with its traps masked. A
-// library's operation is judged by its outputs, and so runs masked. A worker that traps for one *snoozes*: it
-// stays masked until the operation ends, and a signal of ours wakes it.
+// infinity. A library's operation is judged by its outputs, and so runs masked.
 class Traps {
  public:
-  explicit Traps(Agent& agent) : agent_(agent), signals_(agent) {}
+  // Null for a CPU without them. It is never destroyed.
+  static Traps* make(Agent& agent);
 
-  static bool has_hooks_in(const std::string& module);
-  std::vector<Hook> hooks_in(const LoadedCode& code);
-  void note_site(const Site& site, const std::string& module) {
-    if (site.use == Site::Use::Always) checked_modules_.insert(module);
-  }
+  virtual ~Traps() = default;
+
+  virtual bool has_hooks_in(const std::string& module) const = 0;
+  virtual std::vector<Hook> hooks_in(const LoadedCode& code) = 0;
+  virtual void note_site(const Site& site, const std::string& module) = 0;
 
   // Unmasks them in every thread, at the first call. Without all our hooks, they would end the program.
-  void start(bool has_all_hooks);
+  virtual void start(bool has_all_hooks) = 0;
 
   // The first returns the masks that it has set.
-  std::uint32_t begin_operation();
-  void end_operation(std::uint32_t masks);
+  virtual std::uint32_t begin_operation() = 0;
+  virtual void end_operation(std::uint32_t masks) = 0;
 
   // See Callbacks.
-  void* on_signal(int number, siginfo_t& sent, ucontext_t& context);
-  ThreadStart on_thread_start(void* argument);
-  void on_thread_end();
-  void after_fork_in_child();
-
- private:
-  // A thread takes it before a sanitizer's malloc would work there, so it is not on the heap.
-  struct NewThread {
-    std::atomic<bool> is_taken;
-    ThreadStart start;
-    bool blocks_signal;
-    bool is_librarys;  // OpenMP may give it the masks of the thread that it works for.
-  };
-
-  void begin_thread(bool blocks_signal);
-  void unmask() const;
-  void wake(std::int64_t thread, bool is_first) const;
-  void snooze();
-  bool take_trap(ucontext_t& context);
-  std::optional<Address> judge_trap(const ucontext_t& context, std::uint32_t masks);
-  Address masked_copy(const hunt::Instruction& instruction, Address place, std::uint32_t masks);
-  void on_new_thread(Call& call);
-  void on_environment(Call& call) const;
-  void on_raise(Call& call);
-
-  Agent& agent_;
-  ProgramSignals signals_;
-  hunt::TrapJudge trap_judge_;
-  std::array<NewThread, 256> new_threads_{};
-  bool has_started_ = false;
-  std::set<std::string> checked_modules_;
-  std::map<Address, std::int64_t> counts_;
-  std::map<std::tuple<Address, std::string, std::uint32_t>, std::pair<Address, std::unique_ptr<CodeBlock>>>
-      copies_;
-  std::set<std::int64_t> snoozers_;
-  std::atomic<bool> has_snoozers_ = false;
-  std::atomic<std::int64_t> operations_ = 0;  // That are running.
+  virtual void* on_signal(int number, siginfo_t& sent, ucontext_t& context) = 0;
+  virtual ThreadStart on_thread_start(void* argument) = 0;
+  virtual void on_thread_end() = 0;
+  virtual void after_fork_in_child() = 0;
 };
 
 }  // namespace tensorloupe::agent

@@ -1,14 +1,12 @@
 #include "core/agent/workspace.h"
 
 #include <sys/mman.h>
-#include <xmmintrin.h>
 
 #include <clocale>
 #include <exception>
 #include <new>
 
 #include "core/base/signals.h"
-#include "core/hunt/engines/trap_judge.h"
 
 namespace tensorloupe::agent {
 namespace {
@@ -16,6 +14,11 @@ namespace {
 constexpr std::size_t kStackBytes = 8 << 20;
 
 const FunctionRef<void()>* current_work;
+
+void run_quietly() {
+  const QuietFloats quiet(false);
+  (*current_work)();
+}
 
 // Our C library has not seen the thread start. The loader makes its variables at their first use, with the
 // program's malloc, and that must not happen under our lock.
@@ -55,7 +58,7 @@ void Workspace::run(ThreadState& thread, FunctionRef<void()> work) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
   lock(thread);
   current_work = &work;
-  makecontext(&inside_, [] { _mm_setcsr(hunt::kAllMasks), (*current_work)(); }, 0);
+  makecontext(&inside_, run_quietly, 0);
   swapcontext(&outside_, &inside_);
   unlock(thread);
   pthread_setcancelstate(cancels, nullptr);

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <langinfo.h>
-#include <utf8cpp/utf8.h>
+#include <utf8.h>
 
 #include <charconv>
 #include <clocale>

@@ -41,12 +41,12 @@ Path extension_folder() {
   std::error_code ignored;
   const Path prefix =
       fs::canonical(find_program(own_name()).value_or(own_name()), ignored).parent_path().parent_path();
-  for (const Path& folder : {prefix / "lib" / "tensorloupe", prefix}) {
+  for (const Path& folder : {prefix / installed_folder(), prefix}) {
     if (folder.is_absolute() && fs::exists(folder / "tensorloupe" / "py.typed", ignored)) return folder;
   }
   throw Error(ErrorKind::BadFile,
-              fmt::format("its files are not in {}", (prefix / "lib" / "tensorloupe").string()),
-              "keep bin and lib together, or run scripts/build");
+              fmt::format("its files are not in {}", (prefix / installed_folder()).string()),
+              "keep the installation's folders together, or run scripts/build");
 }
 
 Path extension_library(DebuggerKind kind) {

@@ -9,6 +9,9 @@ namespace tensorloupe::cli {
 // As it was started. `main` sets it.
 std::string& own_name();
 
+// Where the extension is, under the prefix of an installation.
+const char* installed_folder();
+
 // Where the files are that a debugger loads. Throws if they are not beside the program.
 Path extension_folder();
 

@@ -10,6 +10,7 @@
 #include "core/commands/command.h"
 #include "core/commands/shared_options.h"
 #include "core/format/summary_text.h"
+#include "core/operand/lent.h"
 #include "core/pane/health.h"
 #include "core/pane/pane.h"
 #include "core/target/device/device_access.h"
@@ -282,3 +283,11 @@ SummaryPlan plan_summary(DebuggerState& state, std::uint64_t stop_id, bool is_va
 }
 
 }  // namespace tensorloupe
+
+// Python calls it through ctypes, in the library of any front end.
+extern "C" [[gnu::visibility("default")]] void tensorloupe_lend(const char* name,
+                                                                const char* description) try {
+  tensorloupe::lend_tensor(name, description);
+} catch (const std::exception&) {
+  return;
+}

@@ -22,9 +22,9 @@ void require_huntable(const Program& program, const Request& request, Debugger& 
   if (program.state == Program::State::Stopped && request.verifies_every != 0)
     throw Error(ErrorKind::Unsupported, "--verify needs the agent, which enters a program as it starts",
                 "kill the program, give this command, and run it again");
-  if (program.state == Program::State::Stopped &&
-      !(request.is_fast ? FloatTraps::are_supported(debugger) : SystemV(debugger).applies()))
-    throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64",
+  if (program.state == Program::State::Stopped && !CallingConvention::of(debugger) &&
+      !(request.is_fast && FloatTraps::are_supported(debugger)))
+    throw Error(ErrorKind::Unsupported, "a hunt needs a program for x86-64 or aarch64",
                 "use tensor-break on its functions");
 }
 

@@ -5,15 +5,13 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/xattr.h>
-#endif
 
 #include <atomic>
 #include <cerrno>
 #include <utility>
 
 #include "core/scan/engine/walk.h"
+#include "core/target/local_files.h"
 
 namespace tensorloupe {
 namespace {
@@ -37,17 +35,10 @@ Path new_temporary_name(const Path& folder) {
   return folder / fmt::format(".tensorloupe-{}-{}.tmp", getpid(), count++);
 }
 
-std::string path_of_descriptor(const Descriptor& file) {
-  return fmt::format("/proc/self/fd/{}", file.number());
-}
-
 // A file without a name goes with the process, however that ends. NFS has none, and then `path` is set to a
 // new name. On a failure the result is not open, and errno is set.
 Descriptor create_in(const Path& folder, mode_t mode, Path& path) {
-#ifdef O_TMPFILE
-  Descriptor unnamed(open(folder.empty() ? "." : folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, mode));
-  if (unnamed.is_open() && access(path_of_descriptor(unnamed).c_str(), F_OK) == 0) return unnamed;
-#endif
+  if (Descriptor unnamed = create_unnamed(folder, mode); unnamed.is_open()) return unnamed;
   while (true) {
     path = new_temporary_name(folder);
     Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
@@ -62,24 +53,6 @@ Path with_links_followed(Path path) {
   for (int left = 40; left > 0 && fs::is_symlink(path, failure); --left)
     path = path.parent_path() / fs::read_symlink(path, failure);
   return path;
-}
-
-// Access control lists are among them. Those that vouch for the old contents stay behind.
-void copy_extended_attributes([[maybe_unused]] const Path& from, [[maybe_unused]] const Descriptor& to) {
-#ifdef __linux__
-  constexpr std::size_t kMostBytes = 1 << 16;
-  fremovexattr(to.number(), "system.posix_acl_access");
-  std::string names(kMostBytes, '\0');
-  names.resize(std::max<ssize_t>(listxattr(from.c_str(), names.data(), names.size()), 0));
-  std::vector<char> value(kMostBytes);
-  for (std::size_t at = 0; at < names.size();) {
-    const std::string name = &names[at];
-    at += name.size() + 1;
-    if (name.starts_with("security.") && name != "security.selinux") continue;
-    const ssize_t size = getxattr(from.c_str(), name.c_str(), value.data(), value.size());
-    if (size >= 0) fsetxattr(to.number(), name.c_str(), value.data(), size, 0);
-  }
-#endif
 }
 
 Error already_there(const Path& path) {
@@ -179,7 +152,7 @@ void OutputFile::copy_into_target() {
   file_ = Descriptor(::open(target_.c_str(), O_RDWR | O_CLOEXEC));
   struct stat old{};
   if (!file_.is_open() || fstat(file_.number(), &old) != 0) throw file_error("write", path_, errno);
-  if (const int failure = size() == 0 ? 0 : posix_fallocate(file_.number(), 0, size()); failure != 0) {
+  if (const int failure = size() == 0 ? 0 : reserve_room(file_, size()); failure != 0) {
     std::ignore = ftruncate(file_.number(), old.st_size);
     throw file_error("write", path_, failure);
   }
@@ -198,7 +171,8 @@ void OutputFile::commit() {
   // Only closing tells of some failures, and a file without a name must stay open.
   const Descriptor kept(fcntl(file_.number(), F_DUPFD_CLOEXEC, 0));
   if (!kept.is_open() || !file_.close()) throw file_error("write", path_, errno);
-  const std::string source = temporary_.empty() ? path_of_descriptor(kept) : temporary_.string();
+  const Path source =
+      temporary_.empty() ? folder_of_descriptors() / std::to_string(kept.number()) : temporary_;
   const auto link_to = [&](const Path& name) {
     return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
   };

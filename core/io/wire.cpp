@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <protozero/buffer_string.hpp>
-#include <protozero/varint.hpp>
 #include "core/tensor/strings.h"
 
 namespace tensorloupe::wire {
@@ -30,15 +28,26 @@ Error misplaced(const Field& field) {
   return damaged(fmt::format("its field {} is not that of a TensorProto", field.number));
 }
 
-// protozero's writer wants the payload too, which here may be 2 GiB.
-std::string sized_prefix(std::uint64_t number, std::uint64_t size) {
+std::string varint(std::uint64_t value) {
   std::string bytes;
-  protozero::add_varint_to_buffer(&bytes, number << 3 | static_cast<std::uint64_t>(Type::Sized));
-  protozero::add_varint_to_buffer(&bytes, size);
-  return bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
+// For a sized field, `value` is its size.
+std::string start_of_field(std::uint64_t number, Type type, std::uint64_t value) {
+  return varint(number << 3 | static_cast<std::uint64_t>(type)) + varint(value);
 }
 
 }  // namespace
+
+std::string number_field(std::uint64_t number, std::int64_t value) {
+  return start_of_field(number, Type::Varint, value);
+}
+
+std::string sized_field(std::uint64_t number, const std::string& payload) {
+  return start_of_field(number, Type::Sized, payload.size()) + payload;
+}
 
 void each_field(const Bytes& message, Job& job, const std::function<void(const Field&)>& visit) {
   for (Cursor cursor(message, job); !cursor.is_at_end();) {
@@ -94,7 +103,7 @@ TensorView strings(const Bytes& message, std::uint64_t number, const Shape& shap
 }
 
 void write_message(const std::string& head, std::uint64_t number, ByteStream elements, Sink& sink) {
-  const std::string start = head + sized_prefix(number, elements.size());
+  const std::string start = head + start_of_field(number, Type::Sized, elements.size());
   if (elements.size() > INT32_MAX - std::ssize(start)) {
     throw Error(ErrorKind::Limit, "a protobuf message cannot reach 2 GiB",
                 "slice the tensor, or save it as .npy or .safetensors");

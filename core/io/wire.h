@@ -30,6 +30,9 @@ Bytes numbers(const Bytes& message, std::uint64_t number, Type type, std::int64_
 // The strings of a repeated field, in C order. With `is_padded`, a short list repeats its last string.
 TensorView strings(const Bytes& message, std::uint64_t number, const Shape& shape, bool is_padded, Job& job);
 
+std::string number_field(std::uint64_t number, std::int64_t value);
+std::string sized_field(std::uint64_t number, const std::string& payload);
+
 // Writes `head`, and then the elements as a field.
 void write_message(const std::string& head, std::uint64_t number, ByteStream elements, Sink& sink);
 

@@ -5,6 +5,7 @@
 #include "core/compute/operations.h"
 #include "core/operand/file_operand.h"
 #include "core/operand/formula_plan.h"
+#include "core/operand/lent.h"
 #include "core/operand/python_operand.h"
 
 namespace tensorloupe {
@@ -166,6 +167,10 @@ class Resolution {
 
   Found from_named_view() {
     const std::string_view name = walk_.path.head->text.substr(1);
+    if (std::optional<Tensor> lent = lent_tensor(name)) {
+      walk_.ends_in("array", false);
+      return *std::move(lent);
+    }
     const NamedTensors& names = context_.names;
     const auto found = names.views.find(name);
     const auto snapshot = names.snapshots.find(name);

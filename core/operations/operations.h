@@ -45,7 +45,10 @@ class Tracer {
   // At a function's entry: one of the words of an argument. Positions count from 0.
   virtual std::uint64_t argument(std::size_t position, const Signature& signature = {}, int word = 0) = 0;
 
-  // At its return: an integer, a pointer, or the address of a result in memory.
+  // At the entry of one that returns in memory: where that will be.
+  virtual std::uint64_t result_address() = 0;
+
+  // At its return: an integer or a pointer.
   virtual std::uint64_t result() = 0;
 
   // For a function that no symbol names. It stays as long as the process does.

@@ -95,6 +95,7 @@ class LiveCall {
   // As those of a Tracer, but the arguments stay until the call has ended.
   virtual std::uint64_t argument(std::size_t position, const Signature& signature = {},
                                  int word = 0) const = 0;
+  virtual std::uint64_t result_address() const = 0;
   virtual std::uint64_t result() const = 0;
   virtual bool is_nested() const = 0;
 

@@ -89,9 +89,10 @@ HitResult LocationProbe::check(std::int64_t hit, const Program& program, const P
 
 void LocationProbe::select_process(const Program& program, Debugger& debugger) {
   if (!waiting_.select_process(program.run_id)) return;
-  is_x86_64_ = SystemV(debugger).applies();
+  const auto convention = CallingConvention::of(debugger);
+  is_x86_64_ = convention && convention->cpu() == Cpu::X86;
   for (const auto& [name, kind] : kUnwindFunctions) {
-    const auto entry = is_x86_64_ || kind == Unwind::Catch ? debugger.find_function(name) : std::nullopt;
+    const auto entry = convention || kind == Unwind::Catch ? debugger.find_function(name) : std::nullopt;
     if (entry) waiting_.watch_unwinding(*entry, kind);
   }
 }

@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "core/abi/x86_64.h"
+#include "core/abi/calling_convention.h"
 
 namespace tensorloupe {
 
@@ -165,10 +165,10 @@ class ReturnTracker {
 
   // The stack pointer with which the thread goes on.
   static std::optional<Address> landing_of(Unwind kind, Memory& memory, Debugger& debugger) {
-    SystemV x86(debugger);
-    if (kind == Unwind::LongJump) return x86.stack_pointer_after_jump(memory);
-    return x86.applies() ? x86.return_point(memory).stack_pointer
-                         : debugger.current_call().caller_stack_pointer;
+    const auto convention = CallingConvention::of(debugger);
+    if (!convention) return debugger.current_call().caller_stack_pointer;
+    return kind == Unwind::LongJump ? convention->stack_pointer_after_jump(memory)
+                                    : convention->return_point(memory).stack_pointer;
   }
 
   void count_out(const Awaited& call, Debugger& debugger) {

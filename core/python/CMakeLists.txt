@@ -1,3 +1,5 @@
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" tensorloupe/*.py)
 add_scripts(. ${scripts} tensorloupe/py.typed)
-add_front_end(tensorloupe-python without_debugger.cpp)
+add_library(python_part OBJECT without_debugger.cpp)
+target_link_libraries(python_part PRIVATE tensorloupe_core tensorloupe_dependencies)
+add_front_end(tensorloupe-python python_part)

@@ -32,7 +32,7 @@ Session& session() {
 }  // namespace tensorloupe
 
 // `name` is a command's, or null for the bytes of an .npy file. `check_signals` is PyErr_CheckSignals.
-extern "C" [[gnu::visibility("default")]] void tensorloupe_call(
+extern "C" [[gnu::visibility("default")]] void tensorloupe_run_on_files(
     const char* name, const char* line, int (*check_signals)(),
     void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
   tensorloupe::PythonConsole console(check_signals);

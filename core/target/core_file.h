@@ -35,7 +35,8 @@ class CoreFile {
     Address end;
     std::uint64_t offset;
     std::uint64_t stored;  // As the header has it, even if the file is cut short.
-    std::uint64_t flags;
+    bool is_accessible;
+    bool is_only_read;
   };
   struct Mapping {
     Address end;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string_view>
 
+#include "core/base/cpu.h"
 #include "core/base/descriptor.h"
 #include "core/host/memory.h"
 
@@ -21,12 +22,13 @@ class LoadedCode {
     std::int64_t size;
   };
 
-  // Throws unless it is a file for x86-64. `find_text` tells where its .text section is in `memory`, and is
-  // given that section's address in the file.
+  // Throws unless it is a file for x86-64 or aarch64. `find_text` tells where its .text section is in
+  // `memory`, and is given that section's address in the file.
   using FindText = std::function<std::optional<Address>(std::uint64_t offset)>;
   LoadedCode(std::string path, Memory& memory, FindText find_text);
 
   const std::string& path() const { return path_; }
+  Cpu cpu() const { return cpu_; }
 
   // Those that it defines, exported or not, without the parts that a compiler has split off or cloned.
   std::vector<Symbol> symbols_starting(std::string_view prefix) const;
@@ -57,6 +59,7 @@ class LoadedCode {
   Memory& memory_;
   FindText find_text_;
   Descriptor file_;
+  Cpu cpu_ = kOwnCpu;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::map<std::uint64_t, std::vector<Entry>> entries_;  // By the first eight bytes of their names.
   mutable std::optional<std::uint64_t> bias_;

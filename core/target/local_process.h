@@ -4,8 +4,7 @@
 
 namespace tensorloupe {
 
-// A debugged process that is proven to run on this host. Every Linux-only call in the project is behind
-// this header, in linux/. With portable/ in its place, no process is ever proven.
+// A debugged process that is proven to run on this host. With portable/ in the place of linux/, none is.
 class LocalProcess {
  public:
   // A pid from a stub, a core file or a container may name some unrelated local process. The proof is that

@@ -1,17 +1,14 @@
 #include "core/viewer/server.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <httplib.h>
-#include <unistd.h>
 
-#include <fstream>
 #include <random>
-#include <sstream>
 
 #include "core/base/signals.h"
 #include "core/base/text.h"
 #include "core/io/json_input.h"
+#include "core/target/local_tasks.h"
 #include "core/viewer/page_files.h"
 
 namespace tensorloupe::viewer {
@@ -43,25 +40,6 @@ bool is_from_own_page(const httplib::Request& request) {
   return (name == kLoopback || name == "localhost" || name == "[::1]") &&
          (colon == std::string::npos || parse_integer(host.substr(colon + 1))) &&
          (!request.has_header("Origin") || request.get_header_value("Origin") == "http://" + host);
-}
-
-// The kernel lists the owner of each socket, and both ends of this connection are on this machine.
-bool is_from_own_user(const httplib::Request& request, int port) {
-  const auto end_at = [](const char* address, int number) {
-    return fmt::format("{:08X}:{:04X}", inet_addr(address), number);
-  };
-  const std::string established = fmt::format(
-      ": {} {} 01 ", end_at(request.remote_addr.c_str(), request.remote_port), end_at(kLoopback, port));
-  std::ifstream table("/proc/net/tcp");
-  for (std::string line; std::getline(table, line);) {
-    const std::size_t at = line.find(established);
-    if (at == std::string::npos) continue;
-    std::istringstream rest(line.substr(at + established.size()));
-    std::string skipped;
-    uid_t owner = 0;
-    return rest >> skipped >> skipped >> skipped >> owner && owner == geteuid();
-  }
-  return false;
 }
 
 // Its constructor ignores SIGPIPE for the whole process, which is not ours. Our threads block it instead.
@@ -152,7 +130,8 @@ void Server::add_routes() {
       const_cast<httplib::Request&>(request).headers.erase("Accept-Encoding");
       return Handled::Unhandled;
     }
-    if (request.path == one_time_path_ && is_from_own_page(request) && is_from_own_user(request, port_) &&
+    if (request.path == one_time_path_ && is_from_own_page(request) &&
+        may_be_own_connection(request.remote_addr, request.remote_port, port_) &&
         is_one_time_path_valid_.exchange(false)) {
       response.set_redirect(root_);
       return Handled::Handled;

@@ -15,6 +15,7 @@ from .printer import PrinterLookup
 from .probes import PROBES
 from .scripting import CORES
 from .stops import STOPS
+from .viewer import FrameLevel
 
 
 def install(library_path: str) -> None:
@@ -30,6 +31,7 @@ def install(library_path: str) -> None:
         register_command(core, lookup, command["name"], command["help"])
     for function in description["functions"]:
         register_function(core, function["name"], function["help"])
+    FrameLevel()
     STOPS.connect()
     PROBES.connect(functools.partial(on_hit, core))
     NOTICES.connect(functools.partial(on_notice, core))

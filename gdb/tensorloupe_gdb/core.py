@@ -30,14 +30,14 @@ class Answerer(Protocol):
 class Core:
     def __init__(self, library_path: str) -> None:
         # PyDLL keeps the GIL, as GDB expects of a command.
-        self._library = ctypes.PyDLL(library_path)
-        self._library.tensorloupe_call.argtypes = [ctypes.c_char_p, _Ask, _Read]
-        self._library.tensorloupe_call.restype = ctypes.c_void_p
-        self._library.tensorloupe_reply.argtypes = [ctypes.c_void_p, ctypes.c_char_p]
-        self._library.tensorloupe_reply.restype = None
-        self._library.tensorloupe_free.argtypes = [ctypes.c_void_p]
-        self._library.tensorloupe_free.restype = None
-        self.plan = self._library.tensorloupe_plan
+        self.library = ctypes.PyDLL(library_path)
+        self.library.tensorloupe_call.argtypes = [ctypes.c_char_p, _Ask, _Read]
+        self.library.tensorloupe_call.restype = ctypes.c_void_p
+        self.library.tensorloupe_reply.argtypes = [ctypes.c_void_p, ctypes.c_char_p]
+        self.library.tensorloupe_reply.restype = None
+        self.library.tensorloupe_free.argtypes = [ctypes.c_void_p]
+        self.library.tensorloupe_free.restype = None
+        self.plan = self.library.tensorloupe_plan
         self.plan.argtypes = [ctypes.c_uint64, ctypes.c_bool]
         self.plan.restype = ctypes.c_int
         self._hosts: list[Answerer] = []  # Calls may nest.
@@ -52,7 +52,7 @@ class Core:
             answer = {"answer": self._hosts[-1].answer(json.loads(question.decode()))}
         except (RuntimeError, ValueError, gdb.GdbError) as error:
             answer = {"error": str(error)}
-        self._library.tensorloupe_reply(reply, _encode(answer))
+        self.library.tensorloupe_reply(reply, _encode(answer))
 
     def _read(self, address: int, destination: int, size: int, copied: Any) -> None:
         copied[0] = self._hosts[-1].read(address, destination, size)
@@ -68,7 +68,7 @@ class Core:
             self._hosts.append(host)
             sys.unraisablehook = lambda unraisable: escaped.append(unraisable.exc_value)
             encoded = request.encode() if isinstance(request, str) else _encode(request)
-            text = self._library.tensorloupe_call(encoded, *self._callbacks)
+            text = self.library.tensorloupe_call(encoded, *self._callbacks)
         finally:
             del self._hosts[depth:]
             sys.unraisablehook = previous_hook
@@ -77,7 +77,7 @@ class Core:
                 raise escaped[0] or KeyboardInterrupt
             data = ctypes.string_at(text) if text else b'{"error": "out of memory"}'
         finally:
-            self._library.tensorloupe_free(text)
+            self.library.tensorloupe_free(text)
         reply = {} if data == b"{}" else json.loads(data.decode())
         if "error" in reply:
             raise gdb.GdbError(reply["error"])

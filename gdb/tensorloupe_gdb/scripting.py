@@ -46,4 +46,8 @@ def array_for_script(line: str, frame: gdb.Frame | None) -> tuple[bool, str | by
     return _call({"op": "array", "line": line}, frame)
 
 
+def library_for_script() -> ctypes.CDLL:
+    return CORES[0].library
+
+
 frame_for_script = frames.selected

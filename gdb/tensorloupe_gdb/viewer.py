@@ -14,6 +14,16 @@ from .host import Host
 from .stops import STOPS
 
 
+class FrameLevel(gdb.Function):  # type: ignore[misc]
+    """The level of the frame in which it is evaluated, for an IDE that wants to select that."""
+
+    def __init__(self) -> None:
+        super().__init__("_tensor_frame")
+
+    def invoke(self) -> int:
+        return int(gdb.selected_frame().level())
+
+
 class ViewerTaskRunner:
     def __init__(self, core: Core, wakeup_fd: int) -> None:
         self._core = core

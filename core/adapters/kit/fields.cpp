@@ -103,6 +103,7 @@ Reading read_held(const Value& held) {
 
 // libstdc++ keeps a pointer, a length, and then either the capacity or the characters themselves.
 // libc++ keeps an odd capacity, a length and a pointer; or twice the length in one byte, and the characters.
+// On Apple's ARM it has those in reverse, and marks the capacity in its highest bit.
 Range std_string_at(Memory& memory, Address address, std::optional<std::int64_t> byte_size) {
   const std::int64_t word = memory.machine().pointer_size;
   const Address first = memory.read_pointer(address);
@@ -113,6 +114,16 @@ Range std_string_at(Memory& memory, Address address, std::optional<std::int64_t>
   if (byte_size != 3 * word && first.value % 2 == 0 && second <= capacity &&
       is_terminated(memory, {first, second}))
     return {first, second};
+
+  // No pointer has a highest byte.
+  if (const auto last = static_cast<std::int64_t>(third.value >> 56); last != 0) {
+    constexpr std::int64_t kMark = 0x80;
+    const Range text = last == kMark ? Range{first, second} : Range{address, last};
+    const bool fits = last == kMark
+                          ? static_cast<std::uint64_t>(second) < third.value << 1 >> 1
+                          : last < (3 * word) - 1 && std::ssize(memory.read_text(address, last + 1)) == last;
+    if (fits && is_terminated(memory, text)) return text;
+  }
 
   const bool is_long = first.value % 2 == 1;
   const Range text =

@@ -19,10 +19,10 @@ struct stat first_status;
 // Once the hunt has ended, that path may lead to anything. No descriptor stays, as the program would see it.
 long open_again(int flags) {
   struct stat status{};
-  if (system_call(SYS_stat, own_path.data(), &status) != 0 || status.st_ino != first_status.st_ino ||
-      status.st_dev != first_status.st_dev)
+  if (system_call(SYS_newfstatat, AT_FDCWD, own_path.data(), &status) != 0 ||
+      status.st_ino != first_status.st_ino || status.st_dev != first_status.st_dev)
     return -1;
-  return system_call(SYS_open, own_path.data(), flags | O_CLOEXEC);
+  return system_call(SYS_openat, AT_FDCWD, own_path.data(), flags | O_CLOEXEC);
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ hunt::AgentChannel* open_channel(const char* path) {
   constexpr std::int64_t kSize = sizeof(hunt::AgentChannel);
   if (path == nullptr || std::strlen(path) >= own_path.size()) return nullptr;
   std::memcpy(own_path.data(), path, std::strlen(path));
-  if (system_call(SYS_stat, path, &first_status) != 0 || !S_ISREG(first_status.st_mode) ||
+  if (system_call(SYS_newfstatat, AT_FDCWD, path, &first_status) != 0 || !S_ISREG(first_status.st_mode) ||
       first_status.st_size < kSize)
     return nullptr;
   const long file = open_again(O_RDWR);

@@ -63,23 +63,19 @@ int follow_exec(const char* path, char* const* words, char* const* given) {
 
 // The C library calls these directly, so defining them here would not do.
 bool redirect(const char* name, const void* replacement) {
-  constexpr std::uint8_t kBreakpoint = 0xcc;
-  constexpr std::int64_t kJumpBytes = 5;
-  constexpr std::uintptr_t kPage = 4096;
   void* const library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-  auto* code = static_cast<std::uint8_t*>(library == nullptr ? nullptr : dlsym(library, name));
+  auto* const code = static_cast<char*>(library == nullptr ? nullptr : dlsym(library, name));
   if (code == nullptr) return false;
-  if (std::memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0) code += 4;  // endbr64
-  const std::int64_t distance = static_cast<const std::uint8_t*>(replacement) - (code + kJumpBytes);
-  const auto near = static_cast<std::int32_t>(distance);
-  std::uint8_t* const page = code - (reinterpret_cast<std::uintptr_t>(code) % kPage);
-  const std::size_t size = code + kJumpBytes - page;
-  if (near != distance || std::count(code, code + kJumpBytes, kBreakpoint) != 0 ||
-      system_call(SYS_mprotect, page, size, long{PROT_READ | PROT_WRITE | PROT_EXEC}) != 0)
+  const Jump jump = jump_between(code, replacement);
+  char* const page = code - (reinterpret_cast<std::uintptr_t>(code) % getpagesize());
+  const std::size_t size = code + jump.size - page;
+  if (jump.size == 0 ||
+      std::string_view(code, jump.size).find(breakpoint_of(kOwnCpu)) != std::string_view::npos ||
+      system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
     return false;
-  code[0] = 0xe9;
-  std::memcpy(code + 1, &near, sizeof near);
-  system_call(SYS_mprotect, page, size, long{PROT_READ | PROT_EXEC});
+  std::memcpy(code, jump.bytes.data(), jump.size);
+  __builtin___clear_cache(code, code + jump.size);
+  system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
   return true;
 }
 

@@ -11,27 +11,25 @@ namespace tensorloupe::agent {
 extern "C" {
 [[gnu::visibility("hidden")]] extern Callbacks tensorloupe_callbacks;  // All null until the agent has loaded.
 
-// In entries.cpp.
+// In the folder of each CPU.
 [[gnu::visibility("hidden")]] void tensorloupe_call();
-[[gnu::visibility("hidden")]] void tensorloupe_signal(int number, siginfo_t* sent, void* context);
-[[gnu::visibility("hidden")]] void* tensorloupe_thread(void* argument);
 [[gnu::visibility("hidden")]] void tensorloupe_stop_in(const CallFrame* frame);
+[[gnu::visibility("hidden")]] void tensorloupe_call_out(CallOut* call);
+
+// Null on a CPU without traps.
+[[gnu::visibility("hidden"), gnu::weak]] void tensorloupe_signal(int number, siginfo_t* sent, void* context);
+[[gnu::visibility("hidden"), gnu::weak]] void* tensorloupe_thread(void* argument);
 }
 // NOLINTEND(bugprone-reserved-identifier,bugprone-dynamic-static-initializers)
 
 void call_out(CallOut& call);
 
-// It sets no errno, and neither a sanitizer nor a thread's cancellation takes note. A failure is -errno.
-// Each argument must be as wide as the kernel takes it.
-template <class A = long, class B = long, class C = long>
-long system_call(long number, A first = 0, B second = 0, C third = 0) {
-  long result = 0;
-  asm volatile("syscall"
-               : "=a"(result)
-               : "a"(number), "D"(first), "S"(second), "d"(third)
-               : "rcx", "r11", "memory");
-  return result;
-}
+// Bytes that jump from one place to another. None if they cannot.
+struct Jump {
+  std::array<char, 16> bytes;
+  std::size_t size;
+};
+Jump jump_between(const char* from, const void* to);
 
 // In channel.cpp. The first returns null unless a hunt has that file.
 hunt::AgentChannel* open_channel(const char* path);

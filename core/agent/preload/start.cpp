@@ -1,5 +1,6 @@
 // Follows the modules of the process, and loads the agent once one of them has a mark.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -120,7 +121,7 @@ void finish() {
 [[gnu::constructor]] void start() {
   const int error = errno;
   if (open_channel(std::getenv(hunt::kAgentVariable)) != nullptr) {
-    system_call(SYS_readlink, "/proc/self/exe", program.data(), program.size() - 1);
+    system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1);
     append(hunt::Record::Started, program.data());
     follow_exec_and_exit(finish);
     first_pid = system_call(SYS_getpid);

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "core/hunt/engines/task_status.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -19,7 +19,7 @@ constexpr pid_t kDismissed = 0;
 
 void kill_tree(pid_t root) {
   kill(root, SIGSTOP);
-  for (const std::int64_t child : hunt::children_of(root)) kill_tree(static_cast<pid_t>(child));
+  for (const std::int64_t child : children_of(root)) kill_tree(static_cast<pid_t>(child));
   kill(root, SIGKILL);
 }
 
@@ -27,7 +27,7 @@ void kill_tree(pid_t root) {
 // if that is not safe yet.
 void free_process(pid_t pid) {
   bool has_stopped_it = false;
-  for (auto status = hunt::task_status(pid); status && status->tracer != 0; status = hunt::task_status(pid)) {
+  for (auto status = task_status(pid); status && status->tracer != 0; status = task_status(pid)) {
     const bool must_stop = !std::exchange(has_stopped_it, true) || status->state != 't';
     if (must_stop) kill(pid, SIGSTOP);
     std::this_thread::sleep_for(must_stop ? 250ms : 5ms);

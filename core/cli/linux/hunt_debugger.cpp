@@ -13,8 +13,8 @@
 
 #include "core/base/text.h"
 #include "core/cli/linux/rescue.h"
-#include "core/hunt/engines/task_status.h"
 #include "core/syntax/syntax.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -31,7 +31,7 @@ constexpr int kDetachTries = 40;
 // After so many in a row at which the program has not moved, it never will.
 constexpr int kMostIdleStops = 32;
 
-hunt::TaskStatus status_of_task(pid_t pid) { return hunt::task_status(pid).value_or(hunt::TaskStatus{}); }
+TaskStatus status_of_task(pid_t pid) { return task_status(pid).value_or(TaskStatus{}); }
 
 // The kernel lets a process open this file only if it may trace the target. A child of ours has the very
 // rights of the debugger.
@@ -204,7 +204,7 @@ void HuntDebugger::read_log(HuntRecord& record) {
 }
 
 void HuntDebugger::on_stop(HuntRecord& record) {
-  const hunt::TaskStatus target = status_of_task(target_);
+  const TaskStatus target = status_of_task(target_);
   const std::optional<std::int64_t> before = std::exchange(context_switches_, target.context_switches);
   if (!before) stop_at_close(lifeline_, target_);
   last_traced_ = std::chrono::steady_clock::now();
@@ -223,14 +223,14 @@ void HuntDebugger::on_stop(HuntRecord& record) {
 
 // LLDB traces through a server of its own. If that alone is killed, LLDB may wait for ever.
 void HuntDebugger::watch_server(HuntRecord& record) {
-  const hunt::TaskStatus target = status_of_task(target_);
+  const TaskStatus target = status_of_task(target_);
   const auto now = std::chrono::steady_clock::now();
   if (target.tracer != 0) last_traced_ = now;
   const bool is_expected = !target.is_alive() || !commands_.is_open();
   if (target.tracer != 0 || is_rescued_ || (is_expected && now - last_traced_ < 10s)) return;
   rescue_target();
-  if (const hunt::TaskStatus own = status_of_task(pid_);
-      !own.is_alive() || (own.pending & hunt::signal_bit(SIGKILL)) != 0)
+  if (const TaskStatus own = status_of_task(pid_);
+      !own.is_alive() || (own.pending & signal_bit(SIGKILL)) != 0)
     return;
   record.lose(program_, name() + " has lost its hold on the program");
   has_lost_server_ = kill(pid_, SIGKILL) == 0;
@@ -245,8 +245,7 @@ void HuntDebugger::poll(HuntRecord& record) {
   if (!commands_.is_open()) return;
   const std::uint64_t pending = status_of_task(pid_).pending;
   for (const int number : kRequestsToEnd) {
-    if ((pending & hunt::signal_bit(number)) == 0 || is_leaving() || std::exchange(was_signalled_, true))
-      continue;
+    if ((pending & signal_bit(number)) == 0 || is_leaving() || std::exchange(was_signalled_, true)) continue;
     must_leave_ = true;
     record.lose(program_, fmt::format("{} got signal {} ({}), and left the program to run on", name(), number,
                                       strsignal(number)));

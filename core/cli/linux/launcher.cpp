@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "core/hunt/engines/task_status.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -74,7 +74,7 @@ Launcher::Launcher(const ChildSetup& setup, const sigset_t& signal_mask, bool fo
 void Launcher::kill_descendants() {
   // One that belongs to another user stays.
   const auto is_killed = [](std::int64_t pid) { return kill(static_cast<pid_t>(pid), SIGKILL) == 0; };
-  while (std::ranges::count_if(hunt::children_of(getpid()), is_killed) != 0) {
+  while (std::ranges::count_if(children_of(getpid()), is_killed) != 0) {
     if (waitpid(-1, nullptr, __WALL) < 0) return;
     while (waitpid(-1, nullptr, __WALL | WNOHANG) > 0) continue;
   }

@@ -13,8 +13,9 @@
 #include <sstream>
 #include <thread>
 
+#include "core/base/cpu.h"
 #include "core/hunt/engines/float_control.h"
-#include "core/hunt/engines/task_status.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -23,9 +24,9 @@ using namespace std::chrono_literals;
 
 // A page that has been written to is no longer the file's own, so few need a look.
 void remove_breakpoints(pid_t process) {
-  constexpr std::int64_t kPage = 4096;
-  constexpr std::byte kBreakpoint{0xcc};
+  constexpr std::string_view kBreakpoint = breakpoint_of(kOwnCpu);
   constexpr std::uint64_t kIsFilePage = std::uint64_t{1} << 61;
+  const std::int64_t page_size = getpagesize();
   const Descriptor memory(open(fmt::format("/proc/{}/mem", process).c_str(), O_RDWR | O_CLOEXEC));
   const Descriptor pages = Descriptor::for_reading(fmt::format("/proc/{}/pagemap", process));
   std::ifstream mappings(fmt::format("/proc/{}/maps", process));
@@ -43,16 +44,17 @@ void remove_breakpoints(pid_t process) {
     if (!std::getline(fields, path) || access != "r-xp" || inode == 0) continue;
     const Descriptor file = Descriptor::for_reading(path);
     for (auto page = static_cast<std::int64_t>(begin); std::cmp_less(page, end);
-         page += kPage, offset += kPage) {
+         page += page_size, offset += page_size) {
       std::uint64_t flags = 0;
-      pages.read_at(page / kPage * 8, std::as_writable_bytes(std::span(&flags, 1)));
+      pages.read_at(page / page_size * 8, std::as_writable_bytes(std::span(&flags, 1)));
       if (flags >> 62 == 0 || (flags & kIsFilePage) != 0) continue;
-      std::array<std::byte, kPage> ours{};
-      std::array<std::byte, kPage> theirs{};
-      const std::int64_t size = std::min(file.read_at(offset, ours), memory.read_at(page, theirs));
-      for (std::int64_t i = 0; i < size; ++i) {
-        if (theirs[i] == kBreakpoint && ours[i] != kBreakpoint)
-          std::ignore = pwrite(memory.number(), &ours[i], 1, page + i);
+      std::string ours(page_size, '\0');
+      std::string theirs(page_size, '\0');
+      const std::int64_t size = std::min(file.read_at(offset, std::as_writable_bytes(std::span(ours))),
+                                         memory.read_at(page, std::as_writable_bytes(std::span(theirs))));
+      for (std::int64_t i = 0; i < size; i += std::ssize(kBreakpoint)) {
+        if (std::string_view(theirs).substr(i).starts_with(kBreakpoint))
+          std::ignore = pwrite(memory.number(), &ours[i], kBreakpoint.size(), page + i);
       }
     }
   }
@@ -85,12 +87,12 @@ void rescue(pid_t process, bool has_traps) {
   // LLDB's server outlives it by a moment.
   const auto deadline = std::chrono::steady_clock::now() + 5s;
   for (bool is_traced = true; is_traced && std::chrono::steady_clock::now() < deadline;) {
-    is_traced = hunt::task_status(process).value_or(hunt::TaskStatus{}).tracer != 0;
+    is_traced = task_status(process).value_or(TaskStatus{}).tracer != 0;
     kill(process, SIGSTOP);
     if (is_traced) std::this_thread::sleep_for(1ms);
   }
   remove_breakpoints(process);
-  for (const std::int64_t thread : has_traps ? hunt::threads_of(process) : std::vector<std::int64_t>())
+  for (const std::int64_t thread : has_traps ? threads_of(process) : std::vector<std::int64_t>())
     mask_traps(static_cast<pid_t>(thread));
   kill(process, SIGCONT);
 }

@@ -11,7 +11,7 @@
 #include "core/cli/linux/launcher.h"
 #include "core/hunt/engines/agent_run.h"
 #include "core/hunt/engines/children.h"
-#include "core/hunt/engines/task_status.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::cli {
 namespace {
@@ -35,7 +35,7 @@ void add_unfinished(std::int64_t pid, std::vector<std::string>& names) {
   const Path program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), failure);
   const std::string name = program.filename();
   if (!failure && (hunt::runs_others(name) || !hunt::is_system_tool(program))) names.push_back(name);
-  for (const std::int64_t child : hunt::children_of(pid)) add_unfinished(child, names);
+  for (const std::int64_t child : children_of(pid)) add_unfinished(child, names);
 }
 
 class Supervisor {
@@ -69,7 +69,7 @@ class Supervisor {
  private:
   void attach(pid_t target) {
     debugger_.emplace(plan_, target, folder_.path(), std::nullopt);
-    for (const std::int64_t child : hunt::children_of(target)) {
+    for (const std::int64_t child : children_of(target)) {
       if (const auto name = child == getpid() ? std::nullopt : hunt::work_in_child(child, false))
         record_.lose(*name, hunt::kChildNotFollowed);
     }
@@ -108,7 +108,7 @@ class Supervisor {
 
   std::vector<std::string> background() const {
     std::vector<std::string> names;
-    for (const std::int64_t child : hunt::children_of(getpid())) {
+    for (const std::int64_t child : children_of(getpid())) {
       if (child != guard_.pid()) add_unfinished(child, names);
     }
     return names;
@@ -164,7 +164,7 @@ class Supervisor {
 
   // A shell that a signal has ended leaves its program behind. A terminal's signal has reached that too.
   void pass_to_orphans(int number) const {
-    for (const std::int64_t child : hunt::children_of(getpid())) {
+    for (const std::int64_t child : children_of(getpid())) {
       if (agents_ && child != guard_.pid() && number != SIGINT) kill(static_cast<pid_t>(child), number);
     }
   }

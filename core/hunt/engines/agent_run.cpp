@@ -14,6 +14,7 @@
 #include "core/hunt/report/report.h"
 #include "core/hunt/report/verify_report.h"
 #include "core/io/sink.h"
+#include "core/target/local_files.h"
 
 namespace tensorloupe::hunt {
 namespace {
@@ -22,7 +23,7 @@ constexpr const char* kPreloadName = "libtensorloupe-preload.so";
 constexpr const char* kAgentName = "libtensorloupe-agent.so";
 
 Path path_for_others(const Descriptor& file) {
-  return fmt::format("/proc/{}/fd/{}", getpid(), file.number());
+  return folder_of_descriptors() / std::to_string(file.number());
 }
 
 void fill(AgentChannel::Text& field, std::string_view text) {
@@ -35,8 +36,7 @@ void fill(AgentChannel::Text& field, std::string_view text) {
 
 bool AgentRun::is_available(const Path& folder) {
   std::error_code ignored;
-  return std::filesystem::exists(folder / kPreloadName, ignored) &&
-         std::filesystem::exists(fmt::format("/proc/{}/fd", getpid()), ignored);
+  return std::filesystem::exists(folder / kPreloadName, ignored) && !folder_of_descriptors().empty();
 }
 
 AgentRun::AgentRun(const Path& folder, AgentPlan plan)
@@ -112,7 +112,7 @@ void AgentRun::on_program(const std::string& path, bool is_closed, std::vector<j
     lines.push_back({{"event", "armed"}, {"text", ""}, {"hunt", state()}});
   if (is_closed) {
     add_unchecked(
-        "the agent cannot enter a program that is static, setuid or not for x86-64; put "
+        "the agent cannot enter a program that is static, setuid or for another CPU; put "
         "`tensorloupe hunt --` before it",
         name);
   } else if (!plan_.request.is_fast && !name.starts_with("python")) {

@@ -1,42 +1,19 @@
 #include "core/hunt/engines/children.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <fstream>
-#include <iterator>
 #include <sstream>
 #include <thread>
 
 #include "core/base/text.h"
-#include "core/hunt/engines/task_status.h"
 #include "core/syntax/glob.h"
 #include "core/target/loaded_code.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::hunt {
 namespace {
 
 constexpr auto kSystemFolders = std::to_array<std::string_view>({"/usr/bin", "/usr/sbin", "/bin", "/sbin"});
 constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "dash"});
-
-// The fields of /proc/PID/stat that `status` lacks. They last until the parent has waited for it.
-struct Accounting {
-  bool has_execed = false;
-  bool has_had_children = false;
-  std::int64_t ticks = 0;
-};
-
-Accounting accounting_of(std::int64_t pid) {
-  constexpr std::int64_t kForkedWithoutExec = 0x40;
-  std::string line;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
-  std::istringstream rest(line.substr(line.rfind(')') + 1));
-  const std::vector<std::string> fields(std::istream_iterator<std::string>(rest), {});
-  if (fields.size() < 13) return {};
-  // They are numbered as in proc(5).
-  const auto field = [&](std::size_t number) { return parse_integer(fields[number - 3]).value_or(0); };
-  return {(field(9) & kForkedWithoutExec) == 0, field(11) != 0, field(14) + field(15)};
-}
 
 // A user's program may well be called test, so that name says nothing.
 bool is_harmless_tool(const std::string& program) {
@@ -143,12 +120,9 @@ std::optional<std::string> work_in_child(std::int64_t pid, bool is_vfork) {
   const auto deadline = std::chrono::steady_clock::now() + 5s;
   for (;; std::this_thread::sleep_for(1ms)) {
     // What it runs is read first, because only its name is left of that when it ends.
-    std::error_code ignored;
     const bool had_execed = accounting_of(pid).has_execed;
-    const Path program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
-    std::vector<std::string> words;
-    std::ifstream line(fmt::format("/proc/{}/cmdline", pid));
-    for (std::string word; std::getline(line, word, '\0');) words.push_back(word);
+    const Path program = program_of(pid);
+    const std::vector<std::string> words = words_of_command(pid);
     const std::optional<TaskStatus> status = task_status(pid);
     const Accounting accounting = accounting_of(pid);
     if (!status) return "a child that was gone at once";

@@ -4,7 +4,7 @@
 
 #include "core/abi/calling_convention.h"
 #include "core/hunt/engines/stop.h"
-#include "core/hunt/engines/task_status.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::hunt {
 namespace {

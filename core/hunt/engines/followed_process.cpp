@@ -15,9 +15,12 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   std::int64_t thread() override { return stop_.thread; }
 
   std::uint64_t argument(std::size_t position, const Signature& signature, int word) override {
-    return convention_.argument(position, signature, word, *stop_.scope.memory);
+    return convention_->argument(position, signature, word, *stop_.scope.memory);
   }
-  std::uint64_t result() override { return convention_.integer_result(); }
+  std::uint64_t result() override { return convention_->integer_result(); }
+  std::uint64_t result_address() override {
+    return convention_->result_address({}).value_or(Address{}).value;
+  }
 
   std::vector<StackFrame> backtrace() override { return stop_.backtrace(); }
   HuntModes modes() override { return owner_.modes(); }
@@ -32,15 +35,17 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   }
 
   void await(AwaitedCall call) override {
-    call.returns_to = convention_.return_point(*stop_.scope.memory);
+    call.returns_to = convention_->return_point(*stop_.scope.memory);
     owner_.calls_.add(stop_.thread, std::move(call), debugger_);
   }
 
   bool is_nested() override {
     const std::int64_t thread = stop_.thread;
-    if (owner_.calls_.has_handler(thread))
-      owner_.finish(owner_.calls_.unwind_to(thread, stack_pointer(debugger_), *stop_.scope.memory, debugger_),
-                    stop_);
+    if (owner_.calls_.has_handler(thread)) {
+      // Where a call pushes nothing, one that has jumped here has this very stack pointer, and is not over.
+      const Address depth = stack_pointer(debugger_) + (owner_.cpu_ == Cpu::X86 ? 0 : -kWord);
+      owner_.finish(owner_.calls_.unwind_to(thread, depth, *stop_.scope.memory, debugger_), stop_);
+    }
     return owner_.calls_.has_handler(thread);
   }
 
@@ -87,7 +92,7 @@ class FollowedProcess::StopTracer final : public RuntimeTracer {
   Stop& stop_;
   Debugger& debugger_;
   std::int64_t findings_before_ = owner_.judge_.finding_count();
-  SystemV convention_{debugger_};
+  std::unique_ptr<CallingConvention> convention_ = CallingConvention::of(owner_.cpu_, debugger_);
 };
 
 Stop FollowedProcess::stop_of(const Program& program, Context& context) {
@@ -138,6 +143,7 @@ void FollowedProcess::search(const Module& module, Stop& stop) {
   Debugger& debugger = stop.context.debugger;
   const LoadedCode code(module.path, *stop.program.memory,
                         [&](std::uint64_t) { return debugger.process()->text_address(module); });
+  cpu_ = code.cpu();
   add_runtime_sites(code, module, stop);
   for (Site& site : finders_.search(code, judge_)) {
     const bool is_enabled = site.is_on_at_first(modes());
@@ -150,12 +156,16 @@ void FollowedProcess::update_code(const Program& program, Context& context) {
   Process& process = *context.debugger.process();
   symbols_ = {};
   Stop stop = stop_of(program, context);
-  if (judge_.request().is_fast && !traps_) {
+  const std::vector<Module> modules = process.modules();
+  const bool wants_traps = judge_.request().is_fast && !traps_;
+  if (wants_traps) attempt([&] { cpu_ = aapcs64(context.debugger)->applies() ? Cpu::Aarch64 : cpu_; });
+  if (wants_traps && cpu_ == Cpu::Aarch64) {
+    judge_.add_blind_spot(kNoTraps);
+  } else if (wants_traps) {
     StopTracer tracer(*this, stop);
     traps_.emplace(sites_, calls_, judge_, tracer);
   }
   if (traps_) traps_->control().on_code_loaded(stop);
-  const std::vector<Module> modules = process.modules();
   std::erase_if(modules_, [&](std::uint64_t id) {
     if (std::ranges::count(modules, id, &Module::id) != 0) return false;
     sites_.forget_module(id, context.debugger);

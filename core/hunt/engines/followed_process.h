@@ -66,6 +66,7 @@ class FollowedProcess {
   std::optional<std::uint64_t> program_module_;
   std::set<std::uint64_t> modules_;
   std::optional<Address> environment_;
+  Cpu cpu_ = Cpu::X86;
   bool is_local_ = false;
 };
 

@@ -1,8 +1,7 @@
 #include "core/hunt/engines/instruction.h"
 
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/base/text.h"
@@ -11,8 +10,8 @@ namespace tensorloupe::hunt {
 namespace {
 
 // Without the v of AVX.
-std::string_view mnemonic_of(const ZydisDecodedInstruction& decoded) {
-  const std::string_view name = ZydisMnemonicGetString(decoded.mnemonic);
+std::string_view mnemonic_of(const x86::Decoded& decoded) {
+  const std::string_view name = decoded.outline.mnemonic;
   return name.substr(name.starts_with('v') ? 1 : 0);
 }
 
@@ -101,86 +100,62 @@ std::size_t read_available(Memory& memory, Address start, std::span<std::byte> b
   return done;
 }
 
+x86::Decoded decode_at(Address address, Memory& code) {
+  std::array<std::byte, x86::kLongestInstruction> bytes{};
+  const std::size_t size = read_available(code, address, bytes);
+  if (auto decoded = x86::decode(std::span(bytes).first(size), code.machine().pointer_size == 8))
+    return *decoded;
+  throw Error(ErrorKind::Unsupported, "cannot decode the instruction at " + hex(address),
+              "hunt without --fast");
+}
+
 }  // namespace
 
-Instruction::Instruction(Address address, Memory& code) : address_(address) {
-  std::array<std::byte, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
-  const std::size_t size = read_available(code, address, bytes);
-  const bool is_long = code.machine().pointer_size == 8;
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, is_long ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                   is_long ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-  if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes.data(), size, &decoded_, operands_.data())))
-    throw Error(ErrorKind::Unsupported, "cannot decode the instruction at " + hex(address),
-                "hunt without --fast");
-}
+Instruction::Instruction(Address address, Memory& code)
+    : address_(address), decoded_(decode_at(address, code)) {}
 
 // A conversion from memory to an integer names no vector register.
 bool Instruction::is_vector() const {
-  return mnemonic_of(decoded_).starts_with("cvt") || std::ranges::any_of(operands(), [](const auto& operand) {
-           const ZydisRegisterClass kind = operand.type == ZYDIS_OPERAND_TYPE_REGISTER
-                                               ? ZydisRegisterGetClass(operand.reg.value)
-                                               : ZYDIS_REGCLASS_INVALID;
-           return kind == ZYDIS_REGCLASS_XMM || kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM;
-         });
+  return mnemonic_of(decoded_).starts_with("cvt") ||
+         std::ranges::any_of(decoded_.operands,
+                             [](const auto& operand) { return operand.register_name.find("mm") == 1; });
 }
 
-std::string Instruction::text() const {
-  ZydisFormatter formatter;
-  ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-  ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-  for (const auto padding : {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING})
-    ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
-  std::array<char, 256> text{};
-  ZydisFormatterFormatInstruction(&formatter, &decoded_, operands_.data(), operands().size(), text.data(),
-                                  text.size(), ZYDIS_RUNTIME_ADDRESS_NONE, nullptr);
-  // Zydis adds a suffix for the size even where the registers tell it.
-  const std::string whole = text.data();
-  return ZydisMnemonicGetString(decoded_.mnemonic) + whole.substr(std::min(whole.find(' '), whole.size()));
-}
-
-double Instruction::read_lane(const ZydisDecodedOperand& operand, std::int64_t lane, const Dtype& dtype,
+double Instruction::read_lane(const x86::Operand& operand, std::int64_t lane, const Dtype& dtype,
                               const TrappedRegisters& registers, Memory& memory) const {
   const auto unknown = [] { return Error(ErrorKind::Unsupported, "an operand cannot be read", ""); };
-  if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) {
-    const std::vector<std::byte> held = registers.vector(ZydisRegisterGetString(operand.reg.value));
+  if (!operand.register_name.empty()) {
+    const std::vector<std::byte> held = registers.vector(operand.register_name);
     if (std::ssize(held) < (lane + 1) * dtype.byte_size) throw unknown();
     return to_double(dtype.decode(&held[lane * dtype.byte_size]));
   }
-  if (operand.mem.segment == ZYDIS_REGISTER_FS || operand.mem.segment == ZYDIS_REGISTER_GS) throw unknown();
-  ZydisRegisterContext context{};
-  for (const ZydisRegister part : {operand.mem.base, operand.mem.index}) {
-    if (part == ZYDIS_REGISTER_NONE || part == ZYDIS_REGISTER_RIP) continue;
-    const std::optional<std::uint64_t> value = registers.integer(ZydisRegisterGetString(part));
-    if (!value) throw unknown();
-    context.values[part] = *value;
-  }
-  ZyanU64 start = 0;
-  if (ZYAN_FAILED(ZydisCalcAbsoluteAddressEx(&decoded_, &operand, address_.value, &context, &start)))
-    throw unknown();
-  const bool broadcasts = decoded_.avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID;
+  const auto value_of = [&](const std::string& name) {
+    const std::optional<std::uint64_t> value = name.empty()    ? 0
+                                               : name == "rip" ? next().value
+                                                               : registers.integer(name);
+    if (!value || operand.is_per_thread) throw unknown();
+    return *value;
+  };
+  std::uint64_t start =
+      value_of(operand.base) + (value_of(operand.index) * operand.scale) + operand.displacement;
+  if (operand.base.starts_with('e') || operand.index.starts_with('e')) start &= UINT32_MAX;
   std::vector<std::byte> held(dtype.byte_size);
-  memory.read_exactly(Address{start} + (broadcasts ? 0 : lane * dtype.byte_size), held);
+  memory.read_exactly(Address{start} + (decoded_.broadcasts ? 0 : lane * dtype.byte_size), held);
   return to_double(dtype.decode(held.data()));
 }
 
 TrapAnalysis Instruction::analyse(const TrappedRegisters& registers, Memory& memory) const {
   if (is_harmless(mnemonic_of(decoded_))) return {true};
-  std::vector<ZydisDecodedOperand> data(operands().begin(), operands().end());
-  std::erase_if(data, [](const ZydisDecodedOperand& operand) {
-    return operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE || operand.encoding == ZYDIS_OPERAND_ENCODING_MASK;
-  });
+  const std::vector<x86::Operand>& data = decoded_.operands;
   const std::optional<Formula> formula =
       data.size() < 2 ? std::nullopt : formula_of(mnemonic_of(decoded_), data.size() - 1);
   if (!formula) return {};
 
-  // An SSE instruction gives no length.
-  const std::int64_t bytes = std::max(decoded_.avx.vector_length / 8, 16);
+  const std::int64_t bytes = std::max<std::int64_t>(decoded_.vector_bytes, 16);
   const std::int64_t lanes = formula->is_scalar ? 1 : bytes / formula->operand_dtype->byte_size;
   std::uint16_t mask = UINT16_MAX;
-  if (const ZydisRegister masker = decoded_.avx.mask.reg;
-      masker != ZYDIS_REGISTER_NONE && masker != ZYDIS_REGISTER_K0) {
-    const std::vector<std::byte> held = registers.vector(ZydisRegisterGetString(masker));
+  if (!decoded_.mask.empty()) {
+    const std::vector<std::byte> held = registers.vector(decoded_.mask);
     if (held.size() < sizeof mask) return {};
     mask = std::to_integer<int>(held[0]) | std::to_integer<int>(held[1]) << 8;
   }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <Zydis/DecoderTypes.h>
-
-#include <array>
 #include <functional>
 
+#include "core/abi/x86_code.h"
 #include "core/dtype/dtype.h"
 #include "core/host/memory.h"
 
@@ -38,27 +36,23 @@ class Instruction {
   // `code` must be the debugger's own memory, which hides its breakpoints. Throws if there is no instruction.
   Instruction(Address address, Memory& code);
 
-  Address next() const { return address_ + decoded_.length; }
+  Address next() const { return address_ + decoded_.outline.length; }
 
   // Whether it belongs to SSE or AVX, and so obeys mxcsr.
   bool is_vector() const;
 
   // In AT&T syntax.
-  std::string text() const;
+  const std::string& text() const { return decoded_.text; }
 
   // What it is about to do, once the CPU has trapped at it.
   TrapAnalysis analyse(const TrappedRegisters& registers, Memory& memory) const;
 
  private:
-  std::span<const ZydisDecodedOperand> operands() const {
-    return {operands_.data(), decoded_.operand_count_visible};
-  }
-  double read_lane(const ZydisDecodedOperand& operand, std::int64_t lane, const Dtype& dtype,
+  double read_lane(const x86::Operand& operand, std::int64_t lane, const Dtype& dtype,
                    const TrappedRegisters& registers, Memory& memory) const;
 
   Address address_;
-  ZydisDecodedInstruction decoded_{};
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands_{};
+  x86::Decoded decoded_;
 };
 
 }  // namespace tensorloupe::hunt

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "core/hunt/engines/takes_preload.h"
 #include "core/hunt/engines/trap_judge.h"
 #include "core/target/loaded_code.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::hunt {
 
@@ -48,11 +48,8 @@ void PromptAgent::withdraw(Debugger& debugger, bool is_in_program) {
 bool PromptAgent::is_in(const Program& program) const {
   if (!program.local_pid) return false;
   const std::string wanted = fmt::format("{}={}", kAgentVariable, run.channel_path().string());
-  std::ifstream environment(fmt::format("/proc/{}/environ", *program.local_pid));
-  for (std::string entry; std::getline(environment, entry, '\0');) {
-    if (entry == wanted) return takes_preload(fmt::format("/proc/{}/exe", *program.local_pid).c_str());
-  }
-  return false;
+  return std::ranges::count(environment_of(*program.local_pid), wanted) != 0 &&
+         takes_preload(program_of(*program.local_pid).c_str());
 }
 
 void PromptAgent::on_code_loaded(ProbeId probe, const Program& program, Debugger& debugger) {

@@ -6,12 +6,13 @@
 
 #include <cstdint>
 
+#include "core/base/cpu.h"
+
 namespace tensorloupe::hunt {
 
 // False for a program whose loader would preload nothing, or that has no loader. True for a script, and for
 // what cannot be run at all. It allocates nothing, since a child of vfork asks it.
 inline bool takes_preload(const char* path) {
-  constexpr std::uint16_t kX86 = 62;
   constexpr std::uint32_t kInterpreter = 3;
   struct stat status{};
   if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0) return true;
@@ -24,7 +25,8 @@ inline bool takes_preload(const char* path) {
                                                                                          : decltype(value){};
   };
   bool takes = field(std::uint32_t{}, 0) != 0x464c457f;
-  if (!takes && field(std::uint8_t{}, 4) == 2 && field(std::uint16_t{}, 18) == kX86) {
+  if (!takes && field(std::uint8_t{}, 4) == 2 &&
+      field(std::uint16_t{}, 18) == static_cast<std::uint16_t>(kOwnCpu)) {
     const std::uint64_t headers = field(std::uint64_t{}, 32);
     const std::uint64_t size = field(std::uint16_t{}, 54);
     for (std::uint64_t i = 0, count = field(std::uint16_t{}, 56); i < count && !takes; ++i)

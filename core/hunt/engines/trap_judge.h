@@ -30,6 +30,8 @@ inline constexpr std::uint64_t kOverflowException = 8;
 inline constexpr const char* kOwnSignal = "this SIGFPE is the program's own, and it gets it when it goes on";
 inline constexpr const char* kMaybeOwnTrap =
     "a trap may have been one that the program has switched on, and is not judged";
+inline constexpr const char* kNoTraps =
+    "--fast sets no traps on ARM, where most CPUs have none, so only the libraries' operations are checked";
 inline constexpr const char* kMaskedByProgram =
     "the program has masked the traps itself; hunt without --fast";
 inline constexpr const char* kX87Raised =

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/abi/aarch64_code.h"
 #include "core/adapters/kit/declared.h"
 #include "core/base/text.h"
 #include "core/host/debugger.h"
@@ -41,17 +42,43 @@ std::optional<Address> op_names(const Scope& scope) {
   return function ? table_indexed_by(*function, *scope.memory) : std::nullopt;
 }
 
+// x86-64 finds it with a `lea`.
+std::optional<Address> table_in_lea(Address place, Memory& memory) {
+  if ((memory.read_unsigned(place, 3) & 0xc7ffff) != 0x058d48) return std::nullopt;
+  return place + (7 + memory.read_signed(place + 3, 4));
+}
+
+// aarch64 takes its page, and adds the constants in each `add` and `ldr` until it returns.
+std::optional<Address> table_in_adrp(Address place, Memory& memory) {
+  constexpr std::uint32_t kReturn = 0xd65f03c0;
+  constexpr std::uint32_t kStackPointer = 31;
+  const auto instruction_at = [&](std::int64_t count) {
+    return static_cast<std::uint32_t>(memory.read_unsigned(place + (count * aarch64::kInstructionBytes), 4));
+  };
+  if (place.value % aarch64::kInstructionBytes != 0) return std::nullopt;
+  std::optional<Address> table = aarch64::address_made_by(instruction_at(0), place);
+  for (std::int64_t count = 1; table && count < 8; ++count) {
+    const std::uint32_t next = instruction_at(count);
+    if (next == kReturn) return table;
+    const std::uint32_t kind = aarch64::field(next, 5, 5) == kStackPointer ? 0 : next & 0xffc00000;
+    table = *table + (aarch64::field(next, 10, 12) * (kind == 0x91000000   ? 1
+                                                      : kind == 0xf9400000 ? kWord
+                                                                           : 0));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-// On x86-64, the function finds it with a `lea`.
 std::optional<Address> table_indexed_by(Address function, Memory& memory) {
   std::optional<Address> table;
-  for (std::int64_t at = 0; !table && at < 32; ++at) {
-    attempt([&] {
-      if ((memory.read_unsigned(function + at, 3) & 0xc7ffff) != 0x058d48) return;
-      const Address found = function + (at + 7 + memory.read_signed(function + (at + 3), 4));
-      if (!name_in_table(found, 0, memory).empty()) table = found;
-    });
+  for (const auto find : {table_in_lea, table_in_adrp}) {
+    for (std::int64_t at = 0; !table && at < 32; ++at) {
+      attempt([&] {
+        const std::optional<Address> found = find(function + at, memory);
+        if (found && !name_in_table(*found, 0, memory).empty()) table = found;
+      });
+    }
   }
   return table;
 }

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include <protozero/pbf_writer.hpp>
 #include "core/dtype/codes.h"
 #include "core/io/wire.h"
 #include "core/libraries/onnx/codes.h"
@@ -200,10 +199,9 @@ FileContents list(const Bytes& file, Job& job) {
 
 void write(const Saving& saving, Sink& sink) {
   std::string head;
-  protozero::pbf_writer writer(head);
-  for (const std::int64_t length : saving.view.shape()) writer.add_int64(kDims, length);
-  writer.add_int64(kDataType, code_for(onnx_codes(), saving.dtype).value_or(0));
-  writer.add_string(kName, saving.name);
+  for (const std::int64_t length : saving.view.shape()) head += wire::number_field(kDims, length);
+  head += wire::number_field(kDataType, code_for(onnx_codes(), saving.dtype).value_or(0));
+  head += wire::sized_field(kName, saving.name);
   wire::write_message(head, kRawData, saving.elements(), sink);
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include <protozero/pbf_writer.hpp>
 #include "core/io/wire.h"
 #include "core/libraries/tensorflow/data_type.h"
 #include "core/libraries/tensorflow/library.h"
@@ -106,17 +105,11 @@ FileContents list(const Bytes& file, Job& job) {
 }
 
 void write(const Saving& saving, Sink& sink) {
-  std::string head;
-  protozero::pbf_writer writer(head);
-  writer.add_int64(kDtype, tensorflow::data_type(saving.dtype).code);
-  // As strings, since a nested writer would drop the empty shape of a scalar.
   std::string dims;
-  for (const std::int64_t length : saving.view.shape()) {
-    std::string dim;
-    protozero::pbf_writer(dim).add_int64(kSize, length);
-    protozero::pbf_writer(dims).add_message(kDim, dim);
-  }
-  writer.add_message(kShape, dims);
+  for (const std::int64_t length : saving.view.shape())
+    dims += wire::sized_field(kDim, wire::number_field(kSize, length));
+  const std::string head =
+      wire::number_field(kDtype, tensorflow::data_type(saving.dtype).code) + wire::sized_field(kShape, dims);
   wire::write_message(head, kContent, ByteStream(saving.view, {&saving.dtype}, saving.job), sink);
 }
 

@@ -1,5 +1,4 @@
-// A result in memory takes the first register. An optional that is all zeros is absent in every release, and
-// an ArrayRef is a pointer and a length.
+// An optional that is all zeros is absent in every release, and an ArrayRef is a pointer and a length.
 #include "core/libraries/torch/device_operators.h"
 
 #include <map>
@@ -61,7 +60,10 @@ void DeviceOperators::search(const LoadedCode& code) {
     const std::vector<LoadedCode::Symbol> found = code.symbols_starting(kFunctionNames.at(i));
     if (found.empty() || functions_[i] != 0) continue;
     functions_[i] = code.place_of(found.front()).begin.value;
-    if (i == kAsStrided) has_flag_first_ = found.front().name.find("St8optional") == std::string_view::npos;
+    if (i == kAsStrided) {
+      has_libcxx_ = found.front().name.find("NSt3__18optional") != std::string_view::npos;
+      has_flag_first_ = !has_libcxx_ && found.front().name.find("St8optional") == std::string_view::npos;
+    }
     if (i == kKeyName)
       imports_ = code.import_slots({"_Znwm", "_ZdlPv", "__cxa_begin_catch", "__cxa_end_catch", "_ZdlPvm"});
   }
@@ -157,60 +159,66 @@ void Session::run(CallOut& done) {
               "PyTorch threw " + name.substr(name.rfind(' ') + 1) + " when its device was read", "");
 }
 
+void Session::run_into(void* result, std::uint64_t function, std::initializer_list<std::uint64_t> arguments) {
+  CallOut done{function};
+  std::ranges::copy(arguments, done.return_into(word_of(result)));
+  run(done);
+}
+
 Held Session::made_by(std::uint64_t function, std::initializer_list<std::uint64_t> arguments) {
-  return own(load(run(function, arguments).arguments[0]));
+  std::uint64_t result = 0;
+  run_into(&result, function, arguments);
+  return own(result);
 }
 
 Held Session::flat(std::uint64_t tensor, std::int64_t first, std::int64_t count) {
   constexpr std::int64_t kStride = 1;
-  std::uint64_t result = 0;
   std::array<std::int64_t, 2> offset{first, 1};
   if (operators_.has_flag_first_) std::ranges::reverse(offset);
-  return made_by(operators_.functions_[kAsStrided], {word_of(&result), word_of(&tensor), word_of(&count), 1,
-                                                     word_of(&kStride), 1, word_of(offset.data())});
+  return made_by(operators_.functions_[kAsStrided],
+                 {word_of(&tensor), word_of(&count), 1, word_of(&kStride), 1, word_of(offset.data())});
 }
 
 Held Session::joined(const std::vector<std::uint64_t>& tensors) {
-  std::uint64_t result = 0;
   if (load(tensors.front() + plain().layout().sizes_and_strides) == 0)
-    return made_by(operators_.functions_[kStack],
-                   {word_of(&result), word_of(tensors.data()), tensors.size()});
+    return made_by(operators_.functions_[kStack], {word_of(tensors.data()), tensors.size()});
   const std::array<std::uint64_t, 3> list{word_of(tensors.data()), tensors.size()};  // A c10::IListRef.
-  return made_by(operators_.functions_[kCat], {word_of(&result), word_of(list.data())});
+  return made_by(operators_.functions_[kCat], {word_of(list.data())});
 }
 
 Held Session::converted(std::uint64_t tensor, std::uint16_t device, std::uint64_t scalar_type) {
-  std::uint64_t result = 0;
-  return made_by(operators_.functions_[kTo], {word_of(&result), word_of(&tensor), device, scalar_type, 0, 1});
+  return made_by(operators_.functions_[kTo], {word_of(&tensor), device, scalar_type, 0, 1});
 }
 
 std::vector<Held> Session::largest(const std::vector<std::uint64_t>& tensors) {
   constexpr std::size_t kFew = 4;
   const InfiniteOrder order;
+  // An absent list of axes. Since 2.2 it has three words, and so goes by address on aarch64.
+  const std::array<std::uint64_t, 3> absent{};
+  const std::uint64_t axes = kOwnCpu == Cpu::Aarch64 && !operators_.has_flag_first_ ? word_of(&absent) : 0;
   // No backend reduces floats of one byte.
   const bool is_narrow = plain().dtype_of(tensors.front())->byte_size == 1;
   if (tensors.size() <= kFew || is_narrow) {
     return mapped(tensors, [&](std::uint64_t tensor) {
       const Held wider = is_narrow ? converted(tensor, plain().device_of(tensor), kBfloat16Code) : nullptr;
-      std::uint64_t result = 0;
       return made_by(operators_.functions_[kNorm],
-                     {word_of(&result), word_of(wider ? &wider->impl : &tensor), word_of(&order)});
+                     {word_of(wider ? &wider->impl : &tensor), word_of(&order), axes});
     });
   }
   std::array<std::uint64_t, 3> results{};  // A std::vector.
-  run(operators_.functions_[kNorms],
-      {word_of(results.data()), word_of(tensors.data()), tensors.size(), word_of(&order)});
+  run_into(&results, operators_.functions_[kNorms],
+           {word_of(tensors.data()), tensors.size(), word_of(&order)});
   std::vector<Held> all;
   for (std::uint64_t item = results[0]; item != results[1]; item += kWord) all.push_back(own(load(item)));
   free(results[0], results[2] - results[0]);
   return all;
 }
 
-// libstdc++ stores a tuple's members in reverse.
 std::array<Held, 2> Session::extremes(std::uint64_t tensor) {
   std::array<std::uint64_t, 2> results{};
-  run(operators_.functions_[kExtremes], {word_of(results.data()), word_of(&tensor)});
-  return {own(results[1]), own(results[0])};
+  run_into(&results, operators_.functions_[kExtremes], {word_of(&tensor)});
+  if (!operators_.has_libcxx_) std::ranges::reverse(results);  // See offset_of_result.
+  return {own(results[0]), own(results[1])};
 }
 
 void Session::for_each_alike(const std::vector<std::uint64_t>& tensors, Alike visit) const {
@@ -252,9 +260,8 @@ DeviceOperators::Stream Session::current_stream(std::uint16_t device) {
 }
 
 Held Session::empty(std::span<const std::int64_t> shape, std::uint8_t scalar_type, LiveTensor& live) {
-  std::uint64_t result = 0;
-  const Held made = made_by(operators_.functions_[kEmpty],
-                            {word_of(&result), word_of(shape.data()), shape.size(), scalar_type});
+  const Held made =
+      made_by(operators_.functions_[kEmpty], {word_of(shape.data()), shape.size(), scalar_type});
   plain().read(made->impl, PlainTensors::Kind::Plain, live);
   return made;
 }
@@ -279,10 +286,7 @@ bool Session::has_cpu_kernel(Address entry) {
 
 bool Session::gives_back_random_numbers(FunctionRef<void()> work) {
   const std::uint64_t generator = load(run(operators_.functions_[kGenerator], {}).results[0]);
-  const auto state = [&] {
-    std::uint64_t result = 0;
-    return made_by(operators_.functions_[kGetState], {word_of(&result), generator});
-  };
+  const auto state = [&] { return made_by(operators_.functions_[kGetState], {generator}); };
   const Held before = state();
   work();
   if (fetch(before->impl) == fetch(state()->impl)) return false;

@@ -91,6 +91,7 @@ class DeviceOperators {
 
    private:
     CallOut run(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
+    void run_into(void* result, std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
     Held made_by(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
     void release(std::uint64_t impl);
     std::string name_of_key(std::uint64_t key);
@@ -144,6 +145,7 @@ class DeviceOperators {
   PlainTensors& plain_;
   std::array<std::uint64_t, kFunctionCount> functions_{};
   std::vector<Address> imports_;
+  bool has_libcxx_ = false;
   bool has_flag_first_ = false;  // As the c10::optional of old.
   std::uint64_t other_keys_ = 0;
   std::uint64_t functional_key_ = 0;

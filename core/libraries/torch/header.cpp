@@ -102,7 +102,10 @@ std::optional<Address> gradient_field(Memory& memory, const Header& header) {
   const Address meta = header.autograd_meta;
   if (meta.is_null() || !mangled_class_name(memory, meta).value_or("").starts_with("N5torch8autograd"))
     return std::nullopt;
-  return memory.read_pointer(meta + 8) == meta + 24 ? std::optional(meta + 40) : std::nullopt;
+  // That of libstdc++ points into itself, and that of libc++ is three words of zeros.
+  if (memory.read_pointer(meta + 8) == meta + 24) return meta + 40;
+  const auto is_zero = [&](std::int64_t offset) { return memory.read_pointer(meta + offset).is_null(); };
+  return is_zero(8) && is_zero(16) && is_zero(24) ? std::optional(meta + 32) : std::nullopt;
 }
 
 // The wrappers of torch.func have the tensor first after their TensorImpl, which points to no other. That of

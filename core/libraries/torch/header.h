@@ -51,7 +51,7 @@ struct Header {
 // Absent if there is no such layout.
 std::optional<Header> read_header(const Scope& scope, Address impl, const TypePtr& impl_type);
 
-// Where its pointer to its gradient is. Absent if it has no AutogradMeta, or that is not libstdc++'s.
+// Where its pointer to its gradient is. Absent if it has no AutogradMeta, or that fits no known layout.
 std::optional<Address> gradient_field(Memory& memory, const Header& header);
 
 // Where a wrapper of torch.func has its tensor. Absent for any other.

@@ -13,42 +13,59 @@
 namespace tensorloupe {
 namespace {
 
-// With a 64-bit libstdc++.
+// In a 64-bit program.
 constexpr std::int64_t kFirstTable = 24;
 constexpr std::int64_t kIndexCount = 24;
-constexpr std::int64_t kItems = 56;
-constexpr std::int64_t kDescription = 80;
-constexpr std::int64_t kStringSize = 32;
+constexpr std::int64_t kVectorSize = 24;
 constexpr std::int64_t kLongestName = 4096;
+
+struct StandardSizes {
+  std::int64_t map;
+  std::int64_t string;
+
+  std::int64_t table() const { return map + kVectorSize + string; }
+};
+constexpr std::array<StandardSizes, 2> kLibstdcxxAndLibcxx{{{56, 32}, {40, 24}}};
 
 struct Table {
   std::string_view description;
-  std::int64_t item_size;
+  std::int64_t value_size;
 };
-constexpr auto kTables = std::to_array<Table>(
-    {{"Parameter", kStringSize + 8}, {"Buffer", kStringSize + 8}, {"Submodule", kStringSize + 16}});
+constexpr auto kTables = std::to_array<Table>({{"Parameter", 8}, {"Buffer", 8}, {"Submodule", 16}});
 
-std::string text_at(const Value& module, Address string) {
-  const Range text = std_string_at(*module.program(), string);
+std::string text_at(const Value& module, Address string, StandardSizes sizes) {
+  const Range text = std_string_at(*module.program(), string, sizes.string);
   if (text.size > kLongestName) throw invalid_object(module, "a name in it is too long");
   return text.size == 0 ? "" : module.program()->read_text(text.begin, text.size);
 }
 
-Range items_of(const Value& module, std::size_t position) {
-  Memory& memory = *module.program();
-  const Address table =
-      module.address() + (kFirstTable + (static_cast<std::int64_t>(position) * (kDescription + kStringSize)));
-  std::string description;
-  attempt([&] { description = text_at(module, table + kDescription); });
-  if (description != kTables.at(position).description) {
-    throw Error(ErrorKind::Unsupported,
-                "the torch::nn::Module fits no known layout: it is damaged, or not built with libstdc++'s "
-                "C++11 ABI",
-                "name a tensor that is a member of your own class");
+Address table_of(const Value& module, std::size_t position, StandardSizes sizes) {
+  return module.address() + (kFirstTable + (static_cast<std::int64_t>(position) * sizes.table()));
+}
+
+StandardSizes sizes_in(const Value& module) {
+  for (const StandardSizes sizes : kLibstdcxxAndLibcxx) {
+    std::size_t fitting = 0;
+    attempt([&] {
+      while (fitting < kTables.size() &&
+             text_at(module, table_of(module, fitting, sizes) + (sizes.map + kVectorSize), sizes) ==
+                 kTables.at(fitting).description)
+        ++fitting;
+    });
+    if (fitting == kTables.size()) return sizes;
   }
-  const Address begin = memory.read_pointer(table + kItems);
-  const auto size = static_cast<std::int64_t>(memory.read_pointer(table + (kItems + 8)).value - begin.value);
-  const auto [count, rest] = std::div(size, kTables.at(position).item_size);
+  throw Error(ErrorKind::Unsupported,
+              "the torch::nn::Module fits no known layout: it is damaged, or built with libstdc++'s old ABI",
+              "name a tensor that is a member of your own class");
+}
+
+Range items_of(const Value& module, std::size_t position, StandardSizes sizes) {
+  Memory& memory = *module.program();
+  const Address table = table_of(module, position, sizes);
+  const Address begin = memory.read_pointer(table + sizes.map);
+  const auto size =
+      static_cast<std::int64_t>(memory.read_pointer(table + (sizes.map + 8)).value - begin.value);
+  const auto [count, rest] = std::div(size, sizes.string + kTables.at(position).value_size);
   if (size < 0 || rest != 0 || count != memory.read_signed(table + kIndexCount, 8))
     throw invalid_object(module, "its names and its parts differ in number");
   return {begin, size};
@@ -57,17 +74,18 @@ Range items_of(const Value& module, std::size_t position) {
 // In the order of named_parameters(). A part that is named after its position, as in a Sequential, has that
 // for its key.
 void each_registered(const Value& module, const PartVisitor& visit) {
-  const std::array tables{items_of(module, 0), items_of(module, 1), items_of(module, 2)};
+  const StandardSizes sizes = sizes_in(module);
+  const std::array tables{items_of(module, 0, sizes), items_of(module, 1, sizes), items_of(module, 2, sizes)};
   for (std::size_t table = 0; table < tables.size(); ++table) {
-    const std::int64_t item_size = kTables.at(table).item_size;
+    const std::int64_t item_size = sizes.string + kTables.at(table).value_size;
     for (std::int64_t i = 0; i < tables.at(table).size / item_size; ++i) {
       poll_cancellation();
       const Address item = tables.at(table).begin + (i * item_size);
-      const std::string name = text_at(module, item);
+      const std::string name = text_at(module, item, sizes);
       const Value part =
           table + 1 < tables.size()
-              ? Value(declared_type("at::Tensor"), module.scope(), item + kStringSize)
-              : Value(module.type(), module.scope(), module.program()->read_pointer(item + kStringSize));
+              ? Value(declared_type("at::Tensor"), module.scope(), item + sizes.string)
+              : Value(module.type(), module.scope(), module.program()->read_pointer(item + sizes.string));
       if (!visit(name == std::to_string(i) ? MapKey(i) : MapKey(name), part)) return;
     }
   }

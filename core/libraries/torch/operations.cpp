@@ -21,8 +21,8 @@ void enter(const Operator& called, Tracer& tracer) {
   if (tracer.is_nested()) return;
   try {
     torch::check_on_return(torch::read_unboxed(called, tracer, tracer.scope(), false), tracer,
-                           [&called](Operation& operation, Tracer& later) {
-                             torch::add_returned(operation, called, later.result(), later.scope());
+                           [&called, result = tracer.result_address()](Operation& operation, Tracer& later) {
+                             torch::add_returned(operation, called, result, later.scope());
                            });
   } catch (const Error& error) {
     tracer.skip(torch::operation_of(called).op, error.what());

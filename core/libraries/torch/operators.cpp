@@ -251,10 +251,12 @@ std::optional<Schema> schema_of(const std::string& key, const std::vector<std::s
 
 Signature signature_of(const Operator& found) {
   const std::vector<Schema::Item>& results = found.schema.results;
-  return {
-      results.size() > 1 || (results.size() == 1 && results.front().is_tensor && !results.front().is_written),
-      passings_of(found.types,
-                  [&](const std::string& type) { return passing_of_class(type, found.has_own_optional); })};
+  const auto is_object = [](const Schema::Item& item) { return item.is_tensor && !item.is_written; };
+  // Only libc++ returns a pair of references or numbers in registers.
+  return {results.size() > (found.has_libcxx ? 2 : 1) || std::ranges::any_of(results, is_object),
+          passings_of(found.types, [&](const std::string& type) {
+            return passing_of_class(type, found.has_own_optional);
+          })};
 }
 
 }  // namespace
@@ -270,9 +272,12 @@ Operators find_operators(const LoadedCode& code) {
   std::erase_if(symbols,
                 [](const auto& symbol) { return symbol.name.find("4callE") == std::string_view::npos; });
   if (symbols.empty()) return {};
-  const bool has_own_optional = std::ranges::any_of(symbols, [](const auto& symbol) {
-    return symbol.name.find("N3c108optionalI") != std::string_view::npos;
-  });
+  const auto mentions = [&](std::string_view part) {
+    return std::ranges::any_of(
+        symbols, [&](const auto& one) { return one.name.find(part) != std::string_view::npos; });
+  };
+  const bool has_own_optional = mentions("N3c108optionalI");
+  const bool has_libcxx = mentions("NSt3__1");
   const std::multimap<std::string, Schema> schemas = find_schemas(code.section(".rodata"));
   const std::set<std::string> on_cpu = kernels_of(code, "cpu");
   const std::set<std::string> implicit = kernels_of(code, "compositeimplicitautograd");
@@ -304,7 +309,8 @@ Operators find_operators(const LoadedCode& code) {
     Operator found{.symbol = {"", symbol.offset, symbol.size},
                    .schema = {key},
                    .types = parameter_types(function),
-                   .has_own_optional = has_own_optional};
+                   .has_own_optional = has_own_optional,
+                   .has_libcxx = has_libcxx};
     if (std::optional<Schema> schema = schema_of(key, found.types, schemas)) {
       found.schema = std::move(*schema);
       const std::string kernel = found.schema.name + function.substr(function.find('(', end));

@@ -16,6 +16,7 @@ struct Operator {
   Signature signature;  // It has no parameters if a type is not known, or the schema was not found.
 
   bool has_own_optional = false;  // As the releases up to 2.1.
+  bool has_libcxx = false;
 
   // One that makes no bad float is not checked. It may still overwrite what a device's earlier operation has
   // made, or compute something that --verify can find wrong.

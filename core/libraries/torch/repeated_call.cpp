@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "core/abi/x86_64.h"
 #include "core/libraries/torch/ivalues.h"
 #include "core/libraries/torch/unboxed.h"
 
@@ -122,15 +121,16 @@ class UnboxedCall final : public RepeatedCall {
   }
   bool frees_arguments() const override { return false; }
 
-  Impls results(std::size_t position) const override { return results_at(call_.result(), position); }
+  Impls results(std::size_t position) const override { return results_at(call_.result_address(), position); }
 
   std::vector<Impls> run(Session& session, const Changes& changes,
                          std::vector<DeviceOperators::Held>& held) const override {
     const std::vector<Schema::Item>& results = called_.schema.results;
     CallOut again = call_.repeated();
     const auto word = [&](std::size_t position, int number = 0) -> std::uint64_t& {
-      const auto [kind, index] = place_of_argument(position, called_.signature, number);
-      return again.arguments.at(index + (kind == ArgumentPlace::Kind::Stack ? CallOut::kRegisters : 0));
+      const ArgumentPlace place = place_of_argument(kOwnCpu, position, called_.signature, number);
+      return again.arguments.at(place.index +
+                                (place.kind == ArgumentPlace::Kind::Stack ? CallOut::kRegisters : 0));
     };
     std::deque<OwnWords> objects;
     std::deque<LentValues> lists;
@@ -167,17 +167,16 @@ class UnboxedCall final : public RepeatedCall {
                                                   : number | 1 << bits;
     }
     OwnWords returned((3 * results.size()) + 1);
-    if (called_.signature.returns_in_memory) again.arguments[0] = address_of_words(returned);
+    if (called_.signature.returns_in_memory) again.return_into(address_of_words(returned));
     session.run(again);
 
     std::vector<Impls> made(results.size());
-    std::uint64_t place = address_of_words(returned);
-    for (std::size_t i = results.size(); i-- != 0 && called_.signature.returns_in_memory;) {
+    for (std::size_t i = 0; i < results.size() && called_.signature.returns_in_memory; ++i) {
       made[i] = results_at(address_of_words(returned), i);
       for (const std::uint64_t impl : made[i]) held.push_back(session.own(impl));
+      const std::uint64_t place = address_of_words(returned) + offset_of_result(called_, i);
       if (results[i].is_list && is_new_tensor(results[i]))
         session.free(load(place), load(place + (2 * kWord)) - load(place));
-      place += results[i].is_list ? 3 * kWord : kWord;
     }
     return made;
   }
@@ -186,7 +185,7 @@ class UnboxedCall final : public RepeatedCall {
   Impls results_at(std::uint64_t address, std::size_t position) const {
     Impls impls;
     if (called_.signature.returns_in_memory && is_new_tensor(called_.schema.results[position]))
-      each_in_result(called_.schema.results, position, address, kLoadWord,
+      each_in_result(called_, position, address, kLoadWord,
                      [&](std::uint64_t impl) { return impls.push_back(impl), true; });
     return impls;
   }

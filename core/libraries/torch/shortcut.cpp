@@ -88,7 +88,8 @@ class OperatorShortcut final : public Shortcut {
     devices_.begin(call, [&](Operation& operation, const Scope& scope) -> DeviceRecord::Finish {
       operation = operation_of(*called_);
       operation = read_unboxed(*called_, call, scope, true);
-      return [this](Operation& done, std::uint64_t result, const Scope& later) {
+      return [this, result = call.result_address()](Operation& done, std::uint64_t /*word*/,
+                                                    const Scope& later) {
         add_returned(done, *called_, result, later);
       };
     });
@@ -111,7 +112,8 @@ class OperatorShortcut final : public Shortcut {
     const std::vector<Schema::Item>& items = called_->schema.results;
     for (std::size_t i = 0; called_->signature.returns_in_memory && i < std::min(items.size(), most_results_);
          ++i) {
-      if (is_new_tensor(items[i]) && !each_in_result(items, i, call.result(), kLoad, visit)) return false;
+      if (is_new_tensor(items[i]) && !each_in_result(*called_, i, call.result_address(), kLoad, visit))
+        return false;
     }
     return each_argument(call, &Argument::is_written, visit);
   }

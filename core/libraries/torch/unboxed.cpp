@@ -38,9 +38,8 @@ std::optional<double> UnboxedArguments::number(std::size_t position) {
 void add_returned(Operation& operation, const Operator& called, std::uint64_t result, const Scope& scope) {
   if (!called.signature.returns_in_memory) return;
   add_results(operation, called, scope, [&](std::size_t position) {
-    return impls_of(*scope.memory, [&](const auto&... rest) {
-      return each_in_result(called.schema.results, position, result, rest...);
-    });
+    return impls_of(*scope.memory,
+                    [&](const auto&... rest) { return each_in_result(called, position, result, rest...); });
   });
 }
 

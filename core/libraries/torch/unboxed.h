@@ -66,12 +66,21 @@ bool each_in_argument(TensorForm form, const auto& word, const auto& load, const
          each_in_vector(load(address), load, [&](std::uint64_t item) { return visit(load(item)); });
 }
 
-// Of results in memory at `address`. libstdc++ stores a tuple's members in reverse.
-bool each_in_result(const std::vector<Schema::Item>& items, std::size_t position, std::uint64_t address,
-                    const auto& load, const auto& visit) {
-  for (std::size_t later = position + 1; later < items.size(); ++later)
-    address += items[later].is_list ? 3 * kWord : kWord;
-  return items[position].is_list ? each_in_vector(address, load, visit) : visit(load(address));
+// libstdc++ stores a tuple's members in reverse, and libc++ in order.
+inline std::uint64_t offset_of_result(const Operator& called, std::size_t position) {
+  const std::span items(called.schema.results);
+  std::uint64_t offset = 0;
+  for (const Schema::Item& before : called.has_libcxx ? items.first(position) : items.subspan(position + 1))
+    offset += before.is_list ? 3 * kWord : kWord;
+  return offset;
+}
+
+// Of results in memory at `address`.
+bool each_in_result(const Operator& called, std::size_t position, std::uint64_t address, const auto& load,
+                    const auto& visit) {
+  address += offset_of_result(called, position);
+  return called.schema.results[position].is_list ? each_in_vector(address, load, visit)
+                                                 : visit(load(address));
 }
 
 // At the entry of at::_ops::NAME::call.

@@ -2,7 +2,7 @@
 //
 //   optional     the value, and then a flag. That of c10 had its flag first, or for an ArrayRef none.
 //   ArrayRef     0 its items; 8 their count
-//   string_view  the same in c10, and the other way round in libstdc++
+//   string_view  the same in c10 and libc++, and the other way round in libstdc++
 //   Scalar       0 a tag; 16 the value
 #include <bit>
 
@@ -20,7 +20,8 @@ class ValueReader {
   // It gives the word at an offset in an object, which need not be aligned.
   using Words = std::function<std::uint64_t(std::int64_t offset)>;
 
-  ValueReader(Memory& memory, bool is_old) : memory_(memory), is_old_(is_old) {}
+  ValueReader(Memory& memory, const Operator& called)
+      : memory_(memory), is_old_(called.has_own_optional), has_libcxx_(called.has_libcxx) {}
 
   Words at(Address address) const {
     return [this, address](std::int64_t offset) { return memory_.read_unsigned(address + offset, kWord); };
@@ -47,7 +48,7 @@ class ValueReader {
       return list;
     }
     if (name.ends_with("basic_string_view")) {
-      const std::int64_t size_at = name.starts_with("std::") ? 0 : kWord;
+      const std::int64_t size_at = name.starts_with("std::") && !has_libcxx_ ? 0 : kWord;
       return memory_.read_text({word(kWord - size_at)}, static_cast<std::int64_t>(word(size_at)));
     }
     if (type == "at::Tensor") return tensor_value({word(0)});
@@ -95,6 +96,7 @@ class ValueReader {
 
   Memory& memory_;
   bool is_old_;
+  bool has_libcxx_;
 };
 
 }  // namespace
@@ -109,7 +111,7 @@ Json UnboxedArguments::value(std::size_t position) {
   for (const std::string_view end : {"&", " const"}) {
     if (type.ends_with(end)) type.resize(type.size() - end.size());
   }
-  const ValueReader reader(memory_, called_.has_own_optional);
+  const ValueReader reader(memory_, called_);
   if (is_by_address) return reader.read(type, reader.at({word(position)}));
   return reader.read(type, [&](std::int64_t offset) {
     return word(position, static_cast<int>(offset / kWord)) >> (8 * (offset % kWord));

@@ -2,12 +2,14 @@
 
 A tensor is named as in a command, with any slices and view options: "p[3, :] --shape M,K". It is looked up in
 `frame`, a gdb.Frame or an lldb.SBFrame, or else in the selected one.
+`stats` and `diff` also take a NumPy array or a DLPack tensor, which they read in place.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast
 
+from ._arrays import Operand, named
 from ._calls import Error, load, run
 from ._results import Diff as Diff
 from ._results import Finding as Finding
@@ -30,19 +32,21 @@ def open(tensor: str, frame: Any = None) -> Tensor:
     return Tensor.open(tensor, frame)
 
 
-def stats(tensor: str | Tensor, frame: Any = None) -> Stats:
+def stats(tensor: Operand, frame: Any = None) -> Stats:
     """As `tensor-stats`, whose options may follow the tensor. Infinities and complex numbers are Python's."""
-    return cast(Stats, run("tensor-stats", _text(tensor), _frame(frame, tensor), json=True))
+    with named(tensor) as text:
+        return cast(Stats, run("tensor-stats", text, _frame(frame, tensor), json=True))
 
 
 def array(tensor: str | Tensor, frame: Any = None) -> numpy.ndarray[Any, Any]:
     """A copy of the elements. A dtype that NumPy lacks is widened without loss, as in `tensor-save`."""
-    return load(_text(tensor), _frame(frame, tensor))
+    with named(tensor) as text:
+        return load(text, _frame(frame, tensor))
 
 
 def diff(
-    tensor: str | Tensor,
-    reference: str | Tensor,
+    tensor: Operand,
+    reference: Operand,
     frame: Any = None,
     *,
     rtol: float | None = None,
@@ -50,10 +54,8 @@ def diff(
 ) -> Diff:
     """As `tensor-diff`. View options follow the first tensor."""
     place = _frame(frame, tensor, reference)
-    return cast(
-        Diff,
-        run("tensor-diff", _text(tensor), place, json=True, against=_text(reference), rtol=rtol, atol=atol),
-    )
+    with named(tensor) as text, named(reference) as against:
+        return cast(Diff, run("tensor-diff", text, place, json=True, against=against, rtol=rtol, atol=atol))
 
 
 def list(
@@ -86,10 +88,6 @@ def finding() -> Finding:
     return cast(Finding, run("tensor-hunt", "", None, json=True, last=True))
 
 
-def _text(tensor: str | Tensor) -> str:
-    return tensor.operand if isinstance(tensor, Tensor) else tensor
-
-
-def _frame(given: Any, *tensors: str | Tensor) -> Any:
+def _frame(given: Any, *tensors: Operand) -> Any:
     own = frame_of(*tensors)
     return given if own is None else own

@@ -44,6 +44,12 @@ def selected_frame() -> Any:
     return _front_end().frame_for_script()
 
 
+def lend(name: str, description: dict[str, Any] | None) -> None:
+    """See core/operand/lent.h."""
+    text = json.dumps(description) if description else ""
+    _front_end().library_for_script().tensorloupe_lend(name.encode(), text.encode())
+
+
 def _quoted(value: str) -> str:
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 

@@ -8,9 +8,15 @@ from pathlib import Path
 
 _Receive = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_void_p, ctypes.c_size_t)
 
-_library = ctypes.PyDLL(str(Path(__file__).resolve().parents[1] / "libtensorloupe-python.so"))
-_library.tensorloupe_call.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p, _Receive]
-_library.tensorloupe_call.restype = None
+# It lies beside this package. A wheel has it under the prefix of the installation instead.
+_places = [
+    folder / inner / "libtensorloupe-python.so"
+    for folder in (Path(__file__).resolve().parents[1], *Path(__file__).absolute().parents)
+    for inner in ("", "libexec/tensorloupe")
+]
+_library = ctypes.PyDLL(str(next(filter(Path.exists, _places), _places[0])))
+_library.tensorloupe_run_on_files.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p, _Receive]
+_library.tensorloupe_run_on_files.restype = None
 
 
 def _call(name: bytes | None, line: str) -> tuple[bool, str | bytes]:
@@ -22,7 +28,7 @@ def _call(name: bytes | None, line: str) -> tuple[bool, str | bytes]:
         outcomes.append((succeeded, data if succeeded else data.decode()))
 
     check_signals = ctypes.cast(ctypes.pythonapi.PyErr_CheckSignals, ctypes.c_void_p)
-    _library.tensorloupe_call(name, os.fsencode(line), check_signals, _Receive(receive))
+    _library.tensorloupe_run_on_files(name, os.fsencode(line), check_signals, _Receive(receive))
     return outcomes[-1]
 
 
@@ -36,3 +42,7 @@ def array_for_script(line: str, _frame: None) -> tuple[bool, str | bytes]:
 
 def frame_for_script() -> None:
     return None
+
+
+def library_for_script() -> ctypes.CDLL:
+    return _library

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace tensorloupe::hunt {
+namespace tensorloupe {
 
 // What Linux says of a local process or thread, in /proc.
 struct TaskStatus {
@@ -32,4 +33,23 @@ std::optional<TaskStatus> task_status(std::int64_t id);
 std::vector<std::int64_t> children_of(std::int64_t pid);
 std::vector<std::int64_t> threads_of(std::int64_t pid);
 
-}  // namespace tensorloupe::hunt
+// It lasts until the parent has waited for the process.
+struct Accounting {
+  bool has_execed = false;
+  bool has_had_children = false;
+  std::int64_t ticks = 0;
+};
+Accounting accounting_of(std::int64_t pid);
+
+// What a process was started with. Each is empty where that cannot be told.
+std::filesystem::path program_of(std::int64_t pid);
+std::vector<std::string> words_of_command(std::int64_t pid);
+std::vector<std::string> environment_of(std::int64_t pid);
+
+// Without its folder.
+std::string own_program_name();
+
+// For a client of our `port` on the loopback interface. False if the system says that it is another user's.
+bool may_be_own_connection(const std::string& client_address, int client_port, int port);
+
+}  // namespace tensorloupe

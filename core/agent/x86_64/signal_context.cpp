@@ -1,4 +1,4 @@
-#include "core/agent/signal_context.h"
+#include "core/agent/x86_64/signal_context.h"
 
 #include <cpuid.h>
 

@@ -1,4 +1,4 @@
-#include "core/agent/program_signals.h"
+#include "core/agent/x86_64/program_signals.h"
 
 #include <unistd.h>
 
@@ -96,7 +96,7 @@ void* ProgramSignals::deliver(int number, siginfo_t& sent) {
   if (agent_.plan.at_finding == hunt::AgentPlan::AtFinding::Stop && !thread.is_inside) {
     agent_.judging([&] {
       agent_.part().send("note", std::string("tensor-hunt: ") + hunt::kOwnSignal + "\n",
-                         {{"stopped_thread", gettid()}});
+                         {{"stopped_thread", own_thread_id()}});
     });
   }
   std::ignore = std::signal(SIGFPE, SIG_DFL);

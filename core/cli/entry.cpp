@@ -60,7 +60,7 @@ Status run(std::span<const std::string> words) {
 }  // namespace
 }  // namespace tensorloupe::cli
 
-int main(int count, char** words) try {
+extern "C" [[gnu::visibility("default")]] int tensorloupe_main(int count, char** words) try {
   if (count < 1) return 2;
   tensorloupe::cli::own_name() = words[0];
   return static_cast<int>(tensorloupe::cli::run(std::vector<std::string>(words + 1, words + count)));

@@ -1,5 +1,5 @@
 // Where the program's threads enter the agent. The offsets are those of CallFrame and Callbacks.
-#include <unwind.h>
+#include <cstring>
 
 #include "core/agent/preload/preload.h"
 
@@ -8,13 +8,7 @@ namespace tensorloupe::agent {
 static_assert(offsetof(Callbacks, on_entry) == 8 && offsetof(Callbacks, on_return) == 16 &&
               offsetof(Callbacks, on_signal) == 32 && offsetof(Callbacks, on_thread) == 40);
 
-// The unwinder calls it for the frame of an awaited call.
-extern "C" [[gnu::used, gnu::visibility("hidden")]] _Unwind_Reason_Code tensorloupe_unwind(
-    int /*version*/, _Unwind_Action phase) {
-  if ((phase & _UA_CLEANUP_PHASE) != 0) tensorloupe_callbacks.on_unwind();
-  return _URC_CONTINUE_UNWIND;
-}
-
+// A hook comes with itself in r11.
 // An awaited function is called from here, with a copy of the first 512 bytes of its arguments on the stack.
 // No return address is replaced, so exceptions and backtraces pass as through any other frame.
 asm(R"(
@@ -184,5 +178,61 @@ tensorloupe_finding:
   .size tensorloupe_thread, . - tensorloupe_thread
   .popsection
 )");
+
+static_assert(offsetof(CallOut, arguments) == 8 && offsetof(CallOut, floats) == 568 &&
+              offsetof(CallOut, results) == 632);
+
+asm(R"(
+  .pushsection .text
+  .globl tensorloupe_call_out
+  .hidden tensorloupe_call_out
+  .type tensorloupe_call_out, @function
+tensorloupe_call_out:
+  .cfi_startproc
+  .cfi_personality 0x1b, tensorloupe_catch
+  pushq %rbx
+  .cfi_def_cfa_offset 16
+  .cfi_offset %rbx, -16
+  movq %rdi, %rbx
+  subq $512, %rsp
+  .cfi_adjust_cfa_offset 512
+  .set place, 0
+  .rept 32
+  movups 56+place(%rbx), %xmm0
+  movups %xmm0, place(%rsp)
+  .set place, place + 16
+  .endr
+  .irp number, 0, 1, 2, 3, 4, 5, 6, 7
+  movq 568+8*\number(%rbx), %xmm\number
+  .endr
+  .set place, 8
+  .irp register, rdi, rsi, rdx, rcx, r8, r9
+  movq place(%rbx), %\register
+  .set place, place + 8
+  .endr
+  call *(%rbx)
+  movq %rax, 632(%rbx)
+  movq %rdx, 640(%rbx)
+  addq $512, %rsp
+  .cfi_def_cfa_offset 16
+  popq %rbx
+  .cfi_def_cfa_offset 8
+  ret
+  .cfi_endproc
+  .size tensorloupe_call_out, . - tensorloupe_call_out
+  .popsection
+)");
+
+// An endbr64 stays.
+Jump jump_between(const char* from, const void* to) {
+  const std::size_t kept = std::memcmp(from, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+  Jump jump{{}, kept + 5};
+  const std::int64_t distance = static_cast<const char*>(to) - (from + jump.size);
+  const auto near = static_cast<std::int32_t>(distance);
+  std::memcpy(jump.bytes.data(), from, kept);
+  jump.bytes[kept] = '\xe9';
+  std::memcpy(&jump.bytes[kept + 1], &near, sizeof near);
+  return near == distance ? jump : Jump{};
+}
 
 }  // namespace tensorloupe::agent

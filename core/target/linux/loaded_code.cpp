@@ -1,6 +1,5 @@
 #include "core/target/loaded_code.h"
 
-#include <cxxabi.h>
 #include <gelf.h>
 
 #include <algorithm>
@@ -9,6 +8,9 @@
 
 namespace tensorloupe {
 namespace {
+
+constexpr auto kImports = std::to_array<std::uint64_t>(
+    {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT});
 
 Elf_Scn* find_section(Elf* elf, std::string_view wanted, GElf_Shdr& header) {
   std::size_t names = 0;
@@ -44,8 +46,10 @@ LoadedCode::LoadedCode(std::string path, Memory& memory, FindText find_text)
     throw Error(ErrorKind::BadFile, "its file cannot be read here",
                 "point the debugger's sysroot at a local copy of the target's files");
   }
-  if (header.e_machine != EM_X86_64)
-    throw Error(ErrorKind::Unsupported, "it is not x86-64 code", "use tensor-break on its functions");
+  if (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64)
+    throw Error(ErrorKind::Unsupported, "it is not code for x86-64 or aarch64",
+                "use tensor-break on its functions");
+  cpu_ = static_cast<Cpu>(header.e_machine);
   list_symbols();
 }
 
@@ -103,9 +107,7 @@ std::vector<Address> LoadedCode::import_slots(const std::vector<std::string_view
       std::memcpy(&relocation, rest.data(), sizeof relocation);
       const std::uint64_t type = ELF64_R_TYPE(relocation.r_info);
       const std::uint64_t offset = ELF64_R_SYM(relocation.r_info) * sizeof symbol;
-      if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
-          offset + sizeof symbol > symbols.size())
-        continue;
+      if (std::ranges::count(kImports, type) == 0 || offset + sizeof symbol > symbols.size()) continue;
       std::memcpy(&symbol, &symbols[offset], sizeof symbol);
       if (symbol.st_shndx != SHN_UNDEF || symbol.st_name >= texts.size()) continue;
       const auto found = std::ranges::find(
@@ -140,26 +142,21 @@ std::uint64_t LoadedCode::bias() const {
   constexpr std::int64_t kSamples = 4;
   const auto size = static_cast<std::int64_t>(header.sh_size);
   for (std::int64_t sample = 0; sample < kSamples; ++sample) {
-    const std::int64_t offset = size / kSamples * sample;
-    std::vector<std::byte> in_file(std::min<std::int64_t>(size - offset, 64));
-    std::vector<std::byte> in_process(in_file.size());
-    file_.read_at(static_cast<std::int64_t>(header.sh_offset) + offset, in_file);
-    memory_.read_exactly(*text + offset, in_process);
+    const std::int64_t offset = size / kSamples / kWord * kWord * sample;
+    std::string in_file(std::min<std::int64_t>(size - offset, 64), '\0');
+    std::string in_process = in_file;
+    file_.read_at(static_cast<std::int64_t>(header.sh_offset) + offset,
+                  std::as_writable_bytes(std::span(in_file)));
+    memory_.read_exactly(*text + offset, std::as_writable_bytes(std::span(in_process)));
     // From inside the process, a debugger's breakpoints show.
-    const auto agree = [](std::byte filed, std::byte loaded) {
-      return loaded == filed || loaded == std::byte{0xcc};
-    };
-    if (!std::ranges::equal(in_file, in_process, agree))
-      throw Error(ErrorKind::BadFile, "its file is not the one that was loaded", "start the program again");
+    const std::string_view breakpoint = breakpoint_of(cpu_);
+    for (std::size_t at = 0; at < in_file.size(); at += breakpoint.size()) {
+      const std::string_view loaded = std::string_view(in_process).substr(at, breakpoint.size());
+      if (loaded != breakpoint && in_file.compare(at, loaded.size(), loaded) != 0)
+        throw Error(ErrorKind::BadFile, "its file is not the one that was loaded", "start the program again");
+    }
   }
   return bias_.emplace(text->value - header.sh_addr);
-}
-
-std::string demangled(std::string_view name) {
-  // NOLINTNEXTLINE(cppcoreguidelines-no-malloc): the ABI's function allocates with malloc.
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(std::string(name).c_str(), nullptr, nullptr, nullptr), std::free);
-  return text ? text.get() : "";
 }
 
 }  // namespace tensorloupe

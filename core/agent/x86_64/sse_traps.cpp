@@ -1,4 +1,4 @@
-#include "core/agent/traps.h"
+#include "core/agent/x86_64/sse_traps.h"
 
 #include <fmt/core.h>
 #include <sys/syscall.h>
@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "core/agent/signal_context.h"
-#include "core/hunt/engines/task_status.h"
+#include "core/agent/x86_64/signal_context.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::agent {
 namespace {
@@ -38,11 +38,13 @@ class OwnShortcut final : public Shortcut {
 
 }  // namespace
 
-bool Traps::has_hooks_in(const std::string& module) {
+Traps* Traps::make(Agent& agent) { return new SseTraps(agent); }
+
+bool SseTraps::has_hooks_in(const std::string& module) const {
   return hunt::is_in({.module = module}, {"libc.", "libc-", "libm.", "libm-", "libpthread"});
 }
 
-std::vector<Hook> Traps::hooks_in(const LoadedCode& code) {
+std::vector<Hook> SseTraps::hooks_in(const LoadedCode& code) {
   std::vector<Hook> hooks;
   const auto add = [&](const char* name, bool outlasts_hunt, std::function<void(Call&)> handler) {
     const std::optional<LoadedCode::Symbol> symbol = code.symbol(name);
@@ -64,18 +66,18 @@ std::vector<Hook> Traps::hooks_in(const LoadedCode& code) {
   return hooks;
 }
 
-void Traps::unmask() const {
+void SseTraps::unmask() const {
   if (agent_.is_hunting()) _mm_setcsr(_mm_getcsr() & ~kTrapMasks);
 }
 
-void Traps::begin_thread(bool blocks_signal) {
+void SseTraps::begin_thread(bool blocks_signal) {
   ThreadState& thread = agent_.preload.thread();
   thread.blocks_signal = ProgramSignals::unblock() || blocks_signal;
   thread.first_x87_flags = x87_flags();
   unmask();
 }
 
-void Traps::wake(std::int64_t thread, bool is_first) const {
+void SseTraps::wake(std::int64_t thread, bool is_first) const {
   siginfo_t sent{};
   sent.si_signo = SIGFPE;
   sent.si_code = kWakeCode;
@@ -84,15 +86,14 @@ void Traps::wake(std::int64_t thread, bool is_first) const {
 }
 
 // A library's constructor may have started threads.
-void Traps::start(bool has_all_hooks) {
+void SseTraps::start(bool has_all_hooks) {
   if (std::exchange(has_started_, true)) return;
   agent_.judging([&] {
     hunt::Judge& judge = agent_.part().judge();
     if (!has_all_hooks || !signals_.take_over()) return judge.add_blind_spot("the traps cannot be set");
-    for (const std::int64_t thread : hunt::threads_of(agent_.pid)) {
-      const bool blocks =
-          (hunt::task_status(thread).value_or(hunt::TaskStatus{}).blocked & hunt::signal_bit(SIGFPE)) != 0;
-      if (thread == gettid()) continue;
+    for (const std::int64_t thread : threads_of(agent_.pid)) {
+      const bool blocks = (task_status(thread).value_or(TaskStatus{}).blocked & signal_bit(SIGFPE)) != 0;
+      if (thread == own_thread_id()) continue;
       if (blocks)
         judge.skip(fmt::format("thread {}", thread), "a thread blocked SIGFPE as the traps were set");
       if (!blocks) wake(thread, true);
@@ -101,7 +102,7 @@ void Traps::start(bool has_all_hooks) {
   if (signals_.has_taken_over()) begin_thread(false);
 }
 
-void Traps::on_new_thread(Call& call) {
+void SseTraps::on_new_thread(Call& call) {
   const ThreadState& thread = agent_.preload.thread();
   if (thread.is_inside || !signals_.has_taken_over()) return;
   bool is_librarys = call.is_nested();
@@ -120,7 +121,7 @@ void Traps::on_new_thread(Call& call) {
   call.return_with(result);
 }
 
-ThreadStart Traps::on_thread_start(void* argument) {
+ThreadStart SseTraps::on_thread_start(void* argument) {
   NewThread& given = *static_cast<NewThread*>(argument);
   const ThreadStart start = given.start;
   agent_.preload.thread().is_given_up = given.is_librarys;
@@ -129,7 +130,7 @@ ThreadStart Traps::on_thread_start(void* argument) {
   return start;
 }
 
-void Traps::on_thread_end() {
+void SseTraps::on_thread_end() {
   ThreadState& thread = agent_.preload.thread();
   if (!signals_.has_taken_over() || std::exchange(thread.is_given_up, true)) return;
   const bool is_masked = (_mm_getcsr() & kTrapMasks) != 0 && !thread.is_snoozed &&
@@ -137,13 +138,13 @@ void Traps::on_thread_end() {
   const bool has_x87_flags = (x87_flags() & ~thread.first_x87_flags) != 0;
   if (!is_masked && !has_x87_flags) return;
   agent_.judging([&] {
-    agent_.part().judge().skip(fmt::format("thread {}", gettid()),
+    agent_.part().judge().skip(fmt::format("thread {}", own_thread_id()),
                                is_masked ? hunt::kMaskedByProgram : hunt::kX87Raised);
   });
 }
 
 // The other threads are gone, with their operations.
-void Traps::after_fork_in_child() {
+void SseTraps::after_fork_in_child() {
   ThreadState& thread = agent_.preload.thread();
   thread.has_pending_signal = false;
   for (NewThread& one : new_threads_) one.is_taken = false;
@@ -151,20 +152,20 @@ void Traps::after_fork_in_child() {
 }
 
 // The program wants no signal, and gets none from our traps.
-void Traps::on_environment(Call& call) const {
+void SseTraps::on_environment(Call& call) const {
   if ((_mm_getcsr() & kTrapMasks) != 0) return;
   call.return_with(call.original<int(std::uint64_t)>()(call.argument(0)));
   unmask();
 }
 
-void Traps::on_raise(Call& call) {
+void SseTraps::on_raise(Call& call) {
   if ((call.argument(0) & hunt::kOverflowException) == 0 || (_mm_getcsr() & kTrapMasks) != 0) return;
   call.consult([&](Tracer& tracer) {
     trap_judge_.on_overflow(tracer.backtrace(), ThreadSite(agent_, call.registers()), agent_.part().judge());
   });
 }
 
-std::uint32_t Traps::begin_operation() {
+std::uint32_t SseTraps::begin_operation() {
   std::uint16_t x87_control = 0;
   asm volatile("fnstcw %0" : "=m"(x87_control));
   const std::uint32_t state = _mm_getcsr();
@@ -174,7 +175,7 @@ std::uint32_t Traps::begin_operation() {
   return masks;
 }
 
-void Traps::end_operation(std::uint32_t masks) {
+void SseTraps::end_operation(std::uint32_t masks) {
   if (agent_.is_hunting()) _mm_setcsr(_mm_getcsr() & ~masks);
   if (--operations_ != 0 || !has_snoozers_) return;
   agent_.judging([&] {
@@ -183,13 +184,13 @@ void Traps::end_operation(std::uint32_t masks) {
   });
 }
 
-void Traps::snooze() {
+void SseTraps::snooze() {
   agent_.preload.thread().is_snoozed = has_snoozers_ = true;
-  snoozers_.insert(gettid());
+  snoozers_.insert(own_thread_id());
 }
 
 // After the instruction, it clears the masks below the red zone, and keeps every register and flag.
-Address Traps::masked_copy(const hunt::Instruction& instruction, Address place, std::uint32_t masks) {
+Address SseTraps::masked_copy(const hunt::Instruction& instruction, Address place, std::uint32_t masks) {
   // Generated code may change.
   const std::string bytes(pointer_to<char>(place), instruction.next().value - place.value);
   auto& [start, block] = copies_[{place, bytes, masks}];
@@ -214,7 +215,7 @@ Address Traps::masked_copy(const hunt::Instruction& instruction, Address place, 
 }
 
 // Returns where the thread goes on. Absent if it snoozes.
-std::optional<Address> Traps::judge_trap(const ucontext_t& context, std::uint32_t masks) {
+std::optional<Address> SseTraps::judge_trap(const ucontext_t& context, std::uint32_t masks) {
   const ThreadSite site(agent_, registers_in(context));
   hunt::Judge& judge = agent_.part().judge();
   const Address place{registers_in(context).back()};
@@ -244,7 +245,7 @@ std::optional<Address> Traps::judge_trap(const ucontext_t& context, std::uint32_
 }
 
 // Returns false if it is the program's own.
-bool Traps::take_trap(ucontext_t& context) {
+bool SseTraps::take_trap(ucontext_t& context) {
   const ThreadState& thread = agent_.preload.thread();
   std::uint32_t& state = context.uc_mcontext.fpregs->mxcsr;
   const std::uint32_t ours = hunt::unwanted_traps(context.uc_mcontext.fpregs->cwd);
@@ -267,7 +268,7 @@ bool Traps::take_trap(ucontext_t& context) {
   return true;
 }
 
-void* Traps::on_signal(int number, siginfo_t& sent, ucontext_t& context) {
+void* SseTraps::on_signal(int number, siginfo_t& sent, ucontext_t& context) {
   constexpr greg_t kX87Fault = 16;
   if (number == SIGFPE && sent.si_code == kWakeCode) {
     const bool is_due =

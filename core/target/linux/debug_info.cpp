@@ -13,7 +13,7 @@
 #include "core/base/cancellation.h"
 #include "core/base/descriptor.h"
 #include "core/base/text.h"
-#include "core/target/dwarf_dies.h"
+#include "core/target/linux/dwarf_dies.h"
 
 namespace tensorloupe {
 namespace {
