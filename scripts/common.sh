@@ -8,7 +8,7 @@ python=/usr/bin/python3
 
 llvm=19
 product_packages=(g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libpng-dev libxxhash-dev libzip-dev
-  libcpp-httplib-dev libdeflate-dev libdw-dev libeigen3-dev libelf-dev libprotozero-dev libtomlplusplus-dev
+  libcpp-httplib-dev libdeflate-dev libdw-dev libeigen3-dev libelf-dev libtomlplusplus-dev
   libutfcpp-dev libzydis-dev nlohmann-json3-dev zlib1g-dev)
 lldb_packages=("lldb-$llvm" "python3-lldb-$llvm" "liblldb-$llvm-dev")
 
@@ -26,13 +26,28 @@ install_packages() {
   done
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
-    command -v sudo >/dev/null || { echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2 && exit 1; }
+    command -v sudo >/dev/null || { echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2 && return 1; }
     as_root=(sudo)
   fi
   echo "Installing${as_root[0]:+ with sudo}: ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2 || echo "Going on with the package lists at hand." >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-remove --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+project_version() { sed -n 's/^project(tensorloupe VERSION \([0-9.]*\).*/\1/p' "$root/CMakeLists.txt"; }
+
+# conda_tools NAME PACKAGE...: prints the folder of an environment with those packages of conda-forge, which it makes once.
+conda_tools() {
+  local folder=$root/build/conda/$1
+  shift
+  if [[ $(cat "$folder/packages" 2>/dev/null) != "$*" ]]; then
+    command -v micromamba >/dev/null || { echo "$0 needs micromamba, for these of conda-forge: $*" >&2 && return 1; }
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 || return
+    echo "$*" >"$folder/packages"
+  fi
+  echo "$folder"
 }
 
 # build_preset NAME [CMAKE OPTION...]

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import advice
 import pytest
-from programs import BUILD, conda_prefix
+from programs import EXTENSION, conda_prefix
 
 DRIVER = Path(__file__).with_name("driver.py")
 TIMEOUT = 180
@@ -146,7 +146,7 @@ class Gdb(Debugger):
     python_command = "python"
     show_command = "print"
     process_command = "info proc"
-    load_command = f"source {BUILD}/tensorloupe-gdb.py"
+    load_command = f"source {EXTENSION}/tensorloupe-gdb.py"
     serve_command = f"source {DRIVER}"
     server_command = ("gdbserver", "--once", "127.0.0.1:0")
     executable = (
@@ -201,7 +201,7 @@ class Lldb(Debugger):
     python_command = "script"
     show_command = "frame variable --"
     process_command = "process status"
-    load_command = f"plugin load {BUILD}/libtensorloupe-lldb.so"
+    load_command = f"plugin load {EXTENSION}/libtensorloupe-lldb.so"
     serve_command = f"command script import {DRIVER}"
     server_command = ("lldb-server-19", "gdbserver", "--named-pipe", "/dev/stdout", "127.0.0.1:0", "--")
     executable = (

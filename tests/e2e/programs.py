@@ -11,6 +11,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+# The tests and the benchmark take an installation in place of the build, if this variable has its prefix.
+INSTALLED = os.environ.get("INSTALLED")
+EXTENSION = Path(INSTALLED, "lib", "tensorloupe") if INSTALLED else BUILD
 SOURCES = ROOT / "tests" / "programs"
 
 GCC = ("g++",)
@@ -60,14 +63,14 @@ def build_tree(name):
     return made_once(BUILD / name, lambda: False, build)
 
 
-def conda_prefix(package):
+def conda_prefix(package, platform=None):
     """`package` may be several, with spaces between them."""
-    prefix = BUILD / "conda" / "".join(c for c in package if c.isalnum() or c == ".")
+    prefix = BUILD / "conda" / "".join(c for c in package + (platform or "") if c.isalnum() or c == ".")
     done = prefix / "complete"
 
     def create():
         shutil.rmtree(prefix, ignore_errors=True)
-        channel = ("--override-channels", "--channel", "conda-forge")
+        channel = ("--override-channels", "--channel", "conda-forge", *(("--platform", platform) if platform else ()))
         subprocess.run(
             ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *channel, *package.split()],
             check=True,

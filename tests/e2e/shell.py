@@ -3,12 +3,13 @@
 import contextlib
 import json
 import subprocess
+from pathlib import Path
 
 import pexpect
 from debuggers import TIMEOUT, environment
-from programs import BUILD
+from programs import BUILD, INSTALLED
 
-TOOL = BUILD / "bin" / "tensorloupe"
+TOOL = Path(INSTALLED or BUILD, "bin", "tensorloupe")
 
 
 def words(*arguments):

@@ -11,7 +11,7 @@ import sys
 import pytest
 from debuggers import TIMEOUT, environment
 from hunting import LLAMA_CPP, CommandLine, by_agent, marked_line, script, users_line
-from programs import BUILD, GCC, PYTHON_WITH_TORCH, ROOT, SOURCES, Program, conda_prefix
+from programs import BUILD, EXTENSION, GCC, PYTHON_WITH_TORCH, ROOT, SOURCES, Program, conda_prefix
 from shell import TOOL, answer, at_terminal, run, started, status_after_quit, words
 
 KERNELS = Program("executorch_kernels")
@@ -175,7 +175,7 @@ def test_gccs_address_sanitizer_and_the_programs_own_preload_stay():
 
 
 def test_the_preloaded_library_brings_nothing_that_could_clash():
-    library = BUILD / "libtensorloupe-preload.so"
+    library = EXTENSION / "libtensorloupe-preload.so"
     exported = subprocess.check_output(
         ["nm", "--dynamic", "--defined-only", "--just-symbols", library], text=True
     )
@@ -215,10 +215,11 @@ def test_the_agent_itself_under_thread_sanitizer(tmp_path):
         for name in ("agent", "torch", "ggml", "judge")
         for path in BUILD.glob(f"core/**/unity_{name}_cxx.cxx")
     ]
+    units += (ROOT / "core" / "agent" / "x86_64").glob("*.cpp")
     libraries = [f"-l{name}" for name in ("fmt", "hwy", "dw", "elf", "deflate", "zip", "png", "z", "Zydis")]
-    agent = [*units, BUILD / "core" / "libtensorloupe_core.a", *libraries, "-Wl,--wrap=__cxa_atexit"]
+    agent = [*units, BUILD / "core" / "libtensorloupe_core.a", *libraries, "-Wl,--wrap=__cxa_finalize"]
     preload = ["-fno-exceptions", "-include", "dlfcn.h", "-Ddlmopen(space, ...)=dlopen(__VA_ARGS__)"]
-    preload += (ROOT / "core" / "agent" / "preload").glob("*.cpp")
+    preload += [path for part in ("", "x86_64") for path in (ROOT / "core/agent/preload" / part).glob("*.cpp")]
     for name, inputs in (("agent", ["-fsanitize=thread", *agent]), ("preload", preload)):
         subprocess.run([*compile_, *inputs, "-o", tmp_path / f"libtensorloupe-{name}.so"], check=True)
     (tmp_path / "bin").mkdir()

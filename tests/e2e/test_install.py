@@ -169,6 +169,20 @@ def test_one_debugger_gets_one_half_and_nothing_is_installed_twice(debugger, hal
     assert {line.split()[0] for line in calls.splitlines()} == {"cmake"}
 
 
+def test_without_apt_it_turns_to_conda(tmp_path):
+    """Through a copy of the scripts, as it would make its environment in the checkout."""
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    shutil.copy(ROOT / "environment.yml", tmp_path)
+    (tmp_path / "conda").write_text(SPY + 'mkdir -p "$5"')
+    (tmp_path / "conda").chmod(0o755)
+    path = only(tmp_path, {"cmake": SPY, "conda": tmp_path / "conda", "apt-get": None, "sudo": SPY})
+    for _ in range(2):
+        assert run(tmp_path / "scripts" / "build", "gdb", home=tmp_path, PATH=path).returncode == 0
+    calls = (tmp_path / "calls").read_text()
+    assert [line.split()[0] for line in calls.splitlines()] == ["conda", *["cmake"] * 4]
+    assert f"COMPILER={tmp_path}/build/conda/build/bin/g++" in calls
+
+
 def test_another_distribution_gets_a_list(tmp_path):
     result = run(
         ROOT / "scripts" / "build", "gdb", home=tmp_path, PATH=only(tmp_path, {"cmake": SPY, "apt-get": None})

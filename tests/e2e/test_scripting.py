@@ -9,7 +9,8 @@ import numpy as np
 import oracle
 import pytest
 from debuggers import DEBUGGERS, TIMEOUT, Gdb, environment
-from programs import BUILD, DEBIAN_EIGEN, GCC, ROOT, Program
+from files import run_script
+from programs import DEBIAN_EIGEN, EXTENSION, GCC, ROOT, Program
 
 PROGRAM = Program("portable", GCC, DEBIAN_EIGEN)
 
@@ -148,8 +149,23 @@ def test_files_need_no_debugger(tmp_path):
     output = subprocess.check_output(
         [sys.executable, "-c", script],
         cwd=tmp_path,
-        env=environment(PYTHONPATH=str(BUILD)),
+        env=environment(PYTHONPATH=str(EXTENSION)),
         text=True,
         timeout=TIMEOUT,
     )
     assert output == "[2.0, 4.0] 1 False\n[[2, 2]]\nno process\ninterrupted\n"
+
+
+def test_a_scripts_own_arrays(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(EXTENSION))
+    reported = run_script("own_arrays.py", tmp_path)
+    assert reported[-1][0] == "no copy"
+    assert {name: found for name, found, _ in reported} == {name: expected for name, _, expected in reported}
+
+
+@pytest.mark.parametrize("kind", DEBUGGERS)
+def test_the_programs_tensor_against_an_array_of_the_script(kind):
+    with kind(PROGRAM) as debugger:
+        debugger.start("main").python("import numpy, tensorloupe")
+        for last, is_close in ((0x12345678, True), (5, False)):
+            assert value(debugger, f"tensorloupe.diff('longs', numpy.array([-7, {last}]))['close']") == is_close
