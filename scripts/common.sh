@@ -54,7 +54,7 @@ conda_tools() {
 build_preset() (
   cd "$root" || exit
   cmake --log-level=WARNING --preset "$@" >/dev/null
-  cmake --build --preset "$1" --parallel "$(nproc)" >&2
+  cmake --build --preset "$1" >&2
 )
 
 # The path of the user's LLDB: the plain one, or else the newest.

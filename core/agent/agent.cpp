@@ -8,6 +8,7 @@
 #include "core/hunt/engines/children.h"
 #include "core/hunt/engines/trap_judge.h"
 #include "core/hunt/report/ranks.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::agent {
 

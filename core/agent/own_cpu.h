@@ -26,7 +26,4 @@ long system_call(long number, A first = 0, B second = 0, C third = 0, D fourth =
   return raw_system_call(number, word(first), word(second), word(third), word(fourth));
 }
 
-// glibc has gettid only from 2.30 on.
-inline int own_thread_id() { return static_cast<int>(system_call(SYS_gettid)); }
-
 }  // namespace tensorloupe::agent

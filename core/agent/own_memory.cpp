@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/agent/code_block.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::agent {
 

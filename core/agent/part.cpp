@@ -1,4 +1,5 @@
 #include "core/agent/part.h"
+#include "core/target/local_tasks.h"
 
 #include <unistd.h>
 

@@ -46,6 +46,9 @@ std::filesystem::path program_of(std::int64_t pid);
 std::vector<std::string> words_of_command(std::int64_t pid);
 std::vector<std::string> environment_of(std::int64_t pid);
 
+// As the system numbers it, or 0.
+int own_thread_id();
+
 // Without its folder.
 std::string own_program_name();
 

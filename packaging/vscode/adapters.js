@@ -14,7 +14,7 @@
 const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
 
 /** @param {string} folder */
-const pluginLoad = (folder) => `plugin load ${quoted(`${folder}/libtensorloupe-lldb.so`).replaceAll("`", "\\`")}`;
+const pluginLoad = (folder) => `plugin load ${quoted(`${folder}/libtensorloupe-lldb.so`)}`;
 
 /** @type {Adapter["selecting"]} */
 const selectingInLldb = async ({ thread, level }) => [
@@ -34,7 +34,10 @@ const adapters = {
   // CodeLLDB ends the session at a command that fails, and a script does not.
   lldb: {
     loading: (given, folder) => ({
-      initCommands: [`script lldb.debugger.HandleCommand(${JSON.stringify(pluginLoad(folder))})`, ...(given.initCommands ?? [])],
+      initCommands: [
+        `script lldb.debugger.HandleCommand(${JSON.stringify(pluginLoad(folder))})`,
+        ...(given.initCommands ?? []),
+      ],
     }),
     run: (command, evaluate) => evaluate(command, "_command"),
     selecting: selectingInLldb,
@@ -45,15 +48,23 @@ const adapters = {
       // That debugger runs on another machine.
       if (given.pipeTransport) return {};
       const texts =
-        given.MIMode === "lldb" ? [pluginLoad(folder)] : ["-enable-pretty-printing", `source ${folder}/tensorloupe-gdb.py`];
-      return { setupCommands: [...texts.map((text) => ({ text, ignoreFailures: true })), ...(given.setupCommands ?? [])] };
+        given.MIMode === "lldb"
+          ? [pluginLoad(folder)]
+          : ["-enable-pretty-printing", `source ${folder}/tensorloupe-gdb.py`];
+      return {
+        setupCommands: [
+          ...texts.map((text) => ({ text, ignoreFailures: true })),
+          ...(given.setupCommands ?? []),
+        ],
+      };
     },
     run: (command, evaluate) => evaluate(`-exec ${command}`, "repl"),
     // It leaves some frames out of its list, so GDB must say which this is.
     async selecting(_, evaluate) {
       const thread = Number(await evaluate("$_thread", "watch"));
       const level = Number(await evaluate("$_tensor_frame()", "watch"));
-      if (Number.isNaN(thread + level)) throw new Error("the frame cannot be selected; this needs GDB, with its Python");
+      if (Number.isNaN(thread + level))
+        throw new Error("the frame cannot be selected; this needs GDB, with its Python");
       return [`thread ${thread}`, `select-frame level ${level}`];
     },
   },

@@ -37,17 +37,22 @@ async function enterFrame() {
   const { session, frameId } = frame;
   const adapter = adapters[session.type];
   /** @type {import("./adapters.js").Evaluate} */
-  const evaluate = async (expression, context) => (await session.customRequest("evaluate", { expression, context, frameId })).result;
+  const evaluate = async (expression, context) =>
+    (await session.customRequest("evaluate", { expression, context, frameId })).result;
   /** @param {string} command */
   const run = (command) => adapter.run(command, evaluate, session.configuration);
   for (const command of await adapter.selecting(place, evaluate)) await run(command);
   return run;
 }
 
-/** A debugger would run what follows a new line, or stands in backticks. @param {string | undefined} text */
+// A debugger would run what follows a new line, or stands in backticks.
+const special = /[`\p{Cc}]/u;
+
+/** @param {string | undefined} text */
 function plain(text) {
   if (!text) throw new Error("this line has no expression; use the menu of its variable");
-  if (/[`\p{Cc}]/u.test(text)) throw new Error(`${JSON.stringify(text)} has a backtick or a control character; use the debug console`);
+  if (special.test(text))
+    throw new Error(`${JSON.stringify(text)} has a backtick or a control character; use the debug console`);
   return text;
 }
 
@@ -91,10 +96,18 @@ function activate(context) {
     /** @type {vscode.DebugConfigurationProvider} */
     const provider = {
       resolveDebugConfigurationWithSubstitutedVariables(_, given) {
-        const own = path.join(context.extensionPath, `${process.platform}-${process.arch}`, "lib", "tensorloupe");
+        const own = path.join(
+          context.extensionPath,
+          `${process.platform}-${process.arch}`,
+          "lib",
+          "tensorloupe",
+        );
         const folder = vscode.workspace.getConfiguration("tensorloupe").get("folder") || own;
-        if (fs.existsSync(`${folder}`)) return { ...given, ...adapter.loading(given, `${folder}`) };
-        report(`tensorloupe is not loaded, as there is no ${folder}; build it, and set tensorloupe.folder`);
+        const isUsable = fs.existsSync(`${folder}`) && !special.test(`${folder}`);
+        if (isUsable) return { ...given, ...adapter.loading(given, `${folder}`) };
+        report(
+          `tensorloupe is not loaded, as ${folder} is missing or has a backtick; build it, and set tensorloupe.folder`,
+        );
         return given;
       },
     };

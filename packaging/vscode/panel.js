@@ -46,7 +46,10 @@ class ViewerPanel {
     const policy = `default-src ${webview.cspSource}; img-src data:; base-uri 'none'; form-action 'none'`;
     return fs
       .readFileSync(file("index.html").fsPath, "utf8")
-      .replace("<title>", `<meta http-equiv="Content-Security-Policy" content="${policy}"><script src="relay.js"></script>$&`)
+      .replace(
+        "<title>",
+        `<meta http-equiv="Content-Security-Policy" content="${policy}"><script src="relay.js"></script>$&`,
+      )
       .replace(/"(\w+\.(?:js|css))"/g, (_, name) => `"${webview.asWebviewUri(file(name))}"`);
   }
 
@@ -56,7 +59,11 @@ class ViewerPanel {
     if (!name) return this.#requests.get(id)?.abort();
     const request = new AbortController();
     this.#requests.set(id, request);
-    const bytes = await fetch(this.#url + encodeURIComponent(name), { method: "POST", body, signal: request.signal })
+    const bytes = await fetch(this.#url + encodeURIComponent(name), {
+      method: "POST",
+      body,
+      signal: request.signal,
+    })
       .then((response) => (response.ok ? response.arrayBuffer() : null))
       .catch(() => null);
     if (this.#requests.get(id) === request) this.#requests.delete(id);

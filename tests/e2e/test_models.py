@@ -104,3 +104,9 @@ def test_a_torch_module(program):
         oracle.check_tensor(both, "linear->bias", *expected["head.bias"])
         both.refuses("tensor-print model->absent", "the torch::nn::Module has no part 'absent'")
         both.refuses("tensor-print empty->weight", "the pointer is null")
+
+
+def test_a_torch_module_in_the_layout_of_libcxx():
+    flags = (*DEBIAN_TORCH, "-no-pie", "-Wl,--unresolved-symbols=ignore-all")
+    with stopped(TorchProgram("torch_libcxx", CLANG_LIBCXX, flags)) as both:
+        oracle.check_list(both, "model", oracle.read_expectations(both.oracle_path))

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/hunt/engines/trap_judge.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::agent {
 namespace {

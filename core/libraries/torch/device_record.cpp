@@ -1,10 +1,9 @@
 #include "core/libraries/torch/device_record.h"
 
-#include <unistd.h>
-
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/call.h"
 #include "core/scan/statistics/matches.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::torch {
 namespace {
@@ -89,7 +88,7 @@ void DeviceRecord::reduce(Session& session, Training& training, const Scope& sco
 
 bool DeviceRecord::locate(LiveCall& call, Training& training, const Scope& scope) {
   CallStacks& stacks = training.stacks();
-  const std::int64_t thread = training.is_optimising() || !stacks.knows_frames() ? gettid() : 0;
+  const std::int64_t thread = training.is_optimising() || !stacks.knows_frames() ? own_thread_id() : 0;
   progress = training.progress(thread);
   attempt([&] { position = stacks.position(scope, thread); });
   if (stacks.has_python() && !stacks.knows_frames()) position.reset();

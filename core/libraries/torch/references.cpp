@@ -1,9 +1,8 @@
 #include "core/libraries/torch/references.h"
 
-#include <unistd.h>
-
 #include "core/adapters/kit/rtti.h"
 #include "core/libraries/torch/verified_call.h"
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::torch {
 namespace {
@@ -113,7 +112,7 @@ class References::Pending final : public LiveCall::Sequel {
     if (!verdict) return ++live.ledger().record.random[operation_of(*called_).op], std::nullopt;
     live.ledger().add(verdict->kernel, verdict->outcome, verdict->basis, [&] {
       ModelLocation location;
-      tensorloupe::attempt([&] { location = owner_.devices_.training().locate(scope, gettid()); });
+      tensorloupe::attempt([&] { location = owner_.devices_.training().locate(scope, own_thread_id()); });
       const std::string module = location.module.value_or("");
       return module + (!location.is_backward ? "" : module.empty() ? "backward" : ", backward");
     });

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -84,6 +85,9 @@ std::filesystem::path program_of(std::int64_t pid) {
 std::vector<std::string> words_of_command(std::int64_t pid) { return texts_of(pid, "cmdline"); }
 std::vector<std::string> environment_of(std::int64_t pid) { return texts_of(pid, "environ"); }
 std::string own_program_name() { return program_of(getpid()).filename(); }
+
+// glibc has gettid only from 2.30 on.
+int own_thread_id() { return static_cast<int>(syscall(SYS_gettid)); }
 
 // The kernel lists the owner of each socket, and both ends of this connection are on this machine.
 bool may_be_own_connection(const std::string& client_address, int client_port, int port) {

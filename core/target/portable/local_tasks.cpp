@@ -13,6 +13,7 @@ Accounting accounting_of(std::int64_t /*pid*/) { return {}; }
 std::filesystem::path program_of(std::int64_t /*pid*/) { return {}; }
 std::vector<std::string> words_of_command(std::int64_t /*pid*/) { return {}; }
 std::vector<std::string> environment_of(std::int64_t /*pid*/) { return {}; }
+int own_thread_id() { return 0; }
 
 std::string own_program_name() {
 #ifdef __linux__
