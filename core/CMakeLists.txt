@@ -58,13 +58,18 @@ add_library(tensorloupe_core STATIC ${objects})
 target_include_directories(tensorloupe_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(tensorloupe_core PRIVATE tensorloupe_dependencies)
 
+file(GLOB kernels scan/kernels/*.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # Plain NEON, which every such CPU has. The kernels keep vectors in structs, which SVE does not allow.
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_DEFINITIONS "HWY_COMPILE_ONLY_STATIC;HWY_DISABLED_TARGETS=(HWY_NEON-1)")
+endif()
+
 # The sanitized tests spend most of their time in these few files. For the rest, optimising costs more than it saves.
 if(TENSORLOUPE_SANITIZE)
   set_source_files_properties(adapters/registry.cpp adapters/kit/type_name.cpp base/text.cpp commands/arguments.cpp
                               dtype/dtype.cpp host/memory.cpp syntax/lexer.cpp scan/engine/gather.cpp target/value.cpp
                               tensor/axes.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
   # Otherwise clang misaligns the stack on which it passes AVX-512 vectors.
-  file(GLOB kernels scan/kernels/*.cpp)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-mllvm;-asan-stack-dynamic-alloca=0")
 endif()
 

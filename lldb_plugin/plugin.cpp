@@ -58,8 +58,11 @@ std::optional<std::vector<Child>> children_of(lldb::SBValue& value, PaneRequest 
 template <bool kIsForHealth>
 // NOLINTNEXTLINE(performance-unnecessary-value-param): LLDB fixes the signature.
 bool write_summary(lldb::SBValue value, lldb::SBTypeSummaryOptions /*options*/, lldb::SBStream& stream) try {
-  const auto children = is_deferred(value) ? std::vector<Child>{{.text = kDeferral}}
-                                           : children_of(value, {.is_for_health = kIsForHealth});
+  if (is_deferred(value)) {
+    stream.Printf("%s", kDeferral);
+    return true;
+  }
+  const auto children = children_of(value, {.is_for_health = kIsForHealth});
   if (children) stream.Printf("%s", children->front().text.c_str());
   return children.has_value();
 } catch (const std::exception&) {

@@ -20,6 +20,21 @@ Code code_at(lldb::SBProcess process, Address address) {
   return code;
 }
 
+// lldb-server may keep its record of a breakpoint whose library was unloaded, and then takes the next one
+// there for set. Taking that one out clears the record, if the code is the same. A record that stays shows
+// the old code.
+void set_where_one_was_unloaded(lldb::SBTarget& target, lldb::SBBreakpoint& breakpoint, Address address) {
+  breakpoint.SetEnabled(false);
+  breakpoint.SetEnabled(true);
+  lldb::SBAddress place = target.ResolveLoadAddress(address.value);
+  lldb::SBError error;
+  const std::uint32_t in_file =
+      place.GetSection().GetSectionData(place.GetOffset(), 4).GetUnsignedInt32(error, 0);
+  if (error.Success() && target.GetProcess().ReadUnsignedFromMemory(address.value, 4, error) != in_file)
+    throw Error(ErrorKind::Unsupported, "LLDB cannot set a breakpoint where an unloaded library had one",
+                "use GDB");
+}
+
 }  // namespace
 
 void hide(lldb::SBTarget& target, lldb::SBBreakpoint& breakpoint) {
@@ -62,6 +77,7 @@ void HiddenBreakpoints::add(lldb::SBTarget target, Address address, lldb::SBBrea
     hidden.breakpoint.SetCallback(callback, baton);
     hide(target, hidden.breakpoint);
   }
+  if (unloaded_.erase(address) != 0) set_where_one_was_unloaded(target, hidden.breakpoint, address);
   if (target.ResolveLoadAddress(address.value).GetSection().IsValid()) return;
   hidden.generated = code_at<Code>(target.GetProcess(), address);
   if (guard_.IsValid()) return;
@@ -83,6 +99,8 @@ void HiddenBreakpoints::remove(Address address, const lldb::SBThread& thread) {
       return;
   }
   found->second.breakpoint.SetEnabled(false);
+  if (!found->second.generated && !target_.ResolveLoadAddress(address.value).GetSection().IsValid())
+    unloaded_.insert(address);
   ++disabled_;
 }
 

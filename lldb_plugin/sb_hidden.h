@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/base/address.h"
 
@@ -40,6 +41,7 @@ class HiddenBreakpoints {
 
   lldb::SBTarget target_;
   std::map<Address, Hidden> all_;
+  std::set<Address> unloaded_;
   std::size_t disabled_ = 0;  // At most, since those were last deleted.
   lldb::SBBreakpoint guard_;
 };

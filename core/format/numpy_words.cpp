@@ -42,13 +42,13 @@ class Column {
     for (const double value : values) {
       poll_cancellation();
       if (!std::isfinite(value)) {
-        special_width = std::max(special_width, std::ssize(special(value)));
+        special_width = std::max<std::int64_t>(special_width, std::ssize(special(value)));
         continue;
       }
       const Decimal decimal =
           exponents_ ? scientific(value, digits, precision) : positional(value, digits, precision);
-      whole_width_ = std::max(whole_width_, std::ssize(signed_text(decimal.whole)));
-      fraction_width_ = std::max(fraction_width_, std::ssize(decimal.fraction));
+      whole_width_ = std::max<std::int64_t>(whole_width_, std::ssize(signed_text(decimal.whole)));
+      fraction_width_ = std::max<std::int64_t>(fraction_width_, std::ssize(decimal.fraction));
       if (std::abs(decimal.exponent) >= 100) exponent_width_ = 3;
     }
     whole_width_ = std::max(whole_width_, special_width - tail_width());

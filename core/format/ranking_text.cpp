@@ -32,7 +32,7 @@ std::string lines_text(const TensorView& view, const Ranking& ranking, std::int6
   const std::int64_t axis = ranking.request.axis.value_or(0);
   const Shape shape = view.shape();
   const Shape others = other_lengths(view, ranking);
-  const std::int64_t shown = std::min(std::ssize(ranking.lines), most_lines);
+  const std::int64_t shown = std::min<std::int64_t>(std::ssize(ranking.lines), most_lines);
   const std::size_t columns = 1 + std::min(ranking.request.count, shape[axis]);
   Table table(columns);
   for (std::int64_t number = 0; number < shown; ++number) {

@@ -89,7 +89,7 @@ class TiledMemory final : public DecodedMemory {
         if (has_whole_rows) run = stride;
         has_whole_rows = has_whole_rows && length == shape_[axis];
       }
-      const std::int64_t count = std::min(run - (inside % run), std::ssize(destination));
+      const std::int64_t count = std::min<std::int64_t>(run - (inside % run), std::ssize(destination));
       if (auto fault = tile.view.memory()->read(tile.view.address() + inside, destination.first(count)))
         return fault;
       destination = destination.subspan(count);

@@ -56,7 +56,7 @@ class Source {
         return sizeof *status;
       }
       case ZIP_SOURCE_READ:
-        data = data.first(std::min(std::ssize(data), file_.size() - position_));
+        data = data.first(std::min<std::int64_t>(std::ssize(data), file_.size() - position_));
         job_.checkpoint(0);
         file_.read(position_, data);
         position_ += std::ssize(data);

@@ -16,7 +16,7 @@ constexpr std::int64_t kMostFullVariables = 8;
 
 std::string names_in(const Unchecked::Group& group) {
   constexpr std::int64_t kMostNamed = 6;
-  const std::int64_t named = std::min(std::ssize(group.names), kMostNamed);
+  const std::int64_t named = std::min<std::int64_t>(std::ssize(group.names), kMostNamed);
   return join({group.names.begin(), group.names.begin() + named}, ", ") +
          (group.count == named ? "" : fmt::format(" and {} more", group.count - named));
 }

@@ -23,7 +23,7 @@ class CachingMemory final : public Memory {
       const std::uint64_t offset = address.value % kLineBytes;
       const std::vector<std::byte>& line = line_at({address.value - offset});
       if (line.empty()) return fetch(address, destination);
-      const std::size_t size = std::min(destination.size(), kLineBytes - offset);
+      const std::size_t size = std::min<std::int64_t>(destination.size(), kLineBytes - offset);
       std::copy_n(&line[offset], size, destination.begin());
       address = address + static_cast<std::int64_t>(size);
       destination = destination.subspan(size);

@@ -78,7 +78,7 @@ class RowsMemory final : public DecodedMemory {
   std::optional<Fault> by_rows(std::int64_t offset, Bytes bytes,
                                std::optional<Fault> (Memory::*transfer)(Address, Bytes)) {
     while (!bytes.empty()) {
-      const std::int64_t size = std::min(std::ssize(bytes), row_bytes_ - (offset % row_bytes_));
+      const std::int64_t size = std::min<std::int64_t>(std::ssize(bytes), row_bytes_ - (offset % row_bytes_));
       if (auto fault = ((*memory_).*transfer)(rows_.at(offset / row_bytes_) + (offset % row_bytes_),
                                               bytes.first(size)))
         return fault;

@@ -72,7 +72,8 @@ class NeighboursMemory final : public DecodedMemory {
     while (!destination.empty()) {
       const std::int64_t skipped = offset % row_bytes;
       const std::int64_t count = std::min(divide_up(skipped + std::ssize(destination), row_bytes), most_rows);
-      const std::int64_t size = std::min(std::ssize(destination), (count * row_bytes) - skipped);
+      const std::int64_t size =
+          std::min<std::int64_t>(std::ssize(destination), (count * row_bytes) - skipped);
       const Range range = slots_.stored(offset, size);
       structs.resize(std::max<std::size_t>(structs.size(), range.size));
       if (auto fault = memory_->read(range.begin, std::span(structs).first(range.size))) return fault;

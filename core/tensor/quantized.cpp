@@ -50,7 +50,8 @@ class QuantizedMemory final : public DecodedMemory {
           skipped == 0 && std::bit_cast<std::uintptr_t>(destination.data()) % alignof(float) == 0;
       const std::int64_t whole = is_aligned ? std::ssize(destination) / decoded_bytes() : 0;
       const std::int64_t size =
-          whole != 0 ? whole * decoded_bytes() : std::min(decoded_bytes() - skipped, std::ssize(destination));
+          whole != 0 ? whole * decoded_bytes()
+                     : std::min<std::int64_t>(decoded_bytes() - skipped, std::ssize(destination));
       if (whole != 0) {
         format_.decode(block, whole, reinterpret_cast<float*>(destination.data()));
       } else {

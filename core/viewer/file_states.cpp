@@ -18,8 +18,12 @@ bool may_be_shard(const Path& file) {
 FileStates::mapped_type state_of(const Path& file) {
   struct stat found{};
   if (stat(file.c_str(), &found) != 0) return {};
-  return {static_cast<std::int64_t>(found.st_ino), found.st_size, found.st_ctim.tv_sec,
-          found.st_ctim.tv_nsec};
+#ifdef __APPLE__
+  const timespec changed = found.st_ctimespec;
+#else
+  const timespec changed = found.st_ctim;
+#endif
+  return {static_cast<std::int64_t>(found.st_ino), found.st_size, changed.tv_sec, changed.tv_nsec};
 }
 
 }  // namespace

@@ -63,14 +63,14 @@ def build_tree(name):
     return made_once(BUILD / name, lambda: False, build)
 
 
-def conda_prefix(package, platform=None):
+def conda_prefix(package):
     """`package` may be several, with spaces between them."""
-    prefix = BUILD / "conda" / "".join(c for c in package + (platform or "") if c.isalnum() or c == ".")
+    prefix = BUILD / "conda" / "".join(c for c in package if c.isalnum() or c == ".")
     done = prefix / "complete"
 
     def create():
         shutil.rmtree(prefix, ignore_errors=True)
-        channel = ("--override-channels", "--channel", "conda-forge", *(("--platform", platform) if platform else ()))
+        channel = ("--override-channels", "--channel", "conda-forge")
         subprocess.run(
             ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *channel, *package.split()],
             check=True,

@@ -48,7 +48,10 @@ def debian_root(name, suite, included, *options):
 
     def make():
         shutil.rmtree(root, ignore_errors=True)
-        subprocess.run(["mmdebstrap", "--quiet", *wanted, root, debian_mirror()], check=True)
+        # This machine's apt knows how to reach its mirror, and whether that is a snapshot.
+        own = subprocess.check_output(["apt-config", "dump", "Acquire::http", "Acquire::Check-Valid-Until"], text=True)
+        settings = [f"--aptopt={line}" for line in own.splitlines()]
+        subprocess.run(["mmdebstrap", "--quiet", *settings, *wanted, root, debian_mirror()], check=True)
         stamp.write_text(repr(wanted))
 
     return made_once(root, lambda: stamp.exists() and stamp.read_text() == repr(wanted), make)
@@ -83,21 +86,24 @@ def inside(root, command, *, shared=(), user=0, **variables):
 
 
 class ArmMachine:
-    """A real kernel, so that ptrace, signals and exec are ARM's own. It has no network."""
+    """A real kernel, so that ptrace, signals and exec are ARM's own. It has no network.
 
-    PACKAGES = "linux-image-arm64 busybox-static dash coreutils gdb lldb-19 python3-torch libopenblas0-serial"
+    Only Debian's unstable suite has llama.cpp.
+    """
+
+    PACKAGES = "linux-image-arm64 busybox-static dash coreutils gdb lldb python3-torch libopenblas0-serial llama.cpp-tools"
     MODULES = ("virtio_mmio", "netfs", "9pnet", "9pnet_virtio", "9p")
     TIMEOUT = 900
 
     def __init__(self, folder):
         """It sees `folder` and the checkout, under their own names."""
-        root = debian_root("arm", CURRENT_DEBIAN, self.PACKAGES, "--variant=extract", "--architectures=arm64")
+        root = debian_root("arm64", "sid", self.PACKAGES, "--variant=extract", "--architectures=arm64")
         self.child = pexpect.spawn(
             "qemu-system-aarch64",
             [
                 *("-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off", "-smp", "2", "-m", "4G"),
                 *("-nographic", "-no-reboot", "-nic", "none", "-monitor", "none"),
-                *("-kernel", str(next(root.glob("boot/vmlinuz*"))), "-append", "quiet loglevel=0 panic=-1"),
+                *("-kernel", str(next(root.glob("usr/lib/modules/*/vmlinuz"))), "-append", "quiet loglevel=0 panic=-1"),
                 *("-initrd", str(self.first_files(root, folder))),
                 *self.sharing("root", root, ",readonly=on"),
                 *self.sharing("checkout", ROOT, ",readonly=on"),
@@ -109,6 +115,7 @@ class ArmMachine:
         )
         self.folder = folder
         self.child.expect_exact("ready")
+        assert not self.child.before.strip(), self.child.before
 
     @staticmethod
     def sharing(tag, path, options):
@@ -123,10 +130,12 @@ class ArmMachine:
         for name in self.MODULES:
             shutil.copy(next(root.glob(f"usr/lib/modules/**/{name}.ko*")), disk / name)
         (disk / "init").write_text(f"""#!/busybox sh
+            /busybox mkdir /applets && /busybox --install -s /applets && PATH=/applets
             for module in {" ".join(self.MODULES)}; do insmod /$module; done
             share() {{ mkdir -p "$2" && mount -t 9p -o trans=virtio,msize=512000$3 "$1" "$2"; }}
             mkdir -p /proc /sys /dev /tmp && mount -t proc none /proc && mount -t sysfs none /sys
             mount -t devtmpfs none /dev && mkdir /dev/pts /dev/shm && mount -t devpts none /dev/pts
+            ln -s /proc/self/fd /dev/fd && ln -s fd/0 /dev/stdin
             share root /debian ,cache=loose && share checkout '{ROOT}' ,cache=loose && share folder '{folder}' ,cache=mmap
             ln -s debian/usr debian/etc usr/bin usr/lib / && ip link set lo up && stty -echo && cd '{folder}'
             export PATH=/usr/bin HOME=/tmp LC_ALL=C.UTF-8 PYTHONPYCACHEPREFIX=/tmp/pyc

@@ -149,6 +149,8 @@ def test_a_library_that_is_loaded_again_is_patched_again():
     once = by_agent(CommandLine(KERNELS.path, ("log", "root")))[1]["checked"]
     program = CommandLine(Program("reloading", ("gcc",), suffix=".c").path, (library, "log", "root"))
     assert (by_agent(program)[1]["checked"], once) == (3 * once, 2)
+    for debugger in ("gdb", "lldb"):
+        assert answer("hunt", "--no-stop", "--debugger", debugger, "--", *program.words)["checked"] == 3 * once
 
 
 @pytest.mark.conda

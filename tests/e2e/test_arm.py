@@ -1,12 +1,12 @@
-"""The archive for aarch64, on an emulated machine with Debian's debuggers and PyTorch, and conda-forge's llama.cpp."""
+"""The archive for aarch64, on an emulated machine with Debian's debuggers, PyTorch and llama.cpp."""
 
 import json
 import subprocess
 
 import pytest
 from debuggers import Gdb, Lldb
-from hunting import LLAMA_CPP, llama, llama_model, marked_line, users_line
-from programs import DEBIAN_EIGEN, SOURCES, Program, conda_prefix
+from hunting import llama, llama_model, marked_line, users_line
+from programs import DEBIAN_EIGEN, SOURCES, Program
 from roots import arm_machine, old_compiler, unpacked_archive
 
 pytestmark = [pytest.mark.older, pytest.mark.conda, pytest.mark.timeout(3600)]
@@ -35,14 +35,14 @@ def hunt(machine, engine, *words, status=1):
 def test_it_prints_and_scans(machine, kind):
     program = Program("portable", old_compiler("aarch64"), DEBIAN_EIGEN)
     steps = [kind.break_command(program, "main"), "run", "tensor-print longs", f"{kind.show_command} matrix"]
-    command = [word for word in kind.batch_command(program, steps) if word not in ("-nx", "--no-lldbinit")]
-    said = machine.run("env", "ORACLE=/dev/null", *command)
+    command = [word for word in kind.batch_command(program, steps)[1:] if word not in ("-nx", "--no-lldbinit")]
+    said = machine.run("env", "ORACLE=/dev/null", kind.name, *command)
     assert all(text in said for text in ("-7, 305419896]", "float64[30, 100] min=-9 max=16 ")), said
 
 
 @each_engine
 def test_a_hunt_in_llama_cpp(machine, engine):
-    path = conda_prefix(LLAMA_CPP, "linux-aarch64") / "bin" / "llama-completion"
+    path = "llama-completion"
     bad = llama_model(machine.folder, "bad", "F32", f"blk.0.ffn_up:{5 * 64 + 9}=nan")
     found = hunt(machine, engine, "--", path, *llama(bad).arguments)
     assert (found["op"], found["name"], found["bad_element"][-2:]) == ("MUL_MAT", "ffn_up-0", [0, 5])
@@ -58,7 +58,7 @@ def test_a_hunt_in_pytorch(machine, engine):
 
 
 def test_the_agent_in_threads_exceptions_signals_and_children(machine):
-    program = ("python3", SOURCES / "guest.py", "after_exceptions", "in_threads", "under_signals", "own_state")
+    program = ("python3", "-Wignore", SOURCES / "guest.py", "after_exceptions", "in_threads", "under_signals", "own_state")
     alone = machine.run(*program, "loader")
     said = machine.run(machine.tool, "hunt", "--", *program, "loader")
     assert (alone in said, "with no finding" in said) == (True, True), said
@@ -73,4 +73,5 @@ def test_kernels_are_verified(machine):
 def test_fast_says_that_there_are_no_traps(machine, engine):
     program = Program("executorch_kernels", old_compiler("aarch64"))
     found = hunt(machine, engine, "--fast", "--", program.path, "none", status=2)
+    assert "each trap" not in (machine.folder / "output").read_text()
     assert ["sets no traps on ARM" in group["reason"] for group in found["unchecked"]] == [True]

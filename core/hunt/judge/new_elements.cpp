@@ -93,7 +93,8 @@ std::optional<std::int64_t> first_unmasked(const TensorView& view, double least,
   Elements<double> stream(view, job);
   std::array<double, 1024> values;
   for (std::int64_t start = 0; start < view.element_count(); start += std::ssize(values)) {
-    const auto taken = std::span(values).first(std::min(std::ssize(values), view.element_count() - start));
+    const auto taken =
+        std::span(values).first(std::min<std::int64_t>(std::ssize(values), view.element_count() - start));
     stream.take(taken);
     const auto found =
         std::ranges::find_if(taken, [&](double x) { return x > highest_mask && std::abs(x) >= least; });

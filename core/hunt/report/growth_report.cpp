@@ -61,7 +61,7 @@ std::vector<std::string> growth_lines(const Growth& growth, int precision) {
     const History::Series& series = curve.series;
     const std::optional<std::size_t> since = curve.since;
     const auto known = [](auto&& values) {
-      const auto found = std::ranges::find_if(values, &std::optional<double>::has_value);
+      const auto found = std::ranges::find_if(values, [](const auto& value) { return value.has_value(); });
       return found == values.end() ? std::optional<double>() : *found;
     };
     const std::span all(series.largest);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/hunt/engines/trap_judge.h"
 #include "core/hunt/report/error_table.h"
 #include "core/hunt/report/growth_report.h"
 #include "core/hunt/report/saved_case.h"
@@ -123,9 +124,10 @@ void Report::on_note(const std::string& note) {
 }
 
 std::string counts_text(const Summary& summary, const Request& request, std::int64_t processes) {
+  const bool has_traps = request.is_fast && std::ranges::count(summary.blind_spots, kNoTraps) == 0;
   std::vector<std::string> lines{fmt::format(
-      "{}{} checked{}, with {}", request.is_fast ? "each trap and " : "",
-      counted(summary.checked, "operation"), processes > 1 ? fmt::format(" in {} processes", processes) : "",
+      "{}{} checked{}, with {}", has_traps ? "each trap and " : "", counted(summary.checked, "operation"),
+      processes > 1 ? fmt::format(" in {} processes", processes) : "",
       summary.findings == 0 ? "no finding" : counted(summary.findings, "finding"))};
   if (summary.verification)
     std::ranges::move(record_lines(*summary.verification, request), std::back_inserter(lines));
@@ -136,7 +138,7 @@ std::string counts_text(const Summary& summary, const Request& request, std::int
   add_dismissed_lines("discarded", summary.discarded, lines);
   add_dismissed_lines("ignored", summary.ignored, lines);
   std::ranges::move(summary.unchecked.lines(), std::back_inserter(lines));
-  if (request.is_fast) lines.emplace_back(kFastLimits);
+  if (has_traps) lines.emplace_back(kFastLimits);
   return join(mapped(lines, printable), "\n  ") + "\n" +
          (summary.verification && request.never_stops ? record_table(*summary.verification) : "");
 }

@@ -113,7 +113,7 @@ bool Probes::plan(const GraphPart& part, GraphPart::OpOf op_of) {
     if (needs_probe && !add_probe(node, op, part)) return false;
     Step& planned = steps_.emplace_back(Step{nodes_.size()});
     if (needs_probe) planned.result = nodes_.back();
-    for (const std::int64_t number : {std::int64_t{node.op}, std::int64_t{node.type}, std::ssize(nodes_)})
+    for (const std::int64_t number : std::to_array<std::int64_t>({node.op, node.type, std::ssize(nodes_)}))
       add_to_pattern(number);
     for (const std::uint64_t length : node.lengths) add_to_pattern(std::bit_width(length));
   }

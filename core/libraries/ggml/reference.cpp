@@ -73,7 +73,8 @@ Reference reference_for(const ComputedNode& node, const LiveNode* norm) {
   if (norm != nullptr) return weighted_norm_reference(node, *norm);
   const auto own = kOwn.find(node.op);
   if (own == kOwn.end()) return kernel_reference(node);
-  if (std::ranges::any_of(node.sources.subspan(own->second.most_sources), &std::optional<Operand>::has_value))
+  if (std::ranges::any_of(node.sources.subspan(own->second.most_sources),
+                          [](const auto& source) { return source.has_value(); }))
     throw no_reference("it has a source that we do not know");
   if (std::ranges::any_of(node.sources,
                           [](const auto& source) { return source && source->node().count() == 0; }))

@@ -100,7 +100,8 @@ class RestoredMemory final : public Memory {
       layout_.restore(&groups[group.begin.value - held.begin.value], offset % band_bytes / layout_.row_bytes,
                       block.data());
       const std::int64_t skipped = in_row % layout_.block_bytes;
-      const std::int64_t size = std::min(layout_.block_bytes - skipped, std::ssize(destination));
+      const std::int64_t size =
+          std::min<std::int64_t>(layout_.block_bytes - skipped, std::ssize(destination));
       std::memcpy(destination.data(), &block[skipped], size);
       destination = destination.subspan(size);
       offset += size;

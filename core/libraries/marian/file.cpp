@@ -62,9 +62,9 @@ void write(const Saving& saving, Sink& sink) {
   // Marian pads each item, and copies the padding when it loads one.
   ByteStream elements = saving.elements();
   const std::int64_t padding = -elements.size() & (kAlignment - 1);
-  for (const std::int64_t word : {std::int64_t{kVersion}, std::int64_t{1}, std::ssize(saving.name) + 1,
-                                  code_for(kMarianCodes, saving.dtype).value_or(0), std::ssize(shape),
-                                  checked_add(elements.size(), padding)})
+  for (const std::int64_t word : std::to_array<std::int64_t>(
+           {kVersion, 1, std::ssize(saving.name) + 1, code_for(kMarianCodes, saving.dtype).value_or(0),
+            std::ssize(shape), checked_add(elements.size(), padding)}))
     sink.write_word(word, 8);
   sink.write(saving.name + '\0');
   for (const std::int64_t length : shape) sink.write_word(length, 4);

@@ -23,7 +23,7 @@ void read_lines(const TensorView& view, const Block& starts, Axis axis, BlockRea
     const Block block = walk.block(number);
     reader.each_chunk(reader.read(block), [&](auto values, std::int64_t offset) {
       for (std::int64_t at = block.first_position + offset; !values.empty();) {
-        const std::int64_t count = std::min(std::ssize(values), run - (at % run));
+        const std::int64_t count = std::min<std::int64_t>(std::ssize(values), run - (at % run));
         const std::int64_t row = at / width;
         visit(
             {values.first(count), width != 1, (row / axis.length * width) + (at % width), row % axis.length});

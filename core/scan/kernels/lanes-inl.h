@@ -25,8 +25,7 @@ namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Highway's emulation of float16 turns infinities and NaNs into numbers.
-inline constexpr bool kHasFloat16 =
-    (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON);
+inline constexpr bool kHasFloat16 = (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64;
 
 template <class D>
 auto finite_lanes(D d, hn::Vec<D> v) {
