@@ -5,7 +5,7 @@
 # libraries that need it, as dlsym looks there too and a wheel has no links.
 if(TENSORLOUPE_STATIC AND NOT APPLE)
   add_compile_options(-ffunction-sections -fdata-sections)
-  add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--as-needed)
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
 endif()
 
 function(link_core target)
@@ -13,7 +13,8 @@ function(link_core target)
   if(APPLE)
     target_link_options(${target} PRIVATE "LINKER:-undefined,dynamic_lookup")
   else()
-    target_link_options(${target} PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/core/exports.map")
+    target_link_options(${target} PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/core/exports.map")
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS "${PROJECT_SOURCE_DIR}/core/exports.map")
   endif()
 endfunction()
 

@@ -38,7 +38,7 @@ def old_compiler(cpu):
     """Its programs need only glibc 2.28."""
     toolchain(cpu)
     tools = BUILD / "conda" / f"gcc-{cpu}" / "bin"
-    return (str(tools / f"{cpu}-conda-linux-gnu-g++"), "-static-libstdc++", "-static-libgcc", "-pthread")
+    return (str(tools / f"{cpu}-conda-linux-gnu-g++"), "-static-libstdc++", "-static-libgcc", "-pthread", "-Wl,--no-as-needed,-ldl")
 
 
 def debian_root(name, suite, included, *options):
@@ -57,13 +57,16 @@ def debian_root(name, suite, included, *options):
     return made_once(root, lambda: stamp.exists() and stamp.read_text() == repr(wanted), make)
 
 
-def root_with_old_glibc():
-    """It has nothing else."""
+def root_with_old_glibc(programs):
+    """It has nothing else, but for a /bin with links to these `programs`."""
     root = BUILD / "roots" / "old"
     sysroot = conda_prefix("sysroot_linux-64=2.28") / "x86_64-conda-linux-gnu" / "sysroot"
 
     def make():
         shutil.copytree(sysroot, root, symlinks=True, dirs_exist_ok=True)
+        (root / "bin").mkdir(exist_ok=True)
+        for name, target in (("sh", "bash"), ("true", "true")):
+            (root / "bin" / name).symlink_to(programs / target)
         (root / "complete").touch()
 
     return made_once(root, (root / "complete").exists, make)

@@ -44,8 +44,9 @@ def test_it_compiles_and_links_for_macos():
 
 
 def test_the_same_with_libcxx_in_lldb():
-    files = ("release", "release_shell", "eigen", "containers", "shell_files")
-    passes(built_by_zig("libc++"), "-k", "not gdb and not hunt", *(f"test_{name}.py" for name in files))
+    """Without libdw it refuses a pointer to an array, which the releases' answers have."""
+    files = ("release", "release_shell", "containers", "shell_files", "viewer")
+    passes(built_by_zig("libc++"), "-k", "not gdb and not hunt and not same_answers", *(f"test_{name}.py" for name in files))
 
 
 def test_from_conda_and_then_through_pip(tmp_path):

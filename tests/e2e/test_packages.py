@@ -26,7 +26,8 @@ from roots import (
 pytestmark = [pytest.mark.older, pytest.mark.conda, pytest.mark.timeout(3600)]
 
 NOBODY = 65534
-OLD_TOOLS = "python=3.9 gdb lldb pip numpy bash"
+# An embedded Python looks for itself on PATH, so that of LLDB comes first.
+OLD_TOOLS = ("lldb=21", "python=3.9 gdb pip numpy bash coreutils")
 GLIBC = re.compile(r"(lib(c|m|dl|rt|pthread)|ld-linux-[\w-]+)\.so\.\d")
 
 
@@ -61,7 +62,7 @@ def test_the_archive_passes_the_tests_of_the_build(tmp_path):
     subprocess.run(command, env={**os.environ, "INSTALLED": str(installed)}, check=True)
 
 
-def install(kind, home, run):
+def install(kind, home, run, python):
     """The path of the program."""
     if kind == "archive":
         return unpacked_archive("x86_64", home) / "bin" / "tensorloupe"
@@ -72,9 +73,9 @@ def install(kind, home, run):
         subprocess.run(["unzip", "-q", package(".vsix"), "-d", home / "vsix"], check=True)
         return home / "vsix" / "extension" / "linux-x64" / "bin" / "tensorloupe"
     wheel = shutil.copy(package("x86_64.whl"), home)
-    run("python3", "-m", "pip", "install", "--user", "--no-index", wheel, PIP_BREAK_SYSTEM_PACKAGES=1)
+    run(python, "-m", "pip", "install", "--user", "--no-index", wheel, PIP_BREAK_SYSTEM_PACKAGES=1)
     script = "import numpy, tensorloupe; print(tensorloupe.stats(numpy.arange(5.0))['sum'])"
-    assert float(run("python3", "-c", script)) == 10
+    assert float(run(python, "-c", script)) == 10
     return home / ".local" / "bin" / "tensorloupe"
 
 
@@ -86,10 +87,12 @@ def test_a_package_in_a_clean_root(glibc, kind, tmp_path):
     os.chown(home, NOBODY, NOBODY)
     shared, variables = [home, conda_prefix(LLAMA_CPP)], {"HOME": home, "PATH": "/usr/bin"}
     if glibc == "old":
-        root, tools = root_with_old_glibc(), conda_prefix(OLD_TOOLS)
-        shared.append(tools)
-        variables |= {"PATH": tools / "bin", "SHELL": tools / "bin" / "bash"}
+        tools = [conda_prefix(names) for names in OLD_TOOLS]
+        root, python = root_with_old_glibc(tools[1] / "bin"), "python3.9"
+        shared += tools
+        variables["PATH"] = ":".join(f"{path}/bin" for path in tools)
     else:
+        python = "python3"
         root = debian_root("new", CURRENT_DEBIAN, "gdb lldb python3-pip python3-numpy", "--variant=essential")
     words = functools.partial(inside, root, shared=shared, user=NOBODY, **variables)
 
@@ -98,9 +101,9 @@ def test_a_package_in_a_clean_root(glibc, kind, tmp_path):
         assert result.returncode == status, result.stdout + result.stderr
         return result.stdout + result.stderr
 
-    version = run("python3", "-c", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'), os.getuid())").split()
+    version = run(python, "-c", "import os; print(os.confstr('CS_GNU_LIBC_VERSION'), os.getuid())").split()
     assert (version[1] == "2.28", int(version[2])) == (glibc == "old", NOBODY)
-    tool = install(kind, home, run)
+    tool = install(kind, home, run, python)
     run(tool, "setup")
     assert "PROBLEM" not in run(tool, "doctor")
 
