@@ -1,4 +1,4 @@
-"""The packages, and the other systems on which they are tried: roots to enter, and an emulated ARM machine."""
+"""The packages, and where they are tried: roots to enter, and an emulated ARM machine."""
 
 import contextlib
 import functools
@@ -38,7 +38,13 @@ def old_compiler(cpu):
     """Its programs need only glibc 2.28."""
     toolchain(cpu)
     tools = BUILD / "conda" / f"gcc-{cpu}" / "bin"
-    return (str(tools / f"{cpu}-conda-linux-gnu-g++"), "-static-libstdc++", "-static-libgcc", "-pthread", "-Wl,--no-as-needed,-ldl")
+    return (
+        str(tools / f"{cpu}-conda-linux-gnu-g++"),
+        "-static-libstdc++",
+        "-static-libgcc",
+        "-pthread",
+        "-Wl,--no-as-needed,-ldl",
+    )
 
 
 def debian_root(name, suite, included, *options):
@@ -49,7 +55,9 @@ def debian_root(name, suite, included, *options):
     def make():
         shutil.rmtree(root, ignore_errors=True)
         # This machine's apt knows how to reach its mirror, and whether that is a snapshot.
-        own = subprocess.check_output(["apt-config", "dump", "Acquire::http", "Acquire::Check-Valid-Until"], text=True)
+        own = subprocess.check_output(
+            ["apt-config", "dump", "Acquire::http", "Acquire::Check-Valid-Until"], text=True
+        )
         settings = [f"--aptopt={line}" for line in own.splitlines()]
         subprocess.run(["mmdebstrap", "--quiet", *settings, *wanted, root, debian_mirror()], check=True)
         stamp.write_text(repr(wanted))
@@ -73,7 +81,7 @@ def root_with_old_glibc(programs):
 
 
 def inside(root, command, *, shared=(), user=0, **variables):
-    """The root sees /proc, /dev and the `shared` paths, and has its own /tmp. Those mounts end with the command."""
+    """The root sees /proc, /dev and the `shared` paths, and has its own /tmp, until the command ends."""
     steps = [
         'mkdir -p "$0/proc" "$0/dev" "$0/tmp"',
         'mount -t proc none "$0/proc"',
@@ -94,7 +102,10 @@ class ArmMachine:
     Only Debian's unstable suite has llama.cpp.
     """
 
-    PACKAGES = "linux-image-arm64 busybox-static dash coreutils gdb lldb python3-torch libopenblas0-serial llama.cpp-tools"
+    PACKAGES = (
+        "linux-image-arm64 busybox-static dash coreutils gdb lldb python3-torch libopenblas0-serial"
+        " llama.cpp-tools"
+    )
     MODULES = ("virtio_mmio", "netfs", "9pnet", "9pnet_virtio", "9p")
     TIMEOUT = 900
 
@@ -106,7 +117,12 @@ class ArmMachine:
             [
                 *("-machine", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off", "-smp", "2", "-m", "4G"),
                 *("-nographic", "-no-reboot", "-nic", "none", "-monitor", "none"),
-                *("-kernel", str(next(root.glob("usr/lib/modules/*/vmlinuz"))), "-append", "quiet loglevel=0 panic=-1"),
+                *(
+                    "-kernel",
+                    str(next(root.glob("usr/lib/modules/*/vmlinuz"))),
+                    "-append",
+                    "quiet loglevel=0 panic=-1",
+                ),
                 *("-initrd", str(self.first_files(root, folder))),
                 *self.sharing("root", root, ",readonly=on"),
                 *self.sharing("checkout", ROOT, ",readonly=on"),
@@ -139,7 +155,8 @@ class ArmMachine:
             mkdir -p /proc /sys /dev /tmp && mount -t proc none /proc && mount -t sysfs none /sys
             mount -t devtmpfs none /dev && mkdir /dev/pts /dev/shm && mount -t devpts none /dev/pts
             ln -s /proc/self/fd /dev/fd && ln -s fd/0 /dev/stdin
-            share root /debian ,cache=loose && share checkout '{ROOT}' ,cache=loose && share folder '{folder}' ,cache=mmap
+            share root /debian ,cache=loose && share checkout '{ROOT}' ,cache=loose
+            share folder '{folder}' ,cache=mmap
             ln -s debian/usr debian/etc usr/bin usr/lib / && ip link set lo up && stty -echo && cd '{folder}'
             export PATH=/usr/bin HOME=/tmp LC_ALL=C.UTF-8 PYTHONPYCACHEPREFIX=/tmp/pyc
             export LD_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-serial

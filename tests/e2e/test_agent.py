@@ -150,7 +150,9 @@ def test_a_library_that_is_loaded_again_is_patched_again():
     program = CommandLine(Program("reloading", ("gcc",), suffix=".c").path, (library, "log", "root"))
     assert (by_agent(program)[1]["checked"], once) == (3 * once, 2)
     for debugger in ("gdb", "lldb"):
-        assert answer("hunt", "--no-stop", "--debugger", debugger, "--", *program.words)["checked"] == 3 * once
+        assert (
+            answer("hunt", "--no-stop", "--debugger", debugger, "--", *program.words)["checked"] == 3 * once
+        )
 
 
 @pytest.mark.conda
@@ -221,7 +223,9 @@ def test_the_agent_itself_under_thread_sanitizer(tmp_path):
     libraries = [f"-l{name}" for name in ("fmt", "hwy", "dw", "elf", "deflate", "zip", "png", "z", "Zydis")]
     agent = [*units, BUILD / "core" / "libtensorloupe_core.a", *libraries, "-Wl,--wrap=__cxa_finalize"]
     preload = ["-fno-exceptions", "-include", "dlfcn.h", "-Ddlmopen(space, ...)=dlopen(__VA_ARGS__)"]
-    preload += [path for part in ("", "x86_64") for path in (ROOT / "core/agent/preload" / part).glob("*.cpp")]
+    preload += [
+        path for part in ("", "x86_64") for path in (ROOT / "core/agent/preload" / part).glob("*.cpp")
+    ]
     for name, inputs in (("agent", ["-fsanitize=thread", *agent]), ("preload", preload)):
         subprocess.run([*compile_, *inputs, "-o", tmp_path / f"libtensorloupe-{name}.so"], check=True)
     (tmp_path / "bin").mkdir()

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from debuggers import Gdb, Lldb
 from hunting import llama, llama_model, marked_line, users_line
-from programs import DEBIAN_EIGEN, SOURCES, Program
-from roots import arm_machine, old_compiler, unpacked_archive
+from programs import DEBIAN_EIGEN, SOURCES, Program, debian_tree
+from roots import arm_machine, old_compiler, packages, toolchain, unpacked_archive
 
 pytestmark = [pytest.mark.older, pytest.mark.conda, pytest.mark.timeout(3600)]
 each_engine = pytest.mark.parametrize("engine", ["agent", "gdb", "lldb"])
@@ -31,11 +31,24 @@ def hunt(machine, engine, *words, status=1):
     return found
 
 
+def test_all_unit_tests(machine):
+    packages()
+    tree, catch = toolchain("aarch64").with_name("tree"), debian_tree("catch2") / "usr/lib/cmake/Catch2"
+    try:
+        subprocess.run(["cmake", "-DTENSORLOUPE_TESTS=ON", f"-DCatch2_DIR={catch}", tree], check=True)
+        subprocess.run(["cmake", "--build", tree, "--target", "core_tests"], check=True)
+    finally:
+        subprocess.run(["cmake", "-DTENSORLOUPE_TESTS=OFF", tree], check=True)
+    assert "All tests passed" in machine.run(tree / "core_tests")
+
+
 @pytest.mark.parametrize("kind", [Gdb, Lldb])
 def test_it_prints_and_scans(machine, kind):
     program = Program("portable", old_compiler("aarch64"), DEBIAN_EIGEN)
     steps = [kind.break_command(program, "main"), "run", "tensor-print longs", f"{kind.show_command} matrix"]
-    command = [word for word in kind.batch_command(program, steps)[1:] if word not in ("-nx", "--no-lldbinit")]
+    command = [
+        word for word in kind.batch_command(program, steps)[1:] if word not in ("-nx", "--no-lldbinit")
+    ]
     said = machine.run("env", "ORACLE=/dev/null", kind.name, *command)
     assert all(text in said for text in ("-7, 305419896]", "float64[30, 100] min=-9 max=16 ")), said
 
@@ -58,7 +71,15 @@ def test_a_hunt_in_pytorch(machine, engine):
 
 
 def test_the_agent_in_threads_exceptions_signals_and_children(machine):
-    program = ("python3", "-Wignore", SOURCES / "guest.py", "after_exceptions", "in_threads", "under_signals", "own_state")
+    program = (
+        "python3",
+        "-Wignore",
+        SOURCES / "guest.py",
+        "after_exceptions",
+        "in_threads",
+        "under_signals",
+        "own_state",
+    )
     alone = machine.run(*program, "loader")
     said = machine.run(machine.tool, "hunt", "--", *program, "loader")
     assert (alone in said, "with no finding" in said) == (True, True), said

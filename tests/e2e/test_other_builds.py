@@ -1,4 +1,4 @@
-"""Builds with other tools than Debian 12's: from conda-forge, through pip, on a newer Debian, with libc++, for macOS."""
+"""Other builds: from conda-forge, through pip, on a newer Debian, with libc++, and for macOS."""
 
 import functools
 import os
@@ -30,7 +30,9 @@ def built_by_zig(target):
     tree, prefix = file.with_name("tree"), file.with_name("installed")
     options = ["--toolchain", file, "-DTENSORLOUPE_PORTABLE=ON", "--install-prefix", prefix]
     subprocess.run(["cmake", "-S", ROOT, "-B", tree, "-G", "Ninja", *options], check=True)
-    subprocess.run(["cmake", "--build", tree, f"--parallel={os.cpu_count()}", "--target", "install"], check=True)
+    subprocess.run(
+        ["cmake", "--build", tree, f"--parallel={os.cpu_count()}", "--target", "install"], check=True
+    )
     return prefix
 
 
@@ -46,7 +48,12 @@ def test_it_compiles_and_links_for_macos():
 def test_the_same_with_libcxx_in_lldb():
     """Without libdw it refuses a pointer to an array, which the releases' answers have."""
     files = ("release", "release_shell", "containers", "shell_files", "viewer")
-    passes(built_by_zig("libc++"), "-k", "not gdb and not hunt and not same_answers", *(f"test_{name}.py" for name in files))
+    passes(
+        built_by_zig("libc++"),
+        "-k",
+        "not gdb and not hunt and not same_answers",
+        *(f"test_{name}.py" for name in files),
+    )
 
 
 def test_from_conda_and_then_through_pip(tmp_path):
@@ -74,4 +81,6 @@ def test_on_the_current_debian(tmp_path):
     root, clone = debian_root("building", CURRENT_DEBIAN, "gdb lldb", "--variant=apt"), cloned(tmp_path)
     tool = clone / BUILD.name / "bin" / "tensorloupe"
     for command in ([clone / "scripts" / "build"], [tool, "setup"], [tool, "doctor"]):
-        subprocess.run(inside(root, command, shared=[clone], PATH="/usr/sbin:/usr/bin", HOME=clone), check=True)
+        subprocess.run(
+            inside(root, command, shared=[clone], PATH="/usr/sbin:/usr/bin", HOME=clone), check=True
+        )

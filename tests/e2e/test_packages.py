@@ -1,4 +1,4 @@
-"""What scripts/package makes, as a user without root installs it where there is an old glibc, and a new one."""
+"""What scripts/package makes, as a user without root installs it, with an old glibc and a new one."""
 
 import functools
 import os
@@ -107,10 +107,14 @@ def test_a_package_in_a_clean_root(glibc, kind, tmp_path):
     run(tool, "setup")
     assert "PROBLEM" not in run(tool, "doctor")
 
-    program, trapped = (Program(name, old_compiler("x86_64"), DEBIAN_EIGEN) for name in ("portable", "trapped"))
+    program, trapped = (
+        Program(name, old_compiler("x86_64"), DEBIAN_EIGEN) for name in ("portable", "trapped")
+    )
     copy = CommandLine(shutil.copy(program.path, home))
     for debugger in (Gdb, Lldb):
-        script = f"{debugger.python_command} import tensorloupe; print('sum', tensorloupe.stats('shorts')['sum'])"
+        script = (
+            f"{debugger.python_command} import tensorloupe; print('sum', tensorloupe.stats('shorts')['sum'])"
+        )
         steps = [debugger.break_command(program, "main"), "run", "tensor-print longs", script]
         _, *options = debugger.batch_command(copy, [*steps, f"{debugger.show_command} matrix"])
         said = run(debugger.name, *(word for word in options if word not in ("-nx", "--no-lldbinit")))
@@ -126,7 +130,10 @@ def test_a_package_in_a_clean_root(glibc, kind, tmp_path):
         try:
             url = viewer.stdout.readline().strip()
             assert b"<canvas" in fetch(url)[1]
-            assert Client(url).ask("describe", key=f'file:"{model}"#blk.0.ffn_up.weight')["shape"] == [128, 64]
+            assert Client(url).ask("describe", key=f'file:"{model}"#blk.0.ffn_up.weight')["shape"] == [
+                128,
+                64,
+            ]
         finally:
             viewer.terminate()
 
@@ -139,8 +146,12 @@ def test_the_wheel_is_for_any_python():
 
 
 def test_root_installs_and_removes_the_deb(tmp_path):
-    root = shutil.copytree(debian_root("bare", "bookworm", "gdb", "--variant=apt"), tmp_path / "root", True,
-                           ignore=shutil.ignore_patterns("dev"))
+    root = shutil.copytree(
+        debian_root("bare", "bookworm", "gdb", "--variant=apt"),
+        tmp_path / "root",
+        True,
+        ignore=shutil.ignore_patterns("dev"),
+    )
 
     def run(*command):
         words = inside(root, command, PATH="/usr/sbin:/usr/bin", HOME="/root")

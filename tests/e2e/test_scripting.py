@@ -168,4 +168,6 @@ def test_the_programs_tensor_against_an_array_of_the_script(kind):
     with kind(PROGRAM) as debugger:
         debugger.start("main").python("import numpy, tensorloupe")
         for last, is_close in ((0x12345678, True), (5, False)):
-            assert value(debugger, f"tensorloupe.diff('longs', numpy.array([-7, {last}]))['close']") == is_close
+            assert (
+                value(debugger, f"tensorloupe.diff('longs', numpy.array([-7, {last}]))['close']") == is_close
+            )

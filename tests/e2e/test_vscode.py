@@ -1,4 +1,4 @@
-"""The extension for VS Code: whole in code-server and Chromium, and what it tells the adapters that are not packaged."""
+"""The VS Code extension in code-server, and what it tells the adapters that are not packaged."""
 
 import contextlib
 import json
@@ -32,7 +32,9 @@ def packed(folder):
     if INSTALLED:
         shutil.copytree(INSTALLED, tree)
     else:
-        subprocess.run(["cmake", "--install", BUILD, "--strip", "--prefix", tree], check=True, capture_output=True)
+        subprocess.run(
+            ["cmake", "--install", BUILD, "--strip", "--prefix", tree], check=True, capture_output=True
+        )
     subprocess.run([ROOT / "packaging" / "vscode" / "pack", folder / "ours.vsix", tree], check=True)
     return folder / "ours.vsix"
 
@@ -65,9 +67,14 @@ def test_in_code_server(browser, tmp_path):
     home, work = tmp_path / "home", tmp_path / "work"
     (work / ".vscode").mkdir(parents=True)
     launch = {"type": "lldb-dap", "request": "launch", "name": "test", "program": str(PROGRAM.path)}
-    (work / ".vscode" / "launch.json").write_text(json.dumps({"configurations": [launch | {"disableASLR": False}]}))
+    (work / ".vscode" / "launch.json").write_text(
+        json.dumps({"configurations": [launch | {"disableASLR": False}]})
+    )
 
-    with code_server(home, work) as url, browser.new_context(viewport={"width": 1800, "height": 1000}) as window:
+    with (
+        code_server(home, work) as url,
+        browser.new_context(viewport={"width": 1800, "height": 1000}) as window,
+    ):
         window.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/]).*"), lambda route: route.abort())
         tab = window.new_page()
         tab.set_default_timeout(TIMEOUT * 1000)
@@ -117,7 +124,9 @@ def odd_folder(tmp_path):
 
 
 def test_what_codelldb_is_told(odd_folder):
-    first, own = from_adapters(f"adapters.lldb.loading({{ initCommands: ['own'] }}, {odd_folder})")["initCommands"]
+    first, own = from_adapters(f"adapters.lldb.loading({{ initCommands: ['own'] }}, {odd_folder})")[
+        "initCommands"
+    ]
     steps = [first, Lldb.break_command(PROGRAM, "inner"), "run", "tensor-print values"]
     said = subprocess.check_output(Lldb.batch_command(PROGRAM, steps), env=environment(), text=True)
     assert (own, "float32[3] cpu" in said) == ("own", True)
@@ -128,8 +137,14 @@ def test_what_cpptools_is_told(odd_folder):
     selecting = from_adapters("adapters.cppdbg.selecting(null, async () => '1')")
     steps = [command["text"] for command in commands]
     steps += [Gdb.break_command(PROGRAM, "inner"), "run"]
-    steps += ["-data-evaluate-expression --thread 1 --frame 1 $_tensor_frame()", *selecting, "tensor-print values"]
+    steps += [
+        "-data-evaluate-expression --thread 1 --frame 1 $_tensor_frame()",
+        *selecting,
+        "tensor-print values",
+    ]
     lines = [step if step[0] == "-" else f"-interpreter-exec console {json.dumps(step)}" for step in steps]
     command = [*Gdb.executable, "--interpreter=mi", PROGRAM.path]
     said = subprocess.check_output(command, env=environment(), input="\n".join(lines) + "\n", text=True)
-    assert ('^done,value="1"' in said, "float64[4] cpu" in said, "^error" in said) == (True, True, False), said
+    assert ('^done,value="1"' in said, "float64[4] cpu" in said, "^error" in said) == (True, True, False), (
+        said
+    )

@@ -1,4 +1,5 @@
-// PyTorch's own header of a module, compiled with libc++. No libtorch here is built so, hence the definitions.
+// PyTorch's own header of a module, compiled with libc++. No libtorch here is built so, hence the
+// definitions.
 #include <torch/nn/module.h>
 
 #include "oracle.h"

@@ -14,7 +14,7 @@ _places = [
     for folder in (Path(__file__).resolve().parents[1], *Path(__file__).absolute().parents)
     for inner in ("", "libexec/tensorloupe")
 ]
-_library = ctypes.PyDLL(str(next(filter(Path.exists, _places), _places[0])))
+_library = ctypes.PyDLL(str(next((place for place in _places if place.exists()), _places[0])))
 _library.tensorloupe_run_on_files.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p, _Receive]
 _library.tensorloupe_run_on_files.restype = None
 
