@@ -29,6 +29,7 @@ use(hwy/highway.h hwy)
 use(libdeflate.h deflate)
 use(png.h png)
 use(zip.h zip)
+use(zlib.h z)  # Before libelf too, whose archive has another crc32.
 
 # A shared fmt would bring a second C++ library into the debugger.
 find_library(fmt_ARCHIVE libfmt.a)
@@ -57,14 +58,13 @@ endif()
 if(TENSORLOUPE_PORTABLE)
   list(REMOVE_ITEM other_folders portable)
 else()
-  use(elfutils/libdwfl.h dw elf)
+  use(elfutils/libdwfl.h dw elf z)
   list(REMOVE_ITEM other_folders linux ${CMAKE_SYSTEM_PROCESSOR})
   if(TENSORLOUPE_CONDA)
     use(zstd.h zstd lzma bz2)
   endif()
 endif()
 list(JOIN other_folders "|" other_folders)
-use(zlib.h z)
 
 find_package(Threads REQUIRED)
 target_link_libraries(tensorloupe_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})

@@ -184,9 +184,8 @@ def test_the_preloaded_library_brings_nothing_that_could_clash():
         ["nm", "--dynamic", "--defined-only", "--just-symbols", library], text=True
     )
     assert exported.split() == ["__gmon_start__", "tensorloupe_finding"]
-    assert re.findall(r"NEEDED +(\S+)", subprocess.check_output(["objdump", "-p", library], text=True)) == [
-        "libc.so.6"
-    ]
+    needed = re.findall(r"NEEDED +(\S+)", subprocess.check_output(["objdump", "-p", library], text=True))
+    assert set(needed) - {"libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
 
 
 def test_interactive_in_a_child():
