@@ -1,7 +1,8 @@
 #include "core/agent/part.h"
-#include "core/target/local_tasks.h"
 
 #include <unistd.h>
+
+#include "core/target/local_tasks.h"
 
 namespace tensorloupe::agent {
 

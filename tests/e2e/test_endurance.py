@@ -123,6 +123,14 @@ def test_a_second_copy_in_gdb(tmp_path):
         assert debugger.run("tensor-config edge") == "edge 1\n"
 
 
+def test_a_second_copy_in_lldb(tmp_path):
+    shutil.copy(BUILD / "libtensorloupe-lldb.so", tmp_path)
+    with Lldb(PROGRAM) as debugger:
+        debugger.run("tensor-config edge 1")
+        debugger.run(f"plugin load {tmp_path}/libtensorloupe-lldb.so")
+        assert debugger.run("tensor-config edge") == "edge 1\n"
+
+
 def test_two_debuggers_in_one_process():
     second = f"""
 other = lldb.SBDebugger.Create()

@@ -62,7 +62,8 @@ def test_a_name_is_found_in_code_and_not_in_prose():
 def test_nothing_outside_its_folder_names_a_library():
     found = {}
     for path in sources():
-        text, own = path.read_text(), owner(path)
+        # Python's own protocols may have a library's name.
+        text, own = re.sub(r"\b__\w+__\b", "", path.read_text()), owner(path)
         code, literals = code_and_literals(text, path.suffix)
         # A library's own types may have another's name in theirs, as torch::executor::Tensor does.
         named = libraries_named(code if own else code + literals)

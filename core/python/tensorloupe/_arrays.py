@@ -29,7 +29,7 @@ def named(tensor: Operand) -> Iterator[str]:
         yield tensor if isinstance(tensor, str) else tensor.operand
         return
     is_numpy = hasattr(tensor, "__array_interface__") and hasattr(tensor, "dtype")
-    description, _owner = _from_numpy(tensor) if is_numpy else _from_dlpack(tensor)
+    description, _owner = _from_numpy(tensor) if is_numpy else _from_capsule(tensor)
     name = f"_array{next(_numbers)}"
     try:
         lend(name, description)
@@ -53,7 +53,7 @@ def _from_numpy(array: Any) -> tuple[dict[str, Any], object]:
     }, interface
 
 
-def _from_dlpack(tensor: Any) -> tuple[dict[str, Any], object]:
+def _from_capsule(tensor: Any) -> tuple[dict[str, Any], object]:
     if not hasattr(tensor, "__dlpack__"):
         raise Error(
             f"a {type(tensor).__name__} is no tensor; give an operand, a NumPy array or a DLPack tensor"
