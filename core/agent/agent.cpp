@@ -20,8 +20,10 @@ Agent::Agent(const Preload& given)
       code(*memory, {reinterpret_cast<std::uintptr_t>(given.call_entry)}),
       pid(getpid()) {
   begin_part(false, std::nullopt);
-  if (plan.request.is_fast && !hunt::is_helper(preload.program) && (traps = Traps::make(*this)) == nullptr)
-    part_->judge().add_blind_spot(hunt::kNoTraps);
+  if (plan.request.is_fast && !hunt::is_helper(preload.program)) {
+    traps = Traps::make(*this);
+    if (traps == nullptr) part_->judge().add_blind_spot(hunt::kNoTraps);
+  }
   const hunt::Request& request = plan.request;
   const bool may_stop = plan.at_finding == AtFinding::Stop || plan.at_finding == AtFinding::AwaitDebugger;
   modes.has_traps = traps != nullptr;

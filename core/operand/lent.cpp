@@ -32,11 +32,13 @@ Tensor tensor_described_by(const nlohmann::json& description) {
   std::shared_ptr<Memory> memory = std::make_shared<ScriptMemory>();
   const Address address{description.at("address")};
   if (description.contains("type")) {
-    const Reading reading =
-        recognize(Value(declared_type(description.at("type")), {memory}, address)).value();
-    if (const auto* const untyped = std::get_if<Untyped>(&reading))
+    const std::optional<Reading> reading =
+        recognize(Value(declared_type(description.at("type")), {memory}, address));
+    if (!reading)
+      throw Error(ErrorKind::Unsupported, "this build does not read its type", "give a NumPy array");
+    if (const auto* const untyped = std::get_if<Untyped>(&*reading))
       throw Error(untyped->reason.kind(), untyped->reason.cause(), "convert it first");
-    return std::get<Tensor>(reading);
+    return std::get<Tensor>(*reading);
   }
   const std::string name = description.at("dtype");
   const Dtype* const dtype = find_dtype(name);

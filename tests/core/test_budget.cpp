@@ -59,8 +59,10 @@ TEST_CASE("time is shared by a burst, and renewed by a pause or a new stop") {
 
 constexpr std::int64_t kMiB = 1 << 20;
 
+namespace {
+
 // The sizes in MiB of those that get scanned, at 10 MiB a millisecond, if they are asked for in this order.
-static Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& frame) {
+Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& frame) {
   const auto scan_of = [](std::int64_t size) {
     return SummaryBudget::Scan{{static_cast<std::uint64_t>(size)}, size * kMiB};
   };
@@ -76,6 +78,8 @@ static Shape scanned_of(SummaryBudget& stop, const Shape& asked, const Shape& fr
   std::ranges::sort(scanned);
   return scanned;
 }
+
+}  // namespace
 
 TEST_CASE("the time for scans goes to the smallest, in whatever order they are asked for") {
   Shape frame{1, 30, 100, 200, 250, 256, 257};

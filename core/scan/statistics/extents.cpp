@@ -72,8 +72,7 @@ class Folder {
 
   void add(std::span<const Real> values) {
     while (!values.empty()) {
-      const std::int64_t count =
-          std::min<std::int64_t>({std::ssize(values), std::ssize(lows_) - place_, left_});
+      const auto count = std::min<std::int64_t>({std::ssize(values), std::ssize(lows_) - place_, left_});
       kernels::stretch(values.first(count), &lows_[place_], &highs_[place_]);
       values = values.subspan(count);
       place_ = (place_ + count) % std::ssize(lows_);

@@ -36,7 +36,7 @@ class Pooler {
     while (!values.empty()) {
       const std::int64_t column = index_ % plan_.columns;
       HeatCell& cell = cell_at(index_);
-      const std::int64_t count = std::min<std::int64_t>(
+      const auto count = std::min<std::int64_t>(
           {std::ssize(values), plan_.column_step - (column % plan_.column_step), plan_.columns - column});
       HeatCell sum = cell;
       for (const double value : values.first(count)) add(value, sum);
