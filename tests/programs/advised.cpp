@@ -53,7 +53,7 @@ int main() {
   const std::vector<float>* const first_row = ragged.data();
   const Holder holder{"", values};
   const Picture* const picture = with_six_numbers<Picture>(offsetof(Picture, pixels), x);
-  Sized* const sized = with_six_numbers<Sized>(offsetof(Sized, data), x);
+  auto* const sized = with_six_numbers<Sized>(offsetof(Sized, data), x);
   sized->size = 4;
   const Grid grid{2, 3, x, 9};
   const Eigen::Matrix2f left = Eigen::Map<Eigen::Matrix2f>(x).transpose();

@@ -62,7 +62,7 @@ int main() {
   expect("vectors", "float64", {5, 3}, [&](const Index& i) { return vectors[i[0]][i[1]]; });
   std::vector<Eigen::Matrix<float, 2, 3>> matrices(4);
   for (auto& matrix : matrices)
-    matrix = decltype(matrix.eval())(matrix.unaryExpr([&](float) { return next(); }));
+    matrix = static_cast<decltype(matrix.eval())>(matrix.unaryExpr([&](float) { return next(); }));
   expect("matrices", "float32", {4, 2, 3}, [&](const Index& i) { return matrices[i[0]](i[1], i[2]); });
   std::vector<Eigen::Isometry3d> poses(2, Eigen::Isometry3d::Identity());
   poses[1].translation() << 7, 8, 9;
@@ -145,12 +145,12 @@ int main() {
   const auto corner = jets.block(1, 1, 2, 2);
   expect("corner", "float64", {2, 2, 3}, [&](const Index& i) { return part(corner(i[0], i[1]), i[2]); });
 
-  Counted* const counted = with_room_for<Counted, double>(5, offsetof(Counted, values));
+  auto* const counted = with_room_for<Counted, double>(5, offsetof(Counted, values));
   counted->n = 5;
   expect_items("counted", "float64", {5}, counted->values);
-  Sized* const sized = with_room_for<Sized, float>(8, offsetof(Sized, data));
+  auto* const sized = with_room_for<Sized, float>(8, offsetof(Sized, data));
   sized->size = 8;
-  Picture* const picture = with_room_for<Picture, float>(6, offsetof(Picture, pixels));
+  auto* const picture = with_room_for<Picture, float>(6, offsetof(Picture, pixels));
   picture->w = 3, picture->h = 2;
   expect_items("picture->pixels --shape picture->h,picture->w", "float32", {2, 3}, picture->pixels);
 
