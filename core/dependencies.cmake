@@ -40,11 +40,14 @@ else()
   use(fmt/core.h fmt)
 endif()
 
-# Debian splits it into a header and a library.
+# Debian splits it into a header and a library. What stays in the header may call OpenSSL.
 use(httplib.h)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib QUIET IMPORTED_TARGET cpp-httplib)
 target_link_libraries(tensorloupe_dependencies INTERFACE $<TARGET_NAME_IF_EXISTS:PkgConfig::httplib>)
+if(httplib_CFLAGS MATCHES "OPENSSL")
+  use(openssl/crypto.h crypto)
+endif()
 
 # The folders of this build, where there is a choice. conda-forge has no Zydis, and Debian 12's Capstone is too old.
 set(other_folders linux portable x86_64 aarch64 zydis capstone)
