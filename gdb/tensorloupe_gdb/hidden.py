@@ -39,6 +39,9 @@ class HiddenBreakpoints:
         events.exited.connect(self._on_exit)
         events.clear_objfiles.connect(lambda event: self._drop(lambda one: one.progspace is event.progspace))
         events.new_objfile.connect(self._on_new_library)
+        # Any later, GDB 18 would write the bytes that it has saved into the next library there.
+        if hasattr(events, "free_objfile"):
+            events.free_objfile.connect(lambda event: self._drop(lambda one: one.library is event.objfile))
         events.breakpoint_modified.connect(self._confine)
 
     def hidden_add(self, address: int, probe: int) -> None:

@@ -55,6 +55,7 @@ def test_it_prints_and_scans(machine, kind):
 
 @each_engine
 def test_a_hunt_in_llama_cpp(machine, engine):
+    """It loads and unloads a backend for each kind of CPU, all at one address, and then the best again."""
     path = "llama-completion"
     bad = llama_model(machine.folder, "bad", "F32", f"blk.0.ffn_up:{5 * 64 + 9}=nan")
     found = hunt(machine, engine, "--", path, *llama(bad).arguments)
