@@ -74,6 +74,7 @@ def test_a_hunt_in_pytorch(machine, engine):
 def test_the_agent_in_threads_exceptions_signals_and_children(machine):
     program = (
         "python3",
+        "-u",
         "-Wignore",
         SOURCES / "guest.py",
         "after_exceptions",
@@ -81,8 +82,8 @@ def test_the_agent_in_threads_exceptions_signals_and_children(machine):
         "under_signals",
         "own_state",
     )
-    alone = machine.run(*program, "loader")
-    said = machine.run(machine.tool, "hunt", "--", *program, "loader")
+    alone = machine.run(*program, "replaced")
+    said = machine.run(machine.tool, "hunt", "--", *program, "replaced")
     assert (alone in said, "with no finding" in said) == (True, True), said
 
 

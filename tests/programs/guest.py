@@ -61,6 +61,9 @@ def in_threads():
             x = x.masked_fill(x > 2, -torch.inf).softmax(0).add_(1)
         results.append(x.sum().item())
 
+    # An operator's first call takes a lock of the C library, which a fork would leave taken.
+    torch.ones(2).log()
+    work([])
     results = []
     threads = [threading.Thread(target=work, args=[results]) for _ in range(4)]
     for thread in threads:
