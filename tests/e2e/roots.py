@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import os
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pexpect
@@ -28,6 +30,12 @@ def package(ending):
 def unpacked_archive(cpu, folder):
     shutil.unpack_archive(package(f"{cpu}.tar.gz"), folder / "archive")
     return next((folder / "archive").iterdir())
+
+
+def passes(installed, *arguments):
+    """Runs those tests on an installation."""
+    command = [sys.executable, "-m", "pytest", "--numprocesses=2", *arguments]
+    subprocess.run(command, env={**os.environ, "INSTALLED": str(installed)}, check=True)
 
 
 def toolchain(target):

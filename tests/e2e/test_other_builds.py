@@ -4,12 +4,11 @@ import functools
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 from debuggers import environment
 from programs import BUILD, ROOT
-from roots import CURRENT_DEBIAN, debian_root, inside, toolchain
+from roots import CURRENT_DEBIAN, debian_root, inside, passes, toolchain
 
 pytestmark = [pytest.mark.older, pytest.mark.conda, pytest.mark.timeout(3600)]
 
@@ -17,11 +16,6 @@ pytestmark = [pytest.mark.older, pytest.mark.conda, pytest.mark.timeout(3600)]
 def cloned(folder):
     subprocess.run(["git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), folder / "clone"], check=True)
     return folder / "clone"
-
-
-def passes(installed, *arguments):
-    command = [sys.executable, "-m", "pytest", "--numprocesses=2", *arguments]
-    subprocess.run(command, env={**os.environ, "INSTALLED": str(installed)}, check=True)
 
 
 @functools.cache

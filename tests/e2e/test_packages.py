@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -19,6 +18,7 @@ from roots import (
     inside,
     old_compiler,
     package,
+    passes,
     root_with_old_glibc,
     unpacked_archive,
 )
@@ -57,9 +57,7 @@ def test_the_archive_needs_only_glibc_and_exports_only_its_entry_points(cpu, tmp
 
 def test_the_archive_passes_the_tests_of_the_build(tmp_path):
     files = ("release", "release_shell", "scripting", "agent", "hunt_fast", "probe_safety")
-    command = [sys.executable, "-m", "pytest", "--numprocesses=2", *(f"test_{name}.py" for name in files)]
-    installed = unpacked_archive("x86_64", tmp_path)
-    subprocess.run(command, env={**os.environ, "INSTALLED": str(installed)}, check=True)
+    passes(unpacked_archive("x86_64", tmp_path), *(f"test_{name}.py" for name in files))
 
 
 def install(kind, home, run, python):

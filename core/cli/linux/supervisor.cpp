@@ -31,10 +31,9 @@ hunt::AgentPlan agent_plan_of(const HuntPlan& plan) {
 
 // The names of those at and under `pid` that may still compute, or start a program that does.
 void add_unfinished(std::int64_t pid, std::vector<std::string>& names) {
-  std::error_code failure;
-  const Path program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), failure);
+  const Path program = program_of(pid);
   const std::string name = program.filename();
-  if (!failure && (hunt::runs_others(name) || !hunt::is_system_tool(program))) names.push_back(name);
+  if (!program.empty() && (hunt::runs_others(name) || !hunt::is_system_tool(program))) names.push_back(name);
   for (const std::int64_t child : children_of(pid)) add_unfinished(child, names);
 }
 
