@@ -8,16 +8,45 @@ namespace tensorloupe {
 
 using namespace checkpoint;
 
+namespace {
+
+// How much of one side has been compared: of a checkpoint's elements, or of a trace's records.
+class Coverage {
+ public:
+  explicit Coverage(const Collection& side) : side_(side), compared_(side.size()) {}
+
+  void add(std::size_t position, std::int64_t elements) { compared_[position] += elements; }
+
+  double share() const {
+    double part = 0;
+    double whole = 0;
+    for (std::size_t i = 0; i < compared_.size(); ++i) {
+      std::int64_t count = 1;
+      if (const TensorFile* const file = side_.file())
+        attempt([&] { count = file->outline(file->entries[i]).element_count(); });
+      part += static_cast<double>(std::min(compared_[i], count));
+      whole += static_cast<double>(count);
+    }
+    return whole == 0 ? 1 : part / whole;
+  }
+
+ private:
+  const Collection& side_;
+  Shape compared_;
+};
+
+}  // namespace
+
 ListingSummary list_checkpoint(const CheckpointListRequest& request, const Context& context) {
   Job job = context.job();
-  const TensorFile file = read_values(request.source.path, request.source.format, job);
+  const TensorFile file = read_values(request.source.path, request.source.options, job);
   if (file.other_format) throw Error(*file.other_format);
   if (file.format == &kRawFormat) {
     throw Error(ErrorKind::BadFile, file.path.string() + " is of no format that we know",
                 "name its --format; or for raw bytes, use stats with --dtype");
   }
-  const Totals totals = list_entries(file, matching_entries(file, request.source.glob),
-                                     request.with_statistics, job, request.on_entry);
+  const Totals totals =
+      list_entries(file, matching_entries(file, request.source.glob), request.depth, job, request.on_entry);
   return {
       file.path, file.format->name, file.parts.empty() ? std::ssize(file.entries) : std::ssize(file.parts),
       totals,    file.remarks,      file.unchecked};
@@ -26,8 +55,8 @@ ListingSummary list_checkpoint(const CheckpointListRequest& request, const Conte
 DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context& context) {
   const Rules rules = request.map ? Rules(*request.map) : Rules();
   Job job = context.job();
-  const Collection tensor(request.tensor.path, request.tensor.format, job);
-  const Collection reference(request.reference, request.tensor.format, job);
+  const Collection tensor(request.tensor.path, request.tensor.options, job);
+  const Collection reference(request.reference, request.tensor.options, job);
   Pairs pairs = pair_up(tensor, reference, rules, request.tensor.glob, job);
   DiffSummary summary{.has_recorded_order = pairs.has_recorded_order,
                       .only_in_tensor = std::move(pairs.only_in_tensor),
@@ -40,6 +69,7 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
   if (pairs.pairs.empty())
     summary.remarks.emplace_back("no name is on both sides; --map FILE says which belong together");
   std::ranges::move(rules.unused(), std::back_inserter(summary.remarks));
+  summary.not_searched = pairs.doubts;
   for (const Collection* side : {&tensor, &reference}) {
     summary.not_searched.add(side->unchecked());
     for (const std::string& remark :
@@ -56,6 +86,8 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
     total = checked_add(total, size_of(pair));
   }
   job.begin_batch(total);
+  Coverage ours(tensor);
+  Coverage theirs(reference);
   for (const Pairs::Pair& pair : pairs.pairs) {
     job.begin_item(size_of(pair));
     Rule rule = rules.find(std::string(tensor.key(pair.tensor)));
@@ -65,6 +97,9 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
       summary.not_compared.add(diff.failure, diff.name);
     } else {
       ++summary.compared;
+      const std::int64_t count = diff.values ? diff.values->tensor.view.element_count() : 1;
+      ours.add(pair.tensor, count);
+      theirs.add(pair.reference, count);
     }
     if (diff.result == EntryDiff::Result::Differs && summary.differing++ == 0)
       summary.first_difference = diff.name;
@@ -72,6 +107,7 @@ DiffSummary diff_checkpoints(const CheckpointDiffRequest& request, const Context
       summary.remarks.push_back(diff.remark);
     request.on_entry(diff);
   }
+  if (request.may_lack_partners) summary.shares = {ours.share(), theirs.share()};
   return summary;
 }
 
@@ -87,7 +123,7 @@ CheckpointSaveResult save_checkpoint(const CheckpointSaveRequest& request, const
   const Format& format = *request.destination.format;
   request.destination.check_compression(request.compress);
   Job job = context.job();
-  const TensorFile file = read_values(request.source.path, request.source.format, job);
+  const TensorFile file = read_values(request.source.path, request.source.options, job);
   if (!request.may_leave_out) require_all_saved(request.source.path, file.unchecked);
   std::vector<const Entry*> entries;
   const auto open = [&](std::size_t member) {

@@ -10,13 +10,13 @@ namespace tensorloupe {
 
 struct CheckpointChoice {
   Path path;
-  const Format* format = nullptr;
+  ReadOptions options;
   std::optional<std::string> glob;
 };
 
 struct CheckpointListRequest {
   CheckpointChoice source;
-  bool with_statistics = true;
+  checkpoint::Depth depth = checkpoint::Depth::Statistics;
   std::function<void(const checkpoint::ListedEntry&)> on_entry;
 };
 

@@ -35,10 +35,10 @@ std::string entry_name(std::string_view operand) {
 std::optional<CheckpointChoice> only_checkpoint(const SaveAllRequest& request, const Context& context) {
   if (request.operands.size() != 1 || !is_whole_file(request.operands.front())) return std::nullopt;
   const Operand& operand = request.operands.front();
-  const CheckpointChoice choice{location_of(operand.path()).path, operand.format(), request.glob};
+  const CheckpointChoice choice{location_of(operand.path()).path, operand.read_options(), request.glob};
   context.on_file(choice.path);
   Job job = context.job();
-  return checkpoint::is_collection(choice.path, choice.format, job) ? std::optional(choice) : std::nullopt;
+  return checkpoint::is_collection(choice.path, choice.options, job) ? std::optional(choice) : std::nullopt;
 }
 
 }  // namespace

@@ -38,9 +38,9 @@ std::string title_of(const TraceEvent& event) {
 
 }  // namespace
 
-TensorFile read_values(const Path& path, const Format* format, Job& job) {
+TensorFile read_values(const Path& path, ReadOptions options, Job& job) {
   const std::optional<Path> folder = trace_folder(path);
-  if (!folder) return read_checkpoint(path, format, job);
+  if (!folder) return read_checkpoint(path, options, job);
   const Trace trace(*folder, std::nullopt, job);
   Unchecked unchecked;
   bool has_values = false;
@@ -59,7 +59,7 @@ TensorFile read_values(const Path& path, const Format* format, Job& job) {
   if (!has_values)
     throw Error(ErrorKind::BadFile, folder->string() + " is a trace without values",
                 "record it with --values");
-  TensorFile file = read_checkpoint(*folder, format, job);
+  TensorFile file = read_checkpoint(*folder, options, job);
   file.unchecked.add(unchecked);
   for (Entry& entry : file.entries) {
     if (const auto found = titles.find(entry.name); found != titles.end()) entry.note = found->second;
@@ -67,24 +67,24 @@ TensorFile read_values(const Path& path, const Format* format, Job& job) {
   return file;
 }
 
-bool is_collection(const Path& path, const Format* format, Job& job) {
+bool is_collection(const Path& path, ReadOptions options, Job& job) {
   if (trace_folder(path) || names_several_files(path)) return true;
   const std::vector<const Format*> by_name = formats_of(path);
-  if (format == nullptr && by_name.size() == 1) {
+  if (options.format == nullptr && by_name.size() == 1) {
     const Format* const only = by_name.front();
     if (only->is_archive && only->write != nullptr) return true;
     if (only == &kCsvFormat || only == &kTextFormat || only == &kMatrixMarketFormat) return false;
   }
-  const TensorFile file = read_checkpoint(path, format, job);
+  const TensorFile file = read_checkpoint(path, {options.format, true}, job);
   return file.entries.size() != 1 || !file.entries.front().name.empty();
 }
 
-Collection::Collection(const Path& path, const Format* format, Job& job) : path_(path) {
+Collection::Collection(const Path& path, ReadOptions options, Job& job) : path_(path) {
   if (const std::optional<Path> folder = trace_folder(path)) {
     name_events(trace_.emplace(*folder, std::nullopt, job), job);
     return;
   }
-  const std::vector<Entry>& entries = file_.emplace(read_checkpoint(path, format, job)).entries;
+  const std::vector<Entry>& entries = file_.emplace(read_checkpoint(path, options, job)).entries;
   if (entries.empty())
     throw Error(ErrorKind::BadFile, path.string() + " holds no tensor", "save a dict of tensors");
   is_counted_ =

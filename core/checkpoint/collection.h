@@ -8,7 +8,7 @@ namespace tensorloupe::checkpoint {
 // One side of a comparison: a checkpoint, a folder of arrays, or a trace. It lives no longer than its Job.
 class Collection {
  public:
-  Collection(const Path& path, const Format* format, Job& job);
+  Collection(const Path& path, ReadOptions options, Job& job);
 
   const Path& path() const { return path_; }
   std::size_t size() const { return file_ ? file_->entries.size() : names_.size(); }
@@ -55,9 +55,9 @@ class Collection {
 };
 
 // The checkpoint at the path. Of a trace it has the values, and the other records are unchecked.
-TensorFile read_values(const Path& path, const Format* format, Job& job);
+TensorFile read_values(const Path& path, ReadOptions options, Job& job);
 
 // Whether it is a trace or has named tensors, and is no single tensor.
-bool is_collection(const Path& path, const Format* format, Job& job);
+bool is_collection(const Path& path, ReadOptions options, Job& job);
 
 }  // namespace tensorloupe::checkpoint

@@ -36,6 +36,11 @@ json::Json DiffSummary::json() const {
           {"only_in_tensor", only_in_tensor},
           {"only_in_reference", only_in_reference},
           {"ignored", ignored},
+          {"share_compared", json::or_null(shares,
+                                           [](const auto& both) {
+                                             return json::Json{{"tensor", both.first},
+                                                               {"reference", both.second}};
+                                           })},
           {"unchecked", json::unchecked_json(unchecked())},
           {"order", has_recorded_order ? "recorded" : "names"},
           {"remarks", remarks}};
@@ -118,11 +123,7 @@ std::string DiffReport::table() const {
               : fmt::format("  These are {} of {} rows. --all lists each tensor.\n", count, layers.size()));
 }
 
-std::string DiffReport::text(const DiffSummary& summary) const {
-  std::string text = rows_.empty() ? "" : table();
-  if (!first_text_.empty()) text += "\nfirst: " + first_text_;
-  if (!worst_text_.empty()) text += "\nworst: " + worst_text_;
-
+std::vector<std::string> DiffReport::left_out(const DiffSummary& summary) const {
   std::vector<std::string> lines = failures_;
   for (const auto& [label, names] : {std::pair("only in the first", &summary.only_in_tensor),
                                      {"only in the reference", &summary.only_in_reference},
@@ -131,6 +132,66 @@ std::string DiffReport::text(const DiffSummary& summary) const {
       lines.push_back(fmt::format("{}: {}", label, some_of(*names, lists_all_ ? names->size() : 8)));
   }
   std::ranges::move(summary.not_searched.lines(), std::back_inserter(lines));
+  if (const auto& shares = summary.shares) {
+    // Never rounded up to all.
+    const auto percent = [](double share) { return std::floor(share * 1000) / 10; };
+    lines.push_back(fmt::format("compared: {:.1f}% of the first, and {:.1f}% of the reference",
+                                percent(shares->first), percent(shares->second)));
+  }
+  return lines;
+}
+
+std::vector<DiffReport::Row> DiffReport::worst_layers() const {
+  std::vector<Row> layers = by_layer();
+  std::erase_if(layers, [](const Row& row) { return row.result == Result::Same; });
+  std::ranges::stable_sort(layers, {}, [](const Row& row) {
+    return row.result == Result::Differs ? -HUGE_VAL : row.error.snr.value_or(HUGE_VAL);
+  });
+  return layers;
+}
+
+std::string DiffReport::ranking_text(const DiffSummary& summary) const {
+  constexpr std::size_t kMostRanked = 10;
+  const std::vector<Row> layers = worst_layers();
+  Table table(1);
+  TableRow headings = error_headings("hurt most");
+  headings.back().clear();
+  table.add(headings);
+  for (const Row& row : std::span(layers).first(std::min(layers.size(), kMostRanked))) {
+    const char* const trouble = row.result == Result::Differs       ? "another shape, a NaN or an infinity: "
+                                : row.result == Result::NotCompared ? "not compared: "
+                                                                    : "worst: ";
+    table.add(error_row(printable(row.name), row.error, false,
+                        row.worst.empty() && row.result == Result::Close
+                            ? ""
+                            : trouble + printable(row.worst.empty() ? row.name : row.worst)));
+  }
+  std::string text = layers.empty() ? "  no tensor that was compared has changed\n" : table.text();
+  if (layers.size() > kMostRanked)
+    text += fmt::format("  These are {} of {} that changed. tensorloupe diff shows all.\n", kMostRanked,
+                        layers.size());
+  for (const std::string& line : left_out(summary)) text += "  " + printable(line) + "\n";
+  return text;
+}
+
+json::Json DiffReport::ranking_json(const DiffSummary& summary) const {
+  json::Json object = summary.json();
+  for (const char* const key : {"close", "first_difference", "order"}) object.erase(key);
+  object["hurt_most"] = mapped(worst_layers(), [](const Row& row) {
+    return json::Json{{"name", row.name},
+                      {"worst", row.worst},
+                      {"snr_db", json::or_null(row.error.snr, std::identity())},
+                      {"cosine", json::or_null(row.error.cosine, std::identity())}};
+  });
+  return object;
+}
+
+std::string DiffReport::text(const DiffSummary& summary) const {
+  std::string text = rows_.empty() ? "" : table();
+  if (!first_text_.empty()) text += "\nfirst: " + first_text_;
+  if (!worst_text_.empty()) text += "\nworst: " + worst_text_;
+
+  std::vector<std::string> lines = left_out(summary);
   lines.insert(lines.end(), summary.remarks.begin(), summary.remarks.end());
   if (summary.differing > 1 && !summary.has_recorded_order)
     lines.emplace_back(

@@ -18,6 +18,7 @@ struct DiffSummary {
   std::vector<std::string> only_in_reference;
   std::vector<std::string> ignored;
   bool may_lack_partners = false;
+  std::optional<std::pair<double, double>> shares;  // Then, how much of each side is compared.
   std::vector<std::string> remarks;
 
   bool differs() const {
@@ -41,6 +42,10 @@ class DiffReport {
   // Whole lines.
   std::string text(const DiffSummary& summary) const;
 
+  // Which layers and tensors have the lowest SNR, as whole lines or as an object.
+  std::string ranking_text(const DiffSummary& summary) const;
+  json::Json ranking_json(const DiffSummary& summary) const;
+
  private:
   struct Row {
     std::string name;
@@ -53,6 +58,8 @@ class DiffReport {
 
   std::string table() const;
   std::vector<Row> by_layer() const;
+  std::vector<Row> worst_layers() const;
+  std::vector<std::string> left_out(const DiffSummary& summary) const;
 
   bool lists_all_;
   int precision_;

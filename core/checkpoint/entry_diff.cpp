@@ -61,16 +61,34 @@ void compare_statistics(EntryDiff& diff, const Collection::Item& ours, const Col
     diff.notes.emplace_back("it is close by its statistics, which is no proof");
 }
 
-// Notes it if the tensors would fit far better without the change that we have made, or with one.
-void try_other_order(EntryDiff& diff, const Counterpart& counterpart, const TensorView& stored,
-                     const TensorView& source, Tolerance tolerance, Job& job) {
+// Notes it if the tensors would fit far better without the converter's change, or with another.
+void try_other_changes(EntryDiff& diff, const Counterpart& counterpart, const TensorView& converted,
+                       const TensorView& source, Job& job) {
   constexpr double kHopeless = 10;
-  if (!counterpart.other_undo || !diff.error.snr || diff.error.snr > kHopeless) return;
-  attempt([&] {
-    const auto other = with_unit_axes(counterpart.other_undo(stored), source.shape());
-    const auto snr = other ? compare(*other, source, tolerance, job).snr_decibels() : std::nullopt;
-    if (snr > kHopeless) diff.notes.push_back("it would fit " + counterpart.other_note);
-  });
+  // What is added to a norm's weight may be small beside it.
+  if (diff.error.snr > kHopeless && converted.rank() > 1) return;
+  const double enough = std::max(diff.error.snr.value_or(0), 0.0) + kHopeless;
+  const auto fits = [&](std::initializer_list<const Counterpart::Change*> changes) {
+    std::optional<double> snr;
+    attempt([&] {
+      TensorView made = source;
+      for (const auto* const change : changes) made = counterpart.made_from(made, converted.shape(), change);
+      if (const auto aligned = with_unit_axes(made, converted.shape()))
+        snr = compare(converted, *aligned, {}, job).snr_decibels();
+    });
+    return snr > enough;
+  };
+  const auto say = [&](const Counterpart::Change& change, std::string_view form) {
+    diff.notes.push_back(fmt::format(fmt::runtime(form), change.subject, change.made));
+  };
+  if (const auto* const own = counterpart.kind.change; own != nullptr && !own->formula.empty()) {
+    if (fits({})) return say(*own, "{} is not {}, as this architecture needs; otherwise it fits");
+    if (fits({own, own})) return say(*own, "{} is {} twice; otherwise it fits");
+  }
+  for (const Counterpart::Change* const other : counterpart.kind.others) {
+    if (fits({other}))
+      return say(*other, "{} is {}, which we do not know this tensor to need; otherwise it fits");
+  }
 }
 
 void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair, const Rule& rule,
@@ -87,13 +105,16 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   const Closeness closeness = closeness_between(ours.event, theirs.event, rule.closeness);
   const Tolerance tolerance =
       closeness.tolerance.between(dtype_of(ours, tensor), dtype_of(theirs, reference));
-  const bool is_quantized = tensor.dtype().block != nullptr || reference.dtype().block != nullptr;
+  const bool is_quantized =
+      tensor.encoding() == Encoding::Quantized || reference.encoding() == Encoding::Quantized;
 
   TensorView& converted = sides.is_reference_converted ? reference : tensor;
-  if (pair.converted && pair.converted->member)
-    converted = apply_indices(converted, {*pair.converted->member});
-  const TensorView stored = converted;
-  if (pair.converted && pair.converted->undo) converted = pair.converted->undo(converted).opened();
+  TensorView& source = sides.is_reference_converted ? tensor : reference;
+  const TensorView stored = source;
+  if (pair.converted) {
+    converted = pair.converted->part_of(converted);
+    source = pair.converted->made_from(source, converted.shape(), pair.converted->kind.change);
+  }
   if (rule.slice) tensor = apply_indices(tensor, *rule.slice);
   if (rule.reference_slice) reference = apply_indices(reference, *rule.reference_slice);
   if (rule.transpose) reference = transposed(reference, *rule.transpose);
@@ -110,9 +131,7 @@ void compare_values(EntryDiff& diff, const Sides& sides, const Pairs::Pair& pair
   if (diff.result != Result::Differs || !diff.values) return;
   add_patterns(diff.values->diagnosis, tensor, reference, job);
   diff.needs_snr = aligned && is_quantized && !closeness.snr && !closeness.cosine;
-  if (pair.converted)
-    try_other_order(diff, *pair.converted, stored, sides.is_reference_converted ? tensor : reference,
-                    tolerance, job);
+  if (pair.converted) try_other_changes(diff, *pair.converted, converted, stored, job);
 }
 
 }  // namespace
@@ -137,10 +156,7 @@ EntryDiff judged(const EntryDiff::Values& values, const Closeness& closeness) {
 }
 
 EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job) {
-  EntryDiff diff{sides.tensor.name(pair.tensor), sides.reference.name(pair.reference)};
-  if (pair.converted && pair.converted->member)
-    (sides.is_reference_converted ? diff.reference_name : diff.name) +=
-        fmt::format("[{}]", *pair.converted->member);
+  EntryDiff diff{sides.name_in(pair, false), sides.name_in(pair, true)};
   try {
     compare_values(diff, sides, pair, rule, job);
   } catch (const Error& error) {

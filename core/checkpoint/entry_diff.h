@@ -36,12 +36,6 @@ struct EntryDiff {
 
 EntryDiff judged(const EntryDiff::Values& values, const Closeness& closeness);
 
-struct Sides {
-  const Collection& tensor;
-  const Collection& reference;
-  bool is_reference_converted;
-};
-
 // What cannot be read is a result too.
 EntryDiff diff_entry(const Sides& sides, const Pairs::Pair& pair, const Rule& rule, Job& job);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "core/operand/resolve.h"
 #include "core/operand/tensor_finder.h"
 
@@ -17,7 +15,7 @@ Unchecked ListingSummary::unchecked() const {
 
 ResolvedTensor open_entry(const TensorFile& file, const Entry& entry, const std::string& expression) {
   ResolvedTensor tensor = open_tensor(expression, std::string(file.format->name) + " file",
-                                      {.view = file.open(entry, nullptr), .note = entry.note});
+                                      {.view = file.open(entry, nullptr), .note = file.note(entry)});
   tensor.is_in_program = false;
   return tensor;
 }
@@ -41,8 +39,9 @@ std::vector<std::size_t> matching_entries(const TensorFile& file, const std::opt
   return positions;
 }
 
-Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics,
-                    Job& job, const std::function<void(const ListedEntry&)>& visit) {
+Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, Depth depth, Job& job,
+                    const std::function<void(const ListedEntry&)>& visit) {
+  const bool with_statistics = depth != Depth::Headers;
   std::int64_t all_bytes = 0;
   for (const std::size_t position : positions) {
     job.checkpoint(0);
@@ -54,17 +53,18 @@ Totals list_entries(const TensorFile& file, std::span<const std::size_t> positio
   for (const std::size_t position : positions) {
     const Entry& entry = file.entries[position];
     const std::string operand = entry.name.empty() ? "file:" + file.path.string() : "#" + entry.name;
-    ListedEntry listed{entry.name};
+    ListedEntry listed{.name = entry.name, .has_parts = entry.has_parts};
     try {
       const Outline& outline = listed.outline.emplace(file.outline(entry));
-      totals.elements = checked_add(
-          totals.elements,
-          std::accumulate(outline.shape.begin(), outline.shape.end(), std::int64_t{1}, checked_multiply));
+      totals.elements = checked_add(totals.elements, outline.element_count());
+      totals.is_quantized = totals.is_quantized || !outline.scheme.empty();
       totals.bytes = checked_add(totals.bytes, outline.stored_bytes);
-      totals.bytes_by_dtype[outline.dtype] += outline.stored_bytes;
+      totals.bytes_by_dtype[std::string(outline.stored_as())] += outline.stored_bytes;
       job.begin_item(with_statistics ? outline.stored_bytes : 1);
-      if (with_statistics)
-        listed.health = {.name = operand, .state = measure_health(open_entry(file, entry, operand), job)};
+      if (with_statistics) {
+        const auto measure = depth == Depth::Range ? measure_range : measure_health;
+        listed.health = {.name = operand, .state = measure(open_entry(file, entry, operand), job)};
+      }
     } catch (const Error& error) {
       listed.health = {.name = operand, .state = error};
       totals.unreadable.add(file.own_cause(entry, error), entry.name);

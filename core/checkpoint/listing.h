@@ -6,10 +6,14 @@
 // The tensors of a checkpoint, one at a time, so that memory does not grow with their statistics.
 namespace tensorloupe::checkpoint {
 
+// How much is read. With `Range`, a healthy tensor's tally may have only its counts, its min and its max.
+enum class Depth : std::uint8_t { Headers, Range, Statistics };
+
 struct ListedEntry {
   const std::string& name;
   std::optional<Outline> outline;  // Absent if its header cannot be read.
   std::optional<Listed> health;    // Absent without statistics, unless it has an error.
+  bool has_parts = false;
 };
 
 struct Totals {
@@ -19,7 +23,8 @@ struct Totals {
   std::int64_t bad = 0;
   Unchecked unreadable;
   std::int64_t unmeasured = 0;  // Those of them whose size is unknown too.
-  std::map<std::string_view, std::int64_t> bytes_by_dtype;
+  std::map<std::string, std::int64_t> bytes_by_dtype;
+  bool is_quantized = false;
 };
 
 struct ListingSummary {
@@ -34,8 +39,8 @@ struct ListingSummary {
 };
 
 // `positions` are those of the entries to list.
-Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, bool with_statistics,
-                    Job& job, const std::function<void(const ListedEntry&)>& visit);
+Totals list_entries(const TensorFile& file, std::span<const std::size_t> positions, Depth depth, Job& job,
+                    const std::function<void(const ListedEntry&)>& visit);
 
 // Those whose names match. Throws if a pattern leaves none.
 std::vector<std::size_t> matching_entries(const TensorFile& file, const std::optional<std::string>& glob);

@@ -32,7 +32,7 @@ void ListingReport::add(const ListedEntry& entry) {
   if (entry.health) {
     table_->add(with_free_cell(inventory_row(*entry.health, style_.precision), headings.size()));
   } else if (const std::optional<Outline>& outline = entry.outline) {
-    table_->add({"  #" + printable(entry.name), signature(outline->dtype, outline->shape),
+    table_->add({"  #" + printable(entry.name), signature(outline->stored_as(), outline->shape),
                  byte_size_text(outline->stored_bytes), ""});
   }
 }
@@ -74,6 +74,8 @@ std::string ListingReport::text(const ListingSummary& summary) && {
                             shares.size() == 1 ? shares.front() : byte_size_text(totals.bytes))) +
       "\n";
   if (shares.size() > 1) text += "  " + join(shares, ", ") + "\n";
+  if (totals.is_quantized)
+    text += fmt::format("  {:.3g} bits for each element\n", bits_per_element(totals.bytes, totals.elements));
   for (const std::string& remark : remarks(summary)) text += "  " + printable(remark) + "\n";
   return text;
 }
@@ -81,7 +83,7 @@ std::string ListingReport::text(const ListingSummary& summary) && {
 json::Json ListingReport::json(const ListingSummary& summary) const {
   const Totals& totals = summary.totals;
   json::Json by_dtype = json::Json::object();
-  for (const auto& [dtype, bytes] : totals.bytes_by_dtype) by_dtype[std::string(dtype)] = bytes;
+  for (const auto& [dtype, bytes] : totals.bytes_by_dtype) by_dtype[dtype] = bytes;
   return {{"remarks", remarks(summary)},
           {"not_searched", summary.not_searched.count()},
           {"unchecked", json::unchecked_json(summary.unchecked())},
@@ -99,8 +101,13 @@ json::Json ListingReport::json(const ListingSummary& summary) const {
 json::Json entry_json(const ListedEntry& entry) {
   json::Json object = entry.health ? listed_json(*entry.health) : json::Json{{"name", "#" + entry.name}};
   object["entry"] = entry.name;
-  if (const std::optional<Outline>& outline = entry.outline)
-    object.update({{"dtype", outline->dtype}, {"shape", outline->shape}, {"bytes", outline->stored_bytes}});
+  if (const std::optional<Outline>& outline = entry.outline) {
+    object.update({{"dtype", outline->dtype},
+                   {"shape", outline->shape},
+                   {"bytes", outline->stored_bytes},
+                   {"scheme", outline->scheme.empty() ? json::Json() : json::Json(outline->scheme)},
+                   {"bits", bits_per_element(outline->stored_bytes, outline->element_count())}});
+  }
   return object;
 }
 

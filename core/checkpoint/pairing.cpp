@@ -1,8 +1,12 @@
 #include "core/checkpoint/pairing.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/compute/operations.h"
+#include "core/files/quantized_entries.h"
 #include "core/syntax/glob.h"
 #include "core/trace/alignment.h"
 
@@ -31,18 +35,27 @@ class Side {
 
   const Collection& collection;
   const std::vector<std::size_t> order;
+  std::set<std::size_t> in_part;  // Those that are taken, of which some elements are in no pair.
 
  private:
   std::vector<std::size_t> by_key_;
   std::vector<bool> is_taken_;
 };
 
-std::optional<Conversion> conversion_into(const Collection& converted, const Collection& source, Job& job) {
+std::unique_ptr<Conversion> conversion_into(const Collection& converted, const Collection& source,
+                                            const Rules& rules, Job& job) {
   const TensorFile* const file = converted.file();
   if (file == nullptr || source.file() == nullptr || file->format->conversion == nullptr ||
       source.file()->format == file->format)
-    return std::nullopt;
-  return file->format->conversion(open_file(file->parts.front()), job);
+    return nullptr;
+  return std::make_unique<Conversion>(file->format->conversion(open_file(file->parts.front()), job),
+                                      rules.conversion());
+}
+
+// A view with only the shape of that tensor.
+TensorView stand_in(const Side& side, std::size_t position) {
+  const TensorFile& file = *side.collection.file();
+  return compute::filled(0.0, dtype_named("float32"), file.outline(file.entries[position]).shape);
 }
 
 class Pairer {
@@ -81,25 +94,37 @@ class Pairer {
       return is_left_out;
     });
     std::vector<std::string> expected;
+    std::vector<std::string> for_activations;
     for (auto [side, alone] :
          {std::pair(&ours_, &result_.only_in_tensor), {&theirs_, &result_.only_in_reference}}) {
+      const TensorFile* const file = side->collection.file();
+      const Collection& other = (side == &ours_ ? theirs_ : ours_).collection;
+      const bool has_lost_scales = is_quantized(file) && (!is_quantized(other.file()) || result_.conversion);
       for (const std::size_t position : side->order) {
-        if (side->is_taken(position)) continue;
+        const bool is_in_part = side->in_part.contains(position);
+        if (side->is_taken(position) && !is_in_part) continue;
         const bool is_left_out = is_ignored(*side, position);
         if (!is_wanted(*side, position)) continue;
         const std::string& name = side->collection.name(position);
-        (is_left_out                                        ? result_.ignored
-         : conversion_ && conversion_->has_no_partner(name) ? expected
-                                                            : *alone)
-            .push_back(name);
+        (is_left_out                                                      ? result_.ignored
+         : result_.conversion && result_.conversion->has_no_partner(name) ? expected
+         : has_lost_scales && scales_activations(name)                    ? for_activations
+                                                                          : *alone)
+            .push_back(is_in_part ? "a part of " + name : name);
       }
     }
     if (!expected.empty()) result_.remarks.push_back("the converter adds or drops " + some_of(expected, 3));
+    if (!for_activations.empty())
+      result_.remarks.push_back("scales of activations have no partner: " + some_of(for_activations, 2));
     sort();
     return std::move(result_);
   }
 
  private:
+  static bool is_quantized(const TensorFile* file) {
+    return file != nullptr && std::ranges::any_of(file->entries, &Entry::has_parts);
+  }
+
   bool is_ignored(const Side& side, std::size_t position) const {
     return rules_.find(std::string(side.collection.key(position))).is_ignored.value_or(false);
   }
@@ -122,27 +147,98 @@ class Pairer {
   }
 
   void pair_by_conversion() {
-    conversion_ = conversion_into(ours_.collection, theirs_.collection, job_);
-    result_.is_reference_converted = !conversion_;
-    if (!conversion_) conversion_ = conversion_into(theirs_.collection, ours_.collection, job_);
-    if (!conversion_) return;
-    const Conversion& conversion = *conversion_;
-    const bool is_reference = result_.is_reference_converted;
-    const Side& source = is_reference ? ours_ : theirs_;
-    const Side& converted = is_reference ? theirs_ : ours_;
-    std::set<std::string> notes;
-    for (const std::size_t position : source.order) {
+    std::unique_ptr<Conversion>& conversion = result_.conversion;
+    conversion = conversion_into(ours_.collection, theirs_.collection, rules_, job_);
+    result_.is_reference_converted = !conversion;
+    if (!conversion) conversion = conversion_into(theirs_.collection, ours_.collection, rules_, job_);
+    if (!conversion) return;
+    const std::size_t first = result_.pairs.size();
+    const std::vector<std::string>& tied = conversion->table().tied;
+    const auto is_missing = [&](const std::string& name) { return !converted().find(name, true); };
+    std::optional<std::size_t> embedding;
+    for (const std::size_t position : source().order) {
       job_.checkpoint(0);
-      for (Counterpart& candidate : conversion.counterparts(source.collection.name(position))) {
-        const std::optional<std::size_t> partner =
-            converted.find(candidate.name, candidate.member.has_value());
-        if (!partner || source.is_taken(position)) continue;
-        if (!candidate.note.empty()) notes.insert(candidate.note);
-        add(is_reference ? position : *partner, is_reference ? *partner : position,
-            std::make_shared<const Counterpart>(std::move(candidate)));
+      if (source().is_taken(position)) continue;
+      const std::string& name = source().collection.name(position);
+      for (Counterpart& candidate : conversion->counterparts(name)) {
+        if (candidate.name == tied[1]) embedding = position;
+        const bool is_tied = candidate.name == tied[0] && is_missing(tied[0]);
+        add_converted(position, is_tied ? conversion->counterpart(name, tied[1]) : std::move(candidate));
       }
     }
-    result_.remarks.insert(result_.remarks.end(), notes.begin(), notes.end());
+    if (embedding && converted().find(tied[0], false))
+      add_converted(*embedding, conversion->counterpart(source().collection.name(*embedding), tied[0]));
+
+    const std::span added = std::span(result_.pairs).subspan(first);
+    check_coverage(added);
+    std::set<std::string> changes;
+    for (const Pairs::Pair& pair : added) {
+      if (const auto* const change = pair.converted->kind.change;
+          change != nullptr && !change->formula.empty())
+        changes.insert(change->subject + " is " + change->made);
+    }
+    if (!changes.empty())
+      result_.remarks.push_back("as in the converter, " + join({changes.begin(), changes.end()}, "; "));
+    if (!added.empty() && !conversion->is_known()) {
+      result_.doubts.add(
+          "we do not know what the converter should change for this architecture; --map can say",
+          conversion->model().architecture);
+    }
+  }
+
+  Side& source() { return result_.is_reference_converted ? ours_ : theirs_; }
+  Side& converted() { return result_.is_reference_converted ? theirs_ : ours_; }
+
+  void add_converted(std::size_t position, Counterpart counterpart) {
+    const std::optional<std::size_t> partner = converted().find(counterpart.name, true);
+    if (!partner) return;
+    const bool is_reference = result_.is_reference_converted;
+    add(is_reference ? position : *partner, is_reference ? *partner : position,
+        std::make_shared<const Counterpart>(std::move(counterpart)));
+  }
+
+  // Of a tensor that is stacked, fused or split, each element must be in a pair.
+  void check_coverage(std::span<Pairs::Pair> pairs) {
+    const auto positions = [&](const Pairs::Pair& pair) {
+      return result_.is_reference_converted ? std::pair(pair.tensor, pair.reference)
+                                            : std::pair(pair.reference, pair.tensor);
+    };
+    std::vector<int> uses(source().order.size());
+    std::map<std::pair<std::size_t, std::int64_t>, int> member_uses;
+    std::map<std::pair<Side*, std::size_t>, std::int64_t> left;
+    for (const Pairs::Pair& pair : pairs) {
+      job_.checkpoint(0);
+      const std::size_t from = positions(pair).first;
+      const std::size_t to = positions(pair).second;
+      const Counterpart& counterpart = *pair.converted;
+      const Counterpart::Change* const change = counterpart.kind.change;
+      ++uses[from];
+      ++member_uses[{to, counterpart.member.value_or(-1)}];
+      if (change == nullptr && !counterpart.member) continue;
+      const auto cover = [&](Side& side, std::size_t position, const TensorView& whole,
+                             const TensorView& part) {
+        left.try_emplace({&side, position}, whole.element_count()).first->second -= part.element_count();
+      };
+      // A failure shows when the pair is compared.
+      attempt([&] {
+        const TensorView whole = stand_in(converted(), to);
+        const TensorView part = counterpart.part_of(whole);
+        cover(converted(), to, whole, part);
+        if (change == nullptr || change->trims) return;
+        const TensorView original = stand_in(source(), from);
+        cover(source(), from, original, counterpart.made_from(original, part.shape(), change));
+      });
+    }
+    for (const auto& [tensor, count] : left) {
+      if (count > 0) tensor.first->in_part.insert(tensor.second);
+    }
+    for (Pairs::Pair& pair : pairs) {
+      const auto [from, to] = positions(pair);
+      // An older converter keeps a tensor whole that a newer one splits.
+      if (pair.converted->kind.change == nullptr) source().in_part.erase(from);
+      pair.is_source_split = uses[from] > 1;
+      pair.is_converted_fused = member_uses[{to, pair.converted->member.value_or(-1)}] > 1;
+    }
   }
 
   void sort() {
@@ -161,11 +257,22 @@ class Pairer {
   Side theirs_;
   const Rules& rules_;
   Job& job_;
-  std::optional<Conversion> conversion_;
   Pairs result_;
 };
 
 }  // namespace
+
+std::string Sides::name_in(const Pairs::Pair& pair, bool of_reference) const {
+  const std::string& ours = tensor.name(pair.tensor);
+  const std::string& theirs = reference.name(pair.reference);
+  std::string name = of_reference ? theirs : ours;
+  if (!pair.converted) return name;
+  const bool is_converted = of_reference == is_reference_converted;
+  if (is_converted && pair.converted->member) name += fmt::format("[{}]", *pair.converted->member);
+  if (is_converted ? pair.is_converted_fused : pair.is_source_split)
+    name += " as " + (of_reference ? ours : theirs);
+  return name;
+}
 
 Pairs pair_up(const Collection& tensor, const Collection& reference, const Rules& rules,
               const std::optional<std::string>& glob, Job& job) {

@@ -6,37 +6,10 @@
 
 #include "core/base/text.h"
 #include "core/io/toml_file.h"
-#include "core/operand/operand_parts.h"
+#include "core/syntax/indices.h"
 
 namespace tensorloupe::checkpoint {
 namespace {
-
-// What each * stands for. It takes as little as it can.
-std::optional<std::vector<std::string_view>> captures(std::string_view pattern, std::string_view name) {
-  std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos ? name != pattern : !name.starts_with(pattern.substr(0, star)))
-    return std::nullopt;
-  std::vector<std::string_view> found;
-  for (std::size_t at = star; star != std::string_view::npos;) {
-    pattern.remove_prefix(star + 1);
-    star = pattern.find('*');
-    const std::string_view text = pattern.substr(0, star);
-    const std::size_t start = star != std::string_view::npos    ? name.find(text, at)
-                              : name.substr(at).ends_with(text) ? name.size() - text.size()
-                                                                : std::string_view::npos;
-    if (start == std::string_view::npos) return std::nullopt;
-    found.push_back(name.substr(at, start - at));
-    at = start + text.size();
-  }
-  return found;
-}
-
-std::string filled(std::string_view pattern, const std::vector<std::string_view>& parts) {
-  std::string name;
-  auto part = parts.begin();
-  for (const char c : pattern) name += c == '*' ? *part++ : std::string_view(&c, 1);
-  return name;
-}
 
 class Parser : public TomlFile {
  public:
@@ -147,6 +120,10 @@ Rules::Rules(const Path& path) {
     patterns_.push_back({std::move(name), std::move(rule), parser.place(table.source())});
   };
   for (const auto& [key, node] : root) {
+    if (key == "conversion") {
+      conversion_.add(parser);
+      continue;
+    }
     if (key != "entry" || !(node.is_table() || node.is_array_of_tables()))
       throw parser.wrong(node, fmt::format("'{}' stands outside an entry", key.str()),
                          "start each one with [[entry]]");
@@ -156,13 +133,15 @@ Rules::Rules(const Path& path) {
       for (const toml::node& table : *node.as_array()) add(*table.as_table());
     }
   }
-  if (patterns_.empty())
+  if (patterns_.empty() && !root.contains("conversion"))
     throw Error(ErrorKind::BadFile, path.string() + " has no [[entry]]", "add one, or leave out --map");
+  index_ = PatternIndex(mapped(patterns_, [](const Pattern& each) { return std::string_view(each.name); }));
 }
 
 Rule Rules::find(const std::string& name) const {
   Rule found;
-  for (const Pattern& pattern : patterns_) {
+  for (const std::size_t position : index_.candidates(name)) {
+    const Pattern& pattern = patterns_[position];
     const auto parts = captures(pattern.name, name);
     if (!parts) continue;
     pattern.is_used = true;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "core/io/file.h"
+#include "core/checkpoint/name_patterns.h"
+#include "core/files/conversion_table.h"
 #include "core/scan/comparison/compare.h"
 #include "core/tensor/slice.h"
 
-// The file that `tensorloupe diff --map` takes. docs/program.md has its keys.
+// The file that `tensorloupe diff --map` takes. docs/checkpoints.md has its keys.
 namespace tensorloupe::checkpoint {
 
 // What the file says of one entry.
@@ -26,6 +27,7 @@ class Rules {
   Rule find(const std::string& name) const;
 
   bool renames() const;
+  const ConversionTable& conversion() const { return conversion_; }
 
   // A line for each table that `find` has never matched.
   std::vector<std::string> unused() const;
@@ -38,6 +40,8 @@ class Rules {
     mutable bool is_used = false;
   };
   std::vector<Pattern> patterns_;
+  PatternIndex index_{{}};
+  ConversionTable conversion_;
 };
 
 // `first`, with what it leaves open from `second`.

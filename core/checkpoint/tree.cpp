@@ -27,9 +27,11 @@ std::string reason_in(const Error& error, const std::string& name) {
 void Tree::add(const ListedEntry& entry) {
   Leaf& leaf = leaves_.emplace_back(Leaf{entry.name.empty() ? "(unnamed)" : entry.name});
   if (entry.outline) {
-    leaf.dtype = entry.outline->dtype;
+    leaf.dtype = entry.outline->stored_as();
     leaf.shape = list_text(entry.outline->shape);
     leaf.bytes = entry.outline->stored_bytes;
+    leaf.elements = entry.outline->element_count();
+    is_quantized_ = is_quantized_ || !entry.outline->scheme.empty();
   }
   if (!entry.health) return;
   const auto* const measured = std::get_if<Listed::Measured>(&entry.health->state);
@@ -46,7 +48,7 @@ void Tree::add(const ListedEntry& entry) {
   if (tally.nan != 0) remarks.push_back(fmt::format("{} NaN", tally.nan));
   if (tally.posinf + tally.neginf != 0) remarks.push_back(fmt::format("{} Inf", tally.posinf + tally.neginf));
   std::ranges::move(warnings_of(resolved.view, symptoms, precision_), std::back_inserter(remarks));
-  if (!resolved.note.empty()) remarks.push_back(resolved.note);
+  if (!resolved.note.empty() && !entry.has_parts) remarks.push_back(resolved.note);
   leaf.remark = printable(join(remarks, "; "));
 }
 
@@ -72,6 +74,7 @@ bool Tree::fold_into(Leaves first, Leaves next) {
     Leaf& kept = *first[i];
     const Leaf& other = *next[i];
     kept.bytes += other.bytes;
+    kept.elements += other.elements;
     if (("|" + kept.dtype + "|").find("|" + other.dtype + "|") == std::string::npos)
       kept.dtype += "|" + other.dtype;
     if (!other.range) continue;
@@ -79,6 +82,18 @@ bool Tree::fold_into(Leaves first, Leaves next) {
     kept.range = {std::min(low, other.range->first), std::max(high, other.range->second)};
   }
   return true;
+}
+
+TableRow Tree::with_size(TableRow row, Leaves leaves) const {
+  std::int64_t bytes = 0;
+  std::int64_t elements = 0;
+  for (const Leaf* leaf : leaves) {
+    bytes += leaf->bytes;
+    elements += leaf->elements;
+  }
+  row.push_back(byte_size_text(bytes));
+  if (is_quantized_) row.push_back(fmt::format("{:.3g}", bits_per_element(bytes, elements)));
+  return row;
 }
 
 void Tree::add_rows(Leaves leaves, const std::string& indent) {
@@ -105,17 +120,16 @@ void Tree::add_group(Leaves group, std::string label, std::int64_t copies, const
   while (!group.front()->ends_after_part()) {
     for (Leaf* leaf : group) leaf->shown += leaf->next_part().size() + 1;
     if (!is_one_group(group)) {
-      std::int64_t bytes = 0;
-      for (const Leaf* leaf : group) bytes += leaf->bytes;
-      table_.add({"  " + indent + printable(label), "", byte_size_text(bytes),
-                  copies == 1 ? "" : fmt::format("{} alike", copies)});
+      TableRow row = with_size({"  " + indent + printable(label), ""}, group);
+      row.push_back(copies == 1 ? "" : fmt::format("{} alike", copies));
+      table_.add(row);
       return add_rows(group, indent.size() < kDeepestIndent ? indent + "  " : indent);
     }
     label += "." + std::string(group.front()->next_part());
   }
   const Leaf& leaf = *group.front();
   TableRow row{std::string{leaf.mark, ' '} + indent + printable(label)};
-  if (!leaf.dtype.empty()) row.insert(row.end(), {leaf.dtype + leaf.shape, byte_size_text(leaf.bytes)});
+  if (!leaf.dtype.empty()) row = with_size({row.front(), leaf.dtype + leaf.shape}, group.first(1));
   if (with_statistics_ && leaf.mark != '?') {
     const int fine =
         leaf.range ? precision_to_tell_apart(leaf.range->first, leaf.range->second, precision_) : 0;
@@ -132,8 +146,11 @@ std::string Tree::text() && {
   for (const std::size_t position :
        model_order(leaves_.size(), [&](std::size_t i) { return std::string_view(leaves_[i].name); }))
     sorted.push_back(&leaves_[position]);
-  table_.add(with_statistics_ ? TableRow{"  tensor", "dtype[shape]", "size", "min", "max", ""}
-                              : TableRow{"  tensor", "dtype[shape]", "size", ""});
+  TableRow headings{"  tensor", "dtype[shape]", "size"};
+  if (is_quantized_) headings.emplace_back("bits");
+  if (with_statistics_) headings.insert(headings.end(), {"min", "max"});
+  headings.emplace_back();
+  table_.add(headings);
   add_rows(sorted, "");
   leaves_.clear();
   return table_.text();

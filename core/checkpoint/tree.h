@@ -23,6 +23,7 @@ class Tree {
     std::string dtype;  // Of a fold, each with "|" between.
     std::string shape;
     std::int64_t bytes = 0;
+    std::int64_t elements = 0;
     std::optional<std::pair<double, double>> range;
     std::string remark;
     char mark = ' ';
@@ -36,11 +37,13 @@ class Tree {
 
   static Leaves take_group(Leaves& leaves);
   static bool fold_into(Leaves first, Leaves next);
+  TableRow with_size(TableRow row, Leaves leaves) const;
   void add_rows(Leaves leaves, const std::string& indent);
   void add_group(Leaves group, std::string label, std::int64_t copies, const std::string& indent);
 
   bool with_statistics_;
   int precision_;
+  bool is_quantized_ = false;
   std::deque<Leaf> leaves_;
   Table table_{2};
 };

@@ -59,12 +59,11 @@ std::optional<Words> entries_after(const std::string& word) {
   const std::string path = word.substr(0, word.rfind('#'));
   Words words;
   Job job(nullptr, 1);
-  const bool is_read =
-      path != word && attempt([&] {
-        for (const Entry& entry : read_checkpoint(expanded_path(path), nullptr, job).entries) {
-          if (is_plain(entry.name)) words.push_back(path + "#" + entry.name);
-        }
-      });
+  const bool is_read = path != word && attempt([&] {
+                         for (const Entry& entry : read_checkpoint(expanded_path(path), {}, job).entries) {
+                           if (is_plain(entry.name)) words.push_back(path + "#" + entry.name);
+                         }
+                       });
   return is_read ? std::optional(words) : std::nullopt;
 }
 

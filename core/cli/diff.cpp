@@ -71,11 +71,11 @@ Status run_diff(Arguments& arguments) {
   Unchecked unchecked;
   run_on_files([&](CommandContext& context) {
     Job job = context.job();
-    are_collections = tensor && reference && is_collection(tensor->path, tensor->format, job) &&
-                      is_collection(reference->path, reference->format, job);
+    are_collections = tensor && reference && is_collection(tensor->path, tensor->options, job) &&
+                      is_collection(reference->path, reference->options, job);
     if (are_collections) return;
     for (const std::optional<CheckpointChoice>& side : {tensor, reference}) {
-      if (side) unchecked.add(Collection(side->path, side->format, job).unchecked());
+      if (side) unchecked.add(Collection(side->path, side->options, job).unchecked());
     }
   });
   return tensor && reference && are_collections ? diff_wholes(*tensor, reference->path, arguments)

@@ -52,7 +52,7 @@ std::optional<CheckpointChoice> whole_file(const std::string& word, const Argume
   const OperandOptions& options = operand.options();
   if (!is_whole_file(operand) || options.shape || options.dtype || options.strides || options.order)
     return std::nullopt;
-  return CheckpointChoice{location_of(operand.path()).path, operand.format(), arguments.value("name")};
+  return CheckpointChoice{location_of(operand.path()).path, operand.read_options(), arguments.value("name")};
 }
 
 std::vector<Option> with_file_options(std::vector<Option> own) {

@@ -27,16 +27,16 @@ Status run_save(Arguments& arguments) {
   const bool may_leave_out = arguments.has(kAllowUncheckedOption.name);
   Unchecked unchecked;
   // Otherwise --format may describe the new file.
-  if (whole && destination && (is_to_archive || whole->format == nullptr)) {
+  if (whole && destination && (is_to_archive || whole->options.format == nullptr)) {
     run_on_files([&](CommandContext& context) {
       Job job = context.job();
-      if (is_to_archive && checkpoint::is_collection(whole->path, whole->format, job)) {
+      if (is_to_archive && checkpoint::is_collection(whole->path, whole->options, job)) {
         result = save_checkpoint(
             {*whole, *destination, arguments.has("force"), arguments.has("compress"), may_leave_out},
             context);
         unchecked = result->unchecked;
       } else {
-        unchecked = read_for_entry({whole->path}, whole->format, job).unchecked;
+        unchecked = read_for_entry({whole->path}, whole->options, job).unchecked;
         if (!may_leave_out) require_all_saved(whole->path, unchecked);
       }
     });

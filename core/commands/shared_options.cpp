@@ -14,6 +14,7 @@ constexpr auto kViewOptions = std::to_array<Option>({
     {"as", "TYPE", "the type of the object at an address, such as at::Tensor"},
     {"format", "NAME", "of a file, where its name and its contents do not tell"},
     {"copy", "", "from a device, by calling its library in the program"},
+    {"raw", "", "a quantized checkpoint's entries as they are stored"},
 });
 
 std::string location_in(const Arguments& arguments) {
@@ -37,7 +38,8 @@ OperandOptions operand_options(const Arguments& arguments) {
           .grad = arguments.has("grad"),
           .as = arguments.value("as"),
           .format = arguments.value("format"),
-          .copy = arguments.has("copy")};
+          .copy = arguments.has("copy"),
+          .raw = arguments.has("raw")};
 }
 
 Operand operand_in(const Arguments& arguments) {

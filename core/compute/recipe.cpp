@@ -170,6 +170,12 @@ class RecipeMemory final : public ComputedMemory {
     return total;
   }
 
+  std::optional<std::pair<double, double>> finite_range(const TensorView& view, Job& job) const override {
+    if (!recipe_.finite_range || !view.is_dense() || view.element_count() != count_of(layout_))
+      return std::nullopt;
+    return recipe_.finite_range(recipe_.inputs, job);
+  }
+
  private:
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
     const std::int64_t size = element_size();

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/scan/engine/block_reader.h"
+#include "core/scan/engine/job.h"
 
 // How an operation becomes a view whose elements are computed when they are read.
 namespace tensorloupe::compute {
@@ -46,6 +46,9 @@ struct Recipe {
 
   Shape order;  // The axes from the slowest to the fastest. Empty for C order.
   Encoding encoding = Encoding::Computed;
+
+  // See ComputedMemory. It is of the whole result, and may be null.
+  std::function<std::optional<std::pair<double, double>>(const Inputs&, Job&)> finite_range;
 };
 
 TensorView computed(Recipe recipe);

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "core/base/text.h"
+#include "core/files/quantized_entries.h"
 #include "core/io/json_input.h"
 
 namespace tensorloupe {
@@ -233,7 +234,7 @@ TensorFile read_likeliest(const Path& folder, const std::vector<std::string>& be
   }
   const Path first = folder / best.front();
   const std::optional<PartName> part = PartName::of(first);
-  return part ? read_parts(first, *part, format, job) : read_checkpoint(first, format, job);
+  return part ? read_parts(first, *part, format, job) : read_checkpoint(first, {format, true}, job);
 }
 
 TensorFile read_folder(const Path& folder, const Format* format, Job& job) {
@@ -271,15 +272,22 @@ bool names_several_files(const Path& path) {
   return is_index(path) || fs::is_directory(path, ignored);
 }
 
-TensorFile read_checkpoint(const Path& path, const Format* format, Job& job) {
-  if (std::error_code ignored; fs::is_directory(path, ignored)) return read_folder(path, format, job);
-  if (is_index(path) && format != &kRawFormat) return read_shards(path, format, job);
-  return with_other_parts(read_tensor_file(path, format, job), job);
+TensorFile read_checkpoint(const Path& path, ReadOptions options, Job& job) {
+  std::error_code ignored;
+  const Format* const format = options.format;
+  const bool is_folder = fs::is_directory(path, ignored);
+  TensorFile file = is_folder ? read_folder(path, format, job)
+                    : is_index(path) && format != &kRawFormat
+                        ? read_shards(path, format, job)
+                        : with_other_parts(read_tensor_file(path, format, job), job);
+  if (!options.is_raw) join_quantized_weights(file, is_folder ? path : path.parent_path(), job);
+  return file;
 }
 
-TensorFile read_for_entry(const Location& location, const Format* format, Job& job) {
-  if (names_several_files(location.path)) return read_checkpoint(location.path, format, job);
-  TensorFile file = read_tensor_file(location.path, format, job);
+TensorFile read_for_entry(const Location& location, ReadOptions options, Job& job) {
+  if (names_several_files(location.path)) return read_checkpoint(location.path, options, job);
+  TensorFile file = read_tensor_file(location.path, options.format, job);
+  if (!options.is_raw) join_quantized_weights(file, location.path.parent_path(), job);
   const bool is_enough = location.entry ? std::ranges::count(file.entries, *location.entry, &Entry::name) != 0
                                         : !file.entries.empty();
   return is_enough ? std::move(file) : with_other_parts(std::move(file), job);

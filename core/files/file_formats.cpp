@@ -117,6 +117,11 @@ Outline TensorFile::outline(const Entry& entry) const {
                  [&] { return entry.outline ? entry.outline() : Outline::of(entry.open(nullptr)); });
 }
 
+std::string TensorFile::note(const Entry& entry) const {
+  return entry.has_parts ? fmt::format("dequantized from {}; --raw gives its parts", outline(entry).scheme)
+                         : entry.note;
+}
+
 std::string TensorFile::own_cause(const Entry& entry, const Error& error) const {
   const std::string context = reading(*this, entry) + ": ";
   return error.cause().substr(error.cause().starts_with(context) ? context.size() : 0);

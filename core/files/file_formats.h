@@ -11,6 +11,12 @@ std::string format_names(bool must_write);
 // By its name or an alias, in any letter case.
 const Format& format_named(std::string_view name);
 
+// --format and --raw.
+struct ReadOptions {
+  const Format* format = nullptr;
+  bool is_raw = false;
+};
+
 struct TensorFile : FileContents {
   Path path;
   const Format* format = nullptr;
@@ -23,8 +29,9 @@ struct TensorFile : FileContents {
 
   TensorView open(const Entry& entry, const Dtype* given) const;
   Outline outline(const Entry& entry) const;
+  std::string note(const Entry& entry) const;
 
-  // Of an error from those two, without the names of the file and the entry.
+  // Of an error from those, without the names of the file and the entry.
   std::string own_cause(const Entry& entry, const Error& error) const;
 };
 

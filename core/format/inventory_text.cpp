@@ -23,6 +23,20 @@ Listed::Measured measure_health(ResolvedTensor resolved, Job& job) {
   return measured;
 }
 
+Listed::Measured measure_range(ResolvedTensor resolved, Job& job) {
+  const TensorView view = resolved.view;
+  std::optional<std::pair<double, double>> range;
+  if (view.element_count() > kMaxSmallElements && view.dtype().kind == NumberKind::Real &&
+      !may_end_in_zeros(view))
+    range = range_if_finite(view, job);
+  if (!range || range->first == range->second) return measure_health(std::move(resolved), job);
+  const Tally tally{.count = view.element_count(),
+                    .min = Element{range->first},
+                    .max = Element{range->second},
+                    .real = {view.element_count()}};
+  return {std::move(resolved), tally, symptoms_of(view, tally, job)};
+}
+
 TableRow inventory_headings() {
   return {"  tensor", "dtype[shape]", "NaN", "Inf", "min", "max", "mean", "std"};
 }

@@ -39,6 +39,10 @@ struct Inventory {
 // Reads every element.
 Listed::Measured measure_health(ResolvedTensor resolved, Job& job);
 
+// The same, but where it is quicker and the tensor is healthy, the tally has only the counts of elements and
+// of finite ones, and the values of the extremes.
+Listed::Measured measure_range(ResolvedTensor resolved, Job& job);
+
 TableRow inventory_headings();
 TableRow inventory_row(const Listed& listed, int precision);
 json::Json listed_json(const Listed& listed);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/text.h"
 #include "core/dtype/codes.h"
@@ -14,7 +15,12 @@ Outline Outline::of(const TensorView& view) {
   if (const SparseMemory* const sparse = sparse_memory(view))
     return {view.dtype().name, view.shape(), sparse->stored_bytes()};
   const std::optional<Range> stored = view.encoding() == Encoding::Plain ? std::nullopt : view.stored_range();
-  return {view.dtype().name, view.shape(), stored ? stored->size : view.byte_count()};
+  return {view.dtype().name, view.shape(), stored ? stored->size : view.byte_count(),
+          std::string(view.dtype().block != nullptr ? view.dtype().name : "")};
+}
+
+std::int64_t Outline::element_count() const {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, checked_multiply);
 }
 
 FileContents FileContents::of(const TensorView& view) {

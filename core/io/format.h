@@ -15,9 +15,17 @@ struct Outline {
   std::string_view dtype;
   Shape shape;
   std::int64_t stored_bytes = 0;
+  std::string scheme;  // Of a quantized tensor, such as "q4_K" or "gptq-int4/128".
 
   static Outline of(const TensorView& view);
+
+  std::int64_t element_count() const;
+  std::string_view stored_as() const { return scheme.empty() ? dtype : scheme; }
 };
+
+inline double bits_per_element(std::int64_t bytes, std::int64_t elements) {
+  return elements == 0 ? 0 : 8 * static_cast<double>(bytes) / static_cast<double>(elements);
+}
 
 // One tensor in a file. It lives no longer than the Job with which the file was listed.
 struct Entry {
@@ -30,6 +38,8 @@ struct Entry {
 
   // Set where `open` reads more than headers, or refuses what they describe.
   std::function<Outline()> outline;
+
+  bool has_parts = false;  // It is a quantized weight, which is stored as several entries.
 };
 
 using Metadata = std::map<std::string, std::string>;
@@ -90,26 +100,11 @@ struct ArchiveSaving {
   static ArchiveSaving of(const Saving& saving);
 };
 
-// What a format's converter makes of one tensor of another checkpoint.
-struct Counterpart {
-  using Change = std::function<TensorView(const TensorView&)>;
-
-  std::string name;
-  std::optional<std::int64_t> member;  // Its index on the first axis, where several are stacked.
-  Change undo;                         // Null if the converter leaves the values as they are.
-  std::string note;
-
-  // What another converter might have needed, and the words that complete "it would fit ...".
-  Change other_undo;
-  std::string other_note;
-};
-
-struct Conversion {
-  // The likeliest comes first.
-  std::function<std::vector<Counterpart>(const std::string& name)> counterparts;
-
-  // Whether the converter adds or drops a tensor of that name.
-  std::function<bool(const std::string& name)> has_no_partner;
+// What a file that a converter has made from another checkpoint says of its model.
+struct ConvertedModel {
+  std::string architecture;
+  std::map<std::string, Shape, std::less<>> numbers;  // By their keys. A list has one for each layer.
+  std::string_view table;                             // The text of the format's ConversionTable.
 };
 
 struct Format {
@@ -132,10 +127,11 @@ struct Format {
 
   void (*write_archive)(const ArchiveSaving& saving, Sink& sink) = nullptr;
 
-  Conversion (*conversion)(const Bytes& first_part, Job& job) = nullptr;
+  ConvertedModel (*conversion)(const Bytes& first_part, Job& job) = nullptr;
 
   bool is_archive = false;
   bool has_metadata = false;
+  bool may_have_parts = false;   // Quantizers store a weight's codes and scales as entries of it.
   bool keeps_order = false;      // Its entries lie in the order in which their writer added them.
   bool needs_extension = false;  // Raw bytes could pass `recognizes` by chance.
 

@@ -182,6 +182,7 @@ constinit const Format kSafetensorsFormat{
     .write_archive = write_safetensors_archive,
     .is_archive = true,
     .has_metadata = true,
+    .may_have_parts = true,
     .rank = 40,
 };
 

@@ -1,15 +1,30 @@
 #include "core/io/tiles.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "core/base/cancellation.h"
+#include "core/base/text.h"
 #include "core/compute/operations.h"
 #include "core/io/cursor.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
+
+// "[0:4, 8:16]"
+std::string box_text(const Shape& start, const Shape& lengths) {
+  std::vector<std::string> ranges;
+  for (std::size_t axis = 0; axis < start.size(); ++axis)
+    ranges.push_back(fmt::format("{}:{}", start[axis], start[axis] + lengths[axis]));
+  return "[" + join(ranges, ", ") + "]";
+}
+
+std::string tile_text(const Tile& tile) {
+  return box_text(tile.start, tile.view.shape()) + (tile.place.empty() ? "" : " in " + tile.place);
+}
 
 // The tiles' edges cut the tensor into cells, of which each lies in one tile.
 class TileGrid {
@@ -21,7 +36,8 @@ class TileGrid {
       Shape& cuts = cuts_[axis] = {0, shape[axis]};
       for (const Tile& tile : tiles) {
         const std::int64_t end = checked_add(tile.start[axis], tile.view.axes()[axis].length);
-        if (tile.start[axis] < 0 || end > shape[axis]) throw damaged("one of its pieces reaches out of it");
+        if (tile.start[axis] < 0 || end > shape[axis])
+          throw damaged(fmt::format("its piece {} reaches out of it", tile_text(tile)));
         cuts.insert(cuts.end(), {tile.start[axis], end});
       }
       std::ranges::sort(cuts);
@@ -29,8 +45,18 @@ class TileGrid {
       count = at_most(kMostCells, count * (cuts.size() - 1), "cells between the edges of its pieces");
     }
     owners_.resize(count, -1);
-    for (std::size_t i = 0; i < tiles.size(); ++i) claim(tiles[i], static_cast<std::int64_t>(i), 0, 0);
-    if (std::ranges::count(owners_, -1) != 0) throw damaged("its pieces do not cover it");
+    for (std::size_t i = 0; i < tiles.size(); ++i) claim(tiles, static_cast<std::int64_t>(i), 0, 0);
+    const auto gap = std::ranges::find(owners_, -1);
+    if (gap == owners_.end()) return;
+    Shape start =
+        unravel(gap - owners_.begin(),
+                mapped(cuts_, [](const Shape& cuts) -> std::int64_t { return std::ssize(cuts) - 1; }));
+    Shape lengths;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      lengths.push_back(cuts_[axis][start[axis] + 1] - cuts_[axis][start[axis]]);
+      start[axis] = cuts_[axis][start[axis]];
+    }
+    throw damaged("its pieces do not cover it: none has " + box_text(start, lengths));
   }
 
   std::int64_t owner_of(const Shape& index) const {
@@ -45,14 +71,16 @@ class TileGrid {
     return std::ranges::upper_bound(cuts_[axis], index) - cuts_[axis].begin() - 1;
   }
 
-  void claim(const Tile& tile, std::int64_t owner, std::size_t axis, std::int64_t cell) {
+  void claim(const std::vector<Tile>& tiles, std::int64_t owner, std::size_t axis, std::int64_t cell) {
+    const Tile& tile = tiles[owner];
     if (axis == cuts_.size()) {
-      if (std::exchange(owners_[cell], owner) != -1) throw damaged("its pieces overlap");
+      if (const std::int64_t other = std::exchange(owners_[cell], owner); other != -1)
+        throw damaged(fmt::format("its pieces overlap: {} and {}", tile_text(tiles[other]), tile_text(tile)));
       return;
     }
     const std::int64_t end = place(axis, tile.start[axis] + tile.view.axes()[axis].length);
     for (std::int64_t at = place(axis, tile.start[axis]); at < end; ++at)
-      claim(tile, owner, axis + 1, (cell * (std::ssize(cuts_[axis]) - 1)) + at);
+      claim(tiles, owner, axis + 1, (cell * (std::ssize(cuts_[axis]) - 1)) + at);
   }
 
   std::vector<Shape> cuts_;

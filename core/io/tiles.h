@@ -8,6 +8,7 @@ namespace tensorloupe {
 struct Tile {
   Shape start;
   TensorView view;
+  std::string place;  // Where it is stored, for an error.
 };
 
 // The tensor that the tiles make up. Throws unless each of its elements is in exactly one of them.

@@ -12,11 +12,12 @@ namespace tensorloupe {
 // A TOML file that a user has written. Its errors give the file and the line.
 class TomlFile {
  public:
-  explicit TomlFile(Path path) : path_(std::move(path)) {}
+  // With a `text` of our own, the path is only a name.
+  explicit TomlFile(Path path, std::string_view text = "") : path_(std::move(path)), text_(text) {}
 
   toml::table parse(const std::string& way_out) const {
     try {
-      return toml::parse(read_typed_text(path_));
+      return toml::parse(text_.empty() ? read_typed_text(path_) : std::string(text_));
     } catch (const toml::parse_error& error) {
       throw Error(ErrorKind::BadFile, fmt::format("{}: {}", place(error.source()), error.description()),
                   way_out);
@@ -33,6 +34,7 @@ class TomlFile {
 
  private:
   Path path_;
+  std::string_view text_;
 };
 
 }  // namespace tensorloupe

@@ -42,11 +42,11 @@ bool is_whole_file(const Operand& operand) {
   return !location.entry && (!operand.has_formula() || std::filesystem::exists(location.path, ignored));
 }
 
-Tensor from_file(Traversal& walk, const Format* format, const TensorView* like, const OpenContext& context) {
+Tensor from_file(Traversal& walk, ReadOptions options, const TensorView* like, const OpenContext& context) {
   const Location location = location_of(walk.path);
   context.on_file(location.path);
   Job job = context.job();
-  const TensorFile file = read_for_entry(location, format, job);
+  const TensorFile file = read_for_entry(location, options, job);
   const Entry& entry = file.entry(location.entry);
   walk.is_bare = file.format == &kRawFormat;
   const bool borrows =
@@ -54,7 +54,7 @@ Tensor from_file(Traversal& walk, const Format* format, const TensorView* like, 
   TensorView view = file.open(entry, borrows ? &like->dtype() : walk.options.dtype);
   if (walk.is_bare) view = shaped(view, std::exchange(walk.options, {}), like, location.path);
   walk.ends_in(std::string(file.format->name) + " file", false);
-  return {.view = view, .note = entry.note};
+  return {.view = view, .note = file.note(entry)};
 }
 
 }  // namespace tensorloupe

@@ -12,6 +12,6 @@ Location location_of(const AccessPath& path);
 bool is_whole_file(const Operand& operand);
 
 // What the file does not say comes from the options, or else from `like`, which may be null.
-Tensor from_file(Traversal& walk, const Format* format, const TensorView* like, const OpenContext& context);
+Tensor from_file(Traversal& walk, ReadOptions options, const TensorView* like, const OpenContext& context);
 
 }  // namespace tensorloupe

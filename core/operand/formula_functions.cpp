@@ -82,25 +82,26 @@ std::optional<Shape> numbers_in(const Expr& call, std::string_view name, Evaluat
 
 }  // namespace
 
-OperandOptions view_arguments(const Expr& call, const std::optional<std::string>& format) {
-  OperandOptions options;
+OperandOptions view_arguments(const Expr& call, const OperandOptions& of_files) {
+  OperandOptions options{.raw = of_files.raw};
   for (const Expr& argument : arguments_of(call)) {
     const std::string_view keyword = split_keyword(argument).first;
     const std::string_view value = split_keyword(argument).second.text;
     const auto option = find_named(kViewOptions, keyword);
     if (option && !(options.**option) && !value.empty()) {
       options.** option = word_in(value);
-    } else if ((keyword == "grad" || keyword == "copy") &&
+    } else if ((keyword == "grad" || keyword == "copy" || keyword == "raw") &&
                (lowercase(value) == "true" || lowercase(value) == "false")) {
-      (keyword == "grad" ? options.grad : options.copy) = lowercase(value) == "true";
+      (keyword == "grad"  ? options.grad
+       : keyword == "raw" ? options.raw
+                          : options.copy) = lowercase(value) == "true";
     } else {
       throw misuse(call,
                    "t, shape=[M, K], dtype=bf16, strides=[lda, 1], order=F, grad=true, as=TYPE, format=NAME, "
-                   "copy=true; "
-                   "each at most once");
+                   "copy=true, raw=true; each at most once");
     }
   }
-  if (!options.format) options.format = format;
+  if (!options.format) options.format = of_files.format;
   return options;
 }
 
@@ -109,6 +110,7 @@ std::string as_view_call(const Operand& operand) {
   const std::string_view head = operand.path().head->text;
   if (const auto path = file_part(head); path && !path->starts_with('"') && !operand.has_formula())
     text = "file:" + quoted_value(*path) + text.substr(head.size());
+  if (operand.options().raw) text += ", raw=true";
   for (const auto& [keyword, option] : kViewOptions) {
     if (const auto& value = operand.options().*option)
       text += fmt::format(", {}={}", keyword, quoted_value(*value));

@@ -5,8 +5,8 @@
 // The arguments of the functions in a formula.
 namespace tensorloupe {
 
-// Of view(). `format` is the command's.
-OperandOptions view_arguments(const Expr& call, const std::optional<std::string>& format);
+// Of view(). `of_files` has the command's --format and --raw.
+OperandOptions view_arguments(const Expr& call, const OperandOptions& of_files);
 
 // A text for view() that stands for the operand with its options, and can be a part of a formula.
 std::string as_view_call(const Operand& operand);

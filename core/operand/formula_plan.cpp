@@ -66,7 +66,7 @@ class Planner {
     if (step.kind == Form::Leaf) return as_leaf(formula);
     if (step.kind == Form::Number) return {&formula, Form::Number, sort_of_literal(formula.text)};
     if (step.kind == Form::Transposed &&
-        look_up_name(access_path(formula), operand_.format(), context_).is_found)
+        look_up_name(access_path(formula), operand_.read_options(), context_).is_found)
       return {&formula, Form::Group, Sort::Tensor, {{&formula, Form::Leaf}}};
     for (const Expr& operand : operands_of(formula)) step.operands.push_back(plan(operand));
     const std::optional<Sort> sort = own_sort(step);
@@ -242,13 +242,13 @@ class Planner {
 
 }  // namespace
 
-NameLookup look_up_name(const AccessPath& path, const Format* format, const OpenContext& context) {
+NameLookup look_up_name(const AccessPath& path, ReadOptions options, const OpenContext& context) {
   try {
     if (path.source == AccessPath::Source::File) {
       const Location location = location_of(path);
       context.on_file(location.path);
       Job job = context.job();
-      read_for_entry(location, format, job).entry(location.entry);
+      read_for_entry(location, options, job).entry(location.entry);
       return {true};
     }
     if (path.source != AccessPath::Source::Python || !path.object->is_plain) return {};

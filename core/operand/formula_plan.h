@@ -25,7 +25,7 @@ struct NameLookup {
   bool is_found = false;
   std::optional<Error> failure;  // If it could have been one.
 };
-NameLookup look_up_name(const AccessPath& path, const Format* format, const OpenContext& context);
+NameLookup look_up_name(const AccessPath& path, ReadOptions options, const OpenContext& context);
 
 // The operand has a formula, and must outlive the plan.
 Plan plan_of(const Operand& operand, const OpenContext& context);

@@ -65,7 +65,9 @@ Error with_advice_on_options(const Error& error, std::string_view leaf) {
 class Calculation {
  public:
   Calculation(const Operand& operand, const OpenContext& context, const LeafOpener& open_leaf)
-      : format_(operand.options().format), context_(context), open_leaf_(open_leaf) {}
+      : of_files_{.format = operand.options().format, .raw = operand.options().raw},
+        context_(context),
+        open_leaf_(open_leaf) {}
 
   ResolvedTensor result(const Step& step) {
     ResolvedTensor tensor = apply(step);
@@ -107,12 +109,12 @@ class Calculation {
     const Expr& formula = *step.formula;
     // In `(float)v[0]`, the cast comes last.
     if (step.kind == Form::Leaf && is_number(step.sort) && !access_path(formula).object->is_plain)
-      return open(Operand(fmt::format("({})", formula.text), {.format = format_}).without_formula());
-    if (step.kind == Form::Leaf) return open(Operand(formula, {.format = format_}).without_formula());
+      return open(Operand(fmt::format("({})", formula.text), of_files_).without_formula());
+    if (step.kind == Form::Leaf) return open(Operand(formula, of_files_).without_formula());
     if (step.kind == Form::Number) return number(literal(formula.text));
     if (step.kind == Form::Group) return result(step.operands.front());
     if (step.kind == Form::Call && formula.symbol == "view")
-      return open(Operand(formula.children[1], view_arguments(formula, format_)));
+      return open(Operand(formula.children[1], view_arguments(formula, of_files_)));
     if (step.kind == Form::Binary) refuse_misreadings(formula);
 
     const std::vector<ResolvedTensor> operands = results_of(step);
@@ -197,7 +199,7 @@ class Calculation {
     return result;
   }
 
-  std::optional<std::string> format_;
+  OperandOptions of_files_;
   const OpenContext& context_;
   const LeafOpener& open_leaf_;
   std::string notes_;

@@ -56,6 +56,7 @@ std::string OperandOptions::text() const {
   add("as", as);
   add("format", format);
   if (copy) add("copy", "");
+  if (raw) add("raw", "");
   return text;
 }
 
@@ -68,12 +69,6 @@ std::vector<Expr> listed_numbers(std::string_view option, const Expr& list) {
                               : std::span(&inner, 1);
   const std::span numbers = complete_items(items, [&] { return fmt::format("--{} {}", option, list.text); });
   return {numbers.begin(), numbers.end()};
-}
-
-std::span<const Expr> complete_items(std::span<const Expr> items, const std::function<std::string()>& where) {
-  if (items.size() > 1 && items.back().text.empty()) items = items.first(items.size() - 1);
-  if (std::ranges::count(items, "", &Expr::text) == 0) return items;
-  throw Error(ErrorKind::Usage, "an item is missing in " + where(), "put one between every two commas");
 }
 
 Operand::Operand(std::string text, OperandOptions options)

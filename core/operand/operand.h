@@ -2,6 +2,7 @@
 
 #include "core/files/file_formats.h"
 #include "core/syntax/access_path.h"
+#include "core/syntax/indices.h"
 #include "core/syntax/syntax.h"
 #include "core/tensor/view_options.h"
 
@@ -17,6 +18,7 @@ struct OperandOptions {
   std::optional<std::string> as;
   std::optional<std::string> format;
   bool copy = false;
+  bool raw = false;
 
   // As on a command line, with a space before each.
   std::string text() const;
@@ -46,7 +48,7 @@ class Operand {
 
   // --dtype and --order.
   const ViewOptions& literal_options() const { return literal_options_; }
-  const Format* format() const { return format_; }
+  ReadOptions read_options() const { return {format_, options_->raw}; }
 
   // An integer expression for each axis.
   using Numbers = std::optional<std::vector<Expr>>;
@@ -71,8 +73,5 @@ class Operand {
 
 // "2,3", and also "[2, 3]" or "(2, 3)", as a shape is printed here or by Python. "[]" is rank 0.
 std::vector<Expr> listed_numbers(std::string_view option, const Expr& list);
-
-// As in Python, a comma may follow the last item of a list. For any other that is missing, it throws.
-std::span<const Expr> complete_items(std::span<const Expr> items, const std::function<std::string()>& where);
 
 }  // namespace tensorloupe

@@ -7,35 +7,9 @@
 #include "core/base/text.h"
 
 namespace tensorloupe {
-namespace {
-
-Index evaluate_index(const Expr& item, const std::function<std::int64_t(const Expr&)>& integer) {
-  if (item.text == "...") return Ellipsis{};
-  if (item.text == "None") return NewAxis{};
-  if (item.kind != Expr::Kind::Slice) return integer(item);
-  if (item.children.size() > 3) {
-    const auto parts = mapped(item.children, [](const Expr& part) { return std::string(part.text); });
-    throw Error(ErrorKind::Usage, fmt::format("the slice '{}' has more than two colons", join(parts, ":")),
-                "write a qualified name as (ns::k)");
-  }
-  const auto bound = [&](std::size_t i) {
-    const bool is_given = i < item.children.size() && !item.children[i].text.empty();
-    return is_given ? std::optional(integer(item.children[i])) : std::nullopt;
-  };
-  return Slice{bound(0), bound(1), bound(2)};
-}
-
-}  // namespace
 
 std::vector<Index> evaluate_indices(const Expr& subscript, Evaluator& evaluator) {
   return evaluate_indices(subscript, [&](const Expr& tree) { return evaluator.integer(tree); });
-}
-
-std::vector<Index> evaluate_indices(const Expr& subscript,
-                                    const std::function<std::int64_t(const Expr&)>& integer) {
-  const auto where = [&] { return fmt::format("[{}]", subscript.symbol); };
-  return mapped(complete_items(std::span(subscript.children).subspan(1), where),
-                [&](const Expr& item) { return evaluate_index(item, integer); });
 }
 
 std::optional<Shape> evaluate_numbers(const Operand::Numbers& trees, Evaluator& evaluator) {

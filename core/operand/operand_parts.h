@@ -10,8 +10,6 @@
 namespace tensorloupe {
 
 std::vector<Index> evaluate_indices(const Expr& subscript, Evaluator& evaluator);
-std::vector<Index> evaluate_indices(const Expr& subscript,
-                                    const std::function<std::int64_t(const Expr&)>& integer);
 std::optional<Shape> evaluate_numbers(const Operand::Numbers& trees, Evaluator& evaluator);
 ViewOptions evaluate_view_options(const Operand& operand, Evaluator& evaluator);
 

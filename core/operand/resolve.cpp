@@ -47,7 +47,7 @@ class Resolution {
   Found run() {
     if (operand_.options().copy) context_.evaluator.ask_for_copies();
     if (!operand_.has_formula()) return run_with_advice("");
-    const auto [is_name, as_name] = look_up_name(walk_.path, operand_.format(), context_);
+    const auto [is_name, as_name] = look_up_name(walk_.path, operand_.read_options(), context_);
     walk_.takes_numbers = walk_.takes_numbers || is_name;
     if (is_name) return run_plain();
     try {
@@ -95,7 +95,7 @@ class Resolution {
     if (source == Source::Python) return with_rest_applied(from_python(walk_));
     if (source != Source::File) return with_rest_applied(from_program(walk_, operand_, context_));
     const TensorView* const like = walk_.subscripts.empty() ? pairing_.first : nullptr;
-    return with_rest_applied(from_file(walk_, operand_.format(), like, context_));
+    return with_rest_applied(from_file(walk_, operand_.read_options(), like, context_));
   }
 
   Found run_with_advice(const std::string& advice) {

@@ -63,7 +63,7 @@ void TensorFinder::add_views() {
 void TensorFinder::add_file(const Operand& operand) {
   const auto location = location_of(operand.path());
   context_.on_file(location.path);
-  const TensorFile file = read_checkpoint(location.path, operand.format(), found_.job());
+  const TensorFile file = read_checkpoint(location.path, operand.read_options(), found_.job());
   for (const std::string& remark : file.remarks) found_.remark(remark);
   for (const Unchecked::Group& group : file.unchecked.groups()) {
     if (group.names.empty()) found_.note_unsearched(location.path, group.reason);
@@ -76,7 +76,7 @@ void TensorFinder::add_file(const Operand& operand) {
     const std::string name = entry.name.empty() ? operand.text() : "#" + entry.name;
     found_.add_or_report(name, [&] {
       found_.add(open_tensor(name, std::string(file.format->name) + " file",
-                             {.view = file.open(entry, nullptr), .note = entry.note}));
+                             {.view = file.open(entry, nullptr), .note = file.note(entry)}));
     });
   }
   found_.glob = glob;

@@ -50,7 +50,7 @@ TensorView in_units_of(const Dtype& dtype, const TensorView& view, bool gets_new
     throw Error(ErrorKind::Usage,
                 "its values are dequantized, so they have no bytes to read as another dtype",
                 view.dtype().block != nullptr ? "--dtype u8 shows the bytes of its blocks"
-                                              : "give a pointer to its data");
+                                              : "give a pointer to its data, or --raw for a file");
   }
   if (dtype.block != nullptr) {
     const Dtype& byte = dtype_named("uint8");

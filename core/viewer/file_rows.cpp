@@ -5,7 +5,6 @@
 #include "core/base/text.h"
 #include "core/files/checkpoint_files.h"
 #include "core/scan/statistics/passes.h"
-#include "core/tensor/slice.h"
 
 namespace tensorloupe::viewer {
 namespace {
@@ -41,10 +40,10 @@ FileRows::FileRows(Choice choice)
     : choice_(std::move(choice)),
       prefix_(printable("file:" + shown_path(choice_.source.path) + "#")),
       states_(states_of(with_inner_files(choice_.paths()))),
-      tensors_(choice_.source.path, choice_.source.format, listing_job_) {
+      tensors_(choice_.source.path, choice_.source.options, listing_job_) {
   std::multimap<std::size_t, const Pairs::Pair*> partners;
   if (choice_.reference) {
-    pairs_ = pair_up(tensors_, reference_.emplace(*choice_.reference, choice_.source.format, listing_job_),
+    pairs_ = pair_up(tensors_, reference_.emplace(*choice_.reference, choice_.source.options, listing_job_),
                      {}, std::nullopt, listing_job_);
     for (const Pairs::Pair& pair : pairs_.pairs) partners.emplace(pair.tensor, &pair);
   }
@@ -61,6 +60,7 @@ FileRows::FileRows(Choice choice)
   }
   open_states_ = states_of(open_files);
   unchecked_.add(tensors_.unchecked());
+  unchecked_.add(pairs_.doubts);
   if (reference_) unchecked_.add(reference_->unchecked());
   for (const std::string& name : pairs_.only_in_tensor) unchecked_.add("the reference has no partner", name);
   for (const std::string& name : pairs_.only_in_reference) unchecked_.add("only in the reference", name);
@@ -94,9 +94,9 @@ void FileRows::add_row(std::size_t position, const Pairs::Pair* pair) {
 }
 
 std::string FileRows::name_of(const Row& row) const {
-  const Counterpart* const converted = row.pair != nullptr ? row.pair->converted.get() : nullptr;
-  const bool is_member = converted != nullptr && converted->member && !pairs_.is_reference_converted;
-  return printable(tensors_.name(row.position)) + (is_member ? fmt::format("[{}]", *converted->member) : "");
+  if (row.pair == nullptr || !reference_) return printable(tensors_.name(row.position));
+  return printable(
+      checkpoint::Sides{tensors_, *reference_, pairs_.is_reference_converted}.name_in(*row.pair, false));
 }
 
 Json FileRows::row_json(const Row& row, int precision) const {
@@ -106,7 +106,7 @@ Json FileRows::row_json(const Row& row, int precision) const {
   try {
     if (const TensorFile* const file = tensors_.file()) {
       const Outline outline = file->outline(file->entries[row.position]);
-      object["signature"] = signature(outline.dtype, outline.shape);
+      object["signature"] = signature(outline.stored_as(), outline.shape);
       return object;
     }
     const TraceEvent event = tensors_.trace()->at(static_cast<std::int64_t>(row.position));
@@ -146,12 +146,16 @@ ResolvedTensor FileRows::open_side(const Row& row, bool is_reference, Job& job) 
     throw Error(ErrorKind::BadFile, "this record has only statistics", "record the run with --values");
   const Path& path = is_reference && reference_ ? reference_->path() : tensors_.path();
   tensor->expression = fmt::format("file:{}#{}", shown_path(path), tensor->expression);
-  const Counterpart* const converted = row.pair != nullptr ? row.pair->converted.get() : nullptr;
-  if (converted == nullptr || is_reference != pairs_.is_reference_converted) return *tensor;
-  if (converted->member) tensor->view = apply_indices(tensor->view, {*converted->member});
-  if (converted->undo) {
-    tensor->view = converted->undo(tensor->view).opened();
-    tensor->note = "shown as it was before its conversion, to match the other side";
+  if (row.pair == nullptr || !row.pair->converted || !reference_) return *tensor;
+  const checkpoint::Counterpart& counterpart = *row.pair->converted;
+  if (is_reference == pairs_.is_reference_converted) {
+    tensor->view = counterpart.part_of(tensor->view);
+  } else if (const auto* const change = counterpart.kind.change) {
+    const TensorFile& file = *(is_reference ? tensors_ : *reference_).file();
+    const TensorView other =
+        file.open(file.entries[is_reference ? row.position : row.pair->reference], nullptr);
+    tensor->view = counterpart.made_from(tensor->view, counterpart.part_of(other).shape(), change);
+    tensor->note = "shown as the converter changes it, to match the other side";
   }
   return *tensor;
 }

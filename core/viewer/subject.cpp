@@ -14,7 +14,7 @@ std::optional<Path> collection_in(const Operand& operand, const Context& context
   const Path path = absolute_path(location_of(operand.path()).path.string());
   context.on_file(path);
   Job job = context.job();
-  return checkpoint::is_collection(path, operand.format(), job) ? std::optional(path) : std::nullopt;
+  return checkpoint::is_collection(path, operand.read_options(), job) ? std::optional(path) : std::nullopt;
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ Subject Subject::of(const Operand& operand, const std::optional<std::string>& ag
     if (against && !reference)
       throw Error(ErrorKind::Usage, "the reference is one tensor, and the other side has many",
                   "pick one with #NAME");
-    subject.file =
-        std::make_shared<const FileRows>(FileRows::Choice{{*path, operand.format()}, reference, closeness});
+    subject.file = std::make_shared<const FileRows>(
+        FileRows::Choice{{*path, operand.read_options()}, reference, closeness});
     return subject;
   }
   subject.key = operand.text() + operand.options().text();

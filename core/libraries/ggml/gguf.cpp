@@ -76,15 +76,28 @@ struct Header {
       split.number = static_cast<std::int64_t>(cursor.word(2)) + 1;
     } else if (key == "split.tensors.count" && type == kInt32) {
       split.tensor_count = cursor.signed_word(4);
-    } else if (key == model.architecture + ".attention.head_count" && type == kUint32) {
-      model.head_count = static_cast<std::int64_t>(cursor.word(4));
-    } else if (key == model.architecture + ".attention.head_count_kv") {
-      // A list has a count for each layer.
-      model.key_head_count = type == kUint32 ? static_cast<std::int64_t>(cursor.word(4)) : 0;
-      if (type != kUint32) skip_values(cursor, type, 1, 0);
     } else {
-      skip_values(cursor, type, 1, 0);
+      const std::string own = model.architecture + ".";
+      if (Shape numbers = read_numbers(type); !numbers.empty())
+        model.numbers[key.substr(key.starts_with(own) ? own.size() : 0)] = std::move(numbers);
     }
+  }
+
+  // An integer, or a short list of those. Of any other list, its length.
+  Shape read_numbers(std::uint64_t type) {
+    constexpr std::uint64_t kMostLayers = 1024;
+    const bool is_list = type == kArray;
+    if (is_list) type = cursor.word(4);
+    const std::uint64_t count = is_list ? cursor.word(8) : 1;
+    Shape numbers;
+    if ((type == kUint32 || type == kInt32) && count <= kMostLayers) {
+      while (numbers.size() < count)
+        numbers.push_back(type == kInt32 ? cursor.signed_word(4) : static_cast<std::int64_t>(cursor.word(4)));
+    } else {
+      skip_values(cursor, type, count, is_list ? 1 : 0);
+      if (is_list) numbers.push_back(static_cast<std::int64_t>(count));
+    }
+    return numbers;
   }
 
   Bytes file;
@@ -93,7 +106,7 @@ struct Header {
   std::int64_t alignment = 32;
   FileContents::Split split{1, 1};
   std::set<std::string> keys;
-  GgufModel model;
+  ConvertedModel model{.table = kGgufConversions};
 };
 
 struct Info {
@@ -203,7 +216,7 @@ constinit const Format kGgufFormat{
     .extensions = {".gguf"},
     .recognizes = [](const Bytes& file, Job&) { return file.starts_with(kMagic); },
     .list = list,
-    .conversion = [](const Bytes& file, Job& job) { return gguf_conversion(Header(file, job).model); },
+    .conversion = [](const Bytes& file, Job& job) { return Header(file, job).model; },
     .is_archive = true,
     .rank = 50,
 };

@@ -97,7 +97,8 @@ Entry joined_entry(const std::string& name, const Shape& shape, std::vector<Chun
   const auto open = [=](const Dtype*) {
     std::vector<Tile> tiles;
     for (const Chunk& chunk : *chunks) {
-      if (tiles.emplace_back(Tile{chunk.start, shards->tensor(chunk.piece)}).view.shape() != chunk.shape)
+      if (tiles.emplace_back(Tile{chunk.start, shards->tensor(chunk.piece), chunk.piece.file}).view.shape() !=
+          chunk.shape)
         throw damaged(
             fmt::format("its piece in {} has another shape than .metadata gives", chunk.piece.file));
     }

@@ -161,6 +161,7 @@ constinit const Format kTorchFormat{
     .list = list,
     .list_folder = torch::list_distributed_checkpoint,
     .is_archive = true,
+    .may_have_parts = true,
     .keeps_order = true,
     .rank = 20,
 };

@@ -72,6 +72,8 @@ ChunkDecoder decoder_for(const Dtype& dtype) {
   for (const auto& [name, decoder] : kFast) {
     if (name == dtype.name) return decoder;
   }
+  if (dtype.format == &kE4M3Fn && kernels::converts_float16()) return &widened<float, kernels::widen_e4m3fn>;
+  if (dtype.format == &kE5M2 && kernels::converts_float16()) return &widened<float, kernels::widen_e5m2>;
   if (dtype.byte_size == 1) return &by_table;
   return dtype.kind == NumberKind::Complex ? &one_by_one<Complex> : &one_by_one<double>;
 }

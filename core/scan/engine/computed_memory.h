@@ -4,6 +4,8 @@
 
 namespace tensorloupe {
 
+class Job;
+
 // Elements that are worked out from other tensors as they are read. A scan asks it for whole boxes, so that
 // nothing in the gaps between them is computed.
 class ComputedMemory : public DecodedMemory {
@@ -25,6 +27,10 @@ class ComputedMemory : public DecodedMemory {
 
   // How many elements are best asked for at once.
   virtual std::int64_t block_elements() const = 0;
+
+  // The least and the greatest of a view's elements, where it has a quicker way to those than a scan, and all
+  // are finite.
+  virtual std::optional<std::pair<double, double>> finite_range(const TensorView& view, Job& job) const = 0;
 };
 
 // Null unless the view's elements are those of such a memory.

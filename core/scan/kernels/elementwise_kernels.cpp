@@ -35,6 +35,8 @@ void from_bfloat16(const std::byte* elements, std::span<float> values) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = bfloat16_to_float(bits[i]);
 }
 
+bool has_float16() { return kHasFloat16; }
+
 void from_float16(const std::byte* elements, std::span<float> values) {
   const auto* bits = reinterpret_cast<const std::uint16_t*>(elements);
   std::size_t at = 0;
@@ -45,6 +47,28 @@ void from_float16(const std::byte* elements, std::span<float> values) {
     hn::StoreU(hn::PromoteTo(d, hn::BitCast(halves, hn::LoadU(words, bits + at))), d, &values[at]);
   }
   for (; at < values.size(); ++at) values[at] = float16_to_float(bits[at]);
+}
+
+// Both float8 formats are widened as a float16 with the same bits, or with those of the magnitude one lower.
+template <bool kIsE4M3>
+void from_float8(const std::byte* elements, std::span<float> values) {
+  const auto* bits = reinterpret_cast<const std::uint8_t*>(elements);
+  std::size_t at = 0;
+  const hn::ScalableTag<float> d;
+  const hn::Rebind<std::int16_t, decltype(d)> words;
+  for (; kHasFloat16 && at + hn::Lanes(d) <= values.size(); at += hn::Lanes(d)) {
+    auto half =
+        hn::ShiftLeft<8>(hn::PromoteTo(words, hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(), bits + at)));
+    if constexpr (kIsE4M3) {
+      half = hn::AndNot(hn::Set(words, 0x4000), hn::ShiftRight<1>(half));
+      // Only the bits of the NaN carry into the top of the exponent.
+      half = hn::Or(half, hn::And(hn::Add(half, hn::Set(words, 0x80)), hn::Set(words, 0x4000)));
+    }
+    const auto wide = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, decltype(d)>(), half));
+    hn::StoreU(kIsE4M3 ? hn::Mul(wide, hn::Set(d, 256)) : wide, d, &values[at]);
+  }
+  for (; at < values.size(); ++at)
+    values[at] = static_cast<float>((kIsE4M3 ? kE4M3Fn : kE5M2).value_of(bits[at]));
 }
 
 template <class Operation, class T>
@@ -96,6 +120,8 @@ std::pair<Key, Key> outermost(std::span<const Key> lows, const Key* highs) {
 }
 
 // Highway dispatches by a plain name.
+constexpr auto& from_e4m3fn = from_float8<true>;
+constexpr auto& from_e5m2 = from_float8<false>;
 constexpr auto& on_floats = apply<float>;
 constexpr auto& on_doubles = apply<double>;
 constexpr auto& stretch32 = stretch_each<float, std::int32_t>;
@@ -117,6 +143,9 @@ HWY_EXPORT(from_int16);
 HWY_EXPORT(from_uint16);
 HWY_EXPORT(from_float16);
 HWY_EXPORT(from_bfloat16);
+HWY_EXPORT(from_e4m3fn);
+HWY_EXPORT(from_e5m2);
+HWY_EXPORT(has_float16);
 HWY_EXPORT(from_int32);
 HWY_EXPORT(from_uint32);
 
@@ -129,6 +158,9 @@ void widen_float16(const std::byte* in, std::span<float> out) { HWY_DYNAMIC_DISP
 void widen_bfloat16(const std::byte* in, std::span<float> out) {
   HWY_DYNAMIC_DISPATCH(from_bfloat16)(in, out);
 }
+void widen_e4m3fn(const std::byte* in, std::span<float> out) { HWY_DYNAMIC_DISPATCH(from_e4m3fn)(in, out); }
+void widen_e5m2(const std::byte* in, std::span<float> out) { HWY_DYNAMIC_DISPATCH(from_e5m2)(in, out); }
+bool converts_float16() { return HWY_DYNAMIC_DISPATCH(has_float16)(); }
 void widen_int32(const std::byte* in, std::span<double> out) { HWY_DYNAMIC_DISPATCH(from_int32)(in, out); }
 void widen_uint32(const std::byte* in, std::span<double> out) { HWY_DYNAMIC_DISPATCH(from_uint32)(in, out); }
 

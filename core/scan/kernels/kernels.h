@@ -175,6 +175,9 @@ void widen_int16(const std::byte* in, std::span<float> out);
 void widen_uint16(const std::byte* in, std::span<float> out);
 void widen_float16(const std::byte* in, std::span<float> out);
 void widen_bfloat16(const std::byte* in, std::span<float> out);
+void widen_e4m3fn(const std::byte* in, std::span<float> out);
+void widen_e5m2(const std::byte* in, std::span<float> out);
+bool converts_float16();  // Otherwise those two are slower than a table.
 void widen_int32(const std::byte* in, std::span<double> out);
 void widen_uint32(const std::byte* in, std::span<double> out);
 

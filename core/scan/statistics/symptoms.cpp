@@ -62,7 +62,8 @@ std::set<std::uint8_t> repeated_bytes_in(const TensorView& bits) {
 std::optional<Symptoms::Repeated> repeated_byte_in(const TensorView& view, const Tally& tally, Job& job) {
   const Dtype& dtype = view.dtype();
   const std::int64_t count = tally.count;
-  if (dtype.bits != 0 || dtype.block != nullptr || count == 0) return std::nullopt;
+  if (dtype.bits != 0 || view.encoding() == Encoding::Quantized || dtype.block != nullptr || count == 0)
+    return std::nullopt;
   const std::int64_t size = std::min<std::int64_t>(dtype.byte_size, 8);
   // Any byte is common among single bytes, so all must have it.
   if (size == 1 && tally.min && tally.max && tally.min->value != tally.max->value) return std::nullopt;
@@ -158,6 +159,21 @@ std::optional<Symptoms::NanLines> nan_lines_in(const TensorView& view, const Tal
 }
 
 }  // namespace
+
+bool may_end_in_zeros(const TensorView& view) {
+  constexpr std::int64_t kGlance = 16;
+  const auto is_zero = [&](std::int64_t index) { return to_double(read_element(view, index)) == 0; };
+  const std::int64_t last = view.element_count() - 1;
+  if (!is_zero(last)) return false;
+  // A value before the last on one axis is in the last slice of all others.
+  int axes_with_values = 0;
+  for (const auto [length, step] : packed_axes(view.shape(), 1, Order::C)) {
+    std::int64_t back = 1;
+    while (back < std::min(length, kGlance) && is_zero(last - (back * step))) ++back;
+    axes_with_values += back < std::min(length, kGlance) ? 1 : 0;
+  }
+  return axes_with_values < 2;
+}
 
 Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job) {
   const Dtype& dtype = view.dtype();

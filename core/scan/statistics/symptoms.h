@@ -50,4 +50,8 @@ struct Symptoms {
 // `tally` is that of the opened view. A large tensor is read again only where the tally raises a suspicion.
 Symptoms symptoms_of(const TensorView& view, const Tally& tally, Job& job);
 
+// False if a glance at its last corner shows that no axis ends in a slice of zeros. Then `symptoms_of` needs
+// no count of zeros.
+bool may_end_in_zeros(const TensorView& view);
+
 }  // namespace tensorloupe

@@ -40,6 +40,9 @@ std::optional<std::pair<double, double>> range_if_finite(const TensorView& view,
       dtype.kind == NumberKind::Real && dtype.block == nullptr &&
       (dtype.format->specials == FloatFormat::Specials::Ieee || dtype.format == &kE4M3Fn);
   if (!is_ordered_by_bits || view.element_count() == 0 || sparse_memory(view) != nullptr) return std::nullopt;
+  if (const ComputedMemory* const computed = computed_memory(view)) {
+    if (const auto range = computed->finite_range(view, job)) return range;
+  }
   const auto value_of = [&](std::uint64_t bits) {
     return dtype.format == &kFloat64 ? std::bit_cast<double>(bits) : dtype.format->value_of(bits);
   };
