@@ -16,7 +16,9 @@ import hunts
 import interrupts
 import links
 import panes
+import quantized
 import scans
+import scripted
 import verifying
 import viewer
 from debuggers import DEBUGGERS
@@ -77,6 +79,8 @@ def main():
         "interrupts": interrupts.table,
         "files": comparing.table,
         "checkpoints": checkpoints.table,
+        "quantized": quantized.table,
+        "scripts": scripted.table,
         "hits": hits.table,
         "hunts": hunts.table,
         "hunt-memory": hunts.memory_table,

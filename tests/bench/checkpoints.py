@@ -50,11 +50,11 @@ def time_row(case, *arguments):
     row(case, "", f"{taken * 1e3:.1f} ms", verdict("20 ms", taken < 0.02))
 
 
-def memory_row(case, *arguments):
+def memory_row(case, *arguments, most=128):
     line = ["time", "--format", "%M", *words(*arguments)]
     result = subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     mib = int(result.stderr) / 1024
-    row(case, "peak memory", f"{mib:.0f} MiB", verdict("128 MiB", mib < 128))
+    row(case, "peak memory", f"{mib:.0f} MiB", verdict(f"{most} MiB", mib < most))
 
 
 def large_rows(path, dtype):

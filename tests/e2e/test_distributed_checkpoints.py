@@ -1,5 +1,6 @@
 """The folders and the shards of torch.distributed.checkpoint."""
 
+import re
 import shutil
 
 import numpy as np
@@ -74,7 +75,7 @@ def test_shards_that_the_metadata_does_not_lead_to_are_named(saved):
     run("list", saved, "--bad", status=2)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gap", "do not cover it"), ("overlap", "its pieces overlap")])
+@pytest.mark.parametrize(("name", "cause"), [("gap", r"none has \[\d+:\d+, "), ("overlap", r"overlap: .* in __\d_0.distcp and .*distcp")])
 def test_pieces_that_do_not_fit(written, saved, name, cause):
     shutil.copy(written / f"{name}.metadata", saved / ".metadata")
-    assert cause in refusal("stats", f"{saved}#model.grid")
+    assert re.search(cause, refusal("stats", f"{saved}#model.grid"))

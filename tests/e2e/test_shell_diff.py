@@ -68,7 +68,7 @@ def test_a_converter_that_forgot_to_permute_is_told_so(checkpoints):
     assert {name.split(".")[2] for name in differing(result)} == {"attn_q", "attn_k"}
     assert result["first_difference"] == "blk.0.attn_q.weight"
     assert (
-        "has not interleaved its rows"
+        "Q is not permuted"
         in run("diff", "unpermuted.gguf", "hf", cwd=checkpoints, status=1).stdout
     )
 
