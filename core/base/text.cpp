@@ -42,13 +42,6 @@ std::size_t visible_character_size(std::string_view text) {
 
 }  // namespace
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  const auto first = text.find_first_not_of(kBlanks);
-  if (first == std::string_view::npos) return text.substr(text.size());
-  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
-}
-
 std::string lowercase(std::string_view text) {
   std::string result(text);
   for (char& c : result) {

@@ -13,7 +13,13 @@
 
 namespace tensorloupe {
 
-std::string_view trim(std::string_view text);
+inline std::string_view trim(std::string_view text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 std::string lowercase(std::string_view text);
 std::string uppercase(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
@@ -24,7 +30,15 @@ bool is_utf8(std::string_view bytes);
 
 // Takes the first line off `text`. It may end in LF, CRLF or CR, which is left out.
 inline std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  // A stretch at a time, since a text may lack either character.
+  constexpr std::size_t kStretch = 256;
+  std::size_t end = 0;
+  for (std::size_t length = kStretch; length == kStretch; end += length) {
+    const std::string_view stretch = text.substr(end, kStretch);
+    const std::string_view line = stretch.substr(0, stretch.find('\n'));
+    length = std::min(line.find('\r'), line.size());
+  }
+  const std::string_view line = text.substr(0, end);
   text.remove_prefix(line.size());
   text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
   return line;

@@ -7,6 +7,7 @@
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
 #include "core/dtype/encode.h"
+#include "core/scan/kernels/math_kernels.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe::compute {
@@ -39,16 +40,45 @@ class Conversion final : public Kernel {
 
  private:
   template <class T>
-  void convert(std::span<const T> chunk, std::byte* values) const {
+  void convert(std::span<const T> chunk, std::byte* values) {
     if constexpr (std::is_floating_point_v<T>) {
       if (dtype_.kind == NumberKind::Real && dtype_.byte_size >= 4) {
         if (dtype_.byte_size == 4) std::ranges::copy(chunk, reinterpret_cast<float*>(values));
         if (dtype_.byte_size == 8) std::ranges::copy(chunk, reinterpret_cast<double*>(values));
         return;
       }
+      auto* const halves = reinterpret_cast<std::uint16_t*>(values);
+      if (dtype_.format == &kFloat16 && dtype_.kind == NumberKind::Real && kernels::converts_float16())
+        return kernels::narrow_to_float16(as_floats(chunk), halves);
+      if constexpr (std::is_same_v<T, float>) {
+        if (dtype_.format == &kBfloat16) return kernels::narrow_to_bfloat16(chunk, halves);
+      }
+    }
+    if constexpr (!std::is_same_v<T, Complex>) {
+      if (input_.dtype().is_integer() && dtype_.is_integer() && dtype_.kind != NumberKind::Bool &&
+          dtype_.bits == 0 &&
+          wrap_as<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(chunk, values))
+        return;
     }
     for (std::size_t i = 0; i < chunk.size(); ++i)
       convert_one(to_scalar(input_.dtype(), chunk[i]), values + (i * dtype_.byte_size));
+  }
+
+  static std::span<const float> as_floats(std::span<const float> chunk) { return chunk; }
+  std::span<const float> as_floats(std::span<const double> chunk) {
+    floats_.resize(chunk.size());
+    kernels::narrow_to_odd(chunk, floats_.data());
+    return floats_;
+  }
+
+  template <class... Words>
+  bool wrap_as(auto chunk, std::byte* values) const {
+    const auto wrap = [&]<class Word>(Word* words) {
+      std::ranges::transform(chunk, words,
+                             [](auto value) { return static_cast<Word>(static_cast<std::int64_t>(value)); });
+      return true;
+    };
+    return ((dtype_.byte_size == sizeof(Words) && wrap(reinterpret_cast<Words*>(values))) || ...);
   }
 
   void convert_one(const Scalar& value, std::byte* element) const {
@@ -63,6 +93,7 @@ class Conversion final : public Kernel {
   const TensorView& input_;
   const Dtype& dtype_;
   BlockReader reader_;
+  std::vector<float> floats_;
 };
 
 Recipe conversion(const TensorView& view, const Dtype& dtype) {

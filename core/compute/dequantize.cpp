@@ -23,7 +23,7 @@ class Dequantizer final : public MatrixKernel {
       : MatrixKernel(sizeof(float)),
         scaled_(std::move(scaled)),
         reader_(reader_of(scaled_.codes)),
-        factors_(scaled_),
+        factors_(scaled_, false),
         rows_(scaled_.rows, scaled_.scales.axes()[0].length),
         columns_(scaled_.columns, factors_.width()) {}
 

@@ -4,6 +4,8 @@
 
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
+#include "core/compute/sparse_results.h"
+#include "core/scan/kernels/math_kernels.h"
 #include "core/scan/statistics/plotted.h"
 
 namespace tensorloupe::compute {
@@ -54,13 +56,25 @@ class UnaryKernel final : public Elementwise {
   void compute_stretch(const Chunk& input, const Chunk& /*none*/, std::size_t count,
                        std::byte* values) override {
     const std::span<const T> in = as_lane(input, in_);
+    const std::span reals(reinterpret_cast<double*>(values), count);
+    if constexpr (std::is_same_v<T, double>) {
+      if (operation_ > Unary::Abs) {
+        std::ranges::copy(in, reals.begin());
+        using enum kernels::Function;
+        return kernels::map(operation_ == Unary::Sqrt ? Sqrt : operation_ == Unary::Exp ? Exp : Log, reals);
+      }
+    } else if constexpr (std::is_same_v<T, Complex>) {
+      if (operation_ == Unary::Abs)
+        return kernels::magnitudes(reinterpret_cast<const double*>(in.data()), reals);
+    }
     out_.resize(count);
     const auto each = [&](const auto& function) { std::ranges::transform(in, out_.begin(), function); };
     if (operation_ == Unary::Negative) each(std::negate());
     if constexpr (std::is_same_v<T, Int128>) {
       if (operation_ == Unary::Abs) each([](T x) { return x < 0 ? -x : x; });
-    } else {
+    } else if constexpr (std::is_same_v<T, double>) {
       if (operation_ == Unary::Abs) each([](T x) { return std::abs(x); });
+    } else {
       if (operation_ == Unary::Sqrt) each([](T x) { return std::sqrt(x); });
       if (operation_ == Unary::Exp) each([](T x) { return std::exp(x); });
       if (operation_ == Unary::Log) each([](T x) { return std::log(x); });

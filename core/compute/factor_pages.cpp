@@ -4,14 +4,14 @@
 
 namespace tensorloupe::compute {
 
-FactorPages::FactorPages(const ScaledCodes& scaled)
+FactorPages::FactorPages(const ScaledCodes& scaled, bool is_read_once)
     : scaled_(scaled),
       height_(scaled.scales.axes()[0].length),
       width_(scaled.scales.axes()[1].length),
       page_rows_(divide_up(BlockReader::kChunkElements, width_)) {
   // Where groups run down the columns, the matrix is stored transposed, and is often read across all pages.
   constexpr std::int64_t kMostKept = 1 << 22;
-  const bool is_revisited = scaled.columns.size == 1 && scaled.rows.size > 1;
+  const bool is_revisited = !is_read_once && scaled.columns.size == 1 && scaled.rows.size > 1;
   pages_.resize(is_revisited ? std::min(page_count(), divide_up(kMostKept, page_rows_ * width_)) : 1);
 }
 
@@ -28,27 +28,32 @@ kernels::Factors FactorPages::from(std::int64_t row) {
 void FactorPages::load(Page& page, std::int64_t number) {
   page.number = -1;
   const Span rows = rows_of(number);
-  const auto read = [&](std::size_t which, const TensorView& view) {
+  const auto read = [&](std::size_t which, const TensorView& view, float shift, float factor) {
     std::optional<BlockReader>& kept = readers_.at(which);
     BlockReader& reader = kept ? *kept : kept.emplace(reader_of(view));
     std::vector<float>& values = page.values.at(which);
     values.resize(rows.count * width_);
-    reader.each_chunk(reader.read(box_of(view, rows, {0, width_})), [&](auto chunk, std::int64_t offset) {
-      std::ranges::transform(chunk, &values[offset],
-                             [](auto value) { return static_cast<float>(std::real(value)); });
-    });
+    const float zero = 0 - shift;
+    const auto add = [&]<class T>(std::span<const T> chunk, std::int64_t offset) {
+      const std::span part(&values[offset], chunk.size());
+      const float* floats = part.data();
+      if constexpr (std::is_same_v<T, float>) {
+        floats = chunk.data();
+      } else {
+        std::ranges::transform(chunk, part.begin(),
+                               [](T value) { return static_cast<float>(std::real(value)); });
+      }
+      kernels::rescale(floats, {&factor, &zero, nullptr, BlockReader::kChunkElements}, 0, part);
+    };
+    reader.each_chunk(reader.read(box_of(view, rows, {0, width_})), add);
   };
-  auto& [scales, zeros, offsets] = page.values;
-  read(0, scaled_.scales);
-  if (scaled_.zeros) read(1, *scaled_.zeros);
-  if (scaled_.offsets) read(2, *scaled_.offsets);
-  if (const double factor = scaled_.of_scales; factor != 1) {
-    for (float& scale : scales) scale = static_cast<float>(scale * factor);
+  read(0, scaled_.scales, 0, scaled_.of_scales);
+  if (scaled_.zeros) {
+    read(1, *scaled_.zeros, scaled_.to_zeros, 1);
+  } else if (scaled_.to_zeros != 0) {
+    page.values[1].resize(rows.count * width_, scaled_.to_zeros);
   }
-  if (const float shift = scaled_.to_zeros; shift != 0) {
-    if (!scaled_.zeros) zeros.assign(scales.size(), 0);
-    for (float& zero : zeros) zero += shift;
-  }
+  if (scaled_.offsets) read(2, *scaled_.offsets, 0, 1);
   page.number = number;
 }
 

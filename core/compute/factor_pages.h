@@ -9,7 +9,7 @@ namespace tensorloupe::compute {
 // a time.
 class FactorPages {
  public:
-  explicit FactorPages(const ScaledCodes& scaled);
+  FactorPages(const ScaledCodes& scaled, bool is_read_once);
 
   std::int64_t width() const { return width_; }
   std::int64_t page_count() const { return divide_up(height_, page_rows_); }

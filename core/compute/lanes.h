@@ -29,12 +29,28 @@ void require_order(const Inputs& inputs, std::string_view what);
 
 Error integer_overflow();
 
+template <class T>
+void add_product_to(T& sum, T left, T right) {
+  if constexpr (std::is_same_v<T, Int128>) {
+    if (__builtin_mul_overflow(left, right, &left) || __builtin_add_overflow(sum, left, &sum))
+      throw integer_overflow();
+  } else {
+    sum += left * right;
+  }
+}
+
+// Calls `work` with a value of the lane's type.
+template <class Work>
+auto in_lane(Lane lane, const Work& work) {
+  if (lane == Lane::Double) return work(double{});
+  return lane == Lane::Int128 ? work(Int128{}) : work(Complex{});
+}
+
 // Makes Kind<T>, where T is the lane's type.
 template <template <class> class Kind, class... Arguments>
 std::unique_ptr<Kernel> kernel_in(Lane lane, const Arguments&... arguments) {
-  if (lane == Lane::Double) return std::make_unique<Kind<double>>(arguments...);
-  if (lane == Lane::Int128) return std::make_unique<Kind<Int128>>(arguments...);
-  return std::make_unique<Kind<Complex>>(arguments...);
+  return in_lane(
+      lane, [&]<class T>(T) -> std::unique_ptr<Kernel> { return std::make_unique<Kind<T>>(arguments...); });
 }
 
 // A chunk's values in a lane's type. They may be in `scratch`.

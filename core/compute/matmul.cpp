@@ -6,73 +6,79 @@
 #include "core/base/cancellation.h"
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
+#include "core/compute/sparse_results.h"
+#include "core/scan/kernels/math_kernels.h"
 #include "core/tensor/layout.h"
 
 namespace tensorloupe::compute {
 namespace {
 
-// Each factor is fetched in panels of up to this many lines, and this much of each. The depth is no power of
-// two, at which the lines would compete for the same cache sets.
-constexpr std::int64_t kPanelLines = 256;
-constexpr std::int64_t kPanelDepth = 1000;
+// Each factor is fetched in panels of up to this many lines.
+constexpr std::int64_t kPanelRows = 512;
+constexpr std::int64_t kPanelColumns = 1024;
 
 template <class T>
 using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-// Rows of the left factor or columns of the right, with each one's elements side by side.
+// A part of a factor, as a matrix in C order.
 template <class T>
 class Panel {
  public:
-  explicit Panel(const TensorView& factor) : factor_(factor), reader_(reader_of(factor)) {}
+  Panel(const TensorView& factor, bool has_rows)
+      : factor_(factor), has_rows_(has_rows), reader_(reader_of(factor)) {}
 
-  // `lines` has their first elements.
+  // `lines` has the first elements of its rows, or of its columns.
   void fetch(Block lines, std::int64_t first, std::int64_t depth) {
     const std::int64_t stride = factor_.axes().back().byte_stride;
     count_ = lines.element_count;
+    depth_ = depth;
     lines.address = lines.address + (first * stride);
-    lines.axes.push_back({depth, stride});
+    lines.axes.insert(has_rows_ ? lines.axes.end() : lines.axes.begin(), {depth, stride});
     lines.element_count *= depth;
-    values_.resize(lines.element_count);
-    reader_.each_chunk(reader_.read(lines), [&](auto chunk, std::int64_t offset) {
-      std::ranges::copy(as_lane(chunk, scratch_), values_.begin() + offset);
-    });
+    data_ = as_lane(reader_.decode(reader_.read(lines).data(), lines.element_count), values_).data();
   }
 
   std::int64_t count() const { return count_; }
-  std::int64_t depth() const { return std::ssize(values_) / count_; }
-  const T* data() const { return values_.data(); }
+  std::int64_t depth() const { return depth_; }
+  const T* data() const { return data_; }
 
  private:
   const TensorView& factor_;
+  bool has_rows_;
   BlockReader reader_;
   std::int64_t count_ = 0;
+  std::int64_t depth_ = 0;
+  const T* data_ = nullptr;
   std::vector<T> values_;
-  std::vector<T> scratch_;
 };
+
+// Our kernel is as wide as the CPU allows, where Eigen is built for the oldest. But it wastes a vector's
+// place.
+bool suits_kernel(std::int64_t rows, std::int64_t columns) { return rows >= 3 && columns >= 4; }
 
 template <class T>
 void add_product(const Panel<T>& rows, const Panel<T>& columns, T* sums, std::int64_t row_stride) {
+  if constexpr (std::is_same_v<T, double>) {
+    if (rows.depth() <= kernels::kMostProductDepth && suits_kernel(rows.count(), columns.count()))
+      return kernels::add_product(
+          {rows.data(), columns.data(), sums, rows.count(), rows.depth(), columns.count(), row_stride});
+  }
   using Factor = Eigen::Map<const Matrix<T>>;
   Eigen::Map<Matrix<T>, 0, Eigen::OuterStride<>> result(sums, rows.count(), columns.count(),
                                                         Eigen::OuterStride<>(row_stride));
-  result.noalias() += Factor(rows.data(), rows.count(), rows.depth()) *
-                      Factor(columns.data(), columns.count(), rows.depth()).transpose();
+  result.noalias() +=
+      Factor(rows.data(), rows.count(), rows.depth()) * Factor(columns.data(), rows.depth(), columns.count());
 }
 
 // A library would not notice an overflow.
 void add_product(const Panel<Int128>& rows, const Panel<Int128>& columns, Int128* sums,
                  std::int64_t row_stride) {
-  const std::int64_t depth = rows.depth();
   for (std::int64_t row = 0; row < rows.count(); ++row) {
     poll_cancellation();
-    for (std::int64_t column = 0; column < columns.count(); ++column) {
-      Int128& sum = sums[(row * row_stride) + column];
-      for (std::int64_t i = 0; i < depth; ++i) {
-        Int128 term = 0;
-        if (__builtin_mul_overflow(rows.data()[(row * depth) + i], columns.data()[(column * depth) + i],
-                                   &term) ||
-            __builtin_add_overflow(sum, term, &sum))
-          throw integer_overflow();
+    for (std::int64_t i = 0; i < rows.depth(); ++i) {
+      for (std::int64_t column = 0; column < columns.count(); ++column) {
+        add_product_to(sums[(row * row_stride) + column], rows.data()[(row * rows.depth()) + i],
+                       columns.data()[(i * columns.count()) + column]);
       }
     }
   }
@@ -83,7 +89,7 @@ template <class T>
 class Product final : public Kernel {
  public:
   Product(const Inputs& inputs, const Dtype& dtype)
-      : left_(inputs[0]), right_(inputs[1]), dtype_(dtype), rows_(left_), columns_(right_) {}
+      : left_(inputs[0]), right_(inputs[1]), dtype_(dtype), rows_(left_, true), columns_(right_, false) {}
 
   void compute(const Region& region, std::byte* values) override {
     const auto sweeps_before = [&](std::size_t axis) {
@@ -110,14 +116,15 @@ class Product final : public Kernel {
  private:
   // The views have the first element of each row and of each column.
   void multiply(const TensorView& rows, const TensorView& columns, T* sums) {
-    const Walk row_walk = Walk::in_c_order(rows, kPanelLines * rows.dtype().byte_size);
-    const Walk column_walk = Walk::in_c_order(columns, kPanelLines * columns.dtype().byte_size);
+    const Walk row_walk = Walk::in_c_order(rows, kPanelRows * rows.dtype().byte_size);
+    const Walk column_walk = Walk::in_c_order(columns, kPanelColumns * columns.dtype().byte_size);
     const std::int64_t length = left_.axes().back().length;
     const std::int64_t width = columns.element_count();
+    const std::int64_t depth = suits_kernel(rows.element_count(), width) ? kernels::kMostProductDepth : 1000;
     for (std::int64_t i = 0; i < row_walk.block_count(); ++i) {
       const Block some_rows = row_walk.block(i);
-      for (std::int64_t first = 0; first < length; first += kPanelDepth) {
-        rows_.fetch(some_rows, first, std::min(kPanelDepth, length - first));
+      for (std::int64_t first = 0; first < length; first += depth) {
+        rows_.fetch(some_rows, first, std::min(depth, length - first));
         for (std::int64_t j = 0; j < column_walk.block_count(); ++j) {
           const Block some_columns = column_walk.block(j);
           columns_.fetch(some_columns, first, rows_.depth());
@@ -145,9 +152,19 @@ TensorView product_of(const TensorView& left, const TensorView& right, Shape sha
   const Dtype& dtype = are_all({left, right}, NumberKind::Bool) ? left.dtype() : result_dtype({left, right});
   if (left.element_count() == 0 || right.element_count() == 0) return filled(0.0, dtype, shape);
 
+  const Lane lane =
+      lane_for({left, right}, magnitude_bits(left.dtype()) + magnitude_bits(right.dtype()) +
+                                  static_cast<int>(std::bit_width(static_cast<std::uint64_t>(depth))));
+  if (const std::optional<TensorView> sparse = sparse_product(left, right, dtype, lane)) return *sparse;
+
+  // Every block fetches the right factor anew, so it has many rows. The left one is fetched again only for a
+  // stack.
+  const std::int64_t block =
+      std::clamp(std::min(columns, 256 * kBlockElements) * 256, kBlockElements, 16 * kBlockElements);
   Shape full = shape;
   full.push_back(depth);
-  Inputs inputs{remembered(left), remembered(right)};
+  Inputs inputs{remembered(left, right.rank() > 2 || columns > block ? kMostRemembered : 0),
+                remembered(right)};
   Axes axes = inputs[0].axes();
   axes.insert(axes.end() - 1, {1, 0});
   inputs[0] = broadcast(inputs[0].with(inputs[0].address(), axes), full);
@@ -156,19 +173,14 @@ TensorView product_of(const TensorView& left, const TensorView& right, Shape sha
   axes.insert(axes.end() - 2, {1, 0});
   inputs[1] = broadcast(inputs[1].with(inputs[1].address(), axes), full);
 
-  // Every block fetches the right factor anew, so it has many rows.
-  const std::int64_t block =
-      std::clamp(std::min(columns, 128 * kBlockElements) * 128, kBlockElements, 16 * kBlockElements);
   const auto steps = [=](const Inputs& factors, double count) {
     const double products = count * static_cast<double>(depth);
     const auto each_row = static_cast<double>(std::min(columns, block));
     const auto each_column =
-        static_cast<double>(std::clamp<std::int64_t>(block / columns, 1, std::min(rows, kPanelLines)));
+        static_cast<double>(std::clamp<std::int64_t>(block / columns, 1, std::min(rows, kPanelRows)));
     return products + steps_to_read(factors[0], products / each_row) +
            steps_to_read(factors[1], products / each_column);
   };
-  const Lane lane = lane_for(inputs, magnitude_bits(left.dtype()) + magnitude_bits(right.dtype()) +
-                                         static_cast<int>(std::bit_width(static_cast<std::uint64_t>(depth))));
   return computed({inputs, &dtype, shape,
                    [lane, &dtype](const Inputs& factors) { return kernel_in<Product>(lane, factors, dtype); },
                    steps, block});

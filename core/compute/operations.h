@@ -55,7 +55,9 @@ std::optional<Shape> common_shape(const Shape& left, const Shape& right);
 // The view's shape must broadcast to `shape`.
 TensorView broadcast(const TensorView& view, const Shape& shape);
 
-// For a view that will be read many times over: if it is small and costly, each element is computed once.
-TensorView remembered(const TensorView& view);
+// For a view that will be read many times over: if it is costly and has at most `most` elements, each of
+// those is computed once.
+inline constexpr std::int64_t kMostRemembered = 1 << 25;
+TensorView remembered(const TensorView& view, std::int64_t most = kMostRemembered);
 
 }  // namespace tensorloupe::compute

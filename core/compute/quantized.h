@@ -36,7 +36,7 @@ struct ScaledCodes {
   std::optional<TensorView> offsets;
   std::vector<float> levels;  // What each of 16 or 256 codes stands for. Empty if its own value.
   int bits = 8;               // Of an unsigned code.
-  double of_scales = 1;       // Multiplies each scale.
+  float of_scales = 1;        // Multiplies each scale.
   float to_zeros = 0;         // Is added to each zero point.
 };
 

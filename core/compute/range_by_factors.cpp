@@ -31,7 +31,7 @@ std::optional<Interval> range_of_levels(const ScaledCodes& scaled, bool must_occ
 // What the groups of a page make of the least level, and then of the greatest.
 class PageBounds {
  public:
-  PageBounds(const ScaledCodes& scaled, Interval levels) : factors(scaled) {
+  PageBounds(const ScaledCodes& scaled, Interval levels) : factors(scaled, true) {
     const std::int64_t most = factors.rows_of(0).count * factors.width();
     levels_.assign(most, static_cast<float>(levels.first));
     levels_.resize(2 * most, static_cast<float>(levels.second));
@@ -45,6 +45,20 @@ class PageBounds {
     kernels::rescale(levels_.data(), own, 0, std::span(bounds_).first(count));
     kernels::rescale(&levels_[levels_.size() / 2], own, 0, std::span(bounds_).last(count));
     return bounds_;
+  }
+
+  // The least and the greatest of those. Mere scales need only their own extremes.
+  std::optional<Interval> range_of(std::int64_t page) {
+    const Span rows = factors.rows_of(page);
+    const kernels::Factors own = factors.from(rows.first);
+    if (own.zeros != nullptr || own.offsets != nullptr) return range_of_floats(of(page));
+    const std::optional<Interval> scales =
+        range_of_floats(std::span(own.scales, rows.count * factors.width()));
+    if (!scales) return std::nullopt;
+    const auto least = static_cast<float>(scales->first);
+    const auto most = static_cast<float>(scales->second);
+    return range_of_floats(std::array{least * levels_.front(), least * levels_.back(), most * levels_.front(),
+                                      most * levels_.back()});
   }
 
   FactorPages factors;
@@ -80,17 +94,19 @@ class ExtremeSearch {
       const std::span<const float> bounds = bounds_.of(number);
       const std::int64_t count = std::ssize(bounds) / 2;
       const std::int64_t first = bounds_.factors.rows_of(number).first * bounds_.factors.width();
-      const auto bound_of = [&](std::int64_t i) {
-        return std::max(sign * bounds[i], sign * bounds[count + i]);
+      const auto each_beyond = [&](double bar, const auto& visit) {
+        const auto edge = static_cast<float>(sign * bar);
+        const kernels::Interval<float> tame{sign > 0 ? -HUGE_VALF : edge, sign > 0 ? edge : HUGE_VALF};
+        for (std::size_t at = 0; (at += kernels::find_outside(bounds.subspan(at), tame)) < bounds.size();
+             ++at)
+          visit(sign * bounds[at], first + (static_cast<std::int64_t>(at) % count));
       };
       // The likeliest group comes first, which rules out most others.
-      for (std::int64_t i = 0; i < count && std::isinf(found.first); ++i) {
-        if (bound_of(i) == bound) look_at(first + i);
-      }
-      for (std::int64_t i = 0; i < count; ++i) {
-        if (bound_of(i) > end_of(found)) queue.emplace(bound_of(i), true, first + i);
-      }
-      budget_ -= 16 * count;
+      each_beyond(std::nextafter(static_cast<float>(bound), -HUGE_VALF), [&](double, std::int64_t group) {
+        if (std::isinf(found.first)) look_at(group);
+      });
+      each_beyond(end_of(found), [&](double own, std::int64_t group) { queue.emplace(own, true, group); });
+      budget_ -= 4 * count;
     }
     return budget_ > 0;
   }
@@ -131,7 +147,7 @@ std::optional<Interval> range_by_factors(const ScaledCodes& scaled, MatrixKernel
   const std::optional<Interval> levels = range_of_levels(scaled, is_one_group, job);
   if (!levels) return std::nullopt;
 
-  const std::int64_t page_count = FactorPages(scaled).page_count();
+  const std::int64_t page_count = FactorPages(scaled, true).page_count();
   std::vector<Interval> pages(page_count);
   std::atomic<bool> is_finite = true;
   // The count stands for the work, of which a scale is several times as much as an element.
@@ -140,7 +156,7 @@ std::optional<Interval> range_by_factors(const ScaledCodes& scaled, MatrixKernel
             PageBounds bounds(scaled, *levels);
             const std::int64_t end = std::min((task + 1) * kPagesInTask, page_count);
             for (std::int64_t page = task * kPagesInTask; page < end; ++page) {
-              const std::optional<Interval> range = range_of_floats(bounds.of(page));
+              const std::optional<Interval> range = bounds.range_of(page);
               if (!range) is_finite = false;
               pages[page] = range.value_or(Interval());
             }

@@ -176,6 +176,21 @@ class RecipeMemory final : public ComputedMemory {
     return recipe_.finite_range(recipe_.inputs, job);
   }
 
+  void prepare(double element_count, Job& job) const override {
+    if (2 * element_count < static_cast<double>(count_of(layout_))) return;
+    if (recipe_.prepare) {
+      Recipe plain = recipe_;
+      plain.prepare = nullptr;
+      return recipe_.prepare(computed(std::move(plain)), job);
+    }
+    for (const TensorView& input : recipe_.inputs) {
+      double distinct = 1;
+      for (const Axis& axis : input.axes())
+        distinct *= axis.byte_stride == 0 ? 1 : static_cast<double>(axis.length);
+      if (const ComputedMemory* const inner = computed_memory(input)) inner->prepare(distinct, job);
+    }
+  }
+
  private:
   std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
     const std::int64_t size = element_size();

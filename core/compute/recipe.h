@@ -49,6 +49,9 @@ struct Recipe {
 
   // See ComputedMemory. It is of the whole result, and may be null.
   std::function<std::optional<std::pair<double, double>>(const Inputs&, Job&)> finite_range;
+
+  // If set, it is called before a pass over most of the result, in the place of preparing the inputs.
+  std::function<void(const TensorView& result, Job&)> prepare;
 };
 
 TensorView computed(Recipe recipe);
@@ -59,10 +62,5 @@ void follow_inputs(Recipe& recipe);
 
 // For a kernel: it polls for Ctrl-C at each block.
 BlockReader reader_of(const TensorView& view);
-
-// The result of an elementwise operation as a sparse tensor, which costs only what its inputs store. Absent
-// unless they are large sparse tensors or constants, and the operation makes +0 of their zeros.
-using ElementwiseOperation = std::function<TensorView(Inputs)>;
-std::optional<TensorView> sparse_result(const Inputs& inputs, const ElementwiseOperation& operation);
 
 }  // namespace tensorloupe::compute

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <numeric>
 
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
+#include "core/compute/sparse_results.h"
 #include "core/scan/engine/lines.h"
+#include "core/scan/kernels/math_kernels.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe::compute {
@@ -14,13 +17,17 @@ bool picks_one(Reduction operation) {
   return operation == Reduction::Min || operation == Reduction::Max || operation == Reduction::Argmax;
 }
 
-// A line's elements are taken one by one in their order, so its result does not depend on the region.
+// The order in which a line's elements are added follows from the input alone, and not from the region.
 template <class T>
 class Reducer final : public Kernel {
  public:
   // The input's last axis is the one to reduce.
   Reducer(const Inputs& inputs, const Dtype& dtype, Reduction operation)
-      : input_(inputs.front()), dtype_(dtype), operation_(operation), reader_(reader_of(input_)) {}
+      : input_(inputs.front()),
+        dtype_(dtype),
+        operation_(operation),
+        reader_(reader_of(input_)),
+        has_long_runs_(input_.axes().back().length >= 128 && is_last_axis_fastest(input_)) {}
 
   void compute(const Region& region, std::byte* values) override {
     results_.assign(region.count, T{});
@@ -47,6 +54,15 @@ class Reducer final : public Kernel {
  private:
   void add(const LineRun& run) {
     const std::span<const T> values = as_lane(run.values, scratch_);
+    if constexpr (std::is_same_v<T, double>) {
+      if (!picks_one(operation_) && has_long_runs_) return sum_along(run, values);
+      if (picks_one(operation_) && run.is_across && run.position != 0) {
+        return kernels::keep_best(values, operation_ != Reduction::Min, run.position, &results_[run.line],
+                                  &positions_[run.line]);
+      }
+      if (picks_one(operation_) && !run.is_across && values.size() > kernels::kPartialSums)
+        return pick_along(run, values);
+    }
     if constexpr (!std::is_same_v<T, Complex>) {
       if (picks_one(operation_))
         return operation_ == Reduction::Min ? pick(run, values, std::less())
@@ -56,6 +72,26 @@ class Reducer final : public Kernel {
       if (operation_ == Reduction::Norm) return sum(run, values, [](T x) { return std::norm(x); });
     }
     sum(run, values, std::identity());
+  }
+
+  void sum_along(const LineRun& run, std::span<const double> values) {
+    if (run.position == 0) partial_sums_.fill(0);
+    kernels::add_to_sums(values, run.position, operation_ == Reduction::Norm, partial_sums_);
+    if (run.position + std::ssize(values) == input_.axes().back().length)
+      results_[run.line] = std::accumulate(partial_sums_.begin(), partial_sums_.end(), 0.0);
+  }
+
+  void pick_along(const LineRun& run, std::span<const double> values) {
+    const auto [low_bits, high_bits] = kernels::extreme_bits(sizeof(double), std::as_bytes(values));
+    const auto low = std::bit_cast<double>(low_bits);
+    const auto high = std::bit_cast<double>(high_bits);
+    const bool is_max = operation_ != Reduction::Min;
+    const double best = std::isnan(low) || (!is_max && !std::isnan(high)) ? low : high;
+    const double held = results_[run.line];
+    if (run.position != 0 && (std::isnan(held) || (is_max ? best <= held : best >= held))) return;
+    const std::size_t at = kernels::find(values, best);
+    results_[run.line] = values[at];
+    positions_[run.line] = run.position + static_cast<std::int64_t>(at);
   }
 
   template <class Term>
@@ -87,6 +123,8 @@ class Reducer final : public Kernel {
   const Dtype& dtype_;
   Reduction operation_;
   BlockReader reader_;
+  bool has_long_runs_;  // Then a line's elements come before those of the next.
+  kernels::PartialSums partial_sums_{};
   std::vector<T> scratch_;
   std::vector<T> results_;
   std::vector<std::int64_t> positions_;
@@ -153,6 +191,8 @@ TensorView reduce(Reduction operation, const TensorView& view, std::int64_t axis
       picks_one(operation) ? 0 : static_cast<int>(std::bit_width(static_cast<std::uint64_t>(along.length)));
   const Lane lane =
       lane_for({view}, operation == Reduction::Norm ? 0 : magnitude_bits(view.dtype()) + growth);
+  if (const auto sparse = sparse_reduction(operation, view.with(view.address(), axes), dtype, lane))
+    return *sparse;
   Recipe recipe{
       {view.with(view.address(), axes)},
       &dtype,
@@ -173,21 +213,6 @@ TensorView reduce_all(Reduction operation, const TensorView& view, Job& job) {
     return local_copy(reduce(operation, reshape(view, {-1}), 0), job);
   const Dtype& dtype = dtype_of(operation, view);
   return filled(from_tally(operation, tally_of(view, job), view.dtype(), dtype), dtype, {});
-}
-
-TensorView softmax(const TensorView& view, std::int64_t axis) {
-  axis = checked_axis(axis, view.shape());
-  require_order({view}, "softmax");
-  TensorView real = view.dtype().kind == NumberKind::Real ? view : astype(view, dtype_named("float64"));
-  if (view.element_count() == 0) return astype(real, dtype_named("float64"));
-  const auto of_lines = [&](Reduction operation, const TensorView& input) {
-    const TensorView result = reduce(operation, input, axis);
-    Axes axes = result.axes();
-    axes.insert(axes.begin() + axis, {1, 0});
-    return result.with(result.address(), axes);
-  };
-  const TensorView powers = apply(Unary::Exp, apply(Binary::Subtract, real, of_lines(Reduction::Max, real)));
-  return apply(Binary::Divide, powers, of_lines(Reduction::Sum, powers));
 }
 
 }  // namespace tensorloupe::compute

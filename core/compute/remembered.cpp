@@ -1,7 +1,6 @@
 #include <algorithm>
-#include <cstring>
 #include <mutex>
-#include <utility>
+#include <shared_mutex>
 
 #include "core/compute/operations.h"
 #include "core/compute/recipe.h"
@@ -9,80 +8,81 @@
 namespace tensorloupe::compute {
 namespace {
 
-constexpr std::int64_t kMostRemembered = 1 << 20;
 constexpr double kStepsWorthKeeping = 16;  // For one element.
 
-// What all threads have computed so far, in C order.
+// What all threads have computed so far, in C order. Its pages are touched only as they are filled.
 struct Store {
-  std::mutex mutex;
-  std::vector<std::byte> values;
-  std::vector<std::uint8_t> is_known;
+  std::shared_mutex mutex;
+  std::unique_ptr<std::byte[]> values;
+  std::vector<std::byte> is_known;
+  std::atomic<bool> is_whole = false;
 };
 
 class Recaller final : public Kernel {
  public:
   Recaller(const TensorView& input, std::shared_ptr<Store> store)
       : input_(input),
-        layout_(packed_axes(input.shape(), 1, Order::C)),
+        size_(input.dtype().byte_size),
+        places_(input.with({0}, packed_axes(input.shape(), size_, Order::C))),
+        marks_(input.with({0}, packed_axes(input.shape(), 1, Order::C))),
         store_(std::move(store)),
         gatherer_(input) {}
 
   void compute(const Region& region, std::byte* values) override {
-    list_places(region);
-    const std::int64_t size = input_.dtype().byte_size;
-    std::unique_lock lock(store_->mutex);
-    store_->values.resize(input_.byte_count());
+    const Block place = region.in(places_);
+    const Block mark = region.in(marks_);
+    if (const std::shared_lock lock(store_->mutex); store_->is_whole || are_known(mark))
+      return gather_from(&store_->values[place.address.value], place.axes, size_, values);
+    const Block block = region.in(input_);
+    gatherer_.gather(block.address, block.axes, std::span(values, region.count * size_));
+    const std::scoped_lock lock(store_->mutex);
+    if (!store_->values) store_->values = std::make_unique_for_overwrite<std::byte[]>(input_.byte_count());
     store_->is_known.resize(input_.element_count());
-    if (std::ranges::any_of(places_, [&](std::int64_t place) { return store_->is_known[place] == 0; })) {
-      lock.unlock();
-      const Block block = region.in(input_);
-      gatherer_.gather(block.address, block.axes, std::span(values, region.count * size));
-      lock.lock();
-    }
-    for (const std::int64_t place : places_) {
-      std::byte* const kept = &store_->values[place * size];
-      const bool was_known = std::exchange(store_->is_known[place], 1) != 0;
-      std::memcpy(was_known ? values : kept, was_known ? kept : values, size);
-      values += size;
-    }
+    scatter_into(&store_->values[place.address.value], place.axes, size_, values);
+    flags_.assign(region.count, std::byte{1});
+    scatter_into(&store_->is_known[mark.address.value], mark.axes, 1, flags_.data());
   }
 
  private:
-  void list_places(const Region& region) {
-    places_.assign(1, 0);
-    for (std::size_t axis = 0; axis < layout_.size(); ++axis)
-      places_[0] += region.start[axis] * layout_[axis].byte_stride;
-    for (std::size_t i = region.sweeps.size(); i-- > 0;) {
-      const auto [axis, length, step] = region.sweeps[i];
-      const std::size_t inner = places_.size();
-      places_.resize(inner * length);
-      for (std::size_t at = inner; at < places_.size(); ++at)
-        places_[at] = places_[at - inner] + (step * layout_[axis].byte_stride);
-    }
+  bool are_known(const Block& mark) {
+    if (store_->is_known.empty()) return false;
+    flags_.resize(mark.element_count);
+    gather_from(&store_->is_known[mark.address.value], mark.axes, 1, flags_.data());
+    return std::ranges::count(flags_, std::byte{}) == 0;
   }
 
   const TensorView& input_;
-  Axes layout_;
+  std::int64_t size_;
+  TensorView places_;  // These two have offsets in the store for addresses.
+  TensorView marks_;
   std::shared_ptr<Store> store_;
   Gatherer gatherer_;
-  std::vector<std::int64_t> places_;
+  std::vector<std::byte> flags_;
 };
 
 }  // namespace
 
-TensorView remembered(const TensorView& view) {
+TensorView remembered(const TensorView& view, std::int64_t most) {
   const auto whole = static_cast<double>(view.element_count());
-  if (view.element_count() > kMostRemembered || steps_to_read(view, whole) <= kStepsWorthKeeping * whole)
-    return view;
-  Recipe recipe{{view},
-                &view.dtype(),
-                view.shape(),
-                [store = std::make_shared<Store>()](const Inputs& inputs) {
-                  return std::make_unique<Recaller>(inputs.front(), store);
-                },
-                [whole](const Inputs& inputs, double count) {
-                  return count + steps_to_read(inputs.front(), std::min(count, whole));
-                }};
+  if (view.element_count() > most || steps_to_read(view, whole) <= kStepsWorthKeeping * whole) return view;
+  const auto store = std::make_shared<Store>();
+  Recipe recipe{
+      .inputs = {view},
+      .dtype = &view.dtype(),
+      .shape = view.shape(),
+      .kernel = [store](const Inputs& inputs) { return std::make_unique<Recaller>(inputs.front(), store); },
+      .steps =
+          [whole, store](const Inputs& inputs, double count) {
+            return count + (store->is_whole ? 0 : steps_to_read(inputs.front(), std::min(count, whole)));
+          },
+      .prepare =
+          [store](const TensorView& result, Job& job) {
+            if (store->is_whole) return;
+            const Walk walk = Walk::in_memory_order(result);
+            job.run(result, walk.block_count(), walk.element_count(),
+                    [&](std::int64_t number, BlockReader& reader) { reader.read(walk.block(number)); });
+            store->is_whole = true;
+          }};
   follow_inputs(recipe);
   return computed(std::move(recipe));
 }

@@ -1,6 +1,7 @@
+#include "core/compute/sparse_results.h"
+
 #include <numeric>
 
-#include "core/compute/recipe.h"
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/sparse/sparse_layouts.h"
 #include "core/scan/statistics/passes.h"
@@ -44,6 +45,10 @@ SparseEntries entries_of(const Inputs& inputs, const Inputs& sparse, const Eleme
 }
 
 }  // namespace
+
+bool is_large_and_sparse(const TensorView& view) {
+  return view.element_count() > kMaxSmallElements && StoredElements::suits(view);
+}
 
 std::optional<TensorView> sparse_result(const Inputs& inputs, const ElementwiseOperation& operation) {
   Inputs sparse;

@@ -103,8 +103,11 @@ const Entry& TensorFile::entry(const std::optional<std::string>& name) const {
                 "save them under different names");
   }
   const bool has_names = !entries.front().name.empty();
+  const bool has_parts = std::ranges::any_of(entries, &Entry::has_parts);
   throw Error(ErrorKind::Usage, fmt::format("{} has no entry '{}'", file, *name),
-              has_names ? "it has " + listing(entries) : "it holds one tensor, so leave that out");
+              has_names ? (has_parts ? "--raw gives the parts of a quantized weight; it has " : "it has ") +
+                              listing(entries)
+                        : "it holds one tensor, so leave that out");
 }
 
 TensorView TensorFile::open(const Entry& entry, const Dtype* given) const {

@@ -64,7 +64,9 @@ class WeightJoiner {
     for (std::size_t i = 0; i < entries_.size() && !config_->refusal; ++i) {
       job_.checkpoint(0);
       for (const Layout& layout : schemes::all_layouts()) {
-        if (!is_taken_[i] && entries_[i].name.ends_with(layout.scales)) join(layout, i);
+        const std::string_view sign = layout.has_any_dtype ? layout.others.front() : layout.scales;
+        const std::string& name = entries_[i].name;
+        if (!is_taken_[i] && name.ends_with(sign)) join(layout, name.substr(0, name.size() - sign.size()));
       }
     }
     std::set<std::string, std::less<>> scaled_modules;
@@ -101,27 +103,23 @@ class WeightJoiner {
                                                                                     : std::nullopt;
   }
 
-  void join(const Layout& layout, std::size_t scales) {
-    const std::string& name = entries_[scales].name;
-    const std::string stem = name.substr(0, name.size() - layout.scales.size());
+  void join(const Layout& layout, const std::string& stem) {
     if (!layout.weight.empty() && !stem.empty() && !stem.ends_with('.')) return;
     const std::optional<std::size_t> codes = find(stem + std::string(layout.codes));
     if (!codes || (layout.weight != layout.codes && find(stem + std::string(layout.weight)))) return;
-    const bool has_other = std::ranges::any_of(layout.others, [&](std::string_view end) {
-      return layout.has_any_dtype && find(stem + std::string(end));
-    });
-    if (!has_other && !may_be_codes(entries_[*codes])) return;
+    if (!layout.has_any_dtype && !may_be_codes(entries_[*codes])) return;
 
     const auto parts = std::make_shared<Parts>(Parts{layout, stem, config_});
-    const auto take = [&](std::string_view end, std::optional<std::size_t> position) {
+    const auto take = [&](std::string_view end) {
+      const std::optional<std::size_t> position = find(stem + std::string(end));
       if (!position) return;
       is_taken_[*position] = true;
       parts->entries.emplace_back(end, std::move(entries_[*position].open));
     };
-    take(layout.codes, codes);
-    take(layout.scales, scales);
+    take(layout.codes);
+    take(layout.scales);
     for (const std::string_view end : layout.others) {
-      if (!end.empty()) take(end, find(stem + std::string(end)));
+      if (!end.empty()) take(end);
     }
     weights_.emplace_back(*codes, weight_entry(parts));
   }

@@ -84,7 +84,7 @@ Weight scaled_bytes(const Parts& parts) {
   const std::string& method = parts.config->method;
   if (const auto second = parts.find("_scale_2")) {
     Weight weight = float4_weight(codes, parts.scales(), false);
-    weight.scaled.of_scales = numbers_in(*second, 1).front();
+    weight.scaled.of_scales = floats_in(*second, 1).front();
     return weight;
   }
   if (method == "fp8" && (has_dtype(codes, "int8") || has_dtype(codes, "float4_e2m1fn")))
@@ -105,7 +105,7 @@ Weight compressed_tensors(const Parts& parts) {
   if (has_dtype(words, "uint8")) {
     const bool is_mx = last_length(words) == 16 * last_length(parts.scales());
     Weight weight = float4_weight(words, parts.scales(), is_mx);
-    if (!is_mx) weight.scaled.of_scales = 1 / numbers_in(parts.get("_global_scale"), 1).front();
+    if (!is_mx) weight.scaled.of_scales = 1 / floats_in(parts.get("_global_scale"), 1).front();
     return weight;
   }
   const TensorView shape = parts.get("_shape");
@@ -211,7 +211,7 @@ Weight bitsandbytes_int8(const Parts& parts) {
   if (!has_dtype(parts.codes(), "int8") || (order && numbers_in(*order, 1).front() != 0))
     throw misfit("bitsandbytes has stored it in an order of tiles, or not as int8");
   Weight weight = with_scales(parts.codes(), parts.scales(), "bnb-int8", {});
-  weight.scaled.of_scales = 1.0 / 127;
+  weight.scaled.of_scales = 1.0F / 127;
   return weight;
 }
 

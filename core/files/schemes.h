@@ -23,7 +23,10 @@ struct Layout {
   std::string_view scales;
   std::array<std::string_view, 5> others;  // Each may be absent.
   Weight (*describe)(const Parts& parts);
-  bool has_any_dtype = false;  // Otherwise only integers and floats of a byte are codes.
+
+  // Then the first of the others shows that it is such a weight. Otherwise the scales do, beside codes that
+  // are integers or floats of a byte.
+  bool has_any_dtype = false;
 };
 
 std::span<const Layout> all_layouts();

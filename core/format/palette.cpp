@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "core/base/radix_sort.h"
+#include "core/scan/kernels/kernels.h"
 #include "core/tensor/axes.h"
 
 namespace tensorloupe::palette {
@@ -40,7 +42,10 @@ Color shade(bool is_diverging, double fraction) {
 // Over distinct values, so that a mask counts once however much it covers.
 Range robust_range(std::vector<double> values, bool is_image) {
   if (values.empty()) return {0, 0};
-  std::ranges::sort(values);
+  auto keys =
+      mapped(values, [](double value) { return kernels::flip_negative(std::bit_cast<std::int64_t>(value)); });
+  sort_with_places(keys);
+  values = mapped(keys, [](std::int64_t key) { return std::bit_cast<double>(kernels::flip_negative(key)); });
   values.erase(std::ranges::unique(values).begin(), values.end());
   if (values.size() >= 4) {
     constexpr double kReach = 8;

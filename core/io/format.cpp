@@ -53,6 +53,8 @@ void write_all(ByteStream elements, Sink& sink, const ByteStream::Take& watch) {
     if (watch) watch(offset, bytes);
     room ? sink.write_at(*room + offset, bytes) : sink.write(bytes);
   };
+  // What is not written of a new file reads as zeros, and takes no space.
+  if (room && !watch && elements.drain_without_zeros(write)) return;
   room ? elements.drain_in_any_order(write) : elements.drain(write);
 }
 

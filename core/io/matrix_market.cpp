@@ -8,9 +8,9 @@
 #include <fmt/format.h>
 
 #include "core/base/text.h"
-#include "core/io/file.h"
 #include "core/io/format.h"
 #include "core/io/text_number.h"
+#include "core/io/text_windows.h"
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/sparse/sparse_layouts.h"
 
@@ -19,18 +19,26 @@ namespace {
 
 constexpr std::uint64_t kMaxMarketBytes = 1 << 30;
 
+Error ends_early() { return damaged("it ends before all that its header counts"); }
+
 class MarketLines {
  public:
-  explicit MarketLines(std::string_view text) : rest_(text) {}
+  // After so many lines.
+  MarketLines(std::string_view text, std::int64_t before)
+      : rest_(text), number_(before), has_banner_(before != 0) {}
+
+  std::string_view rest() const { return rest_; }
+  std::int64_t number() const { return number_; }
+  LastNumber& last() { return last_; }
 
   // False at the end. Only the first line may start with %.
   bool next() {
     for (words_.clear(); words_.empty() && !rest_.empty(); ++number_) {
-      poll_cancellation();
       std::string_view line = trim(take_line(rest_));
       if (has_banner_ && line.starts_with('%')) continue;
       while (!line.empty()) {
-        words_.push_back(line.substr(0, line.find_first_of(" \t")));
+        words_.emplace_back(line.begin(),
+                            std::ranges::find_if(line, [](char c) { return c == ' ' || c == '\t'; }));
         line = trim(line.substr(words_.back().size()));
       }
     }
@@ -39,7 +47,11 @@ class MarketLines {
   }
 
   void require(std::size_t words) {
-    if (!next()) throw damaged("it ends before all that its header counts");
+    if (!next()) throw ends_early();
+    require_words(words);
+  }
+
+  void require_words(std::size_t words) const {
     if (words_.size() != words)
       throw error(fmt::format("has {}, not {}", counted(std::ssize(words_), "word"), words));
   }
@@ -63,15 +75,6 @@ class MarketLines {
     return to_double(*number);
   }
 
-  // Every writer ends the last line. Without that, its last number may have been longer.
-  std::optional<std::string> doubt_of_end(std::string_view text) const {
-    last_.require_whole(text);
-    const std::string_view word = text.substr(text.find_last_of(" \t\r\n") + 1);
-    const std::string_view line = trim(text.substr(text.find_last_of("\r\n") + 1));
-    if (word.empty() || line.starts_with('%')) return std::nullopt;
-    return fmt::format("no line end follows its last number, '{}', which may be cut short", word);
-  }
-
   Error error(const std::string& problem) const {
     return damaged(fmt::format("line {} {}", number_, problem));
   }
@@ -79,9 +82,9 @@ class MarketLines {
  private:
   std::string_view rest_;
   std::vector<std::string_view> words_;
-  std::int64_t number_ = 0;
+  std::int64_t number_;
   LastNumber last_;
-  bool has_banner_ = false;
+  bool has_banner_;
 };
 
 struct MarketKind {
@@ -109,47 +112,128 @@ T mirrored(T value, const std::string& symmetry) {
   return symmetry == "skew-symmetric" ? T{} - value : value;
 }
 
+// The entries of some lines. An array has no indices.
 template <class T>
-TensorView market_matrix(MarketLines& lines, const MarketKind& kind, std::string_view dtype) {
-  lines.require(kind.is_array ? 2 : 3);
+struct MarketPart {
+  std::vector<std::int64_t> indices;
+  std::vector<T> values;
+  std::int64_t count = 0;  // Without the mirrored ones.
+  std::int64_t line_count = 0;
+  LastNumber last;
+};
+
+template <class T>
+MarketPart<T> market_part(MarketLines lines, const MarketKind& kind, const Shape& shape, std::int64_t most) {
+  MarketPart<T> part;
+  const std::string_view text = lines.rest();
+  const std::int64_t before = lines.number();
+  const std::size_t first = kind.is_array ? 0 : 2;
+  const bool is_general = kind.symmetry == "general";
+  for (; lines.next(); ++part.count) {
+    if (part.count == most) throw lines.error("comes after all that the header counts");
+    lines.require_words(first + (kind.is_pattern ? 0 : sizeof(T) / 8));
+    const std::int64_t row = kind.is_array ? 0 : lines.integer(0, 1, shape[0]) - 1;
+    const std::int64_t column = kind.is_array ? 0 : lines.integer(1, 1, shape[1]) - 1;
+    part.values.push_back(kind.is_pattern ? T(1) : market_value<T>(lines, first));
+    if (!kind.is_array) part.indices.push_back((row * shape[1]) + column);
+    if (is_general || row == column) continue;
+    part.indices.push_back((column * shape[1]) + row);
+    part.values.push_back(mirrored(part.values.back(), kind.symmetry));
+  }
+  lines.last().close(text);
+  part.last = lines.last();
+  part.line_count = lines.number() - before;
+  return part;
+}
+
+// One of the lists of all the parts, which lose it.
+template <class Part, class T>
+TensorView joined_list(std::vector<Part>& parts, std::vector<T> Part::* list, const Dtype& dtype) {
+  std::size_t count = 0;
+  for (const Part& part : parts) count += (part.*list).size();
+  std::vector<std::byte> bytes;
+  bytes.reserve(count * sizeof(T));
+  for (Part& part : parts) {
+    const std::vector<T> own = std::exchange(part.*list, {});
+    const std::span more = std::as_bytes(std::span(own));
+    bytes.insert(bytes.end(), more.begin(), more.end());
+  }
+  return view_of_bytes(std::move(bytes), dtype);
+}
+
+// `triangle` has the columns from the diagonal down, or from below it.
+template <class T>
+TensorView from_triangle(const TensorView& triangle, std::int64_t side, const std::string& symmetry) {
+  const std::vector<std::byte> stored = bytes_in_c_order(triangle);
+  const auto* next = reinterpret_cast<const T*>(stored.data());
+  std::vector<T> all(side * side);
+  for (std::int64_t column = 0; column < side; ++column) {
+    for (std::int64_t row = column + (symmetry == "skew-symmetric" ? 1 : 0); row < side; ++row, ++next) {
+      all[(row * side) + column] = mirrored(*next, symmetry);
+      all[(column * side) + row] = *next;
+    }
+  }
+  return view_of_items(all, triangle.dtype());
+}
+
+// `lines` are those of the header, in that window.
+template <class T>
+TensorView market_matrix(const TextWindows& text, std::int64_t window, MarketLines& lines,
+                         const MarketKind& kind, const Dtype& dtype, Job& job) {
+  lines.require_words(kind.is_array ? 2 : 3);
   const Shape shape{lines.integer(0, 0), lines.integer(1, 0)};
   const bool is_general = kind.symmetry == "general";
   if (!is_general && shape[0] != shape[1]) throw lines.error("gives a symmetric matrix that is not square");
-  std::array<std::vector<std::int64_t>, 2> coordinates;
-  std::vector<T> values;
-  const std::size_t first = kind.is_array ? 0 : 2;
-  const std::size_t words = first + (kind.is_pattern ? 0 : sizeof(T) / 8);
-  const auto add = [&](std::int64_t row, std::int64_t column) {
-    coordinates[0].push_back(row);
-    coordinates[1].push_back(column);
-    values.push_back(kind.is_pattern ? T(1) : market_value<T>(lines, first));
-    if (is_general || row == column) return;
-    coordinates[0].push_back(column);
-    coordinates[1].push_back(row);
-    values.push_back(mirrored(values.back(), kind.symmetry));
+  const std::int64_t size = checked_multiply(shape[0], shape[1]);
+  std::int64_t left = !kind.is_array ? lines.integer(2, 0)
+                      : is_general
+                          ? size
+                          : ((size - shape[0]) / 2) + (kind.symmetry == "skew-symmetric" ? 0 : shape[0]);
+
+  // A window does not know what comes before it. One that fails, or has too much, is read again for its
+  // error.
+  std::vector<MarketPart<T>> parts(text.count());
+  const auto part_of = [&](std::int64_t number, std::string_view own, std::int64_t before,
+                           std::int64_t most) {
+    return market_part<T>({number == window ? lines.rest() : own, before}, kind, shape, most);
   };
-  for (std::int64_t left = kind.is_array ? 0 : lines.integer(2, 0); left > 0; --left) {
-    lines.require(words);
-    add(lines.integer(0, 1, shape[0]) - 1, lines.integer(1, 1, shape[1]) - 1);
+  text.each(window, job, [&](std::int64_t number, std::string_view own) {
+    if (!attempt([&] { parts[number] = part_of(number, own, 1, left); })) parts[number].count = -1;
+  });
+  LastNumber last;
+  for (std::int64_t number = window, before = lines.number(); number < text.count(); ++number) {
+    MarketPart<T>& part = parts[number];
+    if (part.count < 0 || part.count > left) part = part_of(number, text.text(number), before, left);
+    before += part.line_count;
+    left -= part.count;
+    last.append(part.last);
   }
-  for (std::int64_t column = 0; kind.is_array && shape[0] != 0 && column < shape[1]; ++column) {
-    for (std::int64_t row = is_general ? 0 : column + (kind.symmetry == "skew-symmetric" ? 1 : 0);
-         row < shape[0]; ++row) {
-      lines.require(words);
-      add(row, column);
-    }
-  }
-  if (lines.next()) throw lines.error("comes after all that the header counts");
-  return coordinate_tensor(shape,
-                           {view_of_items(coordinates[0], dtype_named("int64")),
-                            view_of_items(coordinates[1], dtype_named("int64"))},
-                           view_of_items(values, dtype_named(dtype)), Duplicates::Added);
+  if (left != 0) throw ends_early();
+  last.require_whole();
+
+  const TensorView values = joined_list(parts, &MarketPart<T>::values, dtype);
+  const TensorView flat =
+      !kind.is_array
+          ? coordinate_tensor({size}, {joined_list(parts, &MarketPart<T>::indices, dtype_named("int64"))},
+                              values, Duplicates::Added)
+      : is_general ? values
+                   : from_triangle<T>(values, shape[0], kind.symmetry);
+  return flat.with(flat.address(), packed_axes(shape, dtype.byte_size, kind.is_array ? Order::F : Order::C));
 }
 
-FileContents list_market(const Bytes& file, Job& /*job*/) {
-  at_most(kMaxMarketBytes, file.size(), "bytes of text");
-  const std::string text = typed_text(file);
-  MarketLines lines(text);
+// Every writer ends the last line. Without that, its last number may have been longer.
+std::optional<std::string> doubt_of_end(std::string_view text) {
+  const std::string_view word = text.substr(text.find_last_of(" \t\r\n") + 1);
+  const std::string_view line = trim(text.substr(text.find_last_of("\r\n") + 1));
+  if (word.empty() || line.starts_with('%')) return std::nullopt;
+  return fmt::format("no line end follows its last number, '{}', which may be cut short", word);
+}
+
+FileContents list_market(const Bytes& file, Job& job) {
+  const TextWindows text(file, kMaxMarketBytes);
+  std::int64_t window = 0;
+  std::string head = text.text(window);
+  MarketLines lines(head, 0);
   lines.require(5);
   const auto one_of = [&](std::size_t at, const std::vector<std::string>& known) {
     if (std::ranges::count(known, lines.word(at)) == 0)
@@ -163,11 +247,19 @@ FileContents list_market(const Bytes& file, Job& /*job*/) {
       one_of(3, {"real", "double", "complex", "integer", "unsigned-integer", "pattern"});
   const MarketKind kind{is_array, field == "pattern",
                         one_of(4, {"general", "symmetric", "skew-symmetric", "hermitian"})};
-  const TensorView view = field == "complex"           ? market_matrix<Complex>(lines, kind, "complex128")
-                          : field.ends_with("integer") ? market_matrix<std::int64_t>(lines, kind, "int64")
-                                                       : market_matrix<double>(lines, kind, "float64");
-  FileContents contents = FileContents::of(view);
-  if (const std::optional<std::string> doubt = lines.doubt_of_end(text)) contents.note_unread(*doubt);
+  while (!lines.next()) {
+    if (++window == text.count()) throw ends_early();
+    head = text.text(window);
+    lines = MarketLines(head, lines.number());
+  }
+  const bool is_integer = field.ends_with("integer");
+  const auto read = field == "complex" ? market_matrix<Complex>
+                    : is_integer       ? market_matrix<std::int64_t>
+                                       : market_matrix<double>;
+  const Dtype& dtype = dtype_named(field == "complex" ? "complex128" : is_integer ? "int64" : "float64");
+  FileContents contents = FileContents::of(read(text, window, lines, kind, dtype, job));
+  if (const std::optional<std::string> doubt = doubt_of_end(text.text(text.count() - 1)))
+    contents.note_unread(*doubt);
   return contents;
 }
 

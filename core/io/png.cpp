@@ -12,7 +12,8 @@ void write_png(const Picture& picture, Sink& sink) {
   png_image image{.version = PNG_IMAGE_VERSION,
                   .width = static_cast<png_uint_32>(picture.width),
                   .height = static_cast<png_uint_32>(picture.height()),
-                  .format = PNG_FORMAT_RGBA};
+                  .format = PNG_FORMAT_RGBA,
+                  .flags = PNG_IMAGE_FLAG_FAST};
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::vector<std::byte> file(size);
   if (png_image_write_to_memory(&image, file.data(), &size, 0, samples.data(), 0, nullptr) == 0)

@@ -32,6 +32,14 @@ std::string_view without_comment(std::string_view line) {
 // Brackets hold a field together as quotes do, for the (1,2) of C++ and Fortran.
 void split_line(std::string_view line, char separator, Fields& fields) {
   fields.clear();
+  if (line.find('"') == std::string_view::npos && line.find('(') == std::string_view::npos &&
+      (separator != ' ' || line.find('\t') == std::string_view::npos)) {
+    for (std::size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+      end = std::min(line.find(separator, start), line.size());
+      if (separator != ' ' || end != start) fields.push_back(trim(line.substr(start, end - start)));
+    }
+    return;
+  }
   bool is_quoted = false;
   bool is_bracketed = false;
   const std::size_t last_bracket = line.rfind(')');
@@ -55,10 +63,11 @@ void split_line(std::string_view line, char separator, Fields& fields) {
 
 }  // namespace
 
-void each_line(std::string_view text, char separator, const LineVisitor& visit) {
+std::int64_t each_line(std::string_view text, std::int64_t first_number, char separator,
+                       const LineVisitor& visit) {
   Fields fields;
-  for (std::int64_t number = 1; !text.empty(); ++number) {
-    poll_cancellation();
+  std::int64_t number = first_number;
+  for (; !text.empty(); ++number) {
     const std::string_view whole = take_line(text);
     const std::string_view line = without_comment(whole);
     const bool has_empty_fields =
@@ -67,9 +76,10 @@ void each_line(std::string_view text, char separator, const LineVisitor& visit) 
     split_line(line, separator, fields);
     visit(number, line, fields);
   }
+  return number;
 }
 
-char separator_of(std::string_view text) {
+std::optional<char> separator_of(std::string_view text) {
   std::string_view last;
   while (trim(last).empty() && !text.empty()) {
     poll_cancellation();
@@ -77,6 +87,7 @@ char separator_of(std::string_view text) {
     last = without_comment(text.substr(start));
     text = text.substr(0, start == 0 ? 0 : start - 1);
   }
+  if (trim(last).empty()) return std::nullopt;
   Fields fields;
   for (const char separator : {';', '\t', '|', ','}) {
     split_line(last, separator, fields);

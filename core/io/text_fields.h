@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -13,10 +14,12 @@ using Fields = std::vector<std::string_view>;
 // Visits each line that has more than blanks and a comment, with its number. Where tabs separate, a line of
 // tabs alone counts. A blank as the separator stands for any run of white space.
 using LineVisitor = std::function<void(std::int64_t number, std::string_view line, const Fields& fields)>;
-void each_line(std::string_view text, char separator, const LineVisitor& visit);
+// It returns the number of the next line.
+std::int64_t each_line(std::string_view text, std::int64_t first_number, char separator,
+                       const LineVisitor& visit);
 
-// By the last line, which is no title.
-char separator_of(std::string_view text);
+// By the last line, which is no title. Absent if there is no line.
+std::optional<char> separator_of(std::string_view text);
 
 // How many there are, without the empty ones at the end.
 std::size_t filled_count(const Fields& fields);

@@ -17,7 +17,7 @@ constexpr const char* kCommaWayOut =
     "if it is one column, end each line with ; and if it is two, give each a heading";
 
 std::size_t digits_at_start(std::string_view text) {
-  return std::min(text.find_first_not_of("0123456789"), text.size());
+  return std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; }) - text.begin();
 }
 
 std::string_view without_sign(std::string_view text) {
@@ -52,9 +52,10 @@ bool counts_from_zero(std::span<const std::string_view> fields) {
 class DecimalCommas {
  public:
   void add(std::string_view line) {
+    if (!is_possible_) return;
     line = trim(line);
     const std::size_t comma = line.find(',');
-    if (!is_possible_ || comma == std::string_view::npos) return;
+    if (comma == std::string_view::npos) return;
     const std::string_view whole = line.substr(0, comma);
     const std::string_view fraction = line.substr(comma + 1);
     const std::size_t digits = digits_at_start(fraction);
@@ -76,7 +77,7 @@ class DecimalCommas {
   }
 
  private:
-  std::string_view example_;
+  std::string example_;
   std::size_t length_ = 0;
   bool is_possible_ = true;
   bool has_leading_zero_ = false;
@@ -101,21 +102,30 @@ struct Spelling {
 // One pass over the lines, and what follows from it.
 class Survey {
  public:
-  Survey(std::string_view text, char separator) : layout_{.separator = separator} {
-    each_line(text, separator, [&](std::int64_t number, std::string_view line, const Fields& fields) {
+  Survey(const TextWindows& text, char separator) : layout_{.separator = separator} {
+    const LineVisitor visit = [&](std::int64_t number, std::string_view line, const Fields& fields) {
       if (fields.size() > 1 && filled_count(fields) == 0) {
         if (empty_line_ == 0) empty_line_ = number;
       } else if (layout_.rows == 0 && is_heading(fields)) {
-        heading_ = fields;
+        heading_ = kept(fields, heading_texts_);
         heading_line_ = number;
         empty_line_ = 0;
       } else {
-        blanks_ =
-            layout_.rows == 0 || blanks_ == std::ranges::count(line, ' ') ? std::ranges::count(line, ' ') : 0;
+        // They count only where there are more headings than columns.
+        if (separator == ' ' && filled_count(heading_) > fields.size()) {
+          const std::int64_t blanks = std::ranges::count(line, ' ');
+          blanks_ = layout_.rows == 0 || blanks_ == blanks ? blanks : 0;
+        }
         add_row(number, fields);
         if (separator == ',') commas_.add(line);
       }
-    });
+    };
+    for (std::int64_t window = 0, number = 1; window < text.count(); ++window) {
+      poll_cancellation();
+      layout_.windows.emplace_back(number, layout_.rows);
+      number = each_line(text.text(window), number, separator, visit);
+    }
+    layout_.has_fractions = std::ranges::any_of(spellings_, &Spelling::has_other);
     if (layout_.rows == 0 && empty_line_ != 0) throw empty_row();
     if (layout_.rows == 0)
       throw Error(ErrorKind::BadFile, "it has no line of numbers", "check the file, or name its --format");
@@ -150,6 +160,11 @@ class Survey {
     std::int64_t line;
   };
 
+  static Fields kept(const Fields& fields, std::vector<std::string>& texts) {
+    texts.assign(fields.begin(), fields.end());
+    return {texts.begin(), texts.end()};
+  }
+
   static bool is_heading(const Fields& fields) {
     return filled_count(fields) != 0 && std::ranges::none_of(fields, [](std::string_view field) {
              return is_numeric(field) || is_missing(field);
@@ -172,7 +187,7 @@ class Survey {
     layout_.last_line = number;
     if (layout_.rows++ == 0) {
       layout_.first_line = number;
-      first_row_ = fields;
+      first_row_ = kept(fields, first_texts_);
       spellings_.resize(fields.size());
       return;
     }
@@ -207,6 +222,7 @@ class Survey {
     if (!row.front().empty())
       layout_.notes.emplace_back("its first row counts from 0, as the headings of pandas do");
     --layout_.rows;
+    for (auto& window : layout_.windows) window.second = std::max<std::int64_t>(window.second - 1, 0);
   }
 
   std::string uneven_rows() const {
@@ -254,6 +270,8 @@ class Survey {
   Layout layout_;
   Fields heading_;  // The last line of text above the numbers.
   Fields first_row_;
+  std::vector<std::string> heading_texts_;  // What those two point to.
+  std::vector<std::string> first_texts_;
   std::vector<Spelling> spellings_;
   DecimalCommas commas_;
   Length shortest_{SIZE_MAX, 0};  // With the empty fields at its end.
@@ -269,8 +287,11 @@ class Survey {
 
 }  // namespace
 
-Layout layout_of(std::string_view text) {
-  Survey survey(text, separator_of(text));
+Layout layout_of(const TextWindows& text) {
+  std::optional<char> separator;
+  for (std::int64_t window = text.count(); !separator && window-- > 0;)
+    separator = separator_of(text.text(window));
+  Survey survey(text, separator.value_or(' '));
   if (!survey.has_decimal_commas()) return std::move(survey).layout();
   Layout layout = Survey(text, ';').layout();
   layout.notes.emplace_back("its commas are taken for decimal marks");

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/io/text_fields.h"
+#include "core/io/text_windows.h"
 
 namespace tensorloupe::text_table {
 
@@ -16,11 +17,15 @@ struct Layout {
   std::size_t end_column = 0;
   std::vector<std::string> notes;
   std::vector<std::string> unread;  // What is left out, and may stand for NaNs.
+  bool has_fractions = false;       // As a guess of the dtype.
+
+  // For each window, the number of its first line, and how many rows come before it.
+  std::vector<std::pair<std::int64_t, std::int64_t>> windows;
 
   std::int64_t columns() const { return static_cast<std::int64_t>(end_column - first_column); }
 };
 
 // Throws unless each line from the first to the last has those columns.
-Layout layout_of(std::string_view text);
+Layout layout_of(const TextWindows& text);
 
 }  // namespace tensorloupe::text_table

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -63,17 +64,18 @@ std::optional<Scalar> complex_in(std::string plain) {
   return std::nullopt;
 }
 
-std::size_t tail_length(std::string_view number) {
-  return number.size() - std::min(number.find_first_of(".,"), number.size());
-}
+std::size_t tail_length(std::string_view number) { return from_decimal_mark(number).size(); }
 
 }  // namespace
 
 std::optional<Scalar> parse_text_number(std::string_view text) {
   constexpr std::size_t kLongest = 1024;
   if (text.size() > kLongest) return std::nullopt;
-  if (const auto integer = text == "-0" ? std::nullopt : whole_text_as<std::int64_t>(text)) return *integer;
-  if (const auto integer = whole_text_as<std::uint64_t>(text)) return *integer;
+  if (std::all_of(text.begin() + (text.empty() ? 0 : 1), text.end(),
+                  [](char c) { return c >= '0' && c <= '9'; })) {
+    if (const auto integer = text == "-0" ? std::nullopt : whole_text_as<std::int64_t>(text)) return *integer;
+    if (const auto integer = whole_text_as<std::uint64_t>(text)) return *integer;
+  }
   if (const auto real = whole_text_as<double>(text)) return *real;
 
   constexpr std::string_view kMinus = "\u2212";
@@ -90,6 +92,10 @@ std::optional<Scalar> parse_text_number(std::string_view text) {
   return complex_in(std::move(plain));
 }
 
+std::string_view from_decimal_mark(std::string_view number) {
+  return {std::ranges::find_if(number, [](char c) { return c == '.' || c == ','; }), number.end()};
+}
+
 bool may_have_thousands(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
   const std::size_t mark = text.find_first_not_of("0123456789");
@@ -97,21 +103,37 @@ bool may_have_thousands(std::string_view text) {
          parse_integer(text.substr(mark + 1));
 }
 
+void LastNumber::add_tail(std::size_t length) {
+  shortest_ = std::min(shortest_, length);
+  longest_ = std::max(longest_, length);
+}
+
 void LastNumber::add(std::string_view number) {
-  if (number.find_first_of("0123456789") == std::string_view::npos) return;
-  if (count_ == 1) usual_tail_ = tail_length(last_);
-  if (tail_length(last_) != usual_tail_) usual_tail_ = 0;
-  last_ = number;
-  ++count_;
+  if (std::ranges::none_of(number, [](char c) { return c >= '0' && c <= '9'; })) return;
+  if (count_++ != 0 && shortest_ >= longest_) add_tail(tail_length(open_));
+  open_ = number;
 }
 
-bool LastNumber::ends(std::string_view text) const {
-  return count_ != 0 && last_.data() + last_.size() == text.data() + text.size();
+void LastNumber::close(std::string_view window) {
+  is_at_end_ = count_ != 0 && open_.data() + open_.size() == window.data() + window.size();
+  last_ = std::exchange(open_, {});
 }
 
-void LastNumber::require_whole(std::string_view text) const {
+void LastNumber::append(const LastNumber& later) {
+  is_at_end_ = later.is_at_end_;
+  if (later.count_ == 0) return;
+  if (count_ != 0) add_tail(tail_length(last_));
+  shortest_ = std::min(shortest_, later.shortest_);
+  longest_ = std::max(longest_, later.longest_);
+  count_ += later.count_;
+  last_ = later.last_;
+}
+
+void LastNumber::require_whole() const {
   constexpr std::size_t kLongTail = 7;  // As from %f.
-  if (!ends(text) || count_ < 3 || usual_tail_ < kLongTail || tail_length(last_) >= usual_tail_) return;
+  if (!is_at_end_ || count_ < 3 || shortest_ != longest_ || shortest_ < kLongTail ||
+      tail_length(last_) >= shortest_)
+    return;
   throw Error(
       ErrorKind::BadFile,
       fmt::format("it seems cut short: its last number, '{}', has fewer digits than all others, and no "

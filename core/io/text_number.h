@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 
 #include "core/dtype/scalar.h"
 
@@ -11,6 +11,9 @@ namespace tensorloupe {
 // Its decimal mark may be a comma. Absent for anything else.
 std::optional<Scalar> parse_text_number(std::string_view text);
 
+// From its first point or comma on. Empty if it has none.
+std::string_view from_decimal_mark(std::string_view number);
+
 // As 1,234 or 1.234 is: the mark may stand between thousands.
 bool may_have_thousands(std::string_view text);
 
@@ -18,16 +21,24 @@ bool may_have_thousands(std::string_view text);
 // that has fewer and no line end was cut short.
 class LastNumber {
  public:
-  // Each is a part of the text.
+  // Each number is a part of the window that is closed next.
   void add(std::string_view number);
+  void close(std::string_view window);
 
-  bool ends(std::string_view text) const;
-  void require_whole(std::string_view text) const;
+  void append(const LastNumber& later);
+  void require_whole() const;
 
  private:
-  std::string_view last_;
-  std::size_t usual_tail_ = 0;  // From the decimal mark on. 0 once that varies.
+  void add_tail(std::size_t length);
+
+  std::string_view open_;
+  std::string last_;
+  bool is_at_end_ = false;
   std::int64_t count_ = 0;
+
+  // From the decimal mark on, of all but the last.
+  std::size_t shortest_ = SIZE_MAX;
+  std::size_t longest_ = 0;
 };
 
 }  // namespace tensorloupe

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "core/base/text.h"
@@ -17,10 +18,11 @@ constexpr std::uint64_t kMaxTableBytes = 1 << 30;
 constexpr std::size_t kLongestQuote = 40;
 
 // Where a value is, for an error.
-struct Place {
+template <class Text>
+struct PlaceOf {
   std::int64_t line = 0;
   std::size_t column = 0;
-  std::string_view text;
+  Text text;
 
   Error error(std::string_view problem, const std::string& way_out) const {
     return {
@@ -29,129 +31,161 @@ struct Place {
         way_out};
   }
 };
+using Place = PlaceOf<std::string_view>;
+using KeptPlace = PlaceOf<std::string>;
+
+KeptPlace kept_place(const Place& place) { return {place.line, place.column, std::string(place.text)}; }
 
 // Whether the points and the commas in a table's numbers can only be decimal marks.
 class Marks {
  public:
   void add(const Place& place) {
     if (place.text.starts_with('(')) return;
-    const std::size_t mark = place.text.find_first_of(".,");
-    has_plain_ = has_plain_ || mark == std::string_view::npos;
-    if (mark == std::string_view::npos) return;
-    std::optional<Place>& first = place.text[mark] == ',' ? comma_ : point_;
-    if (!first) first = place;
+    const std::string_view mark = from_decimal_mark(place.text);
+    has_plain_ = has_plain_ || mark.empty();
+    if (mark.empty()) return;
+    std::optional<KeptPlace>& first = mark.front() == ',' ? comma_ : point_;
+    if (!first) first = kept_place(place);
     is_certain_ = is_certain_ || !may_have_thousands(place.text);
+  }
+
+  void append(const Marks& later) {
+    if (!comma_) comma_ = later.comma_;
+    if (!point_) point_ = later.point_;
+    has_plain_ = has_plain_ || later.has_plain_;
+    is_certain_ = is_certain_ || later.is_certain_;
   }
 
   // Semicolons are for where a point stands between thousands.
   void check(char separator) const {
     const std::string way_out = "write the numbers with a decimal point, and without separators of thousands";
     if (comma_ && point_) throw comma_->error("has a comma, and other numbers have a point", way_out);
-    const std::optional<Place> doubtful = comma_                           ? comma_
-                                          : separator == ';' && has_plain_ ? point_
-                                                                           : std::nullopt;
+    const std::optional<KeptPlace> doubtful = comma_                           ? comma_
+                                              : separator == ';' && has_plain_ ? point_
+                                                                               : std::nullopt;
     if (doubtful && !is_certain_) throw doubtful->error("may be a fraction, or thousands", way_out);
   }
 
  private:
-  std::optional<Place> comma_;
-  std::optional<Place> point_;
+  std::optional<KeptPlace> comma_;
+  std::optional<KeptPlace> point_;
   bool has_plain_ = false;
   bool is_certain_ = false;
 };
 
-class Table {
- public:
-  explicit Table(std::string_view text) : text_(text), layout_(text_table::layout_of(text)) {
-    Marks marks;
-    LastNumber last;
-    std::optional<Place> gap;
-    each_cell([&](const Place& place) {
-      if (place.column < layout_.first_column) return check_index(place);
-      const Scalar value = value_at(place);
-      kinds_ |= 1U << value.index();
-      has_negatives_ = has_negatives_ || to_double(value) < 0;
-      if (place.text.empty()) {
-        gap = gap.value_or(place);
-      } else {
-        marks.add(place);
-        last.add(place.text);
-      }
-    });
-    marks.check(layout_.separator);
-    last.require_whole(text);
-    if (gap) {
-      layout_.notes.push_back(
-          fmt::format("empty fields are NaN, from line {}, column {} on", gap->line, gap->column + 1));
+// What the cells of some windows show.
+struct Findings {
+  Marks marks;
+  LastNumber last;
+  std::optional<KeptPlace> gap;
+  std::optional<KeptPlace> bad_index;
+  unsigned kinds = 0;  // A bit for each alternative of Scalar.
+  bool has_negatives = false;
+
+  Scalar add(const Place& place) {
+    if (place.text.empty() && !gap) gap = kept_place(place);
+    const std::optional<Scalar> value = place.text.empty() ? std::nan("") : parse_text_number(place.text);
+    if (!value) throw place.error("is no number", "write nan for a missing value; start a remark with #");
+    kinds |= 1U << value->index();
+    has_negatives =
+        has_negatives || (std::holds_alternative<std::int64_t>(*value) && std::get<std::int64_t>(*value) < 0);
+    if (!place.text.empty()) {
+      marks.add(place);
+      last.add(place.text);
     }
+    return *value;
   }
 
-  FileContents contents() const {
-    const auto has = [&](const Scalar& kind) { return (kinds_ & (1U << kind.index())) != 0; };
+  void add_index(const Place& place) {
+    if (!bad_index && !std::isfinite(to_double(parse_text_number(place.text).value_or(0.0))))
+      bad_index = kept_place(place);
+  }
+
+  void append(const Findings& later) {
+    marks.append(later.marks);
+    last.append(later.last);
+    if (!gap) gap = later.gap;
+    if (!bad_index) bad_index = later.bad_index;
+    kinds |= later.kinds;
+    has_negatives = has_negatives || later.has_negatives;
+  }
+
+  const Dtype& dtype() const {
+    const auto has = [&](const Scalar& kind) { return (kinds & (1U << kind.index())) != 0; };
     const bool is_unsigned = has(std::uint64_t{});
-    const TensorView view = values(dtype_named(has(Complex{}) ? "complex128"
-                                               : has(double{}) || (is_unsigned && has_negatives_) ? "float64"
-                                               : is_unsigned                                      ? "uint64"
-                                                                                                  : "int64"));
-    const auto open = [view](const Dtype* given) {
-      return given != nullptr ? compute::astype(view, *given) : view;
-    };
-    FileContents contents{.entries = {Entry{.open = open, .note = join(layout_.notes, "; ")}}};
-    for (const std::string& reason : layout_.unread) contents.note_unread(reason);
-    return contents;
+    return dtype_named(has(Complex{})                                    ? "complex128"
+                       : has(double{}) || (is_unsigned && has_negatives) ? "float64"
+                       : is_unsigned                                     ? "uint64"
+                                                                         : "int64");
   }
-
- private:
-  TensorView values(const Dtype& dtype) const {
-    const std::int64_t rows = layout_.rows;
-    const std::int64_t columns = layout_.columns();
-    std::vector<std::byte> bytes(rows * columns * dtype.byte_size);
-    std::byte* next = bytes.data();
-    each_cell([&](const Place& place) {
-      if (place.column >= layout_.first_column)
-        encode(dtype, value_at(place), std::exchange(next, next + dtype.byte_size));
-    });
-    const Shape shape = rows == 1 || columns == 1 ? Shape{rows * columns} : Shape{rows, columns};
-    return view_of_bytes(std::move(bytes), dtype, packed_axes(shape, dtype.byte_size, Order::C));
-  }
-
-  template <class Visit>
-  void each_cell(const Visit& visit) const {
-    text_table::each_line(text_, layout_.separator,
-                          [&](std::int64_t number, std::string_view, const text_table::Fields& fields) {
-                            if (number < layout_.first_line || number > layout_.last_line) return;
-                            for (std::size_t column = 0; column < layout_.end_column; ++column)
-                              visit(Place{number, column, fields.at(column)});
-                          });
-  }
-
-  static Scalar value_at(const Place& place) {
-    if (place.text.empty()) return std::numeric_limits<double>::quiet_NaN();
-    if (const std::optional<Scalar> value = parse_text_number(place.text)) return *value;
-    throw place.error("is no number", "write nan for a missing value; start a remark with #");
-  }
-
-  void check_index(const Place& place) {
-    if (has_bad_index_ || std::isfinite(to_double(parse_text_number(place.text).value_or(0.0)))) return;
-    has_bad_index_ = true;
-    layout_.unread.push_back(fmt::format("the index has '{}' in line {}", place.text, place.line));
-  }
-
-  std::string_view text_;
-  text_table::Layout layout_;
-  unsigned kinds_ = 0;  // A bit for each alternative of Scalar.
-  bool has_negatives_ = false;
-  bool has_bad_index_ = false;
 };
+
+void put_number(const Scalar& value, const Dtype& dtype, std::byte* element) {
+  if (const auto* const real = std::get_if<double>(&value);
+      real != nullptr && dtype.kind == NumberKind::Real) {
+    std::memcpy(element, real, sizeof *real);
+  } else if (const auto* const integer = std::get_if<std::int64_t>(&value);
+             integer != nullptr && dtype.is_integer()) {
+    std::memcpy(element, integer, sizeof *integer);
+  } else if (!std::holds_alternative<Complex>(value) || dtype.kind == NumberKind::Complex) {
+    encode(dtype, value, element);
+  }
+}
+
+// The values are right only if the findings bear out the dtype.
+std::pair<TensorView, Findings> read_cells(const TextWindows& text, const text_table::Layout& layout,
+                                           const Dtype& dtype, Job& job) {
+  const std::int64_t columns = layout.columns();
+  const std::int64_t row_bytes = columns * dtype.byte_size;
+  std::vector<std::byte> bytes(layout.rows * row_bytes);
+  std::vector<Findings> windows(text.count());
+  const auto changed = [] { return damaged("it has changed while it was read"); };
+  text.each(0, job, [&](std::int64_t window, std::string_view lines) {
+    Findings found;
+    std::int64_t row = layout.windows[window].second;
+    const auto add_row = [&](std::int64_t number, std::string_view, const text_table::Fields& fields) {
+      if (number < layout.first_line || number > layout.last_line) return;
+      if (row == layout.rows || fields.size() < layout.end_column) throw changed();
+      std::byte* element = &bytes[row++ * row_bytes];
+      for (std::size_t column = 0; column < layout.first_column; ++column)
+        found.add_index({number, column, fields[column]});
+      for (std::size_t column = layout.first_column; column < layout.end_column;
+           ++column, element += dtype.byte_size)
+        put_number(found.add({number, column, fields[column]}), dtype, element);
+    };
+    text_table::each_line(lines, layout.windows[window].first, layout.separator, add_row);
+    if (row != (window + 1 < text.count() ? layout.windows[window + 1].second : layout.rows)) throw changed();
+    found.last.close(lines);
+    windows[window] = std::move(found);
+  });
+  Findings all;
+  for (const Findings& found : windows) all.append(found);
+  const Shape shape =
+      layout.rows == 1 || columns == 1 ? Shape{layout.rows * columns} : Shape{layout.rows, columns};
+  return {view_of_bytes(std::move(bytes), dtype, packed_axes(shape, dtype.byte_size, Order::C)), all};
+}
 
 }  // namespace
 
-FileContents list_text_table(const Bytes& file, Job& /*job*/) {
-  at_most(kMaxTableBytes, file.size(), "bytes of text");
-  const std::string text = typed_text(file);
-  constexpr std::string_view kByteOrderMark = "\ufeff";
-  return Table(std::string_view(text).substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0))
-      .contents();
+FileContents list_text_table(const Bytes& file, Job& job) {
+  const TextWindows text(file, kMaxTableBytes);
+  text_table::Layout layout = text_table::layout_of(text);
+  auto [view, found] = read_cells(text, layout, dtype_named(layout.has_fractions ? "float64" : "int64"), job);
+  found.marks.check(layout.separator);
+  found.last.require_whole();
+  if (&found.dtype() != &view.dtype()) view = read_cells(text, layout, found.dtype(), job).first;
+  if (const auto& gap = found.gap)
+    layout.notes.push_back(
+        fmt::format("empty fields are NaN, from line {}, column {} on", gap->line, gap->column + 1));
+  if (const auto& index = found.bad_index)
+    layout.unread.push_back(fmt::format("the index has '{}' in line {}", index->text, index->line));
+
+  const auto open = [view = view](const Dtype* given) {
+    return given != nullptr ? compute::astype(view, *given) : view;
+  };
+  FileContents contents{.entries = {Entry{.open = open, .note = join(layout.notes, "; ")}}};
+  for (const std::string& reason : layout.unread) contents.note_unread(reason);
+  return contents;
 }
 
 constinit const Format kTextFormat{

@@ -25,7 +25,7 @@ CASES = (
     ("stats 'abs(complex.npy)'", "stats(abs(load('complex')))", 2),
     ("save 'astype(t.npy, f16)' --to out.npy --force", "np.save('out', load('t').astype('f2'))", 2),
     ("save t.npy.T --to out.npy --force", "np.save('out', load('t').T)", 1),
-    ("show fortran.npy --to out.png --force", "load('fortran').reshape(1024, 8, 1024, 8).max((1, 3))", 2),
+    ("show fortran.npy --png out.png --force", "load('fortran').reshape(1024, 8, 1024, 8).max((1, 3))", 2),
     ("print t.npy --top 10 --axis -1", "np.argpartition(load('t'), -10)[:, -10:]", 2),
     ("diff u.npy t.npy --atol 1e-3", "np.allclose(load('u'), load('t'))", 5),
     ("diff fortran.npy t.npy", "np.allclose(load('fortran'), load('t'))", 5),

@@ -165,7 +165,7 @@ def test_raw_gives_what_is_stored(models, tmp_path):
 
 @pytest.mark.parametrize("kind", DEBUGGERS)
 def test_in_a_debugger(models, kind):
-    with kind(Program("arrays")) as debugger:
+    with kind(Program("bare_pointers")) as debugger:
         operand = f"file:{models}/awq#{SMALL}"
         assert "float32[160, 256]" in debugger.run(f"tensor-stats {operand}")
         assert "DIFFER" not in debugger.run(f"tensor-diff {operand} --against {models}/awq.npz#{SMALL}")

@@ -18,6 +18,13 @@ Chunk widened(const Dtype& /*dtype*/, const std::byte* elements, std::size_t cou
   return std::span<const T>(values);
 }
 
+Chunk from_complex64(const Dtype& /*dtype*/, const std::byte* elements, std::size_t count,
+                     std::byte* scratch) {
+  kernels::widen_float32(reinterpret_cast<const float*>(elements),
+                         {reinterpret_cast<double*>(scratch), 2 * count});
+  return std::span(reinterpret_cast<const Complex*>(scratch), count);
+}
+
 // Serves any dtype that has no kernel of its own.
 template <class T>
 Chunk one_by_one(const Dtype& dtype, const std::byte* elements, std::size_t count, std::byte* scratch) {
@@ -66,6 +73,7 @@ ChunkDecoder decoder_for(const Dtype& dtype) {
       {"bfloat16", widened<float, kernels::widen_bfloat16>},
       {"float32", as_stored<float>},
       {"float64", as_stored<double>},
+      {"complex64", from_complex64},
       {"complex128", as_stored<Complex>},
   });
   if (dtype.block != nullptr) return &as_stored<float>;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/dtype/encode.h"
+#include "core/scan/sparse/condensed.h"
 
 namespace tensorloupe {
 namespace {
@@ -93,9 +94,33 @@ void ByteStream::drain(const Take& take) {
   for (auto bytes = next(); !bytes.empty(); offset += std::ssize(bytes), bytes = next()) take(offset, bytes);
 }
 
+bool ByteStream::converts() const {
+  return encoding_.dtype != dtype_ || encoding_.byte_order != std::endian::native || dtype_->bits != 0;
+}
+
+bool ByteStream::drain_without_zeros(const Take& take) {
+  constexpr std::int64_t kPageBytes = 4096;
+  const std::optional<StoredElements> stored = converts() ? std::nullopt : StoredElements::of(view_);
+  if (!stored) return false;
+  const auto& [indices, values] = stored->entries();
+  const std::int64_t width = dtype_->byte_size;
+  take(size() - width, std::vector<std::byte>(width));
+  job_->begin_pass(std::ssize(indices));
+  for (std::size_t first = 0, end = 0; first < indices.size(); first = end) {
+    for (bytes_.clear(); end < indices.size() && std::ssize(bytes_) < kBlockBytes; ++end) {
+      const std::int64_t offset = (indices[end] - indices[first]) * width;
+      if (offset - std::ssize(bytes_) > kPageBytes) break;
+      bytes_.resize(offset + width);
+      std::memcpy(&bytes_[offset], &values[end * width], width);
+    }
+    job_->checkpoint(static_cast<std::int64_t>(end - first));
+    take(indices[first] * width, bytes_);
+  }
+  return true;
+}
+
 void ByteStream::drain_in_any_order(const Take& take) {
-  if (encoding_.dtype != dtype_ || encoding_.byte_order != std::endian::native || dtype_->bits != 0)
-    return drain(take);
+  if (converts()) return drain(take);
   job_->run(view_, walk_.block_count(), walk_.element_count(), [&](std::int64_t number, BlockReader& reader) {
     const Block block = walk_.block(number);
     take(block.first_position * dtype_->byte_size, reader.read(block));

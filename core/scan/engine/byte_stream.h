@@ -41,11 +41,15 @@ class ByteStream {
   void drain(const Take& take);
   void drain_in_any_order(const Take& take);
 
+  // Of a sparse tensor, only the runs around its entries, and its last element. False if it takes nothing.
+  bool drain_without_zeros(const Take& take);
+
   const Losses& losses() const { return losses_; }
 
  private:
   void convert(std::span<const std::byte> elements, std::int64_t first_index);
   void pack();
+  bool converts() const;
 
   TensorView view_;
   Job* job_;

@@ -31,6 +31,9 @@ class ComputedMemory : public DecodedMemory {
   // The least and the greatest of a view's elements, where it has a quicker way to those than a scan, and all
   // are finite.
   virtual std::optional<std::pair<double, double>> finite_range(const TensorView& view, Job& job) const = 0;
+
+  // Before a pass over that many elements: computes on all threads what they would each need.
+  virtual void prepare(double element_count, Job& job) const = 0;
 };
 
 // Null unless the view's elements are those of such a memory.

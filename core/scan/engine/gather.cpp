@@ -51,6 +51,42 @@ bool copy_run_of(std::int64_t size, Loop loop, const std::byte* source, std::byt
   return ((std::cmp_equal(size, kSizes) && (copy_run<kSizes>(loop, source, destination), true)) || ...);
 }
 
+// `along` is contiguous in the source, and `across` in the destination. A tile takes whole cache lines of
+// both.
+template <class Word>
+void copy_turned(Loop along, Loop across, const std::byte* source, std::byte* destination) {
+  constexpr std::int64_t kSide = std::min<std::size_t>(64 / sizeof(Word), 32);
+  constexpr std::int64_t kSize = sizeof(Word);
+  for (std::int64_t i = 0; i < along.length; i += kSide) {
+    for (std::int64_t j = 0; j < across.length; j += kSide) {
+      const std::byte* const from = source + (i * kSize) + (j * across.source);
+      std::byte* const to = destination + (j * kSize) + (i * along.destination);
+      if (i + kSide > along.length || j + kSide > across.length) {
+        for (std::int64_t row = 0; row < std::min(kSide, along.length - i); ++row)
+          copy_run<kSize>({std::min(kSide, across.length - j), across.source, kSize}, from + (row * kSize),
+                          to + (row * along.destination));
+        continue;
+      }
+      std::array<std::array<Word, kSide>, kSide> tile;
+      for (std::int64_t row = 0; row < kSide; ++row)
+        std::memcpy(&tile[row], from + (row * across.source), sizeof tile[row]);
+      for (std::int64_t row = 0; row < kSide; ++row) {
+        std::array<Word, kSide> line;
+        for (std::int64_t k = 0; k < kSide; ++k) line[k] = tile[k][row];
+        std::memcpy(to + (row * along.destination), &line, sizeof line);
+      }
+    }
+  }
+}
+
+template <class... Words>
+bool copy_turned_of(std::int64_t size, Loop along, Loop across, const std::byte* source,
+                    std::byte* destination) {
+  if (along.source != size) std::swap(along, across);
+  return along.source == size && across.destination == size && std::min(along.length, across.length) >= 8 &&
+         ((size == sizeof(Words) && (copy_turned<Words>(along, across, source, destination), true)) || ...);
+}
+
 void copy_strided(std::span<const Loop> loops, std::int64_t size, const std::byte* source,
                   std::byte* destination) {
   for (; !loops.empty() && loops.back().source == size && loops.back().destination == size;
@@ -62,6 +98,9 @@ void copy_strided(std::span<const Loop> loops, std::int64_t size, const std::byt
   }
   const Loop loop = loops.front();
   if (loops.size() == 1 && copy_run_of<1, 2, 3, 4, 6, 8, 12, 16, 24>(size, loop, source, destination)) return;
+  if (loops.size() == 2 && copy_turned_of<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(
+                               size, loop, loops.back(), source, destination))
+    return;
   for (std::int64_t i = 0; i < loop.length; ++i) {
     copy_strided(loops.subspan(1), size, source + (i * loop.source), destination + (i * loop.destination));
   }
@@ -129,8 +168,16 @@ class Transfer {
       pieces_[i].destination = std::span(in_place_ ? destinations_[i] : &scratch_[i * span_], span_);
     }
     if (const auto fault = memory_.read_pieces(pieces_)) throw fault->error();
-    for (std::size_t i = 0; i < pieces_.size() && !in_place_; ++i) {
-      copy_strided(cluster_, element_size_, &pieces_[i].destination[below_], destinations_[i]);
+    // Clusters that go side by side are copied together, as the columns of a transposed matrix.
+    Loops loops(cluster_.size() + 1);
+    std::ranges::copy(cluster_, loops.begin() + 1);
+    for (std::size_t i = 0, count = 0; i < pieces_.size() && !in_place_; i += count) {
+      for (count = 1; i + count < pieces_.size() &&
+                      destinations_[i + count] == destinations_[i + count - 1] + element_size_;)
+        ++count;
+      loops.front() = {static_cast<std::int64_t>(count), span_, element_size_};
+      copy_strided(count == 1 ? cluster_ : loops, element_size_, &pieces_[i].destination[below_],
+                   destinations_[i]);
     }
     pieces_.clear();
     destinations_.clear();
@@ -154,6 +201,13 @@ void gather_from(const std::byte* source, const Axes& axes, std::int64_t element
                  std::byte* destination) {
   Loops loops = loops_for(axes, element_size);
   std::ranges::sort(loops, std::greater{}, &Loop::destination);
+  copy_strided(loops, element_size, source, destination);
+}
+
+void scatter_into(std::byte* destination, const Axes& axes, std::int64_t element_size,
+                  const std::byte* source) {
+  Loops loops = loops_for(axes, element_size);
+  for (Loop& loop : loops) std::swap(loop.source, loop.destination);
   copy_strided(loops, element_size, source, destination);
 }
 

@@ -25,6 +25,10 @@ class Gatherer {
 void gather_from(const std::byte* source, const Axes& axes, std::int64_t element_size,
                  std::byte* destination);
 
+// The reverse.
+void scatter_into(std::byte* destination, const Axes& axes, std::int64_t element_size,
+                  const std::byte* source);
+
 // Neighbours up to this many bytes apart are fetched in one read, gap and all: another read costs more.
 inline constexpr std::int64_t kMaxGap = 512;
 

@@ -38,6 +38,12 @@ std::int64_t effort(const TensorView& view, std::int64_t element_count) {
   return static_cast<std::int64_t>(steps) * view.dtype().byte_size;
 }
 
+void prepare(const TensorView& view, std::int64_t element_count, Job& job) {
+  require_affordable(view, element_count);
+  if (const ComputedMemory* const computed = computed_memory(view))
+    computed->prepare(static_cast<double>(element_count), job);
+}
+
 std::vector<std::future<void>> start_threads(std::int64_t count, const std::function<void()>& work) {
   std::vector<std::future<void>> threads;
   if (count <= 0) return threads;
@@ -148,7 +154,7 @@ void Job::share(bool is_concurrent, std::int64_t count, std::int64_t bytes, cons
 }
 
 void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_count, const Task& task) {
-  require_affordable(view, element_count);
+  prepare(view, element_count, *this);
   begin_pass(element_count);
   share(view.memory()->concurrent(), count, effort(view, element_count), [&](auto& next) {
     BlockReader reader = reader_for(view);
@@ -158,8 +164,8 @@ void Job::run(const TensorView& view, std::int64_t count, std::int64_t element_c
 
 void Job::run(const TensorView& left, const TensorView& right, std::int64_t count, std::int64_t element_count,
               const PairTask& task) {
-  require_affordable(left, element_count);
-  require_affordable(right, element_count);
+  prepare(left, element_count, *this);
+  prepare(right, element_count, *this);
   begin_pass(element_count);
   const bool is_concurrent = left.memory()->concurrent() && right.memory()->concurrent();
   share(is_concurrent, count, std::max(effort(left, element_count), effort(right, element_count)),

@@ -34,6 +34,12 @@ void read_lines(const TensorView& view, const Block& starts, Axis axis, BlockRea
   }
 }
 
+bool is_last_axis_fastest(const TensorView& view) {
+  return std::ranges::none_of(view.axes(), [&](const Axis& other) {
+    return other.length != 1 && is_faster(other, view.axes().back());
+  });
+}
+
 std::int64_t lines_per_block(const Axes& starts, Axis axis) {
   constexpr std::int64_t kElements = 1 << 19;
   constexpr std::int64_t kWidest = 2048;  // For reads that are long enough.

@@ -18,6 +18,9 @@ struct LineRun {
 void read_lines(const TensorView& view, const Block& starts, Axis axis, BlockReader& reader,
                 const std::function<void(const LineRun&)>& visit);
 
+// Whether no other axis has a shorter stride than the last.
+bool is_last_axis_fastest(const TensorView& view);
+
 // How many lines are best read together, of those that start at `starts`.
 std::int64_t lines_per_block(const Axes& starts, Axis axis);
 

@@ -72,7 +72,9 @@ class Walk {
     std::size_t number = 0;  // Of the view's axis.
   };
 
-  std::int64_t blocks_per_segment() const { return std::max<std::int64_t>(divide_up(block_count_, 1024), 4); }
+  std::int64_t blocks_per_segment() const {
+    return std::max(divide_up(block_count_, 1024), least_in_segment_);
+  }
 
   static std::vector<Step> steps_of(const TensorView& view);
   Walk(const TensorView& view, std::vector<Step> steps, std::int64_t block_bytes);
@@ -89,6 +91,7 @@ class Walk {
   std::int64_t chunks_ = 1;
   std::int64_t inner_count_ = 1;
   std::int64_t block_count_ = 0;
+  std::int64_t least_in_segment_;
 };
 
 // For two views of one shape: both in C order, in blocks of the same elements.

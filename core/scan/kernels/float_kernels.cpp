@@ -76,6 +76,23 @@ std::int64_t count_in(std::span<const T> values, Interval<T> interval) {
   return count;
 }
 
+template <class T>
+std::size_t first_outside(std::span<const T> values, Interval<T> interval) {
+  const hn::ScalableTag<T> d;
+  const auto within = [&](std::size_t at) HWY_ATTR {
+    const auto v = hn::LoadU(d, &values[at]);
+    return hn::And(hn::Ge(v, hn::Set(d, interval.low)), hn::Le(v, hn::Set(d, interval.high)));
+  };
+  std::size_t at = 0;
+  for (; at + hn::Lanes(d) <= values.size(); at += hn::Lanes(d)) {
+    if (!hn::AllTrue(d, within(at))) return at + hn::FindFirstTrue(d, hn::Not(within(at)));
+  }
+  while (at < values.size() && plain::is_within(values[at], interval)) ++at;
+  return at;
+}
+constexpr auto& float_outside = first_outside<float>;
+constexpr auto& double_outside = first_outside<double>;
+
 // The compiler vectorises this loop by itself, for the instruction set at hand.
 template <class Bits>
 Bits greatest(std::span<const Bits> all, Bits turned, Bits kept) {
@@ -166,6 +183,15 @@ Sums sums_about(std::span<const double> values, double origin) {
   return HWY_DYNAMIC_DISPATCH(sum_doubles)(values, origin);
 }
 
+HWY_EXPORT(float_outside);
+HWY_EXPORT(double_outside);
+
+std::size_t find_outside(std::span<const float> values, Interval<float> interval) {
+  return HWY_DYNAMIC_DISPATCH(float_outside)(values, interval);
+}
+std::size_t find_outside(std::span<const double> values, Interval<double> interval) {
+  return HWY_DYNAMIC_DISPATCH(double_outside)(values, interval);
+}
 std::int64_t count_within(std::span<const float> values, Interval<float> interval) {
   return HWY_DYNAMIC_DISPATCH(count_floats)(values, interval);
 }

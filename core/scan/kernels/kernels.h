@@ -97,6 +97,10 @@ struct Interval {
 std::int64_t count_within(std::span<const float> values, Interval<float> interval);
 std::int64_t count_within(std::span<const double> values, Interval<double> interval);
 
+// The offset of the first value that is not within, or the size. It takes no magnitudes.
+std::size_t find_outside(std::span<const float> values, Interval<float> interval);
+std::size_t find_outside(std::span<const double> values, Interval<double> interval);
+
 // Turns a float's bits into a key, and back. Keys are in the order of the values, with the NaNs at both ends,
 // so a plain minimum and maximum lose none.
 template <class Key>

@@ -45,6 +45,10 @@ class Inverse {
     return rest == 0 ? std::optional(index) : std::nullopt;
   }
 
+  std::span<const std::int64_t> candidates_in(const std::vector<std::int64_t>& indices) const {
+    return {std::ranges::lower_bound(indices, first), std::ranges::lower_bound(indices, first + span)};
+  }
+
   // The elements of the memory among which the view's are.
   std::int64_t first = 0;
   std::int64_t span = 1;
@@ -59,10 +63,26 @@ class Inverse {
   std::vector<Step> steps_;
 };
 
+class ValuesMemory final : public DecodedMemory {
+ public:
+  explicit ValuesMemory(std::shared_ptr<const SparseEntries> entries)
+      : DecodedMemory(Machine{}, Encoding::Computed), entries_(std::move(entries)) {}
+  bool concurrent() const override { return true; }
+
+ private:
+  std::optional<Fault> decode(std::int64_t offset, std::span<std::byte> destination) override {
+    std::copy_n(entries_->values.begin() + offset, destination.size(), destination.begin());
+    return std::nullopt;
+  }
+
+  std::shared_ptr<const SparseEntries> entries_;
+};
+
 // With the first `more` numbers below `end` that `stored` lacks. Its own count from `first`.
 std::vector<std::int64_t> with_first_gaps(std::span<const std::int64_t> stored, std::int64_t first,
                                           std::int64_t end, std::int64_t more) {
   std::vector<std::int64_t> indices;
+  indices.reserve(stored.size() + std::min(more, end));
   std::int64_t next = 0;
   const auto fill_up_to = [&](std::int64_t limit) {
     for (; more > 0 && next < limit; --more) indices.push_back(next++);
@@ -81,52 +101,71 @@ TensorView zero_of(const Dtype& dtype) {
   return view_of_bytes(std::vector<std::byte>(dtype.byte_size), dtype);
 }
 
-std::optional<StoredElements> StoredElements::of(const TensorView& view) {
+bool StoredElements::suits(const TensorView& view) {
   const SparseMemory* const memory = sparse_memory(view);
-  const std::int64_t size = view.dtype().byte_size;
   const std::array<std::byte, 16> zero{};
-  if (memory == nullptr || view.element_count() == 0 || size > memory->element_size() ||
-      to_double(view.dtype().decode(zero.data())) != 0)
-    return std::nullopt;
-  const std::optional<Inverse> inverse = Inverse::of(view, memory->element_size());
-  if (!inverse) return std::nullopt;
-  const auto& [indices, values] = memory->entries();
-  const auto begin = std::ranges::lower_bound(indices, inverse->first);
-  const auto end = std::ranges::lower_bound(indices, inverse->first + inverse->span);
-  if (view.element_count() <= end - begin) return std::nullopt;
+  return memory != nullptr && view.element_count() != 0 && view.dtype().byte_size <= memory->element_size() &&
+         to_double(view.dtype().decode(zero.data())) == 0 && Inverse::of(view, memory->element_size());
+}
 
-  std::vector<std::pair<std::int64_t, std::int64_t>> places;
-  for (auto at = begin; at != end; ++at) {
-    if ((at - begin) % 4096 == 0) poll_cancellation();
-    if (const std::optional<std::int64_t> index = inverse->index_of(*at))
-      places.emplace_back(*index, at - indices.begin());
-  }
-  if (!std::ranges::is_sorted(places)) std::ranges::sort(places);
+std::optional<StoredElements> StoredElements::of(const TensorView& view) {
+  if (!suits(view)) return std::nullopt;
+  const SparseMemory& memory = *sparse_memory(view);
+  const Inverse inverse = Inverse::of(view, memory.element_size()).value_or(Inverse());
+  if (view.element_count() <= std::ssize(inverse.candidates_in(memory.entries().indices)))
+    return std::nullopt;
+  return of_suited(view);
+}
+
+StoredElements StoredElements::of_suited(const TensorView& view) {
+  const SparseMemory& memory = *sparse_memory(view);
+  const std::int64_t size = view.dtype().byte_size;
+  const Inverse inverse = Inverse::of(view, memory.element_size()).value_or(Inverse());
+  const SparseEntries& all = memory.entries();
+  const std::span<const std::int64_t> candidates = inverse.candidates_in(all.indices);
   StoredElements stored(view.dtype(), view.element_count());
-  for (const auto& [index, source] : places) {
-    const std::byte* const value = &values[source * memory->element_size()];
-    stored.entries_.indices.push_back(index);
-    stored.entries_.values.insert(stored.entries_.values.end(), value, value + size);
+  if (inverse.first == 0 && candidates.size() == all.indices.size() && size == memory.element_size() &&
+      view.is_contiguous(Order::C)) {
+    stored.entries_ = {view.memory(), &all};
+    return stored;
   }
+  SparseEntries own;
+  own.indices.reserve(candidates.size());
+  own.values.resize(candidates.size() * size);
+  for (const std::int64_t& candidate : candidates) {
+    const std::int64_t source = &candidate - all.indices.data();
+    if (source % 4096 == 0) poll_cancellation();
+    const std::optional<std::int64_t> index = inverse.index_of(candidate);
+    if (!index) continue;
+    std::memcpy(&own.values[own.indices.size() * size], &all.values[source * memory.element_size()], size);
+    own.indices.push_back(*index);
+  }
+  own.values.resize(own.indices.size() * size);
+  sort_entries(own, size);
+  stored.entries_ = std::make_shared<const SparseEntries>(std::move(own));
   return stored;
+}
+
+TensorView StoredElements::values() const {
+  return decoded_view(std::make_shared<ValuesMemory>(entries_), *dtype_, {std::ssize(entries_->indices)});
 }
 
 Condensed StoredElements::at(std::vector<std::int64_t> indices, std::int64_t first,
                              std::int64_t count) const {
   const std::int64_t size = dtype_->byte_size;
   std::vector<std::byte> bytes(indices.size() * size);
-  auto stored = std::ranges::lower_bound(entries_.indices, first);
-  for (std::size_t i = 0; i < indices.size() && stored != entries_.indices.end(); ++i) {
+  auto stored = std::ranges::lower_bound(entries_->indices, first);
+  for (std::size_t i = 0; i < indices.size() && stored != entries_->indices.end(); ++i) {
     if (*stored != first + indices[i]) continue;
-    std::memcpy(&bytes[i * size], &entries_.values[(stored++ - entries_.indices.begin()) * size], size);
+    std::memcpy(&bytes[i * size], &entries_->values[(stored++ - entries_->indices.begin()) * size], size);
   }
   const std::int64_t others = count - std::ssize(indices);
   return {view_of_bytes(std::move(bytes), *dtype_), std::move(indices), others};
 }
 
 Condensed StoredElements::condensed(std::int64_t zeros, std::int64_t first, std::int64_t count) const {
-  const std::span<const std::int64_t> own(std::ranges::lower_bound(entries_.indices, first),
-                                          std::ranges::lower_bound(entries_.indices, first + count));
+  const std::span<const std::int64_t> own(std::ranges::lower_bound(entries_->indices, first),
+                                          std::ranges::lower_bound(entries_->indices, first + count));
   return at(with_first_gaps(own, first, count, zeros), first, count);
 }
 
@@ -136,7 +175,7 @@ std::optional<std::pair<Condensed, Condensed>> StoredElements::of_both(const Ten
   const std::optional<StoredElements> theirs = ours ? of(right) : std::nullopt;
   if (!ours || !theirs) return std::nullopt;
   std::vector<std::int64_t> either;
-  std::ranges::set_union(ours->entries_.indices, theirs->entries_.indices, std::back_inserter(either));
+  std::ranges::set_union(ours->entries_->indices, theirs->entries_->indices, std::back_inserter(either));
   either = with_first_gaps(either, 0, ours->count_, 1);
   return std::pair(ours->at(either, 0, ours->count_), theirs->at(either, 0, ours->count_));
 }

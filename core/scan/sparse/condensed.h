@@ -19,6 +19,12 @@ class StoredElements {
   // Absent for any other view, for one that repeats elements, and for one that is soon read whole.
   static std::optional<StoredElements> of(const TensorView& view);
 
+  // Whether `of` takes it, unless it is soon read whole. This reads nothing.
+  static bool suits(const TensorView& view);
+
+  // For such a view, even then.
+  static StoredElements of_suited(const TensorView& view);
+
   // With the first `zeros` of those that are not stored. The second takes only `count` elements from the
   // index `first` on, from which it counts.
   Condensed condensed(std::int64_t zeros) const { return condensed(zeros, 0, count_); }
@@ -28,7 +34,10 @@ class StoredElements {
   static std::optional<std::pair<Condensed, Condensed>> of_both(const TensorView& left,
                                                                 const TensorView& right);
 
-  const SparseEntries& entries() const { return entries_; }
+  const SparseEntries& entries() const { return *entries_; }
+
+  // Their values, which are not copied.
+  TensorView values() const;
 
  private:
   StoredElements(const Dtype& dtype, std::int64_t count) : dtype_(&dtype), count_(count) {}
@@ -38,7 +47,7 @@ class StoredElements {
 
   const Dtype* dtype_;
   std::int64_t count_;
-  SparseEntries entries_;
+  std::shared_ptr<const SparseEntries> entries_;  // Of a whole tensor, those of its memory.
 };
 
 // One zero of that dtype.

@@ -26,14 +26,21 @@ void each_block_of(const TensorView& view, const Visit& visit) {
     visit(reader.read(walk.block(number)), reader);
 }
 
-std::vector<std::int64_t> integers_in(const TensorView& view) {
-  std::vector<std::int64_t> integers;
+template <class Visit>
+void each_integer(const TensorView& view, const Visit& visit) {
   each_block_of(view, [&](std::span<const std::byte> elements, BlockReader& reader) {
     reader.each_chunk(elements, [&]<class T>(std::span<const T> values, std::int64_t) {
-      if constexpr (!std::is_same_v<T, Complex>)
-        integers.insert(integers.end(), values.begin(), values.end());
+      if constexpr (!std::is_same_v<T, Complex>) {
+        for (const T value : values) visit(static_cast<std::int64_t>(value));
+      }
     });
   });
+}
+
+std::vector<std::int64_t> integers_in(const TensorView& view) {
+  std::vector<std::int64_t> integers;
+  integers.reserve(view.element_count());
+  each_integer(view, [&](std::int64_t integer) { integers.push_back(integer); });
   return integers;
 }
 
@@ -52,11 +59,16 @@ void add_to(std::byte* sum, const std::byte* more, const Dtype& dtype) {
   }
 }
 
-// Gathers where each element of `values` belongs.
+// For an entry that is only room.
+constexpr std::int64_t kUnused = -1;
+
+// Where each element of `values` belongs.
 class Placement {
  public:
-  // `inner` has the lengths, and the strides in the tensor, of the axes that one entry covers.
-  Placement(Shape shape, const Axes& inner) : shape_(std::move(shape)) {
+  // `inner` has the lengths, and the strides in the tensor, of the axes that one entry covers. `indices` has
+  // that of each entry's first element.
+  Placement(Shape shape, const Axes& inner, std::vector<std::int64_t> indices)
+      : shape_(std::move(shape)), indices_(std::move(indices)) {
     for (const Axis& axis : inner) {
       std::vector<std::int64_t> offsets;
       for (const std::int64_t outer : offsets_) {
@@ -66,42 +78,44 @@ class Placement {
     }
   }
 
-  void add(std::int64_t entry, std::int64_t index) {
-    if (entry % 4096 == 0) poll_cancellation();
-    for (std::int64_t i = 0; i < std::ssize(offsets_); ++i)
-      places_.emplace_back(index + offsets_[i], (entry * std::ssize(offsets_)) + i);
-  }
-
   SparseEntries finish(const TensorView& values, Duplicates duplicates) && {
-    const std::vector<std::byte> stored = bytes_in_c_order(values);
-    std::uint16_t steps = 0;
-    if (!std::ranges::is_sorted(places_)) {
-      std::ranges::sort(places_, [&](const auto& left, const auto& right) {
-        if (++steps == 0) poll_cancellation();
-        return left < right;
-      });
-    }
     const std::int64_t size = values.dtype().byte_size;
-    SparseEntries entries;
-    for (const auto& [index, source] : places_) {
-      const std::byte* const value = &stored[source * size];
-      if (entries.indices.empty() || entries.indices.back() != index) {
-        entries.indices.push_back(index);
-        entries.values.insert(entries.values.end(), value, value + size);
+    SparseEntries entries{of_elements(), bytes_in_c_order(values)};
+    const std::vector<std::int64_t> places = sort_entries(entries, size);
+    std::vector<std::int64_t>& all = entries.indices;
+    std::int64_t kept = 0;
+    for (std::int64_t i = std::ranges::upper_bound(all, kUnused) - all.begin(); i < std::ssize(all); ++i) {
+      const std::byte* const value = &entries.values[i * size];
+      if (kept == 0 || all[kept - 1] != all[i]) {
+        if (kept != i) std::copy_n(value, size, &entries.values[kept * size]);
+        all[kept++] = all[i];
       } else if (duplicates == Duplicates::Added) {
-        add_to(&entries.values[entries.values.size() - size], value, values.dtype());
+        add_to(&entries.values[(kept - 1) * size], value, values.dtype());
       } else {
-        throw broken_sparse(fmt::format("entry {} is the second at {}", source / std::ssize(offsets_),
-                                        list_text(unravel(index, shape_))));
+        throw broken_sparse(fmt::format("entry {} is the second at {}",
+                                        (places.empty() ? i : places[i]) / std::ssize(offsets_),
+                                        list_text(unravel(all[i], shape_))));
       }
     }
+    all.resize(kept);
+    entries.values.resize(kept * size);
     return entries;
   }
 
  private:
+  std::vector<std::int64_t> of_elements() {
+    if (offsets_.size() == 1) return std::move(indices_);
+    std::vector<std::int64_t> all;
+    all.reserve(indices_.size() * offsets_.size());
+    for (const std::int64_t index : indices_) {
+      for (const std::int64_t offset : offsets_) all.push_back(index == kUnused ? kUnused : index + offset);
+    }
+    return all;
+  }
+
   Shape shape_;
+  std::vector<std::int64_t> indices_;
   std::vector<std::int64_t> offsets_{0};
-  std::vector<std::pair<std::int64_t, std::int64_t>> places_;
 };
 
 std::int64_t checked_coordinate(std::int64_t entry, std::int64_t axis, std::int64_t index,
@@ -152,14 +166,16 @@ struct Compression {
     Axes inner(matrix.begin() + (has_blocks ? 0 : 2), matrix.end());
     for (std::size_t side = 0; has_blocks && side < 2; ++side) inner[side].length = block.at(side);
     if (parts.back().element_count() == 0) inner.assign(1, {});
-    Placement placement(shape, inner);
 
     const std::vector<std::int64_t> starts = integers_in(parts[0]);
-    const std::vector<std::int64_t> indices = integers_in(parts[1]);
+    std::vector<std::int64_t> indices = integers_in(parts[1]);
+    std::int64_t placed = 0;
     const std::vector<std::int64_t> counts = has_counts ? integers_in(parts[2]) : std::vector<std::int64_t>();
     const std::int64_t room = parts[1].axes().back().length;
     const std::int64_t lines = length(major);
     const std::size_t minor = 1 - major;
+    const std::int64_t places = length(minor);
+    const std::int64_t step = block.at(minor) * matrix[minor].byte_stride;
     for (std::int64_t batch = 0; batch < std::ssize(starts) / (lines + 1); ++batch) {
       for (std::int64_t line = 0, taken = 0; line < lines; ++line) {
         const std::int64_t start = starts[(batch * (lines + 1)) + line];
@@ -171,15 +187,18 @@ struct Compression {
         }
         const std::int64_t origin = (batch * matrix[0].length * matrix[0].byte_stride) +
                                     (line * block.at(major) * matrix[major].byte_stride);
-        for (std::int64_t entry = (batch * room) + start; entry < (batch * room) + end; ++entry) {
-          const std::int64_t index = checked_coordinate(entry, batch_rank + static_cast<std::int64_t>(minor),
-                                                        indices[entry], length(minor));
-          placement.add(entry, origin + (index * block.at(minor) * matrix[minor].byte_stride));
+        if (line % 4096 == 0) poll_cancellation();
+        while (placed < (batch * room) + start) indices[placed++] = kUnused;
+        for (; placed < (batch * room) + end; ++placed) {
+          indices[placed] =
+              origin + (step * checked_coordinate(placed, batch_rank + static_cast<std::int64_t>(minor),
+                                                  indices[placed], places));
         }
         taken = end;
       }
     }
-    return std::move(placement).finish(parts.back(), duplicates);
+    std::fill(indices.begin() + placed, indices.end(), kUnused);
+    return Placement(shape, inner, std::move(indices)).finish(parts.back(), duplicates);
   }
 };
 
@@ -192,6 +211,7 @@ void require_lengths(const Shape& shape) {
 
 std::vector<std::byte> bytes_in_c_order(const TensorView& view) {
   std::vector<std::byte> bytes;
+  bytes.reserve(view.byte_count());
   each_block_of(view, [&](std::span<const std::byte> elements, BlockReader& /*reader*/) {
     bytes.insert(bytes.end(), elements.begin(), elements.end());
   });
@@ -213,13 +233,14 @@ TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& 
     const Axes axes = packed_axes(shape, 1, Order::C);
     std::vector<std::int64_t> indices(stored.front());
     for (std::int64_t axis = 0; axis + 1 < std::ssize(parts); ++axis) {
-      const std::vector<std::int64_t> along = integers_in(parts[axis]);
-      for (std::int64_t entry = 0; entry < std::ssize(along); ++entry)
-        indices[entry] += checked_coordinate(entry, axis, along[entry], shape[axis]) * axes[axis].byte_stride;
+      std::int64_t entry = 0;
+      each_integer(parts[axis], [&](std::int64_t index) {
+        indices[entry] += checked_coordinate(entry, axis, index, shape[axis]) * axes[axis].byte_stride;
+        ++entry;
+      });
     }
-    Placement placement(shape, {axes.begin() + std::ssize(parts) - 1, axes.end()});
-    for (std::int64_t entry = 0; entry < std::ssize(indices); ++entry) placement.add(entry, indices[entry]);
-    return std::move(placement).finish(parts.back(), duplicates);
+    return Placement(shape, {axes.begin() + std::ssize(parts) - 1, axes.end()}, std::move(indices))
+        .finish(parts.back(), duplicates);
   });
 }
 
@@ -237,16 +258,16 @@ TensorView diagonal_tensor(const Shape& shape, const TensorView& offsets, const 
   require_fit(shape.size() == 2 && values.rank() == 2 && offsets.shape() == Shape{values.axes()[0].length});
   return sparse_view(shape, {offsets, values}, [=](const SparseMemory::Parts& parts) {
     const std::int64_t width = parts[1].axes()[1].length;
-    Placement placement(shape, {});
+    std::vector<std::int64_t> indices(parts[1].element_count(), kUnused);
     std::int64_t first = 0;
     for (const std::int64_t offset : integers_in(parts[0])) {
       const bool is_inside = offset > -shape[0] && offset < shape[1];
       for (std::int64_t column = std::max<std::int64_t>(offset, 0);
            is_inside && column < std::min(width, shape[1]) && column - offset < shape[0]; ++column)
-        placement.add(first + column, ((column - offset) * shape[1]) + column);
+        indices[first + column] = ((column - offset) * shape[1]) + column;
       first += width;
     }
-    return std::move(placement).finish(parts[1], Duplicates::Broken);
+    return Placement(shape, {}, std::move(indices)).finish(parts[1], Duplicates::Broken);
   });
 }
 

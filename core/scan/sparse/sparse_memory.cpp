@@ -3,7 +3,22 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/radix_sort.h"
+
 namespace tensorloupe {
+
+std::vector<std::int64_t> sort_entries(SparseEntries& entries, std::int64_t element_size) {
+  if (std::ranges::is_sorted(entries.indices)) return {};
+  std::vector<std::int64_t> places = sort_with_places(entries.indices);
+  std::vector<std::byte> values(entries.values.size());
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::byte* const value = &entries.values[places[i] * element_size];
+    element_size == 8 ? std::memcpy(&values[i * 8], value, 8)
+                      : std::memcpy(&values[i * element_size], value, element_size);
+  }
+  entries.values = std::move(values);
+  return places;
+}
 
 SparseMemory::SparseMemory(std::int64_t element_size, Parts parts, Loader load)
     : DecodedMemory(Machine{}, Encoding::Sparse),

@@ -14,6 +14,10 @@ struct SparseEntries {
   std::vector<std::byte> values;
 };
 
+// Puts entries into the order of their indices, and returns where each has been; or nothing, if they were in
+// it.
+std::vector<std::int64_t> sort_entries(SparseEntries& entries, std::int64_t element_size);
+
 // Presents a sparse tensor as a dense one in C order. The first read fetches and checks all the entries, and
 // throws if one is broken.
 class SparseMemory final : public DecodedMemory {

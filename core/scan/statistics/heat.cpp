@@ -1,9 +1,11 @@
 #include "core/scan/statistics/heat.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/statistics/plotted.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
@@ -24,98 +26,129 @@ std::optional<HeatPlan> arranged(HeatPlan plan, std::int64_t across, const Canva
   return plan;
 }
 
-// Takes the values in C order.
+// Takes values in C order from `index` on. No two that run together share a cell.
 class Pooler {
  public:
-  explicit Pooler(const HeatPlan& plan) : plan_(plan) {
-    grid_.cells.resize(plan.tiles * plan.cell_rows() * plan.cell_columns());
-    placed_.resize(grid_.cells.size());
-  }
+  Pooler(const HeatPlan& plan, std::vector<HeatCell>& cells, std::int64_t index)
+      : plan_(plan), cells_(cells), index_(index) {}
 
   void add(std::span<const double> values) {
     while (!values.empty()) {
       const std::int64_t column = index_ % plan_.columns;
-      HeatCell& cell = cell_at(index_);
-      const auto count = std::min<std::int64_t>(
-          {std::ssize(values), plan_.column_step - (column % plan_.column_step), plan_.columns - column});
-      HeatCell sum = cell;
-      for (const double value : values.first(count)) add(value, sum);
-      cell = sum;
-      values = values.subspan(count);
-      index_ += count;
+      std::span row = values.first(std::min<std::int64_t>(std::ssize(values), plan_.columns - column));
+      HeatCell* cell = &cell_at(index_);
+      values = values.subspan(row.size());
+      index_ += std::ssize(row);
+      for (std::size_t count = plan_.column_step - (column % plan_.column_step); !row.empty();
+           count = plan_.column_step, ++cell) {
+        count = std::min(count, row.size());
+        HeatCell sum = *cell;
+        for (const double value : row.first(count)) add(value, sum);
+        *cell = sum;
+        row = row.subspan(count);
+      }
     }
   }
 
   // For a sparse tensor, in any order. The elements that are not placed are zeros.
   void place(std::int64_t index, double value) {
     index_ = index;
+    placed_.resize(cells_.size());
     add({&value, 1});
-    ++placed_[&cell_at(index) - grid_.cells.data()];
+    ++placed_[&cell_at(index) - cells_.data()];
   }
   void add_zeros() {
-    for (std::int64_t cell = 0; cell < std::ssize(grid_.cells); ++cell) {
+    placed_.resize(cells_.size());
+    for (std::int64_t cell = 0; cell < std::ssize(cells_); ++cell) {
       const std::int64_t row = cell / plan_.cell_columns() % plan_.cell_rows() * plan_.row_step;
       const std::int64_t column = cell % plan_.cell_columns() * plan_.column_step;
       const std::int64_t size =
           std::min(plan_.row_step, plan_.rows - row) * std::min(plan_.column_step, plan_.columns - column);
-      grid_.cells[cell].finite += size - placed_[cell];
+      cells_[cell].finite += size - placed_[cell];
     }
   }
 
-  HeatGrid finish() && { return std::move(grid_); }
+  void count_in(HeatGrid& grid) const {
+    grid.nan += counts_.nan;
+    grid.posinf += counts_.posinf;
+    grid.neginf += counts_.neginf;
+  }
 
  private:
   HeatCell& cell_at(std::int64_t index) {
     const std::int64_t row = index / plan_.columns;
     const std::int64_t cell_row =
         (row / plan_.rows * plan_.cell_rows()) + (row % plan_.rows / plan_.row_step);
-    return grid_.cells[(cell_row * plan_.cell_columns()) + (index % plan_.columns / plan_.column_step)];
+    return cells_[(cell_row * plan_.cell_columns()) + (index % plan_.columns / plan_.column_step)];
   }
 
   void add(double value, HeatCell& cell) {
     if (std::isfinite(value)) {
       ++cell.finite;
       cell.sum += value;
-      if (std::abs(value) > std::abs(cell.peak)) cell.peak = value;
+      cell.peak = std::abs(value) > std::abs(cell.peak) ? value : cell.peak;
       return;
     }
     cell.specials |= std::isnan(value) ? HeatCell::kNan : value > 0 ? HeatCell::kPosinf : HeatCell::kNeginf;
-    ++(std::isnan(value) ? grid_.nan : value > 0 ? grid_.posinf : grid_.neginf);
+    ++(std::isnan(value) ? counts_.nan : value > 0 ? counts_.posinf : counts_.neginf);
   }
 
   const HeatPlan& plan_;
-  HeatGrid grid_;
+  std::vector<HeatCell>& cells_;
+  std::int64_t index_;
+  HeatGrid counts_;
   std::vector<std::int64_t> placed_;
-  std::int64_t index_ = 0;
 };
 
-void each_plotted(const TensorView& view, const TensorView* reference, Job& job,
-                  const std::function<void(std::span<const double>)>& visit) {
-  const TensorView& other = reference != nullptr ? *reference : view;
-  const auto [walk, other_walk] = paired_walks(view, other);
+// `other` is the reference, or null.
+void each_plotted(const TensorView& view, const TensorView* other, BlockReader& reader,
+                  BlockReader& other_reader, const std::function<void(std::span<const double>)>& visit) {
+  const std::pair<Walk, Walk> walks = paired_walks(view, other != nullptr ? *other : view);
   std::vector<double> values;
-  job.run(view, other, 1, view.element_count(),
-          [&, &walk = walk, &other_walk = other_walk](std::int64_t, BlockReader& reader,
-                                                      BlockReader& other_reader) {
-            for (std::int64_t number = 0; number < walk.block_count(); ++number) {
-              const std::span<const std::byte> elements = reader.read(walk.block(number));
-              const std::byte* const others =
-                  reference != nullptr ? other_reader.read(other_walk.block(number)).data() : nullptr;
-              reader.each_chunk(elements, [&](auto left, std::int64_t offset) {
-                values.resize(left.size());
-                const auto subtract = [&](auto right) {
-                  std::ranges::transform(left, right, values.begin(),
-                                         [](auto a, auto b) { return error_of(a, b); });
-                };
-                if (others != nullptr) {
-                  std::visit(subtract, other_reader.decode(others + (offset * other.dtype().byte_size),
-                                                           std::ssize(left)));
-                } else {
-                  std::ranges::transform(left, values.begin(), [](auto value) { return plotted(value); });
-                }
-                visit(values);
-              });
-            }
+  for (std::int64_t number = 0; number < walks.first.block_count(); ++number) {
+    const std::span<const std::byte> elements = reader.read(walks.first.block(number));
+    const std::byte* const others =
+        other != nullptr ? other_reader.read(walks.second.block(number)).data() : nullptr;
+    reader.each_chunk(elements, [&](auto left, std::int64_t offset) {
+      values.resize(left.size());
+      const auto subtract = [&](auto right) {
+        std::ranges::transform(left, right, values.begin(), [](auto a, auto b) { return error_of(a, b); });
+      };
+      if (others != nullptr) {
+        std::visit(subtract,
+                   other_reader.decode(others + (offset * other->dtype().byte_size), std::ssize(left)));
+      } else {
+        std::ranges::transform(left, values.begin(), [](auto value) { return plotted(value); });
+      }
+      visit(values);
+    });
+  }
+}
+
+// Threads take bands of the first long axis, which end where cells do.
+void pool_bands(const TensorView& view, const TensorView* reference, const HeatPlan& plan, HeatGrid& grid,
+                Job& job) {
+  constexpr std::int64_t kBandElements = 1 << 20;
+  std::int64_t axis = 0;
+  while (axis + 1 < view.rank() && view.axes()[axis].length == 1) ++axis;
+  const std::int64_t length = view.axes()[axis].length;
+  const std::int64_t inner = view.element_count() / length;
+  const std::int64_t unit = axis == view.rank() - 1                      ? plan.column_step
+                            : axis == view.rank() - 2 || plan.is_stacked ? plan.row_step
+                                                                         : 1;
+  const std::int64_t band = divide_up(divide_up(kBandElements, inner), unit) * unit;
+  std::mutex mutex;
+  job.run(view, reference != nullptr ? *reference : view, divide_up(length, band), view.element_count(),
+          [&](std::int64_t number, BlockReader& reader, BlockReader& other_reader) {
+            const auto band_of = [&](const TensorView& whole) {
+              return narrowed(whole, axis, number * band, std::min(band, length - (number * band)));
+            };
+            const TensorView other = band_of(reference != nullptr ? *reference : view);
+            Pooler pooler(plan, grid.cells, number * band * inner);
+            each_plotted(band_of(view), reference != nullptr ? &other : nullptr, reader, other_reader,
+                         [&](std::span<const double> values) { pooler.add(values); });
+            const std::scoped_lock lock(mutex);
+            pooler.count_in(grid);
           });
 }
 
@@ -144,18 +177,27 @@ HeatPlan plan_heat(const Shape& shape, const Canvas& canvas) {
 }
 
 HeatGrid pool(const TensorView& view, const TensorView* reference, const HeatPlan& plan, Job& job) {
-  Pooler pooler(plan);
-  if (const auto both = StoredElements::of_both(view, reference != nullptr ? *reference : view)) {
-    auto index = both->first.indices.begin();
-    each_plotted(both->first.values, reference != nullptr ? &both->second.values : nullptr, job,
-                 [&](std::span<const double> values) {
-                   for (const double value : values) pooler.place(*index++, value);
-                 });
-    pooler.add_zeros();
-  } else {
-    each_plotted(view, reference, job, [&](std::span<const double> values) { pooler.add(values); });
+  HeatGrid grid{std::vector<HeatCell>(plan.tiles * plan.cell_rows() * plan.cell_columns())};
+  const auto both = StoredElements::of_both(view, reference != nullptr ? *reference : view);
+  if (!both) {
+    const std::int64_t rank = std::max<std::int64_t>(view.rank(), 1);
+    const TensorView other = with_rank(reference != nullptr ? *reference : view, rank);
+    pool_bands(with_rank(view, rank), reference != nullptr ? &other : nullptr, plan, grid, job);
+    return grid;
   }
-  return std::move(pooler).finish();
+  Pooler pooler(plan, grid.cells, 0);
+  const TensorView& stored = both->first.values;
+  auto index = both->first.indices.begin();
+  job.run(stored, both->second.values, 1, stored.element_count(),
+          [&](std::int64_t, BlockReader& reader, BlockReader& other_reader) {
+            each_plotted(stored, reference != nullptr ? &both->second.values : nullptr, reader, other_reader,
+                         [&](std::span<const double> values) {
+                           for (const double value : values) pooler.place(*index++, value);
+                         });
+          });
+  pooler.add_zeros();
+  pooler.count_in(grid);
+  return grid;
 }
 
 }  // namespace tensorloupe

@@ -34,20 +34,17 @@ class Leaders {
     }
   }
 
-  // No element has an index below `lowest`. Most stretches are turned away by one kernel.
+  // No element has an index below `lowest`. Most are turned away by one kernel.
   template <class Locate>
   void add_all(std::span<const T> values, std::int64_t lowest, bool is_backwards, const Locate& index_of) {
     constexpr std::int64_t kStretch = 128;
-    if (has_no_news(values, lowest)) return;
+    if (!bar_) guess_bar(values);
     const std::int64_t count = std::ssize(values);
-    for (std::int64_t done = 0; done < count; done += kStretch) {
-      const std::int64_t length = std::min(kStretch, count - done);
-      const std::int64_t first = is_backwards ? count - done - length : done;
-      if (length == kStretch && has_no_news(values.subspan(first, length), lowest)) continue;
-      for (std::int64_t i = 0; i < length; ++i) {
-        const std::int64_t at = first + (is_backwards ? length - 1 - i : i);
+    const std::int64_t step = is_backwards && first_news(values, lowest) != values.size() ? kStretch : count;
+    for (std::int64_t end = count; end > 0; end -= step) {
+      for (std::int64_t at = std::max<std::int64_t>(end - step, 0);
+           (at += first_news(values.subspan(at, end - at), lowest)) < end; ++at)
         add(values[at], [&] { return index_of(at); });
-      }
     }
   }
 
@@ -90,19 +87,36 @@ class Leaders {
     if (std::ssize(heap_) == count_) bar_ = heap_.front();
   }
 
-  bool has_no_news(std::span<const T> values, std::int64_t lowest) const {
-    if (!bar_) return false;
+  // The offset of the first that is a NaN or may beat the bar, or their count.
+  std::size_t first_news(std::span<const T> values, std::int64_t lowest) const {
+    if (!bar_) return 0;
     const T bar = bar_->value;
     const bool ties_lose = lowest > bar_->index;
     if constexpr (std::is_floating_point_v<T>) {
       const T worst = is_top_ ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::infinity();
-      if (!ties_lose && bar == worst) return false;
+      if (!ties_lose && bar == worst) return 0;
       const T best = ties_lose ? bar : std::nextafter(bar, worst);
-      return kernels::count_within(values, {std::min(worst, best), std::max(worst, best), false}) ==
-             std::ssize(values);
+      return kernels::find_outside(values, {std::min(worst, best), std::max(worst, best), false});
     } else {
-      const T best = is_top_ ? std::ranges::max(values) : std::ranges::min(values);
-      return is_beyond(bar, best) || (ties_lose && best == bar);
+      const auto is_news = [&](T value) { return is_beyond(value, bar) || (!ties_lose && value == bar); };
+      return std::ranges::find_if(values, is_news) - values.begin();
+    }
+  }
+
+  // Each leader at first leads only for a moment. But of the best in each of many parts, enough reach this
+  // bar.
+  void guess_bar(std::span<const T> values) {
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr std::int64_t kParts = 64;
+      if (std::ssize(values) < 8 * kParts || count_ > kParts / 2) return;
+      std::array<T, kParts> bests{};
+      const T sign = is_top_ ? 1 : -1;
+      bests.fill(-std::numeric_limits<T>::infinity());
+      for (std::size_t at = 0; at + kParts <= values.size(); at += kParts) {
+        for (std::size_t i = 0; i < kParts; ++i) bests[i] = std::max(bests[i], sign * values[at + i]);
+      }
+      std::ranges::nth_element(bests, bests.begin() + count_ - 1, std::greater());
+      bar_ = {sign * bests[count_ - 1], INT64_MAX};
     }
   }
 

@@ -102,7 +102,7 @@ std::vector<Symptoms::ZeroTail> zero_tails_in(const TensorView& view, const Tall
   constexpr double kChance = 0.01;
   std::vector<Symptoms::ZeroTail> tails;
   if (tally.zeros == 0 || tally.zeros == tally.count || view.dtype().kind == NumberKind::Bool ||
-      sparse_memory(view) != nullptr || to_double(read_element(view, tally.count - 1)) != 0)
+      sparse_memory(view) != nullptr || !may_end_in_zeros(view))
     return tails;
   for (std::int64_t axis = 0; axis < view.rank(); ++axis) {
     const std::int64_t slice = tally.count / view.axes()[axis].length;

@@ -64,18 +64,38 @@ std::optional<std::pair<double, double>> range_if_finite(const TensorView& view,
   return is_finite ? std::optional(range) : std::nullopt;
 }
 
+namespace {
+
+Tally tally_of_zeros(std::int64_t count, const Dtype& dtype) {
+  return {.count = count,
+          .zeros = count,
+          .real = {count},
+          .imaginary = {dtype.kind == NumberKind::Complex ? count : 0}};
+}
+
+Tally tally_of_stored(const StoredElements& stored, const TensorView& view, Job& job) {
+  const std::vector<std::int64_t>& indices = stored.entries().indices;
+  Tally tally = tally_of(stored.values(), job);
+  tally.renumber([&](std::int64_t index) { return indices[index]; });
+  Tally zeros = tally_of_zeros(view.element_count() - std::ssize(indices), view.dtype());
+  const auto gap = std::ranges::partition_point(
+      indices, [&](const std::int64_t& index) { return index == &index - indices.data(); });
+  zeros.min = zeros.max = {view.dtype().decode(std::array<std::byte, 16>().data()), gap - indices.begin()};
+  tally.merge(zeros);
+  return tally;
+}
+
+}  // namespace
+
 Tally tally_of(const Condensed& part, Job& job) {
   Tally tally = tally_of(part.values, job);
   tally.renumber([&](std::int64_t index) { return part.indices[index]; });
-  tally.merge({.count = part.other_zeros,
-               .zeros = part.other_zeros,
-               .real = {part.other_zeros},
-               .imaginary = {part.values.dtype().kind == NumberKind::Complex ? part.other_zeros : 0}});
+  tally.merge(tally_of_zeros(part.other_zeros, part.values.dtype()));
   return tally;
 }
 
 Tally tally_of(const TensorView& view, Job& job) {
-  if (const auto stored = StoredElements::of(view)) return tally_of(stored->condensed(1), job);
+  if (const auto stored = StoredElements::of(view)) return tally_of_stored(*stored, view, job);
   const Walk walk = StoredBlock::walk_of(view);
   std::vector<Tally> segments(walk.segment_count());
   // A segment starts from the best places so far, and so rarely has to search for one of its own.
