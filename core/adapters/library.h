@@ -34,6 +34,10 @@ struct PythonContainer {
   std::vector<std::string_view> sequences;  // The subclasses in which an int is a position in the last dict.
 };
 
+namespace schemes {
+struct Layout;
+}
+
 // All that the rest of the core knows of a library. Each folder in core/libraries returns one.
 struct Library {
   std::vector<std::span<const Adapter>> adapters;
@@ -44,6 +48,7 @@ struct Library {
   std::vector<const Format*> formats;
   // Each may see one tensor in the entries of any format's file, and then sets `whole`.
   std::vector<void (*)(const Format&, const Bytes& file, FileContents&, Job&)> file_layouts;
+  std::vector<const schemes::Layout*> weight_layouts;  // In its quantized checkpoints.
   std::vector<Style> styles;
   std::vector<PythonClass> python_classes;
   std::vector<PythonContainer> python_containers;

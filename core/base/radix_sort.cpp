@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/base/cancellation.h"
+#include "core/base/large_vector.h"
 
 namespace tensorloupe {
 namespace {
@@ -47,9 +48,9 @@ void sort_bucket(std::span<Keyed> items) {
 
 std::vector<std::int64_t> sort_with_places(std::vector<std::int64_t>& keys) {
   if (keys.empty()) return {};
-  std::vector<Keyed> sorted(keys.size());
+  auto sorted = large_vector<Keyed>(keys.size());
   deal(keys.size(), [&](std::size_t i) { return Keyed(keys[i], i); }, sorted, sort_bucket);
-  std::vector<std::int64_t> places(keys.size());
+  auto places = large_vector<std::int64_t>(keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i) std::tie(keys[i], places[i]) = sorted[i];
   return places;
 }

@@ -5,7 +5,7 @@
 #include "core/scan/comparison/compare.h"
 #include "core/tensor/slice.h"
 
-// The file that `tensorloupe diff --map` takes. docs/checkpoints.md has its keys.
+// The file that `tensorloupe diff --map` takes. docs/program.md has its keys.
 namespace tensorloupe::checkpoint {
 
 // What the file says of one entry.

@@ -1,6 +1,7 @@
 // A group's values lie between what its factors make of the least level and of the greatest. So the factors
 // prove that all values are finite, and leave only a few groups in which to look for the extremes.
 #include <queue>
+#include <set>
 
 #include "core/compute/factor_pages.h"
 #include "core/scan/statistics/passes.h"
@@ -75,7 +76,7 @@ class ExtremeSearch {
         rows_(scaled.rows, scaled.scales.axes()[0].length),
         columns_(scaled.columns, bounds_.factors.width()),
         values_(values),
-        budget_(scaled.codes.element_count() / 4) {}
+        budget_(scaled.codes.element_count() / 2) {}
 
   // Of the greatest value if `sign` is 1, and of the least if it is -1. False if it gives up.
   bool run(const std::vector<Interval>& pages, double sign) {
@@ -101,9 +102,9 @@ class ExtremeSearch {
              ++at)
           visit(sign * bounds[at], first + (static_cast<std::int64_t>(at) % count));
       };
-      // The likeliest group comes first, which rules out most others.
-      each_beyond(std::nextafter(static_cast<float>(bound), -HUGE_VALF), [&](double, std::int64_t group) {
-        if (std::isinf(found.first)) look_at(group);
+      // The likeliest groups come first, which rules out most others.
+      each_beyond(bound - (std::abs(bound) / 16), [&](double own, std::int64_t group) {
+        if (own > end_of(found)) look_at(group);
       });
       each_beyond(end_of(found), [&](double own, std::int64_t group) { queue.emplace(own, true, group); });
       budget_ -= 4 * count;
@@ -115,7 +116,8 @@ class ExtremeSearch {
 
  private:
   void look_at(std::int64_t group) {
-    constexpr std::int64_t kCostOfRead = 2048;  // In elements that a scan takes as long for.
+    constexpr std::int64_t kCostOfRead = 512;  // In elements that a scan takes as long for.
+    if (budget_ <= 0 || !seen_.insert(group).second) return;
     const std::int64_t width = bounds_.factors.width();
     for (const Span columns : columns_.members_of(group % width)) {
       for (const Span rows : rows_.members_of(group / width)) {
@@ -134,6 +136,7 @@ class ExtremeSearch {
   GroupFinder columns_;
   MatrixKernel& values_;
   std::int64_t budget_;
+  std::set<std::int64_t> seen_;
   std::vector<float> box_;
 };
 

@@ -1,3 +1,5 @@
+#include "core/compute/reductions.h"
+
 #include <fmt/core.h>
 
 #include <bit>
@@ -12,10 +14,6 @@
 
 namespace tensorloupe::compute {
 namespace {
-
-bool picks_one(Reduction operation) {
-  return operation == Reduction::Min || operation == Reduction::Max || operation == Reduction::Argmax;
-}
 
 // The order in which a line's elements are added follows from the input alone, and not from the region.
 template <class T>
@@ -38,17 +36,7 @@ class Reducer final : public Kernel {
       std::ranges::copy(positions_, reinterpret_cast<std::int64_t*>(values));
       return;
     }
-    if constexpr (std::is_same_v<T, Int128>) {
-      for (std::int64_t i = 0; i < region.count && operation_ == Reduction::Mean; ++i)
-        reinterpret_cast<double*>(values)[i] = static_cast<double>(Wide(results_[i]) / axis.length);
-      if (operation_ == Reduction::Mean) return;
-    } else {
-      for (T& result : results_) {
-        if (operation_ == Reduction::Mean) result /= static_cast<double>(axis.length);
-        if (operation_ == Reduction::Norm) result = std::sqrt(std::real(result));
-      }
-    }
-    store<T>(results_, dtype_, values);
+    store_sums<T>(operation_, results_, axis.length, dtype_, values);
   }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kStepsWorthKeeping = 16;  // For one element.
 
-// What all threads have computed so far, in C order. Its pages are touched only as they are filled.
+// What all threads have computed so far, in C order.
 struct Store {
   std::shared_mutex mutex;
   std::unique_ptr<std::byte[]> values;
@@ -23,8 +23,8 @@ class Recaller final : public Kernel {
   Recaller(const TensorView& input, std::shared_ptr<Store> store)
       : input_(input),
         size_(input.dtype().byte_size),
-        places_(input.with({0}, packed_axes(input.shape(), size_, Order::C))),
-        marks_(input.with({0}, packed_axes(input.shape(), 1, Order::C))),
+        places_(input.with(DecodedMemory::kStart, packed_axes(input.shape(), size_, Order::C))),
+        marks_(input.with(DecodedMemory::kStart, packed_axes(input.shape(), 1, Order::C))),
         store_(std::move(store)),
         gatherer_(input) {}
 
@@ -32,28 +32,32 @@ class Recaller final : public Kernel {
     const Block place = region.in(places_);
     const Block mark = region.in(marks_);
     if (const std::shared_lock lock(store_->mutex); store_->is_whole || are_known(mark))
-      return gather_from(&store_->values[place.address.value], place.axes, size_, values);
+      return gather_from(&store_->values[offset_of(place)], place.axes, size_, values);
     const Block block = region.in(input_);
     gatherer_.gather(block.address, block.axes, std::span(values, region.count * size_));
     const std::scoped_lock lock(store_->mutex);
     if (!store_->values) store_->values = std::make_unique_for_overwrite<std::byte[]>(input_.byte_count());
     store_->is_known.resize(input_.element_count());
-    scatter_into(&store_->values[place.address.value], place.axes, size_, values);
+    scatter_into(&store_->values[offset_of(place)], place.axes, size_, values);
     flags_.assign(region.count, std::byte{1});
-    scatter_into(&store_->is_known[mark.address.value], mark.axes, 1, flags_.data());
+    scatter_into(&store_->is_known[offset_of(mark)], mark.axes, 1, flags_.data());
   }
 
  private:
+  static std::uint64_t offset_of(const Block& block) {
+    return block.address.value - DecodedMemory::kStart.value;
+  }
+
   bool are_known(const Block& mark) {
     if (store_->is_known.empty()) return false;
     flags_.resize(mark.element_count);
-    gather_from(&store_->is_known[mark.address.value], mark.axes, 1, flags_.data());
+    gather_from(&store_->is_known[offset_of(mark)], mark.axes, 1, flags_.data());
     return std::ranges::count(flags_, std::byte{}) == 0;
   }
 
   const TensorView& input_;
   std::int64_t size_;
-  TensorView places_;  // These two have offsets in the store for addresses.
+  TensorView places_;  // These two have the layouts of the store.
   TensorView marks_;
   std::shared_ptr<Store> store_;
   Gatherer gatherer_;

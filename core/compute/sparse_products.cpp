@@ -148,10 +148,14 @@ class SparseTimesSparse {
         bad_(bad_columns(right_.values, [&](std::int64_t i) { return right_.indices[i] % right_.width; })) {
     const std::int64_t height = left.axes()[0].length;
     std::int64_t products = 0;
-    for (const std::int64_t index : left_.indices) products += std::ssize(right_.of(index % left_.width));
+    firsts_ = with_room<std::int64_t>(left_.indices.size());
+    for (const std::int64_t index : left_.indices) {
+      const std::int64_t inner = index % left_.width;
+      products += right_.start_of(inner + 1) - firsts_.emplace_back(right_.start_of(inner));
+    }
     require_room(bad_.empty() ? 0 : height);
-    indices_.reserve(std::min(products, kMostSparseEntries / 4));
-    sums_.reserve(indices_.capacity());
+    indices_ = with_room<std::int64_t>(std::min(products, kMostSparseEntries / 4));
+    sums_ = with_room<T>(indices_.capacity());
     for (std::int64_t row = 0; row < height; ++row) {
       const std::int64_t next = left_.start_of(row);
       if (bad_.empty() && next == std::ssize(left_.indices)) break;
@@ -180,8 +184,15 @@ class SparseTimesSparse {
     std::int64_t bad_in_row = 0;
     for (const std::int64_t at : left_.of(row)) {
       const std::int64_t inner = left_.indices[at] - (row * left_.width);
+      // The right factor's rows are met in no order, so those of later entries are fetched ahead.
+      if (at + 8 < std::ssize(firsts_)) {
+        __builtin_prefetch(right_.indices.data() + firsts_[at + 8]);
+        __builtin_prefetch(right_.values.data() + firsts_[at + 8]);
+      }
       bad_in_row += badness(left_.values[at]);
-      for (const std::int64_t other : right_.of(inner))
+      const std::int64_t end = (inner + 1) * right_.width;
+      for (std::int64_t other = firsts_[at];
+           other < std::ssize(right_.indices) && right_.indices[other] < end; ++other)
         terms_.push_back({right_.indices[other] - (inner * right_.width), at, other});
     }
     require_room(bad_in_row != 0 ? right_.width : 0);
@@ -209,6 +220,7 @@ class SparseTimesSparse {
   StoredRows<T> left_;
   StoredRows<T> right_;
   std::map<std::int64_t, std::int64_t> bad_;
+  Shape firsts_;  // For each entry on the left, where the row starts that it meets.
   std::vector<Term> terms_;
   std::vector<std::int64_t> indices_;
   std::vector<T> sums_;

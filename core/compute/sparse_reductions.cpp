@@ -1,4 +1,7 @@
 // A line without entries reduces to 0, so the result is sparse too.
+#include <numeric>
+
+#include "core/compute/reductions.h"
 #include "core/compute/sparse_results.h"
 #include "core/scan/sparse/condensed.h"
 
@@ -25,43 +28,63 @@ std::pair<std::int64_t, T> picked_in(std::span<const std::int64_t> places, const
   return best;
 }
 
+// Calls visit(line, first, end) for the entries of each line that has any. They are sorted.
+template <class Visit>
+void each_stored_line(std::span<const std::int64_t> indices, std::int64_t length, const Visit& visit) {
+  for (std::size_t first = 0, end = 0, count = 0; first < indices.size(); first = end) {
+    if (count++ % 4096 == 0) poll_cancellation();
+    const std::int64_t line = indices[first] / length;
+    while (end < indices.size() && indices[end] < (line + 1) * length) ++end;
+    visit(line, first, end);
+  }
+}
+
 template <class T>
-SparseEntries reduced_entries(Reduction operation, const TensorView& view, const Dtype& dtype) {
+SparseEntries picked_entries(Reduction operation, const TensorView& view, const Dtype& dtype) {
   const std::int64_t length = view.axes().back().length;
   const StoredElements stored = StoredElements::of_suited(view);
   const std::span<const std::int64_t> indices = stored.entries().indices;
   const std::vector<T> values = all_in_lane<T>(stored.values());
-  SparseEntries result;
-  const auto add = [&]<class Value>(Value value) {
-    result.values.resize(result.values.size() + dtype.byte_size);
-    store<Value>({&value, 1}, dtype, &result.values[result.values.size() - dtype.byte_size]);
-  };
-  for (std::size_t first = 0, end = 0; first < indices.size(); first = end) {
-    if (result.indices.size() % 4096 == 0) poll_cancellation();
-    const std::int64_t start = result.indices.emplace_back(indices[first] / length) * length;
-    T sum{};
-    for (; end < indices.size() && indices[end] < start + length; ++end) {
-      if constexpr (std::is_same_v<T, Int128>) {
-        sum += values[end];
-      } else {
-        sum += operation == Reduction::Norm ? std::norm(values[end]) : values[end];
-      }
-    }
-    if (operation == Reduction::Sum) {
-      add(sum);
-    } else if (operation == Reduction::Mean || operation == Reduction::Norm) {
-      if constexpr (std::is_same_v<T, Int128>) {
-        add(static_cast<double>(Wide(sum) / length));
-      } else {
-        add(operation == Reduction::Mean ? sum / static_cast<double>(length) : std::sqrt(std::real(sum)));
-      }
-    } else if constexpr (!std::is_same_v<T, Complex>) {
-      const auto [offset, value] = picked_in(indices.subspan(first, end - first), &values[first], start,
-                                             length, operation == Reduction::Min);
-      operation == Reduction::Argmax ? add(Int128{offset}) : add(value);
-    }
+  Shape lines;
+  std::vector<Int128> offsets;
+  std::vector<T> bests;
+  each_stored_line(indices, length, [&](std::int64_t line, std::size_t first, std::size_t end) {
+    const auto [offset, value] = picked_in(indices.subspan(first, end - first), &values[first], line * length,
+                                           length, operation == Reduction::Min);
+    lines.push_back(line);
+    operation == Reduction::Argmax ? offsets.push_back(offset) : bests.push_back(value);
+  });
+  return {std::move(lines),
+          operation == Reduction::Argmax ? stored_as(offsets, dtype) : stored_as(bests, dtype)};
+}
+
+// Unless most lines are empty, each has a sum, and the entries may come in any order.
+template <class T>
+SparseEntries summed_entries(Reduction operation, const TensorView& view, const Dtype& dtype) {
+  const std::int64_t length = view.axes().back().length;
+  const std::int64_t line_count = view.element_count() / length;
+  const bool has_all = line_count <= 2 * std::ssize(sparse_memory(view)->entries().indices);
+  const StoredElements stored = StoredElements::of_suited(view, !has_all);
+  const std::span<const std::int64_t> indices = stored.entries().indices;
+  std::vector<T> values = all_in_lane<T>(stored.values());
+  if constexpr (!std::is_same_v<T, Int128>) {
+    for (T& value : std::span(values).first(operation == Reduction::Norm ? values.size() : 0))
+      value = std::norm(value);
   }
-  return result;
+  Shape lines(has_all ? line_count : 0);
+  std::vector<T> sums(lines.size());
+  if (has_all) {
+    std::iota(lines.begin(), lines.end(), 0);
+    for (std::size_t i = 0; i < indices.size(); ++i) sums[indices[i] / length] += values[i];
+  } else {
+    each_stored_line(indices, length, [&](std::int64_t line, std::size_t first, std::size_t end) {
+      lines.push_back(line);
+      sums.push_back(std::accumulate(values.begin() + first, values.begin() + end, T{}));
+    });
+  }
+  auto bytes = large_vector<std::byte>(sums.size() * dtype.byte_size);
+  store_sums<T>(operation, sums, length, dtype, bytes.data());
+  return {std::move(lines), std::move(bytes)};
 }
 
 }  // namespace
@@ -70,7 +93,12 @@ std::optional<TensorView> sparse_reduction(Reduction operation, const TensorView
                                            Lane lane) {
   if (!is_large_and_sparse(view)) return std::nullopt;
   const auto load = [=, &dtype](const SparseMemory::Parts& opened) {
-    return in_lane(lane, [&]<class T>(T) { return reduced_entries<T>(operation, opened.front(), dtype); });
+    return in_lane(lane, [&]<class T>(T) {
+      if constexpr (!std::is_same_v<T, Complex>) {
+        if (picks_one(operation)) return picked_entries<T>(operation, opened.front(), dtype);
+      }
+      return summed_entries<T>(operation, opened.front(), dtype);
+    });
   };
   Shape shape = view.shape();
   shape.pop_back();

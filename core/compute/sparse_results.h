@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/large_vector.h"
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
 
@@ -26,9 +27,9 @@ bool is_large_and_sparse(const TensorView& view);
 // All the elements of an opened view, in C order.
 template <class T>
 std::vector<T> all_in_lane(const TensorView& view) {
-  std::vector<T> all;
+  auto all = with_room<T>(view.element_count());
   std::vector<T> scratch;
-  all.reserve(view.element_count());
+
   BlockReader reader = reader_of(view);
   const Walk walk = Walk::in_c_order(view);
   for (std::int64_t number = 0; number < walk.block_count(); ++number) {
@@ -42,7 +43,7 @@ std::vector<T> all_in_lane(const TensorView& view) {
 
 template <class T>
 std::vector<std::byte> stored_as(const std::vector<T>& values, const Dtype& dtype) {
-  std::vector<std::byte> bytes(values.size() * dtype.byte_size);
+  auto bytes = large_vector<std::byte>(values.size() * dtype.byte_size);
   store<T>(values, dtype, bytes.data());
   return bytes;
 }

@@ -48,7 +48,8 @@ bool is_one_of(const std::string& word, std::initializer_list<std::string_view> 
 std::pair<std::string, Json> find_settings(const Path& folder) {
   const Json model = json_with(folder / "config.json", {"\"quantization", "\"compression_config"});
   for (const Json* const part : {&model, &member_of(model, "text_config")}) {
-    if (const Json& own = member_of(*part, "quantization"); own.contains("bits")) return {"mlx", own};
+    if (const Json& own = member_of(*part, "quantization"); own.contains("bits"))
+      return {kMethodOfOwnKey, own};
     for (const char* const key : {"quantization_config", "compression_config"}) {
       const Json& settings = member_of(*part, key);
       if (!settings.is_object() || settings.empty()) continue;
@@ -96,7 +97,7 @@ std::optional<std::string> unknown_form(const std::string& method, const Json& s
     }
     return std::nullopt;
   }
-  if (is_one_of(method, {"", "fp8", "fbgemm_fp8", "modelopt", "bitsandbytes", "mlx", "mxfp4"}))
+  if (is_one_of(method, {"", "fp8", "fbgemm_fp8", "modelopt", "bitsandbytes", kMethodOfOwnKey, "mxfp4"}))
     return std::nullopt;
   return method;
 }

@@ -6,11 +6,14 @@
 
 namespace tensorloupe {
 
+// For settings under "quantization", which name no method.
+inline constexpr const char* kMethodOfOwnKey = "groups of bits";
+
 // What the files beside a checkpoint say of how it is quantized.
 struct QuantizationConfig {
   explicit QuantizationConfig(const Path& folder);
 
-  std::string method;  // As Hugging Face names it, or "mlx". Empty if no file names one.
+  std::string method;  // As Hugging Face names it. Empty if no file names one.
   nlohmann::json settings = nlohmann::json::object();
   std::optional<Error> refusal;  // Set if we do not know the method, or this form of it.
 

@@ -63,7 +63,7 @@ class WeightJoiner {
   void run() {
     for (std::size_t i = 0; i < entries_.size() && !config_->refusal; ++i) {
       job_.checkpoint(0);
-      for (const Layout& layout : schemes::all_layouts()) {
+      for (const Layout& layout : layouts_) {
         const std::string_view sign = layout.has_any_dtype ? layout.others.front() : layout.scales;
         const std::string& name = entries_[i].name;
         if (!is_taken_[i] && name.ends_with(sign)) join(layout, name.substr(0, name.size() - sign.size()));
@@ -126,8 +126,8 @@ class WeightJoiner {
 
   void refuse_if_codes(Entry& entry, bool is_beside_scales) const {
     const std::string_view part = last_part(entry.name);
-    const bool is_weight =
-        has(part, "weight") || has(part, "_proj") || part.ends_with("blocks") || part == "W_q";
+    const bool is_weight = !has(part, "scale") && (has(part, "weight") || has(part, "_proj") ||
+                                                   part.ends_with("blocks") || part == "W_q");
     const bool is_suspect = config_->refusal || part == "qweight" ||
                             (is_weight && (is_beside_scales || !config_->method.empty()));
     if (!is_suspect || !may_be_codes(entry)) return;
@@ -136,14 +136,13 @@ class WeightJoiner {
             ? schemes::misfit("it has codes and scales in a scheme that we do not know")
             : Error(ErrorKind::BadFile, "it is quantized, and the rest of its parts is missing",
                     "name the folder or the index if it has other shards, or give --raw for what is stored"));
-    // Its header still gives its size.
-    entry.outline = [open = entry.open] { return Outline::of(open(nullptr)); };
-    entry.open = refused_entry("", reason).open;
+    entry = refused_entry(entry.name, reason);
   }
 
   std::vector<Entry>& entries_;
   std::shared_ptr<const QuantizationConfig> config_;
   Job& job_;
+  const std::vector<Layout>& layouts_ = schemes::all_layouts();
   std::vector<bool> is_taken_;
   std::vector<std::size_t> by_name_;
   std::deque<std::pair<std::size_t, Entry>> weights_;

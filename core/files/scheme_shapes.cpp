@@ -6,6 +6,8 @@
 #include "core/format/resolved_tensor.h"
 #include "core/scan/engine/gather.h"
 #include "core/tensor/layout.h"
+#include "core/tensor/packed.h"
+#include "core/tensor/view_options.h"
 
 namespace tensorloupe::schemes {
 namespace {
@@ -128,6 +130,38 @@ std::vector<double> numbers_in(const TensorView& view, std::int64_t count) {
   std::vector<double> numbers(count);
   for (std::int64_t i = 0; i < count; ++i) numbers[i] = to_double(view.dtype().decode(&bytes[i * size]));
   return numbers;
+}
+
+bool has_dtype(const TensorView& view, std::string_view name) { return view.dtype().name == name; }
+
+std::int64_t last_length(const TensorView& view) { return view.rank() == 0 ? 1 : view.axes().back().length; }
+
+std::int64_t count_in(const nlohmann::json& value) {
+  return value.is_number_unsigned() && value.get<std::uint64_t>() <= INT32_MAX ? value.get<std::int64_t>()
+                                                                               : 0;
+}
+
+TensorView scales_as(const TensorView& scales, std::string_view dtype) {
+  return has_dtype(scales, "uint8") ? reinterpret(scales, {.dtype = &dtype_named(dtype)}) : scales;
+}
+
+Error undescribed(const Parts& parts) {
+  const std::string& method = parts.config->method;
+  return misfit(fmt::format(
+      "it has codes of {} with scales, and {}", parts.codes().dtype().name,
+      method.empty() ? "no config.json beside it names their scheme" : "we know no such form of " + method));
+}
+
+Weight float4_weight(const TensorView& stored, const TensorView& scales, bool is_mx) {
+  static const std::vector<float> levels{0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
+  const TensorView words = is_packed(stored) ? packed_bytes(stored) : stored;
+  const std::int64_t size = is_mx ? 32 : 16;
+  Weight weight = with_scales(codes_in(words, {4, checked_multiply(last_length(scales), size)}),
+                              scales_as(scales, is_mx ? "float8_e8m0fnu" : "float8_e4m3fn"),
+                              is_mx ? "mxfp4" : "nvfp4", {size});
+  if (weight.scaled.rows.size != 1) throw misfit("its scales do not have a row for each of its own");
+  weight.scaled.levels = levels;
+  return weight;
 }
 
 }  // namespace tensorloupe::schemes

@@ -1,4 +1,4 @@
-// Checked against transformers 5.9, compressed-tensors 0.14, bitsandbytes 0.49, MLX 0.31, and the sources of
+// Checked against transformers 5.9, compressed-tensors 0.14, bitsandbytes 0.49, and the sources of
 // GPTQModel, AutoAWQ and NVIDIA's Model Optimizer. A weight is [outputs, inputs], unless noted.
 #include "core/files/schemes.h"
 
@@ -6,55 +6,19 @@
 
 #include <numeric>
 
+#include "core/adapters/library.h"
 #include "core/compute/operations.h"
 #include "core/format/resolved_tensor.h"
 #include "core/io/json_input.h"
 #include "core/tensor/layout.h"
-#include "core/tensor/packed.h"
-#include "core/tensor/view_options.h"
 
 namespace tensorloupe::schemes {
 namespace {
 
 using Json = nlohmann::json;
 
-bool has_dtype(const TensorView& view, std::string_view name) { return view.dtype().name == name; }
-
-std::int64_t last_length(const TensorView& view) { return view.rank() == 0 ? 1 : view.axes().back().length; }
-
-// 0 unless it is a positive integer of a plausible size.
-std::int64_t count_in(const Json& value) {
-  return value.is_number_unsigned() && value.get<std::uint64_t>() <= INT32_MAX ? value.get<std::int64_t>()
-                                                                               : 0;
-}
-
 std::vector<float> floats_in(const TensorView& view, std::int64_t count) {
   return mapped(numbers_in(view, count), [](double number) { return static_cast<float>(number); });
-}
-
-// Most frameworks lack the dtypes of such scales, and hold their bits in bytes.
-TensorView scales_as(const TensorView& scales, std::string_view dtype) {
-  return has_dtype(scales, "uint8") ? reinterpret(scales, {.dtype = &dtype_named(dtype)}) : scales;
-}
-
-Error undescribed(const Parts& parts) {
-  const std::string& method = parts.config->method;
-  return misfit(fmt::format(
-      "it has codes of {} with scales, and {}", parts.codes().dtype().name,
-      method.empty() ? "no config.json beside it names their scheme" : "we know no such form of " + method));
-}
-
-// MXFP4 has a power of two for each 32, and NVFP4 a float8 for each 16.
-Weight float4_weight(const TensorView& stored, const TensorView& scales, bool is_mx) {
-  static const std::vector<float> levels{0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
-  const TensorView words = is_packed(stored) ? packed_bytes(stored) : stored;
-  const std::int64_t size = is_mx ? 32 : 16;
-  Weight weight = with_scales(codes_in(words, {4, checked_multiply(last_length(scales), size)}),
-                              scales_as(scales, is_mx ? "float8_e8m0fnu" : "float8_e4m3fn"),
-                              is_mx ? "mxfp4" : "nvfp4", {size});
-  if (weight.scaled.rows.size != 1) throw misfit("its scales do not have a row for each of its own");
-  weight.scaled.levels = levels;
-  return weight;
 }
 
 // Of compressed-tensors. A part that is due may be in another shard, and would then be left out unseen.
@@ -171,30 +135,6 @@ Weight gptq_or_awq(const Parts& parts) {
   return weight;
 }
 
-// A module may have settings of its own.
-Weight mlx(const Parts& parts) {
-  const TensorView words = parts.codes();
-  if (parts.config->method != "mlx" || !has_dtype(words, "uint32")) throw undescribed(parts);
-  const Json& own = member_of(parts.config->settings, parts.stem.substr(0, parts.stem.size() - 1));
-  const Json& settings = own.is_object() ? own : parts.config->settings;
-  const Json& mode = member_of(settings, "mode");
-  const TensorView scales = parts.scales();
-  if (mode == "mxfp4" || mode == "nvfp4") return float4_weight(words, scales, mode == "mxfp4");
-  if (mode == "mxfp8") {
-    return with_scales(reinterpret(words, {.dtype = &dtype_named("float8_e4m3fn")}),
-                       scales_as(scales, "float8_e8m0fnu"), "mxfp8", {32});
-  }
-  if (!mode.is_null() && mode != "affine")
-    throw misfit("we do not know MLX's mode " + mode.dump().substr(0, 40));
-  const auto bits = static_cast<int>(count_in(member_of(settings, "bits")));
-  const std::int64_t size = count_in(member_of(settings, "group_size"));
-  Weight weight = with_scales(codes_in(words, {bits, checked_multiply(last_length(scales), size)}), scales,
-                              fmt::format("mlx-int{}", bits), {size});
-  weight.scaled.bits = bits;
-  weight.scaled.offsets = like_scales(weight, parts.get("biases"));
-  return weight;
-}
-
 // The last axis has the 16 bytes of a block. Hugging Face's own form of such experts is transposed.
 Weight mxfp4_blocks(const Parts& parts) {
   Shape shape = parts.codes().shape();
@@ -277,7 +217,6 @@ constexpr auto kLayouts = std::to_array<Layout>({
     {"weight", "weight", "scale_weight", {}, scaled_bytes},
     {"weight", "weight", "qscale_weight", {}, scaled_bytes},
     {"weight", "qweight", "scales", {"qzeros", "g_idx"}, gptq_or_awq},
-    {"weight", "weight", "scales", {"biases"}, mlx},
     {"", "_blocks", "_scales", {}, mxfp4_blocks},
     {"", ".blocks", ".scales", {}, mxfp4_blocks},
     {"weight", "weight", "SCB", {"weight_format"}, bitsandbytes_int8},
@@ -292,6 +231,13 @@ constexpr auto kLayouts = std::to_array<Layout>({
 
 }  // namespace
 
-std::span<const Layout> all_layouts() { return kLayouts; }
+const std::vector<Layout>& all_layouts() {
+  static const std::vector<Layout> all = [] {
+    std::vector<Layout> layouts(kLayouts.begin(), kLayouts.end());
+    for (const Layout* const layout : from_libraries<&Library::weight_layouts>()) layouts.push_back(*layout);
+    return layouts;
+  }();
+  return all;
+}
 
 }  // namespace tensorloupe::schemes

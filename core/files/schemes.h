@@ -29,7 +29,8 @@ struct Layout {
   bool has_any_dtype = false;
 };
 
-std::span<const Layout> all_layouts();
+// With those of the libraries.
+const std::vector<Layout>& all_layouts();
 
 // The entries of one weight. These throw for one that cannot be read.
 struct Parts {
@@ -64,6 +65,21 @@ TensorView as_matrix(const TensorView& view);
 // All of a small entry, which must have that many elements.
 std::vector<double> numbers_in(const TensorView& view, std::int64_t count);
 
+// Most frameworks lack the dtypes of some scales, and hold their bits in bytes.
+TensorView scales_as(const TensorView& scales, std::string_view dtype);
+
+// From words or pairs. MXFP4 has a power of two for each 32, and NVFP4 a float8 for each 16.
+Weight float4_weight(const TensorView& stored, const TensorView& scales, bool is_mx);
+
+bool has_dtype(const TensorView& view, std::string_view name);
+std::int64_t last_length(const TensorView& view);
+
+// 0 unless it is a positive integer of a plausible size.
+std::int64_t count_in(const nlohmann::json& value);
+
 Error misfit(const std::string& cause);
+
+// For parts that the configuration does not explain.
+Error undescribed(const Parts& parts);
 
 }  // namespace tensorloupe::schemes

@@ -7,6 +7,7 @@
 // All but a general matrix store one triangle.
 #include <fmt/format.h>
 
+#include "core/base/large_vector.h"
 #include "core/base/text.h"
 #include "core/io/format.h"
 #include "core/io/text_number.h"
@@ -151,8 +152,8 @@ template <class Part, class T>
 TensorView joined_list(std::vector<Part>& parts, std::vector<T> Part::* list, const Dtype& dtype) {
   std::size_t count = 0;
   for (const Part& part : parts) count += (part.*list).size();
-  std::vector<std::byte> bytes;
-  bytes.reserve(count * sizeof(T));
+  auto bytes = with_room<std::byte>(count * sizeof(T));
+
   for (Part& part : parts) {
     const std::vector<T> own = std::exchange(part.*list, {});
     const std::span more = std::as_bytes(std::span(own));

@@ -34,9 +34,11 @@ void split_line(std::string_view line, char separator, Fields& fields) {
   fields.clear();
   if (line.find('"') == std::string_view::npos && line.find('(') == std::string_view::npos &&
       (separator != ' ' || line.find('\t') == std::string_view::npos)) {
-    for (std::size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
-      end = std::min(line.find(separator, start), line.size());
-      if (separator != ' ' || end != start) fields.push_back(trim(line.substr(start, end - start)));
+    const char* const end = line.data() + line.size();
+    for (const char* start = line.data();; ++start) {
+      const char* const stop = std::find(start, end, separator);
+      if (separator != ' ' || stop != start) fields.push_back(trim({start, stop}));
+      if ((start = stop) == end) break;
     }
     return;
   }

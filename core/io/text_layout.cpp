@@ -189,6 +189,7 @@ class Survey {
       layout_.first_line = number;
       first_row_ = kept(fields, first_texts_);
       spellings_.resize(fields.size());
+      needs_spellings_ = std::ranges::count(fields, "") != 0 || fields.front() == "0";
       return;
     }
     if (second_line_ == 0) {
@@ -197,6 +198,8 @@ class Survey {
     }
     index_counts_up_ = index_counts_up_ && parse_integer(fields.front()) == layout_.rows - 2;
     has_quoted_gap_ = has_quoted_gap_ || (fields.size() == 1 && fields.front().empty());
+    constexpr std::int64_t kRowsForGuess = 256;
+    if (!needs_spellings_ && layout_.rows > kRowsForGuess) return;
     for (std::size_t i = 0; i < std::min(fields.size(), spellings_.size()); ++i) spellings_[i].add(fields[i]);
   }
 
@@ -278,8 +281,9 @@ class Survey {
   Length widest_{0, 0};           // Without them.
   std::int64_t heading_line_ = 0;
   std::int64_t second_line_ = 0;
-  std::int64_t empty_line_ = 0;  // The first since the last row.
-  std::int64_t blanks_ = 0;      // In each row; 0 if that varies.
+  std::int64_t empty_line_ = 0;   // The first since the last row.
+  std::int64_t blanks_ = 0;       // In each row; 0 if that varies.
+  bool needs_spellings_ = false;  // To judge the first row; otherwise they only help to guess the dtype.
   bool has_labels_ = false;
   bool index_counts_up_ = true;
   bool has_quoted_gap_ = false;

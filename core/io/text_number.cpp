@@ -13,6 +13,8 @@
 namespace tensorloupe {
 namespace {
 
+constexpr std::size_t kLongTail = 7;  // As from %f.
+
 template <class T>
 std::optional<T> whole_text_as(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
@@ -110,7 +112,7 @@ void LastNumber::add_tail(std::size_t length) {
 
 void LastNumber::add(std::string_view number) {
   if (std::ranges::none_of(number, [](char c) { return c >= '0' && c <= '9'; })) return;
-  if (count_++ != 0 && shortest_ >= longest_) add_tail(tail_length(open_));
+  if (count_++ != 0 && shortest_ >= std::max(longest_, kLongTail)) add_tail(tail_length(open_));
   open_ = number;
 }
 
@@ -130,7 +132,6 @@ void LastNumber::append(const LastNumber& later) {
 }
 
 void LastNumber::require_whole() const {
-  constexpr std::size_t kLongTail = 7;  // As from %f.
   if (!is_at_end_ || count_ < 3 || shortest_ != longest_ || shortest_ < kLongTail ||
       tail_length(last_) >= shortest_)
     return;

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
+#include "core/base/large_vector.h"
 #include "core/base/text.h"
 #include "core/compute/operations.h"
 #include "core/dtype/encode.h"
@@ -48,6 +50,10 @@ class Marks {
     if (!first) first = kept_place(place);
     is_certain_ = is_certain_ || !may_have_thousands(place.text);
   }
+
+  // Whether a number without a comma could tell anything new.
+  bool knows_fractions() const { return point_ && is_certain_; }
+  bool knows_integers() const { return has_plain_; }
 
   void append(const Marks& later) {
     if (!comma_) comma_ = later.comma_;
@@ -96,6 +102,21 @@ struct Findings {
     return *value;
   }
 
+  // The short way, for a plain number of a kind that has been seen. False if it takes `add`.
+  template <class T>
+  bool add_usual(std::string_view text, std::byte* element) {
+    if (std::is_integral_v<T> ? !marks.knows_integers() : !marks.knows_fractions()) return false;
+    T value{};
+    const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (failure != std::errc() || stop != text.data() + text.size() ||
+        (kinds & (1U << Scalar(value).index())) == 0 ||
+        (std::is_integral_v<T> && text.front() == '-' && (value == 0 || !has_negatives)))
+      return false;
+    last.add(text);
+    std::memcpy(element, &value, sizeof value);
+    return true;
+  }
+
   void add_index(const Place& place) {
     if (!bad_index && !std::isfinite(to_double(parse_text_number(place.text).value_or(0.0))))
       bad_index = kept_place(place);
@@ -120,24 +141,12 @@ struct Findings {
   }
 };
 
-void put_number(const Scalar& value, const Dtype& dtype, std::byte* element) {
-  if (const auto* const real = std::get_if<double>(&value);
-      real != nullptr && dtype.kind == NumberKind::Real) {
-    std::memcpy(element, real, sizeof *real);
-  } else if (const auto* const integer = std::get_if<std::int64_t>(&value);
-             integer != nullptr && dtype.is_integer()) {
-    std::memcpy(element, integer, sizeof *integer);
-  } else if (!std::holds_alternative<Complex>(value) || dtype.kind == NumberKind::Complex) {
-    encode(dtype, value, element);
-  }
-}
-
 // The values are right only if the findings bear out the dtype.
 std::pair<TensorView, Findings> read_cells(const TextWindows& text, const text_table::Layout& layout,
                                            const Dtype& dtype, Job& job) {
   const std::int64_t columns = layout.columns();
   const std::int64_t row_bytes = columns * dtype.byte_size;
-  std::vector<std::byte> bytes(layout.rows * row_bytes);
+  auto bytes = large_vector<std::byte>(layout.rows * row_bytes);
   std::vector<Findings> windows(text.count());
   const auto changed = [] { return damaged("it has changed while it was read"); };
   text.each(0, job, [&](std::int64_t window, std::string_view lines) {
@@ -150,8 +159,14 @@ std::pair<TensorView, Findings> read_cells(const TextWindows& text, const text_t
       for (std::size_t column = 0; column < layout.first_column; ++column)
         found.add_index({number, column, fields[column]});
       for (std::size_t column = layout.first_column; column < layout.end_column;
-           ++column, element += dtype.byte_size)
-        put_number(found.add({number, column, fields[column]}), dtype, element);
+           ++column, element += dtype.byte_size) {
+        const std::string_view field = fields[column];
+        if (dtype.kind == NumberKind::Real
+                ? found.add_usual<double>(field, element)
+                : dtype.kind == NumberKind::Signed && found.add_usual<std::int64_t>(field, element))
+          continue;
+        encode(dtype, found.add({number, column, field}), element);
+      }
     };
     text_table::each_line(lines, layout.windows[window].first, layout.separator, add_row);
     if (row != (window + 1 < text.count() ? layout.windows[window + 1].second : layout.rows)) throw changed();

@@ -247,6 +247,12 @@ NameLookup look_up_name(const AccessPath& path, ReadOptions options, const OpenC
     if (path.source == AccessPath::Source::File) {
       const Location location = location_of(path);
       context.on_file(location.path);
+      // Text is parsed whole to be listed.
+      std::error_code ignored;
+      const std::vector<const Format*> formats = formats_of(location.path);
+      if (!location.entry && formats.size() == 1 && !formats.front()->is_archive &&
+          std::filesystem::is_regular_file(location.path, ignored))
+        return {true};
       Job job = context.job();
       read_for_entry(location, options, job).entry(location.entry);
       return {true};

@@ -35,8 +35,8 @@ def script(*arguments):
 
 def ratio_row(case, against, ours, other, most, rounds=5):
     ours, other = in_turn(ours, other, rounds=rounds)
-    figure = f"{ours / other:.2f}x" if most > 1 else f"{other / ours:.0f}x faster"
-    target = f"{most}x" if most > 1 else f"{1 / most:.0f}x faster"
+    figure = f"{ours / other:.2f}x" if most >= 1 else f"{other / ours:.0f}x faster"
+    target = f"{most}x" if most >= 1 else f"{1 / most:.0f}x faster"
     row(
         case,
         against,
@@ -61,7 +61,7 @@ def large_rows(path, dtype):
     script("write", path, dtype, 64, 64 << 20)()
     listing = command(words("list", path))
     reading = timed(lambda: baseline.copy_file(path, path.stat().st_size, THREADS))
-    ratio_row(f"`list`, 4 GiB of {dtype}", "reading the file", listing, reading, 1.5)
+    ratio_row(f"`list`, 4 GiB of {dtype}", "reading the file", listing, reading, 1)
     ratio_row(
         f"`list`, 4 GiB of {dtype}", "safetensors + NumPy", listing, script("check", path), 0.1, rounds=1
     )

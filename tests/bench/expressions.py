@@ -16,9 +16,10 @@ SCAN = ("one scan", ["@t"])
 CASES = (
     ("tensor-stats @a - @b", "both scans", ["@a", "@b"], 1.5),
     ("tensor-print @t --top 10", *SCAN, 1.3),
-    ("tensor-print @t --top 10 --axis -1", *SCAN, None),
-    ("tensor-stats sum(@t, -1)", *SCAN, None),
-    ("tensor-stats softmax(@t, -1)", *SCAN, None),
+    ("tensor-print @t --top 10 --axis -1", *SCAN, 1.3),
+    ("tensor-stats sum(@t, -1)", *SCAN, 1.3),
+    ("tensor-stats softmax(@t, -1)", *SCAN, 3),
+    ("tensor-stats exp(@t)", *SCAN, 3),
     ("tensor-print @t @ @t", *SCAN, None),
     ("tensor-stats @m @ @m", *SCAN, None),
 )

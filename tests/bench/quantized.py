@@ -1,5 +1,6 @@
 """Quantized checkpoints, beside reading their files and beside a script with PyTorch."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ from programs import PYTHON_WITH_MODELS, Program, conda_prefix
 from report import heading
 from shell import words
 
-COUNT, SIDE = 48, 4096
+SIDE, LISTED, COMPARED = 4096, 192, 12
 
 
 def script(*arguments):
@@ -20,14 +21,18 @@ def script(*arguments):
 
 def scheme_rows(folder, scheme):
     model, original = folder / scheme, folder / "original"
-    script("write", model, scheme, COUNT, SIDE)
+    script("write", model, scheme, LISTED, SIDE)
     file = model / "model.safetensors"
     reading = timed(lambda: baseline.copy_file(file, file.stat().st_size, THREADS))
     for options in ((), ("--json",)):
         listing = command(words("list", model, *options))
         ratio_row(f"`{' '.join(('list', *options))}`, {scheme}", "reading the file", listing, reading, 2)
+    shutil.rmtree(model)
+    script("write", model, scheme, COMPARED, SIDE)
     diff = command(words("diff", model, original, "--snr", 15))
-    ratio_row(f"`diff`, {scheme}", "PyTorch", diff, lambda: float(script("diff", model, scheme, original)), 0.2, 3)
+    ratio_row(
+        f"`diff`, {scheme}", "PyTorch", diff, lambda: float(script("diff", model, scheme, original)), 0.2, 3
+    )
 
 
 def table():
@@ -35,7 +40,7 @@ def table():
     heading("`tensorloupe`", "against", "result", "target")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        script("write", folder / "original", "bfloat16", COUNT, SIDE)
+        script("write", folder / "original", "bfloat16", COMPARED, SIDE)
         for scheme in ("fp8", "gptq", "nvfp4"):
             scheme_rows(folder, scheme)
         script("write", folder / "many", "fp8", 75_000, 16)
@@ -45,7 +50,10 @@ def table():
         memory_row("`diff`, 150,000 entries", *arguments, most=256)
         maps = [folder / f"{count}.toml" for count in (10_000, 1)]
         for path in maps:
-            entries = (f'[[entry]]\nname = "*.{i // 300}.*.{i % 300}.up_proj.weight"\nsnr = 9\n' for i in range(int(path.stem)))
+            entries = (
+                f'[[entry]]\nname = "*.{i // 300}.*.{i % 300}.up_proj.weight"\nsnr = 9\n'
+                for i in range(int(path.stem))
+            )
             path.write_text("".join(entries))
         runs = (command(words(*arguments, "--map", path)) for path in maps)
         ratio_row("`diff` of those, a map of 10,000 entries", "a map of one", *runs, 2, 3)

@@ -24,8 +24,7 @@ CASES = (
     ("stats 't.npy > 0'", "stats(load('t') > 0)", 2),
     ("stats 'abs(complex.npy)'", "stats(abs(load('complex')))", 2),
     ("save 'astype(t.npy, f16)' --to out.npy --force", "np.save('out', load('t').astype('f2'))", 2),
-    ("save t.npy.T --to out.npy --force", "np.save('out', load('t').T)", 1),
-    ("show fortran.npy --png out.png --force", "load('fortran').reshape(1024, 8, 1024, 8).max((1, 3))", 2),
+    ("show fortran.npy --png out.png --force", "picture(load('fortran'))", 2),
     ("print t.npy --top 10 --axis -1", "np.argpartition(load('t'), -10)[:, -10:]", 2),
     ("diff u.npy t.npy --atol 1e-3", "np.allclose(load('u'), load('t'))", 5),
     ("diff fortran.npy t.npy", "np.allclose(load('fortran'), load('t'))", 5),
@@ -47,7 +46,13 @@ CASES = (
 
 def run(command, folder):
     """Its seconds, and its peak memory in MiB."""
-    line = ["bash", "-c", 'TIMEFORMAT=%R; time command time --format %M "$@"', "", *words(*shlex.split(command))]
+    line = [
+        "bash",
+        "-c",
+        'TIMEFORMAT=%R; time command time --format %M "$@"',
+        "",
+        *words(*shlex.split(command)),
+    ]
     result = subprocess.run(line, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     kib, seconds = map(float, result.stderr.split()[-2:])
     return seconds, kib / 1024
@@ -63,9 +68,15 @@ def case_row(command, folder, scripted, speed_up):
 
 def table():
     heading("`tensorloupe`", "speed-up over the script", "peak memory", "target")
-    line = [conda_prefix("python=3.12 scipy=1.16") / "bin" / "python", Path(__file__).with_name("with_numpy.py")]
+    line = [
+        conda_prefix("python=3.12 scipy=1.16") / "bin" / "python",
+        Path(__file__).with_name("with_numpy.py"),
+    ]
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    with tempfile.TemporaryDirectory() as folder, subprocess.Popen(line, cwd=folder, text=True, **pipes) as python:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(line, cwd=folder, text=True, **pipes) as python,
+    ):
 
         def seconds_of(statement):
             print(statement, file=python.stdin, flush=True)

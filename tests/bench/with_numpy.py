@@ -2,6 +2,7 @@
 
 import sys
 import time
+import zlib
 
 import numpy as np
 import scipy.io
@@ -14,7 +15,7 @@ def make():
     t = random.standard_normal((8192, 8192), np.float32)
     np.save("t", t)
     np.save("u", t + random.standard_normal(t.shape, np.float32) / 1e5)
-    np.save("positive", np.abs(t))
+    np.save("positive", np.abs(t) + 1e-6)
     np.save("fortran", np.asfortranarray(t))
     np.save("complex", t.view(np.complex64))
     np.save("m", t[:2048, :2048].astype(np.float64))
@@ -33,6 +34,12 @@ def stats(values):
     """Fewer results than ours, in the array's own precision."""
     values = values.data if scipy.sparse.issparse(values) else values
     return np.isnan(values).sum(), values.min(), values.max(), values.mean(), values.std()
+
+
+def picture(values):
+    """The greatest magnitude in each cell, in colours, and packed as in a PNG."""
+    cells = np.abs(values).reshape(1024, 8, 1024, 8).max((1, 3))
+    return zlib.compress((cells[..., None] / cells.max() * [255, 160, 40]).astype(np.uint8).tobytes())
 
 
 def load(name):

@@ -42,7 +42,11 @@ def quantized(scheme, weight):
         scales = (groups.abs().amax(2) / 6 / whole).to(torch.float8_e4m3fn)
         levels = (groups / scales.float()[..., None] / whole).reshape(side, side)
         codes = (torch.bucketize(levels.abs(), (E2M1[1:] + E2M1[:-1]) / 2) + 8 * (levels < 0)).byte()
-        return {"weight": codes[:, ::2] | codes[:, 1::2] << 4, "weight_scale": scales, "weight_scale_2": whole}
+        return {
+            "weight": codes[:, ::2] | codes[:, 1::2] << 4,
+            "weight_scale": scales,
+            "weight_scale_2": whole,
+        }
     return {"weight": weight.bfloat16()}
 
 
@@ -56,7 +60,9 @@ def dequantized(scheme, part):
         zeros = (part("qzeros")[..., None] >> SHIFTS & 15).flatten(1) + 1
         return ((codes - zeros[part("g_idx")]) * part("scales").float()[part("g_idx")]).T
     pairs = part("weight")
-    levels = torch.cat([E2M1, -E2M1])[torch.stack([pairs & 15, pairs >> 4], 2).int()].reshape(len(pairs), -1, 16)
+    levels = torch.cat([E2M1, -E2M1])[torch.stack([pairs & 15, pairs >> 4], 2).int()].reshape(
+        len(pairs), -1, 16
+    )
     return (levels * (part("weight_scale").float() * part("weight_scale_2"))[..., None]).flatten(1)
 
 
@@ -75,9 +81,14 @@ if action == "write":
     Path(folder, "config.json").write_text(json.dumps({"quantization_config": CONFIGS.get(scheme)}))
 else:
     start = time.perf_counter()
-    with safe_open(f"{folder}/model.safetensors", "pt") as ours, safe_open(f"{rest[0]}/model.safetensors", "pt") as theirs:
+    with (
+        safe_open(f"{folder}/model.safetensors", "pt") as ours,
+        safe_open(f"{rest[0]}/model.safetensors", "pt") as theirs,
+    ):
         for name in theirs.keys():  # noqa: SIM118  # It is no dict.
-            actual = dequantized(scheme, lambda end, name=name: ours.get_tensor(name.removesuffix("weight") + end))
+            actual = dequantized(
+                scheme, lambda end, name=name: ours.get_tensor(name.removesuffix("weight") + end)
+            )
             expected = theirs.get_tensor(name).float()
             error = actual - expected
             cosine = (actual * expected).sum() / actual.norm() / expected.norm()

@@ -1,5 +1,3 @@
-#include <hwy/targets.h>
-
 #include <catch2/catch.hpp>
 #include <numeric>
 #include <utility>
@@ -8,28 +6,10 @@
 #include "core/scan/kernels/integer_kernels.h"
 #include "core/scan/kernels/plain_kernels.h"
 #include "tests/core/fakes.h"
+#include "tests/core/targets.h"
 
 namespace tensorloupe::test {
 namespace {
-
-template <class Check>
-void on_every_target(const Check& check) {
-#ifdef HWY_COMPILE_ONLY_STATIC
-  REQUIRE(HWY_STATIC_TARGET == HWY_NEON);
-  check();
-#else
-  struct Restore {
-    ~Restore() { hwy::SetSupportedTargetsForTest(0); }
-  } const restore;
-  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  REQUIRE_FALSE(targets.empty());
-  for (const std::int64_t target : targets) {
-    hwy::SetSupportedTargetsForTest(target);
-    CAPTURE(hwy::TargetName(target));
-    check();
-  }
-#endif
-}
 
 void check_close(const kernels::Sums& found, const kernels::Sums& expected) {
   CHECK(found.linear == Approx(expected.linear).epsilon(1e-13).margin(1e-11));

@@ -1,9 +1,12 @@
 """`tensorloupe diff` between GGUF and Hugging Face's models."""
 
+import re
+
 import pytest
 from files import run_script
-from programs import PYTHON_WITH_MODELS
+from programs import PYTHON_WITH_MODELS, ROOT
 from shell import answer, refusal, run
+from transcripts import matches
 
 pytestmark = pytest.mark.conda
 
@@ -50,7 +53,9 @@ def test_a_right_conversion_is_close_and_a_broken_one_is_explained(diff, model):
 
 
 def test_what_is_stacked_or_split_must_be_whole(diff, folder):
-    assert diff("extra-expert.gguf", "mixtral", status=1)["only_in_tensor"] == ["a part of blk.1.ffn_up_exps.weight"]
+    assert diff("extra-expert.gguf", "mixtral", status=1)["only_in_tensor"] == [
+        "a part of blk.1.ffn_up_exps.weight"
+    ]
     result = diff("no-up.gguf", "mixtral-fused", status=1)
     assert result["only_in_reference"] == ["a part of model.layers.1.mlp.experts.gate_up_proj"]
     whole = answer("list", folder / "mixtral")["totals"]["elements"]
@@ -64,17 +69,14 @@ def test_other_faults_of_a_converter(diff):
     assert "Q is permuted twice" in notes_of(diff("twice.gguf", "mixtral", status=1))
     assert diff("short.gguf", "gemma3", status=1)["first_difference"] == "token_embd.weight"
     # llama.cpp would take the embedding for the output.
-    assert diff("no-output.gguf", "mixtral", status=1)["first_difference"] == "token_embd.weight as lm_head.weight"
+    assert (
+        diff("no-output.gguf", "mixtral", status=1)["first_difference"]
+        == "token_embd.weight as lm_head.weight"
+    )
 
 
-NOVEL = """
-[conversion]
-architectures = "novel"
-
-[[conversion.change]]
-source = "*.self_attn.[qk]_proj.*"
-do = "swap(x, 0, x.shape[0] / 16, 2, 1)"
-"""
+PAGE = (ROOT / "docs" / "checkpoints.md").read_text()
+NOVEL = re.search(r"(?s)```toml(.*?)```", PAGE)[1]
 
 
 def test_an_unknown_architecture_is_never_close_until_a_map_describes_it(diff, tmp_path):
@@ -91,7 +93,7 @@ def test_an_unknown_architecture_is_never_close_until_a_map_describes_it(diff, t
     [
         ("architectures", "architecture", "map.toml:3: unknown key 'architecture'"),
         ('"novel"', "3", "map.toml:3: a text is due"),
-        ("source", "subject", "names no tensor"),
+        ("source", "when", "names no tensor"),
     ],
 )
 def test_a_table_with_a_mistake(folder, tmp_path, right, wrong, cause):
@@ -99,8 +101,15 @@ def test_a_table_with_a_mistake(folder, tmp_path, right, wrong, cause):
     assert cause in refusal("diff", "novel.gguf", "mixtral", "--map", tmp_path / "map.toml", cwd=folder)
 
 
-@pytest.mark.parametrize("formula", ["swap(x, 0, 7, 2, 1)", "x[:absent]", "sort(x)", "part(x, 0, 0, 0)", "x[1 / 0]"])
+@pytest.mark.parametrize(
+    "formula", ["swap(x, 0, 7, 2, 1)", "x[:absent]", "sort(x)", "part(x, 0, 0, 0)", "x[1 / 0]"]
+)
 def test_a_change_that_does_not_apply_is_no_all_clear(folder, tmp_path, formula):
     (tmp_path / "map.toml").write_text(NOVEL.replace("swap(x, 0, x.shape[0] / 16, 2, 1)", formula))
     result = run("diff", "novel.gguf", "mixtral", "--map", tmp_path / "map.toml", cwd=folder, status=2)
     assert f"the converter's change {formula} does not apply" in result.stdout
+
+
+def test_the_manuals_example(folder):
+    command, shown = re.search(r"(?s)\$ tensorloupe (diff .*?)\n(.*?)\n```", PAGE).groups()
+    assert matches(shown, run(*command.split(), cwd=folder, status=1).stdout)

@@ -75,7 +75,10 @@ def test_shards_that_the_metadata_does_not_lead_to_are_named(saved):
     run("list", saved, "--bad", status=2)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gap", r"none has \[\d+:\d+, "), ("overlap", r"overlap: .* in __\d_0.distcp and .*distcp")])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("gap", r"none has \[\d+:\d+, "), ("overlap", r"overlap: .* in __\d_0.distcp and .*distcp")],
+)
 def test_pieces_that_do_not_fit(written, saved, name, cause):
     shutil.copy(written / f"{name}.metadata", saved / ".metadata")
     assert re.search(cause, refusal("stats", f"{saved}#model.grid"))

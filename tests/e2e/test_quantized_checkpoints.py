@@ -1,6 +1,7 @@
 """Quantized checkpoints, against what their own libraries read from them."""
 
 import json
+import re
 import shutil
 import struct
 
@@ -8,8 +9,9 @@ import numpy as np
 import pytest
 from debuggers import DEBUGGERS
 from files import run_script
-from programs import PYTHON_WITH_MODELS, Program, conda_prefix
+from programs import PYTHON_WITH_MODELS, ROOT, Program, conda_prefix
 from shell import answer, refusal, run
+from transcripts import matches
 
 pytestmark = pytest.mark.conda
 
@@ -111,7 +113,9 @@ def test_a_weight_is_what_its_library_reads(models, name, tmp_path):
         np.testing.assert_array_equal(part, eval(f"ours[large]{text}"))
 
     listed = {entry["entry"]: entry for entry in answer("list", models / name)["tensors"]}[large]
-    stored = sum(len(x[2]) for key, x in entries_of(models / name).items() if "layers.1" in key and "input" not in key)
+    stored = sum(
+        len(x[2]) for key, x in entries_of(models / name).items() if "layers.1" in key and "input" not in key
+    )
     assert (listed["scheme"], listed["bytes"]) == (SCHEMES[name], stored)
     assert listed["bits"] == pytest.approx(8 * stored / ours[large].size)
     # The tree takes its range from the scales, and from a few groups.
@@ -217,7 +221,14 @@ def test_parts_in_two_shards(models, copy_of, name, end):
 
 
 def test_without_a_config_only_what_the_entries_prove(models, copy_of):
-    for name, status in {"fp8-channel": 0, "nf4": 0, "mxfp4-experts": 0, "gptq-4": 2, "mlx-4-8": 2, "int8": 2}.items():
+    for name, status in {
+        "fp8-channel": 0,
+        "nf4": 0,
+        "mxfp4-experts": 0,
+        "gptq-4": 2,
+        "mlx-4-8": 2,
+        "int8": 2,
+    }.items():
         folder = copy_of(name)
         (folder / "config.json").unlink()
         run("diff", folder, models / name, status=status)
@@ -226,7 +237,9 @@ def test_without_a_config_only_what_the_entries_prove(models, copy_of):
 def test_a_config_as_people_have_it(models, copy_of):
     folder = copy_of("gptq-4")
     settings = json.loads((folder / "config.json").read_text())["quantization_config"]
-    text = json.dumps({"time_step_limit": [0, float("inf")], "text_config": {"quantization_config": settings}}, indent=2)
+    text = json.dumps(
+        {"time_step_limit": [0, float("inf")], "text_config": {"quantization_config": settings}}, indent=2
+    )
     (folder / "config.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
     run("diff", folder, models / "gptq-4")
     (folder / "config.json").write_text(text[:-9])
@@ -251,6 +264,10 @@ def test_list_ranks_the_layers_that_were_hurt(models, copy_of):
     ranked = answer("list", folder, "--against", models / "original")["against"]["hurt_most"]
     assert [layer["name"] for layer in ranked] == ["layers.1", "layers.0"]
     exact, stored = (np.load(models / f"{name}.npz")[LARGE].astype(float) for name in ("original", "gptq-3"))
-    assert ranked[0]["snr_db"] == pytest.approx(10 * np.log10((exact**2).sum() / ((stored - exact) ** 2).sum()))
-    assert "hurt most" in run("list", folder, "--against", models / "original").stdout
+    assert ranked[0]["snr_db"] == pytest.approx(
+        10 * np.log10((exact**2).sum() / ((stored - exact) ** 2).sum())
+    )
+    page = (ROOT / "docs" / "checkpoints.md").read_text()
+    command, shown = re.search(r"(?s)\$ tensorloupe (list .*?)\n(.*?)\n```", page).groups()
+    assert matches(shown, run(*command.split(), cwd=models).stdout)
     assert "use diff" in refusal("list", f"{folder}#{SMALL}", "--against", models / "original")

@@ -67,10 +67,7 @@ def test_a_converter_that_forgot_to_permute_is_told_so(checkpoints):
     result = answer("diff", "unpermuted.gguf", "hf", cwd=checkpoints, status=1)
     assert {name.split(".")[2] for name in differing(result)} == {"attn_q", "attn_k"}
     assert result["first_difference"] == "blk.0.attn_q.weight"
-    assert (
-        "Q is not permuted"
-        in run("diff", "unpermuted.gguf", "hf", cwd=checkpoints, status=1).stdout
-    )
+    assert "Q is not permuted" in run("diff", "unpermuted.gguf", "hf", cwd=checkpoints, status=1).stdout
 
 
 @needs_conda

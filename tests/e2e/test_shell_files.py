@@ -33,7 +33,7 @@ def check_listing(path, expected):
     assert listed["totals"]["elements"] == sum(values.size for values in arrays.values())
     outlines = answer("list", path, "--no-stats")["tensors"]
     assert outlines == [
-        {key: entry[key] for key in ("name", "entry", "dtype", "shape", "bytes")}
+        {key: entry[key] for key in ("name", "entry", "dtype", "shape", "bytes", "scheme", "bits")}
         for entry in listed["tensors"]
     ]
     return listed

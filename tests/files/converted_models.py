@@ -55,14 +55,18 @@ def split(model, config, name, x):
     """The parts of a tensor that the converter splits, by their names in the layer."""
     if name.endswith("input_linear.weight"):
         kind = "shexp" if "shared" in name else "exps"
-        return dict(zip((f"ffn_gate_{kind}.weight", f"ffn_up_{kind}.weight"), np.split(x, 2, -2), strict=True))
+        return dict(
+            zip((f"ffn_gate_{kind}.weight", f"ffn_up_{kind}.weight"), np.split(x, 2, -2), strict=True)
+        )
     if model == "gpt-oss" and ".experts." in name:
         end, x = (".bias", x) if name.endswith("_bias") else (".weight", x.swapaxes(1, 2))
         if "down" in name:
             return {f"ffn_down_exps{end}": x}
         return {f"ffn_gate_exps{end}": x[:, ::2], f"ffn_up_exps{end}": x[:, 1::2]}
     if "kv_b_proj" in name:
-        keys, values = np.split(x.reshape(config.num_attention_heads, -1, x.shape[1]), [config.qk_nope_head_dim], 1)
+        keys, values = np.split(
+            x.reshape(config.num_attention_heads, -1, x.shape[1]), [config.qk_nope_head_dim], 1
+        )
         return {"attn_k_b.weight": keys.swapaxes(1, 2), "attn_v_b.weight": values}
     if "in_proj_qkvz" in name:
         heads, key = config.linear_num_key_heads, config.linear_key_head_dim
@@ -103,7 +107,9 @@ def converted(model, config, change):
         elif not name.startswith("pooler"):
             whole = f"model.{name}" if model == "gemma-embedding" else name
             tensors[gguf_name(model, whole)] = reshaped(model, name, change(model, config, name, x))
-    return tensors | {gguf_name(model, name): np.stack([x[i] for i in sorted(x)]) for name, x in experts.items()}
+    return tensors | {
+        gguf_name(model, name): np.stack([x[i] for i in sorted(x)]) for name, x in experts.items()
+    }
 
 
 def save_gguf(path, architecture, config, tensors):
@@ -116,7 +122,8 @@ def save_gguf(path, architecture, config, tensors):
         "context_length": len(tensors.get("position_embd.weight", ())),
         "ssm.group_count": settings.get("linear_num_key_heads", settings.get("mamba_n_groups")),
         "ssm.state_size": settings.get("linear_key_head_dim"),
-        "ssm.inner_size": settings.get("linear_value_head_dim", 0) * settings.get("linear_num_value_heads", 0),
+        "ssm.inner_size": settings.get("linear_value_head_dim", 0)
+        * settings.get("linear_num_value_heads", 0),
     }
     for key, number in numbers.items():
         if number:
@@ -139,7 +146,9 @@ for model in sys.argv[1:]:
     config, architecture = original.config, ARCHITECTURES.get(model, model)
     right = converted(model, config, changed)
     save_gguf(f"{model}.gguf", architecture, config, right)
-    save_gguf(f"{model}-broken.gguf", architecture, config, converted(model, config, lambda *given: given[-1]))
+    save_gguf(
+        f"{model}-broken.gguf", architecture, config, converted(model, config, lambda *given: given[-1])
+    )
     if model == "mixtral":
         save_gguf("novel.gguf", "novel", config, right)
         save_gguf("novel-plain.gguf", "novel", config, converted(model, config, lambda *given: given[-1]))
@@ -148,7 +157,9 @@ for model in sys.argv[1:]:
         name = "blk.1.ffn_up_exps.weight"
         save_gguf("extra-expert.gguf", "llama", config, right | {name: right[name][[0, 1, 2, 3, 3]]})
         save_gguf("no-up.gguf", "llama", config, {key: x for key, x in right.items() if key != name})
-        save_gguf("no-output.gguf", "llama", config, {key: x for key, x in right.items() if key != "output.weight"})
+        save_gguf(
+            "no-output.gguf", "llama", config, {key: x for key, x in right.items() if key != "output.weight"}
+        )
         fused = {key: x for key, x in right.items() if not re.search("(gate|up)_exps", key)}
         for layer in range(2):
             halves = [right[f"blk.{layer}.ffn_{half}_exps.weight"] for half in ("gate", "up")]

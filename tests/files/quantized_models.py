@@ -23,7 +23,9 @@ NORM = {"norm.weight": torch.randn(256)}
 
 def save(name, entries, expected, config):
     Path(name).mkdir(exist_ok=True)
-    save_file({key: value.contiguous() for key, value in (entries | NORM).items()}, f"{name}/model.safetensors")
+    save_file(
+        {key: value.contiguous() for key, value in (entries | NORM).items()}, f"{name}/model.safetensors"
+    )
     if config is not None:
         Path(name, "config.json").write_text(json.dumps({"quantization_config": config}))
     np.savez(f"{name}.npz", **{key: value.float().numpy() for key, value in (expected | NORM).items()})
@@ -46,7 +48,9 @@ def compressed_tensors(name, preset, **changes):
     scheme = ct.preset_name_to_scheme(preset, ["Linear"])
     scheme.weights = arguments = ct.QuantizationArgs(**scheme.weights.model_dump() | changes)
     linears = [torch.nn.Linear(*reversed(weight.shape), bias=False) for weight in ORIGINAL.values()]
-    model = torch.nn.ModuleDict({"layers": torch.nn.ModuleList(torch.nn.ModuleDict({"proj": x}) for x in linears)})
+    model = torch.nn.ModuleDict(
+        {"layers": torch.nn.ModuleList(torch.nn.ModuleDict({"proj": x}) for x in linears)}
+    )
     ct.apply_quantization_config(model, ct.QuantizationConfig(config_groups={"all": scheme}))
     expected = {}
     for (module, weight), linear in zip(ORIGINAL.items(), linears, strict=True):
@@ -57,7 +61,8 @@ def compressed_tensors(name, preset, **changes):
         ordered = weight if order is None else weight[:, order.argsort()]
         cell = arguments.block_structure or [n // k for n, k in zip(weight.shape, (*grid, 1), strict=False)]
         low, high = (
-            sign * torch.max_pool2d(sign * ordered[None], cell, ceil_mode=True).reshape(grid) for sign in (-1, 1)
+            sign * torch.max_pool2d(sign * ordered[None], cell, ceil_mode=True).reshape(grid)
+            for sign in (-1, 1)
         )
         if hasattr(linear, "weight_global_scale"):
             whole = linear.weight_global_scale.copy_(generate_gparam(weight.min(), weight.max()))
@@ -95,7 +100,9 @@ def bitsandbytes_int8(weight):
 def packed(codes, bits):
     """Along the last axis, from the lowest bit on."""
     spread = np.unpackbits(codes.numpy().astype(np.uint8)[..., None], axis=-1, count=bits, bitorder="little")
-    return torch.from_numpy(np.packbits(spread.reshape(len(codes), -1), axis=-1, bitorder="little").copy().view("<i4"))
+    return torch.from_numpy(
+        np.packbits(spread.reshape(len(codes), -1), axis=-1, bitorder="little").copy().view("<i4")
+    )
 
 
 def in_groups(weight, bits, size, shuffle=False):
@@ -143,11 +150,15 @@ def with_libraries():
     config = {"quant_method": "bitsandbytes"}
     save_each("nf4", lambda w: bitsandbytes_4bit(w, quant_type="nf4", compress_statistics=False), config)
     save_each("nf4-nested", lambda w: bitsandbytes_4bit(w, quant_type="nf4"), config)
-    save_each("bnb-fp4", lambda w: bitsandbytes_4bit(w, quant_type="fp4", quant_storage=torch.bfloat16), config)
+    save_each(
+        "bnb-fp4", lambda w: bitsandbytes_4bit(w, quant_type="fp4", quant_storage=torch.bfloat16), config
+    )
     save_each("bnb-int8", bitsandbytes_int8, config)
     config = {"quant_method": "gptq", "bits": 4, "group_size": 128}
     save_each("gptq-4", lambda w: gptq(w, 4, 128), config)
-    save_each("gptq-4-shuffled", lambda w: gptq(w, 4, 32, True), config | {"group_size": 32, "desc_act": True})
+    save_each(
+        "gptq-4-shuffled", lambda w: gptq(w, 4, 32, True), config | {"group_size": 32, "desc_act": True}
+    )
     save_each("gptq-3", lambda w: gptq(w, 3, 128), config | {"bits": 3})
     save_each("gptq-8-channel", lambda w: gptq(w, 8, None), config | {"bits": 8, "group_size": -1})
     save_each("gptq-2-v2", lambda w: gptq(w, 2, 128, False, False), config | {"checkpoint_format": "gptq_v2"})
@@ -173,7 +184,12 @@ def with_transformers():
     scales = torch.randint(118, 125, blocks.shape[:-1], dtype=torch.uint8)
     name = "layers.1.experts.down_proj"
     expected = {name: mxfp4.convert_moe_packed_tensors(blocks, scales)}
-    save("mxfp4-experts", {f"{name}_blocks": blocks, f"{name}_scales": scales}, expected, {"quant_method": "mxfp4"})
+    save(
+        "mxfp4-experts",
+        {f"{name}_blocks": blocks, f"{name}_scales": scales},
+        expected,
+        {"quant_method": "mxfp4"},
+    )
 
 
 {"libraries": with_libraries, "transformers": with_transformers}[sys.argv[1]]()

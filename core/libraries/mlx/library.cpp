@@ -106,6 +106,7 @@ std::span<const Adapter> mlx_adapters() { return kAdapters; }
 
 Library mlx_library() {
   return {.adapters = {mlx_adapters()},
+          .weight_layouts = {&kMlxWeights},
           .python_classes = {{[](std::string_view name) { return name == "mlx.core.array"; }, read_python}},
           .operation_finders = {mlx_finder}};
 }

@@ -8,4 +8,6 @@ Library mlx_library();
 
 std::span<const Adapter> mlx_adapters();
 
+extern const schemes::Layout kMlxWeights;
+
 }  // namespace tensorloupe

@@ -7,7 +7,7 @@
 // The inner loops of expressions. A result never depends on the place of its value in a span.
 namespace tensorloupe::kernels {
 
-// In place. `Exp` and `Log` are within 2 units in the last place.
+// In place. `Exp` and `Log` differ from the C library's by at most a unit in the last place.
 enum class Function : std::uint8_t { Sqrt, Exp, Log };
 void map(Function function, std::span<double> values);
 

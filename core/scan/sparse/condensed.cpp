@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/base/cancellation.h"
+#include "core/base/large_vector.h"
 
 namespace tensorloupe {
 namespace {
@@ -117,7 +118,7 @@ std::optional<StoredElements> StoredElements::of(const TensorView& view) {
   return of_suited(view);
 }
 
-StoredElements StoredElements::of_suited(const TensorView& view) {
+StoredElements StoredElements::of_suited(const TensorView& view, bool sorts) {
   const SparseMemory& memory = *sparse_memory(view);
   const std::int64_t size = view.dtype().byte_size;
   const Inverse inverse = Inverse::of(view, memory.element_size()).value_or(Inverse());
@@ -129,9 +130,8 @@ StoredElements StoredElements::of_suited(const TensorView& view) {
     stored.entries_ = {view.memory(), &all};
     return stored;
   }
-  SparseEntries own;
-  own.indices.reserve(candidates.size());
-  own.values.resize(candidates.size() * size);
+  SparseEntries own{with_room<std::int64_t>(candidates.size()),
+                    large_vector<std::byte>(candidates.size() * size)};
   for (const std::int64_t& candidate : candidates) {
     const std::int64_t source = &candidate - all.indices.data();
     if (source % 4096 == 0) poll_cancellation();
@@ -141,7 +141,7 @@ StoredElements StoredElements::of_suited(const TensorView& view) {
     own.indices.push_back(*index);
   }
   own.values.resize(own.indices.size() * size);
-  sort_entries(own, size);
+  if (sorts) sort_entries(own, size);
   stored.entries_ = std::make_shared<const SparseEntries>(std::move(own));
   return stored;
 }
@@ -153,7 +153,7 @@ TensorView StoredElements::values() const {
 Condensed StoredElements::at(std::vector<std::int64_t> indices, std::int64_t first,
                              std::int64_t count) const {
   const std::int64_t size = dtype_->byte_size;
-  std::vector<std::byte> bytes(indices.size() * size);
+  auto bytes = large_vector<std::byte>(indices.size() * size);
   auto stored = std::ranges::lower_bound(entries_->indices, first);
   for (std::size_t i = 0; i < indices.size() && stored != entries_->indices.end(); ++i) {
     if (*stored != first + indices[i]) continue;

@@ -22,8 +22,8 @@ class StoredElements {
   // Whether `of` takes it, unless it is soon read whole. This reads nothing.
   static bool suits(const TensorView& view);
 
-  // For such a view, even then.
-  static StoredElements of_suited(const TensorView& view);
+  // For such a view, even then. Unless they are sorted, they serve only for `entries` and `values`.
+  static StoredElements of_suited(const TensorView& view, bool sorts = true);
 
   // With the first `zeros` of those that are not stored. The second takes only `count` elements from the
   // index `first` on, from which it counts.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/large_vector.h"
 #include "core/dtype/encode.h"
 #include "core/scan/engine/job.h"
 #include "core/tensor/slice.h"
@@ -38,8 +39,7 @@ void each_integer(const TensorView& view, const Visit& visit) {
 }
 
 std::vector<std::int64_t> integers_in(const TensorView& view) {
-  std::vector<std::int64_t> integers;
-  integers.reserve(view.element_count());
+  auto integers = with_room<std::int64_t>(view.element_count());
   each_integer(view, [&](std::int64_t integer) { integers.push_back(integer); });
   return integers;
 }
@@ -105,8 +105,8 @@ class Placement {
  private:
   std::vector<std::int64_t> of_elements() {
     if (offsets_.size() == 1) return std::move(indices_);
-    std::vector<std::int64_t> all;
-    all.reserve(indices_.size() * offsets_.size());
+    auto all = with_room<std::int64_t>(indices_.size() * offsets_.size());
+
     for (const std::int64_t index : indices_) {
       for (const std::int64_t offset : offsets_) all.push_back(index == kUnused ? kUnused : index + offset);
     }
@@ -210,8 +210,7 @@ void require_lengths(const Shape& shape) {
 }  // namespace
 
 std::vector<std::byte> bytes_in_c_order(const TensorView& view) {
-  std::vector<std::byte> bytes;
-  bytes.reserve(view.byte_count());
+  auto bytes = with_room<std::byte>(view.byte_count());
   each_block_of(view, [&](std::span<const std::byte> elements, BlockReader& /*reader*/) {
     bytes.insert(bytes.end(), elements.begin(), elements.end());
   });
@@ -231,7 +230,7 @@ TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& 
   return sparse_view(shape, std::move(all), [=](const SparseMemory::Parts& parts) {
     if (parts.back().element_count() == 0) return SparseEntries{};
     const Axes axes = packed_axes(shape, 1, Order::C);
-    std::vector<std::int64_t> indices(stored.front());
+    auto indices = large_vector<std::int64_t>(stored.front());
     for (std::int64_t axis = 0; axis + 1 < std::ssize(parts); ++axis) {
       std::int64_t entry = 0;
       each_integer(parts[axis], [&](std::int64_t index) {
@@ -246,8 +245,8 @@ TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& 
 
 std::vector<TensorView> coordinates_in(const TensorView& matrix) {
   require_fit(matrix.rank() == 2 && matrix.axes()[0].length <= kMaxRank);
-  std::vector<TensorView> rows;
-  rows.reserve(matrix.axes()[0].length);
+  auto rows = with_room<TensorView>(matrix.axes()[0].length);
+
   for (std::int64_t axis = 0; axis < matrix.axes()[0].length; ++axis)
     rows.push_back(apply_indices(matrix, {axis}));
   return rows;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/base/large_vector.h"
 #include "core/base/radix_sort.h"
 
 namespace tensorloupe {
@@ -10,7 +11,7 @@ namespace tensorloupe {
 std::vector<std::int64_t> sort_entries(SparseEntries& entries, std::int64_t element_size) {
   if (std::ranges::is_sorted(entries.indices)) return {};
   std::vector<std::int64_t> places = sort_with_places(entries.indices);
-  std::vector<std::byte> values(entries.values.size());
+  auto values = large_vector<std::byte>(entries.values.size());
   for (std::size_t i = 0; i < places.size(); ++i) {
     const std::byte* const value = &entries.values[places[i] * element_size];
     element_size == 8 ? std::memcpy(&values[i * 8], value, 8)
