@@ -158,7 +158,7 @@ std::string DiffReport::ranking_text(const DiffSummary& summary) const {
   headings.back().clear();
   table.add(headings);
   for (const Row& row : std::span(layers).first(std::min(layers.size(), kMostRanked))) {
-    const char* const trouble = row.result == Result::Differs       ? "another shape, a NaN or an infinity: "
+    const char* const trouble = row.result == Result::Differs       ? "has no SNR, see diff: "
                                 : row.result == Result::NotCompared ? "not compared: "
                                                                     : "worst: ";
     table.add(error_row(printable(row.name), row.error, false,

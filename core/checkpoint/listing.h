@@ -3,7 +3,7 @@
 #include "core/files/file_formats.h"
 #include "core/format/inventory_text.h"
 
-// The tensors of a checkpoint, one at a time, so that memory does not grow with their statistics.
+// The tensors of a checkpoint, a few at a time, so that memory does not grow with their statistics.
 namespace tensorloupe::checkpoint {
 
 // How much is read. With `Range`, a healthy tensor's tally may have only its counts, its min and its max.

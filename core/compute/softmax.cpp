@@ -29,7 +29,11 @@ class SoftmaxOfRows final : public MatrixKernel {
  private:
   void compute_rows(Span rows, double* out) {
     reader_.each_chunk(reader_.read(box_of(rows_, rows, {0, length_})), [&](auto chunk, std::int64_t offset) {
-      std::ranges::copy(as_lane(chunk, scratch_), out + offset);
+      if constexpr (std::is_same_v<decltype(chunk), std::span<const float>>) {
+        kernels::widen_float32(chunk.data(), std::span(out + offset, chunk.size()));
+      } else {
+        std::ranges::copy(as_lane(chunk, scratch_), out + offset);
+      }
     });
     for (std::int64_t row = 0; row < rows.count; ++row)
       kernels::softmax(std::span(out + (row * length_), length_));

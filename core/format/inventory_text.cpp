@@ -34,7 +34,9 @@ Listed::Measured measure_range(ResolvedTensor resolved, Job& job) {
                     .min = Element{range->first},
                     .max = Element{range->second},
                     .real = {view.element_count()}};
-  return {std::move(resolved), tally, symptoms_of(view, tally, job)};
+  const Symptoms symptoms = symptoms_of(view, tally, job);
+  if (symptoms.has_poison()) return measure_health(std::move(resolved), job);
+  return {std::move(resolved), tally, symptoms};
 }
 
 TableRow inventory_headings() {

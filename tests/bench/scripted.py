@@ -1,4 +1,4 @@
-"""Commands of the shell on files, beside the statement in NumPy or SciPy that each replaces, without its start-up."""
+"""Commands on files, beside the statements in NumPy or SciPy that they replace, without its start-up."""
 
 import shlex
 import subprocess

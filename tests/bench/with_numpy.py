@@ -1,4 +1,4 @@
-"""Makes the files of scripted.py in the working folder, and prints the seconds of each statement that it is sent."""
+"""For scripted.py: prints the seconds of each statement that it is sent. `make()` writes the files."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""Usage: with_torch.py write FOLDER SCHEME COUNT SIDE, or diff FOLDER SCHEME ORIGINAL, which prints its seconds."""
+"""Usage: with_torch.py write FOLDER SCHEME COUNT SIDE, or diff FOLDER SCHEME ORIGINAL, which is timed."""
 
 import json
 import sys

@@ -81,7 +81,8 @@ NOVEL = re.search(r"(?s)```toml(.*?)```", PAGE)[1]
 
 def test_an_unknown_architecture_is_never_close_until_a_map_describes_it(diff, tmp_path):
     result = diff("novel-plain.gguf", "mixtral", status=2)
-    assert not result["close"] and "novel" in str(result["unchecked"])
+    assert not result["close"]
+    assert "novel" in str(result["unchecked"])
     assert "Q is permuted, which we do not know" in notes_of(diff("novel.gguf", "mixtral", status=1))
     (tmp_path / "map.toml").write_text(NOVEL)
     assert diff("novel.gguf", "mixtral", "--map", tmp_path / "map.toml")["close"]

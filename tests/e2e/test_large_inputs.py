@@ -116,7 +116,8 @@ def test_a_table_of_several_megabytes(value_of, tmp_path, newline):
 
     write("# a remark")
     found = value_of("t.csv")
-    assert found.dtype == "int64" and np.array_equal(found, values)
+    assert found.dtype == "int64"
+    assert np.array_equal(found, values)
     write("1,2,,4,0.5")
     np.testing.assert_array_equal(
         value_of("t.csv"), np.insert(values * 1.0, 39999, [1, 2, np.nan, 4, 0.5], 0)
@@ -152,6 +153,5 @@ def test_the_tree_shows_what_full_statistics_show(tmp_path):
     for entry in answer("list", tmp_path / "m.npz")["tensors"]:
         assert bool(entry["warnings"]) == (entry["entry"] != "healthy")
         assert all(warning in rows[entry["entry"]] for warning in entry["warnings"])
-    assert [entry["entry"] for entry in answer("list", tmp_path / "m.npz", "--bad", status=1)["tensors"]] == [
-        "poisoned"
-    ]
+    (bad,) = answer("list", tmp_path / "m.npz", "--bad", status=1)["tensors"]
+    assert bad["mean"] == pytest.approx(poisoned.mean(dtype=float))

@@ -1,7 +1,7 @@
 """Writes tiny models as Hugging Face folders, and as NAME.gguf.
 
-llama.cpp's converter has no package, so its changes are imitated here. The gguf package gives the names that it
-knows. NAME-broken.gguf lacks the changes of values and of order.
+llama.cpp's converter has no package, so its changes are imitated here. The gguf package gives the names that
+it knows. NAME-broken.gguf lacks the changes of values and of order.
 """
 
 import re

@@ -1,7 +1,7 @@
 """Usage: quantized_models.py WRITER [SITE_PACKAGES]. Writes one model in each of that writer's schemes.
 
-NAME is a folder, and NAME.npz has the weights that the library reads from it. GPTQ and AWQ have no package, so
-their files are packed here, by the layouts in their sources.
+NAME is a folder, and NAME.npz has the weights that the library reads from it. GPTQ and AWQ have no package,
+so their files are packed here, by the layouts in their sources.
 """
 
 import json

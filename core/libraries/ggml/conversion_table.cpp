@@ -48,7 +48,7 @@ pairs = [["layers.*.post_attention_layernorm", "blk.*.post_attention_norm"]]
 
 [[conversion.names]]
 pairs = [
-  ["embed_tokens", "token_embd"], ["embed_in", "token_embd"], ["embeddings", "token_embd"],
+  ["embed_tokens", "token_embd"], ["embed_in", "token_embd"], ["embeddings.weight", "token_embd.weight"],
   ["embedding", "token_embd"], ["tok_embeddings", "token_embd"], ["word_embeddings", "token_embd"],
   ["wte", "token_embd"], ["wpe", "position_embd"], ["word_embeddings_layernorm", "token_embd_norm"],
   ["embeddings.word_embeddings", "token_embd"], ["embeddings.position_embeddings", "position_embd"],

@@ -122,8 +122,8 @@ void softmax_of(std::span<double> line) {
     sum = hn::Add(sum, power);
     return power;
   });
-  sum = hn::SumOfLanes(Doubles(), sum);
-  each_vector(line, 0, [&](Vector x) HWY_ATTR { return hn::Div(x, sum); });
+  const Vector share = hn::Div(all(1), hn::SumOfLanes(Doubles(), sum));
+  each_vector(line, 0, [&](Vector x) HWY_ATTR { return hn::Mul(x, share); });
 }
 
 void magnitudes_of(const double* HWY_RESTRICT parts, std::span<double> out) {
