@@ -17,7 +17,7 @@ bool matches_any(const ConversionTable::Words& globs, const std::string& name) {
 }  // namespace
 
 TensorView Counterpart::part_of(const TensorView& converted) const {
-  const TensorView own = member ? apply_indices(converted, {*member}) : converted;
+  TensorView own = member ? apply_indices(converted, {*member}) : converted;
   if (kind.change == nullptr) return own;
   return changed(own, kind.change->part, {conversion.model().numbers, conversion.table().terms, layer});
 }

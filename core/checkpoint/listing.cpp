@@ -5,6 +5,7 @@
 #include "core/compute/operations.h"
 #include "core/operand/resolve.h"
 #include "core/operand/tensor_finder.h"
+#include "core/scan/sparse/sparse_memory.h"
 
 namespace tensorloupe::checkpoint {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "core/checkpoint/name_patterns.h"
 #include "core/files/conversion_table.h"
+#include "core/io/file.h"
 #include "core/scan/comparison/compare.h"
 #include "core/tensor/slice.h"
 

@@ -35,12 +35,12 @@ void split_line(std::string_view line, char separator, Fields& fields) {
   if (line.find('"') == std::string_view::npos && line.find('(') == std::string_view::npos &&
       (separator != ' ' || line.find('\t') == std::string_view::npos)) {
     const char* const end = line.data() + line.size();
-    for (const char* start = line.data();; ++start) {
+    for (const char* start = line.data();;) {
       const char* const stop = std::find(start, end, separator);
       if (separator != ' ' || stop != start) fields.push_back(trim({start, stop}));
-      if ((start = stop) == end) break;
+      if (stop == end) return;
+      start = stop + 1;
     }
-    return;
   }
   bool is_quoted = false;
   bool is_bracketed = false;

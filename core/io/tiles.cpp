@@ -16,9 +16,9 @@ namespace {
 
 // "[0:4, 8:16]"
 std::string box_text(const Shape& start, const Shape& lengths) {
-  std::vector<std::string> ranges;
+  std::vector<std::string> ranges(start.size());
   for (std::size_t axis = 0; axis < start.size(); ++axis)
-    ranges.push_back(fmt::format("{}:{}", start[axis], start[axis] + lengths[axis]));
+    ranges[axis] = fmt::format("{}:{}", start[axis], start[axis] + lengths[axis]);
   return "[" + join(ranges, ", ") + "]";
 }
 

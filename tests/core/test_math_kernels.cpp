@@ -1,24 +1,24 @@
 #include <numeric>
-#include <random>
 
 #include "core/base/radix_sort.h"
 #include "core/dtype/encode.h"
 #include "core/scan/engine/block_reader.h"
 #include "core/scan/kernels/code_kernels.h"
+#include "core/scan/kernels/kernels.h"
 #include "core/scan/kernels/math_kernels.h"
+#include "tests/core/fakes.h"
 #include "tests/core/targets.h"
 
 namespace tensorloupe::test {
 namespace {
 
-std::vector<double> doubles_of_any_size(std::mt19937_64& random) {
+std::vector<double> doubles_of_any_size(Random& random) {
   std::vector<double> values{0,      -0.0,   1,         NAN,   HUGE_VAL,    -HUGE_VAL,
                              5e-324, 1e-310, 706.9,     709,   710,         -707,
                              -745.1, -747,   65519.999, 65520, 1 + 0x1p-11, 1 + 0x1p-11 + 0x1p-40};
-  std::normal_distribution<double> normal;
   for (int i = 0; i < 1000; ++i)
-    values.insert(values.end(), {normal(random), 300 * normal(random), 1 + (normal(random) / 1e9),
-                                 std::bit_cast<double>(random())});
+    values.insert(values.end(), {random.normal(), 300 * random.normal(), 1 + (random.normal() / 1e9),
+                                 std::bit_cast<double>(random.between(INT64_MIN, INT64_MAX))});
   return values;
 }
 
@@ -38,7 +38,7 @@ std::uint16_t encoded_half(const char* dtype, double value) {
 }  // namespace
 
 TEST_CASE("exp, log, sqrt and magnitudes agree with the C library") {
-  std::mt19937_64 random(0);
+  Random random(0);
   const std::vector<double> values = doubles_of_any_size(random);
   on_every_target([&] {
     using enum kernels::Function;
@@ -60,7 +60,7 @@ TEST_CASE("exp, log, sqrt and magnitudes agree with the C library") {
 }
 
 TEST_CASE("narrowing and widening in vectors agree with single elements") {
-  std::mt19937_64 random(1);
+  Random random(1);
   std::vector<double> values = doubles_of_any_size(random);
   std::erase_if(values, [](double value) { return std::isnan(value); });
   on_every_target([&] {
@@ -86,9 +86,9 @@ TEST_CASE("narrowing and widening in vectors agree with single elements") {
 }
 
 TEST_CASE("a product of any size is the sum of its terms") {
-  std::mt19937_64 random(2);
+  Random random(2);
   const auto integers = [&](std::int64_t count) {
-    return mapped(std::vector<int>(count), [&](int) { return static_cast<double>(random() % 100); });
+    return mapped(std::vector<int>(count), [&](int) { return static_cast<double>(random.between(0, 99)); });
   };
   on_every_target([&] {
     for (const auto [rows, depth, columns] :
@@ -109,9 +109,11 @@ TEST_CASE("a product of any size is the sum of its terms") {
 }
 
 TEST_CASE("codes become values on every instruction set") {
-  std::mt19937_64 random(3);
-  const auto pairs = mapped(std::vector<int>(100), [&](int) { return static_cast<std::uint8_t>(random()); });
-  const auto numbers = mapped(std::vector<int>(400), [&](int) { return static_cast<float>(random() % 99); });
+  Random random(3);
+  const auto pairs =
+      mapped(std::vector<int>(100), [&](int) { return static_cast<std::uint8_t>(random.between(0, 255)); });
+  const auto numbers =
+      mapped(std::vector<int>(400), [&](int) { return static_cast<float>(random.between(0, 98)); });
   const kernels::NibbleOrder order{0, 4, 1, 5, 2, 6, 3, 7};
   on_every_target([&] {
     std::vector<std::uint8_t> codes(200);
@@ -131,11 +133,11 @@ TEST_CASE("codes become values on every instruction set") {
 }
 
 TEST_CASE("the radix sort is a stable sort") {
-  std::mt19937_64 random(4);
+  Random random(4);
   for (const int shift : {0, 30, 60, 63}) {
     std::vector<std::pair<std::int64_t, std::int64_t>> expected(20000);
     for (std::int64_t i = 0; i < std::ssize(expected); ++i)
-      expected[i] = {static_cast<std::int64_t>(random()) >> (i % 7 == 0 ? shift : std::max(shift, 50)), i};
+      expected[i] = {random.between(INT64_MIN, INT64_MAX) >> (i % 7 == 0 ? shift : std::max(shift, 50)), i};
     Shape keys = mapped(expected, [](const auto& pair) { return pair.first; });
     std::ranges::sort(expected);
     REQUIRE(sort_with_places(keys) == mapped(expected, [](const auto& pair) { return pair.second; }));

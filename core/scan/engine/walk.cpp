@@ -47,7 +47,7 @@ Walk::Walk(const TensorView& view, std::vector<Step> steps, std::int64_t block_b
     : address_(view.address()),
       steps_(std::move(steps)),
       // A computed block may be much work, whatever its size.
-      least_in_segment_(steps_to_read(view, 1) > kBlockBytes / 1024 || block_bytes > 4 * kBlockBytes ? 1
+      least_in_segment_(1024 * steps_to_read(view, 1) > kBlockBytes || block_bytes > 4 * kBlockBytes ? 1
                                                                                                      : 4) {
   if (steps_.empty()) steps_.push_back({{1, 0}, 0});
   for (const Step& step : steps_) element_count_ *= step.axis.length;

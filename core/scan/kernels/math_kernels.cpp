@@ -20,7 +20,7 @@ using Vector = hn::Vec<Doubles>;
 constexpr std::size_t kLanes = hn::MaxLanes(Doubles());
 
 // The first has 32 bits, so that its product with an exponent is exact.
-constexpr double kLn2High = 0x1.62e42fee00000p-1;
+constexpr double kLn2High = 0x1.62e42fee00000p-1;  // NOLINT(modernize-use-std-numbers)
 constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 
 // Added to a small integer, it puts that into the lowest bits.
