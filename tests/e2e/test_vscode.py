@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 
 import numpy as np
@@ -53,12 +55,14 @@ def code_server(home, work):
     subprocess.run([*command, "--install-extension", packed(home)], env=variables, check=True)
     quiet = [f"--disable-{part}" for part in ("telemetry", "update-check", "workspace-trust", "proxy")]
     command += [*quiet, "--auth", "none", "--bind-addr", "127.0.0.1:0"]
-    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        command, env=variables, stdout=subprocess.PIPE, text=True, process_group=0
+    ) as server:
         try:
             said = next(line for line in server.stdout if "HTTP server listening" in line)
             yield f"{said.split()[-1]}?folder={work}"
         finally:
-            server.terminate()
+            os.killpg(server.pid, signal.SIGTERM)  # Its launcher would leave it running.
 
 
 def test_in_code_server(browser, tmp_path):
