@@ -16,6 +16,30 @@ namespace {
 
 using lldb::SBValue;
 
+// LLDB gives each result its formatter's children at once, and the one for std::unique_ptr crashes it where
+// the result's type is incomplete. We have no use for them.
+class WithoutFormatters {
+ public:
+  explicit WithoutFormatters(lldb::SBDebugger debugger) : debugger_(text_of(debugger.GetInstanceName())) {
+    lldb::SBStringList value = lldb::SBDebugger::GetInternalVariableValue(kSetting, debugger_.c_str());
+    were_on_ = text_of(value.GetStringAtIndex(0)) == "true";
+    set("false");
+  }
+  ~WithoutFormatters() { set("true"); }
+  WithoutFormatters(const WithoutFormatters&) = delete;
+  WithoutFormatters& operator=(const WithoutFormatters&) = delete;
+
+ private:
+  static constexpr const char* kSetting = "target.enable-synthetic-value";
+
+  void set(const char* value) const {
+    if (were_on_) lldb::SBDebugger::SetInternalVariable(kSetting, value, debugger_.c_str());
+  }
+
+  std::string debugger_;
+  bool were_on_ = false;
+};
+
 class LldbMemory final : public Memory {
  public:
   LldbMemory(Machine machine, const lldb::SBProcess& process) : Memory(machine), process_(process) {}
@@ -164,6 +188,7 @@ SBValue LldbDebugger::evaluated(const std::string& expression) {
   options.SetSuppressPersistentResult(true);
   options.SetFetchDynamicValue(lldb::eNoDynamicValues);
   const std::string text = may_run_code_ ? expression : without_macros(expression);
+  const WithoutFormatters plain(target_.GetDebugger());
   return frame_.IsValid() ? frame_.EvaluateExpression(text.c_str(), options)
                           : target_.EvaluateExpression(text.c_str(), options);
 }

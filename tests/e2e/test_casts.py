@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from both import stopped
-from debuggers import DEBUGGERS
+from debuggers import DEBUGGERS, Lldb
 from oracle import as_json
 from programs import CLANG, CLANG_LIBCXX, GCC, SOURCES, Program, compiled
 
@@ -86,7 +86,8 @@ def grown(term, chance):
     is_address = kind in ("pointer", "array")
     room = term.room if kind == "pointer" and not term.is_object else ROOM
     step = chance.randrange(room)
-    index = chance.choice([str(step), f"steps[{step}]", f"two + {step} - 2"])
+    stored = f"steps[{step}]" if step < ROOM else str(step)
+    index = chance.choice([str(step), stored, f"two + {step} - 2"])
     match chance.choice(["[]", "[]", "[]", "*", "&", "&", "cast", "cast", "rows", "+", "-", "()"]):
         case "[]" if kind != "number":
             is_swapped = is_address and chance.random() < 0.1
@@ -111,7 +112,7 @@ def grown(term, chance):
             form = chance.choice([*forms, (f"reinterpret_cast<const {name}*>({term.text})", 2)])
             return Term(form[0], pointer(("number", name)), form[1], False, count) if count else None
         case "+" if is_address:
-            offset = chance.choice([str(step), f"steps[{step}]"])
+            offset = chance.choice([str(step), stored])
             text = chance.choice([f"{term.within(0)} + {offset}", f"{offset} + {term.within(1)}"])
             return Term(text, pointer(inner), 0, False, room - step)
         case "()":
@@ -238,3 +239,11 @@ def test_brackets_that_are_not_cpp_apply_to_the_whole():
         both.refuses("tensor-print first_list[1]", r"write \(\*first_list\)\[1\] for the part")
         assert both.values("(*first_list)[1]") == both.values("lists[0][1]")
         assert both.values("(first_list[1])") == both.values("lists[1]")
+
+
+def test_lldb_survives_a_type_that_its_own_formatter_crashes_on():
+    """As `expr &block` and then `expr &blocks` do in LLDB 19."""
+    with Lldb(Casts("casts", GCC, seed=1, count=120)) as lldb:
+        assert lldb.start("main").json("tensor-print (&block)[0][0]")["dtype"] == "float32"
+        lldb.attempt("tensor-print ((&blocks)[0])[1]")
+        assert "[3] = " in lldb.run("frame variable values")
