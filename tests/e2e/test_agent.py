@@ -212,6 +212,7 @@ def test_the_agent_itself_under_thread_sanitizer(tmp_path):
         "-fPIC",
         "-fvisibility=hidden",
         f"-I{ROOT}",
+        "-I/usr/include/eigen3",
     ]
     units = [
         path

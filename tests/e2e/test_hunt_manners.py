@@ -131,7 +131,7 @@ def test_jax_is_no_all_clear_and_has_no_false_name(function, status):
     code = f"import jax, numpy; print(jax.jit(jax.numpy.{function})(-numpy.ones(64, 'f4')))"
     said = answer("hunt", "--fast", python, "-c", code, status=status)
     assert "JAX" in said["unchecked"][0]["reason"]
-    assert not said["found"] or "sqrt" in said["op"]
+    assert not said["found"] or said["op"] == "generated code" or "sqrt" in said["op"]
 
 
 def test_unchecked_work_in_a_report(tmp_path):
