@@ -47,6 +47,19 @@ class MarketLines {
     return !words_.empty();
   }
 
+  // The short way, for a line of two indices and a real number with single blanks. False if it takes `next`.
+  bool take_usual(const Shape& shape, std::int64_t& row, std::int64_t& column, double& value) {
+    std::string_view after = rest_;
+    std::string_view line = take_line(after);
+    if (take_number(line, ' ', row).empty() || take_number(line, ' ', column).empty()) return false;
+    const std::string_view text = take_number(line, '\0', value);
+    if (text.empty() || row < 1 || row > shape[0] || column < 1 || column > shape[1]) return false;
+    last_.add(text);
+    rest_ = after;
+    ++number_;
+    return true;
+  }
+
   void require(std::size_t words) {
     if (!next()) throw ends_early();
     require_words(words);
@@ -130,12 +143,24 @@ MarketPart<T> market_part(MarketLines lines, const MarketKind& kind, const Shape
   const std::int64_t before = lines.number();
   const std::size_t first = kind.is_array ? 0 : 2;
   const bool is_general = kind.symmetry == "general";
-  for (; lines.next(); ++part.count) {
+  for (;; ++part.count) {
+    std::int64_t row = 1;
+    std::int64_t column = 1;
+    T value(1);
+    bool is_usual = false;
+    if constexpr (std::is_same_v<T, double>)
+      is_usual = !kind.is_array && !kind.is_pattern && lines.take_usual(shape, row, column, value);
+    if (!is_usual && !lines.next()) break;
     if (part.count == most) throw lines.error("comes after all that the header counts");
-    lines.require_words(first + (kind.is_pattern ? 0 : sizeof(T) / 8));
-    const std::int64_t row = kind.is_array ? 0 : lines.integer(0, 1, shape[0]) - 1;
-    const std::int64_t column = kind.is_array ? 0 : lines.integer(1, 1, shape[1]) - 1;
-    part.values.push_back(kind.is_pattern ? T(1) : market_value<T>(lines, first));
+    if (!is_usual) {
+      lines.require_words(first + (kind.is_pattern ? 0 : sizeof(T) / 8));
+      row = kind.is_array ? 1 : lines.integer(0, 1, shape[0]);
+      column = kind.is_array ? 1 : lines.integer(1, 1, shape[1]);
+      value = kind.is_pattern ? T(1) : market_value<T>(lines, first);
+    }
+    --row;
+    --column;
+    part.values.push_back(value);
     if (!kind.is_array) part.indices.push_back((row * shape[1]) + column);
     if (is_general || row == column) continue;
     part.indices.push_back((column * shape[1]) + row);

@@ -66,11 +66,13 @@ void split_line(std::string_view line, char separator, Fields& fields) {
 }  // namespace
 
 std::int64_t each_line(std::string_view text, std::int64_t first_number, char separator,
+                       FunctionRef<bool(std::int64_t, std::string_view)> takes_whole,
                        const LineVisitor& visit) {
   Fields fields;
   std::int64_t number = first_number;
   for (; !text.empty(); ++number) {
     const std::string_view whole = take_line(text);
+    if (takes_whole(number, whole)) continue;
     const std::string_view line = without_comment(whole);
     const bool has_empty_fields =
         separator == '\t' && line.size() == whole.size() && line.find('\t') != std::string_view::npos;
@@ -79,6 +81,21 @@ std::int64_t each_line(std::string_view text, std::int64_t first_number, char se
     visit(number, line, fields);
   }
   return number;
+}
+
+// Without a branch, so that the compiler takes many characters at once.
+bool is_plain_row(std::string_view line, char separator, std::size_t fields) {
+  if (line.empty() || line.front() <= '(' || line.front() == separator || line.back() == separator)
+    return false;
+  unsigned count = 1;
+  std::uint8_t is_odd = 0;
+  for (std::size_t i = 1; i < line.size(); ++i) {
+    const auto is_separator = static_cast<std::uint8_t>(line[i] == separator);
+    count += is_separator;
+    is_odd |= (static_cast<std::uint8_t>(line[i] <= '(') & (is_separator ^ 1)) |
+              (is_separator & static_cast<std::uint8_t>(line[i - 1] == separator));
+  }
+  return is_odd == 0 && count == fields;
 }
 
 std::optional<char> separator_of(std::string_view text) {

@@ -13,6 +13,8 @@
 namespace tensorloupe::text_table {
 namespace {
 
+constexpr std::int64_t kRowsForGuess = 256;
+
 constexpr const char* kCommaWayOut =
     "if it is one column, end each line with ; and if it is two, give each a heading";
 
@@ -120,10 +122,16 @@ class Survey {
         if (separator == ',') commas_.add(line);
       }
     };
+    const auto takes_whole = [&](std::int64_t number, std::string_view line) {
+      if (!is_settled() || !is_plain_row(line, separator, widest_.count)) return false;
+      layout_.last_line = number;
+      ++layout_.rows;
+      return true;
+    };
     for (std::int64_t window = 0, number = 1; window < text.count(); ++window) {
       poll_cancellation();
       layout_.windows.emplace_back(number, layout_.rows);
-      number = each_line(text.text(window), number, separator, visit);
+      number = each_line(text.text(window), number, separator, takes_whole, visit);
     }
     layout_.has_fractions = std::ranges::any_of(spellings_, &Spelling::has_other);
     if (layout_.rows == 0 && empty_line_ != 0) throw empty_row();
@@ -178,6 +186,12 @@ class Survey {
             "write nan for a missing value, or delete the row"};
   }
 
+  // Whether one more row like the others could tell nothing new.
+  bool is_settled() const {
+    return layout_.rows > kRowsForGuess && shortest_.count == widest_.count && empty_line_ == 0 &&
+           !needs_spellings_ && !index_counts_up_ && !commas_.is_possible() && blanks_ == 0;
+  }
+
   void add_row(std::int64_t number, const Fields& fields) {
     // A spreadsheet's gap and pandas' row of NaNs look alike. Only a title is sure to have a gap after it.
     if (empty_line_ != 0 && (layout_.rows != 0 || filled_count(heading_) != 1)) throw empty_row();
@@ -198,7 +212,6 @@ class Survey {
     }
     index_counts_up_ = index_counts_up_ && parse_integer(fields.front()) == layout_.rows - 2;
     has_quoted_gap_ = has_quoted_gap_ || (fields.size() == 1 && fields.front().empty());
-    constexpr std::int64_t kRowsForGuess = 256;
     if (!needs_spellings_ && layout_.rows > kRowsForGuess) return;
     for (std::size_t i = 0; i < std::min(fields.size(), spellings_.size()); ++i) spellings_[i].add(fields[i]);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,18 @@ namespace tensorloupe {
 // One number as programs and people write it: 12, -1.5e3, 1.0D+00, nan, 1.#INF, (1+2j), 1+2i, (1,2), True.
 // Its decimal mark may be a comma. Absent for anything else.
 std::optional<Scalar> parse_text_number(std::string_view text);
+
+// Takes a number, as C writes it, and the separator after it off `line`; or with a null separator, all of it.
+// Returns the number's text, which is empty if the line starts otherwise.
+template <class T>
+std::string_view take_number(std::string_view& line, char separator, T& value) {
+  const auto [stop, failure] = std::from_chars(line.data(), line.data() + line.size(), value);
+  const std::string_view number(line.data(), stop);
+  const bool is_last = number.size() == line.size();
+  if (failure != std::errc() || (separator == '\0' ? !is_last : is_last || *stop != separator)) return {};
+  line.remove_prefix(number.size() + (is_last ? 0 : 1));
+  return number;
+}
 
 // From its first point or comma on. Empty if it has none.
 std::string_view from_decimal_mark(std::string_view number);

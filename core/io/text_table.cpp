@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <utility>
@@ -102,14 +101,14 @@ struct Findings {
     return *value;
   }
 
-  // The short way, for a plain number of a kind that has been seen. False if it takes `add`.
+  // The short way, for a plain number of a kind that has been seen: see `take_number`. False if it takes
+  // `add`.
   template <class T>
-  bool add_usual(std::string_view text, std::byte* element) {
+  bool take_usual(std::string_view& line, char separator, std::byte* element) {
     if (std::is_integral_v<T> ? !marks.knows_integers() : !marks.knows_fractions()) return false;
     T value{};
-    const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (failure != std::errc() || stop != text.data() + text.size() ||
-        (kinds & (1U << Scalar(value).index())) == 0 ||
+    const std::string_view text = take_number(line, separator, value);
+    if (text.empty() || (kinds & (1U << Scalar(value).index())) == 0 ||
         (std::is_integral_v<T> && text.front() == '-' && (value == 0 || !has_negatives)))
       return false;
     last.add(text);
@@ -152,6 +151,20 @@ std::pair<TensorView, Findings> read_cells(const TextWindows& text, const text_t
   text.each(0, job, [&](std::int64_t window, std::string_view lines) {
     Findings found;
     std::int64_t row = layout.windows[window].second;
+    const auto take_usual = [&](std::string_view& line, char separator, std::byte* element) {
+      return dtype.kind == NumberKind::Real ? found.take_usual<double>(line, separator, element)
+                                            : dtype.kind == NumberKind::Signed &&
+                                                  found.take_usual<std::int64_t>(line, separator, element);
+    };
+    const auto takes_whole = [&](std::int64_t number, std::string_view line) {
+      if (layout.first_column != 0 || number < layout.first_line || row == layout.rows) return false;
+      std::byte* element = &bytes[row * row_bytes];
+      for (std::int64_t left = columns; left-- > 0; element += dtype.byte_size) {
+        if (!take_usual(line, left == 0 ? '\0' : layout.separator, element)) return false;
+      }
+      ++row;
+      return true;
+    };
     const auto add_row = [&](std::int64_t number, std::string_view, const text_table::Fields& fields) {
       if (number < layout.first_line || number > layout.last_line) return;
       if (row == layout.rows || fields.size() < layout.end_column) throw changed();
@@ -160,15 +173,11 @@ std::pair<TensorView, Findings> read_cells(const TextWindows& text, const text_t
         found.add_index({number, column, fields[column]});
       for (std::size_t column = layout.first_column; column < layout.end_column;
            ++column, element += dtype.byte_size) {
-        const std::string_view field = fields[column];
-        if (dtype.kind == NumberKind::Real
-                ? found.add_usual<double>(field, element)
-                : dtype.kind == NumberKind::Signed && found.add_usual<std::int64_t>(field, element))
-          continue;
-        encode(dtype, found.add({number, column, field}), element);
+        if (std::string_view field = fields[column]; !take_usual(field, '\0', element))
+          encode(dtype, found.add({number, column, fields[column]}), element);
       }
     };
-    text_table::each_line(lines, layout.windows[window].first, layout.separator, add_row);
+    text_table::each_line(lines, layout.windows[window].first, layout.separator, takes_whole, add_row);
     if (row != (window + 1 < text.count() ? layout.windows[window + 1].second : layout.rows)) throw changed();
     found.last.close(lines);
     windows[window] = std::move(found);

@@ -1,6 +1,7 @@
 #include "core/io/zip.h"
 
 #include <fmt/core.h>
+#include <libdeflate.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -136,6 +137,19 @@ bool ends_with_header(const Bytes& bytes, std::string_view name, std::int64_t re
   return false;
 }
 
+// libzip would take zlib's, which is several times slower.
+std::uint32_t checksum_of(const Bytes& bytes, Job& job) {
+  std::uint32_t checksum = 0;
+  std::vector<std::byte> block;
+  for (std::int64_t at = 0; at < bytes.size(); at += kBlockBytes) {
+    block.resize(std::min(kBlockBytes, bytes.size() - at));
+    job.checkpoint(std::ssize(block));
+    bytes.read(at, block);
+    checksum = libdeflate_crc32(checksum, block.data(), block.size());
+  }
+  return checksum;
+}
+
 }  // namespace
 
 std::vector<Bytes> ZipArchive::split(const Bytes& file, Job& job) {
@@ -195,27 +209,22 @@ std::uint64_t ZipArchive::size_of(std::size_t member) const { return state_->sta
 
 bool ZipArchive::has_checksum(std::size_t member) const { return state_->status_of(member).crc != 0; }
 
-// Reads `limit` bytes. Where that is more than the member has, the checksum is verified at its end.
-void ZipArchive::stream(std::size_t member, std::uint64_t limit, Sink* sink) {
+// Where `limit` is more than the member has, the checksum is verified at its end.
+Bytes ZipArchive::head(std::size_t member, std::int64_t limit) {
   zip_t* const archive = state_->archive.get();
   const OpenMember file(zip_fopen_index(archive, member, 0), zip_fclose);
   if (!file) throw zip_failure(state_->source, zip_get_error(archive));
-  const std::uint64_t size = size_of(member);
-  std::vector<std::byte> block(std::min<std::uint64_t>(limit, kBlockBytes));
-  std::uint64_t done = 0;
-  for (zip_int64_t copied = 1; copied != 0 && done < limit; done += copied) {
-    copied = zip_fread(file.get(), block.data(), std::min<std::uint64_t>(block.size(), limit - done));
+  TemporaryFile spool;
+  std::vector<std::byte> block(std::min(limit, kBlockBytes));
+  for (zip_int64_t copied = 1; copied != 0 && spool.size() < limit;) {
+    copied = zip_fread(file.get(), block.data(), std::min(kBlockBytes, limit - spool.size()));
     if (copied < 0) throw zip_failure(state_->source, zip_file_get_error(file.get()));
     state_->job.checkpoint(copied);
-    if (sink != nullptr) sink->write(std::span(block).first(copied));
+    spool.write(std::span(block).first(copied));
   }
-  if (done != std::min(limit, size))
+  const std::uint64_t size = size_of(member);
+  if (std::cmp_not_equal(spool.size(), std::min<std::uint64_t>(limit, size)))
     throw damaged(fmt::format("{} does not have the {} bytes that the archive claims", names_[member], size));
-}
-
-Bytes ZipArchive::head(std::size_t member, std::int64_t size) {
-  TemporaryFile spool;
-  stream(member, size, &spool);
   return std::move(spool).finish();
 }
 
@@ -242,8 +251,10 @@ Bytes ZipArchive::contents(std::size_t member, bool verify_stored) {
   if (!is_in_place || verify_stored) state_->job.begin_pass(size);
   if (!is_in_place) return head(member, size + 1);
   if (status.comp_size != status.size) throw damaged(names_[member] + " is stored, yet has two sizes");
-  if (verify_stored) stream(member, size + 1, nullptr);
-  return state_->source.file().part(start, size);
+  Bytes stored = state_->source.file().part(start, size);
+  if (verify_stored && checksum_of(stored, state_->job) != status.crc)
+    throw damaged(fmt::format("{} does not have the CRC that the archive claims", names_[member]));
+  return stored;
 }
 
 }  // namespace tensorloupe

@@ -30,7 +30,7 @@ class ZipArchive {
   bool has_checksum(std::size_t member) const;
 
   // Up to `size` bytes from the start.
-  Bytes head(std::size_t member, std::int64_t size);
+  Bytes head(std::size_t member, std::int64_t limit);
 
   // A member that is compressed is unpacked whole, and its checksum is verified. One that is stored is read
   // in place, and verified only on request.
@@ -39,7 +39,6 @@ class ZipArchive {
  private:
   struct State;
 
-  void stream(std::size_t member, std::uint64_t limit, Sink* sink);
   std::int64_t start_of(std::size_t member);
 
   std::unique_ptr<State> state_;
