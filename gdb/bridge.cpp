@@ -133,10 +133,11 @@ Json serve(const char* text, const Channel& channel) try {
   }
   if (operation == "wants_health") return {{"answer", wants_health(state(), debugger.subject().type)}};
   if (operation == "array") {
-    const ArrayResult array = export_array(state(), debugger, console, request.at("line").get<std::string>());
-    if (!array.error.empty()) return {{"error", array.error}};
-    channel.ask("receive", reinterpret_cast<std::uintptr_t>(array.npy.data()), array.npy.size());
-    return Json::object();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto allocate = reinterpret_cast<AllocateArray>(request.at("allocate").get<std::uintptr_t>());
+    const CommandResult outcome =
+        export_array(state(), debugger, console, request.at("line").get<std::string>(), allocate);
+    return {{outcome.succeeded ? "output" : "error", outcome.text}};
   }
   const std::string name = request.at("name");
   const std::string line = request.at("line");

@@ -328,19 +328,18 @@ extern "C" {
   return true;
 }
 
-// `receive` gets the bytes of an .npy file, or an error.
-[[gnu::visibility("default")]] void tensorloupe_array(
-    int debugger_id, std::uint32_t target_index, std::uint32_t thread_index, std::uint32_t frame_index,
-    const char* line, void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
+[[gnu::visibility("default")]] void tensorloupe_array(int debugger_id, std::uint32_t target_index,
+                                                      std::uint32_t thread_index, std::uint32_t frame_index,
+                                                      const char* line, tensorloupe::AllocateArray allocate,
+                                                      void (*finish)(bool succeeded, const char* text)) try {
   namespace plugin = tensorloupe::lldb_plugin;
   const auto [debugger, target, frame] =
       plugin::find_place(debugger_id, target_index, thread_index, frame_index);
   plugin::LldbDebugger host(target, frame);
   plugin::LldbConsole console(debugger);
-  const auto [npy, error] = tensorloupe::export_array(plugin::state_of(debugger), host, console, line);
-  if (error.empty()) return receive(true, npy.data(), npy.size());
-  receive(false, error.data(), error.size());
+  const auto outcome = tensorloupe::export_array(plugin::state_of(debugger), host, console, line, allocate);
+  finish(outcome.succeeded, outcome.text.c_str());
 } catch (const std::exception& exception) {
-  receive(false, exception.what(), std::strlen(exception.what()));
+  finish(false, exception.what());
 }
 }

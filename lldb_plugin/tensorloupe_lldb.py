@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import ctypes
 import os
-from typing import Any
+from typing import Any, Callable
 
 import lldb
 
 _Add = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p)
 _Finish = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_char_p)
-_Receive = ctypes.CFUNCTYPE(None, ctypes.c_bool, ctypes.c_void_p, ctypes.c_size_t)
 
 # CDLL lets go of the GIL, which LLDB's other threads may need meanwhile.
 _plugin = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libtensorloupe-lldb.so"))
@@ -21,7 +20,7 @@ _plugin.tensorloupe_list_commands.argtypes = [_Add]
 _plugin.tensorloupe_list_commands.restype = None
 _plugin.tensorloupe_run.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, *[ctypes.c_char_p] * 2, _Finish]
 _plugin.tensorloupe_run.restype = None
-_plugin.tensorloupe_array.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, ctypes.c_char_p, _Receive]
+_plugin.tensorloupe_array.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, ctypes.c_char_p, ctypes.c_void_p, _Finish]
 _plugin.tensorloupe_array.restype = None
 _plugin.tensorloupe_should_stop.argtypes = [ctypes.c_int, ctypes.c_uint32]
 _plugin.tensorloupe_should_stop.restype = ctypes.c_bool
@@ -96,19 +95,19 @@ def _place(debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> tuple
     )
 
 
+def _outcome(function: Callable[..., None], *arguments: object) -> tuple[bool, str]:
+    # The callback runs no Python code, in which ctypes would print a KeyboardInterrupt and drop it.
+    outcomes: dict[bool, bytes] = {}
+    function(*arguments, _Finish(outcomes.__setitem__))
+    succeeded, text = outcomes.popitem()
+    return succeeded, text.decode()
+
+
 def _run(
     debugger: lldb.SBDebugger, context: lldb.SBExecutionContext, name: str, line: str
 ) -> tuple[bool, str]:
-    # The callback runs no Python code, in which ctypes would print a KeyboardInterrupt and drop it.
-    outcomes: dict[bool, bytes] = {}
-    _plugin.tensorloupe_run(
-        *_place(debugger, context),
-        name.encode(),
-        line.encode("utf-8", "replace"),
-        _Finish(outcomes.__setitem__),
-    )
-    succeeded, text = outcomes.popitem()
-    return succeeded, text.decode()
+    place = _place(debugger, context)
+    return _outcome(_plugin.tensorloupe_run, *place, name.encode(), line.encode("utf-8", "replace"))
 
 
 def _script_context(frame: lldb.SBFrame | None) -> tuple[lldb.SBDebugger, lldb.SBExecutionContext]:
@@ -136,20 +135,11 @@ def run_for_script(name: str, line: str, frame: lldb.SBFrame | None) -> tuple[bo
     return _run(*_script_context(frame), name, line)
 
 
-def array_for_script(line: str, frame: lldb.SBFrame | None) -> tuple[bool, str | bytes]:
+def array_for_script(line: str, allocate: int, frame: lldb.SBFrame | None) -> tuple[bool, str]:
     if frame is not None and not frame.IsValid():
         return False, _FRAME_IS_GONE
-    # ctypes drops a KeyboardInterrupt in a callback.
-    outcomes: list[tuple[bool, str | bytes]] = [(False, "interrupted")]
-
-    def receive(succeeded: bool, source: int, size: int) -> None:
-        data = bytes((ctypes.c_char * size).from_address(source))
-        outcomes.append((succeeded, data if succeeded else data.decode()))
-
-    _plugin.tensorloupe_array(
-        *_place(*_script_context(frame)), line.encode("utf-8", "replace"), _Receive(receive)
-    )
-    return outcomes[-1]
+    place = _place(*_script_context(frame))
+    return _outcome(_plugin.tensorloupe_array, *place, line.encode("utf-8", "replace"), allocate)
 
 
 def _register(debugger: lldb.SBDebugger, name: str, brief: str, details: str) -> None:

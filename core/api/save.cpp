@@ -1,6 +1,7 @@
 #include "core/api/save.h"
 
 #include <fmt/core.h>
+#include "core/base/copy_all.h"
 #include "core/base/text.h"
 #include "core/format/number.h"
 #include "core/operand/file_operand.h"
@@ -97,15 +98,16 @@ SnapshotResult take_snapshot(const SnapshotRequest& request, const Context& cont
   return {resolved, size};
 }
 
-std::vector<std::byte> export_npy(const Operand& operand, const Context& context) {
-  constexpr std::int64_t kLongestHeader = 4096;
+void copy_to_array(const Operand& operand, const std::function<std::byte*(const ArrayOutline&)>& allocate,
+                   const Context& context) {
   const TensorView view = open_numbers(operand, context).view;
   const Dtype& dtype = dtype_to_save(kNpyFormat, view.dtype(), view.shape());
-  MemorySink sink;
-  sink.reserve(checked_add(checked_multiply(view.element_count(), dtype.byte_size), kLongestHeader));
+  const Order order = view.order_of_copy();
   Job job = context.job();
-  kNpyFormat.write({view, dtype, "", false, job}, sink);
-  return std::move(sink).finish();
+  ByteStream elements(order == Order::F ? flattened(view) : view, {&dtype, std::endian::native}, job);
+  std::byte* const array = allocate({&dtype, view.shape(), order});
+  elements.drain_in_any_order(
+      [&](std::int64_t offset, std::span<const std::byte> bytes) { copy_all(bytes, array + offset); });
 }
 
 }  // namespace tensorloupe

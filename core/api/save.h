@@ -47,7 +47,13 @@ struct SnapshotResult {
 
 SnapshotResult take_snapshot(const SnapshotRequest& request, const Context& context);
 
-// The bytes of an .npy file.
-std::vector<std::byte> export_npy(const Operand& operand, const Context& context);
+// Copies the elements into an array that `allocate` makes, of a dtype that NumPy has.
+struct ArrayOutline {
+  const Dtype* dtype;
+  Shape shape;
+  Order order;
+};
+void copy_to_array(const Operand& operand, const std::function<std::byte*(const ArrayOutline&)>& allocate,
+                   const Context& context);
 
 }  // namespace tensorloupe

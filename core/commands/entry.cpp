@@ -87,16 +87,24 @@ PaneCache::Lines read_lines(DebuggerState& state, Debugger& debugger, Console& c
   return children;
 }
 
-ArrayResult array_through(const Client& client, std::string_view line,
-                          const std::function<void(Evaluator&)>& prepare = nullptr) try {
-  ArrayResult result;
+CommandResult array_through(const Client& client, std::string_view line, AllocateArray allocate,
+                            const std::function<void(Evaluator&)>& prepare = nullptr) try {
+  const auto make = [&](const ArrayOutline& array) {
+    const std::string outline =
+        fmt::format(R"({{"dtype": "{}", "shape": {}, "order": "{}"}})", array.dtype->name,
+                    list_text(array.shape), array.order == Order::F ? 'F' : 'C');
+    void* address = nullptr;
+    allocate(outline.c_str(), &address);
+    if (address == nullptr) throw Cancelled();
+    return static_cast<std::byte*>(address);
+  };
   client.run([&](const Context& context) {
     if (prepare) prepare(context.evaluator);
-    result.npy = export_npy(operand_in(Arguments(line, view_options())), context);
+    copy_to_array(operand_in(Arguments(line, view_options())), make, context);
   });
-  return result;
+  return {true};
 } catch (const std::exception& exception) {
-  return {{}, failure("tensor-save", exception)};
+  return {false, failure("tensor-save", exception)};
 }
 
 Evaluator evaluator_at_hit(DebuggerState& state, Debugger& debugger, const Program& program) {
@@ -198,9 +206,10 @@ void stop_viewer(DebuggerState& state) {
   state.viewer.reset();
 }
 
-ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line) {
+CommandResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line,
+                           AllocateArray allocate) {
   const std::scoped_lock lock(state.probes.mutex);
-  return array_through(Client(state.session, {.debugger = &debugger, .console = &console}), line,
+  return array_through(Client(state.session, {.debugger = &debugger, .console = &console}), line, allocate,
                        [&](Evaluator& evaluator) { reach_devices(evaluator, state, debugger); });
 }
 
@@ -219,8 +228,9 @@ CommandResult run_command(Session& session, Console& console, std::string_view n
   return {false, failure(name, exception)};
 }
 
-ArrayResult export_array(Session& session, Console& console, std::string_view line) {
-  return array_through(Client(session, {.console = &console}), line);
+CommandResult export_array(Session& session, Console& console, std::string_view line,
+                           AllocateArray allocate) {
+  return array_through(Client(session, {.console = &console}), line, allocate);
 }
 
 HitResult on_hit(DebuggerState& state, Debugger& debugger, Console& terminal, ProbeId id, bool is_return) {

@@ -54,16 +54,15 @@ void serve_viewer(DebuggerState& state, Debugger& debugger, const viewer::Genera
 // Before the debugger ends.
 void stop_viewer(DebuggerState& state);
 
-// For scripts: the tensor that `line` names, as the bytes of an .npy file.
-struct ArrayResult {
-  std::vector<std::byte> npy;
-  std::string error;  // Empty if it succeeded.
-};
-ArrayResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line);
+// For scripts: copies the tensor that `line` names into a new array. `allocate` gets its "dtype", "shape" and
+// "order" as JSON, and leaves the address null if it fails.
+using AllocateArray = void (*)(const char* outline, void** address);
+CommandResult export_array(DebuggerState& state, Debugger& debugger, Console& console, std::string_view line,
+                           AllocateArray allocate);
 
 // The same two for a script outside a debugger, which has files and snapshots.
 CommandResult run_command(Session& session, Console& console, std::string_view name, std::string_view line);
-ArrayResult export_array(Session& session, Console& console, std::string_view line);
+CommandResult export_array(Session& session, Console& console, std::string_view line, AllocateArray allocate);
 
 // Whether the program should stop at a hit of the probe's breakpoint or watchpoint, or with `is_return` at
 // one that was added for it. Any failure stops it.

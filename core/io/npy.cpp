@@ -193,7 +193,7 @@ bool has(const Dtype& dtype, const Shape& /*shape*/) { return !type_code(dtype).
 
 Contents contents_of(const Saving& saving) {
   const TensorView& view = saving.view;
-  const bool is_fortran = view.is_contiguous(Order::F) && !view.is_contiguous(Order::C);
+  const bool is_fortran = view.order_of_copy() == Order::F;
   const std::string lengths = list_text(view.shape());
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}{}), }}",
                                  saving.dtype.byte_size == 1 ? '|' : '<', type_code(saving.dtype),

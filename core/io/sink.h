@@ -77,14 +77,6 @@ class TemporaryFile final : public Sink {
   void open() override;
 };
 
-// Bytes that stay in memory, however many they are.
-class MemorySink final : public Sink {
- public:
-  MemorySink() : Sink(INT64_MAX / 2) {}
-  void reserve(std::int64_t size) { buffer_.reserve(size); }
-  std::vector<std::byte> finish() && { return std::move(buffer_); }
-};
-
 // Appends whole lines to a new file, each at once, so that a crash loses none. It keeps no descriptor, which
 // a hunted program could close and use again.
 class Journal final : private Sink {

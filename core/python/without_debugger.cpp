@@ -5,7 +5,7 @@ namespace tensorloupe {
 namespace {
 
 using CheckSignals = int (*)();
-using Receive = void (*)(bool succeeded, const void* bytes, std::size_t size);
+using Finish = void (*)(bool succeeded, const char* text);
 
 class PythonConsole final : public SilentConsole {
  public:
@@ -14,8 +14,8 @@ class PythonConsole final : public SilentConsole {
   bool interrupted() override { return has_raised_ = has_raised_ || check_signals_() != 0; }
 
   // Python must get control back with its exception pending, and run nothing before.
-  void answer(Receive receive, bool succeeded, std::span<const std::byte> bytes) const {
-    if (!has_raised_) receive(succeeded, bytes.data(), bytes.size());
+  void answer(Finish finish, const CommandResult& outcome) const {
+    if (!has_raised_) finish(outcome.succeeded, outcome.text.c_str());
   }
 
  private:
@@ -31,17 +31,15 @@ Session& session() {
 }  // namespace
 }  // namespace tensorloupe
 
-// `name` is a command's, or null for the bytes of an .npy file. `check_signals` is PyErr_CheckSignals.
+// `name` is a command's, or null for a copy into the array that `allocate` makes. `check_signals` is
+// PyErr_CheckSignals.
 extern "C" [[gnu::visibility("default")]] void tensorloupe_run_on_files(
-    const char* name, const char* line, int (*check_signals)(),
-    void (*receive)(bool succeeded, const void* bytes, std::size_t size)) try {
+    const char* name, const char* line, tensorloupe::AllocateArray allocate, int (*check_signals)(),
+    void (*finish)(bool succeeded, const char* text)) try {
   tensorloupe::PythonConsole console(check_signals);
-  if (name != nullptr) {
-    const tensorloupe::CommandResult outcome = run_command(tensorloupe::session(), console, name, line);
-    return console.answer(receive, outcome.succeeded, std::as_bytes(std::span(outcome.text)));
-  }
-  const auto [npy, error] = export_array(tensorloupe::session(), console, line);
-  console.answer(receive, error.empty(), error.empty() ? std::span(npy) : std::as_bytes(std::span(error)));
+  tensorloupe::Session& session = tensorloupe::session();
+  console.answer(finish, name != nullptr ? run_command(session, console, name, line)
+                                         : export_array(session, console, line, allocate));
 } catch (const std::exception&) {
   return;
 }

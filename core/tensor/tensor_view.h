@@ -35,6 +35,11 @@ class TensorView {
 
   bool is_contiguous(Order order) const;
 
+  // Fortran's only where that spares turning the elements.
+  Order order_of_copy() const {
+    return is_contiguous(Order::F) && !is_contiguous(Order::C) ? Order::F : Order::C;
+  }
+
   // Whether the elements fill the extent exactly, with the axes in any order and every stride positive.
   bool is_dense() const;
 

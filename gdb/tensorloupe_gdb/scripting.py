@@ -13,24 +13,15 @@ from .hits import HitHost
 CORES: list[Core] = []  # The one that is installed.
 
 
-class _ScriptHost(HitHost):
-    """A script may call while GDB decides whether to stop."""
-
-    received = b""
-
-    def receive(self, source: int, size: int) -> None:
-        self.received = bytes((ctypes.c_char * size).from_address(source))
-
-
-def _call(request: dict[str, str], frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
+def _call(request: dict[str, str | int], frame: gdb.Frame | None) -> tuple[bool, str]:
     if frame and not frame.is_valid():
         return False, "that frame has returned, or its thread is not selected; open the tensor again"
     selected = gdb.selected_frame() if frame else None
-    host = _ScriptHost()
     try:
         if frame:
             frame.select()
-        return True, CORES[0].call(request, host).get("output", host.received)
+        # A script may call while GDB decides whether to stop.
+        return True, CORES[0].call(request, HitHost())["output"]
     except gdb.GdbError as error:
         return False, str(error)
     finally:
@@ -38,12 +29,12 @@ def _call(request: dict[str, str], frame: gdb.Frame | None) -> tuple[bool, str |
             selected.select()
 
 
-def run_for_script(name: str, line: str, frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
+def run_for_script(name: str, line: str, frame: gdb.Frame | None) -> tuple[bool, str]:
     return _call({"op": "run", "name": name, "line": line}, frame)
 
 
-def array_for_script(line: str, frame: gdb.Frame | None) -> tuple[bool, str | bytes]:
-    return _call({"op": "array", "line": line}, frame)
+def array_for_script(line: str, allocate: int, frame: gdb.Frame | None) -> tuple[bool, str]:
+    return _call({"op": "array", "line": line, "allocate": allocate}, frame)
 
 
 def library_for_script() -> ctypes.CDLL:

@@ -138,6 +138,16 @@ def test_files_need_no_debugger(tmp_path):
         row = numpy.asarray(a[0] * 2)
         print(row.tolist(), tensorloupe.stats(a)["nan"], tensorloupe.diff(a, a.T)["close"])
         print([tensor["shape"] for tensor in tensorloupe.list('file:"my run.npz"')["tensors"]])
+        big = numpy.arange(3e6, dtype="f4").reshape(1000, -1) % 251
+        numpy.save("big", big)
+        for operand in ("file:big.npy", "transpose(file:big.npy)", "astype(file:big.npy, bf16)"):
+            copy = tensorloupe.array(operand)
+            assert copy.flags.owndata and numpy.array_equal(copy, big.T if "trans" in operand else big)
+        assert tensorloupe.array("file:big.npy[:0]").shape == (0, 3000)
+        assert tensorloupe.array("file:big.npy[0, 7]")[()] == 7
+        try: tensorloupe.array(f"file:big.npy --shape {2**22},{2**23} --strides 0,0")
+        except tensorloupe.Error as error: assert "NumPy cannot hold it" in str(error)
+        else: raise AssertionError
         try: tensorloupe.open("x")
         except tensorloupe.Error: print("no process")
         numpy.save("zeros", numpy.zeros(30000))

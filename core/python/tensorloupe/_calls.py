@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
-import io
 import json
 import sys
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,8 @@ from ._results import with_python_numbers
 
 if TYPE_CHECKING:
     import numpy
+
+_Allocate = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_void_p))
 
 
 class Error(RuntimeError):
@@ -34,10 +36,24 @@ def load(line: str, frame: Any) -> numpy.ndarray[Any, Any]:
         import numpy
     except ImportError:
         raise Error("this Python has no NumPy; install it, or use tensor-save") from None
-    values: numpy.ndarray[Any, Any] = numpy.load(
-        io.BytesIO(_result(_front_end().array_for_script(line, frame)))
-    )
-    return values
+    arrays: list[numpy.ndarray[Any, Any]] = []
+    failures: list[BaseException] = []
+
+    def allocate(outline: bytes, address: Any) -> None:
+        try:
+            arrays.append(numpy.empty(**json.loads(outline)))
+            address[0] = arrays[0].__array_interface__["data"][0]
+        except (MemoryError, ValueError) as error:
+            failures.append(Error(f"NumPy cannot hold it ({error}); slice the tensor"))
+        except KeyboardInterrupt as error:  # ctypes would print it, and drop it.
+            failures.append(error)
+
+    callback = _Allocate(allocate)
+    outcome = _front_end().array_for_script(line, ctypes.cast(callback, ctypes.c_void_p).value, frame)
+    if failures:
+        raise failures[0]
+    _result(outcome)
+    return arrays.pop()  # The callback, and so the list, lasts until a garbage collection.
 
 
 def selected_frame() -> Any:
@@ -56,7 +72,8 @@ def _quoted(value: str) -> str:
 
 def _front_end() -> Any:
     loaded = sys.modules.get("tensorloupe_gdb.scripting") or sys.modules.get("tensorloupe_lldb")
-    return loaded or importlib.import_module("._without_debugger", __package__)
+    name = f"{__package__}._without_debugger"
+    return loaded or sys.modules.get(name) or importlib.import_module(name)
 
 
 def _result(outcome: tuple[bool, Any]) -> Any:

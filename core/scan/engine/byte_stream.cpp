@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/base/copy_all.h"
 #include "core/dtype/encode.h"
 #include "core/scan/sparse/condensed.h"
 
@@ -32,11 +33,14 @@ std::int64_t ByteStream::size() const {
   return encoding_.is_packed ? divide_up(count, 2) : checked_multiply(count, encoding_.dtype->byte_size);
 }
 
-void ByteStream::convert(std::span<const std::byte> elements, std::int64_t first_index) {
+std::span<const std::byte> ByteStream::encoded(const Block& block, BlockReader& reader,
+                                               std::vector<std::byte>& bytes, Losses& losses) const {
   const Dtype& target = *encoding_.dtype;
-  bytes_.resize(elements.size() / dtype_->byte_size * target.byte_size);
-  reader_.each_chunk(elements, [&]<class T>(std::span<const T> values, std::int64_t offset) {
-    std::byte* const out = &bytes_[offset * target.byte_size];
+  const std::span<const std::byte> elements = reader.read(block);
+  if (!converts()) return elements;
+  bytes.resize(block.element_count * target.byte_size);
+  const auto convert = [&]<class T>(std::span<const T> values, std::int64_t offset) {
+    std::byte* const out = &bytes[offset * target.byte_size];
     if (std::is_floating_point_v<T> && target.kind == NumberKind::Real && target.byte_size == sizeof(T)) {
       std::memcpy(out, values.data(), values.size_bytes());
       return;
@@ -44,11 +48,21 @@ void ByteStream::convert(std::span<const std::byte> elements, std::int64_t first
     for (std::int64_t i = 0; i < std::ssize(values); ++i) {
       const Scalar value = to_scalar(*dtype_, values[i]);
       const Fit fit = encode(target, value, out + (i * target.byte_size));
-      if (fit == Fit::Impossible) throw Misfit(value, first_index + offset + i);
-      losses_.rounded += fit == Fit::Rounded ? 1 : 0;
-      losses_.overflowed += fit == Fit::Overflowed ? 1 : 0;
+      if (fit == Fit::Impossible) throw Misfit(value, block.first_position + offset + i);
+      losses.rounded += fit == Fit::Rounded ? 1 : 0;
+      losses.overflowed += fit == Fit::Overflowed ? 1 : 0;
     }
-  });
+  };
+  if (&target != dtype_) {
+    reader.each_chunk(elements, convert);
+  } else {
+    copy_all(elements, bytes.begin());
+  }
+  if (encoding_.byte_order != std::endian::native) swap_byte_order(target, bytes);
+  if (target.bits != 0) {
+    for (std::byte& byte : bytes) byte &= std::byte{0xf};
+  }
+  return bytes;
 }
 
 // A block may end in the middle of a byte.
@@ -67,26 +81,14 @@ void ByteStream::pack() {
 }
 
 std::span<const std::byte> ByteStream::next() {
-  const Dtype& target = *encoding_.dtype;
-  const bool must_swap = encoding_.byte_order != std::endian::native;
   if (next_block_ == 0) job_->begin_pass(walk_.element_count());
-  for (bytes_.clear(); bytes_.empty() && next_block_ < walk_.block_count();) {
-    const Block block = walk_.block(next_block_++);
-    const std::span<const std::byte> elements = reader_.read(block);
-    if (&target != dtype_) {
-      convert(elements, block.first_position);
-    } else if (must_swap || target.bits != 0) {
-      bytes_.assign(elements.begin(), elements.end());
-    } else {
-      return elements;
-    }
-    if (must_swap) swap_byte_order(target, bytes_);
-    if (target.bits != 0) {
-      for (std::byte& byte : bytes_) byte &= std::byte{0xf};
-    }
-    if (encoding_.is_packed) pack();
+  while (next_block_ < walk_.block_count()) {
+    const std::span<const std::byte> bytes = encoded(walk_.block(next_block_++), reader_, bytes_, losses_);
+    if (!encoding_.is_packed) return bytes;
+    pack();
+    if (!bytes_.empty()) return bytes_;
   }
-  return bytes_;
+  return {};
 }
 
 void ByteStream::drain(const Take& take) {
@@ -120,11 +122,16 @@ bool ByteStream::drain_without_zeros(const Take& take) {
 }
 
 void ByteStream::drain_in_any_order(const Take& take) {
-  if (converts()) return drain(take);
-  job_->run(view_, walk_.block_count(), walk_.element_count(), [&](std::int64_t number, BlockReader& reader) {
-    const Block block = walk_.block(number);
-    take(block.first_position * dtype_->byte_size, reader.read(block));
-  });
+  if (encoding_.is_packed) return drain(take);
+  job_->run(
+      view_, walk_.segment_count(), walk_.element_count(), [&](std::int64_t segment, BlockReader& reader) {
+        std::vector<std::byte> bytes;
+        Losses uncounted;
+        for (const std::int64_t number : walk_.blocks_of(segment)) {
+          const Block block = walk_.block(number);
+          take(block.first_position * encoding_.dtype->byte_size, encoded(block, reader, bytes, uncounted));
+        }
+      });
 }
 
 }  // namespace tensorloupe

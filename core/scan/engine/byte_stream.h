@@ -36,7 +36,7 @@ class ByteStream {
   // Empty at the end. The bytes are valid until the next call.
   std::span<const std::byte> next();
 
-  // All of it, each part with its offset. In the second, several threads call `take` if nothing is converted.
+  // All of it, each part with its offset. In the second, several threads call `take`, and no loss is counted.
   using Take = std::function<void(std::int64_t offset, std::span<const std::byte>)>;
   void drain(const Take& take);
   void drain_in_any_order(const Take& take);
@@ -47,7 +47,9 @@ class ByteStream {
   const Losses& losses() const { return losses_; }
 
  private:
-  void convert(std::span<const std::byte> elements, std::int64_t first_index);
+  // What the reader gave, or else `bytes`. They are not packed yet.
+  std::span<const std::byte> encoded(const Block& block, BlockReader& reader, std::vector<std::byte>& bytes,
+                                     Losses& losses) const;
   void pack();
   bool converts() const;
 
