@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/copy_all.h"
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
 #include "core/dtype/encode.h"
@@ -30,7 +31,7 @@ class Conversion final : public Kernel {
   void compute(const Region& region, std::byte* values) override {
     const std::span<const std::byte> elements = reader_.read(region.in(input_));
     if (&dtype_ == &input_.dtype()) {
-      std::ranges::copy(elements, values);
+      copy_all(elements, values);
       return;
     }
     reader_.each_chunk(elements, [&](auto chunk, std::int64_t offset) {
@@ -43,8 +44,8 @@ class Conversion final : public Kernel {
   void convert(std::span<const T> chunk, std::byte* values) {
     if constexpr (std::is_floating_point_v<T>) {
       if (dtype_.kind == NumberKind::Real && dtype_.byte_size >= 4) {
-        if (dtype_.byte_size == 4) std::ranges::copy(chunk, reinterpret_cast<float*>(values));
-        if (dtype_.byte_size == 8) std::ranges::copy(chunk, reinterpret_cast<double*>(values));
+        if (dtype_.byte_size == 4) copy_all(chunk, reinterpret_cast<float*>(values));
+        if (dtype_.byte_size == 8) copy_all(chunk, reinterpret_cast<double*>(values));
         return;
       }
       auto* const halves = reinterpret_cast<std::uint16_t*>(values);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/copy_all.h"
 #include "core/compute/lanes.h"
 #include "core/compute/operations.h"
 #include "core/compute/sparse_results.h"
@@ -59,7 +60,7 @@ class UnaryKernel final : public Elementwise {
     const std::span reals(reinterpret_cast<double*>(values), count);
     if constexpr (std::is_same_v<T, double>) {
       if (operation_ > Unary::Abs) {
-        std::ranges::copy(in, reals.begin());
+        copy_all(in, reals.begin());
         using enum kernels::Function;
         return kernels::map(operation_ == Unary::Sqrt ? Sqrt : operation_ == Unary::Exp ? Exp : Log, reals);
       }

@@ -60,9 +60,8 @@ void FactorPages::load(Page& page, std::int64_t number) {
 GroupFinder::GroupFinder(const Sharing& sharing, std::int64_t group_count)
     : size_(sharing.size), period_(sharing.period), per_period_(divide_up(period_, size_)) {
   if (!sharing.table) return;
-  BlockReader reader = reader_of(*sharing.table);
   table_.reserve(period_);
-  reader.each_chunk(reader.read(box_of(*sharing.table, {0, 1}, {0, period_})), [&](auto chunk, std::int64_t) {
+  each_chunk_of(*sharing.table, [&](auto chunk, std::int64_t) {
     for (const auto group : chunk) table_.push_back(static_cast<std::int64_t>(std::real(group)));
   });
   const auto [least, most] = std::ranges::minmax(table_);

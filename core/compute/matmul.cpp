@@ -17,6 +17,9 @@ namespace {
 constexpr std::int64_t kPanelRows = 512;
 constexpr std::int64_t kPanelColumns = 1024;
 
+constexpr std::int64_t kParts = 16;
+constexpr std::int64_t kLeastPartDepth = 4096;
+
 template <class T>
 using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
@@ -62,6 +65,11 @@ void add_product(const Panel<T>& rows, const Panel<T>& columns, T* sums, std::in
     if (rows.depth() <= kernels::kMostProductDepth && suits_kernel(rows.count(), columns.count()))
       return kernels::add_product(
           {rows.data(), columns.data(), sums, rows.count(), rows.depth(), columns.count(), row_stride});
+  }
+  if (rows.count() == 1 && columns.count() == 1) {
+    using Line = Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, 1>>;
+    *sums += Line(rows.data(), rows.depth()).cwiseProduct(Line(columns.data(), rows.depth())).sum();
+    return;
   }
   using Factor = Eigen::Map<const Matrix<T>>;
   Eigen::Map<Matrix<T>, 0, Eigen::OuterStride<>> result(sums, rows.count(), columns.count(),
@@ -120,7 +128,10 @@ class Product final : public Kernel {
     const Walk column_walk = Walk::in_c_order(columns, kPanelColumns * columns.dtype().byte_size);
     const std::int64_t length = left_.axes().back().length;
     const std::int64_t width = columns.element_count();
-    const std::int64_t depth = suits_kernel(rows.element_count(), width) ? kernels::kMostProductDepth : 1000;
+    const std::int64_t depth =
+        suits_kernel(rows.element_count(), width)
+            ? kernels::kMostProductDepth
+            : std::max<std::int64_t>(kBlockElements / (rows.element_count() + width), 1000);
     for (std::int64_t i = 0; i < row_walk.block_count(); ++i) {
       const Block some_rows = row_walk.block(i);
       for (std::int64_t first = 0; first < length; first += depth) {
@@ -143,6 +154,8 @@ class Product final : public Kernel {
   std::vector<T> sums_;
 };
 
+TensorView product_in_parts(const TensorView& left, const TensorView& right);
+
 // Of two stacks of matrices that fit, and whose stacks broadcast to `shape`.
 TensorView product_of(const TensorView& left, const TensorView& right, Shape shape) {
   const std::int64_t rows = left.axes().end()[-2].length;
@@ -157,10 +170,16 @@ TensorView product_of(const TensorView& left, const TensorView& right, Shape sha
                                   static_cast<int>(std::bit_width(static_cast<std::uint64_t>(depth))));
   if (const std::optional<TensorView> sparse = sparse_product(left, right, dtype, lane)) return *sparse;
 
+  const bool is_small = std::max(rows, columns) <= kBlockElements && rows * columns <= kBlockElements;
+  const bool is_deep = is_small && depth >= kLeastPartDepth;
+  if (is_deep && shape.size() == 2 && !dtype.is_integer() && depth >= kParts * kLeastPartDepth)
+    return product_in_parts(left, right);
+
   // Every block fetches the right factor anew, so it has many rows. The left one is fetched again only for a
   // stack.
-  const std::int64_t block =
-      std::clamp(std::min(columns, 256 * kBlockElements) * 256, kBlockElements, 16 * kBlockElements);
+  const std::int64_t block = is_deep ? rows * columns
+                                     : std::clamp(std::min(columns, 256 * kBlockElements) * 256,
+                                                  kBlockElements, 16 * kBlockElements);
   Shape full = shape;
   full.push_back(depth);
   Inputs inputs{remembered(left, right.rank() > 2 || columns > block ? kMostRemembered : 0),
@@ -184,6 +203,23 @@ TensorView product_of(const TensorView& left, const TensorView& right, Shape sha
   return computed({inputs, &dtype, shape,
                    [lane, &dtype](const Inputs& factors) { return kernel_in<Product>(lane, factors, dtype); },
                    steps, block});
+}
+
+// A small result is one block, and so the work of one thread. A stack of partial products is that of all.
+TensorView product_in_parts(const TensorView& left, const TensorView& right) {
+  const std::int64_t depth = right.axes().front().length;
+  const std::int64_t part = depth / kParts;
+  const auto stacked = [&](const TensorView& factor, std::int64_t axis) {
+    Axes axes = narrowed(factor, axis, 0, part).axes();
+    axes.insert(axes.begin(), {kParts, part * axes[axis].byte_stride});
+    return factor.with(factor.address(), axes);
+  };
+  TensorView sum =
+      reduce(Reduction::Sum, remembered(product_of(stacked(left, 1), stacked(right, 0), {kParts})), 0);
+  const std::int64_t rest = depth % kParts;
+  if (rest == 0) return sum;
+  return apply(Binary::Add, sum,
+               product_of(narrowed(left, 1, depth - rest, rest), narrowed(right, 0, depth - rest, rest), {}));
 }
 
 }  // namespace

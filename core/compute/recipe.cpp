@@ -250,8 +250,4 @@ void follow_inputs(Recipe& recipe) {
   recipe.block_elements = largest > kBlockElements ? largest : smallest;
 }
 
-BlockReader reader_of(const TensorView& view) {
-  return {view, [](std::int64_t /*elements*/) { poll_cancellation(); }};
-}
-
 }  // namespace tensorloupe::compute

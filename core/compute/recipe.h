@@ -60,7 +60,4 @@ TensorView computed(Recipe recipe);
 // broadcast, so that a scan follows the memory.
 void follow_inputs(Recipe& recipe);
 
-// For a kernel: it polls for Ctrl-C at each block.
-BlockReader reader_of(const TensorView& view);
-
 }  // namespace tensorloupe::compute

@@ -1,3 +1,4 @@
+#include "core/base/copy_all.h"
 #include "core/compute/lanes.h"
 #include "core/compute/matrix_kernel.h"
 #include "core/compute/operations.h"
@@ -32,7 +33,7 @@ class SoftmaxOfRows final : public MatrixKernel {
       if constexpr (std::is_same_v<decltype(chunk), std::span<const float>>) {
         kernels::widen_float32(chunk.data(), std::span(out + offset, chunk.size()));
       } else {
-        std::ranges::copy(as_lane(chunk, scratch_), out + offset);
+        copy_all(as_lane(chunk, scratch_), out + offset);
       }
     });
     for (std::int64_t row = 0; row < rows.count; ++row)

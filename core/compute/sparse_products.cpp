@@ -142,8 +142,9 @@ TensorView sparse_times_dense(const TensorView& sparse, const TensorView& dense,
 template <class T>
 class SparseTimesSparse {
  public:
-  SparseTimesSparse(const TensorView& left, const TensorView& right)
-      : left_(left),
+  SparseTimesSparse(const TensorView& left, const TensorView& right, const Dtype& dtype)
+      : dtype_(dtype),
+        left_(left),
         right_(right),
         bad_(bad_columns(right_.values, [&](std::int64_t i) { return right_.indices[i] % right_.width; })) {
     const std::int64_t height = left.axes()[0].length;
@@ -155,16 +156,20 @@ class SparseTimesSparse {
     }
     require_room(bad_.empty() ? 0 : height);
     indices_ = with_room<std::int64_t>(std::min(products, kMostSparseEntries / 4));
-    sums_ = with_room<T>(indices_.capacity());
+    values_ = with_room<std::byte>(indices_.capacity() * dtype.byte_size);
     for (std::int64_t row = 0; row < height; ++row) {
       const std::int64_t next = left_.start_of(row);
       if (bad_.empty() && next == std::ssize(left_.indices)) break;
       if (bad_.empty()) row = left_.indices[next] / left_.width;
       add_row(row);
+      if (std::ssize(sums_) > BlockReader::kChunkElements) store_sums();
     }
   }
 
-  SparseEntries finish(const Dtype& dtype) && { return {std::move(indices_), stored_as(sums_, dtype)}; }
+  SparseEntries finish() && {
+    store_sums();
+    return {std::move(indices_), std::move(values_)};
+  }
 
  private:
   struct Term {
@@ -172,6 +177,12 @@ class SparseTimesSparse {
     std::int64_t left;  // The positions of its factors; -1 if it only marks a column.
     std::int64_t right;
   };
+
+  void store_sums() {
+    const std::vector<std::byte> more = stored_as(sums_, dtype_);
+    values_.insert(values_.end(), more.begin(), more.end());
+    sums_.clear();
+  }
 
   void require_room(std::int64_t more) const {
     if (more > kMostSparseEntries - std::ssize(indices_))
@@ -217,13 +228,15 @@ class SparseTimesSparse {
     }
   }
 
+  const Dtype& dtype_;
   StoredRows<T> left_;
   StoredRows<T> right_;
   std::map<std::int64_t, std::int64_t> bad_;
   Shape firsts_;  // For each entry on the left, where the row starts that it meets.
   std::vector<Term> terms_;
   std::vector<std::int64_t> indices_;
-  std::vector<T> sums_;
+  std::vector<std::byte> values_;
+  std::vector<T> sums_;  // Those that are not among the values yet.
 };
 
 }  // namespace
@@ -239,7 +252,7 @@ std::optional<TensorView> sparse_product(const TensorView& left, const TensorVie
       (is_large_and_sparse(left) || is_large_and_sparse(right))) {
     const auto load = [=, &dtype](const SparseMemory::Parts& opened) {
       return in_lane(lane,
-                     [&]<class T>(T) { return SparseTimesSparse<T>(opened[0], opened[1]).finish(dtype); });
+                     [&]<class T>(T) { return SparseTimesSparse<T>(opened[0], opened[1], dtype).finish(); });
     };
     return decoded_view(std::make_shared<SparseMemory>(dtype.byte_size, Inputs{left, right}, load), dtype,
                         {left.axes()[0].length, right.axes()[1].length});

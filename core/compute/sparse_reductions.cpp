@@ -28,17 +28,6 @@ std::pair<std::int64_t, T> picked_in(std::span<const std::int64_t> places, const
   return best;
 }
 
-// Calls visit(line, first, end) for the entries of each line that has any. They are sorted.
-template <class Visit>
-void each_stored_line(std::span<const std::int64_t> indices, std::int64_t length, const Visit& visit) {
-  for (std::size_t first = 0, end = 0, count = 0; first < indices.size(); first = end) {
-    if (count++ % 4096 == 0) poll_cancellation();
-    const std::int64_t line = indices[first] / length;
-    while (end < indices.size() && indices[end] < (line + 1) * length) ++end;
-    visit(line, first, end);
-  }
-}
-
 template <class T>
 SparseEntries picked_entries(Reduction operation, const TensorView& view, const Dtype& dtype) {
   const std::int64_t length = view.axes().back().length;
@@ -48,12 +37,15 @@ SparseEntries picked_entries(Reduction operation, const TensorView& view, const 
   Shape lines;
   std::vector<Int128> offsets;
   std::vector<T> bests;
-  each_stored_line(indices, length, [&](std::int64_t line, std::size_t first, std::size_t end) {
+  for (std::size_t first = 0, end = 0; first < indices.size(); first = end) {
+    if (lines.size() % 4096 == 0) poll_cancellation();
+    const std::int64_t line = indices[first] / length;
+    while (end < indices.size() && indices[end] < (line + 1) * length) ++end;
     const auto [offset, value] = picked_in(indices.subspan(first, end - first), &values[first], line * length,
                                            length, operation == Reduction::Min);
     lines.push_back(line);
     operation == Reduction::Argmax ? offsets.push_back(offset) : bests.push_back(value);
-  });
+  }
   return {std::move(lines),
           operation == Reduction::Argmax ? stored_as(offsets, dtype) : stored_as(bests, dtype)};
 }
@@ -66,22 +58,22 @@ SparseEntries summed_entries(Reduction operation, const TensorView& view, const 
   const bool has_all = line_count <= 2 * std::ssize(sparse_memory(view)->entries().indices);
   const StoredElements stored = StoredElements::of_suited(view, !has_all);
   const std::span<const std::int64_t> indices = stored.entries().indices;
-  std::vector<T> values = all_in_lane<T>(stored.values());
-  if constexpr (!std::is_same_v<T, Int128>) {
-    for (T& value : std::span(values).first(operation == Reduction::Norm ? values.size() : 0))
-      value = std::norm(value);
-  }
-  Shape lines(has_all ? line_count : 0);
-  std::vector<T> sums(lines.size());
-  if (has_all) {
-    std::iota(lines.begin(), lines.end(), 0);
-    for (std::size_t i = 0; i < indices.size(); ++i) sums[indices[i] / length] += values[i];
-  } else {
-    each_stored_line(indices, length, [&](std::int64_t line, std::size_t first, std::size_t end) {
-      lines.push_back(line);
-      sums.push_back(std::accumulate(values.begin() + first, values.begin() + end, T{}));
-    });
-  }
+  Shape lines = large_vector<std::int64_t>(has_all ? line_count : 0);
+  std::iota(lines.begin(), lines.end(), 0);
+  std::vector<T> sums = large_vector<T>(lines.size());
+  std::vector<T> scratch;
+  each_chunk_of(stored.values(), [&](auto chunk, std::int64_t entry) {
+    for (T value : as_lane(chunk, scratch)) {
+      if constexpr (!std::is_same_v<T, Int128>)
+        value = operation == Reduction::Norm ? std::norm(value) : value;
+      const std::int64_t line = indices[entry++] / length;
+      if (!has_all && (lines.empty() || lines.back() != line)) {
+        lines.push_back(line);
+        sums.emplace_back();
+      }
+      (has_all ? sums[line] : sums.back()) += value;
+    }
+  });
   auto bytes = large_vector<std::byte>(sums.size() * dtype.byte_size);
   store_sums<T>(operation, sums, length, dtype, bytes.data());
   return {std::move(lines), std::move(bytes)};

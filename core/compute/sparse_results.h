@@ -29,15 +29,10 @@ template <class T>
 std::vector<T> all_in_lane(const TensorView& view) {
   auto all = with_room<T>(view.element_count());
   std::vector<T> scratch;
-
-  BlockReader reader = reader_of(view);
-  const Walk walk = Walk::in_c_order(view);
-  for (std::int64_t number = 0; number < walk.block_count(); ++number) {
-    reader.each_chunk(reader.read(walk.block(number)), [&](auto chunk, std::int64_t) {
-      const std::span<const T> values = as_lane(chunk, scratch);
-      all.insert(all.end(), values.begin(), values.end());
-    });
-  }
+  each_chunk_of(view, [&](auto chunk, std::int64_t) {
+    const std::span<const T> values = as_lane(chunk, scratch);
+    all.insert(all.end(), values.begin(), values.end());
+  });
   return all;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <vector>
+#include <array>
+#include <mutex>
 
 #include "core/dtype/blocks.h"
 #include "core/dtype/half.h"
@@ -16,15 +17,18 @@ inline std::uint32_t word_at(const Byte* bytes, int size) {
   return word;
 }
 
-// From a table, which is quicker than the branches for a subnormal: many scales are one.
-inline float half_at(const Byte* bytes) {
-  static const std::vector<float> all = [] {
-    std::vector<float> values(1 << 16);
-    for (std::size_t bits = 0; bits < values.size(); ++bits) values[bits] = float16_to_float(bits);
-    return values;
-  }();
-  return all[bytes[0] | bytes[1] << 8];
+// A table is quicker than the branches for a subnormal: many scales are one. `Run` fills it, since a test for
+// that at each block would slow the loops.
+inline std::array<float, 1 << 16> all_halves;
+
+inline void fill_halves() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    for (std::size_t bits = 0; bits < all_halves.size(); ++bits) all_halves[bits] = float16_to_float(bits);
+  });
 }
+
+inline float half_at(const Byte* bytes) { return all_halves[bytes[0] | bytes[1] << 8]; }
 
 // Where a block has its scales as float16. Those are too small for any product to overflow.
 template <int... kOffsets>
@@ -39,12 +43,14 @@ struct Run {
   [[gnu::target("avx2,fma"), gnu::flatten]] static Result wide(Arguments... arguments) {
     return kWork(arguments...);
   }
-  static Result best(Arguments... arguments) {
-    return (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? wide : kWork)(arguments...);
-  }
-#else
-  static constexpr auto best = kWork;
 #endif
+  static Result best(Arguments... arguments) {
+    fill_halves();
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return wide(arguments...);
+#endif
+    return kWork(arguments...);
+  }
 };
 
 template <std::int64_t kElements, std::int64_t kBytes, void (*kDecode)(const Byte*, float*)>

@@ -54,7 +54,7 @@ TensorView Parts::get(std::string_view end) const {
 }
 
 TensorView as_matrix(const TensorView& view) {
-  return compute::reshape(view, {-1, view.rank() == 0 ? 1 : view.axes().back().length});
+  return compute::reshape(view, {-1, last_length(view)});
 }
 
 Weight with_scales(const TensorView& codes, const TensorView& scales, const std::string& kind,

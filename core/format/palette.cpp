@@ -28,8 +28,11 @@ Color blend(std::span<const Color> steps, double fraction) {
   const double place = fraction * static_cast<double>(steps.size() - 1);
   const std::size_t low = std::min(static_cast<std::size_t>(place), steps.size() - 2);
   Color color{};
-  for (std::size_t i = 0; i < color.size(); ++i)
-    color[i] = std::lround(std::lerp(steps[low][i], steps[low + 1][i], place - static_cast<double>(low)));
+  for (std::size_t i = 0; i < color.size(); ++i) {
+    const double twice =
+        2 * (steps[low][i] + ((steps[low + 1][i] - steps[low][i]) * (place - static_cast<double>(low))));
+    color[i] = (static_cast<int>(twice) + 1) / 2;
+  }
   return color;
 }
 

@@ -56,7 +56,7 @@ class BreakProbe final : public LocationProbe {
 
   std::string change_in(const Sample& sample, Job& job, const Context& context) {
     const TensorView view = fetched_if_small(sample.resolved.view, job);
-    const std::uint64_t hash = hash_of(view, job);
+    const std::uint64_t hash = hash_of(view, job, kMaxSmallElements);
     // With --name, each name has a past of its own.
     const std::pair key{site().glob ? sample.resolved.annotations.name.value_or("") : "", sample.item};
     if (seen_.size() == kMostSeen && !seen_.contains(key)) {

@@ -16,15 +16,6 @@ constexpr std::int64_t kLargestCopy = History::kMostBytes / 4;
 
 constexpr std::int64_t kLongestAxis = std::int64_t{1} << 53;
 
-// The hash of a sparse tensor would take as long as that of a dense one.
-std::uint64_t content_hash(const TensorView& view, Job& job) {
-  const auto stored = StoredElements::of(view);
-  if (!stored) return hash_of(view, job);
-  std::uint64_t hash = hash_of(stored->condensed(0).values, job);
-  for (const std::int64_t index : stored->entries().indices) hash = (hash ^ index) * 0x9e3779b97f4a7c15;
-  return hash;
-}
-
 }  // namespace
 
 ResolvedTensor Request::open(const std::string& key) {
@@ -45,7 +36,7 @@ ResolvedTensor Request::open_reference(const ResolvedTensor& tensor) {
       history_.before(info_.call, state_.identity_of(body_.at("key"), tensor), info_.stop_number);
   // What was read at this very stop serves only if the user has written to it since.
   if (!record || (record->stop == info_.stop_number && record->signature == signature(tensor.view) &&
-                  record->hash == content_hash(tensor.view, job_)))
+                  record->hash == hash_of(tensor.view, job_, kMaxSmallElements)))
     throw Error(ErrorKind::Usage, "the page has not seen this object at an earlier stop in this call",
                 "step, with the page open");
   if (!record->copy) {
@@ -61,7 +52,8 @@ ResolvedTensor Request::open_reference(const ResolvedTensor& tensor) {
 
 const History::Record& Request::remember(std::string identity, const ResolvedTensor& tensor,
                                          const TensorView& source, bool is_copy) {
-  History::Record record{info_.stop_number, info_.location, signature(source), content_hash(source, job_)};
+  History::Record record{info_.stop_number, info_.location, signature(source),
+                         hash_of(source, job_, kMaxSmallElements)};
   if (is_copy)
     record.copy = {"before, in " + record.location, tensor.type_name, tensor.device, source, {}, "", false};
   return records_.emplace_back(std::move(identity), std::move(record)).second;

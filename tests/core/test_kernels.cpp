@@ -104,7 +104,7 @@ TEMPLATE_TEST_CASE("differences agree with a plain loop on every target", "", fl
     }
     std::array<std::uint64_t, 3> found_marks{};
     const kernels::Differences found =
-        kernels::differences(&actual[1], &expected[1], found_marks, {1e-3, 1e-7});
+        kernels::differences(&actual[1], &expected[1], found_marks, {1e-3, 1e-7}, 0);
     CHECK(found_marks == marks);
     CHECK(std::tuple(found.max_abs, found.max_rel, found.worst) ==
           std::tuple(sums.max_abs, sums.max_rel, sums.worst));

@@ -35,6 +35,10 @@ def narrow_values(dtype):
     return np.frombuffer(bytes.fromhex(subprocess.check_output([python, "-c", script], text=True)), wide)
 
 
+def hash_of(data):
+    return f"{_xxhash.XXH3_64bits(data, len(data)):016x}"
+
+
 def storage_dtype(dtype):
     if dtype.startswith(("q", "iq", "tq", "mx", "nv")):
         return np.dtype("float32")  # A quantized tensor is reported by its values.
@@ -151,7 +155,7 @@ def statistics(stored, dtype):
         "mode": as_json(modes[0]) if modes.size else None,
         "first": as_json(numbers[:10]),
         "last": as_json(numbers[-10:]),
-        "hash": f"{_xxhash.XXH3_64bits(data, len(data)):016x}",
+        "hash": hash_of(data),
     }
 
 

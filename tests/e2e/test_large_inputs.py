@@ -1,6 +1,9 @@
 """The short cuts that only large inputs take, through the shell and against NumPy."""
 
+import struct
+
 import numpy as np
+import oracle
 import pytest
 from shell import answer, refusal, run
 
@@ -71,6 +74,60 @@ def test_a_huge_matrix_costs_its_two_entries(tmp_path):
     assert (tmp_path / "s.npy").stat().st_blocks < 1000
 
 
+def test_the_hash_of_a_huge_matrix_is_that_of_its_entries(tmp_path):
+    """However they are stored: in any order, in parts, or with a zero among them."""
+    head = "%%MatrixMarket matrix coordinate real general\n3000000 3000000 4\n"
+    (tmp_path / "s.mtx").write_text(head + "8 2000000 5\n6 8 1\n1 1 0\n6 8 2\n")
+    for operand, entries in (
+        ("s.mtx", (15000007, 3, 22999999, 5)),
+        ("s.mtx.T", (21000005, 3, 5999997000007, 5)),
+    ):
+        found = answer("stats", operand, "--hash", cwd=tmp_path)["hash"]
+        assert found == oracle.hash_of(struct.pack("<qdqd", *entries))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype"),
+    [
+        ((130001, 19), 1, "float32"),
+        ((701, 1003, 3), 2, "uint8"),
+        ((70001, 35), 1, "float64"),
+        ((1201, 2, 1999), 1, "float16"),
+        ((2, 2200003), 0, "float32"),
+    ],
+)
+@pytest.mark.parametrize("order", "CF")
+def test_a_few_long_slices(tmp_path, shape, axis, dtype, order):
+    values = (random.standard_normal(shape) * 9).round().clip(-35, 35)
+    values = (values % 200 if dtype == "uint8" else values).astype(dtype, order)
+    if dtype != "uint8":
+        values.flat[random.integers(values.size, size=60)] = [np.nan, np.inf, -np.inf] * 20
+    np.save(tmp_path / "t", values)
+    slices = answer("stats", tmp_path / "t.npy", "--axis", axis)["slices"]
+    assert len(slices) == shape[axis]
+    for number, found in enumerate(slices):
+        own = values.take(number, axis).astype(float)
+        finite = np.where(np.isfinite(own), own, np.nan)
+        marks = {"nan": np.isnan(own), "posinf": own == np.inf, "neginf": own == -np.inf}
+        marks |= {"min": own == np.nanmin(finite), "max": own == np.nanmax(finite)}
+        for name, mark in marks.items():
+            first = np.insert(np.argwhere(mark)[0], axis, number).tolist() if mark.any() else None
+            assert found[("arg" if name in ("min", "max") else "first_") + name] == first
+        counts = (own.size, marks["nan"].sum(), marks["posinf"].sum(), (own == 0).sum(), np.nansum(finite))
+        assert tuple(found[key] for key in ("count", "nan", "posinf", "zeros", "sum")) == counts
+        assert found["std"] == pytest.approx(np.nanstd(finite), 1e-12)
+
+
+@pytest.mark.parametrize("depth", [65536, 70003])
+def test_products_with_a_small_result(value_of, depth):
+    a = random.integers(-9, 10, (depth, 5)).astype("float32")
+    b = random.integers(-9, 10, (depth, 4)) + 0.5
+    a[-1, 4] = np.nan
+    for formula in ("a.T @ b", "a[:, 0] @ b[:, 1]", "a[::-1, 1] @ b", "(a.T @ b)[1:, 2]", "a.T @ (b * 1j)"):
+        text = formula.replace("a", "a.npy").replace("(b * 1j)", "c.npy").replace("b", "b.npy")
+        np.testing.assert_array_equal(value_of(text, a=a, b=b, c=b * 1j), eval(formula), formula)
+
+
 def test_long_lines(value_of):
     t = random.integers(-50, 50, (300, 5000)).astype("float32")
     t[3, 4500], t[4, 100:], t[5], t[6, 17] = np.nan, -np.inf, -np.inf, np.inf
@@ -98,7 +155,9 @@ def test_a_product_of_a_product(value_of):
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
 def test_column_major_order(tmp_path, dtype):
-    values = random.integers(200, size=(1030, 1100)).astype(dtype)
+    values = random.integers(0 if dtype == "uint8" else -9, 10, (2, 1030, 1100)).astype(dtype)
+    if dtype != "uint8":
+        values[0, 3, 900], values[1, 1029, 5:9] = np.nan, -np.inf
     for name, order in (("c", "C"), ("f", "F")):
         np.save(tmp_path / name, np.asarray(values, order=order))
         run("show", f"{name}.npy", "--png", f"{name}.png", cwd=tmp_path)
@@ -122,6 +181,12 @@ def test_a_table_of_several_megabytes(value_of, tmp_path, newline):
     np.testing.assert_array_equal(
         value_of("t.csv"), np.insert(values * 1.0, 39999, [1, 2, np.nan, 4, 0.5], 0)
     )
+    for odd in (' 1 ,+2,"3",4,5', "1,2,3,4,5,", "1,2,3,4,5#6,7"):
+        write(odd)
+        assert np.array_equal(value_of("t.csv"), np.insert(values, 39999, [1, 2, 3, 4, 5], 0)), odd
+    for uneven in ("1,2,3,4", "1,2,3,4,5,6", "1,2,3,4#,5", '1,2,3,"4,5"'):
+        write(uneven)
+        assert "line 40001" in refusal("stats", tmp_path / "t.csv"), uneven
     lines[50000] = "1,2,3,4,later"
     write("1,2,oops,4,5")
     assert "line 40001, column 3: 'oops'" in refusal("stats", tmp_path / "t.csv")

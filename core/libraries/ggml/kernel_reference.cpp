@@ -2,6 +2,7 @@
 #include <deque>
 #include <numeric>
 
+#include "core/base/copy_all.h"
 #include "core/libraries/ggml/dot_design.h"
 #include "core/libraries/ggml/kernel_ops.h"
 
@@ -107,7 +108,7 @@ void accept_ties(const ComputedNode& node, std::span<double> expected) {
     const std::span<double> ours = expected.subspan(row * count, count);
     if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }) ||
         picked_by(theirs) == picked_by(ours))
-      std::ranges::copy(theirs, ours.begin());
+      copy_all(theirs, ours.begin());
   }
 }
 

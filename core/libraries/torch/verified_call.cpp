@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/adapters/kit/element.h"
+#include "core/base/copy_all.h"
 #include "core/libraries/torch/recipe.h"
 
 namespace tensorloupe::torch {
@@ -27,7 +28,7 @@ void fill(const LiveTensor& copy, const LiveTensor& original, verify::Nudge* nud
   const std::span numbers(is_double ? reinterpret_cast<double*>(copy.bytes()) : storage.data(), count);
   verify::widen(original, numbers, team);
   if (nudge != nullptr) nudge->apply(numbers);
-  std::ranges::copy(storage, reinterpret_cast<float*>(copy.bytes()));
+  copy_all(storage, reinterpret_cast<float*>(copy.bytes()));
 }
 
 std::vector<LiveTensor> values_of(const std::vector<CallOperands::Operand>& operands) {

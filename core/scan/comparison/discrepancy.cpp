@@ -140,7 +140,8 @@ template <class T>
 bool ChunkComparer::add_by_kernel(std::span<const T> actual, std::span<const T> expected,
                                   Discrepancy& total) {
   const std::span marks = std::span(marks_).first(actual.size() / 64);
-  const kernels::Differences sums = kernels::differences(actual.data(), expected.data(), marks, tolerance_);
+  const kernels::Differences sums = kernels::differences(actual.data(), expected.data(), marks, tolerance_,
+                                                         static_cast<double>(total.max_rel));
   constexpr double kTiny = 1e-280;
   const bool is_tiny =
       std::is_same_v<T, double> && (std::min(sums.actual_squares, sums.expected_squares) < kTiny ||

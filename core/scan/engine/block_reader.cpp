@@ -1,5 +1,7 @@
 #include "core/scan/engine/block_reader.h"
 
+#include "core/base/cancellation.h"
+#include "core/base/large_vector.h"
 #include "core/scan/kernels/kernels.h"
 
 namespace tensorloupe {
@@ -123,6 +125,21 @@ std::span<float> BlockReader::chunk_of_floats(std::int64_t count) {
 
 Chunk BlockReader::decode(const std::byte* elements, std::int64_t count) {
   return decoder_(*dtype_, elements, count, decoded_.reserve(count * sizeof(Complex)));
+}
+
+BlockReader reader_of(const TensorView& view) {
+  return {view, [](std::int64_t /*elements*/) { poll_cancellation(); }};
+}
+
+std::vector<std::byte> bytes_in_c_order(const TensorView& view) {
+  auto bytes = with_room<std::byte>(view.byte_count());
+  BlockReader reader = reader_of(view);
+  const Walk walk = Walk::in_c_order(view);
+  for (std::int64_t number = 0; number < walk.block_count(); ++number) {
+    const std::span<const std::byte> elements = reader.read(walk.block(number));
+    bytes.insert(bytes.end(), elements.begin(), elements.end());
+  }
+  return bytes;
 }
 
 }  // namespace tensorloupe

@@ -75,6 +75,23 @@ class BlockReader {
   Buffer decoded_;
 };
 
+// These three are for work that has no Job, and poll for Ctrl-C at each block. The view is opened.
+BlockReader reader_of(const TensorView& view);
+std::vector<std::byte> bytes_in_c_order(const TensorView& view);
+
+// Calls visit(values, index) for each chunk in C order, as `BlockReader::each_chunk` does.
+template <class Visit>
+void each_chunk_of(const TensorView& view, const Visit& visit) {
+  BlockReader reader = reader_of(view);
+  const Walk walk = Walk::in_c_order(view);
+  for (std::int64_t number = 0; number < walk.block_count(); ++number) {
+    const Block block = walk.block(number);
+    reader.each_chunk(reader.read(block), [&](auto values, std::int64_t offset) {
+      visit(values, block.first_position + offset);
+    });
+  }
+}
+
 // A value from a chunk, as `dtype.decode` would have given it.
 template <class T>
 Scalar to_scalar(const Dtype& dtype, T value) {

@@ -7,6 +7,7 @@ namespace {
 
 // Their codes and scales stay in the L1 cache between the unpacking and the sweep.
 constexpr std::int64_t kUnpackedElements = 16384;
+constexpr std::int64_t kQuantizedStretch = 4 * kUnpackedElements;
 constexpr std::int64_t kSmallestGroup = 16;
 
 // Whole blocks of any format, and whole steps of its groups.
@@ -59,9 +60,20 @@ std::optional<kernels::Sweep> sweep_quantized(const BlockFormat& format, std::sp
   alignas(64) std::array<float, kUnpackedElements / kSmallestGroup> scales;
   alignas(64) std::array<float, kUnpackedElements / kSmallestGroup> offsets;
   const Groups groups{codes.data(), scales.data(), offsets.data()};
-  const std::int64_t count = std::ssize(blocks) / format.bytes;
-  if (!format.grouping->unpack(as_octets(blocks), count, groups)) return std::nullopt;
-  return kernels::sweep_groups(*format.grouping, groups, count * format.elements / format.grouping->size);
+  kernels::Sweep all;
+  while (!blocks.empty()) {
+    const std::int64_t count =
+        std::min(std::ssize(blocks) / format.bytes, kUnpackedElements / format.elements);
+    if (!format.grouping->unpack(as_octets(blocks), count, groups)) return std::nullopt;
+    const auto more =
+        kernels::sweep_groups(*format.grouping, groups, count * format.elements / format.grouping->size);
+    if (!more) return std::nullopt;
+    all = {{std::min(all.bounds.min, more->bounds.min), std::max(all.bounds.max, more->bounds.max),
+            all.bounds.zeros + more->bounds.zeros},
+           {all.sums.linear + more->sums.linear, all.sums.squares + more->sums.squares}};
+    blocks = blocks.subspan(count * format.bytes);
+  }
+  return all;
 }
 
 }  // namespace
@@ -104,7 +116,7 @@ std::int64_t StoredBlock::stretch_at(std::int64_t offset) const {
   const bool is_quantized = form_ == Form::Quantized;
   const std::int64_t step = is_quantized ? kQuantizedStep : kernels::kSweepStep * unit_elements_;
   const std::int64_t most =
-      is_quantized ? kUnpackedElements : kernels::kSweepBytes / unit_bytes_ * unit_elements_;
+      is_quantized ? kQuantizedStretch : kernels::kSweepBytes / unit_bytes_ * unit_elements_;
   return std::min(count_ - offset, most) / step * step;
 }
 

@@ -1,6 +1,4 @@
 // Highway compiles this file once for each instruction set.
-#include <bit>
-
 #include "core/scan/kernels/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,54 +11,88 @@ HWY_BEFORE_NAMESPACE();
 namespace tensorloupe::kernels::HWY_NAMESPACE {
 namespace {
 
-// Adds the columns from `at` on that one vector holds. Returns a bit for each that has a value beyond its
-// bounds. Most values are finite, which their squares prove for free; otherwise it starts again with
-// `kMasked`.
-template <bool kMasked, class D, class T>
-HWY_INLINE std::uint8_t add_columns(D d, std::span<const T> rows, const Columns& columns, std::size_t at) {
+// This is rare after the first rows.
+template <class D, class T>
+void find_extremes(D d, std::span<const T> rows, T row, Columns<T>& columns, std::size_t at) {
+  auto min = hn::LoadU(d, &columns.min[at]);
+  auto max = hn::LoadU(d, &columns.max[at]);
+  auto min_row = hn::LoadU(d, &columns.min_row[at]);
+  auto max_row = hn::LoadU(d, &columns.max_row[at]);
+  for (std::size_t place = at; place < rows.size(); place += columns.min.size(), ++row) {
+    const auto v = hn::LoadU(d, &rows[place]);
+    const auto is_lower = hn::And(finite_lanes(d, v), hn::Lt(v, min));
+    const auto is_higher = hn::And(finite_lanes(d, v), hn::Gt(v, max));
+    min = hn::IfThenElse(is_lower, v, min);
+    max = hn::IfThenElse(is_higher, v, max);
+    min_row = hn::IfThenElse(is_lower, hn::Set(d, row), min_row);
+    max_row = hn::IfThenElse(is_higher, hn::Set(d, row), max_row);
+  }
+  hn::StoreU(min, d, &columns.min[at]);
+  hn::StoreU(max, d, &columns.max[at]);
+  hn::StoreU(min_row, d, &columns.min_row[at]);
+  hn::StoreU(max_row, d, &columns.max_row[at]);
+}
+
+// Adds the columns from `at` on that one vector of `d` holds, and sums them in vectors of `wide`. Most values
+// are finite, which their squares prove for free; otherwise it starts again with `kMasked`.
+template <bool kMasked, class D, class Wide, class T>
+HWY_INLINE bool add_columns(D d, Wide wide, std::span<const T> rows, T first_row, Columns<T>& columns,
+                            std::size_t at) {
+  constexpr std::size_t kParts = hn::MaxLanes(D()) / hn::MaxLanes(Wide());
+  const std::size_t width = columns.min.size();
   const auto min = hn::LoadU(d, &columns.min[at]);
   const auto max = hn::LoadU(d, &columns.max[at]);
-  auto linear = hn::Zero(d);
-  auto squares = linear;
   auto low = min;
   auto high = max;
-  auto zeros = hn::Zero(d);
-  for (std::size_t place = at; place < rows.size(); place += columns.min.size()) {
-    auto v = load_doubles(d, &rows[place]);
+  auto zeros = hn::LoadU(d, &columns.zeros[at]);
+  std::array<hn::Vec<Wide>, kParts> linear;
+  linear.fill(hn::Zero(wide));
+  auto squares = linear;
+  for (std::size_t place = at; place < rows.size(); place += width) {
+    const auto v = hn::LoadU(d, &rows[place]);
     zeros = hn::IfThenElse(hn::Eq(v, hn::Zero(d)), hn::Add(zeros, hn::Set(d, 1)), zeros);
     low = hn::Min(low, v);
     high = hn::Max(high, v);
-    if constexpr (kMasked) v = hn::IfThenElseZero(finite_lanes(d, v), v);
-    linear = hn::Add(linear, v);
-    squares = hn::MulAdd(v, v, squares);
+    for (std::size_t part = 0; part < kParts; ++part) {
+      auto some = load_doubles(wide, &rows[place + (part * hn::Lanes(wide))]);
+      if constexpr (kMasked) some = hn::IfThenElseZero(finite_lanes(wide, some), some);
+      linear[part] = hn::Add(linear[part], some);
+      squares[part] = hn::MulAdd(some, some, squares[part]);
+    }
   }
   if constexpr (!kMasked) {
-    if (HWY_UNLIKELY(!hn::AllTrue(d, finite_lanes(d, squares))))
-      return add_columns<true>(d, rows, columns, at);
+    if (HWY_UNLIKELY(!hn::AllTrue(wide, finite_lanes(wide, hn::Add(squares.front(), squares.back())))))
+      return add_columns<true>(d, wide, rows, first_row, columns, at);
   }
-  const auto add_to = [&](std::span<double> totals, auto part)
-                          HWY_ATTR { hn::StoreU(hn::Add(hn::LoadU(d, &totals[at]), part), d, &totals[at]); };
-  add_to(columns.linear, linear);
-  add_to(columns.squares, squares);
-  add_to(columns.zeros, zeros);
-  std::array<std::uint8_t, 8> bits{};
-  hn::StoreMaskBits(d, hn::Or(hn::Lt(low, min), hn::Gt(high, max)), bits.data());
-  return kMasked ? (1U << hn::Lanes(d)) - 1 : bits[0];
+  for (std::size_t part = 0; part < kParts; ++part) {
+    const auto add_to = [&](std::vector<double>& totals, auto more) HWY_ATTR {
+      double* const own = &totals[at + (part * hn::Lanes(wide))];
+      hn::StoreU(hn::Add(hn::LoadU(wide, own), more), wide, own);
+    };
+    add_to(columns.linear, linear[part]);
+    add_to(columns.squares, squares[part]);
+  }
+  hn::StoreU(zeros, d, &columns.zeros[at]);
+  if (kMasked || !hn::AllFalse(d, hn::Or(hn::Lt(low, min), hn::Gt(high, max))))
+    find_extremes(d, rows, first_row, columns, at);
+  return !kMasked;
 }
 
+// A whole cache line of each row at once, since rows that are a power of two apart push each other out.
 template <class T>
-std::size_t add_all(std::span<const T> rows, const Columns& columns, std::span<std::uint32_t> unusual) {
-  const hn::CappedTag<double, 8> d;
-  std::size_t found = 0;
-  std::uint32_t at = 0;
-  for (; at + hn::Lanes(d) <= columns.min.size(); at += hn::Lanes(d)) {
-    for (unsigned bits = add_columns<false>(d, rows, columns, at); bits != 0; bits &= bits - 1)
-      unusual[found++] = at + std::countr_zero(bits);
-  }
-  for (; at < columns.min.size(); ++at) {
-    if (add_columns<false>(hn::CappedTag<double, 1>(), rows, columns, at) != 0) unusual[found++] = at;
-  }
-  return found;
+bool add_all(std::span<const T> rows, T first_row, Columns<T>& columns) {
+  bool is_finite = true;
+  std::size_t at = 0;
+  const auto add_with = [&](auto d, auto wide) HWY_ATTR {
+    for (; at + hn::Lanes(d) <= columns.min.size(); at += hn::Lanes(d))
+      is_finite &= add_columns<false>(d, wide, rows, first_row, columns, at);
+  };
+#ifdef TENSORLOUPE_HAS_SWEEPS
+  add_with(Tag<T>(), Tag<double>());
+  add_with(hn::CappedTag<T, 2>(), hn::CappedTag<double, 2>());
+#endif
+  add_with(hn::CappedTag<T, 1>(), hn::CappedTag<double, 1>());
+  return is_finite;
 }
 
 // Highway dispatches by a plain name.
@@ -77,11 +109,11 @@ namespace tensorloupe::kernels {
 HWY_EXPORT(add_floats);
 HWY_EXPORT(add_doubles);
 
-std::size_t add_rows(std::span<const float> rows, const Columns& columns, std::span<std::uint32_t> unusual) {
-  return HWY_DYNAMIC_DISPATCH(add_floats)(rows, columns, unusual);
+bool add_rows(std::span<const float> rows, float first_row, Columns<float>& columns) {
+  return HWY_DYNAMIC_DISPATCH(add_floats)(rows, first_row, columns);
 }
-std::size_t add_rows(std::span<const double> rows, const Columns& columns, std::span<std::uint32_t> unusual) {
-  return HWY_DYNAMIC_DISPATCH(add_doubles)(rows, columns, unusual);
+bool add_rows(std::span<const double> rows, double first_row, Columns<double>& columns) {
+  return HWY_DYNAMIC_DISPATCH(add_doubles)(rows, first_row, columns);
 }
 
 }  // namespace tensorloupe::kernels

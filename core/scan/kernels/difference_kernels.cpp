@@ -16,7 +16,7 @@ namespace {
 // One chain for each sum is enough: there are eight of them, so their latencies hide each other.
 template <class T>
 Differences differences_of(const T* actual, const T* expected, std::span<std::uint64_t> marks,
-                           Tolerance tolerance) {
+                           Tolerance tolerance, double known_rel) {
   const hn::CappedTag<double, 8> d;  // So that a mask fits in a byte.
   const auto rtol = hn::Set(d, tolerance.rtol);
   const auto atol = hn::Set(d, tolerance.atol);
@@ -27,7 +27,8 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
   auto products = errors;
   auto max_abs = errors;
   auto max_rel = errors;
-  auto near_rel = errors;
+  const auto margin = hn::Set(d, 1 - 0x1p-40);
+  auto near_rel = hn::Mul(hn::Set(d, known_rel), margin);
   auto worst = errors;
   std::size_t at = 0;
   for (std::uint64_t& word : marks) {
@@ -48,7 +49,7 @@ Differences differences_of(const T* actual, const T* expected, std::span<std::ui
       // far.
       if (HWY_UNLIKELY(!hn::AllFalse(d, hn::Gt(hn::NegMulAdd(near_rel, size, error), hn::Zero(d))))) {
         max_rel = hn::Max(max_rel, hn::IfThenZeroElse(hn::Eq(size, hn::Zero(d)), hn::Div(error, size)));
-        near_rel = hn::Mul(hn::MaxOfLanes(d, max_rel), hn::Set(d, 1 - 0x1p-40));
+        near_rel = hn::Max(near_rel, hn::Mul(hn::MaxOfLanes(d, max_rel), margin));
       }
       worst = hn::Max(worst, hn::IfThenElseZero(is_far, error));
       std::uint8_t lanes[8] = {};
@@ -114,12 +115,12 @@ HWY_EXPORT(float_steps);
 HWY_EXPORT(double_steps);
 
 Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance) {
-  return HWY_DYNAMIC_DISPATCH(float_differences)(actual, expected, marks, tolerance);
+                        Tolerance tolerance, double known_rel) {
+  return HWY_DYNAMIC_DISPATCH(float_differences)(actual, expected, marks, tolerance, known_rel);
 }
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance) {
-  return HWY_DYNAMIC_DISPATCH(double_differences)(actual, expected, marks, tolerance);
+                        Tolerance tolerance, double known_rel) {
+  return HWY_DYNAMIC_DISPATCH(double_differences)(actual, expected, marks, tolerance, known_rel);
 }
 
 std::uint64_t most_steps_apart(std::span<const float> actual, std::span<const float> expected,

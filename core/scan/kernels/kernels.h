@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/dtype/float_format.h"
 
@@ -69,19 +71,30 @@ struct ComplexSweep {
 };
 std::optional<ComplexSweep> sweep_complex64(std::span<const std::byte> elements);
 
-// An entry for each column of a matrix. The kernel adds to the sums and the zeros, over the finite values.
+// An entry for each column of a matrix, over its finite values. A row counts from where the caller says.
+template <class T>
 struct Columns {
-  std::span<const double> min;
-  std::span<const double> max;
-  std::span<double> linear;
-  std::span<double> squares;
-  std::span<double> zeros;
+  explicit Columns(std::size_t width)
+      : min(width, HUGE_VALF),
+        max(width, -HUGE_VALF),
+        min_row(width),
+        max_row(width),
+        zeros(width),
+        linear(width),
+        squares(width) {}
+
+  std::vector<T> min;
+  std::vector<T> max;
+  std::vector<T> min_row;  // The first that has it.
+  std::vector<T> max_row;
+  std::vector<T> zeros;
+  std::vector<double> linear;
+  std::vector<double> squares;
 };
 
-// Takes whole rows. Lists in `unusual` at least the columns that have a NaN or a value beyond their bounds,
-// and returns how many those are.
-std::size_t add_rows(std::span<const float> rows, const Columns& columns, std::span<std::uint32_t> unusual);
-std::size_t add_rows(std::span<const double> rows, const Columns& columns, std::span<std::uint32_t> unusual);
+// Takes whole rows, of which the first has that number. False if a value may not be finite.
+bool add_rows(std::span<const float> rows, float first_row, Columns<float>& columns);
+bool add_rows(std::span<const double> rows, double first_row, Columns<double>& columns);
 
 // The offset of the first value equal to `wanted`, or the size. Here a NaN equals a NaN.
 std::size_t find(std::span<const float> values, float wanted);
@@ -135,11 +148,12 @@ struct Differences {
   double worst = 0;    // The greatest error that is beyond the tolerance.
 };
 
-// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance.
+// Takes 64 pairs for each word of `marks`, and sets the bits of those that are beyond the tolerance. It need
+// not find a `max_rel` under `known_rel`.
 Differences differences(const float* actual, const float* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance);
+                        Tolerance tolerance, double known_rel);
 Differences differences(const double* actual, const double* expected, std::span<std::uint64_t> marks,
-                        Tolerance tolerance);
+                        Tolerance tolerance, double known_rel);
 
 // An error's bound is `floor`, and the greater of two shares: of the expected magnitude, and of the mean one
 // in its block of 64. What is not finite, or not above `highest_mask`, counts for no mean and no sum.

@@ -29,12 +29,14 @@ auto from_float16(D d, hn::Vec<hn::Rebind<std::uint16_t, D> > bits) {
   return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
 }
 
-// Each source loads one vector of floats or doubles. A narrow one has a format.
+// Each source loads one of the two vectors of floats or doubles that start `at`. A narrow one has a format.
 template <class T>
 struct AsStored {
   using Element = T;
   using Real = T;
-  static auto load(auto d, const T* at) { return hn::LoadU(d, at); }
+  static auto load(auto d, const T* at, std::size_t which) {
+    return hn::LoadU(d, at + (which * hn::Lanes(d)));
+  }
 };
 
 struct Float16 {
@@ -42,19 +44,26 @@ struct Float16 {
   using Real = float;
   static constexpr FloatFormat kFormat = kFloat16;
   template <class D>
-  static auto load(D d, const Element* at) {
-    return from_float16(d, hn::LoadU(hn::Rebind<Element, D>(), at));
+  static auto load(D d, const Element* at, std::size_t which) {
+    return from_float16(d, AsStored<Element>::load(hn::Rebind<Element, D>(), at, which));
   }
 };
+
+// Every other element, as the upper half of a lane. No shuffle is needed for that.
+template <class D, class Element>
+auto as_upper_halves(D d, const Element* at, std::size_t which) {
+  constexpr int kHalf = 8 * sizeof(Element);
+  const auto pairs = hn::BitCast(d, hn::LoadU(hn::Repartition<Element, D>(), at));
+  return which == 0 ? hn::ShiftLeft<kHalf>(pairs) : hn::AndNot(hn::Set(d, (1 << kHalf) - 1), pairs);
+}
 
 struct Bfloat16 {
   using Element = std::uint16_t;
   using Real = float;
   static constexpr FloatFormat kFormat = kBfloat16;
   template <class D>
-  static auto load(D d, const Element* at) {
-    const auto bits = hn::PromoteTo(hn::RebindToUnsigned<D>(), hn::LoadU(hn::Rebind<Element, D>(), at));
-    return hn::BitCast(d, hn::ShiftLeft<16>(bits));
+  static auto load(D d, const Element* at, std::size_t which) {
+    return hn::BitCast(d, as_upper_halves(hn::RebindToUnsigned<D>(), at, which));
   }
 };
 
@@ -63,9 +72,8 @@ struct E5M2 {
   using Real = float;
   static constexpr FloatFormat kFormat = kE5M2;
   template <class D>
-  static auto load(D d, const Element* at) {
-    const auto bits = hn::PromoteTo(hn::Rebind<std::uint16_t, D>(), hn::LoadU(hn::Rebind<Element, D>(), at));
-    return from_float16(d, hn::ShiftLeft<8>(bits));
+  static auto load(D d, const Element* at, std::size_t which) {
+    return from_float16(d, as_upper_halves(hn::Rebind<std::uint16_t, D>(), at, which));
   }
 };
 
@@ -74,10 +82,12 @@ struct E5M2 {
 struct Int64 {
   using Element = std::int64_t;
   using Real = double;
-  static auto load(Tag<double> /*d*/, const Element* at) {
+  static auto load(Tag<double> /*d*/, const Element* at, std::size_t which) {
     const auto bias = hn::Set(Tag<double>(), 0x1.8p52);
     const Tag<Element> d;
-    return hn::Sub(hn::BitCast(Tag<double>(), hn::Add(hn::LoadU(d, at), hn::BitCast(d, bias))), bias);
+    return hn::Sub(
+        hn::BitCast(Tag<double>(), hn::Add(AsStored<Element>::load(d, at, which), hn::BitCast(d, bias))),
+        bias);
   }
 };
 
@@ -92,6 +102,13 @@ struct Chain {
     low_squares = hn::MulAdd(low, low, low_squares);
     high_squares = hn::MulAdd(high, high, high_squares);
   }
+
+  // From memory, a conversion needs no shuffle.
+  HWY_INLINE void add(const float* values) {
+    const Tag<double> d;
+    add(load_doubles(d, values), load_doubles(d, values + hn::Lanes(d)));
+  }
+
   HWY_INLINE auto squares() const { return hn::Add(low_squares, high_squares); }
 
   hn::Vec<Tag<double> > linear;
@@ -117,8 +134,8 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
   auto finite = zeros;
   auto infinities = hn::Zero(d);
 
-  const auto take = [&](std::size_t at) HWY_ATTR {
-    auto v = Source::load(d, elements + at);
+  const auto take = [&](std::size_t at, std::size_t which) HWY_ATTR {
+    auto v = Source::load(d, elements + at, which);
     count_lanes(d, hn::Eq(v, hn::Zero(d)), zeros);
     if constexpr (kMasked) {
       const auto is_finite = finite_lanes(d, v);
@@ -133,14 +150,16 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
     }
     return v;
   };
-  const auto step = [&](std::size_t at, Chain& chain) HWY_ATTR {
-    const auto v = take(at);
+  const auto step = [&](std::size_t at, std::size_t which, Chain& chain) HWY_ATTR {
+    const std::size_t own = at + (which * 2 * hn::Lanes(dd));
     if constexpr (std::is_same_v<T, double>) {
-      chain.add(v, take(at + lanes));
+      const auto first = take(own, 0);
+      chain.add(first, take(own, 1));
     } else if constexpr (std::is_same_v<Source, AsStored<float> > && !kMasked) {
-      // From memory, a conversion needs no shuffle.
-      chain.add(load_doubles(dd, elements + at), load_doubles(dd, elements + at + (lanes / 2)));
+      take(at, which);
+      chain.add(elements + own);
     } else {
+      const auto v = take(at, which);
       chain.add(hn::PromoteTo(dd, hn::LowerHalf(v)),
                 hn::PromoteTo(dd, hn::UpperHalf(hn::Half<decltype(d)>(), v)));
     }
@@ -148,17 +167,19 @@ Sweep sweep_of(std::span<const std::byte> bytes) {
   Chain a;
   Chain b;
   for (std::size_t at = 0; at < count; at += 4 * hn::Lanes(dd)) {
-    step(at, a);
-    step(at + (2 * hn::Lanes(dd)), b);
+    step(at, 0, a);
+    step(at, 1, b);
   }
 
   Bounds bounds{hn::GetLane(hn::MinOfLanes(d, min)), hn::GetLane(hn::MaxOfLanes(d, max)), total(di, zeros)};
   if (kMasked && total(di, hn::BitCast(di, infinities)) != 0) {
     auto above = hn::Zero(di);
     auto below = above;
-    for (std::size_t at = 0; at < count; at += lanes) {
-      count_lanes(d, hn::Eq(Source::load(d, elements + at), highest), above);
-      count_lanes(d, hn::Eq(Source::load(d, elements + at), lowest), below);
+    for (std::size_t at = 0; at < count; at += 2 * lanes) {
+      for (const auto v : {Source::load(d, elements + at, 0), Source::load(d, elements + at, 1)}) {
+        count_lanes(d, hn::Eq(v, highest), above);
+        count_lanes(d, hn::Eq(v, lowest), below);
+      }
     }
     bounds.posinf = total(di, above);
     bounds.neginf = total(di, below);
@@ -175,20 +196,24 @@ std::optional<Sweep> sweep_narrow(std::span<const std::byte> bytes) {
   const std::span elements(reinterpret_cast<const Element*>(bytes.data()), bytes.size() / sizeof(Element));
   const Tag<Element> stored;
   const Tag<double> d;
-  const std::size_t lanes = hn::Lanes(d);
-  const auto doubles = [&](std::size_t at) HWY_ATTR {
-    return hn::PromoteTo(d, Source::load(hn::Rebind<float, Tag<double> >(), elements.data() + at));
-  };
+  const Tag<float> floats;
+  const std::size_t lanes = hn::Lanes(floats);
   BitBounds<Tag<Element> > bounds;
   Chain a;
   Chain b;
-  for (std::size_t at = 0; at < elements.size(); bounds.carry()) {
-    for (const std::size_t end = std::min(at + (255 * hn::Lanes(stored)), elements.size()); at < end;) {
-      bounds.add(hn::LoadU(stored, elements.data() + at));
-      for (std::size_t turn = 0; turn < 2 / sizeof(Element); ++turn, at += 4 * lanes) {
-        a.add(doubles(at), doubles(at + lanes));
-        b.add(doubles(at + (2 * lanes)), doubles(at + (3 * lanes)));
+  alignas(64) std::array<float, 128 * hn::MaxLanes(floats)> wide;
+  for (std::size_t first = 0; first < elements.size(); first += wide.size(), bounds.carry()) {
+    const std::span some = elements.subspan(first, std::min(wide.size(), elements.size() - first));
+    for (std::size_t at = 0; at < some.size();) {
+      bounds.add(hn::LoadU(stored, &some[at]));
+      for (std::size_t turn = 0; turn < 2 / sizeof(Element); ++turn, at += 2 * lanes) {
+        hn::Store(Source::load(floats, &some[at], 0), floats, &wide[at]);
+        hn::Store(Source::load(floats, &some[at], 1), floats, &wide[at + lanes]);
       }
+    }
+    for (std::size_t at = 0; at < some.size(); at += 2 * lanes) {
+      a.add(&wide[at]);
+      b.add(&wide[at + lanes]);
     }
   }
   const std::optional<Bounds> found = bounds.finish(Source::kFormat, std::ssize(elements));

@@ -1,7 +1,6 @@
 #include "core/scan/sparse/condensed.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/base/cancellation.h"
 #include "core/base/large_vector.h"
@@ -38,7 +37,7 @@ class Inverse {
     std::int64_t rest = element - first;
     std::int64_t index = 0;
     for (const Step& step : steps_) {
-      const std::int64_t at = rest / step.stride;
+      const std::int64_t at = step.stride == 1 ? rest : rest / step.stride;
       if (at >= step.length) return std::nullopt;
       index += (step.is_reversed ? step.length - 1 - at : at) * step.index_stride;
       rest -= at * step.stride;
@@ -137,7 +136,7 @@ StoredElements StoredElements::of_suited(const TensorView& view, bool sorts) {
     if (source % 4096 == 0) poll_cancellation();
     const std::optional<std::int64_t> index = inverse.index_of(candidate);
     if (!index) continue;
-    std::memcpy(&own.values[own.indices.size() * size], &all.values[source * memory.element_size()], size);
+    copy_entry(&all.values[source * memory.element_size()], size, &own.values[own.indices.size() * size]);
     own.indices.push_back(*index);
   }
   own.values.resize(own.indices.size() * size);
@@ -157,7 +156,7 @@ Condensed StoredElements::at(std::vector<std::int64_t> indices, std::int64_t fir
   auto stored = std::ranges::lower_bound(entries_->indices, first);
   for (std::size_t i = 0; i < indices.size() && stored != entries_->indices.end(); ++i) {
     if (*stored != first + indices[i]) continue;
-    std::memcpy(&bytes[i * size], &entries_->values[(stored++ - entries_->indices.begin()) * size], size);
+    copy_entry(&entries_->values[(stored++ - entries_->indices.begin()) * size], size, &bytes[i * size]);
   }
   const std::int64_t others = count - std::ssize(indices);
   return {view_of_bytes(std::move(bytes), *dtype_), std::move(indices), others};

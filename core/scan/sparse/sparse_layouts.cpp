@@ -20,27 +20,17 @@ void require_fit(bool holds) {
 }
 
 template <class Visit>
-void each_block_of(const TensorView& view, const Visit& visit) {
-  const Walk walk = Walk::in_c_order(view);
-  BlockReader reader(view, [](std::int64_t) { poll_cancellation(); });
-  for (std::int64_t number = 0; number < walk.block_count(); ++number)
-    visit(reader.read(walk.block(number)), reader);
-}
-
-template <class Visit>
 void each_integer(const TensorView& view, const Visit& visit) {
-  each_block_of(view, [&](std::span<const std::byte> elements, BlockReader& reader) {
-    reader.each_chunk(elements, [&]<class T>(std::span<const T> values, std::int64_t) {
-      if constexpr (!std::is_same_v<T, Complex>) {
-        for (const T value : values) visit(static_cast<std::int64_t>(value));
-      }
-    });
+  each_chunk_of(view, [&]<class T>(std::span<const T> values, std::int64_t entry) {
+    if constexpr (!std::is_same_v<T, Complex>) {
+      for (const T value : values) visit(entry++, static_cast<std::int64_t>(value));
+    }
   });
 }
 
 std::vector<std::int64_t> integers_in(const TensorView& view) {
-  auto integers = with_room<std::int64_t>(view.element_count());
-  each_integer(view, [&](std::int64_t integer) { integers.push_back(integer); });
+  auto integers = large_vector<std::int64_t>(view.element_count());
+  each_integer(view, [&](std::int64_t entry, std::int64_t integer) { integers[entry] = integer; });
   return integers;
 }
 
@@ -81,8 +71,11 @@ class Placement {
   SparseEntries finish(const TensorView& values, Duplicates duplicates) && {
     const std::int64_t size = values.dtype().byte_size;
     SparseEntries entries{of_elements(), bytes_in_c_order(values)};
-    const std::vector<std::int64_t> places = sort_entries(entries, size);
     std::vector<std::int64_t>& all = entries.indices;
+    if (std::ranges::adjacent_find(all, std::greater_equal()) == all.end() &&
+        (all.empty() || all[0] != kUnused))
+      return entries;
+    const std::vector<std::int64_t> places = sort_entries(entries, size);
     std::int64_t kept = 0;
     for (std::int64_t i = std::ranges::upper_bound(all, kUnused) - all.begin(); i < std::ssize(all); ++i) {
       const std::byte* const value = &entries.values[i * size];
@@ -209,14 +202,6 @@ void require_lengths(const Shape& shape) {
 
 }  // namespace
 
-std::vector<std::byte> bytes_in_c_order(const TensorView& view) {
-  auto bytes = with_room<std::byte>(view.byte_count());
-  each_block_of(view, [&](std::span<const std::byte> elements, BlockReader& /*reader*/) {
-    bytes.insert(bytes.end(), elements.begin(), elements.end());
-  });
-  return bytes;
-}
-
 TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& coordinates,
                              const TensorView& values, Duplicates duplicates) {
   require_lengths(shape);
@@ -232,10 +217,8 @@ TensorView coordinate_tensor(const Shape& shape, const std::vector<TensorView>& 
     const Axes axes = packed_axes(shape, 1, Order::C);
     auto indices = large_vector<std::int64_t>(stored.front());
     for (std::int64_t axis = 0; axis + 1 < std::ssize(parts); ++axis) {
-      std::int64_t entry = 0;
-      each_integer(parts[axis], [&](std::int64_t index) {
+      each_integer(parts[axis], [&](std::int64_t entry, std::int64_t index) {
         indices[entry] += checked_coordinate(entry, axis, index, shape[axis]) * axes[axis].byte_stride;
-        ++entry;
       });
     }
     return Placement(shape, {axes.begin() + std::ssize(parts) - 1, axes.end()}, std::move(indices))

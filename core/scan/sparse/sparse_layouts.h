@@ -9,9 +9,6 @@ namespace tensorloupe {
 // Each entry takes about 40 bytes while they are sorted.
 inline constexpr std::int64_t kMostSparseEntries = std::int64_t{1} << 28;
 
-// All the elements of an opened view, for a SparseMemory's loader, which has no Job.
-std::vector<std::byte> bytes_in_c_order(const TensorView& view);
-
 // Whether entries with one index are added up, or are a fault.
 enum class Duplicates : std::uint8_t { Added, Broken };
 

@@ -12,11 +12,8 @@ std::vector<std::int64_t> sort_entries(SparseEntries& entries, std::int64_t elem
   if (std::ranges::is_sorted(entries.indices)) return {};
   std::vector<std::int64_t> places = sort_with_places(entries.indices);
   auto values = large_vector<std::byte>(entries.values.size());
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const std::byte* const value = &entries.values[places[i] * element_size];
-    element_size == 8 ? std::memcpy(&values[i * 8], value, 8)
-                      : std::memcpy(&values[i * element_size], value, element_size);
-  }
+  for (std::size_t i = 0; i < places.size(); ++i)
+    copy_entry(&entries.values[places[i] * element_size], element_size, &values[i * element_size]);
   entries.values = std::move(values);
   return places;
 }

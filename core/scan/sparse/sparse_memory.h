@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <functional>
 #include <mutex>
 
@@ -13,6 +14,11 @@ struct SparseEntries {
   std::vector<std::int64_t> indices;
   std::vector<std::byte> values;
 };
+
+// A call would cost more than the copy, so the usual size has none.
+inline void copy_entry(const std::byte* value, std::int64_t size, std::byte* place) {
+  size == 8 ? std::memcpy(place, value, 8) : std::memcpy(place, value, size);
+}
 
 // Puts entries into the order of their indices, and returns where each has been; or nothing, if they were in
 // it.

@@ -1,8 +1,10 @@
 // The statistics of each slice along an axis.
 #include <algorithm>
+#include <numeric>
 
 #include "core/scan/statistics/column_tallies.h"
 #include "core/scan/statistics/passes.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
@@ -10,6 +12,10 @@ namespace {
 // Where the axis is fast in memory, a slice on its own would use a few bytes of every read.
 constexpr std::int64_t kRunBytes = 1024;
 constexpr std::int64_t kColumnsPerTile = 4096;
+
+constexpr std::int64_t kEnoughTasks = 32;
+constexpr std::int64_t kBandElements = 1 << 20;
+constexpr std::int64_t kShortestBand = 8192;  // Of one slice, whose tally is merged for each band.
 
 // How many slices to read together. Where they are tiny, there would be a read for each.
 std::int64_t slices_per_tile(const TensorView& slice, Axis axis) {
@@ -48,18 +54,33 @@ void scan_as_slices(const Tile& tile, BlockReader& reader) {
   }
 }
 
-// Takes each block as it lies. False if that would lose accuracy.
-bool scan_as_columns(const Tile& tile, BlockReader& reader) {
-  const Walk walk = tile.walk();
-  ColumnTallies columns(tile.first.dtype(), walk, tile.tallies);
-  for (std::int64_t number = 0; number < walk.block_count(); ++number) {
-    Block block = walk.block(number);
-    block.axes.push_back(tile.axis());
-    block.element_count *= std::ssize(tile.tallies);
-    if (!columns.add(reader.read(block), reader)) return false;
-  }
-  return true;
+// Turns the indices in `count` of an axis's places, from `first` on, into those in all of the shape.
+void renumber(Tally& tally, const Shape& shape, std::int64_t axis, std::int64_t first, std::int64_t count) {
+  const std::int64_t inner =
+      std::accumulate(shape.begin() + axis + 1, shape.end(), std::int64_t{1}, std::multiplies());
+  tally.renumber([&](std::int64_t index) {
+    const std::int64_t line = index / inner;
+    return (((line / count * shape[axis]) + first + (line % count)) * inner) + (index % inner);
+  });
 }
+
+// So that a few long slices keep all threads busy, they are cut into bands along their slowest axis.
+struct Bands {
+  Bands(const TensorView& slice, std::int64_t slice_count, std::int64_t tile_count) {
+    const auto slowest = std::ranges::max_element(
+        slice.axes(), {}, [](Axis own) { return own.length == 1 ? 0 : std::abs(own.byte_stride); });
+    axis = slowest - slice.axes().begin();
+    const std::int64_t least = std::max(kShortestBand, kBandElements / slice_count);
+    const std::int64_t most =
+        std::min(kEnoughTasks / tile_count, Walk::in_memory_order(slice).element_count() / least);
+    length = divide_up(slowest->length, std::max<std::int64_t>(most, 1));
+    count = divide_up(slowest->length, length);
+  }
+
+  std::int64_t axis;
+  std::int64_t length;
+  std::int64_t count;
+};
 
 }  // namespace
 
@@ -78,33 +99,47 @@ std::vector<Tally> tallies_along(const TensorView& view, std::int64_t axis, Job&
       tallies[i] = tally_of(stored->condensed(1, i * size, size), job);
     return tallies;
   }
-  const Tile whole{view.with(view.address(), others), along.byte_stride, tallies};
-  const Walk walk = Walk::in_memory_order(whole.first);
+  const TensorView slice =
+      with_rank(view.with(view.address(), others), std::max<std::int64_t>(view.rank() - 1, 1));
+  const Walk walk = Walk::in_memory_order(slice);
   const bool has_columns = std::abs(along.byte_stride) == view.dtype().byte_size && along.length > 1 &&
-                           ColumnTallies::takes(view.dtype(), walk);
-  const std::int64_t few = along.length == 1 ? 1 : slices_per_tile(whole.first, along);
+                           suits_columns(view.dtype(), walk);
+  const std::int64_t few = along.length == 1 ? 1 : slices_per_tile(slice, along);
   const std::int64_t width = has_columns ? kColumnsPerTile : few;
+  const std::int64_t tile_count = divide_up(along.length, width);
+  const Bands bands(slice, std::min(width, along.length), tile_count);
+  const Shape shape = slice.shape();
 
-  job.run(view, divide_up(along.length, width), walk.element_count() * along.length,
-          [&](std::int64_t number, BlockReader& reader) {
-            const Tile tile = whole.part(number * width, width);
-            if (has_columns && scan_as_columns(tile, reader)) return;
-            std::ranges::fill(tile.tallies, Tally{});
-            for (std::int64_t start = 0; start < std::ssize(tile.tallies); start += few)
-              scan_as_slices(tile.part(start, few), reader);
-          });
+  tallies.resize(bands.count * along.length);
+  job.run(
+      view, bands.count * tile_count, walk.element_count() * along.length,
+      [&](std::int64_t number, BlockReader& reader) {
+        const std::int64_t band = number / tile_count;
+        const std::int64_t first = band * bands.length;
+        const std::int64_t count = std::min(bands.length, shape[bands.axis] - first);
+        const Tile tile = Tile{narrowed(slice, bands.axis, first, count), along.byte_stride,
+                               std::span(tallies).subspan(band * along.length, along.length)}
+                              .part(number % tile_count * width, width);
+        if (!has_columns || !tally_columns(view.dtype(), tile.walk(), tile.axis(), reader, tile.tallies)) {
+          std::ranges::fill(tile.tallies, Tally{});
+          for (std::int64_t start = 0; start < std::ssize(tile.tallies); start += few)
+            scan_as_slices(tile.part(start, few), reader);
+        }
+        for (Tally& tally : tile.tallies) renumber(tally, shape, bands.axis, first, count);
+      });
+  for (std::int64_t i = along.length; i < std::ssize(tallies); ++i)
+    tallies[i % along.length].merge(tallies[i]);
+  tallies.resize(along.length);
   for (Tally& tally : tallies) tally.repeat(walk.repeats());
   return tallies;
 }
 
 Tally tally_of_slices(const TensorView& view, std::int64_t axis, std::span<const Tally> slices) {
-  const std::int64_t inner = packed_axes(view.shape(), 1, Order::C)[axis].byte_stride;
+  const Shape shape = view.shape();
   Tally total;
   for (std::int64_t number = 0; number < std::ssize(slices); ++number) {
     Tally slice = slices[number];
-    slice.renumber([&](std::int64_t index) {
-      return (((index / inner * std::ssize(slices)) + number) * inner) + (index % inner);
-    });
+    renumber(slice, shape, axis, number, 1);
     total.merge(slice);
   }
   return total;

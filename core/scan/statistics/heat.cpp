@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "core/base/large_vector.h"
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/statistics/plotted.h"
 #include "core/tensor/layout.h"
@@ -42,9 +43,7 @@ class Pooler {
       for (std::size_t count = plan_.column_step - (column % plan_.column_step); !row.empty();
            count = plan_.column_step, ++cell) {
         count = std::min(count, row.size());
-        HeatCell sum = *cell;
-        for (const double value : row.first(count)) add(value, sum);
-        *cell = sum;
+        add(row.first(count), *cell);
         row = row.subspan(count);
       }
     }
@@ -82,15 +81,26 @@ class Pooler {
     return cells_[(cell_row * plan_.cell_columns()) + (index % plan_.columns / plan_.column_step)];
   }
 
-  void add(double value, HeatCell& cell) {
-    if (std::isfinite(value)) {
-      ++cell.finite;
-      cell.sum += value;
-      cell.peak = std::abs(value) > std::abs(cell.peak) ? value : cell.peak;
-      return;
+  // The sum is finite only if all of them are.
+  void add(std::span<const double> values, HeatCell& cell) {
+    double sum = 0;
+    double low = cell.peak;
+    double high = low;
+    for (const double value : values) {
+      sum += value;
+      low = std::min(low, value);
+      high = std::max(high, value);
     }
-    cell.specials |= std::isnan(value) ? HeatCell::kNan : value > 0 ? HeatCell::kPosinf : HeatCell::kNeginf;
-    ++(std::isnan(value) ? counts_.nan : value > 0 ? counts_.posinf : counts_.neginf);
+    if (std::isfinite(sum)) {
+      cell.finite += std::ssize(values);
+      cell.sum += sum;
+      cell.peak = std::array{high, low}[-low > high ? 1 : 0];
+    } else if (values.size() > 1) {
+      for (const double& value : values) add({&value, 1}, cell);
+    } else {
+      cell.specials |= std::isnan(sum) ? HeatCell::kNan : sum > 0 ? HeatCell::kPosinf : HeatCell::kNeginf;
+      ++(std::isnan(sum) ? counts_.nan : sum > 0 ? counts_.posinf : counts_.neginf);
+    }
   }
 
   const HeatPlan& plan_;
@@ -152,6 +162,33 @@ void pool_bands(const TensorView& view, const TensorView* reference, const HeatP
           });
 }
 
+bool lies_by_columns(const TensorView& view) {
+  if (view.rank() < 2) return false;
+  const Axis rows = view.axes().end()[-2];
+  return rows.length > 1 && rows.byte_stride != 0 &&
+         std::abs(rows.byte_stride) < std::abs(view.axes().back().byte_stride);
+}
+
+// Pools each tile as it lies, and turns only the cells.
+HeatGrid pool_turned(const TensorView& view, const TensorView* reference, HeatPlan plan, Job& job) {
+  const auto turned = [](const TensorView& whole) {
+    Axes axes = whole.axes();
+    std::swap(axes.end()[-2], axes.back());
+    return whole.with(whole.address(), axes);
+  };
+  std::swap(plan.rows, plan.columns);
+  std::swap(plan.row_step, plan.column_step);
+  const TensorView other = turned(reference != nullptr ? *reference : view);
+  HeatGrid grid{large_vector<HeatCell>(plan.tiles * plan.cell_rows() * plan.cell_columns())};
+  pool_bands(turned(view), reference != nullptr ? &other : nullptr, plan, grid, job);
+  const std::vector<HeatCell> cells = std::exchange(grid.cells, large_vector<HeatCell>(grid.cells.size()));
+  Axes axes = packed_axes({plan.tiles, plan.cell_rows(), plan.cell_columns()}, sizeof(HeatCell), Order::C);
+  std::swap(axes[1], axes[2]);
+  gather_from(reinterpret_cast<const std::byte*>(cells.data()), axes, sizeof(HeatCell),
+              reinterpret_cast<std::byte*>(grid.cells.data()));
+  return grid;
+}
+
 }  // namespace
 
 HeatPlan plan_heat(const Shape& shape, const Canvas& canvas) {
@@ -177,8 +214,9 @@ HeatPlan plan_heat(const Shape& shape, const Canvas& canvas) {
 }
 
 HeatGrid pool(const TensorView& view, const TensorView* reference, const HeatPlan& plan, Job& job) {
-  HeatGrid grid{std::vector<HeatCell>(plan.tiles * plan.cell_rows() * plan.cell_columns())};
   const auto both = StoredElements::of_both(view, reference != nullptr ? *reference : view);
+  if (!both && !plan.is_stacked && lies_by_columns(view)) return pool_turned(view, reference, plan, job);
+  HeatGrid grid{large_vector<HeatCell>(plan.tiles * plan.cell_rows() * plan.cell_columns())};
   if (!both) {
     const std::int64_t rank = std::max<std::int64_t>(view.rank(), 1);
     const TensorView other = with_rank(reference != nullptr ? *reference : view, rank);

@@ -38,7 +38,7 @@ struct HeatCell {
   static constexpr std::uint8_t kNeginf = 4;
 
   std::int64_t finite = 0;
-  double peak = 0;  // The finite value of the greatest magnitude.
+  double peak = 0;  // The finite value of the greatest magnitude; of two, the positive one.
   double sum = 0;
   std::uint8_t specials = 0;
 };

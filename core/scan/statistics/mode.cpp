@@ -2,6 +2,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/base/large_vector.h"
 #include "core/scan/engine/edge_items.h"
 #include "core/scan/statistics/passes.h"
 
@@ -45,7 +46,7 @@ class ModeSearch {
     const std::uint64_t distinct_limit =
         bits <= 32 ? std::min(walk_.element_count(), std::int64_t{1} << bits) : walk_.element_count();
     const std::uint64_t affordable = std::bit_floor(std::max<std::uint64_t>(table_bytes / sizeof(Slot), 4));
-    table_.resize(std::bit_ceil(std::min<std::uint64_t>(2 * distinct_limit, affordable)));
+    table_ = large_vector<Slot>(std::bit_ceil(std::min<std::uint64_t>(2 * distinct_limit, affordable)));
   }
 
   Mode run() {

@@ -48,13 +48,29 @@ std::vector<Scalar> last_values(const TensorView& view, const Tally& tally, Job&
   return values;
 }
 
-std::uint64_t hash_of(const TensorView& view, Job& job) {
+std::uint64_t hash_of(const TensorView& view, Job& job, std::int64_t most_as_dense) {
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
-  ByteStream(view, {&view.dtype(), std::endian::little}, job)
-      .drain([&](std::int64_t, std::span<const std::byte> bytes) {
-        XXH3_64bits_update(&state, bytes.data(), bytes.size());
-      });
+  const ByteStream::Encoding encoding{&view.dtype(), std::endian::little};
+  if (view.element_count() <= most_as_dense || !StoredElements::suits(view)) {
+    ByteStream(view, encoding, job).drain([&](std::int64_t, std::span<const std::byte> bytes) {
+      XXH3_64bits_update(&state, bytes.data(), bytes.size());
+    });
+    return XXH3_64bits_digest(&state);
+  }
+  const StoredElements stored = StoredElements::of_suited(view);
+  const std::size_t size = view.dtype().byte_size;
+  auto index = stored.entries().indices.begin();
+  std::vector<std::byte> records;
+  ByteStream(stored.values(), encoding, job).drain([&](std::int64_t, std::span<const std::byte> bytes) {
+    for (records.clear(); !bytes.empty(); bytes = bytes.subspan(size), ++index) {
+      const std::span value = bytes.first(size);
+      if (std::ranges::all_of(value, [](std::byte byte) { return byte == std::byte{}; })) continue;
+      for (int shift = 0; shift < 64; shift += 8) records.push_back(static_cast<std::byte>(*index >> shift));
+      records.insert(records.end(), value.begin(), value.end());
+    }
+    XXH3_64bits_update(&state, records.data(), records.size());
+  });
   return XXH3_64bits_digest(&state);
 }
 

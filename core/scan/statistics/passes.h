@@ -42,7 +42,9 @@ inline TensorView fetched_if_small(const TensorView& view, Job& job) {
 }
 
 // XXH3-64 of the elements' little-endian bytes in C order.
-std::uint64_t hash_of(const TensorView& view, Job& job);
+// A sparse tensor of over `most_as_dense` elements has instead that of its values that are not zero bits,
+// each with its index. The default is part of the format of a trace.
+std::uint64_t hash_of(const TensorView& view, Job& job, std::int64_t most_as_dense = std::int64_t{1} << 32);
 
 // Boost's hash_combine over each of the elements' bytes in C order, as a program on `machine` would take it.
 std::uint64_t combined_hash(const TensorView& view, const Machine& machine, bool char_is_signed, Job& job);

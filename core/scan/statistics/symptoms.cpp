@@ -1,6 +1,8 @@
 #include "core/scan/statistics/symptoms.h"
 
 #include <algorithm>
+#include <bit>
+#include <mutex>
 #include <numbers>
 #include <numeric>
 #include <set>
@@ -59,6 +61,34 @@ std::set<std::uint8_t> repeated_bytes_in(const TensorView& bits) {
   return bytes;
 }
 
+using ByteCounts = std::array<std::int64_t, 256>;
+
+template <class Word>
+void count_filled(std::span<const std::byte> elements, ByteCounts& counts) {
+  for (const Word word :
+       std::span(reinterpret_cast<const Word*>(elements.data()), elements.size() / sizeof(Word))) {
+    if (std::rotl(word, 8) == word && word != 0) ++counts[word & 255];
+  }
+}
+
+// For each byte but 0, the elements that have no other.
+ByteCounts filled_counts(const TensorView& bits, Job& job) {
+  if (const auto stored = StoredElements::of(bits)) return filled_counts(stored->values(), job);
+  const std::array counters{count_filled<std::uint8_t>, count_filled<std::uint16_t>,
+                            count_filled<std::uint32_t>, count_filled<std::uint64_t>};
+  const auto count = counters.at(std::countr_zero(static_cast<unsigned>(bits.dtype().byte_size)));
+  const Walk walk = Walk::in_memory_order(bits);
+  ByteCounts all{};
+  std::mutex mutex;
+  job.run(bits, walk.segment_count(), walk.element_count(), [&](std::int64_t segment, BlockReader& reader) {
+    ByteCounts own{};
+    for (const std::int64_t number : walk.blocks_of(segment)) count(reader.read(walk.block(number)), own);
+    const std::scoped_lock lock(mutex);
+    for (std::size_t byte = 0; byte < all.size(); ++byte) all[byte] += own[byte] * walk.repeats();
+  });
+  return all;
+}
+
 std::optional<Symptoms::Repeated> repeated_byte_in(const TensorView& view, const Tally& tally, Job& job) {
   const Dtype& dtype = view.dtype();
   const std::int64_t count = tally.count;
@@ -81,15 +111,15 @@ std::optional<Symptoms::Repeated> repeated_byte_in(const TensorView& view, const
   std::vector<std::uint8_t> candidates(kAllocatorFills.begin(), kAllocatorFills.end());
   std::ranges::copy_if(sampled, std::back_inserter(candidates),
                        [&](std::uint8_t byte) { return !is_ordinary(dtype, byte); });
+  std::optional<ByteCounts> counts;
   for (const std::uint8_t byte : candidates) {
     std::array<std::byte, 16> filled{};
     filled.fill(std::byte{byte});
     if (count > kMaxSmallElements && !sampled.contains(byte) &&
         std::ranges::count(landmarks, dtype.decode(filled.data())) == 0)
       continue;
-    const ElementTest is_filled{.kind = ElementTest::Kind::Equal,
-                                .number = bits.dtype().decode(filled.data())};
-    const std::int64_t found = count_matches(bits, is_filled, job);
+    if (!counts) counts = filled_counts(bits, job);
+    const std::int64_t found = counts->at(byte);
     const bool is_known = std::ranges::count(kAllocatorFills, byte) != 0;
     if (found >= (is_known ? enough : std::max({enough, count / 8, 16 / size})))
       return Symptoms::Repeated{byte, found, is_known || (size >= 4 && !dtype.is_integer())};

@@ -2,6 +2,7 @@
 #include <bit>
 #include <mutex>
 
+#include "core/base/copy_all.h"
 #include "core/scan/statistics/passes.h"
 
 namespace tensorloupe {
@@ -23,7 +24,7 @@ TensorView local_copy(const TensorView& view, Job& job) {
   std::vector<std::byte> bytes(walk.element_count() * size);
   job.run(view, walk.block_count(), walk.element_count(), [&](std::int64_t number, BlockReader& reader) {
     const Block block = walk.block(number);
-    std::ranges::copy(reader.read(block), bytes.begin() + (block.first_position * size));
+    copy_all(reader.read(block), bytes.begin() + (block.first_position * size));
   });
   return view_of_bytes(std::move(bytes), view.dtype(), walk.axes_when_packed(view));
 }

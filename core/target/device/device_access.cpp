@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/copy_all.h"
 #include "core/base/text.h"
 
 namespace tensorloupe {
@@ -210,7 +211,7 @@ Piece DeviceAccess::rest_after_known(Address owner, Piece piece) {
     const std::span<const std::byte> bytes = kept().find(owner, piece.address);
     std::size_t size = std::min(bytes.size(), piece.destination.size());
     if (size != 0) {
-      std::ranges::copy(bytes.first(size), piece.destination.begin());
+      copy_all(bytes.first(size), piece.destination.begin());
     } else if (window != windows_.end()) {
       size =
           std::min<std::size_t>(piece.destination.size(), window->source.end().value - piece.address.value);
