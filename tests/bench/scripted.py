@@ -5,7 +5,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from programs import conda_prefix
+from debuggers import environment
+from programs import EXTENSION, conda_prefix
 from report import heading, in_turn, row, verdict
 from shell import words
 
@@ -14,6 +15,7 @@ CASES = (
     ("stats small.npy", "stats(load('small'))", None),
     ("stats t.npy", "stats(load('t'))", 2),
     ("stats t.npy --axis 1", "t = load('t'); t.min(0), t.max(0), t.mean(0), t.std(0)", 2),
+    ("stats thin.npy --axis 1", "t = load('thin'); t.min(0), t.max(0), t.mean(0), t.std(0)", 2),
     ("stats 'softmax(t.npy, -1)'", "stats(scipy.special.softmax(load('t'), -1))", 2),
     ("stats 'softmax(t.npy, 0)'", "stats(scipy.special.softmax(load('t'), 0))", 2),
     ("stats 'exp(t.npy)'", "stats(np.exp(load('t')))", 2),
@@ -31,6 +33,7 @@ CASES = (
     ("stats 'm.npy @ m.npy'", "m = load('m'); stats(m @ m)", 1 / 1.2),
     ("stats 'm.npy @ (m.npy @ m.npy)'", "m = load('m'); stats(m @ (m @ m))", 1 / 1.2),
     ("stats 'thin.npy.T @ thin.npy'", "m = load('thin'); stats(m.T @ m)", 1),
+    ("stats 'reshape(t.npy, -1) @ reshape(u.npy, -1)'", "load('t').ravel() @ load('u').ravel()", 1),
     ("stats 'sum(sparse.npz, 1)'", "stats(load('sparse').sum(1))", 1),
     ("stats 'sum(sparse.npz, 0)'", "stats(load('sparse').sum(0))", 1),
     ("stats 'sparse.npz @ thin.npy'", "stats(load('sparse') @ load('thin'))", 1),
@@ -41,6 +44,16 @@ CASES = (
     ("stats integers.csv", "stats(np.loadtxt('integers.csv', int, delimiter=','))", 2),
     ("stats sparse.mtx", "stats(scipy.io.mmread('sparse.mtx'))", 1),
     ("save m.npy --to out.csv --force", "np.savetxt('out.csv', load('m'), delimiter=',')", 2),
+)
+
+# What is loaded first, a call of the Python module, and the statement. Ours for a small array is `everything`.
+CALLS = (
+    ("pass", "array('file:t.npy')", "load('t')"),
+    ("a = load('t')", "stats(a)", "stats(a)"),
+    ("a = load('t')[:1000, :1000].copy()", "stats(a)", "everything(a)"),
+    ("a = load('small')", "stats(a)", "everything(a)"),
+    ("a, b = load('t'), load('u')", "diff(a, b)", "np.allclose(a, b)"),
+    ("a = b = load('small')", "diff(a, b)", "np.allclose(a, b)"),
 )
 
 
@@ -66,6 +79,13 @@ def case_row(command, folder, scripted, speed_up):
     row(f"`{command.removesuffix(' --force')}`", figure, f"{memory:.0f} MiB", target)
 
 
+def call_row(setup, call, statement, seconds_of):
+    seconds_of(setup)
+    ours, theirs = in_turn(lambda: seconds_of(f"tensorloupe.{call}"), lambda: seconds_of(statement), rounds=9)
+    figure = f"{ours * 1e3:.3g} / {theirs * 1e3:.3g} ms, {theirs / ours:.1f}x"
+    row(f"`{call}`", f"`{setup}`", figure, verdict("2x", theirs / ours >= 2))
+
+
 def table():
     heading("`tensorloupe`", "speed-up over the script", "peak memory", "target")
     line = [
@@ -75,7 +95,7 @@ def table():
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(line, cwd=folder, text=True, **pipes) as python,
+        subprocess.Popen(line, cwd=folder, env=environment(PYTHONPATH=str(EXTENSION)), text=True, **pipes) as python,
     ):
 
         def seconds_of(statement):
@@ -85,3 +105,6 @@ def table():
         seconds_of("make()")
         for command, statement, speed_up in CASES:
             case_row(command, folder, lambda statement=statement: seconds_of(statement), speed_up)
+        heading("in Python", "after", "speed-up over the script", "target")
+        for case in CALLS:
+            call_row(*case, seconds_of)

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 import scipy.special
+import tensorloupe  # noqa: F401
 
 
 def make():
@@ -36,6 +37,11 @@ def stats(values):
     return np.isnan(values).sum(), values.min(), values.max(), values.mean(), values.std()
 
 
+def everything(values):
+    """With the mode and the histogram, which we add for up to 1,048,576 elements."""
+    return stats(values), np.unique(values, return_counts=True)[1].argmax(), np.histogram(values, 16)
+
+
 def picture(values):
     """The greatest magnitude in each cell, in colours, and packed as in a PNG."""
     cells = np.abs(values).reshape(1024, 8, 1024, 8).max((1, 3))
@@ -47,6 +53,7 @@ def load(name):
 
 
 for line in sys.stdin:
+    code = compile(line, "statement", "exec")
     start = time.perf_counter()
-    exec(line)
+    exec(code)
     print(time.perf_counter() - start, flush=True)
