@@ -20,7 +20,13 @@ _plugin.tensorloupe_list_commands.argtypes = [_Add]
 _plugin.tensorloupe_list_commands.restype = None
 _plugin.tensorloupe_run.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, *[ctypes.c_char_p] * 2, _Finish]
 _plugin.tensorloupe_run.restype = None
-_plugin.tensorloupe_array.argtypes = [ctypes.c_int, *[ctypes.c_uint32] * 3, ctypes.c_char_p, ctypes.c_void_p, _Finish]
+_plugin.tensorloupe_array.argtypes = [
+    ctypes.c_int,
+    *[ctypes.c_uint32] * 3,
+    ctypes.c_char_p,
+    ctypes.c_void_p,
+    _Finish,
+]
 _plugin.tensorloupe_array.restype = None
 _plugin.tensorloupe_should_stop.argtypes = [ctypes.c_int, ctypes.c_uint32]
 _plugin.tensorloupe_should_stop.restype = ctypes.c_bool

@@ -53,9 +53,7 @@ TensorView Parts::get(std::string_view end) const {
               "name the folder or the index if it has other shards, or give --raw for what is stored");
 }
 
-TensorView as_matrix(const TensorView& view) {
-  return compute::reshape(view, {-1, last_length(view)});
-}
+TensorView as_matrix(const TensorView& view) { return compute::reshape(view, {-1, last_length(view)}); }
 
 Weight with_scales(const TensorView& codes, const TensorView& scales, const std::string& kind,
                    const Shape& group_sizes) {

@@ -17,7 +17,7 @@ std::optional<Scalar> parse_text_number(std::string_view text);
 template <class T>
 std::string_view take_number(std::string_view& line, char separator, T& value) {
   const auto [stop, failure] = std::from_chars(line.data(), line.data() + line.size(), value);
-  const std::string_view number(line.data(), stop);
+  const std::string_view number = line.substr(0, stop - line.data());
   const bool is_last = number.size() == line.size();
   if (failure != std::errc() || (separator == '\0' ? !is_last : is_last || *stop != separator)) return {};
   line.remove_prefix(number.size() + (is_last ? 0 : 1));

@@ -46,7 +46,7 @@ CASES = (
     ("save m.npy --to out.csv --force", "np.savetxt('out.csv', load('m'), delimiter=',')", 2),
 )
 
-# What is loaded first, a call of the Python module, and the statement. Ours for a small array is `everything`.
+# What is loaded first, a call of the Python module, and the statement that does as much.
 CALLS = (
     ("pass", "array('file:t.npy')", "load('t')"),
     ("a = load('t')", "stats(a)", "stats(a)"),
@@ -95,7 +95,9 @@ def table():
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(line, cwd=folder, env=environment(PYTHONPATH=str(EXTENSION)), text=True, **pipes) as python,
+        subprocess.Popen(
+            line, cwd=folder, env=environment(PYTHONPATH=str(EXTENSION)), text=True, **pipes
+        ) as python,
     ):
 
         def seconds_of(statement):
