@@ -1,5 +1,6 @@
 import shutil
 import signal
+import threading
 
 import pytest
 from programs import PYTHON_WITH_FORMATS
@@ -7,8 +8,10 @@ from programs import PYTHON_WITH_FORMATS
 pytest.register_assert_rewrite("both", "browser", "debuggers", "oracle", "release")
 
 # A shell starts a background job with these ignored, and the programs under test would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+# A worker may load this file on another thread, and has the settings of its parent.
+if threading.current_thread() is threading.main_thread():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="module")
