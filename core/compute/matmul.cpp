@@ -187,8 +187,7 @@ TensorView product_of(const TensorView& left, const TensorView& right, Shape sha
   Axes axes = inputs[0].axes();
   axes.insert(axes.end() - 1, {1, 0});
   inputs[0] = broadcast(inputs[0].with(inputs[0].address(), axes), full);
-  axes = inputs[1].axes();
-  std::swap(axes.end()[-2], axes.back());
+  axes = transpose_of(inputs[1]).axes();
   axes.insert(axes.end() - 2, {1, 0});
   inputs[1] = broadcast(inputs[1].with(inputs[1].address(), axes), full);
 
@@ -237,7 +236,7 @@ TensorView matmul(const TensorView& left, const TensorView& right) {
 
   // A vector is a row on the left and a column on the right, and that axis is dropped again.
   const TensorView rows = with_rank(left, std::max<std::int64_t>(left.rank(), 2));
-  const TensorView columns = right.rank() == 1 ? permuted(with_rank(right, 2), {1, 0}) : right;
+  const TensorView columns = right.rank() == 1 ? transpose_of(with_rank(right, 2)) : right;
   Shape left_stack = rows.shape();
   Shape right_stack = columns.shape();
   if (left_stack.back() != right_stack.end()[-2]) {

@@ -244,7 +244,6 @@ class SparseTimesSparse {
 std::optional<TensorView> sparse_product(const TensorView& left, const TensorView& right, const Dtype& dtype,
                                          Lane lane) {
   if (left.rank() != 2 || right.rank() != 2) return std::nullopt;
-  const auto turned = [](const TensorView& matrix) { return permuted(matrix, {1, 0}); };
   const auto with_dense = [&](const TensorView& sparse, const TensorView& dense) {
     return in_lane(lane, [&]<class T>(T) { return sparse_times_dense<T>(sparse, dense, dtype); });
   };
@@ -259,7 +258,7 @@ std::optional<TensorView> sparse_product(const TensorView& left, const TensorVie
   }
   if (is_large_and_sparse(left) && right.element_count() <= kMostRemembered) return with_dense(left, right);
   if (is_large_and_sparse(right) && left.element_count() <= kMostRemembered)
-    return turned(with_dense(turned(right), turned(left)));
+    return transpose_of(with_dense(transpose_of(right), transpose_of(left)));
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/files/schemes.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
@@ -30,21 +31,20 @@ bool may_be_codes(const Entry& entry) {
 }
 
 Entry weight_entry(const std::shared_ptr<const Parts>& parts) {
-  const auto turned = [](const schemes::Weight& weight, const TensorView& stored) {
-    Axes axes = packed_axes(weight.shape, stored.dtype().byte_size, Order::C);
-    if (weight.is_transposed) std::swap(axes.back(), axes[axes.size() - 2]);
-    return stored.with(stored.address(), axes);
+  const auto shaped = [](const schemes::Weight& weight, const TensorView& stored) {
+    const TensorView whole = reshaped(stored, weight.shape);
+    return weight.is_transposed ? transpose_of(whole) : whole;
   };
   return {.name = parts->stem + std::string(parts->layout.weight),
           .open =
               [=](const Dtype*) {
                 const schemes::Weight weight = parts->layout.describe(*parts);
-                return turned(weight, compute::dequantize(weight.scaled));
+                return shaped(weight, compute::dequantize(weight.scaled));
               },
           .outline =
               [=] {
                 const schemes::Weight weight = parts->layout.describe(*parts);
-                Outline outline{"float32", turned(weight, weight.scaled.codes).shape(), 0, weight.name};
+                Outline outline{"float32", shaped(weight, weight.scaled.codes).shape(), 0, weight.name};
                 for (const auto& part : parts->entries)
                   outline.stored_bytes += Outline::of(part.second(nullptr)).stored_bytes;
                 return outline;

@@ -14,6 +14,7 @@
 #include "core/io/text_windows.h"
 #include "core/scan/sparse/condensed.h"
 #include "core/scan/sparse/sparse_layouts.h"
+#include "core/tensor/layout.h"
 
 namespace tensorloupe {
 namespace {
@@ -317,7 +318,7 @@ void write_market(const Saving& saving, Sink& sink) {
                                                                    : "integer";
   sink.write(fmt::format("%%MatrixMarket matrix {} {} general\n{} {}{}\n", part ? "coordinate" : "array",
                          field, shape[0], shape[1], part ? fmt::format(" {}", part->indices.size()) : ""));
-  const TensorView values = part ? part->values : view.with(view.address(), {view.axes()[1], view.axes()[0]});
+  const TensorView values = part ? part->values : transpose_of(view);
   std::size_t entry = 0;
   std::string text;
   saving.job.each_chunk(values, [&](auto chunk) {

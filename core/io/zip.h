@@ -29,7 +29,7 @@ class ZipArchive {
   std::uint64_t size_of(std::size_t member) const;
   bool has_checksum(std::size_t member) const;
 
-  // Up to `size` bytes from the start.
+  // Up to `limit` bytes from the start.
   Bytes head(std::size_t member, std::int64_t limit);
 
   // A member that is compressed is unpacked whole, and its checksum is verified. One that is stored is read

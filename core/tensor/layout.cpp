@@ -8,6 +8,12 @@ TensorView permuted(const TensorView& view, const Shape& order) {
   return view.with(view.address(), mapped(order, [&](std::int64_t axis) { return view.axes()[axis]; }));
 }
 
+TensorView transpose_of(const TensorView& view) {
+  Axes axes = view.axes();
+  std::swap(axes.end()[-2], axes.back());
+  return view.with(view.address(), axes);
+}
+
 TensorView narrowed(const TensorView& view, std::int64_t axis, std::int64_t start, std::int64_t length) {
   Axes axes = view.axes();
   axes[axis].length = length;

@@ -8,6 +8,9 @@ namespace tensorloupe {
 // Axis i of the result is axis `order[i]`, as in numpy.transpose.
 TensorView permuted(const TensorView& view, const Shape& order);
 
+// With the last two axes swapped.
+TensorView transpose_of(const TensorView& view);
+
 TensorView narrowed(const TensorView& view, std::int64_t axis, std::int64_t start, std::int64_t length);
 TensorView flipped(const TensorView& view, std::int64_t axis);
 

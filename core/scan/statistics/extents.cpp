@@ -209,7 +209,7 @@ std::vector<Extent> extents_of(const TensorView& matrix, std::int64_t row_step, 
       down.length > 1 && (across.length == 1 || std::abs(down.byte_stride) < std::abs(across.byte_stride));
   if (!is_column_major) return extents_as_given(matrix, row_step, column_step, job);
 
-  const std::vector<Extent> turned = extents_as_given(permuted(matrix, {1, 0}), column_step, row_step, job);
+  const std::vector<Extent> turned = extents_as_given(transpose_of(matrix), column_step, row_step, job);
   const std::size_t rows = divide_up(down.length, row_step);
   const std::size_t columns = turned.size() / rows;
   std::vector<Extent> cells(turned.size());

@@ -171,16 +171,11 @@ bool lies_by_columns(const TensorView& view) {
 
 // Pools each tile as it lies, and turns only the cells.
 HeatGrid pool_turned(const TensorView& view, const TensorView* reference, HeatPlan plan, Job& job) {
-  const auto turned = [](const TensorView& whole) {
-    Axes axes = whole.axes();
-    std::swap(axes.end()[-2], axes.back());
-    return whole.with(whole.address(), axes);
-  };
   std::swap(plan.rows, plan.columns);
   std::swap(plan.row_step, plan.column_step);
-  const TensorView other = turned(reference != nullptr ? *reference : view);
+  const TensorView other = transpose_of(reference != nullptr ? *reference : view);
   HeatGrid grid{large_vector<HeatCell>(plan.tiles * plan.cell_rows() * plan.cell_columns())};
-  pool_bands(turned(view), reference != nullptr ? &other : nullptr, plan, grid, job);
+  pool_bands(transpose_of(view), reference != nullptr ? &other : nullptr, plan, grid, job);
   const std::vector<HeatCell> cells = std::exchange(grid.cells, large_vector<HeatCell>(grid.cells.size()));
   Axes axes = packed_axes({plan.tiles, plan.cell_rows(), plan.cell_columns()}, sizeof(HeatCell), Order::C);
   std::swap(axes[1], axes[2]);
