@@ -22,10 +22,11 @@ LiveTensor sorted(const LiveTensor& tensor, std::vector<double>& storage) {
 }
 
 // The lower median of the parts' root mean squares, so that a few huge values hide nothing.
-double typical_magnitude(std::vector<kernels::Excess> parts) {
+double typical_magnitude(std::vector<kernels::Excess> parts, std::int64_t count) {
   const auto middle = parts.begin() + ((std::ssize(parts) - 1) / 2);
   std::ranges::nth_element(parts, middle, {}, &kernels::Excess::expected_squares);
-  return std::sqrt(std::min(middle->expected_squares, DBL_MAX) / Numbers::kMostAtOnce);
+  return std::sqrt(std::min(middle->expected_squares, DBL_MAX) /
+                   static_cast<double>(std::min(count, Numbers::kMostAtOnce)));
 }
 
 // One output of a trial.
@@ -46,8 +47,10 @@ class Comparer {
     actual_.each_part(trial_.team, [&](std::int64_t first, std::int64_t count) {
       parts[first / Numbers::kMostAtOnce] = Part(*this, first, count).excess;
     });
-    if (std::ranges::any_of(parts, [](const kernels::Excess& part) { return part.share > 1; }))
-      rule_.floor += rule_.of_typical * typical_magnitude(parts);
+    if (std::ranges::any_of(parts, [](const kernels::Excess& part) { return part.share > 1; })) {
+      const double terms = output_.size_of_terms ? std::min(output_.size_of_terms(), DBL_MAX) : 0;
+      rule_.floor += rule_.of_typical * std::max(typical_magnitude(parts, count_), terms);
+    }
     actual_.each_part(nullptr, [&](std::int64_t first, std::int64_t count) {
       const kernels::Excess& found = parts[first / Numbers::kMostAtOnce];
       error_squares_ += found.error_squares;

@@ -17,6 +17,9 @@ struct Trial {
     std::span<const double> allowance;
 
     bool is_unordered = false;  // Along its last axis.
+
+    // The size of its terms, where those may cancel throughout and whatever the operands. It may be null.
+    std::function<double()> size_of_terms;
   };
 
   Kernel kernel;

@@ -115,6 +115,15 @@ double largest_magnitude(const LiveTensor& tensor) {
   return has_nan ? NAN : largest;
 }
 
+double median_magnitude(const LiveTensor& tensor) {
+  std::vector<double> values = widened(tensor);
+  std::erase_if(values, [](double value) { return !std::isnormal(value); });
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
+  std::ranges::nth_element(values, middle, {}, [](double value) { return std::abs(value); });
+  return std::abs(*middle);
+}
+
 // Each moves by half of the most, at least.
 void Nudge::apply(std::span<double> values) {
   constexpr double kHuge = 1e300;

@@ -42,6 +42,9 @@ std::vector<double> widened(const LiveTensor& tensor);
 // A NaN if it has one.
 double largest_magnitude(const LiveTensor& tensor);
 
+// Of the numbers that are finite and not 0; or else 0.
+double median_magnitude(const LiveTensor& tensor);
+
 // Moves the operands of a reference a little, and differently each time. A run of a program always gets the
 // same moves.
 class Nudge {

@@ -85,7 +85,7 @@ def faults(request, tmp_path_factory):
 
 def test_each_planted_fault_is_named(faults):
     device, hunted, named = faults
-    assert (hunted.status, len(named), hunted.unchecked) == (1, 21, {})
+    assert (hunted.status, len(named), hunted.unchecked) == (1, 22, {})
     for name, found in named.items():
         assert (found["cause"], found["backend"]) == ("wrong", BACKENDS[device])
         if name != "index_in_a_byte":

@@ -174,6 +174,20 @@ def coarse_exp(out, _):
     return out.astype(np.float16).astype(float)
 
 
+def stretched(x, size, *_):
+    return np.apply_along_axis(lambda row: np.interp(np.linspace(0, 8, *size), np.arange(9), row), 2, x)
+
+
+@fault(
+    "aten::upsample_linear1d",
+    stretched,
+    lambda: (random(2, 3, 9), [20], True),
+    torch.ops.aten.upsample_linear1d,
+)
+def coarse_interpolation(out, *_):
+    return out.astype(np.float16).astype(float)
+
+
 @fault("aten::add_.Tensor", np.add, lambda: (random(3000, 1000), random(1000)), torch.Tensor.add_)
 def added_twice(out, _, b):
     out[-1] += b
@@ -344,6 +358,12 @@ def innocent():
     torch.div(tenths, 0.1, rounding_mode="floor"), tenths.remainder(0.1), tenths > 0.1, tenths == 0.1
     torch.threshold(tenths, 0.1, 7)
     (tenths * 1e4).sin(), torch.full((1, 30_000), 0.1, device=device) @ torch.ones(30_000, 2, device=device)
+    for side in [2, 3, 5] * 8:
+        image, grid = random(2, 3, side, side), random(2, side, side, 2) * 2
+        sampled = torch.nn.functional.grid_sample(image, grid, "bicubic", "border", False)
+        torch.ops.aten.grid_sampler_2d_backward(
+            random(*sampled.shape), image, grid, 2, 1, False, [True, True]
+        )
 
     def in_tf32(a, b):
         return a.astype(np.float16).astype(float) @ b.astype(np.float16).astype(float)

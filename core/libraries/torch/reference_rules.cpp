@@ -1,6 +1,7 @@
 #include "core/libraries/torch/reference_rules.h"
 
 #include "core/operations/meaning.h"
+#include "core/verify/values.h"
 
 namespace tensorloupe::torch {
 namespace {
@@ -146,6 +147,18 @@ verify::Precision precision_of(const ReferenceRule& rule, bool accumulates,
     precision.design = "partial sums in that dtype";
   }
   return precision;
+}
+
+// A cubic's weights are differences of much greater numbers. Beyond a border all fall on one element, so that
+// a grid's gradient is nothing but their rounding.
+double interpolated_size(const ReferenceRule& rule, const std::vector<LiveTensor>& inputs,
+                         std::size_t result) {
+  constexpr double kCubicTerms = 16;
+  const double size = inputs.empty() ? 0 : kCubicTerms * verify::median_magnitude(inputs.front());
+  if (!rule.has_grid || result == 0 || inputs.size() < 2 || inputs[1].rank < 3) return size;
+  const LiveTensor& image = inputs[1];
+  return size * verify::median_magnitude(image) * std::sqrt(image.lengths[1]) *
+         static_cast<double>(std::ranges::max(image.shape().subspan(2)));
 }
 
 }  // namespace tensorloupe::torch

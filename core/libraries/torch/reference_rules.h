@@ -45,4 +45,8 @@ bool is_unordered_call(const Operator& called, CallArguments& arguments, std::si
 verify::Precision precision_of(const ReferenceRule& rule, bool accumulates,
                                const std::vector<LiveTensor>& inputs, const std::vector<LiveTensor>& outputs);
 
+// For Trial::Output::size_of_terms, of an operator that interpolates.
+double interpolated_size(const ReferenceRule& rule, const std::vector<LiveTensor>& inputs,
+                         std::size_t result);
+
 }  // namespace tensorloupe::torch

@@ -228,6 +228,10 @@ VerifiedCall::Verdict VerifiedCall::judge(Reference& reference, const verify::Li
     if (right.dtype != nullptr && std::ranges::equal(right.shape(), actual[i].shape()) &&
         verify::number_count(right) == verify::number_count(actual[i])) {
       trial.outputs.push_back({position, actual[i], right, {}, is_unordered_});
+      if (rule_.interpolates && !stored.is_integer())
+        trial.outputs.back().size_of_terms = [this, i] {
+          return interpolated_size(rule_, operands_.float_inputs(), i);
+        };
       compared.push_back(i);
     } else if (position == 0 || !is_new) {
       throw no_reference("its reference gives a result of another shape");
