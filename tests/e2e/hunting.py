@@ -83,11 +83,11 @@ def hunting(kind, program, options="", **variables):
         yield Hunt(debugger, program, options)
 
 
-def by_agent(program, *options, **variables):
+def by_agent(program, *options, timeout=TIMEOUT, **variables):
     """All findings of a hunt from the shell, and its summary."""
     with tempfile.TemporaryDirectory() as folder:
         command = words("hunt", "--no-stop", "--log", f"{folder}/log", *options, "--", *program.words)
-        said = subprocess.run(command, env=environment(**variables), capture_output=True, timeout=TIMEOUT)
+        said = subprocess.run(command, env=environment(**variables), capture_output=True, timeout=timeout)
         lines = [json.loads(line) for line in Path(folder, "log").read_text().splitlines()]
     findings = [line["hunt"] | {"text": line["text"]} for line in lines if line["event"] == "finding"]
     summary = lines[-1]["hunt"]

@@ -100,7 +100,8 @@ def graphs(device, *cases):
 
 
 def verified(program, *options, **variables):
-    findings, summary = by_agent(program, "--verify", *options, **variables)
+    """Mesa takes minutes to compile some shaders."""
+    findings, summary = by_agent(program, "--verify", *options, timeout=1100, **variables)
     return findings, summary, summary["verification"]
 
 
